@@ -1,0 +1,62 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/analysis/diagnosis.hpp"
+#include "engine/trace/input_error.hpp"
+#include "engine/trace/limits.hpp"
+
+// The one way from an input to its diagnosis, for the command line and the window alike.
+namespace whygrad::session {
+
+struct Input {
+  std::string name;   // shown in reports
+  std::string bytes;  // a DSL model, a JSON model, Keras JSON or a saved trace
+};
+
+// `-` is standard input. Throws InputError.
+Input read_input(const std::string& path, const trace::Limits& limits = {});
+
+struct Options {
+  std::optional<bool> zero_filled;  // overrides each query's `unconnected_gradients`
+  std::string target;               // with `sources`: a probe between two named values
+  std::vector<std::string> sources;
+  std::vector<std::string> ignored_rules;
+  bool components = false;
+  std::vector<trace::Shape> input_shapes;  // fill the unknown dimensions of a Keras model's inputs
+  trace::Limits limits;
+  trace::Progress* progress = nullptr;
+};
+
+// An input that has been read and diagnosed. Later questions run the model again, or are answered from
+// connectivity if it is a saved trace. Each replaces `examination()`; copies made earlier stay valid.
+class Session {
+ public:
+  // Throws InputError. A model that fails while it runs is no error: its trace tells of the failure.
+  Session(const Input& input, Options options);
+
+  const analysis::Examination& examination() const { return examination_; }
+  bool can_run_again() const { return program_ != nullptr; }
+
+  // Appends a query to the trace.
+  trace::QueryId probe(trace::ValueId target, const std::vector<trace::ValueId>& sources);
+  void check_components(const std::vector<trace::ScopeId>& scopes);
+  // Fills Evidence::inspections. Does nothing for a saved trace, which has no contents.
+  void inspect(trace::QueryId query, const std::vector<trace::ValueId>& values);
+
+ private:
+  struct Program;
+
+  Options options_;
+  std::shared_ptr<const Program> program_;
+  analysis::Examination examination_;
+};
+
+// Loads and diagnoses a model given as text.
+analysis::Examination examine(const std::string& text, const std::string& name = "model.py",
+                              const Options& options = {});
+
+}  // namespace whygrad::session

@@ -1,0 +1,13 @@
+# whygrad_library(NAME FOLDER [PUBLIC libs...] [PRIVATE libs...])
+# Makes the sources below FOLDER the static library whygrad_NAME. It can use only what it links.
+function(whygrad_library name folder)
+  cmake_parse_arguments(ARG "" "" "PUBLIC;PRIVATE" ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  if(NOT sources)
+    file(CONFIGURE OUTPUT ${name}_empty.cpp CONTENT "")
+    set(sources ${CMAKE_CURRENT_BINARY_DIR}/${name}_empty.cpp)
+  endif()
+  add_library(whygrad_${name} STATIC ${sources})
+  target_include_directories(whygrad_${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_link_libraries(whygrad_${name} PUBLIC fmt::fmt ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
+endfunction()

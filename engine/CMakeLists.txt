@@ -1,0 +1,12 @@
+find_package(Eigen3 REQUIRED NO_MODULE)
+pkg_check_modules(OpenBLAS REQUIRED IMPORTED_TARGET openblas)
+
+whygrad_library(trace trace)
+whygrad_library(tensor tensor PRIVATE Eigen3::Eigen PkgConfig::OpenBLAS)
+whygrad_library(autodiff autodiff PUBLIC whygrad_trace whygrad_tensor)
+whygrad_library(ops ops PUBLIC whygrad_autodiff)
+whygrad_library(layers layers PUBLIC whygrad_ops)
+whygrad_library(analysis analysis PUBLIC whygrad_trace)
+
+# Unoptimised kernels would make the tests slower than the build they save.
+target_compile_options(whygrad_tensor PRIVATE $<$<CONFIG:Quick>:-O1>)

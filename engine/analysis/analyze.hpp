@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/analysis/diagnosis.hpp"
+
+namespace whygrad::analysis {
+
+Diagnosis analyze(const trace::Trace& trace, const std::vector<std::string>& ignored_rules = {});
+
+// A probe that measures what a finding's sources lost. Its answer belongs in Evidence::lost_gradients.
+struct LostGradientProbe {
+  trace::QueryId query = trace::QueryId::none;
+  trace::Probe probe;
+};
+
+std::vector<LostGradientProbe> lost_gradient_probes(const trace::Trace& trace, const Diagnosis& diagnosis);
+
+// The first call of each function and layer.
+std::vector<trace::ScopeId> components(const trace::Trace& trace);
+
+// A probe of one of them. Its answer belongs in Evidence::components.
+trace::Probe component_probe(const trace::Trace& trace, trace::ScopeId scope);
+
+// Answers a probe from connectivity alone, for a trace that cannot be run again.
+trace::Query answer_from_connectivity(const trace::Trace& trace, const trace::Probe& probe);
+
+// For the processes of one run: keeps each finding once, and names the ranks that have it.
+void merge_ranks(std::vector<Examination>& processes);
+
+}  // namespace whygrad::analysis

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+namespace whygrad::trace {
+
+// Past any of these an input is refused. They lie well above real use.
+struct Limits {
+  std::int64_t file_bytes = std::int64_t{256} << 20;
+  std::int64_t trace_bytes = std::int64_t{2} << 30;   // decompressed
+  std::int64_t tensor_bytes = std::int64_t{8} << 30;  // alive at one time
+  std::int64_t steps = 50'000'000;                    // statements and calls of a model
+  std::int64_t ops = 3'000'000;
+  int nesting = 200;  // brackets and blocks
+  int call_depth = 1000;
+};
+
+// Shared between a run and the thread that watches it. A cancelled run ends with a Failure.
+struct Progress {
+  std::atomic<bool> cancelled = false;
+  std::atomic<std::int64_t> ops = 0;
+};
+
+}  // namespace whygrad::trace

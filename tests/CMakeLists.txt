@@ -1,0 +1,31 @@
+find_package(doctest REQUIRED)
+find_package(ZLIB REQUIRED)
+
+add_library(whygrad_test_main OBJECT support/main.cpp)
+target_link_libraries(whygrad_test_main PUBLIC doctest::doctest)
+target_compile_definitions(whygrad_test_main PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+
+# whygrad_suite(NAME FOLDER LIBRARY...)
+# Makes the sources below FOLDER the program NAME_tests, which runs in the top folder of the checkout.
+function(whygrad_suite name folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_executable(${name}_tests ${sources})
+  target_link_libraries(${name}_tests PRIVATE whygrad_test_main ${ARGN})
+  add_test(NAME ${name} COMMAND ${name}_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+endfunction()
+
+whygrad_suite(trace engine/trace whygrad_trace)
+whygrad_suite(tensor engine/tensor whygrad_tensor)
+whygrad_suite(autodiff engine/autodiff whygrad_ops)
+whygrad_suite(ops engine/ops whygrad_ops)
+whygrad_suite(layers engine/layers whygrad_layers whygrad_session nlohmann_json::nlohmann_json)
+whygrad_suite(analysis engine/analysis whygrad_session)
+
+whygrad_suite(dsl importers/dsl whygrad_dsl)
+whygrad_suite(json importers/json whygrad_json whygrad_session)
+whygrad_suite(keras importers/keras whygrad_keras whygrad_session ZLIB::ZLIB)
+whygrad_suite(trace_file importers/trace whygrad_trace_file whygrad_session)
+
+whygrad_suite(graph viz/graph whygrad_session)
+whygrad_suite(report viz/report whygrad_session nlohmann_json::nlohmann_json)
+whygrad_suite(session app/session whygrad_session)
