@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "app/cli/reporting.hpp"
+#include "app/session/session.hpp"
+
+// Each command is a function from its parsed arguments to an exit status. Only main.cpp sees the parser.
+namespace whygrad::cli {
+
+struct CheckArguments {
+  std::vector<std::string> files;
+  std::string save;
+  session::Options session;
+  ReportSettings report;
+};
+
+struct RunArguments {
+  std::vector<std::string> command;  // all that follows `--`
+  std::string save;
+  session::Options session;
+  ReportSettings report;
+};
+
+int check_command(const CheckArguments& arguments);
+int run_command(const RunArguments& arguments);
+int gui_command(const std::vector<std::string>& arguments);
+
+// With no name, each lists all that there are.
+int explain_command(const std::string& rule, Color color);
+int samples_command(const std::string& name, Color color);
+int ops_command(const std::string& filter, Color color);
+
+}  // namespace whygrad::cli

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+
+#include "engine/trace/input_error.hpp"
+#include "viz/report/report.hpp"
+
+// What the commands share: printing a report or an error, and the exit status.
+namespace whygrad::cli {
+
+inline constexpr int exit_healthy = 0;
+inline constexpr int exit_findings = 1;
+inline constexpr int exit_unchecked = 2;
+
+enum class Color : std::uint8_t { automatic, always, never };
+
+struct ReportSettings {
+  const report::Format* format = nullptr;  // the parser has settled it, before any work begins
+  std::string output = "-";
+  Color color = Color::automatic;
+  report::Options options;
+};
+
+// Writes the report and returns the exit status. Where the report is not text on standard output, standard
+// error gets any failure and a one-line summary. Throws OutputError.
+int emit_report(report::Examinations examinations, const ReportSettings& settings);
+
+// On standard error, with its excerpt if it has a place. `main` does this for any InputError or other
+// exception that a command lets through, and exits with `exit_unchecked`.
+void print_error(const trace::InputError& error, Color color);
+
+// `automatic` means a terminal, unless NO_COLOR is set.
+bool use_color(Color color, int descriptor);
+
+}  // namespace whygrad::cli

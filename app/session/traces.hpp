@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "app/session/session.hpp"
+
+// The saved traces of a run of several processes.
+namespace whygrad::session {
+
+// The traces directly in a folder, in order of name. Throws InputError if it cannot be listed.
+std::vector<std::string> traces_in(const std::string& folder);
+
+// Reads and diagnoses each, in order of rank, and keeps a finding that they share once. Throws InputError.
+std::vector<analysis::Examination> examine_run(const std::vector<std::string>& paths, const Options& options);
+
+}  // namespace whygrad::session
