@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace whygrad::dsl::utf8 {
+
+inline bool is_continuation(char byte) { return (static_cast<unsigned char>(byte) & 0xC0) == 0x80; }
+
+void append(std::string& text, char32_t code_point);
+
+// The code point at `position`, which then moves past it. A stray byte stands for itself.
+char32_t next(std::string_view text, std::size_t& position);
+
+// In code points.
+std::size_t length(std::string_view text);
+
+bool is_valid(std::string_view text);
+
+}  // namespace whygrad::dsl::utf8
