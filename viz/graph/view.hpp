@@ -1,0 +1,25 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "viz/graph/scene.hpp"
+
+namespace whygrad::graph {
+
+enum class Colouring : std::uint8_t { roles, gradient_size };
+
+// What the user has chosen to see. The default is the first view: the first finding, with the groups around
+// it open and as many others as stay readable. A view may be kept when the model is run again; what no longer
+// exists is ignored.
+struct View {
+  trace::QueryId query = trace::QueryId::none;  // none: the finding's, or else the first with a graph
+  std::optional<std::size_t> finding;           // in focus; unset: the query's first warning or error
+  std::map<GroupKey, bool> open;                // groups opened or closed by hand
+  GroupKey root;                                // if set, this group is shown alone
+  Colouring colouring = Colouring::roles;
+
+  bool operator==(const View&) const = default;
+};
+
+}  // namespace whygrad::graph
