@@ -1,0 +1,123 @@
+#include "importers/trace/field.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+namespace whygrad::trace_file {
+
+Field::Field(const nlohmann::json* json, std::string_view name)
+    : json_(json && !json->is_null() ? json : nullptr), name_(name) {}
+
+void Field::reject(std::string_view complaint) const {
+  throw BadRecord(fmt::format("`{}` {}", name_, complaint));
+}
+
+bool Field::is_object() const { return present() && json_->is_object(); }
+
+Field Field::required() const {
+  if (!present()) reject("is missing");
+  return *this;
+}
+
+Field Field::operator[](std::string_view key) const {
+  if (!present()) return {nullptr, key};
+  if (!is_object()) reject("must be an object");
+  const auto member = json_->find(key);
+  return {member == json_->end() ? nullptr : &*member, key};
+}
+
+std::vector<Field> Field::items() const {
+  std::vector<Field> fields;
+  if (!present()) return fields;
+  if (!json_->is_array()) reject("must be a list");
+  fields.reserve(json_->size());
+  for (const nlohmann::json& item : *json_) fields.emplace_back(&item, name_);
+  return fields;
+}
+
+std::vector<std::pair<std::string_view, Field>> Field::members() const {
+  std::vector<std::pair<std::string_view, Field>> fields;
+  if (!present()) return fields;
+  if (!is_object()) reject("must be an object");
+  for (auto member = json_->begin(); member != json_->end(); ++member) {
+    fields.emplace_back(member.key(), Field(&member.value(), name_));
+  }
+  return fields;
+}
+
+std::string_view Field::text() const {
+  if (!present()) return {};
+  if (!json_->is_string()) reject("must be text");
+  return json_->get_ref<const std::string&>();
+}
+
+bool Field::flag(bool by_default) const {
+  if (!present()) return by_default;
+  if (!json_->is_boolean()) reject("must be true or false");
+  return json_->get<bool>();
+}
+
+std::int64_t Field::integer(std::int64_t least, std::int64_t most) const {
+  if (!present()) return 0;
+  if (!json_->is_number_integer()) reject("must be an integer");
+  const auto value = json_->get<std::int64_t>();
+  const bool wrapped_around = json_->is_number_unsigned() && value < 0;
+  if (wrapped_around || value < least || value > most) {
+    reject(fmt::format("must lie between {} and {}", least, most));
+  }
+  return value;
+}
+
+double Field::number() const {
+  if (!present()) return 0;
+  if (json_->is_number()) return json_->get<double>();
+  const std::string_view word = json_->is_string() ? text() : "";
+  if (word == "nan") return std::numeric_limits<double>::quiet_NaN();
+  if (word == "inf") return std::numeric_limits<double>::infinity();
+  if (word == "-inf") return -std::numeric_limits<double>::infinity();
+  reject("must be a number");
+}
+
+trace::Shape Field::shape() const {
+  constexpr std::size_t most_dimensions = 255;
+  trace::Shape extents;
+  for (const Field& extent : items()) extents.push_back(extent.integer(-1));
+  if (extents.size() > most_dimensions) reject(fmt::format("has over {} dimensions", most_dimensions));
+  return extents;
+}
+
+std::optional<trace::Stats> Field::stats() const {
+  if (!present()) return std::nullopt;
+  const std::vector<Field> numbers = items();
+  if (numbers.empty()) return trace::Stats{};
+  if (numbers.size() < 8) reject("must have eight numbers, or none");
+  const std::int64_t size = numbers[0].integer();
+  const auto saturating_count = [&](const Field& count) {
+    return static_cast<std::uint32_t>(std::min<std::int64_t>(count.integer(0, size), UINT32_MAX));
+  };
+  return trace::Stats{.size = size,
+                      .zeros = numbers[1].integer(0, size),
+                      .nans = saturating_count(numbers[2]),
+                      .infinities = saturating_count(numbers[3]),
+                      .min = numbers[4].number(),
+                      .max = numbers[5].number(),
+                      .mean = numbers[6].number(),
+                      .norm = numbers[7].number()};
+}
+
+std::size_t Field::position_in(Spellings names) const {
+  if (!present()) return 0;
+  const auto found = std::find(names.begin(), names.end(), text());
+  if (found == names.end()) reject("is none of the known choices");
+  return found - names.begin();
+}
+
+std::size_t Field::row_below(std::size_t count) const {
+  const auto row = static_cast<std::size_t>(integer());
+  if (row >= count) reject(fmt::format("names id {}, which no earlier record defines", row));
+  return row;
+}
+
+}  // namespace whygrad::trace_file
