@@ -1,0 +1,79 @@
+#include "engine/ops/catalog.hpp"
+
+#include <algorithm>
+
+namespace whygrad::ops {
+namespace {
+
+using autodiff::GradientState;
+
+// Op names, separated by spaces.
+struct Family {
+  std::string_view differentiable;
+  std::string_view non_differentiable;
+  std::string_view unregistered;
+};
+
+constexpr Family families[] = {
+    // Variables, datasets and queues
+    {.differentiable = "ReadVariableOp",
+     .non_differentiable = "AssignAddVariableOp AssignSubVariableOp AssignVariableOp Const IteratorGetNext "
+                           "QueueDequeueV2 QueueEnqueueV2 VarHandleOp"},
+    // Arithmetic
+    {.differentiable = "AddN AddV2 Atan2 DivNoNan FloorMod Maximum Minimum Mul MulNoNan Neg Pow RealDiv "
+                       "SquaredDifference Sub Xdivy Xlog1py Xlogy",
+     .non_differentiable = "FloorDiv"},
+    // Elementwise functions
+    {.differentiable =
+         "Abs Acos Acosh Asin Asinh Atan Atanh Cos Cosh Digamma Erf Erfc Exp Expm1 Lgamma Log "
+         "Log1p Polygamma Reciprocal ReciprocalGrad Rsqrt RsqrtGrad Sign Sin Sinh Sqrt SqrtGrad "
+         "Square Tan",
+     .non_differentiable = "Ceil Floor Rint Round"},
+    // Activations
+    {.differentiable =
+         "Elu EluGrad LeakyRelu LeakyReluGrad Relu Relu6 Relu6Grad ReluGrad Selu SeluGrad Sigmoid "
+         "SigmoidGrad Softplus Softsign Tanh TanhGrad"},
+    // Comparisons and logic
+    {.differentiable = "SelectV2",
+     .non_differentiable = "Equal Greater GreaterEqual IsFinite IsInf IsNan Less LessEqual LogicalAnd "
+                           "LogicalNot LogicalOr NotEqual Where"},
+    // Conversion and creation
+    {.differentiable = "Cast CheckNumerics Fill Identity",
+     .non_differentiable = "NoGradient OneHot OnesLike Range Rank Shape Size StopGradient ZerosLike"},
+    // Reductions and ordering
+    {.differentiable = "Cumprod Cumsum Max Mean Min Prod Sum TopKV2",
+     .non_differentiable = "All Any ArgMax ArgMin LowerBound UpperBound",
+     .unregistered = "Unique UniqueWithCounts"},
+    // Shapes
+    {.differentiable =
+         "BroadcastTo ConcatV2 ExpandDims MirrorPad Pack Pad PadV2 Reshape ReverseV2 Roll Split "
+         "SplitV Squeeze Tile Transpose Unpack"},
+    // Indexing
+    {.differentiable = "GatherNd GatherV2 ScatterNd Slice StridedSlice StridedSliceGrad TensorScatterAdd "
+                       "TensorScatterSub TensorScatterUpdate TensorStridedSliceUpdate UnsortedSegmentMax "
+                       "UnsortedSegmentMin UnsortedSegmentSum"},
+    // Products
+    {.differentiable = "BatchMatMulV2 Einsum MatMul"},
+};
+
+void declare_all(autodiff::Registry& registry, std::string_view names, GradientState state) {
+  while (!names.empty()) {
+    const std::size_t end = std::min(names.find(' '), names.size());
+    if (end > 0) registry.declare(names.substr(0, end), state);
+    names.remove_prefix(std::min(end + 1, names.size()));
+  }
+}
+
+}  // namespace
+
+autodiff::Registry standard_registry() {
+  autodiff::Registry registry;
+  for (const Family& family : families) {
+    declare_all(registry, family.differentiable, GradientState::differentiable);
+    declare_all(registry, family.non_differentiable, GradientState::non_differentiable);
+    declare_all(registry, family.unregistered, GradientState::unregistered);
+  }
+  return registry;
+}
+
+}  // namespace whygrad::ops
