@@ -232,7 +232,7 @@ struct Declare {  // `global` or `nonlocal`
   bool global = true;
   std::vector<std::string> names;
 };
-struct Import {  // `import a.b as target`, `from a import b as target`
+struct Import {  // `import a.b as target`, `from a import b as target`; no target for `*`
   std::string path;
   Expr* target = nullptr;
 };

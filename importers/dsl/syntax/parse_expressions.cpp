@@ -1,0 +1,375 @@
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+
+#include <fmt/core.h>
+
+#include "importers/dsl/syntax/parser.hpp"
+
+namespace whygrad::dsl::syntax {
+namespace {
+
+struct Precedence {
+  BinaryOp op;
+  int level;
+};
+
+// `**` binds tighter than a sign on its left, so `unary` reads it.
+constexpr std::array<Precedence, 12> precedences{{
+    {BinaryOp::bit_or, 1},
+    {BinaryOp::bit_xor, 2},
+    {BinaryOp::bit_and, 3},
+    {BinaryOp::shift_left, 4},
+    {BinaryOp::shift_right, 4},
+    {BinaryOp::add, 5},
+    {BinaryOp::subtract, 5},
+    {BinaryOp::multiply, 6},
+    {BinaryOp::divide, 6},
+    {BinaryOp::floor_divide, 6},
+    {BinaryOp::modulo, 6},
+    {BinaryOp::matmul, 6},
+}};
+
+int number_base(std::string_view text) {
+  const char letter = text.size() > 2 && text[0] == '0' ? static_cast<char>(text[1] | 0x20) : '\0';
+  return letter == 'x' ? 16 : letter == 'o' ? 8 : letter == 'b' ? 2 : 10;
+}
+
+}  // namespace
+
+bool Parser::sees_expression() const {
+  static constexpr std::array openers = std::to_array<std::string_view>(
+      {"(", "[", "{", "-", "+", "~", "*", "...", "not", "lambda", "None", "True", "False", "yield", "await"});
+  if (sees(TokenKind::symbol) || sees(TokenKind::keyword)) {
+    return std::find(openers.begin(), openers.end(), peek().text) != openers.end();
+  }
+  return peek().kind < TokenKind::format_end;
+}
+
+Expr* Parser::expression_list() {
+  const Span start = peek().span;
+  Expr* first = list_item();
+  if (!sees(",")) return first;
+  Display tuple{Collection::tuple, {first}};
+  while (accept(",") && sees_expression()) tuple.items.push_back(list_item());
+  return tree_.expr(from(start), std::move(tuple));
+}
+
+Expr* Parser::list_item() {
+  const Span start = peek().span;
+  if (!accept("*")) return named_expression();
+  Expr* value = expression();
+  return tree_.expr(from(start), Starred{value});
+}
+
+Expr* Parser::named_expression() {
+  if (!sees(":=", 1)) return expression();
+  Expr* target = name_target();
+  advance();
+  Expr* value = expression();
+  return tree_.expr(from(target->span), Walrus{target, value});
+}
+
+Expr* Parser::expression() {
+  check_stack();
+  if (sees("lambda")) return lambda();
+  const Span start = peek().span;
+  Expr* then = logical(false);
+  if (!accept("if")) return then;
+  Expr* condition = logical(false);
+  expect("else");
+  Expr* otherwise = expression();
+  return tree_.expr(from(start), Conditional{condition, then, otherwise});
+}
+
+Expr* Parser::lambda() {
+  const Span start = advance().span;
+  Function function{"<lambda>", parameters(":")};
+  Expr* result = expression();
+  function.body = {tree_.stmt(result->span, Return{result})};
+  return tree_.expr(from(start), std::move(function));
+}
+
+Expr* Parser::logical(bool is_and) {
+  const Span start = peek().span;
+  Expr* left = is_and ? negation() : logical(true);
+  while (accept(is_and ? "and" : "or")) {
+    Expr* right = is_and ? negation() : logical(true);
+    left = tree_.expr(from(start), Logical{is_and, left, right});
+  }
+  return left;
+}
+
+Expr* Parser::negation() {
+  check_stack();
+  const Span start = peek().span;
+  if (!accept("not")) return comparison();
+  Expr* operand = negation();
+  return tree_.expr(from(start), Unary{UnaryOp::logical_not, operand});
+}
+
+Expr* Parser::comparison() {
+  const auto accept_operator = [&](CompareOp& op) {
+    if ((sees("not") && sees("in", 1)) || (sees("is") && sees("not", 1))) {
+      op = advance().text == "is" ? CompareOp::is_not : CompareOp::not_in;
+      advance();
+      return true;
+    }
+    for (int index = 0; index <= static_cast<int>(CompareOp::is); ++index) {
+      op = static_cast<CompareOp>(index);
+      if (accept(spelling(op))) return true;
+    }
+    return false;
+  };
+  const Span start = peek().span;
+  Compare compare{binary(1)};
+  for (CompareOp op{}; accept_operator(op);) compare.comparisons.push_back({op, binary(1)});
+  return compare.comparisons.empty() ? compare.left : tree_.expr(from(start), std::move(compare));
+}
+
+Expr* Parser::binary(int lowest_precedence) {
+  const Span start = peek().span;
+  Expr* left = unary();
+  while (true) {
+    const auto* found = std::find_if(precedences.begin(), precedences.end(),
+                                     [&](const Precedence& entry) { return sees(spelling(entry.op)); });
+    if (found == precedences.end() || found->level < lowest_precedence) return left;
+    advance();
+    Expr* right = binary(found->level + 1);
+    left = tree_.expr(from(start), Binary{found->op, left, right});
+  }
+}
+
+Expr* Parser::unary() {
+  check_stack();
+  const Span start = peek().span;
+  for (const UnaryOp op : {UnaryOp::negate, UnaryOp::plus, UnaryOp::invert}) {
+    if (!accept(spelling(op))) continue;
+    Expr* operand = unary();
+    return tree_.expr(from(start), Unary{op, operand});
+  }
+  Expr* base = postfix();
+  if (!accept("**")) return base;
+  Expr* exponent = unary();
+  return tree_.expr(from(start), Binary{BinaryOp::power, base, exponent});
+}
+
+Expr* Parser::postfix() {
+  const Span start = peek().span;
+  Expr* result = atom();
+  while (true) {
+    Expr::Node node;
+    if (accept(".")) {
+      node = Attribute{result, expect_name()};
+    } else if (accept("(")) {
+      node = call(result);
+    } else if (accept("[")) {
+      node = Subscript{result, subscript()};
+    } else {
+      return result;
+    }
+    result = tree_.expr(from(start), std::move(node));
+  }
+}
+
+void Parser::end_item(std::string_view closer) {
+  if (accept(",") || sees(closer)) return;
+  fail_expecting(fmt::format("`,` or `{}`", closer),
+                 sees_expression() ? "a comma may be missing before this" : "");
+}
+
+Call Parser::call(Expr* callee) {
+  Call result{callee};
+  for (; !accept(")"); end_item(")")) {
+    const Span start = peek().span;
+    if (accept("**")) {
+      result.keywords.push_back({"", expression()});
+    } else if (sees(TokenKind::name) && sees("=", 1)) {
+      const std::string& name = advance().text;
+      advance();
+      result.keywords.push_back({name, expression()});
+    } else {
+      if (!result.keywords.empty() && !sees("*")) {
+        throw trace::InputError("a positional argument follows a keyword argument", start);
+      }
+      Expr* argument = list_item();
+      if (sees("for")) {
+        Comprehension generator = comprehension(Collection::generator, nullptr, argument);
+        argument = tree_.expr(from(start), std::move(generator));
+      }
+      result.arguments.push_back(argument);
+    }
+  }
+  return result;
+}
+
+Expr* Parser::subscript() {
+  const Span start = peek().span;
+  Expr* first = slice();
+  if (accept("]")) return first;
+  Display tuple{Collection::tuple, {first}};
+  for (end_item("]"); !accept("]"); end_item("]")) tuple.items.push_back(slice());
+  return tree_.expr(from(start), std::move(tuple));
+}
+
+Expr* Parser::slice() {
+  const Span start = peek().span;
+  Slice parts{sees(":") ? nullptr : list_item()};
+  if (!accept(":")) return parts.start;
+  if (sees_expression()) parts.stop = expression();
+  if (accept(":") && sees_expression()) parts.step = expression();
+  return tree_.expr(from(start), parts);
+}
+
+Expr* Parser::atom() {
+  const Span span = peek().span;
+  if (sees(TokenKind::name)) return name_target();
+  if (sees(TokenKind::number)) return number();
+  if (sees(TokenKind::string) || sees(TokenKind::bytes) || sees(TokenKind::format_start)) return strings();
+  if (sees("(")) return bracketed(Collection::tuple, ")");
+  if (sees("[")) return bracketed(Collection::list, "]");
+  if (sees("{")) return braced();
+  if (accept("None")) return tree_.expr(span, NoneLiteral{});
+  if (accept("True")) return tree_.expr(span, BoolLiteral{true});
+  if (accept("False")) return tree_.expr(span, BoolLiteral{false});
+  if (accept("...")) return tree_.expr(span, EllipsisLiteral{});
+  if (sees("yield") || sees("await")) refuse(fmt::format("`{}`", peek().text));
+  fail_expecting("an expression");
+}
+
+Expr* Parser::number() {
+  if ((peek().text.back() | 0x20) == 'j') refuse("complex numbers");
+  const Token& token = advance();
+  const int base = number_base(token.text);
+  const char* first = token.text.data() + (base == 10 ? 0 : 2);
+  const char* last = token.text.data() + token.text.size();
+
+  std::int64_t integer = 0;
+  const auto as_integer = std::from_chars(first, last, integer, base);
+  if (as_integer.ptr == last && as_integer.ec == std::errc())
+    return tree_.expr(token.span, IntLiteral{integer});
+
+  double real = 0;
+  const auto as_real = std::from_chars(first, last, real);
+  if (base != 10 || as_real.ptr != last) {
+    throw trace::InputError(fmt::format("`{}` is not a number", token.text), token.span);
+  }
+  const bool too_small = token.text.find('-') != std::string::npos;
+  if (as_real.ec != std::errc() && !too_small) real = INFINITY;
+  return tree_.expr(token.span, FloatLiteral{real});
+}
+
+// Adjacent literals are one string.
+Expr* Parser::strings() {
+  const Span start = peek().span;
+  const bool bytes = sees(TokenKind::bytes);
+  JoinedString joined;
+  while (sees(TokenKind::string) || sees(TokenKind::bytes) || sees(TokenKind::format_start)) {
+    if (sees(TokenKind::bytes) != bytes)
+      throw trace::InputError("cannot join bytes and a string", peek().span);
+    const Token& token = advance();
+    if (token.kind == TokenKind::format_start) {
+      format_parts(joined.parts);
+      advance();
+    } else {
+      joined.parts.push_back(tree_.expr(token.span, StringLiteral{token.text, bytes}));
+    }
+  }
+  std::string text;
+  for (const Expr* part : joined.parts) {
+    if (as<StringLiteral>(part) == nullptr) return tree_.expr(from(start), std::move(joined));
+    text += as<StringLiteral>(part)->value;
+  }
+  return tree_.expr(from(start), StringLiteral{std::move(text), bytes});
+}
+
+void Parser::format_parts(std::vector<Expr*>& parts) {
+  const auto take_text = [&] {
+    const Token& text = advance();
+    parts.push_back(tree_.expr(text.span, StringLiteral{text.text}));
+  };
+  while (sees(TokenKind::string) || sees("{")) {
+    const Span start = peek().span;
+    if (!accept("{")) {
+      take_text();
+      continue;
+    }
+    FormattedValue field{expression_list()};
+    if (accept("=")) {
+      take_text();
+      if (sees("}")) field.conversion = 'r';
+    }
+    if (accept("!")) {
+      if (peek().text != "r" && peek().text != "s" && peek().text != "a") fail_expecting("`r`, `s` or `a`");
+      field.conversion = advance().text[0];
+    }
+    if (accept(":")) {
+      JoinedString spec;
+      format_parts(spec.parts);
+      field.spec = tree_.expr(from(start), std::move(spec));
+    }
+    expect("}");
+    parts.push_back(tree_.expr(from(start), field));
+  }
+}
+
+Expr* Parser::bracketed(Collection kind, std::string_view closer) {
+  const Span start = advance().span;
+  Display display{kind};
+  for (; !accept(closer); end_item(closer)) {
+    Expr* item = list_item();
+    if (display.items.empty() && sees("for")) {
+      Comprehension loop =
+          comprehension(kind == Collection::tuple ? Collection::generator : kind, nullptr, item);
+      expect(closer);
+      return tree_.expr(from(start), std::move(loop));
+    }
+    if (display.items.empty() && kind == Collection::tuple && accept(")")) return item;
+    display.items.push_back(item);
+  }
+  return tree_.expr(from(start), std::move(display));
+}
+
+Expr* Parser::braced() {
+  const Span start = advance().span;
+  DictDisplay dict;
+  Display set{Collection::set};
+  for (bool first = true; !accept("}"); end_item("}"), first = false) {
+    if (set.items.empty() && accept("**")) {
+      dict.entries.push_back({nullptr, expression()});
+      continue;
+    }
+    Expr* key = list_item();
+    const bool is_dict = first ? sees(":") : set.items.empty();
+    if (is_dict) expect(":");
+    Expr* value = is_dict ? expression() : nullptr;
+    if (first && sees("for")) {
+      Comprehension loop = is_dict ? comprehension(Collection::dict, key, value)
+                                   : comprehension(Collection::set, nullptr, key);
+      expect("}");
+      return tree_.expr(from(start), std::move(loop));
+    }
+    if (is_dict) {
+      dict.entries.push_back({key, value});
+    } else {
+      set.items.push_back(key);
+    }
+  }
+  return set.items.empty() ? tree_.expr(from(start), std::move(dict))
+                           : tree_.expr(from(start), std::move(set));
+}
+
+Comprehension Parser::comprehension(Collection kind, Expr* key, Expr* element) {
+  Comprehension loop{kind, key, element};
+  while (accept("for")) {
+    ForClause clause{target_list()};
+    expect("in");
+    clause.iterable = logical(false);
+    while (accept("if")) clause.conditions.push_back(logical(false));
+    loop.clauses.push_back(std::move(clause));
+  }
+  return loop;
+}
+
+}  // namespace whygrad::dsl::syntax

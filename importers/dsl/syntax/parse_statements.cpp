@@ -1,0 +1,300 @@
+#include <algorithm>
+#include <optional>
+
+#include <fmt/core.h>
+
+#include "importers/dsl/syntax/parser.hpp"
+
+namespace whygrad::dsl::syntax {
+namespace {
+
+std::optional<BinaryOp> augmented_operator(const Token& token) {
+  if (token.kind != TokenKind::symbol) return std::nullopt;
+  for (int index = 0; index <= static_cast<int>(BinaryOp::shift_right); ++index) {
+    const auto op = static_cast<BinaryOp>(index);
+    if (token.text == std::string(spelling(op)) + '=') return op;
+  }
+  return std::nullopt;
+}
+
+std::string first_part(const std::string& path) { return path.substr(0, path.find('.')); }
+
+}  // namespace
+
+void Parser::statement(Block& block) {
+  check_stack();
+  if (sees(TokenKind::indent)) {
+    throw trace::InputError(
+        "unexpected indentation", peek().span,
+        "line it up with the line above; copying often loses the first line's indentation");
+  }
+  if (sees("class")) refuse("classes");
+  if (sees("async")) refuse("`async`");
+  if (sees(TokenKind::name) && peek().text == "match" && peek(1).kind == TokenKind::name) refuse("`match`");
+
+  if (sees("if")) return block.push_back(if_statement());
+  if (sees("for")) return block.push_back(for_statement());
+  if (sees("while")) return block.push_back(while_statement());
+  if (sees("with")) return block.push_back(with_statement());
+  if (sees("try")) return block.push_back(try_statement());
+  if (sees("def") || sees("@")) return block.push_back(definition());
+
+  const bool prints = peek().text == "print";
+  do {
+    simple_statement(block);
+  } while (accept(";") && !sees(TokenKind::newline));
+  if (!sees(TokenKind::newline)) {
+    fail_expecting("the end of the line", prints ? "`print` is a function: write `print(...)`" : "");
+  }
+  advance();
+}
+
+void Parser::simple_statement(Block& block) {
+  if (sees("import")) return import_statement(block);
+  if (sees("from")) return from_statement(block);
+  const Span start = peek().span;
+  Stmt::Node node = sees_expression() ? assignment_or_expression() : keyword_statement();
+  block.push_back(tree_.stmt(from(start), std::move(node)));
+}
+
+Stmt::Node Parser::keyword_statement() {
+  if (accept("pass")) return Pass{};
+  if (accept("break")) return Break{};
+  if (accept("continue")) return Continue{};
+  if (accept("return")) return Return{sees_expression() ? expression_list() : nullptr};
+  if (accept("del")) return Delete{{target_list()}};
+  if (accept("assert")) return Assert{expression(), accept(",") ? expression() : nullptr};
+  if (accept("raise")) {
+    const Raise raise{sees_expression() ? expression() : nullptr};
+    if (accept("from")) expression();
+    return raise;
+  }
+  if (!sees("global") && !sees("nonlocal")) fail_expecting("a statement");
+  Declare declare{advance().text == "global"};
+  do {
+    declare.names.push_back(expect_name());
+  } while (accept(","));
+  return declare;
+}
+
+Stmt::Node Parser::assignment_or_expression() {
+  Assign assign{.value = expression_list()};
+  if (const auto op = augmented_operator(peek())) {
+    advance();
+    return AugmentedAssign{*op, assign.value, expression_list()};
+  }
+  if (accept(":")) {
+    expression();  // an annotation
+    if (!sees("=")) return Pass{};
+  }
+  while (accept("=")) {
+    assign.targets.push_back(assign.value);
+    assign.value = expression_list();
+  }
+  if (assign.targets.empty()) return Evaluate{assign.value};
+  return assign;
+}
+
+Block Parser::suite(const Token& opener) {
+  expect(":");
+  Block block;
+  if (!sees(TokenKind::newline)) {
+    statement(block);
+    return block;
+  }
+  advance();
+  if (!sees(TokenKind::indent)) {
+    throw trace::InputError(
+        fmt::format("the block of the `{}` on line {} has no indentation", opener.text, opener.span.line),
+        peek().span, "indent the lines that belong to it; copying from a web page often loses indentation");
+  }
+  advance();
+  while (!sees(TokenKind::dedent)) statement(block);
+  advance();
+  return block;
+}
+
+Block Parser::else_suite() { return sees("else") ? suite(advance()) : Block{}; }
+
+Stmt* Parser::if_statement() {
+  check_stack();
+  const Token& opener = advance();
+  If branch{named_expression()};
+  const Span header = from(opener.span);
+  branch.body = suite(opener);
+  branch.otherwise = sees("elif") ? Block{if_statement()} : else_suite();
+  return tree_.stmt(header, std::move(branch));
+}
+
+Stmt* Parser::for_statement() {
+  const Token& opener = advance();
+  For loop{target_list()};
+  expect("in");
+  loop.iterable = expression_list();
+  const Span header = from(opener.span);
+  loop.body = suite(opener);
+  loop.otherwise = else_suite();
+  return tree_.stmt(header, std::move(loop));
+}
+
+Stmt* Parser::while_statement() {
+  const Token& opener = advance();
+  While loop{named_expression()};
+  const Span header = from(opener.span);
+  loop.body = suite(opener);
+  loop.otherwise = else_suite();
+  return tree_.stmt(header, std::move(loop));
+}
+
+// `with (a as x, b):`, as opposed to `with (a) as x:`.
+bool Parser::sees_bracketed_managers() const {
+  if (!sees("(")) return false;
+  std::size_t ahead = 0;
+  for (int depth = 0; ahead == 0 || depth > 0; ++ahead) {
+    depth += static_cast<int>(sees("(", ahead)) - static_cast<int>(sees(")", ahead));
+  }
+  return sees(":", ahead);
+}
+
+Stmt* Parser::with_statement() {
+  const Token& opener = advance();
+  const bool in_brackets = sees_bracketed_managers() && accept("(");
+  std::vector<With> managers;
+  do {
+    managers.push_back({expression(), accept("as") ? postfix() : nullptr});
+  } while (accept(",") && !sees(")"));
+  if (in_brackets) expect(")");
+  const Span header = from(opener.span);
+  Block body = suite(opener);
+  for (auto manager = managers.rbegin(); manager != managers.rend(); ++manager) {
+    manager->body = std::move(body);
+    body = {tree_.stmt(header, std::move(*manager))};
+  }
+  return body.front();
+}
+
+Stmt* Parser::try_statement() {
+  const Token& opener = advance();
+  Try attempt{suite(opener)};
+  if (!sees("except") && !sees("finally")) fail_expecting("`except` or `finally`");
+  while (sees("except")) {
+    const Token& clause = advance();
+    attempt.handlers.push_back(
+        {sees(":") ? nullptr : expression(), accept("as") ? name_target() : nullptr, suite(clause)});
+  }
+  attempt.otherwise = else_suite();
+  if (sees("finally")) attempt.finally = suite(advance());
+  return tree_.stmt(opener.span, std::move(attempt));
+}
+
+Stmt* Parser::definition() {
+  Function function;
+  while (accept("@")) {
+    function.decorators.push_back(named_expression());
+    if (!sees(TokenKind::newline)) fail_expecting("the end of the line");
+    advance();
+  }
+  if (sees("class")) refuse("classes");
+  const Token& opener = peek();
+  expect("def");
+  function.name = peek().text;
+  Expr* target = name_target();
+  expect("(");
+  function.parameters = parameters(")");
+  if (accept("->")) expression();
+  const Span header = from(opener.span);
+  function.body = suite(opener);
+  return tree_.stmt(header, Assign{{target}, tree_.expr(header, std::move(function))});
+}
+
+std::vector<Parameter> Parser::parameters(std::string_view closer) {
+  std::vector<Parameter> list;
+  ParameterKind plain = ParameterKind::ordinary;
+  for (; !accept(closer); end_item(closer)) {
+    if (accept("/")) {
+      for (Parameter& parameter : list) parameter.kind = ParameterKind::positional_only;
+      continue;
+    }
+    const ParameterKind kind = accept("**")  ? ParameterKind::double_star
+                               : accept("*") ? ParameterKind::star
+                                             : plain;
+    if (kind == ParameterKind::star || kind == ParameterKind::double_star)
+      plain = ParameterKind::keyword_only;
+    if (kind == ParameterKind::star && sees(",")) continue;
+
+    const Span span = peek().span;
+    Parameter parameter{expect_name(), kind};
+    if (closer != ":" && accept(":")) expression();  // an annotation
+    if (kind == plain && accept("=")) parameter.default_value = expression();
+    if (kind == ParameterKind::ordinary && parameter.default_value == nullptr && !list.empty() &&
+        list.back().default_value != nullptr) {
+      throw trace::InputError("a parameter without a default follows one with a default", span);
+    }
+    list.push_back(std::move(parameter));
+  }
+  return list;
+}
+
+std::string Parser::module_path() {
+  if (sees(".") || sees("...")) refuse("relative imports");
+  const std::string& root = peek().text;
+  const bool built_in = root == "tensorflow" || root == "numpy" || root == "keras" || root == "math";
+  if (sees(TokenKind::name) && !built_in) {
+    throw trace::InputError(
+        fmt::format("`whygrad check` cannot import `{}`: it has `tensorflow`, `keras`, `numpy` and `math`",
+                    root),
+        peek().span, fmt::format("remove the import if the gradient does not need it; {}", use_recorder));
+  }
+  std::string path = expect_name();
+  while (accept(".")) path += "." + expect_name();
+  return path;
+}
+
+void Parser::import_statement(Block& block) {
+  const Span start = advance().span;
+  do {
+    const Span span = peek().span;
+    const std::string path = module_path();
+    const Import import = accept("as") ? Import{path, name_target()}
+                                       : Import{first_part(path), tree_.expr(span, Name{first_part(path)})};
+    block.push_back(tree_.stmt(from(start), import));
+  } while (accept(","));
+}
+
+void Parser::from_statement(Block& block) {
+  const Span start = advance().span;
+  if (peek().text == "__future__") {
+    while (!sees(TokenKind::newline)) advance();
+    return;
+  }
+  const std::string path = module_path();
+  expect("import");
+  if (accept("*")) return block.push_back(tree_.stmt(from(start), Import{path, nullptr}));
+  const bool in_brackets = accept("(");
+  do {
+    const Token& member = peek();
+    Expr* target = name_target();
+    if (accept("as")) target = name_target();
+    block.push_back(tree_.stmt(member.span, Import{path + "." + member.text, target}));
+  } while (accept(",") && !sees(")"));
+  if (in_brackets) expect(")");
+}
+
+Expr* Parser::name_target() {
+  const Span span = peek().span;
+  return tree_.expr(span, Name{expect_name()});
+}
+
+Expr* Parser::target_list() {
+  const Span start = peek().span;
+  const auto target = [&] {
+    const Span span = peek().span;
+    return accept("*") ? tree_.expr(span, Starred{postfix()}) : postfix();
+  };
+  Display targets{Collection::tuple, {target()}};
+  if (!sees(",")) return targets.items.front();
+  while (accept(",") && sees_expression()) targets.items.push_back(target());
+  return tree_.expr(from(start), std::move(targets));
+}
+
+}  // namespace whygrad::dsl::syntax

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "engine/trace/input_error.hpp"
+#include "importers/dsl/deep_stack.hpp"
+#include "importers/dsl/syntax/lexer.hpp"
+#include "importers/dsl/syntax/tree.hpp"
+
+namespace whygrad::dsl::syntax {
+
+// The help for anything that is Python but not DSL.
+inline constexpr const char* use_recorder =
+    "`whygrad run -- python FILE` diagnoses any Python program, in the real framework";
+
+// Recursive descent. Every function throws InputError.
+class Parser {
+ public:
+  Parser(std::vector<Token> tokens, const DeepStack& stack) : tokens_(std::move(tokens)), stack_(stack) {}
+
+  Tree parse_module();
+
+ private:
+  // parser.cpp: tokens
+  const Token& peek(std::size_t ahead = 0) const;
+  const Token& advance();
+  bool sees(TokenKind kind) const { return peek().kind == kind; }
+  bool sees(std::string_view word_or_symbol, std::size_t ahead = 0) const;
+  bool accept(std::string_view word_or_symbol);
+  void expect(std::string_view word_or_symbol);
+  std::string expect_name();
+  Span from(Span start) const;  // up to the last token taken
+  [[noreturn]] void fail_expecting(const std::string& wanted, const std::string& help = {}) const;
+  [[noreturn]] void refuse(const std::string& feature) const;
+  void check_stack() const;
+
+  // parse_statements.cpp
+  void statement(Block& block);
+  void simple_statement(Block& block);
+  Stmt::Node keyword_statement();
+  Stmt::Node assignment_or_expression();
+  Block suite(const Token& opener);
+  Block else_suite();
+  Stmt* if_statement();
+  Stmt* for_statement();
+  Stmt* while_statement();
+  Stmt* with_statement();
+  bool sees_bracketed_managers() const;
+  Stmt* try_statement();
+  Stmt* definition();
+  void import_statement(Block& block);
+  void from_statement(Block& block);
+  std::string module_path();
+  std::vector<Parameter> parameters(std::string_view closer);
+  Expr* name_target();
+  Expr* target_list();
+
+  // parse_expressions.cpp
+  bool sees_expression() const;
+  Expr* expression_list();
+  Expr* list_item();
+  Expr* named_expression();
+  Expr* expression();
+  Expr* lambda();
+  Expr* logical(bool is_and);
+  Expr* negation();
+  Expr* comparison();
+  Expr* binary(int lowest_precedence);
+  Expr* unary();
+  Expr* postfix();
+  Call call(Expr* callee);
+  Expr* subscript();
+  Expr* slice();
+  Expr* atom();
+  Expr* number();
+  Expr* strings();
+  void format_parts(std::vector<Expr*>& parts);
+  Expr* bracketed(Collection kind, std::string_view closer);
+  Expr* braced();
+  Comprehension comprehension(Collection kind, Expr* key, Expr* element);
+  void end_item(std::string_view closer);
+
+  std::vector<Token> tokens_;
+  std::size_t position_ = 0;
+  const DeepStack& stack_;
+  Tree tree_;
+};
+
+}  // namespace whygrad::dsl::syntax

@@ -1,0 +1,278 @@
+#include "importers/dsl/syntax/resolve.hpp"
+
+#include <optional>
+#include <unordered_map>
+#include <unordered_set>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "engine/trace/input_error.hpp"
+
+namespace whygrad::dsl::syntax {
+namespace {
+
+// A name is local if anything in the function assigns it, even further down. So the walk only collects the
+// uses of names, and they get their slots at the end.
+struct NameScope {
+  NameScope* parent = nullptr;
+  Layout* layout = nullptr;  // absent at top level
+  bool comprehension = false;
+  int loops = 0;
+  std::unordered_map<std::string, int> slots;
+  std::unordered_set<std::string> globals;
+  std::unordered_map<std::string, Span> nonlocals;
+  std::vector<Name*> uses;
+};
+
+class Resolver {
+ public:
+  explicit Resolver(const DeepStack& stack) : stack_(stack) {}
+
+  std::vector<std::string> run(Tree& tree) {
+    scope_ = &scopes_.emplace_back();
+    walk(tree.body);
+    for (NameScope& scope : scopes_) place_names(scope);
+    return std::move(global_names_);
+  }
+
+ private:
+  void place_names(NameScope& scope) {
+    for (const auto& [name, span] : scope.nonlocals) {
+      if (!local_slot(scope, name)) {
+        throw trace::InputError(fmt::format("no enclosing function has a variable `{}`", name), span);
+      }
+    }
+    for (Name* name : scope.uses) {
+      const std::optional<int> local = local_slot(scope, name->id);
+      name->slot = local ? Slot{false, *local} : Slot{true, global_slot(name->id)};
+    }
+  }
+
+  // Captures the name from an enclosing function if that is where it lives.
+  static std::optional<int> local_slot(NameScope& scope, const std::string& name) {
+    if (scope.layout == nullptr || scope.globals.contains(name)) return std::nullopt;
+    if (const auto found = scope.slots.find(name); found != scope.slots.end()) return found->second;
+    const std::optional<int> outer = local_slot(*scope.parent, name);
+    if (!outer) return std::nullopt;
+    const int inner = scope.slots[name] = scope.layout->slots++;
+    scope.layout->captures.push_back({*outer, inner});
+    return inner;
+  }
+
+  int global_slot(const std::string& name) {
+    const auto [entry, added] = global_slots_.try_emplace(name, static_cast<int>(global_names_.size()));
+    if (added) global_names_.push_back(name);
+    return entry->second;
+  }
+
+  static bool declare(NameScope& scope, const std::string& name) {
+    if (scope.layout == nullptr || scope.nonlocals.contains(name) || scope.slots.contains(name)) return false;
+    scope.slots[name] = scope.layout->slots++;
+    return true;
+  }
+
+  void enter(Layout& layout, bool comprehension) {
+    scopes_.push_back({.parent = scope_, .layout = &layout, .comprehension = comprehension});
+    scope_ = &scopes_.back();
+  }
+
+  template <typename Node>
+  void descend(Node& node) {
+    if (stack_.nearly_full()) throw trace::InputError("this expression is nested too deeply", node.span);
+    std::visit([&](auto& part) { visit(part, node.span); }, node.node);
+  }
+
+  void walk(Expr* expr) {
+    if (expr != nullptr) descend(*expr);
+  }
+  void walk(const Block& block) {
+    for (Stmt* stmt : block) descend(*stmt);
+  }
+  void walk(const std::vector<Expr*>& items) {
+    for (Expr* item : items) walk(unstarred(item));
+  }
+  template <typename First, typename Second, typename... Rest>
+  void walk(const First& first, const Second& second, const Rest&... rest) {
+    walk(first);
+    walk(second, rest...);
+  }
+
+  static Expr* unstarred(Expr* item) {
+    return as<Starred>(item) != nullptr ? as<Starred>(item)->value : item;
+  }
+
+  void walk_target(Expr* target) {
+    if (target == nullptr) return;
+    const auto* display = as<Display>(target);
+    if (display != nullptr && display->kind != Collection::set) {
+      int stars = 0;
+      for (Expr* item : display->items) {
+        if (item != unstarred(item) && ++stars > 1)
+          throw trace::InputError("only one target may have a `*`", item->span);
+        walk_target(unstarred(item));
+      }
+      return;
+    }
+    if (const auto* name = as<Name>(target)) {
+      declare(*scope_, name->id);
+    } else if (as<Attribute>(target) == nullptr && as<Subscript>(target) == nullptr) {
+      throw trace::InputError("cannot assign to this expression", target->span, "to compare, write `==`");
+    }
+    walk(target);
+  }
+
+  void walk_loop(const Block& body) {
+    ++scope_->loops;
+    walk(body);
+    --scope_->loops;
+  }
+
+  void require_loop(const char* word, Span span) const {
+    if (scope_->loops == 0) throw trace::InputError(fmt::format("`{}` is outside a loop", word), span);
+  }
+
+  // Literals and `pass`.
+  template <typename Leaf>
+  void visit(Leaf&, Span) {}
+
+  void visit(Name& name, Span) { scope_->uses.push_back(&name); }
+  void visit(FormattedValue& field, Span) { walk(field.value, field.spec); }
+  void visit(JoinedString& joined, Span) { walk(joined.parts); }
+  void visit(Attribute& attribute, Span) { walk(attribute.object); }
+  void visit(Subscript& subscript, Span) { walk(subscript.object, subscript.index); }
+  void visit(Slice& slice, Span) { walk(slice.start, slice.stop, slice.step); }
+  void visit(Starred&, Span span) {
+    throw trace::InputError("`*` unpacks only in a call, a list or a tuple", span);
+  }
+  void visit(Unary& unary, Span) { walk(unary.operand); }
+  void visit(Binary& binary, Span) { walk(binary.left, binary.right); }
+  void visit(Logical& logical, Span) { walk(logical.left, logical.right); }
+  void visit(Conditional& choice, Span) { walk(choice.condition, choice.then, choice.otherwise); }
+  void visit(Display& display, Span) { walk(display.items); }
+
+  void visit(Call& call, Span) {
+    walk(call.callee, call.arguments);
+    for (const KeywordArgument& keyword : call.keywords) walk(keyword.value);
+  }
+
+  void visit(Compare& compare, Span) {
+    walk(compare.left);
+    for (const Comparison& comparison : compare.comparisons) walk(comparison.right);
+  }
+
+  void visit(DictDisplay& dict, Span) {
+    for (const DictEntry& entry : dict.entries) walk(entry.key, entry.value);
+  }
+
+  // In a comprehension, `:=` assigns to a variable of the function around it.
+  void visit(Walrus& walrus, Span) {
+    NameScope* owner = scope_;
+    while (owner->comprehension) owner = owner->parent;
+    declare(*owner, std::get<Name>(walrus.target->node).id);
+    walk(walrus.target, walrus.value);
+  }
+
+  void visit(Comprehension& loop, Span) {
+    walk(loop.clauses.front().iterable);
+    enter(loop.layout, true);
+    for (const ForClause& clause : loop.clauses) {
+      if (&clause != &loop.clauses.front()) walk(clause.iterable);
+      walk_target(clause.target);
+      walk(clause.conditions);
+    }
+    walk(loop.key, loop.element);
+    scope_ = scope_->parent;
+  }
+
+  void visit(Function& function, Span span) {
+    walk(function.decorators);
+    for (const Parameter& parameter : function.parameters) walk(parameter.default_value);
+    enter(function.layout, false);
+    for (const Parameter& parameter : function.parameters) {
+      if (declare(*scope_, parameter.name)) continue;
+      throw trace::InputError(fmt::format("two parameters are named `{}`", parameter.name), span);
+    }
+    walk(function.body);
+    scope_ = scope_->parent;
+  }
+
+  void visit(Evaluate& statement, Span) { walk(statement.value); }
+  void visit(Break&, Span span) { require_loop("break", span); }
+  void visit(Continue&, Span span) { require_loop("continue", span); }
+  void visit(Raise& raise, Span) { walk(raise.exception); }
+  void visit(Assert& assertion, Span) { walk(assertion.condition, assertion.message); }
+  void visit(Import& import, Span) { walk_target(import.target); }
+  void visit(If& branch, Span) { walk(branch.condition, branch.body, branch.otherwise); }
+
+  void visit(Assign& assign, Span) {
+    for (Expr* target : assign.targets) walk_target(target);
+    walk(assign.value);
+  }
+
+  void visit(AugmentedAssign& assign, Span) {
+    if (as<Display>(assign.target) != nullptr) {
+      throw trace::InputError(fmt::format("`{}=` takes one target", spelling(assign.op)),
+                              assign.target->span);
+    }
+    walk_target(assign.target);
+    walk(assign.value);
+  }
+
+  void visit(Delete& deletion, Span) {
+    for (Expr* target : deletion.targets) walk_target(target);
+  }
+
+  void visit(Return& statement, Span span) {
+    if (scope_->layout == nullptr) {
+      throw trace::InputError("`return` is outside a function", span, "check the indentation of this line");
+    }
+    walk(statement.value);
+  }
+
+  void visit(Declare& declaration, Span span) {
+    for (const std::string& name : declaration.names) {
+      if (declaration.global) {
+        scope_->globals.insert(name);
+      } else {
+        scope_->nonlocals.emplace(name, span);
+      }
+    }
+  }
+
+  void visit(For& loop, Span) {
+    walk_target(loop.target);
+    walk(loop.iterable, loop.otherwise);
+    walk_loop(loop.body);
+  }
+
+  void visit(While& loop, Span) {
+    walk(loop.condition, loop.otherwise);
+    walk_loop(loop.body);
+  }
+
+  void visit(With& with, Span) {
+    walk_target(with.target);
+    walk(with.manager, with.body);
+  }
+
+  void visit(Try& attempt, Span) {
+    walk(attempt.body, attempt.otherwise, attempt.finally);
+    for (const Handler& handler : attempt.handlers) {
+      walk_target(handler.target);
+      walk(handler.type, handler.body);
+    }
+  }
+
+  const DeepStack& stack_;
+  std::deque<NameScope> scopes_;
+  NameScope* scope_ = nullptr;
+  std::unordered_map<std::string, int> global_slots_;
+  std::vector<std::string> global_names_;
+};
+
+}  // namespace
+
+std::vector<std::string> resolve(Tree& tree, const DeepStack& stack) { return Resolver(stack).run(tree); }
+
+}  // namespace whygrad::dsl::syntax
