@@ -1,0 +1,197 @@
+#include "engine/tensor/random_bits.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <random>
+#include <vector>
+
+namespace whygrad::tensor {
+namespace {
+
+std::uint32_t low_word(std::uint64_t value) { return static_cast<std::uint32_t>(value); }
+std::uint32_t high_word(std::uint64_t value) { return static_cast<std::uint32_t>(value >> 32); }
+std::uint64_t join_words(std::uint32_t high, std::uint32_t low) { return std::uint64_t{high} << 32 | low; }
+
+std::vector<std::uint32_t> seed_words(std::uint64_t seed) {
+  if (high_word(seed) == 0) return {low_word(seed)};
+  return {low_word(seed), high_word(seed)};
+}
+
+// The Mersenne Twister's seeding from an array of words, which Python uses, as a standard seed sequence.
+struct ArraySeed {
+  using result_type = std::uint32_t;
+  std::vector<std::uint32_t> key;
+
+  template <class Iterator>
+  void generate(Iterator first, Iterator /*last*/) const {
+    constexpr std::uint32_t size = 624;
+    std::array<std::uint32_t, size> state{19650218U};
+    const auto folded = [&](std::uint32_t i) { return state[i] ^ (state[i] >> 30); };
+    for (std::uint32_t i = 1; i < size; ++i) state[i] = 1812433253U * folded(i - 1) + i;
+
+    std::uint32_t at = 1;
+    const auto advance = [&] {
+      if (++at < size) return;
+      state[0] = state[size - 1];
+      at = 1;
+    };
+    for (std::uint32_t step = 0; step < size; ++step, advance()) {
+      const std::uint32_t word = step % key.size();
+      state[at] = (state[at] ^ (folded(at - 1) * 1664525U)) + key[word] + word;
+    }
+    for (std::uint32_t step = 1; step < size; ++step, advance()) {
+      state[at] = (state[at] ^ (folded(at - 1) * 1566083941U)) - at;
+    }
+    state[0] = 0x80000000U;
+    std::copy(state.begin(), state.end(), first);
+  }
+};
+
+class TwisterBits final : public BitSource {
+ public:
+  explicit TwisterBits(std::uint32_t seed) : engine_(seed) {}
+  explicit TwisterBits(ArraySeed seed) : engine_(seed) {}
+
+  std::uint32_t next32() override { return low_word(engine_()); }
+  std::uint64_t next64() override {
+    const std::uint32_t high = next32();
+    return join_words(high, next32());
+  }
+  double next_double() override {
+    const double high = next32() >> 5;
+    const double low = next32() >> 6;
+    return (high * 0x1p26 + low) * 0x1p-53;
+  }
+
+ private:
+  std::mt19937 engine_;
+};
+
+// A multiplicative hash whose multiplier changes with every word, as in NumPy's SeedSequence.
+struct RollingHash {
+  std::uint32_t multiplier;
+  std::uint32_t step;
+
+  std::uint32_t operator()(std::uint32_t value) {
+    value ^= multiplier;
+    multiplier *= step;
+    value *= multiplier;
+    return value ^ (value >> 16);
+  }
+};
+
+std::array<std::uint64_t, 4> spread_seed(std::uint64_t seed) {
+  std::vector<std::uint32_t> pool = seed_words(seed);
+  pool.resize(4);
+  RollingHash hash{0x43b0d7e5U, 0x931e8875U};
+  for (std::uint32_t& word : pool) word = hash(word);
+  for (std::size_t from = 0; from < pool.size(); ++from) {
+    for (std::size_t to = 0; to < pool.size(); ++to) {
+      if (from == to) continue;
+      const std::uint32_t mixed = 0xca01f9ddU * pool[to] - 0x4973f715U * hash(pool[from]);
+      pool[to] = mixed ^ (mixed >> 16);
+    }
+  }
+  RollingHash output{0x8b51f9ddU, 0x58f38dedU};
+  std::array<std::uint64_t, 4> state{};
+  for (std::size_t i = 0; i < state.size(); ++i) {
+    const std::uint32_t low = output(pool[2 * i % 4]);
+    state[i] = join_words(output(pool[(2 * i + 1) % 4]), low);
+  }
+  return state;
+}
+
+class Pcg64Bits final : public BitSource {
+ public:
+  explicit Pcg64Bits(std::uint64_t seed) {
+    const auto words = spread_seed(seed);
+    increment_ = wide(words[2], words[3]) << 1 | 1U;
+    state_ = increment_ + wide(words[0], words[1]);
+    advance();
+  }
+
+  std::uint64_t next64() override {
+    advance();
+    const auto high = static_cast<std::uint64_t>(state_ >> 64);
+    return std::rotr(high ^ static_cast<std::uint64_t>(state_), static_cast<int>(high >> 58));
+  }
+  std::uint32_t next32() override {
+    has_spare_ = !has_spare_;
+    if (!has_spare_) return high_word(spare_);
+    spare_ = next64();
+    return low_word(spare_);
+  }
+  double next_double() override { return static_cast<double>(next64() >> 11) * 0x1p-53; }
+
+ private:
+  using Wide = __uint128_t;
+  static Wide wide(std::uint64_t high, std::uint64_t low) { return Wide{high} << 64 | low; }
+  void advance() { state_ = state_ * wide(2549297995355413924ULL, 4865540595714422341ULL) + increment_; }
+
+  Wide state_ = 0;
+  Wide increment_ = 0;
+  std::uint64_t spare_ = 0;
+  bool has_spare_ = false;
+};
+
+}  // namespace
+
+Philox Philox::stateless(std::uint64_t first_seed, std::uint64_t second_seed) {
+  Philox scrambler(0x02461e293ec8f720ULL, second_seed, first_seed);
+  scrambler.fill_block();
+  const auto& words = scrambler.block_;
+  return {join_words(words[1], words[0]), join_words(words[3], words[2])};
+}
+
+std::uint32_t Philox::next() {
+  if (used_ == block_.size()) fill_block();
+  return block_[used_++];
+}
+
+void Philox::skip(std::uint64_t blocks) {
+  counter_low_ += blocks;
+  if (counter_low_ < blocks) ++counter_high_;
+  used_ = block_.size();
+}
+
+void Philox::fill_block() {
+  std::uint32_t a = low_word(counter_low_);
+  std::uint32_t b = high_word(counter_low_);
+  std::uint32_t c = low_word(counter_high_);
+  std::uint32_t d = high_word(counter_high_);
+  std::uint32_t key_low = low_word(key_);
+  std::uint32_t key_high = high_word(key_);
+  for (int round = 0; round < 10; ++round) {
+    const std::uint64_t first = std::uint64_t{0xD2511F53U} * a;
+    const std::uint64_t second = std::uint64_t{0xCD9E8D57U} * c;
+    a = high_word(second) ^ b ^ key_low;
+    b = low_word(second);
+    c = high_word(first) ^ d ^ key_high;
+    d = low_word(first);
+    key_low += 0x9E3779B9U;
+    key_high += 0xBB67AE85U;
+  }
+  skip(1);
+  block_ = {a, b, c, d};
+  used_ = 0;
+}
+
+std::unique_ptr<BitSource> numpy_legacy_bits(std::uint32_t seed) { return std::make_unique<TwisterBits>(seed); }
+
+std::unique_ptr<BitSource> numpy_default_bits(std::uint64_t seed) { return std::make_unique<Pcg64Bits>(seed); }
+
+std::unique_ptr<BitSource> python_bits(std::uint64_t seed) {
+  return std::make_unique<TwisterBits>(ArraySeed{seed_words(seed)});
+}
+
+std::int64_t python_randint(BitSource& bits, std::int64_t low, std::int64_t high) {
+  const auto count = static_cast<std::uint64_t>(high - low) + 1;
+  const int width = static_cast<int>(std::bit_width(count));
+  while (true) {
+    std::uint64_t drawn = bits.next32();
+    drawn = width <= 32 ? drawn >> (32 - width) : join_words(bits.next32() >> (64 - width), low_word(drawn));
+    if (drawn < count) return low + static_cast<std::int64_t>(drawn);
+  }
+}
+
+}  // namespace whygrad::tensor
