@@ -176,9 +176,13 @@ void Philox::fill_block() {
   used_ = 0;
 }
 
-std::unique_ptr<BitSource> numpy_legacy_bits(std::uint32_t seed) { return std::make_unique<TwisterBits>(seed); }
+std::unique_ptr<BitSource> numpy_legacy_bits(std::uint32_t seed) {
+  return std::make_unique<TwisterBits>(seed);
+}
 
-std::unique_ptr<BitSource> numpy_default_bits(std::uint64_t seed) { return std::make_unique<Pcg64Bits>(seed); }
+std::unique_ptr<BitSource> numpy_default_bits(std::uint64_t seed) {
+  return std::make_unique<Pcg64Bits>(seed);
+}
 
 std::unique_ptr<BitSource> python_bits(std::uint64_t seed) {
   return std::make_unique<TwisterBits>(ArraySeed{seed_words(seed)});

@@ -178,7 +178,8 @@ std::vector<std::int64_t> Sampler::choose_by_chance(std::int64_t count, const st
   std::partial_sum(chances.begin(), chances.end(), running.begin());
   std::vector<std::int64_t> chosen(count);
   for (std::int64_t& position : chosen) {
-    position = std::upper_bound(running.begin(), running.end() - 1, uniform() * running.back()) - running.begin();
+    position =
+        std::upper_bound(running.begin(), running.end() - 1, uniform() * running.back()) - running.begin();
   }
   return chosen;
 }

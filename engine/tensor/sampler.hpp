@@ -9,8 +9,8 @@
 
 namespace whygrad::tensor {
 
-// Draws from distributions by NumPy's own methods. Uniform, normal and integer draws, permutations and choices
-// equal NumPy's for the same seed. The others follow the same distribution.
+// Draws from distributions by NumPy's own methods. Uniform, normal and integer draws, permutations and
+// choices equal NumPy's for the same seed. The others follow the same distribution.
 class Sampler {
  public:
   static Sampler legacy(std::uint32_t seed);  // np.random.seed, np.random.RandomState
