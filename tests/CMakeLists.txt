@@ -29,3 +29,16 @@ whygrad_suite(trace_file importers/trace whygrad_trace_file whygrad_session)
 whygrad_suite(graph viz/graph whygrad_session)
 whygrad_suite(report viz/report whygrad_session nlohmann_json::nlohmann_json)
 whygrad_suite(session app/session whygrad_session)
+
+# whygrad_pytest(NAME ENVIRONMENT PATH...)
+# Runs pytest in one of the Python environments that ./dev installs. The tests can import `harness`.
+function(whygrad_pytest name environment)
+  set(folder [[${WHYGRAD_ENVIRONMENTS:-${XDG_CACHE_HOME:-$HOME/.cache}/whygrad}]])
+  add_test(NAME ${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
+    COMMAND sh -c "exec \"${folder}/${environment}/bin/python\" -m pytest -q -p no:cacheprovider \"$@\"" sh ${ARGN})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT
+    "WHYGRAD_BINARY=${PROJECT_BINARY_DIR}/whygrad;PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}")
+endfunction()
+
+whygrad_pytest(cases tools app/cli/test_cases.py)
+whygrad_pytest(command_line tools app/cli --ignore=app/cli/test_cases.py)

@@ -1,0 +1,14 @@
+"""`whygrad check` agrees with the labels, and with the gradients that TensorFlow gave."""
+
+import pytest
+from harness import cases
+
+
+@pytest.mark.parametrize("case", cases.load("dsl") + cases.load("functions"), ids=lambda case: case.name)
+def test_case(case, tmp_path):
+    result = cases.diagnose(case, tmp_path)
+    if case.queries is not None:
+        cases.assert_gradients(case, result)
+    if not case.values_only:
+        cases.assert_findings(case, result)
+        cases.assert_ending(case, result)

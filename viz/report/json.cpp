@@ -1,0 +1,272 @@
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+
+#include <nlohmann/json.hpp>
+
+#include "engine/analysis/names.hpp"
+#include "viz/report/json_text.hpp"
+#include "viz/report/wording.hpp"
+#include "viz/report/writers.hpp"
+
+namespace whygrad::report {
+namespace {
+
+constexpr int report_version = 1;
+
+bool fits_on_a_line(const Json& value) {
+  constexpr std::size_t most_members = 8;
+  if (value.is_object() && value.size() > most_members) return false;
+  return std::none_of(value.begin(), value.end(), [](const Json& member) { return member.is_structured(); });
+}
+
+// Recursion is safe: a report's depth is fixed.
+void append_json(std::string& text, const Json& value, std::size_t depth) {
+  if (!value.is_structured()) {
+    text += value.dump(-1, ' ', false, Json::error_handler_t::replace);
+    return;
+  }
+  const bool one_line = fits_on_a_line(value);
+  text += value.is_object() ? '{' : '[';
+  for (auto member = value.begin(); member != value.end(); ++member) {
+    if (member != value.begin()) text += one_line ? ", " : ",";
+    if (!one_line) text.append("\n").append(2 * depth + 2, ' ');
+    if (value.is_object()) text.append("\"").append(member.key()).append("\": ");
+    append_json(text, *member, depth + 1);
+  }
+  if (!one_line) text.append("\n").append(2 * depth, ' ');
+  text += value.is_object() ? '}' : ']';
+}
+
+Json number_json(double number) {
+  if (std::isnan(number)) return "nan";
+  if (std::isinf(number)) return number > 0 ? "inf" : "-inf";
+  return number;
+}
+
+// The double that prints as the float does: 0.1 rather than 0.10000000149011612.
+double shortest_as_float(double number) {
+  char digits[32];
+  const char* end = std::to_chars(std::begin(digits), std::end(digits), static_cast<float>(number)).ptr;
+  std::from_chars(digits, end, number);
+  return number;
+}
+
+template <typename Value>
+Json or_null(const std::optional<Value>& value) {
+  return value ? Json(*value) : Json();
+}
+
+template <typename Items, typename Convert>
+Json list_of(const Items& items, Convert convert) {
+  Json list = Json::array();
+  for (const auto& item : items) list.push_back(convert(item));
+  return list;
+}
+
+std::string_view outcome_name(analysis::Outcome outcome) {
+  if (outcome == analysis::Outcome::healthy) return "healthy";
+  return outcome == analysis::Outcome::findings ? "findings" : "unchecked";
+}
+
+std::string_view kind_name(trace::QueryKind kind) {
+  if (kind == trace::QueryKind::named) return "named";
+  return kind == trace::QueryKind::backward ? "backward" : "probe";
+}
+
+// Adds one input to the report's lists, which all inputs share.
+class InputWriter {
+ public:
+  InputWriter(const analysis::Examination& examination, const Json& report)
+      : examination_(examination),
+        trace_(*examination.trace),
+        input_(report["inputs"].size()),
+        first_query_(report["queries"].size()) {}
+
+  void add_to(Json& report, const Options& options) const {
+    const analysis::Diagnosis& diagnosis = examination_.diagnosis;
+    report["inputs"].push_back(input(options));
+    for (std::size_t index = 0; index < diagnosis.queries.size(); ++index) {
+      report["queries"].push_back(
+          query(trace_.queries[static_cast<trace::QueryId>(index)], diagnosis.queries[index]));
+    }
+    for (const auto& found : diagnosis.findings) report["findings"].push_back(finding(found));
+    for (const auto& found : diagnosis.ignored) report["ignored"].push_back(finding(found));
+    for (const auto& verdict : diagnosis.components) report["components"].push_back(component(verdict));
+  }
+
+ private:
+  Json location(const trace::Location& place) const {
+    return {{"file", trace_.text(place.file)},
+            {"line", place.span.line},
+            {"column", place.span.column},
+            {"end_line", place.span.end_line},
+            {"end_column", place.span.end_column}};
+  }
+
+  Json stack(trace::FrameId frame) const {
+    Json frames = Json::array();
+    for (; frame != trace::FrameId::none; frame = trace_.frames()[frame].caller) {
+      frames.push_back(location(trace_.location(frame)));
+      frames.back()["function"] = trace_.text(trace_.frames()[frame].function);
+    }
+    return frames;
+  }
+
+  Json failure() const {
+    if (!trace_.run.failure) return nullptr;
+    const trace::Failure& failure = *trace_.run.failure;
+    return {{"type", failure.type},
+            {"message", failure.message},
+            {"help", failure.help},
+            {"location", location(trace_.location(failure.frame))},
+            {"explained", examination_.diagnosis.failure_explained}};
+  }
+
+  Json input(const Options& options) const {
+    const auto notice = [&](const trace::Notice& told) -> Json {
+      return {{"message", told.message}, {"location", location(trace_.location(told.frame))}};
+    };
+    return {{"name", examination_.name},
+            {"outcome", outcome_name(analysis::outcome(examination_, options.fail_on))},
+            {"producer", trace_.run.producer},
+            {"recorded", trace_.run.recorded},
+            {"truncated", trace_.run.truncated},
+            {"rank", or_null(trace_.run.rank)},
+            {"output", trace_.run.output},
+            {"failure", failure()},
+            {"notices", list_of(notices(trace_), notice)}};
+  }
+
+  Json gradient(const analysis::SourceVerdict& verdict, const trace::Source* source) const {
+    const std::optional<trace::Stats>& stats = source != nullptr ? source->gradient : verdict.gradient;
+    if (!stats) return nullptr;
+    const trace::Value& value = trace_.values[verdict.value];
+    Json json = {{"shape", source != nullptr ? source->gradient_shape : value.shape}};
+    if (!stats->measured()) return json;
+    if (source != nullptr && !trace_.run.recorded && std::ssize(source->elements) == stats->size) {
+      const bool single = trace_.text(value.dtype) == "float32";
+      json["values"] = list_of(source->elements, [&](double element) {
+        return number_json(single ? shortest_as_float(element) : element);
+      });
+    }
+    json["statistics"] = {{"size", stats->size},
+                          {"zeros", stats->zeros},
+                          {"nans", stats->nans},
+                          {"infinities", stats->infinities},
+                          {"min", number_json(stats->min)},
+                          {"max", number_json(stats->max)},
+                          {"mean", number_json(stats->mean)},
+                          {"norm", number_json(stats->norm)}};
+    return json;
+  }
+
+  Json source(const analysis::SourceVerdict& verdict, const trace::Source* asked = nullptr) const {
+    Json json = {{"name", verdict.name}, {"status", to_string(verdict.status)}, {"gradient", nullptr}};
+    if (!trace_.values.contains(verdict.value)) return json;
+    json["gradient"] = gradient(verdict, asked);
+    json["dtype"] = trace_.text(trace_.values[verdict.value].dtype);
+    json["shape"] = trace_.values[verdict.value].shape;
+    return json;
+  }
+
+  Json query(const trace::Query& asked, const analysis::QueryVerdict& verdict) const {
+    Json sources = Json::array();
+    for (std::size_t index = 0; index < verdict.sources.size(); ++index) {
+      sources.push_back(
+          source(verdict.sources[index], index < asked.sources.size() ? &asked.sources[index] : nullptr));
+    }
+    return {{"input", input_},
+            {"location", location(trace_.location(asked.frame))},
+            {"kind", kind_name(asked.kind)},
+            {"step", asked.step},
+            {"targets",
+             list_of(asked.targets, [&](auto target) { return analysis::value_name(trace_, target); })},
+            {"unconnected", asked.zero_filled ? "zero" : "none"},
+            {"measured", asked.measured},
+            {"error", asked.error ? Json(asked.error->type) : Json()},
+            {"error_message", asked.error ? Json(asked.error->message) : Json()},
+            {"sources", std::move(sources)}};
+  }
+
+  Json cuts(const std::vector<analysis::FurtherCut>& further) const {
+    return list_of(further, [&](const analysis::FurtherCut& cut) -> Json {
+      return {{"rule", cut.rule}, {"message", cut.message}, {"location", location(cut.location)}};
+    });
+  }
+
+  Json path(const analysis::Finding& found) const {
+    return list_of(found.path, [&](trace::ValueId id) -> Json {
+      const trace::Value& value = trace_.values[id];
+      return {{"name", analysis::value_name(trace_, id)},
+              {"op", analysis::op_name(trace_, trace_.producer(id))},
+              {"dtype", trace_.text(value.dtype)},
+              {"shape", value.shape},
+              {"location", location(trace_.location(trace_.producer(id).frame))},
+              {"blamed", value.producer == found.node}};
+    });
+  }
+
+  Json finding(const analysis::Finding& found) const {
+    const auto label = [&](const analysis::Label& related) -> Json {
+      return {{"label", related.text}, {"location", location(related.location)}};
+    };
+    return {{"rule", found.rule},
+            {"severity", to_string(found.severity)},
+            {"message", found.message},
+            {"reason", found.reason},
+            {"help", found.help},
+            {"sources", found.sources},
+            {"location", location(found.location)},
+            {"label", found.label},
+            {"related", list_of(found.related, label)},
+            {"stack", stack(found.frame)},
+            {"evidence", found.evidence},
+            {"path", path(found)},
+            {"inferred", found.inferred},
+            {"lost", found.lost.empty() ? Json() : Json(found.lost)},
+            {"also", cuts(found.also)},
+            {"input", input_},
+            {"query", found.query == trace::QueryId::none ? Json() : Json(first_query_ + row(found.query))},
+            {"repeats", found.repeats},
+            {"first_step", or_null(found.first_step)},
+            {"ranks", found.ranks}};
+  }
+
+  Json component(const analysis::ComponentVerdict& verdict) const {
+    const auto reached = [&](const analysis::SourceVerdict& part) { return source(part); };
+    return {{"input", input_},
+            {"name", verdict.name},
+            {"inputs", list_of(verdict.inputs, reached)},
+            {"variables", list_of(verdict.variables, reached)},
+            {"causes", cuts(verdict.causes)}};
+  }
+
+  const analysis::Examination& examination_;
+  const trace::Trace& trace_;
+  std::size_t input_;
+  std::size_t first_query_;
+};
+
+}  // namespace
+
+std::string json_text(const Json& document) {
+  std::string text;
+  append_json(text, document, 0);
+  return text + '\n';
+}
+
+std::string render_json(Examinations examinations, const Options& options) {
+  Json report = {{"format", "whygrad-report"},
+                 {"version", report_version},
+                 {"outcome", outcome_name(outcome(examinations, options.fail_on))},
+                 {"summary", summarize(examinations, options).text()}};
+  for (const char* list : {"inputs", "findings", "ignored", "components", "queries"})
+    report[list] = Json::array();
+  for (const analysis::Examination& examination : examinations) {
+    InputWriter(examination, report).add_to(report, options);
+  }
+  return json_text(report);
+}
+
+}  // namespace whygrad::report

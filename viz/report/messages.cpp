@@ -1,0 +1,136 @@
+#include "viz/report/messages.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "engine/trace/text.hpp"
+#include "viz/report/excerpt.hpp"
+#include "viz/report/tables.hpp"
+#include "viz/report/wording.hpp"
+
+namespace whygrad::report {
+namespace {
+
+bool says_nothing(const Remark& remark) {
+  return remark.table.empty() && (remark.lines.empty() || remark.lines.front().empty());
+}
+
+void write_message(Terminal& out, std::string_view level, Style style, std::string_view message,
+                   const Excerpt& excerpt, std::vector<Remark> remarks) {
+  out.paragraph();
+  out.write(level, style).write(": ", Style::strong).prose(message, Style::strong);
+  excerpt.write(out, style);
+
+  std::erase_if(remarks, says_nothing);
+  if (excerpt.shows_source() && !remarks.empty())
+    out.pad_to(excerpt.gutter()).write(" |", Style::frame).end_line();
+  for (const Remark& remark : remarks) {
+    out.pad_to(excerpt.gutter()).write(" = ", Style::frame);
+    out.write(remark.title + ":", remark.title == "help" ? Style::note : Style::strong).write(" ");
+    const std::size_t indent = excerpt.gutter() + remark.title.size() + std::string_view(" = : ").size();
+    for (const std::string& line : remark.lines) out.pad_to(indent).prose(line);
+    out.table(remark.table);
+  }
+}
+
+// Empty if the message names them all.
+std::string unnamed_sources(const analysis::Finding& finding) {
+  const bool all_named = std::all_of(finding.sources.begin(), finding.sources.end(), [&](const auto& name) {
+    return finding.message.find("`" + name + "`") != std::string::npos;
+  });
+  return all_named ? "" : names_text(finding.sources);
+}
+
+std::vector<std::string> further_cuts(const trace::Trace& trace, const analysis::Finding& finding) {
+  constexpr std::size_t most_cuts = 6;
+  std::vector<std::string> lines;
+  for (const analysis::FurtherCut& cut : finding.also) {
+    const std::string place = cut.location.known() ? " at " + location_text(trace, cut.location) : "";
+    lines.push_back(fmt::format("{}{}: {}", cut.rule, place, cut.message));
+  }
+  if (lines.size() > most_cuts) {
+    lines[most_cuts - 1] = fmt::format("... {} more", lines.size() - most_cuts + 1);
+    lines.resize(most_cuts);
+  }
+  return lines;
+}
+
+// What a framework's exception says below its first line.
+std::vector<std::string> further_lines(const std::string& message) {
+  constexpr std::size_t most_lines = 8;
+  std::vector<std::string> lines = trace::split_lines(message);
+  std::erase_if(lines,
+                [](const std::string& line) { return line.find_first_not_of(' ') == std::string::npos; });
+  if (!lines.empty()) lines.erase(lines.begin());
+  if (lines.size() > most_lines) {
+    lines.resize(most_lines);
+    lines.back() = "...";
+  }
+  return lines;
+}
+
+}  // namespace
+
+std::vector<Remark> remarks_on(const trace::Trace& trace, const analysis::Finding& finding) {
+  std::vector<Remark> remarks = {
+      {"stack", call_stack(trace, finding.frame)},
+      {"why", {finding.reason}},
+      {"evidence", finding.evidence},
+      {"affects", {unnamed_sources(finding)}},
+      {"seen", {occurrence_text(finding)}},
+      {"path", {}, path_table(trace, finding)},
+      {"note",
+       {finding.inferred ? "a link of this path was inferred from names and order, not observed" : ""}},
+      {"gradient", {finding.lost}},
+      {"also", further_cuts(trace, finding)},
+      {"help", trace::split_lines(finding.help)},
+  };
+  std::erase_if(remarks, says_nothing);
+  return remarks;
+}
+
+void write_finding(Terminal& out, const trace::Trace& trace, const analysis::Finding& finding) {
+  write_message(out, fmt::format("{}[{}]", to_string(finding.severity), finding.rule),
+                style_of(finding.severity), finding.message,
+                Excerpt(trace, finding.location, finding.label, finding.related), remarks_on(trace, finding));
+}
+
+void write_failure(Terminal& out, const analysis::Examination& examination) {
+  const trace::Trace& trace = *examination.trace;
+  if (!trace.run.failure) return;
+  const trace::Failure& failure = *trace.run.failure;
+  const std::string exception = exception_text(failure.type, failure.message);
+  const Excerpt excerpt(trace, trace.location(failure.frame), "");
+  if (examination.diagnosis.failure_explained) {
+    write_message(out, "note", Style::note, "as a result the program stopped with " + exception, excerpt, {});
+    return;
+  }
+  write_message(out, "error", Style::error, exception, excerpt,
+                {{"stack", call_stack(trace, failure.frame)},
+                 {"note", further_lines(failure.message)},
+                 {"help", trace::split_lines(failure.help)}});
+}
+
+void write_notice(Terminal& out, const trace::Trace& trace, const trace::Notice& notice) {
+  write_message(out, "note", Style::note, notice.message, Excerpt(trace, trace.location(notice.frame), ""),
+                {});
+}
+
+void write_input_error(Terminal& out, const trace::InputError& error) {
+  const auto read_line = [&](const std::string& /*file*/, int line) {
+    return line == error.span.line ? std::string_view(error.source_line) : std::string_view();
+  };
+  write_message(out, "error", Style::error, error.what(), Excerpt({error.file, error.span, ""}, read_line),
+                {{"help", trace::split_lines(error.help)}});
+}
+
+void write_summary(Terminal& out, Examinations examinations, const Options& options) {
+  const Summary summary = summarize(examinations, options);
+  const Style trouble = summary.tone == Summary::Tone::error ? Style::error : Style::warning;
+  out.paragraph();
+  out.write(summary.verdict, summary.tone == Summary::Tone::good ? Style::good : trouble);
+  out.write(": ").prose(summary.detail);
+}
+
+}  // namespace whygrad::report

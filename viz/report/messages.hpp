@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/trace/input_error.hpp"
+#include "viz/report/terminal.hpp"
+
+// Messages in the manner of a compiler: a heading, an excerpt with carets, then remarks.
+namespace whygrad::report {
+
+// `= help: ...`
+struct Remark {
+  std::string title;
+  std::vector<std::string> lines;
+  std::vector<Row> table;  // in place of lines
+};
+
+// All that a finding says besides its message and its labels, in reading order.
+std::vector<Remark> remarks_on(const trace::Trace& trace, const analysis::Finding& finding);
+
+void write_finding(Terminal& out, const trace::Trace& trace, const analysis::Finding& finding);
+// Writes nothing if the program ran to its end.
+void write_failure(Terminal& out, const analysis::Examination& examination);
+void write_notice(Terminal& out, const trace::Trace& trace, const trace::Notice& notice);
+void write_input_error(Terminal& out, const trace::InputError& error);
+void write_summary(Terminal& out, Examinations examinations, const Options& options);
+
+}  // namespace whygrad::report

@@ -1,0 +1,199 @@
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+#include <fmt/core.h>
+
+#include "engine/analysis/names.hpp"
+#include "engine/trace/text.hpp"
+#include "viz/report/plain_text.hpp"
+#include "viz/report/tables.hpp"
+#include "viz/report/wording.hpp"
+
+namespace whygrad::report {
+namespace {
+
+using analysis::Status;
+
+constexpr std::size_t most_sources = 16;
+
+// One source over all the repeats of a query line.
+struct SourceHistory {
+  const analysis::SourceVerdict* last = nullptr;
+  const trace::Query* query = nullptr;    // in which it was last
+  const trace::Source* source = nullptr;  // null if that query did not reach it
+  std::map<Status, std::size_t> statuses;
+
+  bool always_ok() const { return statuses.size() == 1 && last->status == Status::ok; }
+};
+
+struct LineHistory {
+  const trace::Query* first = nullptr;
+  std::size_t repeats = 0;
+  std::size_t raised = 0;
+  std::string error;
+  std::vector<SourceHistory> sources;
+  // Sources may share a name, so the key also counts which of its bearers in a query this is.
+  std::map<std::pair<std::string_view, int>, std::size_t> positions;
+
+  void add(const trace::Query& query, const analysis::QueryVerdict& verdict);
+};
+
+void LineHistory::add(const trace::Query& query, const analysis::QueryVerdict& verdict) {
+  if (repeats++ == 0) first = &query;
+  if (query.error) {
+    ++raised;
+    error = exception_text(query.error->type, query.error->message);
+  }
+  std::map<std::string_view, int> bearers;
+  for (std::size_t index = 0; index < verdict.sources.size(); ++index) {
+    const analysis::SourceVerdict& source = verdict.sources[index];
+    const auto position = positions.try_emplace({source.name, bearers[source.name]++}, sources.size());
+    if (position.second) sources.emplace_back();
+    SourceHistory& history = sources[position.first->second];
+    history.last = &source;
+    history.query = &query;
+    history.source = index < query.sources.size() ? &query.sources[index] : nullptr;
+    ++history.statuses[source.status];
+  }
+}
+
+std::vector<LineHistory> fold_by_line(const analysis::Examination& examination) {
+  const trace::Trace& trace = *examination.trace;
+  std::vector<LineHistory> lines;
+  std::map<std::tuple<trace::Location, trace::QueryKind, std::size_t>, std::size_t> positions;
+  for (std::size_t index = 0; index < examination.diagnosis.queries.size(); ++index) {
+    const trace::Query& query = trace.queries[static_cast<trace::QueryId>(index)];
+    const std::size_t probe_number = query.kind == trace::QueryKind::probe ? index : 0;
+    const auto position =
+        positions.try_emplace({trace.location(query.frame), query.kind, probe_number}, lines.size());
+    if (position.second) lines.emplace_back();
+    lines[position.first->second].add(query, examination.diagnosis.queries[index]);
+  }
+  return lines;
+}
+
+std::string non_finite_text(const trace::Stats& gradient) {
+  const std::string nans = gradient.nans > 0 ? fmt::format("{} nan", gradient.nans) : "";
+  const std::string infinities = gradient.infinities > 0 ? fmt::format("{} inf", gradient.infinities) : "";
+  const bool both = !nans.empty() && !infinities.empty();
+  return fmt::format("{}{}{} of {}", nans, both ? " and " : "", infinities, gradient.size);
+}
+
+std::string elements_text(const trace::Source& source) {
+  if (source.gradient_shape.empty()) return trace::number_text(source.elements.front());
+  std::string text;
+  for (const double element : source.elements)
+    text += (text.empty() ? "[" : ", ") + trace::number_text(element);
+  return text + "]";
+}
+
+std::string gradient_text(const SourceHistory& history) {
+  constexpr std::size_t most_elements = 4;
+  if (history.last->status == Status::none) {
+    if (history.query->error) return "";
+    return history.query->zero_filled ? "zeros in place of None" : "None";
+  }
+  const std::optional<trace::Stats>& gradient = history.last->gradient;
+  if (!gradient || !gradient->measured()) return history.query->measured ? "not measured" : "connected";
+  const std::size_t kept = history.source == nullptr ? 0 : history.source->elements.size();
+  if (kept > 0 && kept <= most_elements) return elements_text(*history.source);
+  if (gradient->non_finite()) return non_finite_text(*gradient);
+  return gradient->all_zero() ? "all zero" : "norm " + trace::number_text(gradient->norm);
+}
+
+// `zero in 1, none in 4`
+std::string earlier_statuses(const SourceHistory& history) {
+  std::string text;
+  for (const auto& [status, count] : history.statuses) {
+    if (status == history.last->status) continue;
+    text += fmt::format("{}{} {}", text.empty() ? "earlier " : ", ", to_string(status),
+                        count_text(count, "time"));
+  }
+  return text;
+}
+
+Row source_row(const trace::Trace& trace, const SourceHistory& history) {
+  constexpr std::size_t longest_name = 60;
+  const analysis::SourceVerdict& source = *history.last;
+  return {{clipped(printable(source.name), longest_name)},
+          {trace.values.contains(source.value) ? analysis::type_text(trace, source.value) : "", Style::faint},
+          {std::string(to_string(source.status)), style_of(source.status)},
+          {gradient_text(history)},
+          {earlier_statuses(history), Style::faint}};
+}
+
+// `... 310 more: 300 ok (norm 1e-05 to 0.3), 10 none`
+Row rest_row(const std::vector<const SourceHistory*>& rest) {
+  std::map<Status, std::size_t> counts;
+  std::vector<double> norms;
+  for (const SourceHistory* history : rest) {
+    const analysis::SourceVerdict& source = *history->last;
+    ++counts[source.status];
+    if (source.status == Status::ok && source.gradient && source.gradient->measured()) {
+      norms.push_back(source.gradient->norm);
+    }
+  }
+  std::string text;
+  for (const auto& [status, count] : counts) {
+    text += fmt::format("{}{} {}", text.empty() ? "" : ", ", count, to_string(status));
+    if (status != Status::ok || norms.empty()) continue;
+    const auto [least, most] = std::minmax_element(norms.begin(), norms.end());
+    text += fmt::format(" (norm {} to {})", trace::number_text(*least), trace::number_text(*most));
+  }
+  return {{fmt::format("... {} more: {}", rest.size(), text), Style::faint}};
+}
+
+std::vector<Row> source_rows(const trace::Trace& trace, const LineHistory& line) {
+  if (line.sources.empty()) return {};
+  std::vector<const SourceHistory*> sources;
+  for (const SourceHistory& history : line.sources) sources.push_back(&history);
+  std::size_t shown = sources.size();
+  if (shown > most_sources) {
+    constexpr std::size_t fewest = 4;
+    const auto sound = std::stable_partition(sources.begin(), sources.end(),
+                                             [](const auto* history) { return !history->always_ok(); });
+    std::stable_partition(sources.begin(), sound,
+                          [](const auto* history) { return history->last->status != Status::ok; });
+    shown = std::clamp(static_cast<std::size_t>(sound - sources.begin()), fewest, most_sources - fewest);
+  }
+  std::vector<Row> rows = {{{"source", Style::faint},
+                            {"type", Style::faint},
+                            {"status", Style::faint},
+                            {line.repeats > 1 ? "last gradient" : "gradient", Style::faint},
+                            {}}};
+  for (std::size_t index = 0; index < shown; ++index) rows.push_back(source_row(trace, *sources[index]));
+  if (shown < sources.size()) rows.push_back(rest_row({sources.begin() + shown, sources.end()}));
+  return rows;
+}
+
+std::string title_of(const trace::Trace& trace, const LineHistory& line) {
+  const trace::Query& query = *line.first;
+  const bool probe = query.kind == trace::QueryKind::probe;
+  std::string title = probe ? "probe" : "gradients";
+  std::vector<std::string> targets;
+  for (const trace::ValueId target : query.targets) targets.push_back(analysis::value_name(trace, target));
+  if (!targets.empty()) title += " of " + names_text(targets);
+  const trace::Location location = trace.location(query.frame);
+  if (location.known() && !probe) title += " at " + location_text(trace, location);
+  if (line.repeats > 1) title += fmt::format(", asked {} times", line.repeats);
+  if (!query.measured) title += ", from connectivity alone";
+  return title;
+}
+
+}  // namespace
+
+std::vector<SourceTable> source_tables(const analysis::Examination& examination) {
+  std::vector<SourceTable> tables;
+  for (const LineHistory& line : fold_by_line(examination)) {
+    SourceTable table{title_of(*examination.trace, line), "", source_rows(*examination.trace, line)};
+    if (line.raised > 0) {
+      const std::string often = line.repeats > 1 ? fmt::format(" ({})", count_text(line.raised, "time")) : "";
+      table.error = fmt::format("raises{} {}", often, line.error);
+    }
+    tables.push_back(std::move(table));
+  }
+  return tables;
+}
+
+}  // namespace whygrad::report

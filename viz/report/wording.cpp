@@ -1,0 +1,210 @@
+#include "viz/report/wording.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+namespace whygrad::report {
+namespace {
+
+using analysis::Severity;
+
+void append_phrase(std::string& text, std::string_view separator, std::string_view phrase) {
+  if (!text.empty()) text += separator;
+  text += phrase;
+}
+
+// `0-3, 6`
+std::string rank_ranges(const std::vector<int>& ranks) {
+  std::string text;
+  for (std::size_t first = 0; first < ranks.size();) {
+    std::size_t last = first;
+    while (last + 1 < ranks.size() && ranks[last + 1] - 1 == ranks[last]) ++last;
+    append_phrase(text, ", ", std::to_string(ranks[first]));
+    if (last > first) text += fmt::format("-{}", ranks[last]);
+    first = last + 1;
+  }
+  return text;
+}
+
+struct Tally {
+  std::size_t errors = 0;
+  std::size_t warnings = 0;
+  std::size_t notes = 0;
+  std::size_t ignored = 0;
+  std::size_t queries = 0;
+  std::size_t broken_components = 0;
+  std::size_t failed = 0;  // these three count inputs
+  std::size_t without_query = 0;
+  std::size_t truncated = 0;
+};
+
+Tally tally_up(Examinations examinations) {
+  Tally tally;
+  for (const analysis::Examination& examination : examinations) {
+    const analysis::Diagnosis& diagnosis = examination.diagnosis;
+    for (const analysis::Finding& finding : diagnosis.findings) {
+      tally.errors += finding.severity == Severity::error;
+      tally.warnings += finding.severity == Severity::warning;
+      tally.notes += finding.severity == Severity::note;
+    }
+    for (const auto& finding : diagnosis.ignored) tally.ignored += finding.severity != Severity::note;
+    for (const auto& component : diagnosis.components) tally.broken_components += !component.causes.empty();
+    tally.queries += diagnosis.queries.size();
+    tally.truncated += examination.trace->run.truncated;
+    if (examination.trace->run.failure && !diagnosis.failure_explained) {
+      ++tally.failed;
+    } else if (analysis::outcome(examination) == analysis::Outcome::unchecked) {
+      ++tally.without_query;
+    }
+  }
+  return tally;
+}
+
+std::string what_went_unchecked(const Tally& tally, std::size_t inputs) {
+  const auto subject = [&](std::size_t count) {
+    return inputs == 1 ? std::string("the program") : fmt::format("{} of {} inputs", count, inputs);
+  };
+  std::string text;
+  if (tally.failed > 0) text = subject(tally.failed) + " failed for a reason that no finding explains";
+  if (tally.without_query > 0)
+    append_phrase(text, "; ", subject(tally.without_query) + " asked for no gradient");
+  return text;
+}
+
+std::string summary_detail(const Tally& tally, std::size_t inputs, const Options& options) {
+  std::string text = what_went_unchecked(tally, inputs);
+  if (tally.queries > 0 || text.empty()) {
+    append_phrase(text, "; ", count_text(tally.queries, "gradient query", "gradient queries") + " checked");
+    if (inputs > 1) text += fmt::format(" in {} inputs", inputs);
+  }
+  if (tally.broken_components > 0) {
+    append_phrase(text, "; ", count_text(tally.broken_components, "component") + " with a cut");
+  }
+  if (tally.truncated > 0) append_phrase(text, "; ", "the trace ends early");
+  if (tally.ignored > 0) append_phrase(text, "; ", count_text(tally.ignored, "finding") + " ignored");
+  if (tally.notes > 0) {
+    const bool shown = is_shown({.severity = Severity::note}, options);
+    append_phrase(text, "; ", count_text(tally.notes, "note") + (shown ? "" : " (see --notes)"));
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string location_text(std::string_view file, const trace::Span& span) {
+  if (span.line <= 0) return std::string(file);
+  if (span.column <= 0) return fmt::format("{}:{}", file, span.line);
+  return fmt::format("{}:{}:{}", file, span.line, span.column);
+}
+
+std::string location_text(const trace::Trace& trace, const trace::Location& location) {
+  return location_text(trace.text(location.file), location.span);
+}
+
+std::string count_text(std::size_t count, std::string_view singular, std::string_view plural) {
+  if (count == 1) return fmt::format("1 {}", singular);
+  return plural.empty() ? fmt::format("{} {}s", count, singular) : fmt::format("{} {}", count, plural);
+}
+
+std::string names_text(const std::vector<std::string>& names) {
+  constexpr std::size_t most_names = 6;
+  const std::size_t shown = names.size() <= most_names ? names.size() : most_names - 1;
+  std::string text;
+  for (std::size_t index = 0; index < shown; ++index) append_phrase(text, ", ", "`" + names[index] + "`");
+  return shown == names.size() ? text : fmt::format("{} and {} more", text, names.size() - shown);
+}
+
+std::string occurrence_text(const analysis::Finding& finding) {
+  std::string text;
+  if (finding.repeats > 1) text = fmt::format("{} times", finding.repeats);
+  if (finding.first_step) append_phrase(text, ", ", fmt::format("first at step {}", *finding.first_step));
+  if (!finding.ranks.empty()) {
+    append_phrase(text, ", ",
+                  (finding.ranks.size() == 1 ? "on rank " : "on ranks ") + rank_ranges(finding.ranks));
+  }
+  return text;
+}
+
+std::vector<std::string> call_stack(const trace::Trace& trace, trace::FrameId frame) {
+  constexpr std::size_t most_calls = 5;
+  std::vector<std::pair<std::string, std::size_t>> calls;
+  while (frame != trace::FrameId::none && trace.frames()[frame].caller != trace::FrameId::none) {
+    const trace::Frame& callee = trace.frames()[frame];
+    const std::string& function = trace.text(callee.function);
+    const std::string call = fmt::format("{}called at {}", function.empty() ? "" : "in `" + function + "`, ",
+                                         location_text(trace, trace.location(callee.caller)));
+    if (calls.empty() || calls.back().first != call) calls.emplace_back(call, 0);
+    ++calls.back().second;
+    frame = callee.caller;
+  }
+  std::vector<std::string> lines;
+  for (const auto& [call, count] : calls) {
+    lines.push_back(count == 1 ? call : fmt::format("{} ({} times)", call, count));
+  }
+  if (lines.size() > most_calls + 1) {
+    lines[most_calls - 1] = fmt::format("... {} more calls", lines.size() - most_calls);
+    lines.erase(lines.begin() + most_calls, lines.end() - 1);
+  }
+  return lines;
+}
+
+std::vector<trace::Notice> notices(const trace::Trace& trace) {
+  std::vector<trace::Notice> all = trace.run.notices;
+  if (trace.run.truncated)
+    all.push_back({"the trace ends early, so only the first part of the run was checked"});
+  return all;
+}
+
+std::string exception_text(const std::string& type, const std::string& message) {
+  std::string text = type;
+  const std::size_t start = message.find_first_not_of(" \r\n");
+  if (start != std::string::npos) {
+    append_phrase(text, ": ", message.substr(start, message.find_first_of("\r\n", start) - start));
+  }
+  return text;
+}
+
+bool is_shown(const analysis::Finding& finding, const Options& options) {
+  return finding.severity != Severity::note || options.notes || options.fail_on == Severity::note;
+}
+
+std::string input_title(const analysis::Examination& examination) {
+  const std::optional<int>& rank = examination.trace->run.rank;
+  if (!rank) return examination.name;
+  const std::string ranked = fmt::format("rank {}", *rank);
+  return examination.name == ranked ? ranked : fmt::format("{} ({})", examination.name, ranked);
+}
+
+bool repeats_another_rank(Examinations all, const analysis::Examination& examination) {
+  const trace::Run& run = examination.trace->run;
+  if (&examination == all.data() || !run.rank || !(&examination - 1)->trace->run.rank) return false;
+  return *run.rank > 0 && !run.failure && !run.truncated && examination.diagnosis.findings.empty() &&
+         !examination.diagnosis.queries.empty();
+}
+
+Summary summarize(Examinations examinations, const Options& options) {
+  const Tally tally = tally_up(examinations);
+  Summary summary{.detail = summary_detail(tally, examinations.size(), options)};
+  if (tally.errors > 0) summary.verdict = count_text(tally.errors, "error");
+  if (tally.warnings > 0) append_phrase(summary.verdict, ", ", count_text(tally.warnings, "warning"));
+
+  const bool unchecked = tally.failed + tally.without_query > 0;
+  if (tally.errors > 0 || unchecked) {
+    summary.tone = Summary::Tone::error;
+  } else if (tally.warnings + tally.broken_components + tally.truncated > 0) {
+    summary.tone = Summary::Tone::warning;
+  }
+  if (!summary.verdict.empty()) return summary;
+
+  const bool spotless = summary.tone == Summary::Tone::good && tally.ignored == 0 &&
+                        outcome(examinations, options.fail_on) == analysis::Outcome::healthy;
+  if (unchecked) {
+    summary.verdict = tally.queries > 0 ? "not fully checked" : "not checked";
+  } else {
+    summary.verdict = spotless ? "healthy" : "no errors or warnings";
+  }
+  return summary;
+}
+
+}  // namespace whygrad::report

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "viz/report/report.hpp"
+
+// Phrases that several formats share. They quote users' text as it is: each format escapes for itself.
+namespace whygrad::report {
+
+// `model.py:7:5`, as far as it is known.
+std::string location_text(std::string_view file, const trace::Span& span);
+std::string location_text(const trace::Trace& trace, const trace::Location& location);
+
+// `1 query`, `2 queries`. By default the plural adds an s.
+std::string count_text(std::size_t count, std::string_view singular, std::string_view plural = {});
+
+// In backticks; of many, the first few and how many more there are.
+std::string names_text(const std::vector<std::string>& names);
+
+// How often, since when and in which processes a finding shows. Empty if there is nothing to say.
+std::string occurrence_text(const analysis::Finding& finding);
+
+// The calls that led to a frame, innermost first, with recursion folded.
+std::vector<std::string> call_stack(const trace::Trace& trace, trace::FrameId frame);
+
+// Those of the run, and one for a trace that ends early.
+std::vector<trace::Notice> notices(const trace::Trace& trace);
+
+// `TypeError: unsupported operand`, without the message's further lines.
+std::string exception_text(const std::string& type, const std::string& message);
+
+// Notes only if they are asked for, or make the run fail.
+bool is_shown(const analysis::Finding& finding, const Options& options);
+
+// Its name, and its rank if it has one.
+std::string input_title(const analysis::Examination& examination);
+
+// A later process of a run with nothing of its own to tell, which reports for people leave out.
+bool repeats_another_rank(Examinations all, const analysis::Examination& examination);
+
+// The last line of a report.
+struct Summary {
+  enum class Tone : std::uint8_t { good, warning, error };
+
+  std::string verdict;  // `healthy`, `2 errors, 1 warning`, `not checked`
+  std::string detail;
+  Tone tone = Tone::good;
+
+  std::string text() const { return verdict + ": " + detail; }
+};
+
+Summary summarize(Examinations examinations, const Options& options);
+
+}  // namespace whygrad::report
