@@ -1,0 +1,1 @@
+"""Records PyTorch and TensorFlow programs for the whygrad gradient debugger."""

@@ -1,0 +1,1 @@
+"""The parts of a recorder that do not depend on the framework."""

@@ -1,0 +1,183 @@
+"""Finds the user's code on the call stack, and writes it down as frames."""
+
+from __future__ import annotations
+
+import ast
+import itertools
+import os
+import sys
+import sysconfig
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from types import CodeType, FrameType, TracebackType
+from typing import NamedTuple
+
+from .syntax import Position, Source, assigned_by, dotted_name, position_of
+from .writer import TraceWriter, clean
+
+PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__))) + os.sep
+STAND_IN = "<whygrad>"  # the name of code that poses as the user's, so that warnings name the user's line
+
+_LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
+_TYPED_CODE = ("<stdin>", "<ipython-input", "<python-input", "<cell", "<console>", "<doctest", "<command-")
+_MAX_DEPTH = 32
+_MAX_QUOTED_LINES = 12
+
+
+@dataclass(eq=False)
+class Site:
+    """One instruction of the user's code."""
+
+    source: Source
+    filename: str
+    function: str
+    line: int
+    span: list[int]
+    node: ast.expr | ast.stmt | None  # None where Python gives no columns
+    statement: ast.stmt | None
+    targets: list[ast.expr] = field(default_factory=list)  # what its statement assigns
+    callee: str | None = None  # `F.relu`, if it is such a call
+
+
+class Place(NamedTuple):
+    """Where the program is. The lists hold the user's frames only, innermost first."""
+
+    frame: int | None
+    sites: list[Site]
+    live: list[FrameType]  # empty for a place that the program has left
+
+
+NOWHERE = Place(None, [], [])
+
+
+class Frames:
+    def __init__(self, writer: TraceWriter) -> None:
+        self.sources: dict[str, Source] = {}
+        self._writer = writer
+        self._start = os.path.join(os.getcwd(), "")
+        self._libraries = [PACKAGE, *(_folder(sysconfig.get_path(name)) for name in ("stdlib", "scripts"))]
+        own = os.environ.get("WHYGRAD_USER_CODE", "").split(os.pathsep)
+        self._own = tuple(_folder(path) for path in own if path)
+        self._is_user: dict[str, bool] = {}
+        self._sites: dict[tuple[object, int], Site] = {}
+        self._codes: list[CodeType] = []  # kept alive, as their ids are keys
+        self._ids: dict[tuple[Site, int | None], int] = {}
+        self._callers: dict[int | None, int | None] = {None: None}
+        self._quoted: set[tuple[str, int]] = set()
+
+    def add_library(self, folder: str) -> None:
+        """Marks a framework that may be installed outside site-packages."""
+        self._libraries.append(_folder(folder))
+        self._is_user.clear()
+
+    def is_user_file(self, filename: str) -> bool:
+        known = self._is_user.get(filename)
+        if known is None:
+            known = self._is_user[filename] = self._classify(filename)
+        return known
+
+    def is_user(self, frame: FrameType) -> bool:
+        code = frame.f_code
+        if code.co_filename == "<string>":  # `python -c`, or code that a library generated
+            return frame.f_globals.get("__name__") == "__main__" and code.co_name != STAND_IN
+        return self.is_user_file(code.co_filename) and code.co_name != STAND_IN
+
+    def here(self) -> Place:
+        live = []
+        known = self._is_user
+        frame: FrameType | None = sys._getframe(1)
+        while frame is not None:
+            if known.get(frame.f_code.co_filename, True) and self.is_user(frame):
+                live.append(frame)
+            frame = frame.f_back
+        del live[_MAX_DEPTH:]
+        return self._place([self._site(each.f_code, each.f_lasti, each) for each in live], live)
+
+    def at_lines(self, stack: Iterable[tuple[str, int, str]]) -> Place:
+        """The place of a stack of (file, line, function), outermost first, as `traceback` lists it."""
+        sites = []
+        for filename, line, function in stack:
+            if self.is_user_file(filename):
+                if (filename, line) not in self._sites:
+                    self._sites[filename, line] = self._new_site(filename, function, line, None)
+                sites.append(self._sites[filename, line])
+        return self._place(sites[::-1][:_MAX_DEPTH], [])
+
+    def raised_at(self, traceback: TracebackType | None) -> Place:
+        sites = []
+        while traceback is not None:
+            if self.is_user(traceback.tb_frame):
+                sites.append(self._site(traceback.tb_frame.f_code, traceback.tb_lasti, traceback))
+            traceback = traceback.tb_next
+        return self._place(sites[::-1][:_MAX_DEPTH], [])
+
+    def caller(self, frame: int | None, levels: int = 1) -> int | None:
+        for _ in range(levels):
+            frame = self._callers[frame]
+        return frame
+
+    def _classify(self, filename: str) -> bool:
+        if filename.startswith("<"):
+            return filename.startswith(_TYPED_CODE)
+        path = os.path.realpath(filename)
+        if path.startswith(self._own):
+            return True
+        in_library = path.startswith(tuple(self._libraries)) or filename.startswith(PACKAGE)
+        return not in_library and _LIBRARY_FOLDERS.isdisjoint(path.split(os.sep))
+
+    def _site(self, code: CodeType, offset: int, at: FrameType | TracebackType) -> Site:
+        site = self._sites.get((id(code), offset))
+        if site is None:
+            line = (at.f_lineno if isinstance(at, FrameType) else at.tb_lineno) or code.co_firstlineno
+            site = self._new_site(code.co_filename, code.co_name, line, _position(code, offset))
+            self._sites[id(code), offset] = site
+            self._codes.append(code)
+        return site
+
+    def _new_site(self, filename: str, function: str, line: int, position: Position | None) -> Site:
+        source = self.sources.get(filename)
+        if source is None:
+            source = self.sources[filename] = Source(filename)
+        node = source.node_at(position) if position else None
+        if isinstance(node, ast.For):  # some versions give the whole loop for taking its next item
+            position, node = position_of(node.iter), node.iter
+        span = [line]
+        if position and not isinstance(node, ast.With | ast.If | ast.While):
+            first, start, last, end = position
+            span = [first, source.column(first, start), last, source.column(last, end)]
+        statement = source.statement_of(node, line)
+        callee = dotted_name(node.func) if isinstance(node, ast.Call) else None
+        function = "" if function == "<module>" else function
+        return Site(source, filename, function, line, span, node, statement, assigned_by(statement), callee)
+
+    def _place(self, sites: list[Site], live: list[FrameType]) -> Place:
+        frame = None
+        for site in reversed(sites):
+            caller, frame = frame, self._ids.get((site, frame))
+            if frame is None:
+                frame = self._ids[site, caller] = self._write(site, caller)
+                self._callers[frame] = caller
+        return Place(frame, sites, live)
+
+    def _write(self, site: Site, caller: int | None) -> int:
+        file = clean(site.filename.removeprefix(self._start))
+        first, last = site.span[0], site.span[2 if len(site.span) > 2 else 0]
+        wanted = range(first, min(last + 1, first + _MAX_QUOTED_LINES))
+        lines = {str(n): clean(site.source.line(n)) for n in wanted if (file, n) not in self._quoted}
+        self._quoted.update((file, number) for number in wanted)
+        if lines:
+            self._writer.add("source", {"file": file, "lines": lines})
+        fields = {"file": file, "span": site.span, "function": site.function or None, "caller": caller}
+        return self._writer.add("frame", fields)
+
+
+def _folder(path: str) -> str:
+    return os.path.join(os.path.realpath(path), "")
+
+
+def _position(code: CodeType, offset: int) -> Position | None:
+    positions = getattr(code, "co_positions", None)  # since Python 3.11
+    if positions is None or offset < 0:
+        return None
+    line, end_line, column, end_column = next(itertools.islice(positions(), offset // 2, None))
+    return None if None in (line, end_line, column, end_column) else (line, column, end_line, end_column)

@@ -1,0 +1,142 @@
+"""Links a value that left the framework to the op where it, or something computed from it, comes back."""
+
+from __future__ import annotations
+
+import ast
+import collections
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from .frames import Frames, Place, Site
+from .identity import IdentityMap
+from .slicing import Slicer, Visit
+from .writer import Record
+
+_MAX_FLOATS = 4096
+_MAX_PASSES = 256  # of one exit that are linked
+_MAX_ITEMS = 256  # of a list that are looked up
+
+
+@dataclass(eq=False)
+class _Exit:
+    """A place where tensors leave, and the host values that it made in its latest step."""
+
+    sites: list[Site]
+    step: int = 0
+    values: collections.deque[int] = field(default_factory=lambda: collections.deque(maxlen=_MAX_PASSES))
+
+
+class HostLinks:
+    """A link is exact if the very object comes back. Otherwise it is inferred from the source text."""
+
+    def __init__(self, frames: Frames) -> None:
+        self._frames = frames
+        self._step = 0
+        self._floats: dict[int, tuple[float, int]] = {}  # holds each float, so that its id stays its own
+        self._arrays: IdentityMap[int] = IdentityMap()
+        self._exits: dict[int | None, _Exit] = {}
+        self._exits_at: dict[object, list[_Exit]] = {}
+        self._gives_tensor: set[ast.AST | None] = set()
+        self._inferred: dict[int | None, dict[_Exit, bool]] = {}
+
+    def left(self, value: int, place: Place, result: Any = None) -> None:
+        """Notes the host value that a tensor became, and the object that the program got, if known."""
+        if isinstance(result, float):
+            self._floats[id(result)] = (result, value)
+            if len(self._floats) > _MAX_FLOATS:
+                del self._floats[next(iter(self._floats))]
+        elif _is_array(result):
+            self._arrays.set(result, value)
+        if not place.sites:
+            return
+        site = place.sites[0]
+        self._gives_tensor.discard(site.node)
+        way_out = self._exits.get(place.frame)
+        if way_out is None:
+            way_out = self._exits[place.frame] = _Exit(place.sites)
+            self._exits_at.setdefault(site.node or (site.source, site.line), []).append(way_out)
+            self._inferred.clear()
+        if way_out.step != self._step:
+            way_out.step = self._step
+            way_out.values.clear()
+        way_out.values.append(value)
+
+    def made_tensor(self, place: Place) -> None:
+        """Notes that the expression here gives a tensor, so no host value flows through it."""
+        if place.sites:
+            self._gives_tensor.add(place.sites[0].node)
+
+    def entering(self, arguments: Iterable[Any], place: Place) -> list[Record]:
+        """The `data` edges of an op that is given these numbers, arrays or lists of them."""
+        if not self._exits:
+            return []
+        exact = dict.fromkeys(value for argument in arguments for value in self._identify(argument))
+        edges: list[Record] = [{"from": value, "flow": "data"} for value in exact]
+        for way_out, many in self._exits_behind(place).items():
+            if exact.keys().isdisjoint(way_out.values):
+                values = list(way_out.values)[0 if many else -1 :]
+                edges += [{"from": value, "flow": "data", "inferred": True} for value in values]
+        return edges
+
+    def next_step(self) -> None:
+        self._step += 1
+
+    def forget(self) -> None:
+        """Drops the host values: while ops go unrecorded, the program replaces them unseen."""
+        self._floats.clear()
+        self._arrays.clear()
+        for way_out in self._exits.values():
+            way_out.values.clear()
+
+    def _identify(self, argument: Any) -> list[int]:
+        if type(argument) in (list, tuple):
+            return [value for item in argument[:_MAX_ITEMS] if (value := self._value_of(item)) is not None]
+        value = self._value_of(argument)
+        return [] if value is None else [value]
+
+    def _value_of(self, argument: Any) -> int | None:
+        if id(argument) in self._floats:
+            return self._floats[id(argument)][1]
+        while _is_array(argument):
+            value = self._arrays.get(argument)
+            if value is not None:
+                return value
+            argument = argument.base  # a view
+        return None
+
+    def _exits_behind(self, place: Place) -> dict[_Exit, bool]:
+        """The exits that the operands may come from, and whether from more than their latest pass."""
+        if place.frame in self._inferred or not place.sites:
+            return self._inferred.get(place.frame, {})
+        found = self._inferred[place.frame] = {}
+
+        def ends_here(visit: Visit) -> bool:
+            if visit.node in self._gives_tensor:
+                return True
+            exits = self._exits_at.get(visit.node, [])
+            by_line = []
+            if isinstance(visit.node, ast.Call):  # where Python gives no columns
+                by_line = self._exits_at.get((visit.source, visit.node.lineno), [])
+            for way_out in exits + by_line:
+                if _called_through(way_out, visit):
+                    found[way_out] = found.get(way_out, False) or visit.many
+            return bool(exits)
+
+        Slicer(self._frames.sources.values(), ends_here).search(place.sites)
+        return found
+
+
+def _called_through(way_out: _Exit, visit: Visit) -> bool:
+    """Tells apart the uses of a helper such as `to_numpy`: one may feed the loss, and another the log."""
+    callers = [site for inner, site in zip(way_out.sites, way_out.sites[1:]) if not _is_inline(inner)]
+    return all(site.node in (call, None) for site, (_, call) in zip(callers, visit.calls))
+
+
+def _is_inline(site: Site) -> bool:
+    return site.function in ("<listcomp>", "<genexpr>", "<dictcomp>", "<setcomp>")
+
+
+def _is_array(argument: Any) -> bool:
+    kind = type(argument)
+    return kind.__name__ == "ndarray" and kind.__module__ == "numpy"

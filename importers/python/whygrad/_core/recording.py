@@ -1,0 +1,149 @@
+"""One process's recording of one framework: the object through which a recorder writes."""
+
+from __future__ import annotations
+
+import os
+import socket
+import sys
+import weakref
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+from .frames import Frames, Place
+from .guard import Guard, Patches
+from .links import HostLinks
+from .names import Names
+from .settings import Settings
+from .window import Window
+from .writer import Record, TraceWriter, clean
+
+Edge = int | Record  # a bare value id is differentiable and observed
+
+_RANK_VARIABLES = ("RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK")
+
+
+def edge(value: int, flow: str) -> Edge:
+    return value if flow == "differentiable" else {"from": value, "flow": flow}
+
+
+class Recording:
+    def __init__(self, settings: Settings, dialect: str, producer: str) -> None:
+        header = {"format": "whygrad-trace", "version": 1, "dialect": dialect, "producer": producer}
+        header |= {"recorded": True, "host": clean(socket.gethostname()), "rank": _rank()}
+        self.settings = settings
+        self.writer = TraceWriter(settings.folder, header)
+        self.guard = Guard(self.notice)
+        self.patches = Patches(self.guard)
+        self.frames = Frames(self.writer)
+        self.names = Names(self.writer, self.frames)
+        self.links = HostLinks(self.frames)
+        self.window = Window(settings.steps, lambda: self.now)
+        self.window.on_change.append(self._window_changed)
+        self.closed = False
+        self.forked = False
+        self._notices: set[str] = set()
+        if hasattr(os, "register_at_fork"):
+            after_fork = weakref.WeakMethod(self._after_fork)
+            os.register_at_fork(after_in_child=lambda: (after_fork() or (lambda: None))())
+
+    @property
+    def now(self) -> int:
+        """The present moment: the id that the next node will get."""
+        return self.writer.counts["node"]
+
+    def here(self) -> Place:
+        """The user's present place. Call it before recording an event: it also names earlier results."""
+        place = self.frames.here()
+        if self.window.full:
+            self.names.visit(place)
+        return place
+
+    def add(self, kind: str, **fields: Any) -> int:
+        """Writes any record but a node, and returns its id. Fields that are None are left out."""
+        return self.writer.add(kind, fields)
+
+    def node(
+        self, op: str, inputs: Sequence[Edge], outputs: list[Record], **fields: Any
+    ) -> tuple[int, range]:
+        """Writes a node, and returns its id and those of its outputs."""
+        return self.writer.add_node({"op": op, **fields, "inputs": inputs or None, "outputs": outputs})
+
+    def notice(self, message: str, frame: int | None = None) -> None:
+        """Tells the reader, once, how the trace was made."""
+        if message not in self._notices:
+            self._notices.add(message)
+            self.add("notice", message=clean(message), frame=frame)
+
+    def check_size(self) -> None:
+        """Call after recording an op."""
+        if self.window.check_size():
+            self.notice("too many ops ran within a few steps, so some were not recorded")
+
+    def query_ended(self, line: Hashable, kept: bool = True) -> None:
+        """Call after every query, outside the guard: it may end the program. `line` is its frame."""
+        step = self.window.step
+        with self.guard:
+            self.window.query_ended(line)
+        self._event_ended(step, kept)
+
+    def optimizer_stepped(self, optimizer: int, kept: bool = True) -> None:
+        """Call after every optimizer step, outside the guard: it may end the program."""
+        step = self.window.step
+        with self.guard:
+            self.window.optimizer_stepped(optimizer)
+        self._event_ended(step, kept)
+
+    def close(self, failure: BaseException | None = None) -> None:
+        """Removes the hooks and ends the file. Launchers and data-loading workers leave none."""
+        if self.closed:
+            return
+        self.closed = True
+        with self.guard:
+            self.names.settle()
+        self.patches.undo()
+        with self.guard:
+            if failure is not None:
+                frame = self.frames.raised_at(failure.__traceback__).frame
+                self.add("failure", type=type(failure).__name__, message=clean(str(failure)), frame=frame)
+        with self.guard:
+            has_model = self.writer.counts["variable"] > 0 and not self.forked and not _is_child_process()
+            if self.writer.path or has_model:
+                self.writer.finish()
+
+    def _event_ended(self, step_before: int, kept: bool) -> None:
+        stop = self.settings.stop_after
+        stopping = stop is not None and self.window.step >= stop
+        with self.guard:
+            if self.window.step != step_before:
+                self.links.next_step()
+            if stopping:
+                self.notice(f"the program was stopped after step {stop}, as `--stop-after` asks")
+            if kept and not self.closed:
+                self._flush()
+        if stopping:
+            raise SystemExit(0)
+
+    def _flush(self) -> None:
+        if self.writer.path is None and _is_child_process():
+            # Such a process may end without running `atexit`.
+            sys.modules["multiprocessing.util"].Finalize(None, self.close, exitpriority=0)
+        self.writer.flush()
+
+    def _window_changed(self, full: bool) -> None:
+        if not full:
+            self.names.settle()
+            self.links.forget()
+
+    def _after_fork(self) -> None:
+        self.forked = True
+        self.writer.after_fork()
+
+
+def _rank() -> int | None:
+    values = (os.environ.get(name, "") for name in _RANK_VARIABLES)
+    return next((int(value) for value in values if value.isdecimal()), None)
+
+
+def _is_child_process() -> bool:
+    process = sys.modules.get("multiprocessing.process")
+    return process is not None and process.parent_process() is not None

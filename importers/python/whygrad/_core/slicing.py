@@ -1,0 +1,150 @@
+"""Follows a host value back through the user's source, to the places where a tensor left the framework."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from . import definitions
+from .definitions import Definition
+from .frames import Site
+from .syntax import Function, Source, called_as, last_name
+
+_METADATA = {
+    "shape",
+    "size",
+    "ndim",
+    "dtype",
+    "device",
+    "len",
+    "isinstance",
+    "type",
+    "zeros_like",
+    "ones_like",
+}
+_MAX_VISITS = 3000
+_MAX_CALL_DEPTH = 6
+
+Call = tuple[Source, ast.Call]
+
+
+class Visit(NamedTuple):
+    """An expression whose value may flow to the place asked about."""
+
+    source: Source
+    node: ast.AST
+    calls: tuple[Call, ...]  # that it was reached through, innermost first
+    many: bool = False
+    element: int | None = None
+
+
+class Slicer:
+    def __init__(self, sources: Iterable[Source], ends_here: Callable[[Visit], bool]) -> None:
+        """`ends_here` sees each expression, and stops the search at those that it knows the origin of."""
+        self._sources = list(sources)
+        self._ends_here = ends_here
+
+    def search(self, sites: list[Site]) -> None:
+        """Visits what flows into the operands at the innermost site."""
+        calls = []
+        for caller in sites[1:]:
+            if not isinstance(caller.node, ast.Call):
+                break
+            calls.append((caller.source, caller.node))
+        work = [Visit(sites[0].source, operand, tuple(calls)) for operand in _operands(sites[0])]
+        seen = set(work)
+        while work and len(seen) < _MAX_VISITS:
+            visit = work.pop()
+            if not self._ends_here(visit):
+                fresh = [each for each in self._inputs(visit) if each not in seen]
+                seen.update(fresh)
+                work += fresh
+
+    def _inputs(self, visit: Visit) -> list[Visit]:
+        node = visit.node
+        if isinstance(node, ast.Name):
+            return self._name(visit, node)
+        if isinstance(node, ast.Attribute):
+            return self._attribute(visit, node)
+        if isinstance(node, ast.Call):
+            return self._call(visit, node)
+        if isinstance(node, ast.IfExp):  # the test chooses, but gives no data
+            return [visit._replace(node=node.body), visit._replace(node=node.orelse)]
+        if isinstance(node, ast.Tuple | ast.List) and visit.element is not None:
+            return [visit._replace(node=item, element=None) for item in node.elts[visit.element :][:1]]
+        if isinstance(node, ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp):
+            item = node.value if isinstance(node, ast.DictComp) else node.elt
+            return [visit._replace(node=item, many=True, element=None)]
+        return _parts(visit, ast.iter_child_nodes(node))
+
+    def _name(self, visit: Visit, name: ast.Name) -> list[Visit]:
+        found, function = definitions.reaching(visit.source, name)
+        home = visit.source.function_of(name)
+        inputs = []
+        for definition in found:
+            calls = visit.calls if visit.source.function_of(definition.value) is home else ()
+            inputs.append(_follow(visit._replace(calls=calls), definition))
+        if function is not None:
+            known = visit.calls[:1] if function is home else ()
+            for source, call in known or self._callers(visit.source, function):
+                caller = visit._replace(source=source, calls=visit.calls[1:] if known else ())
+                arguments = definitions.arguments_for(call, function, name.id)
+                inputs += [caller._replace(node=argument) for argument in arguments]
+        return inputs
+
+    def _callers(self, home: Source, function: Function) -> list[Call]:
+        if not isinstance(function, ast.FunctionDef):
+            return []
+        name = called_as(function, home.parents[function])
+        return [(source, call) for source in self._sources for call in source.calls.get(name, [])]
+
+    def _attribute(self, visit: Visit, node: ast.Attribute) -> list[Visit]:
+        if node.attr in _METADATA:
+            return []
+        stored = [
+            _follow(visit._replace(source=source, calls=()), definition)
+            for source in self._sources
+            for definition in definitions.attribute_definitions(source, node.attr)
+        ]
+        return stored or _parts(visit, [node.value])
+
+    def _call(self, visit: Visit, call: ast.Call) -> list[Visit]:
+        name = last_name(call.func)
+        if name in _METADATA:
+            return []
+        entered = visit._replace(calls=((visit.source, call), *visit.calls[:_MAX_CALL_DEPTH]))
+        returned = [
+            entered._replace(source=source, node=result)
+            for source in self._sources
+            for function in source.functions.get(name, [])
+            for result in definitions.results(function)
+        ]
+        if returned and isinstance(call.func, ast.Name):
+            return returned
+        # A library's function, or perhaps a method of ours: its result may depend on all that it is given.
+        owner = call.func.value if isinstance(call.func, ast.Attribute) else call.func
+        return returned + _parts(visit, [owner, *call.args, *(keyword.value for keyword in call.keywords)])
+
+
+def _follow(visit: Visit, definition: Definition) -> Visit:
+    element = visit.element if definition.element is None and not definition.many else definition.element
+    return visit._replace(node=definition.value, many=visit.many or definition.many, element=element)
+
+
+def _parts(visit: Visit, nodes: Iterable[ast.AST]) -> list[Visit]:
+    return [visit._replace(node=node, element=None) for node in nodes if isinstance(node, ast.expr)]
+
+
+def _operands(site: Site) -> list[ast.AST]:
+    node = site.node
+    if isinstance(node, ast.Call):
+        return [*node.args, *(keyword.value for keyword in node.keywords)]
+    is_store = isinstance(getattr(node, "ctx", None), ast.Store)
+    whole = site.statement if node is None or is_store else node
+    if whole is None:
+        return []
+    parts: list[ast.AST] = [part for part in ast.iter_child_nodes(whole) if isinstance(part, ast.expr)]
+    if isinstance(whole, ast.Assign):
+        return [whole.value, *(target.slice for target in whole.targets if isinstance(target, ast.Subscript))]
+    return parts

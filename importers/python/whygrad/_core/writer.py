@@ -1,0 +1,96 @@
+"""Streams records into a trace file, whose format is in docs/trace-format.md."""
+
+from __future__ import annotations
+
+import collections
+import json
+import os
+import tempfile
+import threading
+import zlib
+from typing import Any
+
+Record = dict[str, Any]
+
+_BATCH = 512  # records compressed at a time
+_GZIP = 16 + zlib.MAX_WBITS
+_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False, allow_nan=False).encode
+
+
+def clean(text: str, limit: int = 4000) -> str:
+    """Text that any JSON reader accepts: no lone surrogates, and not endless."""
+    return text[:limit].encode("utf-8", "replace").decode()
+
+
+class TraceWriter:
+    """Numbers and compresses records. No file exists until the first `flush`.
+
+    A forked child carries on from the parent's records, into a file of its own.
+    """
+
+    def __init__(self, folder: str, header: Record) -> None:
+        self.path: str | None = None
+        self.counts: collections.Counter[str] = collections.Counter()
+        self._folder = folder
+        self._lines = [_encode(header)]
+        self._compressor = zlib.compressobj(3, zlib.DEFLATED, _GZIP)
+        self._unwritten = bytearray()
+        self._written = 0
+        self._inherited: str | None = None  # the parent's file, whose first `_written` bytes are ours too
+        self._lock = threading.RLock()
+
+    def add(self, kind: str, fields: Record) -> int:
+        """Appends a record, without the fields that are None. Returns its id among those of its kind."""
+        line = _encode({"record": kind, **{key: value for key, value in fields.items() if value is not None}})
+        with self._lock:
+            number = self.counts[kind]
+            self.counts[kind] = number + 1
+            self._lines.append(line)
+            if len(self._lines) >= _BATCH:
+                self._compress()
+        return number
+
+    def add_node(self, fields: Record) -> tuple[int, range]:
+        """Appends a node. Returns its id and those of its outputs."""
+        with self._lock:
+            node = self.add("node", fields)
+            first = self.counts["value"]
+            self.counts["value"] = end = first + len(fields["outputs"])
+        return node, range(first, end)
+
+    def flush(self) -> None:
+        """Puts everything so far on disk, in a form that opens even if the process is then killed."""
+        self._drain(zlib.Z_SYNC_FLUSH)
+
+    def finish(self) -> None:
+        self.add("end", {})
+        self._drain(zlib.Z_FINISH)
+
+    def after_fork(self) -> None:
+        self._lock = threading.RLock()
+        self._inherited = self.path or self._inherited
+        self.path = None
+
+    def _compress(self) -> None:
+        if self._lines:
+            lines, self._lines = self._lines, []
+            self._unwritten += self._compressor.compress("\n".join([*lines, ""]).encode())
+
+    def _drain(self, mode: int) -> None:
+        with self._lock:
+            self._compress()
+            self._unwritten += self._compressor.flush(mode)
+            self.path = self.path or self._create()
+            # No descriptor stays open: the program may fork, or close those that it does not know.
+            with open(self.path, "ab") as file:
+                file.write(self._unwritten)
+            self._written += len(self._unwritten)
+            self._unwritten.clear()
+
+    def _create(self) -> str:
+        descriptor, path = tempfile.mkstemp(".wgtrace", f"process-{os.getpid()}-", self._folder)
+        with open(descriptor, "wb") as file:
+            if self._inherited:
+                with open(self._inherited, "rb") as parent:
+                    file.write(parent.read(self._written))
+        return path
