@@ -94,6 +94,13 @@ struct Query {
   std::optional<QueryError> error;
 };
 
+// What an optimizer was given, which tells the sources of a `backward()` even if no step is ever taken.
+struct OptimizerSetup {
+  std::uint32_t optimizer = 0;  // as in OptimizerStep
+  FrameId frame = FrameId::none;
+  std::vector<VariableId> variables;
+};
+
 struct HeldVariable {
   VariableId variable = VariableId::none;
   bool trainable = true;          // at this step

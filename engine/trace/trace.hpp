@@ -63,6 +63,7 @@ class Trace {
   std::vector<Binding> bindings;
   std::vector<Watch> watches;
   std::vector<Pause> pauses;
+  std::vector<OptimizerSetup> optimizer_setups;
   std::vector<OptimizerStep> optimizer_steps;
   std::vector<GradientRead> gradient_reads;
   Evidence evidence;
