@@ -1,0 +1,14 @@
+#pragma once
+
+#include "importers/dsl/runtime/value.hpp"
+
+// Nested lists, tuples and dicts, as `tf.nest` sees them: dicts by sorted key, anything else a leaf.
+namespace whygrad::dsl::nest {
+
+bool is_nested(const Value& value);
+Values flatten(const Value& structure);
+// `leaves` in the form of `structure`. Throws if their number differs.
+Value pack(const Value& structure, const Values& leaves);
+Value map(const Value& structure, const std::function<Value(const Value&)>& function);
+
+}  // namespace whygrad::dsl::nest
