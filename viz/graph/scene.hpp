@@ -103,7 +103,7 @@ struct Item {
   std::optional<std::size_t> finding;           // in Diagnosis::findings: one that sits here
   std::vector<trace::NodeId> nodes;             // all that a box or a closed group stands for, ascending
   std::size_t from = 0;                         // an edge's ends, in Scene::items
-  std::size_t to = 0;
+  std::size_t to = 0;                           // also the box that a finding's mark sits on
 };
 
 // Gradient norms, on a log scale.

@@ -5,15 +5,15 @@
 #include <string_view>
 #include <vector>
 
+#include "viz/graph/unicode.hpp"
+
 // Users' text on its way to a screen.
 namespace whygrad::report {
 
-// One line of valid UTF-8 that cannot steer a terminal: a tab becomes four spaces, and control characters,
-// direction overrides and stray bytes become visible symbols.
-std::string printable(std::string_view text);
+using graph::display_width;
+using graph::printable;
 
-// The rest take printable text. Widths count terminal cells, of which a Chinese character takes two.
-std::size_t display_width(std::string_view text);
+// These take printable text.
 
 // Ends in `...` if anything was left out.
 std::string clipped(std::string_view text, std::size_t width);

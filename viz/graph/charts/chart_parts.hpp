@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "viz/graph/charts.hpp"
+#include "viz/graph/lettering.hpp"
+
+// What the charts and the legend have in common.
+namespace whygrad::graph {
+
+inline constexpr Font axis_font{10.5, Ink::muted_text};
+
+// The colours of a scale between its two ends, starting at `left`, the middle of its left side.
+Item colour_key(const SizeScale& scale, Point left);
+
+// A chart with nothing in it but the reason why.
+Scene chart_notice(const std::string& words, ChartSize size);
+
+// Every how many of `count` evenly spread labels one fits into `length`.
+std::size_t label_stride(std::size_t count, double length, double label_size);
+
+// At most `limit` of them, the first and the last included.
+template <typename Element>
+std::vector<Element> evenly_thinned(std::vector<Element> all, std::size_t limit) {
+  if (all.size() <= limit || limit < 2) return all;
+  std::vector<Element> kept;
+  kept.reserve(limit);
+  for (std::size_t index = 0; index < limit; ++index)
+    kept.push_back(std::move(all[index * (all.size() - 1) / (limit - 1)]));
+  return kept;
+}
+
+inline trace::NodeId producer_of(const trace::Trace& trace, trace::ValueId value) {
+  return trace.values.contains(value) ? trace.values[value].producer : trace::NodeId::none;
+}
+
+}  // namespace whygrad::graph

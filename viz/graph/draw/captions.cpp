@@ -1,0 +1,335 @@
+#include "viz/graph/draw/captions.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "engine/analysis/names.hpp"
+#include "engine/trace/text.hpp"
+#include "viz/graph/lettering.hpp"
+
+namespace whygrad::graph {
+namespace {
+
+using analysis::Status;
+using trace::ScopeKind;
+using trace::ValueId;
+
+constexpr int longest_code_title = 36;
+
+std::string joined(std::string first, std::string_view second, std::string_view separator = " · ") {
+  if (!first.empty() && !second.empty()) first += separator;
+  return first.append(second);
+}
+
+std::string type_of(const BoxGraph& graph, BoxId box) {
+  const ValueId result = graph.boxes[box].result;
+  return result == ValueId::none ? "" : analysis::type_text(graph.trace, result);
+}
+
+std::string line_text(const trace::Trace& trace, trace::FrameId frame) {
+  const trace::Location place = trace.location(frame);
+  return place.known() ? fmt::format("line {}", place.span.line) : "";
+}
+
+std::string stats_text(const trace::Stats& stats) {
+  if (!stats.measured() || stats.size == 0) return "";
+  if (stats.size == 1)
+    return stats.nans > 0 ? "NaN" : stats.infinities > 0 ? "inf" : trace::number_text(stats.mean);
+  std::string text = fmt::format("from {} to {}, norm {}", trace::number_text(stats.min),
+                                 trace::number_text(stats.max), trace::number_text(stats.norm));
+  if (stats.zeros > 0) text += fmt::format(", {} of {} zero", stats.zeros, stats.size);
+  if (stats.nans > 0) text += fmt::format(", {} NaN", stats.nans);
+  if (stats.infinities > 0) text += fmt::format(", {} infinite", stats.infinities);
+  return text;
+}
+
+std::string box_tooltip(const BoxGraph& graph, BoxId id, const Caption& caption) {
+  const trace::Node& op = graph.op_of(id);
+  std::string text = joined(caption.title, joined(graph.trace.text(op.op), type_of(graph, id)), "\n");
+  text = joined(text, joined(analysis::scope_path(graph.trace, op.scope), line_text(graph.trace, op.frame)),
+                "\n");
+  const ValueId result = graph.boxes[id].result;
+  if (result == ValueId::none) return text;
+  if (const std::string value = stats_text(graph.trace.values[result].stats); !value.empty())
+    text += "\nvalue: " + value;
+  if (const auto gradient = graph.gradients ? graph.gradients->gradient(result) : std::nullopt) {
+    if (const std::string measured = stats_text(*gradient); !measured.empty())
+      text += "\ngradient: " + measured;
+  } else if (graph.starved(id)) {
+    text += "\ngets no gradient";
+  }
+  return text;
+}
+
+void add_source_badge(const analysis::SourceVerdict& source, Caption& caption) {
+  const bool measured = source.gradient && source.gradient->measured();
+  caption.badge = source.status == Status::none ? "∇ None" : measured ? gradient_text(*source.gradient) : "∇";
+  if (source.status == Status::partial) caption.badge += " partial";
+  caption.badge_ink = source.status == Status::ok           ? Ink::gradient
+                      : source.status == Status::none       ? Ink::error
+                      : source.status == Status::non_finite ? Ink::non_finite
+                                                            : Ink::warning;
+}
+
+// A number that the user's code did not name is best known by its value.
+bool is_literal(const BoxGraph& graph, BoxId id) {
+  const Box& box = graph.boxes[id];
+  const trace::Value& value = graph.trace.values[box.result];
+  return box.leaf && !box.source && !box.target && value.name == trace::Symbol::empty &&
+         value.variable == trace::VariableId::none && value.shape.empty() && value.stats.size == 1 &&
+         (value.domain == trace::Domain::floating || value.domain == trace::Domain::integer);
+}
+
+std::string box_title(const BoxGraph& graph, BoxId id) {
+  const Box& box = graph.boxes[id];
+  const trace::Node& op = graph.op_of(id);
+  if (box.source != nullptr && !box.source->name.empty()) return box.source->name;
+  if (box.result == ValueId::none) return analysis::op_name(graph.trace, op);
+  const trace::Value& value = graph.trace.values[box.result];
+  if (value.name != trace::Symbol::empty || value.variable != trace::VariableId::none) {
+    return analysis::value_name(graph.trace, box.result);
+  }
+  const std::string_view code = graph.trace.source_text(graph.trace.location(op.frame));
+  const bool readable =
+      !code.empty() && columns(code) <= longest_code_title && !inside_library_layer(graph.trace, op);
+  // A literal shares the place of the call that it is given to.
+  const bool own_code = !box.leaf || box.uses == 0 || graph.op_of(box.first_user).frame != op.frame;
+  if (readable && own_code) return std::string(code);
+  return op.role == trace::Role::constant && op.call == trace::Symbol::empty
+             ? "constant"
+             : analysis::op_name(graph.trace, op);
+}
+
+std::string kind_of(const BoxGraph& graph, BoxId id) {
+  const Box& box = graph.boxes[id];
+  if (box.leaf && box.result != ValueId::none &&
+      graph.trace.values[box.result].variable != trace::VariableId::none) {
+    return graph.trace.run.dialect == trace::Dialect::pytorch ? "" : "variable";
+  }
+  return box.leaf && graph.op_of(id).role == trace::Role::constant
+             ? ""
+             : analysis::op_name(graph.trace, graph.op_of(id));
+}
+
+// `for t in range(200)`
+std::string loop_title(const trace::Trace& trace, const trace::Scope& loop) {
+  const trace::Location header = trace.location(loop.frame);
+  std::string_view line = trace.source_line(header.file, header.span.line);
+  line.remove_prefix(std::min(line.find_first_not_of(" \t"), line.size()));
+  if (line.starts_with("for ") || line.starts_with("while "))
+    return std::string(line.substr(0, line.substr(0, line.find(" #")).rfind(':')));
+  return joined("loop", line_text(trace, loop.frame));
+}
+
+std::string member_title(const Outline& outline, const Member& member) {
+  return member.is_group() ? group_caption(outline, member).title : box_title(outline.graph, member.first);
+}
+
+// The first or last member that folding did not make.
+const Member& outermost(const Outline& outline, const Member& group, bool last) {
+  const Member* member = &group;
+  while (member->is_group() && outline.group(*member).kind == outline.group(group).kind) {
+    member = last ? &outline.group(*member).members.back() : &outline.group(*member).members.front();
+  }
+  return *member;
+}
+
+std::string range_title(const Outline& outline, const Member& group) {
+  const Member& first = outermost(outline, group, false);
+  const Member& last = outermost(outline, group, true);
+  if (outline.is_scope(first, ScopeKind::iteration) && outline.is_scope(last, ScopeKind::iteration)) {
+    return fmt::format("iterations {}–{}", outline.scope_of(first)->iteration,
+                       outline.scope_of(last)->iteration);
+  }
+  const Group& range = outline.group(group);
+  if (range.kind == GroupKind::fold && first.is_group() && outline.group(first).kind == GroupKind::pass) {
+    return fmt::format("repeats {}–{}", range.round, range.round + range.rounds - 1);
+  }
+  const std::string from = member_title(outline, first);
+  const std::string to = member_title(outline, last);
+  return from == to ? from : clipped(from, 18) + " … " + clipped(to, 18);
+}
+
+Caption scope_caption(const Outline& outline, const Member& group) {
+  const trace::Trace& trace = outline.graph.trace;
+  const trace::Scope& scope = *outline.scope_of(group);
+  switch (scope.kind) {
+    case ScopeKind::function:
+      return {trace.text(scope.name), ""};
+    case ScopeKind::layer:
+      return {trace.text(scope.name), scope.type == scope.name ? "" : trace.text(scope.type)};
+    case ScopeKind::loop: {
+      std::size_t rounds = 0;
+      for (const Member& member : outline.group(group).members) {
+        const bool folded = member.is_group() && outline.group(member).kind == GroupKind::fold;
+        rounds += folded ? outline.group(member).rounds : 1;
+      }
+      const bool countable = outline.group(group).members.size() == 1 ||
+                             !outline.group(group).members[0].is_group() ||
+                             outline.group(outline.group(group).members[0]).kind != GroupKind::stretch;
+      return {loop_title(trace, scope), "", countable ? fmt::format("×{}", rounds) : ""};
+    }
+    case ScopeKind::iteration:
+      return {fmt::format("iteration {}", scope.iteration)};
+    case ScopeKind::backward:
+      return {"backward pass", line_text(trace, scope.frame)};
+  }
+  return {};
+}
+
+void add_weights_badge(const BoxGraph& graph, const std::vector<BoxId>& leaves, Caption& caption) {
+  std::map<Status, std::size_t> tally;
+  std::size_t sources = 0;
+  for (BoxId leaf : leaves) {
+    if (graph.boxes[leaf].source == nullptr) continue;
+    ++tally[graph.boxes[leaf].source->status];
+    ++sources;
+  }
+  if (sources > 0) caption.tooltip += "\n" + counted(sources, "source");
+  for (const auto& [status, word, ink] :
+       {std::tuple(Status::non_finite, "not finite", Ink::non_finite),
+        std::tuple(Status::none, "None", Ink::error), std::tuple(Status::zero, "zero", Ink::warning)}) {
+    if (tally[status] == 0) continue;
+    const std::string share = tally[status] == sources ? "" : fmt::format(" {}/{}", tally[status], sources);
+    caption.badge = joined(caption.badge, fmt::format("∇ {}{}", word, share), "  ");
+    caption.badge_ink = ink;
+    return;
+  }
+}
+
+std::size_t ops_in(const BoxGraph& graph, const Member& group) {
+  return std::count_if(graph.boxes.begin() + group.first, graph.boxes.begin() + group.last + 1,
+                       [](const Box& box) { return !box.leaf; });
+}
+
+}  // namespace
+
+std::string gradient_text(const trace::Stats& gradient) {
+  if (gradient.non_finite()) return gradient.nans > 0 ? "∇ NaN" : "∇ inf";
+  return gradient.norm == 0 ? "∇ 0" : "∇ " + trace::number_text(gradient.norm);
+}
+
+BoxId result_box(const Card& card) { return card.member.last; }
+
+Caption box_caption(const BoxGraph& graph, BoxId id) {
+  const Box& box = graph.boxes[id];
+  Caption caption{box_title(graph, id)};
+  const std::string kind = kind_of(graph, id);
+  caption.detail = joined(caption.title.find(kind) == std::string::npos || kind == "variable" ? kind : "",
+                          type_of(graph, id));
+  caption.tooltip = box_tooltip(graph, id, caption);
+  if (box.result == ValueId::none) return caption;
+
+  const trace::Value& value = graph.trace.values[box.result];
+  if (is_literal(graph, id)) {
+    const bool whole = value.domain == trace::Domain::integer;
+    return {.title = whole ? fmt::format("{:.0f}", value.stats.mean) : stats_text(value.stats),
+            .tooltip = caption.tooltip};
+  }
+  if (box.source != nullptr) {
+    add_source_badge(*box.source, caption);
+  } else if (value.stats.non_finite()) {
+    caption.badge = value.stats.nans > 0 ? "has NaN" : "has inf";
+    caption.badge_ink = Ink::non_finite;
+  } else if (box.target) {
+    caption.badge = value.stats.size == 1 ? "= " + stats_text(value.stats) : "target";
+  }
+  return caption;
+}
+
+Caption group_caption(const Outline& outline, const Member& member) {
+  const BoxGraph& graph = outline.graph;
+  const Group& group = outline.group(member);
+  switch (group.kind) {
+    case GroupKind::top:
+      return {graph.examination.name};
+    case GroupKind::scope:
+      return scope_caption(outline, member);
+    case GroupKind::tape:
+      return {"tape", line_text(graph.trace, graph.trace.tapes[graph.trace.queries[graph.query].tape].frame)};
+    case GroupKind::untaped:
+      return {"gradients off"};
+    case GroupKind::family:
+      return {group.name};
+    case GroupKind::pass:
+      return {fmt::format("repeat {}", group.round), fmt::format("of {}", group.rounds)};
+    case GroupKind::fold: {
+      const trace::Scope* scope = outline.scope_of(outermost(outline, member, false));
+      return {range_title(outline, member), scope ? graph.trace.text(scope->type) : "",
+              fmt::format("×{}", group.rounds)};
+    }
+    case GroupKind::stretch:
+      return {range_title(outline, member)};
+  }
+  return {};
+}
+
+Caption card_caption(const Outline& outline, const Card& card) {
+  const BoxGraph& graph = outline.graph;
+  if (card.kind == CardKind::box) return box_caption(graph, card.member.first);
+  Caption caption;
+  if (card.kind == CardKind::echo) {
+    caption = {.title = "↑ " + box_title(graph, card.member.first),
+               .tooltip = box_caption(graph, card.member.first).tooltip};
+  } else if (card.kind == CardKind::more) {
+    caption.title = caption.tooltip = fmt::format("{} more", card.hidden_leaves.size());
+  } else {
+    caption = group_caption(outline, card.member);
+    const std::string ops = counted(ops_in(graph, card.member), "op");
+    const bool typed = outline.group(card.member).kind != GroupKind::pass && !caption.detail.empty();
+    caption.tooltip = joined(joined(caption.title, caption.detail), ops, "\n");
+    caption.detail = joined(typed ? caption.detail : ops, type_of(graph, result_box(card)));
+  }
+  add_weights_badge(graph, card.hidden_leaves, caption);
+  return caption;
+}
+
+WireGradient wire_gradient(const BoxGraph& graph, const Wire& wire) {
+  const Link& link = *wire.bundle.link;
+  if (link.crossing.kind != analysis::Crossing::Kind::gradient) return {};
+  if (wire.bundle.count == 1) return {link.crossing.gradient};
+  if (wire.bundle.count == graph.boxes[link.from].uses) {
+    if (const auto whole = graph.gradients->gradient(link.value)) return {*whole};
+  }
+  return {link.crossing.gradient, true};
+}
+
+std::string wire_label(const BoxGraph& graph, const Wire& wire) {
+  const WireGradient gradient = wire_gradient(graph, wire);
+  if (!gradient.stats.measured()) return "";
+  if (!gradient.bound || gradient.stats.non_finite() || gradient.stats.norm == 0)
+    return gradient_text(gradient.stats);
+  return "∇ ≤" + trace::number_text(gradient.stats.norm);
+}
+
+std::string wire_tooltip(const BoxGraph& graph, const Wire& wire) {
+  const Link& link = *wire.bundle.link;
+  std::string text = joined(box_title(graph, link.from), analysis::type_text(graph.trace, link.value)) + "\n";
+  if (wire.bundle.count > 1) text += counted(wire.bundle.count, "use") + "\n";
+  switch (link.crossing.kind) {
+    case analysis::Crossing::Kind::gradient: {
+      const WireGradient gradient = wire_gradient(graph, wire);
+      if (!gradient.stats.measured()) return text + "carries a gradient";
+      return text + (gradient.bound ? "largest gradient: " : "gradient: ") + stats_text(gradient.stats);
+    }
+    case analysis::Crossing::Kind::cut:
+      return text + joined("the gradient stops here",
+                           link.crossing.cut ? analysis::rule_name(*link.crossing.cut) : "", ": ");
+    case analysis::Crossing::Kind::shape:
+      return text + "only its shape is read";
+    default:
+      return text + "carries data only";
+  }
+}
+
+std::string graph_title(const BoxGraph& graph) {
+  if (graph.query == trace::QueryId::none) return "data flow; no gradient was asked for";
+  const trace::Query& query = graph.trace.queries[graph.query];
+  const BoxId target = query.targets.empty() ? no_box : graph.box_of(query.targets[0]);
+  std::string title = target == no_box ? "gradient" : "gradient of " + box_title(graph, target);
+  title = joined(title, line_text(graph.trace, query.frame), ", ");
+  return query.step > 0 ? fmt::format("{}, step {}", title, query.step) : title;
+}
+
+}  // namespace whygrad::graph

@@ -1,0 +1,226 @@
+#include "viz/graph/fold/box_graph.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+#include "viz/graph/fold/mark_placement.hpp"
+
+namespace whygrad::graph {
+namespace {
+
+using trace::NodeId;
+using trace::Role;
+using trace::ValueId;
+
+constexpr std::uint32_t absent = UINT32_MAX;
+constexpr std::uint32_t max_nodes_in_box = 48;
+
+class BoxGraphBuilder {
+ public:
+  explicit BoxGraphBuilder(BoxGraph& graph) : graph_(graph), trace_(graph.trace) {}
+
+  void build() {
+    choose_nodes();
+    find_last_uses();
+    merge_calls();
+    link_boxes();
+    note_roles();
+  }
+
+ private:
+  std::span<const analysis::SourceVerdict> sources() const {
+    const auto& verdicts = graph_.examination.diagnosis.queries;
+    if (trace::row(graph_.query) >= verdicts.size()) return {};
+    return verdicts[trace::row(graph_.query)].sources;
+  }
+
+  std::span<const ValueId> targets() const {
+    if (graph_.query == trace::QueryId::none) return {};
+    return trace_.queries[graph_.query].targets;
+  }
+
+  void keep_apart(NodeId node) {
+    if (trace_.nodes.contains(node)) apart_.push_back(node);
+  }
+
+  void keep_apart(ValueId value) {
+    if (trace_.values.contains(value)) keep_apart(trace_.values[value].producer);
+  }
+
+  void choose_nodes() {
+    if (graph_.query == trace::QueryId::none) {
+      for (NodeId node : trace_.nodes.ids()) graph_.nodes.push_back(node);
+      return;
+    }
+    std::vector<ValueId> source_values;
+    for (const analysis::SourceVerdict& source : sources()) {
+      if (trace_.values.contains(source.value)) source_values.push_back(source.value);
+    }
+    graph_.gradients.emplace(trace_, graph_.query, source_values);
+
+    for (ValueId value : source_values) keep_apart(value);
+    for (ValueId value : targets()) keep_apart(value);
+    for (const analysis::Finding& finding : graph_.examination.diagnosis.findings) {
+      if (finding.query == graph_.query) keep_apart(finding.node);
+    }
+    std::sort(apart_.begin(), apart_.end());
+    apart_.erase(std::unique(apart_.begin(), apart_.end()), apart_.end());
+    const std::vector<NodeId>& mapped = graph_.gradients->nodes();
+    std::set_union(mapped.begin(), mapped.end(), apart_.begin(), apart_.end(),
+                   std::back_inserter(graph_.nodes));
+    std::set_difference(apart_.begin(), apart_.end(), mapped.begin(), mapped.end(),
+                        std::back_inserter(unmapped_));
+  }
+
+  std::uint32_t position_of(ValueId value) const {
+    const std::size_t offset = trace::row(trace_.values[value].producer) - trace::row(graph_.nodes.front());
+    return offset < positions_.size() ? positions_[offset] : absent;
+  }
+
+  void find_last_uses() {
+    if (graph_.nodes.empty()) return;
+    const std::size_t base = trace::row(graph_.nodes.front());
+    positions_.assign(trace::row(graph_.nodes.back()) - base + 1, absent);
+    last_uses_.assign(graph_.nodes.size(), absent);
+    for (std::uint32_t position = 0; position < graph_.nodes.size(); ++position) {
+      for (const trace::Edge& edge : trace_.nodes[graph_.nodes[position]].inputs) {
+        if (const std::uint32_t from = position_of(edge.from); from != absent) last_uses_[from] = position;
+      }
+      positions_[trace::row(graph_.nodes[position]) - base] = position;
+    }
+  }
+
+  // Whether the node at `position` is only a step of the call that ends at `last`.
+  bool serves(std::uint32_t position, std::uint32_t last) const {
+    const trace::Node& node = trace_.nodes[graph_.nodes[position]];
+    const trace::Node& call = trace_.nodes[graph_.nodes[last]];
+    if (last_uses_[position] > last || last - position >= max_nodes_in_box) return false;
+    if (node.frame != call.frame || node.scope != call.scope) return false;
+    if (node.role == Role::variable || node.role == Role::write) return false;
+    if (std::binary_search(apart_.begin(), apart_.end(), graph_.nodes[position])) return false;
+    for (ValueId output : node.outputs) {
+      if (trace_.values[output].name != trace::Symbol::empty) return false;
+    }
+    if (node.role == Role::constant) return true;
+    if (node.call != call.call || node.listening != call.listening) return false;
+    // Without columns, equal frames mean only the same line.
+    return trace_.location(node.frame).span.column > 0 && !inside_library_layer(trace_, node);
+  }
+
+  void merge_calls() {
+    for (auto end = static_cast<std::uint32_t>(graph_.nodes.size()); end > 0;) {
+      const std::uint32_t last = end - 1;
+      std::uint32_t first = last;
+      while (first > 0 && serves(first - 1, last)) --first;
+      graph_.boxes.push_back({.first_node = first, .last_node = last});
+      end = first;
+    }
+    std::reverse(graph_.boxes.begin(), graph_.boxes.end());
+  }
+
+  void link_inputs(BoxId to, std::uint32_t position) {
+    const NodeId id = graph_.nodes[position];
+    const bool mapped = graph_.gradients && !std::binary_search(unmapped_.begin(), unmapped_.end(), id);
+    const std::vector<trace::Edge>& inputs = trace_.nodes[id].inputs;
+    for (std::size_t input = 0; input < inputs.size(); ++input) {
+      const std::uint32_t from = position_of(inputs[input].from);
+      if (from >= graph_.boxes[to].first_node) continue;
+      graph_.links.push_back({owners_[from], to, inputs[input].from,
+                              mapped ? graph_.gradients->crossing(id, input) : analysis::Crossing{}});
+      Box& producer = graph_.boxes[owners_[from]];
+      if (producer.uses++ == 0) {
+        producer.first_user = to;
+        producer.result = inputs[input].from;
+      }
+      producer.last_user = to;
+    }
+  }
+
+  void link_boxes() {
+    for (BoxId id = 0; id < graph_.boxes.size(); ++id) {
+      Box& box = graph_.boxes[id];
+      box.first_link = graph_.links.size();
+      for (std::uint32_t position = box.first_node; position <= box.last_node; ++position) {
+        owners_.push_back(id);
+        link_inputs(id, position);
+      }
+      box.end_link = graph_.links.size();
+      box.leaf = box.first_link == box.end_link;
+      if (const trace::Node& op = graph_.op_of(id); !op.outputs.empty()) box.result = op.outputs[0];
+    }
+  }
+
+  void note_roles() {
+    for (ValueId value : targets()) {
+      if (const BoxId box = graph_.box_of(value); box != no_box) {
+        graph_.boxes[box].target = true;
+        graph_.boxes[box].result = value;
+      }
+    }
+    for (const analysis::SourceVerdict& source : sources()) {
+      if (const BoxId box = graph_.box_of(source.value); box != no_box) {
+        graph_.boxes[box].source = &source;
+        graph_.boxes[box].result = source.value;
+      }
+    }
+  }
+
+  BoxGraph& graph_;
+  const trace::Trace& trace_;
+  std::vector<NodeId> apart_;             // sources, targets and culprits each end a box
+  std::vector<NodeId> unmapped_;          // culprits that the query's target does not depend on
+  std::vector<std::uint32_t> positions_;  // in `nodes`, by node id less the first
+  std::vector<std::uint32_t> last_uses_;  // by position
+  std::vector<BoxId> owners_;             // by position
+};
+
+}  // namespace
+
+BoxGraph::BoxGraph(const analysis::Examination& examined, trace::QueryId shown)
+    : examination(examined), trace(*examined.trace), query(shown) {
+  BoxGraphBuilder(*this).build();
+  place_marks(*this);
+}
+
+BoxId BoxGraph::box_of(NodeId node) const {
+  const auto found = std::lower_bound(nodes.begin(), nodes.end(), node);
+  if (found == nodes.end() || *found != node) return no_box;
+  const auto position = static_cast<std::uint32_t>(found - nodes.begin());
+  return std::partition_point(boxes.begin(), boxes.end(),
+                              [&](const Box& box) { return box.last_node < position; }) -
+         boxes.begin();
+}
+
+BoxId BoxGraph::box_of(ValueId value) const {
+  return trace.values.contains(value) ? box_of(trace.values[value].producer) : no_box;
+}
+
+std::span<const NodeId> BoxGraph::nodes_of(BoxId box) const {
+  return {nodes.begin() + boxes[box].first_node, nodes.begin() + boxes[box].last_node + 1};
+}
+
+std::span<const Link> BoxGraph::links_into(BoxId first, BoxId last) const {
+  return {links.begin() + boxes[first].first_link, links.begin() + boxes[last].end_link};
+}
+
+bool BoxGraph::starved(BoxId box) const {
+  return gradients && boxes[box].result != ValueId::none && gradients->starved(boxes[box].result);
+}
+
+BoxId BoxGraph::seat_of(BoxId box) const { return boxes[box].leaf ? boxes[box].first_user : box; }
+
+bool outweighs(const Mark& first, const Mark& second) {
+  const auto weight = [](const Mark& mark) {
+    return std::tuple(mark.severity, mark.primary, SIZE_MAX - mark.finding.value_or(SIZE_MAX));
+  };
+  return weight(first) > weight(second);
+}
+
+bool inside_library_layer(const trace::Trace& trace, const trace::Node& node) {
+  if (node.scope == trace::ScopeId::none) return false;
+  const trace::Scope& scope = trace.scopes[node.scope];
+  if (scope.kind == trace::ScopeKind::backward) return true;
+  return node.frame == scope.frame || node.frame == scope.declared;
+}
+
+}  // namespace whygrad::graph

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "engine/analysis/diagnosis.hpp"
+#include "engine/analysis/gradient_map.hpp"
+
+namespace whygrad::graph {
+
+// Boxes are numbered in the order run, so every link goes from a lower number to a higher one.
+using BoxId = std::uint32_t;
+inline constexpr BoxId no_box = UINT32_MAX;
+
+// One call in the user's code: an op, with the helper ops and literals that serve only it.
+struct Box {
+  std::uint32_t first_node = 0;  // in BoxGraph::nodes
+  std::uint32_t last_node = 0;
+  std::uint32_t first_link = 0;  // its inputs, in BoxGraph::links
+  std::uint32_t end_link = 0;
+  std::uint32_t uses = 0;
+  BoxId first_user = no_box;
+  BoxId last_user = no_box;
+  trace::ValueId result = trace::ValueId::none;
+  bool leaf = false;  // a variable or a constant: it belongs beside its uses, not where it was made
+  bool target = false;
+  const analysis::SourceVerdict* source = nullptr;
+};
+
+struct Link {
+  BoxId from = no_box;
+  BoxId to = no_box;
+  trace::ValueId value = trace::ValueId::none;
+  analysis::Crossing crossing;
+};
+
+// A finding or a cut, at its box.
+struct Mark {
+  std::string rule;
+  analysis::Severity severity = analysis::Severity::note;
+  std::optional<std::size_t> finding;
+  bool primary = false;  // the finding's own place, not a repeat or a further cut
+};
+
+// All that one query's picture can show, before any folding.
+struct BoxGraph {
+  // With QueryId::none, the whole data flow. The examination must outlive the graph.
+  BoxGraph(const analysis::Examination& examined, trace::QueryId shown);
+
+  const analysis::Examination& examination;
+  const trace::Trace& trace;
+  trace::QueryId query;
+  std::optional<analysis::GradientMap> gradients;
+  std::vector<trace::NodeId> nodes;  // ascending
+  std::vector<Box> boxes;
+  std::vector<Link> links;      // by consumer
+  std::map<BoxId, Mark> marks;  // the weightiest of each box
+  std::map<std::size_t, BoxId> finding_boxes;
+
+  BoxId box_of(trace::NodeId node) const;
+  BoxId box_of(trace::ValueId value) const;
+  trace::NodeId node_of(BoxId box) const { return nodes[boxes[box].last_node]; }
+  const trace::Node& op_of(BoxId box) const { return trace.nodes[node_of(box)]; }
+  std::span<const trace::NodeId> nodes_of(BoxId box) const;
+  // The inputs of all boxes from `first` to `last`.
+  std::span<const Link> links_into(BoxId first, BoxId last) const;
+  bool starved(BoxId box) const;
+  // Where a box shows among the ops: a leaf shows at its first use.
+  BoxId seat_of(BoxId box) const;
+};
+
+// Whether one mark deserves more attention than another.
+bool outweighs(const Mark& first, const Mark& second);
+
+// The op belongs to a library's layer, so its frame is the layer's and not a call of its own.
+bool inside_library_layer(const trace::Trace& trace, const trace::Node& node);
+
+}  // namespace whygrad::graph

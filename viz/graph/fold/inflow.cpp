@@ -1,0 +1,69 @@
+#include "viz/graph/fold/inflow.hpp"
+
+#include <algorithm>
+#include <tuple>
+
+namespace whygrad::graph {
+namespace {
+
+constexpr std::size_t max_leaves_of_box = 5;
+constexpr std::size_t max_leaves_of_group = 3;
+
+auto interest(const Link& link) {
+  const analysis::Crossing& crossing = link.crossing;
+  return std::tuple(-static_cast<int>(crossing.kind), crossing.gradient.non_finite(), crossing.gradient.norm);
+}
+
+enum class Claim : std::uint8_t { none, named, source, marked };
+
+// How much a leaf deserves a box beside its consumer.
+Claim claim_of(const BoxGraph& graph, const Link& link, bool consumer_is_group) {
+  const Box& leaf = graph.boxes[link.from];
+  if (leaf.target || graph.marks.contains(link.from)) return Claim::marked;
+  const trace::Value& value = graph.trace.values[link.value];
+  if (consumer_is_group && value.variable != trace::VariableId::none) {
+    const trace::ScopeId scope = graph.op_of(link.to).scope;
+    if (scope != trace::ScopeId::none && graph.trace.scopes[scope].kind == trace::ScopeKind::layer)
+      return Claim::none;
+  }
+  if (leaf.source != nullptr) return Claim::source;
+  return !consumer_is_group || value.name != trace::Symbol::empty ? Claim::named : Claim::none;
+}
+
+}  // namespace
+
+void Bundle::add(const Bundle& other) {
+  if (link == nullptr || interest(*other.link) > interest(*link)) link = other.link;
+  count += other.count;
+}
+
+Inflow inflow(const Outline& outline, const Member& member) {
+  const BoxGraph& graph = outline.graph;
+  std::map<BoxId, Bundle> producers;
+  for (const Link& link : graph.links_into(member.first, member.last)) {
+    if (link.from < member.first || graph.boxes[link.from].leaf) producers[link.from].add({&link, 1});
+  }
+
+  Inflow result;
+  std::map<Claim, std::vector<Bundle>, std::greater<>> leaves;
+  for (const auto& [from, bundle] : producers) {
+    (graph.boxes[from].leaf ? leaves[claim_of(graph, *bundle.link, member.is_group())] : result.from_ops)
+        .push_back(bundle);
+  }
+  // Of a group's many weights, a few picked at random would mislead: a kind is shown whole or not at all.
+  const std::size_t limit = member.is_group() ? max_leaves_of_group : max_leaves_of_box;
+  for (const auto& [claim, bundles] : leaves) {
+    const bool fits = result.shown_leaves.size() + bundles.size() <= limit;
+    const bool wanted = claim != Claim::none && (fits || claim == Claim::marked || !member.is_group());
+    for (const Bundle& bundle : bundles) {
+      if (wanted && result.shown_leaves.size() < limit) {
+        result.shown_leaves.push_back(bundle);
+      } else {
+        result.hidden_leaves.push_back(bundle.link->from);
+      }
+    }
+  }
+  return result;
+}
+
+}  // namespace whygrad::graph

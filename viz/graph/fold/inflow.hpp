@@ -1,0 +1,26 @@
+#pragma once
+
+#include <vector>
+
+#include "viz/graph/fold/outline.hpp"
+
+namespace whygrad::graph {
+
+// Links that one edge stands for.
+struct Bundle {
+  const Link* link = nullptr;  // the most telling one
+  std::size_t count = 0;
+
+  void add(const Bundle& other);
+};
+
+// What flows into a box or a closed group from outside it.
+struct Inflow {
+  std::vector<Bundle> from_ops;  // one for each producer
+  std::vector<Bundle> shown_leaves;
+  std::vector<BoxId> hidden_leaves;  // a layer's weights, literals, and whatever would be too many
+};
+
+Inflow inflow(const Outline& outline, const Member& member);
+
+}  // namespace whygrad::graph
