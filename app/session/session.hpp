@@ -9,6 +9,10 @@
 #include "engine/trace/input_error.hpp"
 #include "engine/trace/limits.hpp"
 
+namespace whygrad::dsl {
+struct Program;
+}
+
 // The one way from an input to its diagnosis, for the command line and the window alike.
 namespace whygrad::session {
 
@@ -22,7 +26,7 @@ Input read_input(const std::string& path, const trace::Limits& limits = {});
 
 struct Options {
   std::optional<bool> zero_filled;  // overrides each query's `unconnected_gradients`
-  std::string target;               // with `sources`: a probe between two named values
+  std::string target;               // a probe to this named value, from `sources` or else every trainable variable
   std::vector<std::string> sources;
   std::vector<std::string> ignored_rules;
   bool components = false;
@@ -48,10 +52,18 @@ class Session {
   void inspect(trace::QueryId query, const std::vector<trace::ValueId>& values);
 
  private:
-  struct Program;
+  void load(const Input& input);
+  void probe_by_name();
+  trace::QueryId add_probe(trace::ValueId target, const std::vector<trace::ValueId>& sources);
+  void add_components(const std::vector<trace::ScopeId>& scopes);
+  void diagnose();
+  trace::Answers run_again(trace::Request request) const;
+  std::vector<trace::Query> answer(const std::vector<trace::Probe>& probes) const;
+  const trace::Trace& trace() const { return *examination_.trace; }
+  trace::Trace& editable_trace();
 
   Options options_;
-  std::shared_ptr<const Program> program_;
+  std::shared_ptr<const dsl::Program> program_;
   analysis::Examination examination_;
 };
 

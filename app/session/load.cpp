@@ -1,0 +1,96 @@
+#include "app/session/load.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "importers/dsl/decode.hpp"
+#include "importers/dsl/syntax/unwrap.hpp"
+#include "importers/json/model.hpp"
+
+namespace whygrad::session {
+namespace {
+
+using trace::InputError;
+
+constexpr std::string_view record_instead = "record the script that trains it: `whygrad run -- python train.py`";
+
+// Empty for anything but a file of weights.
+std::string_view checkpoint_kind(const Input& input) {
+  const std::string_view bytes = input.bytes;
+  if (bytes.starts_with("PK\x03\x04")) return "a checkpoint or another zip archive";
+  if (bytes.starts_with("\x89HDF")) return "an HDF5 checkpoint";
+  if (bytes.starts_with("\x93NUMPY")) return "a NumPy array";
+  if (bytes.size() > 1 && bytes[0] == '\x80' && bytes[1] >= 2 && bytes[1] <= 5) return "a pickled checkpoint";
+  if (bytes.size() > 9 && bytes.substr(4, 5) == std::string_view("\0\0\0\0{", 5)) return "a safetensors checkpoint";
+  for (const std::string_view extension : {".pb", ".onnx", ".tflite", ".ckpt", ".index", ".gguf"}) {
+    if (input.name.ends_with(extension)) return "an exported model or a checkpoint";
+  }
+  return {};
+}
+
+void refuse_checkpoint(const Input& input) {
+  const std::string_view kind = checkpoint_kind(input);
+  if (kind.empty()) return;
+  throw InputError(fmt::format("this is {}, which does not show how gradients are computed", kind), {},
+                   fmt::format("{}; or, for a Keras architecture, check what `model.to_json()` returns", record_instead));
+}
+
+// No Python program begins with a brace or a slash, and hardly any with a list of objects.
+bool looks_like_json(std::string_view text, const std::string& name) {
+  text.remove_prefix(std::min(text.find_first_not_of(" \t\n"), text.size()));
+  return text.starts_with('{') || text.starts_with("[{") || text.starts_with("//") || text.starts_with("/*") ||
+         name.ends_with(".json");
+}
+
+bool is_keras_json(const json::Value& document) {
+  return document.find("class_name") != nullptr && document.find("config") != nullptr;
+}
+
+void refuse_other_json(const json::Value& document, const std::string& name) {
+  if (document.find("cells") != nullptr && document.find("nbformat") != nullptr) {
+    throw InputError("this is a Jupyter notebook, not a model", {},
+                     fmt::format("convert it with `jupyter nbconvert --to script {}`, then check the script or "
+                                 "record it with `whygrad run -- python SCRIPT`", name));
+  }
+  const json::Value* format = document.find("format");
+  if (format != nullptr && format->string == "whygrad-report") {
+    throw InputError("this is one of whygrad's reports, not a model", {},
+                     "check the model again, or a trace that `--save` kept");
+  }
+}
+
+dsl::Program parse_model(const std::string& text, const std::string& name, const Options& options) {
+  const std::string unwrapped = dsl::syntax::unwrap(text);
+  if (!looks_like_json(unwrapped, name)) return dsl::parse(text, name, options.limits);
+  const json::Value document = json::parse(unwrapped, options.limits);
+  refuse_other_json(document, name);
+  if (is_keras_json(document)) {
+    throw InputError("this is Keras JSON, which this build cannot read", {}, std::string(record_instead));
+  }
+  return json::lower_model(document, text, name);
+}
+
+std::string line_of(std::string_view text, int number) {
+  for (int line = 1; line < number && !text.empty(); ++line) {
+    text.remove_prefix(std::min(text.find('\n'), text.size() - 1) + 1);
+  }
+  return std::string(text.substr(0, text.find('\n')));
+}
+
+}  // namespace
+
+dsl::Program load_model(const Input& input, const Options& options) {
+  std::string text;
+  try {
+    refuse_checkpoint(input);
+    text = dsl::decode(input.bytes);
+    return parse_model(text, input.name, options);
+  } catch (InputError& error) {
+    error.file = input.name;
+    if (error.span.line > 0) error.source_line = line_of(text, error.span.line);
+    throw;
+  }
+}
+
+}  // namespace whygrad::session
