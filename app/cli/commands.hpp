@@ -5,6 +5,7 @@
 
 #include "app/cli/reporting.hpp"
 #include "app/session/session.hpp"
+#include "engine/analysis/catalog.hpp"
 
 // Each command is a function from its parsed arguments to an exit status. Only main.cpp sees the parser.
 namespace whygrad::cli {
@@ -31,5 +32,8 @@ int gui_command(const std::vector<std::string>& arguments);
 int explain_command(const std::string& rule, Color color);
 int samples_command(const std::string& name, Color color);
 int ops_command(const std::string& filter, Color color);
+
+// Throws an InputError with a suggestion if there is no such rule.
+const analysis::RuleInfo& require_rule(const std::string& name);
 
 }  // namespace whygrad::cli

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <stdexcept>
 #include <string>
 
 #include "engine/trace/input_error.hpp"
@@ -31,7 +30,12 @@ int emit_report(report::Examinations examinations, const ReportSettings& setting
 // exception that a command lets through, and exits with `exit_unchecked`.
 void print_error(const trace::InputError& error, Color color);
 
-// `automatic` means a terminal, unless NO_COLOR is set.
-bool use_color(Color color, int descriptor);
+// Colour and width for text that goes to this descriptor. `automatic` means a terminal, unless NO_COLOR is
+// set.
+report::Options terminal_options(Color color, int descriptor, report::Options options = {});
+
+// Picks the format and refuses an output that is sure to fail, so that no long run is wasted.
+// An empty `format` is guessed from the output's extension. Throws InputError.
+void settle_output(ReportSettings& settings, const std::string& format);
 
 }  // namespace whygrad::cli

@@ -28,14 +28,17 @@ std::string advice_on_missing(const fs::path& path) {
     return fmt::format("did you mean `{}`?", (path.parent_path() / *closest).string());
   }
   const std::optional<Sample> sample = find_sample(path.filename().string());
-  return sample ? fmt::format("to check the sample, run `whygrad samples {} | whygrad check -`", sample->name) : "";
+  return sample ? fmt::format("to check the sample, run `whygrad samples {} | whygrad check -`", sample->name)
+                : "";
 }
 
 [[noreturn]] void refuse_unreadable(const std::string& path, int code) {
   if (code == EISDIR) {
-    throw InputError(fmt::format("`{}` is a folder, and holds no saved traces", path), {},
-                     fmt::format("name the models, as in `whygrad check {}`; for a saved model, record the script "
-                                 "that trains it: `whygrad run -- python train.py`", (fs::path(path) / "*.py").string()));
+    throw InputError(
+        fmt::format("`{}` is a folder, and holds no saved traces", path), {},
+        fmt::format("name the models, as in `whygrad check {}`; for a saved model, record the script "
+                    "that trains it: `whygrad run -- python train.py`",
+                    (fs::path(path) / "*.py").string()));
   }
   throw InputError(fmt::format("cannot read `{}`: {}", path, std::generic_category().message(code)), {},
                    code == ENOENT ? advice_on_missing(path) : "");
@@ -47,8 +50,9 @@ std::string read_stream(std::FILE* stream, const std::string& name, std::int64_t
   char block[1 << 16];
   while (const std::size_t count = std::fread(block, 1, sizeof block, stream)) {
     if (std::ssize(bytes) + static_cast<std::int64_t>(count) > most_bytes) {
-      throw InputError(fmt::format("`{}` is larger than {} bytes", name, most_bytes), {},
-                       "a checkpoint cannot be checked; for a model or a trace, `--limit file-bytes=N` raises the limit");
+      throw InputError(
+          fmt::format("`{}` is larger than {} bytes", name, most_bytes), {},
+          "a checkpoint cannot be checked; for a model or a trace, `--limit file-bytes=N` raises the limit");
     }
     bytes.append(block, count);
   }

@@ -13,7 +13,8 @@ namespace {
 
 using trace::InputError;
 
-constexpr std::string_view record_instead = "record the script that trains it: `whygrad run -- python train.py`";
+constexpr std::string_view record_instead =
+    "record the script that trains it: `whygrad run -- python train.py`";
 
 // Empty for anything but a file of weights.
 std::string_view checkpoint_kind(const Input& input) {
@@ -22,7 +23,8 @@ std::string_view checkpoint_kind(const Input& input) {
   if (bytes.starts_with("\x89HDF")) return "an HDF5 checkpoint";
   if (bytes.starts_with("\x93NUMPY")) return "a NumPy array";
   if (bytes.size() > 1 && bytes[0] == '\x80' && bytes[1] >= 2 && bytes[1] <= 5) return "a pickled checkpoint";
-  if (bytes.size() > 9 && bytes.substr(4, 5) == std::string_view("\0\0\0\0{", 5)) return "a safetensors checkpoint";
+  if (bytes.size() > 9 && bytes.substr(4, 5) == std::string_view("\0\0\0\0{", 5))
+    return "a safetensors checkpoint";
   for (const std::string_view extension : {".pb", ".onnx", ".tflite", ".ckpt", ".index", ".gguf"}) {
     if (input.name.ends_with(extension)) return "an exported model or a checkpoint";
   }
@@ -32,15 +34,16 @@ std::string_view checkpoint_kind(const Input& input) {
 void refuse_checkpoint(const Input& input) {
   const std::string_view kind = checkpoint_kind(input);
   if (kind.empty()) return;
-  throw InputError(fmt::format("this is {}, which does not show how gradients are computed", kind), {},
-                   fmt::format("{}; or, for a Keras architecture, check what `model.to_json()` returns", record_instead));
+  throw InputError(
+      fmt::format("this is {}, which does not show how gradients are computed", kind), {},
+      fmt::format("{}; or, for a Keras architecture, check what `model.to_json()` returns", record_instead));
 }
 
 // No Python program begins with a brace or a slash, and hardly any with a list of objects.
 bool looks_like_json(std::string_view text, const std::string& name) {
   text.remove_prefix(std::min(text.find_first_not_of(" \t\n"), text.size()));
-  return text.starts_with('{') || text.starts_with("[{") || text.starts_with("//") || text.starts_with("/*") ||
-         name.ends_with(".json");
+  return text.starts_with('{') || text.starts_with("[{") || text.starts_with("//") ||
+         text.starts_with("/*") || name.ends_with(".json");
 }
 
 bool is_keras_json(const json::Value& document) {
@@ -49,9 +52,11 @@ bool is_keras_json(const json::Value& document) {
 
 void refuse_other_json(const json::Value& document, const std::string& name) {
   if (document.find("cells") != nullptr && document.find("nbformat") != nullptr) {
-    throw InputError("this is a Jupyter notebook, not a model", {},
-                     fmt::format("convert it with `jupyter nbconvert --to script {}`, then check the script or "
-                                 "record it with `whygrad run -- python SCRIPT`", name));
+    throw InputError(
+        "this is a Jupyter notebook, not a model", {},
+        fmt::format("convert it with `jupyter nbconvert --to script {}`, then check the script or "
+                    "record it with `whygrad run -- python SCRIPT`",
+                    name));
   }
   const json::Value* format = document.find("format");
   if (format != nullptr && format->string == "whygrad-report") {

@@ -23,20 +23,24 @@ void keep_nearer(ValueId& kept, ValueId candidate, ValueId horizon) {
 // Every name as it stood once the value `horizon` existed.
 class Names {
  public:
-  Names(const trace::Trace& trace, ValueId horizon) : trace_(trace), versions_(trace.variables.size(), ValueId::none) {
+  Names(const trace::Trace& trace, ValueId horizon)
+      : trace_(trace), versions_(trace.variables.size(), ValueId::none) {
     // In rising order of rank: a binding overrides a variable's name, and that a value's.
     Table of_values;
     for (const ValueId id : trace.values.ids()) {
       const trace::Value& value = trace.values[id];
       if (value.variable != trace::VariableId::none) keep_nearer(versions_[row(value.variable)], id, horizon);
-      if (value.name != trace::Symbol::empty) keep_nearer(slot(of_values, trace.text(value.name)), id, horizon);
+      if (value.name != trace::Symbol::empty)
+        keep_nearer(slot(of_values, trace.text(value.name)), id, horizon);
     }
     Table of_variables;
     for (const trace::VariableId id : trace.variables.ids()) {
-      if (versions_[row(id)] != ValueId::none) of_variables[analysis::variable_name(trace, id)] = versions_[row(id)];
+      if (versions_[row(id)] != ValueId::none)
+        of_variables[analysis::variable_name(trace, id)] = versions_[row(id)];
     }
     for (const trace::Binding& binding : trace.bindings) {
-      if (binding.value != ValueId::none) keep_nearer(slot(table_, trace.text(binding.name)), binding.value, horizon);
+      if (binding.value != ValueId::none)
+        keep_nearer(slot(table_, trace.text(binding.name)), binding.value, horizon);
     }
     table_.merge(of_variables);
     table_.merge(of_values);
@@ -46,7 +50,8 @@ class Names {
   std::vector<ValueId> find(const std::string& name) const {
     if (const auto exact = table_.find(name); exact != table_.end()) return {current(exact->second)};
     std::set<ValueId> members;
-    for (auto entry = table_.lower_bound(name); entry != table_.end() && entry->first.starts_with(name); ++entry) {
+    for (auto entry = table_.lower_bound(name); entry != table_.end() && entry->first.starts_with(name);
+         ++entry) {
       if (std::string_view("[./").find(entry->first[name.size()]) != std::string_view::npos) {
         members.insert(current(entry->second));
       }
@@ -58,7 +63,8 @@ class Names {
   std::vector<ValueId> trainable_variables() const {
     std::vector<ValueId> found;
     for (const trace::VariableId id : trace_.variables.ids()) {
-      if (trace_.variables[id].trainable && versions_[row(id)] != ValueId::none) found.push_back(versions_[row(id)]);
+      if (trace_.variables[id].trainable && versions_[row(id)] != ValueId::none)
+        found.push_back(versions_[row(id)]);
     }
     return found;
   }
@@ -101,18 +107,21 @@ class Names {
 ValueId find_target(const trace::Trace& trace, const std::string& name) {
   const std::vector<ValueId> found = Names(trace, ValueId::none).find(name);
   if (found.size() == 1) return found.front();
-  throw trace::InputError(fmt::format("`{}` holds {} values, and a target is one", name, found.size()), {},
-                          fmt::format("name one of them, such as `{}`", analysis::value_name(trace, found.back())));
+  throw trace::InputError(
+      fmt::format("`{}` holds {} values, and a target is one", name, found.size()), {},
+      fmt::format("name one of them, such as `{}`", analysis::value_name(trace, found.back())));
 }
 
-std::vector<ValueId> find_sources(const trace::Trace& trace, const std::vector<std::string>& names, ValueId target) {
+std::vector<ValueId> find_sources(const trace::Trace& trace, const std::vector<std::string>& names,
+                                  ValueId target) {
   const Names known(trace, target);
   std::vector<ValueId> sources = names.empty() ? known.trainable_variables() : std::vector<ValueId>();
   for (const std::string& name : names) {
     for (const ValueId value : known.find(name)) sources.push_back(value);
   }
   if (sources.empty()) {
-    throw trace::InputError("there is no trainable variable to take as the source", {}, "name one with `--source`");
+    throw trace::InputError("there is no trainable variable to take as the source", {},
+                            "name one with `--source`");
   }
   return sources;
 }

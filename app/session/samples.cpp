@@ -18,14 +18,16 @@ std::string description_of(std::string_view name, std::string_view text) {
   }
   const json::Value document = json::parse(text);
   const json::Value* description = document.find("description");
-  return description != nullptr ? description->string : "An architecture as Keras's `model.to_json()` writes it.";
+  return description != nullptr ? description->string
+                                : "An architecture as Keras's `model.to_json()` writes it.";
 }
 
 }  // namespace
 
 std::vector<Sample> samples() {
   std::vector<Sample> all;
-  for (const auto& [name, text] : sample_files()) all.push_back({std::string(name), description_of(name, text), text});
+  for (const auto& [name, text] : sample_files())
+    all.push_back({std::string(name), description_of(name, text), text});
   return all;
 }
 

@@ -18,8 +18,10 @@ dsl::RunOptions run_options(const Options& options, trace::Request request = {})
 
 std::vector<analysis::LostGradientProbe> unanswered_probes(const analysis::Examination& examination) {
   std::set<trace::QueryId> answered;
-  for (const trace::LostGradient& lost : examination.trace->evidence.lost_gradients) answered.insert(lost.query);
-  std::vector<analysis::LostGradientProbe> probes = analysis::lost_gradient_probes(*examination.trace, examination.diagnosis);
+  for (const trace::LostGradient& lost : examination.trace->evidence.lost_gradients)
+    answered.insert(lost.query);
+  std::vector<analysis::LostGradientProbe> probes =
+      analysis::lost_gradient_probes(*examination.trace, examination.diagnosis);
   std::erase_if(probes, [&](const auto& wanted) { return answered.contains(wanted.query); });
   return probes;
 }
@@ -45,9 +47,11 @@ void Session::load(const Input& input) {
     examination_.trace = std::make_shared<trace::Trace>(dsl::run(*program_, run_options(options_)).trace);
     return;
   }
-  examination_.trace = std::make_shared<trace::Trace>(trace_file::read(input.bytes, options_.limits, options_.progress));
+  examination_.trace =
+      std::make_shared<trace::Trace>(trace_file::read(input.bytes, options_.limits, options_.progress));
   if (options_.zero_filled) {
-    editable_trace().run.notices.push_back({"a saved trace cannot be run again, so `--unconnected` changes nothing"});
+    editable_trace().run.notices.push_back(
+        {"a saved trace cannot be run again, so `--unconnected` changes nothing"});
   }
 }
 
@@ -78,7 +82,9 @@ void Session::inspect(trace::QueryId query, const std::vector<trace::ValueId>& v
   trace::Request request;
   const std::vector<trace::Inspection>& known = trace().evidence.inspections;
   for (const trace::ValueId value : values) {
-    const auto same = [&](const trace::Inspection& other) { return other.value == value && other.query == query; };
+    const auto same = [&](const trace::Inspection& other) {
+      return other.value == value && other.query == query;
+    };
     if (std::none_of(known.begin(), known.end(), same)) request.inspections.push_back({value, query});
   }
   if (request.inspections.empty()) return;
@@ -106,7 +112,8 @@ void Session::add_components(const std::vector<trace::ScopeId>& scopes) {
   for (std::size_t index = 0; index < fresh.size(); ++index) {
     editable_trace().evidence.components.push_back({fresh[index], std::move(queries[index])});
   }
-  if (seen.empty()) editable_trace().run.notices.push_back({"the model calls no function or layer to check alone"});
+  if (seen.empty())
+    editable_trace().run.notices.push_back({"the model calls no function or layer to check alone"});
 }
 
 void Session::diagnose() {
@@ -139,7 +146,8 @@ trace::Answers Session::run_again(trace::Request request) const {
 std::vector<trace::Query> Session::answer(const std::vector<trace::Probe>& probes) const {
   std::vector<trace::Query> queries;
   if (can_run_again() && !probes.empty()) queries = run_again({.probes = probes}).probes;
-  while (queries.size() < probes.size()) queries.push_back(analysis::answer_from_connectivity(trace(), probes[queries.size()]));
+  while (queries.size() < probes.size())
+    queries.push_back(analysis::answer_from_connectivity(trace(), probes[queries.size()]));
   return queries;
 }
 

@@ -26,7 +26,7 @@ Input read_input(const std::string& path, const trace::Limits& limits = {});
 
 struct Options {
   std::optional<bool> zero_filled;  // overrides each query's `unconnected_gradients`
-  std::string target;               // a probe to this named value, from `sources` or else every trainable variable
+  std::string target;  // a probe to this named value, from `sources` or else every trainable variable
   std::vector<std::string> sources;
   std::vector<std::string> ignored_rules;
   bool components = false;

@@ -40,7 +40,8 @@ class Cursor {
   void skip(std::string_view characters) { take(rest_.find_first_not_of(characters)); }
 
   trace::Span take_token() {
-    if (rest_.empty() || std::string_view("{}[],:").find(rest_.front()) != std::string_view::npos) return take(1);
+    if (rest_.empty() || std::string_view("{}[],:").find(rest_.front()) != std::string_view::npos)
+      return take(1);
     if (rest_.front() != '"') return take(rest_.find_first_of(" \t\r\n,:]}", 1));
     std::size_t end = 1;
     while (end < rest_.size() && rest_[end] != '"' && rest_[end] != '\n') end += rest_[end] == '\\' ? 2 : 1;
@@ -61,8 +62,9 @@ void refuse_repeated_keys(const Value& object) {
   for (const Value& member : object.items) {
     const auto entry = seen.emplace(member.key, &member);
     if (entry.second) continue;
-    throw trace::InputError(fmt::format("the key `{}` is given twice", member.key), member.key_span,
-                            fmt::format("it is first given on line {}; keep one", entry.first->second->key_span.line));
+    throw trace::InputError(
+        fmt::format("the key `{}` is given twice", member.key), member.key_span,
+        fmt::format("it is first given on line {}; keep one", entry.first->second->key_span.line));
   }
 }
 
@@ -75,7 +77,8 @@ class DocumentBuilder {
 
   bool null() { return add(begin({.kind = Kind::null}, std::string_view("null").size())); }
   bool boolean(bool value) {
-    return add(begin({.kind = Kind::boolean, .integer = value}, std::string_view(value ? "true" : "false").size()));
+    return add(
+        begin({.kind = Kind::boolean, .integer = value}, std::string_view(value ? "true" : "false").size()));
   }
   bool number_integer(std::int64_t value) {
     const Value number{.kind = Kind::integer, .integer = value, .real = static_cast<double>(value)};
@@ -110,7 +113,9 @@ class DocumentBuilder {
   }
 
   bool parse_error(std::size_t /*position*/, const std::string& /*token*/, const std::exception& error) {
-    Mishap mishap{.awaited = awaited_, .container = open_.empty() ? nullptr : &open_.back(), .parser_message = error.what()};
+    Mishap mishap{.awaited = awaited_,
+                  .container = open_.empty() ? nullptr : &open_.back(),
+                  .parser_message = error.what()};
     cursor_.skip(spaces);
     trace::Span separator;
     if (awaited_ == Awaited::comma && cursor_.rest().starts_with(',')) {
@@ -126,7 +131,8 @@ class DocumentBuilder {
     mishap.rest = cursor_.rest();
     const Explanation explanation = explain(mishap);
     const trace::Span token = mishap.rest.empty() ? last_seen : cursor_.take_token();
-    throw trace::InputError(explanation.message, explanation.blames_comma ? separator : token, explanation.help);
+    throw trace::InputError(explanation.message, explanation.blames_comma ? separator : token,
+                            explanation.help);
   }
 
  private:
@@ -162,7 +168,8 @@ class DocumentBuilder {
     const int deepest = std::min(limits_.nesting, deepest_ever);
     open_.push_back(begin({.kind = kind}));
     if (std::ssize(open_) > deepest) {
-      throw trace::InputError(fmt::format("brackets are nested more than {} deep", deepest), open_.back().span,
+      throw trace::InputError(fmt::format("brackets are nested more than {} deep", deepest),
+                              open_.back().span,
                               deepest < deepest_ever ? "`--limit nesting=N` raises the limit" : "");
     }
     awaited_ = kind == Kind::object ? Awaited::key : Awaited::value;

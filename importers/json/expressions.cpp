@@ -14,11 +14,13 @@ namespace syntax = dsl::syntax;
 using trace::InputError;
 
 // The lowered program calls these, so a model must not hide them.
-constexpr std::string_view reserved_names[] = {"tf", "np", "keras", "range", "print", "float", "int", "iter", "next"};
+constexpr std::string_view reserved_names[] = {"tf",    "np",  "keras", "range", "print",
+                                               "float", "int", "iter",  "next"};
 constexpr std::string_view tensor_methods[] = {"assign", "assign_add", "assign_sub", "numpy"};
 // Everyday ops that TensorFlow keeps only in a submodule.
 constexpr std::string_view math_ops[] = {"log", "log1p", "expm1", "rsqrt", "reciprocal", "softplus", "ceil"};
-constexpr std::string_view nn_ops[] = {"relu", "leaky_relu", "elu", "gelu", "softmax", "log_softmax", "conv2d"};
+constexpr std::string_view nn_ops[] = {"relu",    "leaky_relu",  "elu",   "gelu",
+                                       "softmax", "log_softmax", "conv2d"};
 
 template <typename Names>
 bool is_among(const Names& names, std::string_view name) {
@@ -50,14 +52,16 @@ const Value& first_leaf(const Value& value) {
 
 std::string dtype_of(const Value* dtype) {
   if (dtype == nullptr) return "float32";
-  return dtype->as_one_of({"float16", "bfloat16", "float32", "float64", "int32", "int64", "uint8", "bool", "string"});
+  return dtype->as_one_of(
+      {"float16", "bfloat16", "float32", "float64", "int32", "int64", "uint8", "bool", "string"});
 }
 
 }  // namespace
 
 Expr* Expressions::define(const std::string& name, trace::Span span) {
   if (name.empty()) throw InputError("a name cannot be empty", span);
-  if (is_among(reserved_names, name)) throw InputError(fmt::format("the name `{}` is reserved", name), span, "choose another");
+  if (is_among(reserved_names, name))
+    throw InputError(fmt::format("the name `{}` is reserved", name), span, "choose another");
   names_.insert(name);
   return tree_.expr(span, syntax::Name{name});
 }
@@ -84,15 +88,22 @@ Expr* Expressions::reference(const std::string& name, trace::Span span) {
 
 Expr* Expressions::operand(const Value& value, Strings strings) {
   switch (value.kind) {
-    case Kind::null: return tree_.expr(value.span, syntax::NoneLiteral{});
-    case Kind::boolean: return boolean(value);
-    case Kind::integer: return tree_.expr(value.span, syntax::IntLiteral{value.integer});
-    case Kind::real: return tree_.expr(value.span, syntax::FloatLiteral{value.real});
-    case Kind::object: return object_operand(value);
+    case Kind::null:
+      return tree_.expr(value.span, syntax::NoneLiteral{});
+    case Kind::boolean:
+      return boolean(value);
+    case Kind::integer:
+      return tree_.expr(value.span, syntax::IntLiteral{value.integer});
+    case Kind::real:
+      return tree_.expr(value.span, syntax::FloatLiteral{value.real});
+    case Kind::object:
+      return object_operand(value);
     case Kind::string:
-      if (strings == Strings::special_numbers) return tree_.expr(value.span, syntax::FloatLiteral{special_number(value)});
+      if (strings == Strings::special_numbers)
+        return tree_.expr(value.span, syntax::FloatLiteral{special_number(value)});
       return strings == Strings::names ? reference(value.string, value.span) : text(value.string, value.span);
-    case Kind::array: break;
+    case Kind::array:
+      break;
   }
   syntax::Display list{syntax::Collection::list};
   for (const Value& item : value.items) list.items.push_back(operand(item, strings));
@@ -138,27 +149,34 @@ Expr* Expressions::operation(const Value& step) {
   const bool method = name.starts_with('.') || is_among(tensor_methods, name);
   if (!method && name != "call") return call(op.span, function_path(name), inputs, keywords);
 
-  if (inputs.empty()) throw InputError(fmt::format("`{}` acts on its first input, and there is none", name), op.span);
-  Expr* callee = method ? attribute(inputs.front(), name.substr(name.starts_with('.') ? 1 : 0), op.span) : inputs.front();
+  if (inputs.empty())
+    throw InputError(fmt::format("`{}` acts on its first input, and there is none", name), op.span);
+  Expr* callee = method ? attribute(inputs.front(), name.substr(name.starts_with('.') ? 1 : 0), op.span)
+                        : inputs.front();
   return tree_.expr(op.span, syntax::Call{callee, {inputs.begin() + 1, inputs.end()}, keywords});
 }
 
 Expr* Expressions::operator_use(const Value& op, const Arguments& inputs) {
   using syntax::BinaryOp;
   using syntax::CompareOp;
-  if (op.string == "-" && inputs.size() == 1) return tree_.expr(op.span, syntax::Unary{syntax::UnaryOp::negate, inputs[0]});
+  if (op.string == "-" && inputs.size() == 1)
+    return tree_.expr(op.span, syntax::Unary{syntax::UnaryOp::negate, inputs[0]});
   if (inputs.size() != 2) {
-    throw InputError(fmt::format("`{}` takes two inputs, not {}", op.string, inputs.size()), op.span,
-                     op.string == "+" ? R"(to sum several, write `"op": "add_n", "inputs": [["a", "b", "c"]]`)" : "");
+    throw InputError(
+        fmt::format("`{}` takes two inputs, not {}", op.string, inputs.size()), op.span,
+        op.string == "+" ? R"(to sum several, write `"op": "add_n", "inputs": [["a", "b", "c"]]`)" : "");
   }
   std::vector<std::string> known;
-  for (const BinaryOp binary : {BinaryOp::add, BinaryOp::subtract, BinaryOp::multiply, BinaryOp::divide,
-                                BinaryOp::floor_divide, BinaryOp::modulo, BinaryOp::power, BinaryOp::matmul}) {
-    if (op.string == known.emplace_back(spelling(binary))) return tree_.expr(op.span, syntax::Binary{binary, inputs[0], inputs[1]});
+  for (const BinaryOp binary :
+       {BinaryOp::add, BinaryOp::subtract, BinaryOp::multiply, BinaryOp::divide, BinaryOp::floor_divide,
+        BinaryOp::modulo, BinaryOp::power, BinaryOp::matmul}) {
+    if (op.string == known.emplace_back(spelling(binary)))
+      return tree_.expr(op.span, syntax::Binary{binary, inputs[0], inputs[1]});
   }
-  for (const CompareOp compare : {CompareOp::equal, CompareOp::not_equal, CompareOp::less, CompareOp::less_equal,
-                                  CompareOp::greater, CompareOp::greater_equal}) {
-    if (op.string == known.emplace_back(spelling(compare))) return tree_.expr(op.span, syntax::Compare{inputs[0], {{compare, inputs[1]}}});
+  for (const CompareOp compare : {CompareOp::equal, CompareOp::not_equal, CompareOp::less,
+                                  CompareOp::less_equal, CompareOp::greater, CompareOp::greater_equal}) {
+    if (op.string == known.emplace_back(spelling(compare)))
+      return tree_.expr(op.span, syntax::Compare{inputs[0], {{compare, inputs[1]}}});
   }
   throw InputError(fmt::format("unknown operator `{}`", op.string), op.span, suggest(op.string, known));
 }
@@ -168,7 +186,8 @@ Expr* Expressions::subscript(const Value& step) {
   if (inputs.as_array().size() < 2) inputs.expected("a value and at least one index");
   Expr* object = input(inputs.items.front());
   syntax::Display axes{syntax::Collection::tuple};
-  for (std::size_t axis = 1; axis < inputs.items.size(); ++axis) axes.items.push_back(index(inputs.items[axis]));
+  for (std::size_t axis = 1; axis < inputs.items.size(); ++axis)
+    axes.items.push_back(index(inputs.items[axis]));
   Expr* key = axes.items.size() == 1 ? axes.items.front() : tree_.expr(inputs.span, std::move(axes));
   return tree_.expr(step.at("op").span, syntax::Subscript{object, key});
 }
@@ -179,22 +198,28 @@ Expr* Expressions::index(const Value& value) {
   value.allow_keys({"slice", "comment"}, "a slice");
   const std::vector<Value>& bounds = slice->as_array();
   if (bounds.size() > 3) slice->expected("at most a start, a stop and a step");
-  const auto bound = [&](std::size_t position) { return position < bounds.size() ? input(bounds[position]) : nullptr; };
+  const auto bound = [&](std::size_t position) {
+    return position < bounds.size() ? input(bounds[position]) : nullptr;
+  };
   return tree_.expr(value.span, syntax::Slice{bound(0), bound(1), bound(2)});
 }
 
 Expr* Expressions::tensor(const Value& description, bool variable, trace::Span span) {
   const Value* dtype = description.find("dtype");
   Keywords keywords;
-  if (const Value* trainable = description.find("trainable")) keywords.push_back({"trainable", boolean(*trainable)});
+  if (const Value* trainable = description.find("trainable"))
+    keywords.push_back({"trainable", boolean(*trainable)});
   if (const Value* value = description.find("value")) {
     for (const char* rival : {"shape", "init", "scale"}) {
       const Value* given = description.find(rival);
-      if (given != nullptr) throw InputError(fmt::format("`{}` cannot go with `value`", rival), given->key_span, "keep one of them");
+      if (given != nullptr)
+        throw InputError(fmt::format("`{}` cannot go with `value`", rival), given->key_span,
+                         "keep one of them");
     }
     return tensor_from(*value, dtype, variable, std::move(keywords), span);
   }
-  if (description.find("shape") == nullptr) throw InputError("a tensor needs a `value`, or a `shape` and an `init`", span);
+  if (description.find("shape") == nullptr)
+    throw InputError("a tensor needs a `value`, or a `shape` and an `init`", span);
   Expr* initial = initializer(description, dtype_of(dtype), span);
   return variable ? call(span, "tf.Variable", {initial}, std::move(keywords)) : initial;
 }
@@ -204,10 +229,12 @@ Expr* Expressions::literal_tensor(const Value& value, bool variable, trace::Span
 }
 
 // Numbers are floats unless the model says otherwise, since many writers of JSON turn `1.0` into `1`.
-Expr* Expressions::tensor_from(const Value& value, const Value* dtype, bool variable, Keywords keywords, trace::Span span) {
+Expr* Expressions::tensor_from(const Value& value, const Value* dtype, bool variable, Keywords keywords,
+                               trace::Span span) {
   const std::string type = dtype_of(dtype);
   const Value& leaf = first_leaf(value);
-  if (dtype != nullptr || (!leaf.is(Kind::object) && !leaf.is(Kind::boolean))) keywords.push_back({"dtype", text(type, span)});
+  if (dtype != nullptr || (!leaf.is(Kind::object) && !leaf.is(Kind::boolean)))
+    keywords.push_back({"dtype", text(type, span)});
   Expr* initial = operand(value, type == "string" ? Strings::texts : Strings::special_numbers);
   return call(span, variable ? "tf.Variable" : "tf.constant", {initial}, std::move(keywords));
 }
@@ -221,12 +248,14 @@ Expr* Expressions::initializer(const Value& description, const std::string& dtyp
   const std::string& init = description.at("init").as_one_of({"zeros", "ones", "normal", "uniform"});
   const Value* given_scale = description.find("scale");
   if (init == "zeros" || init == "ones") {
-    if (given_scale != nullptr) throw InputError("only `normal` and `uniform` have a `scale`", given_scale->key_span);
+    if (given_scale != nullptr)
+      throw InputError("only `normal` and `uniform` have a `scale`", given_scale->key_span);
     return call(span, "tf." + init, arguments, keywords);
   }
   const double scale = given_scale != nullptr ? given_scale->as_number() : 1.0;
   if (init == "uniform") keywords.push_back({"minval", tree_.expr(span, syntax::FloatLiteral{-scale})});
-  keywords.push_back({init == "uniform" ? "maxval" : "stddev", tree_.expr(span, syntax::FloatLiteral{scale})});
+  keywords.push_back(
+      {init == "uniform" ? "maxval" : "stddev", tree_.expr(span, syntax::FloatLiteral{scale})});
   return call(span, "tf.random." + init, arguments, keywords);
 }
 
@@ -246,7 +275,9 @@ Expr* Expressions::text(const std::string& value, trace::Span span) {
   return tree_.expr(span, syntax::StringLiteral{value});
 }
 
-Expr* Expressions::boolean(const Value& value) { return tree_.expr(value.span, syntax::BoolLiteral{value.as_bool()}); }
+Expr* Expressions::boolean(const Value& value) {
+  return tree_.expr(value.span, syntax::BoolLiteral{value.as_bool()});
+}
 
 Expr* Expressions::count(const Value& value) {
   if (value.as_integer() < 0) value.expected("a whole number from 0 up");

@@ -49,7 +49,8 @@ class Expressions {
   Expr* subscript(const Value& step);
   Expr* index(const Value& value);
   Expr* initializer(const Value& description, const std::string& dtype, trace::Span span);
-  Expr* tensor_from(const Value& value, const Value* dtype, bool variable, Keywords keywords, trace::Span span);
+  Expr* tensor_from(const Value& value, const Value* dtype, bool variable, Keywords keywords,
+                    trace::Span span);
 
   dsl::syntax::Tree& tree_;
   std::set<std::string> names_;

@@ -15,8 +15,10 @@ using syntax::Stmt;
 using trace::InputError;
 
 void check_header(const Value& document) {
-  const std::string header = fmt::format(R"(a model begins `{{"format": "{}", "version": {}, ...`)", model_format, model_version);
-  if (!document.is(Kind::object)) throw InputError("this JSON is not a model: it is no object", document.span, header);
+  const std::string header =
+      fmt::format(R"(a model begins `{{"format": "{}", "version": {}, ...`)", model_format, model_version);
+  if (!document.is(Kind::object))
+    throw InputError("this JSON is not a model: it is no object", document.span, header);
   const Value* format = document.find("format");
   if (format == nullptr && document.find("steps") == nullptr) {
     throw InputError("this JSON is not a model: it has no `format`", document.span, header);
@@ -24,10 +26,13 @@ void check_header(const Value& document) {
   if (format != nullptr) format->as_one_of({std::string(model_format)});
   const Value* version = document.find("version");
   if (version != nullptr && version->as_integer() > model_version) {
-    throw InputError(fmt::format("this model has version {}, and this whygrad reads up to version {}", version->as_integer(), model_version),
+    throw InputError(fmt::format("this model has version {}, and this whygrad reads up to version {}",
+                                 version->as_integer(), model_version),
                      version->span, "install a newer whygrad");
   }
-  document.allow_keys({"format", "version", "description", "seed", "variables", "constants", "steps", "comment", "$schema"}, "a model");
+  document.allow_keys(
+      {"format", "version", "description", "seed", "variables", "constants", "steps", "comment", "$schema"},
+      "a model");
   if (format == nullptr || version == nullptr || version->as_integer() < 1) {
     throw InputError("a model must state its `format` and its `version`", document.span, header);
   }
@@ -92,7 +97,8 @@ class ModelLowering {
     }
     for (const Value& member : step.as_object()) {
       if (std::find(all_keys.begin(), all_keys.end(), member.key) != all_keys.end()) continue;
-      throw InputError(fmt::format("unknown key `{}` in a step", member.key), member.key_span, suggest(member.key, heads));
+      throw InputError(fmt::format("unknown key `{}` in a step", member.key), member.key_span,
+                       suggest(member.key, heads));
     }
     throw InputError("this step has no key that says what it does", step.span, suggest("", heads));
   }
@@ -129,19 +135,23 @@ class ModelLowering {
   }
 
   Stmt* evaluate(Expr* value) { return tree_.stmt(value->span, syntax::Evaluate{value}); }
-  Stmt* assign(Expr* target, Expr* value) { return tree_.stmt(target->span, syntax::Assign{{target}, value}); }
+  Stmt* assign(Expr* target, Expr* value) {
+    return tree_.stmt(target->span, syntax::Assign{{target}, value});
+  }
 
   Stmt* named(const Value& step, Expr* value) {
     const Value* name = step.find("name");
     return name == nullptr ? evaluate(value) : assign(values_.define(*name), value);
   }
 
-  Expr* tape_method(const Value* tape, const std::string& usual_tape, const std::string& method, const Value& head) {
+  Expr* tape_method(const Value* tape, const std::string& usual_tape, const std::string& method,
+                    const Value& head) {
     if (tape == nullptr && usual_tape.empty()) {
       throw InputError(fmt::format("there is no tape for this `{}`", head.key), head.key_span,
                        R"(put the steps to record inside `{"tape": "tape", "steps": [...]}`)");
     }
-    Expr* object = tape != nullptr ? values_.reference(tape->as_string(), tape->span) : values_.reference(usual_tape, head.span);
+    Expr* object = tape != nullptr ? values_.reference(tape->as_string(), tape->span)
+                                   : values_.reference(usual_tape, head.span);
     return values_.attribute(object, method, whole(head));
   }
 
@@ -154,12 +164,15 @@ class ModelLowering {
   Stmt* operation(const Value& step, const Value& /*head*/) { return named(step, values_.operation(step)); }
 
   Stmt* query(const Value& step, const Value& head) {
-    Expr* method = tape_method(step.find("tape"), last_closed_tape_.empty() ? innermost_tape() : last_closed_tape_, head.key, head);
+    Expr* method = tape_method(
+        step.find("tape"), last_closed_tape_.empty() ? innermost_tape() : last_closed_tape_, head.key, head);
     const Arguments arguments = {values_.input(head), values_.input(step.at("sources"))};
     Keywords keywords;
-    if (const Value* seeds = step.find("output_gradients")) keywords.push_back({"output_gradients", values_.input(*seeds)});
+    if (const Value* seeds = step.find("output_gradients"))
+      keywords.push_back({"output_gradients", values_.input(*seeds)});
     if (const Value* mode = step.find("unconnected")) {
-      keywords.push_back({"unconnected_gradients", values_.text(mode->as_one_of({"none", "zero"}), mode->span)});
+      keywords.push_back(
+          {"unconnected_gradients", values_.text(mode->as_one_of({"none", "zero"}), mode->span)});
     }
     return named(step, values_.call(method, arguments, keywords));
   }
@@ -177,7 +190,8 @@ class ModelLowering {
   Stmt* repeat(const Value& step, const Value& head) {
     const Value* index = step.find("index");
     // No model can define the empty name.
-    Expr* target = index != nullptr ? values_.define(index->as_string(), index->span) : tree_.expr(head.span, syntax::Name{});
+    Expr* target = index != nullptr ? values_.define(index->as_string(), index->span)
+                                    : tree_.expr(head.span, syntax::Name{});
     Expr* range = values_.call(whole(head), "range", {values_.count(head)});
     return tree_.stmt(whole(head), syntax::For{target, range, steps_of(step)});
   }
@@ -188,7 +202,8 @@ class ModelLowering {
   }
 
   Stmt* watch(const Value& step, const Value& head) {
-    return evaluate(values_.call(tape_method(step.find("tape"), innermost_tape(), "watch", head), {values_.input(head)}));
+    return evaluate(
+        values_.call(tape_method(step.find("tape"), innermost_tape(), "watch", head), {values_.input(head)}));
   }
 
   Stmt* tape(const Value& step, const Value& head) {
@@ -196,7 +211,8 @@ class ModelLowering {
     for (const char* flag : {"persistent", "watch_accessed_variables"}) {
       if (const Value* given = step.find(flag)) keywords.push_back({flag, values_.boolean(*given)});
     }
-    syntax::With with{values_.call(whole(head), "tf.GradientTape", {}, keywords), values_.define(head.as_string(), head.span)};
+    syntax::With with{values_.call(whole(head), "tf.GradientTape", {}, keywords),
+                      values_.define(head.as_string(), head.span)};
     open_tapes_.push_back(head.string);
     if (const Value* watched = step.find("watch")) with.body.push_back(watch(step, *watched));
     for (Stmt* statement : steps_of(step)) with.body.push_back(statement);

@@ -17,7 +17,8 @@ struct Slip {
 
 constexpr std::string_view comment_help = R"(remove it; a model may hold `"comment": "..."` in any object)";
 constexpr std::string_view quote_help = R"(put strings in straight double quotes: `"like this"`)";
-constexpr std::string_view infinity_help = R"(in a tensor's value write the string `"nan"`, `"inf"` or `"-inf"`)";
+constexpr std::string_view infinity_help =
+    R"(in a tensor's value write the string `"nan"`, `"inf"` or `"-inf"`)";
 
 constexpr Slip known_slips[] = {
     {"//", "JSON allows no comments", comment_help},
@@ -52,7 +53,8 @@ std::string_view first_character(std::string_view text) {
 bool in_object(const Mishap& mishap) { return mishap.container->is(Kind::object); }
 
 std::string container_text(const Mishap& mishap) {
-  return fmt::format("the {} that opens on line {}", in_object(mishap) ? "object" : "list", mishap.container->span.line);
+  return fmt::format("the {} that opens on line {}", in_object(mishap) ? "object" : "list",
+                     mishap.container->span.line);
 }
 
 // The parser's own reason is the best for a fault inside a string or a number.
@@ -69,7 +71,8 @@ std::optional<std::string> fault_inside_token(std::string_view parser_message) {
 
 Explanation explain_missing_comma(const Mishap& mishap) {
   const std::string_view closer = in_object(mishap) ? "}" : "]";
-  const std::string message = fmt::format("expected `,` or `{}`, found `{}`", closer, first_character(mishap.rest));
+  const std::string message =
+      fmt::format("expected `,` or `{}`, found `{}`", closer, first_character(mishap.rest));
   if (mishap.rest.starts_with(']') || mishap.rest.starts_with('}')) {
     return {message, fmt::format("close {} first", container_text(mishap))};
   }
@@ -81,7 +84,8 @@ Explanation explain_missing_comma(const Mishap& mishap) {
 Explanation explain(const Mishap& mishap) {
   const std::string_view rest = mishap.rest;
   if (rest.empty() && mishap.container == nullptr) return {"there is no JSON here"};
-  if (rest.empty()) return {"the file ends inside " + container_text(mishap), "is it cut off, or a bracket missing?"};
+  if (rest.empty())
+    return {"the file ends inside " + container_text(mishap), "is it cut off, or a bracket missing?"};
   for (const Slip& slip : known_slips) {
     if (rest.starts_with(slip.beginning)) return {std::string(slip.message), std::string(slip.help)};
   }
@@ -89,9 +93,11 @@ Explanation explain(const Mishap& mishap) {
     return {"JSON allows no trailing comma", "remove it", true};
   }
   if (mishap.awaited == Awaited::end_of_text) {
-    return {"more text follows the end of the JSON", "a file holds one model; is a bracket closed too early?"};
+    return {"more text follows the end of the JSON",
+            "a file holds one model; is a bracket closed too early?"};
   }
-  if (mishap.awaited == Awaited::colon) return {fmt::format("expected `:` after the key, found `{}`", first_character(rest))};
+  if (mishap.awaited == Awaited::colon)
+    return {fmt::format("expected `:` after the key, found `{}`", first_character(rest))};
   if (mishap.awaited == Awaited::comma) return explain_missing_comma(mishap);
   if (mishap.awaited == Awaited::key && !rest.starts_with('"')) {
     return {fmt::format("expected a key in double quotes, found `{}`", first_character(rest))};

@@ -13,7 +13,7 @@ enum class Awaited : std::uint8_t { value, key, colon, comma, end_of_text };
 
 struct Mishap {
   Awaited awaited = Awaited::value;
-  std::string_view rest;             // from the token that it could not take
+  std::string_view rest;  // from the token that it could not take
   bool after_comma = false;
   const Value* container = nullptr;  // the innermost one that is open
   std::string_view parser_message;

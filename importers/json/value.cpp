@@ -11,13 +11,20 @@ namespace {
 
 std::string describe(const Value& value) {
   switch (value.kind) {
-    case Kind::null: return "`null`";
-    case Kind::boolean: return value.integer != 0 ? "`true`" : "`false`";
-    case Kind::integer: return fmt::format("the number {}", value.integer);
-    case Kind::real: return fmt::format("the number {}", value.real);
-    case Kind::string: return "a string";
-    case Kind::array: return value.items.empty() ? "an empty list" : "a list";
-    case Kind::object: return "an object";
+    case Kind::null:
+      return "`null`";
+    case Kind::boolean:
+      return value.integer != 0 ? "`true`" : "`false`";
+    case Kind::integer:
+      return fmt::format("the number {}", value.integer);
+    case Kind::real:
+      return fmt::format("the number {}", value.real);
+    case Kind::string:
+      return "a string";
+    case Kind::array:
+      return value.items.empty() ? "an empty list" : "a list";
+    case Kind::object:
+      return "an object";
   }
   return "";
 }
@@ -26,7 +33,8 @@ std::string describe(const Value& value) {
 
 const Value* Value::find(std::string_view name) const {
   if (!is(Kind::object)) return nullptr;
-  const auto member = std::find_if(items.begin(), items.end(), [&](const Value& item) { return item.key == name; });
+  const auto member =
+      std::find_if(items.begin(), items.end(), [&](const Value& item) { return item.key == name; });
   return member == items.end() ? nullptr : &*member;
 }
 
@@ -44,7 +52,8 @@ bool Value::as_bool() const {
 std::int64_t Value::as_integer() const {
   constexpr double largest_exact = 0x1p53;
   if (is(Kind::integer)) return integer;
-  if (!is(Kind::real) || real != std::floor(real) || std::abs(real) > largest_exact) expected("a whole number");
+  if (!is(Kind::real) || real != std::floor(real) || std::abs(real) > largest_exact)
+    expected("a whole number");
   return static_cast<std::int64_t>(real);
 }
 
@@ -87,9 +96,11 @@ void Value::expected(std::string_view what) const {
 }
 
 std::string suggest(std::string_view word, const std::vector<std::string>& choices) {
-  if (const auto closest = trace::closest_spelling(word, choices)) return fmt::format("did you mean `{}`?", *closest);
+  if (const auto closest = trace::closest_spelling(word, choices))
+    return fmt::format("did you mean `{}`?", *closest);
   std::string text = "use one of";
-  for (const std::string& choice : choices) text += fmt::format("{} `{}`", &choice == &choices[0] ? "" : ",", choice);
+  for (const std::string& choice : choices)
+    text += fmt::format("{} `{}`", &choice == &choices[0] ? "" : ",", choice);
   return text;
 }
 

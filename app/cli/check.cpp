@@ -1,0 +1,110 @@
+#include <algorithm>
+#include <filesystem>
+#include <sstream>
+
+#include <fmt/core.h>
+
+#include "app/cli/commands.hpp"
+#include "app/cli/progress_line.hpp"
+#include "app/session/traces.hpp"
+#include "engine/analysis/analyze.hpp"
+#include "importers/trace/trace_file.hpp"
+#include "viz/report/output_file.hpp"
+
+namespace whygrad::cli {
+namespace {
+
+namespace fs = std::filesystem;
+using analysis::Examination;
+
+void refuse_overwriting(const CheckArguments& arguments) {
+  std::error_code missing;
+  for (const std::string& written : {arguments.report.output, arguments.save}) {
+    for (const std::string& file : arguments.files) {
+      if (!fs::is_regular_file(file, missing) || !fs::equivalent(file, written, missing)) continue;
+      throw trace::InputError(fmt::format("writing `{}` would overwrite an input", written), {},
+                              "choose another name");
+    }
+  }
+  if (arguments.save == arguments.report.output)
+    throw trace::InputError("`--save` and `--output` name the same file");
+}
+
+// A folder stands for the processes of one run.
+std::vector<Examination> examine_path(const std::string& path, session::Options options) {
+  std::error_code missing;
+  const std::vector<std::string> traces =
+      fs::is_directory(path, missing) ? session::traces_in(path) : std::vector<std::string>();
+  const session::Input input =
+      traces.empty() ? session::read_input(path, options.limits) : session::Input{path};
+  ProgressLine line("checking " + input.name);
+  options.progress = &line.progress();
+  if (!traces.empty()) return session::examine_run(traces, options);
+  return {session::Session(input, options).examination()};
+}
+
+// Keeps an unreadable file in a report on several, which must not pass for complete without it.
+Examination unreadable(const std::string& path, const trace::InputError& error) {
+  auto trace = std::make_shared<trace::Trace>();
+  const trace::Symbol file = trace->intern(error.file.empty() ? path : error.file);
+  if (error.span.line > 0) {
+    trace->files.push_back({file, std::vector<std::string>(error.span.line)});
+    trace->files.back().lines.back() = error.source_line;
+  }
+  trace->run.failure = {"InputError", error.what(), error.help,
+                        trace->intern(trace::Frame{{file, error.span}})};
+  return {path, std::move(trace), {}};
+}
+
+// `run/*.wgtrace` means the same as `run/`.
+bool are_ranks_of_one_run(const std::vector<Examination>& examinations) {
+  for (std::size_t index = 0; index < examinations.size(); ++index) {
+    const std::optional<int> rank = examinations[index].trace->run.rank;
+    const auto same = [&](const Examination& other) { return other.trace->run.rank == rank; };
+    if (!rank || std::any_of(examinations.begin(), examinations.begin() + index, same)) return false;
+  }
+  return true;
+}
+
+std::vector<Examination> examine_all(const CheckArguments& arguments) {
+  if (arguments.files.size() == 1) return examine_path(arguments.files.front(), arguments.session);
+  std::vector<Examination> all;
+  for (const std::string& path : arguments.files) {
+    try {
+      for (Examination& examination : examine_path(path, arguments.session))
+        all.push_back(std::move(examination));
+    } catch (const trace::InputError& error) {
+      all.push_back(unreadable(path, error));
+    }
+  }
+  if (all.size() == arguments.files.size() && are_ranks_of_one_run(all)) {
+    std::sort(all.begin(), all.end(),
+              [](const auto& a, const auto& b) { return a.trace->run.rank < b.trace->run.rank; });
+    analysis::merge_ranks(all);
+  }
+  return all;
+}
+
+void save_trace(const trace::Trace& trace, const std::string& path) {
+  const ProgressLine line("saving " + path);
+  std::ostringstream bytes;
+  trace_file::write(trace, bytes);
+  report::write_file(path, bytes.view());
+}
+
+}  // namespace
+
+int check_command(const CheckArguments& arguments) {
+  refuse_overwriting(arguments);
+  std::error_code missing;
+  if (!arguments.save.empty() &&
+      (arguments.files.size() > 1 || fs::is_directory(arguments.files.front(), missing))) {
+    throw trace::InputError("`--save` keeps the trace of one input", {}, "check the files one at a time");
+  }
+  const std::vector<Examination> examinations = examine_all(arguments);
+  const int status = emit_report(examinations, arguments.report);
+  if (!arguments.save.empty()) save_trace(*examinations.front().trace, arguments.save);
+  return status;
+}
+
+}  // namespace whygrad::cli

@@ -1,0 +1,264 @@
+#include <csignal>
+#include <filesystem>
+
+#include <CLI/CLI.hpp>
+#include <fmt/core.h>
+
+#include "app/cli/commands.hpp"
+#include "app/session/settings.hpp"
+#include "engine/trace/text.hpp"
+#include "viz/report/output_file.hpp"
+
+namespace whygrad::cli {
+namespace {
+
+using trace::InputError;
+using Words = std::vector<std::string>;
+
+constexpr const char* main_footer = R"(Examples:
+  whygrad check model.py                 run a small model in the built-in engine and diagnose it
+  whygrad run -- python train.py         diagnose a real PyTorch or TensorFlow script
+  whygrad samples numpy_loss | whygrad check -
+
+Exit status: 0 healthy, 1 findings, 2 the input could not be read or run to a gradient.)";
+
+constexpr const char* check_footer = R"(Examples:
+  whygrad check model.py
+  whygrad check model.py --target loss --source w
+  whygrad check models/*.py --output report.sarif
+
+Exit status: 0 healthy, 1 findings, 2 the input could not be read or run to a gradient.)";
+
+template <typename Value>
+void add_choice(CLI::App& command, const std::string& flag, Value& value,
+                const std::vector<std::pair<std::string, Value>>& choices, const std::string& help) {
+  std::string spellings;
+  for (const auto& choice : choices) spellings += (spellings.empty() ? "" : "|") + choice.first;
+  const auto choose = [=, &value](const std::string& word) {
+    for (const auto& choice : choices) {
+      if (CLI::detail::to_lower(word) != choice.first) continue;
+      value = choice.second;
+      return;
+    }
+    throw InputError(fmt::format("`{}` cannot be `{}`", flag, word), {}, "use one of " + spellings);
+  };
+  command.add_option_function<std::string>(flag, choose, help)->type_name(spellings);
+}
+
+// An option that may be given several times, with one word each time.
+CLI::Option* add_repeated(CLI::App& command, const std::string& flag, const std::string& type,
+                          const std::function<void(const std::string&)>& take, const std::string& help) {
+  const auto take_all = [take](const CLI::results_t& words) {
+    for (const std::string& word : words) take(word);
+    return true;
+  };
+  return command.add_option(flag, take_all, help)->type_name(type)->take_all();
+}
+
+Words option_names(const CLI::App& command) {
+  Words names;
+  for (const CLI::Option* option : command.get_options()) {
+    for (const std::string& name : option->get_lnames()) names.push_back("--" + name);
+  }
+  return names;
+}
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", fmt::format("whygrad {}", report::version()),
+                          "Print the version and exit");
+    app_.require_subcommand(0, 1);
+    app_.allow_extras();
+    app_.get_formatter()->column_width(34);
+    add_check();
+    add_run();
+    app_.add_subcommand("gui", "Open the window (`whygrad gui --help` tells its options)");
+    add_listing("samples", "NAME", "List the sample models, or print one");
+    add_listing("explain", "RULE", "List the rules, or explain one with examples");
+    add_listing("ops", "FILTER", "List the gradient registry, or the ops with a name or a state");
+    app_.footer(main_footer);
+  }
+
+  int execute(int argc, char** argv) {
+    if (argc > 1 && std::string_view(argv[1]) == "gui") return gui_command({argv + 2, argv + argc});
+    // What follows `--` is another program's command line, which no parser of ours should see.
+    if (argc > 1 && std::string_view(argv[1]) == "run") {
+      char** dashes = std::find(argv, argv + argc, std::string_view("--"));
+      if (dashes != argv + argc) run_.command.assign(dashes + 1, argv + argc);
+      argc = static_cast<int>(dashes - argv);
+    }
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::Success& request) {
+      return app_.exit(request);
+    } catch (const CLI::ParseError& error) {
+      throw InputError(error.what(), {}, usage_hint());
+    }
+    refuse_extras();
+    if (!app_.get_subcommands().empty()) return dispatch(app_.get_subcommands().front()->get_name());
+    report::write_file("/dev/stderr", app_.help());
+    return exit_unchecked;
+  }
+
+  Color color() const { return color_; }
+
+ private:
+  void add_color(CLI::App& command) {
+    add_choice(command, "--color", color_,
+               {{"auto", Color::automatic}, {"always", Color::always}, {"never", Color::never}},
+               "Colour in text; auto means a terminal, unless NO_COLOR is set");
+  }
+
+  void add_listing(const std::string& name, const std::string& argument, const std::string& help) {
+    CLI::App& command = *app_.add_subcommand(name, help);
+    command.add_option(argument, topic_)->type_name("");
+    add_color(command);
+  }
+
+  void add_report_options(CLI::App& command, ReportSettings& settings) {
+    using analysis::Severity;
+    using report::Theme;
+    command.option_defaults()->group("Report");
+    std::vector<std::pair<std::string, std::string>> formats;
+    for (const report::Format& format : report::formats()) formats.emplace_back(format.name, format.name);
+    add_choice(command, "--format", format_, formats,
+               "By default guessed from the output's extension, or text");
+    command.add_option("-o,--output", settings.output, "Write the report to this file")->type_name("FILE");
+    command.add_flag("--notes", settings.options.notes, "Also show the cuts that look intended");
+    add_choice(command, "--fail-on", settings.options.fail_on,
+               {{"error", Severity::error}, {"warning", Severity::warning}, {"note", Severity::note}},
+               "The mildest finding that gives status 1 (default: warning)");
+    add_color(command);
+    add_choice(command, "--theme", settings.options.theme,
+               {{"auto", Theme::automatic}, {"light", Theme::light}, {"dark", Theme::dark}},
+               "Of pictures and HTML");
+  }
+
+  static void add_diagnosis_options(CLI::App& command, session::Options& options, std::string& save) {
+    command.option_defaults()->group("Diagnosis");
+    CLI::Option* target =
+        command.add_option("--target", options.target, "Also ask for the gradient of this named value");
+    target->type_name("NAME");
+    const auto add_source = [&](const std::string& name) { options.sources.push_back(name); };
+    add_repeated(command, "--source", "NAME", add_source,
+                 "... with respect to this one (repeatable; default: all trainable variables)")
+        ->needs(target);
+    command.add_flag("--components", options.components, "Probe each function and layer alone");
+    const auto ignore = [&](const std::string& rule) {
+      options.ignored_rules.emplace_back(require_rule(rule).name);
+    };
+    add_repeated(command, "--ignore", "RULE", ignore, "Leave out this rule's findings (repeatable)")
+        ->delimiter(',');
+    command.add_option("--save", save, "Keep the trace, to check or open later")->type_name("TRACE");
+    const auto limit = [&](const std::string& assignment) { session::set_limit(options.limits, assignment); };
+    add_repeated(command, "--limit", "NAME=N", limit,
+                 "Change file-bytes, trace-bytes, tensor-bytes, steps, ops, nesting or call-depth");
+  }
+
+  void add_check() {
+    CLI::App& command =
+        *app_.add_subcommand("check", "Diagnose models (Python subset, JSON, Keras JSON) or saved traces");
+    command.footer(check_footer);
+    command
+        .add_option("FILE", check_.files,
+                    "A model, a trace, a folder of one run's traces, or - for standard input")
+        ->type_name("");
+    add_diagnosis_options(command, check_.session, check_.save);
+    add_choice(command, "--unconnected", check_.session.zero_filled, {{"none", false}, {"zero", true}},
+               "Override each query's unconnected_gradients");
+    const auto add_shape = [&](const std::string& text) {
+      check_.session.input_shapes.push_back(session::parse_shape(text));
+    };
+    add_repeated(command, "--input-shape", "2,224,224,3", add_shape,
+                 "Fill a Keras model's unknown dimensions (one for each input)");
+    add_report_options(command, check_.report);
+  }
+
+  void add_run() {
+    CLI::App& command =
+        *app_.add_subcommand("run", "Record and diagnose a real script: whygrad run -- python train.py");
+    add_diagnosis_options(command, run_.session, run_.save);
+    add_report_options(command, run_.report);
+  }
+
+  std::string usage_hint() const {
+    const std::vector<CLI::App*> chosen = app_.get_subcommands();
+    return fmt::format("see `whygrad {}--help`", chosen.empty() ? "" : chosen.front()->get_name() + " ");
+  }
+
+  void refuse_extras() const {
+    Words extras = app_.remaining(true);
+    std::erase(extras, "--");
+    if (extras.empty()) return;
+    const std::string word = extras.front().substr(0, extras.front().find('='));
+    const bool option = word.starts_with('-');
+    const std::vector<CLI::App*> chosen = app_.get_subcommands();
+    if (!option && !chosen.empty()) {
+      const bool run = chosen.front()->get_name() == "run";
+      throw InputError(fmt::format("unexpected argument `{}`", word), {},
+                       run ? "put `--` before the command: `whygrad run -- python train.py`" : usage_hint());
+    }
+    Words known = option_names(chosen.empty() ? app_ : *chosen.front());
+    for (const CLI::App* command : app_.get_subcommands({})) known.push_back(command->get_name());
+    std::error_code missing;
+    const std::optional<std::string> meant = std::filesystem::is_regular_file(word, missing)
+                                                 ? "whygrad check " + word
+                                                 : trace::closest_spelling(word, known);
+    throw InputError(fmt::format("there is no {} `{}`", option ? "option" : "command", word), {},
+                     meant ? fmt::format("did you mean `{}`?", *meant) : usage_hint());
+  }
+
+  int dispatch(const std::string& command) {
+    if (command == "samples") return samples_command(topic_, color_);
+    if (command == "explain") return explain_command(topic_, color_);
+    if (command == "ops") return ops_command(topic_, color_);
+
+    ReportSettings& settings = command == "run" ? run_.report : check_.report;
+    settings.color = color_;
+    settle_output(settings, format_);
+    if (command == "run") {
+      if (run_.command.empty())
+        throw InputError("there is no command to run", {}, "write `whygrad run -- python train.py`");
+      return run_command(run_);
+    }
+    if (check_.files.empty()) {
+      throw InputError("there is no file to check", {},
+                       "write `whygrad check model.py`, or `-` for standard input");
+    }
+    return check_command(check_);
+  }
+
+  CLI::App app_{"whygrad tells why a gradient is missing, zero or wrong, and which line to change.\n",
+                "whygrad"};
+  CheckArguments check_;
+  RunArguments run_;
+  std::string format_;
+  std::string topic_;
+  Color color_ = Color::automatic;
+};
+
+// A write then fails with an error that can be told. Unlike an ignored signal, a handled one is not
+// inherited.
+void survive_failed_writes() {
+  for (const int signal : {SIGPIPE, SIGXFSZ}) std::signal(signal, [](int /*signal*/) {});
+}
+
+}  // namespace
+}  // namespace whygrad::cli
+
+int main(int argc, char** argv) {
+  using namespace whygrad;
+  cli::survive_failed_writes();
+  cli::CommandLine command_line;
+  try {
+    return command_line.execute(argc, argv);
+  } catch (const trace::InputError& error) {
+    cli::print_error(error, command_line.color());
+  } catch (const std::bad_alloc&) {
+    cli::print_error(trace::InputError("there is not enough memory"), command_line.color());
+  } catch (const std::exception& error) {
+    cli::print_error(trace::InputError(error.what()), command_line.color());
+  }
+  return cli::exit_unchecked;
+}

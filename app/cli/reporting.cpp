@@ -1,0 +1,95 @@
+#include "app/cli/reporting.hpp"
+
+#include <cstdio>
+#include <cstdlib>
+#include <filesystem>
+
+#include <fmt/core.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "viz/report/messages.hpp"
+#include "viz/report/output_file.hpp"
+
+namespace whygrad::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string_view environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+// If standard error is gone too, there is nobody left to tell.
+void print_to_stderr(const report::Terminal& out) {
+  std::fwrite(out.text().data(), 1, out.text().size(), stderr);
+}
+
+bool goes_to_stdout(const ReportSettings& settings) {
+  return settings.output == "-" || settings.output == "/dev/stdout";
+}
+
+const report::Format* guess_format(const std::string& output) {
+  if (const report::Format* format = report::format_for_path(output)) return format;
+  if (!fs::path(output).has_extension()) return report::find_format("text");
+  std::string extensions;
+  for (const report::Format& format : report::formats()) extensions += fmt::format(" {}", format.extension);
+  throw trace::InputError(fmt::format("cannot tell the format of `{}` from its extension", output), {},
+                          "give `--format`, or use one of" + extensions);
+}
+
+}  // namespace
+
+report::Options terminal_options(Color color, int descriptor, report::Options options) {
+  const bool terminal = ::isatty(descriptor) == 1;
+  const bool welcome = terminal && environment("NO_COLOR").empty() && environment("TERM") != "dumb";
+  options.color = color == Color::always || (color == Color::automatic && welcome);
+  winsize size{};
+  if (terminal && ::ioctl(descriptor, TIOCGWINSZ, &size) == 0) options.width = size.ws_col;
+  return options;
+}
+
+void settle_output(ReportSettings& settings, const std::string& format) {
+  settings.format = format.empty() ? guess_format(settings.output) : report::find_format(format);
+  if (settings.format->binary && goes_to_stdout(settings) && ::isatty(STDOUT_FILENO) == 1) {
+    throw trace::InputError(fmt::format("a {} report cannot be shown in a terminal", settings.format->name),
+                            {}, fmt::format("add `--output report{}`", settings.format->extension));
+  }
+  const fs::path folder = fs::path(settings.output).parent_path();
+  std::error_code unknown;
+  if (!folder.empty() && !fs::is_directory(folder, unknown)) {
+    throw trace::InputError(
+        fmt::format("cannot write `{}`: there is no folder `{}`", settings.output, folder.string()));
+  }
+}
+
+int emit_report(report::Examinations examinations, const ReportSettings& settings) {
+  constexpr int no_descriptor = -1;
+  const bool to_stdout = goes_to_stdout(settings);
+  const report::Options options =
+      terminal_options(settings.color, to_stdout ? STDOUT_FILENO : no_descriptor, settings.options);
+  report::write_file(settings.output, settings.format->render(examinations, options));
+
+  const bool read_by_a_person = to_stdout && settings.format->name == "text";
+  if (!read_by_a_person) {
+    report::Terminal out(terminal_options(settings.color, STDERR_FILENO));
+    for (const analysis::Examination& examination : examinations) {
+      if (!examination.diagnosis.failure_explained) report::write_failure(out, examination);
+    }
+    if (!to_stdout) report::write_summary(out, examinations, settings.options);
+    print_to_stderr(out);
+  }
+
+  const analysis::Outcome outcome = report::outcome(examinations, settings.options.fail_on);
+  if (outcome == analysis::Outcome::healthy) return exit_healthy;
+  return outcome == analysis::Outcome::findings ? exit_findings : exit_unchecked;
+}
+
+void print_error(const trace::InputError& error, Color color) {
+  report::Terminal out(terminal_options(color, STDERR_FILENO));
+  report::write_input_error(out, error);
+  print_to_stderr(out);
+}
+
+}  // namespace whygrad::cli
