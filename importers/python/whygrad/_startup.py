@@ -10,6 +10,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
+from ._core.disguise import hide_from_tracebacks
 from ._core.settings import Settings
 
 if TYPE_CHECKING:
@@ -88,6 +89,7 @@ class _NotifyingLoader:
 def record_this_process() -> None:
     """What `whygrad run` does at the start of every Python process."""
     recorders = Recorders(Settings.from_environment())
+    hide_from_tracebacks()
     atexit.register(lambda: recorders.close(_uncaught_exception()))
 
 

@@ -58,7 +58,7 @@ class Recording:
             self.names.visit(place)
         return place
 
-    def add(self, kind: str, **fields: Any) -> int:
+    def add(self, kind: str, /, **fields: Any) -> int:
         """Writes any record but a node, and returns its id. Fields that are None are left out."""
         return self.writer.add(kind, fields)
 
@@ -119,11 +119,12 @@ class Recording:
             if stopping:
                 self.notice(f"the program was stopped after step {stop}, as `--stop-after` asks")
             if kept and not self.closed:
-                self._flush()
+                self.flush()
         if stopping:
             raise SystemExit(0)
 
-    def _flush(self) -> None:
+    def flush(self) -> None:
+        """Puts the trace so far on disk. Call it after a query that raised."""
         if self.writer.path is None and _is_child_process():
             # Such a process may end without running `atexit`.
             sys.modules["multiprocessing.util"].Finalize(None, self.close, exitpriority=0)

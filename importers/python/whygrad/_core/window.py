@@ -16,6 +16,7 @@ _MAX_NODES = 150_000  # of one window
 _MAX_TOTAL_NODES = 1_000_000
 _MAX_QUERIES = 200  # of one window
 _MAX_OPENINGS = 6  # for each reason
+_MAX_ORIGINS = 2
 _KEPT_PER_DOUBLING = 16  # steps kept between step n and step 2n
 _MAX_CHANGES = 500  # steps kept because a gradient died or came back
 _DEAD = (Health.MISSING, Health.ZERO)
@@ -70,6 +71,11 @@ class Window:
                 self._openings[reason] += 1
                 self._begin(self._steps if reason == "new" else _STEPS_AFTER_TROUBLE)
             self._set_full(True)
+
+    def wants_origin(self) -> bool:
+        """Whether a step outside the window that turned non-finite is still worth a closer look."""
+        self._openings["origin"] += 1
+        return self._openings["origin"] <= _MAX_ORIGINS
 
     def check_size(self) -> bool:
         """Ends a window that has grown too large, even in the middle of a step. Returns whether it did."""

@@ -1,0 +1,158 @@
+"""Hooks on autograd's nodes, which measure one backward pass op by op."""
+
+from __future__ import annotations
+
+import collections
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+
+from .._core.stats import Health, Measurement, health_of
+from .._core.writer import Record
+from .context import Context
+from .graph import Op, Visited, grad_fn, leaf_of
+from .measure import measure
+from .values import Values
+
+
+@dataclass
+class Step:
+    incoming: dict[int, Measurement] = field(default_factory=dict)  # by value
+    outgoing: dict[int, Measurement] = field(default_factory=dict)
+    refused: set[int] = field(default_factory=set)
+
+
+class BackwardPass:
+    def __init__(self, context: Context, values: Values, wants_all: bool) -> None:
+        """Without `wants_all`, autograd skips inputs that lead to no source, and a None means nothing."""
+        self.steps: dict[int, Step] = collections.defaultdict(Step)  # by node, in the order run
+        self.received: dict[int, Measurement] = {}  # by the `id` of a leaf
+        self.running: tuple[Any, Op | None] | None = None
+        self.overflowed_half: bool | None = None  # whether the first non-finite gradient was that
+        self.checks: dict[Op, dict[int, Any]] = {}
+        self.on_start: Callable[[], None] | None = None
+        self._context = context
+        self._tags = values.tags
+        self._wants_all = wants_all
+        self._handles: list[Any] = []
+        self._senders: collections.Counter[tuple[Any, int]] = collections.Counter()
+        self._sent: dict[tuple[Any, int], tuple[int, Measurement]] = {}
+        self._parts: collections.Counter[tuple[int, int]] = collections.Counter()  # still to come
+        self._sums: dict[tuple[int, int], Any] = {}
+        self._has_halves = False
+
+    def watch(self, nodes: dict[Any, Visited]) -> None:
+        for node, visited in nodes.items():
+            inputs = [self._input_at(visited.op, *each) for each in visited.edges]
+            self._senders.update(visited.edges)
+            if visited.op is not None:
+                self._parts.update((visited.op.node, value) for value in inputs if value is not None)
+            self._handles.append(node.register_prehook(functools.partial(self._before, node, visited)))
+            if visited.edges:
+                self._handles.append(node.register_hook(functools.partial(self._after, visited, inputs)))
+
+    def finish(self) -> None:
+        """Removes the hooks, which hold the graph."""
+        while self._handles:
+            self._handles.pop().remove()
+        for (node, value), total in self._sums.items():
+            self.steps[node].outgoing[value] = measure(total)
+        for table in (self._sums, self._senders, self._sent):
+            table.clear()
+
+    def records(self) -> list[Record]:
+        return [
+            {
+                "node": node,
+                "incoming": list(step.incoming.items()),
+                "outgoing": list(step.outgoing.items()),
+                "refused": sorted(step.refused - step.outgoing.keys()),
+            }
+            for node, step in self.steps.items()
+            if step.incoming
+        ]
+
+    def _input_at(self, op: Op | None, node: Any, number: int) -> int | None:
+        key = None if op is None or node is None else self._tags.key(node, number)
+        return None if op is None or key is None else op.inputs.get(key)
+
+    def _before(self, node: Any, visited: Visited, gradients: tuple[Any, ...]) -> None:
+        tag, op, edges = visited
+        self.running = (node, op)
+        with self._context.inside():
+            if self.on_start is not None:
+                on_start, self.on_start = self.on_start, None
+                on_start()
+            if not edges and (leaf := leaf_of(node)) is not None and gradients[0] is not None:
+                self._reach_leaf(id(leaf), self._arriving(node, 0, gradients[0]))
+            if tag is None:
+                return
+            for number, value in tag.values.items():
+                if gradients[number] is not None and (op is not None or number in tag.aliases):
+                    stats = self._arriving(node, number, gradients[number])
+                    for alias in reversed(tag.aliases.get(number, [])):
+                        self.steps[alias.node] = Step({alias.new: stats}, {alias.old: stats})
+                    if op is not None:
+                        self.steps[op.node].incoming.setdefault(value, stats)
+            if op is not None and op.check is not None:
+                arrived = [number for number in tag.values if gradients[number] is not None]
+                self.checks[op] = {number: gradients[number].detach().clone() for number in arrived}
+
+    def _reach_leaf(self, leaf: int, stats: Measurement) -> None:
+        """Reentrant checkpoints may reach one leaf several times. The most telling part stands for all."""
+        before = health_of(self.received.get(leaf))
+        if before in (Health.MISSING, Health.ZERO) or health_of(stats) is Health.NON_FINITE:
+            self.received[leaf] = stats
+
+    def _arriving(self, node: Any, number: int, gradient: Any) -> Measurement:
+        """Most gradients were measured a moment ago, when their only sender sent them."""
+        address, stats = self._sent.pop((node, number), (None, ()))
+        if self._senders[node, number] == 1 and address is not None and address == _address(gradient):
+            return stats
+        return self._measure(gradient)
+
+    def _after(self, visited: Visited, inputs: list[int | None], sent: tuple[Any, ...], _: Any) -> None:
+        self.running = None
+        op = visited.op
+        if op is None:
+            return
+        with self._context.inside():
+            for target, value, gradient in zip(visited.edges, inputs, sent):
+                if gradient is not None and (made := grad_fn(gradient)) is not None:
+                    self._tags.note_origin(made, op.node)
+                if value is not None:
+                    self._send(op.node, value, target, gradient)
+
+    def _send(self, node: int, value: int, target: tuple[Any, int], gradient: Any) -> None:
+        part = (node, value)
+        self._parts[part] -= 1
+        if gradient is None:
+            if self._wants_all:
+                self.steps[node].refused.add(value)
+        elif part in self._sums:
+            self._sums[part] = self._sums[part] + gradient.detach()
+        elif self._parts[part] > 0:  # the op uses this input more than once
+            self._sums[part] = gradient.detach().clone()
+        else:
+            stats = self.steps[node].outgoing[value] = self._measure(gradient)
+            if (address := _address(gradient)) is not None:
+                self._sent[target] = (address, stats)
+        if self._parts[part] <= 0 and part in self._sums:
+            self.steps[node].outgoing[value] = self._measure(self._sums.pop(part))
+
+    def _measure(self, gradient: Any) -> Measurement:
+        stats = measure(gradient)
+        self._has_halves |= gradient.dtype is torch.float16
+        if self.overflowed_half is None and health_of(stats) is Health.NON_FINITE:
+            self.overflowed_half = bool(stats and stats.infinities) and self._has_halves
+        return stats
+
+
+def _address(tensor: Any) -> int | None:
+    try:
+        return int(tensor.data_ptr()) if type(tensor) is torch.Tensor else None
+    except RuntimeError:  # sparse, or a batch under vmap
+        return None

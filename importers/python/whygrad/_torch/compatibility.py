@@ -1,0 +1,95 @@
+"""Keeps the parts of PyTorch that would notice the recorder working as they do without it."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from .context import Context
+from .values import Values
+
+_UNCOMPILED = "`torch.compile` is off in the steps that are recorded in full, so they may round differently"
+
+
+def install(context: Context, values: Values) -> None:
+    patches = context.recording.patches
+
+    def without_mode(original: Callable[[Any], bool]) -> Callable[[Any], bool]:
+        # Attention layers leave their fast path under any function mode, and then round differently.
+        def has_torch_function(arguments: Any) -> bool:
+            if not context.window.full or not sys._getframe(1).f_globals["__name__"].startswith("torch.nn."):
+                return original(arguments)
+            with context.lifted():
+                return original(arguments)
+
+        return has_torch_function
+
+    def without_references(original: Callable[[Any, Any], None]) -> Callable[[Any, Any], None]:
+        # Tensors with weak references cannot be swapped.
+        def swap_tensors(first: Any, second: Any) -> None:
+            leaf = values.leaves.get(first)
+            values.forget(first)
+            values.forget(second)
+            with context.lifted():
+                original(first, second)
+            if leaf is not None:
+                leaf.variable = None
+                values.leaves.set(first, leaf)
+
+        return swap_tensors
+
+    patches.wrap(torch.utils, "swap_tensors", without_references)
+    patches.wrap(torch.overrides, "has_torch_function", without_mode)
+    # TorchScript knows its built-in functions by identity.
+    register = torch.jit._builtins._register_builtin
+    register(torch.overrides.has_torch_function, "aten::has_torch_function")
+    register(torch.autograd.grad, "aten::grad")
+    register(torch.autograd.backward, "aten::backward")
+    _Compiler(context).install()
+
+
+class _Compiler:
+    """Compiled code hides its ops, so it runs uncompiled while the window is open."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._in_use = False
+        self._stance: Any = None
+
+    def install(self) -> None:
+        patches = self._context.recording.patches
+        patches.wrap(torch, "compile", self._wrap)
+        patches.on_undo(lambda: self._set_eager(False))
+        self._context.window.on_change.append(self._set_eager)
+        if "torch._dynamo" in sys.modules:  # something may be compiled already
+            self._start()
+
+    def _wrap(self, original: Callable[..., Any]) -> Callable[..., Any]:
+        def compile_model(*args: Any, **kwargs: Any) -> Any:
+            with self._context.lifted():
+                result = original(*args, **kwargs)
+            recording = self._context.recording
+            with recording.guard:
+                self._start()
+                if recording.frames.is_user(sys._getframe(1)):
+                    recording.notice(_UNCOMPILED, recording.frames.here().frame)
+            return result
+
+        return compile_model
+
+    def _start(self) -> None:
+        if not self._in_use:
+            self._in_use = True
+            torch._dynamo.trace_rules.add("whygrad")
+            self._set_eager(self._context.window.full)
+
+    def _set_eager(self, eager: bool) -> None:
+        with self._context.recording.guard:
+            if eager and self._in_use and self._stance is None:
+                self._stance = torch.compiler.set_stance("force_eager")
+            elif not eager and self._stance is not None:
+                stance, self._stance = self._stance, None
+                stance.__exit__(None, None, None)

@@ -1,0 +1,265 @@
+"""Records each op that passes through PyTorch's function mode."""
+
+from __future__ import annotations
+
+import collections
+import sys
+import weakref
+from collections.abc import Callable
+from types import FrameType
+from typing import Any
+
+import torch
+
+from .._core.disguise import StandIns
+from .._core.frames import Place
+from .._core.recording import Edge, edge
+from . import catalog
+from .catalog import Function, Kind
+from .context import Context, is_transformed
+from .graph import Op, grad_fn
+from .invocation import Invocation, tensors_in
+from .measure import describe, is_floating, measure
+from .values import Entry, Values, is_variable, version_of
+from .writes import Writes
+
+_MAX_DATA_OPS = 300  # at one place in one step, on tensors that owe nothing to a variable
+
+
+class _Mode(torch.overrides.TorchFunctionMode):
+    def __init__(self, ops: Ops) -> None:
+        super().__init__()
+        self._ops = ops
+        self._stand_ins = StandIns()
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        caller = sys._getframe(1)
+        if caller.f_code.co_name == "handle_torch_function" and caller.f_back:
+            caller = caller.f_back.f_back or caller
+        return self._ops.run(func, args, kwargs or {}, caller, self._stand_ins.posing_as(caller))
+
+
+class Ops:
+    def __init__(self, context: Context, values: Values) -> None:
+        self.mode = _Mode(self)
+        self._context = context
+        self._recording = context.recording
+        self._values = values
+        self._writes = Writes(context, values)
+        self._data_ops: collections.Counter[int | None] = collections.Counter()
+        self._counted_step = 0
+
+    def install(self) -> None:
+        """Patches what makes tensors without passing through the mode."""
+        patches = self._recording.patches
+        patches.wrap(torch, "from_numpy", self._wrap_from_numpy)
+        torch.from_numpy.__qualname__ = "from_numpy"  # so that it still pickles
+
+        new_parameter = torch.nn.Parameter.__new__
+
+        def parameter(cls: type, data: Any = None, *args: Any, **kwargs: Any) -> Any:
+            result = new_parameter(cls, data, *args, **kwargs)
+            with self._context.inside():
+                self._made_parameter(result, data)
+            return result
+
+        def legacy_variable(cls: type, *args: Any, **kwargs: Any) -> Any:
+            function = Function("Variable", Kind.OP, "Variable")
+            return self._observe(function, args, kwargs, lambda: type.__call__(cls, *args, **kwargs))
+
+        patches.replace(torch.nn.Parameter, "__new__", staticmethod(parameter))
+        patches.replace(type(torch.autograd.Variable), "__call__", legacy_variable)
+
+    def run(self, func: Any, args: Any, kwargs: Any, caller: FrameType, call: Callable[..., Any]) -> Any:
+        function = catalog.identify(func)
+        thread = self._context.thread
+        if function.kind is Kind.IGNORED or thread.in_op:
+            return call(func, args, kwargs)
+        by_user = self._recording.frames.is_user(caller)
+        return self._observe(function, args, kwargs, lambda: call(func, args, kwargs), by_user)
+
+    def _observe(
+        self, function: Function, args: Any, kwargs: Any, call: Callable[[], Any], by_user: bool = True
+    ) -> Any:
+        context, invocation = self._context, None
+        if context.wants_ops and not context.thread.in_op:
+            with context.inside():
+                invocation = self._prepare(function, args, kwargs, by_user)
+        was_in_op, context.thread.in_op = context.thread.in_op, True
+        try:
+            result = call()
+        finally:
+            context.thread.in_op = was_in_op
+        if invocation is not None:
+            with context.inside():
+                self._record(invocation, result)
+                self._recording.check_size()
+        return result
+
+    def _prepare(self, function: Function, args: Any, kwargs: Any, by_user: bool) -> Invocation | None:
+        """Looks the inputs up, before an op can overwrite them."""
+        if is_transformed() or self._is_in_worker():
+            return None
+        invocation = Invocation(function, args, kwargs, by_user)
+        checkpoint = self._context.thread.checkpoint
+        if checkpoint is not None and checkpoint.replaying:
+            invocation.keys = [self._values.tags.key_of(tensor) for tensor in invocation.tensors]
+            return invocation
+        tensors, unrecorded = invocation.tensors, self._values.unrecorded
+        is_library_read = function.kind is Kind.READ_GRAD
+        if not by_user and (is_library_read or (tensors and all(map(unrecorded.get, tensors)))):
+            invocation.skipped = True  # clipping, for one, would fill the graph with ops on gradients
+            return invocation
+        invocation.place = place = self._context.here()
+        if function.kind is Kind.OP and self._is_surplus(invocation):
+            return None
+        for tensor, flow in zip(tensors, invocation.flows):
+            reads = (
+                function.kind is Kind.OP and flow == "differentiable" and not invocation.overwrites(tensor)
+            )
+            invocation.entries.append((self._values.read if reads else self._values.current)(tensor, place))
+        return invocation
+
+    def _is_in_worker(self) -> bool:
+        if self._recording.forked or "multiprocessing.spawn" in sys.modules:
+            self._context.in_worker = torch.utils.data.get_worker_info() is not None
+        return self._context.in_worker
+
+    def _is_surplus(self, invocation: Invocation) -> bool:
+        """A loop that prepares data need not be followed to its end: its results come back as constants."""
+        for tensor in invocation.tensors:
+            entry = self._values.entries.get(tensor)
+            if tensor.requires_grad or (entry is not None and entry.derived):
+                return False
+        if self._counted_step != self._context.window.step:
+            self._counted_step = self._context.window.step
+            self._data_ops.clear()
+        self._data_ops[invocation.place.frame] += 1
+        return self._data_ops[invocation.place.frame] > _MAX_DATA_OPS and not self._context.thread.calls
+
+    def _record(self, invocation: Invocation, result: Any) -> None:
+        kind = invocation.function.kind
+        checkpoint = self._context.thread.checkpoint
+        if checkpoint is not None and checkpoint.replaying:
+            checkpoint.replay(invocation, result, self._values)
+        elif invocation.skipped:
+            for tensor in tensors_in(result):
+                self._values.unrecorded.set(tensor, True)
+        elif kind is Kind.OP:
+            self.record_op(invocation, result)
+        elif kind is Kind.ESCAPE:
+            self._escaped(invocation, result)
+        elif kind is Kind.READ_GRAD:
+            self._read_grad(invocation, result)
+        elif kind is Kind.SET_DATA:
+            self._writes.set_data(invocation)
+        else:
+            self._set_requires_grad(invocation)
+
+    def record_op(self, invocation: Invocation, result: Any, **fields: Any) -> Op | None:
+        """Returns the node that autograd can differentiate, if there is one."""
+        results = tensors_in(result)
+        written = invocation.written()
+        if not results and not written:
+            return None
+        place, links = invocation.place, self._recording.links
+        if invocation.host_arguments:
+            invocation.links = links.entering(invocation.host_arguments, place)
+        links.made_tensor(place)
+
+        given = set(map(id, invocation.tensors))
+        fresh = list({id(each): each for each in results if id(each) not in given}.values())
+        op = self._add_results(invocation, fresh, fields) if fresh else None
+        for index in written:
+            op = self._writes.in_place(invocation, index, **fields) or op
+        checkpoint = self._context.thread.checkpoint
+        if checkpoint is not None:
+            checkpoint.remember(invocation, op, results, self._values)
+        return op
+
+    def _add_results(self, invocation: Invocation, results: list[Any], fields: dict[str, Any]) -> Op | None:
+        values, name, place = self._values, invocation.function.name, invocation.place
+        variables = [result for result in results if is_variable(result)]
+        if len(results) == 1 and variables and not invocation.carries_data():
+            values.add_variable(results[0], name, invocation.edges(), place, call=invocation.spelling())
+            return None
+
+        # Autograd ran, yet left some floats out.
+        expected = torch.is_grad_enabled() and invocation.passes_gradient()
+        dropped = [each for each in results if expected and is_floating(each) and grad_fn(each) is None]
+        kept = [each for each in results if not any(each is other for other in dropped)]
+        fields = {"call": invocation.spelling(), "measured": name not in catalog.UNINITIALISED, **fields}
+        if not invocation.tensors and not invocation.links:
+            fields.setdefault("role", "constant")
+        op = None
+        if dropped:
+            cut = "state_write" if name == "deepcopy" else "non_differentiable"
+            values.add_op(name, invocation.entries, invocation.edges(cut), dropped, place, **fields)
+        if kept:
+            op = values.add_op(name, invocation.entries, invocation.edges(), kept, place, **fields)
+        for result in results:
+            entry = values.entry(result)
+            entry.derived = invocation.carries_variable() or result.requires_grad
+            if name in catalog.DETACHING:
+                entry.origin = weakref.ref(invocation.tensors[0])
+        for variable in variables:
+            values.current(variable, place)
+        return op
+
+    def _escaped(self, invocation: Invocation, result: Any) -> None:
+        (tensor, *_), (entry, *_), place = invocation.tensors, invocation.entries, invocation.place
+        function = invocation.function
+        call = invocation.spelling() if function.call.startswith(".") else invocation.callee()
+        record = describe(tensor) | {"home": "host"}
+        inputs = [edge(entry.value, "leaves_framework")]
+        _, (value,) = self._context.node(
+            function.name, inputs, [record], place, role="host", call=call or function.call
+        )
+        self._recording.links.left(value, place, result)
+
+    def _read_grad(self, invocation: Invocation, gradient: Any) -> None:
+        values, place = self._values, invocation.place
+        stats = None if gradient is None else measure(gradient)
+        self._recording.add(
+            "gradient_read", value=invocation.entries[0].value, gradient=stats, frame=place.frame
+        )
+        if gradient is None:
+            return
+        self._recording.links.made_tensor(place)
+        values.unrecorded.pop(gradient)
+        entry = values.entries.get(gradient)
+        if entry is None or entry.version != version_of(gradient):
+            targets = [Entry(each, 0, None, True, each, 0) for each in self._context.latest_targets]
+            heard = gradient.requires_grad
+            values.add_summary("grad", targets, [gradient], place, heard=heard, role="gradient", call=".grad")
+
+    def _set_requires_grad(self, invocation: Invocation) -> None:
+        tensor, entry, place = invocation.tensors[0], invocation.entries[0], invocation.place
+        self._recording.links.made_tensor(place)
+        if self._values.leaves.get(tensor) is not None:
+            self._values.note_trainable(tensor, entry, place.frame)
+        elif is_variable(tensor):
+            inputs = [edge(entry.value, "data")]
+            self._values.add_variable(tensor, "requires_grad_", inputs, place, call=invocation.function.call)
+
+    def _made_parameter(self, parameter: Any, data: Any) -> None:
+        context = self._context
+        if context.recording.closed or context.checking:
+            return
+        place = context.here()
+        self._values.declare(parameter, place.frame)
+        if context.active:
+            known = data is not None and (self._values.entries.get(data) or data.requires_grad)
+            inputs: list[Edge] = (
+                [edge(self._values.current(data, place).value, "state_write")] if known else []
+            )
+            self._values.add_variable(parameter, "Parameter", inputs, place, call=_callee(place))
+            self._recording.links.made_tensor(place)
+
+    def _wrap_from_numpy(self, original: Callable[[Any], Any]) -> Callable[[Any], Any]:
+        function = Function("from_numpy", Kind.OP, "torch.from_numpy")
+        return lambda array: self._observe(function, (array,), {}, lambda: original(array))
+
+
+def _callee(place: Place) -> str | None:
+    return place.sites[0].callee if place.sites else None

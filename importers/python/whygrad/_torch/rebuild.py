@@ -1,0 +1,204 @@
+"""Finds where a NaN is born in a step whose ops were not recorded.
+
+Autograd's graph still tells which ops ran, and their saved tensors tell what some of them were given.
+The lines come from the latest recorded step, where the graph has the same ops.
+"""
+
+from __future__ import annotations
+
+import collections
+import functools
+import re
+from typing import Any
+
+import torch
+
+from .._core.frames import Place
+from .._core.stats import Measurement
+from .._core.writer import Record
+from .backward_pass import BackwardPass, Step
+from .context import Context
+from .graph import Op, Visited, grad_fn, leaf_of
+from .measure import describe, dtype_name, is_finite, measure
+from .values import Values
+
+Graph = dict[Any, tuple[tuple[Any, int], ...]]
+# A saved tensor: its place among the node's edges or outputs, if it has one, and its record.
+Saved = tuple[str, int, Record]
+
+_MAX_NODES = 50_000
+_STEEP = re.compile(  # ops whose slope can be infinite where their result is finite
+    r"(Sqrt|Rsqrt|Pow|Log|Log2|Log10|Log1P|Xlogy|Logit|Div|Reciprocal|Exp|Expm1|Acos|Asin|Acosh|Atanh|Atan2|Tan"
+    r"|Std|Norm|Hypot|Angle|Erfinv|Lgamma|Digamma|Logsumexp|Cdist|EuclideanDist|Linalg\w+|CtcLoss)Backward\d"
+)
+
+
+@functools.cache
+def _is_steep(kind: type) -> bool:
+    return bool(_STEEP.fullmatch(kind.__name__)) or issubclass(
+        kind, torch.autograd.function.BackwardCFunction
+    )
+
+
+class Sentries:
+    """Cheap hooks on the steep ops of one pass, which keep the first that makes a gradient non-finite."""
+
+    def __init__(self, context: Context, graph: Graph) -> None:
+        self.node: Any = None
+        self.saved: list[Saved] = []
+        self.incoming: list[Measurement | None] = []
+        self.outgoing: list[Measurement | None] = []
+        self._context = context
+        steep = [node for node in graph if _is_steep(node.__class__)]
+        self._handles = [node.register_hook(functools.partial(self._after, node)) for node in steep]
+
+    def finish(self) -> None:
+        while self._handles:
+            self._handles.pop().remove()
+
+    def _after(self, node: Any, sent: tuple[Any, ...], received: tuple[Any, ...]) -> None:
+        with self._context.inside():
+            if self.node is None and not _all_finite(sent) and _all_finite(received):
+                self.node, self.saved = node, _saved_by(node)
+                self.incoming = [None if each is None else measure(each) for each in received]
+                self.outgoing = [None if each is None else measure(each) for each in sent]
+
+
+class Rebuilder:
+    def __init__(self, context: Context, values: Values) -> None:
+        self._context = context
+        self._values = values
+        self._layouts: dict[int | None, dict[str, list[Op | None]]] = {}  # by the query's frame
+
+    def remember(self, place: Place, nodes: dict[Any, Visited]) -> None:
+        layout = self._layouts[place.frame] = collections.defaultdict(list)
+        for node, visited in nodes.items():
+            layout[type(node).__name__].append(visited.op)
+
+    def before_pass(self, graph: Graph, place: Place) -> bool:
+        """For a loss that is not finite. Returns whether the graph is now in the trace."""
+        if len(graph) > _MAX_NODES:
+            return False
+        self._add_nodes(graph, place, {node: _saved_by(node) for node in graph})
+        return True
+
+    def after_pass(self, graph: Graph, place: Place, sentries: Sentries) -> BackwardPass | None:
+        """For a NaN that the backward pass made. Only its birth was measured."""
+        node = sentries.node
+        if node is None or len(graph) > _MAX_NODES:
+            return None
+        self._add_nodes(graph, place, {node: sentries.saved})
+        tags = self._values.tags
+        tag = tags.of(node)
+        if tag is None or tag.op is None:
+            return None
+        step = Step()
+        for number, stats in enumerate(sentries.incoming):
+            if stats is not None and number in tag.values:
+                step.incoming[tag.values[number]] = stats
+        for (following, number), stats in zip(graph[node], sentries.outgoing):
+            key = None if following is None else tags.key(following, number)
+            if stats is not None and key in tag.op.inputs:
+                step.outgoing[tag.op.inputs[key]] = stats
+        measured = BackwardPass(self._context, self._values, wants_all=False)
+        measured.steps[tag.op.node] = step
+        return measured
+
+    def _add_nodes(self, graph: Graph, place: Place, saved: dict[Any, list[Saved]]) -> None:
+        step = self._context.window.step
+        message = f"step {step} was rebuilt from autograd's graph, with the lines of an earlier step"
+        self._context.recording.notice(message, place.frame)
+        self._values.expire()
+        earlier = self._match(graph, place)
+        for node in _inputs_first(graph):
+            if leaf_of(node) is None and self._values.tags.of(node) is None:
+                self._add_node(node, graph[node], earlier.get(node), saved.get(node, []), place)
+
+    def _match(self, graph: Graph, place: Place) -> dict[Any, Op | None]:
+        now = collections.defaultdict(list)
+        for node in graph:
+            now[type(node).__name__].append(node)
+        layout = self._layouts.get(place.frame, {})
+        pairs = [
+            zip(nodes, layout[kind]) for kind, nodes in now.items() if len(layout.get(kind, [])) == len(nodes)
+        ]
+        return {node: op for each in pairs for node, op in each}
+
+    def _add_node(self, node: Any, edges: Any, earlier: Op | None, saved: list[Saved], place: Place) -> None:
+        context, tags = self._context, self._values.tags
+        place = place._replace(frame=earlier.frame) if earlier else place
+        scope = earlier.scope if earlier else None
+        keys: dict[int, int] = {}
+        inputs: dict[int, int] = {}  # by edge
+        for index, (following, number) in enumerate(edges):
+            key = None if following is None else tags.key(following, number)
+            if key is not None:
+                keys[key] = inputs[index] = (
+                    key if key >= 0 else self._values.read(leaf_of(following), place).value
+                )
+        outputs = [
+            {"dtype": dtype_name(each.dtype), "shape": list(each.shape)} for each in node._input_metadata
+        ]
+        constants: list[int] = []
+        for kind, index, record in saved:
+            if kind == "output":
+                outputs[index] = record
+            elif kind == "input" and index in inputs:
+                context.recording.add("amend_value", id=inputs[index], stats=record["stats"])
+            else:
+                constants += context.node("tensor", [], [record], place, role="constant", scope=scope)[1]
+        name = _op_name(node)
+        number, values = context.node(name, [*inputs.values(), *constants], outputs, place, True, scope=scope)
+        op = Op(number, keys, name, place.frame, scope)
+        for position, value in enumerate(values):
+            tags.mark(node, position, op, value)
+
+
+def _op_name(node: Any) -> str:
+    """`log_softmax` for `LogSoftmaxBackward0`."""
+    name = re.sub(r"Backward\d*$", "", type(node).__name__)
+    is_custom = isinstance(node, torch.autograd.function.BackwardCFunction)
+    return name if is_custom else re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()
+
+
+def _all_finite(gradients: tuple[Any, ...]) -> bool:
+    return all(each is None or is_finite(each) for each in gradients)
+
+
+def _inputs_first(graph: Graph) -> list[Any]:
+    ordered: dict[Any, None] = {}
+    work = [(node, False) for node in graph]
+    while work:
+        node, ready = work.pop()
+        if ready:
+            ordered.setdefault(node)
+        elif node is not None and node not in ordered:
+            work += [(node, True), *((following, False) for following, _ in graph[node])]
+    return list(ordered)
+
+
+def _saved_by(node: Any) -> list[Saved]:
+    saved = []
+    for attribute in dir(node):
+        raw = getattr(node, attribute) if attribute.startswith("_raw_saved_") else None
+        if getattr(raw, "unpack_hook", True) is not None:  # unpacking would run a checkpoint again
+            continue
+        try:
+            tensor = getattr(node, attribute.removeprefix("_raw"))
+        except RuntimeError:  # freed or overwritten: the pass itself will say so
+            continue
+        if tensor is not None:
+            saved.append((*_role_of(tensor, node), describe(tensor)))
+    return saved
+
+
+def _role_of(tensor: Any, node: Any) -> tuple[str, int]:
+    source = grad_fn(tensor)
+    if source is node:
+        return "output", tensor.output_nr
+    for index, (following, number) in enumerate(node.next_functions):
+        if following is not None and (
+            leaf_of(following) is tensor or (following, number) == (source, tensor.output_nr)
+        ):
+            return "input", index
+    return "constant", 0

@@ -1,0 +1,245 @@
+"""Which value of the trace each tensor holds, and which tensors are variables."""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+from .._core.frames import Place
+from .._core.identity import IdentityMap
+from .._core.recording import Edge, edge
+from .._core.writer import clean
+from .context import TAPE, Context
+from .graph import Key, Op, Tags, grad_fn
+from .measure import describe, measure
+
+_MAX_MEASURED_OUTPUTS = 256
+
+
+@dataclass(slots=True)
+class Entry:
+    value: int
+    version: int  # PyTorch's count of writes, which shows those that were not seen
+    frame: int | None
+    derived: bool  # from a variable
+    key: Key
+    epoch: int
+    measured: bool = True
+    is_state: bool = False  # a buffer that was written to
+    origin: weakref.ref[Any] | None = None  # whose memory it shares, after `detach` or `.data`
+
+
+@dataclass(slots=True)
+class Leaf:
+    """A variable. It gets its record when it is first needed."""
+
+    frame: int | None
+    name: str | None = None
+    variable: int | None = None
+    trainable: bool = True
+    held: bool = False  # by an optimizer
+
+
+def version_of(tensor: Any) -> int:
+    return 0 if tensor.is_inference() else int(tensor._version)
+
+
+def is_variable(tensor: Any) -> bool:
+    if isinstance(tensor, torch.nn.Parameter):
+        return grad_fn(tensor) is None
+    # A view taken under `no_grad` also passes for a leaf that requires a gradient.
+    base = tensor._base
+    return tensor.requires_grad and grad_fn(tensor) is None and (base is None or not base.requires_grad)
+
+
+class Values:
+    def __init__(self, context: Context) -> None:
+        self.tags = Tags()
+        self.entries: IdentityMap[Entry] = IdentityMap()
+        self.leaves: IdentityMap[Leaf] = IdentityMap()
+        self.unrecorded: IdentityMap[bool] = IdentityMap()  # gradients that only library code has read
+        self.used_gradients: IdentityMap[bool] = IdentityMap()  # by an optimizer step, and not cleared since
+        self._context = context
+        self._epoch = 0  # grows when variables may have changed unseen
+        context.recording.names.value_of = self._value_of
+        context.window.on_change.append(lambda _: self.expire())
+
+    def expire(self) -> None:
+        self._epoch += 1
+
+    def forget(self, tensor: Any) -> None:
+        for table in (self.entries, self.leaves, self.unrecorded, self.used_gradients):
+            table.pop(tensor)
+
+    def current(self, tensor: Any, place: Place) -> Entry:
+        """What the tensor holds now. One that was made or changed unseen gets a node here."""
+        entry, leaf = self.entries.get(tensor), self.leaves.get(tensor)
+        if leaf.variable is None if leaf else is_variable(tensor):
+            inputs = [edge(entry.value, "data")] if entry else []
+            return self.add_variable(tensor, "requires_grad_" if entry else "Parameter", inputs, place)
+        if entry is None:
+            return self._adopt(tensor, place)
+        if leaf is not None:
+            self.note_trainable(tensor, entry, None)
+            if entry.version != version_of(tensor) or entry.epoch != self._epoch:
+                return self.add_versions([tensor], "update", [], place)[0]
+        elif entry.version != version_of(tensor):
+            return self._catch_up(tensor, entry, place)
+        return entry
+
+    def read(self, tensor: Any, place: Place) -> Entry:
+        """Like `current`. A variable is measured only when it is read, as most first versions never are."""
+        entry = self.current(tensor, place)
+        if not entry.measured:
+            entry.measured = True
+            self._context.recording.add("amend_value", id=entry.value, stats=measure(tensor))
+        return entry
+
+    def add_op(
+        self,
+        name: str,
+        sources: Iterable[Entry],
+        inputs: Sequence[Edge],
+        outputs: Sequence[Any],
+        place: Place,
+        measured: bool = True,
+        **fields: Any,
+    ) -> Op:
+        """Writes a node whose outputs these tensors then hold. `sources` are the entries behind `inputs`."""
+        sources = list(sources)
+        records = [describe(each, measured and n < _MAX_MEASURED_OUTPUTS) for n, each in enumerate(outputs)]
+        node, values = self._context.node(name, inputs, records, place, **fields)
+        calls = self._context.thread.calls
+        keys = {source.key: source.value for source in sources}
+        op = Op(node, keys, name, place.frame, calls[-1].scope if calls else None)
+        derived = any(source.derived for source in sources)
+        for tensor, value in zip(outputs, values):
+            self._hold(tensor, value, place, derived or tensor.requires_grad).key = self.tag(
+                tensor, op, value
+            )
+        return op
+
+    def add_summary(
+        self, name: str, inputs: list[Entry], outputs: Sequence[Any], place: Place, **fields: Any
+    ) -> Op:
+        """One node for many unrecorded ops. Autograd's graph tells what else they read."""
+        leaves, recorded = self.tags.boundary(outputs)
+        sources = inputs + [self.read(leaf, place) for leaf in leaves]
+        edges = dict.fromkeys([*(source.value for source in sources), *recorded.values()])
+        op = self.add_op(name, sources, list(edges), outputs, place, **fields)
+        op.inputs |= recorded
+        return op
+
+    def tag(self, tensor: Any, op: Op | None, value: int) -> Key:
+        node = grad_fn(tensor)
+        if node is None:
+            return -id(tensor)
+        base = tensor._base
+        if base is not None and self.entries.get(base) is None and base.numel() == tensor.numel():
+            # The op reshaped its own result. A later write to that view leads autograd straight to the base.
+            hidden = grad_fn(base)
+            if hidden is not None and self.tags.of(hidden) is None:
+                self.tags.mark(hidden, base.output_nr, op, value)
+        return self.tags.mark(node, tensor.output_nr, op, value)
+
+    def add_variable(
+        self, tensor: Any, op: str, inputs: Sequence[Edge], place: Place, **fields: Any
+    ) -> Entry:
+        leaf = self.declare(tensor, place.frame)
+        leaf.trainable = tensor.requires_grad
+        leaf.variable = self._context.recording.add(
+            "variable",
+            name=leaf.name,
+            frame=leaf.frame,
+            trainable=leaf.trainable,
+            parameter=isinstance(tensor, torch.nn.Parameter),
+        )
+        place = place._replace(frame=leaf.frame)
+        record = describe(tensor, measured=False) | {"variable": leaf.variable}
+        _, (value,) = self._context.node(op, inputs, [record], place, role="variable", **fields)
+        return self._hold(tensor, value, place, derived=True, measured=False)
+
+    def add_versions(
+        self, tensors: Sequence[Any], op: str, inputs: Sequence[Edge], place: Place, **fields: Any
+    ) -> list[Entry]:
+        """One write that makes the next version of each of these variables."""
+        records = [
+            describe(each, measured=False) | {"variable": self.variable(each, place)} for each in tensors
+        ]
+        _, values = self._context.node(op, inputs, records, place, role="write", **fields)
+        return [self._hold(each, value, place, True, measured=False) for each, value in zip(tensors, values)]
+
+    def declare(self, tensor: Any, frame: int | None) -> Leaf:
+        leaf = self.leaves.get(tensor)
+        if leaf is None:
+            leaf = Leaf(frame)
+            self.leaves.set(tensor, leaf)
+        return leaf
+
+    def variable(self, tensor: Any, place: Place) -> int | None:
+        leaf = self.declare(tensor, place.frame)
+        if leaf.variable is None:
+            self.current(tensor, place)
+        return leaf.variable
+
+    def name(self, tensor: Any, name: str, frame: int | None) -> None:
+        leaf, name = self.declare(tensor, frame), clean(name)
+        if leaf.name != name and leaf.variable is not None:
+            self._context.recording.add("amend_variable", id=leaf.variable, name=name)
+        leaf.name = name
+
+    def note_trainable(self, tensor: Any, entry: Entry, frame: int | None) -> None:
+        leaf = self.leaves.get(tensor)
+        if leaf is not None and leaf.trainable != tensor.requires_grad:
+            leaf.trainable = tensor.requires_grad
+            self._context.recording.add("watch", tape=TAPE, value=entry.value, on=leaf.trainable, frame=frame)
+
+    def _hold(self, tensor: Any, value: int, place: Place, derived: bool, measured: bool = True) -> Entry:
+        entry = Entry(value, version_of(tensor), place.frame, derived, -id(tensor), self._epoch, measured)
+        previous = self.entries.get(tensor)
+        if previous is not None:
+            entry.origin, entry.is_state = previous.origin, previous.is_state
+        self.entries.set(tensor, entry)
+        return entry
+
+    def _adopt(self, tensor: Any, place: Place) -> Entry:
+        node = grad_fn(tensor)
+        if node is not None:
+            self.add_summary("unrecorded ops", [], [tensor], place, heard=True)
+        else:  # legacy constructors such as `torch.FloatTensor(array)` are not seen
+            links = self._context.recording.links.entering([], place)
+            self.add_op("tensor", [], links, [tensor], place, role=None if links else "constant")
+            self.entry(tensor).derived = bool(links)
+        return self.entry(tensor)
+
+    def _catch_up(self, tensor: Any, entry: Entry, place: Place) -> Entry:
+        """Memory that the tensor shares with another was written to."""
+        shared = tensor._base if tensor._base is not None else origin_of(entry)
+        if shared is not None and self.entries.get(shared) is not None:
+            other = self.current(shared, place)
+            flow = "differentiable" if tensor._base is not None else "stop_gradient"
+            self.add_op("view", [other], [edge(other.value, flow)], [tensor], place, heard=True)
+        else:
+            self.add_summary("unrecorded write", [entry], [tensor], place, heard=True, role="in_place")
+        return self.entry(tensor)
+
+    def entry(self, tensor: Any) -> Entry:
+        """Of a tensor that is known to have one."""
+        entry = self.entries.get(tensor)
+        assert entry is not None
+        return entry
+
+    def _value_of(self, anything: Any) -> int | None:
+        entry = self.entries.get(anything)
+        return entry.value if entry else None
+
+
+def origin_of(entry: Entry) -> Any:
+    tensor = entry.origin() if entry.origin else None
+    if tensor is not None and hasattr(tensor, "_fix_weakref"):
+        tensor._fix_weakref()  # PyTorch asks for this, in case only C++ still owned the tensor
+    return tensor
