@@ -56,8 +56,8 @@ class Frames:
         self._writer = writer
         self._start = os.path.join(os.getcwd(), "")
         self._libraries = [PACKAGE, *(_folder(sysconfig.get_path(name)) for name in ("stdlib", "scripts"))]
-        own = os.environ.get("WHYGRAD_USER_CODE", "").split(os.pathsep)
-        self._own = tuple(_folder(path) for path in own if path)
+        self._libraries += _listed_in("WHYGRAD_LIBRARY_CODE")
+        self._own = tuple(_listed_in("WHYGRAD_USER_CODE"))
         self._is_user: dict[str, bool] = {}
         self._sites: dict[tuple[object, int], Site] = {}
         self._codes: list[CodeType] = []  # kept alive, as their ids are keys
@@ -173,6 +173,11 @@ class Frames:
 
 def _folder(path: str) -> str:
     return os.path.join(os.path.realpath(path), "")
+
+
+def _listed_in(variable: str) -> list[str]:
+    paths = filter(None, os.environ.get(variable, "").split(os.pathsep))
+    return [os.path.realpath(path) if os.path.isfile(path) else _folder(path) for path in paths]
 
 
 def _position(code: CodeType, offset: int) -> Position | None:

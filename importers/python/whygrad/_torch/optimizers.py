@@ -114,7 +114,9 @@ class Optimizers:
                 self._hold(added, place)
                 if self._context.window.full:
                     variables = [self._values.variable(parameter, place) for parameter in added]
-                    self._recording.add("optimizer_setup", optimizer=number, frame=place.frame, variables=variables)
+                    self._recording.add(
+                        "optimizer_setup", optimizer=number, frame=place.frame, variables=variables
+                    )
             self._context.place_mode()
 
         return add_param_group
