@@ -7,7 +7,7 @@ import itertools
 import os
 import sys
 import sysconfig
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from types import CodeType, FrameType, TracebackType
 from typing import NamedTuple
@@ -49,6 +49,9 @@ class Place(NamedTuple):
 
 NOWHERE = Place(None, [], [])
 
+# From a line and a position in generated code to the file, function, line and position that it stands for.
+Relocate = Callable[[int, Position | None], tuple[str, str, int, Position | None]]
+
 
 class Frames:
     def __init__(self, writer: TraceWriter) -> None:
@@ -64,11 +67,26 @@ class Frames:
         self._ids: dict[tuple[Site, int | None], int] = {}
         self._callers: dict[int | None, int | None] = {None: None}
         self._quoted: set[tuple[str, int]] = set()
+        self._generated: dict[str, Relocate] = {}
 
     def add_library(self, folder: str) -> None:
         """Marks a framework that may be installed outside site-packages."""
         self._libraries.append(_folder(folder))
         self._is_user.clear()
+
+    def add_generated(self, filename: str, original: str, relocate: Relocate) -> None:
+        """Makes code that a framework rewrote, as AutoGraph does, count as its original."""
+        self._generated[filename] = relocate
+        self._is_user[filename] = self.is_user_file(original)
+
+    def source(self, filename: str) -> Source:
+        if filename not in self.sources:
+            self.sources[filename] = Source(filename)
+        return self.sources[filename]
+
+    def place_of(self, sites: list[Site]) -> Place:
+        """The place of a stack that was put together from others, innermost first."""
+        return self._place(sites[:_MAX_DEPTH], [])
 
     def is_user_file(self, filename: str) -> bool:
         known = self._is_user.get(filename)
@@ -129,15 +147,15 @@ class Frames:
         site = self._sites.get((id(code), offset))
         if site is None:
             line = (at.f_lineno if isinstance(at, FrameType) else at.tb_lineno) or code.co_firstlineno
-            site = self._new_site(code.co_filename, code.co_name, line, _position(code, offset))
+            where = (code.co_filename, code.co_name, line, _position(code, offset))
+            relocate = self._generated.get(code.co_filename)
+            site = self._new_site(*(relocate(*where[2:]) if relocate else where))
             self._sites[id(code), offset] = site
             self._codes.append(code)
         return site
 
     def _new_site(self, filename: str, function: str, line: int, position: Position | None) -> Site:
-        source = self.sources.get(filename)
-        if source is None:
-            source = self.sources[filename] = Source(filename)
+        source = self.source(filename)
         node = source.node_at(position) if position else None
         if isinstance(node, ast.For):  # some versions give the whole loop for taking its next item
             position, node = position_of(node.iter), node.iter

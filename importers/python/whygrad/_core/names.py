@@ -53,6 +53,9 @@ class Names:
         while self._pending:
             self._settle(*self._pending.popitem())
 
+    def is_named(self, value: int) -> bool:
+        return value in self._named
+
     def name_value(self, value: int, name: str) -> None:
         """The first name given stays."""
         if value not in self._named:
