@@ -1,0 +1,15 @@
+# Sixteen sigmoid layers shrink the gradient until the first ones learn nothing.
+import tensorflow as tf
+
+tf.random.set_seed(0)
+x = tf.random.normal([16, 8])
+y = tf.random.normal([16, 8])
+weights = [tf.Variable(tf.random.normal([8, 8], stddev=0.35)) for _ in range(16)]
+
+with tf.GradientTape() as tape:
+    hidden = x
+    for w in weights:
+        hidden = tf.sigmoid(tf.matmul(hidden, w))
+    loss = tf.reduce_mean(tf.square(hidden - y))
+
+gradients = tape.gradient(loss, weights)

@@ -1,0 +1,12 @@
+# Quantisation rounds the weights, and `round` has no gradient.
+import tensorflow as tf
+
+x = tf.constant([[1.0, 2.0], [0.5, -1.0]])
+y = tf.constant([[1.0], [0.0]])
+weights = tf.Variable([[0.37], [-0.62]])
+
+with tf.GradientTape() as tape:
+    quantised = tf.round(weights * 8.0) / 8.0
+    loss = tf.reduce_mean(tf.square(tf.matmul(x, quantised) - y))
+
+gradient = tape.gradient(loss, weights)
