@@ -8,5 +8,8 @@ whygrad_library(ops ops PUBLIC whygrad_autodiff)
 whygrad_library(layers layers PUBLIC whygrad_ops)
 whygrad_library(analysis analysis PUBLIC whygrad_trace)
 
+# Integers wrap as TensorFlow's do, and loops may be vectorised without regard to errno and traps.
+target_compile_options(whygrad_tensor PRIVATE -fwrapv -fno-math-errno -fno-trapping-math
+  $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>)
 # Unoptimised kernels would make the tests slower than the build they save.
 target_compile_options(whygrad_tensor PRIVATE $<$<CONFIG:Quick>:-O1>)

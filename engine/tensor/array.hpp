@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -71,7 +72,9 @@ class Array {
     Shape shape;
     std::int64_t size = 0;
     void* elements = nullptr;
+    std::optional<Summary>* summary = nullptr;  // where to keep it, unless the array is tiny
     DType dtype = DType::float32;
+    bool is_view = false;
   };
   struct Inline;
   struct Allocated;

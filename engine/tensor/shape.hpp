@@ -32,6 +32,11 @@ struct AxisView {
   std::int64_t outer = 1;
   std::int64_t extent = 1;
   std::int64_t inner = 1;
+
+  // Of an element of one of the `outer * inner` lines along the axis.
+  std::int64_t position(std::int64_t line, std::int64_t index) const {
+    return (line / inner * extent + index) * inner + line % inner;
+  }
 };
 AxisView view_around(const Shape& shape, std::int64_t axis);
 

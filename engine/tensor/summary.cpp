@@ -1,0 +1,102 @@
+#include "engine/tensor/summary.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <limits>
+
+#include "engine/tensor/cpu.hpp"
+
+namespace whygrad::tensor {
+namespace {
+
+// Squares of float64 can overflow or underflow, so they are summed relative to the largest element.
+template <typename T>
+Summary summarize_carefully(const T* elements, std::int64_t size) {
+  Summary summary{.min = HUGE_VAL, .max = -HUGE_VAL};
+  for (std::int64_t i = 0; i < size; ++i) {
+    const auto x = static_cast<double>(elements[i]);
+    summary.zeros += x == 0;
+    summary.nans += std::isnan(x);
+    summary.infinities += std::isinf(x);
+    if (!std::isfinite(x)) continue;
+    summary.min = std::min(summary.min, x);
+    summary.max = std::max(summary.max, x);
+  }
+  const std::int64_t finite = size - summary.nans - summary.infinities;
+  if (finite == 0) summary.min = summary.max = 0;
+  const double scale = std::max(-summary.min, summary.max);
+  if (scale == 0) return summary;
+  double sum = 0;
+  double squares = 0;
+  for (std::int64_t i = 0; i < size; ++i) {
+    const double x = static_cast<double>(elements[i]) / scale;
+    if (!std::isfinite(x)) continue;
+    sum += x;
+    squares += x * x;
+  }
+  summary.mean = sum / static_cast<double>(finite) * scale;
+  summary.norm = std::min(std::sqrt(squares) * scale, std::numeric_limits<double>::max());
+  return summary;
+}
+
+constexpr int lanes = 4;
+using FloatLanes = float __attribute__((vector_size(lanes * sizeof(float))));
+using DoubleLanes = double __attribute__((vector_size(lanes * sizeof(double))));
+using CountLanes = std::int32_t __attribute__((vector_size(lanes * sizeof(std::int32_t))));
+
+// One pass, which is right if the norm comes out finite. Two sets of sums hide the latency of an addition.
+WHYGRAD_VECTORIZED Summary summarize_finite(const float* elements, std::int64_t size) {
+  FloatLanes low = FloatLanes{} + elements[0];
+  FloatLanes high = low;
+  CountLanes zeros{};
+  DoubleLanes sums[2]{};
+  DoubleLanes squares[2]{};
+  std::int64_t done = 0;
+  while (done + 2 * lanes <= size) {
+#pragma GCC unroll 2
+    for (int set = 0; set < 2; ++set, done += lanes) {
+      FloatLanes x;
+      std::memcpy(&x, elements + done, sizeof x);
+      low = x < low ? x : low;
+      high = x > high ? x : high;
+      zeros -= x == 0;
+      const DoubleLanes wide = {x[0], x[1], x[2], x[3]};
+      sums[set] += wide;
+      squares[set] += wide * wide;
+    }
+  }
+  Summary summary{.min = elements[0], .max = elements[0]};
+  const auto add = [&summary](double min, double max, std::int64_t zero_count, double sum, double square) {
+    summary.min = std::min(summary.min, min);
+    summary.max = std::max(summary.max, max);
+    summary.zeros += zero_count;
+    summary.mean += sum;
+    summary.norm += square;
+  };
+  for (int lane = 0; lane < lanes; ++lane) {
+    add(low[lane], high[lane], zeros[lane], sums[0][lane] + sums[1][lane],
+        squares[0][lane] + squares[1][lane]);
+  }
+  for (; done < size; ++done) {
+    const double x = elements[done];
+    add(x, x, x == 0, x, x * x);
+  }
+  summary.mean /= static_cast<double>(size);
+  summary.norm = std::sqrt(summary.norm);
+  return summary;
+}
+
+}  // namespace
+
+Summary summarize(const Array& x) {
+  if (x.size() == 0 || x.dtype() == DType::string) return {};
+  if (is_floating(x.dtype()) && x.dtype() != DType::float64) {
+    const Summary summary = summarize_finite(x.data<float>(), x.size());
+    if (std::isfinite(summary.norm)) return summary;
+  }
+  return visit_arithmetic(x.dtype(),
+                          [&]<typename T>(T) { return summarize_carefully(x.data<T>(), x.size()); });
+}
+
+}  // namespace whygrad::tensor
