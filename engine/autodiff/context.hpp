@@ -6,6 +6,7 @@
 
 #include "engine/autodiff/registry.hpp"
 #include "engine/autodiff/tensor.hpp"
+#include "engine/tensor/seeds.hpp"
 #include "engine/trace/limits.hpp"
 #include "engine/trace/trace.hpp"
 
@@ -42,12 +43,11 @@ class Context {
   // A name came to hold `value`: writes a Binding, and names the value if it has no name yet.
   void bind(trace::Symbol name, const Tensor& value, trace::FrameId frame);
 
-  // Every random op seeds its own generator with one draw, which lets the engine replay it.
-  std::uint64_t draw_seed();
-  void set_seed(std::uint64_t seed);
+  // Every random op draws from these, which lets the engine replay it.
+  tensor::Seeds& seeds();
 
   // True while the engine runs the program's functions again for its own ends (finite differences, probes).
-  // Nothing is traced then, and variables and the seed are restored afterwards. The program must not print,
+  // Nothing is traced then, and variables and the seeds are restored afterwards. The program must not print,
   // write to the Trace or change other lasting state.
   bool rehearsing() const;
   // Call before changing such state. In a rehearsal it throws a Refusal, which abandons only that.

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "engine/autodiff/variable.hpp"
+#include "engine/trace/queries.hpp"
 
 namespace whygrad::autodiff {
 

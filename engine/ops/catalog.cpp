@@ -31,17 +31,17 @@ constexpr Family families[] = {
      .non_differentiable = "Ceil Floor Rint Round"},
     // Activations
     {.differentiable =
-         "Elu EluGrad LeakyRelu LeakyReluGrad Relu Relu6 Relu6Grad ReluGrad Selu SeluGrad Sigmoid "
+         "Elu EluGrad LeakyRelu LeakyReluGrad Relu Relu6 Relu6Grad ReluGrad Selu Sigmoid "
          "SigmoidGrad Softplus Softsign Tanh TanhGrad"},
     // Comparisons and logic
     {.differentiable = "SelectV2",
      .non_differentiable = "Equal Greater GreaterEqual IsFinite IsInf IsNan Less LessEqual LogicalAnd "
                            "LogicalNot LogicalOr NotEqual Where"},
     // Conversion and creation
-    {.differentiable = "Cast CheckNumerics Fill Identity",
+    {.differentiable = "Cast CheckNumerics Fill Identity Linspace",
      .non_differentiable = "NoGradient OneHot OnesLike Range Rank Shape Size StopGradient ZerosLike"},
     // Reductions and ordering
-    {.differentiable = "Cumprod Cumsum Max Mean Min Prod Sum TopKV2",
+    {.differentiable = "Cumprod Cumsum LogSumExp Max Mean Min Prod Sum TopKV2",
      .non_differentiable = "All Any ArgMax ArgMin LowerBound UpperBound",
      .unregistered = "Unique UniqueWithCounts"},
     // Shapes

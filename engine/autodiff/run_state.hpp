@@ -1,0 +1,127 @@
+#pragma once
+
+#include <array>
+#include <map>
+#include <unordered_map>
+
+#include "engine/autodiff/context.hpp"
+#include "engine/autodiff/record.hpp"
+#include "engine/tensor/cpu.hpp"
+#include "engine/tensor/memory.hpp"
+
+namespace whygrad::autodiff {
+
+class Recording;
+class RequestServer;
+
+struct VariableState {
+  std::string name;
+  bool trainable = true;
+  trace::VariableId id = trace::VariableId::none;
+  Tensor version;
+};
+
+enum class Tracing : std::uint8_t {
+  on,
+  quiet,      // a backward pass that the Trace sums up in one node; none of the program's code runs
+  rehearsal,  // see Context::rehearsing
+};
+
+// Everything behind a Context, for this folder's own use.
+struct RunState {
+  RunState(Context& owner, trace::Trace& written, Registry ops, RunOptions options);
+  ~RunState();
+
+  static RunState& current();
+
+  bool traced() const { return tracing == Tracing::on; }
+  trace::FrameId frame() const;
+  void start_listening(Recording& recording);
+  void stop_listening(Recording& recording);
+  // Null if the program has dropped it.
+  std::shared_ptr<VariableState> variable(Key key) const { return variables[key & ~variable_key_bit].lock(); }
+  // Throws a Refusal if the run was cancelled.
+  void check_in() const;
+
+  Context& context;
+  trace::Trace& trace;
+  Registry registry;
+  trace::Limits limits;
+  trace::Progress* progress;
+  tensor::MemoryBudget budget;
+  tensor::FlushSubnormals flush_subnormals;
+  tensor::Seeds seeds;
+  std::unique_ptr<RequestServer> requests;  // null in a first run
+  std::array<trace::Symbol, 9> dtype_symbols{};
+
+  std::function<trace::FrameId()> frame_hook;
+  trace::FrameId fixed_frame = trace::FrameId::none;
+  trace::ScopeId scope = trace::ScopeId::none;
+  trace::Symbol call = trace::Symbol::empty;
+  Home home = Home::framework;
+  Tracing tracing = Tracing::on;
+
+  std::vector<Recording*> listeners;
+  trace::TapeSetId listening = trace::TapeSetId::empty;  // those of them that are tapes of the Trace
+  Key next_key = 1;
+  std::vector<std::weak_ptr<VariableState>> variables;  // by key
+  std::vector<Key>* variables_read = nullptr;           // inside a function with a custom gradient
+  std::int64_t state_changes = 0;
+  std::vector<std::pair<std::shared_ptr<VariableState>, Tensor>> rehearsed_writes;  // what to put back
+
+  std::int64_t backward_steps_run = 0;
+  std::int64_t backward_steps_kept = 0;
+  std::unordered_map<trace::FrameId, std::int64_t> queries_at;
+  std::map<trace::Location, std::int64_t> user_gradients_run_at;
+
+  RunState* outer;
+};
+
+// Runs what follows unseen by the Trace and by the program's tapes, and undoes what it does to variables and
+// seeds.
+class Rehearsal {
+ public:
+  explicit Rehearsal(RunState& run);
+  ~Rehearsal();
+  Rehearsal(const Rehearsal&) = delete;
+  Rehearsal& operator=(const Rehearsal&) = delete;
+
+ private:
+  RunState& run_;
+  std::size_t earlier_writes_;
+  Guard<Tracing> tracing_;
+  Guard<Home> home_;
+  Guard<std::vector<Recording*>> listeners_;
+  Guard<trace::TapeSetId> listening_;
+  Guard<std::vector<Key>*> variables_read_;
+  Guard<std::int64_t> state_changes_;
+  Guard<tensor::Seeds> seeds_;
+};
+
+// An op on its way to the Trace and the tapes.
+struct Event {
+  std::string_view op;
+  trace::Role role = trace::Role::op;
+  trace::Flow flow = trace::Flow::differentiable;  // of the op itself; an input's home may override it
+  Rule rule;
+  std::shared_ptr<const UserOp> user_op;
+  VariableState* variable = nullptr;  // its result is this variable's next version
+  bool carries_first_input = false;   // `assign_add`: the old version lives on, which is no cut of its own
+};
+
+// Gives each array its tensor, in `results`.
+void emit(Event event, std::span<const Tensor> inputs, std::span<Array> arrays, std::span<Tensor> results);
+Tensor emit(Event event, Inputs inputs, Array array);
+
+// Writes the node that stands for a quiet backward pass, and gives the gradients their values.
+void emit_gradient_node(RunState& run, const Tensors& inputs, Tensors& gradients);
+
+// For an op that the engine has no gradient for, given its entry in the registry.
+inline trace::Flow registered_flow(const Registry::Entry* entry) {
+  if (entry == nullptr || entry->state == GradientState::unregistered) return trace::Flow::unregistered;
+  return entry->user_rule ? trace::Flow::differentiable : trace::Flow::non_differentiable;
+}
+
+inline Tensors pass_through(const Backward& pass) { return {pass.grad()}; }
+
+}  // namespace whygrad::autodiff

@@ -1,0 +1,173 @@
+#include "engine/autodiff/tape.hpp"
+
+#include <algorithm>
+
+#include "engine/autodiff/jacobian.hpp"
+#include "engine/autodiff/query.hpp"
+#include "engine/autodiff/recording.hpp"
+
+namespace whygrad::autodiff {
+
+struct TapeState {
+  TapeOptions options;
+  std::shared_ptr<Recording> recording;  // null before the tape begins, and once it is used up
+  trace::TapeId id = trace::TapeId::none;
+  std::vector<Variable> watched_when_used_up;
+};
+
+namespace {
+
+using Computation = Tensors (*)(QueryRun&, const Route&);
+
+Tensors compute_gradients(QueryRun& query, const Route& route) {
+  return query.backward(route, query.query().seeds);
+}
+
+std::vector<Variable> variables_watched_by(const Recording& recording) {
+  std::vector<Variable> variables;
+  for (const std::shared_ptr<VariableState>& variable : recording.watched_variables())
+    variables.emplace_back(variable);
+  return variables;
+}
+
+Recording& listening_recording(const TapeState& tape) {
+  if (!tape.recording || !tape.recording->listening()) throw tensor::value_error("Tape is not recording.");
+  return *tape.recording;
+}
+
+Tensors ask(TapeState& tape, const GradientQuery& asked, Computation compute) {
+  RunState& run = RunState::current();
+  QueryRun query(run, asked, tape.id);
+  // Held here, since a gradient function of the program may reset the tape.
+  const std::shared_ptr<Recording> recording = tape.recording;
+  if (!recording) {
+    query.refuse(
+        {"RuntimeError",
+         "A non-persistent GradientTape can only be used to compute one set of gradients (or jacobians)"},
+        tape.id == trace::TapeId::none ? trace::QueryFault::other : trace::QueryFault::tape_used_up);
+  }
+  if (!tape.options.persistent) {
+    recording->stop();
+    tape.watched_when_used_up = variables_watched_by(*recording);
+    tape.recording.reset();
+  }
+  const Route route{
+      .records = recording->records(),
+      .end = recording->records().size(),
+      .owes = [&](const Record& record, std::size_t position,
+                  std::size_t input) { return recording->tracks(record.inputs()[input], position); },
+      .frees_records = !tape.options.persistent && compute == compute_gradients};
+  return query.answer([&](QueryRun& running) { return compute(running, route); }, recording->has_user_ops());
+}
+
+Recording* graph_recording(const RunState& run) {
+  const auto found = std::find_if(run.listeners.begin(), run.listeners.end(),
+                                  [](const Recording* listener) { return listener->watches_everything(); });
+  return found == run.listeners.end() ? nullptr : *found;
+}
+
+}  // namespace
+
+Tape::Tape(TapeOptions options) : state_(std::make_unique<TapeState>(TapeState{options})) {}
+
+Tape::~Tape() = default;
+
+void Tape::begin() {
+  RunState& run = RunState::current();
+  if (!state_->recording) {
+    // A tape that starts afresh is a new tape to the Trace, as it is inside TensorFlow.
+    const TapeOptions& options = state_->options;
+    if (run.traced())
+      state_->id = run.trace.tapes.add({run.frame(), options.persistent, options.watch_accessed_variables});
+    state_->recording =
+        std::make_shared<Recording>(run, state_->id,
+                                    options.watch_accessed_variables ? Recording::Watches::trainable_variables
+                                                                     : Recording::Watches::what_it_is_told);
+  }
+  if (state_->recording->listening())
+    throw tensor::value_error("Tape is still recording: it cannot be entered again while it is active.");
+  state_->recording->start();
+}
+
+void Tape::end() {
+  if (state_->recording) state_->recording->stop();
+}
+
+void Tape::pause() {
+  if (!state_->recording)
+    throw tensor::Error("RuntimeError", "Trying to stop recording a tape which is not recording.");
+  listening_recording(*state_).stop();
+  RunState& run = RunState::current();
+  if (run.traced())
+    run.trace.pauses.push_back(
+        {state_->id, run.trace.intern("stop_recording"), run.frame(), run.trace.now()});
+}
+
+void Tape::resume() { begin(); }
+
+void Tape::reset() {
+  listening_recording(*state_).stop();
+  state_->recording.reset();
+  begin();
+}
+
+void Tape::watch(const Tensor& x) {
+  if (x.home() != Home::framework) {
+    throw tensor::value_error("a tape can watch a tensor or a variable, not a NumPy value",
+                              "convert it with `tf.constant` first");
+  }
+  if (!state_->recording)
+    throw tensor::Error("AttributeError", "`watch` was called on a tape that has not begun or is used up",
+                        "call it inside the `with` block");
+  state_->recording->watch(x);
+  RunState& run = RunState::current();
+  if (run.traced() && x.id() != trace::ValueId::none)
+    run.trace.watches.push_back({state_->id, x.id(), true, run.frame(), run.trace.now()});
+}
+
+std::vector<Variable> Tape::watched_variables() const {
+  return state_->recording ? variables_watched_by(*state_->recording) : state_->watched_when_used_up;
+}
+
+Tensors Tape::gradient(const GradientQuery& query) { return ask(*state_, query, compute_gradients); }
+
+Tensors Tape::jacobian(const GradientQuery& query) { return ask(*state_, query, compute_jacobians); }
+
+Tensor Tape::batch_jacobian(const GradientQuery& query) {
+  // TensorFlow gives zeros here, whatever was asked for.
+  GradientQuery filled = query;
+  filled.zero_filled = true;
+  return ask(*state_, filled, compute_batch_jacobian).front();
+}
+
+GraphTape::GraphTape() : state_(std::make_unique<TapeState>()) {
+  RunState& run = RunState::current();
+  if (graph_recording(run) != nullptr) return;
+  state_->recording = std::make_shared<Recording>(run, trace::TapeId::none, Recording::Watches::everything);
+  state_->recording->start();
+}
+
+GraphTape::~GraphTape() = default;
+
+Tensors graph_gradients(const GradientQuery& asked, const Tensors& stops) {
+  RunState& run = RunState::current();
+  Recording* recording = graph_recording(run);
+  if (recording == nullptr) {
+    throw tensor::Error(
+        "RuntimeError",
+        "tf.gradients is not supported when eager execution is enabled. Use tf.GradientTape instead.");
+  }
+  QueryRun query(run, asked, trace::TapeId::none);
+  const auto is_stopped = [&stops](const Tensor& result) {
+    return std::any_of(stops.begin(), stops.end(),
+                       [&result](const Tensor& stop) { return stop.key() == result.key(); });
+  };
+  const Route route = route_from(
+      asked.sources, recording->records(), 0, false, [&](const Record& record, std::size_t /*input*/) {
+        return std::none_of(record.results().begin(), record.results().end(), is_stopped);
+      });
+  return query.answer([&](QueryRun& running) { return compute_gradients(running, route); },
+                      recording->has_user_ops());
+}
+
+}  // namespace whygrad::autodiff
