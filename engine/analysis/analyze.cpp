@@ -1,0 +1,86 @@
+#include "engine/analysis/analyze.hpp"
+
+#include <algorithm>
+
+#include "engine/analysis/components.hpp"
+#include "engine/analysis/lost_gradient.hpp"
+#include "engine/analysis/rule.hpp"
+
+namespace whygrad::analysis {
+namespace {
+
+// `# whygrad: ignore`, `# whygrad: ignore[a]` or `# whygrad: ignore[a, b]`
+bool silenced_by_comment(std::string_view line, std::string_view rule) {
+  std::string packed;
+  std::copy_if(line.begin(), line.end(), std::back_inserter(packed),
+               [](char c) { return c != ' ' && c != '\t'; });
+  constexpr std::string_view marker = "#whygrad:ignore";
+  const std::size_t found = packed.find(marker);
+  if (found == std::string::npos) return false;
+  const std::size_t open = found + marker.size();
+  if (open == packed.size() || packed[open] != '[') return true;
+  const std::string names = "," + packed.substr(open + 1, packed.find(']', open) - open - 1) + ",";
+  return names.find(fmt::format(",{},", rule)) != std::string::npos;
+}
+
+bool mentions(const Failure& failure, std::initializer_list<std::string_view> phrases) {
+  return std::any_of(phrases.begin(), phrases.end(), [&](std::string_view phrase) {
+    return failure.message.find(phrase) != std::string::npos;
+  });
+}
+
+bool explains_failure(const Study& study, const Failure& failure, const Finding& finding) {
+  const Trace& trace = study.trace;
+  if (finding.severity != Severity::error || trace.queries.empty()) return false;
+  const Query& last = trace.queries[static_cast<QueryId>(trace.queries.size() - 1)];
+  if (finding.query != QueryId::none) {
+    const Query& query = trace.queries[finding.query];
+    // Frameworks wrap an error that passes through compiled code, so its type may have changed.
+    const bool raised_it =
+        query.error && (query.error->type == failure.type || mentions(failure, {query.error->type}));
+    if (raised_it && last.error && query.frame == last.frame) return true;
+  }
+  if (finding.rule == "non-finite-gradient") return mentions(failure, {"NaN", "nan", "Inf", "inf", "finite"});
+  return mentions(failure, {"None", "No gradients", "does not require grad", "finished reduction"});
+}
+
+}  // namespace
+
+Diagnosis analyze(const Trace& trace, const std::vector<std::string>& ignored_rules) {
+  Study study(trace);
+  Findings findings(trace);
+  report_cuts(study, findings);
+  for (const Rule* rule : all_rules()) {
+    if (rule->check != nullptr) rule->check(study, findings);
+  }
+
+  Diagnosis diagnosis;
+  for (Finding& finding : findings.finish()) {
+    add_measured_loss(trace, finding);
+    if (trace.run.failure && explains_failure(study, *trace.run.failure, finding))
+      diagnosis.failure_explained = true;
+    const std::string_view line = trace.source_line(finding.location.file, finding.location.span.line);
+    const bool ignored = contains(ignored_rules, finding.rule) || silenced_by_comment(line, finding.rule);
+    (ignored ? diagnosis.ignored : diagnosis.findings).push_back(std::move(finding));
+  }
+  // A crash that only a silenced finding explains must not read as healthy.
+  const auto is_error = [](const Finding& finding) { return finding.severity == Severity::error; };
+  diagnosis.failure_explained &= std::any_of(diagnosis.findings.begin(), diagnosis.findings.end(), is_error);
+  diagnosis.components = judge_components(study.index);
+  diagnosis.queries = std::move(study.verdicts);
+  return diagnosis;
+}
+
+Query answer_from_connectivity(const Trace& trace, const Probe& probe) {
+  Query answer{.kind = QueryKind::probe, .moment = trace.now(), .measured = false, .targets = probe.targets};
+  const TraceIndex index(trace);
+  const Routes routes(index, answer);
+  for (const ValueId value : probe.sources) {
+    Source source{.value = value, .gradient_shape = trace.values[value].shape};
+    if (routes.gradient_reaches(value)) source.gradient = Stats{};
+    answer.sources.push_back(std::move(source));
+  }
+  return answer;
+}
+
+}  // namespace whygrad::analysis

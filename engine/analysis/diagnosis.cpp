@@ -1,0 +1,36 @@
+#include "engine/analysis/diagnosis.hpp"
+
+#include <algorithm>
+
+#include "engine/analysis/cut.hpp"
+
+namespace whygrad::analysis {
+
+std::string_view to_string(Severity severity) {
+  constexpr std::string_view names[] = {"note", "warning", "error"};
+  return names[static_cast<std::size_t>(severity)];
+}
+
+std::string_view to_string(Status status) {
+  constexpr std::string_view names[] = {"ok", "none", "zero", "non-finite", "partial"};
+  return names[static_cast<std::size_t>(status)];
+}
+
+std::string_view rule_name(CutKind kind) {
+  constexpr std::string_view names[] = {"left-framework", "stateful-break",     "integer-path",
+                                        "stop-gradient",  "non-differentiable", "unregistered-gradient",
+                                        "outside-tape"};
+  return names[static_cast<std::size_t>(kind)];
+}
+
+Outcome outcome(const Examination& examination, Severity fail_on) {
+  const trace::Trace& trace = *examination.trace;
+  const Diagnosis& diagnosis = examination.diagnosis;
+  if (trace.run.failure && !diagnosis.failure_explained) return Outcome::unchecked;
+  const bool fails = std::any_of(diagnosis.findings.begin(), diagnosis.findings.end(),
+                                 [&](const Finding& finding) { return finding.severity >= fail_on; });
+  if (fails) return Outcome::findings;
+  return trace.queries.empty() && diagnosis.components.empty() ? Outcome::unchecked : Outcome::healthy;
+}
+
+}  // namespace whygrad::analysis

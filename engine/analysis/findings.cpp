@@ -1,0 +1,134 @@
+#include "engine/analysis/findings.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "engine/analysis/wording.hpp"
+
+namespace whygrad::analysis {
+namespace {
+
+struct EffectText {
+  Severity severity;
+  std::string_view of_one;
+  std::string_view of_several;
+};
+
+constexpr EffectText effect_texts[] = {
+    {Severity::error, "gets no gradient", "get no gradient"},
+    {Severity::error, "cannot get its gradient", "cannot get their gradients"},
+    {Severity::error, "gets a non-finite gradient", "get non-finite gradients"},
+    {Severity::warning, "gets zeros in place of `None`", "get zeros in place of `None`"},
+    {Severity::warning, "gets a zero gradient", "get zero gradients"},
+    {Severity::warning, "gets only part of its gradient", "get only part of their gradients"},
+    {Severity::warning, "gets a vanishing gradient", "get vanishing gradients"},
+    {Severity::warning, "gets an exploding gradient", "get exploding gradients"},
+    {Severity::warning, "gets a wrong gradient", "get wrong gradients"},
+    {Severity::warning, "is never updated", "are never updated"},
+    {Severity::warning, "is updated with a stale gradient", "are updated with stale gradients"},
+    {Severity::note, "", ""},
+};
+
+const EffectText& text_of(Effect effect) { return effect_texts[static_cast<std::size_t>(effect)]; }
+
+Severity severity_of(const Complaint& complaint) {
+  return complaint.severity.value_or(text_of(complaint.effect).severity);
+}
+
+std::string message_of(const Complaint& lead, const std::vector<std::string>& sufferers) {
+  const EffectText& effect = text_of(lead.effect);
+  if (sufferers.empty() || effect.of_one.empty()) return lead.wording.cause;
+  return fmt::format("{} {}: {}", listing(sufferers),
+                     sufferers.size() == 1 ? effect.of_one : effect.of_several, lead.wording.cause);
+}
+
+bool at_same_line(const Location& a, const Location& b) {
+  return a.file == b.file && a.span.line == b.span.line;
+}
+
+void add_further_cuts(Finding& finding, const std::vector<FurtherCut>& cuts) {
+  for (const FurtherCut& cut : cuts) {
+    const auto is_it = [&](const auto& known) {
+      return known.rule == cut.rule && at_same_line(known.location, cut.location);
+    };
+    if (!is_it(finding) && std::none_of(finding.also.begin(), finding.also.end(), is_it))
+      finding.also.push_back(cut);
+  }
+}
+
+}  // namespace
+
+Complaint complaint_about(const Shortfall& shortfall, std::string_view rule, FrameId frame, Wording wording) {
+  return {.rule = rule,
+          .effect = shortfall.effect,
+          .frame = frame,
+          .wording = std::move(wording),
+          .source_name = shortfall.name,
+          .source = shortfall.source,
+          .query = shortfall.query,
+          .path = values_along(shortfall.source, shortfall.route),
+          .repeats = shortfall.repeats,
+          .first_step = shortfall.first_step,
+          .inferred = std::any_of(shortfall.route.begin(), shortfall.route.end(),
+                                  [](const Hop& hop) { return hop.inferred; })};
+}
+
+void Findings::add(Complaint complaint) {
+  if (complaint.frame == FrameId::none && complaint.query != QueryId::none) {
+    complaint.frame = trace_.queries[complaint.query].frame;
+  }
+  const Location place = trace_.location(complaint.frame);
+  groups_[{place.file, place.span.line, complaint.rule}].complaints.push_back(std::move(complaint));
+}
+
+Finding Findings::merge(const Group& group) const {
+  // Of equally grave ones, the earliest op is where the trouble starts.
+  const auto rank = [](const Complaint& complaint) {
+    return std::tuple(-static_cast<int>(severity_of(complaint)), complaint.query, complaint.node);
+  };
+  const Complaint& lead =
+      *std::min_element(group.complaints.begin(), group.complaints.end(),
+                        [&](const Complaint& a, const Complaint& b) { return rank(a) < rank(b); });
+  Finding finding{.rule = std::string(lead.rule),
+                  .severity = severity_of(lead),
+                  .reason = lead.wording.reason,
+                  .help = lead.wording.help,
+                  .location = trace_.location(lead.frame),
+                  .frame = lead.frame,
+                  .label = lead.wording.label,
+                  .related = lead.wording.related,
+                  .evidence = lead.wording.evidence,
+                  .query = lead.query,
+                  .node = lead.node,
+                  .path = lead.path,
+                  .lost = lead.lost,
+                  .first_step = lead.first_step,
+                  .inferred = lead.inferred};
+
+  std::vector<std::string> sufferers;
+  std::set<std::pair<std::string_view, VariableId>> listed;
+  for (const Complaint& complaint : group.complaints) {
+    if (severity_of(complaint) == Severity::note && finding.severity != Severity::note) continue;
+    finding.repeats = std::max(finding.repeats, complaint.repeats);
+    add_further_cuts(finding, complaint.also);
+    if (complaint.source == ValueId::none) continue;
+    if (!listed.emplace(complaint.source_name, trace_.values[complaint.source].variable).second) continue;
+    finding.sources.push_back(complaint.source_name);
+    finding.source_values.push_back(complaint.source);
+    if (complaint.effect == lead.effect) sufferers.push_back(complaint.source_name);
+  }
+  finding.message = message_of(lead, sufferers);
+  return finding;
+}
+
+std::vector<Finding> Findings::finish() const {
+  std::vector<Finding> findings;
+  for (const auto& entry : groups_) findings.push_back(merge(entry.second));
+  std::stable_sort(findings.begin(), findings.end(),
+                   [](const Finding& a, const Finding& b) { return a.severity > b.severity; });
+  return findings;
+}
+
+}  // namespace whygrad::analysis

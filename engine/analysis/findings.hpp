@@ -1,0 +1,65 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "engine/analysis/diagnosis.hpp"
+#include "engine/analysis/study/shortfall.hpp"
+
+namespace whygrad::analysis {
+
+// A rule's words for one cause. The message becomes "SOURCES SUFFER EFFECT: CAUSE".
+struct Wording {
+  std::string cause;
+  std::string label;
+  std::string reason;
+  std::string help;
+  std::vector<Label> related;
+  std::vector<std::string> evidence;
+};
+
+// One source's share in a finding.
+struct Complaint {
+  std::string_view rule;
+  Effect effect = Effect::none;
+  std::optional<Severity> severity;  // if it is not the effect's usual one
+  FrameId frame = FrameId::none;
+  Wording wording;
+  std::string source_name;  // empty if the finding concerns no source in particular
+  ValueId source = ValueId::none;
+  QueryId query = QueryId::none;
+  NodeId node = NodeId::none;
+  std::vector<ValueId> path;
+  std::vector<FurtherCut> also;
+  std::string lost;
+  int repeats = 1;
+  std::optional<std::int64_t> first_step;
+  bool inferred = false;
+};
+
+// A complaint with all that a shortfall knows filled in.
+Complaint complaint_about(const Shortfall& shortfall, std::string_view rule, FrameId frame, Wording wording);
+
+// Gathers complaints into one finding for each rule and line. The gravest gives it its words.
+class Findings {
+ public:
+  explicit Findings(const Trace& trace) : trace_(trace) {}
+
+  void add(Complaint complaint);
+  bool empty() const { return groups_.empty(); }
+  std::vector<Finding> finish() const;
+
+ private:
+  struct Group {
+    std::vector<Complaint> complaints;
+  };
+
+  Finding merge(const Group& group) const;
+
+  const Trace& trace_;
+  std::map<std::tuple<Symbol, int, std::string_view>, Group> groups_;
+};
+
+}  // namespace whygrad::analysis

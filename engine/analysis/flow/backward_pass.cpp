@@ -1,0 +1,88 @@
+#include "engine/analysis/flow/backward_pass.hpp"
+
+#include <limits>
+
+namespace whygrad::analysis {
+namespace {
+
+double weight(const Stats& stats) {
+  return stats.non_finite() ? std::numeric_limits<double>::infinity() : stats.norm;
+}
+
+}  // namespace
+
+BackwardPass::BackwardPass(const TraceIndex& index, const Query& query) {
+  const Trace& trace = index.trace;
+  for (const BackwardStep& step : query.steps) {
+    steps_[step.node] = &step;
+    for (const Gradient& incoming : step.incoming) gradients_[incoming.value] = &incoming.stats;
+  }
+  for (const Source& source : query.sources) {
+    if (!source.gradient) continue;
+    gradients_[source.value] = &*source.gradient;
+    if (is_variable(trace, source.value) && !query.targets.empty()) {
+      const Moment used = trace.values[query.targets.front()].producer;
+      gradients_[index.version_at(trace.values[source.value].variable, used)] = &*source.gradient;
+    }
+  }
+  for (const BackwardStep& step : query.steps) {
+    for (const Gradient& outgoing : step.outgoing) {
+      link(outgoing.value, {&step, &outgoing.stats});
+      if (gradient(outgoing.value) == nullptr) gradients_[outgoing.value] = &outgoing.stats;
+    }
+    if (!step.outgoing.empty() || !step.refused.empty()) continue;
+    // A recorder could not tell this node's share, so each input's whole gradient stands in for it.
+    for (const Edge& edge : trace.nodes[step.node].inputs) {
+      const Stats* whole = gradient(edge.from);
+      if (edge.flow == Flow::differentiable && whole != nullptr) link(edge.from, {&step, whole});
+    }
+  }
+}
+
+void BackwardPass::link(ValueId value, Contribution contribution) {
+  std::uint32_t& first = first_links_[value];
+  links_.push_back({contribution, first});
+  first = static_cast<std::uint32_t>(links_.size() - 1);
+}
+
+std::vector<Contribution> BackwardPass::contributions(ValueId value) const {
+  std::vector<Contribution> all;
+  for (std::uint32_t at = first_links_.get(value); at != 0; at = links_[at].next) {
+    all.push_back(links_[at].contribution);
+  }
+  return all;
+}
+
+Contribution BackwardPass::main_contribution(ValueId value) const {
+  Contribution largest;
+  for (std::uint32_t at = first_links_.get(value); at != 0; at = links_[at].next) {
+    const Contribution& candidate = links_[at].contribution;
+    if (largest.step == nullptr || weight(*candidate.stats) > weight(*largest.stats)) largest = candidate;
+  }
+  return largest;
+}
+
+std::vector<ValueId> BackwardPass::main_path(ValueId start) const {
+  std::vector<ValueId> path{start};
+  while (const BackwardStep* step = main_contribution(path.back()).step) {
+    const Gradient* next = main_incoming(*step);
+    if (next == nullptr || next->value <= path.back()) break;
+    path.push_back(next->value);
+  }
+  return path;
+}
+
+const Gradient* main_incoming(const BackwardStep& step) {
+  const Gradient* largest = nullptr;
+  for (const Gradient& incoming : step.incoming) {
+    if (largest == nullptr || weight(incoming.stats) > weight(largest->stats)) largest = &incoming;
+  }
+  return largest;
+}
+
+bool has_non_finite_incoming(const BackwardStep& step) {
+  const Gradient* largest = main_incoming(step);
+  return largest != nullptr && largest->stats.non_finite();
+}
+
+}  // namespace whygrad::analysis

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <vector>
+
+#include "engine/analysis/flow/trace_index.hpp"
+
+namespace whygrad::analysis {
+
+// What one backward step sent to one value.
+struct Contribution {
+  const BackwardStep* step = nullptr;
+  const Stats* stats = nullptr;
+};
+
+// A query's backward steps, looked up by node and by value.
+class BackwardPass {
+ public:
+  BackwardPass(const TraceIndex& index, const Query& query);
+
+  const BackwardStep* step(NodeId node) const { return steps_.get(node); }
+  // Null if no gradient arrived.
+  const Stats* gradient(ValueId value) const { return gradients_.get(value); }
+  std::vector<Contribution> contributions(ValueId value) const;
+  // The largest of them; its step is null for a target.
+  Contribution main_contribution(ValueId value) const;
+
+  // The values from `start` to a target, each followed by the one that most of its gradient came from.
+  std::vector<ValueId> main_path(ValueId start) const;
+
+ private:
+  struct Link {
+    Contribution contribution;
+    std::uint32_t next = 0;  // in links_; 0 ends the list
+  };
+
+  void link(ValueId value, Contribution contribution);
+
+  SparseMap<NodeId, const BackwardStep*> steps_;
+  SparseMap<ValueId, const Stats*> gradients_;
+  SparseMap<ValueId, std::uint32_t> first_links_;
+  std::vector<Link> links_{1};
+};
+
+// The output of a step that brought it the largest gradient, counting a non-finite one as largest.
+const Gradient* main_incoming(const BackwardStep& step);
+
+bool has_non_finite_incoming(const BackwardStep& step);
+
+}  // namespace whygrad::analysis

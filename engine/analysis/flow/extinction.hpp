@@ -1,0 +1,26 @@
+#pragma once
+
+#include <vector>
+
+#include "engine/analysis/flow/backward_pass.hpp"
+
+namespace whygrad::analysis {
+
+// Zero, or the rounding noise that a saturated op leaves of the gradient it was given.
+bool extinguished(const TraceIndex& index, const BackwardStep& step, const Stats& outgoing);
+
+// The values whose gradient is not quite zero only because of such noise.
+IdSet<ValueId> fed_by_noise_alone(const TraceIndex& index, const Query& query);
+
+// A backward step that was given a gradient and passed none of it on to `input`.
+struct Extinction {
+  const BackwardStep* step = nullptr;
+  ValueId input = ValueId::none;
+  bool cancelled = false;  // it did pass one on, and another step sent the opposite
+};
+
+// Every place where the gradient for a source dies.
+std::vector<Extinction> find_extinctions(const TraceIndex& index, const BackwardPass& pass,
+                                         const IdSet<ValueId>& noise, ValueId source);
+
+}  // namespace whygrad::analysis

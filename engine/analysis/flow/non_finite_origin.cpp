@@ -1,0 +1,97 @@
+#include "engine/analysis/flow/non_finite_origin.hpp"
+
+namespace whygrad::analysis {
+namespace {
+
+// An input with a NaN if there is one, else an input with an infinity.
+ValueId non_finite_input(const Trace& trace, const Node& node) {
+  ValueId found = ValueId::none;
+  for (const Edge& edge : node.inputs) {
+    const Stats& stats = trace.values[edge.from].stats;
+    if (edge.flow == Flow::shape_only || !stats.non_finite()) continue;
+    if (stats.nans > 0) return edge.from;
+    if (found == ValueId::none) found = edge.from;
+  }
+  return found;
+}
+
+bool has_nan_output(const Trace& trace, const Node& node) {
+  for (const ValueId output : node.outputs) {
+    if (trace.values[output].stats.nans > 0) return true;
+  }
+  return false;
+}
+
+bool has_non_finite_output(const Trace& trace, const Node& node) {
+  return !node.outputs.empty() && trace.values[node.outputs[0]].stats.non_finite();
+}
+
+// Such an op computes nothing, so a non-finite result was handed to it.
+bool only_places_numbers(const TraceIndex& index, const Node& node) {
+  const OpKind kind = index.kind(node);
+  return node.inputs.empty() || node.role == Role::variable || kind == OpKind::fill || kind == OpKind::select;
+}
+
+// Follows the forward values of the first bad backward step back to where they stopped being finite.
+Origin trace_forward_values(const TraceIndex& index, const BackwardPass& pass, Origin origin) {
+  const Trace& trace = index.trace;
+  NodeId current = origin.step->node;
+  NodeId first_harm = current;
+  bool nan_was_made = false;
+  ValueId data = ValueId::none;
+  for (;;) {
+    const Node& node = trace.nodes[current];
+    if (node.role == Role::gradient || (node.role == Role::write && node.inputs.empty())) {
+      origin.kind = Origin::Kind::inherited;
+      return origin;
+    }
+    const ValueId input = non_finite_input(trace, node);
+    if (input == ValueId::none) break;
+    const bool makes_nan = trace.values[input].stats.nans == 0 && has_nan_output(trace, node);
+    const bool carries_nan = trace.values[input].stats.nans > 0 && pass.step(current) != nullptr;
+    if (!nan_was_made && (makes_nan || carries_nan)) first_harm = current;
+    nan_was_made |= makes_nan;
+    data = input;
+    current = trace.values[input].producer;
+  }
+
+  const Node& birth = trace.nodes[current];
+  if (data != ValueId::none && only_places_numbers(index, birth)) {
+    origin.kind = Origin::Kind::planted;
+    origin.node = first_harm;
+    origin.data = data;
+  } else {
+    origin.kind = has_non_finite_output(trace, birth) ? Origin::Kind::forward : Origin::Kind::backward;
+    origin.node = current;
+  }
+  return origin;
+}
+
+}  // namespace
+
+std::vector<Origin> find_origins(const TraceIndex& index, const BackwardPass& pass, ValueId source) {
+  std::vector<Origin> origins;
+  IdSet<ValueId> seen;
+  for (std::vector<ValueId> pending{source}; !pending.empty();) {
+    const ValueId value = pending.back();
+    pending.pop_back();
+    bool explained = false;
+    for (const Contribution& part : pass.contributions(value)) {
+      if (!part.stats->non_finite()) continue;
+      explained = true;
+      if (!has_non_finite_incoming(*part.step)) {
+        origins.push_back(trace_forward_values(index, pass, {.step = part.step, .input = value}));
+      }
+      for (const Gradient& incoming : part.step->incoming) {
+        if (incoming.stats.non_finite() && seen.insert(incoming.value)) pending.push_back(incoming.value);
+      }
+    }
+    // Finite parts can overflow when they are summed.
+    const BackwardStep* largest = pass.main_contribution(value).step;
+    if (!explained && largest != nullptr)
+      origins.push_back({.node = largest->node, .step = largest, .input = value});
+  }
+  return origins;
+}
+
+}  // namespace whygrad::analysis

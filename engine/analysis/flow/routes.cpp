@@ -1,0 +1,181 @@
+#include "engine/analysis/flow/routes.hpp"
+
+#include <algorithm>
+#include <queue>
+
+namespace whygrad::analysis {
+namespace {
+
+std::optional<CutKind> cut_by_nature(const Edge& edge, const Value& from, const Value& to) {
+  if (from.domain != Domain::floating) return std::nullopt;
+  if (edge.flow == Flow::leaves_framework) return CutKind::left_framework;
+  if (edge.flow == Flow::state_write) return CutKind::stateful_break;
+  if (to.domain != Domain::floating && from.home != Home::state) return CutKind::integer_path;
+  if (edge.flow == Flow::stop_gradient) return CutKind::stop_gradient;
+  if (edge.flow == Flow::non_differentiable) return CutKind::non_differentiable;
+  if (edge.flow == Flow::unregistered) return CutKind::unregistered_gradient;
+  return std::nullopt;
+}
+
+}  // namespace
+
+Routes::Routes(const TraceIndex& index, const Query& query) : Routes(index, query, query.targets) {}
+
+Routes::Routes(const TraceIndex& index, const Query& query, const std::vector<ValueId>& targets)
+    : index_(index), tape_(query.tape) {
+  const Trace& trace = index.trace;
+  for (const BackwardStep& step : query.steps) {
+    if (!step.refused.empty()) refusing_steps_[step.node] = &step;
+  }
+
+  // Latest first, so that a node's outputs are settled before its inputs look at them.
+  std::priority_queue<NodeId> pending;
+  IdSet<NodeId> queued;
+  const auto enqueue_producer = [&](ValueId value) {
+    const NodeId producer = trace.values[value].producer;
+    if (reaches(value) && queued.insert(producer)) pending.push(producer);
+  };
+  for (const ValueId target : targets) {
+    best_[target] = {.cost = 0, .without_write = true};
+    enqueue_producer(target);
+  }
+  while (!pending.empty()) {
+    const NodeId id = pending.top();
+    pending.pop();
+    nodes_.push_back(id);
+    for (const ValueId output : trace.nodes[id].outputs) {
+      if (reaches(output)) extend_over(id, output);
+    }
+    for (const Edge& edge : trace.nodes[id].inputs) enqueue_producer(edge.from);
+  }
+  std::reverse(nodes_.begin(), nodes_.end());
+}
+
+void Routes::extend_over(NodeId id, ValueId output) {
+  const Node& node = index_.trace.nodes[id];
+  const Best onward = best_.get(output);
+  for (const Edge& edge : node.inputs) {
+    const std::optional<Hop> step = hop(id, edge, output);
+    if (!step) continue;
+    const bool same_stretch = step->cut == CutKind::outside_tape && onward.hop.cut == CutKind::outside_tape;
+    const int cost = onward.cost + (same_stretch ? 0 : suspicion_cost(*step));
+    Best& best = best_[edge.from];
+    best.without_write |= onward.without_write && node.role != Role::write;
+    // On a tie the earlier use wins.
+    if (cost <= best.cost) {
+      best.cost = cost;
+      best.hop = *step;
+    }
+  }
+}
+
+// The more often a step is meant, the more it costs. An index or a mask is hardly ever an accident.
+int Routes::suspicion_cost(const Hop& hop) const {
+  const Trace& trace = index_.trace;
+  if (hop.passes) return 0;
+  const Node& node = trace.nodes[hop.node];
+  const OpKind kind = index_.kind(node);
+  if (!hop.cut) {
+    const bool selects = trace.values[hop.from].domain != Domain::floating &&
+                         (kind == OpKind::select || kind == OpKind::slice || kind == OpKind::fill);
+    if (selects) return 60;
+    return node.role == Role::variable ? 1 : 0;
+  }
+  switch (*hop.cut) {
+    case CutKind::unregistered_gradient:
+      return 5;
+    case CutKind::left_framework:
+      return 10;
+    case CutKind::stateful_break:
+      return 22;
+    case CutKind::outside_tape:
+      return 25;
+    case CutKind::non_differentiable:
+      return 20;
+    case CutKind::stop_gradient:
+      return 24;
+    case CutKind::integer_path:
+      return kind == OpKind::compare || kind == OpKind::rank ? 60 : 20;
+  }
+  return 0;
+}
+
+// A gradient that no tape heard being taken, and that went into a variable, is the training step before.
+bool Routes::ends_a_past_step(const Node& node, ValueId output) const {
+  const bool heard = tape_ != TapeId::none && index_.trace.heard_by(tape_, node);
+  return node.role == Role::gradient && !heard && !best_.get(output).without_write;
+}
+
+std::optional<Hop> Routes::hop(NodeId id, const Edge& edge, ValueId output) const {
+  const Trace& trace = index_.trace;
+  const Node& node = trace.nodes[id];
+  const Value& from = trace.values[edge.from];
+  const Value& to = trace.values[output];
+  const bool another_variables_past = node.role == Role::write && edge.flow == Flow::data &&
+                                      from.variable != VariableId::none && from.variable != to.variable;
+  if (edge.flow == Flow::shape_only || another_variables_past || ends_a_past_step(node, output)) {
+    return std::nullopt;
+  }
+
+  Hop step{.node = id, .from = edge.from, .to = output, .inferred = edge.inferred};
+  step.cut = cut_by_nature(edge, from, to);
+  if (step.cut || edge.flow != Flow::differentiable || from.domain != Domain::floating) return step;
+
+  const BackwardStep* refusing = refusing_steps_.get(id);
+  const bool summary_in_probe = node.role == Role::gradient && tape_ == TapeId::none;
+  if (refusing != nullptr && contains(refusing->refused, edge.from)) {
+    step.cut = CutKind::non_differentiable;
+  } else if (!trace.heard_by(tape_, node) || summary_in_probe) {
+    step.cut = CutKind::outside_tape;
+  } else {
+    step.passes = true;
+  }
+  return step;
+}
+
+Route Routes::route(ValueId from) const {
+  Route hops;
+  for (Hop step = best_.get(from).hop; step.node != NodeId::none; step = best_.get(step.to).hop) {
+    hops.push_back(step);
+  }
+  return hops;
+}
+
+std::vector<Hop> Routes::hops_from(ValueId value) const {
+  std::vector<Hop> hops;
+  NodeId previous = NodeId::none;
+  for (const NodeId id : index_.consumers(value)) {
+    if (nodes_.empty() || id > nodes_.back()) break;
+    if (std::exchange(previous, id) == id) continue;
+    const Node& node = index_.trace.nodes[id];
+    for (const ValueId output : node.outputs) {
+      if (!reaches(output)) continue;
+      for (const Edge& edge : node.inputs) {
+        if (edge.from != value) continue;
+        if (const std::optional<Hop> step = hop(id, edge, output)) hops.push_back(*step);
+      }
+    }
+  }
+  return hops;
+}
+
+std::vector<Hop> Routes::first_cuts(const std::vector<ValueId>& starts) const {
+  std::vector<Hop> cuts;
+  IdSet<ValueId> seen;
+  std::vector<ValueId> pending;
+  for (const ValueId start : starts) {
+    if (seen.insert(start)) pending.push_back(start);
+  }
+  while (!pending.empty()) {
+    const ValueId value = pending.back();
+    pending.pop_back();
+    for (const Hop& step : hops_from(value)) {
+      if (step.cut) cuts.push_back(step);
+      if (step.passes && seen.insert(step.to)) pending.push_back(step.to);
+    }
+  }
+  std::stable_sort(cuts.begin(), cuts.end(), [](const Hop& a, const Hop& b) { return a.node < b.node; });
+  return cuts;
+}
+
+}  // namespace whygrad::analysis

@@ -1,0 +1,175 @@
+#include "engine/analysis/flow/trend.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+namespace whygrad::analysis {
+namespace {
+
+constexpr double least_change = 4;  // powers of ten
+constexpr int least_stages = 4;
+constexpr double vanished_rms = 1e-4;
+constexpr double exploded_norm = 1e2;
+
+bool has_size(const Stats& stats) { return stats.norm > 0 && !stats.non_finite(); }
+
+// The smallest and the largest gradient of any intermediate value; null if there is none.
+std::pair<const Gradient*, const Gradient*> extremes(const Query& query) {
+  const Gradient* smallest = nullptr;
+  const Gradient* largest = nullptr;
+  for (const BackwardStep& step : query.steps) {
+    for (const Gradient& gradient : step.incoming) {
+      if (!has_size(gradient.stats)) continue;
+      if (smallest == nullptr || gradient.stats.norm < smallest->stats.norm) smallest = &gradient;
+      if (largest == nullptr || gradient.stats.norm > largest->stats.norm) largest = &gradient;
+    }
+  }
+  return {smallest, largest};
+}
+
+// Where a trend could end: the value farthest from the target, and the one with the most extreme gradient.
+std::vector<ValueId> trend_ends(const Query& query, const BackwardPass& pass, Direction direction) {
+  const auto [smallest, largest] = extremes(query);
+  if (smallest == nullptr) return {};
+  SparseMap<ValueId, int> depths;
+  ValueId deepest = smallest->value;
+  for (const BackwardStep& step : query.steps) {
+    for (const Gradient& gradient : step.incoming) {
+      const BackwardStep* next = pass.main_contribution(gradient.value).step;
+      const Gradient* onward = next == nullptr ? nullptr : main_incoming(*next);
+      if (onward == nullptr || !has_size(gradient.stats)) continue;
+      depths[gradient.value] = depths.get(onward->value) + 1;
+      if (depths.get(gradient.value) > depths.get(deepest)) deepest = gradient.value;
+    }
+  }
+  return {deepest, direction == Direction::shrinks ? smallest->value : largest->value};
+}
+
+// One path's gradient sizes, as powers of ten that rise in the direction sought.
+class Profile {
+ public:
+  Profile(const TraceIndex& index, const BackwardPass& pass, ValueId start, Direction direction)
+      : index_(index), pass_(pass), direction_(direction) {
+    for (const ValueId value : pass.main_path(start)) {
+      const Stats* gradient = pass.gradient(value);
+      if (gradient == nullptr || !has_size(*gradient)) continue;
+      path_.push_back(value);
+      levels_.push_back((direction == Direction::grows ? 1 : -1) * std::log10(gradient->norm));
+    }
+  }
+
+  std::optional<Trend> trend() const {
+    const auto [deep, near] = steepest_stretch();
+    const std::vector<std::size_t> marks = stage_marks(deep, near);
+    if (marks.size() < least_stages) return std::nullopt;
+
+    // Whole stages only, which leaves out one-off factors such as the loss's scale.
+    const std::size_t first = marks.front() - 1;
+    const std::size_t last = marks.back();
+    const double change = levels_[first] - levels_[last];
+    double largest_jump = 0;
+    for (std::size_t at = 0; at < marks.size(); ++at) {
+      largest_jump = std::max(largest_jump, levels_[at == 0 ? first : marks[at - 1]] - levels_[marks[at]]);
+    }
+    const bool steady = largest_jump <= change / 2 && change - largest_jump >= least_change - 1;
+    const Stats& deep_gradient = *pass_.gradient(path_[deep]);
+    const bool extreme = direction_ == Direction::grows ? deep_gradient.norm > exploded_norm
+                                                        : deep_gradient.rms() < vanished_rms;
+    if (change < least_change || !steady || !extreme) return std::nullopt;
+
+    const int stages = static_cast<int>(marks.size());
+    return Trend{
+        .direction = direction_,
+        .path = path_,
+        .deep_end = first,
+        .near_end = last,
+        .deep_gradient = *pass_.gradient(path_[first]),
+        .near_gradient = *pass_.gradient(path_[last]),
+        .stages = stages,
+        .factor_per_stage = std::pow(10, (direction_ == Direction::grows ? change : -change) / stages),
+        .culprit = culprit(first, last),
+        .through_weights = 2 * count(OpKind::product, first, last) >= stages,
+        .saturating = 2 * count(OpKind::squash, first, last) >= stages};
+  }
+
+ private:
+  const Node& node_at(std::size_t at) const { return index_.trace.producer(path_[at]); }
+
+  // What the op that made path_[at] does to the level on the way back.
+  double rise_at(std::size_t at) const { return levels_[at - 1] - levels_[at]; }
+
+  std::pair<std::size_t, std::size_t> steepest_stretch() const {
+    std::pair<std::size_t, std::size_t> steepest{0, 0};
+    std::size_t highest = 0;
+    for (std::size_t at = 1; at < levels_.size(); ++at) {
+      if (levels_[at] > levels_[highest]) highest = at;
+      if (levels_[highest] - levels_[at] > levels_[steepest.first] - levels_[steepest.second])
+        steepest = {highest, at};
+    }
+    return steepest;
+  }
+
+  // The occurrences of the repeated op that contributes most. Each ends one stage.
+  std::vector<std::size_t> stage_marks(std::size_t deep, std::size_t near) const {
+    std::map<Symbol, std::pair<double, std::vector<std::size_t>>> by_op;
+    for (std::size_t at = deep + 1; at <= near; ++at) {
+      auto& [rise, occurrences] = by_op[node_at(at).op];
+      rise += rise_at(at);
+      occurrences.push_back(at);
+    }
+    std::pair<double, std::vector<std::size_t>> best;
+    for (const auto& entry : by_op) {
+      if (entry.second.second.size() >= least_stages && entry.second.first > best.first) best = entry.second;
+    }
+    return best.second;
+  }
+
+  NodeId culprit(std::size_t first, std::size_t last) const {
+    const auto line_of = [&](std::size_t at) {
+      const Location place = index_.trace.location(node_at(at).frame);
+      return std::pair(place.file, place.span.line);
+    };
+    std::map<std::pair<Symbol, int>, double> by_line;
+    std::map<Symbol, double> by_op;
+    for (std::size_t at = first + 1; at <= last; ++at) {
+      by_line[line_of(at)] += rise_at(at);
+      by_op[node_at(at).op] += rise_at(at);
+    }
+    const auto share = [&](std::size_t at) { return std::pair(by_line[line_of(at)], by_op[node_at(at).op]); };
+    std::size_t worst = first + 1;
+    for (std::size_t at = worst; at <= last; ++at) {
+      if (share(at) > share(worst)) worst = at;
+    }
+    return index_.trace.values[path_[worst]].producer;
+  }
+
+  int count(OpKind kind, std::size_t first, std::size_t last) const {
+    int found = 0;
+    for (std::size_t at = first + 1; at <= last; ++at) found += index_.kind(node_at(at)) == kind ? 1 : 0;
+    return found;
+  }
+
+  const TraceIndex& index_;
+  const BackwardPass& pass_;
+  Direction direction_;
+  std::vector<ValueId> path_;
+  std::vector<double> levels_;
+};
+
+}  // namespace
+
+std::optional<Trend> find_trend(const TraceIndex& index, const Query& query, const BackwardPass& pass,
+                                Direction direction) {
+  for (const ValueId end : trend_ends(query, pass, direction)) {
+    if (std::optional<Trend> trend = Profile(index, pass, end, direction).trend()) return trend;
+  }
+  return std::nullopt;
+}
+
+bool could_have_a_trend(const Query& query) {
+  const auto [smallest, largest] = extremes(query);
+  return smallest != nullptr && std::log10(largest->stats.norm / smallest->stats.norm) >= least_change;
+}
+
+}  // namespace whygrad::analysis

@@ -1,0 +1,125 @@
+#include "engine/analysis/gradient_map.hpp"
+
+#include <algorithm>
+
+#include "engine/analysis/flow/backward_pass.hpp"
+#include "engine/analysis/flow/routes.hpp"
+
+namespace whygrad::analysis {
+
+struct GradientMap::State {
+  State(const Trace& trace, QueryId id)
+      : query(trace.queries[id]), index(trace), routes(index, query), pass(index, query) {}
+
+  void follow_sources(const std::vector<ValueId>& sources);
+  std::vector<NodeId> nodes_to_show(const std::vector<ValueId>& sources) const;
+
+  // Under `unconnected_gradients=ZERO` a source has zeros that nothing sent.
+  const Stats* arrived(ValueId value) const {
+    const Stats* stats = pass.gradient(value);
+    return stats != nullptr && stats->all_zero() && !routes.gradient_reaches(value) ? nullptr : stats;
+  }
+
+  const Query& query;
+  TraceIndex index;
+  Routes routes;
+  BackwardPass pass;
+  IdSet<ValueId> from_source;
+};
+
+void GradientMap::State::follow_sources(const std::vector<ValueId>& sources) {
+  for (const ValueId source : sources) from_source.insert(source);
+  for (const NodeId id : routes.nodes()) {
+    const Node& node = index.trace.nodes[id];
+    for (const ValueId output : node.outputs) {
+      for (const Edge& edge : node.inputs) {
+        if (from_source.contains(edge.from) && routes.hop(id, edge, output)) from_source.insert(output);
+      }
+    }
+  }
+}
+
+std::vector<NodeId> GradientMap::State::nodes_to_show(const std::vector<ValueId>& sources) const {
+  const Trace& trace = index.trace;
+  std::vector<ValueId> ends = query.targets;
+  ends.insert(ends.end(), sources.begin(), sources.end());
+
+  // A source that leads nowhere is shown with the dead end that it does lead to.
+  constexpr int longest_dead_end = 12;
+  for (ValueId value : sources) {
+    for (int length = 0; length < longest_dead_end && !routes.reaches(value); ++length) {
+      const std::span<const NodeId> uses = index.consumers(value);
+      const auto later = std::lower_bound(uses.begin(), uses.end(), query.moment);
+      if (later == uses.begin()) break;
+      const Node& use = trace.nodes[*(later - 1)];
+      if (use.outputs.empty() || use.role == Role::gradient || routes.reaches(use.outputs[0])) break;
+      value = use.outputs[0];
+      ends.push_back(value);
+    }
+  }
+
+  const auto in_this_step = [&](const Node& node, const Edge& edge, ValueId output) {
+    const bool holds_state = is_variable(trace, output) || node.role == Role::gradient;
+    return !holds_state || from_source.contains(edge.from);
+  };
+  std::vector<NodeId> shown;
+  for (const ValueId value : ancestors(trace, ends, in_this_step))
+    shown.push_back(trace.values[value].producer);
+  std::sort(shown.begin(), shown.end());
+  shown.erase(std::unique(shown.begin(), shown.end()), shown.end());
+  return shown;
+}
+
+GradientMap::GradientMap(const Trace& trace, QueryId query, const std::vector<ValueId>& sources) {
+  const auto state = std::make_shared<State>(trace, query);
+  state->follow_sources(sources);
+  nodes_ = state->nodes_to_show(sources);
+  state_ = state;
+}
+
+Crossing GradientMap::crossing(NodeId node, std::size_t input) const {
+  const Node& crossed = state_->index.trace.nodes[node];
+  const Edge& edge = crossed.inputs[input];
+  if (edge.flow == Flow::shape_only) return {.kind = Crossing::Kind::shape};
+
+  if (const BackwardStep* step = state_->pass.step(node);
+      step != nullptr && edge.flow == Flow::differentiable) {
+    for (const Gradient& outgoing : step->outgoing) {
+      if (outgoing.value == edge.from) return {.kind = Crossing::Kind::gradient, .gradient = outgoing.stats};
+    }
+    if (const Stats* whole = state_->arrived(edge.from); whole != nullptr && step->outgoing.empty()) {
+      return {.kind = Crossing::Kind::gradient, .gradient = *whole};
+    }
+  }
+  if (!state_->from_source.contains(edge.from)) return {};
+
+  const Routes& routes = state_->routes;
+  for (const ValueId output : crossed.outputs) {
+    const std::optional<Hop> hop = routes.reaches(output) ? routes.hop(node, edge, output) : std::nullopt;
+    if (!hop) continue;
+    if (hop->passes && routes.gradient_reaches(output) && !state_->query.measured) {
+      return {.kind = Crossing::Kind::gradient};
+    }
+    // A stretch outside the tape is one cut, drawn where it begins.
+    const Node& before = state_->index.trace.producer(edge.from);
+    const bool continues_stretch =
+        hop->cut == CutKind::outside_tape && !state_->index.trace.heard_by(state_->query.tape, before) &&
+        std::any_of(before.inputs.begin(), before.inputs.end(), [&](const Edge& earlier) {
+          return state_->from_source.contains(earlier.from) && earlier.flow == Flow::differentiable;
+        });
+    if (hop->cut && !continues_stretch) return {.kind = Crossing::Kind::cut, .cut = hop->cut};
+  }
+  return {};
+}
+
+std::optional<Stats> GradientMap::gradient(ValueId value) const {
+  const Stats* stats = state_->arrived(value);
+  return stats != nullptr ? std::optional(*stats) : std::nullopt;
+}
+
+bool GradientMap::starved(ValueId value) const {
+  if (!state_->from_source.contains(value) || contains(state_->query.targets, value)) return false;
+  return state_->query.measured ? state_->arrived(value) == nullptr : !state_->routes.gradient_reaches(value);
+}
+
+}  // namespace whygrad::analysis

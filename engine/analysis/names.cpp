@@ -1,0 +1,62 @@
+#include "engine/analysis/names.hpp"
+
+#include <fmt/core.h>
+
+#include "engine/trace/text.hpp"
+
+namespace whygrad::analysis {
+
+using namespace trace;
+
+std::string variable_name(const Trace& trace, VariableId variable) {
+  const Variable& described = trace.variables[variable];
+  if (described.name != Symbol::empty) return trace.text(described.name);
+  for (const Value& value : trace.values) {
+    if (value.variable == variable && value.name != Symbol::empty) return trace.text(value.name);
+  }
+  const Location made = trace.location(described.frame);
+  return made.known() ? fmt::format("variable of line {}", made.span.line) : "variable";
+}
+
+std::string value_name(const Trace& trace, ValueId value) {
+  const Value& described = trace.values[value];
+  if (described.variable != VariableId::none) {
+    const bool only_its_own_name = trace.variables[described.variable].name == Symbol::empty &&
+                                   described.name != Symbol::empty &&
+                                   trace.producer(value).role == Role::variable;
+    return only_its_own_name ? trace.text(described.name) : variable_name(trace, described.variable);
+  }
+  if (described.name != Symbol::empty) return trace.text(described.name);
+
+  constexpr std::size_t longest_code = 40;
+  const Node& node = trace.producer(value);
+  const std::string_view code = trace.source_text(trace.location(node.frame));
+  const bool inside_a_layer = node.scope != ScopeId::none &&
+                              trace.scopes[node.scope].kind == ScopeKind::layer &&
+                              trace.scopes[node.scope].frame == node.frame;
+  if (!code.empty() && code.size() <= longest_code && !inside_a_layer) return std::string(code);
+  return op_name(trace, node);
+}
+
+std::string op_name(const Trace& trace, const Node& node) {
+  return trace.text(node.call == Symbol::empty ? node.op : node.call);
+}
+
+std::string type_text(const Trace& trace, ValueId value) {
+  const Value& described = trace.values[value];
+  if (described.home == Home::state) return "state";
+  return fmt::format("{} {}", trace.text(described.dtype), shape_text(described.shape));
+}
+
+std::string scope_path(const Trace& trace, ScopeId scope) {
+  std::string path;
+  for (; scope != ScopeId::none; scope = trace.scopes[scope].parent) {
+    const Scope& level = trace.scopes[scope];
+    const bool named = level.kind == ScopeKind::function || level.kind == ScopeKind::layer;
+    if (!named || level.name == Symbol::empty) continue;
+    path.insert(0, trace.text(level.name) + (path.empty() ? "" : "."));
+  }
+  return path;
+}
+
+}  // namespace whygrad::analysis

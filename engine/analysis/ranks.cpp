@@ -1,0 +1,72 @@
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+#include <fmt/core.h>
+
+#include "engine/analysis/analyze.hpp"
+
+namespace whygrad::analysis {
+namespace {
+
+std::string ranks_text(const std::vector<int>& ranks, std::size_t processes) {
+  if (ranks.size() == processes) return " on every rank";
+  std::string numbers;
+  for (std::size_t at = 0; at < ranks.size(); ++at) {
+    if (at > 0) numbers += at + 1 == ranks.size() ? " and " : ", ";
+    numbers += std::to_string(ranks[at]);
+  }
+  return fmt::format(" on {} {} only", ranks.size() == 1 ? "rank" : "ranks", numbers);
+}
+
+// Where a message's effect ends and its cause begins.
+std::size_t end_of_effect(const std::string& message) {
+  bool in_code = false;
+  for (std::size_t at = 0; at < message.size(); ++at) {
+    if (message[at] == '`') in_code = !in_code;
+    if (message[at] == ':' && !in_code) return at;
+  }
+  return message.size();
+}
+
+}  // namespace
+
+void merge_ranks(std::vector<Examination>& processes) {
+  if (processes.size() < 2) return;
+  // Hosts may keep the same script in different folders.
+  using Key = std::tuple<std::string, std::string, int, std::vector<std::string>>;
+  const auto key_of = [](const Examination& process, const Finding& finding) {
+    const std::string& path = process.trace->text(finding.location.file);
+    return Key{finding.rule, path.substr(path.find_last_of('/') + 1), finding.location.span.line,
+               finding.sources};
+  };
+
+  std::map<Key, std::vector<int>> ranks_by_finding;
+  for (std::size_t at = 0; at < processes.size(); ++at) {
+    Examination& process = processes[at];
+    std::erase_if(process.diagnosis.findings, [&](const Finding& finding) {
+      std::vector<int>& ranks = ranks_by_finding[key_of(process, finding)];
+      ranks.push_back(process.trace->run.rank.value_or(static_cast<int>(at)));
+      return ranks.size() > 1;
+    });
+  }
+
+  const bool ranked = std::any_of(processes.begin(), processes.end(), [](const Examination& process) {
+    return process.trace->run.rank.has_value();
+  });
+  // One rank's crash takes the others down with it.
+  const bool explained = std::any_of(processes.begin(), processes.end(), [](const Examination& process) {
+    return process.diagnosis.failure_explained;
+  });
+  for (Examination& process : processes) {
+    if (!ranked) break;
+    process.diagnosis.failure_explained = explained;
+    for (Finding& finding : process.diagnosis.findings) {
+      finding.ranks = ranks_by_finding[key_of(process, finding)];
+      std::sort(finding.ranks.begin(), finding.ranks.end());
+      finding.message.insert(end_of_effect(finding.message), ranks_text(finding.ranks, processes.size()));
+    }
+  }
+}
+
+}  // namespace whygrad::analysis

@@ -1,0 +1,132 @@
+#include <algorithm>
+
+#include "engine/analysis/rule.hpp"
+
+namespace whygrad::analysis::rules {
+namespace {
+
+bool shares_storage(const TraceIndex& index, const Node& node) {
+  const OpKind kind = index.kind(node);
+  const bool detaches = !node.inputs.empty() && node.inputs[0].flow == Flow::stop_gradient;
+  const bool copies = plain_op_name(index.trace.text(node.op)) == "clone";
+  return node.role == Role::op && !copies && !node.inputs.empty() &&
+         (kind == OpKind::move || kind == OpKind::slice || detaches);
+}
+
+// What an op may have saved for its backward step, and every view of that.
+std::vector<ValueId> saved_tensors_and_views(const TraceIndex& index, const Node& saver) {
+  const Trace& trace = index.trace;
+  std::vector<ValueId> saved;
+  for (const ValueId output : saver.outputs) saved.push_back(output);
+  for (const Edge& edge : saver.inputs) saved.push_back(edge.from);
+  std::vector<ValueId> aliases = ancestors(trace, saved, [&](const Node& node, const Edge& edge, ValueId) {
+    return shares_storage(index, node) && edge.from == node.inputs[0].from;
+  });
+  for (std::size_t next = 0; next < aliases.size(); ++next) {
+    for (const NodeId id : index.consumers(aliases[next])) {
+      const Node& node = trace.nodes[id];
+      if (!shares_storage(index, node) || node.inputs[0].from != aliases[next]) continue;
+      for (const ValueId view : node.outputs) add_once(aliases, view);
+    }
+  }
+  return aliases;
+}
+
+struct Overwrite {
+  NodeId node = NodeId::none;
+  ValueId tensor = ValueId::none;
+};
+
+// PyTorch's message gives the shape of the saved tensor, as `[4, 6]]`.
+bool message_has_shape(const std::string& message, const Shape& shape) {
+  std::string text;
+  for (const std::int64_t extent : shape) text += (text.empty() ? "" : ", ") + std::to_string(extent);
+  return message.find("[" + text + "]]") != std::string::npos;
+}
+
+Overwrite find_overwrite(const TraceIndex& index, const Query& query, const QueryError& error) {
+  const Trace& trace = index.trace;
+  std::vector<Overwrite> found;
+  for (const ValueId tensor : saved_tensors_and_views(index, trace.nodes[error.node])) {
+    for (const NodeId id : index.consumers(tensor)) {
+      const Node& node = trace.nodes[id];
+      if (node.role == Role::in_place && node.inputs[0].from == tensor) found.push_back({id, tensor});
+    }
+    if (!is_variable(trace, tensor)) continue;
+    const std::vector<ValueId>& versions = index.versions(trace.values[tensor].variable);
+    const auto next = std::upper_bound(versions.begin(), versions.end(), tensor);
+    if (next != versions.end()) found.push_back({trace.values[*next].producer, tensor});
+  }
+  std::erase_if(
+      found, [&](const Overwrite& write) { return write.node <= error.node || write.node >= query.moment; });
+  const auto rank = [&](const Overwrite& write) {
+    return std::pair(!message_has_shape(error.message, trace.values[write.tensor].shape), write.node);
+  };
+  const auto best = std::min_element(found.begin(), found.end(),
+                                     [&](const auto& a, const auto& b) { return rank(a) < rank(b); });
+  return best == found.end() ? Overwrite{} : *best;
+}
+
+Wording describe_overwrite(const Trace& trace, const Node& saver, const Overwrite& overwrite) {
+  Wording wording{.cause = fmt::format("something overwrites a tensor that {} needs for its gradient",
+                                       quoted_op(trace, saver)),
+                  .label = "what this op saved is overwritten later",
+                  .reason =
+                      "the backward step of an op reads its input or output as they were, and an in-place op "
+                      "has changed that",
+                  .help = "look for in-place ops on its input or output, or give them a `.clone()`"};
+  if (overwrite.node == NodeId::none) return wording;
+  const Node& writer = trace.nodes[overwrite.node];
+  wording.cause = fmt::format("{} overwrites {}, which {} needs for its gradient", quoted_op(trace, writer),
+                              quoted_value(trace, overwrite.tensor), quoted_op(trace, saver));
+  wording.label = "overwritten here";
+  wording.related.push_back({trace.location(saver.frame), "saved here for the backward pass"});
+  wording.help = writer.role == Role::write ? "call every `backward()` that needs these weights before "
+                                              "updating them, or run the forward pass again afterwards"
+                                            : "make a new tensor instead: `x = x + y` for `x += y`, "
+                                              "`inplace=False`, or `.clone()` before writing";
+  return wording;
+}
+
+void check_modified_in_place(const Study& study, Findings& findings) {
+  const Trace& trace = study.trace;
+  for (const QueryId id : trace.queries.ids()) {
+    const Query& query = trace.queries[id];
+    if (!query.error || query.error->fault != QueryFault::modified_in_place) continue;
+    Complaint complaint{.rule = "modified-in-place", .query = id};
+    if (query.error->node == NodeId::none) {
+      complaint.wording = {.cause = "an in-place op overwrote a tensor that the backward pass needs",
+                           .label = "raises here"};
+    } else {
+      const Overwrite overwrite = find_overwrite(study.index, query, *query.error);
+      complaint.node = overwrite.node == NodeId::none ? query.error->node : overwrite.node;
+      complaint.frame = trace.nodes[complaint.node].frame;
+      complaint.wording = describe_overwrite(trace, trace.nodes[query.error->node], overwrite);
+    }
+    complain_for_each_source(study, complaint, findings);
+  }
+}
+
+}  // namespace
+
+extern const Rule modified_in_place{
+    .info = {.name = "modified-in-place",
+             .summary = "an in-place op overwrote what the backward pass needs",
+             .points_at = "that op",
+             .why = "PyTorch notices only during `backward()`, and even anomaly detection names the op that "
+                    "saved the "
+                    "tensor rather than the one that overwrote it.",
+             .dialect = Dialect::pytorch,
+             .bad = R"(w = torch.ones(3, requires_grad=True)
+gate = torch.sigmoid(w)
+gate += 1.0
+gate.sum().backward()
+)",
+             .good = R"(w = torch.ones(3, requires_grad=True)
+gate = torch.sigmoid(w)
+gate = gate + 1.0
+gate.sum().backward()
+)"},
+    .check = check_modified_in_place};
+
+}  // namespace whygrad::analysis::rules

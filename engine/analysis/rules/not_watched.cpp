@@ -1,0 +1,100 @@
+#include "engine/analysis/rule.hpp"
+
+namespace whygrad::analysis::rules {
+namespace {
+
+struct Unwatched {
+  FrameId frame = FrameId::none;
+  Wording wording;
+};
+
+Unwatched without_requires_grad(const Trace& trace, const Shortfall& shortfall, const Watch* last_change) {
+  const std::string name = identifier_or(trace, shortfall.source, "t");
+  const bool frozen_later = last_change != nullptr && !last_change->on && last_change->frame != FrameId::none;
+  return {frozen_later ? last_change->frame : creation_frame(trace, shortfall.source),
+          {.cause = frozen_later ? "`requires_grad` is turned off here"
+                                 : "it is created with `requires_grad=False`",
+           .label = frozen_later ? "frozen here" : "created here",
+           .reason = "autograd records an op only if one of its inputs requires a gradient",
+           .help = frozen_later ? "leave `requires_grad` on for what should train"
+                                : fmt::format("call `{}.requires_grad_()` before using it", name)}};
+}
+
+Unwatched explain_unwatched(const Study& study, const Shortfall& shortfall) {
+  const Trace& trace = study.trace;
+  const Query& query = trace.queries[shortfall.query];
+  const std::string name = identifier_or(trace, shortfall.source, "x");
+  const Value& value = trace.values[shortfall.source];
+  const Watch* last = nullptr;
+  for (const Watch* watch : study.index.watches(query.tape, shortfall.source)) {
+    if (watch->moment <= query.moment) last = watch;
+  }
+
+  Unwatched found{
+      creation_frame(trace, shortfall.source),
+      {.label = "created here", .reason = "a tape records an op only if it watches one of its inputs"}};
+  Wording& wording = found.wording;
+  if (last != nullptr && last->on) {
+    wording.cause = std::string(in_dialect(trace, "the tape begins to watch it only after it was used",
+                                           "it requires a gradient only after it was used"));
+    wording.related.push_back({trace.location(last->frame), "too late"});
+    wording.help =
+        fmt::format("move {} before the first use of `{}`", line_text(trace, last->frame, found.frame), name);
+  } else if (is_pytorch(trace)) {
+    return without_requires_grad(trace, shortfall, last);
+  } else if (value.home == Home::host) {
+    wording.cause = "it is a NumPy value, not a tensor";
+    wording.help = fmt::format("write `{0} = tf.Variable({0})` and compute with that", name);
+  } else if (value.variable == VariableId::none) {
+    wording.cause = "it is a plain tensor, and the tape was not told to watch it";
+    wording.help = fmt::format(
+        "make it a `tf.Variable`, or call `tape.watch({})` first thing inside the `with` block", name);
+  } else if (!trace.variables[value.variable].trainable) {
+    wording.cause = "it is created with `trainable=False`, so the tape does not watch it";
+    wording.help = fmt::format("remove `trainable=False`, or call `tape.watch({})`", name);
+  } else {
+    wording.cause = "the tape has `watch_accessed_variables=False`, and was not told to watch it";
+    wording.related.push_back(
+        {trace.location(trace.tapes[query.tape].frame), "this tape watches nothing by itself"});
+    wording.help = fmt::format("call `tape.watch({})` inside the `with` block", name);
+  }
+  return found;
+}
+
+void check_not_watched(const Study& study, Findings& findings) {
+  for (const Shortfall& shortfall : study.shortfalls) {
+    if (shortfall.cause != Cause::not_watched) continue;
+    const Unwatched found = explain_unwatched(study, shortfall);
+    Complaint complaint = complaint_about(shortfall, "not-watched", found.frame, found.wording);
+    complaint.node = study.trace.values[shortfall.source].producer;
+    complaint.also = further_cuts(study, shortfall);
+    findings.add(std::move(complaint));
+  }
+}
+
+}  // namespace
+
+extern const Rule not_watched{
+    .info =
+        {.name = "not-watched",
+         .summary = "the tape does not follow the source",
+         .points_at = "where the source is created or frozen",
+         .why =
+             "A tape watches trainable variables by itself, and nothing else: not constants, not variables "
+             "with "
+             "`trainable=False`, and not what was used before `tape.watch`. In PyTorch the same goes for a "
+             "tensor with `requires_grad=False`.",
+         .bad = R"(x = tf.constant(3.0)
+with tf.GradientTape() as tape:
+    y = x * x
+tape.gradient(y, x)
+)",
+         .good = R"(x = tf.constant(3.0)
+with tf.GradientTape() as tape:
+    tape.watch(x)
+    y = x * x
+tape.gradient(y, x)
+)"},
+    .check = check_not_watched};
+
+}  // namespace whygrad::analysis::rules

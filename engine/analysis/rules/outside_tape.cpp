@@ -1,0 +1,107 @@
+#include "engine/analysis/rule.hpp"
+
+namespace whygrad::analysis::rules {
+namespace {
+
+bool heard_between(const CutSite& site, std::size_t first, std::size_t end) {
+  for (std::size_t at = first; at < end; ++at) {
+    if (site.trace.heard_by(site.query.tape, site.trace.nodes[static_cast<NodeId>(at)])) return true;
+  }
+  return false;
+}
+
+// The pause that was still in force when the op ran.
+const Pause* pause_in_force(const CutSite& site) {
+  const Pause* last = nullptr;
+  for (const Pause& pause : site.trace.pauses) {
+    if (pause.tape == site.query.tape && pause.moment <= site.hop.node) last = &pause;
+  }
+  return last != nullptr && !heard_between(site, row(last->moment), row(site.hop.node)) ? last : nullptr;
+}
+
+Wording describe_unheard_gradient(const CutSite& site) {
+  if (is_pytorch(site.trace)) {
+    return {.cause = "this gradient is taken without `create_graph=True`",
+            .label = "its result is a constant",
+            .reason = "autograd records the ops of a backward pass only when asked to",
+            .help = "pass `create_graph=True` to differentiate this gradient again"};
+  }
+  return {.cause = "this gradient is taken while the outer tape is not recording",
+          .label = "the outer tape does not see this",
+          .reason =
+              "`tape.gradient` runs ops like any other code, and an outer tape records them only while it is "
+              "open",
+          .help = "move this call inside the outer tape's `with` block"};
+}
+
+Wording describe_no_grad(const CutSite& site, const std::string& op, const Pause* pause) {
+  Wording wording{.cause = fmt::format("{} runs with gradients turned off", op),
+                  .label = "not recorded",
+                  .reason = "with grad mode off, autograd keeps no history, so the result is a constant",
+                  .help = "run this with gradients enabled"};
+  if (pause == nullptr) return wording;
+  const std::string& call = site.trace.text(pause->call);
+  const std::string line = line_text(site.trace, pause->frame, site.node().frame);
+  wording.cause = fmt::format("{} runs under `{}`", op, call.empty() ? "no_grad" : call);
+  wording.related.push_back({site.trace.location(pause->frame), "gradients are turned off here"});
+  wording.help =
+      call.find("set_grad_enabled") != std::string::npos
+          ? fmt::format("turn gradients on again after {}, or use `with torch.no_grad():` there, which does",
+                        line)
+          : fmt::format("take this computation out of the `{}` of {}", call, line);
+  return wording;
+}
+
+Wording describe_outside_tape(const CutSite& site) {
+  const Trace& trace = site.trace;
+  const Node& node = site.node();
+  if (node.role == Role::gradient || frame_of(trace, site.hop) != node.frame)
+    return describe_unheard_gradient(site);
+  const std::string op = quoted_op(trace, node);
+  const Pause* pause = pause_in_force(site);
+  if (is_pytorch(trace)) return describe_no_grad(site, op, pause);
+
+  Wording wording{.label = "not recorded",
+                  .reason = "a tape can differentiate only the ops that ran while it was recording"};
+  const FrameId tape = site.query.tape == TapeId::none ? FrameId::none : trace.tapes[site.query.tape].frame;
+  const std::string block = fmt::format("the `with` block of {}", line_text(trace, tape, node.frame));
+  if (pause != nullptr) {
+    wording.cause = fmt::format("{} runs under `stop_recording`", op);
+    wording.related.push_back({trace.location(pause->frame), "the tape is paused here"});
+    wording.help = "move this computation out of the `stop_recording` block";
+  } else if (heard_between(site, 0, row(site.hop.node))) {
+    wording.cause = fmt::format("{} runs after the tape has closed", op);
+    wording.related.push_back({trace.location(tape), "the tape records only inside this block"});
+    wording.help = fmt::format("indent this line into {}", block);
+  } else {
+    wording.cause = fmt::format("{} runs before the tape opens", op);
+    wording.related.push_back({trace.location(tape), "recording begins here"});
+    wording.help = fmt::format("move this computation into {}", block);
+  }
+  return wording;
+}
+
+}  // namespace
+
+extern const Rule outside_tape{
+    .info = {.name = "outside-tape",
+             .summary = "an op on the path ran while the tape was not recording",
+             .points_at = "the first such op",
+             .why = "Every op between the source and the target must run inside the tape's block. One that "
+                    "runs before "
+                    "it, after it, under `stop_recording` or under PyTorch's `no_grad` gives a constant.",
+             .bad = R"(w = tf.Variable([1.0, 2.0])
+with tf.GradientTape() as tape:
+    errors = tf.square(w - 3.0)
+loss = tf.reduce_mean(errors)
+tape.gradient(loss, w)
+)",
+             .good = R"(w = tf.Variable([1.0, 2.0])
+with tf.GradientTape() as tape:
+    errors = tf.square(w - 3.0)
+    loss = tf.reduce_mean(errors)
+tape.gradient(loss, w)
+)"},
+    .describe_cut = describe_outside_tape};
+
+}  // namespace whygrad::analysis::rules

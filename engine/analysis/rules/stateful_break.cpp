@@ -1,0 +1,68 @@
+#include "engine/analysis/rule.hpp"
+
+namespace whygrad::analysis::rules {
+namespace {
+
+Wording describe_stateful_break(const CutSite& site) {
+  const Trace& trace = site.trace;
+  const Node& node = site.node();
+  const std::string op = quoted_op(trace, node);
+  const std::string value = identifier_or(trace, site.hop.from, "value");
+  Wording wording{
+      .label = "only the numbers are stored",
+      .reason =
+          "state keeps a value's numbers but not how they were computed, so reading it starts a new history"};
+
+  if (node.role == Role::variable) {
+    wording.cause = fmt::format("the value becomes the initial value of a new {}",
+                                in_dialect(trace, "variable", "parameter"));
+    wording.help = fmt::format("use the tensor itself; a computed value needs no `{}` around it",
+                               in_dialect(trace, "tf.Variable", "nn.Parameter"));
+  } else if (is_variable(trace, site.hop.to)) {
+    const std::string variable = quoted_value(trace, site.hop.to);
+    wording.cause = fmt::format("{} writes the value into {}", op, variable);
+    wording.help = is_pytorch(trace) ? "compute with the tensor instead of storing it, through "
+                                       "`torch.nn.functional` or `torch.func.functional_call`"
+                                     : fmt::format(
+                                           "go on with the computed tensor instead of reading {} back; "
+                                           "assign it only to keep it for later",
+                                           variable);
+  } else if (trace.values[site.hop.to].home == Home::state) {
+    wording.cause = fmt::format("{} hands the value to a dataset or queue", op);
+    wording.help = fmt::format(
+        "take the pieces from the tensor itself, as in `{0}[i]` or `{0}[i:i + n]`, or put the raw data in "
+        "and compute after reading it",
+        value);
+  } else {
+    wording.cause = fmt::format("{} copies the value without its history", op);
+    wording.help = fmt::format("use `{}` itself", value);
+  }
+  return wording;
+}
+
+}  // namespace
+
+extern const Rule stateful_break{
+    .info = {.name = "stateful-break",
+             .summary = "the value went through an assignment, a new variable, a dataset or a queue",
+             .points_at = "the write",
+             .why =
+                 "A tape sees the read of a variable or an iterator, but not where its contents came from.",
+             .bad = R"(w = tf.Variable(2.0)
+total = tf.Variable(1.0, trainable=False)
+with tf.GradientTape() as tape:
+    total.assign_add(w)
+    loss = total * total
+tape.gradient(loss, w)
+)",
+             .good = R"(w = tf.Variable(2.0)
+total = tf.Variable(1.0, trainable=False)
+with tf.GradientTape() as tape:
+    new_total = total + w
+    loss = new_total * new_total
+total.assign(new_total)
+tape.gradient(loss, w)
+)"},
+    .describe_cut = describe_stateful_break};
+
+}  // namespace whygrad::analysis::rules

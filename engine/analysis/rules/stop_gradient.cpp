@@ -1,0 +1,38 @@
+#include "engine/analysis/rule.hpp"
+
+namespace whygrad::analysis::rules {
+namespace {
+
+Wording describe_stop_gradient(const CutSite& site) {
+  const std::string op = quoted_op(site.trace, site.node());
+  return {.cause = fmt::format("{} stops the gradient", op),
+          .label = "stopped here",
+          .reason = fmt::format("{} returns the same numbers as a constant", op),
+          .help = fmt::format(
+              "remove {}, or apply it only to the part that should stay fixed, such as a target", op)};
+}
+
+}  // namespace
+
+extern const Rule stop_gradient{
+    .info = {.name = "stop-gradient",
+             .summary = "`stop_gradient` or `detach` blocks the path",
+             .points_at = "that call",
+             .why = "Stopping a gradient is often meant, for a target or an estimator, and is then only a "
+                    "note. It is a "
+                    "fault when it leaves a source, or a whole term of the loss, with no gradient.",
+             .bad = R"(student = tf.Variable(0.2)
+teacher = tf.Variable(0.9)
+with tf.GradientTape() as tape:
+    loss = tf.square(tf.stop_gradient(student) - teacher)
+tape.gradient(loss, student)
+)",
+             .good = R"(student = tf.Variable(0.2)
+teacher = tf.Variable(0.9)
+with tf.GradientTape() as tape:
+    loss = tf.square(student - tf.stop_gradient(teacher))
+tape.gradient(loss, student)
+)"},
+    .describe_cut = describe_stop_gradient};
+
+}  // namespace whygrad::analysis::rules

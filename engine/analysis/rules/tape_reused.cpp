@@ -1,0 +1,88 @@
+#include "engine/analysis/rule.hpp"
+
+namespace whygrad::analysis::rules {
+namespace {
+
+// The query that used the tape up, or freed the graph.
+QueryId first_use(const Study& study, QueryId id, const QueryError& error) {
+  const Trace& trace = study.trace;
+  if (error.node != NodeId::none && study.index.first_differentiated_in(error.node) < id) {
+    return study.index.first_differentiated_in(error.node);
+  }
+  for (std::size_t earlier = row(id); earlier-- > 0;) {
+    const Query& query = trace.queries[static_cast<QueryId>(earlier)];
+    if (query.tape == trace.queries[id].tape && !query.error) return static_cast<QueryId>(earlier);
+  }
+  return QueryId::none;
+}
+
+Wording describe_freed_graph(const Trace& trace, const QueryError& error, bool by_the_same_line) {
+  Wording wording{
+      .cause = "an earlier backward pass has freed part of this graph",
+      .label = "goes through the freed part",
+      .reason = "a backward pass frees the tensors that it needed, unless it is told to retain the graph",
+      .help =
+          by_the_same_line
+              ? "a tensor carries the last step's history into this one: `detach()` it between steps, or "
+                "compute it inside the loop"
+              : "add the losses and call `backward()` once, or pass `retain_graph=True` to the first call"};
+  if (error.node != NodeId::none) {
+    wording.related.push_back({trace.location(trace.nodes[error.node].frame), "what this op saved is gone"});
+  }
+  return wording;
+}
+
+Wording describe_used_tape(const Trace& trace, const Query& query) {
+  Wording wording{
+      .cause = "the tape has already been used",
+      .label = "second use",
+      .reason = "a tape releases what it recorded as soon as it has computed one gradient",
+      .help = "create it with `tf.GradientTape(persistent=True)`, or ask for all sources in one call"};
+  if (query.tape != TapeId::none)
+    wording.related.push_back({trace.location(trace.tapes[query.tape].frame), "not persistent"});
+  return wording;
+}
+
+void check_tape_reused(const Study& study, Findings& findings) {
+  const Trace& trace = study.trace;
+  IdSet<FrameId> reported;
+  for (const QueryId id : trace.queries.ids()) {
+    const Query& query = trace.queries[id];
+    if (!query.error || query.error->fault != QueryFault::tape_used_up) continue;
+    if (query.frame != FrameId::none && !reported.insert(query.frame)) continue;
+    const QueryId first = first_use(study, id, *query.error);
+    const bool same_line = first != QueryId::none && trace.queries[first].frame == query.frame;
+    Wording wording = is_pytorch(trace) ? describe_freed_graph(trace, *query.error, same_line)
+                                        : describe_used_tape(trace, query);
+    if (first != QueryId::none && !same_line)
+      wording.related.push_back({trace.location(trace.queries[first].frame), "first use"});
+    complain_for_each_source(
+        study, {.rule = "tape-reused", .frame = query.frame, .wording = wording, .query = id}, findings);
+  }
+}
+
+}  // namespace
+
+extern const Rule tape_reused{
+    .info = {.name = "tape-reused",
+             .summary = "a second query on a used tape or a freed graph",
+             .points_at = "that query",
+             .why = "A tape serves one gradient call unless it is persistent. PyTorch frees a graph after "
+                    "one backward "
+                    "pass, which shows when a hidden state or a cached tensor is carried into the next step.",
+             .bad = R"(a = tf.Variable(2.0)
+b = tf.Variable(3.0)
+with tf.GradientTape() as tape:
+    y = a * b
+tape.gradient(y, a)
+tape.gradient(y, b)
+)",
+             .good = R"(a = tf.Variable(2.0)
+b = tf.Variable(3.0)
+with tf.GradientTape() as tape:
+    y = a * b
+tape.gradient(y, [a, b])
+)"},
+    .check = check_tape_reused};
+
+}  // namespace whygrad::analysis::rules

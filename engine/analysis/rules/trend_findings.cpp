@@ -1,0 +1,137 @@
+#include "engine/analysis/rules/trend_findings.hpp"
+
+#include <algorithm>
+
+namespace whygrad::analysis::rules {
+namespace {
+
+struct Sighting {
+  QueryId query = QueryId::none;
+  Trend trend;
+  std::vector<const SourceVerdict*> sufferers;
+  bool only_forgets = false;
+};
+
+// The sources whose gradient comes mostly from the far half of the trend.
+std::vector<const SourceVerdict*> sources_behind(const Study& study, QueryId id, const BackwardPass& pass,
+                                                 const Trend& trend) {
+  const ValueId halfway = trend.path[(trend.deep_end + trend.near_end) / 2];
+  IdSet<ValueId> on_trend;
+  for (const ValueId value : trend.path) on_trend.insert(value);
+  std::vector<const SourceVerdict*> behind;
+  for (const SourceVerdict& source : study.verdicts[row(id)].sources) {
+    if (!source.gradient) continue;
+    const std::vector<ValueId> path = pass.main_path(source.value);
+    const auto joins =
+        std::find_if(path.begin(), path.end(), [&](ValueId value) { return on_trend.contains(value); });
+    const bool underflowed = source.status == Status::zero && source.value < halfway && path.size() > 1;
+    if (underflowed || (joins != path.end() && *joins <= halfway)) behind.push_back(&source);
+  }
+  return behind;
+}
+
+// The sources that every stage uses, such as a recurrent kernel.
+std::vector<const SourceVerdict*> sources_used_by(const Study& study, QueryId id, const Trend& trend) {
+  const Routes to_deep_stages(study.index, study.trace.queries[id],
+                              {trend.path[(trend.deep_end + trend.near_end) / 2]});
+  std::vector<const SourceVerdict*> used;
+  for (const SourceVerdict& source : study.verdicts[row(id)].sources) {
+    if (to_deep_stages.gradient_reaches(source.value)) used.push_back(&source);
+  }
+  return used;
+}
+
+std::optional<Sighting> look_for_trend(const Study& study, QueryId id, Direction direction) {
+  const Query& query = study.trace.queries[id];
+  const std::vector<SourceVerdict>& sources = study.verdicts[row(id)].sources;
+  const auto is_non_finite = [](const SourceVerdict& source) { return source.status == Status::non_finite; };
+  if (!could_have_a_trend(query) || std::any_of(sources.begin(), sources.end(), is_non_finite))
+    return std::nullopt;
+  const BackwardPass pass(study.index, query);
+  std::optional<Trend> trend = find_trend(study.index, query, pass, direction);
+  if (!trend) return std::nullopt;
+
+  Sighting sighting{id, *trend, sources_behind(study, id, pass, *trend)};
+  if (sighting.sufferers.empty()) {
+    // A gate or a damped system forgets by design, and its parameters still learn from the later steps.
+    sighting.only_forgets = direction == Direction::shrinks && !(trend->through_weights && trend->saturating);
+    sighting.sufferers = sources_used_by(study, id, *trend);
+  }
+  return sighting;
+}
+
+Wording describe_trend(const Study& study, const TrendRule& rule, const Sighting& sighting) {
+  const Trace& trace = study.trace;
+  const Trend& trend = sighting.trend;
+  const bool grows = trend.direction == Direction::grows;
+  const double total = trend.deep_gradient.norm / trend.near_gradient.norm;
+  Wording wording{
+      .cause = fmt::format("it {} by a factor of {} over {} layers or steps", grows ? "grows" : "shrinks",
+                           number_text(grows ? total : 1 / total), trend.stages),
+      .label =
+          fmt::format("each pass multiplies the gradient by about {}", number_text(trend.factor_per_stage))};
+  wording.evidence.push_back(fmt::format("its norm is {} near the target and {} at the far end",
+                                         number_text(trend.near_gradient.norm),
+                                         number_text(trend.deep_gradient.norm)));
+  const Node& culprit = trace.nodes[trend.culprit];
+  wording.evidence.push_back(fmt::format("`{}` contributes most", trace.text(culprit.op)));
+  for (ScopeId scope = culprit.scope; scope != ScopeId::none; scope = trace.scopes[scope].parent) {
+    const Scope& around = trace.scopes[scope];
+    if (around.kind == ScopeKind::loop)
+      wording.related.push_back({trace.location(around.frame), "repeated here"});
+    if (around.kind == ScopeKind::layer && around.declared != FrameId::none &&
+        around.declared != culprit.frame) {
+      wording.related.push_back({trace.location(around.declared), "the layer is made here"});
+    }
+    if (!wording.related.empty()) break;
+  }
+  rule.advise(trace, trend, wording);
+  return wording;
+}
+
+void report_sighting(const Study& study, const TrendRule& rule, const Sighting& sighting, int repeats,
+                     Findings& findings) {
+  const std::int64_t step = study.trace.queries[sighting.query].step;
+  Complaint complaint{.rule = rule.name,
+                      .effect = rule.effect,
+                      .frame = study.trace.nodes[sighting.trend.culprit].frame,
+                      .wording = describe_trend(study, rule, sighting),
+                      .query = sighting.query,
+                      .node = sighting.trend.culprit,
+                      .path = sighting.trend.path,
+                      .repeats = repeats,
+                      .first_step = step > 0 ? std::optional(step) : std::nullopt};
+  if (sighting.only_forgets) complaint.severity = Severity::note;
+  for (const SourceVerdict* source : sighting.sufferers) {
+    complaint.source_name = source->name;
+    complaint.source = source->value;
+    findings.add(complaint);
+  }
+}
+
+}  // namespace
+
+void report_trends(const Study& study, const TrendRule& rule, Findings& findings) {
+  struct Line {
+    std::optional<Sighting> first;
+    int sightings = 0;
+    bool in_last_pass = false;
+  };
+  std::map<FrameId, Line> lines;
+  for (const QueryId id : study.trace.queries.ids()) {
+    const Query& query = study.trace.queries[id];
+    if (query.steps.empty() || query.error || query.moment > study.poisoned_at) continue;
+    std::optional<Sighting> sighting = look_for_trend(study, id, rule.direction);
+    Line& line = lines[query.frame];
+    line.in_last_pass = sighting.has_value();
+    if (sighting && line.sightings++ == 0) line.first = std::move(sighting);
+  }
+  for (const auto& [frame, line] : lines) {
+    // A gradient that training brought back needs no cure. One explosion can wreck the weights.
+    if (line.first && (line.in_last_pass || rule.direction == Direction::grows)) {
+      report_sighting(study, rule, *line.first, line.sightings, findings);
+    }
+  }
+}
+
+}  // namespace whygrad::analysis::rules

@@ -1,0 +1,158 @@
+#include <algorithm>
+
+#include "engine/analysis/rule.hpp"
+
+namespace whygrad::analysis::rules {
+namespace {
+
+// The last value that the source's data gets to before the query, and whether any op read its elements.
+struct DeadEnd {
+  ValueId last = ValueId::none;
+  bool shape_was_read = false;
+};
+
+DeadEnd follow_to_dead_end(const Study& study, const Shortfall& shortfall) {
+  const Trace& trace = study.trace;
+  const Moment end = trace.queries[shortfall.query].moment;
+  DeadEnd dead_end;
+  IdSet<ValueId> seen;
+  for (std::vector<ValueId> pending{shortfall.source}; !pending.empty();) {
+    const ValueId value = pending.back();
+    pending.pop_back();
+    for (const NodeId id : study.index.consumers(value)) {
+      const Node& node = trace.nodes[id];
+      if (id >= end || node.role == Role::gradient || node.role == Role::write) continue;
+      const bool reads_data = std::any_of(node.inputs.begin(), node.inputs.end(), [&](const Edge& edge) {
+        return edge.from == value && edge.flow != Flow::shape_only;
+      });
+      dead_end.shape_was_read |= !reads_data;
+      for (const ValueId output : node.outputs) {
+        if (!reads_data || !seen.insert(output)) continue;
+        pending.push_back(output);
+        const auto rank = [&](ValueId v) { return std::pair(trace.values[v].name != Symbol::empty, v); };
+        if (dead_end.last == ValueId::none || rank(output) > rank(dead_end.last)) dead_end.last = output;
+      }
+    }
+  }
+  return dead_end;
+}
+
+// The nearest value that the source was made from and that the target does use.
+ValueId connected_origin(const Study& study, const Shortfall& shortfall) {
+  if (is_variable(study.trace, shortfall.source)) return ValueId::none;
+  const Routes& routes = study.routes(shortfall.query);
+  for (const ValueId origin : ancestors_up_to_variables(study.trace, {shortfall.source})) {
+    if (routes.gradient_reaches(origin) && study.trace.values[origin].name != Symbol::empty) return origin;
+  }
+  return ValueId::none;
+}
+
+bool is_a_gradient(const Trace& trace, ValueId value) {
+  const Node& node = trace.producer(value);
+  return node.role == Role::gradient ||
+         (node.scope != ScopeId::none && trace.scopes[node.scope].kind == ScopeKind::backward);
+}
+
+Wording describe_unconnected(const Study& study, const Shortfall& shortfall) {
+  const Trace& trace = study.trace;
+  const Query& query = trace.queries[shortfall.query];
+  const std::string target = quoted_target(trace, query);
+  const std::string source = "`" + shortfall.name + "`";
+  Wording wording{.cause = fmt::format("nothing that {} is computed from comes from here", target),
+                  .label = "created here",
+                  .reason = fmt::format("no data flows from {} to {}, so there is nothing to differentiate",
+                                        source, target)};
+
+  const ValueId first_target = query.targets.front();
+  const DeadEnd dead_end = follow_to_dead_end(study, shortfall);
+  const ValueId origin = connected_origin(study, shortfall);
+  if (contains(ancestors_up_to_variables(trace, {shortfall.source}), first_target)) {
+    wording.cause = fmt::format("it is computed from {}, not the other way round", target);
+    wording.help = "swap the arguments: the target comes first, then the sources";
+  } else if (is_a_gradient(trace, first_target) && dead_end.last != ValueId::none) {
+    wording.cause = fmt::format("{} is itself a gradient, and does not vary with this source", target);
+    wording.reason = "the function is linear in it, so the next derivative is 0, which comes back as `None`";
+    wording.help = fmt::format("if 0 is the answer you expect, pass `{}`",
+                               in_dialect(trace, "unconnected_gradients=\"zero\"", "materialize_grads=True"));
+  } else if (origin != ValueId::none) {
+    wording.cause = fmt::format("{} is computed from {}, but not by way of this tensor", target,
+                                quoted_value(trace, origin));
+    wording.label = "a separate result, which the target never reads";
+    wording.help = fmt::format("compute {} from {} itself, or ask for the gradient of {}", target, source,
+                               quoted_value(trace, origin));
+  } else if (dead_end.last != ValueId::none) {
+    const std::string result = quoted_value(trace, dead_end.last);
+    wording.cause = fmt::format("{} is computed from here, but {} never uses it", result, target);
+    wording.related.push_back({trace.location(trace.producer(dead_end.last).frame), "its data ends here"});
+    wording.help = fmt::format("make {} depend on {}, or check whether another value is used in its place",
+                               target, result);
+  } else {
+    wording.cause = dead_end.shape_was_read
+                        ? fmt::format("{} uses only the shape of what is created here", target)
+                        : fmt::format("what is created here is never used in computing {}", target);
+    wording.label = dead_end.shape_was_read ? "only its shape is read" : "created here, and never used";
+    wording.help = fmt::format("use {} in the computation, or leave it out of {}", source,
+                               query.kind == QueryKind::backward ? "the optimizer" : "the sources");
+  }
+  return wording;
+}
+
+Wording describe_unseen_cut(const Study& study, const Shortfall& shortfall) {
+  return {
+      .cause = "the cause lies in code that whygrad could not see",
+      .label = "created here",
+      .reason = fmt::format("the recorded ops lead from here to {} with no cut, yet the gradient is `None`",
+                            quoted_target(study.trace, study.trace.queries[shortfall.query])),
+      .help = "look at the compiled code, extensions and hooks along the path"};
+}
+
+// The program said that some sources would be unused, and this one is trained elsewhere.
+bool is_expectedly_unused(const Study& study, const Shortfall& shortfall) {
+  const VariableId variable = study.trace.values[shortfall.source].variable;
+  if (!study.trace.queries[shortfall.query].allows_unused || variable == VariableId::none) return false;
+  return std::any_of(study.verdicts.begin(), study.verdicts.end(), [&](const QueryVerdict& verdict) {
+    return std::any_of(verdict.sources.begin(), verdict.sources.end(), [&](const SourceVerdict& source) {
+      return source.status == Status::ok && study.trace.values[source.value].variable == variable;
+    });
+  });
+}
+
+void check_unconnected(const Study& study, Findings& findings) {
+  for (const Shortfall& shortfall : study.shortfalls) {
+    if (shortfall.cause != Cause::unconnected && shortfall.cause != Cause::unseen) continue;
+    const Wording wording = shortfall.cause == Cause::unseen ? describe_unseen_cut(study, shortfall)
+                                                             : describe_unconnected(study, shortfall);
+    Complaint complaint =
+        complaint_about(shortfall, "unconnected", creation_frame(study.trace, shortfall.source), wording);
+    complaint.node = study.trace.values[shortfall.source].producer;
+    if (is_expectedly_unused(study, shortfall)) complaint.severity = Severity::note;
+    findings.add(std::move(complaint));
+  }
+}
+
+}  // namespace
+
+extern const Rule unconnected{
+    .info = {.name = "unconnected",
+             .summary = "no data flows from the source to the target",
+             .points_at = "where the source is created",
+             .why = "The target does not depend on the source at all, not even through NumPy or a variable. "
+                    "Usually a layer is never called, a result is overwritten, or a similar name is used in "
+                    "its place.",
+             .bad = R"(x = tf.constant([1.0, 2.0])
+w = tf.Variable(0.5)
+b = tf.Variable(0.1)
+with tf.GradientTape() as tape:
+    loss = tf.reduce_sum(w * x)
+tape.gradient(loss, [w, b])
+)",
+             .good = R"(x = tf.constant([1.0, 2.0])
+w = tf.Variable(0.5)
+b = tf.Variable(0.1)
+with tf.GradientTape() as tape:
+    loss = tf.reduce_sum(w * x + b)
+tape.gradient(loss, [w, b])
+)"},
+    .check = check_unconnected};
+
+}  // namespace whygrad::analysis::rules

@@ -1,0 +1,78 @@
+#include "engine/analysis/rule.hpp"
+
+namespace whygrad::analysis::rules {
+namespace {
+
+Wording describe_missing_rule(const Trace& trace, const Node& node) {
+  const std::string op = quoted_op(trace, node);
+  if (is_pytorch(trace)) {
+    return {.cause = fmt::format("a derivative of {} is not implemented", op),
+            .label = "has no derivative of the order needed",
+            .reason = "the backward pass reached an op for which PyTorch has no formula",
+            .help = op.find("attention") != std::string::npos
+                        ? "choose the kernel that can be differentiated twice: `with "
+                          "torch.nn.attention.sdpa_kernel(SDPBackend.MATH):`"
+                        : "compute this from simpler ops, detach its input, or wrap it in a "
+                          "`torch.autograd.Function`"};
+  }
+  const std::string& name = trace.text(node.op);
+  return {.cause = fmt::format("the gradient registry has no entry for `{}`", name),
+          .label = fmt::format("runs the op `{}`", name),
+          .reason =
+              "the query raises whenever the target depends on a recorded op that has no entry, whichever "
+              "sources it asks for",
+          .help = fmt::format(
+              "apply {0} before the tape, or to `tf.stop_gradient(...)`; to train through it, use "
+              "differentiable ops or `@tf.RegisterGradient(\"{1}\")`",
+              op, name)};
+}
+
+Wording describe_unregistered(const CutSite& site) { return describe_missing_rule(site.trace, site.node()); }
+
+void check_unregistered_gradient(const Study& study, Findings& findings) {
+  const Trace& trace = study.trace;
+  IdSet<FrameId> reported;
+  for (const QueryId id : trace.queries.ids()) {
+    const std::optional<QueryError>& error = trace.queries[id].error;
+    if (!error || error->fault != QueryFault::no_gradient_rule) continue;
+    Complaint complaint{.rule = "unregistered-gradient", .query = id, .node = error->node};
+    if (error->node == NodeId::none) {
+      complaint.wording = {.cause = "an op on the path has no gradient rule", .label = "raises here"};
+    } else {
+      complaint.frame = trace.nodes[error->node].frame;
+      complaint.wording = describe_missing_rule(trace, trace.nodes[error->node]);
+      complaint.wording.related.push_back({trace.location(trace.queries[id].frame), "raises here"});
+    }
+    if (complaint.frame == FrameId::none || reported.insert(complaint.frame)) {
+      complain_for_each_source(study, complaint, findings);
+    }
+  }
+}
+
+}  // namespace
+
+extern const Rule unregistered_gradient{
+    .info =
+        {.name = "unregistered-gradient",
+         .summary = "the registry has no entry for an op, so the query raises",
+         .points_at = "the forward op",
+         .why =
+             "Some ops are neither differentiable nor declared non-differentiable. The error comes from the "
+             "gradient call and names only the op's internal name, far from the line that ran it.",
+         .bad = R"(image = tf.Variable([[[0.2], [0.6]]])
+with tf.GradientTape() as tape:
+    vivid = tf.image.adjust_contrast(image, 2.0)
+    loss = tf.reduce_sum(vivid * vivid)
+tape.gradient(loss, image)
+)",
+         .good = R"(image = tf.Variable([[[0.2], [0.6]]])
+with tf.GradientTape() as tape:
+    mean = tf.reduce_mean(image)
+    vivid = mean + 2.0 * (image - mean)
+    loss = tf.reduce_sum(vivid * vivid)
+tape.gradient(loss, image)
+)"},
+    .check = check_unregistered_gradient,
+    .describe_cut = describe_unregistered};
+
+}  // namespace whygrad::analysis::rules

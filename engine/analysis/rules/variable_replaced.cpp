@@ -1,0 +1,87 @@
+#include "engine/analysis/rule.hpp"
+
+namespace whygrad::analysis::rules {
+namespace {
+
+Wording describe_non_leaf(const Trace& trace, const Shortfall& shortfall) {
+  const std::string name = identifier_or(trace, shortfall.source, "t");
+  return {.cause = fmt::format("it is the result of {}, not a leaf",
+                               quoted_op(trace, trace.producer(shortfall.source))),
+          .label = "this makes a new tensor",
+          .reason = "`backward()` fills in `.grad` only for leaves: tensors that no recorded op produced",
+          .help = fmt::format(
+              "to train it, compute its initial value first and wrap that in `nn.Parameter(...)`; to look "
+              "at its gradient, call `{}.retain_grad()` before `backward()`",
+              name)};
+}
+
+Wording describe_rebinding(const Study& study, const Shortfall& shortfall) {
+  const Trace& trace = study.trace;
+  const Replacement& replacement = shortfall.replacement;
+  const std::string name = identifier_or(trace, replacement.variable, "w");
+  const OpKind kind = study.index.kind(trace.producer(replacement.tensor));
+  Wording wording{.cause = fmt::format("this assignment puts a plain tensor in the place of the {}",
+                                       in_dialect(trace, "variable", "leaf")),
+                  .label = fmt::format("from here on `{}` is a tensor", name)};
+  wording.related.push_back({trace.location(creation_frame(trace, replacement.variable)),
+                             std::string(in_dialect(trace, "it was a variable", "it was a leaf"))});
+  if (is_pytorch(trace)) {
+    wording.reason =
+        "`=` binds the name to a new tensor, and `backward()` fills in `.grad` only for the leaf it came "
+        "from";
+    const std::string update = kind == OpKind::subtract ? name + " -= ..."
+                               : kind == OpKind::add    ? name + " += ..."
+                                                        : name + ".copy_(...)";
+    wording.help = fmt::format("update it in place: `with torch.no_grad(): {}`", update);
+  } else {
+    wording.reason =
+        "`=` binds the name to the result of an op, and a tape watches variables but not their results";
+    const std::string_view method = kind == OpKind::subtract ? "assign_sub"
+                                    : kind == OpKind::add    ? "assign_add"
+                                                             : "assign";
+    wording.help = fmt::format("update the variable itself: write `{}.{}(...)`", name, method);
+  }
+  return wording;
+}
+
+void check_variable_replaced(const Study& study, Findings& findings) {
+  for (const Shortfall& shortfall : study.shortfalls) {
+    if (shortfall.cause != Cause::replaced) continue;
+    const Replacement& replacement = shortfall.replacement;
+    const Wording wording = replacement.variable == ValueId::none ? describe_non_leaf(study.trace, shortfall)
+                                                                  : describe_rebinding(study, shortfall);
+    Complaint complaint = complaint_about(shortfall, "variable-replaced", replacement.frame, wording);
+    complaint.node = study.trace.values[replacement.tensor].producer;
+    if (!is_variable(study.trace, shortfall.source)) complaint.also = further_cuts(study, shortfall);
+    findings.add(std::move(complaint));
+  }
+}
+
+}  // namespace
+
+extern const Rule variable_replaced{
+    .info =
+        {.name = "variable-replaced",
+         .summary = "a name that held a variable now holds a tensor",
+         .points_at = "the assignment",
+         .why =
+             "`w = w - step` leaves the variable as it was and binds its name to a tensor, which no tape "
+             "watches. The first step works and the second gets None. In PyTorch the tensor is no leaf, so "
+             "its `.grad` stays None.",
+         .bad = R"(w = tf.Variable(3.0)
+for step in range(2):
+    with tf.GradientTape() as tape:
+        loss = w * w
+    grad = tape.gradient(loss, w)
+    w = w - 0.1 * grad
+)",
+         .good = R"(w = tf.Variable(3.0)
+for step in range(2):
+    with tf.GradientTape() as tape:
+        loss = w * w
+    grad = tape.gradient(loss, w)
+    w.assign_sub(0.1 * grad)
+)"},
+    .check = check_variable_replaced};
+
+}  // namespace whygrad::analysis::rules

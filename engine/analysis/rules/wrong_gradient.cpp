@@ -1,0 +1,115 @@
+#include <algorithm>
+#include <cmath>
+
+#include "engine/analysis/flow/backward_pass.hpp"
+#include "engine/analysis/rule.hpp"
+
+namespace whygrad::analysis::rules {
+namespace {
+
+constexpr double tolerated_error = 0.02;
+
+double largest_magnitude(const Stats& stats) { return std::max(std::abs(stats.min), std::abs(stats.max)); }
+
+// Where the forward function has no slope of its own, passing on the incoming gradient scaled, masked or
+// clipped is a choice. Ignoring it is not.
+bool is_estimator(const GradientCheck& check, const BackwardStep* step) {
+  if (!check.flat_or_identity) return false;
+  if (check.multiple_of_incoming) return true;
+  const Gradient* incoming = step == nullptr ? nullptr : main_incoming(*step);
+  if (incoming == nullptr) return false;
+  return std::any_of(step->outgoing.begin(), step->outgoing.end(), [&](const Gradient& outgoing) {
+    const bool ignores_incoming =
+        outgoing.stats.min == outgoing.stats.max && incoming->stats.min != incoming->stats.max;
+    return outgoing.value == check.input && !ignores_incoming &&
+           largest_magnitude(outgoing.stats) <= largest_magnitude(incoming->stats);
+  });
+}
+
+Wording describe_disagreement(const Trace& trace, const GradientCheck& check, bool estimator) {
+  const std::string op = quoted_op(trace, trace.nodes[check.node]);
+  Wording wording{
+      .cause = fmt::format("the custom gradient of {} disagrees with finite differences", op),
+      .label = "its gradient is not its derivative",
+      .reason = "nothing checks a hand-written gradient, so training follows it wherever it leads",
+      .help =
+          "derive it again: it must be the incoming gradient times the derivative, for each input in order"};
+  if (estimator) {
+    wording = {.cause = fmt::format(
+                   "{} passes on an estimate rather than its true gradient, which looks intended", op),
+               .label = "a gradient estimator",
+               .reason = "its forward function is the identity or moves in steps"};
+  } else if (std::abs(check.claimed + check.numeric) < tolerated_error * std::abs(check.numeric)) {
+    wording.help = "check its sign";
+  }
+  wording.evidence.push_back(fmt::format("for {} it gives {} where finite differences give {}",
+                                         quoted_value(trace, check.input), number_text(check.claimed),
+                                         number_text(check.numeric)));
+  return wording;
+}
+
+void check_wrong_gradient(const Study& study, Findings& findings) {
+  const Trace& trace = study.trace;
+  for (const GradientCheck& check : trace.evidence.gradient_checks) {
+    if (!check.skipped.empty() || !(check.error > tolerated_error)) continue;
+    Complaint complaint{.rule = "wrong-gradient",
+                        .effect = Effect::wrong,
+                        .frame = trace.nodes[check.node].frame,
+                        .query = study.index.first_differentiated_in(check.node),
+                        .node = check.node};
+    if (complaint.query == QueryId::none) {
+      complaint.wording = describe_disagreement(trace, check, is_estimator(check, nullptr));
+      if (is_estimator(check, nullptr)) complaint.effect = Effect::intended;
+      findings.add(std::move(complaint));
+      continue;
+    }
+
+    const Query& query = trace.queries[complaint.query];
+    const BackwardPass pass(study.index, query);
+    const bool estimator = is_estimator(check, pass.step(check.node));
+    complaint.wording = describe_disagreement(trace, check, estimator);
+    if (estimator) complaint.effect = Effect::intended;
+    const Routes to_input(study.index, query, {check.input});
+    for (const SourceVerdict& source : study.verdicts[row(complaint.query)].sources) {
+      if (!to_input.gradient_reaches(source.value)) continue;
+      complaint.source_name = source.name;
+      complaint.source = source.value;
+      complaint.path = values_along(source.value, to_input.route(source.value));
+      const std::vector<ValueId> rest = pass.main_path(trace.nodes[check.node].outputs[0]);
+      complaint.path.insert(complaint.path.end(), rest.begin(), rest.end());
+      findings.add(complaint);
+    }
+  }
+}
+
+}  // namespace
+
+extern const Rule wrong_gradient{.info = {.name = "wrong-gradient",
+                                          .severity = Severity::warning,
+                                          .summary = "a custom gradient disagrees with finite differences",
+                                          .points_at = "the call",
+                                          .why = "A hand-written gradient that forgets the incoming "
+                                                 "gradient, a factor or a transpose still gives "
+                                                 "plausible numbers. Straight-through and reversal "
+                                                 "estimators differ on purpose and are only notes.",
+                                          .bad = R"(@tf.custom_gradient
+def cube(x):
+    return x * x * x, lambda upstream: 3.0 * x * x
+
+w = tf.Variable(0.7)
+with tf.GradientTape() as tape:
+    loss = tf.square(cube(w) - 2.0)
+tape.gradient(loss, w)
+)",
+                                          .good = R"(@tf.custom_gradient
+def cube(x):
+    return x * x * x, lambda upstream: upstream * 3.0 * x * x
+
+w = tf.Variable(0.7)
+with tf.GradientTape() as tape:
+    loss = tf.square(cube(w) - 2.0)
+tape.gradient(loss, w)
+)"},
+                                 .check = check_wrong_gradient};
+
+}  // namespace whygrad::analysis::rules

@@ -1,0 +1,190 @@
+#include <algorithm>
+
+#include "engine/analysis/rule.hpp"
+#include "engine/analysis/rules/zero_gradient_stories.hpp"
+
+namespace whygrad::analysis::rules {
+namespace {
+
+// The zero gradients of one query.
+class ZeroSearch {
+ public:
+  ZeroSearch(const Study& study, QueryId id)
+      : study_(study),
+        trace_(study.trace),
+        query_(study.trace.queries[id]),
+        pass_(study.index, query_),
+        noise_(fed_by_noise_alone(study.index, query_)) {}
+
+  void report(const ZeroGradient& zero, Complaint complaint, Findings& findings) const {
+    const std::vector<Extinction> extinctions = find_extinctions(study_.index, pass_, noise_, zero.source);
+    if (extinctions.empty()) {
+      complaint.wording = {.cause = "the op that makes it so was not recorded",
+                           .label = "zero in this query"};
+      if (!query_.seeds.empty())
+        complaint.wording.cause = "the gradient that the query starts from is all zero";
+      findings.add(std::move(complaint));
+      return;
+    }
+    const Extinction first =
+        *std::min_element(extinctions.begin(), extinctions.end(), [&](const auto& a, const auto& b) {
+          return std::pair(innocence(a), a.step->node) < std::pair(innocence(b), b.step->node);
+        });
+    const Extinction cause = root_of(first);
+    if (has_vanished(cause) || will_move_off_zero(cause) || (zero.first_step && is_passing_phase(cause)))
+      return;
+
+    complaint.node = cause.step->node;
+    complaint.frame = trace_.nodes[cause.step->node].frame;
+    complaint.path = pass_.main_path(zero.source);
+    complaint.wording = describe_extinction(study_.index, cause);
+    if (sums_to_zero(cause)) {
+      complaint.severity = Severity::note;
+      complaint.wording = {.cause = "a later normalisation or softmax removes whatever is added here",
+                           .label = "has no effect",
+                           .reason = "the gradients of the elements that share this bias sum to 0"};
+    }
+    findings.add(std::move(complaint));
+  }
+
+ private:
+  OpKind kind_of(const Extinction& extinction) const {
+    return study_.index.kind(trace_.nodes[extinction.step->node]);
+  }
+
+  // A mask or an index zeroes gradients by design, so of several places it is the last to blame.
+  int innocence(const Extinction& extinction) const {
+    const OpKind kind = kind_of(extinction);
+    if (kind == OpKind::select || kind == OpKind::slice || kind == OpKind::fill) return 3;
+    if (extinction.cancelled || sums_to_zero(extinction)) return 2;
+    return kind == OpKind::multiply || kind == OpKind::product ? 1 : 0;
+  }
+
+  // The zero factor of a product, if it has one, and the zeros that it was computed from.
+  std::vector<ValueId> zeros_behind(const Extinction& extinction) const {
+    const ValueId factor = zero_operand(study_.index, extinction);
+    if (factor == ValueId::none) return {};
+    return ancestors(trace_, {factor}, [&](const Node&, const Edge& edge, ValueId output) {
+      return !is_variable(trace_, output) && trace_.values[edge.from].stats.all_zero();
+    });
+  }
+
+  // A weight behind a dead ReLU is starved by the zeros that the ReLU sends forward.
+  Extinction root_of(const Extinction& extinction) const {
+    for (const ValueId zero : zeros_behind(extinction)) {
+      const BackwardStep* step = pass_.step(trace_.values[zero].producer);
+      if (step == nullptr || step->outgoing.empty() || !step->outgoing.front().stats.all_zero()) continue;
+      const Gradient* incoming = main_incoming(*step);
+      if (incoming != nullptr && !incoming->stats.all_zero()) return {step, step->outgoing.front().value};
+    }
+    return extinction;
+  }
+
+  // The gradient had all but gone already, which is the vanishing rule's to report.
+  static bool has_vanished(const Extinction& extinction) {
+    constexpr double near_the_smallest_float = 1e-30;
+    const Gradient* incoming = main_incoming(*extinction.step);
+    return incoming != nullptr && incoming->stats.measured() &&
+           incoming->stats.norm < near_the_smallest_float;
+  }
+
+  // A layer or gate that starts at zero starves what feeds it only until its own first update.
+  bool will_move_off_zero(const Extinction& extinction) const {
+    const std::vector<ValueId> zeros = zeros_behind(extinction);
+    return std::any_of(zeros.begin(), zeros.end(), [&](ValueId zero) {
+      const Stats* gradient = pass_.gradient(zero);
+      return is_variable(trace_, zero) && gradient != nullptr && !gradient->all_zero();
+    });
+  }
+
+  // For a source that had gradients: a mask or a schedule leaves it out, or the loss has reached its minimum.
+  bool is_passing_phase(const Extinction& extinction) const {
+    const OpKind kind = kind_of(extinction);
+    const bool saturates = kind == OpKind::rectify || kind == OpKind::clip || kind == OpKind::squash ||
+                           kind == OpKind::softmax || kind == OpKind::exponential || kind == OpKind::move;
+    const Stats& loss = trace_.values[query_.targets.front()].stats;
+    constexpr double as_good_as_zero = 1e-6;
+    return !saturates || (loss.measured() && loss.norm < as_good_as_zero) || is_satisfied_margin(extinction);
+  }
+
+  // A hinge: the op's zeros are themselves a term of the loss.
+  bool is_satisfied_margin(const Extinction& extinction) const {
+    const Gradient* incoming = main_incoming(*extinction.step);
+    if (incoming == nullptr || !trace_.values[incoming->value].stats.all_zero()) return false;
+    const std::vector<ValueId> onward = pass_.main_path(incoming->value);
+    return std::all_of(onward.begin() + 1, onward.end(), [&](ValueId value) {
+      const OpKind kind = study_.index.kind(trace_.producer(value));
+      return kind == OpKind::reduce || kind == OpKind::add || kind == OpKind::move ||
+             kind == OpKind::multiply || kind == OpKind::divide;
+    });
+  }
+
+  bool sums_to_zero(const Extinction& extinction) const {
+    const Node& node = trace_.nodes[extinction.step->node];
+    const OpKind kind = kind_of(extinction);
+    if (extinction.cancelled) return false;
+    if (kind == OpKind::add || kind == OpKind::subtract || kind == OpKind::broadcast) return true;
+    const bool is_bias = node.inputs.size() > 2 && node.inputs.back().from == extinction.input &&
+                         trace_.values[extinction.input].shape.size() == 1;
+    return is_bias && (kind == OpKind::product || kind == OpKind::other);
+  }
+
+  const Study& study_;
+  const Trace& trace_;
+  const Query& query_;
+  BackwardPass pass_;
+  IdSet<ValueId> noise_;
+};
+
+void check_zero_gradient(const Study& study, Findings& findings) {
+  std::map<QueryId, ZeroSearch> searches;
+  for (const ZeroGradient& zero : study.zero_gradients) {
+    Complaint complaint{.rule = "zero-gradient",
+                        .effect = Effect::zero,
+                        .frame = zero.frame,
+                        .source_name = zero.name,
+                        .source = zero.source,
+                        .query = zero.query,
+                        .repeats = zero.repeats,
+                        .first_step = zero.first_step};
+    if (zero.query != QueryId::none) {
+      searches.try_emplace(zero.query, study, zero.query)
+          .first->second.report(zero, std::move(complaint), findings);
+    } else if (!zero.first_step) {
+      complaint.wording = {.cause = "no such step was recorded in full",
+                           .label = "zero here",
+                           .help = "choose the steps to record with `--steps`"};
+      findings.add(std::move(complaint));
+    }
+  }
+}
+
+}  // namespace
+
+extern const Rule zero_gradient{
+    .info =
+        {.name = "zero-gradient",
+         .severity = Severity::warning,
+         .summary = "a source's gradient is all zero",
+         .points_at = "the op whose backward step turned it to zero",
+         .why =
+             "The path is intact, so nothing raises and nothing is None, but one op is flat at every "
+             "element: "
+             "dead ReLUs, a saturated clip or sigmoid, `sign`, a softmax over one unit, float16 underflow.",
+         .bad = R"(x = tf.constant([[0.2, 1.1]])
+w = tf.Variable([[0.5], [-0.3]])
+with tf.GradientTape() as tape:
+    probability = tf.nn.softmax(x @ w)
+    loss = tf.reduce_sum(tf.square(probability))
+tape.gradient(loss, w)
+)",
+         .good = R"(x = tf.constant([[0.2, 1.1]])
+w = tf.Variable([[0.5], [-0.3]])
+with tf.GradientTape() as tape:
+    probability = tf.sigmoid(x @ w)
+    loss = tf.reduce_sum(tf.square(probability))
+tape.gradient(loss, w)
+)"},
+    .check = check_zero_gradient};
+
+}  // namespace whygrad::analysis::rules

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "engine/analysis/findings.hpp"
+#include "engine/analysis/flow/extinction.hpp"
+
+namespace whygrad::analysis::rules {
+
+// The other factor of a product, if it is all zero.
+ValueId zero_operand(const TraceIndex& index, const Extinction& extinction);
+
+// Why a gradient dies at this op, and the usual cure.
+Wording describe_extinction(const TraceIndex& index, const Extinction& extinction);
+
+}  // namespace whygrad::analysis::rules

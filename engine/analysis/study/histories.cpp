@@ -1,0 +1,260 @@
+#include "engine/analysis/study/histories.hpp"
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+namespace whygrad::analysis {
+namespace {
+
+Status status_of(const std::optional<Stats>& gradient) {
+  if (!gradient) return Status::none;
+  if (gradient->non_finite()) return Status::non_finite;
+  return gradient->all_zero() ? Status::zero : Status::ok;
+}
+
+bool failed(const Observation& observation) {
+  return observation.status == Status::none || observation.status == Status::zero;
+}
+
+IdRange<QueryId> only(QueryId query) { return {static_cast<std::uint32_t>(query), 1}; }
+
+class HistoryCollector {
+ public:
+  HistoryCollector(const TraceIndex& index, const std::vector<QueryVerdict>& verdicts, Moment end)
+      : index_(index), trace_(index.trace), verdicts_(verdicts), end_(end) {}
+
+  std::vector<History> collect() {
+    for (const QueryId id : trace_.queries.ids()) {
+      const Query& query = trace_.queries[id];
+      if (query.error || query.moment > end_) continue;
+      if (query.kind == QueryKind::backward) {
+        backward_calls_.push_back(id);
+      } else {
+        add_named_sources(id);
+      }
+    }
+    if (!backward_calls_.empty()) {
+      add_stepped_variables();
+      add_unstepped_variables();
+      add_read_tensors();
+    }
+    return std::move(histories_);
+  }
+
+ private:
+  // A group, then a variable or else a tensor's position and origin, since tensors are new in every pass.
+  using Key = std::tuple<std::size_t, VariableId, std::size_t, FrameId>;
+
+  History& history(const Key& key, const std::string& name, bool of_backward) {
+    const auto [entry, added] = positions_.try_emplace(key, histories_.size());
+    if (added) histories_.push_back({.name = name, .of_backward = of_backward, .group = std::get<0>(key)});
+    return histories_[entry->second];
+  }
+
+  std::size_t group(Symbol file, std::int64_t number) {
+    return groups_.try_emplace({file, number}, groups_.size()).first->second;
+  }
+
+  void add_named_sources(QueryId id) {
+    const Query& query = trace_.queries[id];
+    const Location place = trace_.location(query.frame);
+    const bool stands_alone = query.kind == QueryKind::probe;
+    const std::size_t line = group(place.file, stands_alone ? -2 - std::int64_t(row(id)) : place.span.line);
+    for (std::size_t position = 0; position < query.sources.size(); ++position) {
+      const SourceVerdict& source = verdicts_[row(id)].sources[position];
+      const VariableId variable = trace_.values[source.value].variable;
+      const Key key = variable != VariableId::none
+                          ? Key{line, variable, 0, FrameId::none}
+                          : Key{line, variable, position, trace_.producer(source.value).frame};
+      history(key, source.name, false)
+          .observations.push_back({only(id), source.value, source.status, query.step, query.frame});
+    }
+  }
+
+  // The best that each variable got from some `backward()` calls.
+  std::map<VariableId, Status> delivered(std::span<const QueryId> calls) const {
+    std::map<VariableId, Status> best;
+    for (const QueryId call : calls) {
+      for (const SourceVerdict& source : verdicts_[row(call)].sources) {
+        if (source.status == Status::none) continue;
+        Status& status = best.try_emplace(trace_.values[source.value].variable, source.status).first->second;
+        if (status == Status::zero) status = source.status;
+      }
+    }
+    return best;
+  }
+
+  std::span<const QueryId> calls_between(Moment after, Moment until) const {
+    const auto made_by = [&](Moment moment) {
+      return std::partition_point(backward_calls_.begin(), backward_calls_.end(),
+                                  [&](QueryId call) { return trace_.queries[call].moment <= moment; });
+    };
+    const auto first = after == Moment::none ? backward_calls_.begin() : made_by(after);
+    return {first, std::max(first, made_by(until))};
+  }
+
+  static IdRange<QueryId> range_of(std::span<const QueryId> calls) {
+    if (calls.empty()) return {};
+    const auto first = static_cast<std::uint32_t>(calls.front());
+    return {first, static_cast<std::uint32_t>(calls.back()) - first + 1};
+  }
+
+  void add_stepped_variables() {
+    std::map<std::uint32_t, Moment> previous_steps;
+    for (const OptimizerStep& step : trace_.optimizer_steps) {
+      if (step.moment > end_) break;
+      Moment& previous = previous_steps.try_emplace(step.optimizer, Moment::none).first->second;
+      add_step(step, calls_between(std::exchange(previous, step.moment), step.moment));
+    }
+  }
+
+  void add_step(const OptimizerStep& step, std::span<const QueryId> calls) {
+    const bool trains_something = std::any_of(step.variables.begin(), step.variables.end(),
+                                              [](const HeldVariable& held) { return held.trainable; });
+    const std::map<VariableId, Status> arrived = delivered(calls);
+    const std::size_t optimizer = group(Symbol::empty, std::int64_t{step.optimizer} + 1);
+    for (const HeldVariable& held : step.variables) {
+      stepped_.insert(held.variable);
+      const ValueId value = index_.version_at(held.variable, step.moment);
+      if ((!held.trainable && trains_something) || value == ValueId::none) continue;
+
+      Observation seen{range_of(calls), value, status_of(held.gradient), step.step, step.frame};
+      if (const auto sent = arrived.find(held.variable); sent != arrived.end()) {
+        seen.cleared = failed(seen) && sent->second != Status::zero;
+        if (seen.status == Status::ok && sent->second == Status::zero) seen.status = Status::zero;
+      }
+      history({optimizer, held.variable, 0, FrameId::none}, index_.name(value), true)
+          .observations.push_back(seen);
+    }
+  }
+
+  // Up to when the program wants each variable's gradient.
+  std::map<VariableId, Moment> wanted_without_steps() const {
+    std::map<VariableId, Moment> wanted;
+    const auto anything_arrives = !delivered(backward_calls_).empty();
+    for (const GradientRead& read : trace_.gradient_reads) {
+      const VariableId variable = trace_.values[read.value].variable;
+      if (variable == VariableId::none || expects_none(read)) continue;
+      const bool frozen = !index_.watched(tape(), read.value, read.moment);
+      if (!frozen || !trace_.variables[variable].parameter || !anything_arrives)
+        wanted[variable] = read.moment;
+    }
+    const bool has_optimizer = !trace_.optimizer_setups.empty() || !trace_.optimizer_steps.empty();
+    if (has_optimizer && !trace_.optimizer_steps.empty()) return wanted;
+    if (!has_optimizer && !trace_.gradient_reads.empty()) return wanted;
+
+    std::vector<VariableId> candidates = held_variables(trace_);
+    if (!has_optimizer) {
+      for (const VariableId variable : trace_.variables.ids()) candidates.push_back(variable);
+    }
+    for (const VariableId variable : candidates) {
+      const std::vector<ValueId>& versions = index_.versions(variable);
+      if (!versions.empty() && index_.watched(tape(), versions.back(), trace_.now()))
+        wanted[variable] = trace_.now();
+    }
+    return wanted;
+  }
+
+  void add_unstepped_variables() {
+    const std::map<VariableId, Moment> wanted = wanted_without_steps();
+    const std::size_t leaves = group(Symbol::empty, -1);
+    for (const QueryId& call : backward_calls_) {
+      const Query& query = trace_.queries[call];
+      const std::map<VariableId, Status> arrived = delivered({&call, 1});
+      for (const auto& [variable, until] : wanted) {
+        const ValueId value = index_.version_at(variable, query.moment);
+        const bool exists = value != ValueId::none && trace_.values[value].producer < query.moment;
+        if (stepped_.contains(variable) || !exists || query.moment > until) continue;
+        const auto sent = arrived.find(variable);
+        History& past = history({leaves, variable, 0, FrameId::none}, index_.name(value), true);
+        past.may_retire = until == trace_.now();
+        past.observations.push_back({only(call), value, sent == arrived.end() ? Status::none : sent->second,
+                                     query.step, query.frame});
+      }
+    }
+  }
+
+  void add_read_tensors() {
+    const std::size_t leaves = group(Symbol::empty, -1);
+    for (const GradientRead& read : trace_.gradient_reads) {
+      if (is_variable(trace_, read.value) || read.moment > end_ || expects_none(read)) continue;
+      const Value& tensor = trace_.values[read.value];
+      const std::span<const QueryId> calls = calls_between(tensor.producer, read.moment);
+      if (calls.empty()) continue;
+      const Key key{leaves, VariableId::none, row(tensor.name), trace_.nodes[tensor.producer].frame};
+      history(key, index_.name(read.value), true)
+          .observations.push_back({range_of(calls), read.value, status_of(read.gradient),
+                                   trace_.queries[calls.back()].step, read.frame});
+    }
+  }
+
+  bool expects_none(const GradientRead& read) const {
+    const Location place = trace_.location(read.frame);
+    const std::string_view line = trace_.source_line(place.file, place.span.line);
+    return line.find("assert") != std::string_view::npos && line.find("is None") != std::string_view::npos;
+  }
+
+  TapeId tape() const { return trace_.queries[backward_calls_.front()].tape; }
+
+  const TraceIndex& index_;
+  const Trace& trace_;
+  const std::vector<QueryVerdict>& verdicts_;
+  Moment end_;
+  std::vector<QueryId> backward_calls_;
+  IdSet<VariableId> stepped_;
+  std::map<std::pair<Symbol, std::int64_t>, std::size_t> groups_;
+  std::map<Key, std::size_t> positions_;
+  std::vector<History> histories_;
+};
+
+}  // namespace
+
+std::vector<History> collect_histories(const TraceIndex& index, const std::vector<QueryVerdict>& verdicts,
+                                       Moment end) {
+  return HistoryCollector(index, verdicts, end).collect();
+}
+
+std::span<const Observation> failing_streak(const History& history) {
+  const std::vector<Observation>& all = history.observations;
+  return {std::find_if_not(all.rbegin(), all.rend(), failed).base(), all.end()};
+}
+
+std::size_t longest_recovered_gap(const History& history) {
+  std::size_t longest = 0;
+  std::size_t gap = 0;
+  for (const Observation& observation : history.observations) {
+    if (failed(observation)) {
+      ++gap;
+    } else {
+      longest = std::max(longest, std::exchange(gap, 0));
+    }
+  }
+  return longest;
+}
+
+std::vector<QueryId> detailed_queries(const Trace& trace, const History& history,
+                                      const Observation& observation) {
+  std::vector<QueryId> detailed;
+  for (const QueryId id : observation.queries) {
+    const Query& query = trace.queries[id];
+    if (!query.targets.empty() && (query.kind == QueryKind::backward) == history.of_backward)
+      detailed.push_back(id);
+  }
+  return detailed;
+}
+
+std::vector<VariableId> held_variables(const Trace& trace) {
+  std::vector<VariableId> held;
+  for (const OptimizerSetup& setup : trace.optimizer_setups) {
+    held.insert(held.end(), setup.variables.begin(), setup.variables.end());
+  }
+  for (const OptimizerStep& step : trace.optimizer_steps) {
+    for (const HeldVariable& variable : step.variables) held.push_back(variable.variable);
+  }
+  std::sort(held.begin(), held.end());
+  held.erase(std::unique(held.begin(), held.end()), held.end());
+  return held;
+}
+
+}  // namespace whygrad::analysis

@@ -1,0 +1,152 @@
+#include "engine/analysis/study/loss_terms.hpp"
+
+#include <algorithm>
+
+namespace whygrad::analysis {
+namespace {
+
+bool is_scalar(const Value& value) {
+  return std::all_of(value.shape.begin(), value.shape.end(), [](std::int64_t extent) { return extent == 1; });
+}
+
+bool run_by_a_backward_pass(const Trace& trace, const Node& node) {
+  return node.scope != ScopeId::none && trace.scopes[node.scope].kind == ScopeKind::backward;
+}
+
+}  // namespace
+
+bool is_snapshot(const TraceIndex& index, const Hop& hop) {
+  const Trace& trace = index.trace;
+  if (hop.cut != CutKind::stateful_break || !is_variable(trace, hop.to)) return false;
+  bool copies = true;
+  ancestors(trace, {hop.from}, [&](const Node& node, const Edge& edge, ValueId output) {
+    if (is_variable(trace, output) || trace.values[output].shape != trace.values[hop.to].shape) return false;
+    const OpKind kind = index.kind(node);
+    const bool elementwise = kind == OpKind::move || kind == OpKind::add || kind == OpKind::subtract ||
+                             kind == OpKind::multiply || edge.flow != Flow::differentiable;
+    copies = copies && elementwise && node.role != Role::gradient;
+    return copies;
+  });
+  return copies;
+}
+
+LossTerms::LossTerms(const TraceIndex& index, const Query& query, const Routes& routes,
+                     const std::vector<ValueId>& sources)
+    : index_(index), routes_(routes) {
+  spread_forward(query, sources);
+  split(query.targets);
+}
+
+void LossTerms::spread_forward(const Query& query, const std::vector<ValueId>& sources) {
+  for (const ValueId source : sources) {
+    trains_.insert(source);
+    from_source_.insert(source);
+  }
+  for (const NodeId id : routes_.nodes()) {
+    const Node& node = index_.trace.nodes[id];
+    for (const ValueId output : node.outputs) {
+      if (index_.watched(query.tape, output, query.moment)) trains_.insert(output);
+      for (const Edge& edge : node.inputs) {
+        const std::optional<Hop> hop = routes_.hop(id, edge, output);
+        if (!hop) continue;
+        if (hop->passes && trains_.contains(edge.from)) trains_.insert(output);
+        if (from_source_.contains(edge.from) && !is_snapshot(index_, *hop)) from_source_.insert(output);
+      }
+    }
+  }
+}
+
+void LossTerms::split(const std::vector<ValueId>& targets) {
+  std::vector<ValueId> pending;
+  for (const ValueId target : targets) {
+    if (is_summand_.insert(target)) pending.push_back(target);
+  }
+  std::vector<FrameId> places;
+  while (!pending.empty()) {
+    const ValueId value = pending.back();
+    pending.pop_back();
+    const std::vector<ValueId> parts = summands(value);
+    for (const ValueId part : parts) {
+      if (is_summand_.insert(part)) pending.push_back(part);
+    }
+    if (!parts.empty()) continue;
+    const FrameId place = index_.trace.producer(value).frame;
+    if (trains_.contains(value)) {
+      working_terms_.push_back(value);
+    } else if (from_source_.contains(value) && !contains(places, place)) {
+      places.push_back(place);
+      cut_terms_.push_back(value);
+    }
+  }
+}
+
+// Empty if the value is a term in itself.
+std::vector<ValueId> LossTerms::summands(ValueId value) const {
+  const Trace& trace = index_.trace;
+  const Node& node = trace.producer(value);
+  const bool computes = node.role == Role::op || node.role == Role::in_place || node.role == Role::host;
+  if (!computes || trace.values[value].domain != Domain::floating || run_by_a_backward_pass(trace, node))
+    return {};
+
+  std::vector<ValueId> parts;
+  switch (const OpKind kind = index_.kind(node)) {
+    case OpKind::add:
+    case OpKind::subtract:
+    case OpKind::negate:
+    case OpKind::reduce:
+    case OpKind::move:
+    case OpKind::collect:
+      for (const Edge& edge : node.inputs) {
+        const bool is_number = trace.values[edge.from].domain == Domain::floating;
+        if (edge.flow != Flow::shape_only && is_number) parts.push_back(edge.from);
+      }
+      return parts;
+    case OpKind::multiply:
+    case OpKind::divide:
+      return scaled_operand(node, kind == OpKind::divide);
+    default:
+      return {};
+  }
+}
+
+// The one operand that matters, if the other is a scalar factor.
+std::vector<ValueId> LossTerms::scaled_operand(const Node& node, bool divides) const {
+  if (node.inputs.empty() || node.inputs.size() > 2) return {};
+  if (node.inputs.size() == 1) {
+    const bool inverts = divides && index_.trace.text(node.op).find("__r") != std::string::npos;
+    return inverts ? std::vector<ValueId>{} : std::vector{node.inputs[0].from};
+  }
+  const auto is_factor_of = [&](ValueId factor, ValueId operand) {
+    if (!is_scalar(index_.trace.values[factor]) || trains_.contains(factor)) return false;
+    return trains_.contains(operand) || (from_source_.contains(operand) && !from_source_.contains(factor));
+  };
+  const ValueId left = node.inputs[0].from;
+  const ValueId right = node.inputs[1].from;
+  if (is_factor_of(right, left)) return {left};
+  if (!divides && is_factor_of(left, right)) return {right};
+  return {};
+}
+
+bool LossTerms::is_deliberate_offset(const Route& route) const {
+  const Trace& trace = index_.trace;
+  auto cut = std::find_if(route.begin(), route.end(), [](const Hop& hop) { return hop.cut.has_value(); });
+  if (cut == route.end() || (cut->cut != CutKind::stop_gradient && cut->cut != CutKind::outside_tape))
+    return false;
+  while (cut->cut == CutKind::outside_tape && cut + 1 != route.end() &&
+         (cut + 1)->cut == CutKind::outside_tape)
+    ++cut;
+
+  // `x + stop_gradient(y - x)` and `x - stop_gradient(x)`: the same x is a summand in its own right.
+  const auto is_working_summand = [&](ValueId value) {
+    return is_summand_.contains(value) && trains_.contains(value);
+  };
+  const Node& stopped = trace.producer(cut->from);
+  const bool corrects_a_summand = index_.kind(stopped) == OpKind::subtract && stopped.inputs.size() == 2 &&
+                                  is_working_summand(stopped.inputs[1].from);
+  if (cut->cut == CutKind::stop_gradient && (corrects_a_summand || is_working_summand(cut->from)))
+    return true;
+
+  return contains(ancestors_up_to_variables(trace, working_terms_), cut->to);
+}
+
+}  // namespace whygrad::analysis

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <vector>
+
+#include "engine/analysis/flow/routes.hpp"
+
+namespace whygrad::analysis {
+
+// A loss as a sum of terms, some of which may train nothing.
+class LossTerms {
+ public:
+  // `sources` are those that got a gradient.
+  LossTerms(const TraceIndex& index, const Query& query, const Routes& routes,
+            const std::vector<ValueId>& sources);
+
+  // The terms that depend on a source and pass a gradient to nothing trainable, one for each place.
+  const std::vector<ValueId>& cut_terms() const { return cut_terms_; }
+
+  // The route's first cut makes a constant that a working term needs as well: the shift of a log-sum-exp,
+  // a target inside a divergence, a straight-through correction. The cut term is then a mere offset.
+  bool is_deliberate_offset(const Route& route) const;
+
+ private:
+  void spread_forward(const Query& query, const std::vector<ValueId>& sources);
+  void split(const std::vector<ValueId>& targets);
+  std::vector<ValueId> summands(ValueId value) const;
+  std::vector<ValueId> scaled_operand(const Node& node, bool divides) const;
+
+  const TraceIndex& index_;
+  const Routes& routes_;
+  IdSet<ValueId> trains_;  // passes a gradient to something trainable
+  IdSet<ValueId> from_source_;
+  IdSet<ValueId> is_summand_;
+  std::vector<ValueId> working_terms_;
+  std::vector<ValueId> cut_terms_;
+};
+
+// A write that copies or averages variables into another, as for a target network.
+bool is_snapshot(const TraceIndex& index, const Hop& hop);
+
+}  // namespace whygrad::analysis

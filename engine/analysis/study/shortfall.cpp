@@ -1,0 +1,126 @@
+#include "engine/analysis/study/shortfall.hpp"
+
+#include <algorithm>
+
+namespace whygrad::analysis {
+namespace {
+
+// An assignment while the tape listened leaves the uses before it on that tape.
+ValueId version_that_reaches(const TraceIndex& index, const Query& query, const Routes& routes,
+                             ValueId source) {
+  const Trace& trace = index.trace;
+  for (ValueId version = source; is_variable(trace, version);) {
+    if (routes.reaches(version)) return version;
+    const Node& write = trace.producer(version);
+    if (write.role == Role::variable || query.tape == TapeId::none || !trace.heard_by(query.tape, write))
+      break;
+    const ValueId earlier = index.version_at(trace.values[version].variable, trace.values[version].producer);
+    if (earlier >= version) break;
+    version = earlier;
+  }
+  return source;
+}
+
+bool watched_in_time(const TraceIndex& index, const Query& query, const Routes& routes, ValueId source,
+                     const Route& route) {
+  if (query.tape == TapeId::none) return true;
+  // If the first use was not even heard, that is the fault, however late the watch came.
+  const bool heard =
+      !route.empty() && index.trace.heard_by(query.tape, index.trace.nodes[route.front().node]);
+  return tracked(index, routes, query.tape, source, heard ? route.front().node : query.moment);
+}
+
+bool on_one_line(const Trace& trace, const Hop& a, const Hop& b) {
+  const Location first = trace.location(frame_of(trace, a));
+  const Location second = trace.location(frame_of(trace, b));
+  return first.file == second.file && first.span.line == second.span.line;
+}
+
+}  // namespace
+
+bool tracked(const TraceIndex& index, const Routes& routes, TapeId tape, ValueId value, Moment moment) {
+  const Trace& trace = index.trace;
+  const auto recorded = [&](const Node&, const Edge& edge, ValueId output) {
+    const std::optional<Hop> hop = routes.hop(trace.values[output].producer, edge, output);
+    return hop && hop->passes;
+  };
+  const std::vector<ValueId> origins = ancestors(trace, {value}, recorded);
+  return std::any_of(origins.begin(), origins.end(),
+                     [&](ValueId origin) { return index.watched(tape, origin, moment); });
+}
+
+Shortfall explain_missing(const TraceIndex& index, QueryId id, const Routes& routes, ValueId source) {
+  const Trace& trace = index.trace;
+  const Query& query = trace.queries[id];
+  Shortfall shortfall{.query = id, .source = version_that_reaches(index, query, routes, source)};
+  shortfall.route = routes.route(shortfall.source);
+  const bool reaches = routes.reaches(shortfall.source);
+  const bool watched = watched_in_time(index, query, routes, shortfall.source, shortfall.route);
+
+  if (!is_variable(trace, source)) {
+    // PyTorch fills in `.grad` for leaves only.
+    const bool not_a_leaf = query.kind == QueryKind::backward && watched;
+    std::optional<Replacement> replacement;
+    if (!watched || !reaches || not_a_leaf) replacement = find_replaced_variable(index, id, source);
+    if (!replacement && not_a_leaf) replacement = {.tensor = source, .frame = trace.producer(source).frame};
+    if (replacement) {
+      shortfall.cause = Cause::replaced;
+      shortfall.replacement = *replacement;
+      return shortfall;
+    }
+  }
+
+  if (trace.values[source].domain != Domain::floating) {
+    shortfall.cause = Cause::cut;
+  } else if (!reaches) {
+    shortfall.cause = Cause::unconnected;
+  } else if (!watched) {
+    shortfall.cause = Cause::not_watched;
+  } else {
+    shortfall.cause = cuts_along(index, shortfall.route).empty() ? Cause::unseen : Cause::cut;
+  }
+  return shortfall;
+}
+
+std::vector<Hop> cuts_along(const TraceIndex& index, const Route& route) {
+  const Trace& trace = index.trace;
+  std::vector<Hop> cuts;
+  std::size_t in_first_step = 0;
+  bool first_step_goes_on = true;
+  for (std::size_t at = 0; at < route.size(); ++at) {
+    const Hop& hop = route[at];
+    const bool unheard = hop.cut == CutKind::outside_tape;
+    // Once a value has left, a later op outside the tape only continues that one fault.
+    const bool follows_a_cut = at > 0 && !route[at - 1].passes;
+    const bool new_cut = hop.cut && !(unheard && follows_a_cut && !cuts.empty());
+    if (!cuts.empty() && first_step_goes_on) {
+      const bool only_moves = index.kind(trace.nodes[hop.node]) == OpKind::move;
+      first_step_goes_on = (hop.cut || only_moves) && on_one_line(trace, cuts.front(), hop);
+    }
+    if (!new_cut) continue;
+    cuts.push_back(hop);
+    if (first_step_goes_on) in_first_step = cuts.size();
+  }
+  const auto first_step_end = cuts.begin() + static_cast<std::ptrdiff_t>(in_first_step);
+  const auto blamed = std::min_element(cuts.begin(), first_step_end,
+                                       [](const Hop& a, const Hop& b) { return a.cut < b.cut; });
+  if (blamed != first_step_end) std::rotate(cuts.begin(), blamed, blamed + 1);
+  return cuts;
+}
+
+FrameId frame_of(const Trace& trace, const Hop& cut) {
+  const Node& node = trace.nodes[cut.node];
+  if (cut.cut != CutKind::outside_tape) return node.frame;
+  for (ScopeId scope = node.scope; scope != ScopeId::none; scope = trace.scopes[scope].parent) {
+    if (trace.scopes[scope].kind == ScopeKind::backward) return trace.scopes[scope].frame;
+  }
+  return node.frame;
+}
+
+std::vector<ValueId> values_along(ValueId source, const Route& route) {
+  std::vector<ValueId> values{source};
+  for (const Hop& hop : route) values.push_back(hop.to);
+  return values;
+}
+
+}  // namespace whygrad::analysis

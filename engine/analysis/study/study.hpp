@@ -1,0 +1,47 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "engine/analysis/study/histories.hpp"
+#include "engine/analysis/study/shortfall.hpp"
+
+namespace whygrad::analysis {
+
+// A source whose gradient is zero although a path is intact.
+struct ZeroGradient {
+  QueryId query = QueryId::none;  // none if no such step was recorded in full
+  ValueId source = ValueId::none;
+  std::string name;
+  FrameId frame = FrameId::none;
+  int repeats = 1;
+  std::optional<std::int64_t> first_step;  // set if it had gradients before
+};
+
+// What the rules start from: each source's fate, judged over the whole run.
+class Study {
+ public:
+  explicit Study(const Trace& studied);
+
+  const Trace& trace;
+  TraceIndex index;
+  std::vector<QueryVerdict> verdicts;
+  // The first update after a non-finite gradient. Whatever is wrong later follows from that.
+  Moment poisoned_at = Moment::none;
+  std::vector<History> histories;
+  std::vector<Shortfall> shortfalls;
+  std::vector<ZeroGradient> zero_gradients;
+
+  const Routes& routes(QueryId query) const;
+
+ private:
+  mutable std::map<QueryId, std::unique_ptr<Routes>> routes_;
+};
+
+// The parts of a Study, in the order in which they are made.
+void explain_failing_sources(Study& study);
+void explain_raising_queries(Study& study);
+void find_cuts_beside_working_paths(Study& study);
+
+}  // namespace whygrad::analysis

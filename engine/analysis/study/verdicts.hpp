@@ -1,0 +1,14 @@
+#pragma once
+
+#include "engine/analysis/diagnosis.hpp"
+#include "engine/analysis/flow/trace_index.hpp"
+
+namespace whygrad::analysis {
+
+// What each of a query's own sources got. Whether a gradient is partial is found later.
+QueryVerdict judge_sources(const TraceIndex& index, const Query& query);
+
+// A source as its query's target saw it: for a variable, the version that was current then.
+ValueId as_used(const TraceIndex& index, const Query& query, ValueId source);
+
+}  // namespace whygrad::analysis

@@ -1,0 +1,139 @@
+// Cuts between a source and its target where another path works: a lost term of the loss, or a cut that is
+// meant.
+#include <algorithm>
+#include <tuple>
+
+#include "engine/analysis/study/loss_terms.hpp"
+#include "engine/analysis/study/study.hpp"
+
+namespace whygrad::analysis {
+namespace {
+
+bool got_a_gradient(const SourceVerdict& source) {
+  return source.status == Status::ok || source.status == Status::partial;
+}
+
+std::vector<ValueId> served_sources(const QueryVerdict& verdict) {
+  std::vector<ValueId> served;
+  for (const SourceVerdict& source : verdict.sources) {
+    if (got_a_gradient(source)) served.push_back(source.value);
+  }
+  return served;
+}
+
+Route through(const Route& first, const Routes& routes, ValueId middle) {
+  Route whole = first;
+  const Route rest = routes.route(middle);
+  whole.insert(whole.end(), rest.begin(), rest.end());
+  return whole;
+}
+
+void add_lost_terms(Study& study, QueryId id, const Routes& routes, int repeats) {
+  const Query& query = study.trace.queries[id];
+  QueryVerdict& verdict = study.verdicts[row(id)];
+  const LossTerms terms(study.index, query, routes, served_sources(verdict));
+  for (const ValueId term : terms.cut_terms()) {
+    const Routes to_term(study.index, query, {term});
+    std::map<NodeId, bool> deliberate_by_cut;
+    for (SourceVerdict& source : verdict.sources) {
+      if (!got_a_gradient(source) || !to_term.reaches(source.value)) continue;
+      const Route route = to_term.route(source.value);
+      const std::vector<Hop> cuts = cuts_along(study.index, route);
+      if (cuts.empty() || is_snapshot(study.index, cuts.front())) continue;
+      const auto [known, is_new] = deliberate_by_cut.try_emplace(cuts.front().node);
+      if (is_new) known->second = terms.is_deliberate_offset(route);
+      if (known->second) continue;
+
+      source.status = Status::partial;
+      study.shortfalls.push_back({.cause = Cause::cut,
+                                  .effect = Effect::partial,
+                                  .query = id,
+                                  .source = source.value,
+                                  .name = source.name,
+                                  .route = through(route, routes, term),
+                                  .term = term,
+                                  .repeats = repeats,
+                                  .first_step = query.step > 0 ? std::optional(query.step) : std::nullopt});
+    }
+  }
+}
+
+// A cut whose result never leaves the library call that made it is that library's business.
+bool is_internal(const Trace& trace, const Routes& routes, const Hop& cut) {
+  const Node& node = trace.nodes[cut.node];
+  const Route onward = routes.route(cut.to);
+  if (onward.empty() || cut.cut == CutKind::outside_tape) return false;
+  const Node& next = trace.nodes[onward.front().node];
+  const bool columns_known = trace.location(node.frame).span.column > 0;
+  return next.frame == node.frame && (columns_known || node.scope != ScopeId::none) &&
+         routes.gradient_reaches(cut.to);
+}
+
+void add_intended_cuts(Study& study, QueryId id, const Routes& routes, int repeats) {
+  const Trace& trace = study.trace;
+  const QueryVerdict& verdict = study.verdicts[row(id)];
+  IdSet<FrameId> noted;
+  for (const Hop& cut : routes.first_cuts(served_sources(verdict))) {
+    const FrameId frame = frame_of(trace, cut);
+    if (frame == FrameId::none || !noted.insert(frame) || is_internal(trace, routes, cut)) continue;
+    const Routes to_cut(study.index, trace.queries[id], {cut.from});
+    for (const SourceVerdict& source : verdict.sources) {
+      if (!got_a_gradient(source) || !to_cut.gradient_reaches(source.value)) continue;
+      Route route = to_cut.route(source.value);
+      route.push_back(cut);
+      study.shortfalls.push_back({.cause = Cause::cut,
+                                  .effect = Effect::intended,
+                                  .query = id,
+                                  .source = source.value,
+                                  .name = source.name,
+                                  .route = through(route, routes, cut.to),
+                                  .repeats = repeats});
+    }
+  }
+}
+
+// Repeats of a query that differentiate as many ops have the same structure, so one stands for all.
+std::vector<std::vector<QueryId>> alike_queries(const Study& study) {
+  constexpr std::size_t most_kinds_per_line = 12;
+  std::vector<std::vector<QueryId>> kinds;
+  std::map<FrameId, std::map<std::pair<std::size_t, std::size_t>, std::size_t>> kinds_by_line;
+  for (const QueryId id : study.trace.queries.ids()) {
+    const Query& query = study.trace.queries[id];
+    const std::size_t served = served_sources(study.verdicts[row(id)]).size();
+    if (query.targets.empty() || query.error || query.moment > study.poisoned_at || served == 0) continue;
+    if (query.kind == QueryKind::probe) {
+      kinds.push_back({id});
+      continue;
+    }
+    auto& known = kinds_by_line[query.frame];
+    const std::pair signature(query.steps.size(), query.sources.size() + served);
+    if (!known.contains(signature) && known.size() < most_kinds_per_line) {
+      known[signature] = kinds.size();
+      kinds.emplace_back();
+    }
+    if (const auto kind = known.find(signature); kind != known.end()) kinds[kind->second].push_back(id);
+  }
+  return kinds;
+}
+
+}  // namespace
+
+void find_cuts_beside_working_paths(Study& study) {
+  for (const std::vector<QueryId>& alike : alike_queries(study)) {
+    const QueryId first = alike.front();
+    const Routes& routes = study.routes(first);
+    add_lost_terms(study, first, routes, static_cast<int>(alike.size()));
+    add_intended_cuts(study, first, routes, static_cast<int>(alike.size()));
+
+    const std::vector<SourceVerdict>& model = study.verdicts[row(first)].sources;
+    for (const QueryId repeat : alike) {
+      std::vector<SourceVerdict>& sources = study.verdicts[row(repeat)].sources;
+      for (std::size_t at = 0; at < std::min(model.size(), sources.size()); ++at) {
+        if (model[at].status == Status::partial && sources[at].status == Status::ok)
+          sources[at].status = Status::partial;
+      }
+    }
+  }
+}
+
+}  // namespace whygrad::analysis

@@ -1,0 +1,80 @@
+#include "engine/analysis/wording.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "engine/analysis/names.hpp"
+#include "engine/trace/text.hpp"
+
+namespace whygrad::analysis {
+
+bool is_pytorch(const Trace& trace) { return trace.run.dialect == Dialect::pytorch; }
+
+std::string_view in_dialect(const Trace& trace, std::string_view tensorflow, std::string_view pytorch) {
+  return is_pytorch(trace) ? pytorch : tensorflow;
+}
+
+std::string listing(const std::vector<std::string>& names) {
+  constexpr std::size_t most_named = 4;
+  const std::size_t named = names.size() > most_named ? most_named - 1 : names.size();
+  std::string text;
+  for (std::size_t at = 0; at < named; ++at) {
+    if (at > 0) text += at + 1 == names.size() ? " and " : ", ";
+    text += "`" + names[at] + "`";
+  }
+  return named < names.size() ? fmt::format("{} and {} more", text, names.size() - named) : text;
+}
+
+std::string quoted_value(const Trace& trace, ValueId value) { return "`" + value_name(trace, value) + "`"; }
+
+std::string quoted_op(const Trace& trace, const Node& node) {
+  const std::string name = op_name(trace, node);
+  return name.starts_with('.') && name != ".data" && name.find_first_of("(= ") == std::string::npos
+             ? "`" + name + "()`"
+             : "`" + name + "`";
+}
+
+std::string quoted_target(const Trace& trace, const Query& query) {
+  const bool has_name = query.targets.size() == 1 && (trace.values[query.targets[0]].name != Symbol::empty ||
+                                                      is_variable(trace, query.targets[0]));
+  return has_name ? quoted_value(trace, query.targets[0]) : "the target";
+}
+
+std::string identifier_or(const Trace& trace, ValueId value, std::string_view placeholder) {
+  const bool has_name = is_variable(trace, value) || trace.values[value].name != Symbol::empty;
+  const std::string name = has_name ? value_name(trace, value) : "";
+  return name.empty() || name.find_first_of(" /:") != std::string::npos ? std::string(placeholder) : name;
+}
+
+std::string line_text(const Trace& trace, FrameId frame, FrameId seen_from) {
+  const Location place = trace.location(frame);
+  if (!place.known()) return "an unknown line";
+  if (place.file == trace.location(seen_from).file) return fmt::format("line {}", place.span.line);
+  return fmt::format("line {} of {}", place.span.line, trace.text(place.file));
+}
+
+std::string share_text(std::int64_t count, std::int64_t size) {
+  if (size == 1) return "the value";
+  return count == size ? fmt::format("all {} elements", size) : fmt::format("{} of {} elements", count, size);
+}
+
+std::string range_text(const Stats& stats) {
+  const std::string range = stats.min == stats.max ? number_text(stats.min)
+                                                   : fmt::format("between {} and {}", number_text(stats.min),
+                                                                 number_text(stats.max));
+  return stats.size == 1 ? range : fmt::format("{} in all {} elements", range, stats.size);
+}
+
+std::string straight_through(const Trace& trace, std::string_view hard) {
+  return is_pytorch(trace) ? fmt::format("x + ({} - x).detach()", hard)
+                           : fmt::format("x + tf.stop_gradient({} - x)", hard);
+}
+
+FrameId creation_frame(const Trace& trace, ValueId value) {
+  const VariableId variable = trace.values[value].variable;
+  const FrameId declared = variable == VariableId::none ? FrameId::none : trace.variables[variable].frame;
+  return declared == FrameId::none ? trace.producer(value).frame : declared;
+}
+
+}  // namespace whygrad::analysis

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/analysis/flow/walk.hpp"
+
+// Phrases that several rules share.
+namespace whygrad::analysis {
+
+bool is_pytorch(const Trace& trace);
+std::string_view in_dialect(const Trace& trace, std::string_view tensorflow, std::string_view pytorch);
+
+// `a`, `a` and `b`, or `a`, `b`, `c` and 5 more.
+std::string listing(const std::vector<std::string>& names);
+
+// In backticks.
+std::string quoted_value(const Trace& trace, ValueId value);
+std::string quoted_op(const Trace& trace, const Node& node);
+std::string quoted_target(const Trace& trace, const Query& query);
+
+// A value's name if it can stand in suggested code, else the placeholder.
+std::string identifier_or(const Trace& trace, ValueId value, std::string_view placeholder);
+
+// `line 7`, with the file if it is not the one of `seen_from`.
+std::string line_text(const Trace& trace, FrameId frame, FrameId seen_from);
+
+// `3 of 6 elements`, `all 6 elements`, or `the value` for a scalar.
+std::string share_text(std::int64_t count, std::int64_t size);
+
+// `0.5`, `0.5 in all 6 elements` or `between -1.0 and 2.0 in all 6 elements`.
+std::string range_text(const Stats& stats);
+
+// The code that computes `hard` from `x` and passes the gradient as if it had not.
+std::string straight_through(const Trace& trace, std::string_view hard);
+
+// Where a value came to be: for a variable, its construction.
+FrameId creation_frame(const Trace& trace, ValueId value);
+
+}  // namespace whygrad::analysis
