@@ -9,6 +9,7 @@
 #include "app/session/traces.hpp"
 #include "engine/analysis/analyze.hpp"
 #include "importers/trace/trace_file.hpp"
+#include "viz/report/html/inspections.hpp"
 #include "viz/report/output_file.hpp"
 
 namespace whygrad::cli {
@@ -31,7 +32,8 @@ void refuse_overwriting(const CheckArguments& arguments) {
 }
 
 // A folder stands for the processes of one run.
-std::vector<Examination> examine_path(const std::string& path, session::Options options) {
+std::vector<Examination> examine_path(const std::string& path, const CheckArguments& arguments) {
+  session::Options options = arguments.session;
   std::error_code missing;
   const std::vector<std::string> traces =
       fs::is_directory(path, missing) ? session::traces_in(path) : std::vector<std::string>();
@@ -40,7 +42,12 @@ std::vector<Examination> examine_path(const std::string& path, session::Options 
   ProgressLine line("checking " + input.name);
   options.progress = &line.progress();
   if (!traces.empty()) return session::examine_run(traces, options);
-  return {session::Session(input, options).examination()};
+  session::Session session(input, options);
+  if (arguments.report.format->name == "html" && session.can_run_again()) {
+    const report::WantedInspection wanted = report::wanted_inspection(session.examination());
+    if (!wanted.values.empty()) session.inspect(wanted.query, wanted.values);
+  }
+  return {session.examination()};
 }
 
 // Keeps an unreadable file in a report on several, which must not pass for complete without it.
@@ -67,12 +74,11 @@ bool are_ranks_of_one_run(const std::vector<Examination>& examinations) {
 }
 
 std::vector<Examination> examine_all(const CheckArguments& arguments) {
-  if (arguments.files.size() == 1) return examine_path(arguments.files.front(), arguments.session);
+  if (arguments.files.size() == 1) return examine_path(arguments.files.front(), arguments);
   std::vector<Examination> all;
   for (const std::string& path : arguments.files) {
     try {
-      for (Examination& examination : examine_path(path, arguments.session))
-        all.push_back(std::move(examination));
+      for (Examination& examination : examine_path(path, arguments)) all.push_back(std::move(examination));
     } catch (const trace::InputError& error) {
       all.push_back(unreadable(path, error));
     }

@@ -9,10 +9,11 @@ namespace whygrad::report {
 namespace {
 
 constexpr Format format_table[] = {
-    {"text", ".txt", render_text},
-    {"json", ".json", render_json},
-    {"sarif", ".sarif", render_sarif},
-    {"markdown", ".md", render_markdown},
+    {"text", ".txt", render_text},     {"json", ".json", render_json},
+    {"sarif", ".sarif", render_sarif}, {"markdown", ".md", render_markdown},
+    {"html", ".html", render_html},    {"svg", ".svg", render_svg},
+    {"png", ".png", render_png, true}, {"pdf", ".pdf", render_pdf, true},
+    {"dot", ".dot", render_dot},
 };
 
 // Second spellings. They come first, since `.sarif.json` also ends in `.json`.

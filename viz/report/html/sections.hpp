@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+
+#include "viz/report/html/atlas.hpp"
+#include "viz/report/report.hpp"
+
+// The parts of one input's page, as HTML. The script links them by `data-finding`, `data-line`, `data-value`
+// and `data-plate`.
+namespace whygrad::report {
+
+// Escaped, with what stands in backticks as code.
+std::string html_prose(std::string_view sentence);
+
+// `12:7`, for line 7 of the file whose name is symbol 12.
+std::string line_key(const trace::Location& location);
+
+std::string findings_html(const analysis::Examination& examination, const Atlas& atlas,
+                          const Options& options);
+std::string source_html(const analysis::Examination& examination, const Options& options);
+std::string tables_html(const analysis::Examination& examination);
+
+// The stage on which the script shows plates, and the plates themselves.
+std::string graph_html(const analysis::Examination& examination, const Atlas& atlas);
+std::string charts_html(const analysis::Examination& examination, const Atlas& atlas);
+
+// A scene that needs no script.
+std::string inline_svg(const graph::Scene& scene, std::string_view css_class);
+
+}  // namespace whygrad::report

@@ -1,0 +1,221 @@
+#include <algorithm>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "engine/trace/text.hpp"
+#include "viz/graph/legend.hpp"
+#include "viz/graph/marks.hpp"
+#include "viz/report/html/sections.hpp"
+#include "viz/report/messages.hpp"
+#include "viz/report/pictures/markup.hpp"
+#include "viz/report/plain_text.hpp"
+#include "viz/report/tables.hpp"
+#include "viz/report/wording.hpp"
+
+namespace whygrad::report {
+namespace {
+
+constexpr std::size_t widest_source_line = 240;
+constexpr std::size_t longest_whole_file = 2000;
+constexpr int context_lines = 8;
+
+std::string_view style_class(Style style) {
+  constexpr std::string_view names[] = {"plain", "strong",  "faint", "faint",
+                                        "error", "warning", "note",  "good"};
+  return names[static_cast<std::size_t>(style)];
+}
+
+std::string html_table(const std::vector<Row>& rows, bool has_heading) {
+  std::string text = R"(<div class="scroll"><table>)";
+  for (const Row& row : rows) {
+    const std::string_view tag = has_heading && &row == &rows.front() ? "th" : "td";
+    text += "<tr>";
+    for (const Cell& cell : row) {
+      text += fmt::format(R"(<{0} class="{1}"{2}>{3}</{0}>)", tag, style_class(cell.style),
+                          row.size() == 1 ? R"( colspan="9")" : "", html_prose(cell.text));
+    }
+    text += "</tr>\n";
+  }
+  return text + "</table></div>\n";
+}
+
+std::string code_text(std::string_view code) { return escaped(clipped(printable(code), widest_source_line)); }
+
+// One line of source, with the place itself marked.
+std::string excerpt_html(const trace::Trace& trace, const trace::Location& place, std::string_view label,
+                         std::string_view css_class) {
+  const std::string_view line = trace.source_line(place.file, place.span.line);
+  if (line.empty() || line.size() > 4 * widest_source_line) return "";
+  const std::size_t indent = std::min(line.find_first_not_of(" \t"), line.size());
+  const trace::Span& span = place.span;
+  const std::size_t first =
+      span.column > 0 ? std::max(indent, trace::byte_offset(line, span.column)) : indent;
+  const bool ends_here = span.end_column > 0 && span.end_line == span.line;
+  const std::size_t end =
+      ends_here ? std::max(first, trace::byte_offset(line, span.end_column)) : line.size();
+  return fmt::format(
+      R"(<div class="excerpt {}" data-line="{}"><b>{}</b><div><code>{}<mark>{}</mark>{}</code><p>{}</p></div></div>)",
+      css_class, line_key(place), span.line, code_text(line.substr(indent, first - indent)),
+      code_text(line.substr(first, end - first)), code_text(line.substr(end)), html_prose(label));
+}
+
+std::string remarks_html(const trace::Trace& trace, const analysis::Finding& finding) {
+  std::string list;
+  std::string path;
+  for (const Remark& remark : remarks_on(trace, finding)) {
+    if (!remark.table.empty()) {
+      path += "<details><summary>Path from source to target</summary>" + html_table(remark.table, false) +
+              "</details>";
+    }
+    if (remark.lines.empty()) continue;
+    list += fmt::format("<dt>{}</dt>", escaped(remark.title));
+    for (const std::string& line : remark.lines) list += fmt::format("<dd>{}</dd>", html_prose(line));
+  }
+  return "<dl>" + list + "</dl>" + path;
+}
+
+std::string finding_html(const analysis::Examination& examination, std::size_t index, const Atlas& atlas) {
+  const trace::Trace& trace = *examination.trace;
+  const analysis::Finding& finding = examination.diagnosis.findings[index];
+  const auto plate = atlas.finding_plates.find(index);
+  std::string text = fmt::format(
+      R"(<article class="card finding {0}" tabindex="0" data-finding="{1}" data-line="{2}"{3}>)"
+      R"(<header>{4}<b>{5}</b><span>{0}</span><span class="place">{6}</span></header><h3>{7}</h3>)",
+      to_string(finding.severity), index, line_key(finding.location),
+      plate == atlas.finding_plates.end() ? "" : fmt::format(R"( data-plate="{}")", plate->second),
+      inline_svg(graph::mark_icon(finding.rule, graph::severity_ink(finding.severity)), "icon"),
+      escaped(finding.rule), escaped(location_text(trace, finding.location)), html_prose(finding.message));
+  text += excerpt_html(trace, finding.location, finding.label, "primary");
+  for (const analysis::Label& related : finding.related)
+    text += excerpt_html(trace, related.location, related.text, "related");
+  return text + remarks_html(trace, finding) + "</article>\n";
+}
+
+std::string failure_html(const analysis::Examination& examination) {
+  const trace::Trace& trace = *examination.trace;
+  if (!trace.run.failure) return "";
+  const trace::Failure& failure = *trace.run.failure;
+  const bool explained = examination.diagnosis.failure_explained;
+  return fmt::format(
+      R"(<article class="card {}"><header><b>{}</b><span class="place">{}</span></header><h3>{}</h3>{}<p>{}</p></article>)",
+      explained ? "note" : "error", explained ? "the program then failed" : "the program failed",
+      escaped(location_text(trace, trace.location(failure.frame))),
+      html_prose(exception_text(failure.type, failure.message)),
+      excerpt_html(trace, trace.location(failure.frame), "", "primary"), html_prose(failure.help));
+}
+
+// All of a short file; of a long one, the lines around its findings.
+std::vector<bool> lines_to_show(const trace::SourceFile& file,
+                                const std::map<int, analysis::Severity>& marked, bool recorded) {
+  std::vector<bool> shown(file.lines.size() + 1);
+  for (int line = 1; line <= std::ssize(file.lines); ++line) {
+    const auto near = marked.lower_bound(line - context_lines);
+    shown[line] = file.lines.size() <= longest_whole_file ||
+                  (near != marked.end() && near->first <= line + context_lines);
+    // A recorder leaves blank the lines that it does not need.
+    if (recorded && file.lines[line - 1].empty()) shown[line] = false;
+  }
+  return shown;
+}
+
+std::string file_html(const analysis::Examination& examination, const trace::SourceFile& file,
+                      const Options& options) {
+  std::map<int, analysis::Severity> marked;
+  for (const analysis::Finding& finding : examination.diagnosis.findings) {
+    if (finding.location.file == file.path && is_shown(finding, options))
+      marked.emplace(finding.location.span.line, finding.severity);
+  }
+  const std::vector<bool> shown = lines_to_show(file, marked, examination.trace->run.recorded);
+  std::string lines;
+  for (int line = 1; line <= std::ssize(file.lines); ++line) {
+    if (!shown[line]) continue;
+    lines +=
+        fmt::format(R"(<div class="line{}{}{}" data-line="{}"><b>{}</b><code>{}</code></div>)"
+                    "\n",
+                    !lines.empty() && !shown[line - 1] ? " after-gap" : "", marked.contains(line) ? " " : "",
+                    marked.contains(line) ? to_string(marked[line]) : "", line_key({file.path, {line}}), line,
+                    code_text(file.lines[line - 1]));
+  }
+  if (lines.empty()) return "";
+  return fmt::format(R"(<div class="card flush"><h4>{}</h4><div class="source"><div>{}</div></div></div>)",
+                     escaped(examination.trace->text(file.path)), lines);
+}
+
+std::string output_html(std::string_view output) {
+  constexpr std::size_t longest = 20'000;
+  if (output.empty()) return "";
+  const bool shortened = output.size() > longest;
+  return fmt::format(R"(<h2>Output</h2><pre class="card output">{}{}</pre>)", shortened ? "…" : "",
+                     escaped(output.substr(shortened ? output.size() - longest : 0)));
+}
+
+}  // namespace
+
+std::string html_prose(std::string_view sentence) {
+  std::string text;
+  for (std::size_t opening = sentence.find('`'); opening != std::string_view::npos;
+       opening = sentence.find('`')) {
+    const std::size_t closing = sentence.find('`', opening + 1);
+    if (closing == std::string_view::npos) break;
+    text += fmt::format("{}<code>{}</code>", escaped(sentence.substr(0, opening)),
+                        escaped(sentence.substr(opening + 1, closing - opening - 1)));
+    sentence.remove_prefix(closing + 1);
+  }
+  return text + escaped(sentence);
+}
+
+std::string line_key(const trace::Location& location) {
+  return fmt::format("{}:{}", trace::row(location.file), location.span.line);
+}
+
+std::string findings_html(const analysis::Examination& examination, const Atlas& atlas,
+                          const Options& options) {
+  std::string text;
+  std::string notes;
+  std::size_t note_count = 0;
+  for (const trace::Notice& notice : notices(*examination.trace))
+    text += R"(<p class="notice">)" + html_prose(notice.message) + "</p>";
+  const std::vector<analysis::Finding>& findings = examination.diagnosis.findings;
+  for (std::size_t index = 0; index < findings.size(); ++index) {
+    const bool shown = is_shown(findings[index], options);
+    (shown ? text : notes) += finding_html(examination, index, atlas);
+    note_count += shown ? 0 : 1;
+  }
+  text += failure_html(examination);
+  if (findings.size() == note_count) {
+    const Summary summary = summarize({&examination, 1}, options);
+    text += fmt::format(R"(<article class="card {}"><header><b>{}</b></header><p>{}</p></article>)",
+                        summary.tone == Summary::Tone::good ? "good" : "warning", escaped(summary.verdict),
+                        html_prose(summary.detail));
+  }
+  if (note_count > 0) {
+    text += fmt::format(R"(<details class="notes"><summary>{} on what looks intended</summary>{}</details>)",
+                        count_text(note_count, "note"), notes);
+  }
+  return "<h2>Findings</h2>" + text;
+}
+
+std::string source_html(const analysis::Examination& examination, const Options& options) {
+  std::string files;
+  for (const trace::SourceFile& file : examination.trace->files)
+    files += file_html(examination, file, options);
+  return (files.empty() ? "" : "<h2>Code</h2>" + files) + output_html(examination.trace->run.output);
+}
+
+std::string tables_html(const analysis::Examination& examination) {
+  std::string text;
+  for (const SourceTable& table : source_tables(examination)) {
+    if (text.empty()) text = "<h2>Sources</h2>";
+    text +=
+        fmt::format(R"(<div class="card flush sources"><h4>{}</h4>{}{}</div>)", html_prose(table.title),
+                    html_table(table.rows, true),
+                    table.error.empty() ? "" : R"(<p class="raised">)" + html_prose(table.error) + "</p>");
+  }
+  const std::vector<Row> components = component_table(examination);
+  if (!components.empty())
+    text += R"(<h2>Components</h2><div class="card flush">)" + html_table(components, true) + "</div>";
+  return text;
+}
+
+}  // namespace whygrad::report
