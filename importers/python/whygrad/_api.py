@@ -139,7 +139,7 @@ class Run:
             return f"<pre>whygrad: {html.escape(str(error))}</pre>"
         # A frame keeps the report's scripts and styles apart from the notebook's.
         style = "width:100%;height:640px;border:0"
-        return f'<iframe title="whygrad report" sandbox="allow-scripts" style="{style}" srcdoc="{page}"></iframe>'
+        return f'<iframe title="whygrad" sandbox="allow-scripts" style="{style}" srcdoc="{page}"></iframe>'
 
     def _recorded_traces(self) -> list[str]:
         if self._traces is None:

@@ -6,10 +6,13 @@ import ast
 import functools
 import linecache
 import warnings
+from typing import Any
 
 # Line, column, end line and end column, as `ast` counts them: columns are UTF-8 offsets from 0.
 Position = tuple[int, int, int, int]
 Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+
+_SILENCE = ("ignore", None, Warning, "<quoted source>", 0)
 
 
 def position_of(node: ast.expr | ast.stmt) -> Position:
@@ -35,12 +38,15 @@ class Source:
                     self._statement_on[line] = parent
 
     def _parse(self) -> ast.Module:
+        # The interpreter has warned already. `catch_warnings` would make it repeat its other warnings.
+        filters: Any = warnings.filters
+        filters.insert(0, _SILENCE)
         try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")  # the interpreter has given them already
-                return ast.parse("\n".join(self.lines))
+            return ast.parse("\n".join(self.lines), _SILENCE[3])
         except (SyntaxError, ValueError, RecursionError):
             return ast.Module(body=[], type_ignores=[])
+        finally:
+            filters.remove(_SILENCE)
 
     def line(self, number: int) -> str:
         return self.lines[number - 1] if 0 < number <= len(self.lines) else ""

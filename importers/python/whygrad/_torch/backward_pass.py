@@ -14,7 +14,7 @@ from .._core.stats import Health, Measurement, health_of
 from .._core.writer import Record
 from .context import Context
 from .graph import Op, Visited, grad_fn, leaf_of
-from .measure import measure
+from .measure import measure, same_elements
 from .values import Values
 
 
@@ -43,6 +43,9 @@ class BackwardPass:
         self._parts: collections.Counter[tuple[int, int]] = collections.Counter()  # still to come
         self._sums: dict[tuple[int, int], Any] = {}
         self._has_halves = False
+        self._latest: Measurement | None = (
+            None  # of what the running node received, unless it may change that
+        )
 
     def watch(self, nodes: dict[Any, Visited]) -> None:
         for node, visited in nodes.items():
@@ -82,6 +85,7 @@ class BackwardPass:
     def _before(self, node: Any, visited: Visited, gradients: tuple[Any, ...]) -> None:
         tag, op, edges = visited
         self.running = (node, op)
+        self._latest = None
         with self._context.inside():
             if self.on_start is not None:
                 on_start, self.on_start = self.on_start, None
@@ -93,6 +97,10 @@ class BackwardPass:
             for number, value in tag.values.items():
                 if gradients[number] is not None and (op is not None or number in tag.aliases):
                     stats = self._arriving(node, number, gradients[number])
+                    if len(gradients) == 1 and not isinstance(
+                        node, torch.autograd.function.BackwardCFunction
+                    ):
+                        self._latest = stats
                     for alias in reversed(tag.aliases.get(number, [])):
                         self.steps[alias.node] = Step({alias.new: stats}, {alias.old: stats})
                     if op is not None:
@@ -114,7 +122,9 @@ class BackwardPass:
             return stats
         return self._measure(gradient)
 
-    def _after(self, visited: Visited, inputs: list[int | None], sent: tuple[Any, ...], _: Any) -> None:
+    def _after(
+        self, visited: Visited, inputs: list[int | None], sent: tuple[Any, ...], received: Any
+    ) -> None:
         self.running = None
         op = visited.op
         if op is None:
@@ -124,9 +134,12 @@ class BackwardPass:
                 if gradient is not None and (made := grad_fn(gradient)) is not None:
                     self._tags.note_origin(made, op.node)
                 if value is not None:
-                    self._send(op.node, value, target, gradient)
+                    handed_on = self._latest is not None and same_elements(gradient, received[0])
+                    self._send(op.node, value, target, gradient, self._latest if handed_on else None)
 
-    def _send(self, node: int, value: int, target: tuple[Any, int], gradient: Any) -> None:
+    def _send(
+        self, node: int, value: int, target: tuple[Any, int], gradient: Any, known: Measurement | None
+    ) -> None:
         part = (node, value)
         self._parts[part] -= 1
         if gradient is None:
@@ -137,7 +150,7 @@ class BackwardPass:
         elif self._parts[part] > 0:  # the op uses this input more than once
             self._sums[part] = gradient.detach().clone()
         else:
-            stats = self.steps[node].outgoing[value] = self._measure(gradient)
+            stats = self.steps[node].outgoing[value] = known or self._measure(gradient)
             if (address := _address(gradient)) is not None:
                 self._sent[target] = (address, stats)
         if self._parts[part] <= 0 and part in self._sums:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,16 +14,17 @@ from .._core.writer import Record
 
 _READABLE_DEVICES = {"cpu", "cuda", "mps", "xpu"}
 _WIDE = (torch.float32, torch.float64)
+_FEW_ELEMENTS = 200  # up to here Python is faster than five calls of PyTorch
 
 
-def describe(tensor: Any, measured: bool = True) -> Record:
+def describe(tensor: Any, measured: bool = True, known: Measurement | None = None) -> Record:
     """A value's record."""
     dtype = tensor.dtype
     record: Record = {"dtype": dtype_name(dtype), "shape": shape_of(tensor)}
     if not is_floating(tensor):
         record["domain"] = "boolean" if dtype is torch.bool else "integer"
     if measured:
-        record["stats"] = measure(tensor)
+        record["stats"] = known or measure(tensor)
     return record
 
 
@@ -89,12 +91,18 @@ def _is_readable(tensor: Any) -> bool:
 def _measure(tensor: Any) -> Stats:
     size = tensor.numel()
     flat = tensor.detach()
+    if 0 < size <= _FEW_ELEMENTS and flat.layout is torch.strided and not flat.is_complex():
+        elements = flat.reshape(-1).tolist()
+        total = sum(elements)
+        if math.isfinite(total):
+            summary = (min(elements), max(elements), total / size, math.hypot(*elements))
+            return Stats(size, elements.count(0), 0, 0, *map(short, summary))
     if flat.layout is not torch.strided:
         flat = flat.coalesce().values() if flat.is_sparse else flat.values()
     if flat.is_complex():
         flat = flat.abs()
     if not flat.is_contiguous():  # a transposed or channels-last tensor needs no copy this way
-        flat = flat.permute(sorted(range(flat.dim()), key=flat.stride, reverse=True))
+        flat = _in_memory_order(flat)
     flat = flat.reshape(-1) if flat.dtype in _WIDE else flat.float().reshape(-1)
     implicit_zeros = size - flat.numel()
     if flat.numel() == 0:
@@ -111,11 +119,38 @@ def _measure(tensor: Any) -> Stats:
     if implicit_zeros:
         low, high = min(low, 0), max(high, 0)
     finite = size - nans - infinities
-    # Counting floats is ten times slower than counting booleans.
-    zeros = finite - flat.bool().count_nonzero().item() if low <= 0 <= high else 0
+    zeros = implicit_zeros + _count_zeros(flat) if low <= 0 <= high else 0
     scale = safe_scale(low, high)
     if scale != 1:
         flat = flat.cpu().double() / scale
     mean = scale * flat.sum().item() / finite
-    norm = scale * torch.linalg.vector_norm(flat).item()
+    norm = scale * math.sqrt(flat.dot(flat).item())
     return Stats(size, zeros, nans, infinities, short(low), short(high), short(mean), short(norm))
+
+
+def _count_zeros(flat: Any) -> int:
+    """NumPy is three times as fast as counting booleans, and that ten times as fast as counting floats."""
+    numpy = sys.modules.get("numpy")
+    if flat.is_cpu and numpy is not None and hasattr(numpy, "from_dlpack"):
+        # Unlike `.numpy()`, this leaves the storage resizable.
+        return int(numpy.count_nonzero(numpy.from_dlpack(flat.resolve_neg()) == 0))
+    return int(flat.numel() - flat.bool().count_nonzero())
+
+
+def same_elements(first: Any, second: Any) -> bool:
+    """Whether one tensor is the other, or a view of the whole of it, and so has the same statistics."""
+    if type(first) is not torch.Tensor or type(second) is not torch.Tensor or first.dtype is not second.dtype:
+        return False
+    try:
+        same_memory = (first.data_ptr(), first.numel()) == (second.data_ptr(), second.numel())
+        return same_memory and _is_dense(first) and _is_dense(second)
+    except RuntimeError:  # sparse, or a batch under vmap
+        return False
+
+
+def _is_dense(tensor: Any) -> bool:
+    return bool(tensor.is_contiguous() or _in_memory_order(tensor.detach()).is_contiguous())
+
+
+def _in_memory_order(tensor: Any) -> Any:
+    return tensor.permute(sorted(range(tensor.dim()), key=tensor.stride, reverse=True))

@@ -19,7 +19,7 @@ from .catalog import Function, Kind
 from .context import Context, is_transformed
 from .graph import Op, grad_fn
 from .invocation import Invocation, tensors_in
-from .measure import describe, is_floating, measure
+from .measure import describe, is_floating, measure, same_elements
 from .values import Entry, Values, is_variable, version_of
 from .writes import Writes
 
@@ -106,8 +106,12 @@ class Ops:
             invocation.keys = [self._values.tags.key_of(tensor) for tensor in invocation.tensors]
             return invocation
         tensors, unrecorded = invocation.tensors, self._values.unrecorded
-        is_library_read = function.kind is Kind.READ_GRAD
-        if not by_user and (is_library_read or (tensors and all(map(unrecorded.get, tensors)))):
+        if function.name == "empty" and not by_user and not self._context.thread.calls:
+            return None  # a layer makes room for a parameter
+        reads_grad = function.kind is Kind.READ_GRAD
+        if reads_grad:
+            self._values.fresh_gradients.clear()
+        if not by_user and (reads_grad or (tensors and all(map(unrecorded.get, tensors)))):
             invocation.skipped = True  # clipping, for one, would fill the graph with ops on gradients
             return invocation
         invocation.place = place = self._context.here()
@@ -191,12 +195,16 @@ class Ops:
         fields = {"call": invocation.spelling(), "measured": name not in catalog.UNINITIALISED, **fields}
         if not invocation.tensors and not invocation.links:
             fields.setdefault("role", "constant")
+        if len(results) == len(invocation.tensors) == 1 and same_elements(results[0], invocation.tensors[0]):
+            fields["known"] = invocation.entries[0].stats
         op = None
         if dropped:
             cut = "state_write" if name == "deepcopy" else "non_differentiable"
             values.add_op(name, invocation.entries, invocation.edges(cut), dropped, place, **fields)
         if kept:
             op = values.add_op(name, invocation.entries, invocation.edges(), kept, place, **fields)
+        if invocation.carries_data():
+            values.explain(results, zip(invocation.tensors, invocation.entries))
         for result in results:
             entry = values.entry(result)
             entry.derived = invocation.carries_variable() or result.requires_grad
@@ -210,7 +218,7 @@ class Ops:
         (tensor, *_), (entry, *_), place = invocation.tensors, invocation.entries, invocation.place
         function = invocation.function
         call = invocation.spelling() if function.call.startswith(".") else invocation.callee()
-        record = describe(tensor) | {"home": "host"}
+        record = describe(tensor, known=entry.stats) | {"home": "host"}
         inputs = [edge(entry.value, "leaves_framework")]
         _, (value,) = self._context.node(
             function.name, inputs, [record], place, role="host", call=call or function.call

@@ -98,6 +98,7 @@ class Optimizers:
         def zero_grad(*args: Any, **kwargs: Any) -> None:
             if not self._context.window.full:
                 return original(*args, **kwargs)
+            self._values.fresh_gradients.clear()
             with self._context.lifted():
                 return original(*args, **kwargs)
 
@@ -175,7 +176,7 @@ class Optimizers:
         parameters = _parameters(step.optimizer)
         self._hold([each for each in parameters if not self._is_held(each)], step.place)
         gradients = [parameter.grad for parameter in parameters]
-        stats = [None if each is None else measure(each) for each in gradients] if window.full else None
+        stats = [self._values.gradient_stats(each) for each in parameters] if window.full else None
         states = healths(gradients) if stats is None else [health_of(each) for each in stats]
         if Health.NON_FINITE in states and self.loss_scale() > 1:
             return  # a fused optimizer is handed the overflow, and skips the step itself

@@ -46,6 +46,7 @@ class _Query:
         self.graph: Graph = walk(self.targets)
         self.leaves: dict[int, Any] = {}
         self.carried: list[Any] = []  # leaves whose gradients a step has used
+        self.cleared: list[Any] = []  # leaves whose `.grad` will be just what this pass gives them
         self.target_entries: list[Entry] = []
         self.seed_entries: list[Entry] = []
         self.measured: BackwardPass | None = None
@@ -147,6 +148,8 @@ class Queries:
             # A rank that waits for another at the end of the pass may be killed there, so write before that.
             engine = torch.autograd.Variable._execution_engine
             query.measured.on_start = lambda: engine.queue_callback(lambda: self._write_early(query))
+        elif not named:
+            query.cleared = [leaf for leaf in query.leaves.values() if _is_cleared(leaf)]
         return query
 
     def _rebuild(self, query: _Query) -> bool:
@@ -173,6 +176,7 @@ class Queries:
     def _join(self, query: _Query, targets: list[Any]) -> None:
         """A reentrant checkpoint starts a pass inside the pass."""
         graph = walk(targets)
+        query.cleared.clear()
         if not query.graph.keys() & graph.keys() - {node for node, edges in graph.items() if not edges}:
             self._add_leaves(query, graph, [])
             if query.measured is not None:
@@ -200,6 +204,12 @@ class Queries:
                 if hooks is not None:
                     hooks.finish()
             self._optimizers.keep_uncleared(query.carried)
+            received = query.measured.received if query.measured and self._context.window.full else {}
+            self._values.fresh_gradients = {
+                id(leaf): (id(leaf.grad), received[id(leaf)])
+                for leaf in query.cleared
+                if id(leaf) in received
+            }
             if error is None or isinstance(error, Exception):
                 kept = query.written or self._write(query, result, error)
             if error is not None:
@@ -355,6 +365,10 @@ class Queries:
                 call="torch.autograd.grad",
             )
             self._recording.links.made_tensor(query.place)
+
+
+def _is_cleared(leaf: Any) -> bool:
+    return leaf.grad is None and not getattr(leaf, "_post_accumulate_grad_hooks", None)
 
 
 def _spelling_of_inputs(place: Place) -> str | None:

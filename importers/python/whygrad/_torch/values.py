@@ -12,12 +12,14 @@ import torch
 from .._core.frames import Place
 from .._core.identity import IdentityMap
 from .._core.recording import Edge, edge
+from .._core.stats import Health, Measurement, health_of
 from .._core.writer import clean
 from .context import TAPE, Context
 from .graph import Key, Op, Tags, grad_fn
 from .measure import describe, measure
 
 _MAX_MEASURED_OUTPUTS = 256
+_LARGE = 1 << 16  # elements
 
 
 @dataclass(slots=True)
@@ -28,7 +30,7 @@ class Entry:
     derived: bool  # from a variable
     key: Key
     epoch: int
-    measured: bool = True
+    stats: Measurement | None = None  # None for a variable that has not been read yet
     is_state: bool = False  # a buffer that was written to
     origin: weakref.ref[Any] | None = None  # whose memory it shares, after `detach` or `.data`
 
@@ -42,6 +44,7 @@ class Leaf:
     variable: int | None = None
     trainable: bool = True
     held: bool = False  # by an optimizer
+    was_measured: bool = False
 
 
 def version_of(tensor: Any) -> int:
@@ -63,6 +66,7 @@ class Values:
         self.leaves: IdentityMap[Leaf] = IdentityMap()
         self.unrecorded: IdentityMap[bool] = IdentityMap()  # gradients that only library code has read
         self.used_gradients: IdentityMap[bool] = IdentityMap()  # by an optimizer step, and not cleared since
+        self.fresh_gradients: dict[int, tuple[int, Measurement]] = {}  # see `gradient_stats`
         self._context = context
         self._epoch = 0  # grows when variables may have changed unseen
         context.recording.names.value_of = self._value_of
@@ -70,6 +74,7 @@ class Values:
 
     def expire(self) -> None:
         self._epoch += 1
+        self.fresh_gradients.clear()
 
     def forget(self, tensor: Any) -> None:
         for table in (self.entries, self.leaves, self.unrecorded, self.used_gradients):
@@ -92,12 +97,26 @@ class Values:
         return entry
 
     def read(self, tensor: Any, place: Place) -> Entry:
-        """Like `current`. A variable is measured only when it is read, as most first versions never are."""
+        """Like `current`. A variable is measured only when it is read, and a large one only the first time."""
         entry = self.current(tensor, place)
-        if not entry.measured:
-            entry.measured = True
-            self._context.recording.add("amend_value", id=entry.value, stats=measure(tensor))
+        if entry.stats is None:
+            leaf = self.leaves.get(tensor)
+            if leaf is None or not leaf.was_measured or tensor.numel() < _LARGE:
+                self._measure_late(tensor, entry)
+            if leaf is not None:
+                leaf.was_measured = True
         return entry
+
+    def explain(self, results: Iterable[Any], inputs: Iterable[tuple[Any, Entry]]) -> None:
+        """Measures the large variables behind a result that is zero or not finite."""
+        if any(health_of(self.entry(result).stats) is not Health.ALIVE for result in results):
+            for tensor, entry in inputs:
+                if entry.stats is None and entry.version == version_of(tensor):
+                    self._measure_late(tensor, entry)
+
+    def _measure_late(self, tensor: Any, entry: Entry) -> None:
+        entry.stats = measure(tensor)
+        self._context.recording.add("amend_value", id=entry.value, stats=entry.stats)
 
     def add_op(
         self,
@@ -107,20 +126,22 @@ class Values:
         outputs: Sequence[Any],
         place: Place,
         measured: bool = True,
+        known: Measurement | None = None,
         **fields: Any,
     ) -> Op:
         """Writes a node whose outputs these tensors then hold. `sources` are the entries behind `inputs`."""
         sources = list(sources)
-        records = [describe(each, measured and n < _MAX_MEASURED_OUTPUTS) for n, each in enumerate(outputs)]
+        records = [
+            describe(each, measured and n < _MAX_MEASURED_OUTPUTS, known) for n, each in enumerate(outputs)
+        ]
         node, values = self._context.node(name, inputs, records, place, **fields)
         calls = self._context.thread.calls
         keys = {source.key: source.value for source in sources}
         op = Op(node, keys, name, place.frame, calls[-1].scope if calls else None)
         derived = any(source.derived for source in sources)
-        for tensor, value in zip(outputs, values):
-            self._hold(tensor, value, place, derived or tensor.requires_grad).key = self.tag(
-                tensor, op, value
-            )
+        for tensor, value, record in zip(outputs, values, records):
+            entry = self._hold(tensor, value, place, derived or tensor.requires_grad)
+            entry.key, entry.stats = self.tag(tensor, op, value), record.get("stats", ())
         return op
 
     def add_summary(
@@ -161,7 +182,7 @@ class Values:
         place = place._replace(frame=leaf.frame)
         record = describe(tensor, measured=False) | {"variable": leaf.variable}
         _, (value,) = self._context.node(op, inputs, [record], place, role="variable", **fields)
-        return self._hold(tensor, value, place, derived=True, measured=False)
+        return self._hold(tensor, value, place, derived=True)
 
     def add_versions(
         self, tensors: Sequence[Any], op: str, inputs: Sequence[Edge], place: Place, **fields: Any
@@ -171,7 +192,7 @@ class Values:
             describe(each, measured=False) | {"variable": self.variable(each, place)} for each in tensors
         ]
         _, values = self._context.node(op, inputs, records, place, role="write", **fields)
-        return [self._hold(each, value, place, True, measured=False) for each, value in zip(tensors, values)]
+        return [self._hold(each, value, place, True) for each, value in zip(tensors, values)]
 
     def declare(self, tensor: Any, frame: int | None) -> Leaf:
         leaf = self.leaves.get(tensor)
@@ -192,14 +213,22 @@ class Values:
             self._context.recording.add("amend_variable", id=leaf.variable, name=name)
         leaf.name = name
 
+    def gradient_stats(self, leaf: Any) -> Measurement | None:
+        """Of its `.grad`. The latest pass has measured that, if it made it and nothing has looked at it since."""
+        gradient = leaf.grad
+        if gradient is None:
+            return None
+        identity, stats = self.fresh_gradients.pop(id(leaf), (None, ()))
+        return stats if identity == id(gradient) else measure(gradient)
+
     def note_trainable(self, tensor: Any, entry: Entry, frame: int | None) -> None:
         leaf = self.leaves.get(tensor)
         if leaf is not None and leaf.trainable != tensor.requires_grad:
             leaf.trainable = tensor.requires_grad
             self._context.recording.add("watch", tape=TAPE, value=entry.value, on=leaf.trainable, frame=frame)
 
-    def _hold(self, tensor: Any, value: int, place: Place, derived: bool, measured: bool = True) -> Entry:
-        entry = Entry(value, version_of(tensor), place.frame, derived, -id(tensor), self._epoch, measured)
+    def _hold(self, tensor: Any, value: int, place: Place, derived: bool) -> Entry:
+        entry = Entry(value, version_of(tensor), place.frame, derived, -id(tensor), self._epoch)
         previous = self.entries.get(tensor)
         if previous is not None:
             entry.origin, entry.is_state = previous.origin, previous.is_state
