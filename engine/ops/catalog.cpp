@@ -30,9 +30,8 @@ constexpr Family families[] = {
          "Square Tan",
      .non_differentiable = "Ceil Floor Rint Round"},
     // Activations
-    {.differentiable =
-         "Elu EluGrad LeakyRelu LeakyReluGrad Relu Relu6 Relu6Grad ReluGrad Selu Sigmoid "
-         "SigmoidGrad Softplus Softsign Tanh TanhGrad"},
+    {.differentiable = "Elu EluGrad LeakyRelu LeakyReluGrad Relu Relu6 Relu6Grad ReluGrad Selu Sigmoid "
+                       "SigmoidGrad Softplus Softsign Tanh TanhGrad"},
     // Comparisons and logic
     {.differentiable = "SelectV2",
      .non_differentiable = "Equal Greater GreaterEqual IsFinite IsInf IsNan Less LessEqual LogicalAnd "
@@ -54,6 +53,31 @@ constexpr Family families[] = {
                        "UnsortedSegmentMin UnsortedSegmentSum"},
     // Products
     {.differentiable = "BatchMatMulV2 Einsum MatMul"},
+    // Linear algebra
+    {.differentiable =
+         "Cholesky LogMatrixDeterminant MatrixBandPart MatrixDeterminant MatrixDiagPartV3 MatrixDiagV3 "
+         "MatrixInverse MatrixSetDiagV3 MatrixSolve MatrixTriangularSolve Qr SelfAdjointEigV2 Svd"},
+    // Losses and normalization
+    {.differentiable = "BiasAdd FakeQuantWithMinMaxVars L2Loss LogSoftmax Softmax "
+                       "SoftmaxCrossEntropyWithLogits SparseSoftmaxCrossEntropyWithLogits"},
+    // Convolution and pooling
+    {.differentiable =
+         "AvgPool AvgPool3D AvgPool3DGrad AvgPoolGrad Conv2D Conv2DBackpropFilter Conv2DBackpropInput Conv3D "
+         "Conv3DBackpropFilterV2 Conv3DBackpropInputV2 DepthwiseConv2dNative "
+         "DepthwiseConv2dNativeBackpropFilter DepthwiseConv2dNativeBackpropInput MaxPool MaxPool3D "
+         "MaxPool3DGrad MaxPool3DGradGrad MaxPoolGrad MaxPoolGradGrad"},
+    // Images
+    {.differentiable = "ResizeBicubic ResizeBilinear ResizeNearestNeighbor ScaleAndTranslate",
+     .non_differentiable = "HSVToRGB ResizeBilinearGrad",
+     .unregistered = "AdjustContrastv2 AdjustHue AdjustSaturation ResizeArea ResizeBicubicGrad "
+                     "ResizeNearestNeighborGrad ScaleAndTranslateGrad"},
+    // Strings
+    {.non_differentiable = "AsString ReduceJoin StringJoin StringLength StringLower StringSplitV2 "
+                           "StringStrip StringToNumber StringUpper"},
+    // Random numbers
+    {.non_differentiable =
+         "Multinomial RandomShuffle RandomStandardNormal RandomUniform RandomUniformInt TruncatedNormal",
+     .unregistered = "RandomPoissonV2"},
 };
 
 void declare_all(autodiff::Registry& registry, std::string_view names, GradientState state) {

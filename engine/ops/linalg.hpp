@@ -30,6 +30,8 @@ Tensor singular_values(const Tensor& x);
 
 // Singular values below `cutoff` times the largest count as zero.
 Tensor pseudo_inverse(const Tensor& x, double cutoff);
+// The count of singular values above `tolerance`, which by default is what rounding explains.
+Tensor matrix_rank(const Tensor& x, const Tensor& tolerance = {});
 Tensor matrix_exponential(const Tensor& x);
 
 // The norm induced by the vector norm of order 1, 2 or infinity, over any two axes.

@@ -1,0 +1,116 @@
+#include "engine/ops/random.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "engine/autodiff/context.hpp"
+#include "engine/ops/core.hpp"
+#include "engine/tensor/draws.hpp"
+#include "engine/tensor/seeds.hpp"
+
+namespace whygrad::ops {
+namespace {
+
+tensor::Philox reserve_stream(std::string_view op, DType dtype, std::uint64_t blocks,
+                              const Randomness& from) {
+  if (from.stream == nullptr) {
+    const std::string kernel = fmt::format("{} {}", op, tensor::dtype_name(dtype));
+    return autodiff::Context::current().seeds().reserve(kernel, from.seed, blocks);
+  }
+  const tensor::Philox start = *from.stream;
+  from.stream->skip(blocks);
+  return start;
+}
+
+std::uint64_t blocks_for(const Shape& shape) {
+  return tensor::element_count(shape) * tensor::blocks_per_draw;
+}
+
+Tensor draw_floats(std::string_view op, decltype(&tensor::draw_uniform) draw, const Shape& shape, DType dtype,
+                   const Randomness& from) {
+  if (!tensor::is_floating(dtype)) {
+    throw tensor::invalid_argument(
+        fmt::format("`{}` draws floating numbers, not {}", op, tensor::dtype_name(dtype)));
+  }
+  return constant(draw(reserve_stream(op, dtype, blocks_for(shape), from), dtype, shape), op);
+}
+
+void require_index_dtype(std::string_view op, DType dtype) {
+  if (dtype == DType::int32 || dtype == DType::int64) return;
+  throw tensor::value_error(fmt::format("`{}` draws int32 or int64, not {}", op, tensor::dtype_name(dtype)));
+}
+
+}  // namespace
+
+Tensor random_uniform(const Shape& shape, DType dtype, const Randomness& from) {
+  return draw_floats("RandomUniform", tensor::draw_uniform, shape, dtype, from);
+}
+
+Tensor random_normal(const Shape& shape, DType dtype, const Randomness& from) {
+  return draw_floats("RandomStandardNormal", tensor::draw_normal, shape, dtype, from);
+}
+
+Tensor truncated_normal(const Shape& shape, DType dtype, const Randomness& from) {
+  return draw_floats("TruncatedNormal", tensor::draw_truncated_normal, shape, dtype, from);
+}
+
+Tensor random_integers(const Shape& shape, std::int64_t low, std::int64_t high, DType dtype,
+                       const Randomness& from) {
+  constexpr std::string_view op = "RandomUniformInt";
+  require_index_dtype(op, dtype);
+  if (low >= high) {
+    throw tensor::invalid_argument(
+        fmt::format("`{}` needs minval < maxval, but got {} and {}", op, low, high));
+  }
+  const tensor::Philox stream = reserve_stream(op, dtype, blocks_for(shape), from);
+  return constant(tensor::draw_integers(stream, dtype, shape, low, high), op);
+}
+
+Tensor categorical(const Tensor& logits, std::int64_t count, DType dtype, const Randomness& from) {
+  constexpr std::string_view op = "Multinomial";
+  tensor::require_floating(op, logits.array());
+  tensor::require_rank(op, logits.array(), 2);
+  require_index_dtype(op, dtype);
+  if (logits.extent(1) == 0) throw tensor::invalid_argument("`Multinomial` needs at least one class");
+  const std::uint64_t words = logits.dtype() == DType::float64 ? 2 : 1;
+  const std::uint64_t blocks = blocks_for({logits.extent(0), count / 4 + (count % 4 > 0), 4}) * words;
+  const tensor::Philox stream = reserve_stream(op, dtype, blocks, from);
+  return record_without_gradient(op, {logits}, tensor::draw_classes(stream, dtype, logits.array(), count));
+}
+
+Tensor random_shuffle(const Tensor& x, const Randomness& from) {
+  constexpr std::string_view op = "RandomShuffle";
+  const std::int64_t rows = x.rank() == 0 ? 1 : x.extent(0);
+  const tensor::Philox stream = reserve_stream(op, x.dtype(), (rows + 2) / 4, from);
+  Array shuffled = Array::uninitialized(x.dtype(), x.shape());
+  if (x.size() == 0) return record_without_gradient(op, {x}, shuffled);
+  const std::int64_t width = x.size() / rows;
+  tensor::visit_any(x.dtype(), [&]<typename T>(const T&) {
+    T* target = shuffled.mutable_data<T>();
+    for (const std::int64_t row : tensor::draw_permutation(stream, rows)) {
+      target = std::copy_n(x.array().data<T>() + row * width, width, target);
+    }
+  });
+  return record_without_gradient(op, {x}, shuffled);
+}
+
+Tensor dropout(const Tensor& x, double rate, const std::optional<Shape>& noise_shape,
+               const Randomness& from) {
+  if (!(rate >= 0 && rate < 1)) {
+    throw tensor::value_error(fmt::format("the dropout rate must lie in [0, 1), but is {}", rate));
+  }
+  if (!tensor::is_floating(x.dtype())) {
+    throw tensor::value_error(
+        fmt::format("dropout needs a floating tensor, but got {}", tensor::dtype_name(x.dtype())));
+  }
+  if (rate == 0) {
+    reserve_stream("RandomUniform", x.dtype(), 0, from);  // later draws do not depend on the rate
+    return x;
+  }
+  const Tensor scaled = x * (1 / (1 - rate));
+  const Tensor noise = random_uniform(noise_shape.value_or(x.shape()), x.dtype(), from);
+  return where(greater_equal(noise, scalar_like(x, rate)), scaled, scalar_like(x, 0));
+}
+
+}  // namespace whygrad::ops
