@@ -60,7 +60,7 @@ bool LineReader::fill() {
   total_ += static_cast<std::int64_t>(text_.size() - before);
   if (total_ > limits_.trace_bytes) {
     throw trace::InputError(fmt::format("the trace unpacks to more than {} bytes", limits_.trace_bytes), {},
-                            "record fewer steps with `--steps`");
+                            "record fewer steps with `--steps`, or raise `--limit trace-bytes=N`");
   }
   return text_.size() > before;
 }

@@ -60,6 +60,7 @@ void TraceBuilder::add(const Field& record) {
       {"watch", &TraceBuilder::add_watch},
       {"pause", &TraceBuilder::add_pause},
       {"query", &TraceBuilder::add_query},
+      {"optimizer_setup", &TraceBuilder::add_optimizer_setup},
       {"optimizer_step", &TraceBuilder::add_optimizer_step},
       {"gradient_read", &TraceBuilder::add_gradient_read},
       {"gradient_check", &TraceBuilder::add_gradient_check},

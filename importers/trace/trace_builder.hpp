@@ -30,6 +30,7 @@ class TraceBuilder {
   void add_watch(const Field& record);
   void add_pause(const Field& record);
   void add_query(const Field& record);
+  void add_optimizer_setup(const Field& record);
   void add_optimizer_step(const Field& record);
   void add_gradient_read(const Field& record);
   void add_gradient_check(const Field& record);

@@ -31,6 +31,15 @@ void TraceBuilder::add_pause(const Field& record) {
 
 void TraceBuilder::add_query(const Field& record) { trace_.queries.add(query(record)); }
 
+void TraceBuilder::add_optimizer_setup(const Field& record) {
+  OptimizerSetup setup{.optimizer = static_cast<std::uint32_t>(record["optimizer"].integer(0, INT_MAX)),
+                       .frame = frame(record["frame"])};
+  for (const Field& variable : record["variables"].items()) {
+    setup.variables.push_back(variable.required().id<VariableId>(trace_.variables.size()));
+  }
+  trace_.optimizer_setups.push_back(std::move(setup));
+}
+
 void TraceBuilder::add_optimizer_step(const Field& record) {
   OptimizerStep step{.optimizer = static_cast<std::uint32_t>(record["optimizer"].integer(0, INT_MAX)),
                      .type = symbol(record["type"]),

@@ -141,6 +141,12 @@ class TraceWriter {
     for (const Pause& pause : trace_.pauses) {
       add(event("pause", pause).id("tape", pause.tape).text("call", trace_.text(pause.call)));
     }
+    for (const OptimizerSetup& setup : trace_.optimizer_setups) {
+      add(Record("optimizer_setup")
+              .integer("optimizer", setup.optimizer)
+              .id("frame", setup.frame)
+              .ids("variables", setup.variables));
+    }
     for (const OptimizerStep& step : trace_.optimizer_steps) {
       add(event("optimizer_step", step)
               .integer("optimizer", step.optimizer)

@@ -1,0 +1,248 @@
+#include "importers/trace/trace_file.hpp"
+
+#include <fstream>
+#include <sstream>
+
+#include <doctest/doctest.h>
+
+#include "engine/trace/input_error.hpp"
+#include "importers/trace/gzip_lines.hpp"
+
+namespace whygrad::trace_file {
+namespace {
+
+using namespace trace;
+
+const std::string header = R"({"format":"whygrad-trace","version":1})"
+                           "\n";
+const std::string one_node = R"({"record":"node","outputs":[{}]})"
+                             "\n";
+
+// It has every record and field of version 1, and must stay readable as it is.
+std::string stored() {
+  std::ostringstream bytes;
+  bytes << std::ifstream("tests/importers/trace/version_1.wgtrace", std::ios::binary).rdbuf();
+  return bytes.str();
+}
+
+std::string written(const Trace& trace) {
+  std::ostringstream bytes;
+  write(trace, bytes);
+  return bytes.str();
+}
+
+std::string unpacked(const std::string& bytes) {
+  std::string text;
+  LineReader lines(bytes, {});
+  while (const auto line = lines.next()) text.append(*line).append("\n");
+  return text;
+}
+
+std::string packed(const std::string& line) {
+  std::ostringstream bytes;
+  LineWriter lines(bytes);
+  lines.add(line);
+  lines.finish();
+  return bytes.str();
+}
+
+std::string refusal(const std::string& bytes, const Limits& limits = {}) {
+  try {
+    read(bytes, limits);
+  } catch (const InputError& error) {
+    return error.what();
+  }
+  return "accepted";
+}
+
+void check_run(const Trace& trace) {
+  const Run& run = trace.run;
+  CHECK(run.dialect == Dialect::pytorch);
+  CHECK((run.producer == "torch 2.10.0" && run.host == "gpu-7" && run.output == "printed\n"));
+  CHECK((run.recorded && !run.truncated && run.rank == 0));
+  REQUIRE(run.failure);
+  CHECK(
+      (run.failure->type == "ValueError" && run.failure->message == "bad" && run.failure->help == "mend it"));
+  CHECK(trace.location(run.failure->frame).span == Span{4, 1, 4, 8});
+  CHECK((run.notices.at(0).message == "compiled code was not seen" && run.notices[0].frame == FrameId{0}));
+  const Frame& inner = trace.frames()[FrameId{1}];
+  CHECK((trace.text(inner.function) == "step" && inner.caller == FrameId{0}));
+  CHECK(trace.source_line(inner.location.file, 3) == "w = größe()");
+  CHECK(trace.source_text(inner.location) == "w.sum()");
+}
+
+void check_data_flow(const Trace& trace) {
+  const Scope& scope = trace.scopes[ScopeId{1}];
+  CHECK((scope.kind == ScopeKind::layer && scope.parent == ScopeId{0} && scope.iteration == 2));
+  CHECK((trace.text(scope.name) == "head" && trace.text(scope.type) == "Linear"));
+  CHECK((scope.frame == FrameId{1} && scope.declared == FrameId{0}));
+  const Variable& variable = trace.variables[VariableId{0}];
+  CHECK((trace.text(variable.name) == "w" && variable.frame == FrameId{0}));
+  CHECK((!variable.trainable && !variable.parameter));
+  const Node& node = trace.nodes[NodeId{1}];
+  CHECK((trace.text(node.op) == "sum" && trace.text(node.call) == "w.sum" && node.role == Role::custom));
+  CHECK((node.scope == ScopeId{1} && node.frame == FrameId{1} && trace.heard_by(TapeId{0}, node)));
+  CHECK((node.inputs.at(0).flow == Flow::differentiable && !node.inputs[0].inferred));
+  CHECK((node.inputs.at(1).flow == Flow::leaves_framework && node.inputs[1].inferred));
+  CHECK(trace.values[ValueId{0}].variable == VariableId{0});
+  const Value& value = trace.values[node.outputs[0]];
+  CHECK((trace.text(value.name) == "loss" && trace.text(value.dtype) == "int32"));
+  CHECK((value.domain == Domain::integer && value.home == Home::host && value.shape == Shape{-1, 3}));
+  CHECK(value.stats == Stats{6, 1, 2, 3, -0.5, 1e-30, 0.1, INFINITY});
+}
+
+void check_events(const Trace& trace) {
+  const Tape& tape = trace.tapes[TapeId{0}];
+  CHECK((tape.persistent && !tape.watches_variables && tape.frame == FrameId{0}));
+  CHECK((trace.text(trace.bindings.at(0).name) == "loss" && trace.bindings[0].moment == Moment{2}));
+  CHECK((!trace.watches.at(0).on && trace.watches[0].moment == Moment{0}));
+  CHECK((trace.text(trace.pauses.at(0).call) == "no_grad" && trace.pauses[0].frame == FrameId{1}));
+  CHECK((trace.optimizer_setups.at(0).optimizer == 1 && trace.optimizer_setups[0].variables.size() == 1));
+  const OptimizerStep& step = trace.optimizer_steps.at(0);
+  CHECK((step.optimizer == 1 && step.step == 7 && trace.text(step.type) == "SGD" &&
+         step.created == FrameId{0}));
+  CHECK(
+      (step.variables.at(0).stale && !step.variables[0].trainable && step.variables[0].gradient->all_zero()));
+  CHECK(!trace.gradient_reads.at(0).gradient->measured());
+}
+
+void check_queries(const Trace& trace) {
+  const Query& query = trace.queries[QueryId{0}];
+  CHECK((query.kind == QueryKind::backward && query.tape == TapeId{0} && query.step == 5000));
+  CHECK((query.zero_filled && query.allows_unused && !query.measured && query.moment == Moment{1}));
+  CHECK((query.targets == std::vector{ValueId{1}} && query.seeds == std::vector{ValueId{0}}));
+  CHECK((trace.text(query.sources.at(0).name) == "ws[0]" && query.sources[0].gradient_shape == Shape{2}));
+  CHECK((query.sources[0].gradient->norm == 1.5 && !query.sources.at(1).gradient));
+  const BackwardStep& step = query.steps.at(0);
+  CHECK((step.incoming.at(0).value == ValueId{1} && step.outgoing.at(0).stats.size == 2));
+  CHECK(step.refused == std::vector{ValueId{0}});
+  REQUIRE(query.error);
+  CHECK((query.error->type == "RuntimeError" && query.error->message == "freed"));
+  CHECK((query.error->fault == QueryFault::tape_used_up && query.error->node == NodeId{1}));
+
+  const GradientCheck& check = trace.evidence.gradient_checks.at(0);
+  CHECK((check.claimed == 2 && std::isnan(check.numeric) && check.error == 0.5 && check.input == ValueId{0}));
+  CHECK((check.multiple_of_incoming == 0.0 && check.flat_or_identity));
+  CHECK(trace.evidence.gradient_checks.at(1).skipped == "it is random");
+  CHECK(trace.evidence.lost_gradients.at(0).source.gradient->norm == 6);
+  CHECK(trace.evidence.components.at(0).query.kind == QueryKind::probe);
+}
+
+void check_contents(const Trace& trace) {
+  check_run(trace);
+  check_data_flow(trace);
+  check_events(trace);
+  check_queries(trace);
+}
+
+TEST_CASE("a stored file of version 1 opens with all that it holds") {
+  CHECK(is_trace(stored()));
+  check_contents(read(stored()));
+}
+
+TEST_CASE("writing and reading lose nothing") {
+  const std::string bytes = written(read(stored()));
+  check_contents(read(bytes));
+  CHECK(written(read(bytes)) == bytes);
+}
+
+TEST_CASE("tensor contents are not stored") {
+  Trace trace = read(stored());
+  trace.queries[QueryId{0}].sources[0].elements = {123456.0};
+  trace.evidence.inspections.push_back({.value = ValueId{0}, .data = Contents{{123456.0}}});
+  CHECK(unpacked(written(trace)).find("123456") == std::string::npos);
+}
+
+TEST_CASE("plain text and several gzip members are read, and models are not taken for traces") {
+  CHECK(is_trace(unpacked(stored())));
+  check_contents(read(unpacked(stored())));
+  CHECK(read(packed(header) + packed(one_node) + packed(one_node)).nodes.size() == 2);
+  CHECK_FALSE(is_trace(R"({"format": "whygrad-model"})"));
+  CHECK_FALSE(is_trace("# whygrad-trace"));
+}
+
+TEST_CASE("a file that is cut off anywhere opens up to its last whole record") {
+  const std::string text = unpacked(stored());
+  std::size_t nodes = 0;
+  for (std::size_t size = text.find('\n'); size + 2 < text.size(); size += 13) {
+    const Trace trace = read(text.substr(0, size));
+    CHECK(trace.run.truncated);
+    CHECK(trace.nodes.size() >= nodes);
+    nodes = trace.nodes.size();
+  }
+  CHECK(nodes == 2);
+
+  const Trace cut = read(stored().substr(0, stored().size() * 3 / 4));
+  CHECK((cut.run.truncated && cut.nodes.size() == 2));
+  CHECK(read(written(cut)).run.truncated);
+  CHECK(refusal(stored().substr(0, 20)) == "the trace is cut off before its first record");
+}
+
+TEST_CASE("a variable has a version even if the file ends before it") {
+  CHECK(read(header + R"({"record":"variable"})").values[ValueId{0}].variable == VariableId{0});
+}
+
+TEST_CASE("a newer version, another format and damage are named") {
+  CHECK(refusal(R"({"format":"whygrad-trace","version":2,"dialect":"new"})") ==
+        "the trace has format version 2, and this whygrad reads up to version 1");
+  CHECK(refusal(packed("some\nnotes")) == "this is not a whygrad trace");
+  std::string damaged = stored();
+  damaged[damaged.size() - 6] ^= 1;
+  CHECK(refusal(damaged).starts_with("the trace is damaged"));
+}
+
+TEST_CASE("a record that would mislead the analysis is refused with its line") {
+  const std::pair<const char*, const char*> cases[] = {
+      {R"({"record":"node","inputs":[1],"outputs":[{}]})", "`inputs` names id 1"},
+      {R"({"record":"node","inputs":[{}]})", "`from` is missing"},
+      {R"({"record":"node","listening":[0]})", "`listening` names id 0"},
+      {R"({"record":"node","outputs":[{"variable":0}]})", "`variable` names id 0"},
+      {R"({"record":"node","outputs":[{"shape":[-2]}]})", "`shape` must lie between"},
+      {R"({"record":"node","role":"king"})", "`role` is none of the known choices"},
+      {R"({"record":"scope","parent":0})", "`parent` names id 0"},
+      {R"({"record":"frame","caller":0})", "`caller` names id 0"},
+      {R"({"record":"frame","span":[18446744073709551615]})", "`span` must lie between"},
+      {R"({"record":"binding","value":0,"moment":2})", "`moment` names id 2"},
+      {R"({"record":"query","targets":[0,0],"seeds":[0]})", "`seeds` must have one value for each target"},
+      {R"({"record":"query","steps":[{"node":0,"incoming":[[0]]}]})", "`incoming` must hold pairs"},
+      {R"({"record":"amend_value","id":0,"stats":[1,2,0,0,0,0,0,0]})", "`stats` must lie between 0 and 1"},
+      {R"({"record":"source","file":"a","lines":{"0":""}})", "the keys of `lines` must be line numbers"},
+      {R"({"record":"source","file":"a","lines":{"2000000000":""}})", "the trace is too large"},
+      {"[1]", "it is not a JSON object"},
+  };
+  for (const auto& each : cases) {
+    const std::string message = refusal(header + one_node + each.first + "\n");
+    CAPTURE(message);
+    CHECK(message.starts_with(std::string("line 3 of the trace cannot be read: ") + each.second));
+  }
+}
+
+TEST_CASE("a step keeps only the gradients of its node's own values") {
+  const Trace trace =
+      read(header + one_node + one_node +
+           R"({"record":"query","steps":[{"node":1,"incoming":[[0,[]],[1,[]]],"refused":[0]}]})");
+  CHECK(trace.queries[QueryId{0}].steps[0].incoming.size() == 1);
+  CHECK(trace.queries[QueryId{0}].steps[0].refused.empty());
+}
+
+TEST_CASE("bytes that Python could not decode become replacement characters") {
+  const Trace trace = read(header + R"({"record":"notice","message":"\udc80 \ud83d\ude00 \\udc80"})");
+  CHECK(trace.run.notices.at(0).message == "\uFFFD \U0001F600 \\udc80");
+}
+
+TEST_CASE("limits are obeyed") {
+  CHECK(refusal(header + one_node + one_node, {.ops = 1}).ends_with("the trace has more than 1 ops"));
+  const std::string long_line = packed(header + std::string(1 << 20, ' '));
+  CHECK(refusal(long_line, {.trace_bytes = 100'000}) == "the trace unpacks to more than 100000 bytes");
+  CHECK(refusal(long_line, {.file_bytes = 100'000}) == "a record of the trace is over 100000 bytes long");
+  std::string nested = header + R"({"record":"scope"})" + "\n";
+  for (int parent = 0; parent < 20; ++parent) {
+    nested += R"({"record":"scope","parent":)" + std::to_string(parent) + "}\n";
+  }
+  CHECK(refusal(nested, {.call_depth = 1}).ends_with("scopes are nested too deeply"));
+  CHECK(refusal(header + std::string(100'000, '[') + std::string(100'000, ']') + "\n")
+            .ends_with("JSON object"));
+}
+
+}  // namespace
+}  // namespace whygrad::trace_file
