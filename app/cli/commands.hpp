@@ -19,6 +19,9 @@ struct CheckArguments {
 
 struct RunArguments {
   std::vector<std::string> command;  // all that follows `--`
+  int steps = 0;                     // recorded in full; 0 lets the size of the model decide
+  int stop_after = 0;
+  bool skip_gradient_check = false;
   std::string save;
   session::Options session;
   ReportSettings report;

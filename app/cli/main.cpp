@@ -29,6 +29,23 @@ constexpr const char* check_footer = R"(Examples:
 
 Exit status: 0 healthy, 1 findings, 2 the input could not be read or run to a gradient.)";
 
+constexpr const char* run_footer = R"(Examples:
+  whygrad run -- python train.py
+  whygrad run --stop-after 3 --output report.html -- python train.py --epochs 90
+  whygrad run --save ranks/ -- torchrun --nproc-per-node 2 train.py
+
+Without --output, a text report goes to standard error, so standard output is the program's alone.
+Exit status: 0 healthy, 1 findings, 2 no gradient was seen, or the program failed and no finding explains it.)";
+
+void add_count(CLI::App& command, const std::string& flag, int& count, const std::string& help) {
+  const auto take = [flag, &count](const std::string& word) {
+    if (!CLI::detail::lexical_cast(word, count) || count < 1) {
+      throw InputError(fmt::format("`{}` cannot be `{}`", flag, word), {}, "use a whole number from 1 up");
+    }
+  };
+  command.add_option_function<std::string>(flag, take, help)->type_name("N");
+}
+
 template <typename Value>
 void add_choice(CLI::App& command, const std::string& flag, Value& value,
                 const std::vector<std::pair<std::string, Value>>& choices, const std::string& help) {
@@ -178,6 +195,12 @@ class CommandLine {
   void add_run() {
     CLI::App& command =
         *app_.add_subcommand("run", "Record and diagnose a real script: whygrad run -- python train.py");
+    command.footer(run_footer);
+    command.option_defaults()->group("Recording");
+    add_count(command, "--steps", run_.steps, "Record this many training steps in full (default: 3 to 12)");
+    add_count(command, "--stop-after", run_.stop_after, "End the program after this many training steps");
+    command.add_flag("--no-gradient-check", run_.skip_gradient_check,
+                     "Do not call custom gradients' functions again to check them");
     add_diagnosis_options(command, run_.session, run_.save);
     add_report_options(command, run_.report);
   }
@@ -220,6 +243,8 @@ class CommandLine {
     if (command == "run") {
       if (run_.command.empty())
         throw InputError("there is no command to run", {}, "write `whygrad run -- python train.py`");
+      settings.on_stderr =
+          settings.format->name == "text" && app_.get_subcommand("run")->count("--output") == 0;
       return run_command(run_);
     }
     if (check_.files.empty()) {

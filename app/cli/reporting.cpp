@@ -67,9 +67,10 @@ void settle_output(ReportSettings& settings, const std::string& format) {
 int emit_report(report::Examinations examinations, const ReportSettings& settings) {
   constexpr int no_descriptor = -1;
   const bool to_stdout = goes_to_stdout(settings);
-  const report::Options options =
-      terminal_options(settings.color, to_stdout ? STDOUT_FILENO : no_descriptor, settings.options);
-  report::write_file(settings.output, settings.format->render(examinations, options));
+  const int descriptor = settings.on_stderr ? STDERR_FILENO : to_stdout ? STDOUT_FILENO : no_descriptor;
+  const report::Options options = terminal_options(settings.color, descriptor, settings.options);
+  report::write_file(settings.on_stderr ? "/dev/stderr" : settings.output,
+                     settings.format->render(examinations, options));
 
   const bool read_by_a_person = to_stdout && settings.format->name == "text";
   if (!read_by_a_person) {

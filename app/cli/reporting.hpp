@@ -18,6 +18,7 @@ enum class Color : std::uint8_t { automatic, always, never };
 struct ReportSettings {
   const report::Format* format = nullptr;  // the parser has settled it, before any work begins
   std::string output = "-";
+  bool on_stderr = false;  // in place of `output`, where standard output belongs to another program
   Color color = Color::automatic;
   report::Options options;
 };
