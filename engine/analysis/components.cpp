@@ -102,9 +102,7 @@ std::vector<ScopeId> components(const Trace& trace) {
   IdSet<ScopeId> trains;
   IdSet<ScopeId> computes;
   for (const Node& node : trace.nodes) {
-    const bool differentiates =
-        node.role == Role::gradient ||
-        (node.scope != ScopeId::none && trace.scopes[node.scope].kind == ScopeKind::backward);
+    const bool differentiates = run_by_a_backward_pass(trace, node);
     if (!differentiates && node.inputs.empty()) continue;
     if (node.role == Role::variable) continue;
     IdSet<ScopeId>& marked = differentiates ? trains : computes;

@@ -44,18 +44,30 @@ std::string message_of(const Complaint& lead, const std::vector<std::string>& su
                      sufferers.size() == 1 ? effect.of_one : effect.of_several, lead.wording.cause);
 }
 
-bool at_same_line(const Location& a, const Location& b) {
-  return a.file == b.file && a.span.line == b.span.line;
-}
-
 void add_further_cuts(Finding& finding, const std::vector<FurtherCut>& cuts) {
   for (const FurtherCut& cut : cuts) {
     const auto is_it = [&](const auto& known) {
-      return known.rule == cut.rule && at_same_line(known.location, cut.location);
+      return known.rule == cut.rule && same_line(known.location, cut.location);
     };
     if (!is_it(finding) && std::none_of(finding.also.begin(), finding.also.end(), is_it))
       finding.also.push_back(cut);
   }
+}
+
+// A query's own order is kept. Autograd's means nothing to the user, so there the order of creation serves.
+std::vector<const Complaint*> in_order_of_sources(const Trace& trace,
+                                                  const std::vector<Complaint>& complaints) {
+  std::vector<const Complaint*> ordered;
+  ordered.reserve(complaints.size());
+  for (const Complaint& complaint : complaints) ordered.push_back(&complaint);
+  const auto variable = [&](const Complaint* complaint) {
+    return complaint->source == ValueId::none ? VariableId::none : trace.values[complaint->source].variable;
+  };
+  if (is_pytorch(trace)) {
+    std::stable_sort(ordered.begin(), ordered.end(),
+                     [&](const auto* a, const auto* b) { return variable(a) < variable(b); });
+  }
+  return ordered;
 }
 
 }  // namespace
@@ -80,7 +92,7 @@ void Findings::add(Complaint complaint) {
     complaint.frame = trace_.queries[complaint.query].frame;
   }
   const Location place = trace_.location(complaint.frame);
-  groups_[{place.file, place.span.line, complaint.rule}].complaints.push_back(std::move(complaint));
+  groups_[{place.file, place.span.line, complaint.rule}].push_back(std::move(complaint));
 }
 
 Finding Findings::merge(const Group& group) const {
@@ -88,9 +100,8 @@ Finding Findings::merge(const Group& group) const {
   const auto rank = [](const Complaint& complaint) {
     return std::tuple(-static_cast<int>(severity_of(complaint)), complaint.query, complaint.node);
   };
-  const Complaint& lead =
-      *std::min_element(group.complaints.begin(), group.complaints.end(),
-                        [&](const Complaint& a, const Complaint& b) { return rank(a) < rank(b); });
+  const Complaint& lead = *std::min_element(
+      group.begin(), group.end(), [&](const Complaint& a, const Complaint& b) { return rank(a) < rank(b); });
   Finding finding{.rule = std::string(lead.rule),
                   .severity = severity_of(lead),
                   .reason = lead.wording.reason,
@@ -109,7 +120,8 @@ Finding Findings::merge(const Group& group) const {
 
   std::vector<std::string> sufferers;
   std::set<std::pair<std::string_view, VariableId>> listed;
-  for (const Complaint& complaint : group.complaints) {
+  for (const Complaint* next : in_order_of_sources(trace_, group)) {
+    const Complaint& complaint = *next;
     if (severity_of(complaint) == Severity::note && finding.severity != Severity::note) continue;
     finding.repeats = std::max(finding.repeats, complaint.repeats);
     add_further_cuts(finding, complaint.also);

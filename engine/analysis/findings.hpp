@@ -48,13 +48,11 @@ class Findings {
   explicit Findings(const Trace& trace) : trace_(trace) {}
 
   void add(Complaint complaint);
-  bool empty() const { return groups_.empty(); }
+
   std::vector<Finding> finish() const;
 
  private:
-  struct Group {
-    std::vector<Complaint> complaints;
-  };
+  using Group = std::vector<Complaint>;
 
   Finding merge(const Group& group) const;
 

@@ -41,6 +41,15 @@ inline std::vector<ValueId> ancestors_up_to_variables(const Trace& trace,
                    [&](const Node&, const Edge&, ValueId output) { return !is_variable(trace, output); });
 }
 
+inline bool same_line(const Location& a, const Location& b) {
+  return a.file == b.file && a.span.line == b.span.line;
+}
+
+inline bool run_by_a_backward_pass(const Trace& trace, const Node& node) {
+  return node.role == Role::gradient ||
+         (node.scope != ScopeId::none && trace.scopes[node.scope].kind == ScopeKind::backward);
+}
+
 template <typename Range, typename Item>
 bool contains(const Range& range, const Item& item) {
   for (const auto& member : range) {

@@ -51,10 +51,10 @@ void check_tape_reused(const Study& study, Findings& findings) {
     if (!query.error || query.error->fault != QueryFault::tape_used_up) continue;
     if (query.frame != FrameId::none && !reported.insert(query.frame)) continue;
     const QueryId first = first_use(study, id, *query.error);
-    const bool same_line = first != QueryId::none && trace.queries[first].frame == query.frame;
-    Wording wording = is_pytorch(trace) ? describe_freed_graph(trace, *query.error, same_line)
+    const bool repeated = first != QueryId::none && trace.queries[first].frame == query.frame;
+    Wording wording = is_pytorch(trace) ? describe_freed_graph(trace, *query.error, repeated)
                                         : describe_used_tape(trace, query);
-    if (first != QueryId::none && !same_line)
+    if (first != QueryId::none && !repeated)
       wording.related.push_back({trace.location(trace.queries[first].frame), "first use"});
     complain_for_each_source(
         study, {.rule = "tape-reused", .frame = query.frame, .wording = wording, .query = id}, findings);

@@ -47,12 +47,6 @@ ValueId connected_origin(const Study& study, const Shortfall& shortfall) {
   return ValueId::none;
 }
 
-bool is_a_gradient(const Trace& trace, ValueId value) {
-  const Node& node = trace.producer(value);
-  return node.role == Role::gradient ||
-         (node.scope != ScopeId::none && trace.scopes[node.scope].kind == ScopeKind::backward);
-}
-
 Wording describe_unconnected(const Study& study, const Shortfall& shortfall) {
   const Trace& trace = study.trace;
   const Query& query = trace.queries[shortfall.query];
@@ -69,7 +63,7 @@ Wording describe_unconnected(const Study& study, const Shortfall& shortfall) {
   if (contains(ancestors_up_to_variables(trace, {shortfall.source}), first_target)) {
     wording.cause = fmt::format("it is computed from {}, not the other way round", target);
     wording.help = "swap the arguments: the target comes first, then the sources";
-  } else if (is_a_gradient(trace, first_target) && dead_end.last != ValueId::none) {
+  } else if (run_by_a_backward_pass(trace, trace.producer(first_target)) && dead_end.last != ValueId::none) {
     wording.cause = fmt::format("{} is itself a gradient, and does not vary with this source", target);
     wording.reason = "the function is linear in it, so the next derivative is 0, which comes back as `None`";
     wording.help = fmt::format("if 0 is the answer you expect, pass `{}`",

@@ -9,10 +9,6 @@ bool is_scalar(const Value& value) {
   return std::all_of(value.shape.begin(), value.shape.end(), [](std::int64_t extent) { return extent == 1; });
 }
 
-bool run_by_a_backward_pass(const Trace& trace, const Node& node) {
-  return node.scope != ScopeId::none && trace.scopes[node.scope].kind == ScopeKind::backward;
-}
-
 }  // namespace
 
 bool is_snapshot(const TraceIndex& index, const Hop& hop) {
@@ -61,7 +57,7 @@ void LossTerms::split(const std::vector<ValueId>& targets) {
   for (const ValueId target : targets) {
     if (is_summand_.insert(target)) pending.push_back(target);
   }
-  std::vector<FrameId> places;
+
   while (!pending.empty()) {
     const ValueId value = pending.back();
     pending.pop_back();
@@ -70,12 +66,11 @@ void LossTerms::split(const std::vector<ValueId>& targets) {
       if (is_summand_.insert(part)) pending.push_back(part);
     }
     if (!parts.empty()) continue;
-    const FrameId place = index_.trace.producer(value).frame;
+
     if (trains_.contains(value)) {
       working_terms_.push_back(value);
-    } else if (from_source_.contains(value) && !contains(places, place)) {
-      places.push_back(place);
-      cut_terms_.push_back(value);
+    } else if (from_source_.contains(value)) {
+      cut_terms_[index_.trace.producer(value).frame].push_back(value);
     }
   }
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "engine/analysis/flow/routes.hpp"
@@ -13,8 +14,8 @@ class LossTerms {
   LossTerms(const TraceIndex& index, const Query& query, const Routes& routes,
             const std::vector<ValueId>& sources);
 
-  // The terms that depend on a source and pass a gradient to nothing trainable, one for each place.
-  const std::vector<ValueId>& cut_terms() const { return cut_terms_; }
+  // The terms that depend on a source and pass a gradient to nothing trainable, by the place that makes them.
+  const std::map<FrameId, std::vector<ValueId>>& cut_terms() const { return cut_terms_; }
 
   // The route's first cut makes a constant that a working term needs as well: the shift of a log-sum-exp,
   // a target inside a divergence, a straight-through correction. The cut term is then a mere offset.
@@ -32,7 +33,7 @@ class LossTerms {
   IdSet<ValueId> from_source_;
   IdSet<ValueId> is_summand_;
   std::vector<ValueId> working_terms_;
-  std::vector<ValueId> cut_terms_;
+  std::map<FrameId, std::vector<ValueId>> cut_terms_;
 };
 
 // A write that copies or averages variables into another, as for a target network.

@@ -6,10 +6,6 @@
 namespace whygrad::analysis {
 namespace {
 
-bool same_line(const Location& a, const Location& b) {
-  return a.file == b.file && a.span.line == b.span.line;
-}
-
 // Tells an assignment from a parameter or a loop variable, which hold one thing after another by design.
 bool assigns_its_own_result(const Trace& trace, const Binding& binding) {
   if (trace.values[binding.value].name == binding.name) return true;

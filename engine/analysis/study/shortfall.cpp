@@ -30,12 +30,6 @@ bool watched_in_time(const TraceIndex& index, const Query& query, const Routes& 
   return tracked(index, routes, query.tape, source, heard ? route.front().node : query.moment);
 }
 
-bool on_one_line(const Trace& trace, const Hop& a, const Hop& b) {
-  const Location first = trace.location(frame_of(trace, a));
-  const Location second = trace.location(frame_of(trace, b));
-  return first.file == second.file && first.span.line == second.span.line;
-}
-
 }  // namespace
 
 bool tracked(const TraceIndex& index, const Routes& routes, TapeId tape, ValueId value, Moment moment) {
@@ -95,7 +89,8 @@ std::vector<Hop> cuts_along(const TraceIndex& index, const Route& route) {
     const bool new_cut = hop.cut && !(unheard && follows_a_cut && !cuts.empty());
     if (!cuts.empty() && first_step_goes_on) {
       const bool only_moves = index.kind(trace.nodes[hop.node]) == OpKind::move;
-      first_step_goes_on = (hop.cut || only_moves) && on_one_line(trace, cuts.front(), hop);
+      first_step_goes_on = (hop.cut || only_moves) && same_line(trace.location(frame_of(trace, cuts.front())),
+                                                                trace.location(frame_of(trace, hop)));
     }
     if (!new_cut) continue;
     cuts.push_back(hop);

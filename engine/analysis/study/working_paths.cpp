@@ -32,8 +32,8 @@ void add_lost_terms(Study& study, QueryId id, const Routes& routes, int repeats)
   const Query& query = study.trace.queries[id];
   QueryVerdict& verdict = study.verdicts[row(id)];
   const LossTerms terms(study.index, query, routes, served_sources(verdict));
-  for (const ValueId term : terms.cut_terms()) {
-    const Routes to_term(study.index, query, {term});
+  for (const auto& made_at_one_place : terms.cut_terms()) {
+    const Routes to_term(study.index, query, made_at_one_place.second);
     std::map<NodeId, bool> deliberate_by_cut;
     for (SourceVerdict& source : verdict.sources) {
       if (!got_a_gradient(source) || !to_term.reaches(source.value)) continue;
@@ -44,6 +44,7 @@ void add_lost_terms(Study& study, QueryId id, const Routes& routes, int repeats)
       if (is_new) known->second = terms.is_deliberate_offset(route);
       if (known->second) continue;
 
+      const ValueId term = route.back().to;
       source.status = Status::partial;
       study.shortfalls.push_back({.cause = Cause::cut,
                                   .effect = Effect::partial,

@@ -1,0 +1,201 @@
+#include <doctest/doctest.h>
+
+#include "tests/engine/analysis/labelled.hpp"
+
+namespace whygrad::test {
+using namespace analysis;
+
+TEST_CASE("of cuts in a row the first is the finding and the others are listed") {
+  const Finding finding = only_finding(R"(
+w = tf.Variable([0.4, 1.6])
+with tf.GradientTape() as tape:
+    fixed = tf.stop_gradient(w * 2.0)  # expect: stop-gradient
+    scaled = fixed * 3.0
+    loss = tf.reduce_sum(tf.round(scaled))
+tape.gradient(loss, w)
+)");
+  REQUIRE(finding.also.size() == 1);
+  CHECK(finding.also[0].rule == "non-differentiable");
+  CHECK(finding.also[0].location.span.line == 6);
+  CHECK(mentions(finding.lost, "no true gradient"));
+}
+
+TEST_CASE("of cuts side by side the likeliest accident is the finding") {
+  const Finding finding = only_finding(R"(
+w = tf.Variable([0.4, -1.6])
+with tf.GradientTape() as tape:
+    mask = tf.cast(w > 0.0, tf.float32)
+    size = np.abs(w)  # expect: left-framework
+    loss = tf.reduce_sum(mask * size)
+tape.gradient(loss, w)
+)");
+  REQUIRE(finding.also.size() == 1);
+  CHECK(finding.also[0].rule == "integer-path");
+  CHECK(mentions(finding.help, "use `tf.abs` instead of `np.abs`"));
+}
+
+TEST_CASE("one step that is several cuts goes by the most telling") {
+  check_labels(R"(
+w = tf.Variable(2.0)
+with tf.GradientTape() as tape:
+    y = tf.stop_gradient(w).numpy()  # expect: left-framework
+    loss = tf.square(y)
+tape.gradient(loss, w)
+)");
+}
+
+TEST_CASE("a forward pass before the tape is one finding for all its sources") {
+  const Finding finding = only_finding(R"(
+x = tf.constant([[1.0, 2.0]])
+first = tf.Variable([[0.1], [0.2]])
+second = tf.Variable([[0.3]])
+hidden = tf.tanh(x @ first)  # expect: outside-tape
+out = hidden @ second
+with tf.GradientTape() as tape:
+    loss = tf.reduce_sum(tf.square(out))
+tape.gradient(loss, [first, second])
+)");
+  CHECK(finding.sources == std::vector<std::string>{"first", "second"});
+  CHECK(finding.also.empty());
+  CHECK(mentions(finding.message, "before the tape opens"));
+}
+
+TEST_CASE("repeats in a loop are counted") {
+  const Finding finding = only_finding(R"(
+w = tf.Variable(2.0)
+for step in range(5):
+    with tf.GradientTape() as tape:
+        loss = tf.square(tf.floor(w))  # expect: non-differentiable
+    tape.gradient(loss, w)
+)");
+  CHECK(finding.repeats == 5);
+}
+
+TEST_CASE("the lost gradient is what the source gets with the cut bridged") {
+  const auto lost_by = [](const std::string& statements) {
+    return only_finding("x = tf.Variable(3.0)\nheld = tf.Variable(0.0)\nwith tf.GradientTape() as tape:\n" +
+                        statements + "\n    loss = tf.square(y)\ntape.gradient(loss, x)\n")
+        .lost;
+  };
+  CHECK(lost_by("    y = tf.stop_gradient(x)  # expect: stop-gradient") == "None; would be 6.0");
+  CHECK(lost_by("    y = 2.0 * float(x)  # expect: left-framework") == "None; would be 24.0");
+  CHECK(lost_by("    y = np.mean(x * x)  # expect: left-framework") == "None; would be 108.0");
+  CHECK(lost_by("    held.assign(x + 1.0)  # expect: stateful-break\n    y = held") == "None; would be 8.0");
+}
+
+TEST_CASE("never used is told from used in vain") {
+  CHECK(mentions(only_finding(R"(
+w = tf.Variable(2.0)
+unused = tf.Variable(1.0)  # expect: unconnected
+with tf.GradientTape() as tape:
+    loss = w * w
+tape.gradient(loss, [w, unused])
+)")
+                     .message,
+                 "never used"));
+  CHECK(mentions(only_finding(R"(
+w = tf.Variable(2.0)
+b = tf.Variable(1.0)  # expect: unconnected
+with tf.GradientTape() as tape:
+    shifted = w + b
+    loss = w * w
+tape.gradient(loss, [w, b])
+)")
+                     .message,
+                 "`shifted`"));
+}
+
+TEST_CASE("reading a shape is no data flow") {
+  CHECK(mentions(only_finding(R"(
+w = tf.Variable([2.0, 3.0])  # expect: unconnected
+v = tf.Variable(1.0)
+with tf.GradientTape() as tape:
+    loss = tf.reduce_sum(tf.ones_like(w) * v)
+tape.gradient(loss, [w, v])
+)")
+                     .message,
+                 "only the shape"));
+}
+
+TEST_CASE("an earlier training step is no path") {
+  check_labels(R"(
+generator = tf.Variable(0.5)  # expect: unconnected
+critic = tf.Variable(1.5)
+with tf.GradientTape() as tape:
+    critic_loss = tf.square(critic * generator)
+critic.assign_sub(0.1 * tape.gradient(critic_loss, critic))
+with tf.GradientTape() as tape:
+    generator_loss = tf.square(critic * 0.5)
+tape.gradient(generator_loss, generator)
+)");
+}
+
+TEST_CASE("the second derivative of a linear function is explained") {
+  CHECK(mentions(only_finding(R"(
+x = tf.Variable(2.0)  # expect: unconnected
+with tf.GradientTape() as outer:
+    with tf.GradientTape() as inner:
+        y = 3.0 * x
+    slope = inner.gradient(y, x)
+outer.gradient(slope, x)
+)")
+                     .reason,
+                 "linear"));
+}
+
+TEST_CASE("a watch that comes after the first use is too late") {
+  CHECK(mentions(only_finding(R"(
+x = tf.constant(2.0)  # expect: not-watched
+with tf.GradientTape() as tape:
+    y = x * x
+    tape.watch(x)
+    z = y + 1.0
+tape.gradient(z, x)
+)")
+                     .message,
+                 "only after"));
+}
+
+TEST_CASE("an integer source is reported where it is created") {
+  check_labels(R"(
+x = tf.Variable(3)  # expect: integer-path
+with tf.GradientTape() as tape:
+    y = tf.cast(x * x, tf.float32)
+tape.gradient(y, x)
+)");
+}
+
+TEST_CASE("a list of variables rebuilt as tensors is a replacement") {
+  check_labels(R"(
+params = [tf.Variable(2.0), tf.Variable(1.0)]
+for step in range(2):
+    with tf.GradientTape() as tape:
+        loss = tf.square(params[0] * params[1])
+    grads = tape.gradient(loss, params)
+    params = [p - 0.1 * g for p, g in zip(params, grads)]  # expect: variable-replaced
+)");
+}
+
+TEST_CASE("a replaced name is found although the sources still list the variable") {
+  check_labels(R"(
+w = tf.Variable(2.0)
+params = [w]
+for step in range(2):
+    with tf.GradientTape() as tape:
+        loss = w * w
+    grads = tape.gradient(loss, params)
+    w = w - 0.1 * grads[0]  # expect: variable-replaced
+)");
+}
+
+TEST_CASE("zeros that stand for None are a warning under the cut's own rule") {
+  const Finding finding = only_finding(R"(
+w = tf.Variable(2.0)
+with tf.GradientTape() as tape:
+    loss = tf.square(tf.stop_gradient(w))  # expect: stop-gradient
+tape.gradient(loss, w, unconnected_gradients="zero")
+)");
+  CHECK(finding.severity == Severity::warning);
+}
+
+}  // namespace whygrad::test

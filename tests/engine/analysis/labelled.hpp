@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+
+#include "engine/analysis/diagnosis.hpp"
+
+namespace whygrad::test {
+
+// Runs a model and checks that its warnings and errors are exactly its `# expect: RULE` comments.
+analysis::Examination check_labels(const std::string& model);
+
+// The same for a model with one label, giving that finding.
+analysis::Finding only_finding(const std::string& model);
+
+bool mentions(const std::string& text, const std::string& part);
+
+}  // namespace whygrad::test

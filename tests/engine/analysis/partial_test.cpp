@@ -1,0 +1,99 @@
+#include <doctest/doctest.h>
+
+#include "tests/engine/analysis/labelled.hpp"
+
+namespace whygrad::test {
+using namespace analysis;
+
+TEST_CASE("a term that trains nothing makes the gradient partial") {
+  const Examination examination = check_labels(R"(
+w = tf.Variable(2.0)
+with tf.GradientTape() as tape:
+    penalty = float(w * w)  # expect: left-framework
+    loss = 3.0 * w + 0.5 * penalty
+tape.gradient(loss, w)
+)");
+  REQUIRE(examination.diagnosis.findings.size() == 1);
+  CHECK(examination.diagnosis.findings[0].severity == Severity::warning);
+  CHECK(examination.diagnosis.findings[0].lost == "3.0; would be 5.0");
+  CHECK(examination.diagnosis.queries[0].sources[0].status == Status::partial);
+}
+
+TEST_CASE("terms made by one line name all their sources") {
+  const Finding finding = only_finding(R"(
+weights = [tf.Variable(2.0), tf.Variable(3.0)]
+with tf.GradientTape() as tape:
+    loss = weights[0] * weights[1]
+    for w in weights:
+        loss += tf.stop_gradient(w * w)  # expect: stop-gradient
+tape.gradient(loss, weights)
+)");
+  CHECK(finding.sources.size() == 2);
+}
+
+TEST_CASE("a target, a weight and a mask are notes") {
+  const Examination examination = check_labels(R"(
+w = tf.Variable([2.0, -1.0])
+with tf.GradientTape() as tape:
+    target = tf.stop_gradient(0.9 * w + 1.0)
+    weight = float(tf.reduce_max(w))
+    mask = tf.cast(w > 0.0, tf.float32)
+    loss = weight * tf.reduce_sum(mask * tf.square(w - target))
+tape.gradient(loss, w)
+)");
+  CHECK(examination.diagnosis.findings.size() == 3);
+}
+
+TEST_CASE("a constant that a working term needs too is no lost term") {
+  SUBCASE("the shift of a log-sum-exp") {
+    check_labels(R"(
+w = tf.Variable([2.0, -1.0])
+with tf.GradientTape() as tape:
+    top = tf.stop_gradient(tf.reduce_max(w))
+    loss = tf.math.log(tf.reduce_sum(tf.exp(w - top))) + top + tf.reduce_logsumexp(w)
+tape.gradient(loss, w)
+)");
+  }
+  SUBCASE("the target of a divergence") {
+    check_labels(R"(
+w = tf.Variable([2.0, -1.0])
+with tf.GradientTape() as tape:
+    p = tf.stop_gradient(tf.nn.softmax(2.0 * w))
+    loss = tf.reduce_sum(p * tf.math.log(p) - p * tf.nn.log_softmax(w))
+tape.gradient(loss, w)
+)");
+  }
+  SUBCASE("a straight-through correction") {
+    check_labels(R"(
+w = tf.Variable([2.3, -1.2])
+with tf.GradientTape() as tape:
+    loss = tf.reduce_sum(w + tf.stop_gradient(tf.round(w) - w))
+tape.gradient(loss, w)
+)");
+  }
+}
+
+TEST_CASE("a frozen copy of a source is a reference, not a cut") {
+  check_labels(R"(
+policy = tf.Variable([0.2, -0.1])
+reference = tf.Variable(policy, trainable=False)
+with tf.GradientTape() as tape:
+    loss = tf.reduce_mean(tf.nn.log_softmax(policy) - tf.nn.log_softmax(reference)) + policy[0]
+tape.gradient(loss, policy)
+)");
+}
+
+TEST_CASE("a running value from earlier steps does not depend on the current weights") {
+  check_labels(R"(
+w = tf.Variable(2.0)
+baseline = 0.0
+for step in range(3):
+    with tf.GradientTape() as tape:
+        cost = w * w
+        loss = cost - baseline
+    w.assign_sub(0.1 * tape.gradient(loss, w))
+    baseline = 0.9 * baseline + 0.1 * float(cost)
+)");
+}
+
+}  // namespace whygrad::test

@@ -1,0 +1,161 @@
+#include <doctest/doctest.h>
+
+#include "tests/engine/analysis/labelled.hpp"
+
+namespace whygrad::test {
+using namespace analysis;
+
+TEST_CASE("a dead ReLU is one finding for the weights before and behind it") {
+  const Finding finding = only_finding(R"(
+x = tf.constant([[1.0, 2.0]])
+first = tf.Variable([[-0.5], [-0.2]])
+second = tf.Variable([[0.7]])
+with tf.GradientTape() as tape:
+    hidden = tf.nn.relu(x @ first)  # expect: zero-gradient
+    out = hidden @ second
+    loss = tf.reduce_sum(tf.square(out - 1.0))
+tape.gradient(loss, [first, second])
+)");
+  CHECK(finding.sources.size() == 2);
+  CHECK(mentions(finding.message, "dead"));
+}
+
+TEST_CASE("zero is judged across one op, never by size") {
+  check_labels(R"(
+w = tf.Variable(-30.0)
+with tf.GradientTape() as tape:
+    p = tf.sigmoid(w)  # expect: zero-gradient
+    loss = tf.square(p - 1.0)
+tape.gradient(loss, w)
+)");
+  check_labels(R"(
+w = tf.Variable(-30.0)
+with tf.GradientTape() as tape:
+    loss = -tf.math.log(tf.sigmoid(w))
+tape.gradient(loss, w)
+with tf.GradientTape() as tape:
+    loss = 1e-20 * w * w
+tape.gradient(loss, w)
+)");
+}
+
+TEST_CASE("a bias that a normalisation cancels is no warning") {
+  check_labels(R"(
+x = tf.constant([1.0, 3.0])
+b = tf.Variable(0.5)
+with tf.GradientTape() as tape:
+    h = x + b
+    loss = tf.reduce_sum((h - tf.reduce_mean(h)) * x)
+tape.gradient(loss, b)
+)");
+}
+
+TEST_CASE("float16 underflow is named") {
+  CHECK(mentions(only_finding(R"(
+w = tf.Variable([1.0, 2.0])
+with tf.GradientTape() as tape:
+    half = tf.square(tf.cast(w, tf.float16))
+    loss = 1e-9 * tf.reduce_sum(tf.cast(half, tf.float32))  # expect: zero-gradient
+tape.gradient(loss, w)
+)")
+                     .message,
+                 "float16"));
+}
+
+TEST_CASE("the branch that where discards is recognised") {
+  const Finding finding = only_finding(R"(
+x = tf.Variable([0.0, 2.0])
+with tf.GradientTape() as tape:
+    logs = tf.math.log(x)  # expect: non-finite-gradient
+    loss = tf.reduce_sum(tf.where(x > 0.0, logs, 0.0))
+tape.gradient(loss, x)
+)");
+  CHECK(mentions(finding.reason, "branch that it did not take"));
+  REQUIRE_FALSE(finding.evidence.empty());
+  CHECK(finding.evidence[0] == "`x` is 0 in 1 of 2 elements");
+}
+
+TEST_CASE("an overflow is blamed rather than the division that turns it into NaN") {
+  check_labels(R"(
+logits = tf.Variable([100.0, 1.0])
+with tf.GradientTape() as tape:
+    scores = tf.exp(logits)  # expect: non-finite-gradient
+    probs = scores / tf.reduce_sum(scores)
+    loss = -tf.math.log(probs[0])
+tape.gradient(loss, logits)
+)");
+}
+
+TEST_CASE("an infinite mask is a finding only where it does harm") {
+  const auto masked_by = [](const std::string& keep, const std::string& label) {
+    return "w = tf.Variable([0.3, 0.1, 0.2])\nwith tf.GradientTape() as tape:\n    masked = tf.where(" +
+           keep + ", w, -np.inf)\n    p = tf.nn.softmax(masked)" + label +
+           "\n    loss = tf.square(p[0])\ntape.gradient(loss, w)\n";
+  };
+  check_labels(masked_by("[True, True, False]", ""));
+  check_labels(R"(
+w = tf.Variable([0.3, 0.1])
+with tf.GradientTape() as tape:
+    masked = w + tf.constant([-np.inf, -np.inf])
+    p = tf.nn.softmax(masked)  # expect: non-finite-gradient
+    loss = tf.square(p[0])
+tape.gradient(loss, w)
+)");
+}
+
+TEST_CASE("estimators are notes, and a gradient that ignores its input is not") {
+  const auto rounding_with = [](const std::string& gradient, const std::string& label) {
+    return "@tf.custom_gradient\ndef snap(x):\n    return tf.round(x), lambda dy: " + gradient +
+           "\nw = tf.Variable([0.3, 1.8])\nwith tf.GradientTape() as tape:\n    y = snap(w)" + label +
+           "\n    loss = tf.reduce_sum(tf.square(y - 0.2))\ntape.gradient(loss, w)\n";
+  };
+  check_labels(rounding_with("dy", ""));
+  check_labels(rounding_with("dy * tf.cast(tf.abs(x) < 1.0, tf.float32)", ""));
+  check_labels(rounding_with("tf.ones_like(x)", "  # expect: wrong-gradient"));
+}
+
+TEST_CASE("a stack written out line by line vanishes at one of its lines") {
+  std::string model = "x = tf.Variable([0.5, -0.2])\nwith tf.GradientTape() as tape:\n    h = x\n";
+  for (int layer = 0; layer < 9; ++layer) {
+    model += layer == 4 ? "    h = tf.sigmoid(0.5 * h)  # expect: vanishing-gradient\n"
+                        : "    h = tf.sigmoid(h)\n";
+  }
+  check_labels(model + "    loss = tf.reduce_sum(h)\ntape.gradient(loss, x)\n");
+}
+
+TEST_CASE("one large factor is no trend") {
+  check_labels(R"(
+x = tf.Variable([0.5, -0.2])
+with tf.GradientTape() as tape:
+    h = x
+    for layer in range(8):
+        h = h * (1e-8 if layer == 3 else 0.99)
+    loss = tf.reduce_sum(h)
+tape.gradient(loss, x)
+)");
+}
+
+TEST_CASE("a damped system whose parameter still learns only forgets") {
+  check_labels(R"(
+drive = tf.Variable(0.3)
+with tf.GradientTape() as tape:
+    level = tf.constant(1.0)
+    for step in range(60):
+        level = 0.5 * level + drive
+    loss = tf.square(level - 1.0)
+tape.gradient(loss, drive)
+)");
+}
+
+TEST_CASE("a gradient that shrinks to exactly zero has vanished") {
+  check_labels(R"(
+x = tf.Variable(0.5)
+with tf.GradientTape() as tape:
+    h = x
+    for layer in range(150):
+        h = tf.sigmoid(h)  # expect: vanishing-gradient
+tape.gradient(h, x)
+)");
+}
+
+}  // namespace whygrad::test

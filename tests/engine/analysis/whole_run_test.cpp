@@ -1,0 +1,100 @@
+#include <doctest/doctest.h>
+
+#include "tests/engine/analysis/labelled.hpp"
+
+namespace whygrad::test {
+using namespace analysis;
+
+TEST_CASE("an expert that is skipped in some passes is healthy") {
+  check_labels(R"(
+experts = [tf.Variable(1.0), tf.Variable(2.0)]
+for chosen in [0, 1, 1, 1]:
+    with tf.GradientTape() as tape:
+        loss = tf.square(experts[chosen])
+    tape.gradient(loss, experts)
+)");
+}
+
+TEST_CASE("an adapter that starts at zero is healthy even in its first step") {
+  check_labels(R"(
+x = tf.constant([[1.0, 2.0]])
+down = tf.Variable([[0.3], [-0.1]])
+up = tf.Variable([[0.0, 0.0]])
+with tf.GradientTape() as tape:
+    loss = tf.reduce_sum(tf.square(x + x @ down @ up))
+tape.gradient(loss, [down, up])
+)");
+}
+
+TEST_CASE("two layers that both start at zero hold each other there") {
+  check_labels(R"(
+x = tf.constant([[1.0, 2.0]])
+first = tf.Variable(tf.zeros([2, 2]))
+second = tf.Variable(tf.zeros([2, 1]))
+with tf.GradientTape() as tape:
+    hidden = tf.tanh(x @ first)
+    out = hidden @ second  # expect: zero-gradient
+    loss = tf.reduce_sum(tf.square(out - 1.0))
+tape.gradient(loss, [first, second])
+)");
+}
+
+TEST_CASE("an initial state that is carried on is healthy") {
+  check_labels(R"(
+start = tf.Variable(0.5)
+w = tf.Variable(0.9)
+state = start
+for chunk in range(4):
+    with tf.GradientTape() as tape:
+        state = tf.tanh(w * state + 0.1)
+        loss = tf.square(state)
+    for g, v in zip(tape.gradient(loss, [start, w]), [start, w]):
+        if g is not None:
+            v.assign_sub(0.1 * g)
+    state = tf.stop_gradient(state)
+)");
+}
+
+TEST_CASE("a source that loses its gradient for good is reported with the step") {
+  const Finding finding = only_finding(R"(
+encoder = tf.Variable(0.5)
+head = tf.Variable(0.9)
+for step in range(5):
+    with tf.GradientTape() as tape:
+        code = tf.tanh(encoder)
+        if step >= 2:
+            code = code.numpy()  # expect: left-framework
+        loss = tf.square(head * code - 1.0)
+    tape.gradient(loss, [encoder, head])
+)");
+  CHECK(finding.first_step == 2);
+  CHECK(finding.repeats == 3);
+}
+
+TEST_CASE("units that die in training are reported, and a satisfied margin is not") {
+  const std::string loop = R"(
+w = tf.Variable(1.0)
+for step in range(4):
+    with tf.GradientTape() as tape:
+)";
+  const std::string update = "\n    w.assign_sub(2.0 * tape.gradient(loss, w))\n";
+  CHECK(only_finding(loop + "        loss = tf.square(tf.nn.relu(w) - 0.5)  # expect: zero-gradient" + update)
+            .first_step == 1);
+  check_labels(loop + "        loss = 1.0 + tf.nn.relu(2.0 - w)" + update);
+}
+
+TEST_CASE("what follows from applying a NaN is no new finding") {
+  const Finding finding = only_finding(R"(
+w = tf.Variable([0.0, 1.0])
+v = tf.Variable([1.0, 2.0])
+for step in range(3):
+    with tf.GradientTape() as tape:
+        root = tf.sqrt(w)  # expect: non-finite-gradient
+        loss = tf.reduce_sum(tf.math.log(1.0 + tf.exp(root * v)))
+    for g, p in zip(tape.gradient(loss, [w, v]), [w, v]):
+        p.assign_sub(0.1 * g)
+)");
+  CHECK(finding.sources == std::vector<std::string>{"w"});
+}
+
+}  // namespace whygrad::test
