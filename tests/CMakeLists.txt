@@ -18,6 +18,7 @@ whygrad_suite(trace engine/trace whygrad_trace)
 whygrad_suite(tensor engine/tensor whygrad_tensor)
 whygrad_suite(autodiff engine/autodiff whygrad_ops)
 whygrad_suite(ops engine/ops whygrad_ops)
+target_sources(ops_tests PRIVATE support/gradient_check.cpp)
 whygrad_suite(layers engine/layers whygrad_layers whygrad_session nlohmann_json::nlohmann_json)
 whygrad_suite(analysis engine/analysis whygrad_session)
 

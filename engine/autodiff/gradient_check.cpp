@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <numeric>
 
 #include <fmt/core.h>
@@ -16,12 +17,20 @@ struct Slope {
   double value = 0;
   double doubt = HUGE_VAL;  // how far rounding, curvature, a kink or a jump may have moved it
   bool flat = false;        // no output changed, on one side at least
+
+  bool is_level() const { return flat && value == 0; }
 };
 
 struct Sample {
   double claimed = 0;
   Slope numeric;
+  bool level_nearby = false;  // on a step too narrow for `numeric` to see
 
+  bool is_level() const { return level_nearby || numeric.is_level(); }
+  bool is_sloped() const {
+    return !level_nearby && !numeric.flat && std::fabs(numeric.value) > numeric.doubt;
+  }
+  bool is_telling() const { return is_level() || numeric.doubt <= size() / 2; }
   double size() const { return std::max(std::fabs(claimed), std::fabs(numeric.value)); }
   double excess() const { return std::max(0.0, std::fabs(claimed - numeric.value) - numeric.doubt); }
 };
@@ -74,13 +83,14 @@ class Differences {
       }
       if (best.numeric.doubt <= 0.01 * best.size()) break;
     }
-    const bool agrees = std::fabs(claimed - best.numeric.value) <= 0.01 * best.size();
-    if (agrees || best_step == 0) return best;
-    // A closer look, in case the step was too wide for a steep, wavy or finely stepped function.
-    const Slope close = slope_at(element, best_step / 16);
-    if (std::fabs(close.value - best.numeric.value) > close.doubt + best.numeric.doubt ||
-        (close.flat && !best.numeric.flat))
-      best.numeric = close;
+    // Closer looks, in case the step was too wide for a steep, wavy or finely stepped function.
+    for (const double zoom : {16, 256}) {
+      if (best_step == 0 || std::fabs(claimed - best.numeric.value) <= 0.01 * best.size()) break;
+      const Slope close = slope_at(element, best_step / zoom);
+      const bool differs = std::fabs(close.value - best.numeric.value) > close.doubt + best.numeric.doubt;
+      if (differs && best.excess() > 0 && !close.is_level()) best.numeric = close;
+      best.level_nearby = best.level_nearby || (zoom == 16 && close.is_level());
+    }
     return best;
   }
 
@@ -185,17 +195,11 @@ std::optional<double> multiple_of(const Tensor& incoming, const Tensor& claimed)
 }
 
 void judge(std::vector<Sample> samples, trace::GradientCheck& check) {
-  const auto flat = std::count_if(samples.begin(), samples.end(), [](const Sample& sample) {
-    return sample.numeric.flat && sample.numeric.value == 0;
-  });
-  const auto sloped = std::count_if(samples.begin(), samples.end(), [](const Sample& sample) {
-    return !sample.numeric.flat && std::fabs(sample.numeric.value) > sample.numeric.doubt;
-  });
-  check.flat_or_identity = check.flat_or_identity || (flat > 0 && sloped == 0);
-  std::erase_if(samples, [](const Sample& sample) {
-    return !(sample.numeric.doubt <= sample.size() / 2) &&
-           !(sample.numeric.flat && sample.numeric.value == 0);
-  });
+  const auto any = [&samples](bool (Sample::*holds)() const) {
+    return std::any_of(samples.begin(), samples.end(), std::mem_fn(holds));
+  };
+  check.flat_or_identity = check.flat_or_identity || (any(&Sample::is_level) && !any(&Sample::is_sloped));
+  std::erase_if(samples, [](const Sample& sample) { return !sample.is_telling(); });
   if (samples.empty()) {
     check.skipped = "finite differences are too noisy here, or every point tried is at a kink";
     return;
