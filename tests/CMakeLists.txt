@@ -43,3 +43,5 @@ endfunction()
 
 whygrad_pytest(cases tools app/cli/test_cases.py)
 whygrad_pytest(command_line tools app/cli --ignore=app/cli/test_cases.py)
+whygrad_pytest(recorder_core tools importers/python/core)
+whygrad_pytest(pytorch torch importers/python/pytorch)

@@ -97,7 +97,7 @@ class Values:
         return entry
 
     def read(self, tensor: Any, place: Place) -> Entry:
-        """Like `current`. A variable is measured only when it is read, and a large one only the first time."""
+        """Like `current`. A variable is measured when it is read; a large one only the first time."""
         entry = self.current(tensor, place)
         if entry.stats is None:
             leaf = self.leaves.get(tensor)
@@ -214,7 +214,7 @@ class Values:
         leaf.name = name
 
     def gradient_stats(self, leaf: Any) -> Measurement | None:
-        """Of its `.grad`. The latest pass has measured that, if it made it and nothing has looked at it since."""
+        """Of its `.grad`. The pass that made it has measured it, and that holds until it is touched."""
         gradient = leaf.grad
         if gradient is None:
             return None

@@ -62,7 +62,7 @@ def run(source, folder, recorded=True, **settings):
             os._exit(0)
     os.waitpid(child, 0)
     outcome = Outcome(folder, (folder / "stdout").read_text(), (folder / "stderr").read_text())
-    assert "whygrad: warning" not in outcome.stderr, outcome.stderr
+    assert not recorded or "whygrad: warning" not in outcome.stderr, outcome.stderr
     return outcome
 
 

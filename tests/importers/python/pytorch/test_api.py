@@ -1,0 +1,70 @@
+"""`whygrad.record()`. It runs in forks too, as autograd cannot be used in a fork once its parent has."""
+
+from forking import program, run
+from harness.command import json_report
+
+
+def printed(source, folder):
+    outcome = run(program("; import whygrad" + source), folder, recorded=False)
+    assert not outcome.stderr
+    return outcome.stdout.splitlines()
+
+
+def test_findings_of_a_model_that_was_built_before_the_block(tmp_path):
+    source = """
+model = nn.Sequential(nn.Linear(2, 2, bias=False), nn.Linear(2, 1))
+opt = torch.optim.SGD(model.parameters(), lr=0.1)
+with whygrad.record() as run:
+    model[1](model[0](torch.ones(2)).detach()).backward()
+    opt.step()
+(finding,) = run.findings
+print(finding.rule, finding.severity, finding.location, *finding.sources)
+try:
+    run.assert_healthy()
+except AssertionError as error:
+    print("stop-gradient" in str(error))
+print(run._repr_html_().startswith("<iframe"))
+run.save("saved")
+"""
+    assert printed(source, tmp_path) == ["stop-gradient error model.py:5 0.weight", "True", "True"]
+    assert json_report(tmp_path / "saved")["findings"][0]["rule"] == "stop-gradient"
+
+
+def test_a_healthy_block_passes_and_leaves_pytorch_as_it_was(tmp_path):
+    source = """
+def patched():
+    owners = [torch, torch.autograd, torch.Tensor, nn.Module, nn.Parameter, torch.autograd.Function]
+    return [dict(vars(owner)) for owner in owners], torch._C._len_torch_function_stack()
+before = patched()
+for _ in range(2):
+    with whygrad.record() as run:
+        nn.Linear(2, 1)(torch.ones(2)).backward()
+    run.assert_healthy()
+print(patched() == before)
+"""
+    assert printed(source, tmp_path) == ["True"]
+
+
+def test_a_block_without_a_gradient_is_not_healthy(tmp_path):
+    source = """
+with whygrad.record() as run:
+    nn.Linear(2, 1)(torch.ones(2))
+try:
+    run.assert_healthy()
+except AssertionError as error:
+    print(error)
+"""
+    assert "no gradient was computed" in printed(source, tmp_path)[0]
+
+
+def test_a_missing_private_hook_costs_one_warning(tmp_path):
+    source = """; import whygrad
+del torch._C._DisableTorchDispatch
+with whygrad.record() as run:
+    w = torch.ones(2, requires_grad=True)
+    (w * 3).sum().backward()
+print(w.grad.tolist())
+"""
+    outcome = run(program(source), tmp_path, recorded=False)
+    assert outcome.stdout == "[3.0, 3.0]\n"
+    assert outcome.stderr.count("whygrad: warning:") == 1

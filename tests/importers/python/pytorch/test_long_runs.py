@@ -1,0 +1,79 @@
+"""Runs that outlast the window of fully recorded steps."""
+
+from forking import program, run
+
+LOOP = """
+    model = nn.Sequential(nn.Linear(4, 4), nn.Tanh(), nn.Linear(4, 1))
+    opt = torch.optim.SGD(model.parameters(), lr=1e-3)
+    x = torch.randn(8, 4)
+    for step in range({steps}):
+        out = model(x)
+        {middle}
+        loss = out.pow(2).mean()
+        opt.zero_grad()
+        loss.backward()
+        opt.step()
+    print(step)
+    """
+MIDDLE = 7  # its line
+
+
+def train(folder, count, middle="", **settings):
+    return run(program(LOOP.format(steps=count, middle=middle)), folder, **settings)
+
+
+def test_a_nan_at_step_5000_is_found_at_its_line_in_a_small_trace(tmp_path):
+    outcome = train(tmp_path, 5100, "out = (out.abs() * (step != 5000)).sqrt()")
+    result = outcome.check()
+    assert result.alarms() == {("non-finite-gradient", MIDDLE)}
+    assert result.report["findings"][0]["first_step"] == 5000
+    assert len(outcome.records("optimizer_step")) < 200
+    assert outcome.traces[0].stat().st_size < 100_000
+
+
+def test_a_late_nan_in_the_forward_pass_is_found_at_its_line(tmp_path):
+    outcome = train(tmp_path, 60, "out = (out.abs() * (step != 50)).log()")
+    assert outcome.check().alarms() == {("non-finite-gradient", MIDDLE)}
+
+
+def test_a_gradient_that_dies_late_is_explained(tmp_path):
+    outcome = train(tmp_path, 200, "out = F.relu(out + (9 if step < 100 else -9))")
+    assert outcome.check().alarms() == {("zero-gradient", MIDDLE)}
+
+
+def test_a_gradient_that_comes_back_is_no_finding(tmp_path):
+    assert train(tmp_path, 304, "out = out * (step % 50 != 49 and step != 302)").check().alarms() == set()
+
+
+def test_grad_mode_left_off_late_is_found_where_it_was_turned_off(tmp_path):
+    source = LOOP.format(steps=60, middle="if step == 50: torch.set_grad_enabled(False)")
+    assert run(program(source), tmp_path).check().alarms() == {("outside-tape", MIDDLE)}
+
+
+def test_steps_chooses_the_window(tmp_path):
+    queries = train(tmp_path, 8, steps=5).records("query")
+    assert [query["step"] for query in queries if query["targets"]] == [0, 1, 2, 3, 4]
+
+
+def test_stop_after_ends_the_program(tmp_path):
+    outcome = train(tmp_path, 10**9, "print(step)", stop_after=3)
+    assert outcome.stdout.split() == ["0", "1", "2"]
+    assert outcome.records("end")
+
+
+def test_a_killed_run_opens_and_says_that_it_was_cut_short(tmp_path):
+    outcome = train(tmp_path, 10, "if step == 2: import os; os.kill(os.getpid(), 9)")
+    report = outcome.check().report
+    assert len(report["queries"]) == 2
+    assert report["inputs"][0]["truncated"]
+
+
+def test_a_long_evaluation_before_training_stays_small(tmp_path):
+    source = program("""
+        model = nn.Sequential(*(nn.Linear(4, 4) for _ in range(20)))
+        with torch.no_grad():
+            for _ in range(100):
+                model(torch.ones(4))
+        model(torch.ones(4)).sum().backward()
+        """)
+    assert sum(node["op"] == "linear" for node in run(source, tmp_path).records("node")) < 200
