@@ -30,6 +30,11 @@ std::vector<Variable> variables_watched_by(const Recording& recording) {
   return variables;
 }
 
+// A rehearsed function may close over one of the program's tapes, which must come out of it unchanged.
+bool is_read_only(const TapeState& tape) {
+  return tape.id != trace::TapeId::none && Context::current().rehearsing();
+}
+
 Recording& listening_recording(const TapeState& tape) {
   if (!tape.recording || !tape.recording->listening()) throw tensor::value_error("Tape is not recording.");
   return *tape.recording;
@@ -46,7 +51,8 @@ Tensors ask(TapeState& tape, const GradientQuery& asked, Computation compute) {
          "A non-persistent GradientTape can only be used to compute one set of gradients (or jacobians)"},
         tape.id == trace::TapeId::none ? trace::QueryFault::other : trace::QueryFault::tape_used_up);
   }
-  if (!tape.options.persistent) {
+  const bool uses_up = !tape.options.persistent && !is_read_only(tape);
+  if (uses_up) {
     recording->stop();
     tape.watched_when_used_up = variables_watched_by(*recording);
     tape.recording.reset();
@@ -56,7 +62,7 @@ Tensors ask(TapeState& tape, const GradientQuery& asked, Computation compute) {
       .end = recording->records().size(),
       .owes = [&](const Record& record, std::size_t position,
                   std::size_t input) { return recording->tracks(record.inputs()[input], position); },
-      .frees_records = !tape.options.persistent && compute == compute_gradients};
+      .frees_records = uses_up && compute == compute_gradients};
   return query.answer([&](QueryRun& running) { return compute(running, route); }, recording->has_user_ops());
 }
 
@@ -73,6 +79,8 @@ Tape::Tape(TapeOptions options) : state_(std::make_unique<TapeState>(TapeState{o
 Tape::~Tape() = default;
 
 void Tape::begin() {
+  if (is_read_only(*state_))
+    Context::current().before_side_effect("it starts a tape that was made outside it");
   RunState& run = RunState::current();
   if (!state_->recording) {
     // A tape that starts afresh is a new tape to the Trace, as it is inside TensorFlow.
@@ -90,10 +98,12 @@ void Tape::begin() {
 }
 
 void Tape::end() {
-  if (state_->recording) state_->recording->stop();
+  if (state_->recording && state_->recording->listening() && !is_read_only(*state_))
+    state_->recording->stop();
 }
 
 void Tape::pause() {
+  if (is_read_only(*state_)) return;
   if (!state_->recording)
     throw tensor::Error("RuntimeError", "Trying to stop recording a tape which is not recording.");
   listening_recording(*state_).stop();
@@ -103,15 +113,19 @@ void Tape::pause() {
         {state_->id, run.trace.intern("stop_recording"), run.frame(), run.trace.now()});
 }
 
-void Tape::resume() { begin(); }
+void Tape::resume() {
+  if (!is_read_only(*state_)) begin();
+}
 
 void Tape::reset() {
+  if (is_read_only(*state_)) Context::current().before_side_effect("it resets a tape");
   listening_recording(*state_).stop();
   state_->recording.reset();
   begin();
 }
 
 void Tape::watch(const Tensor& x) {
+  if (is_read_only(*state_)) return;
   if (x.home() != Home::framework) {
     throw tensor::value_error("a tape can watch a tensor or a variable, not a NumPy value",
                               "convert it with `tf.constant` first");

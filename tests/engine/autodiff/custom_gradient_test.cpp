@@ -123,5 +123,23 @@ TEST_CASE_FIXTURE(EngineRun,
   CHECK(thrown_by([&] { block(x); }).starts_with("TypeError"));
 }
 
+TEST_CASE_FIXTURE(EngineRun, "a check leaves alone a tape that the function closes over") {
+  autodiff::Tape tape({.persistent = true});
+  const Function unheard = [&tape](const Tensor& x) {
+    tape.pause();
+    Tensor y = ops::exp(x);
+    tape.resume();
+    return y;
+  };
+  const Tensor x = floats({0});
+  tape.begin();
+  tape.watch(x);
+  tape.gradient({{with_slope(x, unheard, ops::exp)}, {x}});
+  CHECK(trace.evidence.gradient_checks.at(0).skipped.empty());
+  CHECK(numbers(tape.gradient({{x * 3}, {x}}).front()) == Numbers{3});
+  tape.end();
+  CHECK_FALSE(tape.gradient({{x * 3}, {x}}).front());
+}
+
 }  // namespace
 }  // namespace whygrad::testing
