@@ -10,7 +10,7 @@
 // An op is one function that computes its result and hands it to `record` with its gradient rule:
 //
 //   Tensor exp(const Tensor& x) {
-//     return record("Exp", {x}, map(Unary::exp, x.array()),
+//     return record("Exp", {x}, map("Exp", Unary::exp, x.array()),
 //                   [](const Backward& pass) -> Tensors { return {pass.grad() * pass.result()}; });
 //   }
 //
