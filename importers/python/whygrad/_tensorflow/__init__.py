@@ -1,0 +1,27 @@
+"""Records TensorFlow and Keras 3.
+
+Eager code is observed as it runs. A `tf.function` is annotated while it is traced and then runs untouched;
+to measure a call, its graph is replayed op by op on copies of the variables, where the eager hooks see it.
+"""
+
+from __future__ import annotations
+
+import os
+
+import tensorflow as tf
+
+from .._core.recording import Recording
+from .._core.settings import Settings
+from . import autograph, custom_gradients, eager, function_calls, keras_hooks, tapes, tracing
+from .recorder import Recorder
+
+
+def start(settings: Settings) -> Recording:
+    recording = Recording(settings, "tensorflow", f"tensorflow {tf.__version__}")
+    recording.frames.add_library(os.path.dirname(tf.__file__))
+    recorder = Recorder(recording)
+    # Hooks come off in reverse order, and the last calls are replayed while the others are still on.
+    for part in (autograph, eager, tapes, custom_gradients, tracing, keras_hooks, function_calls):
+        with recording.guard:
+            part.install(recorder)
+    return recording

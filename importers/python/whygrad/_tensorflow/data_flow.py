@@ -1,0 +1,139 @@
+"""Turns an op that has run, eagerly or in a replay, into a node."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import tensorflow as tf
+
+from .._core.frames import Place
+from .._core.recording import Edge, edge
+from .._core.writer import Record
+from . import op_kinds
+from .recorder import Recorder, left_behind
+from .tensors import describe, is_floating, is_handle
+from .thread_state import Node
+
+
+def record_op(
+    recorder: Recorder, op: str, inputs: Sequence[Any], outputs: Sequence[Any], place: Place
+) -> Node | None:
+    """Returns the node if a tape could differentiate it."""
+    values = recorder.values
+    if op in op_kinds.BOOKKEEPING:
+        return None
+    if op_kinds.uses_variable(op):
+        values.assume_variable(inputs[0])
+    if op == "ReadVariableOp":
+        if (version := values.find(inputs[0], place)) is not None:
+            values.bind_read(outputs[0], version, place)
+    elif op_kinds.writes_variable(op):
+        _record_write(recorder, op, inputs, place)
+    elif op in op_kinds.NUMPY_FUNCTIONS:
+        record_numpy_function(recorder, inputs, outputs, place)
+    elif "Dataset" in op or any(_is_state(recorder, each) for each in (*inputs, *outputs)):
+        _record_state(recorder, op, inputs, outputs, place)
+    else:
+        flow = "shape_only" if op in op_kinds.SHAPE_ONLY else op_kinds.flow_through(op)
+        return record_function(recorder, op, inputs, outputs, place, flow=flow)
+    return None
+
+
+def record_function(
+    recorder: Recorder,
+    op: str,
+    inputs: Sequence[Any],
+    outputs: Sequence[Any],
+    place: Place,
+    flow: str = "differentiable",
+    **fields: Any,
+) -> Node | None:
+    """A node from tensors to tensors. Literal axes and shapes are left out, and so are ops of those alone."""
+    values = recorder.values
+    gives_floats = any(map(is_floating, outputs))
+    sources: list[int | None] = []
+    edges: list[Edge] = []
+    for tensor in inputs:
+        value = values.find(tensor, place)
+        if value is None and is_floating(tensor):
+            value = values.add_constant(tensor, place)
+        sources.append(value)
+        if value is not None:
+            passes = flow == "shape_only" or (gives_floats and (is_floating(tensor) or is_handle(tensor)))
+            edges.append(edge(value, flow if passes else "differentiable"))
+    is_internal = recorder.thread.place is not None or recorder.thread.scope is not None
+    if not outputs or (is_internal and not gives_floats and (not edges or flow == "shape_only")):
+        return None
+    fields = {"role": None if edges else "constant", "call": recorder.call_at(place), **fields}
+    node, results = recorder.node(op, edges, [describe(output) for output in outputs], place, **fields)
+    for output, result in zip(outputs, results):
+        values.bind(output, result)
+    return Node(node, op, sources, results, left_behind(place))
+
+
+def record_escape(
+    recorder: Recorder,
+    call: str,
+    tensors: Sequence[Any],
+    place: Place,
+    host: Record,
+    also: Sequence[Edge] = (),
+) -> int | None:
+    """The host value that some tensors or variables became, if the trace knows any of them."""
+    edges = [*edges_from(recorder, tensors, "leaves_framework", place), *also]
+    if not edges:
+        return None
+    _, (value,) = recorder.node("numpy", edges, [{**host, "home": "host"}], place, role="host", call=call)
+    return value
+
+
+def record_numpy_function(
+    recorder: Recorder, inputs: Sequence[Any], outputs: Sequence[Any], place: Place
+) -> None:
+    host = record_escape(recorder, "tf.numpy_function", inputs, place, {"dtype": "ndarray"})
+    for output in outputs:
+        recorder.values.add_constant(output, place, [] if host is None else [edge(host, "data")])
+
+
+def edges_from(recorder: Recorder, tensors: Sequence[Any], flow: str, place: Place) -> list[Edge]:
+    """From those that the trace knows. Nothing is left to cut in what a dataset or a queue holds."""
+    found = [value for tensor in tensors if (value := recorder.values.find(tensor, place)) is not None]
+    return [edge(value, "data" if value in recorder.values.states else flow) for value in found]
+
+
+def _record_write(recorder: Recorder, op: str, inputs: Sequence[Any], place: Place) -> None:
+    handle, operands = inputs[0], inputs[1:]
+    if recorder.values.variable_at(handle) is None:
+        return
+    edges = edges_from(recorder, operands, "state_write", place)
+    if op != "AssignVariableOp":
+        edges = edges_from(recorder, [handle], "data", place) + edges
+    recorder.values.write(op, [handle], edges, place, call=recorder.call_at(place))
+
+
+def _is_state(recorder: Recorder, tensor: Any) -> bool:
+    if is_handle(tensor):
+        return recorder.values.variable_at(tensor) is None
+    return bool(tensor.dtype == tf.variant and recorder.values.known(tensor) in recorder.values.states)
+
+
+def _record_state(
+    recorder: Recorder, op: str, inputs: Sequence[Any], outputs: Sequence[Any], place: Place
+) -> None:
+    """An op of a dataset, an iterator, a queue or a table. One without results changes its resource."""
+    values = recorder.values
+    edges = edges_from(recorder, inputs, "state_write", place)
+    results = list(outputs) or [each for each in inputs if is_handle(each) and _is_state(recorder, each)]
+    holds = [is_handle(each) or each.dtype == tf.variant for each in results]
+    if not results or (not edges and any(holds)):
+        return
+    described = [
+        {"dtype": "state", "home": "state"} if held else describe(each) for each, held in zip(results, holds)
+    ]
+    role = "write" if any(holds) else None if edges else "constant"
+    _, made = recorder.node(op, edges, described, place, role=role, call=recorder.call_at(place))
+    for result, value, held in zip(results, made, holds):
+        values.bind(result, value)
+        if held:
+            values.states.add(value)

@@ -1,0 +1,88 @@
+"""Sees tensors become NumPy arrays and Python numbers."""
+
+from __future__ import annotations
+
+import functools
+import sys
+from collections.abc import Callable
+from types import FrameType
+from typing import Any
+
+from tensorflow.python.eager import context
+from tensorflow.python.framework import ops
+from tensorflow.python.ops import script_ops
+
+from .._core.guard import Patches
+from .buffer_protocol import watch_buffer_exports
+from .data_flow import record_escape, record_numpy_function
+from .recorder import Recorder
+from .tensors import EagerTensor, describe, flatten
+from .values import carries_data
+
+_METHODS = {
+    "numpy": ".numpy",
+    "__array__": "np.asarray",
+    "__float__": "float",
+    "__int__": "int",
+    "__index__": "int",
+}
+# Elsewhere TensorFlow looks into tensors for ends of its own, such as a static shape.
+_ON_BEHALF_OF_THE_USER = ("resource_variable_ops", "variables", "py_builtins", "api")
+
+
+def install(recorder: Recorder, patches: Patches) -> None:
+    for method, call in _METHODS.items():
+        patches.wrap(ops._EagerTensorBase, method, functools.partial(_leaving, recorder, call))
+    patches.wrap(script_ops, "py_func_common", lambda original: _calling_numpy(recorder, original))
+    with recorder.guard:
+        patches.on_undo(
+            watch_buffer_exports(
+                EagerTensor, lambda tensor, by: _left(recorder, "np.asarray", tensor, None, by)
+            )
+        )
+
+
+def _leaving(recorder: Recorder, call: str, original: Callable[..., Any]) -> Callable[..., Any]:
+    def leave(tensor: Any, /, *rest: Any, **named: Any) -> Any:
+        result = original(tensor, *rest, **named)
+        _left(recorder, call, tensor, result, sys._getframe(1))
+        return result
+
+    return leave
+
+
+def _left(recorder: Recorder, call: str, tensor: Any, result: Any, caller: FrameType) -> None:
+    if not recorder.active or recorder.thread.place is not None:
+        return
+    with recorder.guard:
+        package, _, module = str(caller.f_globals.get("__name__")).partition(".")
+        if package == "tensorflow" and not module.endswith(_ON_BEHALF_OF_THE_USER):
+            return
+        place = recorder.here()
+        if recorder.is_in_fit(place):
+            return
+        if call != ".numpy":
+            call = recorder.call_at(place) or call
+        value = record_escape(recorder, call, [tensor], place, describe(tensor))
+        if value is not None:
+            recorder.recording.links.left(value, place, result)
+
+
+def _calling_numpy(recorder: Recorder, original: Callable[..., Any]) -> Callable[..., Any]:
+    """Run eagerly, `tf.numpy_function` is no op."""
+
+    def call(func: Any, inp: Any, *rest: Any, **named: Any) -> Any:
+        if not recorder.active or not context.executing_eagerly():
+            return original(func, inp, *rest, **named)
+        with recorder.thread.setting(muted=True):
+            result = original(func, inp, *rest, **named)
+        with recorder.guard:
+            inputs, outputs = (
+                [each for each in flatten(side) if carries_data(each)] for side in (inp, result)
+            )
+            place = recorder.here()
+            record_numpy_function(recorder, inputs, outputs, place)
+            recorder.recording.links.made_tensor(place)
+        return result
+
+    return call

@@ -1,0 +1,66 @@
+"""What a call of a graph does, found once so that calls which are not replayed cost little."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from .._core.frames import Site
+from . import op_kinds
+from .graph_notes import Optimizer, OptimizerEvent, QueryEvent, called_graphs, notes_on
+
+_ATTRIBUTE = "_whygrad_summary"
+
+
+@dataclass
+class GraphSummary:
+    """It covers the graphs that this one calls, too."""
+
+    query_lines: list[Site | None] = field(default_factory=list)  # None for the line of the call itself
+    optimizers: list[Optimizer] = field(default_factory=list)
+    python_tokens: set[bytes] = field(default_factory=set)
+    asks_the_graph: bool = False  # `tf.gradients`
+    draws: bool = False  # from a generator whose state cannot be copied
+    uses_xla: bool = False
+    has_unseen_queries: bool = False  # it was traced before the recording began
+
+    @property
+    def trains(self) -> bool:
+        return bool(self.query_lines or self.optimizers)
+
+
+def summary_of(graph: Any) -> GraphSummary:
+    summary: GraphSummary | None = getattr(graph, _ATTRIBUTE, None)
+    if summary is None:
+        summary = GraphSummary()
+        work: list[tuple[Any, Site | None]] = [(graph, None)]
+        while work:
+            work += _add_graph(summary, *work.pop())
+        setattr(graph, _ATTRIBUTE, summary)
+    return summary
+
+
+def _add_graph(summary: GraphSummary, graph: Any, line: Site | None) -> list[tuple[Any, Site | None]]:
+    """Returns the graphs that it calls, each with the innermost line of the user's that does so."""
+    notes = notes_on(graph)
+    for asked, event in (each for events in notes.events.values() for each in events):
+        if isinstance(event, QueryEvent):
+            summary.asks_the_graph |= event.tape is None
+            if (asked_at := next(iter(asked.sites), line)) not in summary.query_lines:
+                summary.query_lines.append(asked_at)
+        elif isinstance(event, OptimizerEvent) and event.optimizer not in summary.optimizers:
+            summary.optimizers.append(event.optimizer)
+    called = []
+    for op in graph.get_operations():
+        origin = notes.origins.get(op._id)
+        if op.type in op_kinds.PYTHON_FUNCTIONS:
+            summary.python_tokens.add(op.get_attr("token"))
+        if origin is None:
+            summary.has_unseen_queries |= "gradient_tape/" in op.name
+        elif origin.hiding is not None:
+            continue
+        summary.draws |= op.type.startswith(("Random", "TruncatedNormal", "Multinomial"))
+        for each in called_graphs(op):
+            summary.uses_xla |= "_XlaMustCompile" in op.node_def.attr and op.get_attr("_XlaMustCompile")
+            called.append((each, origin.sites[0] if origin and origin.sites else line))
+    return called

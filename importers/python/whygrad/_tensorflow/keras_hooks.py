@@ -1,0 +1,297 @@
+"""Hooks on Keras 3: layers and losses as scopes, its variables' names, optimizers, `fit` and `predict`."""
+
+from __future__ import annotations
+
+import inspect
+import os
+import sys
+from collections.abc import Callable, Iterator
+from types import FrameType
+from typing import Any, cast
+
+from tensorflow.python.eager import context
+
+from .._core.frames import Place
+from .._core.identity import IdentityMap
+from . import graph_notes
+from .data_flow import record_escape
+from .graph_notes import Optimizer, OptimizerEvent
+from .optimizers import record_step
+from .recorder import Recorder, left_behind
+from .tensors import flatten
+from .thread_state import Hiding, Scope
+from .values import carries_data
+
+Method = Callable[..., Any]
+
+_MOST_INPUTS = 64
+
+_CLASSES = {
+    "Variable": "backend.tensorflow.core",
+    "TensorFlowTrainer": "backend.tensorflow.trainer",
+    "Operation": "ops.operation",
+    "Layer": "layers.layer",
+    "Loss": "losses.loss",
+    "BaseOptimizer": "optimizers.base_optimizer",
+    "LossScaleOptimizer": "optimizers.loss_scale_optimizer",
+}
+
+
+def install(recorder: Recorder) -> None:
+    waiter = _KerasWaiter(recorder)
+    sys.meta_path.insert(0, waiter)
+    recorder.recording.patches.on_undo(
+        lambda: sys.meta_path.remove(waiter) if waiter in sys.meta_path else None
+    )
+    waiter.look()
+
+
+class _KerasWaiter:
+    """Keras and TensorFlow import each other, so each import is a chance that Keras has become ready."""
+
+    def __init__(self, recorder: Recorder) -> None:
+        self._recorder = recorder
+        self._waiting = True
+
+    def find_spec(self, name: str, path: Any, target: Any = None) -> None:
+        self.look()
+
+    def look(self) -> None:
+        if not self._waiting:
+            return
+        classes = {
+            name: vars(sys.modules.get(f"keras.src.{at}", sys)).get(name) for name, at in _CLASSES.items()
+        }
+        if all(classes.values()):
+            self._waiting = False
+            with self._recorder.guard:
+                _KerasHooks(self._recorder, classes).install()
+
+
+class _KerasHooks:
+    def __init__(self, recorder: Recorder, classes: dict[str, Any]) -> None:
+        self._recorder = recorder
+        self._thread = recorder.thread
+        self._classes = classes
+        self._declared: IdentityMap[Place] = IdentityMap()
+        self._optimizers: IdentityMap[Optimizer] = IdentityMap()
+        self._optimizer_count = 0
+
+    def install(self) -> None:
+        recording, classes = self._recorder.recording, self._classes
+        recording.frames.add_library(os.path.dirname(sys.modules["keras"].__file__ or ""))
+        hooks: dict[str, dict[str, Callable[[Method], Method]]] = {
+            "Variable": {"__init__": self._constructing, "_initialize": self._initializing},
+            "Operation": {"symbolic_call": self._constructing, "__call__": self._applying_operation},
+            "Layer": {"__init__": self._constructing, "__call__": self._calling},
+            "Loss": {"__init__": self._constructing, "__call__": self._calling},
+            "BaseOptimizer": {"__init__": self._constructing, "apply": self._stepping},
+            "LossScaleOptimizer": {"apply": self._stepping, "scale_loss": self._scaling_loss},
+            "TensorFlowTrainer": {
+                "fit": self._fitting,
+                "train_on_batch": self._training,
+                "compute_metrics": self._computing_metrics,
+                **dict.fromkeys(
+                    ("predict", "predict_on_batch", "evaluate", "test_on_batch"), self._predicting
+                ),
+            },
+        }
+        for name, methods in hooks.items():
+            for method, hook in methods.items():
+                recording.patches.wrap(classes[name], method, _with_same_signature(hook))
+
+    def _constructing(self, original: Method) -> Method:
+        def construct(made: Any, /, *rest: Any, **named: Any) -> Any:
+            with self._recorder.guard:
+                if self._declared.get(made) is None:
+                    self._declared.set(made, self._declaration(made, sys._getframe(1)))
+            return original(made, *rest, **named)
+
+        return construct
+
+    def _declaration(self, made: Any, caller: FrameType) -> Place:
+        """What a library layer makes for itself counts as declared along with that layer."""
+        frames = self._recorder.recording.frames
+        own_constructors = 0
+        for frame in _outwards(caller):
+            owner = frame.f_locals.get("self") if frame.f_code.co_varnames[:1] == ("self",) else None
+            if frames.is_user(frame):
+                if owner is not made or frame.f_code.co_name != "__init__":
+                    break
+                own_constructors += 1
+            elif owner is not made and (inherited := self._declared.get(owner)) is not None:
+                if not own_constructors and not hasattr(owner, "fit"):
+                    return inherited
+        return frames.place_of(frames.here().sites[own_constructors:])
+
+    def _initializing(self, original: Method) -> Method:
+        def initialize(variable: Any, /, *rest: Any, **named: Any) -> None:
+            original(variable, *rest, **named)
+            with self._recorder.guard:
+                declared = self._declared.get(variable)
+                if declared is not None:
+                    self._recorder.values.amend(
+                        self._recorder.values.variable(variable), frame=declared.frame
+                    )
+
+        return initialize
+
+    def _calling(self, original: Method) -> Method:
+        recorder = self._recorder
+
+        def call(layer: Any, /, *rest: Any, **named: Any) -> Any:
+            if not recorder.active and context.executing_eagerly():
+                return original(layer, *rest, **named)
+            scope = self._thread.scope
+            with recorder.guard:
+                name, kind = str(getattr(layer, "name", "")), type(layer).__name__
+                place = left_behind(recorder.recording.here())
+                scope = Scope("layer", name or kind, scope, place, kind, self._declared.get(layer))
+            with self._thread.setting(scope=scope):
+                return original(layer, *rest, **named)
+
+        return call
+
+    def _applying_operation(self, original: Method) -> Method:
+        """A `keras.ops` function that was applied to a symbolic tensor is a layer in all but name."""
+        as_layer = self._calling(original)
+
+        def call(operation: Any, /, *rest: Any, **named: Any) -> Any:
+            is_layer = isinstance(operation, self._classes["Layer"])
+            return (original if is_layer else as_layer)(operation, *rest, **named)
+
+        return call
+
+    def _stepping(self, original: Method) -> Method:
+        recorder, thread = self._recorder, self._thread
+
+        def apply(optimizer: Any, grads: Any, trainable_variables: Any = None, **named: Any) -> Any:
+            if trainable_variables is not None:
+                trainable_variables = list(trainable_variables)
+            is_inner = thread.hiding is not None
+            with thread.setting(muted=True, hiding=Hiding(replayed=True)):
+                result = original(optimizer, grads, trainable_variables, **named)
+            if is_inner:
+                return result
+            event, kept = None, True
+            with recorder.guard:
+                variables = trainable_variables or optimizer._trainable_variables
+                event = OptimizerEvent(
+                    self._known(optimizer), list(grads), graph_notes.operands(recorder, variables)
+                )
+                if not context.executing_eagerly():
+                    graph_notes.add_event(recorder, event)
+                    return result
+                kept = record_step(recorder, event, event.optimizer.steps)
+                event.optimizer.steps += 1
+            if event is not None:
+                recorder.recording.optimizer_stepped(event.optimizer.number, kept)
+            return result
+
+        return apply
+
+    def _known(self, optimizer: Any) -> Optimizer:
+        known = self._optimizers.get(optimizer)
+        if known is None:
+            declared = self._declared.get(optimizer)
+            scales_loss = isinstance(optimizer, self._classes["LossScaleOptimizer"])
+            known = Optimizer(
+                self._optimizer_count,
+                type(optimizer).__name__,
+                declared.frame if declared else None,
+                scales_loss,
+            )
+            self._optimizer_count += 1
+            self._optimizers.set(optimizer, known)
+        return known
+
+    def _scaling_loss(self, original: Method) -> Method:
+        def scale_loss(*arguments: Any, **named: Any) -> Any:
+            self._recorder.loss_is_scaled = True
+            return original(*arguments, **named)
+
+        return scale_loss
+
+    def _training(self, original: Method) -> Method:
+        def train(*arguments: Any, **named: Any) -> Any:
+            with self._recorder.guard:
+                self._recorder.fit_sites.update(self._recorder.recording.here().sites[:1])
+            return original(*arguments, **named)
+
+        return train
+
+    def _fitting(self, original: Method) -> Method:
+        train = self._training(original)
+
+        def fit(*arguments: Any, **named: Any) -> Any:
+            history = train(*arguments, **named)
+            with self._recorder.guard:
+                for listener in self._recorder.on_training_ended:
+                    listener()
+                # What follows, such as a saliency map, may ask only once, so it is recorded from its start.
+                window = self._recorder.recording.window
+                window.expects_optimizer = False
+                window.reopen("fit ended")
+            return history
+
+        return fit
+
+    def _computing_metrics(self, original: Method) -> Method:
+        """Nothing that it computes reaches a loss."""
+
+        def compute_metrics(*arguments: Any, **named: Any) -> Any:
+            with self._thread.setting(muted=True, hiding=Hiding(replayed=False)):
+                return original(*arguments, **named)
+
+        return compute_metrics
+
+    def _predicting(self, original: Method) -> Method:
+        recorder = self._recorder
+
+        def predict(model: Any, /, *rest: Any, **named: Any) -> Any:
+            with self._thread.setting(muted=True):
+                result = original(model, *rest, **named)
+            if recorder.active:
+                with recorder.guard:
+                    self._record_prediction(
+                        f".{original.__name__}", model, rest[0] if rest else named.get("x"), result
+                    )
+            return result
+
+        return predict
+
+    def _record_prediction(self, call: str, model: Any, x: Any, result: Any) -> None:
+        recorder, links = self._recorder, self._recorder.recording.links
+        place = recorder.here()
+        if recorder.is_in_fit(place):
+            return
+        inputs = flatten(x)[:_MOST_INPUTS]
+        hosts = [each for each in inputs if not carries_data(each)]
+        tensors = [*filter(carries_data, inputs), *model.weights]
+        host = {
+            "dtype": str(getattr(result, "dtype", "float32")),
+            "shape": list(getattr(result, "shape", ())),
+        }
+        value = record_escape(
+            recorder, recorder.call_at(place) or call, tensors, place, host, links.entering(hosts, place)
+        )
+        if value is not None:
+            for each in flatten(result):
+                links.left(value, place, each)
+
+
+def _with_same_signature(hook: Callable[[Method], Method]) -> Callable[[Method], Method]:
+    """Keras reads a constructor's parameters in a way that does not follow `__wrapped__`."""
+
+    def make(original: Method) -> Method:
+        replacement: Any = hook(original)
+        replacement.__signature__ = inspect.signature(original)
+        return cast(Method, replacement)
+
+    return make
+
+
+def _outwards(frame: FrameType | None) -> Iterator[FrameType]:
+    while frame is not None:
+        yield frame
+        frame = frame.f_back

@@ -1,0 +1,57 @@
+"""What each kind of op does to data and to gradients."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from tensorflow.python.framework import op_def_registry, ops
+
+SHAPE_ONLY = {"Shape", "ShapeN", "Size", "Rank", "ZerosLike", "OnesLike", "VariableShape"}
+NUMPY_FUNCTIONS = {"PyFunc", "PyFuncStateless"}
+PYTHON_FUNCTIONS = NUMPY_FUNCTIONS | {"EagerPyFunc"}
+BOOKKEEPING = {"VarHandleOp", "VarIsInitializedOp", "DestroyResourceOp", "DisableCopyOnRead", "NoOp"}
+# Their slope is infinite somewhere, so an infinite gradient behind one need not be an overflow.
+SINGULAR = {"Sqrt", "Rsqrt", "Log", "Log1p", "Pow", "RealDiv", "Reciprocal", "Acos", "Asin", "Acosh", "Atanh"}
+
+# The registry has a rule for each of these, which always gives None.
+_ALWAYS_REFUSING = {"Round", "Rint", "Floor", "Ceil", "FloorDiv", "TruncateDiv"}
+_WRITE_PREFIXES = ("ResourceScatter", "ResourceApply", "ResourceSparseApply", "ResourceStridedSliceAssign")
+_ASSIGNMENTS = {"AssignVariableOp", "AssignAddVariableOp", "AssignSubVariableOp"}
+_VARIABLE_READS = {"ReadVariableOp", "ResourceGather", "ResourceGatherNd", "VariableShape"}
+
+
+def writes_variable(op: str) -> bool:
+    return op in _ASSIGNMENTS or op.startswith(_WRITE_PREFIXES) or op == "RngReadAndSkip"
+
+
+def uses_variable(op: str) -> bool:
+    return op in _VARIABLE_READS or writes_variable(op)
+
+
+@functools.cache
+def has_side_effects(op: str) -> bool:
+    """Writes and random draws. Python functions are left to show whether they are repeatable."""
+    definition = op_def_registry.get(op)
+    is_harmless = op in _VARIABLE_READS | PYTHON_FUNCTIONS | {"Assert", "CheckNumerics"}
+    return bool(definition is not None and definition.is_stateful and not is_harmless)
+
+
+def gradient_rule(op: str) -> Callable[..., Any] | None:
+    try:
+        rule: Callable[..., Any] | None = ops._gradient_registry.lookup(op)
+    except LookupError:
+        return None
+    return rule
+
+
+def flow_through(op: str) -> str:
+    """The flow from a floating input to a floating output. A program may register a rule at any time."""
+    if op == "StopGradient":
+        return "stop_gradient"
+    try:
+        rule = ops._gradient_registry.lookup(op)
+    except LookupError:
+        return "unregistered"
+    return "non_differentiable" if rule is None or op in _ALWAYS_REFUSING else "differentiable"

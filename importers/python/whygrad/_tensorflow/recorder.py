@@ -1,0 +1,164 @@
+"""The state that all hooks share, and the one way in which they write a node."""
+
+from __future__ import annotations
+
+import collections
+import contextlib
+import io
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from tensorflow.python import pywrap_tfe
+
+from .._core.frames import Place, Site
+from .._core.identity import IdentityMap
+from .._core.recording import Edge, Recording
+from .._core.stats import Measurement
+from .._core.writer import Record, clean
+from .tensors import measure
+from .thread_state import Scope, Tape, ThreadState
+from .values import Values
+
+
+class Recorder:
+    def __init__(self, recording: Recording) -> None:
+        self.recording = recording
+        self.guard = recording.guard
+        self.thread = ThreadState()
+        self.values = Values(self)
+        self.tapes: IdentityMap[Tape] = IdentityMap()  # by GradientTape
+        self.epoch = 0  # grows whenever ops may have run unseen
+        self.repeats: collections.Counter[Site | None] = collections.Counter()  # of each query line
+        self.fit_sites: set[Site] = set()  # the user's calls of `fit`
+        self.loss_is_scaled = False
+        self.checked_rules: set[object] = set()
+        self.traced_queries: dict[object, Any] = {}  # the graph of each, or None once it has been recorded
+        self.gradient_tokens: dict[bytes, bytes] = {}  # from a `py_function` to its backward function
+        self.stateful_ops = 0  # random draws and writes seen so far
+        self.on_training_ended: list[Callable[[], None]] = []
+        self._gradients: IdentityMap[Measurement] = IdentityMap()
+        recording.names.value_of = self.values.known
+        recording.window.on_change.append(lambda _: self.next_epoch())
+
+    @property
+    def active(self) -> bool:
+        """Whether an eager op in this thread leaves a node."""
+        thread = self.thread
+        return not thread.muted and (self.recording.window.full or thread.replayed_steps is not None)
+
+    def next_epoch(self) -> None:
+        self.epoch += 1
+
+    def here(self) -> Place:
+        """Inside `fit`, with no code of the user's below it, this is where the layer was constructed."""
+        place = self.thread.place or self.recording.here()
+        if self.is_in_fit(place):
+            scope = self.thread.scope
+            while scope is not None and scope.declared is None:
+                scope = scope.parent
+            if scope is not None and scope.declared is not None:
+                return scope.declared
+        return place
+
+    def is_in_fit(self, place: Place) -> bool:
+        return bool(place.sites) and place.sites[0] in self.fit_sites
+
+    def listening(self) -> list[int]:
+        return [each.tape.id for each in self.thread.tapes if each.tape.id is not None]
+
+    def node(
+        self, op: str, edges: Sequence[Edge], outputs: list[Record], place: Place, **fields: Any
+    ) -> tuple[int, range]:
+        scope = self._scope_id(self.thread.scope)
+        fields = {"frame": place.frame, "scope": scope, "listening": self.listening() or None, **fields}
+        return self.recording.node(op, edges, outputs, **fields)
+
+    def call_at(self, place: Place) -> str | None:
+        """The function that the user called, unless that is the layer which the op belongs to."""
+        scope = self.thread.scope
+        if not place.sites or self.is_in_fit(place):
+            return None
+        if scope is not None and (scope.kind == "backward" or place is scope.declared):
+            return None
+        return None if scope is not None and scope.place.frame == place.frame else place.sites[0].callee
+
+    def add_watches(self, tape: int, things: list[Any]) -> None:
+        place = self.here()
+        for watched in things:
+            self.recording.add(
+                "watch", tape=tape, value=self.values.require(watched, place), frame=place.frame
+            )
+
+    def query_ended(self, line: Site | None, kept: bool = True) -> None:
+        """Call outside the guard. A query under another tape is a part of that one's step, however often."""
+        self.repeats[line] += 1
+        if not (self.recording.window.full and self.listening()):
+            self.recording.query_ended(line, kept)
+        elif kept:
+            with self.guard:
+                self.recording.flush()
+
+    def measure_gradient(self, gradient: Any) -> Measurement:
+        """Remembers the result, since the next backward step or an optimizer gets the same tensor."""
+        stats = self._gradients.get(gradient)
+        if stats is None:
+            stats = measure(gradient)
+            self._gradients.set(gradient, stats)
+        return stats
+
+    @contextlib.contextmanager
+    def unseen_by_tapes(self) -> Iterator[None]:
+        """Hides ops from the tapes that are open now, though not from those that open later."""
+        before = self.thread.tapes
+        hidden = [each.native for each in before if each.native is not None]
+        was_stopped = pywrap_tfe.TFE_Py_TapeSetIsStopped()
+        for native in hidden:
+            pywrap_tfe.TFE_Py_TapeSetRemove(native)
+        pywrap_tfe.TFE_Py_TapeSetRestartOnThread()
+        self.thread.tapes = [each._replace(native=None) for each in before]
+        try:
+            yield
+        finally:
+            for left_open in self.thread.tapes:
+                if left_open.native is not None:
+                    pywrap_tfe.TFE_Py_TapeSetRemove(left_open.native)
+            self.thread.tapes = before
+            for native in hidden:
+                pywrap_tfe.TFE_Py_TapeSetAdd(native)
+            if was_stopped:
+                pywrap_tfe.TFE_Py_TapeSetStopOnThread()
+
+    def _scope_id(self, innermost: Scope | None) -> int | None:
+        unwritten = []
+        scope = innermost
+        while scope is not None and scope.id is None:
+            unwritten.append(scope)
+            scope = scope.parent
+        for scope in reversed(unwritten):
+            scope.id = self.recording.add(
+                "scope",
+                kind=scope.kind,
+                name=clean(scope.name, 200),
+                type=scope.type,
+                parent=scope.parent.id if scope.parent else None,
+                frame=scope.place.frame,
+                declared=scope.declared.frame if scope.declared else None,
+                iteration=scope.iteration,
+            )
+        return innermost.id if innermost else None
+
+
+def left_behind(place: Place) -> Place:
+    """A place that is kept must not keep the program's frames alive."""
+    return place._replace(live=[]) if place.live else place
+
+
+def line_of(place: Place) -> Site | None:
+    return place.sites[0] if place.sites else None
+
+
+@contextlib.contextmanager
+def without_output() -> Iterator[None]:
+    """For running the user's code once more than the program does."""
+    with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
+        yield

@@ -1,0 +1,181 @@
+"""Walks a traced graph op by op, and records it as if it were eager code. Loops unroll; one branch runs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from tensorflow.python.eager import backprop
+
+from . import replay_custom
+from .activation import Activation
+from .data_flow import record_function
+from .eager import note_op
+from .graph_notes import NO_OP, Origin, called_graphs, control_kind
+from .graph_summary import summary_of
+from .recorder import Recorder
+from .replay_events import EventPlayer
+from .sandbox import Call, Sandbox
+from .tensors import EagerTensor, Unknown
+from .thread_state import Scope
+
+_MAX_OPS = 100_000  # then loops end early
+_MAX_TRAINING_ITERATIONS = 3  # of a loop that has queries in it
+
+
+class Replay:
+    def __init__(self, recorder: Recorder, call: Call) -> None:
+        self.recorder = recorder
+        self.sandbox = Sandbox(recorder, call)
+        self.events = EventPlayer(recorder, call, self.sandbox)
+        self.rules: dict[Any, Any] = {}  # the graph of each custom gradient, by its op
+        self._call = call
+        self._ops_run = 0
+
+    def run(self, under_tape: bool = False) -> list[Any]:
+        """Returns what stands for the graph's outputs. `under_tape` makes `events.differentiate` possible."""
+        recorder, call = self.recorder, self._call
+        scope = call.scope
+        if not recorder.is_in_fit(call.place):
+            scope = Scope("function", getattr(call.graph, "name", "graph"), scope, call.place)
+        with (
+            recorder.thread.setting(
+                replayed_steps=call.query_steps, place=call.place, scope=scope, muted=False
+            ),
+            recorder.unseen_by_tapes(),
+        ):
+            arguments = [self.sandbox.admit(each) for each in call.arguments]
+            self.events.begin(arguments, under_tape, summary_of(call.graph).asks_the_graph)
+            return self.run_graph(call.graph, arguments, None)
+
+    def run_graph(self, graph: Any, arguments: list[Any], parent: Activation | None) -> list[Any]:
+        activation = self.activate(graph, parent)
+        activation.bind(self._call.inputs if parent is None else graph.inputs, arguments)
+        self.run_ops(activation, graph.get_operations())
+        return [self.resolve(activation, each) for each in getattr(graph, "outputs", [])]
+
+    def activate(self, graph: Any, parent: Activation | None) -> Activation:
+        return Activation(self.recorder, graph, self.recorder.thread.place or self._call.place, parent)
+
+    def run_ops(self, activation: Activation, operations: list[Any]) -> None:
+        self._play_events(activation, NO_OP)
+        for op in operations:
+            origin = activation.notes.origins.get(op._id, activation.nowhere)
+            is_given = bool(op.outputs) and id(op.outputs[0]) in activation.tensors
+            if not is_given and (origin.hiding is None or origin.hiding.replayed):
+                self._run_op(activation, op, origin)
+            self._play_events(activation, op._id)
+        activation.reached(activation.nowhere, None)
+
+    def resolve(self, activation: Activation, tensor: Any) -> Any:
+        """What stands for a tensor of the graph, of a graph around it, or of the program."""
+        if tensor is None or isinstance(tensor, EagerTensor):
+            return tensor if tensor is None else self.sandbox.admit(tensor)
+        found = activation.find(tensor)
+        if found is None:
+            found = activation.tensors[id(tensor)] = Unknown(tensor.dtype, tensor.shape)
+        return found
+
+    def _play_events(self, activation: Activation, after: int) -> None:
+        for origin, event in activation.notes.events.get(after, ()):
+            with activation.at(origin):
+                self.events.play(event, activation, lambda tensor: self.resolve(activation, tensor))
+
+    def _run_op(self, activation: Activation, op: Any, origin: Origin) -> None:
+        thread = self.recorder.thread
+        self._ops_run += 1
+        inputs = [self.resolve(activation, each) for each in op.inputs]
+        with activation.at(origin), thread.setting(muted=thread.muted or origin.hiding is not None):
+            outputs = self._outputs(activation, op, inputs, origin)
+        activation.bind(op.outputs, outputs)
+        self.events.made(outputs)
+        if origin.hiding is None:
+            activation.reached(origin, outputs[0] if outputs else None)
+
+    def _outputs(self, activation: Activation, op: Any, inputs: list[Any], origin: Origin) -> list[Any]:
+        if op.type == "Placeholder" or (op.type == "Identity" and not _is_the_users(origin)):
+            return inputs
+        control: dict[str, Callable[[Activation, Any, list[Any]], list[Any]]] = {
+            "PartitionedCall": self._call_function,
+            "If": self._branch,
+            "Case": self._branch,
+            "While": self._loop,
+        }
+        if run := control.get(control_kind(op)):
+            return run(activation, op, inputs)
+        attributes = self.sandbox.attributes(op)
+        outputs = self.sandbox.run(op, activation.notes, inputs, attributes)
+        if replay_custom.has_own_gradient(op):
+            replay_custom.record(self, activation, op, inputs, outputs)
+            return outputs
+        if self.recorder.active:
+            note_op(self.recorder, op.type, inputs, attributes, outputs, self.recorder.here())
+        if (
+            op.type != "StopGradient"
+            and outputs
+            and all(isinstance(each, EagerTensor) for each in inputs + outputs)
+        ):
+            backprop.record_gradient(op.type, inputs, attributes, outputs)
+        return outputs
+
+    def _call_function(self, activation: Activation, op: Any, inputs: list[Any]) -> list[Any]:
+        (graph,) = called_graphs(op)
+        thread = self.recorder.thread
+        scope = thread.scope
+        if thread.place is not None and not self.recorder.is_in_fit(thread.place):
+            scope = Scope("function", graph.name, scope, thread.place)
+        with thread.setting(scope=scope):
+            return self.run_graph(graph, inputs, activation)
+
+    def _branch(self, activation: Activation, op: Any, inputs: list[Any]) -> list[Any]:
+        branches = called_graphs(op)
+        choice, *arguments = inputs
+        if isinstance(choice, EagerTensor):
+            self.events.took_branch |= not self.recorder.thread.muted
+            index = int(_is_true(choice) if control_kind(op) == "If" else choice._numpy_internal())
+            return self.run_graph(
+                branches[index if 0 <= index < len(branches) else -1], arguments, activation
+            )
+        results = [self.run_graph(branch, arguments, activation) for branch in branches]
+        return [self._either(op, output, list(each)) for output, each in zip(op.outputs, zip(*results))]
+
+    def _either(self, op: Any, output: Any, candidates: list[Any]) -> Any:
+        if all(each is candidates[0] for each in candidates):
+            return candidates[0]
+        merged = Unknown(output.dtype, output.shape)
+        if self.recorder.active:
+            record_function(self.recorder, control_kind(op), candidates, [merged], self.recorder.here())
+        return merged
+
+    def _loop(self, activation: Activation, op: Any, state: list[Any]) -> list[Any]:
+        """A loop whose condition is unknown runs once."""
+        condition, body = called_graphs(op)
+        thread, place = self.recorder.thread, self.recorder.here()
+        loop = Scope("loop", "while", thread.scope, place)
+        limit = _MAX_TRAINING_ITERATIONS if summary_of(body).trains else _MAX_OPS
+        for iteration in range(limit):
+            with thread.setting(muted=True):
+                (goes_on,) = self.run_graph(condition, state, activation)[:1]
+            if isinstance(goes_on, EagerTensor) and not _is_true(goes_on):
+                self.events.took_branch |= iteration == 0
+                break
+            if self._ops_run > _MAX_OPS:
+                self.recorder.recording.notice(
+                    "a very long loop in a `tf.function` was measured only in part"
+                )
+                break
+            with thread.setting(scope=Scope("iteration", str(iteration), loop, place, iteration=iteration)):
+                state = self.run_graph(body, state, activation)
+            if isinstance(goes_on, Unknown):
+                break
+        return state
+
+
+def _is_the_users(origin: Origin) -> bool:
+    """TensorFlow adds an `Identity` at every turn."""
+    return bool(origin.sites) and (origin.sites[0].callee or "").endswith("identity")
+
+
+def _is_true(tensor: Any) -> bool:
+    array = tensor._numpy_internal()
+    return bool(array) if not tensor.shape.rank else bool(array.size)

@@ -1,0 +1,123 @@
+"""Tells a replay's tapes of ops whose gradient is Python code: `custom_gradient` and `py_function`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import tensorflow as tf
+from tensorflow.python.eager import record as tapes
+from tensorflow.python.framework import func_graph, ops
+
+from . import gradient_check, op_kinds
+from .activation import Activation
+from .custom_gradients import as_step
+from .data_flow import record_function
+from .graph_notes import CustomFunction
+from .recorder import without_output
+from .replay_events import resolve_gradient
+from .tensors import EagerTensor, Unknown, is_floating
+from .thread_state import BackwardFunction, Hiding
+
+if TYPE_CHECKING:
+    from .replay import Replay
+
+
+def has_own_gradient(op: Any) -> bool:
+    return bool(
+        op.type == "EagerPyFunc" or (op.type == "IdentityN" and "_gradient_op_type" in op.node_def.attr)
+    )
+
+
+def record(replay: Replay, activation: Activation, op: Any, inputs: list[Any], outputs: list[Any]) -> None:
+    recorder = replay.recorder
+    custom = activation.notes.custom_functions.get(op._id)
+    name = op.type
+    if custom is not None:
+        name = getattr(custom.function, "__name__", name)
+        inputs, outputs = inputs[custom.results :], outputs[: custom.results]
+    node = (
+        record_function(recorder, name, inputs, outputs, recorder.here(), role="custom")
+        if recorder.active
+        else None
+    )
+    if not all(isinstance(each, EagerTensor) for each in inputs + outputs):
+        return
+    if op.type == "EagerPyFunc":
+        backward_function = _recorded_backward(replay, op)
+    else:
+        backward_function = _traced_backward(replay, activation, op, custom.results if custom else 0)
+    if node is not None and custom is not None:
+        own_ops = [each for each in op.graph.get_operations() if custom.start < each._id < op._id]
+        node.check = gradient_check.for_function(
+            recorder,
+            custom.function,
+            inputs[: custom.arguments],
+            lambda tensors: _run_forward(replay, activation, op, custom, own_ops, tensors),
+            is_stateful=any(op_kinds.has_side_effects(each.type) for each in own_ops),
+        )
+    tapes.record_operation(name, outputs, inputs, as_step(recorder, node, backward_function))
+
+
+def _recorded_backward(replay: Replay, op: Any) -> BackwardFunction:
+    def backward(*_: Any) -> list[Any]:
+        token = replay.recorder.gradient_tokens[op.get_attr("token")]
+        gradients = replay.sandbox.python_result(token, [each.dtype for each in op.inputs], latest=True)
+        if gradients is None:
+            raise LookupError("the real call did not differentiate this function")
+        return gradients
+
+    return backward
+
+
+def _traced_backward(replay: Replay, activation: Activation, op: Any, skipped: int) -> BackwardFunction:
+    """The user's rule refers to the graph's tensors, so it is traced once more, and that graph replayed."""
+
+    def backward(*incoming: Any) -> list[Any]:
+        used = [index for index, each in enumerate(op.outputs[: len(incoming)]) if is_floating(each)]
+        graph = _trace_rule(replay, op, used, len(incoming))
+        arguments = [tf.convert_to_tensor(incoming[index]) for index in used]
+        arguments += [replay.resolve(activation, each) for each in graph.external_captures]
+        inner = replay.activate(graph, activation)
+        inner.bind(graph.inputs, arguments)
+        with replay.sandbox.calling_python():
+            replay.run_ops(inner, graph.get_operations())
+        results = graph.structured_outputs[skipped:]
+        gradients = [resolve_gradient(each, lambda tensor: replay.resolve(inner, tensor)) for each in results]
+        if any(isinstance(each, Unknown) for each in gradients):
+            raise LookupError("the rule cannot be run again")
+        return gradients
+
+    return backward
+
+
+def _trace_rule(replay: Replay, op: Any, used: list[int], count: int) -> Any:
+    def rule(*placeholders: Any) -> list[Any]:
+        given = dict(zip(used, placeholders))
+        return list(ops.get_gradient_function(op)(op, *map(given.get, range(count))))
+
+    if op not in replay.rules:
+        signature = [tf.TensorSpec(op.outputs[index].shape, op.outputs[index].dtype) for index in used]
+        recorder = replay.recorder
+        with (
+            recorder.thread.setting(hiding=Hiding(replayed=False), backward=None),
+            recorder.unseen_by_tapes(),
+            op.graph.as_default(),
+            without_output(),
+        ):
+            replay.rules[op] = func_graph.func_graph_from_py_func("gradient", rule, None, None, signature)
+    return replay.rules[op]
+
+
+def _run_forward(
+    replay: Replay,
+    activation: Activation,
+    op: Any,
+    custom: CustomFunction,
+    own_ops: list[Any],
+    tensors: list[Any],
+) -> list[Any]:
+    again = replay.activate(op.graph, activation)
+    again.bind(op.inputs[custom.results :], tensors)
+    with replay.sandbox.calling_python():
+        replay.run_ops(again, own_ops)
+    return [replay.resolve(again, each) for each in op.inputs[: custom.results]]

@@ -1,0 +1,220 @@
+"""Acts out, in a replay, what the program did between ops while it was traced: tapes, queries and steps."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any
+
+import tensorflow as tf
+from tensorflow.python.eager import imperative_grad
+from tensorflow.python.eager import tape as native_tape
+
+from .activation import Activation
+from .backward import Backward, Question
+from .graph_notes import Event, OptimizerEvent, QueryEvent, TapeEvent, TracedTape
+from .optimizers import record_step
+from .recorder import Recorder
+from .sandbox import Call, Sandbox
+from .tensors import EagerTensor, Unknown, is_floating, is_handle
+
+Resolve = Callable[[Any], Any]  # from a graph's tensor to what stands for it
+
+_NOT_RUN = "a `tf.function` did not run, or could not be run again, so only its connections were checked"
+
+
+class EventPlayer:
+    def __init__(self, recorder: Recorder, call: Call, sandbox: Sandbox) -> None:
+        self.took_branch = False
+        self._recorder = recorder
+        self._call = call
+        self._sandbox = sandbox
+        self._tapes: dict[TracedTape, Any] = {}
+        self._arguments: list[Any] = []
+        self._outer: Any = None  # stands for the tapes that are open around the call
+        self._graph: Any = None  # hears everything, as `tf.gradients` does
+
+    def begin(self, arguments: list[Any], under_tape: bool, asks_the_graph: bool) -> None:
+        self._arguments = arguments
+        self._outer = self._private_tape() if under_tape else None
+        self._graph = self._private_tape() if asks_the_graph else None
+
+    def made(self, tensors: list[Any]) -> None:
+        if self._graph is not None:
+            _watch(self._graph, tensors)
+
+    def differentiate(self, outputs: list[Any], incoming: list[Any]) -> list[Any]:
+        """The gradient of each of the call's arguments, in a backward pass of a tape around the call."""
+        pairs = [
+            (each, got) for each, got in zip(outputs, incoming) if _is_watchable(each) and got is not None
+        ]
+        sources = [each for each in self._arguments if _is_watchable(each)]
+        if not pairs:
+            return []
+        with self._recorder.thread.setting(replayed_steps={}), self._recorder.unseen_by_tapes():
+            targets, seeds = map(list, zip(*pairs))
+            gradients = dict(
+                zip(
+                    map(id, sources),
+                    imperative_grad.imperative_grad(self._outer._tape, targets, sources, seeds),
+                )
+            )
+        return [gradients.get(id(each)) for each in self._arguments]
+
+    def play(self, event: Event, activation: Activation, resolve: Resolve) -> None:
+        if isinstance(event, TapeEvent):
+            self._use_tape(event, resolve)
+        elif isinstance(event, QueryEvent):
+            for traced, gradient in zip(event.results, self._ask(event, resolve)):
+                self._bind_gradient(activation, traced, gradient)
+        elif self._recorder.active:
+            gradients = [resolve_gradient(each, resolve) for each in event.gradients]
+            step = self._call.optimizer_steps.get(event.optimizer, 0)
+            record_step(
+                self._recorder,
+                OptimizerEvent(event.optimizer, gradients, list(map(resolve, event.handles))),
+                step,
+            )
+
+    def _private_tape(self) -> Any:
+        tape = tf.GradientTape(persistent=True, watch_accessed_variables=False)
+        with self._recorder.thread.setting(muted=True):
+            tape._push_tape()
+        _watch(tape, self._arguments)
+        return tape
+
+    def _tape_for(self, traced: TracedTape) -> Any:
+        if traced not in self._tapes:
+            self._tapes[traced] = tf.GradientTape(traced.persistent, traced.watches_variables)
+        return self._tapes[traced]
+
+    def _use_tape(self, event: TapeEvent, resolve: Resolve) -> None:
+        recorder = self._recorder
+        if event.action == "create":  # in a loop, each pass has a new one
+            self._tapes.pop(event.tape, None)
+        tape = self._tape_for(event.tape)
+        known = recorder.tapes.get(tape)
+        number = known.id if known is not None and recorder.active else None
+        if event.action in ("create", "open"):
+            tape._push_tape()
+            if event.tape.watches_variables:
+                _watch(tape, [each.handle for each in self._sandbox.copies.values() if each.trainable])
+        elif event.action == "close" and tape._recording:
+            tape._pop_tape()
+        elif event.action == "pause" and number is not None:
+            recorder.recording.add("pause", tape=number, call="stop_recording", frame=recorder.here().frame)
+        elif event.action == "watch" and tape._tape is not None:
+            watched = [resolve(each) for each in event.tensors]
+            _watch(tape, watched)
+            if number is not None:
+                recorder.add_watches(number, watched)
+
+    def _ask(self, event: QueryEvent, resolve: Resolve) -> list[Any]:
+        recorder, traced = self._recorder, event.question
+        targets, sources, seeds = (
+            [resolve(each) for each in side] for side in (traced.targets, traced.sources, traced.seeds)
+        )
+        sources = [self._sandbox.copies.get(id(each), each) for each in sources]
+        question = dataclasses.replace(traced, targets=targets, sources=sources, seeds=seeds)
+        tape = self._graph if event.tape is None else self._tape_for(event.tape)
+        can_run = event.error is None and tape is not None and tape._tape is not None
+        can_run = can_run and not any(isinstance(each, Unknown) for each in targets + sources + seeds)
+
+        if event.key is None or not recorder.active:
+            with recorder.thread.setting(muted=True, backward=None):
+                return self._answer(tape, question) if can_run else []
+
+        recorder.traced_queries[event.key] = None
+        backward = Backward(recorder, question, recorder.tapes.get(tape), watches_all=event.tape is None)
+        gradients = backward.ask(lambda: self._try_to_answer(tape, question) if can_run else None)
+        if question.closes_tape and tape._recording:
+            tape._pop_tape()
+        measured = gradients is not None
+        if gradients is None:
+            gradients = [each if each is None else Unknown(each.dtype, each.shape) for each in event.results]
+            if event.error is None:
+                recorder.recording.notice(_NOT_RUN, recorder.here().frame)
+        else:
+            gradients = self._fill_as_the_graph_does(backward, sources, gradients, event.results)
+        backward.record(gradients, event.error, measured)
+        for source, name in zip(sources, event.names):
+            if name and (value := recorder.values.known(source)) is not None:
+                recorder.recording.names.name_value(value, name)
+        return gradients
+
+    def _try_to_answer(self, tape: Any, question: Question) -> list[Any] | None:
+        try:
+            return self._answer(tape, question)
+        except (tf.errors.OpError, ValueError, TypeError, LookupError):  # a rule that works in a graph only
+            return None
+
+    def _answer(self, tape: Any, question: Question) -> list[Any]:
+        unconnected = tf.UnconnectedGradients.ZERO if question.zero_filled else tf.UnconnectedGradients.NONE
+        if question.method == "batch_jacobian":
+            return [tape.batch_jacobian(question.targets[0], question.sources[0])]
+        if question.method == "jacobian":
+            return list(tape.jacobian(question.targets[0], question.sources, unconnected))
+        if question.closes_tape and tape._recording:
+            tape._pop_tape()
+        targets, sources = (
+            [getattr(each, "handle", each) for each in side] for side in (question.targets, question.sources)
+        )
+        seeds = question.seeds or None
+        return list(
+            imperative_grad.imperative_grad(
+                tape._tape, targets, sources, seeds, question.sources, unconnected
+            )
+        )
+
+    def _fill_as_the_graph_does(
+        self, backward: Backward, sources: list[Any], gradients: list[Any], traced: list[Any]
+    ) -> list[Any]:
+        """A loop or a conditional gives zeros to what goes into it, whether or not that is used."""
+        filled = list(gradients)
+        for index, (source, gradient) in enumerate(zip(sources, gradients)):
+            if gradient is None and traced[index] is not None:
+                with self._recorder.thread.setting(muted=True):
+                    filled[index] = tf.zeros(source.shape, source.dtype)
+                backward.crossed_graph, backward.crossed_branch = True, self.took_branch
+        return filled
+
+    def _bind_gradient(self, activation: Activation, traced: Any, gradient: Any) -> None:
+        if traced is None or gradient is None:
+            return
+        if isinstance(gradient, Unknown):
+            activation.bind([getattr(traced, "values", traced)], [gradient])
+        elif isinstance(traced, tf.IndexedSlices):
+            rows = gradient if isinstance(gradient, tf.IndexedSlices) else self._as_rows(gradient, traced)
+            activation.bind(_parts(traced), _parts(rows))
+        elif isinstance(gradient, tf.IndexedSlices):
+            activation.bind([traced], [tf.convert_to_tensor(gradient)])
+        else:
+            activation.bind([traced], [gradient])
+
+    def _as_rows(self, dense: Any, traced: Any) -> Any:
+        with self._recorder.thread.setting(muted=True):
+            return tf.IndexedSlices(dense, tf.range(len(dense), dtype=traced.indices.dtype), tf.shape(dense))
+
+
+def resolve_gradient(traced: Any, resolve: Resolve) -> Any:
+    if not isinstance(traced, tf.IndexedSlices):
+        return resolve(traced)
+    parts = [resolve(each) for each in _parts(traced)]
+    return (
+        Unknown(traced.dtype, traced.shape)
+        if any(isinstance(each, Unknown) for each in parts)
+        else tf.IndexedSlices(*parts)
+    )
+
+
+def _parts(rows: Any) -> list[Any]:
+    return [rows.values, rows.indices, rows.dense_shape]
+
+
+def _is_watchable(tensor: Any) -> bool:
+    return isinstance(tensor, EagerTensor) and (is_floating(tensor) or is_handle(tensor))
+
+
+def _watch(tape: Any, tensors: list[Any]) -> None:
+    for tensor in filter(_is_watchable, tensors):
+        native_tape.watch(tape._tape, tensor)

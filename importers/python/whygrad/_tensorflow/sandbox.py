@@ -1,0 +1,168 @@
+"""Runs a graph's ops eagerly, so that the program cannot tell: on copies, and with no side effects."""
+
+from __future__ import annotations
+
+import collections
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import tensorflow as tf
+from tensorflow.core.framework import attr_value_pb2, tensor_shape_pb2
+from tensorflow.python.ops import resource_variable_ops
+
+from .._core.frames import Place, Site
+from . import op_kinds
+from .graph_notes import GraphNotes, Optimizer
+from .recorder import Recorder, without_output
+from .tensors import EagerTensor, Unknown, is_handle, read_variables, run_op
+from .thread_state import Scope
+
+# A kernel is shared by ops with equal attributes, so other seeds leave the program's own stream alone.
+_PRIVATE_SEEDS = {"seed": 0x77687967, "seed2": 0x72616421}
+_HARMLESS = ("LookupTableFind", "LookupTableSize", "CheckNumerics", "Timestamp")
+
+
+@dataclass
+class Call:
+    """What a replay needs of one call of a function, as things stood before it."""
+
+    graph: Any
+    inputs: list[Any]  # the graph's tensors that take the arguments
+    arguments: list[Any]  # with the captured tensors and the handles of variables
+    place: Place
+    scope: Scope | None
+    contents: dict[int, Any]  # of each variable, by the id of its handle
+    query_steps: dict[Site | None, int] = field(default_factory=dict)
+    optimizer_steps: dict[Optimizer, int] = field(default_factory=dict)
+    python_results: dict[bytes, collections.deque[list[Any]]] = field(default_factory=dict)  # by token
+
+
+def snapshot(recorder: Recorder, tensors: list[Any]) -> dict[int, Any]:
+    """The contents of the variables whose handles are among these."""
+    handles, dtypes = [], []
+    for tensor in tensors:
+        if (variable := recorder.values.variable_at(tensor)) is not None:
+            handles.append(tensor)
+            dtypes.append(variable.dtype)
+    try:
+        return dict(zip(map(id, handles), read_variables(handles, dtypes)))
+    except tf.errors.OpError:  # one has no contents yet, or they lie on several devices
+        contents = {}
+        for handle, dtype in zip(handles, dtypes):
+            with contextlib.suppress(tf.errors.OpError):
+                (contents[id(handle)],) = read_variables([handle], [dtype])
+        return contents
+
+
+class Sandbox:
+    def __init__(self, recorder: Recorder, call: Call) -> None:
+        self.copies: dict[int, Any] = {}  # of variables, by the id of the copy's handle
+        self._calls_python = False
+        self._recorder = recorder
+        self._call = call
+        self._stand_ins: dict[int, Any] = {}  # by the id of the real handle
+        self._attributes: dict[Any, list[Any] | None] = {}
+
+    def admit(self, tensor: Any) -> Any:
+        """What stands in for a real tensor: itself, unless it is the handle of a variable."""
+        variable = self._recorder.values.variable_at(tensor)
+        if variable is None or not isinstance(tensor, EagerTensor):
+            return tensor
+        if id(tensor) not in self._stand_ins:
+            contents = self._call.contents.get(id(tensor))
+            handle: Any = Unknown(tf.resource, ())
+            if contents is not None:
+                with self._recorder.thread.setting(muted=True):
+                    copy = resource_variable_ops.ResourceVariable(contents, trainable=variable.trainable)
+                handle = copy.handle
+                self.copies[id(handle)] = copy
+            self._recorder.values.stand_in(handle, variable)
+            self._stand_ins[id(tensor)] = handle
+        return self._stand_ins[id(tensor)]
+
+    @contextlib.contextmanager
+    def calling_python(self) -> Iterator[None]:
+        """For ops that the real call never ran, so that it left no results of their Python functions."""
+        before, self._calls_python = self._calls_python, True
+        try:
+            with without_output():
+                yield
+        finally:
+            self._calls_python = before
+
+    def attributes(self, op: Any) -> tuple[Any, ...]:
+        """A new tuple each time, since its identity tells this run of the op from others."""
+        if op not in self._attributes:
+            self._attributes[op] = _eager_attributes(op)
+        return tuple(self._attributes[op] or [])
+
+    def run(self, op: Any, notes: GraphNotes, inputs: list[Any], attributes: tuple[Any, ...]) -> list[Any]:
+        """Its outputs, which are Unknown if it cannot or must not run."""
+        outputs = None
+        with contextlib.suppress(tf.errors.OpError):  # the real call fails here too, or never needs this op
+            outputs = self._outputs(op, notes, inputs, attributes)
+        return [Unknown(each.dtype, each.shape) for each in op.outputs] if outputs is None else outputs
+
+    def python_result(self, token: bytes, dtypes: list[Any], latest: bool = False) -> list[Any] | None:
+        """What the real call got from a Python function, which must not be called twice."""
+        results = self._call.python_results.get(token)
+        if not results:
+            return None
+        return [
+            self._tensor(each, dtype)
+            for each, dtype in zip(results.pop() if latest else results.popleft(), dtypes)
+        ]
+
+    def _outputs(
+        self, op: Any, notes: GraphNotes, inputs: list[Any], attributes: tuple[Any, ...]
+    ) -> list[Any] | None:
+        dtypes = [each.dtype for each in op.outputs]
+        if op._id in notes.taps:
+            return read_variables(notes.taps[op._id], dtypes)
+        if op.type == "Const":
+            return [self._tensor(tf.make_ndarray(op.get_attr("value")), dtypes[0])]
+        if op.type in op_kinds.PYTHON_FUNCTIONS and not self._calls_python:
+            return self.python_result(op.get_attr("token"), dtypes)
+        if self._attributes[op] is None or any(isinstance(each, Unknown) for each in inputs):
+            return None
+        return (
+            run_op(op.type, len(dtypes), inputs, attributes)
+            if self._is_safe(op, inputs, attributes)
+            else None
+        )
+
+    def _is_safe(self, op: Any, inputs: list[Any], attributes: tuple[Any, ...]) -> bool:
+        if op.type.startswith(_HARMLESS) or op.type in op_kinds.PYTHON_FUNCTIONS:
+            return True
+        if handles := [each for each in inputs if is_handle(each)]:
+            return all(id(each) in self.copies for each in handles)
+        if "Dataset" in op.type or any(map(is_handle, op.outputs)):
+            return False
+        return not op.op_def.is_stateful or "seed2" in attributes[::2]
+
+    def _tensor(self, array: Any, dtype: Any) -> Any:
+        with self._recorder.thread.setting(muted=True):
+            return tf.constant(array, dtype)
+
+
+def _eager_attributes(op: Any) -> list[Any] | None:
+    """None for an op that takes a function."""
+    attributes = []
+    for definition in op.op_def.attr:
+        if definition.type == "tensor":
+            continue
+        value = _PRIVATE_SEEDS.get(definition.name) or op.get_attr(definition.name)
+        items = value if isinstance(value, list) else [value]
+        if any(isinstance(each, attr_value_pb2.NameAttrList) for each in items):
+            return None
+        items = [
+            _extents(each) if isinstance(each, tensor_shape_pb2.TensorShapeProto) else each for each in items
+        ]
+        attributes += [definition.name, items if isinstance(value, list) else items[0]]
+    return attributes
+
+
+def _extents(shape: Any) -> list[int | None] | None:
+    return None if shape.unknown_rank else list(tf.TensorShape(shape).as_list())

@@ -1,0 +1,229 @@
+"""Hooks on `GradientTape` and `tf.gradients`. While a function is traced, they leave notes on its graph."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import tensorflow as tf
+from tensorflow.python import pywrap_tfe
+from tensorflow.python.eager import backprop, context
+from tensorflow.python.ops import gradients_util
+
+from .._core.identity import IdentityMap
+from . import graph_notes
+from .backward import Backward, Question
+from .graph_notes import TapeEvent, TracedTape
+from .recorder import Recorder, line_of
+from .tensors import flatten
+from .thread_state import Hiding, OpenTape, Tape
+from .tracing import note_query
+
+Method = Callable[..., Any]
+
+_ARGUMENTS = {
+    "gradient": ("target", "sources", "output_gradients", "unconnected_gradients"),
+    "jacobian": ("target", "sources", "unconnected_gradients"),
+    "batch_jacobian": ("target", "source", "unconnected_gradients"),
+}
+
+
+def install(recorder: Recorder) -> None:
+    hooks = _TapeHooks(recorder)
+    patches = recorder.recording.patches
+    patches.wrap(tf.GradientTape, "_push_tape", hooks.opening)
+    patches.wrap(tf.GradientTape, "_pop_tape", hooks.closing)
+    patches.wrap(tf.GradientTape, "watch", hooks.watching)
+    patches.wrap(tf.GradientTape, "stop_recording", hooks.pausing)
+    for method in _ARGUMENTS:
+        patches.wrap(tf.GradientTape, method, hooks.asking)
+    patches.wrap(gradients_util, "_GradientsHelper", hooks.asking_the_graph)
+    pywrap_tfe.TFE_Py_RegisterGradientFunction(hooks.applying_rule)
+    patches.on_undo(lambda: pywrap_tfe.TFE_Py_RegisterGradientFunction(backprop._gradient_function))
+
+
+class _TapeHooks:
+    def __init__(self, recorder: Recorder) -> None:
+        self._recorder = recorder
+        self._thread = recorder.thread
+        self._tapes = recorder.tapes
+        self._traced: IdentityMap[TracedTape] = IdentityMap()
+        self._lines: set[object] = set()
+
+    def opening(self, original: Method) -> Method:
+        def push(tape: Any) -> None:
+            is_new = tape._tape is None
+            original(tape)
+            with self._recorder.guard:
+                if context.executing_eagerly():
+                    known = (None if is_new else self._tapes.get(tape)) or self._add_tape(tape)
+                    known.is_whole = False
+                    self._thread.tapes.append(OpenTape(known, tape._tape._tape))
+                else:
+                    self._note(tape, "create" if is_new else "open")
+
+        return push
+
+    def closing(self, original: Method) -> Method:
+        def pop(tape: Any) -> None:
+            original(tape)
+            with self._recorder.guard:
+                closed = self._tapes.get(tape)
+                if closed is not None:
+                    closed.is_whole = closed.epoch == self._recorder.epoch
+                self._thread.tapes[:] = [each for each in self._thread.tapes if each.tape is not closed]
+                if not context.executing_eagerly():
+                    self._note(tape, "close")
+
+        return pop
+
+    def watching(self, original: Method) -> Method:
+        recorder = self._recorder
+
+        def watch(tape: Any, tensor: Any) -> None:
+            original(tape, tensor)
+            with recorder.guard:
+                if not context.executing_eagerly():
+                    self._note(tape, "watch", graph_notes.operands(recorder, flatten(tensor)))
+                elif (number := self._id_of(tape)) is not None:
+                    recorder.add_watches(number, flatten(tensor))
+
+        return watch
+
+    def pausing(self, original: Method) -> Method:
+        def stop_recording(tape: Any) -> Any:
+            with self._recorder.guard:
+                if not context.executing_eagerly():
+                    self._note(tape, "pause")
+                elif (number := self._id_of(tape)) is not None:
+                    frame = self._recorder.here().frame
+                    self._recorder.recording.add("pause", tape=number, call="stop_recording", frame=frame)
+            return original(tape)
+
+        return stop_recording
+
+    def asking(self, original: Method) -> Method:
+        method = original.__name__
+
+        def ask(tape: Any, /, *positional: Any, **named: Any) -> Any:
+            def answer() -> Any:
+                return original(tape, *positional, **named)
+
+            question = None
+            with self._recorder.guard:
+                question = _question(method, dict(zip(_ARGUMENTS[method], positional)) | named, tape)
+            if question is None:
+                return answer()
+            if not context.executing_eagerly():
+                return self._ask_while_tracing(question, tape, answer)
+            if self._thread.muted or self._thread.backward is not None:
+                with self._thread.setting(backward=None, hiding=Hiding(replayed=False)):
+                    return answer()
+            return Backward(self._recorder, question, self._tapes.get(tape)).run(answer)
+
+        return ask
+
+    def asking_the_graph(self, original: Method) -> Method:
+        """TensorFlow also calls this to differentiate a function, a branch or a loop."""
+
+        def ask(ys: Any, xs: Any, grad_ys: Any = None, *rest: Any, **named: Any) -> Any:
+            def answer() -> Any:
+                return original(ys, xs, grad_ys, *rest, **named)
+
+            if context.executing_eagerly() or not sys._getframe(1).f_globals["__name__"].endswith(
+                "gradients_impl"
+            ):
+                with self._thread.setting(hiding=Hiding(replayed=False)):
+                    return answer()
+            question = None
+            with self._recorder.guard:
+                unconnected = [each for each in rest if isinstance(each, tf.UnconnectedGradients | str)][1:]
+                arguments = {"target": ys, "sources": xs, "output_gradients": grad_ys}
+                question = _question(
+                    "gradient", arguments | dict(zip(["unconnected_gradients"], unconnected)), None
+                )
+            return answer() if question is None else self._ask_while_tracing(question, None, answer)
+
+        return ask
+
+    def applying_rule(
+        self, op: str, attributes: Any, count: int, inputs: Any, outputs: Any, incoming: Any, *rest: Any
+    ) -> Any:
+        def apply() -> Any:
+            return backprop._gradient_function(op, attributes, count, inputs, outputs, incoming, *rest)
+
+        backward = self._thread.backward
+        if backward is not None and backward.in_detail:
+            return backward.step(backward.node_of(attributes), incoming, apply, unwanted=rest[0] or ())
+        outgoing = apply()
+        if op == "EagerPyFunc" and not context.executing_eagerly():
+            with self._recorder.guard:
+                token = attributes[attributes.index("token") + 1]
+                self._recorder.gradient_tokens[token] = outgoing[0].op.get_attr("token")
+        return outgoing
+
+    def _ask_while_tracing(self, question: Question, tape: Any, answer: Callable[[], Any]) -> Any:
+        result = error = None
+        try:
+            with self._thread.setting(hiding=Hiding(replayed=False)):
+                result = answer()
+            return result
+        except Exception as raised:
+            error = raised
+            raise
+        finally:
+            with self._recorder.guard:
+                traced = None if tape is None else self._traced_tape(tape)
+                note_query(self._recorder, question, traced, result, error)
+            error = None
+
+    def _add_tape(self, tape: Any) -> Tape:
+        recorder, recording = self._recorder, self._recorder.recording
+        number = None
+        if not self._thread.muted:
+            place = recorder.here()
+            if line_of(place) not in self._lines and self._thread.replayed_steps is None:
+                self._lines.add(line_of(place))
+                if not recording.window.full:
+                    recording.window.reopen("new")
+            if recorder.active:
+                watches = tape._watch_accessed_variables
+                fields = {"persistent": bool(tape._persistent), "watches_variables": bool(watches)}
+                number = recording.add("tape", frame=place.frame, **fields)
+        known = Tape(number, recorder.epoch)
+        self._tapes.set(tape, known)
+        return known
+
+    def _id_of(self, tape: Any) -> int | None:
+        known = self._tapes.get(tape)
+        return known.id if known is not None and self._recorder.active else None
+
+    def _traced_tape(self, tape: Any) -> TracedTape:
+        traced = self._traced.get(tape)
+        if traced is None:
+            traced = TracedTape(bool(tape._persistent), bool(tape._watch_accessed_variables))
+            self._traced.set(tape, traced)
+        return traced
+
+    def _note(self, tape: Any, action: str, tensors: list[Any] | None = None) -> None:
+        graph_notes.add_event(self._recorder, TapeEvent(self._traced_tape(tape), action, tensors or []))
+
+
+def _question(method: str, arguments: dict[str, Any], tape: Any) -> Question | None:
+    """None for arguments that TensorFlow is going to refuse."""
+    targets = flatten(arguments.get("target"))
+    sources = flatten(arguments.get("sources", arguments.get("source")))
+    if not all(tf.is_tensor(each) for each in targets + sources):
+        return None
+    seeds = arguments.get("output_gradients")
+    zero_filled = arguments.get("unconnected_gradients") in ("zero", tf.UnconnectedGradients.ZERO)
+    return Question(
+        method,
+        targets,
+        sources,
+        seeds=[] if seeds is None else flatten(seeds),
+        zero_filled=zero_filled or method == "batch_jacobian",
+        used_up=tape is not None and tape._tape is None,
+        closes_tape=tape is not None and not tape._persistent,
+    )

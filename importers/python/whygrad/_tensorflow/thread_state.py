@@ -1,0 +1,95 @@
+"""What each thread of the program is in the middle of."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from .._core.frames import Place, Site
+
+if TYPE_CHECKING:
+    from .backward import Backward
+
+BackwardFunction = Callable[..., Any]
+
+
+@dataclass(eq=False)
+class Scope:
+    """It is written to the trace along with its first node."""
+
+    kind: str
+    name: str
+    parent: Scope | None
+    place: Place
+    type: str | None = None
+    declared: Place | None = None
+    iteration: int | None = None
+    id: int | None = None
+
+
+@dataclass(eq=False)
+class Node:
+    """A recorded op. `inputs` has an entry for each of the op's own, None where there is no edge."""
+
+    id: int
+    op: str
+    inputs: list[int | None]
+    outputs: range
+    place: Place
+    # Takes the node, then the gradients that came in and went out, and checks a rule of the user's.
+    check: Callable[[Node, list[Any], list[Any]], None] | None = None
+
+
+@dataclass(eq=False)
+class Tape:
+    id: int | None  # None if it opened while ops were not being recorded
+    epoch: int
+    is_whole: bool = False  # it has closed, and all that it heard was recorded
+    queries: int = 0
+    # By the id of the op's attribute tuple, which the tape hands back to the gradient rule.
+    nodes: dict[int, tuple[object, Node]] = field(default_factory=dict)
+
+
+class OpenTape(NamedTuple):
+    tape: Tape
+    native: Any  # TensorFlow's own
+
+
+class Hiding(NamedTuple):
+    """Why the ops that are being traced are not the program's own."""
+
+    replayed: bool  # an optimizer's must still run in a replay; a backward pass is made anew
+
+
+class ThreadState(threading.local):
+    def __init__(self) -> None:
+        self.muted = False  # eager ops leave no nodes
+        self.hiding: Hiding | None = None
+        self.place: Place | None = None  # overrides the call stack
+        self.scope: Scope | None = None
+        self.tapes: list[OpenTape] = []  # open and not paused
+        self.backward: Backward | None = None
+        self.replayed_steps: dict[Site | None, int] | None = None  # in a replay: each query line's step
+        self.arguments: tuple[Any, ...] = ()  # of the eager op that is running, as the program gave them
+        self.hears_ops = False
+        # Sees the next function that tapes are told of: its name, outputs, inputs and backward function.
+        self.adopt: Callable[[str, list[Any], list[Any], BackwardFunction], BackwardFunction] | None = None
+
+    def setting(self, **fields: Any) -> _Setting:
+        """`with thread.setting(muted=True):` changes fields for a while."""
+        return _Setting(vars(self), fields)
+
+
+class _Setting:
+    def __init__(self, state: dict[str, Any], fields: dict[str, Any]) -> None:
+        self._state = state
+        self._fields = fields
+
+    def __enter__(self) -> None:
+        self._before = {name: self._state[name] for name in self._fields}
+        self._state.update(self._fields)
+
+    def __exit__(self, *_: object) -> None:
+        self._state.update(self._before)

@@ -1,0 +1,172 @@
+"""Which value of the trace each tensor and variable stands for."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import tensorflow as tf
+
+from .._core.frames import Place
+from .._core.identity import IdentityMap
+from .._core.recording import Edge
+from .._core.writer import Record, clean
+from .tensors import EagerTensor, Unknown, describe, is_handle, is_tensor, is_variable, read_variables
+
+if TYPE_CHECKING:
+    from .recorder import Recorder
+
+
+@dataclass(eq=False)
+class Variable:
+    dtype: Any
+    shape: Any
+    trainable: bool = True
+    name: str | None = None
+    frame: int | None = None
+    id: int | None = None  # None until it is first used
+    first_version: int = -1
+    version: int = -1
+    epoch: int = -1  # of that version
+    searched: bool = False  # for a name, among the user's own
+
+
+class _Read(NamedTuple):
+    """A variable's contents as a tensor. It needs a node only if a tape that missed the read meets it."""
+
+    version: int
+    place: Place
+    listening: list[int]
+
+
+class Values:
+    def __init__(self, recorder: Recorder) -> None:
+        self._recorder = recorder
+        self._tensors: IdentityMap[int | _Read] = IdentityMap()
+        self._variables: IdentityMap[Variable] = IdentityMap()  # by handle
+        self.states: set[int] = set()  # the values that are contents of a dataset or a queue
+
+    def known(self, thing: Any) -> int | None:
+        """Writes nothing, and takes any object."""
+        if isinstance(thing, tf.Variable):
+            variable = self._variables.get(vars(thing).get("_handle"))
+            return variable.version if variable is not None and variable.id is not None else None
+        value = self._tensors.get(thing)
+        return value if isinstance(value, int) else None
+
+    def find(self, thing: Any, place: Place) -> int | None:
+        """The value that an op which is given this tensor, variable or handle reads."""
+        if is_variable(thing):
+            self.variable(thing)
+            thing = thing.handle
+        variable = self._variables.get(thing)
+        if variable is not None:
+            return self._current_version(variable, thing, place)
+        value = self._tensors.get(thing)
+        if not isinstance(value, _Read):
+            return value
+        missed = set(self._recorder.listening()).difference(value.listening)
+        return self._record_read(thing, value) if missed else value.version
+
+    def require(self, thing: Any, place: Place) -> int:
+        """The same for a target or a source, which is itself even if it is only a read or a constant."""
+        read = self._tensors.get(thing)
+        if isinstance(read, _Read):
+            return self._record_read(thing, read)
+        value = self.find(thing, place)
+        return self.add_constant(thing, place) if value is None else value
+
+    def bind(self, tensor: Any, value: int) -> None:
+        self._tensors.set(tensor, value)
+
+    def bind_like(self, tensor: Any, model: Any) -> None:
+        value = self._tensors.get(model)
+        if value is not None:
+            self._tensors.set(tensor, value)
+
+    def bind_read(self, tensor: Any, version: int, place: Place) -> None:
+        self._tensors.set(tensor, _Read(version, place._replace(live=[]), self._recorder.listening()))
+
+    def add_constant(self, tensor: Any, place: Place, edges: Sequence[Edge] = (), **fields: Any) -> int:
+        role = "op" if edges else "constant"
+        _, (value,) = self._recorder.node("Const", edges, [describe(tensor)], place, role=role, **fields)
+        self.bind(tensor, value)
+        return value
+
+    def variable(self, variable: Any) -> Variable:
+        """Takes one of TensorFlow's or of Keras's, which may be older than the recording."""
+        is_keras = not isinstance(variable, tf.Variable)
+        inner = variable.value if is_keras else variable
+        known = self._variables.get(inner.handle)
+        if known is None:
+            known = Variable(inner.dtype, inner.shape, inner.trainable)
+            self._variables.set(inner.handle, known)
+        if is_keras and not known.name:
+            self.amend(known, name=clean(variable.path, 200))
+        if known.trainable != inner.trainable:
+            self.amend(known, trainable=inner.trainable)
+        return known
+
+    def amend(self, variable: Variable, **fields: Any) -> None:
+        vars(variable).update(fields)
+        if variable.id is not None:
+            self._recorder.recording.add("amend_variable", id=variable.id, **fields)
+
+    def variable_at(self, handle: Any) -> Variable | None:
+        return self._variables.get(handle)
+
+    def assume_variable(self, handle: Any) -> None:
+        """For the handle of a variable whose object has not been seen."""
+        data = getattr(handle, "_handle_data", None)
+        if self._variables.get(handle) is None and data is not None and data.shape_and_type:
+            contents = data.shape_and_type[0]
+            self._variables.set(handle, Variable(tf.as_dtype(contents.dtype), tf.TensorShape(contents.shape)))
+
+    def stand_in(self, handle: Any, variable: Variable) -> None:
+        self._variables.set(handle, variable)
+
+    def create(self, variable: Variable, handle: Any, edges: Sequence[Edge], place: Place) -> None:
+        frame = place.frame if variable.frame is None else variable.frame
+        recording = self._recorder.recording
+        variable.id = recording.add("variable", name=variable.name, frame=frame, trainable=variable.trainable)
+        outputs = [self._describe_version(variable, handle)]
+        _, (variable.version,) = recording.node("Variable", edges, outputs, role="variable", frame=frame)
+        variable.first_version, variable.epoch = variable.version, self._recorder.epoch
+
+    def write(self, op: str, handles: list[Any], edges: Sequence[Edge], place: Place, **fields: Any) -> None:
+        """Gives the variables behind some handles their next versions."""
+        written = [(variable, handle) for handle in handles if (variable := self._variables.get(handle))]
+        for variable, handle in written:
+            if variable.id is None:
+                self.create(variable, handle, [], place)
+        outputs = [self._describe_version(variable, handle) for variable, handle in written]
+        _, versions = self._recorder.node(op, edges, outputs, place, role="write", **fields)
+        for (variable, _), version in zip(written, versions):
+            variable.version, variable.epoch = version, self._recorder.epoch
+
+    def _current_version(self, variable: Variable, handle: Any, place: Place) -> int:
+        if variable.id is None:
+            self.create(variable, handle, [], place)
+        elif variable.epoch != self._recorder.epoch and self._recorder.active:
+            self.write("unrecorded steps", [handle], [], place, frame=variable.frame, scope=None)
+        return variable.version
+
+    def _describe_version(self, variable: Variable, handle: Any) -> Record:
+        contents: Any = Unknown(variable.dtype, variable.shape)
+        if isinstance(handle, EagerTensor):
+            with contextlib.suppress(tf.errors.OpError):  # it may have no contents yet
+                (contents,) = read_variables([handle], [variable.dtype])
+        return {**describe(contents), "variable": variable.id}
+
+    def _record_read(self, tensor: Any, read: _Read) -> int:
+        _, (value,) = self._recorder.node(
+            "ReadVariableOp", [read.version], [describe(tensor)], read.place, listening=read.listening or None
+        )
+        self.bind(tensor, value)
+        return value
+
+
+def carries_data(thing: Any) -> bool:
+    return is_variable(thing) or (is_tensor(thing) and not is_handle(thing))
