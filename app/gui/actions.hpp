@@ -1,0 +1,84 @@
+#pragma once
+
+#include <QList>
+
+class QAction;
+class QActionGroup;
+class QMainWindow;
+class QMenu;
+
+namespace whygrad::gui {
+
+// Every command of the window, in the menus that hold them. The pane that carries one out connects to it.
+struct Actions {
+  explicit Actions(QMainWindow& window);
+
+  QAction* new_model;
+  QAction* open;
+  QMenu* recent;
+  QMenu* processes;
+  QAction* start_page;
+  QAction* save;
+  QAction* save_as;
+  QAction* export_report;
+  QAction* export_view;
+  QAction* quit;
+
+  QAction* undo;
+  QAction* redo;
+  QAction* cut;
+  QAction* copy;
+  QAction* paste;
+  QAction* copy_report;
+  QAction* find;
+  QAction* find_next;
+  QAction* find_previous;
+
+  QAction* show_source;
+  QAction* show_details;
+  QAction* show_findings;
+  QAction* legend;
+  QAction* wrap_lines;
+  QActionGroup* themes;  // each one's data is its name in the settings
+  QAction* next_pane;
+  QAction* previous_pane;
+  QAction* reset_layout;
+
+  QAction* search;
+  QAction* zoom_in;
+  QAction* zoom_out;
+  QAction* fit;
+  QAction* toggle_group;
+  QAction* group_alone;
+  QAction* reset_groups;
+  QAction* upstream;
+  QAction* downstream;
+  QAction* color_by_size;
+  QAction* next_step;
+  QAction* previous_step;
+
+  QAction* run;
+  QAction* stop;
+  QAction* input_shapes;
+  QAction* next_finding;
+  QAction* previous_finding;
+  QAction* probe_target;
+  QAction* probe_source;
+  QAction* check_group;
+  QAction* check_all;
+
+  QAction* shortcuts;
+  QAction* about;
+
+  // Those that mean nothing on the start page.
+  QList<QMenu*> model_menus;
+
+ private:
+  void add_file_menu(QMenu* menu);
+  void add_edit_menu(QMenu* menu);
+  void add_view_menu(QMenu* menu);
+  void add_graph_menu(QMenu* menu);
+  void add_model_menu(QMenu* menu);
+};
+
+}  // namespace whygrad::gui

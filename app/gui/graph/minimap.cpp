@@ -1,0 +1,87 @@
+#include "app/gui/graph/minimap.hpp"
+
+#include <QMouseEvent>
+#include <QPainter>
+
+#include "app/gui/graph/graph_view.hpp"
+#include "app/gui/look/theme.hpp"
+
+namespace whygrad::gui {
+namespace {
+
+constexpr QSizeF largest_size(130, 170);
+constexpr QSizeF smallest_size(44, 36);
+constexpr int padding = 6;
+constexpr int inset = 10;
+
+}  // namespace
+
+Minimap::Minimap(GraphView* view) : QWidget(view), view_(view) {
+  setObjectName("minimap");
+  setAccessibleName("Minimap");
+  setCursor(Qt::PointingHandCursor);
+  hide();
+}
+
+void Minimap::redraw() {
+  const QSizeF inner = view_->drawing().bounds().size().scaled(largest_size, Qt::KeepAspectRatio);
+  resize(inner.expandedTo(smallest_size).toSize() + QSize(2 * padding, 2 * padding));
+  thumbnail_ = {};
+  follow();
+}
+
+void Minimap::follow() {
+  const QRectF bounds = view_->drawing().bounds();
+  move(view_->width() - width() - inset, view_->height() - height() - inset);
+  setVisible(!bounds.isEmpty() && !view_->visible_area().contains(bounds));
+  update();
+}
+
+// A very long graph is stretched across, or it would be a hairline.
+QTransform Minimap::from_scene() const {
+  const QRectF bounds = view_->drawing().bounds();
+  return {(width() - 2 * padding) / bounds.width(),   0,       0,
+          (height() - 2 * padding) / bounds.height(), padding, padding};
+}
+
+void Minimap::paint_thumbnail() {
+  thumbnail_ = QPixmap(size() * devicePixelRatioF());
+  thumbnail_.setDevicePixelRatio(devicePixelRatioF());
+  thumbnail_.fill(Qt::transparent);
+  QPainter painter(&thumbnail_);
+  painter.setRenderHint(QPainter::Antialiasing);
+  painter.setPen(theme().border);
+  painter.setBrush(theme().chrome);
+  painter.drawRoundedRect(QRectF(rect()).adjusted(0.5, 0.5, -0.5, -0.5), 6, 6);
+  for (const graph::Item& item : view_->scene().items) {
+    if (item.kind == graph::ItemKind::edge || item.kind == graph::ItemKind::decoration) continue;
+    QColor color = item.kind == graph::ItemKind::finding ? theme().error : theme().muted;
+    color.setAlphaF(item.kind == graph::ItemKind::open_group ? 0.12F : 0.6F);
+    painter.fillRect(from_scene().mapRect(to_qt(item.bounds)), color);
+  }
+}
+
+void Minimap::paintEvent(QPaintEvent* /*event*/) {
+  if (thumbnail_.isNull() || thumbnail_.devicePixelRatio() != devicePixelRatioF()) paint_thumbnail();
+  QPainter painter(this);
+  painter.drawPixmap(0, 0, thumbnail_);
+  painter.setRenderHint(QPainter::Antialiasing);
+  QColor fill = theme().accent;
+  fill.setAlphaF(0.1F);
+  painter.setPen(theme().accent);
+  painter.setBrush(fill);
+  const QRectF seen = from_scene().mapRect(view_->visible_area());
+  painter.drawRoundedRect(seen & QRectF(rect()).adjusted(2.5, 2.5, -2.5, -2.5), 3, 3);
+}
+
+void Minimap::mousePressEvent(QMouseEvent* event) {
+  view_->center_on(from_scene().inverted().map(event->position()));
+}
+
+void Minimap::mouseMoveEvent(QMouseEvent* event) {
+  if (event->buttons() != Qt::NoButton) mousePressEvent(event);
+}
+
+void Minimap::mouseDoubleClickEvent(QMouseEvent* /*event*/) { view_->fit(); }
+
+}  // namespace whygrad::gui

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <QColor>
+#include <QString>
+#include <string_view>
+
+// Qt reads markup in labels and tooltips, so whatever a user wrote goes through here first.
+namespace whygrad::gui {
+
+QString to_qt(std::string_view text);
+
+// Rich text that shows `text` as it is.
+QString escaped(const QString& text);
+QString as_code(const QString& text);
+// For the analysis's sentences: what stands in backticks is set as code.
+QString prose(const QString& text);
+QString colored(const QString& markup, const QColor& color);
+QString tooltip(const QString& text);
+
+// `1 error`, `2,000 errors`
+QString counted(qint64 count, const QString& noun);
+
+}  // namespace whygrad::gui

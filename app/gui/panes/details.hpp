@@ -1,0 +1,36 @@
+#pragma once
+
+#include <QTabWidget>
+
+#include "engine/trace/data_flow.hpp"
+
+// The tabs below the source. Each follows the Investigation by itself.
+namespace whygrad::gui {
+
+class Investigation;
+
+QWidget* make_sources_tab(Investigation& investigation);
+QWidget* make_components_tab(Investigation& investigation);
+QWidget* make_registry_tab(Investigation& investigation);
+
+// What the gradient registry said of a node's op when it ran. Empty for what is no op of the framework.
+QString registry_state(const trace::Node& node);
+
+class ProbeTab;
+
+// Shows only the tabs that have something to say about the open input.
+class Details final : public QTabWidget {
+ public:
+  explicit Details(Investigation& investigation);
+
+  ProbeTab& probe() { return *probe_; }
+
+ private:
+  void offer_tabs();
+  void choose_first_tab();
+
+  Investigation& investigation_;
+  ProbeTab* probe_;
+};
+
+}  // namespace whygrad::gui

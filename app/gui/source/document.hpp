@@ -1,0 +1,69 @@
+#pragma once
+
+#include <QObject>
+#include <QString>
+#include <optional>
+
+class QFileSystemWatcher;
+class QTextDocument;
+class QTimer;
+
+namespace whygrad::gui {
+
+// The open input: a file or a sample. Saving gives back the bytes that were read, but for the edits.
+class Document final : public QObject {
+  Q_OBJECT
+
+ public:
+  Document();
+
+  // These two return what went wrong, if anything did.
+  std::optional<QString> open(const QString& path);
+  std::optional<QString> save(const QString& path);
+  void open_unsaved(const QString& name, const QByteArray& bytes);
+
+  // Settle a conflict.
+  void take_disk_version();
+  void keep_own_version();
+
+  const QString& name() const { return name_; }
+  const QString& path() const { return path_; }  // empty for a sample
+  QByteArray bytes() const;
+  QTextDocument* text() const { return text_; }
+  // False for a saved trace and for text too large to edit; then `text()` is empty.
+  bool editable() const { return editable_; }
+  // The text exists nowhere else: it was edited, or its file is gone.
+  bool unsaved() const;
+  // The file changed on disk while the text had unsaved edits.
+  bool in_conflict() const { return in_conflict_; }
+
+ Q_SIGNALS:
+  void edited();
+  void reloaded();
+  void state_changed();
+
+ private:
+  enum class Encoding : std::uint8_t { utf8, utf8_marked, utf16_little, utf16_big, latin1 };
+
+  static Encoding encoding_of(const QByteArray& bytes);
+  QString decode(const QByteArray& bytes) const;
+  QByteArray encode(const QString& text) const;
+  void show(const QByteArray& bytes, bool undoable);
+  void set_path(const QString& path);
+  void look_at_disk();
+
+  QTextDocument* text_;
+  QFileSystemWatcher* watcher_;
+  QTimer* settle_;
+  QString name_;
+  QString path_;
+  QByteArray disk_bytes_;  // as last read or written
+  Encoding encoding_ = Encoding::utf8;
+  QString line_end_ = "\n";
+  bool editable_ = true;
+  bool loading_ = false;
+  bool in_conflict_ = false;
+  bool file_gone_ = false;
+};
+
+}  // namespace whygrad::gui

@@ -1,0 +1,189 @@
+#include "app/gui/source/source_pane.hpp"
+
+#include <QAction>
+#include <QBoxLayout>
+#include <QLineEdit>
+#include <QPushButton>
+#include <QToolButton>
+
+#include "app/gui/actions.hpp"
+#include "app/gui/look/controls.hpp"
+#include "app/gui/look/icons.hpp"
+#include "app/gui/look/text.hpp"
+#include "app/gui/look/theme.hpp"
+#include "app/gui/source/document.hpp"
+#include "app/gui/source/editor.hpp"
+
+namespace whygrad::gui {
+namespace {
+
+QString quoted_text(const trace::SourceFile& file) {
+  constexpr std::size_t longest_line = 4000;
+  QStringList lines;
+  for (const std::string_view line : file.lines) {
+    lines << to_qt(line.substr(0, longest_line)) + (line.size() > longest_line ? "…" : "");
+  }
+  return lines.join('\n');
+}
+
+}  // namespace
+
+SourcePane::SourcePane(Document& document, Investigation& investigation, const Actions& actions)
+    : document_(document),
+      investigation_(investigation),
+      editor_(new Editor),
+      quoted_(new QTextDocument(this)),
+      name_(label({}, "title")),
+      state_(label({}, "muted")),
+      files_(new Choice("Source file")),
+      conflict_(new Banner("warning")),
+      problem_(new Banner("error")),
+      find_bar_(new Bar("footer")),
+      find_text_(search_field("Find in the source")) {
+  quoted_->setDocumentLayout(new QPlainTextDocumentLayout(quoted_));
+  problem_->setObjectName("Problem");
+  conflict_->setObjectName("Conflict");
+  // The problem stands below the text, so that it does not move the line being typed.
+  stack(this, {make_top_bar(actions), conflict_, editor_, make_find_bar(actions), problem_});
+  setFocusProxy(editor_);
+
+  connect(conflict_->add_button("Reload"), &QPushButton::clicked, &document, &Document::take_disk_version);
+  connect(conflict_->add_button("Keep mine"), &QPushButton::clicked, &document, &Document::keep_own_version);
+  connect(&document, &Document::state_changed, this, &SourcePane::show_document_state);
+  connect(&investigation, &Investigation::result_changed, this, &SourcePane::show_result);
+  connect(&investigation, &Investigation::problem_changed, this, &SourcePane::show_problem);
+  connect(&investigation, &Investigation::selection_changed, this, &SourcePane::show_selection);
+  connect(editor_, &Editor::place_picked, this,
+          [this](int line, int column) { investigation_.select_place(file_, line, column); });
+  connect(actions.wrap_lines, &QAction::toggled, this,
+          [this](bool on) { editor_->setLineWrapMode(on ? Editor::WidgetWidth : Editor::NoWrap); });
+  on_theme_change(this, [this] { show_problem(); });
+}
+
+QWidget* SourcePane::make_top_bar(const Actions& actions) {
+  auto* bar = new Bar;
+  bar->layout()->setContentsMargins(6, 0, 8, 0);
+  name_->setMinimumWidth(40);
+  files_->setObjectName("Source file");
+  bar->add(tool_button(actions.start_page));
+  bar->add(name_);
+  bar->add(files_);
+  bar->add(state_);
+  bar->add_space();
+  for (QAction* action : {actions.run, actions.save, actions.export_report}) bar->add(tool_button(action));
+  connect(files_, &QComboBox::activated, this,
+          [this] { show_file(static_cast<trace::Symbol>(files_->currentData().toUInt())); });
+  return bar;
+}
+
+QWidget* SourcePane::make_find_bar(const Actions& actions) {
+  auto* close = new QAction(icon(Glyph::close), "Close", find_bar_);
+  close->setShortcut(Qt::Key_Escape);
+  close->setShortcutContext(Qt::WidgetWithChildrenShortcut);
+  find_bar_->addAction(close);
+  find_text_->setObjectName("Find");
+  find_bar_->add(find_text_, 1);
+  find_bar_->add(tool_button(close));
+  find_bar_->hide();
+  connect(close, &QAction::triggered, this, [this] {
+    editor_->setFocus();
+    find_bar_->hide();
+  });
+  connect(actions.find, &QAction::triggered, this, [this] {
+    find_bar_->show();
+    find_text_->setFocus();
+    find_text_->selectAll();
+  });
+  connect(find_text_, &QLineEdit::textEdited, this, [this] { find(false, true); });
+  connect(find_text_, &QLineEdit::returnPressed, this, [this] { find(false, false); });
+  connect(actions.find_next, &QAction::triggered, this, [this] { find(false, false); });
+  connect(actions.find_previous, &QAction::triggered, this, [this] { find(true, false); });
+  return find_bar_;
+}
+
+void SourcePane::find(bool backwards, bool from_same_place) {
+  const QTextDocument* text = editor_->document();
+  const QTextDocument::FindFlags flags = backwards ? QTextDocument::FindBackward : QTextDocument::FindFlags();
+  QTextCursor from = editor_->textCursor();
+  if (from_same_place) from.setPosition(from.selectionStart());
+  QTextCursor found = text->find(find_text_->text(), from, flags);
+  if (found.isNull())
+    found = text->find(find_text_->text(), backwards ? text->characterCount() - 1 : 0, flags);
+  editor_->setTextCursor(found.isNull() ? from : found);
+}
+
+void SourcePane::show_document_state() {
+  name_->setText(document_.name());
+  name_->setToolTip(tooltip(document_.path()));
+  state_->setText(document_.unsaved() ? "edited" : document_.editable() ? "" : "read-only");
+  conflict_->set_message(document_.in_conflict() ? "The file changed on disk, and you have unsaved edits."
+                                                 : "");
+}
+
+void SourcePane::show_result(bool fresh) {
+  const QString shown_path = fresh ? QString() : files_->currentText();
+  files_->clear();
+  if (investigation_.has_result()) {
+    const trace::Trace& trace = investigation_.trace();
+    for (const trace::SourceFile& file : trace.files)
+      files_->addItem(to_qt(trace.text(file.path)), static_cast<uint>(file.path));
+  }
+  files_->setVisible(!document_.editable() && files_->count() > 0 && files_->itemText(0) != document_.name());
+  file_ = trace::Symbol::empty;
+  show_file(static_cast<trace::Symbol>(files_->itemData(std::max(0, files_->findText(shown_path))).toUInt()));
+}
+
+void SourcePane::show_file(trace::Symbol file) {
+  file_ = file;
+  files_->setCurrentIndex(files_->findData(static_cast<uint>(file)));
+  if (!document_.editable()) {
+    const int index = files_->currentIndex();
+    const QString text = index < 0 ? QString() : quoted_text(investigation_.trace().files[index]);
+    if (text != quoted_->toPlainText()) quoted_->setPlainText(text);
+  }
+  editor_->show_text(document_.editable() ? document_.text() : quoted_, document_.editable());
+  editor_->setPlaceholderText(document_.editable() ? "Write or paste a model here."
+                                                   : "This input has no source to show.");
+  show_marks();
+}
+
+void SourcePane::show_marks() {
+  std::vector<Mark> marks;
+  if (investigation_.has_result()) {
+    for (const analysis::Finding& finding : investigation_.diagnosis().findings) {
+      if (finding.location.file != file_) continue;
+      marks.push_back(
+          {finding.location.span, finding.severity, to_qt(finding.rule + ": " + finding.message)});
+    }
+  }
+  editor_->set_marks(marks);
+}
+
+void SourcePane::show_problem() {
+  const std::optional<Problem>& problem = investigation_.problem();
+  if (!problem) return problem_->set_message({});
+  constexpr qsizetype longest_message = 400;
+  const QString message = to_qt(problem->message).trimmed().section('\n', 0, 3).left(longest_message);
+  const bool in_view = document_.editable() || to_qt(problem->file) == files_->currentText();
+  QString markup = problem->span.line > 0 ? QString("<b>Line %1:</b> ").arg(problem->span.line) : QString();
+  markup += prose(message);
+  if (!problem->help.empty()) markup += "<br>" + colored(prose(to_qt(problem->help)), theme().muted);
+  problem_->set_message(markup);
+  editor_->set_problem({in_view ? problem->span : trace::Span(), analysis::Severity::error, message});
+}
+
+void SourcePane::show_selection(Chooser chooser) {
+  const auto& problem = investigation_.problem();
+  if (chooser == Chooser::opening && problem) editor_->go_to(problem->span);
+  // The places in a stale result are those of an earlier text.
+  if (!investigation_.has_result() || investigation_.stale()) return editor_->set_focus_span({});
+  const trace::Location place = location_of(investigation_.examination(), investigation_.selection());
+  const bool may_move = chooser != Chooser::editor && chooser != Chooser::rerun;
+  if (may_move && place.file != file_ && files_->findData(static_cast<uint>(place.file)) >= 0)
+    show_file(place.file);
+  const trace::Span span = place.file == file_ ? place.span : trace::Span();
+  editor_->set_focus_span(span);
+  if (may_move) editor_->go_to(span);
+}
+
+}  // namespace whygrad::gui

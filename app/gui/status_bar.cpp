@@ -1,0 +1,79 @@
+#include "app/gui/status_bar.hpp"
+
+#include <QAction>
+#include <QBoxLayout>
+#include <QProgressBar>
+#include <QTimer>
+#include <QToolButton>
+
+#include "app/gui/look/controls.hpp"
+#include "app/gui/look/text.hpp"
+#include "app/gui/state/investigation.hpp"
+#include "viz/report/wording.hpp"
+
+namespace whygrad::gui {
+namespace {
+
+constexpr int tick_ms = 200;  // work that is over sooner shows no progress
+
+QString activity_text(Activity activity, std::int64_t ops) {
+  if (activity == Activity::drawing) return "Laying out the graph";
+  const QString doing = activity == Activity::running  ? "Running"
+                        : activity == Activity::asking ? "Probing"
+                                                       : "Reading values";
+  return ops > 0 ? doing + ": " + counted(ops, "op") : doing;
+}
+
+}  // namespace
+
+StatusBar::StatusBar(Investigation& investigation, QAction* stop)
+    : investigation_(investigation),
+      summary_(label({}, "muted")),
+      activity_(label({})),
+      progress_(new QWidget),
+      ticker_(new QTimer(this)) {
+  setSizeGripEnabled(false);
+  setFixedHeight(fontMetrics().height() + 14);
+  summary_->setContentsMargins(10, 0, 0, 0);
+  summary_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+  addWidget(summary_, 1);
+
+  auto* endless = new QProgressBar;
+  endless->setRange(0, 0);
+  endless->setFixedWidth(120);
+  QToolButton* button = tool_button(stop);
+  button->setToolButtonStyle(Qt::ToolButtonTextBesideIcon);
+  button->setIconSize({12, 12});
+  auto* row = new QHBoxLayout(progress_);
+  row->setContentsMargins(0, 0, 6, 0);
+  for (QWidget* part : std::initializer_list<QWidget*>{activity_, endless, button}) row->addWidget(part);
+  progress_->setObjectName("Progress");
+  addPermanentWidget(progress_);
+  progress_->hide();
+
+  connect(stop, &QAction::triggered, &investigation, &Investigation::cancel);
+  connect(ticker_, &QTimer::timeout, this, &StatusBar::show_activity);
+  connect(&investigation, &Investigation::problem_changed, this, &StatusBar::show_summary);
+  connect(&investigation, &Investigation::activity_changed, this, [this, stop] {
+    const bool busy = investigation_.activity() != Activity::none;
+    stop->setEnabled(busy);
+    if (!busy) show_activity();
+    if (busy && !ticker_->isActive()) ticker_->start(tick_ms);
+  });
+}
+
+void StatusBar::show_summary() {
+  if (!investigation_.has_result()) return summary_->clear();
+  if (investigation_.stale())
+    return summary_->setText("The graph and the findings are those of the last run that worked.");
+  summary_->setText(to_qt(report::summarize({&investigation_.examination(), 1}, {.notes = true}).text()));
+}
+
+void StatusBar::show_activity() {
+  const Activity activity = investigation_.activity();
+  progress_->setVisible(activity != Activity::none);
+  activity_->setText(activity_text(activity, investigation_.ops_run()));
+  if (activity == Activity::none) ticker_->stop();
+}
+
+}  // namespace whygrad::gui

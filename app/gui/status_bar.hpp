@@ -1,0 +1,28 @@
+#pragma once
+
+#include <QStatusBar>
+
+class QLabel;
+class QTimer;
+
+namespace whygrad::gui {
+
+class Investigation;
+
+// The verdict in one line, and while work is under way its progress and a way to stop it.
+class StatusBar final : public QStatusBar {
+ public:
+  StatusBar(Investigation& investigation, QAction* stop);
+
+ private:
+  void show_summary();
+  void show_activity();
+
+  Investigation& investigation_;
+  QLabel* summary_;
+  QLabel* activity_;
+  QWidget* progress_;
+  QTimer* ticker_;
+};
+
+}  // namespace whygrad::gui

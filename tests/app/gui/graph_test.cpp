@@ -1,0 +1,182 @@
+#include <QAbstractItemView>
+#include <QComboBox>
+#include <QLineEdit>
+#include <QSlider>
+#include <QTest>
+
+#include "app/gui/graph/canvas.hpp"
+#include "app/gui/graph/graph_view.hpp"
+#include "app/gui/source/editor.hpp"
+#include "tests/app/gui/window.hpp"
+
+namespace whygrad::gui {
+namespace {
+
+constexpr const char* grouped_model = R"(def block(x):
+    hidden = tf.tanh(x)
+    doubled = hidden * 2.0
+    return tf.sin(doubled)
+w = tf.Variable(0.3)
+with tf.GradientTape() as tape:
+    loss = tf.square(block(w))
+tape.gradient(loss, w)
+)";
+
+constexpr const char* training_model = R"(w = tf.Variable(4.0)
+for step in range(4):
+    with tf.GradientTape() as tape:
+        hidden = w * 1.0
+        loss = hidden * hidden
+    w.assign_sub(0.25 * tape.gradient(loss, w))
+with tf.GradientTape() as other:
+    penalty = tf.abs(w)
+other.gradient(penalty, w)
+)";
+
+bool shows_everything(const GraphView& view) { return view.visible_area().contains(view.drawing().bounds()); }
+
+}  // namespace
+
+TEST_CASE_FIXTURE(Window, "a graph opens fitted, zooms at the pointer and then gets a minimap") {
+  open(numpy_model);
+  CHECK(shows_everything(graph()));
+  CHECK_FALSE(find<QWidget>("minimap").isVisible());
+
+  const QPointF pointer(250, 300);
+  const QPointF under_pointer = graph().camera().inverted().map(pointer);
+  const double scale = graph().scale();
+  QWheelEvent wheel(pointer, pointer, {}, {0, 800}, Qt::NoButton, {}, Qt::NoScrollPhase, false);
+  QApplication::sendEvent(&graph(), &wheel);
+  CHECK(graph().scale() > 2 * scale);
+  CHECK((graph().camera().map(under_pointer) - pointer).manhattanLength() <= 1);
+
+  auto& minimap = find<QWidget>("minimap");
+  REQUIRE(minimap.isVisible());
+  const double top = graph().visible_area().top();
+  QTest::mouseClick(&minimap, Qt::LeftButton, {}, {minimap.width() / 2, minimap.height() - 8});
+  CHECK(graph().visible_area().top() > top);
+
+  trigger("Fit");
+  CHECK(shows_everything(graph()));
+}
+
+TEST_CASE_FIXTURE(Window, "dragging pans without selecting, and paints what a full repaint would") {
+  open(numpy_model);
+  graph().zoom(2.5);
+  graph().grab();
+  const std::string selected = selected_label();
+  const QPointF origin = graph().camera().map(QPointF());
+  QTest::mousePress(&graph(), Qt::LeftButton, {}, {200, 200});
+  QTest::mouseMove(&graph(), {230, 120});
+  QTest::mouseRelease(&graph(), Qt::LeftButton, {}, {230, 120});
+  CHECK(graph().camera().map(QPointF()) - origin == QPointF(30, -80));
+  CHECK(selected_label() == selected);
+
+  const QImage shifted = graph().grab().toImage();
+  graph().set_lit({0});
+  graph().set_lit({});
+  const QImage repainted = graph().grab().toImage();
+  int differing = 0;
+  for (int y = 0; y < shifted.height(); ++y) {
+    for (int x = 0; x < shifted.width(); ++x) {
+      differing += std::abs(qGray(shifted.pixel(x, y)) - qGray(repainted.pixel(x, y))) > 64;
+    }
+  }
+  CHECK(differing < 50);
+}
+
+TEST_CASE_FIXTURE(Window, "groups open and close, and stay so through an edit") {
+  open(grouped_model);
+  REQUIRE(box("hidden"));
+  click_box("block", true);
+  CHECK_FALSE(box("hidden"));
+
+  graph().zoom(1.2);
+  const QTransform camera = graph().camera();
+  retype_line(5, "w = tf.Variable(0.4)");
+  CHECK_FALSE(box("hidden"));
+  CHECK(graph().camera() == camera);
+
+  click_box("block");
+  QTest::keyClick(&graph(), Qt::Key_Return);
+  settle();
+  CHECK(box("hidden"));
+
+  trigger("Show group alone");
+  CHECK(box("hidden"));
+  CHECK_FALSE(box("loss"));
+}
+
+TEST_CASE_FIXTURE(Window, "a search opens the group around its match") {
+  open(grouped_model);
+  click_box("block", true);
+  QTest::keyClicks(&find<QLineEdit>("Search"), "DOUBL");
+  REQUIRE(QApplication::activePopupWidget() != nullptr);
+  QTest::keyClick(QApplication::activePopupWidget(), Qt::Key_Return);
+  settle();
+  CHECK(selected_label() == "doubled");
+  CHECK(editor().current_line() == 3);
+}
+
+TEST_CASE_FIXTURE(Window, "upstream and downstream of the selection are highlighted") {
+  open(numpy_model);
+  const auto is_lit = [&](const std::string& label) -> bool { return graph().lit().at(box(label).value()); };
+  click_box("squares");
+  trigger("Highlight upstream");
+  CHECK(is_lit("w"));
+  CHECK_FALSE(is_lit("loss"));
+  trigger("Highlight downstream");
+  CHECK(is_lit("loss"));
+  CHECK_FALSE(is_lit("b"));
+  QTest::keyClick(&graph(), Qt::Key_Escape);
+  CHECK(graph().lit().empty());
+}
+
+TEST_CASE_FIXTURE(Window, "arrow keys walk the graph, and F6 the panes") {
+  open(grouped_model);
+  click_box("hidden");
+  QTest::keyClick(&graph(), Qt::Key_Down);
+  CHECK(selected_label() == "doubled");
+  QTest::keyClick(&graph(), Qt::Key_Up);
+  CHECK(selected_label() == "hidden");
+
+  editor().setFocus();
+  QTest::keyClick(window.get(), Qt::Key_F6);
+  QTest::keyClick(window.get(), Qt::Key_F6);
+  CHECK(graph().hasFocus());
+}
+
+TEST_CASE_FIXTURE(Window, "the slider, the heat map and the list of queries drive the graph") {
+  open(training_model);
+  CHECK(column("Sources", 2).value(0) == "8.0");
+  QTest::keyClick(&find<QSlider>("Step"), Qt::Key_Right);
+  settle();
+  CHECK(graph().scene().query == trace::QueryId{1});
+  CHECK(column("Sources", 2).value(0) == "4.0");
+
+  show_tab("Steps");
+  auto& heat_map = find<Canvas>("Gradient by layer and step");
+  const auto& cells = heat_map.scene().items;
+  const auto last = std::find_if(cells.begin(), cells.end(),
+                                 [](const graph::Item& cell) { return cell.query == trace::QueryId{3}; });
+  REQUIRE(last != cells.end());
+  QTest::mouseClick(&heat_map, Qt::LeftButton, {}, to_qt(last->bounds).center().toPoint());
+  settle();
+  CHECK(graph().scene().query == trace::QueryId{3});
+  CHECK(find<QSlider>("Step").value() == 3);
+
+  REQUIRE(find<QComboBox>("Query").count() == 2);
+  QTest::keyClick(&find<QComboBox>("Query"), Qt::Key_Down);
+  settle();
+  CHECK(box("penalty"));
+  CHECK_FALSE(find<QSlider>("Step").isVisible());
+}
+
+TEST_CASE_FIXTURE(Window, "the graph can be coloured by gradient size") {
+  open(grouped_model);
+  CHECK_FALSE(graph().scene().scale);
+  trigger("Colour by gradient size");
+  CHECK(graph().scene().scale);
+}
+
+}  // namespace whygrad::gui

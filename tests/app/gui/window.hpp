@@ -1,0 +1,87 @@
+#pragma once
+
+#include <QApplication>
+#include <QMessageBox>
+#include <QSettings>
+#include <QTemporaryDir>
+#include <functional>
+#include <memory>
+#include <ostream>
+
+#include <doctest/doctest.h>
+
+#include "app/gui/main_window.hpp"
+
+class QAbstractItemView;
+
+inline std::ostream& operator<<(std::ostream& out, const QString& text) { return out << text.toStdString(); }
+
+namespace whygrad::gui {
+
+class Editor;
+class GraphView;
+
+// `w` is cut off at line 5, and `b` is healthy.
+inline constexpr const char* numpy_model = R"(w = tf.Variable([1.0, 2.0])
+b = tf.Variable(0.5)
+with tf.GradientTape() as tape:
+    squares = w * w
+    total = np.sum(squares)
+    loss = b * b + total
+tape.gradient(loss, [w, b])
+)";
+
+// The real window on a screen in memory, with its files and settings in a temporary folder.
+class Window {
+ public:
+  Window();
+  ~Window();
+
+  // Closes the window and opens another with the same settings.
+  void restart();
+  QString path(const QString& name = "model.py") const { return folder_.filePath(name); }
+  void write(const QByteArray& bytes, const QString& name = "model.py") const;
+  QByteArray read(const QString& name = "model.py") const;
+  void open(const QByteArray& bytes, const QString& name = "model.py");
+  void settle();
+  static void wait_until(const std::function<bool()>& condition);
+
+  template <typename Widget>
+  Widget& find(const QString& name = {}) const {
+    auto* found = window->findChild<Widget*>(name);
+    REQUIRE_MESSAGE(found != nullptr, name);
+    return *found;
+  }
+  Editor& editor() const;
+  GraphView& graph() const;
+  Investigation& investigation() const { return window->investigation(); }
+
+  // What a user does. Each waits for the window to settle.
+  void trigger(const QString& action);
+  void click(const QString& button);
+  void click_row(const QString& view, int row);
+  void click_box(const std::string& label, bool twice = false);
+  void click_line(int line);
+  void show_tab(const QString& title);
+  void retype_line(int line, const QString& text);
+  // Presses a button of the message box that `action` is about to bring up, and returns the box's text.
+  QString answering(QMessageBox::StandardButton button, const std::function<void()>& action);
+
+  // What a user sees.
+  QStringList column(const QString& view, int column, int role = Qt::DisplayRole) const;
+  QStringList listed_rules() const;
+  QString inspector_text() const;
+  std::optional<std::size_t> box(const std::string& label) const;
+  std::string selected_label() const;
+
+  std::unique_ptr<MainWindow> window;
+
+ private:
+  void start();
+
+  QTemporaryDir folder_;
+  std::unique_ptr<QApplication> application_;
+  QSettings settings_;
+};
+
+}  // namespace whygrad::gui
