@@ -82,7 +82,7 @@ std::vector<Remark> remarks_on(const trace::Trace& trace, const analysis::Findin
       {"path", {}, path_table(trace, finding)},
       {"note",
        {finding.inferred ? "a link of this path was inferred from names and order, not observed" : ""}},
-      {"gradient", {finding.lost}},
+      {"gradient", trace::split_lines(finding.lost)},
       {"also", further_cuts(trace, finding)},
       {"help", trace::split_lines(finding.help)},
   };

@@ -1,0 +1,224 @@
+"""`whygrad check`, driven as a user or a CI job drives it."""
+
+import contextlib
+import json
+import os
+import pty
+import resource
+import shutil
+
+import pytest
+from harness.command import ROOT, json_report, whygrad
+
+BROKEN = "samples/numpy_loss.py"
+HEALTHY = "samples/numpy_loss_fixed.py"
+WARNED = "samples/lost_penalty.py"
+
+
+def check_text(model, *options):
+    return whygrad("check", "-", *options, input=model)
+
+
+def on_terminal(*arguments, **environment):
+    """What a terminal is sent. It must fit the terminal's buffer, since it is read afterwards."""
+    controller, terminal = pty.openpty()
+    whygrad(*arguments, stdout=terminal, stderr=terminal, env={"TERM": "xterm", **environment})
+    os.close(terminal)
+    shown = b""
+    with contextlib.suppress(OSError):
+        while chunk := os.read(controller, 4096):
+            shown += chunk
+    os.close(controller)
+    return shown.decode()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status"),
+    [
+        ([HEALTHY], 0),
+        ([BROKEN], 1),
+        ([BROKEN, "--ignore", "unconnected,left-framework"], 0),
+        (["--ignore", "left-framework", BROKEN], 0),
+        ([WARNED], 1),
+        ([WARNED, "--fail-on", "error"], 0),
+        (["samples/td_target.py", "--fail-on", "note"], 1),
+        ([HEALTHY, BROKEN], 1),
+        ([BROKEN, "missing.py"], 2),
+    ],
+)
+def test_exit_status(arguments, status):
+    assert whygrad("check", *arguments).returncode == status
+
+
+def test_the_line_that_cuts_the_gradient_is_named():
+    done = whygrad("check", BROKEN)
+    assert "error[left-framework]" in done.stdout
+    assert f"--> {BROKEN}:11:24" in done.stdout
+    assert done.stderr == ""
+
+
+def test_a_comment_silences_a_finding():
+    model = (
+        (ROOT / BROKEN)
+        .read_text()
+        .replace("(squared_error))", "(squared_error))  # whygrad: ignore[left-framework]")
+    )
+    done = check_text(model)
+    assert done.returncode == 0
+    assert "1 finding ignored" in done.stdout
+
+
+def test_a_model_without_a_query_is_unchecked_until_two_values_are_named():
+    model = "w = tf.Variable(3.0)\nloss = w * w\n"
+    assert check_text(model).returncode == 2
+    assert "healthy" not in check_text(model).stdout
+    report = json_report("-", "--target", "loss", "--source", "w", input=model)
+    assert report["queries"][0]["sources"][0]["gradient"]["values"] == [6.0]
+
+
+def test_unconnected_zero_gives_zeros_and_still_names_the_cause():
+    report = json_report("samples/unused_bias.py", "--unconnected", "zero")
+    assert report["queries"][0]["sources"][1]["gradient"]["values"] == [0.0]
+    assert [(found["rule"], found["severity"]) for found in report["findings"]] == [
+        ("unconnected", "warning")
+    ]
+
+
+def test_a_crash_that_a_finding_explains_has_status_1():
+    done = check_text((ROOT / BROKEN).read_text() + "w.assign_sub(0.1 * gradient)\n")
+    assert done.returncode == 1
+    assert "as a result the program stopped with TypeError" in done.stdout
+
+
+def test_a_shape_mismatch_is_told_once_with_both_shapes_and_its_place():
+    model = "a = tf.ones([2, 3])\nb = tf.matmul(a, tf.ones([4, 5]))\n"
+    done = check_text(model)
+    assert done.returncode == 2
+    assert (done.stdout + done.stderr).count("--> <stdin>:2:5") == 1
+    as_json = check_text(model, "--format", "json")
+    assert json.loads(as_json.stdout)["outcome"] == "unchecked"
+    assert "[2,3]" in as_json.stderr.replace(" ", "").replace("(", "[").replace(")", "]")
+    assert "[4,5]" in as_json.stderr.replace(" ", "").replace("(", "[").replace(")", "]")
+
+
+def test_a_syntax_error_has_an_excerpt_and_no_report():
+    done = check_text("x = 1\ny = = 2\n")
+    assert (done.returncode, done.stdout) == (2, "")
+    assert " --> <stdin>:2:5\n  |\n2 | y = = 2\n  |     ^\n" in done.stderr
+
+
+def test_an_unreadable_file_stays_in_the_report_on_several():
+    report = json_report(HEALTHY, "missing.py", BROKEN)
+    assert [run["outcome"] for run in report["inputs"]] == ["healthy", "unchecked", "findings"]
+
+
+@pytest.mark.parametrize(
+    ("model", "limit", "words"),
+    [
+        ("while True: pass", "steps=10K", "steps"),
+        ("def f(): return f()\nf()", "call-depth=20", "20"),
+        ("tf.zeros([1000, 1000])", "tensor-bytes=1M", "tensor"),
+        ("x = [[[[1]]]]", "nesting=3", "nest"),
+        ("x = 12345", "file-bytes=4", "larger than 4 bytes"),
+    ],
+)
+def test_a_limit_is_adjustable_and_ends_in_a_refusal(model, limit, words):
+    done = check_text(model, "--limit", limit)
+    assert done.returncode == 2
+    assert words in done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("sample", [BROKEN, "samples/integer_counts.json"])
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+        lambda text: text.encode("utf-16"),
+        lambda text: text.rstrip().encode(),
+        lambda text: text.replace("\n", "  \n").encode(),
+    ],
+    ids=["crlf-and-mark", "utf-16", "no-final-newline", "trailing-spaces"],
+)
+def test_a_file_gives_the_same_report_however_it_was_saved(sample, save, tmp_path):
+    (tmp_path / "samples").mkdir()
+    (tmp_path / sample).write_bytes(save((ROOT / sample).read_text()))
+    assert whygrad("check", sample, cwd=tmp_path).stdout == whygrad("check", sample).stdout
+
+
+def test_a_json_model_may_stand_in_a_markdown_fence():
+    model = "```json\n" + (ROOT / "samples/integer_counts.json").read_text() + "```\n"
+    assert json_report("-", input=model)["findings"][0]["location"]["line"] == 16
+
+
+@pytest.mark.parametrize("name", ["text", "json", "sarif", "markdown"])
+def test_the_same_input_gives_the_same_bytes(name):
+    arguments = ["check", "samples/dead_relu.py", "samples/paused_encoder.json", "--format", name]
+    assert whygrad(*arguments).stdout == whygrad(*arguments).stdout != ""
+
+
+def test_a_saved_trace_or_its_folder_gives_the_same_findings(tmp_path):
+    trace = tmp_path / "model.wgtrace"
+    places = [found["location"] for found in json_report(BROKEN, "--save", trace)["findings"]]
+    assert places == [found["location"] for found in json_report(trace)["findings"]]
+    assert places == [found["location"] for found in json_report(tmp_path)["findings"]]
+
+
+def test_a_terminal_gets_colour_unless_no_color_is_set():
+    assert "\x1b[1;32mhealthy" in on_terminal("check", HEALTHY)
+    assert "\x1b" not in on_terminal("check", HEALTHY, NO_COLOR="1")
+    assert "\x1b" in whygrad("check", HEALTHY, "--color", "always").stdout
+
+
+def test_the_format_follows_the_extension_and_a_summary_goes_to_stderr(tmp_path):
+    done = whygrad("check", BROKEN, "--output", tmp_path / "scan.sarif")
+    assert json.loads((tmp_path / "scan.sarif").read_text())["version"] == "2.1.0"
+    assert (done.stdout, done.stderr) == ("", "1 error: 1 gradient query checked\n")
+
+
+def test_a_report_is_replaced_through_its_link_and_keeps_its_permissions(tmp_path):
+    report, link = tmp_path / "report.json", tmp_path / "link.json"
+    report.touch(mode=0o600)
+    link.symlink_to(report.name)
+    whygrad("check", BROKEN, "--output", link)
+    assert link.is_symlink()
+    assert json.loads(report.read_text())["outcome"] == "findings"
+    assert report.stat().st_mode & 0o777 == 0o600
+
+
+def test_a_write_that_fails_halfway_leaves_the_old_report_and_no_litter(tmp_path):
+    report = tmp_path / "report.json"
+    report.write_text("old")
+    done = whygrad(
+        "check",
+        BROKEN,
+        "--output",
+        report,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100)),
+    )
+    assert done.returncode == 2
+    assert f"cannot write `{report}`" in done.stderr
+    assert report.read_text() == "old"
+    assert list(tmp_path.iterdir()) == [report]
+
+
+def test_a_closed_pipe_is_an_error_and_no_crash():
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = whygrad("check", HEALTHY, stdout=writer)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (2, "error: cannot write to standard output: Broken pipe\n")
+
+
+def test_dev_stdout_adds_to_a_redirected_file(tmp_path):
+    log = tmp_path / "log"
+    log.write_text("before\n")
+    with log.open("a") as stream:
+        whygrad("check", HEALTHY, "--output", "/dev/stdout", stdout=stream)
+    assert log.read_text() == "before\n" + whygrad("check", HEALTHY).stdout
+
+
+def test_an_input_is_never_overwritten(tmp_path):
+    model = shutil.copy(ROOT / "samples/integer_counts.json", tmp_path)
+    done = whygrad("check", model, "--output", "./integer_counts.json", cwd=tmp_path)
+    assert done.returncode == 2
+    assert json.loads((tmp_path / "integer_counts.json").read_text())["format"] == "whygrad-model"

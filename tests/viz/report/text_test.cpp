@@ -1,0 +1,167 @@
+#include <doctest/doctest.h>
+
+#include "tests/support/containing.hpp"
+#include "tests/viz/report/made_examination.hpp"
+#include "viz/report/plain_text.hpp"
+#include "viz/report/writers.hpp"
+
+namespace whygrad::report {
+namespace {
+
+using testing::Containing;
+
+std::string text_of(const MadeExamination& made, const Options& options = {}) {
+  return render_text(made.done(), options);
+}
+
+std::string text_marking(const std::string& line, int column, int end_column) {
+  MadeExamination made({line});
+  made.diagnosis.findings.push_back(
+      {.rule = "rule", .message = "message", .location = made.place(1, column, end_column)});
+  return text_of(made);
+}
+
+MadeExamination healthy_example() {
+  MadeExamination made({"w = tf.Variable(1.0)"});
+  made.add_query(1, {{made.add_value("w", "tf.Variable", 1), 6.0}});
+  return made;
+}
+
+TEST_CASE("a finding shows its place, its cause, its path and the way out") {
+  CHECK(text_of(full_example()) == R"(epoch 1
+
+error[left-framework]: `w` gets no gradient
+ --> model.py:5:12
+  |
+1 | w = tf.Variable([1.0, 2.0])
+  |     ----------------------- the source
+...
+5 |     return np.mean(error)
+  |            ^^^^^^^^^^^^^^ it leaves here
+  |
+  = stack: in `objective`, called at model.py:9:1
+  = why: a tape cannot follow NumPy
+  = evidence: first fact
+              second fact
+  = seen: 3 times, first at step 2, on ranks 0-2, 5
+  = path: w         float32 (2,)           line 1
+          -> error  float32 (2,)  *        line 8
+          -> loss   float32 ()    np.mean  line 5  <- here
+  = gradient: None; would be [1.0, 2.0]
+  = also: stop-gradient at model.py:9:8: it is stopped too
+  = help: use `tf.reduce_mean`
+
+gradients at model.py:10:1
+  source  type          status  gradient
+  w       float32 (2,)  none    None
+  b       float32 ()    ok      0.1
+
+1 error: 1 gradient query checked
+)");
+}
+
+TEST_CASE("carets stay under their code after tabs and wide or combining characters") {
+  CHECK(text_marking("\t重み = e\u0301 + f(変数)", 12, 17) == Containing("1 |     重み = e\u0301 + f(変数)\n"
+                                                                         "  |                ^^^^^^^\n"));
+}
+
+TEST_CASE("a very long line is clipped around its mark") {
+  const std::string text =
+      text_marking(std::string(100'000, 'a') + "HERE" + std::string(100'000, 'b'), 100'001, 100'005);
+  CHECK(text == Containing("1 | ..." + std::string(30, 'a') + "HEREbbb"));
+  CHECK(text == Containing("b...\n  | " + std::string(33, ' ') + "^^^^\n"));
+  CHECK(text.size() < 1000);
+}
+
+TEST_CASE("a span that lies outside its line, or has no columns, still gets carets") {
+  CHECK(text_marking("  x = 1 ", 0, 0) == Containing("1 |   x = 1\n  |   ^^^^^\n"));
+  CHECK(text_marking("x", 50, 3) == Containing("1 | x\n  |  ^\n"));
+}
+
+TEST_CASE("users' text cannot steer the terminal") {
+  MadeExamination made({"x = '\x1b[2J\u202E\xff'"}, "\x1b]0;title\a.py");
+  made.trace.run.output = "\x1b[31mred\rover\n";
+  made.diagnosis.findings.push_back(
+      {.rule = "rule", .message = "`a\nhealthy`", .location = made.place(1, 1, 2)});
+  const std::string text = text_of(made);
+  CHECK(text.find_first_of("\x1b\a\r\xff") == std::string::npos);
+  CHECK(text == Containing("␛[31mred␍over"));
+  CHECK(text == Containing("`a␊healthy`"));
+  CHECK(text == Containing("'␛[2J\uFFFD\uFFFD'"));
+}
+
+TEST_CASE("colour is used only when asked for") {
+  CHECK(text_of(full_example(), {.color = true}) == Containing("\x1b[1;31merror[left-framework]\x1b[0m"));
+}
+
+TEST_CASE("prose wraps at a terminal's width, but not inside code") {
+  CHECK(wrapped("write `a + b`, then stop", 10) ==
+        std::vector<std::string>{"write", "`a + b`,", "then stop"});
+}
+
+TEST_CASE("a long path keeps its ends and its cut") {
+  MadeExamination made({"h = f(h)"});
+  analysis::Finding finding{.rule = "rule", .message = "message", .location = made.place(1, 1, 2)};
+  for (int step = 0; step < 1000; ++step)
+    finding.path.push_back(made.add_value("h" + std::to_string(step), "f", 1));
+  finding.node = made.trace.values[finding.path[500]].producer;
+  made.diagnosis.findings.push_back(finding);
+  CHECK(text_of(made) == Containing(R"(
+          -> h1    float32 ()  f  line 1
+             ... 497 more steps
+          -> h499  float32 ()  f  line 1
+          -> h500  float32 ()  f  line 1  <- here
+          -> h501  float32 ()  f  line 1
+             ... 497 more steps
+          -> h999  float32 ()  f  line 1
+)"));
+}
+
+TEST_CASE("the repeats of a query line are folded, and an earlier status is not lost") {
+  MadeExamination made({"tape.gradient(loss, w)"});
+  const trace::ValueId weight = made.add_value("w", "tf.Variable", 1);
+  made.add_query(1, {{weight, std::nullopt}});
+  for (int step = 1; step < 200; ++step) made.add_query(1, {{weight, step}});
+  CHECK(text_of(made) == Containing(R"(gradients at model.py:1:1, asked 200 times
+  source  type        status  last gradient
+  w       float32 ()  ok      199.0          earlier none 1 time
+)"));
+}
+
+TEST_CASE("of hundreds of sources, those in trouble come first and the rest are counted") {
+  MadeExamination made({"tape.gradient(loss, weights)"});
+  std::vector<std::pair<trace::ValueId, std::optional<double>>> gradients;
+  gradients.reserve(300);
+  for (int index = 0; index < 300; ++index)
+    gradients.emplace_back(made.add_value("w" + std::to_string(index), "f", 1), index);
+  gradients[250].second.reset();
+  made.add_query(1, gradients);
+  CHECK(text_of(made) == Containing("gradient\n  w250    float32 ()  none    None\n  w0 "));
+  CHECK(text_of(made) == Containing("  ... 296 more: 296 ok (norm 3.0 to 299.0)\n"));
+}
+
+TEST_CASE("only a whole run that made a query and hid nothing is called healthy") {
+  CHECK(text_of(healthy_example()).ends_with("\nhealthy: 1 gradient query checked\n"));
+  CHECK(text_of(MadeExamination({"x = 1"})).ends_with("\nnot checked: the program asked for no gradient\n"));
+
+  MadeExamination failed = healthy_example();
+  failed.trace.run.failure = {"KeyError", "'a'"};
+  MadeExamination truncated = healthy_example();
+  truncated.trace.run.truncated = true;
+  MadeExamination silenced = healthy_example();
+  silenced.diagnosis.ignored.emplace_back();
+  for (const auto& made : {failed, truncated, silenced})
+    CHECK(text_of(made).find("healthy") == std::string::npos);
+}
+
+TEST_CASE("notes are counted, and printed on request") {
+  MadeExamination made = healthy_example();
+  made.diagnosis.findings.push_back(
+      {.rule = "stop-gradient", .severity = analysis::Severity::note, .message = "meant"});
+  CHECK(text_of(made).find("meant") == std::string::npos);
+  CHECK(text_of(made) == Containing("1 note (see --notes)"));
+  CHECK(text_of(made, {.notes = true}) == Containing("note[stop-gradient]: meant\n"));
+}
+
+}  // namespace
+}  // namespace whygrad::report
