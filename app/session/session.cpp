@@ -26,6 +26,13 @@ std::vector<analysis::LostGradientProbe> unanswered_probes(const analysis::Exami
   return probes;
 }
 
+// The program does not make this query, so a new run has to be asked for it again.
+trace::Probe probe_behind(const trace::Query& query) {
+  trace::Probe probe{.targets = query.targets};
+  for (const trace::Source& source : query.sources) probe.sources.push_back(source.value);
+  return probe;
+}
+
 }  // namespace
 
 Session::Session(const Input& input, Options options) : options_(std::move(options)) {
@@ -88,6 +95,9 @@ void Session::inspect(trace::QueryId query, const std::vector<trace::ValueId>& v
     if (std::none_of(known.begin(), known.end(), same)) request.inspections.push_back({value, query});
   }
   if (request.inspections.empty()) return;
+  if (trace().queries.contains(query) && trace().queries[query].kind == trace::QueryKind::probe) {
+    request.probes.push_back(probe_behind(trace().queries[query]));
+  }
   for (trace::Inspection& inspection : run_again(std::move(request)).inspections) {
     editable_trace().evidence.inspections.push_back(std::move(inspection));
   }

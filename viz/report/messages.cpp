@@ -100,13 +100,13 @@ void write_failure(Terminal& out, const analysis::Examination& examination) {
   const trace::Trace& trace = *examination.trace;
   if (!trace.run.failure) return;
   const trace::Failure& failure = *trace.run.failure;
-  const std::string exception = exception_text(failure.type, failure.message);
   const Excerpt excerpt(trace, trace.location(failure.frame), "");
   if (examination.diagnosis.failure_explained) {
+    const std::string exception = brief_exception_text(failure.type, failure.message);
     write_message(out, "note", Style::note, "as a result the program stopped with " + exception, excerpt, {});
     return;
   }
-  write_message(out, "error", Style::error, exception, excerpt,
+  write_message(out, "error", Style::error, exception_text(failure.type, failure.message), excerpt,
                 {{"stack", call_stack(trace, failure.frame)},
                  {"note", further_lines(failure.message)},
                  {"help", trace::split_lines(failure.help)}});

@@ -43,7 +43,7 @@ void LineHistory::add(const trace::Query& query, const analysis::QueryVerdict& v
   if (repeats++ == 0) first = &query;
   if (query.error) {
     ++raised;
-    error = exception_text(query.error->type, query.error->message);
+    error = brief_exception_text(query.error->type, query.error->message);
   }
   std::map<std::string_view, int> bearers;
   for (std::size_t index = 0; index < verdict.sources.size(); ++index) {
@@ -90,10 +90,9 @@ std::string elements_text(const trace::Source& source) {
 
 std::string gradient_text(const SourceHistory& history) {
   constexpr std::size_t most_elements = 4;
-  if (history.last->status == Status::none) {
-    if (history.query->error) return "";
+  if (history.query->error) return "";
+  if (history.last->status == Status::none)
     return history.query->zero_filled ? "zeros in place of None" : "None";
-  }
   const std::optional<trace::Stats>& gradient = history.last->gradient;
   if (!gradient || !gradient->measured()) return history.query->measured ? "not measured" : "connected";
   const std::size_t kept = history.source == nullptr ? 0 : history.source->elements.size();
@@ -113,12 +112,19 @@ std::string earlier_statuses(const SourceHistory& history) {
   return text;
 }
 
+// A query that raised gave nothing, even to a source that it would have reached.
+Cell status_cell(const SourceHistory& history) {
+  const Status status = history.last->status;
+  if (history.query->error && status == Status::ok) return {"no answer", Style::faint};
+  return {std::string(to_string(status)), style_of(status)};
+}
+
 Row source_row(const trace::Trace& trace, const SourceHistory& history) {
   constexpr std::size_t longest_name = 60;
   const analysis::SourceVerdict& source = *history.last;
   return {{clipped(printable(source.name), longest_name)},
           {trace.values.contains(source.value) ? analysis::type_text(trace, source.value) : "", Style::faint},
-          {std::string(to_string(source.status)), style_of(source.status)},
+          status_cell(history),
           {gradient_text(history)},
           {earlier_statuses(history), Style::faint}};
 }
@@ -144,10 +150,21 @@ Row rest_row(const std::vector<const SourceHistory*>& rest) {
   return {{fmt::format("... {} more: {}", rest.size(), text), Style::faint}};
 }
 
+// A backward pass meets its leaves in no order that a reader would expect.
+void sort_by_creation(const trace::Trace& trace, std::vector<const SourceHistory*>& sources) {
+  const auto variable = [&](const SourceHistory* history) {
+    const trace::ValueId value = history->last->value;
+    return trace.values.contains(value) ? trace.values[value].variable : trace::VariableId::none;
+  };
+  std::stable_sort(sources.begin(), sources.end(),
+                   [&](const auto* a, const auto* b) { return variable(a) < variable(b); });
+}
+
 std::vector<Row> source_rows(const trace::Trace& trace, const LineHistory& line) {
   if (line.sources.empty()) return {};
   std::vector<const SourceHistory*> sources;
   for (const SourceHistory& history : line.sources) sources.push_back(&history);
+  if (line.first->kind == trace::QueryKind::backward) sort_by_creation(trace, sources);
   std::size_t shown = sources.size();
   if (shown > most_sources) {
     constexpr std::size_t fewest = 4;

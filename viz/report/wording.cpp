@@ -4,6 +4,8 @@
 
 #include <fmt/core.h>
 
+#include "viz/report/plain_text.hpp"
+
 namespace whygrad::report {
 namespace {
 
@@ -108,7 +110,7 @@ std::string count_text(std::size_t count, std::string_view singular, std::string
 }
 
 std::string names_text(const std::vector<std::string>& names) {
-  constexpr std::size_t most_names = 6;
+  constexpr std::size_t most_names = 12;
   const std::size_t shown = names.size() <= most_names ? names.size() : most_names - 1;
   std::string text;
   for (std::size_t index = 0; index < shown; ++index) append_phrase(text, ", ", "`" + names[index] + "`");
@@ -163,6 +165,11 @@ std::string exception_text(const std::string& type, const std::string& message) 
     append_phrase(text, ": ", message.substr(start, message.find_first_of("\r\n", start) - start));
   }
   return text;
+}
+
+std::string brief_exception_text(const std::string& type, const std::string& message) {
+  constexpr std::size_t widest = 130;
+  return clipped(printable(exception_text(type, message)), widest);
 }
 
 bool is_shown(const analysis::Finding& finding, const Options& options) {

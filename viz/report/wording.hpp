@@ -31,6 +31,9 @@ std::vector<trace::Notice> notices(const trace::Trace& trace);
 // `TypeError: unsupported operand`, without the message's further lines.
 std::string exception_text(const std::string& type, const std::string& message);
 
+// The same in a line or so, for an exception that a finding explains.
+std::string brief_exception_text(const std::string& type, const std::string& message);
+
 // Notes only if they are asked for, or make the run fail.
 bool is_shown(const analysis::Finding& finding, const Options& options);
 
