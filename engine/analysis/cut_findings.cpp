@@ -81,6 +81,22 @@ void add_partial_wording(const Study& study, const Shortfall& shortfall, Complai
                                                    quoted_value(trace, term), target));
 }
 
+// From the first source that feeds `node`, through it, to the target; with no node, from the first source.
+std::vector<ValueId> path_of_raising_query(const Study& study, QueryId id, NodeId node) {
+  const Query& query = study.trace.queries[id];
+  if (query.targets.empty()) return {};
+  const bool has_result = node != NodeId::none && !study.trace.nodes[node].outputs.empty();
+  const Routes to_node(study.index, query,
+                       has_result ? std::vector{study.trace.nodes[node].outputs[0]} : query.targets);
+  for (const SourceVerdict& source : study.verdicts[row(id)].sources) {
+    if (!to_node.reaches(source.value)) continue;
+    std::vector<ValueId> path = values_along(source.value, to_node.route(source.value));
+    for (const Hop& hop : study.routes(id).route(path.back())) path.push_back(hop.to);
+    return path;
+  }
+  return {};
+}
+
 }  // namespace
 
 Wording describe_cut(const CutSite& site) {
@@ -156,14 +172,13 @@ void complain_for_each_source(const Study& study, const Complaint& complaint, Fi
       std::count_if(study.trace.queries.begin(), study.trace.queries.end(),
                     [&](const Query& other) { return other.error && other.frame == query.frame; }));
   const std::vector<SourceVerdict>& sources = study.verdicts[row(complaint.query)].sources;
+  shared.path = path_of_raising_query(study, complaint.query, complaint.node);
   if (sources.empty()) findings.add(shared);
   for (const SourceVerdict& source : sources) {
     Complaint own = shared;
     own.source_name = source.name;
     own.source = source.value;
-    if (own.path.empty() && !query.targets.empty()) {
-      own.path = values_along(source.value, study.routes(complaint.query).route(source.value));
-    }
+
     findings.add(std::move(own));
   }
 }

@@ -22,7 +22,7 @@ QueryVerdict judge_sources(const TraceIndex& index, const Query& query) {
         .name = source.name == Symbol::empty ? index.name(source.value) : index.trace.text(source.name),
         .value = as_used(index, query, source.value),
         .gradient = source.gradient};
-    if (!source.gradient) {
+    if (!source.gradient || query.error) {
       judged.status = Status::none;
     } else if (source.gradient->non_finite()) {
       judged.status = Status::non_finite;
