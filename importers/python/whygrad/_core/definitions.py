@@ -13,7 +13,7 @@ _LOOPS = (ast.For, ast.AsyncFor, ast.While)
 
 
 class Definition(NamedTuple):
-    value: ast.expr
+    value: ast.AST
     many: bool = False  # it may gather values from several passes
     element: int | None = None  # which item of the value, where a tuple is unpacked
 
@@ -119,7 +119,7 @@ def _defined_by(node: ast.AST, name: str) -> list[Definition]:
     if isinstance(node, ast.AnnAssign | ast.NamedExpr) and node.value:
         return _assigned(node.target, node.value, name)
     if isinstance(node, ast.AugAssign) and _container(node.target) == name:
-        return [Definition(node.value, many=True)]
+        return [Definition(node, many=True)]
     if isinstance(node, ast.For) and _binds(node.target, name):
         return _iterated(node.target, node.iter, name)
     if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
@@ -130,7 +130,11 @@ def _defined_by(node: ast.AST, name: str) -> list[Definition]:
 
 def _assigned(target: ast.expr, value: ast.expr, name: str) -> list[Definition]:
     if not isinstance(target, ast.Tuple | ast.List):
-        return [Definition(value, isinstance(target, ast.Subscript))] if _container(target) == name else []
+        if _container(target) != name:
+            return []
+        # Storing a tensor into an array is itself a way out of the framework.
+        is_element = isinstance(target, ast.Subscript)
+        return [Definition(value, True), Definition(target, True)] if is_element else [Definition(value)]
     starred = any(isinstance(element, ast.Starred) for element in target.elts)
     return [
         Definition(value, element=None if starred else index)

@@ -44,6 +44,7 @@ class Window:
         self._steps = steps
         self._count_nodes = count_nodes
         self._clocks: dict[Hashable, int] = {}
+        self._optimizers: set[Hashable] = set()
         self._histories: dict[Hashable, _History] = collections.defaultdict(_History)
         self._openings: collections.Counter[str] = collections.Counter()
         self._changes = 0
@@ -59,6 +60,17 @@ class Window:
             self._update(step_ended=False)
         else:
             self._tick(("query", line))
+
+    @property
+    def round(self) -> int:
+        """The step under way. It lags behind `step` while another optimizer has yet to take its turn."""
+        waiting = any(self._clocks[clock] == self.step - 1 for clock in self._optimizers)
+        return self.step - waiting
+
+    def optimizer_made(self, optimizer: Hashable) -> None:
+        self.expects_optimizer = True
+        self._clocks["optimizer", optimizer] = self.step
+        self._optimizers.add(("optimizer", optimizer))
 
     def optimizer_stepped(self, optimizer: Hashable) -> None:
         self.expects_optimizer = True

@@ -49,13 +49,18 @@ class BackwardPass:
 
     def watch(self, nodes: dict[Any, Visited]) -> None:
         for node, visited in nodes.items():
-            inputs = [self._input_at(visited.op, *each) for each in visited.edges]
-            self._senders.update(visited.edges)
-            if visited.op is not None:
-                self._parts.update((visited.op.node, value) for value in inputs if value is not None)
+            inputs = self._expect(visited)
             self._handles.append(node.register_prehook(functools.partial(self._before, node, visited)))
             if visited.edges:
                 self._handles.append(node.register_hook(functools.partial(self._after, visited, inputs)))
+
+    def take_over(self, nodes: dict[Any, Visited], node: Any, sent: Any, received: Any) -> None:
+        """Watches the rest of a pass that is under way, starting with a node that has just run."""
+        visited = nodes.pop(node)
+        inputs = self._expect(visited)
+        self.watch(nodes)
+        self._before(node, visited, received)
+        self._after(visited, inputs, sent, received)
 
     def finish(self) -> None:
         """Removes the hooks, which hold the graph."""
@@ -77,6 +82,14 @@ class BackwardPass:
             for node, step in self.steps.items()
             if step.incoming
         ]
+
+    def _expect(self, visited: Visited) -> list[int | None]:
+        """Counts what the node will send. Returns the input of its op that each edge leads to."""
+        inputs = [self._input_at(visited.op, *each) for each in visited.edges]
+        self._senders.update(visited.edges)
+        if visited.op is not None:
+            self._parts.update((visited.op.node, value) for value in inputs if value is not None)
+        return inputs
 
     def _input_at(self, op: Op | None, node: Any, number: int) -> int | None:
         key = None if op is None or node is None else self._tags.key(node, number)

@@ -37,6 +37,8 @@ def is_floating(tensor: Any) -> bool:
 
 
 def shape_of(tensor: Any) -> list[int]:
+    if isinstance(tensor, torch.nn.parameter.UninitializedTensorMixin):
+        return [-1]
     if tensor.is_nested:
         return [-1] * int(tensor.dim())
     return [extent if type(extent) is int else -1 for extent in tensor.shape]

@@ -43,7 +43,6 @@ class Modules:
         self._context = context
         self._values = values
         self._known: IdentityMap[_Known] = IdentityMap()
-        self._names_are_old = False
         self._evaluations: collections.Counter[tuple[int | None, int]] = collections.Counter()
         self._while_full = Patches(context.recording.guard)
 
@@ -57,9 +56,9 @@ class Modules:
 
     def refresh_names(self, place: Place) -> None:
         """Parameters go by their paths. The root's name is added where a path alone would be unclear."""
-        if not self._names_are_old:
+        if not self._values.names_are_old:
             return
-        self._names_are_old = False
+        self._values.names_are_old = False
         modules = [module for module, _ in self._known.items()]
         inner = {id(child) for module in modules for _, child in _children(module)}
         roots = [module for module in modules if id(module) not in inner]
@@ -75,10 +74,7 @@ class Modules:
                     row = (name, f"{path}.{key}", parameter, known.declared)
                     parameters.setdefault(id(parameter), row)
         parameters.pop(id(None), None)
-        uses = collections.Counter(path for _, path, _, _ in parameters.values())
-        unclear = {root for root, path, _, _ in parameters.values() if uses[path] > 1 or path.count(".") == 1}
-        if len({root for root, _, _, _ in parameters.values()}) == 1 and any(p.count(".") > 1 for p in uses):
-            unclear.clear()
+        unclear = _unclear_roots([(root, path) for root, path, _, _ in parameters.values()])
         for root, path, parameter, declared in parameters.values():
             frame = place.frame if declared is None else declared
             self._values.name(parameter, root + path if root in unclear else path.lstrip("."), frame)
@@ -105,7 +101,7 @@ class Modules:
                 lines = [site.source.line(site.line) for site in place.sites]
                 depth = next((n for n, line in enumerate(lines) if ".__init__(" not in line), 0)
                 self._know(module, frames.caller(place.frame, depth))
-                self._names_are_old = True
+                self._values.names_are_old = True
 
         return construct
 
@@ -146,7 +142,7 @@ class Modules:
     def _enter(self, module: Any, place: Place, caller: FrameType) -> Call:
         known, calls = self._know(module, None), self._context.thread.calls
         if known.path is None and (module._parameters or module._modules):
-            self._names_are_old = True
+            self._values.names_are_old = True
             self.refresh_names(place)
         kind = getattr(module, "original_name", None) if _is_scripted(module) else type(module).__name__
         path = known.path or str(kind)
@@ -190,6 +186,14 @@ class Modules:
             self._context.recording.check_size()
             if not summarised:
                 self._context.recording.notice("ops inside TorchScript cannot be seen", place.frame)
+
+
+def _unclear_roots(paths: list[tuple[str, str]]) -> set[str]:
+    """Of pairs of a root and a parameter's path, such as `.0.weight`: the roots that must be named."""
+    if len({root for root, _ in paths}) == 1:
+        return set() if any(path.count(".") > 1 for _, path in paths) else {paths[0][0]}
+    uses = collections.Counter(path for _, path in paths)
+    return {root for root, path in paths if uses[path] > 1 or path.count(".") == 1 or path[1].isdigit()}
 
 
 def _is_scripted(module: Any) -> bool:

@@ -256,6 +256,7 @@ class Ops:
             return
         place = context.here()
         self._values.declare(parameter, place.frame)
+        self._values.names_are_old = True
         if context.active:
             known = data is not None and (self._values.entries.get(data) or data.requires_grad)
             inputs: list[Edge] = (

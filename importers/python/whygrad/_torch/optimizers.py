@@ -125,11 +125,11 @@ class Optimizers:
     def _know(self, optimizer: Any, created: int | None) -> _Known:
         known = self._known.get(optimizer)
         if known is None:
-            self._context.window.expects_optimizer = True
             self._made[created] += 1
             key = (created, self._made[created] % _MAX_PER_LINE)
             known = _Known(self._numbers.setdefault(key, len(self._numbers)), created)
             self._known.set(optimizer, known)
+            self._context.window.optimizer_made(known.number)
         return known
 
     def _hold(self, parameters: list[Any], place: Place) -> None:
@@ -222,7 +222,7 @@ class Optimizers:
             self._steps_taken[number] += 1
             updated = [parameter for parameter in _parameters(optimizer) if parameter.grad is not None]
             self.keep_uncleared(updated)
-            if updated and self._context.window.full:
+            if updated and step.kept:
                 name = f"{type(optimizer).__name__}.step"
                 self._values.add_versions(updated, name, [], step.place, heard=False, call=name)
         try:

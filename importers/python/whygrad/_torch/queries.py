@@ -4,8 +4,11 @@ from __future__ import annotations
 
 import ast
 import collections.abc
+import functools
 import inspect
+import sys
 from collections.abc import Callable
+from types import FrameType
 from typing import Any
 
 import torch
@@ -66,6 +69,7 @@ class Queries:
         self._grad_mode = grad_mode
         self._rebuilder = Rebuilder(context, values)
         self._running: _Query | None = None  # not per thread: a device's thread runs the backward pass
+        self._poisoned = False  # the latest query gave a non-finite gradient, so the next one is no news
         self._rank: int | None = None
 
     def install(self) -> None:
@@ -91,7 +95,9 @@ class Queries:
             if context.checking or self._recording.closed or context.in_worker:
                 return original(*args, **kwargs)
             if is_transformed():
-                self._recording.notice("gradients taken with `torch.func` cannot be seen")
+                self._note_unseen()
+                return original(*args, **kwargs)
+            if _is_self_test(sys._getframe(1)):
                 return original(*args, **kwargs)
             arguments = dict(zip(names, args)) | kwargs
             if isinstance(arguments.get("inputs"), collections.abc.Iterator):  # such as `parameters()`
@@ -106,6 +112,12 @@ class Queries:
                 return original(*args, **kwargs)
 
         return differentiate
+
+    def _note_unseen(self) -> None:
+        with self._recording.guard:
+            self._recording.notice("gradients taken with `torch.func` cannot be seen")
+            if self._recording.writer.path is None:
+                self._recording.flush()
 
     def _run(self, named: bool, arguments: dict[str, Any], call: Callable[[], Any]) -> Any:
         query = None
@@ -132,7 +144,7 @@ class Queries:
         if context.window.full:
             self._modules.refresh_names(place)
         elif all(is_finite(target.detach()) for target in query.targets) or not self._rebuild(query):
-            query.sentries = Sentries(context, query.graph)
+            query.sentries = Sentries(context, query.graph, functools.partial(self._take_over, query))
             return query
 
         self._look_up_targets(query)
@@ -153,7 +165,14 @@ class Queries:
         return query
 
     def _rebuild(self, query: _Query) -> bool:
-        return self._context.window.wants_origin() and self._rebuilder.before_pass(query.graph, query.place)
+        return not self._poisoned and self._rebuilder.rebuild(query.graph, query.place)
+
+    def _take_over(self, query: _Query, node: Any, sent: Any, received: Any) -> None:
+        if self._optimizers.loss_scale() <= 1 and self._rebuild(query):
+            self._look_up_targets(query)
+            query.moment = self._recording.now
+            query.measured = BackwardPass(self._context, self._values, wants_all=False)
+            query.measured.take_over(self._values.tags.visit(query.graph), node, sent, received)
 
     def _look_up_targets(self, query: _Query) -> None:
         seeds = tensors_in(query.arguments.get("grad_outputs" if query.named else "grad_tensors"))
@@ -224,7 +243,7 @@ class Queries:
 
     def _write(self, query: _Query, result: Any, error: BaseException | None) -> bool:
         """Returns whether the query was kept."""
-        sources = query.inputs if query.named else list(query.leaves.values())
+        sources = query.inputs if query.named else sorted(query.leaves.values(), key=self._values.age)
         gradients = self._measured_gradients(query, sources, result, error)
         if gradients is None:
             tensors = list(result) if query.named else [source.grad for source in sources]
@@ -234,6 +253,7 @@ class Queries:
         if Health.NON_FINITE in states and self._is_scaler_probing(query):
             self._recording.notice("passes in which `GradScaler` tried too large a scale are left out")
             return False
+        self._poisoned = Health.NON_FINITE in states
         if not self._review(query, sources, states) and error is None:
             return False
         if gradients is None:
@@ -254,7 +274,7 @@ class Queries:
             return [
                 () if id(each) in query.leaves or grad_fn(each) in query.graph else None for each in sources
             ]
-        if query.measured is None:
+        if query.measured is None or query.sentries is not None:
             return None
         if query.named:
             return [None if gradient is None else measure(gradient) for gradient in result[: len(sources)]]
@@ -283,10 +303,6 @@ class Queries:
         self._note_rank()
         if error is not None:
             self._explain_grad_mode(query)
-        elif query.sentries and query.sentries.node is not None and self._context.window.wants_origin():
-            query.measured = self._rebuilder.after_pass(query.graph, query.place, query.sentries)
-            if query.measured is not None:
-                self._look_up_targets(query)
         query.moment = self._recording.now
 
     def _explain_grad_mode(self, query: _Query) -> None:
@@ -321,7 +337,7 @@ class Queries:
             tape=TAPE,
             frame=query.place.frame,
             moment=query.moment if query.target_entries else None,
-            step=self._context.window.step,
+            step=self._context.window.round,
             zero_filled=bool(query.arguments.get("materialize_grads")) or None,
             allows_unused=bool(query.arguments.get("allow_unused")) or None,
             targets=targets,
@@ -365,6 +381,12 @@ class Queries:
                 call="torch.autograd.grad",
             )
             self._recording.links.made_tensor(query.place)
+
+
+def _is_self_test(caller: FrameType) -> bool:
+    """After its comparison, `gradcheck` feeds in zero and undefined gradients on purpose."""
+    in_gradcheck = caller.f_globals.get("__name__") == "torch.autograd.gradcheck"
+    return in_gradcheck and caller.f_code.co_name.startswith(("_test_", "check_undefined"))
 
 
 def _is_cleared(leaf: Any) -> bool:

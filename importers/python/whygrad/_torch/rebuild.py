@@ -9,21 +9,20 @@ from __future__ import annotations
 import collections
 import functools
 import re
+from collections.abc import Callable
 from typing import Any
 
 import torch
 
 from .._core.frames import Place
-from .._core.stats import Measurement
 from .._core.writer import Record
-from .backward_pass import BackwardPass, Step
 from .context import Context
 from .graph import Op, Visited, grad_fn, leaf_of
-from .measure import describe, dtype_name, is_finite, measure
+from .measure import describe, dtype_name, is_finite
 from .values import Values
 
 Graph = dict[Any, tuple[tuple[Any, int], ...]]
-# A saved tensor: its place among the node's edges or outputs, if it has one, and its record.
+# A saved tensor: `input`, `output` or `constant`, its place among those, and its record.
 Saved = tuple[str, int, Record]
 
 _MAX_NODES = 50_000
@@ -41,27 +40,25 @@ def _is_steep(kind: type) -> bool:
 
 
 class Sentries:
-    """Cheap hooks on the steep ops of one pass, which keep the first that makes a gradient non-finite."""
+    """Cheap hooks on the steep ops of one pass. The first to send a NaN or an infinity raises the alarm."""
 
-    def __init__(self, context: Context, graph: Graph) -> None:
-        self.node: Any = None
-        self.saved: list[Saved] = []
-        self.incoming: list[Measurement | None] = []
-        self.outgoing: list[Measurement | None] = []
+    def __init__(self, context: Context, graph: Graph, alarm: Callable[[Any, Any, Any], None]) -> None:
+        """`alarm` takes the node, what it sent and what it received."""
         self._context = context
+        self._alarm: Callable[[Any, Any, Any], None] | None = alarm
         steep = [node for node in graph if _is_steep(node.__class__)]
         self._handles = [node.register_hook(functools.partial(self._after, node)) for node in steep]
 
     def finish(self) -> None:
+        self._alarm = None
         while self._handles:
             self._handles.pop().remove()
 
     def _after(self, node: Any, sent: tuple[Any, ...], received: tuple[Any, ...]) -> None:
         with self._context.inside():
-            if self.node is None and not _all_finite(sent) and _all_finite(received):
-                self.node, self.saved = node, _saved_by(node)
-                self.incoming = [None if each is None else measure(each) for each in received]
-                self.outgoing = [None if each is None else measure(each) for each in sent]
+            if self._alarm is not None and not _all_finite(sent) and _all_finite(received):
+                alarm, self._alarm = self._alarm, None
+                alarm(node, sent, received)
 
 
 class Rebuilder:
@@ -75,36 +72,10 @@ class Rebuilder:
         for node, visited in nodes.items():
             layout[type(node).__name__].append(visited.op)
 
-    def before_pass(self, graph: Graph, place: Place) -> bool:
-        """For a loss that is not finite. Returns whether the graph is now in the trace."""
-        if len(graph) > _MAX_NODES:
+    def rebuild(self, graph: Graph, place: Place) -> bool:
+        """Returns whether the graph is now in the trace."""
+        if len(graph) > _MAX_NODES or not self._context.window.wants_origin():
             return False
-        self._add_nodes(graph, place, {node: _saved_by(node) for node in graph})
-        return True
-
-    def after_pass(self, graph: Graph, place: Place, sentries: Sentries) -> BackwardPass | None:
-        """For a NaN that the backward pass made. Only its birth was measured."""
-        node = sentries.node
-        if node is None or len(graph) > _MAX_NODES:
-            return None
-        self._add_nodes(graph, place, {node: sentries.saved})
-        tags = self._values.tags
-        tag = tags.of(node)
-        if tag is None or tag.op is None:
-            return None
-        step = Step()
-        for number, stats in enumerate(sentries.incoming):
-            if stats is not None and number in tag.values:
-                step.incoming[tag.values[number]] = stats
-        for (following, number), stats in zip(graph[node], sentries.outgoing):
-            key = None if following is None else tags.key(following, number)
-            if stats is not None and key in tag.op.inputs:
-                step.outgoing[tag.op.inputs[key]] = stats
-        measured = BackwardPass(self._context, self._values, wants_all=False)
-        measured.steps[tag.op.node] = step
-        return measured
-
-    def _add_nodes(self, graph: Graph, place: Place, saved: dict[Any, list[Saved]]) -> None:
         step = self._context.window.step
         message = f"step {step} was rebuilt from autograd's graph, with the lines of an earlier step"
         self._context.recording.notice(message, place.frame)
@@ -112,7 +83,8 @@ class Rebuilder:
         earlier = self._match(graph, place)
         for node in _inputs_first(graph):
             if leaf_of(node) is None and self._values.tags.of(node) is None:
-                self._add_node(node, graph[node], earlier.get(node), saved.get(node, []), place)
+                self._add_node(node, graph[node], earlier.get(node), place)
+        return True
 
     def _match(self, graph: Graph, place: Place) -> dict[Any, Op | None]:
         now = collections.defaultdict(list)
@@ -124,7 +96,7 @@ class Rebuilder:
         ]
         return {node: op for each in pairs for node, op in each}
 
-    def _add_node(self, node: Any, edges: Any, earlier: Op | None, saved: list[Saved], place: Place) -> None:
+    def _add_node(self, node: Any, edges: Any, earlier: Op | None, place: Place) -> None:
         context, tags = self._context, self._values.tags
         place = place._replace(frame=earlier.frame) if earlier else place
         scope = earlier.scope if earlier else None
@@ -139,16 +111,17 @@ class Rebuilder:
         outputs = [
             {"dtype": dtype_name(each.dtype), "shape": list(each.shape)} for each in node._input_metadata
         ]
-        constants: list[int] = []
-        for kind, index, record in saved:
+        operands = list(inputs.values())
+        for kind, index, record in _saved_by(node):
             if kind == "output":
                 outputs[index] = record
             elif kind == "input" and index in inputs:
                 context.recording.add("amend_value", id=inputs[index], stats=record["stats"])
             else:
-                constants += context.node("tensor", [], [record], place, role="constant", scope=scope)[1]
+                _, (constant,) = context.node("tensor", [], [record], place, role="constant", scope=scope)
+                operands.insert(index, constant)
         name = _op_name(node)
-        number, values = context.node(name, [*inputs.values(), *constants], outputs, place, True, scope=scope)
+        number, values = context.node(name, operands, outputs, place, True, scope=scope)
         op = Op(number, keys, name, place.frame, scope)
         for position, value in enumerate(values):
             tags.mark(node, position, op, value)
@@ -201,4 +174,5 @@ def _role_of(tensor: Any, node: Any) -> tuple[str, int]:
             leaf_of(following) is tensor or (following, number) == (source, tensor.output_nr)
         ):
             return "input", index
-    return "constant", 0
+    unconnected = (index for index, (following, _) in enumerate(node.next_functions) if following is None)
+    return "constant", next(unconnected, len(node.next_functions))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+import math
 import weakref
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -40,6 +42,7 @@ class Leaf:
     """A variable. It gets its record when it is first needed."""
 
     frame: int | None
+    number: int  # in order of creation
     name: str | None = None
     variable: int | None = None
     trainable: bool = True
@@ -67,7 +70,9 @@ class Values:
         self.unrecorded: IdentityMap[bool] = IdentityMap()  # gradients that only library code has read
         self.used_gradients: IdentityMap[bool] = IdentityMap()  # by an optimizer step, and not cleared since
         self.fresh_gradients: dict[int, tuple[int, Measurement]] = {}  # see `gradient_stats`
+        self.names_are_old = False  # a module or a parameter was made since they were last worked out
         self._context = context
+        self._numbers = itertools.count()
         self._epoch = 0  # grows when variables may have changed unseen
         context.recording.names.value_of = self._value_of
         context.window.on_change.append(lambda _: self.expire())
@@ -90,7 +95,7 @@ class Values:
             return self._adopt(tensor, place)
         if leaf is not None:
             self.note_trainable(tensor, entry, None)
-            if entry.version != version_of(tensor) or entry.epoch != self._epoch:
+            if entry.version != version_of(tensor) or self._changed_unseen(tensor, entry):
                 return self.add_versions([tensor], "update", [], place)[0]
         elif entry.version != version_of(tensor):
             return self._catch_up(tensor, entry, place)
@@ -197,9 +202,14 @@ class Values:
     def declare(self, tensor: Any, frame: int | None) -> Leaf:
         leaf = self.leaves.get(tensor)
         if leaf is None:
-            leaf = Leaf(frame)
+            leaf = Leaf(frame, next(self._numbers))
             self.leaves.set(tensor, leaf)
         return leaf
+
+    def age(self, tensor: Any) -> float:
+        """Sorts variables in order of creation."""
+        leaf = self.leaves.get(tensor)
+        return math.inf if leaf is None else leaf.number
 
     def variable(self, tensor: Any, place: Place) -> int | None:
         leaf = self.declare(tensor, place.frame)
@@ -235,9 +245,19 @@ class Values:
         self.entries.set(tensor, entry)
         return entry
 
+    def _changed_unseen(self, tensor: Any, entry: Entry) -> bool:
+        """Outside the window, a write through `.data` leaves no other sign."""
+        was_unwatched, entry.epoch = entry.epoch != self._epoch, self._epoch
+        return was_unwatched and entry.stats is not None and entry.stats != measure(tensor)
+
     def _adopt(self, tensor: Any, place: Place) -> Entry:
         node = grad_fn(tensor)
-        if node is not None:
+        value = None if node is None else self.tags.key(node, tensor.output_nr)
+        if value is not None:  # the graph was rebuilt, or another object stood for this tensor
+            entry = self._hold(tensor, value, place, derived=True)
+            entry.key = value
+            self._measure_late(tensor, entry)
+        elif node is not None:
             self.add_summary("unrecorded ops", [], [tensor], place, heard=True)
         else:  # legacy constructors such as `torch.FloatTensor(array)` are not seen
             links = self._context.recording.links.entering([], place)

@@ -52,6 +52,7 @@ def test_the_very_object_is_linked_exactly(linked):
         ("enter(sum([leave(n) for n in range(3)]))", [0, 1, 2]),
         ("total = 0\nfor n in range(3):\n  total += leave(n)\nenter(-total)", [0, 1, 2]),
         ("rows = []\nfor n in range(2):\n  rows.append(leave(n))\nenter(sum(rows))", [0, 1]),
+        ("rows = [0, 0]\nfor n in range(2):\n  rows[n] = leave(n)\nenter(sum(rows))", [0, 1]),
         ("for n in range(3):\n  a = leave(n)\n  enter(-a)", [2]),
         ("a = 0.0\nfor n in range(2):\n  enter(-a)\n  a = leave(n)", [0]),
         ("def host(n):\n  return leave(n)\nlog = host(1)\nenter(-host(2))", [2]),

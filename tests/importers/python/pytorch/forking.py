@@ -15,7 +15,7 @@ import torch
 import torch._dynamo  # the first optimizer would import it, which takes seconds
 
 from harness.cases import MODEL, Result
-from harness.command import ROOT, whygrad
+from harness.command import BINARY, ROOT, whygrad
 
 sys.path.insert(0, str(ROOT / "importers" / "python"))
 
@@ -68,7 +68,7 @@ def run(source, folder, recorded=True, **settings):
 
 def _run_in_child(folder, settings):
     os.chdir(folder)
-    os.environ["WHYGRAD_DEBUG"] = "1"
+    os.environ.update(WHYGRAD_DEBUG="1", WHYGRAD_BINARY=str(BINARY))
     os.environ.setdefault("WHYGRAD_LIBRARY_CODE", str(ROOT / "tests"))
     sys.stdout, sys.stderr = (open(name, "w", buffering=1) for name in ("stdout", "stderr"))  # noqa: SIM115
     warnings.resetwarnings()

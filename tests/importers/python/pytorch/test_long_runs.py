@@ -37,7 +37,7 @@ def test_a_late_nan_in_the_forward_pass_is_found_at_its_line(tmp_path):
 
 
 def test_a_gradient_that_dies_late_is_explained(tmp_path):
-    outcome = train(tmp_path, 200, "out = F.relu(out + (9 if step < 100 else -9))")
+    outcome = train(tmp_path, 200, "out = F.relu(out + (9 if step < 100 else -9)) - 20")
     assert outcome.check().alarms() == {("zero-gradient", MIDDLE)}
 
 
