@@ -1,11 +1,25 @@
-#include "importers/dsl/runtime/library.hpp"
+#include "importers/dsl/builtins/builtins.hpp"
+#include "importers/dsl/functions/functions.hpp"
+#include "importers/dsl/runtime/exception.hpp"
+#include "importers/dsl/tensorflow/tensorflow.hpp"
+#include "importers/dsl/tensors/dtypes.hpp"
+#include "importers/dsl/tensors/members.hpp"
 
 namespace whygrad::dsl {
 
 const Library& standard_library() {
   struct Standard : Library {
     Standard() {
-      // One line for each table.
+      for (const auto add : {add_basics, add_numbers, add_iteration, add_strings, add_collections,
+                             add_math_module, add_exceptions})
+        add(*this);
+      for (const auto add : {add_dtypes, add_tensor_members, add_tensor_shapes}) add(*this);
+      for (const auto add :
+           {add_variables, add_tapes, add_custom_gradients, add_compiled_functions, add_control_flow,
+            add_tensor_arrays, add_datasets, add_queues, add_debugging, add_environment}) {
+        add(*this);
+      }
+      add_functions(*this);
     }
   };
   static const Standard library;

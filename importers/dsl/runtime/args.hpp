@@ -96,7 +96,7 @@ class Args {
  private:
   friend struct Native;
 
-  std::size_t position(Key key) const { return key.name == nullptr ? key.index : signature_.find(key.name); }
+  std::size_t position(Key key) const;
   void convert_typed_parameters();
 
   std::string_view function_;

@@ -50,7 +50,8 @@ class Library {
   // Binds an op as it is: each argument is converted to the type of the parameter in its position. The
   // signature may go on with parameters that are accepted and have no effect.
   template <typename Result, typename... Parameters>
-  void add(std::string_view paths, std::string_view signature, Result (*op)(Parameters...)) {
+  requires(!(std::same_as<Parameters, const Args&> ||
+             ...)) void add(std::string_view paths, std::string_view signature, Result (*op)(Parameters...)) {
     add(paths, signature,
         Body([op](const Args& args) { return apply(op, args, std::index_sequence_for<Parameters...>()); }));
   }
@@ -69,6 +70,8 @@ class Library {
   // Null if there is none. Follows aliases.
   const Entry* find(std::string_view path) const;
   const Entry& root() const { return root_; }
+  // Mistakes in the tables.
+  const std::vector<std::string>& bound_twice() const { return bound_twice_; }
 
  private:
   template <typename Result, typename... Parameters, std::size_t... positions>
@@ -85,6 +88,7 @@ class Library {
   std::deque<Entry> entries_;
   std::deque<Native> natives_;
   Index by_path_;
+  std::vector<std::string> bound_twice_;
 };
 
 const Library& standard_library();

@@ -6,6 +6,9 @@
 namespace whygrad::dsl::nest {
 
 bool is_nested(const Value& value);
+Values sorted_keys(const Value& dict);
+// One level down, in the order of flattening.
+Values children(const Value& structure);
 Values flatten(const Value& structure);
 // `leaves` in the form of `structure`. Throws if their number differs.
 Value pack(const Value& structure, const Values& leaves);

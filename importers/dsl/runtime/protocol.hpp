@@ -17,6 +17,8 @@ std::string str(const Value& value);
 bool truth(const Value& value);
 bool equals(const Value& a, const Value& b);
 bool identical(const Value& a, const Value& b);
+// How containers compare their items.
+bool same_or_equal(const Value& a, const Value& b);
 std::size_t hash(const Value& value);
 
 // These take a tensor or an array of one element too, and record nothing.

@@ -29,6 +29,7 @@ struct Signature {
   static Signature parse(std::string_view text);
 
   std::size_t find(std::string_view name) const;  // `parameters.size()` if there is none
+  bool takes_keyword(std::string_view name) const;
 
   // One value for each parameter, unset where a default belongs. Throws TypeError.
   Values match(std::string_view function, Arguments arguments) const;

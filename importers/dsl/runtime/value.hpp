@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "engine/autodiff/variable.hpp"
@@ -102,7 +103,9 @@ class Value {
   // A Python number that came from a tensor has a host value in the Trace, which keeps the data flow whole.
   bool has_origin() const { return is_number() && object_ != nullptr; }
   Tensor origin() const;
-  Value with_origin(Tensor host_value) const;
+  // With `element`, the number is that one of the host value's, counted in row-major order.
+  Value with_origin(Tensor host_value, std::int64_t element = 0) const;
+  const Tensor& whole_origin() const;
 
   // Null for None and numbers.
   Object* object() const { return kind_ > Kind::real ? object_ : nullptr; }
@@ -140,7 +143,7 @@ using Stream = std::function<Value()>;
 // `class_path`. What a class does not override raises Python's usual TypeError.
 class Object {
  public:
-  explicit Object(Kind kind = Kind::other) : kind_(kind) { Heap::adopt(this); }
+  explicit Object(Kind kind = Kind::other);
   virtual ~Object() { Heap::forget(this); }
   Object(const Object&) = delete;
   Object& operator=(const Object&) = delete;
@@ -165,6 +168,7 @@ class Object {
   virtual void set_item(const Value& index, const Value& value);
   // The stream may use `this`: its caller keeps the object alive.
   virtual Stream iterate();
+  virtual bool contains(const Value& member);
 
   // Runs the body of a `with` statement, giving it the value for `as`.
   virtual void manage(const std::function<void(const Value&)>& body);
@@ -174,11 +178,15 @@ class Object {
 
   Kind kind() const { return kind_; }
 
+  // Call before changing the object. A rehearsal may change only what it made itself, and is abandoned here.
+  void before_change() const;
+
  private:
   friend class Heap;
   friend class Value;
 
   Kind kind_;
+  bool rehearsed_;
   std::uint32_t references_ = 0;
   Object* older_ = nullptr;
   Object* newer_ = nullptr;
@@ -201,8 +209,8 @@ Value make_tuple(Values items);
 // `make_named_tuple("TopKV2", {"values", "indices"}, {values, indices})`
 Value make_named_tuple(std::string name, std::vector<std::string> fields, Values items);
 Value make_dict(const std::vector<Keyword>& entries = {});
-Value make_tensor_shape(Shape shape);  // -1 is None
-Value make_dtype(DType dtype);         // TensorFlow's
+Value make_tensor_shape(const Shape& shape);  // -1 is None
+Value make_dtype(DType dtype);                // TensorFlow's
 Value make_numpy_dtype(DType dtype);
 
 template <typename Range>

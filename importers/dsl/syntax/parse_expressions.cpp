@@ -156,11 +156,13 @@ Expr* Parser::unary() {
 }
 
 Expr* Parser::postfix() {
-  const Span start = peek().span;
+  Span start = peek().span;
   Expr* result = atom();
   while (true) {
     Expr::Node node;
     if (accept(".")) {
+      // As in Python's tracebacks, a link of a chain that has its own line is placed there.
+      if (peek().span.line != start.line) start = peek().span;
       node = Attribute{result, expect_name()};
     } else if (accept("(")) {
       node = call(result);

@@ -5,14 +5,11 @@
 
 #include "engine/trace/input_error.hpp"
 #include "importers/dsl/deep_stack.hpp"
+#include "importers/dsl/syntax/advice.hpp"
 #include "importers/dsl/syntax/lexer.hpp"
 #include "importers/dsl/syntax/tree.hpp"
 
 namespace whygrad::dsl::syntax {
-
-// The help for anything that is Python but not DSL.
-inline constexpr const char* use_recorder =
-    "`whygrad run -- python FILE` diagnoses any Python program, in the real framework";
 
 // Recursive descent. Every function throws InputError.
 class Parser {

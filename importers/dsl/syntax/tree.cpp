@@ -1,23 +1,8 @@
 #include "importers/dsl/syntax/tree.hpp"
 
-#include <array>
+#include <algorithm>
 
 namespace whygrad::dsl::syntax {
-
-const char* spelling(UnaryOp op) {
-  static constexpr std::array names{"-", "+", "~", "not"};
-  return names[static_cast<std::size_t>(op)];
-}
-
-const char* spelling(BinaryOp op) {
-  static constexpr std::array names{"+", "-", "*", "/", "//", "%", "**", "@", "&", "|", "^", "<<", ">>"};
-  return names[static_cast<std::size_t>(op)];
-}
-
-const char* spelling(CompareOp op) {
-  static constexpr std::array names{"==", "!=", "<", "<=", ">", ">=", "in", "not in", "is", "is not"};
-  return names[static_cast<std::size_t>(op)];
-}
 
 Expr* Tree::expr(Span span, Expr::Node node) {
   expressions_.push_back({span, expression_count(), std::move(node)});
@@ -38,6 +23,25 @@ Expr* Tree::dotted(Span span, const std::string& path) {
     result = expr(span, Attribute{result, path.substr(start, dot - start)});
   }
   return result;
+}
+
+bool Tree::mentions(std::string_view word) const {
+  return std::any_of(expressions_.begin(), expressions_.end(), [&](const Expr& expr) {
+    const auto* name = as<Name>(&expr);
+    const auto* attribute = as<Attribute>(&expr);
+    return (name != nullptr && name->id == word) || (attribute != nullptr && attribute->name == word);
+  });
+}
+
+std::set<std::string> Tree::local_names() const {
+  std::set<std::string> names;
+  for (const Expr& expr : expressions_) {
+    if (const auto* name = as<Name>(&expr); name != nullptr && !name->slot.global) names.insert(name->id);
+    if (const auto* function = as<Function>(&expr)) {
+      for (const Parameter& parameter : function->parameters) names.insert(parameter.name);
+    }
+  }
+  return names;
 }
 
 }  // namespace whygrad::dsl::syntax

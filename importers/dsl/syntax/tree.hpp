@@ -2,11 +2,13 @@
 
 #include <cstdint>
 #include <deque>
+#include <set>
 #include <string>
 #include <variant>
 #include <vector>
 
 #include "engine/trace/location.hpp"
+#include "importers/dsl/syntax/operators.hpp"
 
 // The syntax tree. The parser builds one from text, and other importers build one directly.
 // Nodes point at each other and the Tree owns them all. An absent part is a null pointer.
@@ -31,39 +33,7 @@ struct Layout {
   std::vector<Capture> captures;
 };
 
-enum class UnaryOp : std::uint8_t { negate, plus, invert, logical_not };
-enum class BinaryOp : std::uint8_t {
-  add,
-  subtract,
-  multiply,
-  divide,
-  floor_divide,
-  modulo,
-  power,
-  matmul,
-  bit_and,
-  bit_or,
-  bit_xor,
-  shift_left,
-  shift_right,
-};
-enum class CompareOp : std::uint8_t {
-  equal,
-  not_equal,
-  less,
-  less_equal,
-  greater,
-  greater_equal,
-  in,
-  not_in,
-  is,
-  is_not,
-};
 enum class Collection : std::uint8_t { tuple, list, set, dict, generator };
-
-const char* spelling(UnaryOp op);
-const char* spelling(BinaryOp op);
-const char* spelling(CompareOp op);
 
 // Expressions
 
@@ -288,6 +258,10 @@ class Tree {
   // `tf.nn.relu`: a name and its attributes, all with one span.
   Expr* dotted(Span span, const std::string& path);
 
+  // Whether any name or attribute is spelt so.
+  bool mentions(std::string_view word) const;
+  // Of all functions together, once resolved.
+  std::set<std::string> local_names() const;
   int expression_count() const { return static_cast<int>(expressions_.size()); }
 
   Block body;

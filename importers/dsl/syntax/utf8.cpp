@@ -35,6 +35,12 @@ char32_t next(std::string_view text, std::size_t& position) {
   return code_point;
 }
 
+std::u32string code_points(std::string_view text) {
+  std::u32string characters;
+  for (std::size_t position = 0; position < text.size();) characters += next(text, position);
+  return characters;
+}
+
 std::size_t length(std::string_view text) {
   return text.size() - std::count_if(text.begin(), text.end(), is_continuation);
 }

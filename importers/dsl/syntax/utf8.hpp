@@ -12,6 +12,8 @@ void append(std::string& text, char32_t code_point);
 // The code point at `position`, which then moves past it. A stray byte stands for itself.
 char32_t next(std::string_view text, std::size_t& position);
 
+std::u32string code_points(std::string_view text);
+
 // In code points.
 std::size_t length(std::string_view text);
 

@@ -1,0 +1,211 @@
+#include <algorithm>
+#include <cctype>
+
+#include "engine/trace/text.hpp"
+#include "importers/dsl/builtins/builtins.hpp"
+#include "importers/dsl/builtins/format.hpp"
+#include "importers/dsl/runtime/errors.hpp"
+#include "importers/dsl/runtime/execution.hpp"
+#include "importers/dsl/runtime/protocol.hpp"
+#include "importers/dsl/syntax/utf8.hpp"
+
+namespace whygrad::dsl {
+namespace {
+
+using Text = const std::string&;
+constexpr std::size_t nowhere = std::string::npos;
+constexpr const char* whitespace = " \t\n\r\f\v";
+
+Value join_texts(Text separator, const Value& iterable) {
+  std::string text;
+  const Values parts = collect(iterable);
+  for (const Value& part : parts) {
+    if (&part != parts.data()) text += separator;
+    text += to_text(part);
+    Heap::require_room(std::ssize(text), 2);
+  }
+  return text;
+}
+
+Values split_at(Text text, Text separator, std::int64_t most) {
+  if (separator.empty()) throw Error("ValueError", "empty separator");
+  Values parts;
+  std::size_t start = 0;
+  for (std::size_t end = 0; most-- != 0 && (end = text.find(separator, start)) != nowhere;
+       start = end + separator.size()) {
+    parts.emplace_back(text.substr(start, end - start));
+  }
+  parts.emplace_back(text.substr(start));
+  return parts;
+}
+
+Value split_text(Text text, const Value& separator, std::int64_t most) {
+  if (!separator.is_none()) return Value(split_at(text, to_text(separator), most));
+  Values words;
+  for (std::size_t start = text.find_first_not_of(whitespace); start != nowhere;) {
+    const std::size_t end = most-- == 0 ? nowhere : text.find_first_of(whitespace, start);
+    words.emplace_back(text.substr(start, end - start));
+    start = text.find_first_not_of(whitespace, end);
+  }
+  return Value(std::move(words));
+}
+
+Value split_from_right(Text text, const Value& separator, std::int64_t most) {
+  const auto mirrored = [](const Value& value) {
+    return std::string(to_text(value).rbegin(), value.text().rend());
+  };
+  Values parts =
+      split_text(mirrored(text), separator.is_none() ? separator : mirrored(separator), most).items();
+  std::reverse(parts.begin(), parts.end());
+  for (Value& part : parts) part = mirrored(part);
+  return Value(std::move(parts));
+}
+
+void add_strip(Library& library, const char* path, bool left, bool right) {
+  library.add(path, "self, chars=None", [=](const Args& args) {
+    const std::u32string unwanted = utf8::code_points(args.has(1) ? args.text(1) : whitespace);
+    std::u32string text = utf8::code_points(args.text(0));
+    if (right) text.erase(text.find_last_not_of(unwanted) + 1);
+    if (left) text.erase(0, text.find_first_not_of(unwanted));
+    std::string stripped;
+    for (const char32_t c : text) utf8::append(stripped, c);
+    return stripped;
+  });
+}
+
+// `starts_word` tells from the previous character whether this one is a capital.
+void add_case(Library& library, const char* path, bool (*starts_word)(int previous)) {
+  library.add(path, "self", [=](const Args& args) {
+    std::string text = args.text(0);
+    int previous = -1;
+    for (char& c : text) {
+      const auto byte = static_cast<unsigned char>(c);
+      c = static_cast<char>(starts_word(previous) ? std::toupper(byte) : std::tolower(byte));
+      previous = byte;
+    }
+    return text;
+  });
+}
+
+void add_test(Library& library, const char* path, int (*holds)(int)) {
+  library.add(path, "self", [=](const Args& args) {
+    Text text = args.text(0);
+    return !text.empty() &&
+           std::all_of(text.begin(), text.end(), [&](unsigned char c) { return holds(c) != 0; });
+  });
+}
+
+void add_affix_test(Library& library, const char* path, bool at_start) {
+  library.add(path, "self, affix", [=](const Args& args) {
+    const Values affixes = args[1].is(Kind::tuple) ? args[1].items() : Values{args[1]};
+    return std::any_of(affixes.begin(), affixes.end(), [&](const Value& affix) {
+      return at_start ? args.text(0).starts_with(to_text(affix)) : args.text(0).ends_with(to_text(affix));
+    });
+  });
+}
+
+void add_padding(Library& library, const char* path, char align) {
+  library.add(path, "self, width, fillchar=' '", [=](const Args& args) {
+    if (utf8::length(args.text(2)) != 1) throw args.wrong_type(2, "one character");
+    return padded(args.text(0), args.integer(1), align, args.text(2));
+  });
+}
+
+std::int64_t character_position(Text text, std::size_t byte) {
+  return byte == nowhere ? -1 : static_cast<std::int64_t>(utf8::length(text.substr(0, byte)));
+}
+
+std::int64_t index_in_text(Text text, Text part) {
+  if (text.find(part) == nowhere) throw Error("ValueError", "substring not found");
+  return character_position(text, text.find(part));
+}
+
+std::string zero_filled(Text text, std::int64_t width) {
+  const std::size_t sign = text.starts_with('-') || text.starts_with('+') ? 1 : 0;
+  return text.substr(0, sign) + padded(text.substr(sign),
+                                       std::max<std::int64_t>(width, 1) - static_cast<std::int64_t>(sign),
+                                       '>', "0");
+}
+
+std::string character(std::int64_t code) {
+  if (code < 0 || code > 0x10FFFF || (code & 0x1FF800) == 0xD800)
+    throw Error("ValueError", "chr() arg is not a character");
+  std::string text;
+  utf8::append(text, static_cast<char32_t>(code));
+  return text;
+}
+
+std::int64_t character_code(Text text) {
+  if (utf8::length(text) != 1) throw Error("TypeError", "ord() expected one character");
+  return utf8::code_points(text)[0];
+}
+
+std::string decoded(Text bytes) {
+  if (!utf8::is_valid(bytes)) throw Error("ValueError", "these bytes are not UTF-8");
+  return bytes;
+}
+
+}  // namespace
+
+void add_strings(Library& library) {
+  library.add_class("str");
+  library.add_class("bytes");
+  library.add("str", "value=''", [](const Args& args) { return str(args[0]); });
+  library.add("chr", "code", character);
+  library.add("ord", "character", character_code);
+  library.add("bytes.decode", "self, encoding='utf-8'", decoded);
+  library.add("str.encode", "self, encoding='utf-8'", make_bytes);
+
+  library.add("str.format", "self, /, *positional, **named",
+              [](const Args& args) { return format_fields(args.text(0), args[1], args[2]); });
+  library.add("str.join", "self, iterable", join_texts);
+  library.add("str.split", "self, sep=None, maxsplit=-1", split_text);
+  library.add("str.rsplit", "self, sep=None, maxsplit=-1", split_from_right);
+  library.add(
+      "str.splitlines", "self", +[](Text text) { return Value(values_of(trace::split_lines(text))); });
+  library.add(
+      "str.replace", "self, old, new, count=-1", +[](Text text, Text old, Text with, std::int64_t most) {
+        return join_texts(with, Value(split_at(text, old, most)));
+      });
+  library.add(
+      "str.partition", "self, sep", +[](Text text, Text separator) {
+        const Values parts = split_at(text, separator, 1);
+        return make_tuple(parts.size() == 2 ? Values{parts[0], separator, parts[1]} : Values{text, "", ""});
+      });
+  library.add(
+      "str.count", "self, sub", +[](Text text, Text part) { return split_at(text, part, -1).size() - 1; });
+  library.add(
+      "str.find", "self, sub",
+      +[](Text text, Text part) { return character_position(text, text.find(part)); });
+  library.add(
+      "str.rfind", "self, sub",
+      +[](Text text, Text part) { return character_position(text, text.rfind(part)); });
+  library.add("str.index", "self, sub", index_in_text);
+  library.add(
+      "str.removeprefix", "self, prefix",
+      +[](Text text, Text prefix) { return text.substr(text.starts_with(prefix) ? prefix.size() : 0); });
+  library.add(
+      "str.removesuffix", "self, suffix", +[](Text text, Text suffix) {
+        return text.substr(0, text.size() - (text.ends_with(suffix) ? suffix.size() : 0));
+      });
+  library.add("str.zfill", "self, width", zero_filled);
+
+  add_strip(library, "str.strip", true, true);
+  add_strip(library, "str.lstrip", true, false);
+  add_strip(library, "str.rstrip", false, true);
+  add_case(library, "str.upper", [](int) { return true; });
+  add_case(library, "str.lower", [](int) { return false; });
+  add_case(library, "str.capitalize", [](int previous) { return previous < 0; });
+  add_case(library, "str.title", [](int previous) { return previous < 0x80 && std::isalpha(previous) == 0; });
+  add_test(library, "str.isdigit", std::isdigit);
+  add_test(library, "str.isalpha", std::isalpha);
+  add_test(library, "str.isalnum", std::isalnum);
+  add_test(library, "str.isspace", std::isspace);
+  add_affix_test(library, "str.startswith", true);
+  add_affix_test(library, "str.endswith", false);
+  add_padding(library, "str.ljust", '<');
+  add_padding(library, "str.rjust", '>');
+  add_padding(library, "str.center", '^');
+}
+
+}  // namespace whygrad::dsl

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "importers/dsl/interpreter/evaluator.hpp"
+#include "importers/dsl/runtime/signature.hpp"
+
+namespace whygrad::dsl {
+
+// A `def` or a lambda of the model.
+class Function final : public Object {
+ public:
+  // `defaults` has one value for each parameter, unset where there is none.
+  Function(Module& module, const syntax::Expr& definition, Values defaults, Values captured);
+
+  const Signature& signature() const { return signature_; }
+
+  std::string_view class_path() const override { return "types.function"; }
+  std::string repr() const override { return "<function " + syntax_.name + ">"; }
+  Value attribute(const std::string& name) override;
+  void set_attribute(const std::string& name, const Value& value) override;
+  bool callable() const override { return true; }
+  Value call(Arguments arguments) override;
+
+ private:
+  Module& module_;
+  const syntax::Expr& definition_;
+  const syntax::Function& syntax_;
+  Signature signature_;
+  Values defaults_;
+  Values captured_;
+  Value attributes_;  // a dict, once one is set
+};
+
+}  // namespace whygrad::dsl

@@ -1,0 +1,163 @@
+#include "importers/dsl/interpreter/evaluator.hpp"
+#include "importers/dsl/runtime/errors.hpp"
+#include "importers/dsl/runtime/exception.hpp"
+#include "importers/dsl/runtime/protocol.hpp"
+
+namespace whygrad::dsl {
+
+Evaluator::Jump Evaluator::execute(const syntax::Block& block) {
+  execution_.check_stack();
+  for (const syntax::Stmt* statement : block) {
+    execution_.move_to(statement->span);
+    execution_.step();
+    const Jump jump =
+        std::visit([&](const auto& node) { return run(node, statement->span); }, statement->node);
+    if (jump != Jump::none) return jump;
+  }
+  return Jump::none;
+}
+
+bool Evaluator::holds(const Expr& condition) {
+  const Value value = evaluate(condition);
+  execution_.move_to(condition.span);
+  return truth(value);
+}
+
+Stream Evaluator::items_of(const Expr& iterable) {
+  const Value value = evaluate(iterable);
+  execution_.move_to(iterable.span);
+  return iterate(value);
+}
+
+trace::Symbol Evaluator::loop_name(const Expr& target) {
+  if (const auto* name = syntax::as<syntax::Name>(&target); name != nullptr && name->id != "_") {
+    return module_.symbol(target, name->id);
+  }
+  const auto* several = syntax::as<syntax::Display>(&target);
+  return several != nullptr && !several->items.empty() ? loop_name(*several->items.front())
+                                                       : execution_.trace.intern("for");
+}
+
+Evaluator::Jump Evaluator::run(const syntax::Evaluate& statement, const Span&) {
+  evaluate(*statement.value);
+  return Jump::none;
+}
+
+Evaluator::Jump Evaluator::run(const syntax::Return& statement, const Span&) {
+  result_ = evaluate_or_none(statement.value);
+  return Jump::return_value;
+}
+
+Evaluator::Jump Evaluator::run(const syntax::Raise& statement, const Span& span) {
+  if (statement.exception == nullptr) {
+    if (module_.handled == nullptr) throw Error("RuntimeError", "there is no exception to raise again");
+    throw Error(*module_.handled);
+  }
+  Value raised = evaluate(*statement.exception);
+  execution_.move_to(span);
+  if (is_instance(raised, "type")) raised = call(raised, {});
+  const auto* exception = raised.as<Exception>();
+  if (exception == nullptr) throw Error("TypeError", "exceptions must derive from BaseException");
+  throw Error(exception->error);
+}
+
+Evaluator::Jump Evaluator::run(const syntax::Assert& statement, const Span& span) {
+  if (holds(*statement.condition)) return Jump::none;
+  const std::string message =
+      statement.message != nullptr ? str(evaluate(*statement.message)) : "the assertion does not hold";
+  execution_.move_to(span);
+  throw Error("AssertionError", message);
+}
+
+Evaluator::Jump Evaluator::run(const syntax::If& statement, const Span&) {
+  return execute(holds(*statement.condition) ? statement.body : statement.otherwise);
+}
+
+Evaluator::Jump Evaluator::run(const syntax::For& statement, const Span& span) {
+  const Stream next = items_of(*statement.iterable);
+  Loop loop{&span, loop_name(*statement.target)};
+  while (true) {
+    const LazyScope pass(execution_, loop);
+    execution_.move_to(statement.iterable->span);
+    const Value item = next();
+    if (!item.is_set()) break;
+    assign(*statement.target, item);
+    const Jump jump = execute(statement.body);
+    if (jump == Jump::break_loop) return Jump::none;
+    if (jump == Jump::return_value) return jump;
+  }
+  return execute(statement.otherwise);
+}
+
+Evaluator::Jump Evaluator::run(const syntax::While& statement, const Span& span) {
+  Loop loop{&span, execution_.trace.intern("while")};
+  while (true) {
+    const LazyScope pass(execution_, loop);
+    execution_.move_to(span);
+    execution_.step();
+    if (!holds(*statement.condition)) break;
+    const Jump jump = execute(statement.body);
+    if (jump == Jump::break_loop) return Jump::none;
+    if (jump == Jump::return_value) return jump;
+  }
+  return execute(statement.otherwise);
+}
+
+Evaluator::Jump Evaluator::run(const syntax::With& statement, const Span&) {
+  const Value manager = evaluate(*statement.manager);
+  execution_.move_to(statement.manager->span);
+  if (manager.object() == nullptr) {
+    throw error("TypeError", "'{}' object does not support the context manager protocol", type_name(manager));
+  }
+  Jump jump = Jump::none;
+  manager.object()->manage([&](const Value& entered) {
+    if (statement.target != nullptr) assign(*statement.target, entered);
+    jump = execute(statement.body);
+  });
+  return jump;
+}
+
+// Where the exception that was just caught arose. The run then counts as free of faults again.
+trace::FrameId Evaluator::take_fault() {
+  const trace::FrameId fault = std::exchange(execution_.fault, trace::FrameId::none);
+  return fault != trace::FrameId::none || execution_.context.rehearsing() ? fault : execution_.frame();
+}
+
+Evaluator::Jump Evaluator::run_with_handlers(const syntax::Try& statement) {
+  try {
+    if (const Jump jump = execute(statement.body); jump != Jump::none) return jump;
+  } catch (const tensor::Refusal&) {
+    throw;
+  } catch (const Error& caught) {
+    const trace::FrameId fault = take_fault();
+    const Value exception = make_exception(caught);
+    for (const syntax::Handler& handler : statement.handlers) {
+      if (handler.type != nullptr && !is_instance_of(exception, evaluate(*handler.type))) continue;
+      if (handler.target != nullptr) assign(*handler.target, exception);
+      const autodiff::Guard<const Error*> handling(module_.handled, &caught);
+      return execute(handler.body);
+    }
+    execution_.fault = fault;
+    throw;
+  }
+  return execute(statement.otherwise);
+}
+
+Evaluator::Jump Evaluator::run(const syntax::Try& statement, const Span&) {
+  if (statement.finally.empty()) return run_with_handlers(statement);
+  Jump jump = Jump::none;
+  try {
+    jump = run_with_handlers(statement);
+  } catch (const tensor::Refusal&) {
+    throw;
+  } catch (const Error&) {
+    const trace::FrameId fault = take_fault();
+    if (const Jump last = execute(statement.finally); last != Jump::none) return last;
+    execution_.fault = fault;
+    throw;
+  }
+  const Jump last = execute(statement.finally);
+  return last != Jump::none ? last : jump;
+}
+
+}  // namespace whygrad::dsl

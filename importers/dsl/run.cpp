@@ -1,0 +1,68 @@
+#include "importers/dsl/run.hpp"
+
+#include <new>
+
+#include "engine/ops/catalog.hpp"
+#include "importers/dsl/interpreter/evaluator.hpp"
+
+namespace whygrad::dsl {
+namespace {
+
+// Lists and strings get this share of the limit on tensors, on top of it.
+constexpr std::int64_t tensor_bytes_per_object_byte = 8;
+constexpr std::int64_t least_object_bytes = 1 << 20;
+
+void run_module(Module& module) {
+  Execution& execution = module.execution;
+  const auto fail = [&](const Error& error) {
+    const trace::FrameId frame =
+        execution.fault != trace::FrameId::none ? execution.fault : execution.frame();
+    execution.trace.run.failure = trace::Failure{error.type, error.what(), error.help, frame};
+  };
+  try {
+    Evaluator(module).execute(execution.program.tree->body);
+  } catch (const Error& error) {
+    fail(error);
+  } catch (const std::bad_alloc&) {
+    fail({"MemoryError", "the machine ran out of memory", "make the model smaller"});
+  } catch (const std::exception& error) {
+    fail({"InternalError", error.what(), "this is a fault in whygrad; please report it with the model"});
+  }
+}
+
+// The engine's probes call the model's functions, so these stay alive until it has answered. After that the
+// objects go first, since tapes need the context as they end.
+class Run {
+ public:
+  Run(const Program& program, const RunOptions& options, trace::Trace& trace, const DeepStack& stack)
+      : heap_(std::max(options.limits.tensor_bytes / tensor_bytes_per_object_byte, least_object_bytes)),
+        context_(trace, ops::standard_registry(), {options.limits, options.progress, options.request}),
+        execution_(program, options, context_, heap_, stack) {}
+  ~Run() { heap_.close(); }
+  Run(const Run&) = delete;
+  Run& operator=(const Run&) = delete;
+
+  trace::Answers finish() {
+    Module module(execution_);
+    run_module(module);
+    return context_.take_answers();
+  }
+
+ private:
+  Heap heap_;
+  autodiff::Context context_;
+  Execution execution_;
+};
+
+}  // namespace
+
+RunResult run(const Program& program, const RunOptions& options) {
+  RunResult result;
+  result.trace.run.producer = "whygrad engine";
+  result.trace.files.push_back({result.trace.intern(program.name), program.lines});
+  DeepStack::run(
+      [&](const DeepStack& stack) { result.answers = Run(program, options, result.trace, stack).finish(); });
+  return result;
+}
+
+}  // namespace whygrad::dsl

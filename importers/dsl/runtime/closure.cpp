@@ -1,0 +1,18 @@
+#include "importers/dsl/runtime/closure.hpp"
+
+#include "importers/dsl/runtime/execution.hpp"
+#include "importers/dsl/runtime/protocol.hpp"
+
+namespace whygrad::dsl {
+
+Value Wrapper::attribute(const std::string& name) {
+  const DepthGuard depth;
+  return name == "python_function" || name == "__wrapped__" ? wrapped_ : find_attribute(wrapped_, name);
+}
+
+std::string name_of_function(const Value& function) {
+  const Value name = find_attribute(function, "__name__");
+  return name.is_text() ? name.text() : type_name(function);
+}
+
+}  // namespace whygrad::dsl

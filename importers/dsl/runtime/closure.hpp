@@ -1,0 +1,41 @@
+#pragma once
+
+#include "importers/dsl/runtime/value.hpp"
+
+// Objects that are no more than a C++ function.
+namespace whygrad::dsl {
+
+// What a decorator gives: it is called in place of `wrapped`, and shows its attributes.
+class Wrapper final : public Object {
+ public:
+  Wrapper(Value wrapped, std::function<Value(Arguments)> body)
+      : wrapped_(std::move(wrapped)), body_(std::move(body)) {}
+
+  std::string_view class_path() const override { return "types.function"; }
+  Value attribute(const std::string& name) override;
+  bool callable() const override { return true; }
+  Value call(Arguments arguments) override { return body_(std::move(arguments)); }
+
+ private:
+  Value wrapped_;
+  std::function<Value(Arguments)> body_;
+};
+
+class ContextManager final : public Object {
+ public:
+  using Body = std::function<void()>;
+  explicit ContextManager(std::function<void(const Body&)> around) : around_(std::move(around)) {}
+
+  std::string_view class_path() const override { return "object"; }
+  void manage(const std::function<void(const Value&)>& body) override {
+    around_([&] { body(Value()); });
+  }
+
+ private:
+  std::function<void(const Body&)> around_;
+};
+
+// `function.__name__`, or its class's name.
+std::string name_of_function(const Value& function);
+
+}  // namespace whygrad::dsl

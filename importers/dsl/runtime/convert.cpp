@@ -1,0 +1,291 @@
+#include "importers/dsl/runtime/convert.hpp"
+
+#include <algorithm>
+
+#include "engine/autodiff/boundary.hpp"
+#include "engine/ops/conversion.hpp"
+#include "engine/ops/shapes.hpp"
+#include "importers/dsl/runtime/errors.hpp"
+#include "importers/dsl/runtime/execution.hpp"
+#include "importers/dsl/runtime/protocol.hpp"
+#include "importers/dsl/runtime/sequences.hpp"
+
+namespace whygrad::dsl {
+namespace {
+
+using autodiff::HomeGuard;
+using tensor::dtype_name;
+using tensor::is_floating;
+using tensor::is_integer;
+using trace::Home;
+
+// A list of more numbers with origins than this becomes one node, which no probe can bridge.
+constexpr std::size_t most_stacked_numbers = 1000;
+
+bool is_listlike(const Value& value) { return value.is_sequence() || value.as<Range>() != nullptr; }
+
+// What a number or a nested list holds.
+struct Survey {
+  explicit Survey(const Value& value) { visit(value); }
+
+  void visit(const Value& value) {
+    if (value.is_tensor()) {
+      const DType dtype = value.tensor().dtype();
+      if (!value.is(Kind::array) && !framework) framework = dtype;
+      typed = typed ? promote(*typed, dtype) : dtype;
+    } else if (is_listlike(value)) {
+      const DepthGuard depth;
+      for (const Value& item : collect(value)) visit(item);
+    } else if (value.is_number() || value.is_text()) {
+      visit_scalar(value);
+    } else {
+      throw Error(
+          "ValueError",
+          fmt::format("Attempt to convert a value ({}) with an unsupported type (<class '{}'>) to a Tensor.",
+                      clipped(repr(value)), type_name(value)),
+          value.is_none() ? about_none : "");
+    }
+  }
+
+  void visit_scalar(const Value& value) {
+    ++scalars;
+    origins = origins || value.has_origin();
+    reals = reals || value.is(Kind::real);
+    integers = integers || value.is(Kind::integer);
+    booleans = booleans || value.is(Kind::boolean);
+    texts = texts || value.is_text();
+    wide = wide || (value.is(Kind::integer) && (value.integer() > INT32_MAX || value.integer() < INT32_MIN));
+  }
+
+  DType tensorflow_dtype() const {
+    if (framework) return *framework;
+    if (typed && (is_floating(*typed) || !reals)) return *typed;
+    if (texts) return DType::string;
+    if (reals || scalars == 0) return DType::float32;
+    return wide ? DType::int64 : integers ? DType::int32 : DType::boolean;
+  }
+
+  DType numpy_dtype() const {
+    if (scalars == 0) return typed.value_or(DType::float64);
+    const DType own = texts      ? DType::string
+                      : reals    ? DType::float64
+                      : integers ? DType::int64
+                                 : DType::boolean;
+    return typed ? promote(*typed, own) : own;
+  }
+
+  // Whether TensorFlow reads these Python scalars as `dtype`.
+  bool fits(DType dtype) const {
+    if (texts != (dtype == DType::string)) return !texts && scalars == 0;
+    if (dtype == DType::boolean) return !reals && !integers;
+    return !reals || is_floating(dtype);
+  }
+
+  std::optional<DType> framework;  // of the first tensor or variable
+  std::optional<DType> typed;      // of all tensors and arrays together
+  std::size_t scalars = 0;
+  bool origins = false;
+  bool reals = false;
+  bool integers = false;
+  bool wide = false;
+  bool booleans = false;
+  bool texts = false;
+};
+
+Error ragged() {
+  return {"ValueError", "cannot convert nested lists of unequal lengths to a tensor or an array"};
+}
+
+void append_scalars(const Value& value, const Shape& shape, std::size_t axis, Values& scalars) {
+  if (is_listlike(value) != (axis < shape.size())) throw ragged();
+  if (axis == shape.size()) return scalars.push_back(value);
+  if (length(value) != shape[axis]) throw ragged();
+  for (const Value& item : collect(value)) append_scalars(item, shape, axis + 1, scalars);
+}
+
+// From nested lists of Python scalars alone.
+Array literal_array(const Value& value, DType dtype) {
+  Shape shape;
+  for (Value first = value; is_listlike(first); first = shape.back() > 0 ? item(first, 0) : Value()) {
+    shape.push_back(length(first));
+  }
+  Values scalars;
+  append_scalars(value, shape, 0, scalars);
+  if (dtype == DType::string) {
+    std::vector<std::string> texts;
+    for (const Value& scalar : scalars) texts.push_back(scalar.is_text() ? scalar.text() : str(scalar));
+    return Array::from_strings(std::move(shape), std::move(texts));
+  }
+  if (std::all_of(scalars.begin(), scalars.end(), std::mem_fn(&Value::is_integer))) {
+    std::vector<std::int64_t> integers;
+    for (const Value& scalar : scalars) integers.push_back(scalar.integer());
+    return Array::from_integers(dtype, std::move(shape), integers);
+  }
+  std::vector<double> reals;
+  for (const Value& scalar : scalars) reals.push_back(to_number(scalar));
+  return Array::from_doubles(dtype, std::move(shape), reals);
+}
+
+Tensor stack_parts(const Value& list, const std::function<Tensor(const Value&)>& convert) {
+  Tensors parts;
+  for (const Value& item : collect(list)) parts.push_back(convert(item));
+  return ops::stack(parts);
+}
+
+Tensor host_value(const Value& value, const Survey& survey, DType dtype) {
+  const HomeGuard host(Home::host);
+  if (value.is_tensor()) return ops::cast(autodiff::to_host(value.tensor()), dtype);
+  if (value.has_origin()) return ops::cast(value.origin(), dtype);
+  if (!survey.typed && !survey.origins) return autodiff::constant(literal_array(value, dtype));
+  if (!survey.typed && survey.scalars > most_stacked_numbers) {
+    Tensors origins;
+    gather_origins(value, origins);
+    return autodiff::record_without_gradient("Pack", origins, literal_array(value, dtype));
+  }
+  return stack_parts(value, [&](const Value& item) { return host_value(item, Survey(item), dtype); });
+}
+
+Tensor framework_value(const Value& value, const Survey& survey, DType dtype) {
+  if (survey.framework)
+    return stack_parts(value, [&](const Value& item) { return to_tensor_of(item, dtype); });
+  if (!survey.fits(dtype)) {
+    throw Error(
+        "TypeError",
+        fmt::format("Cannot convert {} to EagerTensor of dtype {}", clipped(repr(value)), dtype_name(dtype)),
+        survey.reals ? "TensorFlow never casts by itself: use `tf.cast`, or make the tensor a float" : "");
+  }
+  if (survey.typed || survey.origins) return autodiff::to_framework(host_value(value, survey, dtype));
+  return autodiff::constant(literal_array(value, dtype));
+}
+
+bool in_framework(const Value& value) { return value.is(Kind::tensor) || value.is(Kind::variable); }
+
+// Under NumPy's rules, a Python number adapts to any array of its own kind or a higher one.
+DType beside_python_number(DType dtype, const Value& number) {
+  if (number.is(Kind::real)) return is_floating(dtype) ? dtype : DType::float64;
+  return number.is(Kind::integer) && dtype == DType::boolean ? DType::int64 : dtype;
+}
+
+Value python_scalar(const Tensor& host, std::int64_t index) {
+  const Array& array = host.array();
+  if (array.dtype() == DType::string) return make_bytes(array.data<std::string>()[index]);
+  if (is_floating(array.dtype())) return Value(array.number(index)).with_origin(host, index);
+  const std::int64_t integer = array.integer(index);
+  return (array.dtype() == DType::boolean ? Value(integer != 0) : Value(integer)).with_origin(host, index);
+}
+
+Value python_lists(const Tensor& host, std::int64_t axis, std::int64_t& next) {
+  if (axis == host.rank()) return python_scalar(host, next++);
+  Values items;
+  for (std::int64_t index = 0; index < host.extent(axis); ++index)
+    items.push_back(python_lists(host, axis + 1, next));
+  return Value(std::move(items));
+}
+
+}  // namespace
+
+Tensor to_tensor(const Value& value, std::optional<DType> preferred) {
+  if (in_framework(value)) return value.tensor();
+  const Survey survey(value);
+  const DType own = survey.tensorflow_dtype();
+  const bool adapts =
+      preferred && !survey.framework && survey.fits(*preferred) &&
+      (is_floating(*preferred) || !survey.typed || (is_integer(own) && is_integer(*preferred)));
+  return framework_value(value, survey, adapts ? *preferred : own);
+}
+
+Tensor to_tensor_of(const Value& value, DType dtype) {
+  if (value.is_number() && !value.has_origin() && is_floating(dtype)) {
+    return autodiff::constant(Array::scalar(dtype, value.number()));
+  }
+  if (!in_framework(value)) return framework_value(value, Survey(value), dtype);
+  Tensor tensor = value.tensor();
+  if (tensor.dtype() == dtype) return tensor;
+  throw Error("ValueError",
+              fmt::format("Tensor conversion requested dtype {} for Tensor with dtype {}", dtype_name(dtype),
+                          dtype_name(tensor.dtype())),
+              fmt::format("TensorFlow never casts by itself: use `tf.cast(..., tf.{})`", dtype_name(dtype)));
+}
+
+Tensors to_tensors(std::span<const Value> values) {
+  const auto first = std::find_if(values.begin(), values.end(), in_framework);
+  const DType dtype =
+      first != values.end() ? first->tensor().dtype() : Survey(Value(values_of(values))).tensorflow_dtype();
+  Tensors tensors;
+  tensors.reserve(values.size());
+  for (const Value& value : values)
+    tensors.push_back(in_framework(value) ? value.tensor() : to_tensor_of(value, dtype));
+  return tensors;
+}
+
+Tensor to_array(const Value& value, std::optional<DType> dtype) {
+  if (value.is_none()) {
+    throw Error("TypeError", "NumPy cannot compute with None", about_none);
+  }
+  const Survey survey(value);
+  return host_value(value, survey, dtype.value_or(survey.numpy_dtype()));
+}
+
+DType promote(DType a, DType b) {
+  if (a == b || b == DType::boolean) return a;
+  if (a == DType::boolean) return b;
+  if (a == DType::string || b == DType::string) return DType::string;
+  if (a == DType::uint8 || b == DType::uint8) return a == DType::uint8 ? b : a;
+  if (is_floating(a) != is_floating(b)) return DType::float64;
+  return is_floating(a) ? std::max({a, b, DType::float32}) : DType::int64;
+}
+
+Tensors to_arrays(std::span<const Value> values, bool floating) {
+  DType dtype = DType::boolean;
+  for (const Value& value : values) {
+    if (!value.is_number() && !value.is_none()) dtype = promote(dtype, Survey(value).numpy_dtype());
+  }
+  for (const Value& value : values) dtype = beside_python_number(dtype, value);
+  if (floating && !is_floating(dtype)) dtype = DType::float64;
+  Tensors arrays;
+  for (const Value& value : values) arrays.push_back(to_array(value, dtype));
+  return arrays;
+}
+
+Shape to_integers(const Value& value) {
+  if (value.is_tensor()) {
+    const Array array = value.tensor().array();
+    if (is_floating(array.dtype()) && array.size() > 0) {
+      throw error("TypeError", "expected integers, not {} values", dtype_name(array.dtype()));
+    }
+    return array.to_integers();
+  }
+  if (!is_listlike(value)) return {to_integer(value)};
+  Shape integers;
+  for (const Value& item : collect(value)) integers.push_back(item.is_none() ? -1 : to_integer(item));
+  return integers;
+}
+
+Value to_python(const Tensor& tensor) {
+  std::int64_t next = 0;
+  return python_lists(autodiff::to_host(tensor), 0, next);
+}
+
+void gather_origins(const Value& value, Tensors& origins) {
+  if (value.is_sequence()) {
+    const DepthGuard depth;
+    for (const Value& item : value.items()) gather_origins(item, origins);
+  } else if (value.is_tensor() || value.has_origin()) {
+    Tensor origin = value.is_tensor() ? value.tensor() : value.whole_origin();
+    if (origins.empty() || origins.back().id() != origin.id()) origins.push_back(std::move(origin));
+  }
+}
+
+Value derived_number(const Value& number, std::string_view op, std::span<const Value> inputs) {
+  Tensors origins;
+  for (const Value& input : inputs) gather_origins(input, origins);
+  if (origins.empty() || !number.is_number()) return number;
+  const OpGuard guard(op);
+  const HomeGuard host(Home::host);
+  for (Tensor& origin : origins) origin = autodiff::to_host(origin);
+  const DType dtype = beside_python_number(DType::boolean, number);
+  return number.with_origin(
+      autodiff::record_without_gradient("Python", origins, literal_array(number, dtype)));
+}
+
+}  // namespace whygrad::dsl

@@ -1,0 +1,27 @@
+#include "importers/dsl/runtime/errors.hpp"
+
+#include <algorithm>
+
+#include "engine/trace/text.hpp"
+#include "importers/dsl/syntax/advice.hpp"
+
+namespace whygrad::dsl {
+
+std::string suggestion(std::string_view word, std::vector<std::string> candidates, std::string otherwise) {
+  std::sort(candidates.begin(), candidates.end());
+  const std::optional<std::string> closest = trace::closest_spelling(word, candidates);
+  return closest ? fmt::format("did you mean `{}`?", *closest) : std::move(otherwise);
+}
+
+tensor::Refusal unsupported(const std::string& what) {
+  return {"NotImplementedError", fmt::format("`whygrad check` does not run {}", what), syntax::use_recorder};
+}
+
+std::string clipped(std::string text) {
+  constexpr int longest = 80;
+  const std::size_t end = std::min(trace::byte_offset(text, longest), text.find('\n'));
+  if (end < text.size()) text.replace(end, std::string::npos, "...");
+  return text;
+}
+
+}  // namespace whygrad::dsl

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <fmt/core.h>
+
+#include "engine/tensor/error.hpp"
+
+namespace whygrad::dsl {
+
+// `throw error("TypeError", "`{}` is not callable", name)`
+template <typename... Parts>
+tensor::Error error(const char* type, fmt::format_string<Parts...> message, Parts&&... parts) {
+  return {type, fmt::format(message, std::forward<Parts>(parts)...)};
+}
+
+// "did you mean `x`?", or `otherwise`.
+std::string suggestion(std::string_view word, std::vector<std::string> candidates,
+                       std::string otherwise = {});
+
+// For what Python or TensorFlow has and the DSL lacks. A model cannot catch it and run on to a wrong answer.
+tensor::Refusal unsupported(const std::string& what);
+
+// The help wherever None turns up in place of a tensor.
+inline constexpr const char* about_none =
+    "a gradient that could not be computed is None, and so is the result of a function without `return`";
+
+// Long values are cut short in messages.
+std::string clipped(std::string text);
+
+}  // namespace whygrad::dsl

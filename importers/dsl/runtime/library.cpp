@@ -1,0 +1,107 @@
+#include "importers/dsl/runtime/library.hpp"
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "engine/autodiff/op.hpp"
+#include "importers/dsl/runtime/execution.hpp"
+
+namespace whygrad::dsl {
+namespace {
+
+Convention convention_of(std::string_view path) {
+  if (path.starts_with("np.")) return Convention::numpy;
+  return path.starts_with("tf.") || path.starts_with("keras.") ? Convention::tensorflow : Convention::python;
+}
+
+// Only an op that this call ran may gain inputs, and only ones that are older than its result.
+void link_operands(const Value& result, Tensors operands, trace::ValueId first_new) {
+  if (!result.is(Kind::tensor) && !result.is(Kind::array)) return;
+  const Tensor made = result.tensor();
+  if (made.id() == trace::ValueId::none || made.id() < first_new) return;
+  std::erase_if(operands, [&](const Tensor& operand) { return operand.id() >= made.id(); });
+  autodiff::add_operands(made, operands);
+}
+
+}  // namespace
+
+Value Native::call(std::string_view spelling, Convention convention, Arguments arguments) const {
+  if (convention == Convention::tensorflow && !arguments.keywords.empty() &&
+      !signature.takes_keyword("name")) {
+    std::erase_if(arguments.keywords, [](const Keyword& keyword) { return keyword.name == "name"; });
+  }
+  Args args(spelling, signature, convention, signature.match(spelling, std::move(arguments)));
+  if (convention == Convention::python) return body(args);
+
+  const OpGuard op(spelling);
+  std::optional<autodiff::HomeGuard> host;
+  if (convention == Convention::numpy) host.emplace(trace::Home::host);
+  const trace::ValueId first_new = Execution::current().trace.values.next_id();
+  args.convert_typed_parameters();
+  Value result = body(args);
+  if (!args.operands_.empty()) link_operands(result, std::move(args.operands_), first_new);
+  return result;
+}
+
+Library::Entry& Library::entry(std::string_view path) {
+  if (path.empty()) return root_;
+  if (const auto found = by_path_.find(path); found != by_path_.end()) return *found->second;
+  const std::size_t dot = path.rfind('.');
+  Entry& parent = entry(dot == std::string_view::npos ? "" : path.substr(0, dot));
+  const std::string name(path.substr(dot + 1));
+  Entry*& member = parent.members[name];
+  if (member == nullptr) {
+    entries_.push_back({std::string(path), "." + name, convention_of(path)});
+    member = &entries_.back();
+  }
+  by_path_.emplace(path, member);
+  return *member;
+}
+
+void Library::attach(std::string_view paths, Native native, bool computed) {
+  natives_.push_back(std::move(native));
+  while (!paths.empty()) {
+    const std::string_view path = paths.substr(0, paths.find(' '));
+    paths.remove_prefix(std::min(path.size() + 1, paths.size()));
+    if (path.empty()) continue;
+    Entry& target = entry(path);
+    if (target.native != nullptr) bound_twice_.emplace_back(path);
+    target.native = &natives_.back();
+    target.computed = computed;
+  }
+}
+
+void Library::add(std::string_view paths, std::string_view signature, Body body) {
+  attach(paths, {Signature::parse(signature), std::move(body)}, false);
+}
+
+void Library::constant(std::string_view paths, Body body) { attach(paths, {{}, std::move(body)}, true); }
+
+void Library::property(std::string_view paths, Body body) {
+  attach(paths, {Signature::parse("self"), std::move(body)}, true);
+}
+
+void Library::add_class(std::string_view path, std::string_view base, std::string_view python_name) {
+  Entry& added = entry(path);
+  added.class_name = !python_name.empty() ? python_name : path.starts_with("types.") ? path.substr(6) : path;
+  if (!base.empty()) added.base = &entry(base);
+}
+
+void Library::alias(std::string_view path, std::string_view original) {
+  Entry& target = entry(original);
+  const std::size_t dot = path.rfind('.');
+  Entry& parent = entry(dot == std::string_view::npos ? "" : path.substr(0, dot));
+  parent.members[std::string(path.substr(dot + 1))] = &target;
+  by_path_[std::string(path)] = &target;
+}
+
+const Library::Entry* Library::find(std::string_view path) const {
+  if (const auto found = by_path_.find(path); found != by_path_.end()) return found->second;
+  const std::size_t dot = path.rfind('.');
+  const Entry* parent = dot == std::string_view::npos ? nullptr : find(path.substr(0, dot));
+  if (parent == nullptr) return nullptr;
+  const auto member = parent->members.find(path.substr(dot + 1));
+  return member != parent->members.end() ? member->second : nullptr;
+}
+
+}  // namespace whygrad::dsl

@@ -1,0 +1,115 @@
+#include "importers/dsl/runtime/library_object.hpp"
+
+#include "importers/dsl/runtime/errors.hpp"
+#include "importers/dsl/runtime/protocol.hpp"
+#include "importers/dsl/syntax/advice.hpp"
+
+namespace whygrad::dsl {
+namespace {
+
+std::vector<std::string> member_names(const Library::Entry* owner) {
+  std::vector<std::string> names;
+  for (; owner != nullptr; owner = owner->base) {
+    for (const auto& member : owner->members) names.push_back(member.first);
+  }
+  return names;
+}
+
+// A function that is looked for in the wrong module, or as a method: `tf.log`, `tf.mean`, `x.relu()`.
+std::string function_elsewhere(const std::string& root, const std::string& name) {
+  for (const char* prefix : {".", ".reduce_", ".math.", ".math.reduce_", ".nn.", ".linalg.", ".random."}) {
+    const std::string path = root + prefix + name;
+    if (standard_library().find(path) != nullptr) return fmt::format("did you mean `{}`?", path);
+  }
+  return {};
+}
+
+std::string help_for_attribute(const Value& object, const std::string& name) {
+  if (object.is_none()) return about_none;
+  const auto* named = object.as<LibraryObject>();
+  const bool of_tensorflow = object.is(Kind::tensor) || object.is(Kind::variable);
+  if (of_tensorflow && name.starts_with("assign"))
+    return "only a `tf.Variable` can be assigned to, and this is a plain tensor";
+  if (of_tensorflow && (name == "T" || name == "astype"))
+    return name == "T" ? "use `tf.transpose`" : "use `tf.cast`";
+
+  std::string help;
+  if (of_tensorflow) help = function_elsewhere("tf", name);
+  if (named != nullptr)
+    help = function_elsewhere(named->entry.path.substr(0, named->entry.path.find('.')), name);
+  if (!help.empty()) return help;
+  const Library::Entry* owner =
+      named != nullptr ? &named->entry : standard_library().find(class_path(object));
+  return suggestion(name, member_names(owner),
+                    fmt::format("if it exists in Python, {}", syntax::use_recorder));
+}
+
+}  // namespace
+
+const Library::Entry* find_member(const Library::Entry* owner, std::string_view name) {
+  for (; owner != nullptr; owner = owner->base) {
+    if (const auto found = owner->members.find(name); found != owner->members.end()) return found->second;
+  }
+  return nullptr;
+}
+
+bool derives_from(const Library::Entry* derived, const Library::Entry& base) {
+  while (derived != nullptr && derived != &base) derived = derived->base;
+  return derived != nullptr;
+}
+
+std::string short_name(const Library::Entry& entry) {
+  const std::string& name = entry.class_name.empty() ? entry.path : entry.class_name;
+  return name.substr(name.rfind('.') + 1);
+}
+
+Value evaluate_entry(const Library::Entry& entry, const Value& receiver) {
+  if (!entry.computed) return make<LibraryObject>(entry, receiver);
+  if (entry.native->signature.parameters.empty()) return entry.native->call(entry.path, entry.convention, {});
+  return entry.native->call(entry.method_spelling, entry.convention,
+                            {receiver.is_set() ? Values{receiver} : Values{}});
+}
+
+void throw_missing_attribute(const Value& object, const std::string& name) {
+  const auto* named = object.as<LibraryObject>();
+  throw Error("AttributeError",
+              named != nullptr ? fmt::format("`{}.{}` is unknown to `whygrad check`", named->entry.path, name)
+                               : fmt::format("'{}' object has no attribute '{}'", type_name(object), name),
+              help_for_attribute(object, name));
+}
+
+std::string_view LibraryObject::class_path() const {
+  if (!entry.class_name.empty()) return "type";
+  return entry.native != nullptr ? "types.builtin_function_or_method" : "types.module";
+}
+
+std::string LibraryObject::repr() const {
+  if (!entry.class_name.empty()) return fmt::format("<class '{}'>", entry.class_name);
+  if (entry.native == nullptr) return fmt::format("<module '{}'>", entry.path);
+  return fmt::format("<{} {}>", receiver_.is_set() ? "bound method" : "function", short_name(entry));
+}
+
+Value LibraryObject::attribute(const std::string& name) {
+  if (const Library::Entry* member = find_member(&entry, name)) return evaluate_entry(*member);
+  return name == "__name__" ? Value(short_name(entry)) : Value::unset();
+}
+
+Value LibraryObject::call(Arguments arguments) {
+  if (entry.native == nullptr) {
+    if (!entry.class_name.empty()) throw unsupported(fmt::format("the constructor of `{}`", entry.path));
+    throw error("TypeError", "`{}` is a module, and cannot be called", entry.path);
+  }
+  if (!receiver_.is_set()) return entry.native->call(entry.path, entry.convention, std::move(arguments));
+  arguments.positional.insert(arguments.positional.begin(), receiver_);
+  return entry.native->call(entry.method_spelling, entry.convention, std::move(arguments));
+}
+
+bool LibraryObject::equals(const Value& other) const {
+  const auto* named = other.as<LibraryObject>();
+  if (named == nullptr || !identical(receiver_, named->receiver_)) return false;
+  const bool aliases = entry.native != nullptr && entry.native == named->entry.native &&
+                       entry.class_name == named->entry.class_name;
+  return &entry == &named->entry || aliases;
+}
+
+}  // namespace whygrad::dsl

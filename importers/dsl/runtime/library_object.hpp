@@ -1,0 +1,39 @@
+#pragma once
+
+#include "importers/dsl/runtime/library.hpp"
+
+namespace whygrad::dsl {
+
+// A module, class or function of the Library, as a value. With a receiver it is a bound method.
+class LibraryObject final : public Object {
+ public:
+  explicit LibraryObject(const Library::Entry& entry, Value receiver = Value::unset())
+      : entry(entry), receiver_(std::move(receiver)) {}
+
+  std::string_view class_path() const override;
+  std::string repr() const override;
+  Value attribute(const std::string& name) override;
+  bool callable() const override { return entry.native != nullptr; }
+  Value call(Arguments arguments) override;
+  bool equals(const Value& other) const override;
+  std::size_t hash() const override { return std::hash<std::string_view>()(entry.class_name); }
+
+  const Library::Entry& entry;
+
+ private:
+  Value receiver_;
+};
+
+// Looks through the base classes too. Null if there is none.
+const Library::Entry* find_member(const Library::Entry* owner, std::string_view name);
+bool derives_from(const Library::Entry* derived, const Library::Entry& base);
+// `EagerTensor`
+std::string short_name(const Library::Entry& entry);
+
+// What naming the entry gives: a constant's or a property's value, or else a LibraryObject.
+Value evaluate_entry(const Library::Entry& entry, const Value& receiver = Value::unset());
+
+// Says what is missing, with the likeliest cure.
+[[noreturn]] void throw_missing_attribute(const Value& object, const std::string& name);
+
+}  // namespace whygrad::dsl

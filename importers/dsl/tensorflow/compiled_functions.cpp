@@ -1,0 +1,126 @@
+#include "engine/autodiff/boundary.hpp"
+#include "engine/autodiff/tape.hpp"
+#include "importers/dsl/runtime/closure.hpp"
+#include "importers/dsl/runtime/convert.hpp"
+#include "importers/dsl/runtime/errors.hpp"
+#include "importers/dsl/runtime/execution.hpp"
+#include "importers/dsl/runtime/nest.hpp"
+#include "importers/dsl/runtime/protocol.hpp"
+#include "importers/dsl/syntax/tree.hpp"
+#include "importers/dsl/tensorflow/tensorflow.hpp"
+
+namespace whygrad::dsl {
+namespace {
+
+// A structure without arrays is passed on as it is, so that the body may append to a list.
+Value with_arrays_converted(const Value& argument) {
+  const Values leaves = nest::flatten(argument);
+  if (std::none_of(leaves.begin(), leaves.end(), [](const Value& leaf) { return leaf.is(Kind::array); }))
+    return argument;
+  return nest::map(argument,
+                   [](const Value& leaf) { return leaf.is(Kind::array) ? Value(to_tensor(leaf)) : leaf; });
+}
+
+void convert_arguments(Arguments& arguments, const Value& input_signature) {
+  for (std::size_t index = 0; index < arguments.positional.size(); ++index) {
+    Value& argument = arguments.positional[index];
+    const bool described = input_signature.is_sequence() && index < input_signature.items().size() &&
+                           is_instance(input_signature.items()[index], "tf.TensorSpec");
+    argument = described
+                   ? to_tensor_of(argument, to_dtype(attribute(input_signature.items()[index], "dtype")))
+                   : with_arrays_converted(argument);
+  }
+  for (Keyword& keyword : arguments.keywords) keyword.value = with_arrays_converted(keyword.value);
+}
+
+Value as_result(const Value& leaf) {
+  const bool converts = leaf.is_number() || leaf.is_text() || leaf.is(Kind::array) || leaf.is(Kind::variable);
+  return converts ? Value(to_tensor(leaf)) : leaf;
+}
+
+// The body runs eagerly. Only what goes in and what comes out changes as it does in a graph.
+Value compile(const Value& function, const Value& input_signature) {
+  if (!is_callable(function))
+    throw error("TypeError", "`tf.function` needs a function, not {}", type_name(function));
+  const bool differentiates = Execution::current().program.tree->mentions("gradients");
+  return make<Wrapper>(function, [=](Arguments arguments) {
+    Execution& execution = Execution::current();
+    const OpGuard op("tf.function");
+    convert_arguments(arguments, input_signature);
+    const autodiff::Guard<int> inside(execution.compiled_functions, execution.compiled_functions + 1);
+    std::optional<autodiff::GraphTape> graph;
+    if (differentiates) graph.emplace();
+    return nest::map(call(function, std::move(arguments)), as_result);
+  });
+}
+
+Value decorate_compiled(const Args& args) {
+  if (args.has(0)) return compile(args[0], args[1]);
+  return make<Wrapper>(Value(), [input_signature = args[1]](Arguments arguments) {
+    return compile(Signature::parse("func").match("tf.function", std::move(arguments))[0], input_signature);
+  });
+}
+
+// `tf.numpy_function` hands its function arrays, and `tf.py_function` tensors, which keep their gradients.
+Value call_python(const Value& function, const Values& inputs, const Value& dtypes, bool through_numpy) {
+  Values arguments;
+  for (const Value& input : inputs)
+    arguments.emplace_back(through_numpy ? autodiff::to_host(to_tensor(input)) : to_tensor(input));
+  const Value returned = call(function, std::move(arguments));
+  const Values wanted = dtypes.is_sequence() ? dtypes.items() : Values{dtypes};
+  if (wanted.empty()) return {};
+  Values results = returned.is_sequence() && (wanted.size() > 1 || returned.items().size() == 1)
+                       ? returned.items()
+                       : Values{returned};
+  if (results.size() != wanted.size()) {
+    throw error("InvalidArgumentError", "`{}` returned {} values, but `Tout` lists {}",
+                name_of_function(function), results.size(), wanted.size());
+  }
+  for (std::size_t index = 0; index < results.size(); ++index) {
+    const DType dtype = to_dtype(wanted[index]);
+    const Value result = through_numpy ? to_array(results[index]) : results[index];
+    if (through_numpy && result.tensor().dtype() != dtype) {
+      throw tensor::invalid_argument(
+          fmt::format("`{}` returned {}, but `Tout` says {}", name_of_function(function),
+                      tensor::dtype_name(result.tensor().dtype()), tensor::dtype_name(dtype)),
+          fmt::format("end it with `.astype(np.{})`", tensor::dtype_name(dtype)));
+    }
+    results[index] = to_tensor_of(result, dtype);
+  }
+  return dtypes.is_sequence() ? Value(std::move(results)) : results[0];
+}
+
+// Without a function, it is a decorator.
+Value python_function(const Args& args, bool through_numpy) {
+  if (args.has("inp")) return call_python(args[0], collect(args[1]), args[2], through_numpy);
+  const auto wrap = [dtypes = args[2], through_numpy, name = args.function()](const Value& function) {
+    return make<Wrapper>(function, [=](const Arguments& arguments) {
+      const OpGuard op(name);
+      return call_python(function, arguments.positional, dtypes, through_numpy);
+    });
+  };
+  if (args.has(0)) return wrap(args[0]);
+  return make<Wrapper>(Value(), [wrap, name = args.function()](Arguments arguments) {
+    return wrap(Signature::parse("func").match(name, std::move(arguments))[0]);
+  });
+}
+
+}  // namespace
+
+void add_compiled_functions(Library& library) {
+  library.add("tf.function",
+              "func=None, input_signature=None, autograph=True, jit_compile=None, reduce_retracing=False, "
+              "experimental_relax_shapes=None, experimental_compile=None",
+              decorate_compiled);
+  library.add("tf.autograph.experimental.do_not_convert", "func", [](const Args& args) { return args[0]; });
+  library.add("tf.executing_eagerly", "",
+              [](const Args&) { return Execution::current().compiled_functions == 0; });
+  library.add("tf.inside_function", "",
+              [](const Args&) { return Execution::current().compiled_functions > 0; });
+  library.add("tf.numpy_function", "func=None, inp=None, Tout=None, stateful=True, name=None",
+              [](const Args& args) { return python_function(args, true); });
+  library.add("tf.py_function", "func=None, inp=None, Tout=None, name=None",
+              [](const Args& args) { return python_function(args, false); });
+}
+
+}  // namespace whygrad::dsl

@@ -1,0 +1,58 @@
+#include "importers/dsl/runtime/closure.hpp"
+#include "importers/dsl/runtime/execution.hpp"
+#include "importers/dsl/runtime/protocol.hpp"
+#include "importers/dsl/tensorflow/tensorflow.hpp"
+
+// Scopes, devices and settings. Most have no bearing on a gradient, and are here so that scripts run.
+namespace whygrad::dsl {
+namespace {
+
+Value name_scope(const std::string& name) {
+  return make<ContextManager>([name](const ContextManager::Body& body) {
+    Execution& execution = Execution::current();
+    const LazyScope scope(execution, execution.trace.intern(name), nullptr);
+    body();
+  });
+}
+
+// A logger that drops what it is told.
+class SilentLogger final : public Object {
+ public:
+  std::string_view class_path() const override { return "object"; }
+  Value attribute(const std::string&) override {
+    return make<Wrapper>(Value(), [](const Arguments&) { return Value(); });
+  }
+};
+
+}  // namespace
+
+void add_environment(Library& library) {
+  library.add("tf.name_scope", "name", name_scope);
+  library.add(
+      "tf.device tf.control_dependencies tf.init_scope np.errstate", "*values, **settings",
+      [](const Args&) { return make<ContextManager>([](const ContextManager::Body& body) { body(); }); });
+  library.add(
+      "tf.config.run_functions_eagerly tf.config.experimental_run_functions_eagerly "
+      "tf.config.set_visible_devices "
+      "tf.config.experimental.enable_op_determinism tf.config.experimental.set_memory_growth "
+      "tf.config.threading.set_inter_op_parallelism_threads "
+      "tf.config.threading.set_intra_op_parallelism_threads "
+      "tf.debugging.set_log_device_placement tf.debugging.enable_check_numerics "
+      "tf.debugging.disable_check_numerics "
+      "tf.debugging.disable_traceback_filtering tf.autograph.set_verbosity "
+      "tf.compat.v1.enable_eager_execution "
+      "tf.no_op tf.group np.seterr",
+      "*values, **settings", [](const Args&) { return Value(); });
+  library.add("tf.config.list_physical_devices tf.config.experimental.list_physical_devices",
+              "device_type=None", [](const Args& args) {
+                if (args.has(0) && args.text(0) != "CPU") return Value(Values());
+                return Value(Values{make_named_tuple("PhysicalDevice", {"name", "device_type"},
+                                                     {"/physical_device:CPU:0", "CPU"})});
+              });
+  library.add("tf.get_logger", "", [](const Args&) { return make<SilentLogger>(); });
+  library.constant("tf.__version__ tf.version.VERSION", [](const Args&) { return "2.19.1"; });
+  library.constant("np.__version__", [](const Args&) { return "2.4.0"; });
+  library.alias("tf.keras", "keras");
+}
+
+}  // namespace whygrad::dsl

@@ -1,0 +1,206 @@
+#include "importers/dsl/tensorflow/tapes.hpp"
+
+#include <algorithm>
+
+#include "engine/autodiff/tape.hpp"
+#include "importers/dsl/interpreter/naming.hpp"
+#include "importers/dsl/runtime/closure.hpp"
+#include "importers/dsl/runtime/convert.hpp"
+#include "importers/dsl/runtime/errors.hpp"
+#include "importers/dsl/runtime/nest.hpp"
+#include "importers/dsl/runtime/protocol.hpp"
+#include "importers/dsl/tensorflow/tensorflow.hpp"
+
+namespace whygrad::dsl {
+namespace {
+
+// A member of `tf.UnconnectedGradients`.
+class Unconnected final : public Object {
+ public:
+  explicit Unconnected(bool zero) : zero(zero) {}
+
+  std::string_view class_path() const override { return "tf.UnconnectedGradients"; }
+  std::string str() const override {
+    return zero ? "UnconnectedGradients.ZERO" : "UnconnectedGradients.NONE";
+  }
+  std::string repr() const override { return fmt::format("<{}: '{}'>", str(), zero ? "zero" : "none"); }
+  bool equals(const Value& other) const override {
+    return other.as<Unconnected>() != nullptr && other.as<Unconnected>()->zero == zero;
+  }
+  std::size_t hash() const override { return zero ? 1 : 0; }
+  Value attribute(const std::string& name) override {
+    return name == "value"  ? Value(zero ? "zero" : "none")
+           : name == "name" ? Value(zero ? "ZERO" : "NONE")
+                            : Value::unset();
+  }
+
+  const bool zero;
+};
+
+bool wants_zeros(const Value& choice) {
+  if (const auto* member = choice.as<Unconnected>()) return member->zero;
+  if (choice.is(Kind::string) && (choice.text() == "zero" || choice.text() == "none"))
+    return choice.text() == "zero";
+  throw Error("ValueError", fmt::format("Unknown value for unconnected_gradients: {}", clipped(repr(choice))),
+              "write `'none'` or `'zero'`");
+}
+
+bool is_differentiable_kind(const Value& value) { return value.is(Kind::tensor) || value.is(Kind::variable); }
+
+// TensorFlow raises before its tape is asked. The Trace still gets the query, so that a loss which left the
+// framework is explained by where it did.
+[[noreturn]] void refuse_query(const Value& culprit, const Values& targets, const Values& sources,
+                               const std::vector<trace::Symbol>& names) {
+  const Error refusal(
+      culprit.is_none() ? "TypeError" : "AttributeError",
+      fmt::format("a gradient's target and sources must be tensors or variables, and one is {}",
+                  culprit.is_none() ? "None" : "a " + type_name(culprit)),
+      culprit.is_none() ? about_none
+                        : "compute it with `tf` functions only: NumPy and Python numbers carry no gradient");
+  Execution& execution = Execution::current();
+  if (execution.context.rehearsing()) throw Error(refusal);
+  trace::Query query{.frame = execution.frame(), .moment = execution.trace.now()};
+  query.error = trace::QueryError{refusal.type, refusal.what()};
+  if (std::all_of(targets.begin(), targets.end(), has_identity) &&
+      std::all_of(sources.begin(), sources.end(), is_differentiable_kind)) {
+    query.error->fault = trace::QueryFault::not_connected;
+    for (const Value& target : targets)
+      query.targets.push_back((target.is_tensor() ? target.tensor() : target.whole_origin()).id());
+    for (std::size_t index = 0; index < sources.size(); ++index)
+      query.sources.push_back({sources[index].tensor().id(), names[index]});
+  }
+  execution.trace.queries.add(std::move(query));
+  throw Error(refusal);
+}
+
+// The arguments of a query, whose target and sources are the parameters at `first` and after it.
+autodiff::GradientQuery read_query(const Args& args, int first, const char* sources_keyword,
+                                   const Value& seeds) {
+  const Value& sources = args[first + 1];
+  const std::vector<trace::Symbol> names = spelled_names(sources, 1, sources_keyword);
+  const Values flat_targets = nest::flatten(args[first]);
+  const Values flat_sources = nest::flatten(sources);
+  for (const Values* values : {&flat_targets, &flat_sources}) {
+    const auto culprit = std::find_if_not(values->begin(), values->end(), is_differentiable_kind);
+    if (culprit != values->end()) refuse_query(*culprit, flat_targets, flat_sources, names);
+  }
+  const bool zeros = wants_zeros(args["unconnected_gradients"]);
+  autodiff::GradientQuery query{.source_names = names,
+                                .zero_filled = Execution::current().options.zero_filled.value_or(zeros)};
+  for (const Value& target : flat_targets) query.targets.push_back(target.tensor());
+  for (const Value& source : flat_sources) query.sources.push_back(source.tensor());
+  if (seeds.is_none()) return query;
+  for (const Value& seed : nest::flatten(seeds)) {
+    const std::size_t index = query.seeds.size();
+    const std::optional<DType> dtype =
+        index < query.targets.size() ? std::optional(query.targets[index].dtype()) : std::nullopt;
+    query.seeds.push_back(seed.is_none() ? Tensor() : to_tensor(seed, dtype));
+  }
+  return query;
+}
+
+autodiff::Tape& own_tape(const Args& args) { return args.self<GradientTape>().tape; }
+
+Value tape_gradient(const Args& args) {
+  return nest::pack(
+      args[2], values_of(own_tape(args).gradient(read_query(args, 1, "sources", args["output_gradients"]))));
+}
+
+Value tape_jacobian(const Args& args) {
+  return nest::pack(args[2], values_of(own_tape(args).jacobian(read_query(args, 1, "sources", {}))));
+}
+
+Value graph_gradients(const Args& args) {
+  const autodiff::GradientQuery query = read_query(args, 0, "xs", args["grad_ys"]);
+  Tensors stops;
+  if (args.has("stop_gradients")) stops = to_tensors(nest::flatten(args["stop_gradients"]));
+  return autodiff::graph_gradients(query, stops);
+}
+
+Value watch_tensors(const Args& args) {
+  for (const Value& watched : nest::flatten(args[1])) {
+    if (!is_differentiable_kind(watched)) {
+      throw Error(
+          "ValueError",
+          fmt::format("a tape watches tensors and variables, and this is of type '{}'", type_name(watched)),
+          "convert it first: `x = tf.convert_to_tensor(x)`");
+    }
+    own_tape(args).watch(watched.tensor());
+  }
+  return {};
+}
+
+// Runs `after` however the body ends.
+void run_then(const std::function<void()>& body, const std::function<void()>& after) {
+  try {
+    body();
+  } catch (const Error&) {
+    after();
+    throw;
+  }
+  after();
+}
+
+Value stop_recording(const Args& args) {
+  return make<ContextManager>([kept = args[0], &tape = own_tape(args)](const ContextManager::Body& body) {
+    {
+      const OpGuard op("stop_recording");
+      tape.pause();
+    }
+    run_then(body, [&] { tape.resume(); });
+  });
+}
+
+void add_tape_action(Library& library, const char* path, void (autodiff::Tape::*action)()) {
+  library.add(path, "self, *ignored", [action](const Args& args) {
+    (own_tape(args).*action)();
+    return action == &autodiff::Tape::begin ? args[0] : Value();
+  });
+}
+
+}  // namespace
+
+void GradientTape::manage(const std::function<void(const Value&)>& body) {
+  tape.begin();
+  run_then([&] { body(Value(this)); }, [&] { tape.end(); });
+}
+
+void add_tapes(Library& library) {
+  library.add_class("tf.UnconnectedGradients");
+  library.add("tf.UnconnectedGradients", "value",
+              [](const Args& args) { return make<Unconnected>(wants_zeros(args[0])); });
+  library.constant("tf.UnconnectedGradients.NONE", [](const Args&) { return make<Unconnected>(false); });
+  library.constant("tf.UnconnectedGradients.ZERO", [](const Args&) { return make<Unconnected>(true); });
+
+  library.add_class("tf.GradientTape", "", "tensorflow.python.eager.backprop.GradientTape");
+  library.alias("tf.autodiff.GradientTape", "tf.GradientTape");
+  library.add("tf.GradientTape", "persistent=False, watch_accessed_variables=True", [](const Args& args) {
+    return make<GradientTape>(autodiff::TapeOptions{args.flag(0), args.flag(1)});
+  });
+  library.add("tf.GradientTape.watch", "self, tensor", watch_tensors);
+  library.add("tf.GradientTape.watched_variables", "self",
+              [](const Args& args) { return make_tuple(values_of(own_tape(args).watched_variables())); });
+  library.add("tf.GradientTape.stop_recording", "self", stop_recording);
+  add_tape_action(library, "tf.GradientTape.reset", &autodiff::Tape::reset);
+  add_tape_action(library, "tf.GradientTape.__enter__", &autodiff::Tape::begin);
+  add_tape_action(library, "tf.GradientTape.__exit__", &autodiff::Tape::end);
+
+  library.add("tf.GradientTape.gradient",
+              "self, target, sources, output_gradients=None, unconnected_gradients='none'", tape_gradient);
+  library.add("tf.GradientTape.jacobian",
+              "self, target, sources, unconnected_gradients='none', parallel_iterations=None, "
+              "experimental_use_pfor=True",
+              tape_jacobian);
+  library.add(
+      "tf.GradientTape.batch_jacobian",
+      "self, target, source, unconnected_gradients='none', parallel_iterations=None, "
+      "experimental_use_pfor=True",
+      [](const Args& args) { return own_tape(args).batch_jacobian(read_query(args, 1, "source", {})); });
+  library.add("tf.gradients",
+              "ys, xs, grad_ys=None, name='gradients', gate_gradients=False, aggregation_method=None, "
+              "stop_gradients=None, "
+              "unconnected_gradients='none'",
+              graph_gradients);
+}
+
+}  // namespace whygrad::dsl

@@ -1,0 +1,89 @@
+#include "engine/ops/core.hpp"
+#include "importers/dsl/runtime/convert.hpp"
+#include "importers/dsl/runtime/errors.hpp"
+#include "importers/dsl/runtime/execution.hpp"
+#include "importers/dsl/runtime/protocol.hpp"
+#include "importers/dsl/tensorflow/tensorflow.hpp"
+#include "importers/dsl/tensors/tensor_object.hpp"
+
+namespace whygrad::dsl {
+namespace {
+
+using autodiff::Variable;
+
+const Variable& own_variable(const Args& args) { return args.self<VariableObject>().variable; }
+
+Value make_variable(const Args& args) {
+  const Value initial = is_callable(args[0]) ? call(args[0], {}) : args[0];
+  if (initial.is_none())
+    throw Error("ValueError", "`tf.Variable` needs an initial value, and got None", about_none);
+  const Tensor value = args.has("dtype") ? to_tensor_of(initial, args.dtype("dtype")) : to_tensor(initial);
+  Value variable = Variable(value, {.name = args.has("name") ? args.text("name") : "",
+                                    .trainable = !args.has("trainable") || args.flag("trainable")});
+  variable.as<VariableObject>()->constraint = args["constraint"];
+  return variable;
+}
+
+void add_write(Library& library, const char* path, const char* signature,
+               void (Variable::*write)(const Tensor&) const) {
+  library.add(path, signature, [write](const Args& args) {
+    const Variable& variable = own_variable(args);
+    (variable.*write)(to_tensor_of(args[1], variable.dtype()));
+    return args[0];
+  });
+}
+
+void add_scatter(Library& library, const char* path,
+                 Tensor (*scatter)(const Tensor&, const Tensor&, const Tensor&)) {
+  library.add(path, "self, indices, updates", [scatter](const Args& args) {
+    const Variable& variable = own_variable(args);
+    const Tensor indices = args.tensor(1);
+    variable.assign(scatter(variable.value(), indices, to_tensor_of(args[2], variable.dtype())));
+    return args[0];
+  });
+}
+
+Value assign_slice(const Args& args) {
+  auto& slice = args.self<TensorLike>();
+  slice.store(to_tensor_of(args[1], slice.current().dtype()));
+  return args[0];
+}
+
+}  // namespace
+
+void add_variables(Library& library) {
+  library.add_class("tf.Variable", "tf.types.experimental.TensorLike",
+                    "tensorflow.python.ops.variables.Variable");
+  library.add_class("types.ResourceVariable", "tf.Variable",
+                    "tensorflow.python.ops.resource_variable_ops.ResourceVariable");
+  library.add(
+      "tf.Variable",
+      "initial_value=None, trainable=None, validate_shape=True, caching_device=None, name=None, "
+      "variable_def=None, "
+      "dtype=None, import_scope=None, constraint=None, synchronization=None, aggregation=None, shape=None",
+      make_variable);
+  library.property("tf.Variable.name", [](const Args& args) { return args.self<VariableObject>().name(); });
+  library.property("tf.Variable.trainable", [](const Args& args) { return own_variable(args).trainable(); });
+  library.property("tf.Variable.constraint",
+                   [](const Args& args) { return args.self<VariableObject>().constraint; });
+  library.add("tf.Variable.read_value tf.Variable.value", "self",
+              [](const Args& args) { return own_variable(args).read(); });
+  library.add("tf.Variable.sparse_read", "self, indices",
+              [](const Args& args) { return ops::gather(own_variable(args).value(), args.tensor(1)); });
+
+  add_write(library, "tf.Variable.assign", "self, value, use_locking=None, name=None, read_value=True",
+            &Variable::assign);
+  add_write(library, "tf.Variable.assign_add", "self, delta, use_locking=None, name=None, read_value=True",
+            &Variable::assign_add);
+  add_write(library, "tf.Variable.assign_sub", "self, delta, use_locking=None, name=None, read_value=True",
+            &Variable::assign_sub);
+  add_scatter(library, "tf.Variable.scatter_nd_update", ops::tensor_scatter_nd_update);
+  add_scatter(library, "tf.Variable.scatter_nd_add", ops::tensor_scatter_nd_add);
+  add_scatter(library, "tf.Variable.scatter_nd_sub", ops::tensor_scatter_nd_sub);
+  library.add("types.VariableSlice.assign", "self, value, name=None", [](const Args& args) {
+    const OpGuard op(".assign");
+    return assign_slice(args);
+  });
+}
+
+}  // namespace whygrad::dsl

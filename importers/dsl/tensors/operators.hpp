@@ -1,0 +1,18 @@
+#pragma once
+
+#include "importers/dsl/runtime/value.hpp"
+#include "importers/dsl/syntax/operators.hpp"
+
+// Operators with a tensor, a variable or an array on either side. With a tensor or a variable they follow
+// TensorFlow's rules, and otherwise NumPy's.
+namespace whygrad::dsl {
+
+Value tensor_unary(syntax::UnaryOp op, const Value& operand);
+Value tensor_binary(syntax::BinaryOp op, const Value& left, const Value& right);
+Value tensor_in_place(syntax::BinaryOp op, const Value& left, const Value& right);
+Value compare_tensors(syntax::CompareOp op, const Value& left, const Value& right);
+
+// The host value that stands for float arithmetic on two Python numbers.
+Tensor host_arithmetic(syntax::BinaryOp op, const Value& left, const Value& right);
+
+}  // namespace whygrad::dsl

@@ -1,0 +1,79 @@
+#include "importers/dsl/tensors/tensor_object.hpp"
+
+#include <array>
+#include <cmath>
+
+#include "importers/dsl/runtime/errors.hpp"
+#include "importers/dsl/runtime/protocol.hpp"
+#include "importers/dsl/tensors/dtypes.hpp"
+#include "importers/dsl/tensors/operators.hpp"
+#include "importers/dsl/tensors/printing.hpp"
+
+namespace whygrad::dsl {
+
+std::optional<std::int64_t> TensorLike::length() const {
+  const Tensor x = current();
+  if (x.rank() == 0 || kind() == Kind::variable) return std::nullopt;
+  return x.extent(0);
+}
+
+Stream TensorLike::iterate() {
+  if (current().rank() == 0) throw Error("TypeError", "Cannot iterate over a scalar tensor.");
+  return [this, row = std::int64_t{0}]() mutable {
+    return row < current().extent(0) ? item(row++) : Value::unset();
+  };
+}
+
+bool TensorLike::contains(const Value& member) {
+  const Value equal = compare_tensors(syntax::CompareOp::equal, Value(this), member);
+  if (!equal.is_tensor()) return false;
+  const Array flags = equal.tensor().array();
+  return flags.summary().zeros < flags.size();
+}
+
+std::size_t TensorLike::hash() const {
+  if (kind() != Kind::array)
+    throw Error("TypeError", "a tensor or a variable is unhashable", "use its `.ref()` as the key");
+  if (current().rank() > 0) throw Error("TypeError", "unhashable type: 'numpy.ndarray'");
+  return dsl::hash(current().array().number());
+}
+
+TensorObject::TensorObject(Tensor tensor)
+    : TensorLike(tensor.home() == trace::Home::host ? Kind::array : Kind::tensor),
+      tensor_(std::move(tensor)) {}
+
+void TensorObject::store(const Tensor& contents) {
+  before_change();
+  tensor_ = contents;
+}
+
+std::string_view TensorObject::class_path() const {
+  if (kind() == Kind::tensor) return "types.EagerTensor";
+  return tensor_.rank() == 0 ? numpy_scalar_path(tensor_.dtype()) : "np.ndarray";
+}
+
+std::string TensorObject::repr() const {
+  if (kind() == Kind::array) return array_repr(tensor_.array());
+  return fmt::format("<tf.Tensor: shape={}, dtype={}, numpy={}>", tensor::describe(tensor_.shape()),
+                     tensor::dtype_name(tensor_.dtype()), contents_repr(tensor_.array()));
+}
+
+std::string TensorObject::str() const {
+  std::string contents = array_str(tensor_.array());
+  if (kind() == Kind::array) return contents;
+  return fmt::format("tf.Tensor({}{}, shape={}, dtype={})",
+                     contents.find('\n') != std::string::npos ? "\n" : "", contents,
+                     tensor::describe(tensor_.shape()), tensor::dtype_name(tensor_.dtype()));
+}
+
+std::string VariableObject::name() const {
+  return (variable.name().empty() ? "Variable" : variable.name()) + ":0";
+}
+
+std::string VariableObject::repr() const {
+  return fmt::format("<tf.Variable '{}' shape={} dtype={}, numpy={}>", name(),
+                     tensor::describe(variable.shape()), tensor::dtype_name(variable.dtype()),
+                     contents_repr(variable.value().array()));
+}
+
+}  // namespace whygrad::dsl
