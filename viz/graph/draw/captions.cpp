@@ -1,6 +1,7 @@
 #include "viz/graph/draw/captions.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include <fmt/core.h>
 
@@ -64,7 +65,9 @@ std::string box_tooltip(const BoxGraph& graph, BoxId id, const Caption& caption)
 
 void add_source_badge(const analysis::SourceVerdict& source, Caption& caption) {
   const bool measured = source.gradient && source.gradient->measured();
-  caption.badge = source.status == Status::none ? "∇ None" : measured ? gradient_text(*source.gradient) : "∇";
+  caption.badge = source.status == Status::none ? "∇ None"
+                  : measured                    ? gradient_text(*source.gradient)
+                                                : "source";
   if (source.status == Status::partial) caption.badge += " partial";
   caption.badge_ink = source.status == Status::ok           ? Ink::gradient
                       : source.status == Status::none       ? Ink::error
@@ -87,9 +90,13 @@ std::string box_title(const BoxGraph& graph, BoxId id) {
   if (box.source != nullptr && !box.source->name.empty()) return box.source->name;
   if (box.result == ValueId::none) return analysis::op_name(graph.trace, op);
   const trace::Value& value = graph.trace.values[box.result];
-  if (value.name != trace::Symbol::empty || value.variable != trace::VariableId::none) {
-    return analysis::value_name(graph.trace, box.result);
+  if (value.variable != trace::VariableId::none) return analysis::value_name(graph.trace, box.result);
+  std::string names;
+  for (ValueId output : op.outputs) {
+    if (columns(names) < longest_code_title)
+      names = joined(names, graph.trace.text(graph.trace.values[output].name), ", ");
   }
+  if (!names.empty()) return names;
   const std::string_view code = graph.trace.source_text(graph.trace.location(op.frame));
   const bool readable =
       !code.empty() && columns(code) <= longest_code_title && !inside_library_layer(graph.trace, op);
@@ -144,11 +151,29 @@ std::string range_title(const Outline& outline, const Member& group) {
   }
   const Group& range = outline.group(group);
   if (range.kind == GroupKind::fold && first.is_group() && outline.group(first).kind == GroupKind::pass) {
-    return fmt::format("repeats {}–{}", range.round, range.round + range.rounds - 1);
+    return fmt::format("repeats {}–{}", range.round + 1, range.round + range.rounds);
   }
   const std::string from = member_title(outline, first);
   const std::string to = member_title(outline, last);
   return from == to ? from : clipped(from, 18) + " … " + clipped(to, 18);
+}
+
+// A number alone, as in a `Sequential`, says too little.
+std::string layer_title(const trace::Trace& trace, const trace::Scope& layer) {
+  const std::string& name = trace.text(layer.name);
+  const bool numbered = name.find_first_not_of("0123456789") == std::string::npos;
+  if (!numbered || layer.parent == trace::ScopeId::none) return name;
+  return joined(trace.text(trace.scopes[layer.parent].name), name, ".");
+}
+
+// What it hands on: `x, y`.
+std::string data_title(const BoxGraph& graph, const Member& group) {
+  std::string title;
+  for (BoxId id = group.first; id <= group.last && columns(title) < longest_code_title; ++id) {
+    const Box& box = graph.boxes[id];
+    if (!box.leaf && box.last_user > group.last) title = joined(title, box_title(graph, id), ", ");
+  }
+  return title;
 }
 
 Caption scope_caption(const Outline& outline, const Member& group) {
@@ -158,7 +183,7 @@ Caption scope_caption(const Outline& outline, const Member& group) {
     case ScopeKind::function:
       return {trace.text(scope.name), ""};
     case ScopeKind::layer:
-      return {trace.text(scope.name), scope.type == scope.name ? "" : trace.text(scope.type)};
+      return {layer_title(trace, scope), scope.type == scope.name ? "" : trace.text(scope.type)};
     case ScopeKind::loop: {
       std::size_t rounds = 0;
       for (const Member& member : outline.group(group).members) {
@@ -181,12 +206,17 @@ Caption scope_caption(const Outline& outline, const Member& group) {
 void add_weights_badge(const BoxGraph& graph, const std::vector<BoxId>& leaves, Caption& caption) {
   std::map<Status, std::size_t> tally;
   std::size_t sources = 0;
+  double norm = 0;
   for (BoxId leaf : leaves) {
-    if (graph.boxes[leaf].source == nullptr) continue;
-    ++tally[graph.boxes[leaf].source->status];
+    const analysis::SourceVerdict* source = graph.boxes[leaf].source;
+    if (source == nullptr) continue;
+    ++tally[source->status];
     ++sources;
+    if (source->gradient) norm = std::hypot(norm, source->gradient->norm);
   }
-  if (sources > 0) caption.tooltip += "\n" + counted(sources, "source");
+  if (sources == 0) return;
+  caption.tooltip += "\n" + counted(sources, "weight");
+  if (norm > 0) caption.tooltip += ", whose gradients have norm " + trace::number_text(norm);
   for (const auto& [status, word, ink] :
        {std::tuple(Status::non_finite, "not finite", Ink::non_finite),
         std::tuple(Status::none, "None", Ink::error), std::tuple(Status::zero, "zero", Ink::warning)}) {
@@ -196,6 +226,8 @@ void add_weights_badge(const BoxGraph& graph, const std::vector<BoxId>& leaves, 
     caption.badge_ink = ink;
     return;
   }
+  if (caption.badge.empty()) caption.badge = counted(sources, "weight");
+  caption.badge_ink = Ink::source;
 }
 
 std::size_t ops_in(const BoxGraph& graph, const Member& group) {
@@ -253,7 +285,7 @@ Caption group_caption(const Outline& outline, const Member& member) {
     case GroupKind::family:
       return {group.name};
     case GroupKind::pass:
-      return {fmt::format("repeat {}", group.round), fmt::format("of {}", group.rounds)};
+      return {fmt::format("repeat {}", group.round + 1), fmt::format("of {}", group.rounds)};
     case GroupKind::fold: {
       const trace::Scope* scope = outline.scope_of(outermost(outline, member, false));
       return {range_title(outline, member), scope ? graph.trace.text(scope->type) : "",
@@ -261,6 +293,8 @@ Caption group_caption(const Outline& outline, const Member& member) {
     }
     case GroupKind::stretch:
       return {range_title(outline, member)};
+    case GroupKind::data:
+      return {data_title(graph, member)};
   }
   return {};
 }
@@ -279,7 +313,9 @@ Caption card_caption(const Outline& outline, const Card& card) {
     const std::string ops = counted(ops_in(graph, card.member), "op");
     const bool typed = outline.group(card.member).kind != GroupKind::pass && !caption.detail.empty();
     caption.tooltip = joined(joined(caption.title, caption.detail), ops, "\n");
-    caption.detail = joined(typed ? caption.detail : ops, type_of(graph, result_box(card)));
+    const bool data = outline.group(card.member).kind == GroupKind::data;
+    caption.detail =
+        data ? "data from " + ops : joined(typed ? caption.detail : ops, type_of(graph, result_box(card)));
   }
   add_weights_badge(graph, card.hidden_leaves, caption);
   return caption;

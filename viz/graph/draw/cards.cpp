@@ -5,7 +5,6 @@
 
 #include <fmt/core.h>
 
-#include "viz/graph/fold/first_view.hpp"
 #include "viz/graph/layout/layout.hpp"
 #include "viz/graph/lettering.hpp"
 #include "viz/graph/marks.hpp"
@@ -98,25 +97,36 @@ void add_words(std::vector<Shape>& shapes, const Rect& body, const Caption& capt
 }
 
 Item cap_item(const Mark& mark, const Rect& body) {
-  const Style fill{.fill = severity_ink(mark.severity),
-                   .stroke = severity_ink(mark.severity),
-                   .width = mark.severity == analysis::Severity::note ? 1 : 1.6};
+  const Ink accent = severity_ink(mark.severity);
+  const bool quiet = mark.severity == analysis::Severity::note;
+
+  const Ink ink = quiet ? Ink::muted_text : Ink::on_accent;
   Item item{.kind = ItemKind::finding,
             .bounds = {body.x, body.y, body.width, cap_height},
             .label = mark.rule,
             .finding = mark.finding};
-  item.shapes = {Rectangle{item.bounds, corner_radius, fill},
-                 Rectangle{{body.x, body.y + cap_height / 2, body.width, cap_height / 2}, 0, fill}};
-  add_mark(item.shapes, mark.rule, {body.x + 16, body.y + cap_height / 2}, Ink::on_accent);
-  item.shapes.emplace_back(
-      lettered(mark.rule, {body.x + 29, body.y + cap_height / 2}, {12, Ink::on_accent, true}));
+  if (quiet) {
+    item.shapes = {polyline({{body.x, item.bounds.bottom()}, {body.right(), item.bounds.bottom()}},
+                            {.stroke = Ink::border})};
+  } else {
+    const Style fill{accent, accent, 1.6};
+    item.shapes = {Rectangle{item.bounds, corner_radius, fill},
+                   Rectangle{{body.x, body.y + cap_height / 2, body.width, cap_height / 2}, 0, fill}};
+  }
+  add_mark(item.shapes, mark.rule, {body.x + 16, body.y + cap_height / 2}, ink);
+  item.shapes.emplace_back(lettered(mark.rule, {body.x + 29, body.y + cap_height / 2}, {12, ink, true}));
   return item;
 }
 
 // A finding's own words, so that the picture stands alone.
 void add_callout(Item& item, const analysis::Finding& finding, const Rect& body) {
+  constexpr std::size_t most_lines = 4;
   std::string words = finding.message;
   std::erase(words, '`');
+  // A message names the sources and then the cause, which matters more here.
+  const std::size_t colon = words.find(": ");
+  if (colon != std::string::npos && wrapped(words, callout_columns, most_lines + 1).size() > most_lines)
+    words.erase(0, colon + 2);
   double line = body.y + cap_height / 2;
   const auto add_line = [&](std::string text, const Font& font) {
     item.shapes.emplace_back(lettered(std::move(text), {body.right() + callout_gap, line}, font));
@@ -126,7 +136,7 @@ void add_callout(Item& item, const analysis::Finding& finding, const Rect& body)
       finding.location.known() ? fmt::format(" at line {}", finding.location.span.line) : "";
   add_line(std::string(analysis::to_string(finding.severity)) + place,
            {detail_size, severity_ink(finding.severity), true});
-  for (std::string& text : wrapped(words, callout_columns, 4))
+  for (std::string& text : wrapped(words, callout_columns, 2 * most_lines))
     add_line(std::move(text), {detail_size, Ink::text});
 }
 
@@ -235,7 +245,7 @@ Item frame_item(const Outline& outline, const Frame& frame, const Rect& bounds, 
             .tooltip = whole.title,
             .scope = group.scope,
             .group = frame.key};
-  if (is_region(group)) {
+  if (group.kind == GroupKind::tape || group.kind == GroupKind::untaped) {
     item.tooltip = group.kind == GroupKind::tape ? "the tape was recording" : "autograd was not recording";
     item.shapes = {Rectangle{bounds, 10, {.fill = accent, .opacity = 0.05}},
                    Rectangle{bounds, 10, {.stroke = accent, .dash = 6, .opacity = 0.8}}};
@@ -246,7 +256,7 @@ Item frame_item(const Outline& outline, const Frame& frame, const Rect& bounds, 
   const double line = title_corner.y + frame_header / 2 + 3;
   add_toggle(item.shapes, {title_corner.x + 14.5, line}, true, accent);
   const Text title = lettered(caption.title, {title_corner.x + 9 + toggle_room, line},
-                              {12, is_region(group) ? accent : Ink::text, true});
+                              {12, group.kind == GroupKind::tape ? accent : Ink::text, true});
   item.shapes.emplace_back(title);
   if (const std::string detail = frame_detail(caption); !detail.empty()) {
     item.shapes.emplace_back(

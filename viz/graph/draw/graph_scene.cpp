@@ -50,7 +50,9 @@ class GraphPainter {
     scene_.title = graph_title(graph_);
     if (view.colouring == Colouring::gradient_size) scene_.scale = scale_;
     if (focus_) {
-      for (trace::ValueId value : focused().path) path_.insert(graph_.box_of(value));
+      const std::vector<trace::ValueId>& path = focused().path;
+      for (std::size_t index = 1; index < path.size(); ++index)
+        path_[graph_.box_of(path[index - 1])] = graph_.box_of(path[index]);
     }
   }
 
@@ -121,6 +123,15 @@ class GraphPainter {
     }
   }
 
+  bool on_focused_path(const Wire& wire) const {
+    const Member& from = diagram_.cards[wire.from].member;
+    const Member& to = diagram_.cards[wire.to].member;
+    return std::any_of(path_.lower_bound(from.first), path_.upper_bound(from.last), [&](const auto& step) {
+      return step.second >= to.first && step.second <= to.last &&
+             graph_.boxes[step.first].leaf == graph_.boxes[from.first].leaf;
+    });
+  }
+
   Stroke stroke_of(const Wire& wire) const {
     const Link& link = *wire.bundle.link;
     Stroke stroke;
@@ -132,7 +143,8 @@ class GraphPainter {
     }
     if (link.crossing.kind == Crossing::Kind::gradient)
       stroke = gradient_stroke(wire_gradient(graph_, wire).stats);
-    if (path_.contains(link.from) && path_.contains(link.to)) stroke.halo = severity_ink(focused().severity);
+    if (on_focused_path(wire))
+      stroke.halo = stroke.ink == Ink::data ? severity_ink(focused().severity) : stroke.ink;
     return stroke;
   }
 
@@ -152,12 +164,15 @@ class GraphPainter {
   }
 
   void add_edges() {
-    // Where edges share a trunk, the one with a gradient lies on top.
+    // Where edges share a trunk, a gradient lies on top, and a NaN on top of that.
     std::vector<std::size_t> order(diagram_.wires.size());
     std::iota(order.begin(), order.end(), 0);
-    std::stable_partition(order.begin(), order.end(), [&](std::size_t wire) {
-      return diagram_.wires[wire].bundle.link->crossing.kind != Crossing::Kind::gradient;
-    });
+    const auto layer = [&](std::size_t wire) {
+      const Crossing& crossing = diagram_.wires[wire].bundle.link->crossing;
+      return crossing.gradient.non_finite() ? 2 : crossing.kind == Crossing::Kind::gradient ? 1 : 0;
+    };
+    std::stable_sort(order.begin(), order.end(),
+                     [&](std::size_t a, std::size_t b) { return layer(a) < layer(b); });
     const std::size_t first_card = scene_.items.size() + order.size();
     LabelPlacer labels(layout_.wires, obstacles_);
     for (std::size_t index : order) {
@@ -223,7 +238,7 @@ class GraphPainter {
   Diagram diagram_;
   SizeScale scale_;
   std::optional<std::size_t> focus_;
-  std::set<BoxId> path_;
+  std::map<BoxId, BoxId> path_;  // each box of the focused path, and the next
   std::vector<Face> faces_;
   Layout layout_;
   std::vector<Rect> obstacles_;

@@ -25,6 +25,7 @@ class BoxGraphBuilder {
     merge_calls();
     link_boxes();
     note_roles();
+    find_plain_data();
   }
 
  private:
@@ -162,6 +163,16 @@ class BoxGraphBuilder {
         graph_.boxes[box].source = &source;
         graph_.boxes[box].result = source.value;
       }
+    }
+  }
+
+  void find_plain_data() {
+    for (BoxId id = 0; id < graph_.boxes.size(); ++id) {
+      Box& box = graph_.boxes[id];
+      const bool variable =
+          box.result != ValueId::none && trace_.values[box.result].variable != trace::VariableId::none;
+      box.plain_data = !variable && box.source == nullptr;
+      for (const Link& link : graph_.links_into(id, id)) box.plain_data &= graph_.boxes[link.from].plain_data;
     }
   }
 

@@ -27,6 +27,7 @@ struct Box {
   trace::ValueId result = trace::ValueId::none;
   bool leaf = false;  // a variable or a constant: it belongs beside its uses, not where it was made
   bool target = false;
+  bool plain_data = false;  // neither a source nor a variable lies behind it
   const analysis::SourceVerdict* source = nullptr;
 };
 

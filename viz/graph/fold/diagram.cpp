@@ -48,7 +48,7 @@ class DiagramBuilder {
  private:
   bool is_open(const KeyedGroup& group) const {
     if (const auto chosen = view_.open.find(group.key); chosen != view_.open.end()) return chosen->second;
-    return open_at_first_.contains(group.member.group) || is_region(outline_.group(group.member));
+    return open_at_first_.contains(group.member.group) || opens_with_parent(outline_.group(group.member));
   }
 
   // The outline's depth is bounded, and so is this recursion.

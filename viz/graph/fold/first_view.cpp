@@ -21,7 +21,7 @@ struct Extent {
 
 constexpr Extent limit_for_findings{60, 60};
 constexpr Extent limit_for_structure{60, 32};
-constexpr Extent limit_for_layer_insides{40, 20};
+constexpr Extent limit_for_details{40, 20};  // the ops of layers, and of groups that no gradient reaches
 
 class Opener {
  public:
@@ -54,7 +54,7 @@ class Opener {
   Extent extent_when_open(const Member& group) const {
     Extent extent{0, 1};
     for (const Member& member : outline_.group(group).members) {
-      const bool region = member.is_group() && is_region(outline_.group(member));
+      const bool region = member.is_group() && opens_with_parent(outline_.group(member));
       extent += region ? extent_when_open(member) : extent_when_closed(member);
     }
     return extent;
@@ -64,7 +64,7 @@ class Opener {
     open_.insert(group.group);
     for (const Member& member : outline_.group(group).members) {
       if (!member.is_group()) continue;
-      if (is_region(outline_.group(member))) {
+      if (opens_with_parent(outline_.group(member))) {
         show(member);
       } else {
         closed_.push_back(member);
@@ -115,13 +115,17 @@ class Opener {
   // Level by level. Groups of a kind open together, so that like things look alike.
   void open_structure() {
     std::vector<Member> plain_layers;
+    std::vector<Member> without_gradient;
     while (!closed_.empty()) {
       std::map<std::pair<GroupKind, GroupId>, std::vector<Member>> kinds;
       for (const Member& member : std::exchange(closed_, {})) {
         const GroupKind kind = outline_.group(member).kind;
         if (open_.contains(member.group) || kind == GroupKind::fold) continue;
+        if (member.plain_data && !root_.plain_data) continue;
         if (is_plain_layer(member)) {
           if (member.first != member.last) plain_layers.push_back(member);
+        } else if (kind == GroupKind::untaped || outline_.graph.starved(member.last)) {
+          without_gradient.push_back(member);
         } else {
           const bool alone = kind == GroupKind::stretch || outline_.is_scope(member, trace::ScopeKind::loop);
           kinds[{kind, alone ? member.group : no_group}].push_back(member);
@@ -131,7 +135,8 @@ class Opener {
         if (!try_opening(groups, limit_for_structure) && kind.first == GroupKind::scope) open_largest(groups);
       }
     }
-    try_opening(plain_layers, limit_for_layer_insides);
+    for (const Member& group : without_gradient) try_opening({group}, limit_for_details);
+    try_opening(plain_layers, limit_for_details);
   }
 
   // The model matters more than the loss function beside it.
@@ -149,9 +154,7 @@ class Opener {
 
 }  // namespace
 
-bool is_region(const Group& group) {
-  return group.kind == GroupKind::tape || group.kind == GroupKind::untaped;
-}
+bool opens_with_parent(const Group& group) { return group.kind == GroupKind::tape; }
 
 std::set<GroupId> open_at_first(const Outline& outline, const Member& root) {
   return Opener(outline, root).choose();

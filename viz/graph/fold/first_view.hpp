@@ -10,7 +10,7 @@ namespace whygrad::graph {
 // the target, then as many more, from the outside in, as keep the picture near 60 boxes.
 std::set<GroupId> open_at_first(const Outline& outline, const Member& root);
 
-// Tape regions are open whenever the group around them is.
-bool is_region(const Group& group);
+// A tape is open whenever the group around it is.
+bool opens_with_parent(const Group& group);
 
 }  // namespace whygrad::graph

@@ -88,6 +88,7 @@ Folder::Folder(Outline& outline) : outline_(outline), widths_(outline.graph.boxe
     --widths_[box.last_user];
   }
   pins_.push_back(target);
+  sources_matter_ = target != no_box && !graph.boxes[target].plain_data;
   std::sort(pins_.begin(), pins_.end());
   std::partial_sum(widths_.begin(), widths_.end(), widths_.begin());
 }
@@ -98,6 +99,7 @@ bool Folder::pinned(const Member& member) const {
 }
 
 std::vector<Member> Folder::fold(std::vector<Member> members, bool in_loop) {
+  if (sources_matter_) members = fold_data(members);
   if (members.size() > short_list) members = fold_families(members, 0);
   if (in_loop && members.size() > 3) members = fold_repeats(members, 4);
   for (int nesting = 0; nesting < max_repeat_nesting && members.size() > short_list; ++nesting) {
@@ -106,6 +108,22 @@ std::vector<Member> Folder::fold(std::vector<Member> members, bool in_loop) {
     if (members.size() == before) break;
   }
   return members.size() > long_list ? fold_stretches(members) : members;
+}
+
+std::vector<Member> Folder::fold_data(Members members) {
+  const auto prepares = [&](const Member& member) { return member.plain_data && !pinned(member); };
+  if (std::all_of(members.begin(), members.end(), prepares)) return {members.begin(), members.end()};
+  std::vector<Member> result;
+  for (auto first = members.begin(); first != members.end();) {
+    const auto end = std::find_if_not(first, members.end(), prepares);
+    if (end - first < 3) {
+      result.push_back(*first++);
+      continue;
+    }
+    result.push_back(outline_.add({.kind = GroupKind::data, .members = fold({first, end}, false)}));
+    first = end;
+  }
+  return result;
 }
 
 std::vector<Member> Folder::fold_families(Members members, std::size_t known_prefix) {

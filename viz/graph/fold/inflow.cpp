@@ -14,20 +14,22 @@ auto interest(const Link& link) {
   return std::tuple(-static_cast<int>(crossing.kind), crossing.gradient.non_finite(), crossing.gradient.norm);
 }
 
-enum class Claim : std::uint8_t { none, named, source, marked };
+enum class Claim : std::uint8_t { none, input, source, marked };
 
 // How much a leaf deserves a box beside its consumer.
-Claim claim_of(const BoxGraph& graph, const Link& link, bool consumer_is_group) {
+Claim claim_of(const BoxGraph& graph, const Link& link, const Member& consumer) {
   const Box& leaf = graph.boxes[link.from];
   if (leaf.target || graph.marks.contains(link.from)) return Claim::marked;
   const trace::Value& value = graph.trace.values[link.value];
-  if (consumer_is_group && value.variable != trace::VariableId::none) {
+  if (consumer.is_group() && value.variable != trace::VariableId::none) {
     const trace::ScopeId scope = graph.op_of(link.to).scope;
     if (scope != trace::ScopeId::none && graph.trace.scopes[scope].kind == trace::ScopeKind::layer)
       return Claim::none;
   }
   if (leaf.source != nullptr) return Claim::source;
-  return !consumer_is_group || value.name != trace::Symbol::empty ? Claim::named : Claim::none;
+  const bool is_input =
+      value.name != trace::Symbol::empty || (link.from < consumer.first && value.shape.size() > 1);
+  return !consumer.is_group() || is_input ? Claim::input : Claim::none;
 }
 
 }  // namespace
@@ -47,7 +49,7 @@ Inflow inflow(const Outline& outline, const Member& member) {
   Inflow result;
   std::map<Claim, std::vector<Bundle>, std::greater<>> leaves;
   for (const auto& [from, bundle] : producers) {
-    (graph.boxes[from].leaf ? leaves[claim_of(graph, *bundle.link, member.is_group())] : result.from_ops)
+    (graph.boxes[from].leaf ? leaves[claim_of(graph, *bundle.link, member)] : result.from_ops)
         .push_back(bundle);
   }
   // Of a group's many weights, a few picked at random would mislead: a kind is shown whole or not at all.

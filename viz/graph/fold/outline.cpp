@@ -49,6 +49,7 @@ class OutlineBuilder {
       const trace::Span span = trace_.location(op.frame).span;
       member.signature = mixed(mixed(member.signature, span.line), span.column);
     }
+    member.plain_data = graph_.boxes[box].plain_data;
     if (tape_ != trace::TapeId::none) (trace_.heard_by(tape_, op) ? member.heard : member.unheard) = true;
     return member;
   }
@@ -128,6 +129,8 @@ std::string key_part(const Outline& outline, const Member& member) {
       return fmt::format("({})", group.round);
     case GroupKind::fold:
       return fmt::format("({}+{})", group.round, group.rounds);
+    case GroupKind::data:
+      return "(data)";
     case GroupKind::stretch:
       return "(stretch)";
     default:
@@ -150,7 +153,7 @@ bool Outline::is_scope(const Member& member, ScopeKind kind) const {
 }
 
 Member Outline::add(Group added) {
-  Member whole{.group = static_cast<GroupId>(groups.size())};
+  Member whole{.group = static_cast<GroupId>(groups.size()), .plain_data = true};
   whole.signature =
       mixed(static_cast<std::uint64_t>(added.kind), added.kind == GroupKind::fold ? added.rounds : 0);
   if (added.scope != ScopeId::none)
@@ -161,6 +164,7 @@ Member Outline::add(Group added) {
     whole.signature = mixed(whole.signature, member.signature);
     whole.heard |= member.heard;
     whole.unheard |= member.unheard;
+    whole.plain_data &= member.plain_data;
   }
   groups.push_back(std::move(added));
   return whole;

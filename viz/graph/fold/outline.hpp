@@ -20,6 +20,7 @@ enum class GroupKind : std::uint8_t {
   pass,     // one round of a repeat that no loop scope tells of
   fold,     // several rounds of a repeat
   stretch,  // a piece of a long list
+  data,     // ops that only prepare inputs
 };
 
 // A box or a group. Either covers consecutive boxes, so folding never makes a cycle.
@@ -30,6 +31,7 @@ struct Member {
   std::uint64_t signature = 0;  // equal for members that do the same thing
   bool heard = false;           // by the query's tape, at least in part
   bool unheard = false;
+  bool plain_data = false;
 
   bool is_group() const { return group != no_group; }
 };

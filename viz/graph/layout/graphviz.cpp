@@ -15,6 +15,7 @@ namespace {
 
 constexpr double points_per_inch = 72;
 constexpr double slot_gap = 20;
+constexpr int solid_copies = 10;
 constexpr std::size_t most_slots_for_dot = 3000;  // beyond that it takes seconds
 
 // A port is a table cell two points wide, so ports lie on odd points.
@@ -67,8 +68,11 @@ std::string dot_text(const std::vector<Slot>& slots, const std::vector<Hop>& hop
   };
   std::string edges;
   for (const Hop& hop : hops) {
-    edges += fmt::format("{}->{}[weight={}];", end_name(hop.from, hop.from_x), end_name(hop.to, hop.to_x),
-                         hop.weight);
+    // `dot` counts crossings, and parallel edges are the only way to make one count for more.
+    for (int copy = 0; copy < (hop.solid ? solid_copies : 1); ++copy) {
+      edges += fmt::format("{}->{}[weight={}];", end_name(hop.from, hop.from_x), end_name(hop.to, hop.to_x),
+                           hop.weight);
+    }
   }
   // Every edge is one row long, so `dot` finds the same rows, provided that separate parts are tied together.
   if (const std::vector<std::size_t> leaders = part_leaders(slots.size(), hops); leaders.size() > 1) {

@@ -18,7 +18,8 @@ struct Hop {
   std::size_t to = 0;
   double from_x = 0;
   double to_x = 0;
-  int weight = 1;  // how much it matters that it be straight
+  int weight = 1;      // how much it matters that it be straight
+  bool solid = false;  // joins the parts of one tall block, so nothing should cross it
 };
 
 // Has `dot` order the slots of each row and place them across, and remembers its answers. It is given no

@@ -1,6 +1,7 @@
 #include "viz/graph/layout/layout.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 namespace whygrad::graph {
@@ -9,6 +10,7 @@ namespace {
 constexpr double frame_padding = 14;
 constexpr double picture_margin = 20;
 constexpr double title_clearance = 8;
+constexpr double least_bend = 4;
 
 // A level, and what its blocks stand for: a card or a frame by its index, a port by its net.
 struct Storey {
@@ -167,7 +169,9 @@ class LayoutBuilder {
     for (const LegPlace& place : places) {
       const Rect& bounds = layout.frames[place.frame];
       for (const Point& point : storeys_[place.frame].layout.routes[place.leg]) {
-        const Point moved{bounds.x + storeys_[place.frame].inset + point.x, bounds.y + point.y};
+        Point moved{bounds.x + storeys_[place.frame].inset + point.x, bounds.y + point.y};
+        // `dot` works in whole points, which leaves kinks.
+        if (!route.empty() && std::abs(moved.x - route.back().x) < least_bend) moved.x = route.back().x;
         if (route.empty() || moved.y > route.back().y + 0.01) route.push_back(moved);
       }
     }

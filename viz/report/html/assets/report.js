@@ -95,12 +95,12 @@ class InputPage {
     const plate = this.plates[index];
     const content = plate.content.cloneNode(true);
     this.viewport.show(content.querySelector(".world"), ...numbers(plate.dataset.size));
-    if (!keepPlace || leftGroup) this.viewport.frame(...numbers(plate.dataset.focus));
     this.one(".graph > .legend").replaceWith(content.querySelector(".legend"));
     this.one(".inspector").hidden = true;
     this.showStep(plate.dataset);
     this.showCrumbs(index);
     this.showCharts(plate.dataset, content.querySelector(".depth"));
+    if (!keepPlace || leftGroup) this.viewport.frame(...numbers(plate.dataset.focus));
   }
 
   showStep({ series, query, step }) {
