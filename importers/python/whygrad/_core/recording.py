@@ -6,7 +6,7 @@ import os
 import socket
 import sys
 import weakref
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 from .frames import Frames, Place
@@ -39,6 +39,7 @@ class Recording:
         self.links = HostLinks(self.frames)
         self.window = Window(settings.steps, lambda: self.now)
         self.window.on_change.append(self._window_changed)
+        self.message_of: Callable[[BaseException], str] = str  # a framework may wrap its messages
         self.closed = False
         self.forked = False
         self._notices: set[str] = set()
@@ -104,7 +105,8 @@ class Recording:
         with self.guard:
             if failure is not None:
                 frame = self.frames.raised_at(failure.__traceback__).frame
-                self.add("failure", type=type(failure).__name__, message=clean(str(failure)), frame=frame)
+                message = clean(self.message_of(failure))
+                self.add("failure", type=type(failure).__name__, message=message, frame=frame)
         with self.guard:
             has_model = self.writer.counts["variable"] > 0 and not self.forked and not _is_child_process()
             if self.writer.path or has_model:
