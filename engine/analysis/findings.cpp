@@ -119,14 +119,14 @@ Finding Findings::merge(const Group& group) const {
                   .inferred = lead.inferred};
 
   std::vector<std::string> sufferers;
-  std::set<std::pair<std::string_view, VariableId>> listed;
+  std::set<std::string_view> listed;
   for (const Complaint* next : in_order_of_sources(trace_, group)) {
     const Complaint& complaint = *next;
     if (severity_of(complaint) == Severity::note && finding.severity != Severity::note) continue;
     finding.repeats = std::max(finding.repeats, complaint.repeats);
     add_further_cuts(finding, complaint.also);
     if (complaint.source == ValueId::none) continue;
-    if (!listed.emplace(complaint.source_name, trace_.values[complaint.source].variable).second) continue;
+    if (!listed.insert(complaint.source_name).second) continue;
     finding.sources.push_back(complaint.source_name);
     finding.source_values.push_back(complaint.source);
     if (complaint.effect == lead.effect) sufferers.push_back(complaint.source_name);

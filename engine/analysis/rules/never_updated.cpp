@@ -30,6 +30,19 @@ Wording describe_unheld(const Trace& trace, VariableId variable) {
   return wording;
 }
 
+// It was made from a computed value and took the gradient that was meant for another: that cut is the
+// finding.
+bool stands_in_for_a_starved_source(const Study& study, VariableId variable) {
+  const FrameId made_at = study.trace.variables[variable].frame;
+  return std::any_of(study.shortfalls.begin(), study.shortfalls.end(), [&](const Shortfall& shortfall) {
+    return shortfall.effect != Effect::intended &&
+           std::any_of(shortfall.route.begin(), shortfall.route.end(), [&](const Hop& hop) {
+             return hop.cut == CutKind::stateful_break && is_variable(study.trace, hop.to) &&
+                    creation_frame(study.trace, hop.to) == made_at;
+           });
+  });
+}
+
 void check_unheld_parameters(const Study& study, Findings& findings) {
   const Trace& trace = study.trace;
   IdSet<VariableId> stepped;
@@ -66,10 +79,8 @@ void check_unheld_parameters(const Study& study, Findings& findings) {
     }
   }
   for (auto& [variable, complaint] : complaints) {
-    // One gradient for each of many variables: they are rebuilt in every pass, which other rules report.
-    const bool short_lived = study.index.versions(variable).size() > 1 && complaint.repeats == 1 &&
-                             trace.optimizer_steps.size() > 1;
-    if (short_lived) continue;
+    const bool crashed_before_its_step = trace.run.failure && setup_holding(trace, variable) != nullptr;
+    if (crashed_before_its_step || stands_in_for_a_starved_source(study, variable)) continue;
     complaint.wording = describe_unheld(trace, variable);
     findings.add(complaint);
   }

@@ -77,7 +77,7 @@ void report_first_sighting(const Study& study, Findings& findings) {
           .cause = "the op where it is born was not recorded",
           .label = "first seen here",
           .reason = "the ops of this step were not recorded one by one",
-          .help = fmt::format("run again with `--steps {}` to record that step in full", seen.step)};
+          .help = fmt::format("run again with `--steps {}` to record that step in full", seen.step + 1)};
       findings.add(std::move(complaint));
     }
   }

@@ -39,16 +39,29 @@ Wording describe_no_grad(const CutSite& site, const std::string& op, const Pause
                   .label = "not recorded",
                   .reason = "with grad mode off, autograd keeps no history, so the result is a constant",
                   .help = "run this with gradients enabled"};
+  const Location place = site.trace.location(site.node().frame);
+  if (pause == nullptr &&
+      site.trace.source_line(place.file, place.span.line).find(".sample(") != std::string_view::npos) {
+    wording.cause = "`sample()` draws with gradients turned off";
+    wording.help =
+        "use `rsample()`, which keeps the gradient; if the distribution has none, train on `log_prob` of the "
+        "sample";
+  }
   if (pause == nullptr) return wording;
   const std::string& call = site.trace.text(pause->call);
   const std::string line = line_text(site.trace, pause->frame, site.node().frame);
   wording.cause = fmt::format("{} runs under `{}`", op, call.empty() ? "no_grad" : call);
   wording.related.push_back({site.trace.location(pause->frame), "gradients are turned off here"});
-  wording.help =
-      call.find("set_grad_enabled") != std::string::npos
-          ? fmt::format("turn gradients on again after {}, or use `with torch.no_grad():` there, which does",
-                        line)
-          : fmt::format("take this computation out of the `{}` of {}", call, line);
+  if (call.find("set_grad_enabled") != std::string::npos) {
+    wording.help = fmt::format(
+        "turn gradients on again after {}, or use `with torch.no_grad():` there, which does", line);
+  } else if (call.find("checkpoint") != std::string::npos) {
+    wording.reason =
+        "a reentrant checkpoint runs its function again only if one of its inputs requires a gradient";
+    wording.help = "pass `use_reentrant=False`";
+  } else {
+    wording.help = fmt::format("take this computation out of the `{}` of {}", call, line);
+  }
   return wording;
 }
 
