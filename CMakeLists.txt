@@ -3,6 +3,8 @@ project(whygrad VERSION 0.1.0 DESCRIPTION "Gradient-flow debugger and visualizer
 
 option(WHYGRAD_GUI "Build the Qt window" ON)
 option(WHYGRAD_TESTS "Build the tests" ON)
+option(WHYGRAD_UNITY "Compile each folder as one unit, which makes a cold build several times shorter" ON)
+option(WHYGRAD_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
 option(WHYGRAD_WERROR "Treat warnings as errors" OFF)
 
 include(cmake/toolchain.cmake)
@@ -18,6 +20,7 @@ add_subdirectory(engine)
 add_subdirectory(importers)
 add_subdirectory(viz)
 add_subdirectory(app)
+include(cmake/install.cmake)
 
 if(WHYGRAD_TESTS)
   enable_testing()

@@ -1,20 +1,20 @@
 # What ./dev installs, and how. Sourced, not run.
 
 command_packages=(g++ cmake ninja-build ccache mold pkg-config libfmt-dev nlohmann-json3-dev libcli11-dev
-  zlib1g-dev libopenblas-dev libeigen3-dev libgraphviz-dev graphviz libpango1.0-dev fonts-dejavu-core)
+  zlib1g-dev libmimalloc-dev libopenblas-dev libeigen3-dev libgraphviz-dev graphviz libpango1.0-dev fonts-dejavu-core)
 window_packages=(qt6-base-dev qt6-svg-dev qt6-qpa-plugins libgl-dev)
-test_packages=(doctest-dev xvfb xauth chromium python3 python3-venv)
+test_packages=(doctest-dev xvfb xauth chromium python3 python3-venv dpkg-dev file man-db)
 lint_packages=(clang-format clang-tidy)
 
 # Python environments live outside the checkout, so that every checkout shares them.
 environments=${WHYGRAD_ENVIRONMENTS:-${XDG_CACHE_HOME:-$HOME/.cache}/whygrad}
 declare -A conda_packages=(
-  [tools]="python=3.12 ruff mypy pytest jsonschema"
+  [tools]="python=3.12 ruff mypy pytest jsonschema pip scikit-build-core"
   [tensorflow]="python=3.11 tensorflow-cpu=2.19.1 pytest"
   [torch]="python=3.12 pytorch-cpu=2.10 torchvision transformers pytest"
 )
 declare -A pip_packages=(
-  [tools]="ruff mypy pytest jsonschema"
+  [tools]="ruff mypy pytest jsonschema pip scikit-build-core"
   [tensorflow]="tensorflow-cpu==2.19.1 pytest"
   [torch]="torch==2.10.* torchvision transformers pytest"
 )

@@ -33,3 +33,15 @@ find_program(MOLD mold)
 if(MOLD)
   add_link_options(-fuse-ld=mold)
 endif()
+
+if(WHYGRAD_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+# Half the time of a model of many small ops goes to the system's allocator. The sanitizers bring their own.
+add_library(whygrad_allocator INTERFACE)
+find_package(mimalloc QUIET)
+if(mimalloc_FOUND AND NOT WHYGRAD_SANITIZE)
+  target_link_libraries(whygrad_allocator INTERFACE -Wl,--push-state,--no-as-needed mimalloc -Wl,--pop-state)
+endif()

@@ -8,8 +8,10 @@ target_compile_definitions(whygrad_test_main PUBLIC DOCTEST_CONFIG_SUPER_FAST_AS
 # whygrad_suite(NAME FOLDER LIBRARY...)
 # Makes the sources below FOLDER the program NAME_tests, which runs in the top folder of the checkout.
 function(whygrad_suite name folder)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  add_executable(${name}_tests ${sources})
+  add_executable(${name}_tests)
+  whygrad_sources(${name}_tests ${folder})
+  # Test code runs once, and optimising it would cost more than it saves.
+  target_compile_options(${name}_tests PRIVATE -O0)
   target_link_libraries(${name}_tests PRIVATE whygrad_test_main ${ARGN})
   add_test(NAME ${name} COMMAND ${name}_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endfunction()
@@ -43,6 +45,7 @@ endfunction()
 
 whygrad_pytest(cases tools app/cli/test_cases.py)
 whygrad_pytest(command_line tools app/cli --ignore=app/cli/test_cases.py)
+whygrad_pytest(install tools install)
 whygrad_pytest(recorder_core tools importers/python/core)
 whygrad_pytest(pytorch torch importers/python/pytorch)
 

@@ -1,10 +1,10 @@
 find_package(CLI11 REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_executable(whygrad ${sources})
-target_link_libraries(whygrad PRIVATE whygrad_session whygrad_trace_file CLI11::CLI11 Threads::Threads)
+add_executable(whygrad)
+whygrad_sources(whygrad .)
+target_link_libraries(whygrad PRIVATE whygrad_allocator whygrad_session whygrad_trace_file CLI11::CLI11 Threads::Threads)
 set(python ${PROJECT_SOURCE_DIR}/importers/python)
 file(GLOB_RECURSE recorder CONFIGURE_DEPENDS ${python}/whygrad/*.py)
 whygrad_embed(whygrad recorder_files ${python} ${recorder})
 # The parser runs once, and optimising it would take a good part of the whole build's time.
-set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_UNITY_BUILD_INCLUSION ON)
