@@ -68,9 +68,11 @@ constexpr Family families[] = {
          "MaxPool3DGrad MaxPool3DGradGrad MaxPoolGrad MaxPoolGradGrad"},
     // Images
     {.differentiable = "ResizeBicubic ResizeBilinear ResizeNearestNeighbor ScaleAndTranslate",
-     .non_differentiable = "HSVToRGB ResizeBilinearGrad",
+     .non_differentiable = "HSVToRGB NonMaxSuppressionV3 ResizeBilinearGrad",
      .unregistered = "AdjustContrastv2 AdjustHue AdjustSaturation ResizeArea ResizeBicubicGrad "
                      "ResizeNearestNeighborGrad ScaleAndTranslateGrad"},
+    // Bits
+    {.non_differentiable = "BitwiseAnd BitwiseOr BitwiseXor Invert LeftShift RightShift"},
     // Strings
     {.non_differentiable = "AsString ReduceJoin StringJoin StringLength StringLower StringSplitV2 "
                            "StringStrip StringToNumber StringUpper"},

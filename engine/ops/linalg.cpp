@@ -272,6 +272,22 @@ Tensor matrix_exponential(const Tensor& x) {
   return result;
 }
 
+// The iteration of Denman and Beavers. It converges quadratically, so a step past the root of the rounding
+// error is the last that changes anything, and one more settles the gradient.
+Tensor matrix_square_root(const Tensor& x) {
+  require_square("MatrixSquareRoot", x);
+  Tensor root = x;
+  Tensor inverse_root = identity_like(x);
+  for (int step = 0, settled = 0; step < 100 && settled < 2; ++step) {
+    const Tensor next = (root + matrix_inverse(inverse_root)) * 0.5;
+    inverse_root = (inverse_root + matrix_inverse(root)) * 0.5;
+    const double change = (next - root).array().summary().norm;
+    if (change <= std::sqrt(tensor::epsilon(x.dtype())) * next.array().summary().norm) ++settled;
+    root = next;
+  }
+  return root;
+}
+
 Tensor matrix_norm(const Tensor& x, double order, std::int64_t row_axis, std::int64_t column_axis,
                    bool keepdims) {
   row_axis = tensor::resolve_axis("norm", row_axis, x.rank());

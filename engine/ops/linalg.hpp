@@ -33,6 +33,8 @@ Tensor pseudo_inverse(const Tensor& x, double cutoff);
 // The count of singular values above `tolerance`, which by default is what rounding explains.
 Tensor matrix_rank(const Tensor& x, const Tensor& tolerance = {});
 Tensor matrix_exponential(const Tensor& x);
+// The principal root of an invertible matrix.
+Tensor matrix_square_root(const Tensor& x);
 
 // The norm induced by the vector norm of order 1, 2 or infinity, over any two axes.
 Tensor matrix_norm(const Tensor& x, double order, std::int64_t row_axis, std::int64_t column_axis,

@@ -1,13 +1,15 @@
 #include "engine/ops/random.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include <fmt/core.h>
 
 #include "engine/autodiff/context.hpp"
 #include "engine/ops/core.hpp"
 #include "engine/tensor/draws.hpp"
-#include "engine/tensor/seeds.hpp"
+#include "engine/tensor/sampler.hpp"
+#include "engine/tensor/transcendental.hpp"
 
 namespace whygrad::ops {
 namespace {
@@ -41,6 +43,34 @@ void require_index_dtype(std::string_view op, DType dtype) {
   throw tensor::value_error(fmt::format("`{}` draws int32 or int64, not {}", op, tensor::dtype_name(dtype)));
 }
 
+// In float64.
+Array draw_for_each(std::string_view op, Shape shape, const Array& parameters, const Randomness& from,
+                    double (*draw)(tensor::Sampler&, double)) {
+  shape.insert(shape.end(), parameters.shape().begin(), parameters.shape().end());
+  auto sampler = tensor::Sampler::modern(reserve_stream(op, parameters.dtype(), 1, from).next());
+  Array drawn = Array::uninitialized(DType::float64, shape);
+  for (std::int64_t i = 0; i < drawn.size(); ++i) {
+    const double parameter = parameters.number(i % parameters.size());
+    drawn.mutable_data<double>()[i] = parameter >= 0 && parameter < 1e15 ? draw(sampler, parameter) : NAN;
+  }
+  return drawn;
+}
+
+// How a gamma draw moves with its concentration while its quantile stays, from the series of the distribution
+// function.
+double gamma_draw_slope(double concentration, double drawn) {
+  if (concentration > 1e4) return (1 + drawn / concentration) / 2;  // nearly normal, and the series is long
+  double slope = 0;
+  double term = 1;
+  double digamma = tensor::polygamma(0, concentration);
+  for (double next = concentration; term > 1e-17 || next < drawn; ++next) {
+    term *= drawn / next;
+    digamma += 1 / next;
+    if (term > 0) slope += term * (digamma - std::log(drawn));
+  }
+  return slope;
+}
+
 }  // namespace
 
 Tensor random_uniform(const Shape& shape, DType dtype, const Randomness& from) {
@@ -65,6 +95,31 @@ Tensor random_integers(const Shape& shape, std::int64_t low, std::int64_t high, 
   }
   const tensor::Philox stream = reserve_stream(op, dtype, blocks_for(shape), from);
   return constant(tensor::draw_integers(stream, dtype, shape, low, high), op);
+}
+
+Tensor random_gamma(const Shape& shape, const Tensor& concentration, const Randomness& from) {
+  tensor::require_floating("RandomGamma", concentration.array());
+  const Array drawn =
+      draw_for_each("RandomGamma", shape, concentration.array(), from,
+                    [](tensor::Sampler& sampler, double alpha) { return sampler.gamma(alpha); });
+  std::vector<double> slopes = drawn.to_doubles();
+  for (std::int64_t i = 0; i < drawn.size(); ++i) {
+    slopes[i] = gamma_draw_slope(concentration.array().number(i % concentration.size()), slopes[i]);
+  }
+  // The second term is zero, and carries the gradient.
+  const Tensor slope = constant(Array::from_doubles(concentration.dtype(), drawn.shape(), slopes));
+  return constant(tensor::cast(drawn, concentration.dtype())) +
+         slope * (concentration - constant(concentration.array()));
+}
+
+Tensor random_poisson(const Shape& shape, const Tensor& rate, DType dtype, const Randomness& from) {
+  constexpr std::string_view op = "RandomPoissonV2";
+  const auto draw = [](tensor::Sampler& sampler, double mean) {
+    return static_cast<double>(sampler.poisson(mean));
+  };
+  const Array drawn = tensor::cast(draw_for_each(op, shape, rate.array(), from, draw), dtype);
+  return record_unregistered(op, {rate},
+                             [drawn](const std::vector<Array>&) { return std::vector{drawn}; })[0];
 }
 
 Tensor categorical(const Tensor& logits, std::int64_t count, DType dtype, const Randomness& from) {

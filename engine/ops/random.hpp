@@ -22,6 +22,11 @@ Tensor truncated_normal(const Shape& shape, DType dtype = DType::float32, const 
 Tensor random_integers(const Shape& shape, std::int64_t low, std::int64_t high, DType dtype,
                        const Randomness& from = {});
 
+// One draw for each element of `shape` and of the parameter. These two follow the distribution, not
+// TensorFlow's bits.
+Tensor random_gamma(const Shape& shape, const Tensor& concentration, const Randomness& from = {});
+Tensor random_poisson(const Shape& shape, const Tensor& rate, DType dtype, const Randomness& from = {});
+
 // [rows, count] classes from [rows, classes] logits.
 Tensor categorical(const Tensor& logits, std::int64_t count, DType dtype = DType::int64,
                    const Randomness& from = {});

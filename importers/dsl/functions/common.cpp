@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "engine/ops/bitwise.hpp"
 #include "importers/dsl/runtime/nest.hpp"
 
 namespace whygrad::dsl {
@@ -128,6 +129,15 @@ Tensor rotate(const Tensor& x, std::int64_t turns, std::int64_t first, std::int6
     default:
       return ops::identity(x);
   }
+}
+
+void add_bitwise(const Table& table) {
+  table.add("bitwise_and", "x: T, y: T", ops::bitwise_and);
+  table.add("bitwise_or", "x: T, y: T", ops::bitwise_or);
+  table.add("bitwise_xor", "x: T, y: T", ops::bitwise_xor);
+  table.add("left_shift", "x: T, y: T", ops::left_shift);
+  table.add("right_shift", "x: T, y: T", ops::right_shift);
+  table.add("invert", "x", ops::bitwise_not);
 }
 
 Tensors meshgrid_of(const Args& args) {

@@ -50,6 +50,7 @@ Tensor swap_axes(const Tensor& x, std::int64_t first, std::int64_t second);
 Tensor rotate(const Tensor& x, std::int64_t turns, std::int64_t first, std::int64_t second);
 
 // Functions that TensorFlow and NumPy spell alike.
+void add_bitwise(const Table& table);
 Tensors meshgrid_of(const Args& args);                               // *vectors, indexing
 Tensor tensordot_of(const Args& args);                               // a, b, axes
 Tensor einsum_of(const Args& args);                                  // equation, *operands

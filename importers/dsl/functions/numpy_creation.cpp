@@ -106,6 +106,24 @@ Value np_triangle_indices(const Args& args, bool upper) {
   return nonzero_of(ops::keep_diagonals(full, upper ? offset : INT64_MIN, upper ? INT64_MAX : offset));
 }
 
+// [rank, extents]: the coordinates of each element.
+Tensor index_grids(const Shape& extents) {
+  return unravel_index(ops::reshape(positions_up_to(tensor::element_count(extents)), extents), extents);
+}
+
+Value np_ndindex(const Args& args) {
+  const Shape extents = nested_integers(args, "shape");
+  const Shape strides = tensor::strides_of(extents);
+  Values indices;
+  for (std::int64_t position = 0; position < tensor::element_count(extents); ++position) {
+    Values index;
+    for (std::size_t axis = 0; axis < extents.size(); ++axis)
+      index.emplace_back(position / strides[axis] % extents[axis]);
+    indices.push_back(make_tuple(std::move(index)));
+  }
+  return Value(std::move(indices));
+}
+
 }  // namespace
 
 void add_numpy_creation(Library& library) {
@@ -131,6 +149,13 @@ void add_numpy_creation(Library& library) {
   np.add("logspace", "start: F, stop: F, num=50, endpoint=True, base=10.0, dtype=None", np_logspace);
   np.add("geomspace", "start: F, stop: F, num=50, endpoint=True, dtype=None", np_geomspace);
   np.add("meshgrid", "*xi, indexing='xy'", [](const Args& args) { return tuple_of(meshgrid_of(args)); });
+
+  np.add("indices", "dimensions", index_grids);
+  np.add("ndindex", "*shape", np_ndindex);
+  np.add("copyto", "dst, src", [](const Args& args) {
+    overwrite(args["dst"], args.tensor("src"));
+    return Value();
+  });
 
   np.add("eye", "N, M=None, k=0, dtype=None", np_band, false);
   np.add("tri", "N, M=None, k=0, dtype=None", np_band, true);

@@ -9,6 +9,38 @@
 namespace whygrad::dsl {
 namespace {
 
+// Writes the result into the argument `out`, if there is one, at the elements that `where` selects.
+Value delivered(const Args& args, const Tensor& computed) {
+  const Tensor result = ops::cast(computed, dtype_or(args, "dtype", computed.dtype()));
+  if (!args.has("out") && !args.has("where")) return result;
+  if (args.has("out") && !args["out"].is(Kind::array)) throw args.wrong_type("out", "a NumPy array");
+  const Tensor before = args.has("out") ? args.tensor("out") : ops::scalar_like(result, 0);
+  Tensor after = ops::cast(result, before.dtype());
+  if (args.has("where")) after = ops::where(args.tensor("where"), after, before);
+  if (!args.has("out")) return after;
+  overwrite(args["out"], after);
+  return args["out"];
+}
+
+Value np_unary(const Args& args, UnaryOp op) { return delivered(args, op(args.tensor(0))); }
+Value np_binary(const Args& args, BinaryOp op) { return delivered(args, op(args.tensor(0), args.tensor(1))); }
+
+// `np.maximum.accumulate`
+Tensor np_accumulate(const Args& args, BinaryOp op) {
+  Tensors steps = ops::unstack(args.tensor("array"), args.integer("axis"));
+  for (std::size_t i = 1; i < steps.size(); ++i) steps[i] = op(steps[i - 1], steps[i]);
+  return ops::stack(steps, args.integer("axis"));
+}
+
+// Unlike `a[indices] += b`, it adds once for each time that an element is named.
+Value np_add_at(const Args& args) {
+  const Tensor x = args.tensor("a");
+  const Tensor named = to_array(item(ops::reshape(positions_up_to(x.size()), x.shape()), args["indices"]));
+  const Tensor amounts = ops::broadcast_to(args.tensor("b", x.dtype()), named.shape());
+  overwrite(args["a"], x + ops::reshape(bin_totals(named, amounts, x.size(), x.dtype()), x.shape()));
+  return {};
+}
+
 Tensor np_round(const Tensor& x, std::int64_t decimals) {
   if (decimals == 0 || (decimals > 0 && !tensor::is_floating(x.dtype()))) return ops::round(x);
   const double scale = std::pow(10.0, std::abs(static_cast<double>(decimals)));
@@ -17,7 +49,7 @@ Tensor np_round(const Tensor& x, std::int64_t decimals) {
                    x.dtype());
 }
 
-Tensor np_clip(const Args& args) {
+Value np_clip(const Args& args) {
   Tensor x = args.tensor("a");
   for (const char* low : {"a_min", "min"}) {
     if (args.has(low)) x = ops::maximum(x, args.tensor(low));
@@ -25,7 +57,7 @@ Tensor np_clip(const Args& args) {
   for (const char* high : {"a_max", "max"}) {
     if (args.has(high)) x = ops::minimum(x, args.tensor(high));
   }
-  return x;
+  return delivered(args, x);
 }
 
 Tensor np_nan_to_num(const Args& args) {
@@ -103,7 +135,7 @@ void add_numpy_unary(const Table& np) {
                                                               {"isfinite", ops::is_finite},
                                                               {"sinc", normalized_sinc},
                                                               {"signbit", sign_bit}}) {
-    np.add(names, "x: F", op);
+    np.add(names, "x: F, out=None, *, where=None, dtype=None", np_unary, op);
   }
   np.add("abs absolute", "x", ops::abs);
   np.add("sign", "x", ops::sign);
@@ -129,35 +161,42 @@ void add_numpy_unary(const Table& np) {
 }
 
 void add_numpy_binary(const Table& np) {
-  constexpr std::string_view pair = "x1: T, x2: T";
-  constexpr std::string_view reals = "x1: F, x2: F";
-  np.add("add", pair, ops::add);
-  np.add("subtract", pair, ops::subtract);
-  np.add("multiply", pair, ops::multiply);
-  np.add("divide true_divide", reals, ops::divide);
-  np.add("floor_divide", pair, ops::floor_divide);
-  np.add("mod remainder", pair, ops::floor_mod);
-  np.add("fmod", pair, truncated_remainder);
-  np.add("power pow", pair, ops::pow);
-  np.add("float_power", reals, ops::pow);
-  np.add("maximum", pair, ops::maximum);
-  np.add("minimum", pair, ops::minimum);
-  np.add("fmax", pair, np_extreme_number, ops::maximum);
-  np.add("fmin", pair, np_extreme_number, ops::minimum);
-  np.add("arctan2 atan2", reals, ops::atan2);
-  np.add("hypot", reals, [](const Tensor& a, const Tensor& b) { return ops::sqrt(a * a + b * b); });
-  np.add("copysign", reals,
+  constexpr std::string_view pair = "x1: T, x2: T, out=None, *, where=None, dtype=None";
+  constexpr std::string_view reals = "x1: F, x2: F, out=None, *, where=None, dtype=None";
+  np.add("add", pair, np_binary, ops::add);
+  np.add("subtract", pair, np_binary, ops::subtract);
+  np.add("multiply", pair, np_binary, ops::multiply);
+  np.add("divide true_divide", reals, np_binary, ops::divide);
+  np.add("floor_divide", pair, np_binary, ops::floor_divide);
+  np.add("mod remainder", pair, np_binary, ops::floor_mod);
+  np.add("fmod", pair, np_binary, truncated_remainder);
+  np.add("power pow", pair, np_binary, ops::pow);
+  np.add("float_power", reals, np_binary, ops::pow);
+  np.add("maximum", pair, np_binary, ops::maximum);
+  np.add("minimum", pair, np_binary, ops::minimum);
+  np.add("fmax", "x1: T, x2: T", np_extreme_number, ops::maximum);
+  np.add("fmin", "x1: T, x2: T", np_extreme_number, ops::minimum);
+  np.add("arctan2 atan2", reals, np_binary, ops::atan2);
+  np.add("hypot", reals, np_binary,
+         [](const Tensor& a, const Tensor& b) { return ops::sqrt(a * a + b * b); });
+  np.add("copysign", reals, np_binary,
          [](const Tensor& a, const Tensor& b) { return ops::where(sign_bit(b), -ops::abs(a), ops::abs(a)); });
-  np.add("logaddexp", reals, log_add_exp);
-  np.add("heaviside", reals, heaviside);
-  np.add("clip ndarray.clip", "a: T, a_min: T=None, a_max: T=None, *, min: T=None, max: T=None", np_clip);
+  np.add("logaddexp", reals, np_binary, log_add_exp);
+  np.add("heaviside", reals, np_binary, heaviside);
+  np.add("clip ndarray.clip",
+         "a: T, a_min: T=None, a_max: T=None, out=None, *, min: T=None, max: T=None, where=None, dtype=None",
+         np_clip);
 
-  np.add("equal", pair, ops::equal);
-  np.add("not_equal", pair, ops::not_equal);
-  np.add("less", pair, ops::less);
-  np.add("less_equal", pair, ops::less_equal);
-  np.add("greater", pair, ops::greater);
-  np.add("greater_equal", pair, ops::greater_equal);
+  np.add("add.at", "a, indices, b", np_add_at);
+  np.add("maximum.accumulate", "array, axis=0", np_accumulate, ops::maximum);
+  np.add("minimum.accumulate", "array, axis=0", np_accumulate, ops::minimum);
+
+  np.add("equal", pair, np_binary, ops::equal);
+  np.add("not_equal", pair, np_binary, ops::not_equal);
+  np.add("less", pair, np_binary, ops::less);
+  np.add("less_equal", pair, np_binary, ops::less_equal);
+  np.add("greater", pair, np_binary, ops::greater);
+  np.add("greater_equal", pair, np_binary, ops::greater_equal);
   np.add("logical_and", "x1, x2", np_logical, ops::logical_and);
   np.add("logical_or", "x1, x2", np_logical, ops::logical_or);
   np.add("logical_xor", "x1, x2", np_logical, ops::logical_xor);
@@ -174,6 +213,7 @@ void add_numpy_math(Library& library) {
   np.constant("nan", std::nan(""));
   add_numpy_unary(np);
   add_numpy_binary(np);
+  add_bitwise(np);
 }
 
 }  // namespace whygrad::dsl

@@ -83,10 +83,29 @@ Tensor np_take(const Args& args, bool elementwise) {
   return ops::gather(along.array, positions, along.axis);
 }
 
-Tensor np_isin(const Args& args) {
-  const Tensor matches = ops::equal(ops::expand_dims(args.tensor(0), -1), flattened(args.tensor(1)));
-  const Tensor found = ops::reduce_any(matches, Axes{-1});
-  return args.flag("invert") ? ops::logical_not(found) : found;
+Tensor found_among(const Tensor& x, const Tensor& candidates, bool invert) {
+  const Tensor found = ops::reduce_any(ops::equal(ops::expand_dims(x, -1), flattened(candidates)), Axes{-1});
+  return invert ? ops::logical_not(found) : found;
+}
+
+Tensor distinct_values(const Tensor& x) { return ops::unique(ops::sort(flattened(x)))[0]; }
+
+Tensor np_set_filter(const Args& args, bool shared) {
+  const Tensor values = distinct_values(args.tensor(0));
+  return ops::boolean_mask(values, found_among(values, args.tensor(1), !shared));
+}
+
+Value np_put_along_axis(const Args& args) {
+  const Tensor x = args.tensor("arr");
+  const std::int64_t axis = args.integer("axis");
+  const Tensor slots = ops::reshape(positions_up_to(x.size()), x.shape());
+  const Tensor named =
+      ops::take_along_axis(slots, wrapped_positions(args.tensor("indices"), x.extent(axis)), axis);
+  const Tensor values = flattened(ops::broadcast_to(args.tensor("values", x.dtype()), named.shape()));
+  overwrite(args["arr"],
+            ops::reshape(ops::tensor_scatter_nd_update(flattened(x), ops::reshape(named, {-1, 1}), values),
+                         x.shape()));
+  return {};
 }
 
 Tensor np_bincount(const Args& args) {
@@ -149,7 +168,13 @@ void add_numpy_searching(Library& library) {
   np.add("argpartition", "a, kth, axis=-1", np_argsort);
   np.add("unique", "ar, return_index=False, return_inverse=False, return_counts=False, axis=None", np_unique);
   np.add("digitize", "x: T, bins: T, right=False", np_digitize);
-  np.add("isin", "element: T, test_elements: T, *, invert=False", np_isin);
+  np.add("isin", "element: T, test_elements: T, *, invert=False", found_among);
+  np.add("intersect1d", "ar1: T, ar2: T", np_set_filter, true);
+  np.add("setdiff1d", "ar1: T, ar2: T", np_set_filter, false);
+  np.add("union1d", "ar1: T, ar2: T", [](const Tensor& a, const Tensor& b) {
+    return distinct_values(ops::concat({flattened(a), flattened(b)}, 0));
+  });
+  np.add("put_along_axis", "arr, indices, values, axis", np_put_along_axis);
   np.add("where", "condition, x: T=None, y: T=None", np_where);
   np.add("select", "condlist, choicelist, default=0", np_select);
   np.add(

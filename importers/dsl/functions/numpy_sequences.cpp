@@ -1,5 +1,6 @@
 // NumPy's functions on sampled curves, and those that call a function for each element.
 #include <algorithm>
+#include <numbers>
 
 #include "engine/ops/convolution.hpp"
 #include "engine/ops/linalg.hpp"
@@ -106,6 +107,26 @@ Tensor np_slide(const Args& args, bool flipped) {
                    signal.dtype());
 }
 
+Tensor np_sliding_window_view(const Args& args) {
+  const Tensor x = args.tensor("x");
+  if (!args.has("axis") && x.rank() != 1) throw bad_value(args, "give the `axis` to slide along");
+  const std::int64_t axis = tensor::resolve_axis(args.function(), integer_or(args, "axis", 0), x.rank());
+  const Shape size = args.integers("window_shape");
+  if (size.size() != 1 || size[0] < 0 || size[0] > x.extent(axis))
+    throw bad_value(args, "the window must be one extent that fits the axis");
+  const Tensor starts = ops::expand_dims(positions_up_to(x.extent(axis) - size[0] + 1), 1);
+  return move_axis(ops::gather(x, starts + positions_up_to(size[0]), axis), axis + 1, -1);
+}
+
+// A raised cosine that is `floor` at both ends.
+Tensor np_taper(const Args& args, double floor) {
+  const std::int64_t count = std::max<std::int64_t>(args.integer("M"), 0);
+  if (count == 1) return ops::ones({1}, DType::float64);
+  const Tensor angles =
+      positions_up_to(count, DType::float64) * (2 * std::numbers::pi / static_cast<double>(count - 1));
+  return floor + (1 - floor) / 2 * (1 - ops::cos(angles));
+}
+
 Tensor np_polyfit(const Args& args) {
   const Tensor x = args.tensor("x", DType::float64);
   const Tensor y = args.tensor("y", DType::float64);
@@ -188,6 +209,9 @@ void add_numpy_sequences(Library& library) {
     return ops::zeros_like(x) + polynomial_at(ops::unstack(coefficients), x);
   });
   np.add("polyfit", "x, y, deg", np_polyfit);
+  np.add("hanning", "M", np_taper, 0);
+  np.add("hamming", "M", np_taper, 0.08);
+  np.add("lib.stride_tricks.sliding_window_view", "x, window_shape, axis=None", np_sliding_window_view);
 
   np.add("apply_along_axis", "func1d, axis, arr", np_apply_along_axis);
   library.add_class("np.vectorize");

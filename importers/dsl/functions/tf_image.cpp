@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/ops/boxes.hpp"
 #include "engine/ops/image.hpp"
 #include "importers/dsl/functions/common.hpp"
 #include "importers/dsl/functions/tf_random.hpp"
@@ -111,6 +112,13 @@ Tensor tf_random_crop(const Args& args) {
   return ops::slice(x, begin, size);
 }
 
+Tensor tf_crop_and_resize(const Args& args) {
+  args.require_default("method");
+  return ops::crop_and_resize(args.tensor("image"), args.tensor("boxes", DType::float32),
+                              args.tensor("box_indices"), args.integers("crop_size"),
+                              args.number("extrapolation_value"));
+}
+
 Tensor tf_flip(const Args& args, std::int64_t axis) { return ops::reverse(images_of(args), {axis}); }
 
 Tensor tf_random_flip(const Args& args, std::int64_t axis) {
@@ -202,6 +210,11 @@ void add_image_geometry(const Table& image) {
   constexpr std::string_view box = "image, offset_height, offset_width, target_height, target_width";
   image.add("crop_to_bounding_box", box, crop_images);
   image.add("pad_to_bounding_box", box, pad_images);
+  image.add("crop_and_resize",
+            "image, boxes, box_indices, crop_size, method='bilinear', extrapolation_value=0.0",
+            tf_crop_and_resize);
+  image.add("non_max_suppression", "boxes, scores, max_output_size, iou_threshold=0.5, score_threshold=-inf",
+            ops::non_max_suppression);
   image.add("central_crop", "image, central_fraction", tf_central_crop);
   image.add("random_crop", "value, size, seed=None", tf_random_crop);
   image.add("flip_left_right", "image", tf_flip, column_axis);

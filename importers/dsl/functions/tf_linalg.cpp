@@ -115,6 +115,7 @@ void add_tf_linalg(Library& library) {
   linalg.add("matrix_rank", "a, tol=None, validate_args=False", [](const Args& args) {
     return ops::cast(ops::matrix_rank(args.tensor(0), args.tensor(1)), DType::int32);
   });
+  Table(library, "tf").add("linalg.sqrtm matrix_square_root", "input", ops::matrix_square_root);
   linalg.add("expm", "input", ops::matrix_exponential);
 
   linalg.add("solve", "matrix: T, rhs: T, adjoint=False", ops::solve);

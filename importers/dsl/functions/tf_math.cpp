@@ -5,6 +5,7 @@
 #include "engine/ops/nn.hpp"
 #include "engine/ops/quantization.hpp"
 #include "importers/dsl/functions/common.hpp"
+#include "importers/dsl/runtime/execution.hpp"
 
 namespace whygrad::dsl {
 namespace {
@@ -148,7 +149,12 @@ void add_tf_conversions(Library& library) {
 // The few that tutorials and bug reports call directly.
 void add_tf_raw_ops(Library& library) {
   const Table raw(library, "tf.raw_ops");
-  raw.add("no_gradient NoGradient", "input, T=None", ops::no_gradient);
+  raw.add("no_gradient", "input, T=None", [](const Args& args) {
+    Execution::current().notice(
+        "TensorFlow has no `tf.raw_ops.no_gradient`: it runs here as an identity without a gradient, and "
+        "`tf.stop_gradient` does that in a real program");
+    return ops::no_gradient(args.tensor("input"));
+  });
   raw.add("StopGradient", "input", ops::stop_gradient);
   raw.add("Identity", "input", ops::identity);
   raw.add("Add AddV2", "x: T, y: T", ops::add);
@@ -174,6 +180,7 @@ void add_tf_math(Library& library) {
   add_tf_logic(library);
   add_tf_conversions(library);
   add_tf_raw_ops(library);
+  add_bitwise(Table(library, "tf.bitwise"));
 }
 
 }  // namespace whygrad::dsl

@@ -2,7 +2,6 @@
 #include "importers/dsl/functions/tf_random.hpp"
 
 #include "engine/autodiff/context.hpp"
-#include "engine/tensor/sampler.hpp"
 #include "engine/tensor/seeds.hpp"
 #include "importers/dsl/functions/common.hpp"
 
@@ -88,30 +87,16 @@ Tensor with_generator(const Args& args, Draw draw) {
   return draw(args, {.stream = &args.self<StreamGenerator>().stream});
 }
 
-// One draw for each of `shape` and each of the parameters. These follow the distribution, not TensorFlow's
-// bits.
-Tensor draw_for_each(const Args& args, std::string_view op, const Tensor& parameters,
-                     double (*draw)(tensor::Sampler&, double)) {
-  Shape shape = args.integers("shape");
-  shape.insert(shape.end(), parameters.shape().begin(), parameters.shape().end());
-  Philox stream = Context::current().seeds().reserve(std::string(op), seeded_by(args).seed, 1);
-  tensor::Sampler sampler = tensor::Sampler::modern(stream.next());
-  Array values = Array::uninitialized(DType::float64, shape);
-  for (std::int64_t i = 0; i < values.size(); ++i) {
-    const double parameter = parameters.array().number(i % parameters.size());
-    if (!(parameter >= 0 && parameter < 1e18))
-      throw bad_value(args, "the parameter must be finite and not negative");
-    values.mutable_data<double>()[i] = draw(sampler, parameter);
-  }
-  const Array drawn = tensor::cast(values, args.dtype("dtype"));
-  return ops::record_unregistered(op, {parameters},
-                                  [drawn](const std::vector<Array>&) { return std::vector{drawn}; })[0];
+Tensor draw_gamma(const Args& args, const Randomness& from) {
+  const DType dtype = args.dtype("dtype");
+  const Tensor alpha = args.tensor("alpha", dtype);
+  if (!args.has("beta")) return ops::random_gamma(args.integers("shape"), alpha, from);
+  const Tensor beta = args.tensor("beta", dtype);
+  return ops::random_gamma(args.integers("shape"), alpha + ops::zeros_like(beta), from) / beta;
 }
 
-Tensor tf_poisson(const Args& args) {
-  return draw_for_each(
-      args, "RandomPoissonV2", args.tensor("lam"),
-      [](tensor::Sampler& sampler, double rate) { return static_cast<double>(sampler.poisson(rate)); });
+Tensor draw_poisson(const Args& args, const Randomness& from) {
+  return ops::random_poisson(args.integers("shape"), args.tensor("lam"), args.dtype("dtype"), from);
 }
 
 void add_tf_generators(Library& library) {
@@ -157,7 +142,8 @@ void add_tf_random(Library& library) {
   random.add("uniform", "shape, minval=0, maxval=None, dtype='float32', seed=None", with_op_seed,
              draw_uniform);
   random.add("categorical", "logits, num_samples, dtype=None, seed=None", with_op_seed, draw_categorical);
-  random.add("poisson", "shape, lam, dtype='float32', seed=None", tf_poisson);
+  random.add("poisson", "shape, lam, dtype='float32', seed=None", with_op_seed, draw_poisson);
+  random.add("gamma", "shape, alpha, beta=None, dtype='float32', seed=None", with_op_seed, draw_gamma);
   random.add("shuffle", "value, seed=None",
              [](const Args& args) { return ops::random_shuffle(args.tensor(0), seeded_by(args)); });
 

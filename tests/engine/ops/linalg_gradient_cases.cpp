@@ -47,6 +47,7 @@ const GradientCases system_cases{
     {"least_squares", {{3, 2}, {3, 1}}, [](Inputs x) { return least_squares(dominant(x[0]), x[1], 0.1); }},
     {"pseudo_inverse", {{3, 2}}, [](Inputs x) { return pseudo_inverse(dominant(x[0]), 1e-9); }},
     {"matrix_exponential", {{2, 2}}, [](Inputs x) { return matrix_exponential(x[0]); }},
+    {"matrix_square_root", {{2, 2}}, [](Inputs x) { return matrix_square_root(dominant(x[0])); }},
     {"cross", {{2, 3}, {3}}, [](Inputs x) { return cross(x[0], x[1]); }},
 };
 

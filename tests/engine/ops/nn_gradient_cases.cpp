@@ -1,3 +1,4 @@
+#include "engine/ops/boxes.hpp"
 #include "engine/ops/convolution.hpp"
 #include "engine/ops/image.hpp"
 #include "engine/ops/nn.hpp"
@@ -127,6 +128,13 @@ const GradientCases image_cases{
     {"psnr", {{2, 2, 2}, {2, 2, 2}}, [](Inputs x) { return peak_signal_to_noise(x[0], x[1], 1); }},
     {"ssim", {{3, 4, 1}, {3, 4, 1}}, [](Inputs x) { return structural_similarity(x[0], x[1], 1, 3); }, 0, 1},
     {"standardize_images", {{2, 2, 2}}, [](Inputs x) { return standardize_images(x[0]); }},
+    {"crop_and_resize",
+     {{2, 3, 4, 1}, {2, 4}},
+     [](Inputs x) {
+       return crop_and_resize(x[0], x[1], integers({2}, {1, 0}), {2, 3});
+     },
+     0.1,
+     0.9},
     {"sobel_edges", {{1, 3, 3, 1}}, [](Inputs x) { return sobel_edges(x[0]); }},
     {"extract_patches",
      {{1, 3, 3, 2}},

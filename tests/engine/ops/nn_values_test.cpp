@@ -78,6 +78,13 @@ TEST_CASE_FIXTURE(EngineRun, "the gradient of a resize has TensorFlow's registry
         "LookupError: gradient registry has no entry for: ResizeNearestNeighborGrad");
 }
 
+TEST_CASE_FIXTURE(EngineRun, "gamma draws move with their concentration as fast as their mean does") {
+  const Tensor slopes = gradient_at(floats({0.5, 3, 200}), [](const Tensor& alpha) {
+    return reduce_mean(random_gamma({4000}, alpha), Axes{0});
+  });
+  for (const double slope : numbers(slopes)) CHECK(std::abs(slope - 1) < 0.05);
+}
+
 TEST_CASE_FIXTURE(EngineRun, "a copy of the seeds replays the draws") {
   const auto draws = [] {
     return numbers(concat({random_normal({2}), random_uniform({2}, DType::float32, {.seed = 5})}, 0));
