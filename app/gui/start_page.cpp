@@ -7,7 +7,6 @@
 #include <QLineEdit>
 #include <QPainter>
 #include <QPushButton>
-#include <QToolButton>
 
 #include "app/gui/actions.hpp"
 #include "app/gui/look/controls.hpp"
@@ -21,9 +20,9 @@ namespace {
 
 constexpr int card_gap = 12;
 constexpr int card_padding = 14;
-constexpr int narrowest_card = 270;
+constexpr int narrowest_card = 340;
 constexpr int widest_page = 1240;
-constexpr qsizetype most_recent_cards = 4;
+constexpr qsizetype most_recent_cards = 6;
 
 // A title and a few lines that can be pressed.
 class Card final : public QAbstractButton {
@@ -37,13 +36,26 @@ class Card final : public QAbstractButton {
     setAttribute(Qt::WA_Hover);
   }
 
-  int wanted_height() const { return (lines_ + 1) * fontMetrics().lineSpacing() + 6 + 2 * card_padding; }
+  // A second thing to press, beside the title.
+  QPushButton* add_link(const QString& text) {
+    link_ = new QPushButton(text, this);
+    link_->setProperty("role", "link");
+    return link_;
+  }
+
+  int wanted_height() const { return (lines_ + 1) * fontMetrics().lineSpacing() + 8 + 2 * card_padding; }
 
   bool matches(const QString& text) const {
     return (accessibleName() + ' ' + accessibleDescription()).contains(text, Qt::CaseInsensitive);
   }
 
  protected:
+  void resizeEvent(QResizeEvent* /*event*/) override {
+    if (link_ == nullptr) return;
+    link_->resize(link_->sizeHint());
+    link_->move(width() - link_->width() - card_padding + 5, card_padding - 3);
+  }
+
   void keyPressEvent(QKeyEvent* event) override {
     if (event->key() == Qt::Key_Return || event->key() == Qt::Key_Enter) return click();
     QAbstractButton::keyPressEvent(event);
@@ -60,9 +72,10 @@ class Card final : public QAbstractButton {
     QRect inner = rect().adjusted(card_padding, card_padding, -card_padding, -card_padding);
     painter.setFont(scaled(font(), 1.05, QFont::DemiBold));
     painter.setPen(colors.text);
+    const int title_room = inner.width() - (link_ != nullptr ? link_->width() : 0);
     painter.drawText(inner, Qt::TextSingleLine,
-                     painter.fontMetrics().elidedText(accessibleName(), Qt::ElideMiddle, inner.width()));
-    inner.setTop(inner.top() + fontMetrics().lineSpacing() + 6);
+                     painter.fontMetrics().elidedText(accessibleName(), Qt::ElideMiddle, title_room));
+    inner.setTop(inner.top() + fontMetrics().lineSpacing() + 8);
     painter.setFont(font());
     painter.setPen(colors.muted);
     painter.drawText(inner, Qt::TextWordWrap, fitted_description(inner));
@@ -80,6 +93,7 @@ class Card final : public QAbstractButton {
   }
 
   int lines_;
+  QPushButton* link_ = nullptr;
 };
 
 }  // namespace
@@ -139,7 +153,7 @@ StartPage::StartPage(const Actions& actions)
   auto* column = new QWidget;
   column->setMaximumWidth(widest_page);
   QLineEdit* filter = search_field("Search the samples");
-  filter->setFixedWidth(narrowest_card);
+  filter->setFixedWidth(260);
   connect(filter, &QLineEdit::textChanged, this, [this](const QString& text) { samples_->set_filter(text); });
   auto* gallery_title = new QHBoxLayout;
   gallery_title->setContentsMargins(0, card_gap, 0, 0);
@@ -191,11 +205,20 @@ QWidget* StartPage::make_header(const Actions& actions) {
   return header;
 }
 
+// A repaired twin is a link on the card of its broken model, which it follows in the list.
 void StartPage::add_samples() {
+  Card* card = nullptr;
   for (const session::Sample& sample : session::samples()) {
     const QString name = to_qt(sample.name);
-    Card* card = samples_->add(new Card(name, to_qt(sample.description), 3));
-    connect(card, &Card::clicked, this, [this, name] { Q_EMIT sample_chosen(name); });
+    QAbstractButton* opener = nullptr;
+    if (card != nullptr && QString(name).replace("_fixed.", ".") == card->objectName()) {
+      opener = card->add_link("Repaired");
+      opener->setObjectName(name);
+      opener->setToolTip(tooltip(to_qt(sample.description)));
+    } else {
+      opener = card = samples_->add(new Card(name, to_qt(sample.description), 2));
+    }
+    connect(opener, &QAbstractButton::clicked, this, [this, name] { Q_EMIT sample_chosen(name); });
   }
 }
 

@@ -61,6 +61,11 @@ Workspace::Workspace(Document& document, Investigation& investigation, const Act
     sized_by_hand_ = false;
     share_room();
   });
+  connect(&investigation, &Investigation::result_changed, this, [this](bool fresh) {
+    if (!fresh || !investigation_.scene()) return;
+    graph_width_ = qRound(investigation_.scene()->width * 0.9);
+    share_room();
+  });
   connect(actions.next_pane, &QAction::triggered, this, [this] { move_focus(1); });
   connect(actions.previous_pane, &QAction::triggered, this, [this] { move_focus(-1); });
   connect_editing();
@@ -157,8 +162,11 @@ void Workspace::show_chosen_panes() {
 
 void Workspace::share_room() {
   if (sized_by_hand_) return;
-  const int left = left_->isHidden() ? 0 : std::min(width() * 34 / 100, 680);
-  const int right = right_->isHidden() ? 0 : std::clamp(width() * 23 / 100, 300, 440);
+  // The source gives up some room to a wide graph.
+  const int right = right_->isHidden() ? 0 : std::clamp(width() * 22 / 100, 300, 440);
+  const int narrowest = std::min(std::max(width() * 28 / 100, 380), 560);
+  const int widest = std::clamp(width() * 35 / 100, narrowest, 700);
+  const int left = left_->isHidden() ? 0 : std::clamp(width() - right - graph_width_, narrowest, widest);
   setSizes({left, width() - left - right, right});
   const int details = height() * 37 / 100;
   left_->setSizes({height() - details, details});

@@ -43,6 +43,7 @@ class Workspace final : public QSplitter {
   GraphPane* graph_;
   FindingsPane* findings_;
   QWidget* inspector_;
+  int graph_width_ = 0;  // what the graph wanted when its model was opened
   bool sized_by_hand_ = false;
 };
 

@@ -84,8 +84,9 @@ QWidget* GraphPane::make_top_bar() {
   search_->setToolTip("Find a name, an op or a layer in the graph");
   search_->setMinimumWidth(90);
   search_->setMaximumWidth(190);
-  bar->add(queries_, 3);
-  bar->add(search_, 1);
+  bar->add(queries_);
+  bar->add_space();
+  bar->add(search_, 8);
   for (QAction* action : {actions_.upstream, actions_.downstream, actions_.color_by_size, actions_.zoom_out,
                           actions_.zoom_in, actions_.fit}) {
     bar->add(tool_button(action));
@@ -104,6 +105,7 @@ QWidget* GraphPane::make_step_bar() {
   slider_->setPageStep(1);
   bar->add(step_text_);
   bar->add(slider_, 1);
+  bar->layout()->setContentsMargins(12, 0, 16, 0);
   connect(slider_, &QSlider::valueChanged, this,
           [this](int stop) { investigation_.show_query(steps_[stop]); });
   return step_bar_ = bar;
@@ -231,9 +233,11 @@ void GraphPane::show_query() {
     const QSignalBlocker quiet(slider_);
     slider_->setRange(0, static_cast<int>(steps_.size()) - 1);
     slider_->setValue(static_cast<int>(stop));
-    const QString widest = QString("Step %1  ").arg(trace.queries[steps_.back()].step);
-    step_text_->setMinimumWidth(step_text_->fontMetrics().horizontalAdvance(widest));
-    step_text_->setText(QString("Step %1").arg(trace.queries[query].step));
+    const auto text_of = [&](trace::QueryId shown) {
+      return QString("Step %1 of 0–%2").arg(trace.queries[shown].step).arg(trace.queries[steps_.back()].step);
+    };
+    step_text_->setMinimumWidth(step_text_->fontMetrics().horizontalAdvance(text_of(steps_.back()) + "  "));
+    step_text_->setText(text_of(query));
   }
   const bool several = steps_.size() > 1;
   step_bar_->setVisible(several);

@@ -13,8 +13,8 @@
 namespace whygrad::gui {
 namespace {
 
-constexpr double margin = 12;
-constexpr double smallest_readable_scale = 0.72;
+constexpr double margin = 4;
+constexpr double smallest_readable_scale = 0.66;
 constexpr double focus_scale = 0.9;
 constexpr double largest_fitted_scale = 1.3;
 constexpr double largest_scale = 5;

@@ -14,6 +14,17 @@ constexpr QSizeF smallest_size(44, 36);
 constexpr int padding = 6;
 constexpr int inset = 10;
 
+QColor color_of(const graph::Item& item) {
+  if (item.kind != graph::ItemKind::finding) return theme().muted;
+  for (const graph::Shape& shape : item.shapes) {
+    if (const auto* words = std::get_if<graph::Text>(&shape);
+        words != nullptr && words->bold && words->ink != graph::Ink::on_accent) {
+      return ink_color(words->ink);
+    }
+  }
+  return theme().muted;
+}
+
 }  // namespace
 
 Minimap::Minimap(GraphView* view) : QWidget(view), view_(view) {
@@ -55,7 +66,7 @@ void Minimap::paint_thumbnail() {
   painter.drawRoundedRect(QRectF(rect()).adjusted(0.5, 0.5, -0.5, -0.5), 6, 6);
   for (const graph::Item& item : view_->scene().items) {
     if (item.kind == graph::ItemKind::edge || item.kind == graph::ItemKind::decoration) continue;
-    QColor color = item.kind == graph::ItemKind::finding ? theme().error : theme().muted;
+    QColor color = color_of(item);
     color.setAlphaF(item.kind == graph::ItemKind::open_group ? 0.12F : 0.6F);
     painter.fillRect(from_scene().mapRect(to_qt(item.bounds)), color);
   }

@@ -79,6 +79,20 @@ void on_theme_change(QWidget* widget, std::function<void()> repaint) {
   new ThemeWatcher(widget, std::move(repaint));
 }
 
+ElidedLabel::ElidedLabel(const char* role) {
+  setTextFormat(Qt::PlainText);
+  setProperty("role", role);
+}
+
+QSize ElidedLabel::minimumSizeHint() const { return {40, fontMetrics().height()}; }
+
+void ElidedLabel::paintEvent(QPaintEvent* /*event*/) {
+  const QString shown =
+      width() >= sizeHint().width() ? text() : fontMetrics().elidedText(text(), Qt::ElideMiddle, width());
+  QStylePainter(this).drawItemText(rect(), Qt::AlignVCenter | Qt::TextSingleLine, palette(), true, shown,
+                                   foregroundRole());
+}
+
 Bar::Bar(const char* role) : row_(new QHBoxLayout(this)) {
   setProperty("role", role);
   setFixedHeight(fontMetrics().height() + 24);

@@ -24,6 +24,17 @@ QLineEdit* search_field(const QString& prompt);
 // Calls `repaint` when the theme changes, for widgets that keep colours in rich text or formats.
 void on_theme_change(QWidget* widget, std::function<void()> repaint);
 
+// A line of plain text that gives up its middle where room is short.
+class ElidedLabel final : public QLabel {
+ public:
+  explicit ElidedLabel(const char* role);
+
+  QSize minimumSizeHint() const override;
+
+ protected:
+  void paintEvent(QPaintEvent* event) override;
+};
+
 // A row of controls above a pane.
 class Bar final : public QFrame {
  public:

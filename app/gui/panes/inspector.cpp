@@ -45,11 +45,13 @@ QString headline(const QString& markup) {
   return QString("<span style='font-size:%1pt'>").arg(code_font().pointSizeF() * 1.2) + markup + "</span>";
 }
 
-QString sentence(const std::string& text) {
+QString capitalized(const std::string& text) {
   QString words = to_qt(text);
   if (!words.isEmpty()) words[0] = words[0].toUpper();
   return prose(words);
 }
+
+QString sentence(const std::string& text) { return text.empty() ? QString() : capitalized(text) + '.'; }
 
 QString sentences(const std::vector<std::string>& lines) {
   QStringList markup;
@@ -75,7 +77,8 @@ QString value_links(const trace::Trace& trace, const std::vector<trace::ValueId>
       index = count - most_links / 2;
     }
     if (!trace.values.contains(values[index])) continue;
-    links << link_to("value", values[index], as_code(to_qt(analysis::value_name(trace, values[index]))));
+    links << link_to("value", values[index],
+                     as_code(to_qt(analysis::value_name(trace, values[index])).replace(' ', QChar::Nbsp)));
   }
   return links.join(colored(separator, theme().muted));
 }
@@ -169,7 +172,7 @@ void Inspector::describe_run() {
 
 void Inspector::describe_finding(const analysis::Finding& finding) {
   const trace::Trace& trace = investigation_.trace();
-  add_text(headline(sentence(finding.message)));
+  add_text(headline(capitalized(finding.message)));
   add_section("Why", sentence(finding.reason));
   add_section("Evidence", sentences(finding.evidence));
   add_card("card", "Lost gradient", prose(to_qt(finding.lost)));
@@ -189,7 +192,7 @@ void Inspector::describe_finding(const analysis::Finding& finding) {
   add_section("Affects", value_links(trace, finding.source_values, ", "));
   add_section("Path", value_links(trace, finding.path, " → "));
   if (finding.inferred) add_text(colored("A link of this path was inferred, not observed.", theme().muted));
-  add_section("Seen", sentence(report::occurrence_text(finding)));
+  add_section("Seen", capitalized(report::occurrence_text(finding)));
   add_section("Call stack", sentences(report::call_stack(trace, finding.frame)));
 }
 

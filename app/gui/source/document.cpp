@@ -2,7 +2,6 @@
 
 #include <QFileInfo>
 #include <QFileSystemWatcher>
-#include <QPlainTextDocumentLayout>
 #include <QRegularExpression>
 #include <QSaveFile>
 #include <QStringConverter>
@@ -10,6 +9,7 @@
 #include <QTimer>
 
 #include "app/gui/look/text.hpp"
+#include "app/gui/source/code_layout.hpp"
 #include "app/session/session.hpp"
 #include "importers/trace/trace_file.hpp"
 
@@ -65,7 +65,7 @@ QByteArray read_bytes(const QString& path) {
 
 Document::Document()
     : text_(new QTextDocument(this)), watcher_(new QFileSystemWatcher(this)), settle_(new QTimer(this)) {
-  text_->setDocumentLayout(new QPlainTextDocumentLayout(text_));
+  text_->setDocumentLayout(new CodeLayout(text_));
   settle_->setSingleShot(true);
   settle_->setInterval(settle_ms);
   connect(watcher_, &QFileSystemWatcher::fileChanged, settle_, qOverload<>(&QTimer::start));

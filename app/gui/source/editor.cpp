@@ -9,6 +9,7 @@
 #include "app/gui/look/icons.hpp"
 #include "app/gui/look/text.hpp"
 #include "app/gui/look/theme.hpp"
+#include "app/gui/source/code_layout.hpp"
 #include "app/gui/source/highlighter.hpp"
 
 namespace whygrad::gui {
@@ -24,21 +25,6 @@ int offset_of_column(const QString& line, int column) {
     offset += line[offset].isHighSurrogate() ? 2 : 1;
   }
   return offset;
-}
-
-int indentation_of(const QString& line) {
-  int width = 0;
-  while (width < line.size() && line[width].isSpace()) ++width;
-  return width;
-}
-
-QTextEdit::ExtraSelection whole_line(QTextCursor cursor, const QColor& color) {
-  QTextEdit::ExtraSelection line;
-  cursor.setPosition(cursor.selectionStart());
-  line.cursor = cursor;
-  line.format.setBackground(color);
-  line.format.setProperty(QTextFormat::FullWidthSelection, true);
-  return line;
 }
 
 }  // namespace
@@ -129,7 +115,6 @@ void Editor::paint_marks() {
   for (auto placed = marks_.rbegin(); placed != marks_.rend(); ++placed) {
     const QColor color = theme().color(placed->mark.severity);
     const bool is_note = placed->mark.severity == analysis::Severity::note;
-    if (!is_note) layers << whole_line(placed->range, tint(color, 0.08));
     if (!is_note && placed->range == focus_) focus_color = color;
     QTextEdit::ExtraSelection underline{placed->range, {}};
     underline.format.setUnderlineStyle(is_note ? QTextCharFormat::DotLine : QTextCharFormat::WaveUnderline);
@@ -143,7 +128,24 @@ void Editor::paint_marks() {
     layers << shade;
   }
   setExtraSelections(layers);
+  viewport()->update();
   gutter_->update();
+}
+
+void Editor::paintEvent(QPaintEvent* event) {
+  QPainter painter(viewport());
+  const int first = firstVisibleBlock().blockNumber();
+  const int last = cursorForPosition(viewport()->rect().bottomLeft()).blockNumber();
+  for (auto placed = marks_.rbegin(); placed != marks_.rend(); ++placed) {
+    const QTextBlock block = placed->range.block();
+    const bool in_view = block.blockNumber() >= first && block.blockNumber() <= last;
+    if (!in_view || placed->mark.severity == analysis::Severity::note) continue;
+    const QRectF row = blockBoundingGeometry(block).translated(contentOffset());
+    painter.fillRect(QRectF(0, row.y(), width(), row.height()),
+                     tint(theme().color(placed->mark.severity), 0.08));
+  }
+  painter.end();
+  QPlainTextEdit::paintEvent(event);
 }
 
 void Editor::place_gutter() {
@@ -156,10 +158,11 @@ void Editor::place_gutter() {
 void Editor::paint_gutter() {
   QPainter painter(gutter_);
   painter.setFont(font());
-  const int line_height = fontMetrics().height();
+  const int line_height = fontMetrics().height() + 2 * CodeLayout::line_padding;
   for (QTextBlock block = firstVisibleBlock(); block.isValid(); block = block.next()) {
     const int top = qRound(blockBoundingGeometry(block).translated(contentOffset()).top());
     if (top > gutter_->height()) break;
+    if (!block.isVisible()) continue;
     painter.setPen(block == textCursor().block() ? theme().text : tint(theme().muted, 0.8));
     painter.drawText(0, top, gutter_->width() - gutter_padding, line_height,
                      Qt::AlignRight | Qt::AlignVCenter, QString::number(block.blockNumber() + 1));

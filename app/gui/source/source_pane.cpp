@@ -4,6 +4,7 @@
 #include <QBoxLayout>
 #include <QLineEdit>
 #include <QPushButton>
+#include <QTextBlock>
 #include <QToolButton>
 
 #include "app/gui/actions.hpp"
@@ -11,6 +12,7 @@
 #include "app/gui/look/icons.hpp"
 #include "app/gui/look/text.hpp"
 #include "app/gui/look/theme.hpp"
+#include "app/gui/source/code_layout.hpp"
 #include "app/gui/source/document.hpp"
 #include "app/gui/source/editor.hpp"
 
@@ -26,6 +28,14 @@ QString quoted_text(const trace::SourceFile& file) {
   return lines.join('\n');
 }
 
+// A recorder leaves blank the lines that no frame needs. One blank line stands for each run of them.
+void fold_blank_lines(QTextDocument& text) {
+  for (QTextBlock block = text.begin().next(); block.isValid(); block = block.next()) {
+    block.setVisible(!block.text().isEmpty() || !block.previous().text().isEmpty());
+  }
+  text.markContentsDirty(0, text.characterCount());
+}
+
 }  // namespace
 
 SourcePane::SourcePane(Document& document, Investigation& investigation, const Actions& actions)
@@ -33,14 +43,14 @@ SourcePane::SourcePane(Document& document, Investigation& investigation, const A
       investigation_(investigation),
       editor_(new Editor),
       quoted_(new QTextDocument(this)),
-      name_(label({}, "title")),
+      name_(new ElidedLabel("title")),
       state_(label({}, "muted")),
       files_(new Choice("Source file")),
       conflict_(new Banner("warning")),
       problem_(new Banner("error")),
       find_bar_(new Bar("footer")),
       find_text_(search_field("Find in the source")) {
-  quoted_->setDocumentLayout(new QPlainTextDocumentLayout(quoted_));
+  quoted_->setDocumentLayout(new CodeLayout(quoted_));
   problem_->setObjectName("Problem");
   conflict_->setObjectName("Conflict");
   // The problem stands below the text, so that it does not move the line being typed.
@@ -63,7 +73,6 @@ SourcePane::SourcePane(Document& document, Investigation& investigation, const A
 QWidget* SourcePane::make_top_bar(const Actions& actions) {
   auto* bar = new Bar;
   bar->layout()->setContentsMargins(6, 0, 8, 0);
-  name_->setMinimumWidth(40);
   files_->setObjectName("Source file");
   bar->add(tool_button(actions.start_page));
   bar->add(name_);
@@ -139,7 +148,10 @@ void SourcePane::show_file(trace::Symbol file) {
   if (!document_.editable()) {
     const int index = files_->currentIndex();
     const QString text = index < 0 ? QString() : quoted_text(investigation_.trace().files[index]);
-    if (text != quoted_->toPlainText()) quoted_->setPlainText(text);
+    if (text != quoted_->toPlainText()) {
+      quoted_->setPlainText(text);
+      fold_blank_lines(*quoted_);
+    }
   }
   editor_->show_text(document_.editable() ? document_.text() : quoted_, document_.editable());
   editor_->setPlaceholderText(document_.editable() ? "Write or paste a model here."

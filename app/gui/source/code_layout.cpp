@@ -1,0 +1,49 @@
+#include "app/gui/source/code_layout.hpp"
+
+#include <QFontMetricsF>
+#include <QTextBlock>
+#include <QTextLayout>
+
+namespace whygrad::gui {
+namespace {
+
+void lay_out_again(QTextBlock block) {
+  constexpr int hanging_columns = 2;
+  QTextLayout& layout = *block.layout();
+  const double left = layout.lineAt(0).x();
+  const double width = layout.lineAt(0).width();
+  const double column = QFontMetricsF(block.document()->defaultFont()).horizontalAdvance(' ');
+  const double hang = std::min((indentation_of(block.text()) + hanging_columns) * column, width / 2);
+
+  double top = CodeLayout::line_padding;
+  layout.beginLayout();
+  for (QTextLine line = layout.createLine(); line.isValid(); line = layout.createLine()) {
+    const double indent = line.lineNumber() == 0 ? 0 : hang;
+    line.setLineWidth(width - indent);
+    line.setPosition({left + indent, top});
+    top += line.height() + CodeLayout::line_padding;
+  }
+  layout.endLayout();
+  block.setLineCount(layout.lineCount());
+}
+
+}  // namespace
+
+// The base class has no hook for its line breaking, but asks for this before it uses a block's lines.
+QRectF CodeLayout::blockBoundingRect(const QTextBlock& block) const {
+  QRectF bounds = QPlainTextDocumentLayout::blockBoundingRect(block);
+  if (!block.isValid() || !block.isVisible()) return bounds;
+  if (block.layout()->lineAt(0).y() != line_padding) {
+    lay_out_again(block);
+    bounds = QPlainTextDocumentLayout::blockBoundingRect(block);
+  }
+  return bounds.adjusted(0, 0, 0, 2 * line_padding);
+}
+
+int indentation_of(const QString& line) {
+  int width = 0;
+  while (width < line.size() && line[width].isSpace()) ++width;
+  return width;
+}
+
+}  // namespace whygrad::gui
