@@ -212,7 +212,7 @@ void StartPage::add_samples() {
     const QString name = to_qt(sample.name);
     QAbstractButton* opener = nullptr;
     if (card != nullptr && QString(name).replace("_fixed.", ".") == card->objectName()) {
-      opener = card->add_link("Repaired");
+      opener = card->add_link("See the fix");
       opener->setObjectName(name);
       opener->setToolTip(tooltip(to_qt(sample.description)));
     } else {

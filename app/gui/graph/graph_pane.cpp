@@ -233,11 +233,10 @@ void GraphPane::show_query() {
     const QSignalBlocker quiet(slider_);
     slider_->setRange(0, static_cast<int>(steps_.size()) - 1);
     slider_->setValue(static_cast<int>(stop));
-    const auto text_of = [&](trace::QueryId shown) {
-      return QString("Step %1 of 0–%2").arg(trace.queries[shown].step).arg(trace.queries[steps_.back()].step);
-    };
-    step_text_->setMinimumWidth(step_text_->fontMetrics().horizontalAdvance(text_of(steps_.back()) + "  "));
-    step_text_->setText(text_of(query));
+    const QString last = QString::number(trace.queries[steps_.back()].step);
+    step_text_->setMinimumWidth(
+        step_text_->fontMetrics().horizontalAdvance("Step " + last + " of " + last + "  "));
+    step_text_->setText(QString("Step %1 of %2").arg(trace.queries[query].step).arg(last));
   }
   const bool several = steps_.size() > 1;
   step_bar_->setVisible(several);

@@ -15,7 +15,8 @@ namespace {
 
 constexpr double margin = 4;
 constexpr double smallest_readable_scale = 0.66;
-constexpr double focus_scale = 0.9;
+constexpr double smallest_focus_scale = 0.8;
+constexpr double focus_scale = 0.95;
 constexpr double largest_fitted_scale = 1.3;
 constexpr double largest_scale = 5;
 constexpr double key_pan_distance = 80;
@@ -105,8 +106,10 @@ void GraphView::reframe() {
   }
   const QRectF focus = to_qt(scene().focus);
   const double full_width = scale_to_fit({0, 0, scene().width, 1});
-  const double wanted = full_width >= smallest_readable_scale ? full_width : scale_to_fit(focus);
-  look_at(focus.center(), std::clamp(wanted, smallest_readable_scale, focus_scale));
+  const double scale = full_width >= smallest_readable_scale
+                           ? full_width
+                           : std::max(scale_to_fit(focus), smallest_focus_scale);
+  look_at(focus.center(), std::min(scale, focus_scale));
 }
 
 double GraphView::scale_to_fit(const QRectF& area) const {
@@ -119,6 +122,7 @@ void GraphView::look_at(QPointF scene_point, double scale) {
   const QPointF center(center_within(scene_point.x(), (width() - 2 * margin) / scale, scene().width),
                        center_within(scene_point.y(), (height() - 2 * margin) / scale, scene().height));
   set_camera(QRectF(rect()).center() - center * scale, scale);
+  minimap_->choose_corner();
 }
 
 void GraphView::set_camera(QPointF offset, double scale) {

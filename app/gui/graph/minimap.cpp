@@ -43,9 +43,31 @@ void Minimap::redraw() {
 
 void Minimap::follow() {
   const QRectF bounds = view_->drawing().bounds();
-  move(view_->width() - width() - inset, view_->height() - height() - inset);
+  setGeometry(place_in(corner_));
   setVisible(!bounds.isEmpty() && !view_->visible_area().contains(bounds));
   update();
+}
+
+void Minimap::choose_corner() {
+  const auto hidden_in = [this](Qt::Corner corner) {
+    const QRectF covered = view_->camera().inverted().mapRect(QRectF(place_in(corner)));
+    const auto& items = view_->scene().items;
+    return std::count_if(items.begin(), items.end(), [&](const graph::Item& item) {
+      const bool is_large = item.kind == graph::ItemKind::edge || item.kind == graph::ItemKind::open_group;
+      return !is_large && covered.intersects(to_qt(item.bounds));
+    });
+  };
+  corner_ = std::min({Qt::BottomRightCorner, Qt::BottomLeftCorner, Qt::TopRightCorner, Qt::TopLeftCorner},
+                     [&](Qt::Corner one, Qt::Corner other) { return hidden_in(one) < hidden_in(other); });
+  follow();
+}
+
+QRect Minimap::place_in(Qt::Corner corner) const {
+  const bool left = corner == Qt::TopLeftCorner || corner == Qt::BottomLeftCorner;
+  const bool top = corner == Qt::TopLeftCorner || corner == Qt::TopRightCorner;
+  return {QPoint(left ? inset : view_->width() - width() - inset,
+                 top ? inset : view_->height() - height() - inset),
+          size()};
 }
 
 // A very long graph is stretched across, or it would be a hairline.

@@ -15,6 +15,8 @@ class Minimap final : public QWidget {
   // After the scene changed, and after the camera moved.
   void redraw();
   void follow();
+  // Moves to the corner where it hides least. It stays there while the user pans.
+  void choose_corner();
 
  protected:
   void paintEvent(QPaintEvent* event) override;
@@ -24,10 +26,12 @@ class Minimap final : public QWidget {
 
  private:
   QTransform from_scene() const;
+  QRect place_in(Qt::Corner corner) const;
   void paint_thumbnail();
 
   GraphView* view_;
   QPixmap thumbnail_;
+  Qt::Corner corner_ = Qt::BottomRightCorner;
 };
 
 }  // namespace whygrad::gui

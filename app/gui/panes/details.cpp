@@ -74,7 +74,7 @@ bool has_components(const trace::Trace& trace) {
 Details::Details(Investigation& investigation)
     : investigation_(investigation), probe_(new ProbeTab(investigation)) {
   setAttribute(Qt::WA_StyledBackground);
-  setElideMode(Qt::ElideRight);
+  setElideMode(Qt::ElideNone);
   setUsesScrollButtons(false);
   addTab(make_sources_tab(investigation), "Sources");
   addTab(make_chart_tab(investigation, "Gradient by layer", graph::depth_chart), "Layers");

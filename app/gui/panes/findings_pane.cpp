@@ -51,7 +51,7 @@ class FindingsModel final : public QAbstractListModel {
   QVariant data(const QModelIndex& index, int role) const override {
     if (!index.isValid()) return {};
     const Entry& entry = entries_[index.row()];
-    if (role == Qt::DisplayRole) return QString(entry.message).remove('`');
+    if (role == Qt::DisplayRole) return cause_in(entry.message).remove('`');
     if (role == Qt::ToolTipRole) return tooltip(entry.message);
     if (role == Qt::DecorationRole) return icon(entry.severity);
     if (role == rule_role) return entry.rule;
@@ -60,6 +60,12 @@ class FindingsModel final : public QAbstractListModel {
   }
 
  private:
+  // A message names the sources and then, after a colon, the cause. A row has room for one of the two.
+  static QString cause_in(const QString& message) {
+    const qsizetype colon = message.indexOf(": ");
+    return colon < 0 || message.left(colon).count('`') % 2 != 0 ? message : message.mid(colon + 2);
+  }
+
   std::vector<Entry> entries_;
 };
 

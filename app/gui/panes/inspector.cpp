@@ -24,7 +24,6 @@ namespace {
 
 constexpr int section_gap = 8;
 constexpr std::int64_t fewest_for_a_histogram = 13;
-constexpr qsizetype most_links = 12;
 
 // Names and markup. Those without markup are left out.
 using Facts = std::vector<std::pair<QString, QString>>;
@@ -68,11 +67,11 @@ QString link_to(const char* kind, Id id, const QString& markup) {
 
 // Of many, the first and the last few.
 QString value_links(const trace::Trace& trace, const std::vector<trace::ValueId>& values,
-                    const QString& separator) {
+                    const QString& separator, qsizetype most_links = 10) {
   QStringList links;
   const auto count = static_cast<qsizetype>(values.size());
   for (qsizetype index = 0; index < count; ++index) {
-    if (count > most_links && index == most_links / 2) {
+    if (count > most_links + 1 && index == most_links / 2) {
       links << colored(QString("%1 more").arg(count - most_links), theme().muted);
       index = count - most_links / 2;
     }
@@ -189,7 +188,8 @@ void Inspector::describe_finding(const analysis::Finding& finding) {
     related << colored(place_text(trace, other.location) + ": ", theme().muted) + prose(to_qt(other.text));
   }
   add_section("Related", related.join("<br>"));
-  add_section("Affects", value_links(trace, finding.source_values, ", "));
+  add_section("Affects",
+              value_links(trace, finding.source_values, finding.source_values.size() > 3 ? "<br>" : ", ", 4));
   add_section("Path", value_links(trace, finding.path, " → "));
   if (finding.inferred) add_text(colored("A link of this path was inferred, not observed.", theme().muted));
   add_section("Seen", capitalized(report::occurrence_text(finding)));
@@ -232,12 +232,13 @@ void Inspector::describe_value(trace::NodeId node_id, trace::ValueId value) {
 
   add_rule();
   add_text(headline(as_code(has_value ? to_qt(analysis::value_name(trace, value)) : call)));
-  add_text(facts_table({{"Op", as_code(call) + (op == call ? "" : colored(" " + escaped(op), theme().muted))},
-                        {"Type", has_value ? as_code(to_qt(analysis::type_text(trace, value))) : ""},
-                        {"Inputs", value_links(trace, inputs, ", ")},
-                        {"Inside", escaped(to_qt(analysis::scope_path(trace, node.scope)))},
-                        {"Made at", place_text(trace, trace.location(node.frame))},
-                        {"Registry", registry_state(node)}}));
+  add_text(facts_table(
+      {{"Op", as_code(call) + (call.endsWith(op) ? "" : colored(" " + escaped(op), theme().muted))},
+       {"Type", has_value ? as_code(to_qt(analysis::type_text(trace, value))) : ""},
+       {"Inputs", value_links(trace, inputs, ", ")},
+       {"Inside", escaped(to_qt(analysis::scope_path(trace, node.scope)))},
+       {"Made at", place_text(trace, trace.location(node.frame))},
+       {"Registry", registry_state(node)}}));
   if (!has_value) return;
 
   const trace::Value& described = trace.values[value];

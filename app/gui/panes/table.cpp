@@ -82,6 +82,7 @@ void Table::set_rows(const QStringList& headings, std::vector<Row> rows, const Q
   natural_widths_.clear();
   view_->header()->setStretchLastSection(false);
   for (int column = 0; column < headings.size(); ++column) {
+    view_->showColumn(column);
     view_->resizeColumnToContents(column);
     natural_widths_.push_back(view_->columnWidth(column));
   }
@@ -109,13 +110,20 @@ void Table::show_rows_or_sentence() {
 
 void Table::resizeEvent(QResizeEvent* /*event*/) { share_width(); }
 
-// Spare room is spread evenly. If there is too little, the widest column gives some up.
+// Spare room is spread evenly. If there is too little, a dispensable column goes,
+// and then the widest gives some up.
 void Table::share_width() {
   constexpr int scroll_bar_width = 10;
   constexpr int narrowest_shrunk = 140;
   if (natural_widths_.empty()) return;
   std::vector<int> widths = natural_widths_;
-  const int spare = width() - scroll_bar_width - std::reduce(widths.begin(), widths.end());
+  const auto spare_room = [&] {
+    return width() - scroll_bar_width - std::reduce(widths.begin(), widths.end());
+  };
+  const bool drop_last = last_is_dispensable_ && spare_room() < 0;
+  view_->setColumnHidden(static_cast<int>(widths.size()) - 1, drop_last);
+  if (drop_last) widths.pop_back();
+  const int spare = spare_room();
   if (spare >= 0) {
     for (int& column : widths) column += spare / static_cast<int>(widths.size());
   } else {

@@ -51,6 +51,7 @@ class Table final : public QFrame {
 
   void set_rows(const QStringList& headings, std::vector<Row> rows, const QString& if_empty);
   void set_filter(const QString& text);
+  void make_last_column_dispensable() { last_is_dispensable_ = true; }
   // Rows count as they were given. This one sends no `picked`.
   void set_current(std::optional<std::size_t> row);
 
@@ -70,6 +71,7 @@ class Table final : public QFrame {
   QLabel* sentence_;
   QString if_empty_;
   std::vector<int> natural_widths_;
+  bool last_is_dispensable_ = false;
   bool following_ = false;
 };
 

@@ -43,6 +43,7 @@ class TableTab : public QWidget {
 class SourcesTab final : public TableTab {
  public:
   explicit SourcesTab(Investigation& investigation) : TableTab(investigation, "Sources", "Filter sources") {
+    table_->make_last_column_dispensable();
     bar_->add(label("  Unconnected", "muted"));
     none_ = add_choice("NONE", false, "Run with unconnected_gradients=NONE: a missing gradient is None");
     zero_ = add_choice("ZERO", true, "Run with unconnected_gradients=ZERO: a missing gradient is zeros");
@@ -98,7 +99,7 @@ class SourcesTab final : public TableTab {
         values_.push_back(source.value);
       }
     }
-    table_->set_rows({"Source", "Status", "Gradient norm", "Type"}, std::move(rows),
+    table_->set_rows({"Source", "Status", "∇ norm", "Type"}, std::move(rows),
                      has_query ? "This query reached no source."
                                : "The sources of a gradient query are listed here, each with what it got.");
     const bool zero_filled = investigation_.options().zero_filled.value_or(

@@ -79,7 +79,13 @@ QWidget* SourcePane::make_top_bar(const Actions& actions) {
   bar->add(files_);
   bar->add(state_);
   bar->add_space();
-  for (QAction* action : {actions.run, actions.save, actions.export_report}) bar->add(tool_button(action));
+  for (QAction* action : {actions.run, actions.save}) {
+    QToolButton* button = tool_button(action);
+    connect(&document_, &Document::state_changed, button,
+            [this, button] { button->setVisible(document_.editable()); });
+    bar->add(button);
+  }
+  bar->add(tool_button(actions.export_report));
   connect(files_, &QComboBox::activated, this,
           [this] { show_file(static_cast<trace::Symbol>(files_->currentData().toUInt())); });
   return bar;
