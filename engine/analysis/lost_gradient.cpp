@@ -80,9 +80,8 @@ std::string why_nothing_is_lost(const TraceIndex& index, const Hop& blamed, cons
     if (hop.from == hop.to) return "no true gradient exists: a whole number cannot change by a little";
     if (index.trace.values[hop.to].domain == Domain::text) return "no true gradient exists for text";
     if ((to_integer && hop.cut) || kind == OpKind::round) {
-      return "no true gradient exists: the result moves in steps, so its slope is 0 or undefined; people use "
-             "a "
-             "smooth stand-in or a straight-through estimator";
+      return "no true gradient exists for a result that moves in steps; use a smooth stand-in or an "
+             "estimator";
     }
   }
   return {};

@@ -90,7 +90,8 @@ class Profile {
         .factor_per_stage = std::pow(10, (direction_ == Direction::grows ? change : -change) / stages),
         .culprit = culprit(first, last),
         .through_weights = 2 * count(OpKind::product, first, last) >= stages,
-        .saturating = 2 * count(OpKind::squash, first, last) >= stages};
+        .saturating = 2 * count(OpKind::squash, first, last) >= stages,
+        .settles = same_value(marks[marks.size() - 2], last)};
   }
 
  private:
@@ -142,6 +143,14 @@ class Profile {
       if (share(at) > share(worst)) worst = at;
     }
     return index_.trace.values[path_[worst]].producer;
+  }
+
+  bool same_value(std::size_t before, std::size_t after) const {
+    const Stats& a = index_.trace.values[path_[before]].stats;
+    const Stats& b = index_.trace.values[path_[after]].stats;
+    constexpr double tolerance = 1e-3;
+    return a.measured() && b.measured() &&
+           std::abs(a.norm - b.norm) + std::abs(a.mean - b.mean) < tolerance * b.norm;
   }
 
   int count(OpKind kind, std::size_t first, std::size_t last) const {

@@ -22,6 +22,7 @@ struct Trend {
   NodeId culprit = NodeId::none;  // the repeated op that contributes most, on the line that does
   bool through_weights = false;   // each stage multiplies by a matrix or a kernel
   bool saturating = false;        // each stage has a sigmoid or a tanh
+  bool settles = false;           // the last stages compute the same value, as in a fixed-point iteration
 };
 
 // A quick test that most healthy queries fail.

@@ -7,7 +7,7 @@ Wording describe_non_differentiable(const CutSite& site) {
   const Trace& trace = site.trace;
   const Node& node = site.node();
   const std::string op = quoted_op(trace, node);
-  Wording wording{.cause = fmt::format("{} has no gradient", op), .label = "not differentiable"};
+  Wording wording{.cause = fmt::format("{} is not differentiable", op), .label = "the gradient stops here"};
 
   if (node.role == Role::custom) {
     wording.cause = fmt::format("the custom function {} gives this input no gradient", op);

@@ -53,8 +53,9 @@ std::optional<Sighting> look_for_trend(const Study& study, QueryId id, Direction
 
   Sighting sighting{id, *trend, sources_behind(study, id, pass, *trend)};
   if (sighting.sufferers.empty()) {
-    // A gate or a damped system forgets by design, and its parameters still learn from the later steps.
-    sighting.only_forgets = direction == Direction::shrinks && !(trend->through_weights && trend->saturating);
+    // A gate, a damped system or a solver forgets by design, and still learns from its later steps.
+    const bool plain_recurrence = trend->through_weights && trend->saturating && !trend->settles;
+    sighting.only_forgets = direction == Direction::shrinks && !plain_recurrence;
     sighting.sufferers = sources_used_by(study, id, *trend);
   }
   return sighting;
@@ -66,8 +67,8 @@ Wording describe_trend(const Study& study, const TrendRule& rule, const Sighting
   const bool grows = trend.direction == Direction::grows;
   const double total = trend.deep_gradient.norm / trend.near_gradient.norm;
   Wording wording{
-      .cause = fmt::format("it {} by a factor of {} over {} layers or steps", grows ? "grows" : "shrinks",
-                           number_text(grows ? total : 1 / total), trend.stages),
+      .cause = fmt::format("the gradient {} by a factor of {} over {} layers or steps",
+                           grows ? "grows" : "shrinks", number_text(grows ? total : 1 / total), trend.stages),
       .label =
           fmt::format("each pass multiplies the gradient by about {}", number_text(trend.factor_per_stage))};
   wording.evidence.push_back(fmt::format("its norm is {} near the target and {} at the far end",

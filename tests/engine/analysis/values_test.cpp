@@ -147,6 +147,17 @@ tape.gradient(loss, drive)
 )");
 }
 
+TEST_CASE("a recurrence that loses its early inputs vanishes, and a fixed-point iteration does not") {
+  const auto driven_by = [](const std::string& input) {
+    return "w = tf.Variable([[0.3, -0.1], [0.2, 0.25]])\nwith tf.GradientTape() as tape:\n    z = "
+           "tf.zeros([1, 2])\n"
+           "    for t in range(30):\n        z = tf.tanh(z @ w + " +
+           input + "\ntape.gradient(z, w)\n";
+  };
+  check_labels(driven_by("math.sin(t))  # expect: vanishing-gradient"));
+  check_labels(driven_by("0.5)"));
+}
+
 TEST_CASE("a gradient that shrinks to exactly zero has vanished") {
   check_labels(R"(
 x = tf.Variable(0.5)
