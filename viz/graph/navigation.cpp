@@ -28,6 +28,7 @@ Fit box_fit(const BoxGraph& graph, BoxId id, std::string_view text) {
     const trace::Node& op = trace.nodes[node];
     fit = std::min({fit, as_op(fit_of(trace.text(op.op), text)), as_op(fit_of(trace.text(op.call), text))});
     for (trace::ValueId output : op.outputs) {
+      if (op.role == trace::Role::write && output != box.result) continue;
       const trace::Value& value = trace.values[output];
       fit = std::min(fit, fit_of(trace.text(value.name), text));
       if (value.variable != trace::VariableId::none)
@@ -87,7 +88,9 @@ std::vector<trace::NodeId> reachable(const BoxGraph& graph, const std::vector<tr
                                      Direction direction) {
   std::vector<bool> reached(graph.boxes.size());
   for (trace::NodeId node : nodes) {
-    if (const BoxId box = graph.box_of(node); box != no_box) reached[box] = true;
+    for (BoxId box = graph.box_of(node); box < graph.boxes.size() && graph.nodes_of(box).front() <= node;
+         ++box)
+      reached[box] = true;
   }
   // Links are in the order run, so one sweep is enough.
   if (direction == Direction::downstream) {
@@ -101,6 +104,7 @@ std::vector<trace::NodeId> reachable(const BoxGraph& graph, const std::vector<tr
   for (BoxId box = 0; box < graph.boxes.size(); ++box) {
     if (reached[box]) found.insert(found.end(), graph.nodes_of(box).begin(), graph.nodes_of(box).end());
   }
+  found.erase(std::unique(found.begin(), found.end()), found.end());
   return found;
 }
 

@@ -15,14 +15,6 @@ using trace::QueryId;
 
 constexpr std::size_t foldings_kept = 8;
 
-struct Folding {
-  Folding(const analysis::Examination& examination, QueryId query)
-      : graph(examination, query), outline(graph) {}
-
-  BoxGraph graph;
-  Outline outline;
-};
-
 View with_path_open(View view, const Outline& outline, BoxId box) {
   if (box == no_box) return view;
   const std::vector<KeyedGroup> path = outline.path_to(outline.graph.seat_of(box));
@@ -35,6 +27,14 @@ View with_path_open(View view, const Outline& outline, BoxId box) {
 }  // namespace
 
 struct Picture::State {
+  struct Folding {
+    Folding(const analysis::Examination& examination, QueryId query)
+        : graph(examination, query), outline(graph) {}
+
+    BoxGraph graph;
+    Outline outline;
+  };
+
   analysis::Examination examination;
   RowPlacer placer;
   std::mutex mutex;

@@ -230,6 +230,14 @@ void add_weights_badge(const BoxGraph& graph, const std::vector<BoxId>& leaves, 
   caption.badge_ink = Ink::source;
 }
 
+// The last op of a library's loss function is better known by that function.
+std::string target_name(const BoxGraph& graph, BoxId target) {
+  const trace::Node& op = graph.op_of(target);
+  const bool named = graph.trace.values[graph.boxes[target].result].name != trace::Symbol::empty;
+  if (named || !inside_library_layer(graph.trace, op)) return box_title(graph, target);
+  return graph.trace.text(graph.trace.scopes[op.scope].name);
+}
+
 std::size_t ops_in(const BoxGraph& graph, const Member& group) {
   return std::count_if(graph.boxes.begin() + group.first, graph.boxes.begin() + group.last + 1,
                        [](const Box& box) { return !box.leaf; });
@@ -241,8 +249,6 @@ std::string gradient_text(const trace::Stats& gradient) {
   if (gradient.non_finite()) return gradient.nans > 0 ? "∇ NaN" : "∇ inf";
   return gradient.norm == 0 ? "∇ 0" : "∇ " + trace::number_text(gradient.norm);
 }
-
-BoxId result_box(const Card& card) { return card.member.last; }
 
 Caption box_caption(const BoxGraph& graph, BoxId id) {
   const Box& box = graph.boxes[id];
@@ -315,7 +321,7 @@ Caption card_caption(const Outline& outline, const Card& card) {
     caption.tooltip = joined(joined(caption.title, caption.detail), ops, "\n");
     const bool data = outline.group(card.member).kind == GroupKind::data;
     caption.detail =
-        data ? "data from " + ops : joined(typed ? caption.detail : ops, type_of(graph, result_box(card)));
+        data ? "data from " + ops : joined(typed ? caption.detail : ops, type_of(graph, card.member.result));
   }
   add_weights_badge(graph, card.hidden_leaves, caption);
   return caption;
@@ -363,7 +369,7 @@ std::string graph_title(const BoxGraph& graph) {
   if (graph.query == trace::QueryId::none) return "data flow; no gradient was asked for";
   const trace::Query& query = graph.trace.queries[graph.query];
   const BoxId target = query.targets.empty() ? no_box : graph.box_of(query.targets[0]);
-  std::string title = target == no_box ? "gradient" : "gradient of " + box_title(graph, target);
+  std::string title = target == no_box ? "gradient" : "gradient of " + target_name(graph, target);
   title = joined(title, line_text(graph.trace, query.frame), ", ");
   return query.step > 0 ? fmt::format("{}, step {}", title, query.step) : title;
 }

@@ -19,9 +19,6 @@ Caption box_caption(const BoxGraph& graph, BoxId box);
 Caption group_caption(const Outline& outline, const Member& group);
 Caption card_caption(const Outline& outline, const Card& card);
 
-// The box whose result leaves a card.
-BoxId result_box(const Card& card);
-
 // `∇ 0.125`, `∇ 0`, `∇ NaN`; the number is the norm.
 std::string gradient_text(const trace::Stats& gradient);
 

@@ -42,8 +42,8 @@ Ink size_tint(const BoxGraph& graph, const Box& box, const SizeScale& scale) {
 }
 
 Look look_of(const Outline& outline, const Card& card, const std::optional<SizeScale>& scale) {
-  const Box& box = outline.graph.boxes[result_box(card)];
-  Look look{.starved = outline.graph.starved(result_box(card))};
+  const Box& box = outline.graph.boxes[card.member.result];
+  Look look{.starved = outline.graph.starved(card.member.result)};
   if (card.kind == CardKind::group) {
     look.fill = Ink::panel;
     look.group = true;
@@ -153,8 +153,8 @@ Item mark_item(const BoxGraph& graph, const Mark& mark, const Rect& body) {
 void tag(Item& item, const Outline& outline, const Card& card) {
   const BoxGraph& graph = outline.graph;
   item.kind = card.kind == CardKind::group ? ItemKind::closed_group : ItemKind::box;
-  item.node = graph.node_of(result_box(card));
-  item.value = graph.boxes[result_box(card)].result;
+  item.node = graph.node_of(card.member.result);
+  item.value = graph.boxes[card.member.result].result;
   item.group = card.key;
   if (card.mark != nullptr) item.finding = card.mark->finding;
   if (card.kind == CardKind::group) item.scope = outline.group(card.member).scope;
@@ -169,9 +169,16 @@ void tag(Item& item, const Outline& outline, const Card& card) {
   }
   std::sort(item.nodes.begin(), item.nodes.begin() + leaf_count);
   std::inplace_merge(item.nodes.begin(), item.nodes.begin() + leaf_count, item.nodes.end());
+  item.nodes.erase(std::unique(item.nodes.begin(), item.nodes.end()), item.nodes.end());
 }
 
 Caption shortened(Caption caption) {
+  // `sequential/dense/kernel` is known by its last two parts.
+  const std::size_t last_slash = caption.title.rfind('/');
+  if (last_slash != std::string::npos && last_slash > 0 &&
+      caption.title.find_first_of(" (") == std::string::npos) {
+    caption.title.erase(0, caption.title.rfind('/', last_slash - 1) + 1);
+  }
   caption.title = clipped(caption.title, title_columns);
   caption.detail = clipped(caption.detail, detail_columns);
   return caption;

@@ -198,10 +198,10 @@ class GraphPainter {
   }
 
   void note_conventions(const Card& card) {
-    const Box& box = graph_.boxes[result_box(card)];
+    const Box& box = graph_.boxes[card.member.result];
     if (card.kind == CardKind::box && box.source != nullptr) conventions_.insert(Convention::source);
     if (box.target) conventions_.insert(Convention::target);
-    if (card.mark == nullptr && box.source == nullptr && graph_.starved(result_box(card)))
+    if (card.mark == nullptr && box.source == nullptr && graph_.starved(card.member.result))
       conventions_.insert(Convention::starved);
     if (card.kind == CardKind::group && outline_.group(card.member).kind == GroupKind::fold)
       conventions_.insert(Convention::fold);

@@ -1,6 +1,7 @@
 #include "viz/graph/fold/box_graph.hpp"
 
 #include <algorithm>
+#include <set>
 #include <tuple>
 
 #include "viz/graph/fold/mark_placement.hpp"
@@ -40,12 +41,19 @@ class BoxGraphBuilder {
     return trace_.queries[graph_.query].targets;
   }
 
+  void note_use(ValueId value) {
+    const trace::Node& producer = trace_.producer(value);
+    if (producer.role == Role::write && producer.outputs.size() > 1) written_.insert(value);
+  }
+
   void keep_apart(NodeId node) {
     if (trace_.nodes.contains(node)) apart_.push_back(node);
   }
 
   void keep_apart(ValueId value) {
-    if (trace_.values.contains(value)) keep_apart(trace_.values[value].producer);
+    if (!trace_.values.contains(value)) return;
+    keep_apart(trace_.values[value].producer);
+    note_use(value);
   }
 
   void choose_nodes() {
@@ -86,6 +94,7 @@ class BoxGraphBuilder {
     for (std::uint32_t position = 0; position < graph_.nodes.size(); ++position) {
       for (const trace::Edge& edge : trace_.nodes[graph_.nodes[position]].inputs) {
         if (const std::uint32_t from = position_of(edge.from); from != absent) last_uses_[from] = position;
+        note_use(edge.from);
       }
       positions_[trace::row(graph_.nodes[position]) - base] = position;
     }
@@ -108,12 +117,26 @@ class BoxGraphBuilder {
     return trace_.location(node.frame).span.column > 0 && !inside_library_layer(trace_, node);
   }
 
+  bool split_by_variable(std::uint32_t position) {
+    const trace::Node& node = trace_.nodes[graph_.nodes[position]];
+    if (node.role != Role::write || node.outputs.size() < 2) return false;
+    if (std::any_of(node.inputs.begin(), node.inputs.end(),
+                    [&](const trace::Edge& edge) { return position_of(edge.from) != absent; }))
+      return false;
+    const std::size_t before = graph_.boxes.size();
+    for (std::size_t output = node.outputs.size(); output-- > 0;) {
+      if (!written_.contains(node.outputs[output])) continue;
+      graph_.boxes.push_back({.first_node = position, .last_node = position, .result = node.outputs[output]});
+    }
+    return graph_.boxes.size() > before;
+  }
+
   void merge_calls() {
     for (auto end = static_cast<std::uint32_t>(graph_.nodes.size()); end > 0;) {
       const std::uint32_t last = end - 1;
       std::uint32_t first = last;
       while (first > 0 && serves(first - 1, last)) --first;
-      graph_.boxes.push_back({.first_node = first, .last_node = last});
+      if (!split_by_variable(last)) graph_.boxes.push_back({.first_node = first, .last_node = last});
       end = first;
     }
     std::reverse(graph_.boxes.begin(), graph_.boxes.end());
@@ -126,9 +149,11 @@ class BoxGraphBuilder {
     for (std::size_t input = 0; input < inputs.size(); ++input) {
       const std::uint32_t from = position_of(inputs[input].from);
       if (from >= graph_.boxes[to].first_node) continue;
-      graph_.links.push_back({owners_[from], to, inputs[input].from,
+      const BoxId owner =
+          written_.contains(inputs[input].from) ? graph_.box_of(inputs[input].from) : owners_[from];
+      graph_.links.push_back({owner, to, inputs[input].from,
                               mapped ? graph_.gradients->crossing(id, input) : analysis::Crossing{}});
-      Box& producer = graph_.boxes[owners_[from]];
+      Box& producer = graph_.boxes[owner];
       if (producer.uses++ == 0) {
         producer.first_user = to;
         producer.result = inputs[input].from;
@@ -142,12 +167,13 @@ class BoxGraphBuilder {
       Box& box = graph_.boxes[id];
       box.first_link = graph_.links.size();
       for (std::uint32_t position = box.first_node; position <= box.last_node; ++position) {
-        owners_.push_back(id);
+        if (owners_.size() == position) owners_.push_back(id);
         link_inputs(id, position);
       }
       box.end_link = graph_.links.size();
       box.leaf = box.first_link == box.end_link;
-      if (const trace::Node& op = graph_.op_of(id); !op.outputs.empty()) box.result = op.outputs[0];
+      const trace::Node& op = graph_.op_of(id);
+      if (box.result == ValueId::none && !op.outputs.empty()) box.result = op.outputs[0];
     }
   }
 
@@ -180,6 +206,7 @@ class BoxGraphBuilder {
   const trace::Trace& trace_;
   std::vector<NodeId> apart_;             // sources, targets and culprits each end a box
   std::vector<NodeId> unmapped_;          // culprits that the query's target does not depend on
+  std::set<ValueId> written_;             // the outputs in use of nodes that write several
   std::vector<std::uint32_t> positions_;  // in `nodes`, by node id less the first
   std::vector<std::uint32_t> last_uses_;  // by position
   std::vector<BoxId> owners_;             // by position
@@ -203,7 +230,13 @@ BoxId BoxGraph::box_of(NodeId node) const {
 }
 
 BoxId BoxGraph::box_of(ValueId value) const {
-  return trace.values.contains(value) ? box_of(trace.values[value].producer) : no_box;
+  const BoxId first = trace.values.contains(value) ? box_of(trace.values[value].producer) : no_box;
+  if (first == no_box) return no_box;
+  const auto of_same_node = [&](const Box& box) { return box.last_node == boxes[first].last_node; };
+  const auto own = std::partition_point(boxes.begin() + first, boxes.end(), [&](const Box& box) {
+    return of_same_node(box) && box.result < value;
+  });
+  return own != boxes.end() && of_same_node(*own) ? own - boxes.begin() : first;
 }
 
 std::span<const NodeId> BoxGraph::nodes_of(BoxId box) const {

@@ -15,7 +15,8 @@ namespace whygrad::graph {
 using BoxId = std::uint32_t;
 inline constexpr BoxId no_box = UINT32_MAX;
 
-// One call in the user's code: an op, with the helper ops and literals that serve only it.
+// One call in the user's code: an op, with the helper ops and literals that serve only it. A node that writes
+// many variables, as an optimizer's step does, is one box for each.
 struct Box {
   std::uint32_t first_node = 0;  // in BoxGraph::nodes
   std::uint32_t last_node = 0;

@@ -124,7 +124,7 @@ class Opener {
         if (member.plain_data && !root_.plain_data) continue;
         if (is_plain_layer(member)) {
           if (member.first != member.last) plain_layers.push_back(member);
-        } else if (kind == GroupKind::untaped || outline_.graph.starved(member.last)) {
+        } else if (kind == GroupKind::untaped || outline_.graph.starved(member.result)) {
           without_gradient.push_back(member);
         } else {
           const bool alone = kind == GroupKind::stretch || outline_.is_scope(member, trace::ScopeKind::loop);

@@ -12,6 +12,11 @@ void set_mark(BoxGraph& graph, BoxId box, const Mark& mark) {
 
 // A finding with no op to blame sits at its first source, or failing that at the target.
 BoxId finding_box(const BoxGraph& graph, const Finding& finding) {
+  for (trace::ValueId value : finding.source_values) {
+    const bool is_culprit =
+        graph.trace.values.contains(value) && graph.trace.values[value].producer == finding.node;
+    if (is_culprit && graph.box_of(value) != no_box) return graph.box_of(value);
+  }
   if (const BoxId culprit = graph.box_of(finding.node); culprit != no_box) return culprit;
   if (graph.query == trace::QueryId::none) return no_box;
   const trace::Query& query = graph.trace.queries[graph.query];

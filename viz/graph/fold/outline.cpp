@@ -161,6 +161,7 @@ Member Outline::add(Group added) {
   for (const Member& member : added.members) {
     whole.first = std::min(whole.first, member.first);
     whole.last = member.last;
+    if (whole.plain_data || !member.plain_data) whole.result = member.result;
     whole.signature = mixed(whole.signature, member.signature);
     whole.heard |= member.heard;
     whole.unheard |= member.unheard;

@@ -33,6 +33,9 @@ struct Member {
   bool unheard = false;
   bool plain_data = false;
 
+  // The box whose value a group hands on: its last, but a mask made on the side does not count.
+  BoxId result = last;
+
   bool is_group() const { return group != no_group; }
 };
 
