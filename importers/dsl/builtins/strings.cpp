@@ -52,7 +52,8 @@ Value split_text(Text text, const Value& separator, std::int64_t most) {
 
 Value split_from_right(Text text, const Value& separator, std::int64_t most) {
   const auto mirrored = [](const Value& value) {
-    return std::string(to_text(value).rbegin(), value.text().rend());
+    Text forwards = to_text(value);
+    return std::string(forwards.rbegin(), forwards.rend());
   };
   Values parts =
       split_text(mirrored(text), separator.is_none() ? separator : mirrored(separator), most).items();

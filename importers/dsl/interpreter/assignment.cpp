@@ -160,7 +160,9 @@ Evaluator::Jump Evaluator::run(const syntax::Delete& statement, const Span&) {
 Evaluator::Jump Evaluator::run(const syntax::Import& statement, const Span&) {
   const std::string root = statement.path.substr(0, statement.path.find('.'));
   const std::string short_root = root == "tensorflow" ? "tf" : root == "numpy" ? "np" : root;
-  const Value imported = library_value(short_root + statement.path.substr(root.size()));
+  std::string rest = statement.path.substr(root.size());
+  if (const std::string_view same = ".compat.v2"; rest.starts_with(same)) rest.erase(0, same.size());
+  const Value imported = library_value(short_root + rest);
   if (statement.target != nullptr) {
     assign(*statement.target, imported);
     return Jump::none;

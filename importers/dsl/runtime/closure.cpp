@@ -7,6 +7,9 @@ namespace whygrad::dsl {
 
 Value Wrapper::attribute(const std::string& name) {
   const DepthGuard depth;
+  if (name == "get_concrete_function") {
+    return make<Wrapper>(Value(), [self = Value(this)](const Arguments&) { return self; });
+  }
   return name == "python_function" || name == "__wrapped__" ? wrapped_ : find_attribute(wrapped_, name);
 }
 

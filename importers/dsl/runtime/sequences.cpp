@@ -4,6 +4,7 @@
 
 #include "importers/dsl/runtime/errors.hpp"
 #include "importers/dsl/runtime/execution.hpp"
+#include "importers/dsl/runtime/operators.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
 #include "importers/dsl/syntax/utf8.hpp"
 
@@ -233,7 +234,8 @@ Value Range::item(const Value& index) {
   const Slice::Positions part = slice->within(positions_.count);
   if (part.count == 0) return make<Range>(0, 0, 1);
   const std::int64_t step = part.count == 1 ? 1 : positions_.step * part.step;
-  return make<Range>(positions_[part.first], positions_[part[part.count - 1]] + (step > 0 ? 1 : -1), step);
+  const Value stop = binary(syntax::BinaryOp::add, positions_[part[part.count - 1]], step);
+  return make<Range>(positions_[part.first], stop.integer(), step);
 }
 
 Stream Range::iterate() {

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "engine/autodiff/boundary.hpp"
 #include "engine/autodiff/tape.hpp"
 #include "importers/dsl/runtime/closure.hpp"
@@ -66,6 +68,7 @@ Value call_python(const Value& function, const Values& inputs, const Value& dtyp
   Values arguments;
   for (const Value& input : inputs)
     arguments.emplace_back(through_numpy ? autodiff::to_host(to_tensor(input)) : to_tensor(input));
+  const autodiff::Guard<int> eager(Execution::current().compiled_functions, 0);
   const Value returned = call(function, std::move(arguments));
   const Values wanted = dtypes.is_sequence() ? dtypes.items() : Values{dtypes};
   if (wanted.empty()) return {};

@@ -145,8 +145,8 @@ void add_custom_gradients(Library& library) {
   library.add("tf.grad_pass_through", "f", pass_gradient_through);
   // It trades time for memory and gives the same gradient.
   library.add("tf.recompute_grad", "f", [](const Args& args) { return args[0]; });
-  library.add("tf.RegisterGradient", "op_type", register_gradient);
-  library.add("tf.no_gradient", "op_type", register_no_gradient);
+  library.add("tf.RegisterGradient tf.python.framework.ops.RegisterGradient", "op_type", register_gradient);
+  library.add("tf.no_gradient tf.python.framework.ops.NotDifferentiable", "op_type", register_no_gradient);
 }
 
 }  // namespace whygrad::dsl

@@ -124,6 +124,18 @@ Value from_tensors(const Value& tensors) {
       1, [only = make_tuple({stored("TensorDataset", tensors)})] { return dsl::iterate(only); });
 }
 
+Value with_dtypes(const Value& element, const Value& dtypes) {
+  if (!nest::is_nested(dtypes)) return to_tensor_of(element, to_dtype(dtypes));
+  const DepthGuard depth;
+  Values parts = nest::is_nested(element) ? nest::children(element) : Values();
+  const Values wanted = nest::children(dtypes);
+  if (parts.size() != wanted.size())
+    throw Error("TypeError", "an element does not have the structure of `output_signature`");
+  for (std::size_t index = 0; index < parts.size(); ++index)
+    parts[index] = with_dtypes(parts[index], wanted[index]);
+  return nest::pack(dtypes, nest::flatten(make_tuple(std::move(parts))));
+}
+
 Value range_dataset(const Args& args) {
   const Value numbers = call(library_value("range"), args[0].items());
   return make<Dataset>(length(numbers), [numbers, dtype = args.dtype(1)]() -> Stream {
@@ -133,6 +145,26 @@ Value range_dataset(const Args& args) {
       return number.is_set() ? stored("RangeDataset", to_tensor_of(number, dtype)) : number;
     };
   });
+}
+
+Value from_generator(const Args& args) {
+  const Value described = nest::map(args["output_signature"], [](const Value& spec) {
+    return spec.is_none() ? spec : attribute(spec, "dtype");
+  });
+  const Value dtypes = args.has("output_types") ? args["output_types"] : described;
+  if (dtypes.is_none()) throw Error("TypeError", "`from_generator` needs an `output_signature`");
+  const Values arguments = args.has("args") ? collect(args["args"]) : Values();
+  return make<Dataset>(
+      unknown_count,
+      [generator = args[0], arguments, dtypes, frame = Execution::current().context.frame()]() -> Stream {
+        return [next = iterate(call(generator, arguments)), dtypes, frame] {
+          Value given = next();
+          if (!given.is_set()) return given;
+          const OpGuard op("tf.data.Dataset.from_generator");
+          const autodiff::FrameGuard at_the_call(frame);
+          return stored("GeneratorDataset", with_dtypes(given, dtypes));
+        };
+      });
 }
 
 Value zip_datasets(const Args& args) {
@@ -344,6 +376,8 @@ void add_datasets(Library& library) {
   };
   add("from_tensor_slices", "tensors", from_tensor_slices);
   add("from_tensors", "tensors", from_tensors);
+  add("from_generator", "generator, output_types=None, output_shapes=None, args=None, output_signature=None",
+      from_generator);
   add("range", "*bounds, output_type='int64'", range_dataset);
   add("zip", "*datasets", zip_datasets);
   add("batch", "self, batch_size, drop_remainder=False, num_parallel_calls=None, deterministic=None",

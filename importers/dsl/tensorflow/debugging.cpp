@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cstdlib>
 
 #include "engine/ops/core.hpp"
@@ -124,6 +125,35 @@ Value assert_rank(const Args& args) {
   return {};
 }
 
+Value assert_type(const Args& args) {
+  const DType dtype = args.tensor(0).dtype();
+  if (dtype == args.dtype(1)) return {};
+  throw error("TypeError", "the tensor must be of type {}, and is {}", tensor::dtype_name(args.dtype(1)),
+              tensor::dtype_name(dtype));
+}
+
+// An extent is a number, None, or a name that stands for the same number throughout.
+Value assert_shapes(const Args& args) {
+  const Value named = make_dict();
+  for (const Value& pair : collect(args[0])) {
+    const Shape shape = to_tensor(item(pair, 0)).shape();
+    const Values wanted = collect(item(pair, 1));
+    if (std::any_of(wanted.begin(), wanted.end(),
+                    [](const Value& extent) { return extent.is(Kind::ellipsis); })) {
+      throw unsupported("`...` in `tf.debugging.assert_shapes`");
+    }
+    const auto fits = [&](std::int64_t extent, const Value& expected) {
+      if (expected.is_text() && !contains(named, expected)) set_item(named, expected, extent);
+      return expected.is_none() ||
+             to_integer(expected.is_text() ? item(named, expected) : expected) == extent;
+    };
+    if (std::equal(shape.begin(), shape.end(), wanted.begin(), wanted.end(), fits)) continue;
+    throw error("ValueError", "a tensor of shape {} should have shape {}", tensor::describe(shape),
+                clipped(str(item(pair, 1))));
+  }
+  return {};
+}
+
 }  // namespace
 
 void add_debugging(Library& library) {
@@ -134,6 +164,8 @@ void add_debugging(Library& library) {
   library.add("tf.debugging.assert_near", "x: T, y: T, rtol=None, atol=None, message=None, summarize=None",
               assert_near);
   library.add("tf.debugging.assert_rank tf.assert_rank", "x, rank, message=None", assert_rank);
+  library.add("tf.debugging.assert_type", "tensor, tf_type, message=None", assert_type);
+  library.add("tf.debugging.assert_shapes", "shapes, data=None, summarize=None, message=None", assert_shapes);
   add_assertion(library, "tf.debugging.assert_equal tf.assert_equal", "x == y", ops::equal);
   add_assertion(library, "tf.debugging.assert_none_equal", "x != y", ops::not_equal);
   add_assertion(library, "tf.debugging.assert_less tf.assert_less", "x < y", ops::less);

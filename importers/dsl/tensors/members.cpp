@@ -58,6 +58,11 @@ Value make_constant(const Args& args) {
 }
 
 Value to_numpy(const Args& args) {
+  if (Execution::current().compiled_functions > 0) {
+    Execution::current().notice(
+        "`.numpy()` works here because whygrad runs a `tf.function` eagerly; on a tensor that the function "
+        "computes, TensorFlow raises AttributeError");
+  }
   const Tensor host = autodiff::to_host(own_tensor(args));
   return host.dtype() == DType::string && host.rank() == 0 ? to_python(host) : Value(host);
 }
@@ -97,6 +102,8 @@ void add_tensor_members(Library& library) {
   library.add_class("types.VariableSlice", "types.EagerTensor",
                     "tensorflow.python.framework.ops.EagerTensor");
   library.add_class("types.Reference");
+  // Gradients are always dense here, so nothing is an instance of these.
+  for (const char* path : {"tf.IndexedSlices", "tf.SparseTensor", "tf.RaggedTensor"}) library.add_class(path);
   library.add_class("np.ndarray", "", "numpy.ndarray");
 
   const auto shared = [](const char* name) {

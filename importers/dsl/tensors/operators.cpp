@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "engine/ops/bitwise.hpp"
 #include "engine/ops/core.hpp"
 #include "importers/dsl/runtime/convert.hpp"
 #include "importers/dsl/runtime/errors.hpp"
@@ -30,13 +31,13 @@ Tensors operands(Home home, const Value& left, const Value& right) {
 }
 
 Tensor apply_binary(BinaryOp op, const Tensor& x, const Tensor& y) {
-  if (op >= BinaryOp::bit_and && (x.dtype() != DType::boolean || op >= BinaryOp::shift_left)) {
-    if (tensor::is_integer(x.dtype())) throw unsupported("bitwise operators on integer tensors");
+  if (op >= BinaryOp::bit_and && tensor::is_floating(x.dtype())) {
     throw Error(
         "TypeError",
         fmt::format("`{}` does not apply to {} values", syntax::spelling(op), tensor::dtype_name(x.dtype())),
         "it binds tighter than a comparison: write `(x > 0) & (x < 1)`");
   }
+  const bool logical = x.dtype() == DType::boolean;
   switch (op) {
     case BinaryOp::add:
       return ops::add(x, y);
@@ -55,11 +56,15 @@ Tensor apply_binary(BinaryOp op, const Tensor& x, const Tensor& y) {
     case BinaryOp::matmul:
       return ops::matmul(x, y);
     case BinaryOp::bit_and:
-      return ops::logical_and(x, y);
+      return logical ? ops::logical_and(x, y) : ops::bitwise_and(x, y);
     case BinaryOp::bit_or:
-      return ops::logical_or(x, y);
+      return logical ? ops::logical_or(x, y) : ops::bitwise_or(x, y);
+    case BinaryOp::bit_xor:
+      return logical ? ops::logical_xor(x, y) : ops::bitwise_xor(x, y);
+    case BinaryOp::shift_left:
+      return ops::left_shift(x, y);
     default:
-      return ops::logical_xor(x, y);
+      return ops::right_shift(x, y);
   }
 }
 
@@ -111,9 +116,9 @@ Value tensor_unary(syntax::UnaryOp op, const Value& operand) {
   const Tensor x = operand.tensor();
   const OpGuard guard(syntax::spelling(op));
   const autodiff::HomeGuard home(x.home());
-  return op == syntax::UnaryOp::negate   ? ops::negative(x)
-         : op == syntax::UnaryOp::invert ? ops::logical_not(x)
-                                         : ops::identity(x);
+  if (op == syntax::UnaryOp::invert)
+    return x.dtype() == DType::boolean ? ops::logical_not(x) : ops::bitwise_not(x);
+  return op == syntax::UnaryOp::negate ? ops::negative(x) : ops::identity(x);
 }
 
 Value tensor_binary(BinaryOp op, const Value& left, const Value& right) {
