@@ -48,8 +48,8 @@ const syntax::Expr* written_entry(const syntax::DictDisplay& dict, const Value& 
 void append_names(const syntax::Expr* written, const Value& value, std::vector<trace::Symbol>& names) {
   if (!nest::is_nested(value)) {
     const auto* name = syntax::as<syntax::Name>(written);
-    return names.push_back(name != nullptr ? Execution::current().trace.intern(name->id)
-                                           : trace::Symbol::empty);
+    const bool tells_apart = name != nullptr && !(name->passing && value.is(Kind::variable));
+    return names.push_back(tells_apart ? Execution::current().trace.intern(name->id) : trace::Symbol::empty);
   }
   const DepthGuard depth;
   const Values children = nest::children(value);

@@ -42,9 +42,9 @@ void Execution::check_limits() {
   }
   // One statement can copy a long list, so memory that was filled counts as work too.
   if (steps_ + heap_.bytes_ever() / bytes_per_step > options.limits.steps) {
-    throw tensor::Refusal("TimeoutError",
-                          fmt::format("the model ran for more than {} steps", options.limits.steps),
-                          "look for a loop that never ends; a few training steps are enough for a diagnosis");
+    throw tensor::Refusal(
+        "TimeoutError", fmt::format("the model ran for more than {} steps", options.limits.steps),
+        "look for a loop that never ends, take fewer training steps, or raise `--limit steps=N`");
   }
   next_check_ = steps_ + steps_between_checks;
 }
@@ -53,7 +53,7 @@ void Execution::refuse_depth() const {
   throw tensor::Refusal("RecursionError",
                         fmt::format("calls or values are nested more than {} deep",
                                     std::min(depth_, options.limits.call_depth)),
-                        "look for recursion that never ends, or raise the limit on call depth");
+                        "look for recursion that never ends, or raise `--limit call-depth=N`");
 }
 
 trace::FrameId Execution::frame_at(Activation& activation, const trace::Span& site) {

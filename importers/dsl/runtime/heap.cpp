@@ -32,7 +32,7 @@ void Heap::require_room(std::int64_t count, std::int64_t bytes_each) {
   throw tensor::Refusal(
       "MemoryError",
       fmt::format("the model's lists and strings would take more than {} MiB", heap.byte_limit_ >> 20),
-      "make the model smaller, or raise the limit on memory");
+      "make the model smaller, or raise `--limit tensor-bytes=N`");
 }
 
 void Heap::charge(std::size_t bytes) {

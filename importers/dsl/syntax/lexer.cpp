@@ -91,7 +91,7 @@ class Lexer {
     const std::int64_t most = std::max<std::int64_t>(limits_.file_bytes / 64, 1'000'000);
     if (static_cast<std::int64_t>(tokens_.size()) > most) {
       throw InputError(fmt::format("the model is too long: it has over {} words and signs", most), start,
-                       "raise the limit on file size, or record the program with `whygrad run`");
+                       "raise `--limit file-bytes=N`, or record the program with `whygrad run`");
     }
     if (start.line < line_ || start.column < column_) start = {start.line, start.column, line_, column_};
     tokens_.push_back({kind, std::move(text), start});
@@ -100,7 +100,7 @@ class Lexer {
   void check_nesting(std::size_t depth) const {
     if (static_cast<std::int64_t>(depth) < limits_.nesting) return;
     throw InputError(fmt::format("brackets or blocks are nested more than {} deep", limits_.nesting), here(),
-                     "name the inner parts, or raise the limit on nesting");
+                     "name the inner parts, or raise `--limit nesting=N`");
   }
 
   void line() {

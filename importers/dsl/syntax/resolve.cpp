@@ -1,6 +1,7 @@
 #include "importers/dsl/syntax/resolve.hpp"
 
 #include <optional>
+#include <span>
 #include <unordered_map>
 #include <unordered_set>
 #include <utility>
@@ -21,6 +22,7 @@ struct NameScope {
   int loops = 0;
   std::unordered_map<std::string, int> slots;
   std::unordered_set<std::string> globals;
+  std::unordered_set<std::string> passing;
   std::unordered_map<std::string, Span> nonlocals;
   std::vector<Name*> uses;
 };
@@ -46,6 +48,7 @@ class Resolver {
     for (Name* name : scope.uses) {
       const std::optional<int> local = local_slot(scope, name->id);
       name->slot = local ? Slot{false, *local} : Slot{true, global_slot(name->id)};
+      name->passing = scope.passing.contains(name->id);
     }
   }
 
@@ -122,6 +125,12 @@ class Resolver {
     walk(target);
   }
 
+  void walk_loop_target(Expr* target) {
+    const std::size_t first = scope_->uses.size();
+    walk_target(target);
+    for (const Name* name : std::span(scope_->uses).subspan(first)) scope_->passing.insert(name->id);
+  }
+
   void walk_loop(const Block& body) {
     ++scope_->loops;
     walk(body);
@@ -178,7 +187,7 @@ class Resolver {
     enter(loop.layout, true);
     for (const ForClause& clause : loop.clauses) {
       if (&clause != &loop.clauses.front()) walk(clause.iterable);
-      walk_target(clause.target);
+      walk_loop_target(clause.target);
       walk(clause.conditions);
     }
     walk(loop.key, loop.element);
@@ -190,6 +199,7 @@ class Resolver {
     for (const Parameter& parameter : function.parameters) walk(parameter.default_value);
     enter(function.layout, false);
     for (const Parameter& parameter : function.parameters) {
+      scope_->passing.insert(parameter.name);
       if (declare(*scope_, parameter.name)) continue;
       throw trace::InputError(fmt::format("two parameters are named `{}`", parameter.name), span);
     }
@@ -241,7 +251,7 @@ class Resolver {
   }
 
   void visit(For& loop, Span) {
-    walk_target(loop.target);
+    walk_loop_target(loop.target);
     walk(loop.iterable, loop.otherwise);
     walk_loop(loop.body);
   }

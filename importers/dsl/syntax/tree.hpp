@@ -63,6 +63,7 @@ struct JoinedString {  // an f-string
 struct Name {
   std::string id;
   Slot slot;
+  bool passing = false;  // a parameter or a loop variable, which holds one value after another
 };
 struct Attribute {
   Expr* object = nullptr;

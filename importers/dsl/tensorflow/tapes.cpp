@@ -54,7 +54,9 @@ bool is_differentiable_kind(const Value& value) { return value.is(Kind::tensor) 
   const Error refusal(
       culprit.is_none() ? "TypeError" : "AttributeError",
       fmt::format("a gradient's target and sources must be tensors or variables, and one is {}",
-                  culprit.is_none() ? "None" : "a " + type_name(culprit)),
+                  culprit.is_none()         ? "None"
+                  : culprit.is(Kind::array) ? "a NumPy value"
+                                            : "a Python " + type_name(culprit)),
       culprit.is_none() ? about_none
                         : "compute it with `tf` functions only: NumPy and Python numbers carry no gradient");
   Execution& execution = Execution::current();

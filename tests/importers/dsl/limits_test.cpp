@@ -3,14 +3,14 @@
 namespace whygrad::dsl::testing {
 namespace {
 
-const RunOptions small{.limits = {.tensor_bytes = 64 << 20, .steps = 100'000, .ops = 2'000}};
+const RunOptions small{.limits = {.tensor_bytes = 64 << 20, .steps = 30'000, .ops = 2'000}};
 
 TEST_CASE("endless work is refused, and a model cannot catch that") {
   for (const char* source :
        {"while True: pass", "sum(range(10**15))",
         "while True:\n    try:\n        while True: pass\n    except: pass", "while True: x = [0] * 10**5",
         "x = [1]\nfor _ in range(100): x = [x, x]\nprint(x)"}) {
-    check_fault(source, "more than 100000 steps", small);
+    check_fault(source, "more than 30000 steps", small);
   }
   check_fault("x = tf.constant(1.0)\nwhile True: x = x + x", "2000", small);
 }
@@ -18,7 +18,7 @@ TEST_CASE("endless work is refused, and a model cannot catch that") {
 TEST_CASE("huge values are refused before they are made") {
   for (const char* source : {"[0] * 10**12", "'a' * 10**12", "list(range(10**12))",
                              "s = 'a'\nwhile True: s += s", "'a'.ljust(10**15)"}) {
-    check_fault(source, "MemoryError", small);
+    check_fault(source, "MemoryError", {.limits = {.tensor_bytes = 64 << 20}});
   }
   check_fault("10**10**10", "OverflowError");
   CHECK(fault_of("tf.zeros([10**6, 10**6])").starts_with("1:1"));

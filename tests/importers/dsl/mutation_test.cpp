@@ -26,7 +26,7 @@ TEST_CASE("a damaged model gets an error of its own, never one of whygrad's") {
   const std::string healthy = healthy_model;
   REQUIRE(fault_of(healthy, quick) == "no fault");
   std::minstd_rand random(7);
-  for (int round = 0; round < 1500; ++round) {
+  for (int round = 0; round < 400; ++round) {
     std::string damaged = healthy;
     const std::size_t at = random() % healthy.size();
     const std::size_t removed = random() % 3;

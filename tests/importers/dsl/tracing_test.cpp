@@ -70,6 +70,12 @@ TEST_CASE("values are named after the elements that hold them, and sources as th
   CHECK(last_bound(trace, "ws[0]") == last_bound(trace, "y"));
 }
 
+TEST_CASE("a loop variable does not lend its name to the variables that pass through it") {
+  const trace::Trace trace = trace_of(
+      "w = tf.Variable(1.0)\nwith tf.GradientTape() as tape: y = w * w\nfor p in [w]: tape.gradient(y, p)");
+  CHECK(trace.queries[trace::QueryId{0}].sources[0].name == trace::Symbol::empty);
+}
+
 TEST_CASE("data flow is followed through Python numbers and arrays") {
   for (const char* statements : {
            "y = tf.constant(float(w[0]) * 2 + 1)",
