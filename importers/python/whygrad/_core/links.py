@@ -130,7 +130,10 @@ class HostLinks:
 def _called_through(way_out: _Exit, visit: Visit) -> bool:
     """Tells apart the uses of a helper such as `to_numpy`: one may feed the loss, and another the log."""
     callers = [site for inner, site in zip(way_out.sites, way_out.sites[1:]) if not _is_inline(inner)]
-    return all(site.node in (call, None) for site, (_, call) in zip(callers, visit.calls))
+    return all(
+        site.node is call if site.node else call.lineno <= site.line <= (call.end_lineno or call.lineno)
+        for site, (_, call) in zip(callers, visit.calls)
+    )
 
 
 def _is_inline(site: Site) -> bool:

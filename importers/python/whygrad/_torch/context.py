@@ -28,6 +28,7 @@ class ThreadState(threading.local):
         self.lifted = 0  # above zero, ops are not recorded
         self.stepping = False  # in an optimizer's own code
         self.in_op = False
+        self.dispatching = False  # PyTorch has taken the mode off the stack, and will push it back
         self.checkpoint: Checkpoint | None = None  # whose function is running
 
 
@@ -117,7 +118,7 @@ class Context:
 
     def place_mode(self) -> None:
         """Keeps the function mode on this thread's stack just while it is wanted, below the program's own."""
-        if self._mode is None or self.thread.in_op:  # PyTorch holds it then, and will push it back
+        if self._mode is None or self.thread.dispatching:
             return
         with self.recording.guard:
             stack = torch.overrides._get_current_function_mode_stack()

@@ -73,10 +73,14 @@ class Ops:
     def run(self, func: Any, args: Any, kwargs: Any, caller: FrameType, call: Callable[..., Any]) -> Any:
         function = catalog.identify(func)
         thread = self._context.thread
-        if function.kind is Kind.IGNORED or thread.in_op:
-            return call(func, args, kwargs)
-        by_user = self._recording.frames.is_user(caller)
-        return self._observe(function, args, kwargs, lambda: call(func, args, kwargs), by_user)
+        was_dispatching, thread.dispatching = thread.dispatching, True
+        try:
+            if function.kind is Kind.IGNORED or thread.in_op:
+                return call(func, args, kwargs)
+            by_user = self._recording.frames.is_user(caller)
+            return self._observe(function, args, kwargs, lambda: call(func, args, kwargs), by_user)
+        finally:
+            thread.dispatching = was_dispatching
 
     def _observe(
         self, function: Function, args: Any, kwargs: Any, call: Callable[[], Any], by_user: bool = True

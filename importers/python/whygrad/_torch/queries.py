@@ -98,7 +98,8 @@ class Queries:
                 self._note_unseen()
                 return original(*args, **kwargs)
             if _is_self_test(sys._getframe(1)):
-                return original(*args, **kwargs)
+                with context.lifted():
+                    return original(*args, **kwargs)
             arguments = dict(zip(names, args)) | kwargs
             if isinstance(arguments.get("inputs"), collections.abc.Iterator):  # such as `parameters()`
                 arguments["inputs"] = tuple(arguments["inputs"])

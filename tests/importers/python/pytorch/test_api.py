@@ -35,11 +35,15 @@ def test_a_healthy_block_passes_and_leaves_pytorch_as_it_was(tmp_path):
 def patched():
     owners = [torch, torch.autograd, torch.Tensor, nn.Module, nn.Parameter, torch.autograd.Function]
     return [dict(vars(owner)) for owner in owners], torch._C._len_torch_function_stack()
+from torch.autograd import grad
 before = patched()
 for _ in range(2):
     with whygrad.record() as run:
-        nn.Linear(2, 1)(torch.ones(2)).backward()
+        layer = nn.Linear(2, 1)
+        grad(layer(torch.ones(2)), layer.weight)
+        layer(torch.ones(2)).backward()
     run.assert_healthy()
+    assert len(run.report["queries"]) == 2
 print(patched() == before)
 """
     assert printed(source, tmp_path) == ["True"]
