@@ -97,7 +97,8 @@ class Frames:
     def is_user(self, frame: FrameType) -> bool:
         code = frame.f_code
         if code.co_filename == "<string>":  # `python -c`, or code that a library generated
-            return frame.f_globals.get("__name__") == "__main__" and code.co_name != STAND_IN
+            is_main = frame.f_globals.get("__name__") == "__main__" and code.co_name != STAND_IN
+            return is_main and "--multiprocessing-fork" not in sys.orig_argv
         return self.is_user_file(code.co_filename) and code.co_name != STAND_IN
 
     def here(self) -> Place:

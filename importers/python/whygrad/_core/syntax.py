@@ -23,6 +23,7 @@ class Source:
     """One file. A file that is missing or does not parse behaves as an empty one."""
 
     def __init__(self, filename: str) -> None:
+        linecache.checkcache(filename)  # a notebook may have reloaded the module
         self.lines = [line.rstrip("\r\n") for line in linecache.getlines(filename)]
         self.parents: dict[ast.AST, ast.AST] = {}
         self._ending_at: dict[tuple[int, int], list[ast.expr | ast.stmt]] = {}

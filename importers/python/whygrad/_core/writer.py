@@ -37,6 +37,7 @@ class TraceWriter:
         self._unwritten = bytearray()
         self._written = 0
         self._inherited: str | None = None  # the parent's file, whose first `_written` bytes are ours too
+        self._broken = False  # by Ctrl-C or a full disk in mid-write: the file then stays as it was
         self._lock = threading.RLock()
 
     def add(self, kind: str, fields: Record) -> int:
@@ -72,13 +73,18 @@ class TraceWriter:
         self.path = None
 
     def _compress(self) -> None:
-        if self._lines:
-            lines, self._lines = self._lines, []
+        lines, self._lines = self._lines, []
+        if lines and not self._broken:
+            self._broken = True
             self._unwritten += self._compressor.compress("\n".join([*lines, ""]).encode())
+            self._broken = False
 
     def _drain(self, mode: int) -> None:
         with self._lock:
             self._compress()
+            if self._broken:
+                return
+            self._broken = True
             self._unwritten += self._compressor.flush(mode)
             self.path = self.path or self._create()
             # No descriptor stays open: the program may fork, or close those that it does not know.
@@ -86,6 +92,7 @@ class TraceWriter:
                 file.write(self._unwritten)
             self._written += len(self._unwritten)
             self._unwritten.clear()
+            self._broken = mode == zlib.Z_FINISH
 
     def _create(self) -> str:
         descriptor, path = tempfile.mkstemp(".wgtrace", f"process-{os.getpid()}-", self._folder)

@@ -53,8 +53,15 @@ _IGNORED = _names(
 _SETTERS = {"data": Kind.SET_DATA, "requires_grad": Kind.SET_REQUIRES_GRAD}
 
 
-@functools.lru_cache(maxsize=4096)
 def identify(function: Any) -> Function:
+    try:
+        return _identify(function)
+    except (TypeError, AttributeError):  # a library may dispatch any callable
+        return Function(type(function).__name__, Kind.OP, "")
+
+
+@functools.lru_cache(maxsize=4096)
+def _identify(function: Any) -> Function:
     name = getattr(function, "__name__", type(function).__name__)
     if name in ("__get__", "__set__", "__delete__"):
         attribute = getattr(function.__self__, "__name__", "")

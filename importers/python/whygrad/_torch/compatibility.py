@@ -20,7 +20,9 @@ def install(context: Context, values: Values) -> None:
     def without_mode(original: Callable[[Any], bool]) -> Callable[[Any], bool]:
         # Attention layers leave their fast path under any function mode, and then round differently.
         def has_torch_function(arguments: Any) -> bool:
-            if not context.window.full or not sys._getframe(1).f_globals["__name__"].startswith("torch.nn."):
+            if not context.window.full:
+                return original(arguments)
+            if not sys._getframe(1).f_globals.get("__name__", "").startswith("torch.nn."):
                 return original(arguments)
             with context.lifted():
                 return original(arguments)

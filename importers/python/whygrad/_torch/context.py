@@ -56,6 +56,9 @@ class Context:
         self.latest_targets: list[int] = []  # of a `backward()`
         self.checking = False  # a custom gradient, on copies
         self._mode: Any = None
+        # These private calls run outside the guard, so a version without them must fail before any patch.
+        self.inside()
+        is_transformed()
 
     def inside(self) -> _Inside:
         return _Inside(self.recording.guard)

@@ -62,19 +62,6 @@ class Optimizers:
         patches.wrap(torch.nn.Module, "zero_grad", self._wrap_zero_grad)
         patches.wrap(getattr(torch.amp, "GradScaler", torch.cuda.amp.GradScaler), "scale", self._wrap_scale)
 
-    def uncleared(self, leaves: list[Any]) -> list[Any]:
-        """Before a pass adds to these leaves' gradients: those that still hold what a step has used."""
-        used = self._values.used_gradients
-        leaves = [leaf for leaf in leaves if leaf.grad is not None and used.pop(leaf.grad)]
-        states = healths([leaf.grad for leaf in leaves])
-        return [leaf for leaf, state in zip(leaves, states) if state is not Health.ZERO]
-
-    def keep_uncleared(self, leaves: list[Any]) -> None:
-        """After that pass, which may have put the sums into new tensors."""
-        for leaf in leaves:
-            if leaf.grad is not None:
-                self._values.used_gradients.set(leaf.grad, True)
-
     def loss_scale(self) -> float:
         scaler = self._scaler() if self._scaler else None
         return 1.0 if scaler is None else float(scaler.get_scale())
@@ -180,8 +167,8 @@ class Optimizers:
         states = healths(gradients) if stats is None else [health_of(each) for each in stats]
         if Health.NON_FINITE in states and self.loss_scale() > 1:
             return  # a fused optimizer is handed the overflow, and skips the step itself
-        used = self._values.used_gradients
-        stale = [bool(used.get(each)) and state is not Health.ZERO for each, state in zip(gradients, states)]
+        is_stale = self._values.staleness.is_stale
+        stale = [is_stale(each) and state is not Health.ZERO for each, state in zip(gradients, states)]
         step.kept = window.review(("optimizer", known.number), dict(zip(map(id, parameters), states)))
         if not step.kept:
             return
@@ -192,9 +179,9 @@ class Optimizers:
                 "variable": self._values.variable(parameter, step.place),
                 "trainable": parameter.requires_grad,
                 "gradient": gradient,
-                "stale": is_stale,
+                "stale": was_used,
             }
-            for parameter, gradient, is_stale in zip(parameters, stats, stale)
+            for parameter, gradient, was_used in zip(parameters, stats, stale)
         ]
         self._recording.add(
             "optimizer_step",
@@ -221,7 +208,7 @@ class Optimizers:
             self._review(step)
             self._steps_taken[number] += 1
             updated = [parameter for parameter in _parameters(optimizer) if parameter.grad is not None]
-            self.keep_uncleared(updated)
+            self._values.staleness.used(updated)
             if updated and step.kept:
                 name = f"{type(optimizer).__name__}.step"
                 self._values.add_versions(updated, name, [], step.place, heard=False, call=name)

@@ -28,6 +28,7 @@ from .optimizers import Optimizers
 from .rebuild import Graph, Rebuilder, Sentries
 from .values import Entry, Values
 
+_MAX_ERRORS = 200  # a loop may catch one in every step
 _FAULTS = {
     "modified_in_place": ("modified by an inplace operation",),
     "tape_used_up": ("backward through the graph a second time",),
@@ -70,6 +71,7 @@ class Queries:
         self._rebuilder = Rebuilder(context, values)
         self._running: _Query | None = None  # not per thread: a device's thread runs the backward pass
         self._poisoned = False  # the latest query gave a non-finite gradient, so the next one is no news
+        self._errors = 0
         self._rank: int | None = None
 
     def install(self) -> None:
@@ -191,7 +193,7 @@ class Queries:
             leaves = [leaf for leaf in leaves if self._values.leaves.get(leaf)]
         query.leaves |= {id(leaf): leaf for leaf in reversed(leaves)}
         if not query.named:
-            query.carried += self._optimizers.uncleared(leaves)
+            query.carried += self._values.staleness.before_pass(leaves)
 
     def _join(self, query: _Query, targets: list[Any]) -> None:
         """A reentrant checkpoint starts a pass inside the pass."""
@@ -223,14 +225,18 @@ class Queries:
             for hooks in (query.measured, query.sentries):
                 if hooks is not None:
                     hooks.finish()
-            self._optimizers.keep_uncleared(query.carried)
+            if query.named:
+                self._values.staleness.named_queries += 1
+            else:
+                self._values.staleness.after_pass(list(query.leaves.values()), query.carried)
             received = query.measured.received if query.measured and self._context.window.full else {}
             self._values.fresh_gradients = {
                 id(leaf): (id(leaf.grad), received[id(leaf)])
                 for leaf in query.cleared
                 if id(leaf) in received
             }
-            if error is None or isinstance(error, Exception):
+            self._errors += error is not None
+            if error is None or (isinstance(error, Exception) and self._errors <= _MAX_ERRORS):
                 kept = query.written or self._write(query, result, error)
             if error is not None:
                 self._context.window.reopen("error")

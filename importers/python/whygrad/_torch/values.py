@@ -19,6 +19,7 @@ from .._core.writer import clean
 from .context import TAPE, Context
 from .graph import Key, Op, Tags, grad_fn
 from .measure import describe, measure
+from .staleness import Staleness
 
 _MAX_MEASURED_OUTPUTS = 256
 _LARGE = 1 << 16  # elements
@@ -68,7 +69,7 @@ class Values:
         self.entries: IdentityMap[Entry] = IdentityMap()
         self.leaves: IdentityMap[Leaf] = IdentityMap()
         self.unrecorded: IdentityMap[bool] = IdentityMap()  # gradients that only library code has read
-        self.used_gradients: IdentityMap[bool] = IdentityMap()  # by an optimizer step, and not cleared since
+        self.staleness = Staleness()
         self.fresh_gradients: dict[int, tuple[int, Measurement]] = {}  # see `gradient_stats`
         self.names_are_old = False  # a module or a parameter was made since they were last worked out
         self._context = context
@@ -82,8 +83,9 @@ class Values:
         self.fresh_gradients.clear()
 
     def forget(self, tensor: Any) -> None:
-        for table in (self.entries, self.leaves, self.unrecorded, self.used_gradients):
+        for table in (self.entries, self.leaves, self.unrecorded):
             table.pop(tensor)
+        self.staleness.forget(tensor)
 
     def current(self, tensor: Any, place: Place) -> Entry:
         """What the tensor holds now. One that was made or changed unseen gets a node here."""

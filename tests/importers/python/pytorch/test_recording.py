@@ -188,6 +188,23 @@ def test_a_gradient_is_stale_until_it_is_cleared(clearing, stale, tmp_path):
     assert held[0]["gradient"][-1] == pytest.approx(0.5)
 
 
+def test_a_gradient_that_is_overwritten_or_handed_out_again_is_not_stale(tmp_path):
+    source = program("""
+        w, bucket = torch.ones(2, requires_grad=True), torch.zeros(2)
+        opt = torch.optim.SGD([w], lr=0.1)
+        w.register_post_accumulate_grad_hook(lambda w: setattr(w, "grad", bucket.copy_(w.grad)))
+        for step in range(2):
+            opt.zero_grad()
+            w.sum().backward()
+            opt.step()
+        w.grad.data.copy_(*torch.autograd.grad(w.prod(), w))
+        opt.step()
+        opt.step()
+        """)
+    steps = run(source, tmp_path).records("optimizer_step")
+    assert [step["variables"][0]["stale"] for step in steps] == [False, False, False, True]
+
+
 CUSTOM = """
     calls, total = [], torch.zeros(())
     class Twice(torch.autograd.Function):
