@@ -80,7 +80,18 @@ class Names:
 
 
 def find_names(wanted: set[int], place: Place) -> dict[int, str]:
-    """Searches the user's variables, then their elements and attributes, for objects with these ids."""
+    """The names that the user's code has for the objects with these ids."""
+    found: dict[int, str] = {}
+    for name, held in user_objects(place):
+        if id(held) in wanted and name != "self":
+            found.setdefault(id(held), clean(name.removeprefix("self."), 200))
+        if len(found) == len(wanted):
+            break
+    return found
+
+
+def user_objects(place: Place) -> Iterator[tuple[str, Any]]:
+    """The user's variables, then their elements and attributes, then those of these."""
     level: list[tuple[str, Any]] = []
     for frame in reversed(place.live):  # an outer name, such as `generator`, says more than `model`
         with _variables(frame) as variables:
@@ -88,17 +99,10 @@ def find_names(wanted: set[int], place: Place) -> dict[int, str]:
     for namespace in {id(frame.f_globals): frame.f_globals for frame in place.live}.values():
         level += namespace.items()
     level = [(name, held) for name, held in level if isinstance(name, str) and not name.startswith("_")]
-    found: dict[int, str] = {}
-    for _ in range(3):
-        for name, held in level:
-            if id(held) in wanted and name != "self":
-                found.setdefault(id(held), clean(name.removeprefix("self."), 200))
-        if len(found) == len(wanted):
-            break
-        level = [
-            (name + suffix, part) for name, held in level[:_MAX_SEARCHED] for suffix, part in parts(held)
-        ]
-    return found
+    yield from level
+    for _ in range(2):
+        level = [(name + path, part) for name, held in level[:_MAX_SEARCHED] for path, part in parts(held)]
+        yield from level
 
 
 def parts(held: Any) -> list[tuple[str, Any]]:

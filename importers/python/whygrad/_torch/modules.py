@@ -14,7 +14,7 @@ import torch
 from .._core.frames import Place
 from .._core.guard import Patches
 from .._core.identity import IdentityMap
-from .._core.names import find_names, parts
+from .._core.names import find_names, parts, user_objects
 from .._core.writer import clean
 from .context import Context
 from .invocation import tensors_in
@@ -29,6 +29,7 @@ _NOT_DRIVEN = -1
 class _Known:
     declared: int | None
     path: str | None = None  # from the root, starting with the root's name
+    was_called: bool = False
 
 
 class Call(NamedTuple):
@@ -43,6 +44,7 @@ class Modules:
         self._context = context
         self._values = values
         self._known: IdentityMap[_Known] = IdentityMap()
+        self._searched = False
         self._evaluations: collections.Counter[tuple[int | None, int]] = collections.Counter()
         self._while_full = Patches(context.recording.guard)
 
@@ -59,6 +61,12 @@ class Modules:
         if not self._values.names_are_old:
             return
         self._values.names_are_old = False
+        if not self._searched:  # for models from before the recording
+            self._searched = True
+            for _, held in user_objects(place):
+                if issubclass(type(held), torch.nn.Module):
+                    for _, module in _tree(held):
+                        self._know(module, None)
         modules = [module for module, _ in self._known.items()]
         inner = {id(child) for module in modules for _, child in _children(module)}
         roots = [module for module in modules if id(module) not in inner]
@@ -144,6 +152,10 @@ class Modules:
         if known.path is None and (module._parameters or module._modules):
             self._values.names_are_old = True
             self.refresh_names(place)
+        if not calls and not known.was_called:
+            known.was_called = True
+            for parameter in module.parameters():  # so that one from before the recording can be missed
+                self._values.variable(parameter, place)
         kind = getattr(module, "original_name", None) if _is_scripted(module) else type(module).__name__
         path = known.path or str(kind)
         if calls:

@@ -71,7 +71,7 @@ class Values:
         self.unrecorded: IdentityMap[bool] = IdentityMap()  # gradients that only library code has read
         self.staleness = Staleness()
         self.fresh_gradients: dict[int, tuple[int, Measurement]] = {}  # see `gradient_stats`
-        self.names_are_old = False  # a module or a parameter was made since they were last worked out
+        self.names_are_old = True  # a module or a parameter was made since they were last worked out
         self._context = context
         self._numbers = itertools.count()
         self._epoch = 0  # grows when variables may have changed unseen

@@ -30,6 +30,17 @@ run.save("saved")
     assert json_report(tmp_path / "saved")["findings"][0]["rule"] == "stop-gradient"
 
 
+def test_an_unused_layer_of_such_a_model_is_found_without_an_optimizer(tmp_path):
+    source = """
+model, other = nn.Linear(2, 1), nn.Conv1d(1, 1, 1)
+model.spare = nn.Linear(2, 1, bias=False)
+with whygrad.record() as run:
+    model(torch.ones(2)).backward()
+print(*((finding.rule, finding.sources) for finding in run.findings))
+"""
+    assert printed(source, tmp_path) == ["('unconnected', ('model.spare.weight',))"]
+
+
 def test_a_healthy_block_passes_and_leaves_pytorch_as_it_was(tmp_path):
     source = """
 def patched():
