@@ -48,6 +48,7 @@ whygrad_pytest(command_line tools app/cli --ignore=app/cli/test_cases.py)
 whygrad_pytest(install tools install)
 whygrad_pytest(recorder_core tools importers/python/core)
 whygrad_pytest(pytorch torch importers/python/pytorch)
+whygrad_pytest(tensorflow tensorflow importers/python/tensorflow_recorder)
 
 if(WHYGRAD_GUI)
   find_package(Qt6 REQUIRED COMPONENTS Widgets Test)

@@ -1,5 +1,6 @@
 """Runs programs under the recorder, each in a fork of this process, so a framework is imported only once."""
 
+import faulthandler
 import json
 import os
 import runpy
@@ -62,6 +63,7 @@ def _run_in_child(folder, settings):
     sys.stdout, sys.stderr = (open(name, "w", buffering=1) for name in ("stdout", "stderr"))  # noqa: SIM115
     warnings.resetwarnings()
     warnings.showwarning = lambda *warning: sys.stderr.write(warnings.formatwarning(*warning[:4]))
+    faulthandler.dump_traceback_later(120, exit=True, file=sys.stderr)  # a hang fails its test
     recorders = Recorders(settings) if settings else None
     failure = None
     try:

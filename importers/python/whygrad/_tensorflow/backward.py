@@ -13,13 +13,18 @@ from .._core.frames import NOWHERE, Place
 from .._core.names import find_names
 from .._core.stats import Health, Measurement, health_of
 from .._core.writer import Record, clean
-from . import op_kinds
+from .rebuild import MAX_ELEMENTS, Layout, Rebuild
 from .recorder import Recorder, line_of
-from .tensors import describe, flatten, is_variable, shape_of
+from .steps import RuleCall, Steps, as_list
+from .tensors import describe, flatten, handle_of, is_variable, shape_of
 from .thread_state import Hiding, Node, Scope, Tape
 from .values import carries_data
 
 _MAX_LATE_QUERIES = 64
+_OVERFLOW = "steps in which the scaled loss overflowed, and which were therefore skipped, are left out"
+_REBUILT = (
+    "a step that turned non-finite was rebuilt from its backward pass, with the lines of an earlier step"
+)
 _MISSING_RULE = re.compile(r"no entry for: (\w+)|No gradient defined for .*op type: (\w+)")
 
 
@@ -45,9 +50,9 @@ class Backward:
         self._tape = tape
         self._place = NOWHERE
         self._moment = 0
-        self._steps: list[Record] = []
-        self._reached: set[int] = set()
-        self._overflowed: bool | None = None  # settled where the first gradient turns non-finite
+        self._steps = Steps(recorder)
+        self._rules: list[tuple[str, Node | None]] = []
+        self._rebuild: Rebuild | None = None
         self._stuck_at: int | None = None
         self.in_detail = tape is not None and (watches_all or _was_recorded(recorder, tape))
         if tape is not None:
@@ -78,6 +83,8 @@ class Backward:
         with recorder.guard:
             self._place = recorder.here()
             self._moment = recorder.recording.now
+            if not self.in_detail and (layout := recorder.layouts.get(self._place.frame)):
+                self._rebuild = Rebuild(recorder, layout)
         scope = Scope("backward", "gradient", thread.scope, self._place._replace(live=[]))
         with thread.setting(
             backward=self if self._question.method == "gradient" else None,
@@ -88,9 +95,15 @@ class Backward:
         ):
             return answer()
 
-    def node_of(self, attributes: object) -> Node | None:
-        found = self._tape.nodes.get(id(attributes)) if self._tape else None
-        return found and found[1]
+    def apply_rule(self, call: RuleCall, apply: Callable[[], Any]) -> Any:
+        if self._tape is not None and self.in_detail:
+            _, node = self._tape.nodes.get(id(call.attributes), (None, None))
+            self._rules.append((call.op, node))
+            return self.step(node, call.incoming, apply, call.unwanted)
+        result = apply()
+        if self._rebuild is not None:
+            self._rebuild.calls.append((call, as_list(result)))
+        return result
 
     def step(
         self,
@@ -107,8 +120,8 @@ class Backward:
             result = apply()
         self._stuck_at = None
         with self._recorder.guard:
-            outgoing = list(result) if isinstance(result, list | tuple) else [result]
-            self._add_step(node, incoming, outgoing, unwanted)
+            outgoing = as_list(result)
+            self._steps.add(node, incoming, outgoing, unwanted)
             if node.check is not None:
                 node.check(node, list(incoming), outgoing)
         return result
@@ -119,17 +132,15 @@ class Backward:
         gradients = gradients or [None] * len(question.sources)
         stats = [None if each is None else recorder.measure_gradient(each) for each in gradients]
         if self._is_overflow(stats):
-            recorder.recording.notice(
-                "steps in which the scaled loss overflowed, and so was skipped, are left out"
-            )
+            recorder.recording.notice(_OVERFLOW)
             return False
         health = {self._key(index): health_of(each) for index, each in enumerate(stats)}
-        if (
-            not recorder.recording.window.review(line_of(place), health)
-            and not self.in_detail
-            and error is None
-        ):
+        is_news = recorder.recording.window.review(line_of(place), health)
+        if not is_news and not self.in_detail and error is None:
             return False
+        is_non_finite = Health.NON_FINITE in health.values()
+        recorder.non_finite_queries += is_non_finite
+        is_rebuilt = is_non_finite and self._record_rebuilt()
 
         sources = [self._source(*each) for each in zip(question.sources, gradients, stats)]
         self._name_sources(sources)
@@ -147,12 +158,15 @@ class Backward:
         }
         if self.in_detail:
             fields |= self._record_detail(gradients)
+            self._keep_layout(fields["targets"], sources)
+        elif is_rebuilt:
+            fields |= {"targets": list(map(self._target, question.targets)), "steps": self._steps.records}
         recorder.recording.add("query", **fields)
         return True
 
     def _record_detail(self, gradients: list[Any]) -> Record:
         recorder, question = self._recorder, self._question
-        targets = [recorder.values.require(target, self._place) for target in question.targets]
+        targets = list(map(self._target, question.targets))
         seeds = [recorder.values.require(seed, self._place) for seed in question.seeds if carries_data(seed)]
         tensors = [each.values if isinstance(each, tf.IndexedSlices) else each for each in gradients]
         tensors = [each for each in tensors if each is not None and recorder.values.known(each) is None]
@@ -171,39 +185,48 @@ class Backward:
             "moment": moment,
             "targets": targets,
             "seeds": seeds if len(seeds) == len(targets) else None,
-            "steps": self._steps,
+            "steps": self._steps.records,
         }
 
-    def _add_step(
-        self, node: Node, incoming: Sequence[Any], outgoing: list[Any], unwanted: Collection[int]
-    ) -> None:
-        measure = self._recorder.measure_gradient
-        came = [(value, measure(each)) for value, each in zip(node.outputs, incoming) if each is not None]
-        wanted = [
-            (value, gradient)
-            for index, (value, gradient) in enumerate(zip(node.inputs, outgoing))
-            if value is not None and index not in unwanted
-        ]
-        went = [(value, measure(each)) for value, each in wanted if tf.is_tensor(each)]
-        step: Record = {"node": node.id, "incoming": came, "outgoing": went}
-        if refused := {value for value, each in wanted if each is None} - {value for value, _ in went}:
-            step["refused"] = sorted(refused)
-        self._steps.append(step)
-        self._reached.update(value for value, _ in went)
-        if self._overflowed is None and any(health_of(stats) is Health.NON_FINITE for _, stats in went):
-            is_half = any(each.dtype == tf.float16 for each in outgoing if tf.is_tensor(each))
-            self._overflowed = is_half and node.op not in op_kinds.SINGULAR
+    def _record_rebuilt(self) -> bool:
+        recorder, question, rebuild = self._recorder, self._question, self._rebuild
+        if rebuild is None or not rebuild.fits(question.targets, question.sources):
+            return False
+        if not recorder.recording.window.wants_origin():
+            return False
+        rebuild.record(question.targets, question.sources, self._place, self._steps)
+        recorder.recording.notice(_REBUILT, self._place.frame)
+        return True
+
+    def _keep_layout(self, targets: list[int], sources: list[Record]) -> None:
+        """A custom gradient or a call of a function is a step that is seen only within the window."""
+        has_rules_only = len(self._steps.records) == sum(node is not None for _, node in self._rules)
+        is_usable = has_rules_only and not self.crossed_graph and self._steps.elements <= MAX_ELEMENTS
+        layout = Layout(self._rules, targets, [source["value"] for source in sources])
+        self._recorder.layouts[self._place.frame] = layout if is_usable else None
+
+    def _target(self, target: Any) -> int:
+        """TensorFlow refuses a number or an array, which is often a loss that has left it."""
+        recorder, place = self._recorder, self._place
+        if not carries_data(target):
+            edges = recorder.recording.links.entering([target], place)
+            host = {"dtype": str(getattr(target, "dtype", "float")), "home": "host"}
+            return recorder.node("numpy", edges, [host], place, role="host" if edges else "constant")[1][0]
+        value = recorder.values.require(target, place)
+        if recorder.is_in_fit(place):
+            recorder.recording.names.name_value(value, "loss")
+        return value
 
     def _is_overflow(self, stats: list[Measurement | None]) -> bool:
         """Under loss scaling, float16 overflows now and then by design."""
         if not self._recorder.loss_is_scaled or Health.NON_FINITE not in map(health_of, stats):
             return False
         loss = [self._recorder.measure_gradient(target) for target in self._question.targets]
-        return Health.NON_FINITE not in map(health_of, loss) and self._overflowed is not False
+        return Health.NON_FINITE not in map(health_of, loss) and self._steps.overflowed is not False
 
     def _key(self, index: int) -> int:
         source = self._question.sources[index]
-        variable = self._recorder.values.variable_at(source.handle if is_variable(source) else source)
+        variable = self._recorder.values.variable_at(handle_of(source) if is_variable(source) else source)
         return index if variable is None else id(variable)
 
     def _source(self, source: Any, gradient: Any, stats: Measurement | None) -> Record:
@@ -215,7 +238,11 @@ class Backward:
 
     def _is_hollow(self, source: Record) -> bool:
         stats = source.get("gradient")
-        return self.crossed_graph and health_of(stats) is Health.ZERO and source["value"] not in self._reached
+        return (
+            self.crossed_graph
+            and health_of(stats) is Health.ZERO
+            and source["value"] not in self._steps.reached
+        )
 
     def _name_sources(self, sources: list[Record]) -> None:
         """Finds names for those that no assignment gave one, such as the elements of a list."""
@@ -240,9 +267,8 @@ def _was_recorded(recorder: Recorder, tape: Tape) -> bool:
     """A persistent tape may outlast the window."""
     if tape.id is None:
         return False
-    return (recorder.active and tape.epoch == recorder.epoch) or (
-        tape.is_whole and tape.queries < _MAX_LATE_QUERIES
-    )
+    is_late = not recorder.active or tape.epoch != recorder.epoch
+    return not is_late or (tape.is_whole and tape.queries < _MAX_LATE_QUERIES)
 
 
 def unknown_names(recorder: Recorder, sources: list[Any], place: Place) -> list[str | None]:
@@ -251,9 +277,8 @@ def unknown_names(recorder: Recorder, sources: list[Any], place: Place) -> list[
     variables = {id(each): values.variable(each) for each in sources if is_variable(each)}
     wanted = {key for key, each in variables.items() if not each.name and not each.searched}
     wanted -= {key for key in wanted if names.is_named(variables[key].first_version)}
-    wanted |= {
-        id(each) for each in sources if not is_variable(each) and not names.is_named(values.known(each) or -1)
-    }
+    tensors = {id(each): values.known(each) for each in sources if not is_variable(each)}
+    wanted |= {key for key, value in tensors.items() if value is None or not names.is_named(value)}
     found = find_names(wanted, place) if wanted and place.live else {}
     for key, variable in variables.items():
         variable.searched = variable.searched or bool(place.live)

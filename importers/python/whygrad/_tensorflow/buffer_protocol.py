@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import sys
 from collections.abc import Callable
@@ -23,11 +24,13 @@ def watch_buffer_exports(kind: type, exported: Callable[[Any, FrameType], None])
     original = _GetBuffer(address or 0)
 
     def get_buffer(instance: Any, view: int, flags: int) -> int:
-        try:
-            status: int = original(instance, view, flags)
-        except BufferError:  # no exception can cross a callback, and NumPy goes on to `__array__` anyway
-            return -1
-        exported(instance, sys._getframe(1))
+        # An exception cannot cross a callback, which would return garbage. After a refusal, NumPy goes on
+        # to `__array__`.
+        status = -1
+        with contextlib.suppress(BaseException):
+            status = original(instance, view, flags)
+            if status == 0:
+                exported(instance, sys._getframe(1))
         return status
 
     callback = _GetBuffer(get_buffer)

@@ -11,6 +11,7 @@ from tensorflow.python.eager import record
 from tensorflow.python.framework import ops
 from tensorflow.python.ops import custom_gradient
 
+from .._core.frames import NOWHERE
 from . import gradient_check, graph_notes
 from .data_flow import record_function
 from .recorder import Recorder, left_behind
@@ -60,7 +61,9 @@ def _calling_eagerly(recorder: Recorder, original: Decorator) -> Decorator:
     def call(function: Any, args: Any, kwargs: Any) -> Any:
         if not recorder.active:
             return original(function, args, kwargs)
-        place = left_behind(recorder.here())
+        place = NOWHERE
+        with recorder.guard:
+            place = left_behind(recorder.here())
         stateful_before = recorder.stateful_ops
 
         def forward(tensors: list[Any]) -> list[Any]:

@@ -69,7 +69,7 @@ def record_function(
     node, results = recorder.node(op, edges, [describe(output) for output in outputs], place, **fields)
     for output, result in zip(outputs, results):
         values.bind(output, result)
-    return Node(node, op, sources, results, left_behind(place))
+    return Node(node, op, sources, results, left_behind(place), fields["call"])
 
 
 def record_escape(

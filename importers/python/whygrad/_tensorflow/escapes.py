@@ -58,9 +58,10 @@ def _left(recorder: Recorder, call: str, tensor: Any, result: Any, caller: Frame
         package, _, module = str(caller.f_globals.get("__name__")).partition(".")
         if package == "tensorflow" and not module.endswith(_ON_BEHALF_OF_THE_USER):
             return
-        place = recorder.here()
-        if recorder.is_in_fit(place):
+        place = recorder.recording.frames.here()
+        if not place.sites or recorder.is_in_fit(place):  # Keras's callbacks, perhaps in a thread
             return
+        place = recorder.here()
         if call != ".numpy":
             call = recorder.call_at(place) or call
         value = record_escape(recorder, call, [tensor], place, describe(tensor))

@@ -4,61 +4,49 @@ from __future__ import annotations
 
 import collections
 import copy
+import dataclasses
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import tensorflow as tf
 from tensorflow.python.eager import context, record
-from tensorflow.python.eager.polymorphic_function import atomic_function
+from tensorflow.python.eager.polymorphic_function import atomic_function, concrete_function
 from tensorflow.python.ops import script_ops
 
-from .._core.frames import Site
 from .._core.identity import IdentityMap
+from .backward import Backward, Question
+from .call_schedule import CallSchedule
 from .data_flow import record_function
-from .divergence import DivergenceTest
 from .graph_notes import captured_from_outside, notes_on
 from .graph_summary import GraphSummary, summary_of
 from .recorder import Recorder, left_behind, line_of
 from .replay import Replay
 from .sandbox import Call, snapshot
-from .tensors import is_handle, is_tensor
+from .tensors import handle_of, is_floating, is_handle, is_tensor
 from .thread_state import BackwardFunction
 
-_FIRST_SAMPLE = 16  # the call that is replayed first after the window; each next one is four times as late
-_MAX_DIVERGENCES = 3
-_MAX_PLAIN_REPLAYS = 4  # in one step, of a function that no tape hears and that asks for no gradient
-_MAX_SNAPSHOT_BYTES = 1 << 30  # above this, variables are not copied before every call
+_TRACED_EARLIER = "a `tf.function` was traced before the recording began, so its gradients were not seen"
+_XLA = "XLA-compiled code ran as it is; its gradients were measured by running it again without XLA"
+_OTHER_NUMBERS = "a `tf.function` was measured with other `tf.random` numbers than the program drew"
+_ORIGIN_LOST = "the step in which a `tf.function` turned non-finite could not be repeated, only the next one"
 
 
 def install(recorder: Recorder) -> None:
     hooks = _CallHooks(recorder)
     patches = recorder.recording.patches
     patches.wrap(atomic_function.AtomicFunction, "call_flat", hooks.calling)
+    patches.wrap(concrete_function._ForwardBackwardCall, "forward", hooks.differentiating)
     patches.wrap(script_ops.FuncRegistry, "__call__", hooks.calling_python)
     recorder.on_training_ended.append(hooks.replay_last_calls)
     patches.on_undo(hooks.replay_unrun_graphs)
     patches.on_undo(hooks.replay_last_calls)
 
 
-@dataclass
-class _History:
-    """Of the calls of one graph."""
-
-    divergence: DivergenceTest
-    calls: int = 0
-    next_sample: int = 0
-    divergences: int = 0
-    is_finite: bool = True
-    is_too_large: bool = False
-    plain_replays: tuple[int, int] = (0, 0)  # a step, and how many there were in it
-
-
 class _CallHooks:
     def __init__(self, recorder: Recorder) -> None:
         self._recorder = recorder
         self._thread = recorder.thread
-        self._histories: IdentityMap[_History] = IdentityMap()
+        self._schedules: IdentityMap[CallSchedule] = IdentityMap()
         self._last_calls: dict[object, Call] = {}  # that were not replayed, by their query lines
         self._python_results: dict[bytes, collections.deque[list[Any]]] = {}
 
@@ -71,7 +59,7 @@ class _CallHooks:
             call = None
             with recorder.guard:
                 if recorder.active or summary_of(function.graph).trains:
-                    call = self._before(function, list(arguments))
+                    call = self._before(function.graph, list(arguments), _uses_xla(function))
             if call is None:
                 return original(function, *arguments)
             try:
@@ -89,6 +77,22 @@ class _CallHooks:
             return results
 
         return call_flat
+
+    def differentiating(self, original: Callable[..., Any]) -> Callable[..., Any]:
+        """Under a tape, TensorFlow differentiates a function before it calls it, and may fail there."""
+
+        def forward(pair: Any) -> Any:
+            try:
+                return original(pair)
+            except LookupError as error:
+                with self._recorder.guard:
+                    if self._recorder.active and self._thread.tapes and context.executing_eagerly():
+                        self._record_refusal(
+                            self._before(pair._functions._func_graph, pair._inference_args), error
+                        )
+                raise
+
+        return forward
 
     def calling_python(self, original: Callable[..., Any]) -> Callable[..., Any]:
         """A graph calls the function of a `numpy_function` or a `py_function`, in any thread."""
@@ -122,104 +126,85 @@ class _CallHooks:
                         graph, inputs, arguments, notes.place, notes.scope, snapshot(recorder, arguments)
                     )
                     self._replay(call, [])
+                    recorder.recording.flush()
 
-    def _before(self, function: Any, arguments: list[Any]) -> Call:
-        recorder, graph = self._recorder, function.graph
-        summary = summary_of(graph)
+    def _before(self, graph: Any, arguments: list[Any], uses_xla: bool = False) -> Call:
+        recorder, summary = self._recorder, summary_of(graph)
         place = left_behind(self._thread.place or recorder.recording.here())
-        history = self._histories.get(graph)
-        if history is None:
-            history = _History(DivergenceTest(recorder))
-            self._histories.set(graph, history)
+        schedule = self._schedules.get(graph)
+        if schedule is None:
+            schedule = CallSchedule(recorder)
+            self._schedules.set(graph, schedule)
             self._meet_variables(graph, arguments)
-            self._explain(function, summary, place.frame)
+            self._explain(summary, uses_xla, place.frame)
         call = Call(graph, graph.inputs, arguments, place, self._thread.scope, {})
-        if not history.is_too_large or self._is_due(history):
+        if schedule.wants_snapshot:
             call.contents = snapshot(recorder, arguments)
-            if history.calls == 0:
-                size = sum(each.dtype.size * each.shape.num_elements() for each in call.contents.values())
-                history.is_too_large = size > _MAX_SNAPSHOT_BYTES
-        call.query_steps = {line: recorder.repeats[line] for line in _lines(summary, call)}
+            schedule.weigh(call.contents)
+        lines = [line or line_of(place) for line in summary.query_lines]
+        call.query_steps = {line: recorder.repeats[line] for line in lines}
         call.optimizer_steps = {each: each.steps for each in summary.optimizers}
-        call.python_results = self._python_results = {
-            token: collections.deque() for token in summary.python_tokens
-        }
+        self._python_results = {token: collections.deque() for token in summary.python_tokens}
+        call.python_results = self._python_results
         return call
 
     def _meet_variables(self, graph: Any, arguments: list[Any]) -> None:
         for variable in getattr(graph, "_watched_variables", ()):
-            if is_tensor(variable.handle):
+            if is_tensor(handle_of(variable)):
                 self._recorder.values.variable(variable)
         for handle in filter(is_handle, arguments):
             self._recorder.values.assume_variable(handle)
 
-    def _explain(self, function: Any, summary: GraphSummary, frame: int | None) -> None:
+    def _explain(self, summary: GraphSummary, uses_xla: bool, frame: int | None) -> None:
         notice = self._recorder.recording.notice
         if summary.has_unseen_queries:
-            notice(
-                "a `tf.function` was traced before the recording began, so its gradients were not seen", frame
-            )
-        if not summary.trains:
-            return
-        if summary.uses_xla or getattr(function.attributes.get("_XlaMustCompile"), "b", False):
-            notice(
-                "XLA-compiled code ran as it is; its gradients were measured by running it again without XLA",
-                frame,
-            )
-        if summary.draws:
-            notice(
-                "a `tf.function` was measured with other `tf.random` numbers than the program drew",
-                frame,
-            )
-
-    def _is_due(self, history: _History) -> bool:
-        return self._recorder.recording.window.full or history.calls >= history.next_sample
+            notice(_TRACED_EARLIER, frame)
+        if summary.trains and (uses_xla or summary.uses_xla):
+            notice(_XLA, frame)
+        if summary.trains and summary.draws:
+            notice(_OTHER_NUMBERS, frame)
 
     def _after(self, call: Call, results: list[Any]) -> bool:
         """Returns whether the call was replayed."""
         self._python_results = {}
-        history, summary = self._histories.get(call.graph), summary_of(call.graph)
-        assert history is not None
+        schedule, summary = self._schedules.get(call.graph), summary_of(call.graph)
+        assert schedule is not None
         if not summary.trains:
-            history.calls += 1
-            return self._record_plain_call(history, call, results)
-        is_due = self._is_due(history) or self._has_diverged(history, call, results)
-        if history.calls >= history.next_sample:
-            history.next_sample = max(_FIRST_SAMPLE, 4 * history.calls)
-        history.calls += 1
+            self._record_plain_call(schedule, call, results)
+            return True
+        is_due, has_snapshot = schedule.is_due, schedule.wants_snapshot
+        schedule.count_call()
+        may_miss = bool(call.query_steps) and (not is_due or summary.draws or summary.has_loops)
+        diverged = may_miss and schedule.has_just_diverged(call.arguments, results)
         key = (*call.query_steps, *call.optimizer_steps)
         self._last_calls.pop(key, None)
-        if is_due:
+        non_finite_before = self._recorder.non_finite_queries
+        if is_due or (diverged and has_snapshot):
             self._replay(call, results)
-        elif not history.is_too_large:
+        elif has_snapshot:
             self._last_calls[key] = call
-        return is_due
+        if diverged and self._recorder.non_finite_queries == non_finite_before:
+            self._replay(dataclasses.replace(call, contents=snapshot(self._recorder, call.arguments)), [])
+            if self._recorder.non_finite_queries != non_finite_before:
+                self._recorder.recording.notice(_ORIGIN_LOST, call.place.frame)
+        return is_due or diverged
 
-    def _has_diverged(self, history: _History, call: Call, results: list[Any]) -> bool:
-        if history.divergences >= _MAX_DIVERGENCES or not call.query_steps:
-            return False
-        was_finite, history.is_finite = (
-            history.is_finite,
-            history.divergence.is_finite(call.arguments, results),
-        )
-        if history.is_finite or not was_finite:
-            return False
-        history.divergences += 1
-        if history.is_too_large:  # how things stood before is lost, so the next call must tell
-            history.next_sample = history.calls + 1
-        return not history.is_too_large
-
-    def _record_plain_call(self, history: _History, call: Call, results: list[Any]) -> bool:
-        recorder = self._recorder
-        step, count = history.plain_replays
-        count = count + 1 if step == recorder.recording.window.step else 1
-        history.plain_replays = (recorder.recording.window.step, count)
-        if self._thread.tapes or count <= _MAX_PLAIN_REPLAYS:
+    def _record_plain_call(self, schedule: CallSchedule, call: Call, results: list[Any]) -> None:
+        if self._thread.tapes or schedule.admits_plain_call():
             self._replay(call, results)
         else:
-            record_function(recorder, call.graph.name, call.arguments, results, call.place)
-        recorder.recording.check_size()
-        return True
+            record_function(self._recorder, call.graph.name, call.arguments, results, call.place)
+        self._recorder.recording.check_size()
+
+    def _record_refusal(self, call: Call, error: LookupError) -> None:
+        recorder = self._recorder
+        outputs = Replay(recorder, call).run()
+        sources = [each for each in call.arguments if record.should_record_backprop([each])]
+        question = Question("gradient", list(filter(is_floating, outputs)), sources)
+        backward = Backward(recorder, question, self._thread.tapes[-1].tape)
+        backward.ask(lambda: None)
+        backward.record([], error)
+        recorder.recording.flush()
 
     def _replay(self, call: Call, results: list[Any]) -> None:
         recorder = self._recorder
@@ -251,9 +236,8 @@ class _CallHooks:
                 with recorder.guard:
                     backward.crossed_graph = True
                     backward.crossed_branch |= replay.events.took_branch
-                    for real, replayed in zip(
-                        gradients, replay.events.differentiate(outputs, list(incoming))
-                    ):
+                    stand_ins = replay.events.differentiate(outputs, list(incoming))
+                    for real, replayed in zip(gradients, stand_ins):
                         if real is not None and replayed is not None:
                             recorder.values.bind_like(real, replayed)
             return gradients
@@ -268,5 +252,5 @@ class _CallHooks:
             self._recorder.recording.optimizer_stepped(optimizer.number, replayed)
 
 
-def _lines(summary: GraphSummary, call: Call) -> list[Site | None]:
-    return [line or line_of(call.place) for line in summary.query_lines]
+def _uses_xla(function: Any) -> bool:
+    return bool(getattr(function.attributes.get("_XlaMustCompile"), "b", False))

@@ -10,10 +10,16 @@ from tensorflow.python.framework import ops
 from .._core.frames import NOWHERE, Place, Site
 from .backward import Question
 from .recorder import Recorder, left_behind
-from .tensors import EagerTensor, is_variable
+from .tensors import EagerTensor, handle_of, is_variable
 from .thread_state import Hiding, Scope
 
 NO_OP = -1
+_CALLED = {
+    "PartitionedCall": ["f"],
+    "If": ["else_branch", "then_branch"],
+    "While": ["cond", "body"],
+    "ScanDataset": ["f"],
+}
 _ATTRIBUTE = "_whygrad_notes"
 
 
@@ -126,9 +132,9 @@ def add_event(recorder: Recorder, event: Event) -> None:
 def operands(recorder: Recorder, things: list[Any]) -> list[Any]:
     """Tensors as they are, and variables as their handles."""
     for variable in filter(is_variable, things):
-        if isinstance(variable.handle, EagerTensor):
+        if isinstance(handle_of(variable), EagerTensor):
             recorder.values.variable(variable)
-    return [each.handle if is_variable(each) else each for each in things]
+    return [handle_of(each) if is_variable(each) else each for each in things]
 
 
 def captured_from_outside(graph: Any) -> tuple[list[Any], list[Any]]:
@@ -151,6 +157,5 @@ def control_kind(op: Any) -> str:
 def called_graphs(op: Any) -> list[Any]:
     """The graphs that a call, a conditional or a loop runs. A conditional's first input picks one."""
     kind = control_kind(op)
-    attributes = {"PartitionedCall": ["f"], "If": ["else_branch", "then_branch"], "While": ["cond", "body"]}
-    functions = op.get_attr("branches") if kind == "Case" else map(op.get_attr, attributes.get(kind, []))
+    functions = op.get_attr("branches") if kind == "Case" else map(op.get_attr, _CALLED.get(kind, []))
     return [op.graph._get_function(each.name).graph for each in functions]

@@ -7,7 +7,7 @@ from typing import Any
 
 from .._core.frames import Site
 from . import op_kinds
-from .graph_notes import Optimizer, OptimizerEvent, QueryEvent, called_graphs, notes_on
+from .graph_notes import Optimizer, OptimizerEvent, QueryEvent, called_graphs, control_kind, notes_on
 
 _ATTRIBUTE = "_whygrad_summary"
 
@@ -21,6 +21,7 @@ class GraphSummary:
     python_tokens: set[bytes] = field(default_factory=set)
     asks_the_graph: bool = False  # `tf.gradients`
     draws: bool = False  # from a generator whose state cannot be copied
+    has_loops: bool = False  # then a call may be many steps, of which a replay shows few
     uses_xla: bool = False
     has_unseen_queries: bool = False  # it was traced before the recording began
 
@@ -60,6 +61,7 @@ def _add_graph(summary: GraphSummary, graph: Any, line: Site | None) -> list[tup
         elif origin.hiding is not None:
             continue
         summary.draws |= op.type.startswith(("Random", "TruncatedNormal", "Multinomial"))
+        summary.has_loops |= control_kind(op) in ("While", "ScanDataset")
         for each in called_graphs(op):
             summary.uses_xla |= "_XlaMustCompile" in op.node_def.attr and op.get_attr("_XlaMustCompile")
             called.append((each, origin.sites[0] if origin and origin.sites else line))

@@ -34,6 +34,8 @@ class Recorder:
         self.checked_rules: set[object] = set()
         self.traced_queries: dict[object, Any] = {}  # the graph of each, or None once it has been recorded
         self.gradient_tokens: dict[bytes, bytes] = {}  # from a `py_function` to its backward function
+        self.layouts: dict[int | None, Any] = {}  # of the last recorded backward pass at each frame
+        self.non_finite_queries = 0
         self.stateful_ops = 0  # random draws and writes seen so far
         self.on_training_ended: list[Callable[[], None]] = []
         self._gradients: IdentityMap[Measurement] = IdentityMap()

@@ -93,6 +93,8 @@ class Replay:
             activation.reached(origin, outputs[0] if outputs else None)
 
     def _outputs(self, activation: Activation, op: Any, inputs: list[Any], origin: Origin) -> list[Any]:
+        if op.type == "Placeholder" and op._id in activation.notes.taps:
+            return self.sandbox.run(op, activation.notes, [], ())
         if op.type == "Placeholder" or (op.type == "Identity" and not _is_the_users(origin)):
             return inputs
         control: dict[str, Callable[[Activation, Any, list[Any]], list[Any]]] = {
@@ -100,9 +102,13 @@ class Replay:
             "If": self._branch,
             "Case": self._branch,
             "While": self._loop,
+            "ScanDataset": self._loop_over_dataset,
         }
         if run := control.get(control_kind(op)):
             return run(activation, op, inputs)
+        return self._run_plain_op(activation, op, inputs)
+
+    def _run_plain_op(self, activation: Activation, op: Any, inputs: list[Any]) -> list[Any]:
         attributes = self.sandbox.attributes(op)
         outputs = self.sandbox.run(op, activation.notes, inputs, attributes)
         if replay_custom.has_own_gradient(op):
@@ -169,6 +175,16 @@ class Replay:
             if isinstance(goes_on, Unknown):
                 break
         return state
+
+    def _loop_over_dataset(self, activation: Activation, op: Any, inputs: list[Any]) -> list[Any]:
+        """Its last pass runs, if it trains. Taps supply that pass's arguments."""
+        (body,) = called_graphs(op)
+        if summary_of(body).trains:
+            captured = len(op.get_attr("Targuments"))
+            inner = self.activate(body, activation)
+            inner.bind(body.inputs[::-1][:captured], inputs[::-1])
+            self.run_ops(inner, body.get_operations())
+        return self._run_plain_op(activation, op, inputs)
 
 
 def _is_the_users(origin: Origin) -> bool:

@@ -137,7 +137,8 @@ class Sandbox:
         if op.type.startswith(_HARMLESS) or op.type in op_kinds.PYTHON_FUNCTIONS:
             return True
         if handles := [each for each in inputs if is_handle(each)]:
-            return all(id(each) in self.copies for each in handles)
+            is_local = op_kinds.uses_variable(op.type) or not op.op_def.is_stateful  # a collective would wait
+            return is_local and all(id(each) in self.copies for each in handles)
         if "Dataset" in op.type or any(map(is_handle, op.outputs)):
             return False
         return not op.op_def.is_stateful or "seed2" in attributes[::2]

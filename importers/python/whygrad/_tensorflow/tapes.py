@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -16,6 +17,7 @@ from . import graph_notes
 from .backward import Backward, Question
 from .graph_notes import TapeEvent, TracedTape
 from .recorder import Recorder, line_of
+from .steps import RuleCall
 from .tensors import flatten
 from .thread_state import Hiding, OpenTape, Tape
 from .tracing import note_query
@@ -131,18 +133,15 @@ class _TapeHooks:
             def answer() -> Any:
                 return original(ys, xs, grad_ys, *rest, **named)
 
-            if context.executing_eagerly() or not sys._getframe(1).f_globals["__name__"].endswith(
-                "gradients_impl"
-            ):
+            is_the_users = sys._getframe(1).f_globals["__name__"].endswith("gradients_impl")
+            if context.executing_eagerly() or not is_the_users:
                 with self._thread.setting(hiding=Hiding(replayed=False)):
                     return answer()
             question = None
             with self._recorder.guard:
-                unconnected = [each for each in rest if isinstance(each, tf.UnconnectedGradients | str)][1:]
-                arguments = {"target": ys, "sources": xs, "output_gradients": grad_ys}
-                question = _question(
-                    "gradient", arguments | dict(zip(["unconnected_gradients"], unconnected)), None
-                )
+                given = inspect.signature(original).bind(ys, xs, grad_ys, *rest, **named).arguments
+                arguments = {**given, "target": ys, "sources": xs, "output_gradients": grad_ys}
+                question = _question("gradient", arguments, None)
             return answer() if question is None else self._ask_while_tracing(question, None, answer)
 
         return ask
@@ -154,8 +153,10 @@ class _TapeHooks:
             return backprop._gradient_function(op, attributes, count, inputs, outputs, incoming, *rest)
 
         backward = self._thread.backward
-        if backward is not None and backward.in_detail:
-            return backward.step(backward.node_of(attributes), incoming, apply, unwanted=rest[0] or ())
+        if backward is not None and context.executing_eagerly():
+            return backward.apply_rule(
+                RuleCall(op, attributes, inputs, outputs, incoming, rest[0] or ()), apply
+            )
         outgoing = apply()
         if op == "EagerPyFunc" and not context.executing_eagerly():
             with self._recorder.guard:
@@ -211,10 +212,11 @@ class _TapeHooks:
 
 
 def _question(method: str, arguments: dict[str, Any], tape: Any) -> Question | None:
-    """None for arguments that TensorFlow is going to refuse."""
+    """None for arguments that make no sense. A target that is no tensor may have been one."""
     targets = flatten(arguments.get("target"))
     sources = flatten(arguments.get("sources", arguments.get("source")))
-    if not all(tf.is_tensor(each) for each in targets + sources):
+    needs_tensors = sources if context.executing_eagerly() else sources + targets
+    if not all(map(tf.is_tensor, needs_tensors)) or any(each is None for each in targets):
         return None
     seeds = arguments.get("output_gradients")
     zero_filled = arguments.get("unconnected_gradients") in ("zero", tf.UnconnectedGradients.ZERO)

@@ -30,6 +30,19 @@ def is_variable(thing: Any) -> bool:
     return isinstance(thing, tf.Variable) or hasattr(type(thing), "_should_act_as_resource_variable")
 
 
+def copies_of(variable: Any) -> list[Any]:
+    """TensorFlow's plain variables behind one: under `tf.distribute`, one for each replica."""
+    inner = variable if isinstance(variable, tf.Variable) else variable.value
+    return list(inner.values) if isinstance(inner, tf.distribute.DistributedValues) else [inner]
+
+
+def handle_of(variable: Any) -> Any:
+    try:
+        return variable.handle
+    except ValueError:  # a distributed variable, outside its replicas
+        return copies_of(variable)[0].handle
+
+
 def is_tensor(thing: Any) -> bool:
     return isinstance(thing, EagerTensor | Unknown)
 

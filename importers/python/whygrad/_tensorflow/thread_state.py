@@ -38,6 +38,7 @@ class Node:
     inputs: list[int | None]
     outputs: range
     place: Place
+    call: str | None = None
     # Takes the node, then the gradients that came in and went out, and checks a rule of the user's.
     check: Callable[[Node, list[Any], list[Any]], None] | None = None
 

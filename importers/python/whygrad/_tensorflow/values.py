@@ -13,7 +13,17 @@ from .._core.frames import Place
 from .._core.identity import IdentityMap
 from .._core.recording import Edge
 from .._core.writer import Record, clean
-from .tensors import EagerTensor, Unknown, describe, is_handle, is_tensor, is_variable, read_variables
+from .tensors import (
+    EagerTensor,
+    Unknown,
+    copies_of,
+    describe,
+    handle_of,
+    is_handle,
+    is_tensor,
+    is_variable,
+    read_variables,
+)
 
 if TYPE_CHECKING:
     from .recorder import Recorder
@@ -50,8 +60,9 @@ class Values:
 
     def known(self, thing: Any) -> int | None:
         """Writes nothing, and takes any object."""
-        if isinstance(thing, tf.Variable):
-            variable = self._variables.get(vars(thing).get("_handle"))
+        if is_variable(thing):
+            inner = thing if isinstance(thing, tf.Variable) else vars(thing).get("_value")
+            variable = self._variables.get(getattr(inner, "_handle", None))
             return variable.version if variable is not None and variable.id is not None else None
         value = self._tensors.get(thing)
         return value if isinstance(value, int) else None
@@ -60,7 +71,7 @@ class Values:
         """The value that an op which is given this tensor, variable or handle reads."""
         if is_variable(thing):
             self.variable(thing)
-            thing = thing.handle
+            thing = handle_of(thing)
         variable = self._variables.get(thing)
         if variable is not None:
             return self._current_version(variable, thing, place)
@@ -90,20 +101,21 @@ class Values:
         self._tensors.set(tensor, _Read(version, place._replace(live=[]), self._recorder.listening()))
 
     def add_constant(self, tensor: Any, place: Place, edges: Sequence[Edge] = (), **fields: Any) -> int:
-        role = "op" if edges else "constant"
-        _, (value,) = self._recorder.node("Const", edges, [describe(tensor)], place, role=role, **fields)
+        op, role = ("convert_to_tensor", "op") if edges else ("Const", "constant")
+        _, (value,) = self._recorder.node(op, edges, [describe(tensor)], place, role=role, **fields)
         self.bind(tensor, value)
         return value
 
     def variable(self, variable: Any) -> Variable:
         """Takes one of TensorFlow's or of Keras's, which may be older than the recording."""
-        is_keras = not isinstance(variable, tf.Variable)
-        inner = variable.value if is_keras else variable
+        inner, *replicas = copies_of(variable)
         known = self._variables.get(inner.handle)
         if known is None:
             known = Variable(inner.dtype, inner.shape, inner.trainable)
             self._variables.set(inner.handle, known)
-        if is_keras and not known.name:
+        for replica in replicas:
+            self._variables.set(replica.handle, known)
+        if not isinstance(variable, tf.Variable) and not known.name:
             self.amend(known, name=clean(variable.path, 200))
         if known.trainable != inner.trainable:
             self.amend(known, trainable=inner.trainable)

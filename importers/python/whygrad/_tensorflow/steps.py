@@ -1,0 +1,60 @@
+"""The steps of one backward pass."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
+
+import tensorflow as tf
+
+from .._core.stats import Health, health_of
+from .._core.writer import Record
+from . import op_kinds
+from .recorder import Recorder
+from .thread_state import Node
+
+
+class RuleCall(NamedTuple):
+    """What a tape hands to a gradient rule. It has kept only those tensors that the rule needs."""
+
+    op: str
+    attributes: Any
+    inputs: Sequence[Any] | None
+    outputs: Sequence[Any] | None
+    incoming: Sequence[Any]
+    unwanted: Collection[int]  # inputs that lead to no source
+
+
+class Steps:
+    def __init__(self, recorder: Recorder) -> None:
+        self.records: list[Record] = []
+        self.reached: set[int] = set()
+        self.elements = 0  # of all gradients that came in
+        self.overflowed: bool | None = None  # settled where the first gradient turns non-finite
+        self._measure = recorder.measure_gradient
+
+    def add(
+        self, node: Node, incoming: Sequence[Any], outgoing: list[Any], unwanted: Collection[int]
+    ) -> None:
+        came = [
+            (value, self._measure(each)) for value, each in zip(node.outputs, incoming) if each is not None
+        ]
+        wanted = [
+            (value, gradient)
+            for index, (value, gradient) in enumerate(zip(node.inputs, outgoing))
+            if value is not None and index not in unwanted
+        ]
+        went = [(value, self._measure(each)) for value, each in wanted if tf.is_tensor(each)]
+        step: Record = {"node": node.id, "incoming": came, "outgoing": went}
+        if refused := {value for value, each in wanted if each is None} - {value for value, _ in went}:
+            step["refused"] = sorted(refused)
+        self.records.append(step)
+        self.reached.update(value for value, _ in went)
+        self.elements += sum(stats.size for _, stats in came if stats)
+        if self.overflowed is None and any(health_of(stats) is Health.NON_FINITE for _, stats in went):
+            is_half = any(each.dtype == tf.float16 for each in outgoing if tf.is_tensor(each))
+            self.overflowed = is_half and node.op not in op_kinds.SINGULAR
+
+
+def as_list(gradients: Any) -> list[Any]:
+    return list(gradients) if isinstance(gradients, list | tuple) else [gradients]
