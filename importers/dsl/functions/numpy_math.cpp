@@ -91,6 +91,14 @@ Tensor np_extreme_number(const Args& args, BinaryOp op) {
   return ops::where(ops::not_equal(a, a), b, ops::where(ops::not_equal(b, b), a, op(a, b)));
 }
 
+// From the remainder, so that a quotient that rounds up to a whole number is not counted.
+Tensor exact_floor_divide(const Tensor& a, const Tensor& b) {
+  Tensor quotient = ops::floor_divide(a, b);
+  if (!tensor::is_floating(a.dtype())) return quotient;
+  const Tensor exact = ops::round((a - ops::floor_mod(a, b)) / b);
+  return ops::where(ops::is_finite(exact), exact, quotient);
+}
+
 Tensor log_add_exp(const Tensor& a, const Tensor& b) {
   const Tensor gap = ops::where(ops::equal(a, b), ops::scalar_like(a, 0), ops::abs(a - b));
   return ops::maximum(a, b) + ops::log1p(ops::exp(-gap));
@@ -167,7 +175,7 @@ void add_numpy_binary(const Table& np) {
   np.add("subtract", pair, np_binary, ops::subtract);
   np.add("multiply", pair, np_binary, ops::multiply);
   np.add("divide true_divide", reals, np_binary, ops::divide);
-  np.add("floor_divide", pair, np_binary, ops::floor_divide);
+  np.add("floor_divide", pair, np_binary, exact_floor_divide);
   np.add("mod remainder", pair, np_binary, ops::floor_mod);
   np.add("fmod", pair, np_binary, truncated_remainder);
   np.add("power pow", pair, np_binary, ops::pow);

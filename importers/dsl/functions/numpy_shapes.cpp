@@ -198,8 +198,8 @@ void add_numpy_joining(const Table& np) {
     const Tensor whole = concatenated(args, args.tensors(0));
     return ops::cast(whole, dtype_or(args, "dtype", whole.dtype()));
   });
-  np.add("append", "arr: T, values: T, axis=None", [](const Args& args) {
-    return concatenated(args, {args.tensor(0), args.tensor(1)});
+  np.add("append", "arr, values, axis=None", [](const Args& args) {
+    return concatenated(args, to_arrays(Values{args.tensor(0), args.tensor(1)}));
   });
   np.add("stack", "arrays, axis=0", ops::stack);
   np.add("vstack", "tup", np_join, {as_row, 0});

@@ -129,11 +129,6 @@ void add_tf_conversions(Library& library) {
   const Table tf(library, "tf");
   tf.add("identity", "input", ops::identity);
   tf.add("stop_gradient", "input", ops::stop_gradient);
-  tf.add("identity_n", "input", [](const Args& args) {
-    Tensors copies;
-    for (const Value& value : collect(args[0])) copies.push_back(ops::identity(to_tensor(value)));
-    return copies;
-  });
 
   const Table dtypes(library, "tf tf.dtypes");
   dtypes.add("cast", "x, dtype", ops::cast);

@@ -39,7 +39,7 @@ std::size_t Args::position(Key key) const {
 void Args::convert_typed_parameters() {
   const auto is_typed = [&](std::size_t index) {
     const Signature::Parameter& parameter = signature_.parameters[index];
-    return parameter.type != Signature::Type::any && (has(index) || !parameter.optional);
+    return parameter.type != Signature::Type::any && (has(index) || parameter.default_text != "None");
   };
   Values given;
   bool floating = false;
@@ -59,7 +59,7 @@ void Args::convert_typed_parameters() {
 Tensor Args::tensor(Key key, std::optional<DType> preferred) const {
   const std::size_t index = position(key);
   if (index < typed_.size() && typed_[index]) return typed_[index];
-  if (!has(index) && signature_.parameters[index].optional) return {};
+  if (!has(index) && signature_.parameters[index].default_text == "None") return {};
   if (convention_ != Convention::numpy) return to_tensor(values_[index], preferred);
   return to_array(values_[index], preferred);
 }

@@ -23,6 +23,16 @@ void link_operands(const Value& result, Tensors operands, trace::ValueId first_n
   autodiff::add_operands(made, operands);
 }
 
+// The ops raise TensorFlow's exception for arguments that do not fit.
+Value with_numpy_errors(const Library::Body& body, const Args& args) {
+  try {
+    return body(args);
+  } catch (Error& error) {
+    if (error.type == "InvalidArgumentError") error.type = "ValueError";
+    throw;
+  }
+}
+
 }  // namespace
 
 Value Native::call(std::string_view spelling, Convention convention, Arguments arguments) const {
@@ -38,7 +48,7 @@ Value Native::call(std::string_view spelling, Convention convention, Arguments a
   if (convention == Convention::numpy) host.emplace(trace::Home::host);
   const trace::ValueId first_new = Execution::current().trace.values.next_id();
   args.convert_typed_parameters();
-  Value result = body(args);
+  Value result = convention == Convention::numpy ? with_numpy_errors(body, args) : body(args);
   if (!args.operands_.empty()) link_operands(result, std::move(args.operands_), first_new);
   return result;
 }

@@ -4,7 +4,9 @@ import pytest
 from harness import cases
 
 
-@pytest.mark.parametrize("case", cases.load("dsl") + cases.load("functions"), ids=lambda case: case.name)
+@pytest.mark.parametrize(
+    "case", cases.load("dsl") + cases.load("functions") + cases.load("forms"), ids=lambda case: case.name
+)
 def test_case(case, tmp_path):
     result = cases.diagnose(case, tmp_path)
     if case.queries is not None:
