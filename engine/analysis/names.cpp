@@ -34,7 +34,9 @@ std::string value_name(const Trace& trace, ValueId value) {
   const bool inside_a_layer = node.scope != ScopeId::none &&
                               trace.scopes[node.scope].kind == ScopeKind::layer &&
                               trace.scopes[node.scope].frame == node.frame;
-  if (!code.empty() && code.size() <= longest_code && !inside_a_layer) return std::string(code);
+  const bool json_string = code.starts_with('"');  // the op's name in a JSON model
+  if (!code.empty() && code.size() <= longest_code && !inside_a_layer && !json_string)
+    return std::string(code);
   return op_name(trace, node);
 }
 

@@ -27,30 +27,54 @@ Cell remark_on(const analysis::Finding& finding, trace::NodeId node) {
   return {};
 }
 
-Row step_row(const trace::Trace& trace, const analysis::Finding& finding, std::size_t step) {
-  const trace::ValueId value = finding.path[step];
-  const trace::Node& node = trace.producer(value);
-  const std::string name = clipped(printable(analysis::value_name(trace, value)), longest_name);
-  const std::string op = step == 0 ? "" : clipped(printable(analysis::op_name(trace, node)), longest_name);
-  return {{(step == 0 ? "" : "-> ") + name},
-          {analysis::type_text(trace, value)},
-          {op, Style::faint},
-          {line_text(trace, trace.location(node.frame), finding.location.file), Style::faint},
-          remark_on(finding, trace.values[value].producer)};
+struct PathStep {
+  trace::ValueId value = trace::ValueId::none;
+  Cell remark;
+  bool blamed = false;
+};
+
+// One call of the user's may run several ops, such as the step out to NumPy and `np.log` itself. The last
+// stands for them all. A named value ends a call, which keeps the passes of a loop apart.
+std::vector<PathStep> steps_by_call(const trace::Trace& trace, const analysis::Finding& finding) {
+  std::vector<PathStep> steps;
+  for (const trace::ValueId value : finding.path) {
+    const bool same_call = steps.size() > 1 &&
+                           trace.values[steps.back().value].name == trace::Symbol::empty &&
+                           trace.producer(steps.back().value).frame == trace.producer(value).frame &&
+                           trace.producer(steps.back().value).call == trace.producer(value).call &&
+                           trace.producer(value).call != trace::Symbol::empty;
+    if (!same_call) steps.emplace_back();
+    PathStep& step = steps.back();
+    const trace::NodeId node = trace.values[value].producer;
+    step.value = value;
+    step.blamed |= node == finding.node;
+    if (step.remark.text.empty() || node == finding.node) step.remark = remark_on(finding, node);
+  }
+  return steps;
 }
 
-std::vector<bool> steps_worth_showing(const trace::Trace& trace, const analysis::Finding& finding) {
-  const std::size_t length = finding.path.size();
+Row step_row(const trace::Trace& trace, const PathStep& step, bool first, trace::Symbol home_file) {
+  const trace::Node& node = trace.producer(step.value);
+  const std::string name = clipped(printable(analysis::value_name(trace, step.value)), longest_name);
+  const std::string op = first ? "" : clipped(printable(analysis::op_name(trace, node)), longest_name);
+  return {{(first ? "" : "-> ") + name},
+          {analysis::type_text(trace, step.value)},
+          {op, Style::faint},
+          {line_text(trace, trace.location(node.frame), home_file), Style::faint},
+          step.remark};
+}
+
+std::vector<bool> worth_showing(const std::vector<PathStep>& steps) {
+  const std::size_t length = steps.size();
   std::vector<bool> shown(length, length <= longest_path);
   shown[0] = shown[1] = shown[length - 1] = true;
-  for (std::size_t step = 1; step < length; ++step) {
-    const trace::NodeId node = trace.values[finding.path[step]].producer;
-    if (!remark_on(finding, node).text.empty()) shown[step] = true;
-    if (node == finding.node) shown[step - 1] = shown[std::min(step + 1, length - 1)] = true;
+  for (std::size_t index = 1; index < length; ++index) {
+    if (!steps[index].remark.text.empty()) shown[index] = true;
+    if (steps[index].blamed) shown[index - 1] = shown[std::min(index + 1, length - 1)] = true;
   }
   // A row that stands for one step saves nothing.
-  for (std::size_t step = 1; step + 1 < length; ++step) {
-    if (shown[step - 1] && shown[step + 1]) shown[step] = true;
+  for (std::size_t index = 1; index + 1 < length; ++index) {
+    if (shown[index - 1] && shown[index + 1]) shown[index] = true;
   }
   return shown;
 }
@@ -59,17 +83,18 @@ std::vector<bool> steps_worth_showing(const trace::Trace& trace, const analysis:
 
 std::vector<Row> path_table(const trace::Trace& trace, const analysis::Finding& finding) {
   if (finding.path.size() < 2) return {};
-  const std::vector<bool> shown = steps_worth_showing(trace, finding);
+  const std::vector<PathStep> steps = steps_by_call(trace, finding);
+  const std::vector<bool> shown = worth_showing(steps);
   std::vector<Row> rows;
   std::size_t skipped = 0;
-  for (std::size_t step = 0; step < shown.size(); ++step) {
-    if (!shown[step]) {
+  for (std::size_t index = 0; index < steps.size(); ++index) {
+    if (!shown[index]) {
       ++skipped;
       continue;
     }
     if (skipped > 0) rows.push_back({{fmt::format("   ... {} more steps", skipped), Style::faint}});
     skipped = 0;
-    rows.push_back(step_row(trace, finding, step));
+    rows.push_back(step_row(trace, steps[index], index == 0, finding.location.file));
   }
   return rows;
 }

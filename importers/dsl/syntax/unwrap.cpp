@@ -55,7 +55,8 @@ void keep_fenced_code(Lines& lines) {
     const bool fence = is_fence(line);
     if (fence) {
       inside = !inside;
-      is_code = inside && (marked ? is_python_fence(line) : fence_language(line).empty());
+      const std::string_view language = fence_language(line);
+      is_code = inside && (marked ? is_python_fence(line) : language.empty() || language == "json");
     }
     if (fence || !is_code) line.clear();
   }

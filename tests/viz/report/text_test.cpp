@@ -117,6 +117,16 @@ TEST_CASE("a long path keeps its ends and its cut") {
 )"));
 }
 
+TEST_CASE("the ops of one call make one step of a path") {
+  MadeExamination made({"w = f()", "y = np.sum(w)"});
+  const std::vector<trace::ValueId> path = {made.add_value("w", "f", 1, {3}),
+                                            made.add_value("", "np.sum", 2, {3}),
+                                            made.add_value("y", "np.sum", 2)};
+  made.diagnosis.findings.push_back(
+      {.rule = "rule", .node = made.trace.values[path[1]].producer, .path = path});
+  CHECK(text_of(made) == Containing("line 1\n          -> y  float32 ()    np.sum  line 2  <- here\n\n"));
+}
+
 TEST_CASE("the repeats of a query line are folded, and an earlier status is not lost") {
   MadeExamination made({"tape.gradient(loss, w)"});
   const trace::ValueId weight = made.add_value("w", "tf.Variable", 1);
