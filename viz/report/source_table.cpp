@@ -23,8 +23,9 @@ struct SourceHistory {
   const trace::Query* query = nullptr;    // in which it was last
   const trace::Source* source = nullptr;  // null if that query did not reach it
   std::map<Status, std::size_t> statuses;
+  std::string_view rule;  // of a finding that objects to its gradient, whatever its status
 
-  bool always_ok() const { return statuses.size() == 1 && last->status == Status::ok; }
+  bool always_ok() const { return statuses.size() == 1 && last->status == Status::ok && rule.empty(); }
 };
 
 struct LineHistory {
@@ -58,6 +59,19 @@ void LineHistory::add(const trace::Query& query, const analysis::QueryVerdict& v
   }
 }
 
+// A vanishing or wrong gradient has the status `ok`, which must not be the last word on it.
+void note_objections(const analysis::Examination& examination, LineHistory& line) {
+  const trace::Trace& trace = *examination.trace;
+  for (const analysis::Finding& finding : examination.diagnosis.findings) {
+    if (finding.severity == analysis::Severity::note || finding.query == trace::QueryId::none) continue;
+    if (trace.location(trace.queries[finding.query].frame) != trace.location(line.first->frame)) continue;
+    for (const std::string& name : finding.sources) {
+      const auto position = line.positions.find({name, 0});
+      if (position != line.positions.end()) line.sources[position->second].rule = finding.rule;
+    }
+  }
+}
+
 std::vector<LineHistory> fold_by_line(const analysis::Examination& examination) {
   const trace::Trace& trace = *examination.trace;
   std::vector<LineHistory> lines;
@@ -70,6 +84,7 @@ std::vector<LineHistory> fold_by_line(const analysis::Examination& examination) 
     if (position.second) lines.emplace_back();
     lines[position.first->second].add(query, examination.diagnosis.queries[index]);
   }
+  for (LineHistory& line : lines) note_objections(examination, line);
   return lines;
 }
 
@@ -116,6 +131,7 @@ std::string earlier_statuses(const SourceHistory& history) {
 Cell status_cell(const SourceHistory& history) {
   const Status status = history.last->status;
   if (history.query->error && status == Status::ok) return {"no answer", Style::faint};
+  if (status == Status::ok && !history.rule.empty()) return {std::string(history.rule), Style::warning};
   return {std::string(to_string(status)), style_of(status)};
 }
 

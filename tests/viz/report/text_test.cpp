@@ -124,7 +124,7 @@ TEST_CASE("the ops of one call make one step of a path") {
                                             made.add_value("y", "np.sum", 2)};
   made.diagnosis.findings.push_back(
       {.rule = "rule", .node = made.trace.values[path[1]].producer, .path = path});
-  CHECK(text_of(made) == Containing("line 1\n          -> y  float32 ()    np.sum  line 2  <- here\n\n"));
+  CHECK(text_of(made) == Containing(":1\n          -> y  float32 ()    np.sum  model.py:2  <- here\n\n"));
 }
 
 TEST_CASE("the repeats of a query line are folded, and an earlier status is not lost") {
@@ -148,6 +148,12 @@ TEST_CASE("of hundreds of sources, those in trouble come first and the rest are 
   made.add_query(1, gradients);
   CHECK(text_of(made) == Containing("gradient\n  w250    float32 ()  none    None\n  w0 "));
   CHECK(text_of(made) == Containing("  ... 296 more: 296 ok (norm 3.0 to 299.0)\n"));
+}
+
+TEST_CASE("a gradient that a finding objects to is not shown as ok") {
+  MadeExamination made = healthy_example();
+  made.diagnosis.findings.push_back({.rule = "wrong-gradient", .sources = {"w"}, .query = trace::QueryId{0}});
+  CHECK(text_of(made) == Containing("  w       float32 ()  wrong-gradient  6.0\n"));
 }
 
 TEST_CASE("only a whole run that made a query and hid nothing is called healthy") {
