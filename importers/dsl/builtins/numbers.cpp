@@ -83,8 +83,8 @@ Value round_number(const Args& args) {
                 "use `tf.round`, or `round(float(...))` to print");
   }
   const double rounded = round_to(checked_number(value, "round"), args.has(1) ? args.integer(1) : 0);
-  const Value result = derived_number(args.has(1) && !value.is_integer() ? rounded : truncated(rounded),
-                                      "round", Values{value});
+  Value result = derived_number(args.has(1) && !value.is_integer() ? rounded : truncated(rounded), "round",
+                                Values{value});
   if (!value.is(Kind::array) || !args.has(1)) return result;
   const OpGuard op("round");
   return to_array(result, value.tensor().dtype());
@@ -98,7 +98,7 @@ Value power(const Args& args) {
 }  // namespace
 
 Value python_float(const Value& value, std::string_view call) {
-  const Value number = checked_number(value, call);
+  Value number = checked_number(value, call);
   if (!value.is_tensor() && !value.has_origin()) return number;
   const OpGuard op(call);
   return number.with_origin(value.is_tensor() ? host_scalar(value) : value.origin());
@@ -108,7 +108,7 @@ Value python_int(const Value& value, std::string_view call) {
   const double real = checked_number(value, call);
   const bool exact =
       value.is_integer() || (value.is_tensor() && !tensor::is_floating(value.tensor().dtype()));
-  const Value number = exact ? Value(to_integer(value)) : truncated(real);
+  Value number = exact ? Value(to_integer(value)) : truncated(real);
   if (!value.is_tensor() && !value.has_origin()) return number;
   const OpGuard op(call);
   const Tensor host = host_scalar(value);

@@ -23,7 +23,7 @@ std::string help_for_name(const std::string& name, const Module& module) {
   for (const std::string& local : module.execution.program.tree->local_names()) known.push_back(local);
   for (const std::string home : {"keras.", "keras.layers.", "keras.models."}) {
     if (standard_library().find(home + name) != nullptr)
-      return suggestion(name, known, "write `" + home + name + "`");
+      return suggestion(name, known, fmt::format("write `{}{}`", home, name));
   }
   return suggestion(name, known);
 }

@@ -8,6 +8,7 @@ namespace whygrad::dsl {
 class Exception final : public Object {
  public:
   Exception(std::string_view path, Error error, Values arguments)
+      // NOLINTNEXTLINE(bugprone-throw-keyword-missing): it is kept until the model raises it
       : error(std::move(error)), path_(path), arguments_(std::move(arguments)) {}
 
   std::string_view class_path() const override { return path_; }

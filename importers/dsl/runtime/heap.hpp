@@ -55,11 +55,11 @@ struct Charged {
   Charged(const Charged<Other>&) {}
 
   T* allocate(std::size_t count) {
-    Heap::charge(count * sizeof(T));
-    return static_cast<T*>(::operator new(count * sizeof(T)));
+    Heap::charge(count * sizeof(T));                            // NOLINT(bugprone-sizeof-expression)
+    return static_cast<T*>(::operator new(count * sizeof(T)));  // NOLINT(bugprone-sizeof-expression)
   }
   void deallocate(T* memory, std::size_t count) noexcept {
-    Heap::refund(count * sizeof(T));
+    Heap::refund(count * sizeof(T));  // NOLINT(bugprone-sizeof-expression)
     ::operator delete(memory);
   }
   bool operator==(const Charged&) const = default;

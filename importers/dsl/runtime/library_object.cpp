@@ -18,7 +18,7 @@ std::vector<std::string> member_names(const Library::Entry* owner) {
 // A function that is looked for in the wrong module, or as a method: `tf.log`, `tf.mean`, `x.relu()`.
 std::string function_elsewhere(const std::string& root, const std::string& name) {
   for (const char* prefix : {".", ".reduce_", ".math.", ".math.reduce_", ".nn.", ".linalg.", ".random."}) {
-    const std::string path = root + prefix + name;
+    const std::string path = fmt::format("{}{}{}", root, prefix, name);
     if (standard_library().find(path) != nullptr) return fmt::format("did you mean `{}`?", path);
   }
   return {};

@@ -162,8 +162,7 @@ bool is_callable(const Value& value) { return value.object() != nullptr && value
 
 Value call(const Value& function, Arguments arguments) {
   Execution::current().check_stack();
-  const Value kept = function;  // the call may rebind the name that holds it
-  return object_that_is(kept, "callable").call(std::move(arguments));
+  return object_that_is(function, "callable").call(std::move(arguments));
 }
 
 Value find_attribute(const Value& object, const std::string& name) {

@@ -107,7 +107,7 @@ class ArrayIndex {
       if (std::find(axes_.begin(), axes_.end(), axis) == axes_.end()) order.push_back(axis);
     }
     const Tensor rows = coordinates(sliced);
-    const Tensor gathered = ops::gather_nd(ops::transpose(sliced, order), rows);
+    Tensor gathered = ops::gather_nd(ops::transpose(sliced, order), rows);
     // Indexed axes that are neighbours stay in their place; others go to the front.
     if (axes_.front() == 0 || axes_.back() - axes_.front() + 1 != std::ssize(axes_)) return gathered;
     Axes back(gathered.rank());
