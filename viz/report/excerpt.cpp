@@ -9,11 +9,6 @@
 #include "viz/report/wording.hpp"
 
 namespace whygrad::report {
-namespace {
-
-constexpr int widest_line = 140;  // in code points
-constexpr int lead_in = 30;       // what is shown of a longer line before the mark
-constexpr int most_lines_of_a_mark = 4;
 
 // The part of a line that is shown, and the cells of it that a mark covers.
 struct Window {
@@ -21,6 +16,12 @@ struct Window {
   std::size_t indent = 0;
   std::size_t cells = 1;
 };
+
+namespace {
+
+constexpr int widest_line = 140;  // in code points
+constexpr int lead_in = 30;       // what is shown of a longer line before the mark
+constexpr int most_lines_of_a_mark = 4;
 
 // `from` and `to` are byte offsets.
 Window window_around(std::string_view line, std::size_t from, std::size_t to) {
