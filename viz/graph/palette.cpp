@@ -22,7 +22,7 @@ constexpr std::array<Swatch, ink_count> swatches{{
     {"border", 0xaab3c2, 0x4b5568},
     {"text", 0x1a202c, 0xe7ebf2},
     {"muted-text", 0x586375, 0xa2adbf},
-    {"faint-text", 0x7d8696, 0x7c8698},
+    {"faint-text", 0x747d8d, 0x8791a3},
     {"gradient", 0x1f6feb, 0x5ca4ff},
     {"data", 0x8892a3, 0x737e92},
     {"source", 0x1f6feb, 0x5ca4ff},

@@ -1,6 +1,7 @@
 #include "viz/graph/draw/captions.hpp"
 
 #include <algorithm>
+#include <cctype>
 #include <cmath>
 
 #include <fmt/core.h>
@@ -21,6 +22,14 @@ constexpr int longest_code_title = 36;
 std::string joined(std::string first, std::string_view second, std::string_view separator = " · ") {
   if (!first.empty() && !second.empty()) first += separator;
   return first.append(second);
+}
+
+// An operator alone would be lost among the punctuation, so `-` is `Sub`.
+std::string op_title(const trace::Trace& trace, const trace::Node& op) {
+  const std::string name = analysis::op_name(trace, op);
+  const bool is_word =
+      std::any_of(name.begin(), name.end(), [](unsigned char letter) { return std::isalpha(letter); });
+  return is_word ? name : trace.text(op.op);
 }
 
 std::string type_of(const BoxGraph& graph, BoxId box) {
@@ -88,7 +97,7 @@ std::string box_title(const BoxGraph& graph, BoxId id) {
   const Box& box = graph.boxes[id];
   const trace::Node& op = graph.op_of(id);
   if (box.source != nullptr && !box.source->name.empty()) return box.source->name;
-  if (box.result == ValueId::none) return analysis::op_name(graph.trace, op);
+  if (box.result == ValueId::none) return op_title(graph.trace, op);
   const trace::Value& value = graph.trace.values[box.result];
   if (value.variable != trace::VariableId::none) return analysis::value_name(graph.trace, box.result);
   std::string names;
@@ -98,14 +107,14 @@ std::string box_title(const BoxGraph& graph, BoxId id) {
   }
   if (!names.empty()) return names;
   const std::string_view code = graph.trace.source_text(graph.trace.location(op.frame));
-  const bool readable =
-      !code.empty() && columns(code) <= longest_code_title && !inside_library_layer(graph.trace, op);
+  // In a JSON model the place of an op is a string or an object, not code.
+  const bool readable = !code.empty() && code[0] != '"' && code[0] != '{' &&
+                        columns(code) <= longest_code_title && !inside_library_layer(graph.trace, op);
   // A literal shares the place of the call that it is given to.
   const bool own_code = !box.leaf || box.uses == 0 || graph.op_of(box.first_user).frame != op.frame;
   if (readable && own_code) return std::string(code);
-  return op.role == trace::Role::constant && op.call == trace::Symbol::empty
-             ? "constant"
-             : analysis::op_name(graph.trace, op);
+  return op.role == trace::Role::constant && op.call == trace::Symbol::empty ? "constant"
+                                                                             : op_title(graph.trace, op);
 }
 
 std::string kind_of(const BoxGraph& graph, BoxId id) {
@@ -114,9 +123,8 @@ std::string kind_of(const BoxGraph& graph, BoxId id) {
       graph.trace.values[box.result].variable != trace::VariableId::none) {
     return graph.trace.run.dialect == trace::Dialect::pytorch ? "" : "variable";
   }
-  return box.leaf && graph.op_of(id).role == trace::Role::constant
-             ? ""
-             : analysis::op_name(graph.trace, graph.op_of(id));
+  return box.leaf && graph.op_of(id).role == trace::Role::constant ? ""
+                                                                   : op_title(graph.trace, graph.op_of(id));
 }
 
 // `for t in range(200)`
@@ -330,8 +338,8 @@ Caption card_caption(const Outline& outline, const Card& card) {
 WireGradient wire_gradient(const BoxGraph& graph, const Wire& wire) {
   const Link& link = *wire.bundle.link;
   if (link.crossing.kind != analysis::Crossing::Kind::gradient) return {};
-  if (wire.bundle.count == 1) return {link.crossing.gradient};
-  if (wire.bundle.count == graph.boxes[link.from].uses) {
+  if (wire.bundle.gradients == 1) return {link.crossing.gradient};
+  if (wire.bundle.gradients == graph.boxes[link.from].gradient_uses) {
     if (const auto whole = graph.gradients->gradient(link.value)) return {*whole};
   }
   return {link.crossing.gradient, true};

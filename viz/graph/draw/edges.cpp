@@ -80,6 +80,7 @@ LabelPlacer::LabelPlacer(const std::vector<Route>& routes, std::vector<Rect> obs
     : obstacles_(std::move(obstacles)) {
   for (const Route& route : routes) {
     const Route line = trimmed(route, arrow_length);
+    tails_.push_back(route.front());
     obstacles_.push_back(Rect{route.back().x, route.back().y - arrow_length / 2}.grown(4));
     for (std::size_t index = 1; index < line.size(); ++index) {
       const Point from = line[index - 1];
@@ -116,9 +117,10 @@ std::optional<Text> LabelPlacer::place(const Route& route, const std::string& la
     if (is_straight(from, to)) {
       for (double y = to.y - 14; y > from.y + 6 && y > to.y - 60; y -= 10) anchors.push_back({to.x, y});
     } else {
-      anchors.insert(
-          anchors.end(),
-          {{to.x, to.y - 9}, along_bend(from, to, 0.65), along_bend(from, to, 0.5), {from.x, from.y + 9}});
+      anchors.insert(anchors.end(),
+                     {{to.x, to.y - 9}, along_bend(from, to, 0.65), along_bend(from, to, 0.5)});
+      if (std::count(tails_.begin(), tails_.end(), route.front()) == 1)
+        anchors.push_back({from.x, from.y + 9});
     }
   }
   for (const Point& anchor : anchors) {

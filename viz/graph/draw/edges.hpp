@@ -30,6 +30,7 @@ class LabelPlacer {
  private:
   bool is_free(const Rect& room) const;
 
+  std::vector<Point> tails_;
   std::vector<Point> inked_;  // points along the bends, by y
   std::vector<Rect> obstacles_;
 };

@@ -160,7 +160,7 @@ class GraphPainter {
   bool repeats_its_source(const Wire& wire) const {
     const Card& card = diagram_.cards[wire.from];
     const Box& box = graph_.boxes[card.member.first];
-    return card.kind == CardKind::box && box.source != nullptr && box.uses == wire.bundle.count;
+    return card.kind == CardKind::box && box.source != nullptr && box.gradient_uses == wire.bundle.gradients;
   }
 
   void add_edges() {

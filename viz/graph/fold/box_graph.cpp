@@ -46,13 +46,9 @@ class BoxGraphBuilder {
     if (producer.role == Role::write && producer.outputs.size() > 1) written_.insert(value);
   }
 
-  void keep_apart(NodeId node) {
-    if (trace_.nodes.contains(node)) apart_.push_back(node);
-  }
-
   void keep_apart(ValueId value) {
     if (!trace_.values.contains(value)) return;
-    keep_apart(trace_.values[value].producer);
+    apart_.insert(trace_.values[value].producer);
     note_use(value);
   }
 
@@ -69,15 +65,14 @@ class BoxGraphBuilder {
 
     for (ValueId value : source_values) keep_apart(value);
     for (ValueId value : targets()) keep_apart(value);
+    std::set<NodeId> wanted = apart_;
     for (const analysis::Finding& finding : graph_.examination.diagnosis.findings) {
-      if (finding.query == graph_.query) keep_apart(finding.node);
+      if (finding.query == graph_.query && trace_.nodes.contains(finding.node)) wanted.insert(finding.node);
     }
-    std::sort(apart_.begin(), apart_.end());
-    apart_.erase(std::unique(apart_.begin(), apart_.end()), apart_.end());
     const std::vector<NodeId>& mapped = graph_.gradients->nodes();
-    std::set_union(mapped.begin(), mapped.end(), apart_.begin(), apart_.end(),
+    std::set_union(mapped.begin(), mapped.end(), wanted.begin(), wanted.end(),
                    std::back_inserter(graph_.nodes));
-    std::set_difference(apart_.begin(), apart_.end(), mapped.begin(), mapped.end(),
+    std::set_difference(wanted.begin(), wanted.end(), mapped.begin(), mapped.end(),
                         std::back_inserter(unmapped_));
   }
 
@@ -107,7 +102,7 @@ class BoxGraphBuilder {
     if (last_uses_[position] > last || last - position >= max_nodes_in_box) return false;
     if (node.frame != call.frame || node.scope != call.scope) return false;
     if (node.role == Role::variable || node.role == Role::write) return false;
-    if (std::binary_search(apart_.begin(), apart_.end(), graph_.nodes[position])) return false;
+    if (apart_.contains(graph_.nodes[position])) return false;
     for (ValueId output : node.outputs) {
       if (trace_.values[output].name != trace::Symbol::empty) return false;
     }
@@ -159,6 +154,8 @@ class BoxGraphBuilder {
         producer.result = inputs[input].from;
       }
       producer.last_user = to;
+      producer.gradient_uses +=
+          graph_.links.back().crossing.kind == analysis::Crossing::Kind::gradient ? 1 : 0;
     }
   }
 
@@ -204,7 +201,7 @@ class BoxGraphBuilder {
 
   BoxGraph& graph_;
   const trace::Trace& trace_;
-  std::vector<NodeId> apart_;             // sources, targets and culprits each end a box
+  std::set<NodeId> apart_;                // sources and targets each end a box
   std::vector<NodeId> unmapped_;          // culprits that the query's target does not depend on
   std::set<ValueId> written_;             // the outputs in use of nodes that write several
   std::vector<std::uint32_t> positions_;  // in `nodes`, by node id less the first

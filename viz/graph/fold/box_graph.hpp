@@ -23,6 +23,7 @@ struct Box {
   std::uint32_t first_link = 0;  // its inputs, in BoxGraph::links
   std::uint32_t end_link = 0;
   std::uint32_t uses = 0;
+  std::uint32_t gradient_uses = 0;
   BoxId first_user = no_box;
   BoxId last_user = no_box;
   trace::ValueId result = trace::ValueId::none;

@@ -8,7 +8,8 @@ namespace whygrad::graph {
 namespace {
 
 constexpr std::size_t max_uses_of_leaf_card = 3;
-constexpr std::size_t max_reach_of_leaf_card = 7;  // in cards
+constexpr std::size_t reach_within_frame = 7;  // of a leaf's card, counted in cards
+constexpr std::size_t reach_across_frames = 1;
 constexpr std::size_t max_uses_without_echo = 5;
 constexpr std::size_t uses_kept_before_echoes = 2;
 constexpr std::size_t max_unused_leaves = 6;
@@ -93,7 +94,7 @@ class DiagramBuilder {
     std::sort(inputs.hidden_leaves.begin(), inputs.hidden_leaves.end());
     for (const Link& link : graph_.links_into(member.first, member.last)) {
       if (std::binary_search(inputs.hidden_leaves.begin(), inputs.hidden_leaves.end(), link.from))
-        rest.add({&link, 1});
+        rest.add(link);
     }
     wires_[{add_more_card(std::move(inputs.hidden_leaves), diagram_.cards[card].frame), card}] = rest;
   }
@@ -104,13 +105,17 @@ class DiagramBuilder {
         {.kind = CardKind::more, .member = first, .frame = frame, .hidden_leaves = std::move(leaves)});
   }
 
+  bool are_near(const Use& first, const Use& later) const {
+    const bool together = diagram_.cards[first.card].frame == diagram_.cards[later.card].frame;
+    return later.card - first.card <= (together ? reach_within_frame : reach_across_frames);
+  }
+
   // Neighbouring uses share a card; a far one gets another, so that no edge is long.
   void add_beside_uses(BoxId producer, std::span<const Use> uses) {
     const CardKind kind = graph_.boxes[producer].leaf ? CardKind::box : CardKind::echo;
     for (std::size_t first = 0, end = 0; first < uses.size(); first = end) {
       const std::size_t card = add_card({kind, {producer, producer}, diagram_.cards[uses[first].card].frame});
-      for (; end < uses.size() && end - first < max_uses_of_leaf_card &&
-             uses[end].card - uses[first].card <= max_reach_of_leaf_card;
+      for (; end < uses.size() && end - first < max_uses_of_leaf_card && are_near(uses[first], uses[end]);
            ++end) {
         std::size_t& frame = diagram_.cards[card].frame;
         frame = diagram_.common_frame(frame, diagram_.cards[uses[end].card].frame);

@@ -37,13 +37,16 @@ Claim claim_of(const BoxGraph& graph, const Link& link, const Member& consumer) 
 void Bundle::add(const Bundle& other) {
   if (link == nullptr || interest(*other.link) > interest(*link)) link = other.link;
   count += other.count;
+  gradients += other.gradients;
 }
+
+void Bundle::add(const Link& one) { add({&one, 1, one.crossing.kind == analysis::Crossing::Kind::gradient}); }
 
 Inflow inflow(const Outline& outline, const Member& member) {
   const BoxGraph& graph = outline.graph;
   std::map<BoxId, Bundle> producers;
   for (const Link& link : graph.links_into(member.first, member.last)) {
-    if (link.from < member.first || graph.boxes[link.from].leaf) producers[link.from].add({&link, 1});
+    if (link.from < member.first || graph.boxes[link.from].leaf) producers[link.from].add(link);
   }
 
   Inflow result;

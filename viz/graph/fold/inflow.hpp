@@ -10,8 +10,10 @@ namespace whygrad::graph {
 struct Bundle {
   const Link* link = nullptr;  // the most telling one
   std::size_t count = 0;
+  std::size_t gradients = 0;  // how many of them carry one
 
   void add(const Bundle& other);
+  void add(const Link& one);
 };
 
 // What flows into a box or a closed group from outside it.

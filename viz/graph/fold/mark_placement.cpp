@@ -1,5 +1,7 @@
 #include "viz/graph/fold/mark_placement.hpp"
 
+#include <algorithm>
+
 namespace whygrad::graph {
 namespace {
 
@@ -50,6 +52,16 @@ Mark cut_mark(const BoxGraph& graph, const Link& link) {
   return mark;
 }
 
+// One call can both compare a value and pass its gradient on, and is then no cut.
+bool is_bypassed(const BoxGraph& graph, const Link& cut) {
+  const Box& consumer = graph.boxes[cut.to];
+  if (consumer.first_node == consumer.last_node) return false;
+  const std::span<const Link> inputs = graph.links_into(cut.to, cut.to);
+  return std::any_of(inputs.begin(), inputs.end(), [&](const Link& link) {
+    return link.value == cut.value && link.crossing.kind == analysis::Crossing::Kind::gradient;
+  });
+}
+
 }  // namespace
 
 void place_marks(BoxGraph& graph) {
@@ -63,9 +75,10 @@ void place_marks(BoxGraph& graph) {
     set_mark(graph, box, {finding.rule, finding.severity, index, true});
   }
   for (const Link& link : graph.links) {
-    if (link.crossing.kind == analysis::Crossing::Kind::cut && link.crossing.cut) {
-      set_mark(graph, link.to, cut_mark(graph, link));
-    }
+    if (link.crossing.kind != analysis::Crossing::Kind::cut || !link.crossing.cut) continue;
+    const Mark mark = cut_mark(graph, link);
+    if (mark.severity != analysis::Severity::note || !is_bypassed(graph, link))
+      set_mark(graph, link.to, mark);
   }
 }
 

@@ -74,7 +74,11 @@ class OutlineBuilder {
     const ScopeKind kind = trace_.scopes[group.scope].kind;
     std::vector<Member>& siblings = open_.back().members;
     if (group.members.size() == 1 && (kind == ScopeKind::loop || kind == ScopeKind::iteration)) {
-      siblings.push_back(group.members[0]);
+      // Of a training loop a query sees one iteration, which needs no frame.
+      const bool lone_iteration = outline_.is_scope(group.members[0], ScopeKind::iteration);
+      const std::vector<Member> inside =
+          lone_iteration ? std::move(outline_.groups[group.members[0].group].members) : group.members;
+      siblings.insert(siblings.end(), inside.begin(), inside.end());
       return;
     }
     const auto any = [&](bool Member::*flag) {
@@ -90,6 +94,8 @@ class OutlineBuilder {
   std::vector<Member> with_regions(const std::vector<Member>& members) {
     const bool pytorch = trace_.run.dialect == trace::Dialect::pytorch;
     const auto inside = [&](const Member& member) {
+      const GroupKind kind = member.is_group() ? outline_.group(member).kind : GroupKind::top;
+      if (kind == GroupKind::tape || kind == GroupKind::untaped) return false;
       return member.heard != member.unheard && member.heard != pytorch;
     };
     std::vector<Member> result;

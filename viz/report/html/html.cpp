@@ -58,7 +58,7 @@ std::string render_html(Examinations examinations, const Options& options) {
     inputs += input_html(examination, options,
                          std::max(items_in_report / examinations.size(), least_items_of_input));
   }
-  const Summary summary = summarize(examinations, options);
+  const Summary summary = summarize(examinations, with_notes(options));
   const std::string_view theme = options.theme == Theme::automatic ? "auto"
                                  : options.theme == Theme::dark    ? "dark"
                                                                    : "light";

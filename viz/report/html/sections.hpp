@@ -15,6 +15,12 @@ std::string html_prose(std::string_view sentence);
 // `12:7`, for line 7 of the file whose name is symbol 12.
 std::string line_key(const trace::Location& location);
 
+// The page always holds the notes, so its summaries must not advise an option that shows them.
+inline Options with_notes(Options options) {
+  options.notes = true;
+  return options;
+}
+
 std::string findings_html(const analysis::Examination& examination, const Atlas& atlas,
                           const Options& options);
 std::string source_html(const analysis::Examination& examination, const Options& options);

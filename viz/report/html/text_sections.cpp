@@ -184,7 +184,7 @@ std::string findings_html(const analysis::Examination& examination, const Atlas&
   }
   text += failure_html(examination);
   if (findings.size() == note_count) {
-    const Summary summary = summarize({&examination, 1}, options);
+    const Summary summary = summarize({&examination, 1}, with_notes(options));
     text += fmt::format(R"(<article class="card {}"><header><b>{}</b></header><p>{}</p></article>)",
                         summary.tone == Summary::Tone::good ? "good" : "warning", escaped(summary.verdict),
                         html_prose(summary.detail));

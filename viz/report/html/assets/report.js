@@ -10,6 +10,11 @@ function element(tag, text, onClick) {
   return made;
 }
 
+function isOnPlusSign(card, { clientX, clientY }) {
+  const sign = card.querySelector("path").getBoundingClientRect();
+  return Math.hypot(clientX - sign.x - sign.width / 2, clientY - sign.y) < sign.width * 2;
+}
+
 class InputPage {
   constructor(root) {
     this.root = root;
@@ -50,7 +55,12 @@ class InputPage {
   }
 
   listenToGraph() {
-    this.on(".canvas", "click", (event) => this.viewport.dragged || this.selectCard(this.cardAt(event.target)));
+    this.on(".canvas", "click", (event) => {
+      const card = this.cardAt(event.target);
+      if (this.viewport.dragged) return;
+      if (this.doorOf(card) >= 0 && isOnPlusSign(card, event)) this.openGroup(card);
+      else this.selectCard(card);
+    });
     this.on(".canvas", "dblclick", (event) => this.openGroup(this.cardAt(event.target)));
     this.on(".canvas", "keydown", (event) => {
       const card = this.cardAt(event.target);
