@@ -26,3 +26,11 @@ function(whygrad_library name folder)
   target_include_directories(whygrad_${name} PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(whygrad_${name} PUBLIC fmt::fmt ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
 endfunction()
+
+# whygrad_favour_build_time(TARGET...)
+# For code that a run spends little time in: -O1 compiles in about two thirds of the time.
+function(whygrad_favour_build_time)
+  foreach(target IN LISTS ARGN)
+    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
+  endforeach()
+endfunction()

@@ -8,6 +8,8 @@ whygrad_library(ops ops PUBLIC whygrad_autodiff)
 whygrad_library(layers layers PUBLIC whygrad_ops)
 whygrad_library(analysis analysis PUBLIC whygrad_trace)
 
+whygrad_favour_build_time(whygrad_ops whygrad_layers whygrad_analysis)
+
 # Integers wrap as TensorFlow's do, and loops may be vectorised without regard to errno and traps.
 target_compile_options(whygrad_tensor PRIVATE -fwrapv -fno-math-errno -fno-trapping-math
   $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>)

@@ -9,3 +9,5 @@ target_include_directories(whygrad_report SYSTEM PRIVATE ${PangoCairo_INCLUDE_DI
 
 file(GLOB html_assets CONFIGURE_DEPENDS report/html/assets/*)
 whygrad_embed(whygrad_report html_assets ${CMAKE_CURRENT_SOURCE_DIR}/report/html/assets ${html_assets})
+
+whygrad_favour_build_time(whygrad_graph whygrad_report)

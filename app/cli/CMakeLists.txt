@@ -8,3 +8,4 @@ file(GLOB_RECURSE recorder CONFIGURE_DEPENDS ${python}/whygrad/*.py)
 whygrad_embed(whygrad recorder_files ${python} ${recorder})
 # The parser runs once, and optimising it would take a good part of the whole build's time.
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_UNITY_BUILD_INCLUSION ON)
+whygrad_favour_build_time(whygrad)

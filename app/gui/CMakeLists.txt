@@ -12,3 +12,4 @@ whygrad_embed(whygrad_gui window_files ${CMAKE_CURRENT_SOURCE_DIR}
 
 add_executable(whygrad-gui main.cpp)
 target_link_libraries(whygrad-gui PRIVATE whygrad_allocator whygrad_gui)
+whygrad_favour_build_time(whygrad_gui)
