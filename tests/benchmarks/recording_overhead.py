@@ -6,6 +6,7 @@ each figure is the median of the rounds' ratios of CPU time to the plain step.
 
 import argparse
 import contextlib
+import random
 import statistics
 import sys
 import tempfile
@@ -88,7 +89,9 @@ def main():
     torch.set_num_threads(1)
     step = make_step()
     step()
-    times = [{name: seconds(variant, step) for name, variant in VARIANTS.items()} for _ in range(rounds)]
+    shuffled = random.Random(0).sample  # a step runs faster or slower after some variants than others
+    orders = [shuffled(list(VARIANTS), len(VARIANTS)) for _ in range(rounds)]
+    times = [{name: seconds(VARIANTS[name], step) for name in order} for order in orders]
 
     print(f"ResNet-18, batch 8, 128x128, torch {torch.__version__}, {rounds} rounds")
     for name in VARIANTS:
