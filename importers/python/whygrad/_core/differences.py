@@ -40,9 +40,13 @@ def compare(elements: Sequence[Element], slope: Callable[[int, float], Slope], e
     A claim is right if it lies between the slopes to the left and to the right, so a kink is no error.
     """
     typical = sum(abs(element.value) for element in elements) / len(elements) or 1
+
+    def step_at(element: Element) -> float:
+        return math.pow(epsilon, 1 / 3) * max(abs(element.value), typical / 10)
+
     rows = []
     for element in elements:
-        step = epsilon ** (1 / 3) * max(abs(element.value), typical / 10)
+        step = step_at(element)
         sides = [slope(element.position, -step), slope(element.position, step)]
         if all(math.isfinite(number) for number in (element.claimed, *sides[0], *sides[1])):
             rows.append((element, sides))
@@ -53,7 +57,17 @@ def compare(elements: Sequence[Element], slope: Callable[[int, float], Slope], e
         max(abs(element.claimed), min(abs(side.estimate) for side in sides)) for element, sides in rows
     )
     worst, sides = max(rows, key=lambda row: _distance(row[0].claimed, row[1]))
-    flat = all(any(side.estimate == 0 for side in sides) for _, sides in rows)
+
+    def is_flat(element: Element, sides: list[Slope]) -> bool:
+        if any(side.estimate == 0 for side in sides):
+            return True
+        # A fine staircase shows its treads only to a finer step.
+        finer = step_at(element) / 32
+        can_tell = element.incoming is not None and epsilon < 1e-4
+        return can_tell and any(slope(element.position, step).estimate == 0 for step in (finer, -finer))
+
+    # One element of many may have a slope: the largest, which a quantiser takes its scale from.
+    flat = sum(not is_flat(*row) for row in rows) <= len(rows) // _SAMPLES
     identity = all(each.incoming is not None and _distance(each.incoming, sides) == 0 for each, sides in rows)
     return {
         "claimed": short(worst.claimed),

@@ -42,6 +42,7 @@ SHAPE_OF_FIRST = _names(
 SHAPE_OF_OTHERS = _names("type_as expand_as view_as reshape_as resize_as resize_as_ to")
 
 _ESCAPES = _names("item tolist numpy __array__ __float__ __int__ __index__ __complex__ __dlpack__")
+_REFLECTED = _names("__rdiv__ __rtruediv__")  # as the analysis knows them: the tensor is the divisor
 _TENSOR_ATTRIBUTES = _names("data T mT H mH real imag")
 _IGNORED = _names(
     "size dim ndimension numel nelement stride storage_offset element_size data_ptr get_device is_contiguous "
@@ -68,7 +69,11 @@ def _identify(function: Any) -> Function:
         return Function(attribute, _attribute_kind(name, attribute), f".{attribute}")
     plain = name[2:-2] if name.startswith("__") and name.endswith("__") else name
     if name in _ESCAPES:
-        return Function(plain, Kind.ESCAPE, f".{name}" if plain == name else plain)
+        if plain == name:
+            return Function(name, Kind.ESCAPE, f".{name}")
+        return Function(f"to_{plain}", Kind.ESCAPE, plain)  # `float(t)` is not the cast `t.float()`
+    if name in _REFLECTED:
+        return Function(name, Kind.OP, "")
     if name == "requires_grad_":
         return Function(name, Kind.SET_REQUIRES_GRAD, f".{name}")
     return Function(plain, Kind.IGNORED if name in _IGNORED else Kind.OP, "")
