@@ -113,16 +113,19 @@ class _KerasHooks:
         """What a library layer makes for itself counts as declared along with that layer."""
         frames = self._recorder.recording.frames
         own_constructors = 0
+        maker = None
         for frame in _outwards(caller):
             owner = frame.f_locals.get("self") if frame.f_code.co_varnames[:1] == ("self",) else None
-            if frames.is_user(frame):
-                if owner is not made or frame.f_code.co_name != "__init__":
-                    break
+            if not frames.is_user(frame):
+                is_maker = owner is not made and self._declared.get(owner) and not hasattr(owner, "fit")
+                maker = owner if maker is None and is_maker else maker
+            elif owner is made and frame.f_code.co_name == "__init__":
                 own_constructors += 1
-            elif owner is not made and (inherited := self._declared.get(owner)) is not None:
-                if not own_constructors and not hasattr(owner, "fit"):
-                    return inherited
-        return frames.place_of(frames.here().sites[own_constructors:])
+            else:
+                maker = None if owner is maker else maker  # the user's own layer calls `add_weight`
+                break
+        inherited = None if own_constructors else self._declared.get(maker)
+        return inherited or frames.place_of(frames.here().sites[own_constructors:])
 
     def _initializing(self, original: Method) -> Method:
         def initialize(variable: Any, /, *rest: Any, **named: Any) -> None:

@@ -72,6 +72,8 @@ class Sandbox:
             return tensor
         if id(tensor) not in self._stand_ins:
             contents = self._call.contents.get(id(tensor))
+            if contents is None:  # a source that the graph never uses, so the call has not changed it
+                contents = snapshot(self._recorder, [tensor]).get(id(tensor))
             handle: Any = Unknown(tf.resource, ())
             if contents is not None:
                 with self._recorder.thread.setting(muted=True):
