@@ -10,7 +10,7 @@
 namespace whygrad::gui {
 namespace {
 
-constexpr double faint_opacity = 0.16;
+constexpr double faint_opacity = 0.24;
 constexpr double smallest_legible_pixels = 3;
 constexpr double stroke_margin = 4;
 

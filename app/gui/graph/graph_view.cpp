@@ -268,14 +268,11 @@ void GraphView::mouseDoubleClickEvent(QMouseEvent* event) {
 void GraphView::wheelEvent(QWheelEvent* event) {
   constexpr double zoom_per_unit = 1.0015;  // a notch has 120
   const bool touchpad = event->phase() != Qt::NoScrollPhase && !event->pixelDelta().isNull();
-  if (event->modifiers().testFlag(Qt::ControlModifier)) {
+  const bool sideways = event->modifiers().testFlag(Qt::ShiftModifier) || event->angleDelta().y() == 0;
+  if (event->modifiers().testFlag(Qt::ControlModifier) || (!touchpad && !sideways)) {
     zoom_at(event->position(), std::pow(zoom_per_unit, event->angleDelta().y()));
-  } else if (touchpad) {
-    pan(event->pixelDelta());
-  } else if (event->modifiers().testFlag(Qt::ShiftModifier) || event->angleDelta().y() == 0) {
-    pan(event->angleDelta());
   } else {
-    zoom_at(event->position(), std::pow(zoom_per_unit, event->angleDelta().y()));
+    pan(touchpad ? event->pixelDelta() : event->angleDelta());
   }
 }
 

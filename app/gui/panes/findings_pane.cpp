@@ -12,6 +12,7 @@
 #include "app/gui/look/text.hpp"
 #include "app/gui/look/theme.hpp"
 #include "app/gui/state/investigation.hpp"
+#include "app/gui/state/probes.hpp"
 #include "viz/report/wording.hpp"
 
 namespace whygrad::gui {
@@ -206,13 +207,14 @@ void FindingsPane::apply_filter() {
     const analysis::Finding& finding = investigation_.diagnosis().findings[index];
     if (!severities_[trace::row(finding.severity)]->isChecked()) continue;
     if (rule_->currentIndex() > 0 && rule_->currentText() != to_qt(finding.rule)) continue;
-    const QString place = finding.location.known() ? QString("line %1").arg(finding.location.span.line) : "";
+    QString place = finding.location.known() ? QString("line %1").arg(finding.location.span.line) : "";
+    if (found_by_probe(investigation_.trace(), finding)) place = "in a probe";
     entries.push_back({index, finding.severity, to_qt(finding.rule), to_qt(finding.message), place});
   }
   // Half a row shows that there are more.
   const double rows = std::min<double>(entries.size(), most_rows_shown + 0.5);
   model_->set_entries(std::move(entries));
-  list_->setFixedHeight(qRound(rows * finding_row_height(list_->fontMetrics())));
+  list_->setFixedHeight(qRound(rows * finding_row_height(list_->fontMetrics())) + 1);
   list_->setVisible(rows > 0);
   show_verdict();
   follow_selection();

@@ -79,6 +79,11 @@ QString value_links(const trace::Trace& trace, const std::vector<trace::ValueId>
     links << link_to("value", values[index],
                      as_code(to_qt(analysis::value_name(trace, values[index])).replace(' ', QChar::Nbsp)));
   }
+  // One call may be several ops with one name.
+  const auto same_words = [](const QString& one, const QString& other) {
+    return one.section('>', 1) == other.section('>', 1);
+  };
+  links.erase(std::unique(links.begin(), links.end(), same_words), links.end());
   return links.join(colored(separator, theme().muted));
 }
 
@@ -158,7 +163,7 @@ void Inspector::describe_run() {
     notices << sentence(
         "it asked for no gradient, so nothing was checked: call `tape.gradient`, or use the probe");
   }
-  if (page_->count() > 0 && notices.isEmpty()) return;
+  if (investigation_.selection().finding && notices.isEmpty()) return;
 
   add_rule();
   add_text(headline("This run"));
@@ -174,7 +179,7 @@ void Inspector::describe_finding(const analysis::Finding& finding) {
   add_text(headline(capitalized(finding.message)));
   add_section("Why", sentence(finding.reason));
   add_section("Evidence", sentences(finding.evidence));
-  add_card("card", "Lost gradient", prose(to_qt(finding.lost)));
+  add_card("card", "Lost gradient", capitalized(finding.lost));
   add_card("advice", "How to fix it", sentence(finding.help));
 
   QStringList further;
@@ -190,7 +195,7 @@ void Inspector::describe_finding(const analysis::Finding& finding) {
   add_section("Related", related.join("<br>"));
   add_section("Affects",
               value_links(trace, finding.source_values, finding.source_values.size() > 3 ? "<br>" : ", ", 4));
-  add_section("Path", value_links(trace, finding.path, " → "));
+  if (finding.path.size() > 1) add_section("Path", value_links(trace, finding.path, " → "));
   if (finding.inferred) add_text(colored("A link of this path was inferred, not observed.", theme().muted));
   add_section("Seen", capitalized(report::occurrence_text(finding)));
   add_section("Call stack", sentences(report::call_stack(trace, finding.frame)));

@@ -60,8 +60,10 @@ class TensorModel final : public QAbstractTableModel {
 
 QWidget* make_tensor_table(const trace::Shape& shape, std::vector<double> elements) {
   constexpr int most_rows = 6;
-  constexpr int always_fitting_columns = 3;
+  constexpr std::size_t always_fitting_characters = 33;
   constexpr int scroll_bar_height = 10;
+  std::size_t widest = 3;
+  for (const double element : elements) widest = std::max(widest, trace::number_text(element).size());
   auto* table = new QTableView;
   auto* model = new TensorModel(shape, std::move(elements), table);
   table->setAccessibleName("Elements");
@@ -72,9 +74,10 @@ QWidget* make_tensor_table(const trace::Shape& shape, std::vector<double> elemen
 
   const QFontMetrics metrics(code_font());
   const int row_height = metrics.height() + 6;
-  const bool scrolls = model->columnCount() > always_fitting_columns;
+  const bool scrolls = model->columnCount() * (widest + 2) > always_fitting_characters;
   table->setHorizontalScrollBarPolicy(scrolls ? Qt::ScrollBarAlwaysOn : Qt::ScrollBarAlwaysOff);
-  table->horizontalHeader()->setMinimumSectionSize(metrics.horizontalAdvance("-1.23e-09") + 10);
+  table->horizontalHeader()->setMinimumSectionSize(metrics.horizontalAdvance('0') *
+                                                   static_cast<int>(widest + 2));
   table->horizontalHeader()->setSectionResizeMode(QHeaderView::Stretch);
   table->horizontalHeader()->setDefaultAlignment(Qt::AlignRight | Qt::AlignVCenter);
   table->horizontalHeader()->setFixedHeight(row_height);

@@ -119,6 +119,7 @@ void Editor::paint_marks() {
     QTextEdit::ExtraSelection underline{placed->range, {}};
     underline.format.setUnderlineStyle(is_note ? QTextCharFormat::DotLine : QTextCharFormat::WaveUnderline);
     underline.format.setUnderlineColor(color);
+    if (placed->is_problem) underline.format.setBackground(tint(color, 0.25));
     layers << underline;
   }
   if (!focus_.isNull()) {

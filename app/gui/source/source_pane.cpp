@@ -15,6 +15,7 @@
 #include "app/gui/source/code_layout.hpp"
 #include "app/gui/source/document.hpp"
 #include "app/gui/source/editor.hpp"
+#include "app/gui/state/probes.hpp"
 
 namespace whygrad::gui {
 namespace {
@@ -169,7 +170,7 @@ void SourcePane::show_marks() {
   std::vector<Mark> marks;
   if (investigation_.has_result()) {
     for (const analysis::Finding& finding : investigation_.diagnosis().findings) {
-      if (finding.location.file != file_) continue;
+      if (finding.location.file != file_ || found_by_probe(investigation_.trace(), finding)) continue;
       marks.push_back(
           {finding.location.span, finding.severity, to_qt(finding.rule + ": " + finding.message)});
     }

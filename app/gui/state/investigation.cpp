@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "app/gui/state/counterpart.hpp"
 #include "engine/analysis/analyze.hpp"
 
 namespace whygrad::gui {
@@ -198,7 +199,7 @@ void Investigation::select(const Selection& selection, Chooser chooser) {
   Q_EMIT selection_changed(chooser);
   if (other_value) fetch_contents();
 
-  if (chooser == Chooser::graph) return;
+  if (chooser == Chooser::graph || chooser == Chooser::rerun) return;
   if (const std::optional<std::size_t> finding = selection.finding) {
     redraw([finding](const graph::Picture& picture, graph::View view) {
       return picture.focusing(std::move(view), *finding);
@@ -290,10 +291,12 @@ void Investigation::redraw(ViewChange change) {
       [this, change = std::move(change), picture = picture(), before = view_](trace::Progress&) {
         const graph::View view = change ? change(picture, before) : before;
         return [this, view, scene = std::make_shared<const graph::Scene>(picture.draw(view))] {
+          const Selection followed = counterpart(selection_, examination(), *scene_, *scene);
           view_ = view;
           scene_ = scene;
           set_query(scene->query);
           Q_EMIT scene_changed();
+          if (followed != selection_) select(followed, Chooser::rerun);
         };
       });
 }

@@ -47,7 +47,9 @@ Selection first_selection(const analysis::Examination& examination) {
     return selection_of_finding(examination, 0);
   }
   for (const trace::Query& query : examination.trace->queries) {
-    if (!query.targets.empty()) return selection_of_value(*examination.trace, query.targets.front());
+    if (query.targets.empty()) continue;
+    return selection_of_value(*examination.trace,
+                              query.sources.empty() ? query.targets[0] : query.sources[0].value);
   }
   return {};
 }

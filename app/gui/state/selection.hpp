@@ -24,7 +24,7 @@ Selection selection_of_value(const trace::Trace& trace, trace::ValueId value);
 Selection selection_of_finding(const analysis::Examination& examination, std::size_t finding);
 Selection selection_of_item(const analysis::Examination& examination, const graph::Item& item);
 
-// The first warning or error; failing that, the first target.
+// The first warning or error; failing that, the first source.
 Selection first_selection(const analysis::Examination& examination);
 
 // What stands for `selection` once the model was edited and run again.

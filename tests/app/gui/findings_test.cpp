@@ -164,6 +164,10 @@ TEST_CASE_FIXTURE(Window, "a probe tells whether and how two values connect") {
   CHECK(probe("squares", "w").contains("has norm 4.47"));
   CHECK(probe("loss", "w").contains("left-framework at np.sum, line 5"));
   CHECK(probe("squares", "b").startsWith("Not connected"));
+
+  // What a probe finds is marked as such, and is no fault of the model.
+  CHECK(column("Findings", 0, Qt::UserRole + 1).join('|') == "in a probe|line 5");
+  trigger("Run again");
   CHECK(listed_rules().join(' ') == "left-framework");
 }
 

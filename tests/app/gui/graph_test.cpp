@@ -154,6 +154,13 @@ TEST_CASE_FIXTURE(Window, "the slider, the heat map and the list of queries driv
   CHECK(graph().scene().query == trace::QueryId{1});
   CHECK(column("Sources", 2).value(0) == "4.0");
 
+  // The selection follows the step.
+  CHECK(selected_label() == "w");
+  click_box("hidden");
+  trigger("Next step");
+  CHECK(selected_label() == "hidden");
+  CHECK(inspector_text().contains("Value\n1.0\nGradient\n2.0"));
+
   show_tab("Steps");
   auto& heat_map = find<Canvas>("Gradient by layer and step");
   const auto& cells = heat_map.scene().items;

@@ -16,17 +16,19 @@
 namespace whygrad::gui {
 namespace {
 
-std::unique_ptr<QApplication> make_application() {
+std::unique_ptr<QApplication> make_application(const QString& folder) {
   static int count = 1;
   static char name[] = "gui_tests";
   static char* words[] = {name, nullptr};
   qputenv("QT_QPA_PLATFORM", "offscreen");
+  qputenv("XDG_RUNTIME_DIR", QFile::encodeName(folder));
   return std::make_unique<QApplication>(count, words);
 }
 
 }  // namespace
 
-Window::Window() : application_(make_application()), settings_(path("settings.ini"), QSettings::IniFormat) {
+Window::Window()
+    : application_(make_application(folder_.path())), settings_(path("settings.ini"), QSettings::IniFormat) {
   start();
 }
 
