@@ -165,3 +165,22 @@ tape.gradient(loss, w)
                           .draw();
   CHECK(labelled(scene, ItemKind::closed_group, "y"));
 }
+
+TEST_CASE("a flat list of layers folds by the beginnings of their names") {
+  auto run = std::make_shared<trace::Trace>();
+  trace::ValueId last = run->nodes[run->add_node({.role = trace::Role::constant}, {{}})].outputs[0];
+  for (int stage = 1; stage <= 4; ++stage) {
+    for (int block = 1; block <= 4; ++block) {
+      for (const char* part : {"conv", "bn", "relu", "add"}) {
+        const std::string name =
+            "stage" + std::to_string(stage) + "_block" + std::to_string(block) + "_" + part;
+        const trace::ScopeId layer =
+            run->scopes.add({.kind = trace::ScopeKind::layer, .name = run->intern(name)});
+        last = run->nodes[run->add_node({.scope = layer, .inputs = {{last}}}, {{}})].outputs[0];
+      }
+    }
+  }
+  const Scene scene = Picture({"run", run, {}}).draw();
+  CHECK(labelled(scene, ItemKind::open_group, "stage3"));
+  CHECK(labelled(scene, ItemKind::closed_group, "stage3_block2"));
+}

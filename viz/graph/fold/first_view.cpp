@@ -98,6 +98,7 @@ class Opener {
 
   // A library's layer with nothing but ops in it. Its name says more than they do.
   bool is_plain_layer(const Member& group) const {
+    if (outline_.is_scope(group, trace::ScopeKind::layer) && group.first == group.last) return true;
     if (!outline_.is_scope(group, trace::ScopeKind::layer) &&
         !outline_.is_scope(group, trace::ScopeKind::backward)) {
       return false;
@@ -112,10 +113,20 @@ class Opener {
     });
   }
 
+  // A block of a long model, which is one step of its story.
+  bool is_innermost_family(const Member& group) const {
+    const std::vector<Member>& members = outline_.group(group).members;
+    return outline_.group(group).kind == GroupKind::family &&
+           std::all_of(members.begin(), members.end(),
+                       [&](const Member& member) { return outline_.scope_of(member) != nullptr; });
+  }
+
   // Level by level. Groups of a kind open together, so that like things look alike.
   void open_structure() {
     std::vector<Member> plain_layers;
     std::vector<Member> without_gradient;
+    std::vector<Member> blocks;
+    bool all_open = true;
     while (!closed_.empty()) {
       std::map<std::pair<GroupKind, GroupId>, std::vector<Member>> kinds;
       for (const Member& member : std::exchange(closed_, {})) {
@@ -126,17 +137,23 @@ class Opener {
           if (member.first != member.last) plain_layers.push_back(member);
         } else if (kind == GroupKind::untaped || outline_.graph.starved(member.result)) {
           without_gradient.push_back(member);
+        } else if (is_innermost_family(member)) {
+          blocks.push_back(member);
         } else {
           const bool alone = kind == GroupKind::stretch || outline_.is_scope(member, trace::ScopeKind::loop);
           kinds[{kind, alone ? member.group : no_group}].push_back(member);
         }
       }
       for (const auto& [kind, groups] : kinds) {
-        if (!try_opening(groups, limit_for_structure) && kind.first == GroupKind::scope) open_largest(groups);
+        if (try_opening(groups, limit_for_structure)) continue;
+        all_open = false;
+        if (kind.first == GroupKind::scope) open_largest(groups);
       }
     }
     for (const Member& group : without_gradient) try_opening({group}, limit_for_details);
-    try_opening(plain_layers, limit_for_details);
+    // The inside of one small layer would only distract while larger parts are closed.
+    if (!blocks.empty()) try_opening(blocks, limit_for_structure);
+    if (all_open && blocks.empty()) try_opening(plain_layers, limit_for_details);
   }
 
   // The model matters more than the loss function beside it.

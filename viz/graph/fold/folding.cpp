@@ -142,6 +142,7 @@ std::vector<Member> Folder::fold_families(Members members, std::size_t known_pre
     std::vector<Member> inner(run.begin(), run.end());
     if (run.size() > short_list) inner = fold_families(run, prefix.size());
     if (run.size() == members.size()) return inner;
+    if (inner.size() > short_list) inner = fold_repeats(inner, 6);
     if (inner.size() > long_list) inner = fold_stretches(inner);
     result.push_back(inner.size() == 1
                          ? inner[0]
