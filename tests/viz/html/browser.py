@@ -84,7 +84,13 @@ class Browser:
         return [event["request"]["url"] for event in self.seen("Network.requestWillBeSent")]
 
     def resize(self, width, height):
-        self.send("Emulation.setDeviceMetricsOverride", width=width, height=height, deviceScaleFactor=1, mobile=False)
+        self.send(
+            "Emulation.setDeviceMetricsOverride",
+            width=width,
+            height=height,
+            deviceScaleFactor=1,
+            mobile=False,
+        )
 
     def open(self, path):
         self.events.clear()
@@ -99,7 +105,9 @@ class Browser:
 
     def each(self, selector, expression="it.textContent"):
         """`expression` for every element `it` that matches."""
-        return self.evaluate(f"[...document.querySelectorAll({json.dumps(selector)})].map((it) => {expression})")
+        return self.evaluate(
+            f"[...document.querySelectorAll({json.dumps(selector)})].map((it) => {expression})"
+        )
 
     def middle(self, selector):
         self.each(selector, "it.closest('.canvas') || it.scrollIntoView({block: 'nearest'})")

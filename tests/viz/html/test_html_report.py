@@ -2,6 +2,7 @@
 
 import pytest
 from browser import Browser, chromium
+
 from harness.command import whygrad
 
 DETOUR = """\

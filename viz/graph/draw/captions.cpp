@@ -238,12 +238,13 @@ void add_weights_badge(const BoxGraph& graph, const std::vector<BoxId>& leaves, 
   caption.badge_ink = Ink::source;
 }
 
-// The last op of a library's loss function is better known by that function.
-std::string target_name(const BoxGraph& graph, BoxId target) {
-  const trace::Node& op = graph.op_of(target);
-  const bool named = graph.trace.values[graph.boxes[target].result].name != trace::Symbol::empty;
-  if (named || !inside_library_layer(graph.trace, op)) return box_title(graph, target);
-  return graph.trace.text(graph.trace.scopes[op.scope].name);
+// From outside, the last op of a library's layer or loss is better known by that layer.
+std::string outside_name(const BoxGraph& graph, BoxId box) {
+  const trace::Node& op = graph.op_of(box);
+  const bool named = graph.trace.values[graph.boxes[box].result].name != trace::Symbol::empty;
+  const bool in_layer =
+      inside_library_layer(graph.trace, op) && graph.trace.scopes[op.scope].kind == ScopeKind::layer;
+  return named || !in_layer ? box_title(graph, box) : layer_title(graph.trace, graph.trace.scopes[op.scope]);
 }
 
 std::size_t ops_in(const BoxGraph& graph, const Member& group) {
@@ -318,7 +319,7 @@ Caption card_caption(const Outline& outline, const Card& card) {
   if (card.kind == CardKind::box) return box_caption(graph, card.member.first);
   Caption caption;
   if (card.kind == CardKind::echo) {
-    caption = {.title = "↑ " + box_title(graph, card.member.first),
+    caption = {.title = "↑ " + outside_name(graph, card.member.first),
                .tooltip = box_caption(graph, card.member.first).tooltip};
   } else if (card.kind == CardKind::more) {
     caption.title = caption.tooltip = fmt::format("{} more", card.hidden_leaves.size());
@@ -377,7 +378,7 @@ std::string graph_title(const BoxGraph& graph) {
   if (graph.query == trace::QueryId::none) return "data flow; no gradient was asked for";
   const trace::Query& query = graph.trace.queries[graph.query];
   const BoxId target = query.targets.empty() ? no_box : graph.box_of(query.targets[0]);
-  std::string title = target == no_box ? "gradient" : "gradient of " + target_name(graph, target);
+  std::string title = target == no_box ? "gradient" : "gradient of " + outside_name(graph, target);
   title = joined(title, line_text(graph.trace, query.frame), ", ");
   return query.step > 0 ? fmt::format("{}, step {}", title, query.step) : title;
 }

@@ -107,7 +107,8 @@ class BoxGraphBuilder {
       if (trace_.values[output].name != trace::Symbol::empty) return false;
     }
     if (node.role == Role::constant) return true;
-    if (node.call != call.call || node.listening != call.listening) return false;
+    if ((node.call != call.call && node.call != trace::Symbol::empty) || node.listening != call.listening)
+      return false;
     // Without columns, equal frames mean only the same line.
     return trace_.location(node.frame).span.column > 0 && !inside_library_layer(trace_, node);
   }

@@ -177,12 +177,25 @@ class LevelBuilder {
     }
   }
 
-  // What has no edges stands in a column of its own.
+  // What has no edges stands in a column of its own. A card or two may head that of the frames.
   void add_loose_blocks() {
-    const double left = slots_.empty() ? 0 : layout_.width + column_gap;
-    double top = level_.header + least_gap;
+    std::vector<std::size_t> cards;
+    std::vector<std::size_t> frames;
     for (std::size_t block = 0; block < level_.blocks.size(); ++block) {
-      if (slot_of_[block] != no_slot) continue;
+      if (slot_of_[block] == no_slot) (kind(block) == Block::Kind::frame ? frames : cards).push_back(block);
+    }
+    if (cards.size() <= 2) {
+      frames.insert(frames.begin(), cards.begin(), cards.end());
+      cards.clear();
+    }
+    add_column(frames);
+    add_column(cards);
+  }
+
+  void add_column(const std::vector<std::size_t>& blocks) {
+    const double left = layout_.width == 0 ? 0 : layout_.width + column_gap;
+    double top = level_.header + least_gap;
+    for (std::size_t block : blocks) {
       layout_.corners[block] = {left, top};
       top += level_.blocks[block].height + least_gap;
       layout_.width = std::max(layout_.width, left + level_.blocks[block].width);

@@ -148,7 +148,8 @@ std::string graph_html(const analysis::Examination& examination, const Atlas& at
 <label><input class="by-size" type="checkbox"> colour by size</label>
 <span class="zoom"><button class="zoom-out" aria-label="Zoom out">−</button><button class="zoom-in" aria-label="Zoom in">+</button><button class="fit">Fit</button></span>
 </div>
-<div class="stage"><svg class="scene canvas" tabindex="0" aria-label="Gradient flow"></svg><nav class="crumbs"></nav>
+<nav class="crumbs"></nav>
+<div class="stage"><svg class="scene canvas" tabindex="0" aria-label="Gradient flow"></svg>
 <div class="inspector" hidden></div><noscript>The graph needs JavaScript; <code>--format svg</code> does not.</noscript></div>
 <div class="legend"></div>
 )",
