@@ -86,7 +86,8 @@ Rehearsal::Rehearsal(RunState& run)
       listening_(run.listening, trace::TapeSetId::empty),
       variables_read_(run.variables_read, nullptr),
       state_changes_(run.state_changes, run.state_changes),
-      seeds_(run.seeds, run.seeds) {}
+      seeds_(run.seeds, run.seeds),
+      only_untraced_(run.only_untraced, false) {}
 
 Rehearsal::~Rehearsal() {
   while (!run_.listeners.empty()) run_.listeners.back()->stop();

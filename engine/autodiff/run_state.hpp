@@ -74,6 +74,9 @@ struct RunState {
   std::unordered_map<trace::FrameId, std::int64_t> queries_at;
   std::map<trace::Location, std::int64_t> user_gradients_run_at;
 
+  bool only_untraced = false;  // the rehearsal is the work of `untraced`, which `lasting` may interrupt
+  std::shared_ptr<void> library_state;
+
   RunState* outer;
 };
 
@@ -96,6 +99,7 @@ class Rehearsal {
   Guard<std::vector<Key>*> variables_read_;
   Guard<std::int64_t> state_changes_;
   Guard<tensor::Seeds> seeds_;
+  Guard<bool> only_untraced_;
 };
 
 // An op on its way to the Trace and the tapes.

@@ -58,7 +58,7 @@ constexpr Family families[] = {
          "Cholesky LogMatrixDeterminant MatrixBandPart MatrixDeterminant MatrixDiagPartV3 MatrixDiagV3 "
          "MatrixInverse MatrixSetDiagV3 MatrixSolve MatrixTriangularSolve Qr SelfAdjointEigV2 Svd"},
     // Losses and normalization
-    {.differentiable = "BiasAdd FakeQuantWithMinMaxVars L2Loss LogSoftmax Softmax "
+    {.differentiable = "BiasAdd FakeQuantWithMinMaxVars FusedBatchNormGradV3 FusedBatchNormV3 L2Loss LogSoftmax Softmax "
                        "SoftmaxCrossEntropyWithLogits SparseSoftmaxCrossEntropyWithLogits"},
     // Convolution and pooling
     {.differentiable =

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+// What a library of layers does out of the model's sight.
+namespace whygrad::autodiff {
+
+// Runs `work` as a rehearsal: unseen by the Trace and by tapes. The tensors that it makes have no origin.
+void untraced(const std::function<void()>& work);
+
+// Runs `work` unheard by tapes but for real, even inside `untraced`: a layer makes its weights so.
+void lasting(const std::function<void()>& work);
+
+// A place for the library's own state, which lives as long as the run.
+std::shared_ptr<void>& library_state();
+
+}  // namespace whygrad::autodiff

@@ -1,0 +1,163 @@
+#include <cmath>
+
+#include "engine/layers/catalog.hpp"
+#include "engine/ops/core.hpp"
+#include "engine/ops/nn.hpp"
+
+namespace whygrad::layers {
+namespace {
+
+using namespace ops;
+
+// [queries, keys]: a query sees no later key.
+Tensor causal_mask(std::int64_t queries, std::int64_t keys) {
+  Array mask = Array::zeros(DType::boolean, {queries, keys});
+  for (std::int64_t query = 0; query < queries; ++query)
+    std::fill_n(mask.mutable_data<tensor::Bool>() + query * keys, std::min(query + 1, keys), 1);
+  return constant(mask);
+}
+
+Tensor both_masks(const Tensor& a, const Tensor& b) { return a && b ? logical_and(a, b) : a ? a : b; }
+
+Tensor masked_softmax(const Tensor& scores, const Tensor& mask) {
+  if (!mask) return softmax(scores);
+  return softmax(where(mask, scores, scalar_like(scores, scores.dtype() == DType::float16 ? -3e4 : -1e9)));
+}
+
+class MultiHeadAttention final : public Layer {
+ public:
+  explicit MultiHeadAttention(Config config)
+      : Layer(std::move(config)), heads_(config_.count("num_heads")), key_width_(config_.count("key_dim")) {
+    recipe("kernel");  // checks it, and draws a seed as Keras does
+    passes_mask_ = true;
+  }
+
+ private:
+  enum Part : std::uint8_t { query, key, value, projection };
+
+  std::string_view call_signature() const override {
+    return "query, value, key=None, query_mask=None, value_mask=None, key_mask=None, attention_mask=None, "
+           "return_attention_scores=False, training=None, use_causal_mask=False";
+  }
+
+  void add_projection(const char* name, const std::string& inputs, const std::string& outputs, const Shape& shape) {
+    Items arguments{"..." + inputs + "," + inputs + outputs + "->..." + outputs, Item::of_shape(shape), Item(name).named("name"),
+                    Item(config_.flag("use_bias") ? Item(outputs) : Item()).named("bias_axes"), config_["dtype"]};
+    for (const Item& setting : config_.items()) {
+      if (setting.key.starts_with("kernel_") || setting.key.starts_with("bias_")) arguments.push_back(setting);
+    }
+    add_part(make_layer("EinsumDense", arguments));
+    parts_.back()->set_trainable(trainable());
+  }
+
+  void build(const Config& call) override {
+    const Tensor& x = checked_input(call, 3);
+    if (config_.has("attention_axes") && std::ssize(config_.integers("attention_axes")) != x.rank() - 2)
+      config_.refuse("attention over only some of the axes");
+    add_projection("query", "c", "de", {heads_, key_width_});
+    add_projection("key", "c", "de", {heads_, key_width_});
+    add_projection("value", "c", "de", {heads_, config_.has("value_dim") ? config_.count("value_dim") : key_width_});
+    if (config_.rate("dropout") > 0) seeds_ = SeedSequence(config_["seed"]);
+    output_shape_ = config_.has("output_shape") ? config_.integers("output_shape") : Shape{x.extent(-1)};
+    add_projection("attention_output", "ab", std::string("cdefgh").substr(0, output_shape_.size()), output_shape_);
+  }
+
+  // [batch, positions, heads, width]
+  Tensor project(Part part, const Tensor& x) const {
+    const Tensor rows = x.rank() == 3 ? x : reshape(x, {x.extent(0), -1, x.extent(-1)});
+    return (*parts_[part])({rows}).tensor;
+  }
+
+  // [batch, queries, keys], with any of them 1.
+  static Tensor visible(const Config& call, const Tensor& keys, std::int64_t query_count, std::int64_t key_count) {
+    const auto own = [&](const char* name, const Tensor& x, const Shape& shape) {
+      const Tensor mask = call.has(name) ? cast(call.tensor(name), DType::boolean) : Backend::current().masks.find(x);
+      return mask ? reshape(mask, shape) : mask;
+    };
+    Tensor mask = own("query_mask", call.tensor("query"), {-1, query_count, 1});
+    mask = both_masks(mask, own("value_mask", call.tensor("value"), {-1, 1, key_count}));
+    if (call.has("key")) mask = both_masks(mask, own("key_mask", keys, {-1, 1, key_count}));
+    if (call.flag("use_causal_mask")) mask = both_masks(mask, causal_mask(query_count, key_count));
+    return mask && mask.rank() == 3 ? expand_dims(mask, 1) : mask;
+  }
+
+  Item call(const Config& call) override {
+    const Tensor& x = checked_input(call, 3);
+    const Tensor& key_input = call.tensor(call.has("key") ? "key" : "value");
+    const Tensor queries = project(query, x) * (1 / std::sqrt(static_cast<double>(key_width_)));
+    const Tensor keys = project(key, key_input);
+    const Tensor values = project(value, call.tensor("value"));
+    Tensor mask = visible(call, key_input, queries.extent(1), keys.extent(1));
+    if (call.has("attention_mask")) {
+      const Tensor given = as_tensor(call["attention_mask"], DType::boolean);
+      mask = both_masks(mask, given.rank() == 3 ? expand_dims(given, 1) : given);
+    }
+    Tensor shares = masked_softmax(einsum("bqhw,bkhw->bhqk", {queries, keys}), mask);
+    // For a query that sees nothing, Keras's two implementations differ, and this is how it picks one.
+    const bool unfused = config_.rate("dropout") > 0 || call.flag("return_attention_scores") || x.rank() != 3;
+    if (mask && unfused) shares = where(mask, shares, scalar_like(shares, 0));
+    const Tensor kept = training() ? seeds_.dropout(shares, config_.rate("dropout")) : shares;
+    Tensor result = (*parts_[projection])({einsum("bhqk,bkhw->bqhw", {kept, values})}).tensor;
+    if (x.rank() != 3) {
+      Shape shape(x.shape().begin(), x.shape().end() - 1);
+      shape.insert(shape.end(), output_shape_.begin(), output_shape_.end());
+      result = reshape(result, shape);
+    }
+    return call.flag("return_attention_scores") ? Item(Tensors{result, shares}) : Item(result);
+  }
+
+  std::int64_t heads_;
+  std::int64_t key_width_;
+  Shape output_shape_;
+  SeedSequence seeds_;
+};
+
+// Luong's, on `[query, value]` or `[query, value, key]`.
+class Attention final : public Layer {
+ public:
+  explicit Attention(Config config) : Layer(std::move(config)), seeds_(config_["seed"]) {
+    if (config_.text("score_mode") != "dot") config_.refuse("a `score_mode` other than 'dot'");
+  }
+
+ private:
+  std::string_view call_signature() const override {
+    return "inputs, mask=None, training=None, return_attention_scores=False, use_causal_mask=False";
+  }
+
+  void build(const Config& /*call*/) override {
+    if (config_.flag("use_scale")) scale_ = add_weight("scale", {}, {initializers().get("ones")});
+  }
+
+  Item call(const Config& call) override {
+    const Tensors parts = tensors_in(call["inputs"]);
+    if (parts.size() != 2 && parts.size() != 3) throw call.must_be("inputs", "`[query, value]` or `[query, value, key]`");
+    const auto mask_at = [&](std::size_t index) {
+      return index < call["mask"].items.size() ? call["mask"].items[index].tensor : Backend::current().masks.find(parts[index]);
+    };
+    Tensor scores = matmul(parts[0], parts.back(), false, true);
+    if (scale_ != nullptr) scores = scores * read(scale_);
+    Tensor mask = mask_at(1) ? expand_dims(mask_at(1), -2) : Tensor();
+    if (call.flag("use_causal_mask")) mask = both_masks(mask, causal_mask(scores.extent(-2), scores.extent(-1)));
+    Tensor shares = masked_softmax(scores, mask);
+    if (training()) shares = seeds_.dropout(shares, config_.rate("dropout"));
+    Tensor result = matmul(shares, parts[1]);
+    if (mask_at(0)) result = result * cast(expand_dims(mask_at(0), -1), result.dtype());
+    Backend::current().masks.attach(result, mask_at(0));
+    return call.flag("return_attention_scores") ? Item(Tensors{result, shares}) : Item(result);
+  }
+
+  SeedSequence seeds_;
+  Weight* scale_ = nullptr;
+};
+
+}  // namespace
+
+void add_attention_layers(Catalog& catalog) {
+  catalog.add<MultiHeadAttention>(
+      "MultiHeadAttention", "num_heads, key_dim, value_dim=None, dropout=0.0, use_bias=True, output_shape=None, "
+                            "attention_axes=None, flash_attention=None" +
+                                weight_parameters({{"kernel", "glorot_uniform"}, {"bias", "zeros"}}) + ", seed=None");
+  catalog.add<Attention>("Attention", "use_scale=False, score_mode='dot', dropout=0.0, seed=None");
+}
+
+}  // namespace whygrad::layers

@@ -1,0 +1,176 @@
+#include "engine/layers/optimizer.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/core.h>
+
+#include "engine/autodiff/backstage.hpp"
+#include "engine/autodiff/context.hpp"
+#include "engine/autodiff/record.hpp"
+#include "engine/layers/backend.hpp"
+#include "engine/ops/core.hpp"
+#include "engine/ops/nn.hpp"
+
+namespace whygrad::layers {
+
+struct UpdateInputs {
+  const Config& config;
+  Tensor gradient;
+  double rate;
+  double step;  // from 1
+  Tensors& slots;
+
+  Tensor& slot(std::size_t index, double initial = 0) {
+    if (!slots[index]) slots[index] = ops::constant(Array::full(gradient.dtype(), gradient.shape(), initial));
+    return slots[index];
+  }
+  // Moves a slot towards `seen`.
+  const Tensor& average(std::size_t index, const char* decay, const Tensor& seen) {
+    using namespace ops;
+    return slot(index) = slot(index) + (seen - slot(index)) * (1 - config.number(decay));
+  }
+  double bias_correction(const char* decay) const { return 1 - std::pow(config.number(decay), step); }
+};
+
+namespace {
+
+using namespace ops;
+
+constexpr std::size_t slots_per_variable = 3;
+
+Tensor sgd_descent(UpdateInputs& in) {
+  const double momentum = in.config.rate("momentum");
+  Tensor plain = in.gradient * in.rate;
+  if (momentum == 0) return plain;
+  in.slot(0) = in.slot(0) * momentum + plain;
+  return in.config.flag("nesterov") ? in.slot(0) * momentum + plain : in.slot(0);
+}
+
+Tensor adam_descent(UpdateInputs& in) {
+  const Tensor mean = in.average(0, "beta_1", in.gradient);
+  Tensor energy = in.average(1, "beta_2", square(in.gradient));
+  if (in.config.flag("amsgrad")) energy = in.slot(2) = maximum(in.slot(2), energy);
+  const double rate = in.rate * std::sqrt(in.bias_correction("beta_2")) / in.bias_correction("beta_1");
+  return mean * rate / (sqrt(energy) + in.config.number("epsilon"));
+}
+
+Tensor adamax_descent(UpdateInputs& in) {
+  const Tensor mean = in.average(0, "beta_1", in.gradient);
+  in.slot(1) = maximum(in.slot(1) * in.config.number("beta_2"), abs(in.gradient));
+  return mean * (in.rate / in.bias_correction("beta_1")) / (in.slot(1) + in.config.number("epsilon"));
+}
+
+Tensor rmsprop_descent(UpdateInputs& in) {
+  Tensor energy = in.average(0, "rho", square(in.gradient));
+  if (in.config.flag("centered")) energy = energy - square(in.average(1, "rho", in.gradient));
+  Tensor plain = in.gradient * in.rate / sqrt(energy + in.config.number("epsilon"));
+  const double momentum = in.config.number("momentum");
+  return momentum > 0 ? in.slot(2) = in.slot(2) * momentum + plain : plain;
+}
+
+Tensor adagrad_descent(UpdateInputs& in) {
+  Tensor& energy = in.slot(0, in.config.number("initial_accumulator_value"));
+  energy = energy + square(in.gradient);
+  return in.gradient * in.rate / sqrt(energy + in.config.number("epsilon"));
+}
+
+}  // namespace
+
+const std::vector<OptimizerClass>& optimizer_classes() {
+  const auto with_common = [](const char* own) { return std::string(own) + ", clipnorm=None, clipvalue=None, global_clipnorm=None, name=None"; };
+  static const std::vector<OptimizerClass> all{
+      {"SGD", with_common("learning_rate=0.01, momentum=0.0, nesterov=False, weight_decay=None"), sgd_descent},
+      {"Adam", with_common("learning_rate=0.001, beta_1=0.9, beta_2=0.999, epsilon=1e-7, amsgrad=False, weight_decay=None"), adam_descent},
+      {"AdamW", with_common("learning_rate=0.001, weight_decay=0.004, beta_1=0.9, beta_2=0.999, epsilon=1e-7, amsgrad=False"), adam_descent},
+      {"Adamax", with_common("learning_rate=0.001, beta_1=0.9, beta_2=0.999, epsilon=1e-7, weight_decay=None"), adamax_descent},
+      {"RMSprop", with_common("learning_rate=0.001, rho=0.9, momentum=0.0, epsilon=1e-7, centered=False, weight_decay=None"), rmsprop_descent},
+      {"Adagrad", with_common("learning_rate=0.001, initial_accumulator_value=0.1, epsilon=1e-7, weight_decay=None"), adagrad_descent}};
+  return all;
+}
+
+Optimizer::Optimizer(const OptimizerClass& kind, const Items& arguments)
+    : kind_(&kind),
+      config_(kind.name, kind.signature, arguments),
+      number_(Backend::current().optimizers++),
+      created_(autodiff::Context::current().frame()) {
+  if (config_.has("clipnorm") + config_.has("clipvalue") + config_.has("global_clipnorm") > 1)
+    throw config_.error("only one of `clipnorm`, `clipvalue` and `global_clipnorm` can be set");
+  if (!config_["learning_rate"].function) learning_rate();
+}
+
+double Optimizer::learning_rate() const {
+  const Function& schedule = config_["learning_rate"].function;
+  if (!schedule) return config_.number("learning_rate");
+  return Config(config_.owner(), "learning_rate", {schedule({iterations_})}).number("learning_rate");
+}
+
+void Optimizer::record_step(const std::vector<Update>& updates) const {
+  autodiff::Context& context = autodiff::Context::current();
+  trace::Trace& trace = context.trace();
+  trace::OptimizerStep step{number_, trace.intern(kind_->name), created_, context.frame(), trace.now(), iterations_};
+  for (const Update& update : updates) {
+    step.variables.push_back({update.variable.id()});
+    if (update.gradient) step.variables.back().gradient = autodiff::stats_of(update.gradient.array());
+  }
+  trace.optimizer_steps.push_back(std::move(step));
+}
+
+// As in Keras, the first step fixes the set of variables.
+void Optimizer::admit(const std::vector<Update>& updates) {
+  const bool first = slots_.empty();
+  for (const Update& update : updates) {
+    const Tensor value = update.variable.value();
+    if (!first && !slots_.contains(value.key())) {
+      throw tensor::value_error(
+          fmt::format("Unknown variable: `{}`. This optimizer can only be called for the variables it was originally built with.", update.variable.name()),
+          "make one optimizer for each set of variables");
+    }
+    slots_.try_emplace(value.key(), slots_per_variable);
+    if (update.gradient && update.gradient.shape() != value.shape()) {
+      throw config_.error(fmt::format("a gradient of shape {} is paired with a variable of shape {}",
+                                      tensor::describe(update.gradient.shape()), tensor::describe(value.shape())));
+    }
+  }
+}
+
+Tensors Optimizer::clipped(Tensors gradients) const {
+  const auto limit = [&](const char* setting, const Tensor& like) { return scalar_like(like, config_.number(setting)); };
+  if (config_.flag("global_clipnorm")) {
+    const Tensor norm = global_norm(gradients);
+    return clip_by_global_norm(gradients, limit("global_clipnorm", norm), norm);
+  }
+  for (Tensor& gradient : gradients) {
+    if (gradient && config_.flag("clipnorm")) gradient = clip_by_norm(gradient, limit("clipnorm", gradient));
+    if (gradient && config_.flag("clipvalue")) gradient = clip_by_value(gradient, -limit("clipvalue", gradient), limit("clipvalue", gradient));
+  }
+  return gradients;
+}
+
+void Optimizer::apply(const std::vector<Update>& updates) {
+  autodiff::Context::current().before_side_effect("it steps an optimizer");
+  admit(updates);
+  record_step(updates);
+  if (std::none_of(updates.begin(), updates.end(), [](const Update& update) { return static_cast<bool>(update.gradient); }))
+    throw tensor::value_error("No gradients provided for any variable.");
+  const double rate = learning_rate();
+  const double decay = config_.has("weight_decay") ? config_.number("weight_decay") * rate : 0;
+  ++iterations_;
+  Tensors values;
+  autodiff::untraced([&] {
+    for (const Update& update : updates) values.push_back(update.gradient ? cast(update.gradient, update.variable.dtype()) : Tensor());
+    values = clipped(values);
+    for (std::size_t index = 0; index < updates.size(); ++index) {
+      if (!values[index]) continue;
+      const Tensor old = updates[index].variable.value();
+      UpdateInputs inputs{config_, values[index], rate, static_cast<double>(iterations_), slots_[old.key()]};
+      values[index] = (decay != 0 ? old - old * decay : old) - kind_->descent(inputs);
+      if (updates[index].constraint) values[index] = tensor_from(updates[index].constraint, {values[index]});
+    }
+  });
+  for (std::size_t index = 0; index < updates.size(); ++index) {
+    if (values[index]) updates[index].variable.assign(values[index]);
+  }
+}
+
+}  // namespace whygrad::layers
