@@ -7,6 +7,7 @@
 #include "importers/dsl/decode.hpp"
 #include "importers/dsl/syntax/unwrap.hpp"
 #include "importers/json/model.hpp"
+#include "importers/keras/model.hpp"
 
 namespace whygrad::session {
 namespace {
@@ -70,9 +71,7 @@ dsl::Program parse_model(const std::string& text, const std::string& name, const
   if (!looks_like_json(unwrapped, name)) return dsl::parse(text, name, options.limits);
   const json::Value document = json::parse(unwrapped, options.limits);
   refuse_other_json(document, name);
-  if (is_keras_json(document)) {
-    throw InputError("this is Keras JSON, which this build cannot read", {}, std::string(record_instead));
-  }
+  if (is_keras_json(document)) return keras::lower_model(document, text, name, options.input_shapes);
   return json::lower_model(document, text, name);
 }
 

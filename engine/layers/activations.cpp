@@ -18,8 +18,10 @@ Tensor clipped_relu(const Config& config, const Tensor& input) {
   const double threshold = config.number("threshold");
   if (threshold == 0 && !config.has("max_value")) return slope != 0 ? leaky_relu(input, slope) : relu(input);
   if (threshold == 0 && slope == 0 && config.number("max_value") == 6) return relu6(input);
-  Tensor x = threshold != 0 ? input * cast(greater(input, scalar_like(input, threshold)), input.dtype()) : relu(input);
-  if (config.has("max_value")) x = clip_by_value(x, scalar_like(x, 0), scalar_like(x, config.number("max_value")));
+  Tensor x = threshold != 0 ? input * cast(greater(input, scalar_like(input, threshold)), input.dtype())
+                            : relu(input);
+  if (config.has("max_value"))
+    x = clip_by_value(x, scalar_like(x, 0), scalar_like(x, config.number("max_value")));
   return slope != 0 ? x - slope * relu(threshold - input) : x;
 }
 
@@ -35,13 +37,17 @@ NamedFunction plain_activation(const char* name, Tensor (*op)(const Tensor&)) {
   return {name, "x", [op](const Config& call) { return op(call.tensor("x")); }};
 }
 
-NamedFunction tuned_activation(const char* name, const char* signature, Tensor (*op)(const Config&, const Tensor&)) {
+NamedFunction tuned_activation(const char* name, const char* signature,
+                               Tensor (*op)(const Config&, const Tensor&)) {
   return {name, signature, [op](const Config& call) { return op(call, call.tensor("x")); }};
 }
 
 class Activation final : public Layer {
  public:
-  explicit Activation(Config config) : Layer(std::move(config)), function_(activation(config_["activation"])) { passes_mask_ = true; }
+  explicit Activation(Config config)
+      : Layer(std::move(config)), function_(activation(config_["activation"])) {
+    passes_mask_ = true;
+  }
 
  private:
   Item call(const Config& call) override { return function_({call.tensor("inputs")}); }
@@ -57,7 +63,8 @@ class Softmax final : public Layer {
   Item call(const Config& call) override {
     const Tensor x = floats(call, 1);
     const Tensor mask = call["mask"].tensor ? mask_of(call) : Tensor();
-    const Tensor logits = mask ? where(mask, x, scalar_like(x, x.dtype() == DType::float16 ? -3e4 : -1e9)) : x;
+    const Tensor logits =
+        mask ? where(mask, x, scalar_like(x, x.dtype() == DType::float16 ? -3e4 : -1e9)) : x;
     const Axes axes = config_.integers("axis");
     const Tensor shares = axes.size() == 1 ? with_logits(softmax(logits, axes[0]), logits)
                                            : exp(logits - reduce_logsumexp(logits, axes, true));
@@ -110,19 +117,26 @@ const std::vector<NamedFunction>& activations() {
       plain_activation("mish", [](const Tensor& x) { return x * tanh(softplus(x)); }),
       tuned_activation("relu", "x, negative_slope=0.0, max_value=None, threshold=0.0", clipped_relu),
       tuned_activation("elu", "x, alpha=1.0", scaled_elu),
-      tuned_activation("leaky_relu", "x, negative_slope=0.2",
-                       [](const Config& call, const Tensor& x) { return leaky_relu(x, call.number("negative_slope")); }),
-      tuned_activation("gelu", "x, approximate=False", [](const Config& call, const Tensor& x) { return gelu(x, call.flag("approximate")); }),
+      tuned_activation(
+          "leaky_relu", "x, negative_slope=0.2",
+          [](const Config& call, const Tensor& x) { return leaky_relu(x, call.number("negative_slope")); }),
+      tuned_activation("gelu", "x, approximate=False",
+                       [](const Config& call, const Tensor& x) { return gelu(x, call.flag("approximate")); }),
       tuned_activation("softmax", "x, axis=-1",
-                       [](const Config& call, const Tensor& x) { return with_logits(softmax(x, call.integer("axis")), x); }),
-      tuned_activation("log_softmax", "x, axis=-1", [](const Config& call, const Tensor& x) { return log_softmax(x, call.integer("axis")); }),
+                       [](const Config& call, const Tensor& x) {
+                         return with_logits(softmax(x, call.integer("axis")), x);
+                       }),
+      tuned_activation(
+          "log_softmax", "x, axis=-1",
+          [](const Config& call, const Tensor& x) { return log_softmax(x, call.integer("axis")); }),
   };
   return all;
 }
 
 Function activation(const Item& given) {
   if (given.function) return given.function;
-  if (given.layer != nullptr) return [layer = given.layer](const Items& arguments) { return (*layer)(arguments); };
+  if (given.layer != nullptr)
+    return [layer = given.layer](const Items& arguments) { return (*layer)(arguments); };
   for (const NamedFunction& known : activations()) {
     if (known.name == (given.is_none() ? "linear" : given.text)) return known.function();
   }
@@ -132,12 +146,16 @@ Function activation(const Item& given) {
 void add_activation_layers(Catalog& catalog) {
   catalog.add<Activation>("Activation", "activation");
   catalog.add<Softmax>("Softmax", "axis=-1");
-  catalog.add<PRelu>("PReLU", "alpha_initializer='zeros', alpha_regularizer=None, alpha_constraint=None, shared_axes=None");
-  catalog.add_transform("ReLU", "max_value=None, negative_slope=0.0, threshold=0.0", 0, Masks::passed, clipped_relu);
+  catalog.add<PRelu>(
+      "PReLU", "alpha_initializer='zeros', alpha_regularizer=None, alpha_constraint=None, shared_axes=None");
+  catalog.add_transform("ReLU", "max_value=None, negative_slope=0.0, threshold=0.0", 0, Masks::passed,
+                        clipped_relu);
   catalog.add_transform("ELU", "alpha=1.0", 0, Masks::passed, scaled_elu);
-  catalog.add_transform("LeakyReLU", "negative_slope=0.3, alpha=None", 0, Masks::passed, [](const Config& config, const Tensor& x) {
-    return leaky_relu(x, config.number(config.has("alpha") ? "alpha" : "negative_slope"));
-  });
+  catalog.add_transform("LeakyReLU", "negative_slope=0.3, alpha=None", 0, Masks::passed,
+                        [](const Config& config, const Tensor& x) {
+                          return leaky_relu(x,
+                                            config.number(config.has("alpha") ? "alpha" : "negative_slope"));
+                        });
 }
 
 }  // namespace whygrad::layers

@@ -40,11 +40,15 @@ class MultiHeadAttention final : public Layer {
            "return_attention_scores=False, training=None, use_causal_mask=False";
   }
 
-  void add_projection(const char* name, const std::string& inputs, const std::string& outputs, const Shape& shape) {
-    Items arguments{"..." + inputs + "," + inputs + outputs + "->..." + outputs, Item::of_shape(shape), Item(name).named("name"),
-                    Item(config_.flag("use_bias") ? Item(outputs) : Item()).named("bias_axes"), config_["dtype"]};
+  void add_projection(const char* name, const std::string& inputs, const std::string& outputs,
+                      const Shape& shape) {
+    Items arguments{"..." + inputs + "," + inputs + outputs + "->..." + outputs, Item::of_shape(shape),
+                    Item(name).named("name"),
+                    Item(config_.flag("use_bias") ? Item(outputs) : Item()).named("bias_axes"),
+                    config_["dtype"]};
     for (const Item& setting : config_.items()) {
-      if (setting.key.starts_with("kernel_") || setting.key.starts_with("bias_")) arguments.push_back(setting);
+      if (setting.key.starts_with("kernel_") || setting.key.starts_with("bias_"))
+        arguments.push_back(setting);
     }
     add_part(make_layer("EinsumDense", arguments));
     parts_.back()->set_trainable(trainable());
@@ -56,10 +60,12 @@ class MultiHeadAttention final : public Layer {
       config_.refuse("attention over only some of the axes");
     add_projection("query", "c", "de", {heads_, key_width_});
     add_projection("key", "c", "de", {heads_, key_width_});
-    add_projection("value", "c", "de", {heads_, config_.has("value_dim") ? config_.count("value_dim") : key_width_});
+    add_projection("value", "c", "de",
+                   {heads_, config_.has("value_dim") ? config_.count("value_dim") : key_width_});
     if (config_.rate("dropout") > 0) seeds_ = SeedSequence(config_["seed"]);
     output_shape_ = config_.has("output_shape") ? config_.integers("output_shape") : Shape{x.extent(-1)};
-    add_projection("attention_output", "ab", std::string("cdefgh").substr(0, output_shape_.size()), output_shape_);
+    add_projection("attention_output", "ab", std::string("cdefgh").substr(0, output_shape_.size()),
+                   output_shape_);
   }
 
   // [batch, positions, heads, width]
@@ -69,9 +75,11 @@ class MultiHeadAttention final : public Layer {
   }
 
   // [batch, queries, keys], with any of them 1.
-  static Tensor visible(const Config& call, const Tensor& keys, std::int64_t query_count, std::int64_t key_count) {
+  static Tensor visible(const Config& call, const Tensor& keys, std::int64_t query_count,
+                        std::int64_t key_count) {
     const auto own = [&](const char* name, const Tensor& x, const Shape& shape) {
-      const Tensor mask = call.has(name) ? cast(call.tensor(name), DType::boolean) : Backend::current().masks.find(x);
+      const Tensor mask =
+          call.has(name) ? cast(call.tensor(name), DType::boolean) : Backend::current().masks.find(x);
       return mask ? reshape(mask, shape) : mask;
     };
     Tensor mask = own("query_mask", call.tensor("query"), {-1, query_count, 1});
@@ -130,14 +138,17 @@ class Attention final : public Layer {
 
   Item call(const Config& call) override {
     const Tensors parts = tensors_in(call["inputs"]);
-    if (parts.size() != 2 && parts.size() != 3) throw call.must_be("inputs", "`[query, value]` or `[query, value, key]`");
+    if (parts.size() != 2 && parts.size() != 3)
+      throw call.must_be("inputs", "`[query, value]` or `[query, value, key]`");
     const auto mask_at = [&](std::size_t index) {
-      return index < call["mask"].items.size() ? call["mask"].items[index].tensor : Backend::current().masks.find(parts[index]);
+      return index < call["mask"].items.size() ? call["mask"].items[index].tensor
+                                               : Backend::current().masks.find(parts[index]);
     };
     Tensor scores = matmul(parts[0], parts.back(), false, true);
     if (scale_ != nullptr) scores = scores * read(scale_);
     Tensor mask = mask_at(1) ? expand_dims(mask_at(1), -2) : Tensor();
-    if (call.flag("use_causal_mask")) mask = both_masks(mask, causal_mask(scores.extent(-2), scores.extent(-1)));
+    if (call.flag("use_causal_mask"))
+      mask = both_masks(mask, causal_mask(scores.extent(-2), scores.extent(-1)));
     Tensor shares = masked_softmax(scores, mask);
     if (training()) shares = seeds_.dropout(shares, config_.rate("dropout"));
     Tensor result = matmul(shares, parts[1]);
@@ -154,9 +165,10 @@ class Attention final : public Layer {
 
 void add_attention_layers(Catalog& catalog) {
   catalog.add<MultiHeadAttention>(
-      "MultiHeadAttention", "num_heads, key_dim, value_dim=None, dropout=0.0, use_bias=True, output_shape=None, "
-                            "attention_axes=None, flash_attention=None" +
-                                weight_parameters({{"kernel", "glorot_uniform"}, {"bias", "zeros"}}) + ", seed=None");
+      "MultiHeadAttention",
+      "num_heads, key_dim, value_dim=None, dropout=0.0, use_bias=True, output_shape=None, "
+      "attention_axes=None, flash_attention=None" +
+          weight_parameters({{"kernel", "glorot_uniform"}, {"bias", "zeros"}}) + ", seed=None");
   catalog.add<Attention>("Attention", "use_scale=False, score_mode='dot', dropout=0.0, seed=None");
 }
 

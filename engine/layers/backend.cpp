@@ -29,7 +29,8 @@ Policy Policy::from(const Item& given) {
 void TensorNotes::attach(const Tensor& x, const Tensor& note) {
   if (!note || !notes_.emplace(x.key(), note).second) return;
   elements_ += note.size();
-  while (notes_.size() > most_notes || (notes_.size() > notes_always_kept && elements_ > most_noted_elements)) {
+  while (notes_.size() > most_notes ||
+         (notes_.size() > notes_always_kept && elements_ > most_noted_elements)) {
     elements_ -= notes_.begin()->second.size();
     notes_.erase(notes_.begin());
   }

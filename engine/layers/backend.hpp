@@ -59,7 +59,7 @@ class Backend {
 
   Policy policy;
   TensorNotes masks;
-  TensorNotes logits;      // of a softmax or a sigmoid
+  TensorNotes logits;       // of a softmax or a sigmoid
   std::string weight_path;  // `sequential/dense/`
   std::optional<bool> training;
   int depth = 0;  // of layer calls

@@ -21,7 +21,8 @@ class TransformLayer final : public Layer {
   Item call(const Config& call) override {
     const Tensor& x = call.tensor("inputs");
     if (rank_ > 0 && x.rank() != rank_)
-      throw error(fmt::format("the input must have {} axes, but has shape {}", rank_, tensor::describe(x.shape())));
+      throw error(
+          fmt::format("the input must have {} axes, but has shape {}", rank_, tensor::describe(x.shape())));
     return transform_(config_, x);
   }
 
@@ -31,14 +32,17 @@ class TransformLayer final : public Layer {
 
 }  // namespace
 
-Layer* LayerClass::construct(const Items& arguments) const { return make(Config(name, signature, arguments)); }
+Layer* LayerClass::construct(const Items& arguments) const {
+  return make(Config(name, signature, arguments));
+}
 
 const Catalog& Catalog::standard() {
   static const Catalog catalog = [] {
     Catalog made;
-    for (const auto add : {add_dense_layers, add_convolution_layers, add_pooling_layers, add_reshaping_layers,
-                           add_merging_layers, add_activation_layers, add_normalization_layers, add_noise_layers,
-                           add_recurrent_layers, add_wrapper_layers, add_attention_layers, add_model_layers}) {
+    for (const auto add :
+         {add_dense_layers, add_convolution_layers, add_pooling_layers, add_reshaping_layers,
+          add_merging_layers, add_activation_layers, add_normalization_layers, add_noise_layers,
+          add_recurrent_layers, add_wrapper_layers, add_attention_layers, add_model_layers}) {
       add(made);
     }
     return made;
@@ -53,12 +57,14 @@ void Catalog::add_class(std::string name, const std::string& signature, std::fun
     const std::string_view parameter = rest.substr(0, rest.find(", "));
     rest.remove_prefix(std::min(parameter.size() + 2, rest.size()));
     const std::string assignment = ", " + std::string(parameter.substr(0, parameter.find('=') + 1));
-    if (signature.find(assignment) == std::string::npos) whole.append(whole.empty() ? "" : ", ").append(parameter);
+    if (signature.find(assignment) == std::string::npos)
+      whole.append(whole.empty() ? "" : ", ").append(parameter);
   }
   classes_.push_back({std::move(name), std::move(whole), std::move(make)});
 }
 
-void Catalog::add_transform(std::string name, const std::string& signature, std::int64_t rank, Masks masks, const Transform& transform) {
+void Catalog::add_transform(std::string name, const std::string& signature, std::int64_t rank, Masks masks,
+                            const Transform& transform) {
   add<TransformLayer>(std::move(name), signature, rank, masks, transform);
 }
 
@@ -70,7 +76,9 @@ const LayerClass* Catalog::find(const std::string& name) const {
   return nullptr;
 }
 
-Layer* make_layer(const std::string& type, const Items& arguments) { return Catalog::standard().find(type)->construct(arguments); }
+Layer* make_layer(const std::string& type, const Items& arguments) {
+  return Catalog::standard().find(type)->construct(arguments);
+}
 
 std::string weight_parameters(std::initializer_list<WeightDefault> weights) {
   std::string initial;
@@ -99,7 +107,8 @@ Tensor move_axis(const Tensor& x, std::int64_t from, std::int64_t to) {
   return ops::transpose(x, order);
 }
 
-Tensor with_channels_last(const Config& config, const Tensor& x, const std::function<Tensor(const Tensor&)>& work) {
+Tensor with_channels_last(const Config& config, const Tensor& x,
+                          const std::function<Tensor(const Tensor&)>& work) {
   return channels_first(config) ? move_axis(work(move_axis(x, 1, -1)), -1, 1) : work(x);
 }
 

@@ -24,11 +24,13 @@ class Catalog {
   // `extra` follows the Config in the call of the constructor.
   template <typename Class, typename... Extra>
   void add(std::string name, const std::string& signature, Extra... extra) {
-    add_class(std::move(name), signature,
-              [=](Config config) -> Layer* { return Backend::current().make<Class>(std::move(config), extra...); });
+    add_class(std::move(name), signature, [=](Config config) -> Layer* {
+      return Backend::current().make<Class>(std::move(config), extra...);
+    });
   }
   // `rank` is the input's, or 0 for any.
-  void add_transform(std::string name, const std::string& signature, std::int64_t rank, Masks masks, const Transform& transform);
+  void add_transform(std::string name, const std::string& signature, std::int64_t rank, Masks masks,
+                     const Transform& transform);
   void add_alias(const std::string& alias, const std::string& name) { aliases_[alias] = name; }
 
   // Null if there is none.
@@ -49,7 +51,8 @@ Layer* make_layer(const std::string& type, const Items& arguments);
 // Sets the statistics of a Normalization layer to those of `data`.
 void adapt(Layer& layer, const Tensor& data);
 
-// `kernel_initializer='glorot_uniform', bias_initializer='zeros'`, and then their regularizers and constraints.
+// `kernel_initializer='glorot_uniform', bias_initializer='zeros'`, and then their regularizers and
+// constraints.
 struct WeightDefault {
   const char* stem;
   const char* initializer;
@@ -57,7 +60,8 @@ struct WeightDefault {
 std::string weight_parameters(std::initializer_list<WeightDefault> weights);
 
 // Under `data_format='channels_first'`, runs `work` with the channels moved to the end.
-Tensor with_channels_last(const Config& config, const Tensor& x, const std::function<Tensor(const Tensor&)>& work);
+Tensor with_channels_last(const Config& config, const Tensor& x,
+                          const std::function<Tensor(const Tensor&)>& work);
 bool channels_first(const Config& config);
 Tensor move_axis(const Tensor& x, std::int64_t from, std::int64_t to);
 

@@ -10,7 +10,8 @@
 namespace whygrad::layers {
 namespace {
 
-constexpr const char* record_real_keras = "record the model in real Keras instead: `whygrad run -- python SCRIPT`";
+constexpr const char* record_real_keras =
+    "record the model in real Keras instead: `whygrad run -- python SCRIPT`";
 constexpr double largest_exact_integer = 0x1p53;
 
 struct Parameter {
@@ -24,7 +25,9 @@ std::vector<Parameter> parameters_of(std::string_view signature) {
     const std::string_view part = signature.substr(0, signature.find(", "));
     signature.remove_prefix(std::min(part.size() + 2, signature.size()));
     const std::size_t equals = part.find('=');
-    if (!part.empty()) parameters.push_back({part.substr(0, equals), equals == std::string_view::npos ? "" : part.substr(equals + 1)});
+    if (!part.empty())
+      parameters.push_back(
+          {part.substr(0, equals), equals == std::string_view::npos ? "" : part.substr(equals + 1)});
   }
   return parameters;
 }
@@ -35,7 +38,8 @@ Item literal(std::string_view text) {
   if (text.starts_with('\'')) return std::string(text.substr(1, text.size() - 2));
   double number = 0;
   std::from_chars(text.begin(), text.end(), number);
-  return text.find_first_of(".e") == std::string_view::npos ? Item(static_cast<std::int64_t>(number)) : Item(number);
+  return text.find_first_of(".e") == std::string_view::npos ? Item(static_cast<std::int64_t>(number))
+                                                            : Item(number);
 }
 
 std::optional<double> number_in(const Item& item) {
@@ -46,7 +50,8 @@ std::optional<double> number_in(const Item& item) {
 
 std::optional<std::int64_t> integer_in(const Item& item) {
   const std::optional<double> number = number_in(item);
-  if (!number || *number != std::floor(*number) || std::abs(*number) > largest_exact_integer) return std::nullopt;
+  if (!number || *number != std::floor(*number) || std::abs(*number) > largest_exact_integer)
+    return std::nullopt;
   return static_cast<std::int64_t>(*number);
 }
 
@@ -60,7 +65,8 @@ Config::Config(std::string owner, std::string_view signature, const Items& argum
   std::size_t next = 0;
   for (const Item& argument : arguments) {
     std::size_t position = argument.key.empty() ? next++ : 0;
-    while (!argument.key.empty() && position < parameters.size() && parameters[position].name != argument.key) ++position;
+    while (!argument.key.empty() && position < parameters.size() && parameters[position].name != argument.key)
+      ++position;
     if (position >= parameters.size()) {
       if (argument.key.empty()) throw tensor::type_error(fmt::format("`{}` got too many arguments", owner_));
       throw tensor::type_error(fmt::format("`{}` has no argument `{}`", owner_, argument.key),
@@ -73,14 +79,16 @@ Config::Config(std::string owner, std::string_view signature, const Items& argum
   for (std::size_t position = 0; position < parameters.size(); ++position) {
     const Parameter& parameter = parameters[position];
     if (!values[position].key.empty()) continue;
-    if (parameter.fallback.empty()) throw tensor::type_error(fmt::format("`{}` needs the argument `{}`", owner_, parameter.name));
+    if (parameter.fallback.empty())
+      throw tensor::type_error(fmt::format("`{}` needs the argument `{}`", owner_, parameter.name));
     values[position] = literal(parameter.fallback).named(std::string(parameter.name));
   }
 }
 
 bool Config::takes(std::string_view signature, std::string_view parameter) {
   const std::vector<Parameter> parameters = parameters_of(signature);
-  return std::any_of(parameters.begin(), parameters.end(), [&](const Parameter& known) { return known.name == parameter; });
+  return std::any_of(parameters.begin(), parameters.end(),
+                     [&](const Parameter& known) { return known.name == parameter; });
 }
 
 void Config::set(std::string_view name, const Item& value) {
@@ -144,7 +152,8 @@ std::size_t Config::choice(std::string_view name, std::initializer_list<std::str
   const auto* found = std::find(choices.begin(), choices.end(), given);
   if (found != choices.end()) return found - choices.begin();
   std::string listed;
-  for (const std::string_view known : choices) listed += fmt::format("{}'{}'", listed.empty() ? "" : ", ", known);
+  for (const std::string_view known : choices)
+    listed += fmt::format("{}'{}'", listed.empty() ? "" : ", ", known);
   throw must_be(name, "one of " + listed);
 }
 
@@ -162,11 +171,15 @@ tensor::Error Config::error(std::string_view message, std::string help) const {
 }
 
 void Config::refuse(std::string_view what) const {
-  throw tensor::Refusal("NotImplementedError", fmt::format("`whygrad check` cannot run `{}` with {}", owner_, what), record_real_keras);
+  throw tensor::Refusal("NotImplementedError",
+                        fmt::format("`whygrad check` cannot run `{}` with {}", owner_, what),
+                        record_real_keras);
 }
 
 std::string snake_case(std::string_view name) {
-  const auto lower_at = [&](std::size_t at) { return at < name.size() && name[at] >= 'a' && name[at] <= 'z'; };
+  const auto lower_at = [&](std::size_t at) {
+    return at < name.size() && name[at] >= 'a' && name[at] <= 'z';
+  };
   std::string result;
   for (std::size_t at = 0; at < name.size(); ++at) {
     const bool upper = name[at] >= 'A' && name[at] <= 'Z';

@@ -17,13 +17,15 @@ class Convolution final : public Layer {
         filter_(filter),
         window_(config_.counts("kernel_size", axes)),
         activation_(activation(config_["activation"])),
-        kernel_recipe_(recipe(filter == Filter::full || filter == Filter::transposed ? "kernel" : "depthwise")),
+        kernel_recipe_(
+            recipe(filter == Filter::full || filter == Filter::transposed ? "kernel" : "depthwise")),
         pointwise_recipe_(recipe("pointwise")),
         bias_recipe_(recipe("bias")),
         sliding_{config_.counts("strides", axes), config_.counts("dilation_rate", axes)} {
     if (filter != Filter::depthwise) filters_ = config_.count("filters");
     const bool may_be_causal = filter == Filter::full && axes == 1;
-    const std::size_t padding = may_be_causal ? config_.choice("padding", {"valid", "same", "causal"}) : config_.choice("padding", {"valid", "same"});
+    const std::size_t padding = may_be_causal ? config_.choice("padding", {"valid", "same", "causal"})
+                                              : config_.choice("padding", {"valid", "same"});
     sliding_.same = padding == 1;
     if (padding == 2) sliding_.padding = {{reach(0) - 1, 0}};
   }
@@ -42,7 +44,8 @@ class Convolution final : public Layer {
     if (filter_ == Filter::full) {
       const std::int64_t groups = config_.count("groups");
       if (channels_ % groups != 0 || filters_ % groups != 0)
-        throw error(fmt::format("{} groups must divide both {} channels and {} filters", groups, channels_, filters_));
+        throw error(fmt::format("{} groups must divide both {} channels and {} filters", groups, channels_,
+                                filters_));
       kernel_ = add_weight("kernel", followed_by(window_, channels_ / groups, filters_), kernel_recipe_);
     } else if (filter_ == Filter::transposed) {
       kernel_ = add_weight("kernel", followed_by(window_, filters_, channels_), kernel_recipe_);
@@ -55,9 +58,13 @@ class Convolution final : public Layer {
   void build_depthwise() {
     const std::int64_t multiplier = config_.count("depth_multiplier");
     const bool separable = filter_ == Filter::separable;
-    kernel_ = add_weight(separable ? "depthwise_kernel" : "kernel", followed_by(window_, channels_, multiplier), kernel_recipe_);
+    kernel_ = add_weight(separable ? "depthwise_kernel" : "kernel",
+                         followed_by(window_, channels_, multiplier), kernel_recipe_);
     if (!separable) filters_ = channels_ * multiplier;
-    if (separable) pointwise_ = add_weight("pointwise_kernel", followed_by(Shape(window_.size(), 1), channels_ * multiplier, filters_), pointwise_recipe_);
+    if (separable)
+      pointwise_ = add_weight("pointwise_kernel",
+                              followed_by(Shape(window_.size(), 1), channels_ * multiplier, filters_),
+                              pointwise_recipe_);
   }
 
   Shape widened_shape(const Tensor& x) const {
@@ -69,7 +76,8 @@ class Convolution final : public Layer {
       if (extra.empty()) {
         extent = extent * stride + (sliding_.same ? 0 : std::max<std::int64_t>(reach(axis) - stride, 0));
       } else {
-        extent = (extent - 1) * stride + (sliding_.same ? reach(axis) % 2 : reach(axis)) + extra[std::min(axis, extra.size() - 1)];
+        extent = (extent - 1) * stride + (sliding_.same ? reach(axis) % 2 : reach(axis)) +
+                 extra[std::min(axis, extra.size() - 1)];
       }
     }
     shape.back() = filters_;
@@ -78,7 +86,8 @@ class Convolution final : public Layer {
 
   Tensor convolve(const Tensor& x) const {
     if (filter_ == Filter::full) return ops::convolution(x, read(kernel_), sliding_);
-    if (filter_ == Filter::transposed) return ops::convolution_transpose(x, read(kernel_), widened_shape(x), sliding_);
+    if (filter_ == Filter::transposed)
+      return ops::convolution_transpose(x, read(kernel_), widened_shape(x), sliding_);
     const Tensor spread = ops::depthwise_convolution(x, read(kernel_), sliding_);
     return pointwise_ != nullptr ? ops::convolution(spread, read(pointwise_)) : spread;
   }
@@ -116,11 +125,13 @@ void add_convolution_layers(Catalog& catalog) {
   const std::string weights = weight_parameters({{"kernel", "glorot_uniform"}, bias});
   const std::string full = "filters, " + window + layout + "groups=1, " + ending + weights;
   const std::string transposed = "filters, " + window + "output_padding=None, " + layout + ending + weights;
-  const std::string per_channel = window + "depth_multiplier=1, " + layout + ending + weight_parameters({depthwise, bias});
+  const std::string per_channel =
+      window + "depth_multiplier=1, " + layout + ending + weight_parameters({depthwise, bias});
   const std::string separable = "filters, " + window + layout + "depth_multiplier=1, " + ending +
                                 weight_parameters({depthwise, {"pointwise", "glorot_uniform"}, bias});
   for (std::int64_t axes = 1; axes <= 3; ++axes) {
-    const auto add = [&](const char* prefix, const char* suffix, const std::string& signature, Filter filter) {
+    const auto add = [&](const char* prefix, const char* suffix, const std::string& signature,
+                         Filter filter) {
       const std::string name = fmt::format("{}Conv{}D{}", prefix, axes, suffix);
       catalog.add<Convolution>(name, signature, filter, axes);
       catalog.add_alias(fmt::format("{}Convolution{}D{}", prefix, axes, suffix), name);

@@ -41,7 +41,10 @@ class Dense final : public Layer {
 class EinsumDense final : public Layer {
  public:
   explicit EinsumDense(Config config)
-      : Layer(std::move(config)), activation_(activation(config_["activation"])), kernel_recipe_(recipe("kernel")), bias_recipe_(recipe("bias")) {
+      : Layer(std::move(config)),
+        activation_(activation(config_["activation"])),
+        kernel_recipe_(recipe("kernel")),
+        bias_recipe_(recipe("bias")) {
     const std::string& equation = config_.text("equation");
     const std::size_t comma = equation.find(',');
     const std::size_t arrow = equation.find("->");
@@ -50,14 +53,17 @@ class EinsumDense final : public Layer {
     input_letters_ = letters(equation.substr(0, comma));
     kernel_letters_ = equation.substr(comma + 1, arrow - comma - 1);
     output_letters_ = letters(equation.substr(arrow + 2));
-    if ((input_letters_ + output_letters_).find('.') != std::string::npos) config_.refuse("an ellipsis that is not first");
+    if ((input_letters_ + output_letters_).find('.') != std::string::npos)
+      config_.refuse("an ellipsis that is not first");
   }
 
  private:
   // Letters count from the last axis, and 0 means that this one is not listed.
   static std::int64_t extent_of(char letter, const std::string& letters, const Shape& shape) {
     const std::size_t from_end = letters.size() - letters.find(letter);
-    return letters.find(letter) != std::string::npos && from_end <= shape.size() ? shape[shape.size() - from_end] : 0;
+    return letters.find(letter) != std::string::npos && from_end <= shape.size()
+               ? shape[shape.size() - from_end]
+               : 0;
   }
 
   void build(const Config& call) override {
@@ -68,14 +74,16 @@ class EinsumDense final : public Layer {
     for (const char letter : kernel_letters_) {
       const std::int64_t made = extent_of(letter, output_letters_, output);
       shape.push_back(made > 0 ? made : extent_of(letter, input_letters_, input));
-      if (shape.back() <= 0) throw error("the kernel has an axis that neither the input nor `output_shape` explains");
+      if (shape.back() <= 0)
+        throw error("the kernel has an axis that neither the input nor `output_shape` explains");
       fans[made > 0 ? 1 : 0] = tensor::element_count({fans[made > 0 ? 1 : 0], shape.back()});
     }
     // Drawn as a matrix, so that an initializer that scales by the fans sees the true ones.
     Recipe kernel = kernel_recipe_;
     if (kernel.initializer && !config_["kernel_initializer"].function) {
       kernel.initializer = [&](const Items& arguments) -> Item {
-        return ops::constant(kernel_recipe_.initializer({Item::of_shape(fans), arguments[1]}).tensor.array().reshaped(shape));
+        return ops::constant(
+            kernel_recipe_.initializer({Item::of_shape(fans), arguments[1]}).tensor.array().reshaped(shape));
       };
     }
     kernel_ = add_weight("kernel", shape, kernel);
@@ -85,8 +93,10 @@ class EinsumDense final : public Layer {
   Shape bias_shape(const Shape& output) const {
     const std::string& axes = config_.text("bias_axes");
     Shape shape;
-    for (const char letter : output_letters_.substr(std::min(output_letters_.find_first_of(axes), output_letters_.size())))
-      shape.push_back(axes.find(letter) != std::string::npos ? extent_of(letter, output_letters_, output) : 1);
+    for (const char letter :
+         output_letters_.substr(std::min(output_letters_.find_first_of(axes), output_letters_.size())))
+      shape.push_back(axes.find(letter) != std::string::npos ? extent_of(letter, output_letters_, output)
+                                                             : 1);
     return shape;
   }
 
@@ -108,11 +118,15 @@ class EinsumDense final : public Layer {
 class Embedding final : public Layer {
  public:
   explicit Embedding(Config config)
-      : Layer(std::move(config)), shape_{config_.count("input_dim"), config_.count("output_dim")}, recipe_(recipe("embeddings")) {
+      : Layer(std::move(config)),
+        shape_{config_.count("input_dim"), config_.count("output_dim")},
+        recipe_(recipe("embeddings")) {
     casts_inputs_ = false;
     const Item& given = config_["weights"];
     if (given.is_none()) return;
-    recipe_.initializer = [table = given.items.size() == 1 ? given.items[0] : given](const Items&) { return table; };
+    recipe_.initializer = [table = given.items.size() == 1 ? given.items[0] : given](const Items&) {
+      return table;
+    };
   }
 
  private:
@@ -121,7 +135,8 @@ class Embedding final : public Layer {
     const Tensor& given = call.tensor("inputs");
     const Tensor ids = is_integer(given.dtype()) ? given : ops::cast(given, DType::int32);
     const Tensor rows = ops::cast(ops::gather(table_->variable.value(), ids), policy_.compute);
-    if (config_.flag("mask_zero")) Backend::current().masks.attach(rows, ops::not_equal(ids, ops::scalar_like(ids, 0)));
+    if (config_.flag("mask_zero"))
+      Backend::current().masks.attach(rows, ops::not_equal(ids, ops::scalar_like(ids, 0)));
     return rows;
   }
 
@@ -131,7 +146,8 @@ class Embedding final : public Layer {
 };
 
 Tensor apply_masking(const Config& config, const Tensor& x) {
-  const Tensor kept = ops::reduce_any(ops::not_equal(x, ops::scalar_like(x, config.number("mask_value"))), Axes{-1});
+  const Tensor kept =
+      ops::reduce_any(ops::not_equal(x, ops::scalar_like(x, config.number("mask_value"))), Axes{-1});
   Tensor result = ops::multiply(x, ops::cast(ops::expand_dims(kept, -1), x.dtype()));
   Backend::current().masks.attach(result, kept);
   return result;
@@ -142,8 +158,10 @@ Tensor apply_masking(const Config& config, const Tensor& x) {
 void add_dense_layers(Catalog& catalog) {
   const std::string weights = weight_parameters({{"kernel", "glorot_uniform"}, {"bias", "zeros"}});
   catalog.add<Dense>("Dense", "units, activation=None, use_bias=True" + weights + ", input_dim=None");
-  catalog.add<EinsumDense>("EinsumDense", "equation, output_shape, activation=None, bias_axes=None" + weights);
-  catalog.add<Embedding>("Embedding", "input_dim, output_dim" + weight_parameters({{"embeddings", "uniform"}}) +
+  catalog.add<EinsumDense>("EinsumDense",
+                           "equation, output_shape, activation=None, bias_axes=None" + weights);
+  catalog.add<Embedding>("Embedding", "input_dim, output_dim" +
+                                          weight_parameters({{"embeddings", "uniform"}}) +
                                           ", mask_zero=False, weights=None, input_length=None");
   catalog.add_transform("Masking", "mask_value=0.0", 0, Masks::dropped, apply_masking);
   catalog.add_transform("Identity", "", 0, Masks::passed, [](const Config&, const Tensor& x) { return x; });

@@ -12,7 +12,9 @@ namespace whygrad::layers {
 namespace {
 
 Function of_weight(const std::function<Tensor(const Tensor&)>& body) {
-  return [body](const Items& arguments) -> Item { return body(Config("weight function", "x", arguments).tensor("x")); };
+  return [body](const Items& arguments) -> Item {
+    return body(Config("weight function", "x", arguments).tensor("x"));
+  };
 }
 
 Function make_penalty(const Config& config) {
@@ -28,7 +30,9 @@ Function make_penalty(const Config& config) {
 
 // MaxNorm, MinMaxNorm and UnitNorm.
 Function make_norm_limit(const Config& config) {
-  const auto setting = [&](const char* name, double otherwise) { return config.has(name) ? config.number(name) : otherwise; };
+  const auto setting = [&](const char* name, double otherwise) {
+    return config.has(name) ? config.number(name) : otherwise;
+  };
   const double low = setting("min_value", config.has("max_value") ? 0 : 1);
   const double high = setting("max_value", 1);
   const double rate = setting("rate", 1);
@@ -40,7 +44,9 @@ Function make_norm_limit(const Config& config) {
 }
 
 Function of_step(const std::function<double(double)>& body) {
-  return [body](const Items& arguments) -> Item { return body(Config("schedule", "step", arguments).number("step")); };
+  return [body](const Items& arguments) -> Item {
+    return body(Config("schedule", "step", arguments).number("step"));
+  };
 }
 
 Function make_exponential_decay(const Config& config) {
@@ -60,7 +66,8 @@ Function make_cosine_decay(const Config& config) {
       peak = config.number("warmup_target");
       step -= warmup;
     }
-    const double cosine = (1 + std::cos(std::numbers::pi * std::min(step / config.number("decay_steps"), 1.0))) / 2;
+    const double cosine =
+        (1 + std::cos(std::numbers::pi * std::min(step / config.number("decay_steps"), 1.0))) / 2;
     return peak * ((1 - config.number("alpha")) * cosine + config.number("alpha"));
   });
 }
@@ -73,7 +80,8 @@ Function Family::get(const Item& given) const {
   for (const FunctionClass& known : classes) {
     if (known.name != name.text && snake_case(known.name) != name.text) continue;
     Items settings = given["config"].items;
-    std::erase_if(settings, [&](const Item& setting) { return !Config::takes(known.signature, setting.key); });
+    std::erase_if(settings,
+                  [&](const Item& setting) { return !Config::takes(known.signature, setting.key); });
     return known.make(Config(known.name, known.signature, settings));
   }
   throw tensor::value_error(fmt::format("{} is no {} that `whygrad check` knows", name.describe(), noun));
@@ -105,8 +113,11 @@ const Family& constraints() {
 const Family& schedules() {
   static const Family family{
       "schedule",
-      {{"ExponentialDecay", "initial_learning_rate, decay_steps, decay_rate, staircase=False, name=None", make_exponential_decay},
-       {"CosineDecay", "initial_learning_rate, decay_steps, alpha=0.0, name=None, warmup_target=None, warmup_steps=0", make_cosine_decay}}};
+      {{"ExponentialDecay", "initial_learning_rate, decay_steps, decay_rate, staircase=False, name=None",
+        make_exponential_decay},
+       {"CosineDecay",
+        "initial_learning_rate, decay_steps, alpha=0.0, name=None, warmup_target=None, warmup_steps=0",
+        make_cosine_decay}}};
   return family;
 }
 

@@ -109,7 +109,8 @@ const Placeholder* source_node(Layer& layer, Shape shape, DType dtype) {
 
 std::string describe_shape(const Shape& shape) {
   std::string text;
-  for (const std::int64_t extent : shape) text += (text.empty() ? "" : ", ") + (extent < 0 ? "None" : std::to_string(extent));
+  for (const std::int64_t extent : shape)
+    text += (text.empty() ? "" : ", ") + (extent < 0 ? "None" : std::to_string(extent));
   return "(" + text + (shape.size() == 1 ? ",)" : ")");
 }
 

@@ -19,7 +19,9 @@ constexpr double truncated_deviation = 0.87962566103423978;
 
 // The Trace shows the result as one constant. As in Keras, an initializer draws the same numbers each time.
 Function initializer_of(const Config& config, const Draw& draw) {
-  const std::int64_t seed = config.items().empty() || config.items().back().key != "seed" ? 0 : Backend::current().seed_or_default(config["seed"]);
+  const std::int64_t seed = config.items().empty() || config.items().back().key != "seed"
+                                ? 0
+                                : Backend::current().seed_or_default(config["seed"]);
   return [=, name = config.owner()](const Items& arguments) -> Item {
     const Config call(name, "shape, dtype=None", arguments);
     Array drawn;
@@ -40,7 +42,8 @@ Function make_constant(const Config& config, const Item& value) {
 
 Function make_normal(const Config& config) {
   const auto draw = config.owner() == "TruncatedNormal" ? truncated_normal : random_normal;
-  return initializer_of(config, [=, mean = config.number("mean"), deviation = config.number("stddev")](const Shape& shape, DType dtype, const Randomness& from) {
+  return initializer_of(config, [=, mean = config.number("mean"), deviation = config.number("stddev")](
+                                    const Shape& shape, DType dtype, const Randomness& from) {
     return draw(shape, dtype, from) * deviation + mean;
   });
 }
@@ -51,7 +54,8 @@ Tensor uniform_between(double low, double high, const Shape& shape, DType dtype,
 }
 
 Function make_uniform(const Config& config) {
-  return initializer_of(config, [low = config.number("minval"), high = config.number("maxval")](const Shape& shape, DType dtype, const Randomness& from) {
+  return initializer_of(config, [low = config.number("minval"), high = config.number("maxval")](
+                                    const Shape& shape, DType dtype, const Randomness& from) {
     return uniform_between(low, high, shape, dtype, from);
   });
 }
@@ -78,8 +82,10 @@ Function make_scaled(const Config& config, double scale, Fan fan, Distribution d
 }
 
 Function make_variance_scaling(const Config& config) {
-  const std::size_t distribution = config.choice("distribution", {"uniform", "untruncated_normal", "truncated_normal", "normal"});
-  return make_scaled(config, config.number("scale"), static_cast<Fan>(config.choice("mode", {"fan_in", "fan_out", "fan_avg"})),
+  const std::size_t distribution =
+      config.choice("distribution", {"uniform", "untruncated_normal", "truncated_normal", "normal"});
+  return make_scaled(config, config.number("scale"),
+                     static_cast<Fan>(config.choice("mode", {"fan_in", "fan_out", "fan_avg"})),
                      static_cast<Distribution>(std::min<std::size_t>(distribution, 2)));
 }
 
@@ -88,8 +94,10 @@ Function make_orthogonal(const Config& config) {
     if (shape.size() < 2) throw config.error("the weight must have at least two axes");
     const std::int64_t rows = tensor::element_count(Shape(shape.begin(), shape.end() - 1));
     const std::int64_t columns = shape.back();
-    const Tensors factors = qr(random_normal({std::max(rows, columns), std::min(rows, columns)}, dtype, from));
-    const Tensor signs = sign(reduce_sum(factors[1] * eye(factors[1].extent(0), factors[1].extent(0), dtype), Axes{0}));
+    const Tensors factors =
+        qr(random_normal({std::max(rows, columns), std::min(rows, columns)}, dtype, from));
+    const Tensor signs =
+        sign(reduce_sum(factors[1] * eye(factors[1].extent(0), factors[1].extent(0), dtype), Axes{0}));
     const Tensor basis = factors[0] * signs;
     return reshape(rows < columns ? transpose(basis) : basis, shape) * config.number("gain");
   });
@@ -103,7 +111,8 @@ Function make_identity(const Config& config) {
 }
 
 FunctionClass scaled_class(const char* name, double scale, Fan fan, Distribution distribution) {
-  return {name, "seed=None", [=](const Config& config) { return make_scaled(config, scale, fan, distribution); }};
+  return {name, "seed=None",
+          [=](const Config& config) { return make_scaled(config, scale, fan, distribution); }};
 }
 
 }  // namespace
@@ -119,7 +128,8 @@ const Family& initializers() {
        {"TruncatedNormal", "mean=0.0, stddev=0.05, seed=None", make_normal},
        {"RandomUniform", "minval=-0.05, maxval=0.05, seed=None", make_uniform},
        {"uniform", "minval=-0.05, maxval=0.05, seed=None", make_uniform},
-       {"VarianceScaling", "scale=1.0, mode='fan_in', distribution='truncated_normal', seed=None", make_variance_scaling},
+       {"VarianceScaling", "scale=1.0, mode='fan_in', distribution='truncated_normal', seed=None",
+        make_variance_scaling},
        scaled_class("GlorotUniform", 1, Fan::average, Distribution::uniform),
        scaled_class("GlorotNormal", 1, Fan::average, Distribution::truncated),
        scaled_class("HeUniform", 2, Fan::in, Distribution::uniform),

@@ -13,7 +13,8 @@ std::vector<std::size_t> visiting_order(const Item& nest) {
   std::vector<std::size_t> order(nest.items.size());
   for (std::size_t index = 0; index < order.size(); ++index) order[index] = index;
   if (nest.is(Item::Kind::dict)) {
-    std::sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) { return nest.items[a].key < nest.items[b].key; });
+    std::sort(order.begin(), order.end(),
+              [&](std::size_t a, std::size_t b) { return nest.items[a].key < nest.items[b].key; });
   }
   return order;
 }
@@ -101,7 +102,8 @@ Item map_leaves(const Item& nest, const std::function<Item(const Item&)>& change
   if (!nest.is_nested()) return change(nest).named(nest.key);
   Item mapped = Item::list(Items(nest.items.size())).named(nest.key);
   mapped.kind = nest.kind;
-  for (const std::size_t index : visiting_order(nest)) mapped.items[index] = map_leaves(nest.items[index], change);
+  for (const std::size_t index : visiting_order(nest))
+    mapped.items[index] = map_leaves(nest.items[index], change);
   return mapped;
 }
 
@@ -131,10 +133,12 @@ Tensor as_tensor(const Item& item, DType dtype) {
   }
   std::vector<double> elements;
   for (const Item& leaf : leaves(item)) {
-    if (!leaf.is_number()) throw tensor::value_error("expected a tensor or numbers, but got " + leaf.describe());
+    if (!leaf.is_number())
+      throw tensor::value_error("expected a tensor or numbers, but got " + leaf.describe());
     elements.push_back(leaf.number);
   }
-  if (std::ssize(elements) != tensor::element_count(shape)) throw tensor::value_error("the nested lists differ in length");
+  if (std::ssize(elements) != tensor::element_count(shape))
+    throw tensor::value_error("the nested lists differ in length");
   return ops::constant(Array::from_doubles(dtype, shape, elements));
 }
 

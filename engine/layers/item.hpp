@@ -27,7 +27,19 @@ using Function = std::function<Item(const Items& arguments)>;
 
 // Anything that configures a layer, enters it or leaves it.
 struct Item {
-  enum class Kind : std::uint8_t { none, boolean, integer, real, text, list, dict, tensor, placeholder, layer, function };
+  enum class Kind : std::uint8_t {
+    none,
+    boolean,
+    integer,
+    real,
+    text,
+    list,
+    dict,
+    tensor,
+    placeholder,
+    layer,
+    function
+  };
 
   Item();
   Item(bool flag);

@@ -45,7 +45,8 @@ Config Layer::bind(const Items& arguments) const {
     if (!Config::takes(signature, parameter)) signature += fmt::format(", {}=None", parameter);
   }
   const Item cast = map_leaves(Item::list(arguments), [&](const Item& leaf) -> Item {
-    if (!casts_inputs_ || !leaf.tensor || !is_floating(leaf.tensor.dtype()) || !is_floating(policy_.compute)) return leaf;
+    if (!casts_inputs_ || !leaf.tensor || !is_floating(leaf.tensor.dtype()) || !is_floating(policy_.compute))
+      return leaf;
     const Tensor converted = ops::cast(leaf.tensor, policy_.compute);
     Backend::current().masks.attach(converted, Backend::current().masks.find(leaf.tensor));
     return converted;
@@ -57,7 +58,8 @@ Item Layer::run(const Items& arguments) {
   Backend& backend = Backend::current();
   Context& context = Context::current();
   if (backend.depth >= deepest_layer_call) {
-    throw tensor::Refusal("RecursionError", fmt::format("layers call each other more than {} deep", deepest_layer_call));
+    throw tensor::Refusal("RecursionError",
+                          fmt::format("layers call each other more than {} deep", deepest_layer_call));
   }
   if (backend.depth == 0 && !context.rehearsing()) {
     for (Layer* layer : flattened()) layer->activity_losses_.clear();
@@ -74,7 +76,8 @@ Item Layer::run(const Items& arguments) {
                                .declared = declared_});
   }
   const Config bound = bind(arguments);
-  const Guard<std::optional<bool>> mode(backend.training, bound.has("training") ? bound.flag("training") : backend.training);
+  const Guard<std::optional<bool>> mode(backend.training,
+                                        bound.has("training") ? bound.flag("training") : backend.training);
   Item result;
   within_name([&] {
     if (!built_) autodiff::lasting([&] { build(bound); });
@@ -93,7 +96,7 @@ void Layer::finish_call(const Config& call, const Item& result) {
     if (passes_mask_) Backend::current().masks.attach(output, mask_of(call));
     if (!activity_regularizer_ || Context::current().rehearsing()) continue;
     const double batch = output.rank() > 0 ? static_cast<double>(output.extent(0)) : 1;
-    activity_losses_.push_back(ops::operator/(tensor_from(activity_regularizer_, {output}), batch));
+    activity_losses_.push_back(tensor_from(activity_regularizer_, {output}) / batch);
   }
 }
 
@@ -138,13 +141,15 @@ std::vector<Weight*> Layer::trainable_weights() {
 }
 
 Weight* Layer::own_weight(std::string_view name) {
-  const auto found = std::find_if(weights_.begin(), weights_.end(), [&](const Weight& weight) { return weight.name == name; });
+  const auto found = std::find_if(weights_.begin(), weights_.end(),
+                                  [&](const Weight& weight) { return weight.name == name; });
   return found != weights_.end() ? &*found : nullptr;
 }
 
 Tensors Layer::losses() {
   Tensors found;
-  for (const Layer* layer : flattened()) found.insert(found.end(), layer->activity_losses_.begin(), layer->activity_losses_.end());
+  for (const Layer* layer : flattened())
+    found.insert(found.end(), layer->activity_losses_.begin(), layer->activity_losses_.end());
   for (const Weight* weight : trainable_weights()) {
     if (weight->regularizer) found.push_back(tensor_from(weight->regularizer, {weight->variable.read()}));
   }
@@ -158,8 +163,10 @@ Item Layer::input() {
 
 Item Layer::output() {
   if (first_node_ != nullptr) return first_node_->result;
-  throw tensor::Error("AttributeError", fmt::format("The layer {} has never been called and thus has no defined output.", name_),
-                      "begin the model with `keras.Input`");
+  throw tensor::Error(
+      "AttributeError",
+      fmt::format("The layer {} has never been called and thus has no defined output.", name_),
+      "begin the model with `keras.Input`");
 }
 
 void Layer::build_for(const Shape& shape) {
@@ -167,7 +174,8 @@ void Layer::build_for(const Shape& shape) {
 }
 
 Layer::Recipe Layer::recipe(const std::string& stem) const {
-  return {initializers().get(config_[stem + "_initializer"]), regularizers().get(config_[stem + "_regularizer"]),
+  return {initializers().get(config_[stem + "_initializer"]),
+          regularizers().get(config_[stem + "_regularizer"]),
           constraints().get(config_[stem + "_constraint"])};
 }
 
@@ -197,8 +205,8 @@ Tensor Layer::mask_of(const Config& call) {
 const Tensor& Layer::checked_input(const Config& call, std::int64_t rank, bool exactly) const {
   const Tensor& x = call.tensor(call.items().front().key);
   if (x.rank() < rank || (exactly && x.rank() > rank)) {
-    throw error(fmt::format("the input must have {}{} axes, but has shape {}", exactly ? "" : "at least ", rank,
-                            tensor::describe(x.shape())),
+    throw error(fmt::format("the input must have {}{} axes, but has shape {}", exactly ? "" : "at least ",
+                            rank, tensor::describe(x.shape())),
                 x.rank() + 1 == rank ? "the first axis is the batch" : "");
   }
   return x;
@@ -210,7 +218,8 @@ Tensor Layer::floats(const Config& call, std::int64_t rank, bool exactly) const 
 
 void Layer::require_extent(const Tensor& x, std::int64_t axis, std::int64_t extent) const {
   if (x.extent(axis) == extent) return;
-  throw error(fmt::format("it was built for {} along axis {}, but the input has shape {}", extent, axis, tensor::describe(x.shape())));
+  throw error(fmt::format("it was built for {} along axis {}, but the input has shape {}", extent, axis,
+                          tensor::describe(x.shape())));
 }
 
 tensor::Error Layer::error(std::string_view message, std::string help) const {

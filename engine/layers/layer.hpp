@@ -11,7 +11,8 @@ namespace whygrad::layers {
 struct Weight {
   std::string name;  // `kernel`; the variable's name is the whole path
   autodiff::Variable variable;
-  // As in Keras, a tape still watches a frozen weight. The variable itself is untrainable only for statistics.
+  // As in Keras, a tape still watches a frozen weight. The variable itself is untrainable only for
+  // statistics.
   bool trainable = true;
   Function regularizer;
   Function constraint;

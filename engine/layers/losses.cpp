@@ -21,7 +21,9 @@ struct Loss {
 };
 
 Tensor per_sample(const Tensor& x) { return x.rank() > 0 ? reduce_mean(x, Axes{-1}) : x; }
-Tensor clipped_probability(const Tensor& p, double high = 1 - fuzz) { return clip_by_value(p, scalar_like(p, fuzz), scalar_like(p, high)); }
+Tensor clipped_probability(const Tensor& p, double high = 1 - fuzz) {
+  return clip_by_value(p, scalar_like(p, fuzz), scalar_like(p, high));
+}
 
 // Empty if the guess is a probability of unknown origin.
 Tensor logits_behind(const Config& config, const Tensor& guess) {
@@ -34,9 +36,12 @@ Tensor smoothed(const Config& config, const Tensor& truth, std::int64_t classes)
   return share == 0 ? truth : truth * (1 - share) + share / static_cast<double>(classes);
 }
 
-void require_same_shape(const Config& config, const Tensor& truth, const Tensor& guess, const char* help = "") {
+void require_same_shape(const Config& config, const Tensor& truth, const Tensor& guess,
+                        const char* help = "") {
   if (truth.shape() == guess.shape()) return;
-  throw config.error("the targets have shape " + tensor::describe(truth.shape()) + ", but the predictions " + tensor::describe(guess.shape()), help);
+  throw config.error("the targets have shape " + tensor::describe(truth.shape()) + ", but the predictions " +
+                         tensor::describe(guess.shape()),
+                     help);
 }
 
 Tensor binary_terms(const Config& config, const Tensor& truth, const Tensor& guess) {
@@ -56,13 +61,18 @@ Tensor categorical_crossentropy(const Config& config, const Tensor& labels, cons
   const std::int64_t axis = config.integer("axis");
   const Tensor truth = smoothed(config, labels, guess.extent(axis));
   if (const Tensor logits = logits_behind(config, guess)) return softmax_cross_entropy(truth, logits, axis);
-  return -reduce_sum(truth * log(clipped_probability(guess / reduce_sum(guess, Axes{axis}, true))), Axes{axis});
+  return -reduce_sum(truth * log(clipped_probability(guess / reduce_sum(guess, Axes{axis}, true))),
+                     Axes{axis});
 }
 
 Tensor sparse_crossentropy(const Config& config, const Tensor& truth, const Tensor& guess) {
-  if (tensor::resolve_axis(config.owner(), config.integer("axis"), guess.rank()) != guess.rank() - 1) throw config.must_be("axis", "the last");
-  Tensor classes = cast(truth.rank() == guess.rank() && truth.extent(-1) == 1 ? squeeze(truth, {-1}) : truth, DType::int64);
-  const Tensor counted = config.has("ignore_class") ? not_equal(classes, scalar_like(classes, config.number("ignore_class"))) : Tensor();
+  if (tensor::resolve_axis(config.owner(), config.integer("axis"), guess.rank()) != guess.rank() - 1)
+    throw config.must_be("axis", "the last");
+  Tensor classes = cast(truth.rank() == guess.rank() && truth.extent(-1) == 1 ? squeeze(truth, {-1}) : truth,
+                        DType::int64);
+  const Tensor counted = config.has("ignore_class")
+                             ? not_equal(classes, scalar_like(classes, config.number("ignore_class")))
+                             : Tensor();
   if (counted) classes = where(counted, classes, scalar_like(classes, 0));
   const Tensor logits = logits_behind(config, guess);
   Tensor losses = sparse_softmax_cross_entropy(classes, logits ? logits : log(clipped_probability(guess)));
@@ -121,25 +131,53 @@ Tensor percentage_error(const Config& /*config*/, const Tensor& truth, const Ten
 constexpr const char* crossentropy_settings = "from_logits=False, label_smoothing=0.0, axis=-1, ";
 
 constexpr Loss all_losses[] = {
-    {"MeanSquaredError", {"mean_squared_error", "mse", "MSE"}, "",
-     [](const Config&, const Tensor& truth, const Tensor& guess) { return per_sample(square(truth - guess)); }},
-    {"MeanAbsoluteError", {"mean_absolute_error", "mae", "MAE"}, "",
+    {"MeanSquaredError",
+     {"mean_squared_error", "mse", "MSE"},
+     "",
+     [](const Config&, const Tensor& truth, const Tensor& guess) {
+       return per_sample(square(truth - guess));
+     }},
+    {"MeanAbsoluteError",
+     {"mean_absolute_error", "mae", "MAE"},
+     "",
      [](const Config&, const Tensor& truth, const Tensor& guess) { return per_sample(abs(truth - guess)); }},
     {"MeanAbsolutePercentageError", {"mean_absolute_percentage_error", "mape", "MAPE"}, "", percentage_error},
-    {"MeanSquaredLogarithmicError", {"mean_squared_logarithmic_error", "msle", "MSLE"}, "", squared_log_error},
+    {"MeanSquaredLogarithmicError",
+     {"mean_squared_logarithmic_error", "msle", "MSLE"},
+     "",
+     squared_log_error},
     {"BinaryCrossentropy", {"binary_crossentropy", "bce"}, crossentropy_settings, binary_crossentropy},
-    {"CategoricalCrossentropy", {"categorical_crossentropy"}, crossentropy_settings, categorical_crossentropy},
-    {"SparseCategoricalCrossentropy", {"sparse_categorical_crossentropy"}, "from_logits=False, ignore_class=None, axis=-1, ", sparse_crossentropy},
+    {"CategoricalCrossentropy",
+     {"categorical_crossentropy"},
+     crossentropy_settings,
+     categorical_crossentropy},
+    {"SparseCategoricalCrossentropy",
+     {"sparse_categorical_crossentropy"},
+     "from_logits=False, ignore_class=None, axis=-1, ",
+     sparse_crossentropy},
     {"Huber", {"huber"}, "delta=1.0, ", huber},
-    {"Hinge", {"hinge"}, "", [](const Config&, const Tensor& truth, const Tensor& guess) { return per_sample(hinge_terms(truth, guess)); }},
-    {"SquaredHinge", {"squared_hinge"}, "",
-     [](const Config&, const Tensor& truth, const Tensor& guess) { return per_sample(square(hinge_terms(truth, guess))); }},
+    {"Hinge",
+     {"hinge"},
+     "",
+     [](const Config&, const Tensor& truth, const Tensor& guess) {
+       return per_sample(hinge_terms(truth, guess));
+     }},
+    {"SquaredHinge",
+     {"squared_hinge"},
+     "",
+     [](const Config&, const Tensor& truth, const Tensor& guess) {
+       return per_sample(square(hinge_terms(truth, guess)));
+     }},
     {"CategoricalHinge", {"categorical_hinge"}, "", categorical_hinge},
     {"CosineSimilarity", {"cosine_similarity"}, "axis=-1, ", cosine_similarity},
     {"KLDivergence", {"kl_divergence", "kld", "KLD"}, "", kl_divergence},
     {"LogCosh", {"log_cosh", "logcosh"}, "", log_cosh},
-    {"Poisson", {"poisson"}, "",
-     [](const Config&, const Tensor& truth, const Tensor& guess) { return per_sample(guess - truth * log(guess + fuzz)); }},
+    {"Poisson",
+     {"poisson"},
+     "",
+     [](const Config&, const Tensor& truth, const Tensor& guess) {
+       return per_sample(guess - truth * log(guess + fuzz));
+     }},
 };
 
 // Adds or drops a last axis of 1.
@@ -161,7 +199,10 @@ Tensor predictions(const Config& call) {
 
 Tensor reduced(const Config& config, Tensor losses, Tensor shares, const Tensor& mask) {
   enum Reduction : std::uint8_t { none, sum, weighted_mean, mean };
-  const std::size_t reduction = config.has("reduction") ? config.choice("reduction", {"none", "sum", "mean_with_sample_weight", "mean", "sum_over_batch_size", "auto"}) : 0;
+  const std::size_t reduction = config.has("reduction")
+                                    ? config.choice("reduction", {"none", "sum", "mean_with_sample_weight",
+                                                                  "mean", "sum_over_batch_size", "auto"})
+                                    : 0;
   if (mask) {
     Tensor counted = cast(mask, losses.dtype());
     if (reduction >= mean) counted = divide_no_nan(counted, reduce_mean(counted));
@@ -189,7 +230,8 @@ Function reducing(const Config& config, const Function& per_sample_loss) {
     const TensorNotes& masks = Backend::current().masks;
     Tensor mask = masks.find(given);
     if (const Tensor own = masks.find(losses)) mask = mask ? logical_and(mask, own) : own;
-    const Tensor shares = call.has("sample_weight") ? as_tensor(call["sample_weight"], losses.dtype()) : Tensor();
+    const Tensor shares =
+        call.has("sample_weight") ? as_tensor(call["sample_weight"], losses.dtype()) : Tensor();
     return reduced(config, losses, shares, mask);
   };
 }
@@ -202,11 +244,12 @@ const Family& loss_classes() {
   static const Family family = [] {
     Family made{"loss"};
     for (const Loss& loss : all_losses) {
-      made.classes.push_back({loss.class_name, std::string(loss.settings) + class_settings, [&loss](const Config& config) {
-                                return reducing(config, [&loss, config](const Items& pair) -> Item {
-                                  return loss.formula(config, pair[0].tensor, pair[1].tensor);
-                                });
-                              }});
+      made.classes.push_back(
+          {loss.class_name, std::string(loss.settings) + class_settings, [&loss](const Config& config) {
+             return reducing(config, [&loss, config](const Items& pair) -> Item {
+               return loss.formula(config, pair[0].tensor, pair[1].tensor);
+             });
+           }});
     }
     return made;
   }();

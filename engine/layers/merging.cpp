@@ -11,7 +11,8 @@ using Merge = std::function<Tensor(const Config& config, const Tensors& parts)>;
 
 class MergeLayer final : public Layer {
  public:
-  MergeLayer(Config config, Merge merge, bool takes_two) : Layer(std::move(config)), merge_(std::move(merge)), takes_two_(takes_two) {}
+  MergeLayer(Config config, Merge merge, bool takes_two)
+      : Layer(std::move(config)), merge_(std::move(merge)), takes_two_(takes_two) {}
 
  private:
   Item call(const Config& call) override {
@@ -32,9 +33,11 @@ class MergeLayer final : public Layer {
   Tensor merged_mask(const Tensors& parts) const {
     Tensors masks;
     for (const Tensor& part : parts) masks.push_back(Backend::current().masks.find(part));
-    const auto masked = std::count_if(masks.begin(), masks.end(), [](const Tensor& mask) { return static_cast<bool>(mask); });
+    const auto masked =
+        std::count_if(masks.begin(), masks.end(), [](const Tensor& mask) { return static_cast<bool>(mask); });
     if (masked == 0 || type() == "Dot") return {};
-    if (type() == "Concatenate" && tensor::resolve_axis(type(), config_.integer("axis"), parts[0].rank()) < parts[0].rank() - 1) {
+    if (type() == "Concatenate" &&
+        tensor::resolve_axis(type(), config_.integer("axis"), parts[0].rank()) < parts[0].rank() - 1) {
       for (std::size_t index = 0; index < parts.size(); ++index) {
         const Shape& shape = parts[index].shape();
         if (!masks[index]) masks[index] = ops::ones(Shape(shape.begin(), shape.end() - 1), DType::boolean);
@@ -42,7 +45,8 @@ class MergeLayer final : public Layer {
       return ops::concat(masks, tensor::resolve_axis(type(), config_.integer("axis"), parts[0].rank()));
     }
     if (masked < std::ssize(masks)) return {};
-    for (std::size_t index = 1; index < masks.size(); ++index) masks[0] = ops::logical_or(masks[0], masks[index]);
+    for (std::size_t index = 1; index < masks.size(); ++index)
+      masks[0] = ops::logical_or(masks[0], masks[index]);
     return masks[0];
   }
 
@@ -72,9 +76,11 @@ Tensor batch_dot(const Config& config, const Tensors& parts) {
   Shape shape{parts[0].extent(0)};
   Tensors matrices;
   for (const Tensor& part : parts) {
-    const std::int64_t axis = tensor::resolve_axis("Dot", matrices.empty() ? axes.front() : axes.back(), part.rank());
+    const std::int64_t axis =
+        tensor::resolve_axis("Dot", matrices.empty() ? axes.front() : axes.back(), part.rank());
     if (axis == 0) throw config.error("the batch axis cannot be summed over");
-    const Tensor moved = move_axis(config.flag("normalize") ? ops::l2_normalize(part, Axes{axis}, fuzz * fuzz) : part, axis, -1);
+    const Tensor moved = move_axis(
+        config.flag("normalize") ? ops::l2_normalize(part, Axes{axis}, fuzz * fuzz) : part, axis, -1);
     shape.insert(shape.end(), moved.shape().begin() + 1, moved.shape().end() - 1);
     matrices.push_back(ops::reshape(moved, {moved.extent(0), -1, moved.extent(-1)}));
   }
@@ -91,9 +97,11 @@ void add_merging_layers(Catalog& catalog) {
   catalog.add<MergeLayer>("Maximum", "", folding(ops::maximum), false);
   catalog.add<MergeLayer>("Minimum", "", folding(ops::minimum), false);
   const Merge average = [](const Config&, const Tensors& parts) {
-    return ops::operator/(fold_parts(ops::add, parts), static_cast<double>(parts.size()));
+    return fold_parts(ops::add, parts) / static_cast<double>(parts.size());
   };
-  const Merge concatenate = [](const Config& config, const Tensors& parts) { return ops::concat(parts, config.integer("axis")); };
+  const Merge concatenate = [](const Config& config, const Tensors& parts) {
+    return ops::concat(parts, config.integer("axis"));
+  };
   catalog.add<MergeLayer>("Average", "", average, false);
   catalog.add<MergeLayer>("Concatenate", "axis=-1", concatenate, false);
   catalog.add<MergeLayer>("Dot", "axes, normalize=False", Merge(batch_dot), true);

@@ -35,7 +35,9 @@ class InputLayer final : public Layer {
 
 class Operation final : public Layer {
  public:
-  Operation(Config config, Function function) : Layer(std::move(config)), function_(std::move(function)) { casts_inputs_ = false; }
+  Operation(Config config, Function function) : Layer(std::move(config)), function_(std::move(function)) {
+    casts_inputs_ = false;
+  }
   bool keeps_batch_axis() const override { return false; }
   bool is_operation() const override { return true; }
 
@@ -55,7 +57,8 @@ class Functional final : public Model {
     }
     inputs_ = placeholders_in(config_["inputs"]);
     order_layers(find_nodes());
-    std::sort(nodes_.begin(), nodes_.end(), [](const Node* a, const Node* b) { return a->number < b->number; });
+    std::sort(nodes_.begin(), nodes_.end(),
+              [](const Node* a, const Node* b) { return a->number < b->number; });
     for (const Node* node : nodes_) {
       for (const Placeholder* used : node->inputs) last_use_[used] = node;
     }
@@ -75,7 +78,9 @@ class Functional final : public Model {
     return (nest.is(Item::Kind::list) && nest.items.size() == 1 ? nest.items.front() : nest).named("");
   }
 
-  bool is_input(const Placeholder* tensor) const { return std::find(inputs_.begin(), inputs_.end(), tensor) != inputs_.end(); }
+  bool is_input(const Placeholder* tensor) const {
+    return std::find(inputs_.begin(), inputs_.end(), tensor) != inputs_.end();
+  }
 
   // Walks back from the outputs. Lists the layers as it meets them, and gives the nodes as it leaves them.
   std::vector<const Node*> find_nodes() {
@@ -87,7 +92,8 @@ class Functional final : public Model {
       const Node* node = tensor->node;
       const bool given = is_input(tensor);
       if ((given && !node->inputs.empty()) || !seen.insert(node).second) return;
-      if (node->inputs.empty() && !given) throw error(fmt::format("the outputs need `{}`, which is not among the inputs", node->layer->name()));
+      if (node->inputs.empty() && !given)
+        throw error(fmt::format("the outputs need `{}`, which is not among the inputs", node->layer->name()));
       if (listed.insert(node->layer).second) add_part(node->layer);
       path.emplace_back(node, 0);
     };
@@ -112,9 +118,11 @@ class Functional final : public Model {
     for (auto node = finished.rbegin(); node != finished.rend(); ++node) {
       const int depth = std::max(depths[*node], depths[(*node)->layer]);
       depths[(*node)->layer] = depth;
-      for (const Placeholder* input : (*node)->inputs) depths[input->node] = std::max(depths[input->node], depth + 1);
+      for (const Placeholder* input : (*node)->inputs)
+        depths[input->node] = std::max(depths[input->node], depth + 1);
     }
-    std::stable_sort(parts_.begin(), parts_.end(), [&](const Layer* a, const Layer* b) { return depths[a] > depths[b]; });
+    std::stable_sort(parts_.begin(), parts_.end(),
+                     [&](const Layer* a, const Layer* b) { return depths[a] > depths[b]; });
   }
 
   Values feed(const Item& given) const {
@@ -131,24 +139,31 @@ class Functional final : public Model {
         fed.push_back(given[key]);
       }
     }
-    if (fed.size() != inputs_.size()) throw error(fmt::format("it has {} inputs, but got {}", inputs_.size(), fed.size()));
+    if (fed.size() != inputs_.size())
+      throw error(fmt::format("it has {} inputs, but got {}", inputs_.size(), fed.size()));
     Values values;
-    for (std::size_t index = 0; index < fed.size(); ++index) values[inputs_[index]] = conformed(fed[index], *inputs_[index]);
+    for (std::size_t index = 0; index < fed.size(); ++index)
+      values[inputs_[index]] = conformed(fed[index], *inputs_[index]);
     return values;
   }
 
   Item call(const Config& call) override {
     Values values = feed(call["inputs"]);
     if (call["mask"].tensor) Backend::current().masks.attach(values[inputs_.front()], mask_of(call));
-    const auto look_up = [&](const Item& leaf) { return leaf.placeholder != nullptr ? Item(values.at(leaf.placeholder)) : leaf; };
+    const auto look_up = [&](const Item& leaf) {
+      return leaf.placeholder != nullptr ? Item(values.at(leaf.placeholder)) : leaf;
+    };
     for (const Node* node : nodes_) {
       Items arguments = map_leaves(Item::list(node->arguments), look_up).items;
       // The model's own `training` overrides the one that the graph was built with.
-      if (Backend::current().training) std::erase_if(arguments, [](const Item& given) { return given.key == "training"; });
+      if (Backend::current().training)
+        std::erase_if(arguments, [](const Item& given) { return given.key == "training"; });
       const Tensors results = tensors_in((*node->layer)(arguments));
       if (results.size() != node->outputs.size())
-        throw error(fmt::format("`{}` gave another number of results than when it was built", node->layer->name()));
-      for (std::size_t index = 0; index < results.size(); ++index) values.emplace(&node->outputs[index], results[index]);
+        throw error(
+            fmt::format("`{}` gave another number of results than when it was built", node->layer->name()));
+      for (std::size_t index = 0; index < results.size(); ++index)
+        values.emplace(&node->outputs[index], results[index]);
       for (const Placeholder* used : node->inputs) {
         if (last_use_[used] == node) values.erase(used);
       }
@@ -164,7 +179,8 @@ class Functional final : public Model {
 // The older way to give a Sequential its input.
 Item declared_shape(const Layer& first) {
   const Config& config = first.config();
-  return first.type() == "Dense" && config.has("input_dim") ? Item::list({config.count("input_dim")}) : config["input_shape"].named("");
+  return first.type() == "Dense" && config.has("input_dim") ? Item::list({config.count("input_dim")})
+                                                            : config["input_shape"].named("");
 }
 
 std::int64_t count_elements(const std::vector<Weight*>& weights) {
@@ -190,14 +206,16 @@ void Model::reset_states() {
 }
 
 bool Model::keeps_batch_axis() const {
-  return std::all_of(parts_.begin(), parts_.end(),
-                     [](const Layer* part) { return dynamic_cast<const Model*>(part) == nullptr && part->keeps_batch_axis(); });
+  return std::all_of(parts_.begin(), parts_.end(), [](const Layer* part) {
+    return dynamic_cast<const Model*>(part) == nullptr && part->keeps_batch_axis();
+  });
 }
 
 std::string Model::summary() {
   std::map<const Layer*, std::string> shapes;
   for (const Node* node : nodes()) {
-    for (const Placeholder* input : node->inputs) shapes.emplace(input->node->layer, describe_shape(input->shape));
+    for (const Placeholder* input : node->inputs)
+      shapes.emplace(input->node->layer, describe_shape(input->shape));
     if (!node->outputs.empty()) shapes[node->layer] = describe_shape(node->outputs.front().shape);
   }
   const auto row = [](std::string_view layer, std::string_view shape, std::string_view size) {
@@ -205,12 +223,14 @@ std::string Model::summary() {
   };
   std::string text = fmt::format("Model: \"{}\"\n", name()) + row("Layer (type)", "Output Shape", "Param #");
   for (Layer* layer : layers()) {
-    text += row(fmt::format("{} ({})", layer->name(), layer->type()), shapes.contains(layer) ? shapes[layer] : "?",
-                std::to_string(count_elements(layer->weights())));
+    text +=
+        row(fmt::format("{} ({})", layer->name(), layer->type()),
+            shapes.contains(layer) ? shapes[layer] : "?", std::to_string(count_elements(layer->weights())));
   }
   const std::int64_t total = count_elements(weights());
   const std::int64_t learning = count_elements(trainable_weights());
-  return text + fmt::format("Total params: {}\nTrainable params: {}\nNon-trainable params: {}\n", total, learning, total - learning);
+  return text + fmt::format("Total params: {}\nTrainable params: {}\nNon-trainable params: {}\n", total,
+                            learning, total - learning);
 }
 
 Tensor Model::conformed(const Item& given, const Placeholder& declared) const {
@@ -219,21 +239,28 @@ Tensor Model::conformed(const Item& given, const Placeholder& declared) const {
   if (x.rank() == std::ssize(wanted) + 1 && x.extent(-1) == 1) x = ops::squeeze(x, {-1});
   if (x.rank() + 1 == std::ssize(wanted) && wanted.back() == 1) x = ops::expand_dims(x, -1);
   bool fits = x.rank() == std::ssize(wanted);
-  for (std::int64_t axis = 1; fits && axis < x.rank(); ++axis) fits = wanted[axis] < 0 || wanted[axis] == x.extent(axis);
+  for (std::int64_t axis = 1; fits && axis < x.rank(); ++axis)
+    fits = wanted[axis] < 0 || wanted[axis] == x.extent(axis);
   if (fits) return x;
-  throw error(fmt::format("it expects an input of shape {}, but got {}", describe_shape(wanted), describe_shape(x.shape())),
+  throw error(fmt::format("it expects an input of shape {}, but got {}", describe_shape(wanted),
+                          describe_shape(x.shape())),
               x.rank() + 1 == std::ssize(wanted) ? "the first axis is the batch" : "");
 }
 
 Sequential::Sequential(Config config) : Model(std::move(config)) {
-  if (config_.has("layers") && !config_["layers"].is(Item::Kind::list)) throw config_.must_be("layers", "a list");
+  if (config_.has("layers") && !config_["layers"].is(Item::Kind::list))
+    throw config_.must_be("layers", "a list");
   for (const Item& next : config_["layers"].items) add(next);
   if (!trainable()) set_trainable(false);
 }
 
 void Sequential::add(const Item& next) {
-  Layer* layer = next.placeholder != nullptr && next.placeholder->node->inputs.empty() ? next.placeholder->node->layer : next.layer;
-  if (layer == nullptr) throw error("only layers can be added, not " + next.describe(), "wrap a function in `keras.layers.Lambda`");
+  Layer* layer = next.placeholder != nullptr && next.placeholder->node->inputs.empty()
+                     ? next.placeholder->node->layer
+                     : next.layer;
+  if (layer == nullptr)
+    throw error("only layers can be added, not " + next.describe(),
+                "wrap a function in `keras.layers.Lambda`");
   if (layer->type() == "InputLayer") {
     if (input_ != nullptr || !parts_.empty()) throw error("`Input` can only come first");
     return start_at(layer->output().placeholder);
@@ -241,7 +268,8 @@ void Sequential::add(const Item& next) {
   const std::vector<Layer*> inside = layer->flattened();
   if (std::find(inside.begin(), inside.end(), this) != inside.end()) throw error("it cannot contain itself");
   const Item shape = declared_shape(*layer);
-  if (parts_.empty() && input_ == nullptr && !shape.is_none()) start_at(make_layer("InputLayer", {shape})->output().placeholder);
+  if (parts_.empty() && input_ == nullptr && !shape.is_none())
+    start_at(make_layer("InputLayer", {shape})->output().placeholder);
   if (input_ != nullptr) connect(*layer);
   add_part(layer);
 }
@@ -269,7 +297,8 @@ void Sequential::connect(Layer& layer) {
 }
 
 void Sequential::build_for(const Shape& shape) {
-  if (input_ == nullptr) start_at(make_layer("InputLayer", {Item::of_shape(shape).named("batch_shape")})->output().placeholder);
+  if (input_ == nullptr)
+    start_at(make_layer("InputLayer", {Item::of_shape(shape).named("batch_shape")})->output().placeholder);
 }
 
 Item Sequential::input() { return input_ != nullptr ? input_ : Layer::input(); }
@@ -281,7 +310,8 @@ Item Sequential::output() {
 
 Item Sequential::call(const Config& call) {
   Item flow = call["inputs"];
-  if (input_ != nullptr) flow = conformed(flow.items.size() == 1 && flow.items[0].tensor ? flow.items[0] : flow, *input_);
+  if (input_ != nullptr)
+    flow = conformed(flow.items.size() == 1 && flow.items[0].tensor ? flow.items[0] : flow, *input_);
   if (call["mask"].tensor && flow.tensor) Backend::current().masks.attach(flow.tensor, mask_of(call));
   for (Layer* layer : std::vector(parts_)) flow = (*layer)({flow.named("")});
   return flow;
@@ -292,7 +322,9 @@ Layer* make_operation(const std::string& name, const Function& function) {
 }
 
 void add_model_layers(Catalog& catalog) {
-  catalog.add<InputLayer>("InputLayer", "shape=None, batch_size=None, dtype=None, sparse=None, ragged=None, batch_shape=None, optional=False");
+  catalog.add<InputLayer>(
+      "InputLayer",
+      "shape=None, batch_size=None, dtype=None, sparse=None, ragged=None, batch_shape=None, optional=False");
   catalog.add<Functional>("Functional", "inputs, outputs, name=None");
   catalog.add<Sequential>("Sequential", "layers=None, trainable=True, name=None");
 }

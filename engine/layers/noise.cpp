@@ -12,7 +12,8 @@ using Noise = Tensor (*)(const Config& config, const Tensor& x, SeedSequence& se
 // Changes its input in training only.
 class NoiseLayer final : public Layer {
  public:
-  NoiseLayer(Config config, Noise noise, std::int64_t rank) : Layer(std::move(config)), noise_(noise), rank_(rank) {
+  NoiseLayer(Config config, Noise noise, std::int64_t rank)
+      : Layer(std::move(config)), noise_(noise), rank_(rank) {
     passes_mask_ = true;
     active_ = (config_.has("stddev") ? config_.number("stddev") : config_.rate("rate")) > 0;
     if (active_) seeds_ = SeedSequence(config_["seed"]);

@@ -42,7 +42,8 @@ struct AxisSplit {
 // A layer with a learned scale and offset.
 class AffineNormalization : public Layer {
  public:
-  explicit AffineNormalization(Config config) : Layer(std::move(config)), beta_recipe_(recipe("beta")), gamma_recipe_(recipe("gamma")) {
+  explicit AffineNormalization(Config config)
+      : Layer(std::move(config)), beta_recipe_(recipe("beta")), gamma_recipe_(recipe("gamma")) {
     passes_mask_ = true;
   }
 
@@ -55,8 +56,12 @@ class AffineNormalization : public Layer {
   }
 
   // Sums of half floats overflow.
-  static Tensor widened(const Tensor& x) { return x && x.dtype() < DType::float32 ? cast(x, DType::float32) : x; }
-  static Tensor wide(const Weight* weight) { return weight != nullptr ? widened(weight->variable.value()) : Tensor(); }
+  static Tensor widened(const Tensor& x) {
+    return x && x.dtype() < DType::float32 ? cast(x, DType::float32) : x;
+  }
+  static Tensor wide(const Weight* weight) {
+    return weight != nullptr ? widened(weight->variable.value()) : Tensor();
+  }
 
   Tensor scaled_and_shifted(Tensor x, const AxisSplit& axes) const {
     if (gamma_ != nullptr) x = x * axes.spread(wide(gamma_));
@@ -93,9 +98,11 @@ class GroupNormalization final : public AffineNormalization {
     const Tensor x = widened(floats(call, 2));
     const std::int64_t axis = config_.integer("axis");
     const std::int64_t groups = config_.integer("groups") == -1 ? x.extent(axis) : config_.count("groups");
-    if (groups == 0 || x.extent(axis) % groups != 0) throw error("`groups` must divide the number of channels");
+    if (groups == 0 || x.extent(axis) % groups != 0)
+      throw error("`groups` must divide the number of channels");
     const Tensor moved = move_axis(x, axis, -1);
-    const Tensor grouped = standardized(reshape(moved, {x.extent(0), -1, groups, x.extent(axis) / groups}), {1, 3});
+    const Tensor grouped =
+        standardized(reshape(moved, {x.extent(0), -1, groups, x.extent(axis) / groups}), {1, 3});
     return scaled_and_shifted(move_axis(reshape(grouped, moved.shape()), -1, axis), AxisSplit(config_, x));
   }
 };
@@ -154,7 +161,8 @@ class BatchNormalization final : public AffineNormalization {
   void remember(const Weight& average, const Array& seen) const {
     const double momentum = config_.number("momentum");
     Tensor next;
-    autodiff::untraced([&] { next = cast(wide(&average) * momentum + constant(seen) * (1 - momentum), policy_.weights); });
+    autodiff::untraced(
+        [&] { next = cast(wide(&average) * momentum + constant(seen) * (1 - momentum), policy_.weights); });
     average.variable.assign(next);
   }
 
@@ -166,14 +174,16 @@ class Normalization final : public Layer {
  public:
   explicit Normalization(Config config) : Layer(std::move(config)) {
     passes_mask_ = true;
-    if (config_.has("mean") != config_.has("variance")) throw config_.error("`mean` and `variance` go together");
+    if (config_.has("mean") != config_.has("variance"))
+      throw config_.error("`mean` and `variance` go together");
   }
 
   void adapt(const Tensor& data) {
     if (config_.has("mean")) throw error("it was given its `mean` and `variance`, and has nothing to adapt");
     build_for(data.shape());
     Tensors found;
-    autodiff::untraced([&] { found = moments(cast(data, policy_.weights), AxisSplit(config_, data).others); });
+    autodiff::untraced(
+        [&] { found = moments(cast(data, policy_.weights), AxisSplit(config_, data).others); });
     mean_->variable.assign(found[0]);
     variance_->variable.assign(found[1]);
   }
@@ -206,7 +216,9 @@ class Normalization final : public Layer {
 Tensor rescale(const Config& config, const Tensor& input) {
   const Tensor x = is_floating(input.dtype()) ? input : cast(input, DType::float32);
   const Tensor scaled = x * as_tensor(config["scale"], x.dtype());
-  return config["offset"].is_number() && config.number("offset") == 0 ? scaled : scaled + as_tensor(config["offset"], x.dtype());
+  return config["offset"].is_number() && config.number("offset") == 0
+             ? scaled
+             : scaled + as_tensor(config["offset"], x.dtype());
 }
 
 }  // namespace
@@ -214,16 +226,20 @@ Tensor rescale(const Config& config, const Tensor& input) {
 void adapt(Layer& layer, const Tensor& data) { dynamic_cast<Normalization&>(layer).adapt(data); }
 
 void add_normalization_layers(Catalog& catalog) {
-  const std::string affine = "epsilon=0.001, center=True, scale=True" + weight_parameters({{"beta", "zeros"}, {"gamma", "ones"}});
-  catalog.add<BatchNormalization>("BatchNormalization", "axis=-1, momentum=0.99, " + affine +
-                                                            ", moving_mean_initializer='zeros', moving_variance_initializer='ones', "
-                                                            "synchronized=False, renorm_momentum=0.99");
+  const std::string affine =
+      "epsilon=0.001, center=True, scale=True" + weight_parameters({{"beta", "zeros"}, {"gamma", "ones"}});
+  catalog.add<BatchNormalization>(
+      "BatchNormalization", "axis=-1, momentum=0.99, " + affine +
+                                ", moving_mean_initializer='zeros', moving_variance_initializer='ones', "
+                                "synchronized=False, renorm_momentum=0.99");
   catalog.add<LayerNormalization>("LayerNormalization", "axis=-1, " + affine + ", rms_scaling=False");
   catalog.add<GroupNormalization>("GroupNormalization", "groups=32, axis=-1, " + affine);
   catalog.add<Normalization>("Normalization", "axis=-1, mean=None, variance=None, invert=False");
   catalog.add_transform("Rescaling", "scale, offset=0.0", 0, Masks::passed, rescale);
   catalog.add_transform("UnitNormalization", "axis=-1", 0, Masks::passed,
-                        [](const Config& config, const Tensor& x) { return l2_normalize(x, config.integers("axis"), fuzz * fuzz); });
+                        [](const Config& config, const Tensor& x) {
+                          return l2_normalize(x, config.integers("axis"), fuzz * fuzz);
+                        });
 }
 
 }  // namespace whygrad::layers

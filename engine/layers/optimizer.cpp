@@ -78,14 +78,30 @@ Tensor adagrad_descent(UpdateInputs& in) {
 }  // namespace
 
 const std::vector<OptimizerClass>& optimizer_classes() {
-  const auto with_common = [](const char* own) { return std::string(own) + ", clipnorm=None, clipvalue=None, global_clipnorm=None, name=None"; };
+  const auto with_common = [](const char* own) {
+    return std::string(own) + ", clipnorm=None, clipvalue=None, global_clipnorm=None, name=None";
+  };
   static const std::vector<OptimizerClass> all{
-      {"SGD", with_common("learning_rate=0.01, momentum=0.0, nesterov=False, weight_decay=None"), sgd_descent},
-      {"Adam", with_common("learning_rate=0.001, beta_1=0.9, beta_2=0.999, epsilon=1e-7, amsgrad=False, weight_decay=None"), adam_descent},
-      {"AdamW", with_common("learning_rate=0.001, weight_decay=0.004, beta_1=0.9, beta_2=0.999, epsilon=1e-7, amsgrad=False"), adam_descent},
-      {"Adamax", with_common("learning_rate=0.001, beta_1=0.9, beta_2=0.999, epsilon=1e-7, weight_decay=None"), adamax_descent},
-      {"RMSprop", with_common("learning_rate=0.001, rho=0.9, momentum=0.0, epsilon=1e-7, centered=False, weight_decay=None"), rmsprop_descent},
-      {"Adagrad", with_common("learning_rate=0.001, initial_accumulator_value=0.1, epsilon=1e-7, weight_decay=None"), adagrad_descent}};
+      {"SGD", with_common("learning_rate=0.01, momentum=0.0, nesterov=False, weight_decay=None"),
+       sgd_descent},
+      {"Adam",
+       with_common(
+           "learning_rate=0.001, beta_1=0.9, beta_2=0.999, epsilon=1e-7, amsgrad=False, weight_decay=None"),
+       adam_descent},
+      {"AdamW",
+       with_common(
+           "learning_rate=0.001, weight_decay=0.004, beta_1=0.9, beta_2=0.999, epsilon=1e-7, amsgrad=False"),
+       adam_descent},
+      {"Adamax",
+       with_common("learning_rate=0.001, beta_1=0.9, beta_2=0.999, epsilon=1e-7, weight_decay=None"),
+       adamax_descent},
+      {"RMSprop",
+       with_common(
+           "learning_rate=0.001, rho=0.9, momentum=0.0, epsilon=1e-7, centered=False, weight_decay=None"),
+       rmsprop_descent},
+      {"Adagrad",
+       with_common("learning_rate=0.001, initial_accumulator_value=0.1, epsilon=1e-7, weight_decay=None"),
+       adagrad_descent}};
   return all;
 }
 
@@ -108,7 +124,8 @@ double Optimizer::learning_rate() const {
 void Optimizer::record_step(const std::vector<Update>& updates) const {
   autodiff::Context& context = autodiff::Context::current();
   trace::Trace& trace = context.trace();
-  trace::OptimizerStep step{number_, trace.intern(kind_->name), created_, context.frame(), trace.now(), iterations_};
+  trace::OptimizerStep step{number_,    trace.intern(kind_->name), created_, context.frame(), trace.now(),
+                            iterations_};
   for (const Update& update : updates) {
     step.variables.push_back({update.variable.id()});
     if (update.gradient) step.variables.back().gradient = autodiff::stats_of(update.gradient.array());
@@ -116,33 +133,37 @@ void Optimizer::record_step(const std::vector<Update>& updates) const {
   trace.optimizer_steps.push_back(std::move(step));
 }
 
-// As in Keras, the first step fixes the set of variables.
 void Optimizer::admit(const std::vector<Update>& updates) {
   const bool first = slots_.empty();
   for (const Update& update : updates) {
     const Tensor value = update.variable.value();
     if (!first && !slots_.contains(value.key())) {
-      throw tensor::value_error(
-          fmt::format("Unknown variable: `{}`. This optimizer can only be called for the variables it was originally built with.", update.variable.name()),
-          "make one optimizer for each set of variables");
+      throw tensor::value_error(fmt::format("Unknown variable: `{}`. This optimizer can only be called for "
+                                            "the variables it was originally built with.",
+                                            update.variable.name()),
+                                "make one optimizer for each set of variables");
     }
     slots_.try_emplace(value.key(), slots_per_variable);
     if (update.gradient && update.gradient.shape() != value.shape()) {
       throw config_.error(fmt::format("a gradient of shape {} is paired with a variable of shape {}",
-                                      tensor::describe(update.gradient.shape()), tensor::describe(value.shape())));
+                                      tensor::describe(update.gradient.shape()),
+                                      tensor::describe(value.shape())));
     }
   }
 }
 
 Tensors Optimizer::clipped(Tensors gradients) const {
-  const auto limit = [&](const char* setting, const Tensor& like) { return scalar_like(like, config_.number(setting)); };
+  const auto limit = [&](const char* setting, const Tensor& like) {
+    return scalar_like(like, config_.number(setting));
+  };
   if (config_.flag("global_clipnorm")) {
     const Tensor norm = global_norm(gradients);
     return clip_by_global_norm(gradients, limit("global_clipnorm", norm), norm);
   }
   for (Tensor& gradient : gradients) {
     if (gradient && config_.flag("clipnorm")) gradient = clip_by_norm(gradient, limit("clipnorm", gradient));
-    if (gradient && config_.flag("clipvalue")) gradient = clip_by_value(gradient, -limit("clipvalue", gradient), limit("clipvalue", gradient));
+    if (gradient && config_.flag("clipvalue"))
+      gradient = clip_by_value(gradient, -limit("clipvalue", gradient), limit("clipvalue", gradient));
   }
   return gradients;
 }
@@ -151,14 +172,16 @@ void Optimizer::apply(const std::vector<Update>& updates) {
   autodiff::Context::current().before_side_effect("it steps an optimizer");
   admit(updates);
   record_step(updates);
-  if (std::none_of(updates.begin(), updates.end(), [](const Update& update) { return static_cast<bool>(update.gradient); }))
+  if (std::none_of(updates.begin(), updates.end(),
+                   [](const Update& update) { return static_cast<bool>(update.gradient); }))
     throw tensor::value_error("No gradients provided for any variable.");
   const double rate = learning_rate();
   const double decay = config_.has("weight_decay") ? config_.number("weight_decay") * rate : 0;
   ++iterations_;
   Tensors values;
   autodiff::untraced([&] {
-    for (const Update& update : updates) values.push_back(update.gradient ? cast(update.gradient, update.variable.dtype()) : Tensor());
+    for (const Update& update : updates)
+      values.push_back(update.gradient ? cast(update.gradient, update.variable.dtype()) : Tensor());
     values = clipped(values);
     for (std::size_t index = 0; index < updates.size(); ++index) {
       if (!values[index]) continue;

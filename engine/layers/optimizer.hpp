@@ -32,6 +32,9 @@ class Optimizer {
   // Skips variables without a gradient, and throws if that is all of them.
   void apply(const std::vector<Update>& updates);
 
+  // As in Keras, the first call of this or of `apply` fixes the set of variables.
+  void admit(const std::vector<Update>& updates);
+
   const Config& config() const { return config_; }
   std::int64_t iterations() const { return iterations_; }
   double learning_rate() const;
@@ -39,7 +42,6 @@ class Optimizer {
 
  private:
   void record_step(const std::vector<Update>& updates) const;
-  void admit(const std::vector<Update>& updates);
   Tensors clipped(Tensors gradients) const;
 
   const OptimizerClass* kind_;

@@ -20,7 +20,8 @@ Transform window_pooling(decltype(&ops::max_pool) pool, std::int64_t axes) {
 
 class GlobalPooling final : public Layer {
  public:
-  GlobalPooling(Config config, bool averages, std::int64_t axes) : Layer(std::move(config)), averages_(averages), axes_(axes) {
+  GlobalPooling(Config config, bool averages, std::int64_t axes)
+      : Layer(std::move(config)), averages_(averages), axes_(axes) {
     std::iota(axes_.begin(), axes_.end(), channels_first(config_) ? 2 : 1);
   }
 
@@ -48,7 +49,8 @@ void add_pooling_layers(Catalog& catalog) {
     for (const bool averages : {false, true}) {
       const std::string name = fmt::format("{}Pooling{}D", averages ? "Average" : "Max", axes);
       const std::string alias = fmt::format("{}Pool{}D", averages ? "Avg" : "Max", axes);
-      catalog.add_transform(name, "pool_size=2, strides=None, padding='valid', data_format=None", axes + 2, Masks::dropped,
+      catalog.add_transform(name, "pool_size=2, strides=None, padding='valid', data_format=None", axes + 2,
+                            Masks::dropped,
                             window_pooling(averages ? ops::average_pool : ops::max_pool, axes));
       catalog.add<GlobalPooling>("Global" + name, "data_format=None, keepdims=False", averages, axes);
       catalog.add_alias(alias, name);

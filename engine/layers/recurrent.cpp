@@ -22,7 +22,10 @@ constexpr Cell lstm_cell{"lstm_cell", 4, 2};
 
 trace::Scope step_scope(trace::ScopeKind kind, const std::string& name, std::int64_t step = 0) {
   autodiff::Context& context = autodiff::Context::current();
-  return {.kind = kind, .name = context.trace().intern(name), .frame = context.frame(), .iteration = static_cast<std::uint32_t>(step)};
+  return {.kind = kind,
+          .name = context.trace().intern(name),
+          .frame = context.frame(),
+          .iteration = static_cast<std::uint32_t>(step)};
 }
 
 class Recurrent final : public Layer {
@@ -63,7 +66,8 @@ class Recurrent final : public Layer {
     if (config_.flag("unit_forget_bias") && bias.initializer) {
       bias.initializer = [this](const Items& arguments) -> Item {
         const auto drawn = [&](std::int64_t gates) {
-          return as_tensor(recipes_[2].initializer({Item::of_shape({gates * units_}), arguments[1]}), policy_.weights);
+          return as_tensor(recipes_[2].initializer({Item::of_shape({gates * units_}), arguments[1]}),
+                           policy_.weights);
         };
         return concat({drawn(1), ones({units_}, policy_.weights), drawn(2)}, 0);
       };
@@ -77,10 +81,14 @@ class Recurrent final : public Layer {
   }
 
   Operands operands_for(const Tensor& x) {
-    Operands made{read(kernel_), {read(recurrent_)}, {read(bias_), {}},
-                  noise_for("dropout", {x.extent(0), x.extent(2)}), noise_for("recurrent_dropout", {x.extent(0), units_})};
+    Operands made{read(kernel_),
+                  {read(recurrent_)},
+                  {read(bias_), {}},
+                  noise_for("dropout", {x.extent(0), x.extent(2)}),
+                  noise_for("recurrent_dropout", {x.extent(0), units_})};
     if (config_.flag("reset_after") && bias_ != nullptr) made.biases = unstack(made.biases[0]);
-    if (cell_ == &gru_cell && !config_.flag("reset_after")) made.recurrent = split_sizes(made.recurrent[0], {2 * units_, units_}, 1);
+    if (cell_ == &gru_cell && !config_.flag("reset_after"))
+      made.recurrent = split_sizes(made.recurrent[0], {2 * units_, units_}, 1);
     return made;
   }
 
@@ -91,13 +99,16 @@ class Recurrent final : public Layer {
   Tensor squashed(const Tensor& x) const { return tensor_from(activation_, {x}); }
   Tensor gate(const Tensor& x) const { return tensor_from(gate_activation_, {x}); }
 
-  Tensor gru_step(const Operands& operands, const Tensor& fed, const Tensor& recalled, const Tensor& state) const {
+  Tensor gru_step(const Operands& operands, const Tensor& fed, const Tensor& recalled,
+                  const Tensor& state) const {
     const bool resets_after = operands.recurrent.size() == 1;
     const Tensors from_input = split(fed, 3, 1);
     const Tensors from_state = split(recalled, resets_after ? 3 : 2, 1);
     const Tensor update = gate(from_input[0] + from_state[0]);
     const Tensor reset = gate(from_input[1] + from_state[1]);
-    const Tensor memory = resets_after ? reset * from_state[2] : affine(reset * state, operands.state_noise, operands.recurrent[1], {});
+    const Tensor memory = resets_after
+                              ? reset * from_state[2]
+                              : affine(reset * state, operands.state_noise, operands.recurrent[1], {});
     const Tensor candidate = squashed(from_input[2] + memory);
     const Tensor kept = update * state;
     return kept + (1 - update) * candidate;
@@ -106,7 +117,8 @@ class Recurrent final : public Layer {
   // The first of the new states is the output.
   Tensors step(const Operands& operands, const Tensor& x, const Tensors& states) const {
     const Tensor fed = affine(x, operands.input_noise, operands.kernel, operands.biases[0]);
-    const Tensor recalled = affine(states[0], operands.state_noise, operands.recurrent[0], operands.biases[1]);
+    const Tensor recalled =
+        affine(states[0], operands.state_noise, operands.recurrent[0], operands.biases[1]);
     if (cell_ == &simple_cell) return {squashed(fed + recalled)};
     if (cell_ == &gru_cell) return {gru_step(operands, fed, recalled, states[0])};
     const Tensors gates = split(fed + recalled, 4, 1);
@@ -121,7 +133,8 @@ class Recurrent final : public Layer {
     Tensors states = call.has("initial_state") ? tensors_in(call["initial_state"]) : carried_;
     if (states.empty() || (!call.has("initial_state") && states[0].extent(0) != batch))
       return Tensors(cell_->states, zeros({batch, units_}, policy_.compute));
-    if (states.size() != cell_->states) throw error(fmt::format("it has {} states, but `initial_state` has {}", cell_->states, states.size()));
+    if (states.size() != cell_->states)
+      throw error(fmt::format("it has {} states, but `initial_state` has {}", cell_->states, states.size()));
     return states;
   }
 
@@ -145,12 +158,15 @@ class Recurrent final : public Layer {
     {
       const autodiff::ScopeGuard loop(step_scope(trace::ScopeKind::loop, "steps"));
       for (std::int64_t pass = 0; pass < x.extent(1); ++pass) {
-        const autodiff::ScopeGuard iteration(step_scope(trace::ScopeKind::iteration, std::to_string(pass), pass));
+        const autodiff::ScopeGuard iteration(
+            step_scope(trace::ScopeKind::iteration, std::to_string(pass), pass));
         const std::int64_t time = config_.flag("go_backwards") ? x.extent(1) - 1 - pass : pass;
         const Tensors next = step(operands, inputs[time], states);
-        output = mask ? where(counts[time], next[0], config_.flag("zero_output_for_mask") ? nothing : output) : next[0];
+        output = mask ? where(counts[time], next[0], config_.flag("zero_output_for_mask") ? nothing : output)
+                      : next[0];
         outputs.push_back(output);
-        for (std::size_t index = 0; index < next.size(); ++index) states[index] = mask ? where(counts[time], next[index], states[index]) : next[index];
+        for (std::size_t index = 0; index < next.size(); ++index)
+          states[index] = mask ? where(counts[time], next[index], states[index]) : next[index];
       }
     }
     carry(states);
@@ -177,11 +193,13 @@ class Recurrent final : public Layer {
 }  // namespace
 
 void add_recurrent_layers(Catalog& catalog) {
-  const std::string shared = "use_bias=True" +
-                             weight_parameters({{"kernel", "glorot_uniform"}, {"recurrent", "orthogonal"}, {"bias", "zeros"}}) +
-                             ", dropout=0.0, recurrent_dropout=0.0, seed=None, return_sequences=False, return_state=False, "
-                             "go_backwards=False, stateful=False, unroll=False, zero_output_for_mask=False";
-  const std::string gated = "units, activation='tanh', recurrent_activation='sigmoid', " + shared + ", use_cudnn='auto', implementation=2";
+  const std::string shared =
+      "use_bias=True" +
+      weight_parameters({{"kernel", "glorot_uniform"}, {"recurrent", "orthogonal"}, {"bias", "zeros"}}) +
+      ", dropout=0.0, recurrent_dropout=0.0, seed=None, return_sequences=False, return_state=False, "
+      "go_backwards=False, stateful=False, unroll=False, zero_output_for_mask=False";
+  const std::string gated = "units, activation='tanh', recurrent_activation='sigmoid', " + shared +
+                            ", use_cudnn='auto', implementation=2";
   catalog.add<Recurrent>("SimpleRNN", "units, activation='tanh', " + shared, &simple_cell);
   catalog.add<Recurrent>("GRU", gated + ", reset_after=True", &gru_cell);
   catalog.add<Recurrent>("LSTM", gated + ", unit_forget_bias=True", &lstm_cell);

@@ -14,11 +14,13 @@ ops::Paddings margins(const Config& config, const char* setting, const Tensor& x
   const std::size_t axes = x.rank() - 2;
   const Shape given = config.integers(setting);
   const bool fits = given.size() == 1 || given.size() == axes || given.size() == 2 * axes;
-  if (!fits || *std::min_element(given.begin(), given.end()) < 0) throw config.must_be(setting, "a size, or one or two for each axis");
+  if (!fits || *std::min_element(given.begin(), given.end()) < 0)
+    throw config.must_be(setting, "a size, or one or two for each axis");
   ops::Paddings pairs(x.rank());
   const std::size_t first = channels_first(config) ? 2 : 1;
   for (std::size_t axis = 0; axis < axes; ++axis) {
-    pairs[first + axis] = {given[2 * axis * given.size() / (2 * axes)], given[(2 * axis + 1) * given.size() / (2 * axes)]};
+    pairs[first + axis] = {given[2 * axis * given.size() / (2 * axes)],
+                           given[(2 * axis + 1) * given.size() / (2 * axes)]};
   }
   return pairs;
 }
@@ -29,28 +31,37 @@ Tensor crop(const Config& config, const Tensor& x) {
   for (const auto& [before, after] : margins(config, "cropping", x)) {
     size.push_back(x.shape()[begin.size()] - before - after);
     begin.push_back(before);
-    if (before + after > 0 && size.back() <= 0) throw config.error("it crops all of an input of shape " + tensor::describe(x.shape()));
+    if (before + after > 0 && size.back() <= 0)
+      throw config.error("it crops all of an input of shape " + tensor::describe(x.shape()));
   }
   return ops::slice(x, begin, size);
 }
 
 Tensor upsample(const Config& config, const Tensor& input) {
   const Shape factors = config.counts("size", input.rank() - 2);
-  const std::size_t method = config.has("interpolation") ? config.choice("interpolation", {"nearest", "bilinear", "bicubic", "lanczos3", "lanczos5"}) : 0;
+  const std::size_t method =
+      config.has("interpolation")
+          ? config.choice("interpolation", {"nearest", "bilinear", "bicubic", "lanczos3", "lanczos5"})
+          : 0;
   return with_channels_last(config, input, [&](Tensor x) {
     using enum ops::Interpolation;
     constexpr ops::Interpolation methods[] = {nearest, bilinear, bicubic, lanczos3, lanczos5};
-    if (factors.size() == 2) return ops::resize_images(x, x.extent(1) * factors[0], x.extent(2) * factors[1], methods[method]);
-    for (std::int64_t axis = 0; axis < std::ssize(factors); ++axis) x = ops::repeat(x, {factors[axis]}, axis + 1);
+    if (factors.size() == 2)
+      return ops::resize_images(x, x.extent(1) * factors[0], x.extent(2) * factors[1], methods[method]);
+    for (std::int64_t axis = 0; axis < std::ssize(factors); ++axis)
+      x = ops::repeat(x, {factors[axis]}, axis + 1);
     return x;
   });
 }
 
 Tensor resize(const Config& config, const Tensor& input) {
-  if (config.flag("crop_to_aspect_ratio") || config.flag("pad_to_aspect_ratio")) config.refuse("a kept aspect ratio");
-  const auto method = static_cast<ops::Interpolation>(config.choice("interpolation", {"bilinear", "nearest", "bicubic", "area", "lanczos3", "lanczos5"}));
+  if (config.flag("crop_to_aspect_ratio") || config.flag("pad_to_aspect_ratio"))
+    config.refuse("a kept aspect ratio");
+  const auto method = static_cast<ops::Interpolation>(
+      config.choice("interpolation", {"bilinear", "nearest", "bicubic", "area", "lanczos3", "lanczos5"}));
   return with_channels_last(config, input, [&](const Tensor& x) {
-    return ops::resize_images(x, config.count("height"), config.count("width"), method, config.flag("antialias"));
+    return ops::resize_images(x, config.count("height"), config.count("width"), method,
+                              config.flag("antialias"));
   });
 }
 
@@ -68,26 +79,34 @@ Tensor permute(const Config& config, const Tensor& x) {
 }  // namespace
 
 void add_reshaping_layers(Catalog& catalog) {
-  catalog.add_transform("Flatten", "data_format=None", 0, Masks::dropped, [](const Config& config, const Tensor& x) {
-    return reshape_samples(channels_first(config) && x.rank() > 1 ? move_axis(x, 1, -1) : x, {-1});
-  });
+  catalog.add_transform(
+      "Flatten", "data_format=None", 0, Masks::dropped, [](const Config& config, const Tensor& x) {
+        return reshape_samples(channels_first(config) && x.rank() > 1 ? move_axis(x, 1, -1) : x, {-1});
+      });
   catalog.add_transform("Reshape", "target_shape", 0, Masks::dropped,
-                        [](const Config& config, const Tensor& x) { return reshape_samples(x, config.integers("target_shape")); });
+                        [](const Config& config, const Tensor& x) {
+                          return reshape_samples(x, config.integers("target_shape"));
+                        });
   catalog.add_transform("Permute", "dims", 0, Masks::dropped, permute);
   catalog.add_transform("RepeatVector", "n", 2, Masks::dropped, [](const Config& config, const Tensor& x) {
     return ops::tile(ops::expand_dims(x, 1), {1, config.count("n"), 1});
   });
-  catalog.add_transform("Resizing",
-                        "height, width, interpolation='bilinear', crop_to_aspect_ratio=False, pad_to_aspect_ratio=False, "
-                        "fill_mode='constant', fill_value=0.0, antialias=False, data_format=None",
-                        4, Masks::dropped, resize);
+  catalog.add_transform(
+      "Resizing",
+      "height, width, interpolation='bilinear', crop_to_aspect_ratio=False, pad_to_aspect_ratio=False, "
+      "fill_mode='constant', fill_value=0.0, antialias=False, data_format=None",
+      4, Masks::dropped, resize);
   for (std::int64_t axes = 1; axes <= 3; ++axes) {
-    catalog.add_transform(fmt::format("ZeroPadding{}D", axes), "padding=1, data_format=None", axes + 2, Masks::dropped,
-                          [](const Config& config, const Tensor& x) { return ops::pad(x, margins(config, "padding", x)); });
-    catalog.add_transform(fmt::format("Cropping{}D", axes), axes == 2 ? "cropping=0, data_format=None" : "cropping=1, data_format=None",
+    catalog.add_transform(
+        fmt::format("ZeroPadding{}D", axes), "padding=1, data_format=None", axes + 2, Masks::dropped,
+        [](const Config& config, const Tensor& x) { return ops::pad(x, margins(config, "padding", x)); });
+    catalog.add_transform(fmt::format("Cropping{}D", axes),
+                          axes == 2 ? "cropping=0, data_format=None" : "cropping=1, data_format=None",
                           axes + 2, Masks::dropped, crop);
-    catalog.add_transform(fmt::format("UpSampling{}D", axes), axes == 2 ? "size=2, data_format=None, interpolation='nearest'" : "size=2, data_format=None",
-                          axes + 2, Masks::dropped, upsample);
+    catalog.add_transform(
+        fmt::format("UpSampling{}D", axes),
+        axes == 2 ? "size=2, data_format=None, interpolation='nearest'" : "size=2, data_format=None",
+        axes + 2, Masks::dropped, upsample);
   }
 }
 

@@ -30,14 +30,16 @@ Tensor whole_loss(Model& model, const Item& inputs, const Objective& objective, 
   return loss;
 }
 
-Tensor differentiate(Model& model, const Item& inputs, const Objective& objective, std::vector<Update>& updates) {
+Tensor differentiate(Model& model, const Item& inputs, const Objective& objective,
+                     std::vector<Update>& updates) {
   autodiff::Tape tape;
   tape.begin();
   Tensor loss = whole_loss(model, inputs, objective, true);
   tape.end();
   autodiff::GradientQuery query{{loss}};
   const std::vector<Weight*> weights = model.trainable_weights();
-  if (weights.empty()) throw tensor::value_error(fmt::format("the model `{}` has no trainable weights", model.name()));
+  if (weights.empty())
+    throw tensor::value_error(fmt::format("the model `{}` has no trainable weights", model.name()));
   for (const Weight* weight : weights) query.sources.push_back(weight->variable.value());
   const Tensors gradients = tape.gradient(query);
   for (std::size_t index = 0; index < weights.size(); ++index)
@@ -54,13 +56,15 @@ struct Expectation {
 void gather_expectations(Model& model, const Placeholder* input, Expectation& found) {
   std::set<const Placeholder*> raw{input};
   for (const Node* node : model.nodes()) {
-    const auto entry = std::find_if(node->inputs.begin(), node->inputs.end(), [&](const Placeholder* x) { return raw.contains(x); });
+    const auto entry = std::find_if(node->inputs.begin(), node->inputs.end(),
+                                    [&](const Placeholder* x) { return raw.contains(x); });
     if (entry == node->inputs.end()) continue;
     Layer* layer = node->layer->type() == "TimeDistributed" ? node->layer->parts()[0] : node->layer;
     const Config& config = layer->config();
     if (auto* inner = dynamic_cast<Model*>(layer); inner != nullptr && !inner->nodes().empty()) {
       const std::vector<const Placeholder*> inputs = placeholders_in(inner->input());
-      gather_expectations(*inner, inputs[std::min<std::size_t>(entry - node->inputs.begin(), inputs.size() - 1)], found);
+      gather_expectations(
+          *inner, inputs[std::min<std::size_t>(entry - node->inputs.begin(), inputs.size() - 1)], found);
     } else if (layer->type() == "Embedding") {
       found.ids = std::min(found.ids > 0 ? found.ids : INT64_MAX, config.count("input_dim"));
     } else if (layer->type() == "Rescaling") {
@@ -103,11 +107,14 @@ Tensor synthetic_loss(const Tensor& output, std::set<std::string>& chosen) {
   const trace::Trace& trace = Context::current().trace();
   const bool squashed = static_cast<bool>(Backend::current().logits.find(output));
   const bool classifies = squashed && trace.text(trace.producer(output.id()).op) == "Softmax";
-  const std::string name = classifies ? "sparse_categorical_crossentropy" : squashed ? "binary_crossentropy" : "mean_squared_error";
+  const std::string name = classifies ? "sparse_categorical_crossentropy"
+                           : squashed ? "binary_crossentropy"
+                                      : "mean_squared_error";
   const Tensor targets = synthetic("targets", [&] {
     const Shape& shape = output.shape();
     if (!squashed) return ops::random_normal(shape);
-    const Tensor labels = ops::random_integers(classifies ? Shape(shape.begin(), shape.end() - 1) : shape, 0, classifies ? shape.back() : 2, DType::int64);
+    const Tensor labels = ops::random_integers(classifies ? Shape(shape.begin(), shape.end() - 1) : shape, 0,
+                                               classifies ? shape.back() : 2, DType::int64);
     return ops::cast(labels, DType::float32);
   });
   chosen.insert(name);
@@ -130,14 +137,17 @@ std::int64_t batch_size_for(const std::vector<const Placeholder*>& inputs) {
 Objective compiled_objective(Model& model, const Item& losses, const Item& shares, const Item& targets) {
   return [&model, losses, shares, targets](const Item& outputs) {
     const Items results = outputs.is_nested() ? outputs.items : Items{outputs};
-    const auto placeholders = model.nodes().empty() ? std::vector<const Placeholder*>() : placeholders_in(model.output());
+    const auto placeholders =
+        model.nodes().empty() ? std::vector<const Placeholder*>() : placeholders_in(model.output());
     Tensor total;
     for (std::size_t index = 0; index < results.size(); ++index) {
       std::string name = results[index].key;
       if (name.empty() && index < placeholders.size()) name = placeholders[index]->node->layer->name();
       const auto pick = [&](const Item& given) {
         if (given.is(Item::Kind::dict)) return given[name].named("");
-        return (given.is(Item::Kind::list) && given.items.size() == results.size() ? given.items[index] : given).named("");
+        return (given.is(Item::Kind::list) && given.items.size() == results.size() ? given.items[index]
+                                                                                   : given)
+            .named("");
       };
       if (pick(losses).is_none()) continue;
       Tensor term = tensor_from(batch_loss(pick(losses)), {pick(targets), results[index].named("")});
@@ -182,9 +192,10 @@ void differentiate_on_synthetic_data(Model& model) {
     if (!total) throw tensor::value_error(fmt::format("the outputs of `{}` are empty", model.name()));
     std::string names;
     for (const std::string& name : chosen) names += fmt::format("{}`{}`", names.empty() ? "" : " and ", name);
-    context.trace().run.notices.push_back(
-        {fmt::format("weights and data are synthetic: seeded initial weights, random inputs of shape {}, and {} "
-                     "against random targets, with `training=True`", shapes, names)});
+    context.trace().run.notices.push_back({fmt::format(
+        "weights and data are synthetic: seeded initial weights, random inputs of shape {}, and {} "
+        "against random targets, with `training=True`",
+        shapes, names)});
     return total;
   };
   std::vector<Update> unused;

@@ -16,7 +16,8 @@ class Bidirectional final : public Layer {
     }
     const Layer& backward = recurrent("backward_layer");
     for (const char* setting : {"return_sequences", "return_state"}) {
-      if (forward.config().flag(setting) != backward.config().flag(setting)) throw config_.error(std::string("the two layers differ in ") + setting);
+      if (forward.config().flag(setting) != backward.config().flag(setting))
+        throw config_.error(std::string("the two layers differ in ") + setting);
     }
     add_part(copy_of(backward, "", backward.config().flag("go_backwards")));
   }
@@ -28,7 +29,8 @@ class Bidirectional final : public Layer {
  private:
   const Layer& recurrent(const char* setting) const {
     const Layer* given = config_[setting].layer;
-    if (given == nullptr || !given->config().has("go_backwards")) throw config_.must_be(setting, "a recurrent layer");
+    if (given == nullptr || !given->config().has("go_backwards"))
+      throw config_.must_be(setting, "a recurrent layer");
     return *given;
   }
 
@@ -88,7 +90,8 @@ class TimeDistributed final : public Layer {
   Item call(const Config& call) override {
     const Tensor& x = checked_input(call, 3);
     const Tensor mask = mask_of(call);
-    const Item result = (*parts_[0])({joined(x), Item(mask && mask.rank() > 2 ? joined(mask) : Tensor()).named("mask")});
+    const Item result =
+        (*parts_[0])({joined(x), Item(mask && mask.rank() > 2 ? joined(mask) : Tensor()).named("mask")});
     if (!result.tensor || result.tensor.rank() == 0) throw error("the layer inside must give one batch");
     Shape shape = result.tensor.shape();
     shape[0] = x.extent(1);

@@ -25,7 +25,8 @@ Tensors batch_norm_second_order(const Backward& pass, double epsilon) {
   const Tensor factor = pass.input(2) * inverse_deviation;
   const Tensor of_incoming = residual(incoming);
   const Tensor of_grad = residual(pass.grad());
-  const Tensor curvature = normalized * mean(pass.grad() * of_incoming) + of_grad * mean(incoming * normalized) +
+  const Tensor curvature = normalized * mean(pass.grad() * of_incoming) +
+                           of_grad * mean(incoming * normalized) +
                            of_incoming * mean(pass.grad() * normalized);
   return {factor * of_grad + pass.grad(1) * normalized + pass.grad(2),
           inverse_deviation * (pass.grad(1) * of_incoming - factor * curvature),
@@ -34,7 +35,8 @@ Tensors batch_norm_second_order(const Backward& pass, double epsilon) {
 
 Tensors batch_norm_first_order(const Backward& pass, double epsilon) {
   return record_many("FusedBatchNormGradV3", {pass.grad(), pass.input(0), pass.input(1)},
-                     tensor::batch_norm_gradients(pass.grad().array(), pass.input(0).array(), pass.input(1).array(), epsilon),
+                     tensor::batch_norm_gradients(pass.grad().array(), pass.input(0).array(),
+                                                  pass.input(1).array(), epsilon),
                      [epsilon](const Backward& second) { return batch_norm_second_order(second, epsilon); });
 }
 
@@ -47,8 +49,9 @@ NormalizedBatch fused_batch_norm(const Tensor& x, const Tensor& scale, const Ten
   for (const Tensor& parameter : {scale, offset}) {
     tensor::require_same_dtype(op, x.array(), parameter.array());
     if (parameter.shape() == Shape{x.extent(-1)}) continue;
-    throw tensor::invalid_argument("`FusedBatchNormV3`: a scale or offset of shape " + tensor::describe(parameter.shape()) +
-                                   " does not fit an input of shape " + tensor::describe(x.shape()));
+    throw tensor::invalid_argument("`FusedBatchNormV3`: a scale or offset of shape " +
+                                   tensor::describe(parameter.shape()) + " does not fit an input of shape " +
+                                   tensor::describe(x.shape()));
   }
   const std::vector<Array> made = tensor::batch_norm(x.array(), scale.array(), offset.array(), epsilon);
   return {record(op, {x, scale, offset}, made[0],

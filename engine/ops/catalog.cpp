@@ -58,8 +58,9 @@ constexpr Family families[] = {
          "Cholesky LogMatrixDeterminant MatrixBandPart MatrixDeterminant MatrixDiagPartV3 MatrixDiagV3 "
          "MatrixInverse MatrixSetDiagV3 MatrixSolve MatrixTriangularSolve Qr SelfAdjointEigV2 Svd"},
     // Losses and normalization
-    {.differentiable = "BiasAdd FakeQuantWithMinMaxVars FusedBatchNormGradV3 FusedBatchNormV3 L2Loss LogSoftmax Softmax "
-                       "SoftmaxCrossEntropyWithLogits SparseSoftmaxCrossEntropyWithLogits"},
+    {.differentiable =
+         "BiasAdd FakeQuantWithMinMaxVars FusedBatchNormGradV3 FusedBatchNormV3 L2Loss LogSoftmax Softmax "
+         "SoftmaxCrossEntropyWithLogits SparseSoftmaxCrossEntropyWithLogits"},
     // Convolution and pooling
     {.differentiable =
          "AvgPool AvgPool3D AvgPool3DGrad AvgPoolGrad Conv2D Conv2DBackpropFilter Conv2DBackpropInput Conv3D "

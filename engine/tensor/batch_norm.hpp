@@ -12,6 +12,7 @@ namespace whygrad::tensor {
 std::vector<Array> batch_norm(const Array& x, const Array& scale, const Array& offset, double epsilon);
 
 // The gradients of {x, scale, offset}.
-std::vector<Array> batch_norm_gradients(const Array& grad, const Array& x, const Array& scale, double epsilon);
+std::vector<Array> batch_norm_gradients(const Array& grad, const Array& x, const Array& scale,
+                                        double epsilon);
 
 }  // namespace whygrad::tensor

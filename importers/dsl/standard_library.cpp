@@ -1,5 +1,6 @@
 #include "importers/dsl/builtins/builtins.hpp"
 #include "importers/dsl/functions/functions.hpp"
+#include "importers/dsl/keras/keras.hpp"
 #include "importers/dsl/runtime/exception.hpp"
 #include "importers/dsl/tensorflow/tensorflow.hpp"
 #include "importers/dsl/tensors/dtypes.hpp"
@@ -20,6 +21,7 @@ const Library& standard_library() {
         add(*this);
       }
       add_functions(*this);
+      add_keras(*this);
     }
   };
   static const Standard library;

@@ -10,6 +10,7 @@
 #include "importers/dsl/runtime/execution.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
 #include "importers/dsl/runtime/sequences.hpp"
+#include "importers/dsl/runtime/symbolic.hpp"
 #include "importers/dsl/tensors/operators.hpp"
 
 namespace whygrad::dsl {
@@ -217,6 +218,8 @@ Value order(CompareOp op, const Value& a, const Value& b) {
 
 Value unary(UnaryOp op, const Value& operand) {
   if (op == UnaryOp::logical_not) return !truth(operand);
+  if (Symbolic* symbolic = symbolic_among(operand))
+    return symbolic->defer({operand}, [op](const Values& known) { return unary(op, known[0]); });
   if (operand.is_tensor()) return tensor_unary(op, operand);
   if (op == UnaryOp::invert && operand.is_integer()) return binary(BinaryOp::subtract, -1, operand);
   if (op != UnaryOp::invert && operand.is_number())
@@ -228,6 +231,9 @@ Value unary(UnaryOp op, const Value& operand) {
 
 Value binary(BinaryOp op, const Value& left, const Value& right) {
   if (op == BinaryOp::modulo && left.is(Kind::string)) return percent_format(left.text(), right);
+  if (Symbolic* symbolic = symbolic_among(left, right))
+    return symbolic->defer({left, right},
+                           [op](const Values& known) { return binary(op, known[0], known[1]); });
   if (left.is_tensor() || right.is_tensor()) return tensor_binary(op, left, right);
   Value result = left.is_number() && right.is_number() ? number_arithmetic(op, left, right)
                                                        : container_arithmetic(op, left, right);
@@ -266,9 +272,12 @@ Value binary_in_place(BinaryOp op, const Value& left, const Value& right) {
 Value compare(CompareOp op, const Value& left, const Value& right) {
   if (op == CompareOp::is || op == CompareOp::is_not) return identical(left, right) == (op == CompareOp::is);
   if (op == CompareOp::in || op == CompareOp::not_in) return contains(right, left) == (op == CompareOp::in);
+  const bool equality = op == CompareOp::equal || op == CompareOp::not_equal;
+  if (Symbolic* symbolic = equality ? nullptr : symbolic_among(left, right))
+    return symbolic->defer({left, right},
+                           [op](const Values& known) { return compare(op, known[0], known[1]); });
   if (left.is_tensor() || right.is_tensor()) return compare_tensors(op, left, right);
-  if (op == CompareOp::equal || op == CompareOp::not_equal)
-    return equals(left, right) == (op == CompareOp::equal);
+  if (equality) return equals(left, right) == (op == CompareOp::equal);
   return order(op, left, right);
 }
 

@@ -37,7 +37,7 @@ class TensorObject : public TensorLike {
   Tensor tensor_;
 };
 
-class VariableObject final : public TensorLike {
+class VariableObject : public TensorLike {
  public:
   explicit VariableObject(autodiff::Variable variable)
       : TensorLike(Kind::variable), variable(std::move(variable)) {}

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "importers/dsl/runtime/library.hpp"
+
+namespace whygrad::dsl {
+
+// For the importer of Keras JSON. No model's text can spell these members of `keras`.
+inline constexpr const char* examine_model_function = "keras.<examine>";  // (model, guessed_shapes)
+inline constexpr const char* defer_call_function = "keras.<defer>";       // (function, *args, **kwargs)
+
+// All of `keras.*`, by way of the four tables below.
+void add_keras(Library& library);
+
+void add_keras_layers(Library& library);
+void add_keras_functions(Library& library);
+void add_keras_ops(Library& library);
+void add_keras_training(Library& library);
+
+}  // namespace whygrad::dsl

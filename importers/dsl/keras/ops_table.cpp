@@ -1,0 +1,212 @@
+#include "importers/dsl/functions/common.hpp"
+#include "importers/dsl/keras/bridge.hpp"
+#include "importers/dsl/keras/keras.hpp"
+#include "importers/dsl/runtime/dict.hpp"
+
+namespace whygrad::dsl {
+namespace {
+
+Value call_tf(const std::string& name, const Values& arguments) {
+  return call(library_value("tf." + name), arguments);
+}
+
+// Each function has Keras's signature, takes KerasTensors too, and has TensorFlow's function do the work.
+class OpsTable {
+ public:
+  explicit OpsTable(Library& library) : library_(library) {}
+
+  void add(const std::string& name, const std::string& signature, const Symbolic::Work& work) const {
+    const std::size_t count = Signature::parse(signature).parameters.size();
+    library_.add("keras.ops." + name, signature, [count, work](const Args& args) {
+      Values arguments;
+      for (std::size_t index = 0; index < count; ++index) arguments.push_back(args[index]);
+      return call_or_defer(arguments, work);
+    });
+  }
+
+  // Passes the arguments on in their order.
+  void forward(const std::string& name, const std::string& signature, const std::string& target) const {
+    add(name, signature, [target](const Values& arguments) { return call_tf(target, arguments); });
+  }
+
+ private:
+  Library& library_;
+};
+
+// Unlike TensorFlow, Keras promotes.
+Values promoted(Values pair) {
+  const auto floating = [](const Value& x) {
+    return x.is(Kind::real) || (x.is_tensor() && is_floating(x.tensor().dtype()));
+  };
+  for (std::size_t side = 0; side < 2; ++side) {
+    const Value& other = pair[1 - side];
+    if (!pair[side].is_tensor() || floating(pair[side]) || !floating(other)) continue;
+    pair[side] =
+        ops::cast(to_tensor(pair[side]), other.is_tensor() ? other.tensor().dtype() : DType::float32);
+  }
+  return pair;
+}
+
+struct Renamed {
+  const char* keras;
+  const char* tensorflow;
+};
+
+void add_elementwise_ops(const OpsTable& table) {
+  for (const std::string name : {"abs", "sign",  "square", "sqrt",  "rsqrt", "reciprocal", "negative",
+                                 "exp", "expm1", "log",    "log1p", "erf",   "sin",        "cos",
+                                 "tan", "sinh",  "cosh",   "floor", "ceil",  "round",      "logical_not"}) {
+    table.forward(name, "x", "math." + name);
+  }
+  for (const Renamed op : {Renamed{"absolute", "abs"},
+                           {"arcsin", "asin"},
+                           {"arccos", "acos"},
+                           {"arctan", "atan"},
+                           {"arctanh", "atanh"},
+                           {"isnan", "math.is_nan"},
+                           {"isinf", "math.is_inf"},
+                           {"isfinite", "math.is_finite"},
+                           {"stop_gradient", "stop_gradient"},
+                           {"copy", "identity"},
+                           {"size", "size"}}) {
+    table.forward(op.keras, "x", op.tensorflow);
+  }
+  const auto add_binary = [&](const std::string& name, const std::string& target) {
+    table.add(name, "x1, x2", [target](const Values& pair) { return call_tf(target, promoted(pair)); });
+  };
+  for (const std::string name :
+       {"add", "subtract", "multiply", "divide", "divide_no_nan", "maximum", "minimum", "equal", "not_equal",
+        "less", "less_equal", "greater", "greater_equal", "logical_and", "logical_or", "logical_xor"}) {
+    add_binary(name, "math." + name);
+  }
+  for (const Renamed op : {Renamed{"true_divide", "divide"},
+                           {"power", "pow"},
+                           {"mod", "math.floormod"},
+                           {"floor_divide", "math.floordiv"},
+                           {"arctan2", "atan2"},
+                           {"matmul", "matmul"}}) {
+    add_binary(op.keras, op.tensorflow);
+  }
+  table.forward("clip", "x, x_min, x_max", "clip_by_value");
+  table.forward("where", "condition, x1=None, x2=None", "where");
+  table.forward("cast", "x, dtype", "cast");
+  table.forward("convert_to_tensor", "x, dtype=None", "convert_to_tensor");
+  table.add("convert_to_numpy", "x", [](const Values& given) { return Value(to_array(given[0])); });
+}
+
+void add_reducing_ops(const OpsTable& table) {
+  for (const Renamed op : {Renamed{"sum", "sum"},
+                           {"mean", "mean"},
+                           {"prod", "prod"},
+                           {"max", "max"},
+                           {"amax", "max"},
+                           {"min", "min"},
+                           {"amin", "min"},
+                           {"any", "any"},
+                           {"all", "all"},
+                           {"std", "std"},
+                           {"var", "variance"},
+                           {"logsumexp", "logsumexp"}}) {
+    table.forward(op.keras, "x, axis=None, keepdims=False", std::string("math.reduce_") + op.tensorflow);
+  }
+  for (const std::string name : {"argmax", "argmin", "cumsum"}) {
+    table.add(name, "x, axis=None", [name](const Values& given) {
+      const Value result =
+          given[1].is_none() ? call_tf(name, {flattened(to_tensor(given[0])), 0}) : call_tf(name, given);
+      return name == "cumsum" ? result : Value(ops::cast(result.tensor(), DType::int32));
+    });
+  }
+  table.add("norm", "x, ord=None, axis=None, keepdims=False", [](Values given) {
+    if (given[1].is_none()) given[1] = "euclidean";
+    return call_tf("norm", given);
+  });
+  table.add("normalize", "x, axis=-1, order=2, epsilon=None", [](const Values& given) {
+    const Tensor x = to_tensor(given[0]);
+    const double least = given[3].is_none() ? layers::fuzz : to_number(given[3]);
+    if (to_number(given[2]) == 2) return call_tf("math.l2_normalize", {x, given[1], least * least});
+    return Value(
+        ops::divide(x, ops::maximum(ops::norm(x, to_number(given[2]), to_integers(given[1]), true), least)));
+  });
+  table.forward("tensordot", "x1, x2, axes=2", "tensordot");
+  table.add("dot", "x1, x2", [](const Values& given) {
+    const Tensors pair = to_tensors(given);
+    return Value(ops::tensordot(pair[0], pair[1], Axes{-1}, Axes{pair[1].rank() > 1 ? -2 : -1}));
+  });
+  table.add("einsum", "subscripts, *operands", [](const Values& given) {
+    Values arguments = given[1].items();
+    arguments.insert(arguments.begin(), given[0]);
+    return call_tf("einsum", arguments);
+  });
+}
+
+Value split_at(const Values& given) {
+  if (given[1].is_integer()) return call_tf("split", given);
+  Shape sizes = to_integers(given[1]);
+  for (std::size_t index = sizes.size(); index-- > 1;) sizes[index] -= sizes[index - 1];
+  sizes.push_back(-1);
+  return ops::split_sizes(to_tensor(given[0]), sizes, to_integer(given[2]));
+}
+
+void add_shaping_ops(const OpsTable& table) {
+  table.forward("reshape", "x, newshape", "reshape");
+  table.forward("transpose", "x, axes=None", "transpose");
+  table.forward("expand_dims", "x, axis", "expand_dims");
+  table.forward("squeeze", "x, axis=None", "squeeze");
+  table.forward("concatenate", "xs, axis=0", "concat");
+  table.forward("stack", "x, axis=0", "stack");
+  table.forward("unstack", "x, num=None, axis=0", "unstack");
+  table.forward("tile", "x, repeats", "tile");
+  table.forward("repeat", "x, repeats, axis=None", "repeat");
+  table.forward("roll", "x, shift, axis", "roll");
+  table.forward("broadcast_to", "x, shape", "broadcast_to");
+  table.forward("one_hot", "x, num_classes", "one_hot");
+  table.forward("zeros_like", "x, dtype=None", "zeros_like");
+  table.forward("ones_like", "x, dtype=None", "ones_like");
+  table.forward("zeros", "shape, dtype='float32'", "zeros");
+  table.forward("ones", "shape, dtype='float32'", "ones");
+  table.forward("arange", "start, stop=None, step=1, dtype=None", "range");
+  table.add("split", "x, indices_or_sections, axis=0", split_at);
+  table.add("pad", "x, pad_width, mode='constant', constant_values=0",
+            [](const Values& given) { return call_tf("pad", given); });
+  table.add("shape", "x",
+            [](const Values& given) { return make_tuple(values_of(to_tensor(given[0]).shape())); });
+  table.add("flip", "x, axis=None", [](const Values& given) {
+    const Tensor x = to_tensor(given[0]);
+    return Value(ops::reverse(x, given[1].is_none() ? axes_in_order(x.rank()) : to_integers(given[1])));
+  });
+  table.add("swapaxes", "x, axis1, axis2", [](const Values& given) {
+    return Value(swap_axes(to_tensor(given[0]), to_integer(given[1]), to_integer(given[2])));
+  });
+  table.add("moveaxis", "x, source, destination", [](const Values& given) {
+    return Value(move_axis(to_tensor(given[0]), to_integer(given[1]), to_integer(given[2])));
+  });
+  table.add("take", "x, indices, axis=None", [](const Values& given) {
+    const Tensor x = given[2].is_none() ? flattened(to_tensor(given[0])) : to_tensor(given[0]);
+    return Value(ops::gather(x, to_tensor(given[1]), given[2].is_none() ? 0 : to_integer(given[2])));
+  });
+  table.add("take_along_axis", "x, indices, axis", [](const Values& given) {
+    const Tensor x = to_tensor(given[0]);
+    return Value(ops::take_along_axis(x, to_tensor(given[1]), to_integer(given[2])));
+  });
+}
+
+Value defer_call(const Args& args) {
+  return call_or_defer({args[0], args[1], args[2]}, [](const Values& given) {
+    Arguments arguments{given[1].items()};
+    for (const Value& key : dict_of(given[2]).keys())
+      arguments.keywords.push_back({key.text(), item(given[2], key)});
+    return call(given[0], std::move(arguments));
+  });
+}
+
+}  // namespace
+
+void add_keras_ops(Library& library) {
+  const OpsTable table(library);
+  add_elementwise_ops(table);
+  add_reducing_ops(table);
+  add_shaping_ops(table);
+  library.add(defer_call_function, "function, *args, **kwargs", defer_call);
+}
+
+}  // namespace whygrad::dsl
