@@ -105,8 +105,12 @@ Tensor synthetic_input(Model& model, const Placeholder& input, std::int64_t batc
 // Names the loss that it chose in `chosen`.
 Tensor synthetic_loss(const Tensor& output, std::set<std::string>& chosen) {
   const trace::Trace& trace = Context::current().trace();
-  const bool squashed = static_cast<bool>(Backend::current().logits.find(output));
-  const bool classifies = squashed && trace.text(trace.producer(output.id()).op) == "Softmax";
+  const trace::Node& last = trace.producer(output.id());
+  const autodiff::FrameGuard at_last_layer(last.frame);
+  const bool normalized = trace.text(last.op) == "Softmax";
+  // A cross-entropy would bypass a softmax over one unit, and so hide the op to blame.
+  const bool squashed = Backend::current().logits.find(output) && !(normalized && output.extent(-1) == 1);
+  const bool classifies = squashed && normalized;
   const std::string name = classifies ? "sparse_categorical_crossentropy"
                            : squashed ? "binary_crossentropy"
                                       : "mean_squared_error";

@@ -186,7 +186,8 @@ void add_keras_layers(Library& library) {
 }
 
 void add_keras(Library& library) {
-  for (const auto add : {add_keras_layers, add_keras_functions, add_keras_ops, add_keras_training})
+  for (const auto add :
+       {add_keras_layers, add_keras_functions, add_keras_ops, add_keras_training, add_keras_metrics})
     add(library);
 }
 

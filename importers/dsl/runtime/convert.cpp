@@ -9,6 +9,7 @@
 #include "importers/dsl/runtime/execution.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
 #include "importers/dsl/runtime/sequences.hpp"
+#include "importers/dsl/runtime/symbolic.hpp"
 
 namespace whygrad::dsl {
 namespace {
@@ -38,6 +39,9 @@ struct Survey {
       for (const Value& item : collect(value)) visit(item);
     } else if (value.is_number() || value.is_text()) {
       visit_scalar(value);
+    } else if (symbolic_among(value) != nullptr) {
+      throw Error("ValueError", "A KerasTensor cannot be used as input to a TensorFlow function.",
+                  "use `keras.ops`, or wrap the call in `keras.layers.Lambda`");
     } else {
       throw Error(
           "ValueError",

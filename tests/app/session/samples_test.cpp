@@ -30,6 +30,8 @@ const std::map<std::string, std::string> broken_samples = {
     {"replaced_variable.py", "variable-replaced:14"},
     {"reused_tape.py", "tape-reused:13"},
     {"rounded_weights.py", "non-differentiable:9"},
+    {"sigmoid_tower.py", "vanishing-gradient:12"},
+    {"spam_filter.json", "zero-gradient:103"},
     {"stop_beside_no_gradient.py", "non-differentiable:10 stop-gradient:11"},
     {"training_loop.json", "variable-replaced:21"},
     {"unused_bias.py", "unconnected:7"},

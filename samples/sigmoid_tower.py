@@ -1,0 +1,16 @@
+# A Keras model of sixteen sigmoid layers, trained by `fit`, starves its first layers.
+import keras
+import tensorflow as tf
+from keras import layers
+
+keras.utils.set_random_seed(0)
+x = tf.random.normal([32, 8])
+y = tf.random.normal([32, 1])
+
+model = keras.Sequential([keras.Input((8,))], name="tower")
+for _ in range(16):
+    model.add(layers.Dense(8, activation="sigmoid"))
+model.add(layers.Dense(1))
+
+model.compile(optimizer="adam", loss="mse")
+model.fit(x, y, epochs=3)
