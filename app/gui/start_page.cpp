@@ -24,6 +24,8 @@ constexpr int narrowest_card = 340;
 constexpr int widest_page = 1240;
 constexpr qsizetype most_recent_cards = 6;
 
+}  // namespace
+
 // A title and a few lines that can be pressed.
 class Card final : public QAbstractButton {
  public:
@@ -95,8 +97,6 @@ class Card final : public QAbstractButton {
   int lines_;
   QPushButton* link_ = nullptr;
 };
-
-}  // namespace
 
 // Cards in as many columns as there is room for.
 class CardGrid final : public QWidget {

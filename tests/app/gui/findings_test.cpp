@@ -155,7 +155,7 @@ TEST_CASE_FIXTURE(Window, "a probe tells whether and how two values connect") {
     click_box(source);
     trigger("Use as the probe's source");
     click("Probe");
-    const QString answer = find<QTextBrowser>("Probe answer").toPlainText();
+    QString answer = find<QTextBrowser>("Probe answer").toPlainText();
     CHECK(find<QComboBox>("Query").currentText().startsWith("Probe"));
     QTest::keyClick(&find<QComboBox>("Query"), Qt::Key_Home);
     settle();
