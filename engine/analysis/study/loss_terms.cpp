@@ -61,7 +61,10 @@ void LossTerms::split(const std::vector<ValueId>& targets) {
   while (!pending.empty()) {
     const ValueId value = pending.back();
     pending.pop_back();
-    const std::vector<ValueId> parts = summands(value);
+    std::vector<ValueId> parts = summands(value);
+    // The sum or cast is itself the cut: it ran outside the tape, or in NumPy.
+    const auto trains = [&](ValueId part) { return trains_.contains(part); };
+    if (!trains(value) && std::any_of(parts.begin(), parts.end(), trains)) parts.clear();
     for (const ValueId part : parts) {
       if (is_summand_.insert(part)) pending.push_back(part);
     }

@@ -19,6 +19,16 @@ tape.gradient(loss, w)
   CHECK(examination.diagnosis.queries[0].sources[0].status == Status::partial);
 }
 
+TEST_CASE("a term is cut also when the sum that makes it is the cut") {
+  check_labels(R"(
+w = tf.Variable([2.0, 1.0])
+total = tf.reduce_sum(w)  # expect: outside-tape
+with tf.GradientTape() as tape:
+    loss = w[0] * w[1] + 0.1 * total
+tape.gradient(loss, w)
+)");
+}
+
 TEST_CASE("terms made by one line name all their sources") {
   const Finding finding = only_finding(R"(
 weights = [tf.Variable(2.0), tf.Variable(3.0)]
