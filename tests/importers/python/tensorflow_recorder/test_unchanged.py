@@ -9,7 +9,8 @@ def test_fit_gives_the_same_weights_inside_and_outside_the_window(tmp_path):
         x, y = np.random.rand(80, 5, 3).astype("float32"), np.random.rand(80, 1).astype("float32")
         model = keras.Sequential([
             keras.Input((5, 3)), keras.layers.GRU(4), keras.layers.Dropout(0.2),
-            keras.layers.BatchNormalization(), keras.layers.Dense(8, activation="tanh"), keras.layers.Dense(1),
+            keras.layers.BatchNormalization(), keras.layers.Dense(8, activation="tanh"),
+            keras.layers.Dense(1),
         ])
         model.compile(keras.optimizers.SGD(0.1, momentum=0.9), "mse")
         print(model.fit(x, y, batch_size=4, verbose=0).history)
