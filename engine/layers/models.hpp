@@ -45,6 +45,9 @@ class Sequential final : public Model {
   std::vector<const Node*> nodes_;
 };
 
+// The same architecture with new weights.
+Layer* clone(Model& model);
+
 // A function in a graph. It is called with one list of its inputs.
 Layer* make_operation(const std::string& name, const Function& function);
 

@@ -129,6 +129,8 @@ void add_model_members(Library& library) {
                    [](const Args& args) { return shapes_of(own_layer(args).input()); });
   library.property("keras.Model.output_shape",
                    [](const Args& args) { return shapes_of(own_layer(args).output()); });
+  library.add("keras.models.clone_model", "model",
+              [](const Args& args) { return layer_value(*layers::clone(own_model(args))); });
   library.add("keras.Model.get_layer", "self, name=None, index=None", get_layer);
   library.add("keras.Model.summary", "self, *args, **kwargs", [](const Args& args) {
     Execution::current().print(own_model(args).summary());

@@ -22,6 +22,9 @@ class Metric final : public Object {
     Tensor values = layers::as_tensor(given.items()[0], DType::float32);
     if (score_ != nullptr)
       values = ops::cast(score_(values, layers::as_tensor(given["y_pred"], DType::float32)), DType::float32);
+    const Tensor& sample_weight = given["sample_weight"].tensor;
+    const std::int64_t kept_axes = sample_weight ? std::max<std::int64_t>(sample_weight.rank(), 1) : 1;
+    while (values.rank() > kept_axes) values = ops::reduce_mean(values, Axes{-1});
     Tensor shares = ops::ones_like(values);
     if (given.has("sample_weight"))
       shares = shares * layers::as_tensor(given["sample_weight"], DType::float32);
