@@ -66,7 +66,10 @@ void StatusBar::show_summary() {
   if (!investigation_.has_result()) return summary_->clear();
   if (investigation_.stale())
     return summary_->setText("The graph and the findings are those of the last run that worked.");
-  summary_->setText(to_qt(report::summarize({&investigation_.examination(), 1}, {.notes = true}).text()));
+  QString text = to_qt(report::summarize({&investigation_.examination(), 1}, {.notes = true}).text());
+  for (const trace::Notice& notice : investigation_.trace().run.notices)
+    text += "  ·  " + to_qt(notice.message).remove('`');
+  summary_->setText(text);
 }
 
 void StatusBar::show_activity() {

@@ -76,7 +76,7 @@ Document::Document()
   connect(text_, &QTextDocument::modificationChanged, this, &Document::state_changed);
   // Unlike `contentsChanged`, this is silent when a highlighter only changes colours.
   connect(text_, &QTextDocument::contentsChange, this, [this] {
-    if (!loading_) Q_EMIT edited();
+    if (editable_ && !loading_) Q_EMIT edited();
   });
 }
 

@@ -20,13 +20,25 @@
 namespace whygrad::gui {
 namespace {
 
-QString quoted_text(const trace::SourceFile& file) {
-  constexpr std::size_t longest_line = 4000;
+constexpr int longest_line = 4000;
+
+// Keras writes a whole model on one line. Of that we show a stretch, which begins after `skipped` columns.
+QString quoted_text(const trace::SourceFile& file, int skipped) {
   QStringList lines;
-  for (const std::string_view line : file.lines) {
-    lines << to_qt(line.substr(0, longest_line)) + (line.size() > longest_line ? "…" : "");
+  for (const std::string& whole : file.lines) {
+    const QString line = to_qt(whole).mid(lines.isEmpty() ? skipped : 0);
+    lines << line.left(longest_line) + (line.size() > longest_line ? "…" : "");
   }
+  if (skipped > 0 && !lines.isEmpty()) lines[0].replace(0, 1, u'…');
   return lines.join('\n');
+}
+
+// Unknown if the span lies outside that stretch.
+trace::Span within_stretch(trace::Span span, int skipped) {
+  if (span.line != 1 || span.column == 0) return span;
+  span.column -= skipped;
+  if (span.end_line == 1) span.end_column -= skipped;
+  return span.column >= 1 && span.column <= longest_line ? span : trace::Span();
 }
 
 // A recorder leaves blank the lines that no frame needs. One blank line stands for each run of them.
@@ -64,8 +76,9 @@ SourcePane::SourcePane(Document& document, Investigation& investigation, const A
   connect(&investigation, &Investigation::result_changed, this, &SourcePane::show_result);
   connect(&investigation, &Investigation::problem_changed, this, &SourcePane::show_problem);
   connect(&investigation, &Investigation::selection_changed, this, &SourcePane::show_selection);
-  connect(editor_, &Editor::place_picked, this,
-          [this](int line, int column) { investigation_.select_place(file_, line, column); });
+  connect(editor_, &Editor::place_picked, this, [this](int line, int column) {
+    investigation_.select_place(file_, line, column + (line == 1 ? skipped_ : 0));
+  });
   connect(actions.wrap_lines, &QAction::toggled, this,
           [this](bool on) { editor_->setLineWrapMode(on ? Editor::WidgetWidth : Editor::NoWrap); });
   on_theme_change(this, [this] { show_problem(); });
@@ -145,7 +158,7 @@ void SourcePane::show_result(bool fresh) {
       files_->addItem(to_qt(trace.text(file.path)), static_cast<uint>(file.path));
   }
   files_->setVisible(!document_.editable() && files_->count() > 0 && files_->itemText(0) != document_.name());
-  file_ = trace::Symbol::empty;
+  if (fresh) skipped_ = 0;
   show_file(static_cast<trace::Symbol>(files_->itemData(std::max(0, files_->findText(shown_path))).toUInt()));
 }
 
@@ -154,7 +167,7 @@ void SourcePane::show_file(trace::Symbol file) {
   files_->setCurrentIndex(files_->findData(static_cast<uint>(file)));
   if (!document_.editable()) {
     const int index = files_->currentIndex();
-    const QString text = index < 0 ? QString() : quoted_text(investigation_.trace().files[index]);
+    const QString text = index < 0 ? QString() : quoted_text(investigation_.trace().files[index], skipped_);
     if (text != quoted_->toPlainText()) {
       quoted_->setPlainText(text);
       fold_blank_lines(*quoted_);
@@ -166,13 +179,17 @@ void SourcePane::show_file(trace::Symbol file) {
   show_marks();
 }
 
+trace::Span SourcePane::shown(const trace::Span& span) const {
+  return document_.editable() ? span : within_stretch(span, skipped_);
+}
+
 void SourcePane::show_marks() {
   std::vector<Mark> marks;
   if (investigation_.has_result()) {
     for (const analysis::Finding& finding : investigation_.diagnosis().findings) {
       if (finding.location.file != file_ || found_by_probe(investigation_.trace(), finding)) continue;
       marks.push_back(
-          {finding.location.span, finding.severity, to_qt(finding.rule + ": " + finding.message)});
+          {shown(finding.location.span), finding.severity, to_qt(finding.rule + ": " + finding.message)});
     }
   }
   editor_->set_marks(marks);
@@ -188,7 +205,7 @@ void SourcePane::show_problem() {
   markup += prose(message);
   if (!problem->help.empty()) markup += "<br>" + colored(prose(to_qt(problem->help)), theme().muted);
   problem_->set_message(markup);
-  editor_->set_problem({in_view ? problem->span : trace::Span(), analysis::Severity::error, message});
+  editor_->set_problem({in_view ? shown(problem->span) : trace::Span(), analysis::Severity::error, message});
 }
 
 void SourcePane::show_selection(Chooser chooser) {
@@ -200,7 +217,11 @@ void SourcePane::show_selection(Chooser chooser) {
   const bool may_move = chooser != Chooser::editor && chooser != Chooser::rerun;
   if (may_move && place.file != file_ && files_->findData(static_cast<uint>(place.file)) >= 0)
     show_file(place.file);
-  const trace::Span span = place.file == file_ ? place.span : trace::Span();
+  if (may_move && place.file == file_ && place.known() && shown(place.span).line == 0) {
+    skipped_ = std::max(0, place.span.column - longest_line / 8);
+    show_file(file_);
+  }
+  const trace::Span span = place.file == file_ ? shown(place.span) : trace::Span();
   editor_->set_focus_span(span);
   if (may_move) editor_->go_to(span);
 }

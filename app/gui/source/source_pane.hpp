@@ -32,6 +32,7 @@ class SourcePane final : public QWidget {
   void show_document_state();
   void show_result(bool fresh);
   void show_file(trace::Symbol file);
+  trace::Span shown(const trace::Span& span) const;
   void show_marks();
   void show_problem();
   void show_selection(Chooser chooser);
@@ -47,6 +48,7 @@ class SourcePane final : public QWidget {
   Banner* problem_;
   Bar* find_bar_;
   QLineEdit* find_text_;
+  int skipped_ = 0;                            // columns of a first line that is too long to show whole
   trace::Symbol file_ = trace::Symbol::empty;  // what the editor shows, as the trace calls it
 };
 

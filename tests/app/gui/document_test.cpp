@@ -13,6 +13,7 @@
 #include "app/gui/graph/graph_view.hpp"
 #include "app/gui/look/theme.hpp"
 #include "app/gui/source/editor.hpp"
+#include "app/session/samples.hpp"
 #include "importers/trace/trace_file.hpp"
 #include "tests/app/gui/window.hpp"
 
@@ -179,6 +180,14 @@ TEST_CASE_FIXTURE(Window, "a saved trace shows its source read-only") {
   CHECK_FALSE(find<QWidget>("ZERO").isEnabled());
   open(numpy_model);
   CHECK_FALSE(editor().isReadOnly());
+}
+
+TEST_CASE_FIXTURE(Window, "a model on one very long line is shown around the selection") {
+  const std::string_view model = session::find_sample("spam_filter").value().text;
+  open(QByteArray(model.data(), model.size()).replace('\n', QByteArray(100, ' ')), "model.json");
+  CHECK(editor().isReadOnly());
+  CHECK(editor().toPlainText().startsWith(u'…'));
+  CHECK(editor().toPlainText().mid(editor().textCursor().position(), 9) == "\"is_spam\"");
 }
 
 TEST_CASE_FIXTURE(Window, "a folder of traces opens its first, and offers the others") {
