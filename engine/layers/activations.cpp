@@ -26,7 +26,7 @@ Tensor clipped_relu(const Config& config, const Tensor& input) {
 }
 
 Tensor scaled_elu(const Config& config, const Tensor& x) {
-  const Tensor plain = elu(x);
+  Tensor plain = elu(x);
   if (config.number("alpha") == 1) return plain;
   return where(greater(x, scalar_like(x, 0)), plain, plain * config.number("alpha"));
 }

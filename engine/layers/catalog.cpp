@@ -63,9 +63,9 @@ void Catalog::add_class(std::string name, const std::string& signature, std::fun
   classes_.push_back({std::move(name), std::move(whole), std::move(make)});
 }
 
-void Catalog::add_transform(std::string name, const std::string& signature, std::int64_t rank, Masks masks,
-                            const Transform& transform) {
-  add<TransformLayer>(std::move(name), signature, rank, masks, transform);
+void Catalog::add_transform(const std::string& name, const std::string& signature, std::int64_t rank,
+                            Masks masks, const Transform& transform) {
+  add<TransformLayer>(name, signature, rank, masks, transform);
 }
 
 const LayerClass* Catalog::find(const std::string& name) const {

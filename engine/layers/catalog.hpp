@@ -23,13 +23,13 @@ class Catalog {
 
   // `extra` follows the Config in the call of the constructor.
   template <typename Class, typename... Extra>
-  void add(std::string name, const std::string& signature, Extra... extra) {
-    add_class(std::move(name), signature, [=](Config config) -> Layer* {
+  void add(const std::string& name, const std::string& signature, Extra... extra) {
+    add_class(name, signature, [=](Config config) -> Layer* {
       return Backend::current().make<Class>(std::move(config), extra...);
     });
   }
   // `rank` is the input's, or 0 for any.
-  void add_transform(std::string name, const std::string& signature, std::int64_t rank, Masks masks,
+  void add_transform(const std::string& name, const std::string& signature, std::int64_t rank, Masks masks,
                      const Transform& transform);
   void add_alias(const std::string& alias, const std::string& name) { aliases_[alias] = name; }
 

@@ -8,20 +8,21 @@
 namespace whygrad::dsl {
 namespace {
 
+// `module` ends in a dot.
 void add_family(Library& library, const std::string& module, const layers::Family& family,
                 bool with_lower_case) {
   for (const layers::FunctionClass& known : family.classes) {
-    const std::string path = module + "." + known.name;
+    const std::string path = module + known.name;
     library.add_class(path);
     library.add(path, any_arguments, [&known, path](const Args& args) {
       const layers::Config config(known.name, known.signature, to_items(collected(args)));
       return make<ConfiguredFunction>(path, config, known.make(config));
     });
     const std::string lower = layers::snake_case(known.name);
-    if (with_lower_case && lower != known.name) library.alias(module + "." + lower, path);
+    if (with_lower_case && lower != known.name) library.alias(module + lower, path);
   }
   if (with_lower_case)
-    library.add(module + ".get", "identifier", [&family](const Args& args) {
+    library.add(module + "get", "identifier", [&family](const Args& args) {
       return from_item(layers::Item(family.get(to_item(args[0]))));
     });
 }
@@ -63,11 +64,11 @@ Value set_policy(const Args& args) {
 }  // namespace
 
 void add_keras_functions(Library& library) {
-  add_family(library, "keras.initializers", layers::initializers(), true);
-  add_family(library, "keras.regularizers", layers::regularizers(), true);
-  add_family(library, "keras.constraints", layers::constraints(), true);
-  add_family(library, "keras.optimizers.schedules", layers::schedules(), false);
-  add_family(library, "keras.losses", layers::loss_classes(), false);
+  add_family(library, "keras.initializers.", layers::initializers(), true);
+  add_family(library, "keras.regularizers.", layers::regularizers(), true);
+  add_family(library, "keras.constraints.", layers::constraints(), true);
+  add_family(library, "keras.optimizers.schedules.", layers::schedules(), false);
+  add_family(library, "keras.losses.", layers::loss_classes(), false);
   for (const layers::NamedFunction& known : layers::activations())
     add_named_function(
         library,
