@@ -92,7 +92,11 @@ void Findings::add(Complaint complaint) {
     complaint.frame = trace_.queries[complaint.query].frame;
   }
   const Location place = trace_.location(complaint.frame);
-  groups_[{place.file, place.span.line, complaint.rule}].push_back(std::move(complaint));
+  // A generated file, such as Keras JSON, may have a whole model on one line.
+  constexpr std::size_t longest_written_line = 1000;
+  const bool generated = trace_.source_line(place.file, place.span.line).size() > longest_written_line;
+  groups_[{place.file, place.span.line, generated ? place.span.column : 0, complaint.rule}].push_back(
+      std::move(complaint));
 }
 
 Finding Findings::merge(const Group& group) const {

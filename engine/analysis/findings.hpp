@@ -57,7 +57,7 @@ class Findings {
   Finding merge(const Group& group) const;
 
   const Trace& trace_;
-  std::map<std::tuple<Symbol, int, std::string_view>, Group> groups_;
+  std::map<std::tuple<Symbol, int, int, std::string_view>, Group> groups_;  // by file, line, column and rule
 };
 
 }  // namespace whygrad::analysis

@@ -20,7 +20,12 @@ std::vector<const SourceVerdict*> sources_behind(const Study& study, QueryId id,
   for (const ValueId value : trend.path) on_trend.insert(value);
   std::vector<const SourceVerdict*> behind;
   for (const SourceVerdict& source : study.verdicts[row(id)].sources) {
+    // A weight that later steps use too may join the path early and still get a sound gradient.
+    constexpr double starved_share = 0.01;
     if (!source.gradient) continue;
+    if (trend.direction == Direction::shrinks &&
+        source.gradient->norm > starved_share * trend.near_gradient.norm)
+      continue;
     const std::vector<ValueId> path = pass.main_path(source.value);
     const auto joins =
         std::find_if(path.begin(), path.end(), [&](ValueId value) { return on_trend.contains(value); });
@@ -78,13 +83,13 @@ Wording describe_trend(const Study& study, const TrendRule& rule, const Sighting
   wording.evidence.push_back(fmt::format("`{}` contributes most", trace.text(culprit.op)));
   for (ScopeId scope = culprit.scope; scope != ScopeId::none; scope = trace.scopes[scope].parent) {
     const Scope& around = trace.scopes[scope];
-    if (around.kind == ScopeKind::loop)
-      wording.related.push_back({trace.location(around.frame), "repeated here"});
-    if (around.kind == ScopeKind::layer && around.declared != FrameId::none &&
-        around.declared != culprit.frame) {
-      wording.related.push_back({trace.location(around.declared), "the layer is made here"});
+    if (around.kind != ScopeKind::loop && around.kind != ScopeKind::layer) continue;
+    const bool is_loop = around.kind == ScopeKind::loop;
+    const Location place = trace.location(is_loop ? around.frame : around.declared);
+    if (place.known() && place != trace.location(culprit.frame)) {
+      wording.related.push_back({place, is_loop ? "repeated here" : "the layer is made here"});
     }
-    if (!wording.related.empty()) break;
+    break;
   }
   rule.advise(trace, trend, wording);
   return wording;

@@ -158,6 +158,16 @@ TEST_CASE("a recurrence that loses its early inputs vanishes, and a fixed-point 
   check_labels(driven_by("0.5)"));
 }
 
+TEST_CASE("stacked gated recurrences over a long sequence are healthy") {
+  check_labels(R"(
+keras.utils.set_random_seed(0)
+model = keras.Sequential([keras.Input((50, 2)), keras.layers.LSTM(8, return_sequences=True), keras.layers.GRU(4)])
+with tf.GradientTape() as tape:
+    loss = tf.reduce_mean(tf.square(model(tf.random.normal([4, 50, 2])) - 1.0))
+tape.gradient(loss, model.trainable_variables)
+)");
+}
+
 TEST_CASE("a gradient that shrinks to exactly zero has vanished") {
   check_labels(R"(
 x = tf.Variable(0.5)
