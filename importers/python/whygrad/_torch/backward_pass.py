@@ -12,9 +12,10 @@ import torch
 
 from .._core.stats import Health, Measurement, health_of
 from .._core.writer import Record
+from . import catalog
 from .context import Context
 from .graph import Op, Visited, grad_fn, leaf_of
-from .measure import measure, same_elements
+from .measure import Estimate, measure, same_elements
 from .values import Values
 
 
@@ -104,12 +105,12 @@ class BackwardPass:
                 on_start, self.on_start = self.on_start, None
                 on_start()
             if not edges and (leaf := leaf_of(node)) is not None and gradients[0] is not None:
-                self._reach_leaf(id(leaf), self._arriving(node, 0, gradients[0]))
+                self._reach_leaf(id(leaf), self._arriving(node, None, 0, gradients[0]))
             if tag is None:
                 return
             for number, value in tag.values.items():
                 if gradients[number] is not None and (op is not None or number in tag.aliases):
-                    stats = self._arriving(node, number, gradients[number])
+                    stats = self._arriving(node, op, number, gradients[number])
                     if len(gradients) == 1 and not isinstance(
                         node, torch.autograd.function.BackwardCFunction
                     ):
@@ -128,12 +129,14 @@ class BackwardPass:
         if before in (Health.MISSING, Health.ZERO) or health_of(stats) is Health.NON_FINITE:
             self.received[leaf] = stats
 
-    def _arriving(self, node: Any, number: int, gradient: Any) -> Measurement:
+    def _arriving(self, node: Any, op: Op | None, number: int, gradient: Any) -> Measurement:
         """Most gradients were measured a moment ago, when their only sender sent them."""
         address, stats = self._sent.pop((node, number), (None, ()))
-        if self._senders[node, number] == 1 and address is not None and address == _address(gradient):
+        roughly = op is None or op.name in catalog.TAME
+        is_same = self._senders[node, number] == 1 and address is not None and address == _address(gradient)
+        if is_same and (roughly or type(stats) is not Estimate):
             return stats
-        return self._measure(gradient)
+        return self._measure(gradient, roughly)
 
     def _after(
         self, visited: Visited, inputs: list[int | None], sent: tuple[Any, ...], received: Any
@@ -148,11 +151,12 @@ class BackwardPass:
                     self._tags.note_origin(made, op.node)
                 if value is not None:
                     handed_on = self._latest is not None and same_elements(gradient, received[0])
-                    self._send(op.node, value, target, gradient, self._latest if handed_on else None)
+                    self._send(op, value, target, gradient, self._latest if handed_on else None)
 
     def _send(
-        self, node: int, value: int, target: tuple[Any, int], gradient: Any, known: Measurement | None
+        self, op: Op, value: int, target: tuple[Any, int], gradient: Any, known: Measurement | None
     ) -> None:
+        node, roughly = op.node, op.name in catalog.TAME
         part = (node, value)
         self._parts[part] -= 1
         if gradient is None:
@@ -163,14 +167,14 @@ class BackwardPass:
         elif self._parts[part] > 0:  # the op uses this input more than once
             self._sums[part] = gradient.detach().clone()
         else:
-            stats = self.steps[node].outgoing[value] = known or self._measure(gradient)
+            stats = self.steps[node].outgoing[value] = known or self._measure(gradient, roughly)
             if (address := _address(gradient)) is not None:
                 self._sent[target] = (address, stats)
         if self._parts[part] <= 0 and part in self._sums:
-            self.steps[node].outgoing[value] = self._measure(self._sums.pop(part))
+            self.steps[node].outgoing[value] = self._measure(self._sums.pop(part), roughly)
 
-    def _measure(self, gradient: Any) -> Measurement:
-        stats = measure(gradient)
+    def _measure(self, gradient: Any, roughly: bool) -> Measurement:
+        stats = measure(gradient, roughly)
         self._has_halves |= gradient.dtype is torch.float16
         if self.overflowed_half is None and health_of(stats) is Health.NON_FINITE:
             self.overflowed_half = bool(stats and stats.infinities) and self._has_halves

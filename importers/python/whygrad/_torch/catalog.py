@@ -40,6 +40,14 @@ SHAPE_OF_FIRST = _names(
     "new new_zeros new_ones new_empty new_empty_strided new_full new_tensor"
 )
 SHAPE_OF_OTHERS = _names("type_as expand_as view_as reshape_as resize_as resize_as_ to")
+# No single zero, negative or extreme element makes these or their derivatives fail, so an estimate of a large
+# tensor's range serves as long as only they touch it.
+TAME = _names(
+    "conv1d conv2d conv3d conv_transpose1d conv_transpose2d conv_transpose3d linear matmul mm bmm addmm "
+    "embedding batch_norm layer_norm group_norm add add_ iadd relu relu_ leaky_relu gelu silu dropout "
+    "max_pool1d max_pool2d max_pool3d avg_pool1d avg_pool2d avg_pool3d adaptive_avg_pool2d "
+    "cat view reshape flatten transpose permute contiguous"
+)
 
 _ESCAPES = _names("item tolist numpy __array__ __float__ __int__ __index__ __complex__ __dlpack__")
 _REFLECTED = _names("__rdiv__ __rtruediv__")  # as the analysis knows them: the tensor is the divisor

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import sys
 from collections.abc import Sequence
@@ -14,17 +15,27 @@ from .._core.writer import Record
 
 _READABLE_DEVICES = {"cpu", "cuda", "mps", "xpu"}
 _WIDE = (torch.float32, torch.float64)
-_FEW_ELEMENTS = 200  # up to here Python is faster than five calls of PyTorch
+_FEW_ELEMENTS = 512  # up to here Python is faster than five calls of PyTorch
+_SAMPLE = 256
+LARGE = 1 << 16  # elements
 
 
-def describe(tensor: Any, measured: bool = True, known: Measurement | None = None) -> Record:
+class Estimate(Stats):
+    """Of a finite tensor that is not all zero. The norm is exact; zeros, range and mean are a sample's."""
+
+    __slots__ = ()
+
+
+def describe(
+    tensor: Any, measured: bool = True, known: Measurement | None = None, roughly: bool = False
+) -> Record:
     """A value's record."""
     dtype = tensor.dtype
     record: Record = {"dtype": dtype_name(dtype), "shape": shape_of(tensor)}
     if not is_floating(tensor):
         record["domain"] = "boolean" if dtype is torch.bool else "integer"
     if measured:
-        record["stats"] = known or measure(tensor)
+        record["stats"] = known or measure(tensor, roughly)
     return record
 
 
@@ -44,10 +55,13 @@ def shape_of(tensor: Any) -> list[int]:
     return [extent if type(extent) is int else -1 for extent in tensor.shape]
 
 
-def measure(tensor: Any) -> Measurement:
+def measure(tensor: Any, roughly: bool = False) -> Measurement:
+    """With `roughly`, a large tensor may get an `Estimate`, which takes one pass instead of four."""
     try:
         with torch._C._DisableTorchDispatch():
-            return _measure(tensor) if _is_readable(tensor) else ()
+            if not _is_readable(tensor):
+                return ()
+            return (_estimate(tensor) if roughly and tensor.numel() >= LARGE else None) or _measure(tensor)
     except (RuntimeError, TypeError):  # a layout or dtype without these kernels, or a batch under vmap
         return ()
 
@@ -90,11 +104,32 @@ def _is_readable(tensor: Any) -> bool:
     return tensor.device.type in _READABLE_DEVICES and not tensor.is_nested
 
 
+def _estimate(tensor: Any) -> Estimate | None:
+    """None where a sample would mislead."""
+    size = tensor.numel()
+    if tensor.dtype not in _WIDE or tensor.layout is not torch.strided:
+        return None
+    flat = tensor.detach()
+    flat = (flat if flat.is_contiguous() else _in_memory_order(flat)).reshape(-1)
+    norm = math.sqrt(flat.dot(flat).item())
+    if not 0 < norm < math.inf:
+        return None
+    # A stride that shares a factor with the shape would keep to a few channels.
+    stride = next(step for step in itertools.count(size // _SAMPLE) if math.gcd(step, size) == 1)
+    sample = flat[::stride].tolist()
+    low, high = min(sample), max(sample)
+    has_outliers = norm > max(-low, high) * math.sqrt(size)
+    if has_outliers or high <= max(low, 0) or safe_scale(low, high) != 1:
+        return None
+    zeros, mean = sample.count(0) * size // len(sample), sum(sample) / len(sample)
+    return Estimate(size, zeros, 0, 0, short(low), short(high), short(mean), short(norm))
+
+
 def _measure(tensor: Any) -> Stats:
     size = tensor.numel()
     flat = tensor.detach()
     if 0 < size <= _FEW_ELEMENTS and flat.layout is torch.strided and not flat.is_complex():
-        elements = flat.reshape(-1).tolist()
+        elements = (flat if flat.dim() == 1 else flat.reshape(-1)).tolist()
         total = sum(elements)
         if math.isfinite(total):
             summary = (min(elements), max(elements), total / size, math.hypot(*elements))
@@ -131,9 +166,9 @@ def _measure(tensor: Any) -> Stats:
 
 
 def _count_zeros(flat: Any) -> int:
-    """NumPy is three times as fast as counting booleans, and that ten times as fast as counting floats."""
+    """Counting booleans is ten times as fast as counting floats, and NumPy, once set up, is faster still."""
     numpy = sys.modules.get("numpy")
-    if flat.is_cpu and numpy is not None and hasattr(numpy, "from_dlpack"):
+    if flat.is_cpu and flat.numel() >= LARGE and numpy is not None and hasattr(numpy, "from_dlpack"):
         # Unlike `.numpy()`, this leaves the storage resizable.
         return int(numpy.count_nonzero(numpy.from_dlpack(flat.resolve_neg()) == 0))
     return int(flat.numel() - flat.bool().count_nonzero())

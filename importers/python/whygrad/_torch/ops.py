@@ -126,6 +126,8 @@ class Ops:
                 function.kind is Kind.OP and flow == "differentiable" and not invocation.overwrites(tensor)
             )
             invocation.entries.append((self._values.read if reads else self._values.current)(tensor, place))
+            if flow != "shape_only" and function.name not in catalog.TAME:
+                self._values.refine(tensor, invocation.entries[-1])
         return invocation
 
     def _is_in_worker(self) -> bool:

@@ -16,13 +16,13 @@ from .._core.identity import IdentityMap
 from .._core.recording import Edge, edge
 from .._core.stats import Health, Measurement, health_of
 from .._core.writer import clean
+from . import catalog
 from .context import TAPE, Context
 from .graph import Key, Op, Tags, grad_fn
-from .measure import describe, measure
+from .measure import LARGE, Estimate, describe, measure
 from .staleness import Staleness
 
 _MAX_MEASURED_OUTPUTS = 256
-_LARGE = 1 << 16  # elements
 
 
 @dataclass(slots=True)
@@ -108,16 +108,22 @@ class Values:
         entry = self.current(tensor, place)
         if entry.stats is None:
             leaf = self.leaves.get(tensor)
-            if leaf is None or not leaf.was_measured or tensor.numel() < _LARGE:
+            if leaf is None or not leaf.was_measured or tensor.numel() < LARGE:
                 self._measure_late(tensor, entry)
             if leaf is not None:
                 leaf.was_measured = True
         return entry
 
+    def refine(self, tensor: Any, entry: Entry) -> None:
+        """Replaces an estimate with exact statistics."""
+        if type(entry.stats) is Estimate and entry.version == version_of(tensor):
+            self._measure_late(tensor, entry)
+
     def explain(self, results: Iterable[Any], inputs: Iterable[tuple[Any, Entry]]) -> None:
-        """Measures the large variables behind a result that is zero or not finite."""
+        """Measures the large tensors behind a result that is zero or not finite."""
         if any(health_of(self.entry(result).stats) is not Health.ALIVE for result in results):
             for tensor, entry in inputs:
+                self.refine(tensor, entry)
                 if entry.stats is None and entry.version == version_of(tensor):
                     self._measure_late(tensor, entry)
 
@@ -138,8 +144,10 @@ class Values:
     ) -> Op:
         """Writes a node whose outputs these tensors then hold. `sources` are the entries behind `inputs`."""
         sources = list(sources)
+        roughly = name in catalog.TAME
         records = [
-            describe(each, measured and n < _MAX_MEASURED_OUTPUTS, known) for n, each in enumerate(outputs)
+            describe(each, measured and n < _MAX_MEASURED_OUTPUTS, known, roughly)
+            for n, each in enumerate(outputs)
         ]
         node, values = self._context.node(name, inputs, records, place, **fields)
         calls = self._context.thread.calls

@@ -267,3 +267,38 @@ def test_compiled_code_runs_uncompiled_only_inside_the_window(tmp_path):
     assert outcome.stdout == "[2, 3]\n"
     assert names(outcome) == ["0.weight", "0.bias"]
     assert "torch.compile" in outcome.records("notice")[0]["message"]
+
+
+LARGE_TENSORS = """
+w = torch.ones(400, 300, requires_grad=True)
+x = torch.empty(400, 300).uniform_(1, 2)
+x[123, 45] = -1
+"""
+
+
+def value_stats(outcome, op):
+    """The latest statistics of the first value that this op made."""
+    outputs = [(node["op"], value) for node in outcome.records("node") for value in node["outputs"]]
+    number = next(n for n, (name, _) in enumerate(outputs) if name == op)
+    amended = [each for each in outcome.records("amend_value") if each["id"] == number and "stats" in each]
+    return (amended[-1] if amended else outputs[number][1])["stats"]
+
+
+def test_an_estimated_tensor_has_its_exact_norm(tmp_path):
+    source = LARGE_TENSORS + "y = w + x\ny.backward(x)\nprint(y.double().norm().item())"
+    outcome = run(program(source), tmp_path)
+    size, _, nans, infinities, _, _, mean, norm = value_stats(outcome, "add")
+    assert (size, nans, infinities) == (120_000, 0, 0)
+    assert norm == pytest.approx(float(outcome.stdout), rel=1e-4)
+    assert mean == pytest.approx(2.5, abs=0.1)
+
+
+def test_one_zero_in_a_large_tensor_is_counted_where_it_can_do_harm(tmp_path):
+    outcome = run(program(LARGE_TENSORS + "(w + x).sqrt().sum().backward()"), tmp_path)
+    _, zeros, _, _, smallest, *_ = value_stats(outcome, "add")
+    assert (zeros, smallest) == (1, 0)
+
+
+def test_one_nan_in_a_large_tensor_is_counted(tmp_path):
+    outcome = run(program(LARGE_TENSORS + "x[7, 7] = float('nan')\n(w + x).sum().backward()"), tmp_path)
+    assert value_stats(outcome, "add")[1:4] == [1, 1, 0]
