@@ -1,8 +1,10 @@
-// Prints the CPU time, in milliseconds, of the first picture of a large trace and of opening its groups.
+// picture_benchmark MODEL
+// Prints the CPU time, in milliseconds, of the model's first picture and of opening its groups.
 #include "viz/graph/picture.hpp"
 
 #include <algorithm>
 #include <ctime>
+#include <optional>
 
 #include <fmt/core.h>
 
@@ -17,18 +19,6 @@ double milliseconds(Work work) {
   const std::clock_t start = std::clock();
   work();
   return 1000.0 * static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
-}
-
-analysis::Examination recurrence(int steps) {
-  return session::examine(fmt::format(R"(w = tf.Variable(tf.ones(8) * 0.01)
-h = tf.ones(8)
-with tf.GradientTape() as tape:
-    for t in range({}):
-        h = tf.tanh(h) + w
-    loss = tf.reduce_sum(h)
-tape.gradient(loss, w)
-)",
-                                      steps));
 }
 
 // As a recorder would have seen it.
@@ -53,20 +43,18 @@ double slowest_opening(const graph::Picture& picture, graph::Scene scene) {
   return slowest;
 }
 
-void measure(std::string_view name, const analysis::Examination& examination) {
-  const graph::Picture picture(examination);
+void measure(const analysis::Examination& examination) {
+  std::optional<graph::Picture> picture;
   graph::Scene scene;
-  const double first = milliseconds([&] { scene = picture.draw(); });
-  fmt::print("{}\t{}\t{:.1f}\t{:.1f}\n", name, examination.trace->nodes.size(), first,
-             slowest_opening(picture, scene));
+  const double first = milliseconds([&] { scene = picture.emplace(examination).draw(); });
+  fmt::print("{:.1f} {:.1f}\n", first, slowest_opening(*picture, scene));
 }
 
 }  // namespace
 
-int main() {
-  fmt::print("trace\tops\tfirst picture\tslowest opening\n");
-  measure("recurrence", recurrence(1000));
-  const analysis::Examination large = recurrence(50'000);
-  measure("long recurrence", large);
-  measure("long recurrence, recorded", without_loops(large));
+int main(int argc, char** argv) {
+  if (argc != 2) return 2;
+  const session::Session session(session::read_input(argv[1]), {});
+  measure(session.examination());
+  measure(without_loops(session.examination()));
 }

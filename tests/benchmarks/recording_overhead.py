@@ -1,11 +1,13 @@
 """Times a ResNet-18 training step plain, recorded, in the cheap mode, and under `detect_anomaly`.
 
-Run it with the Python of the torch environment. The variants take turns in one process, on one thread, and
-each figure is the median of the rounds' ratios of CPU time to the plain step.
+usage: recording_overhead.py ROUNDS
+
+The variants take turns in one process, on one thread. It prints, as JSON, each one's median CPU time and the
+median of the rounds' ratios to the plain step.
 """
 
-import argparse
 import contextlib
+import json
 import random
 import statistics
 import sys
@@ -22,7 +24,6 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "importers" / "pyth
 from whygrad._core.settings import Settings
 from whygrad._startup import Recorders
 
-GOALS = {"recorded": 1.3, "cheap mode": 1.1}
 WARM_STEPS = 1  # the first step under a recorder also names the parameters and parses this file
 
 
@@ -82,24 +83,22 @@ def seconds(variant, step):
         return time.process_time() - start
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=9)
-    rounds = parser.parse_args().rounds
+def main(rounds):
     torch.set_num_threads(1)
     step = make_step()
     step()
     shuffled = random.Random(0).sample  # a step runs faster or slower after some variants than others
     orders = [shuffled(list(VARIANTS), len(VARIANTS)) for _ in range(rounds)]
     times = [{name: seconds(VARIANTS[name], step) for name in order} for order in orders]
-
-    print(f"ResNet-18, batch 8, 128x128, torch {torch.__version__}, {rounds} rounds")
-    for name in VARIANTS:
-        milliseconds = 1000 * statistics.median(each[name] for each in times)
-        ratio = statistics.median(each[name] / each["plain"] for each in times)
-        goal = f"  (goal: at most {GOALS[name]})" if name in GOALS else ""
-        print(f"{name:<16}{milliseconds:7.0f} ms{ratio:7.2f}{goal}")
+    figures = {
+        name: {
+            "seconds": statistics.median(each[name] for each in times),
+            "ratio": statistics.median(each[name] / each["plain"] for each in times),
+        }
+        for name in VARIANTS
+    }
+    print(json.dumps(figures))
 
 
 if __name__ == "__main__":
-    main()
+    main(int(sys.argv[1]))

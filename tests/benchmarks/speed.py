@@ -1,0 +1,258 @@
+"""Measures whygrad beside its peers, and prints a Markdown table. docs/performance.md tells the method."""
+
+import argparse
+import gzip
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parents[1]
+DOT_LIMIT = 15  # seconds
+
+RECURRENCE = """\
+w = tf.Variable(tf.ones(8) * 0.01)
+h = tf.ones(8)
+with tf.GradientTape() as tape:
+    for t in range({steps}):
+        h = tf.tanh(h) + w
+    loss = tf.reduce_sum(h)
+tape.gradient(loss, w)
+"""
+
+DENSE = """\
+weights = [tf.Variable(tf.random.normal([1024, 1024]) * 0.044) for _ in range(8)]
+x = tf.random.normal([256, 1024])
+for step in range({steps}):
+    with tf.GradientTape() as tape:
+        h = x
+        for w in weights:
+            h = tf.nn.relu(h @ w)
+        loss = tf.reduce_mean(h * h)
+    for w, gradient in zip(weights, tape.gradient(loss, weights)):
+        w.assign_sub(0.001 * gradient)
+"""
+
+
+class Run(NamedTuple):
+    seconds: float
+    megabytes: float
+    output: str
+
+
+class Row(NamedTuple):
+    work: str
+    ours: str
+    peer: str
+    ratio: str
+    goal: str
+    met: bool
+
+
+class Bench:
+    """Runs programs with one thread count, and times them by one clock."""
+
+    def __init__(self, options, folder):
+        self.build, self.rounds, self.cpu_time = options.build, options.rounds, options.cpu_time
+        self.threads = options.threads or (1 if self.cpu_time else len(os.sched_getaffinity(0)))
+        self._environments, self._folder = options.environments, folder
+        counts = ["OMP", "MKL", "OPENBLAS"]
+        names = [f"{name}_NUM_THREADS" for name in counts] + ["TF_NUM_INTRAOP_THREADS"]
+        self._variables = os.environ | dict.fromkeys(names, str(self.threads))
+        self._variables |= {"TF_NUM_INTEROP_THREADS": "1", "CUDA_VISIBLE_DEVICES": ""}
+
+    def write(self, name, text):
+        (self._folder / name).write_text(text)
+        return self._folder / name
+
+    def recurrence(self, ops):
+        return self.write(f"recurrence_{ops}.py", RECURRENCE.format(steps=ops // 2))
+
+    def python(self, environment):
+        return self._environments / environment / "bin" / "python"
+
+    def run(self, *command):
+        with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
+            start = time.perf_counter()
+            process = subprocess.Popen(command, stdout=output, stderr=errors, env=self._variables)
+            _, status, usage = os.wait4(process.pid, 0)
+            elapsed = time.perf_counter() - start
+            process.returncode = os.waitstatus_to_exitcode(status)
+            output.seek(0)
+            errors.seek(0)
+            if process.returncode != 0:
+                sys.exit(f"`{' '.join(map(str, command))}` failed:\n{output.read()}{errors.read()}")
+            seconds = usage.ru_utime + usage.ru_stime if self.cpu_time else elapsed
+            return Run(seconds, usage.ru_maxrss / 1024, output.read())
+
+    def medians(self, *commands, rounds=None):
+        """The run of median time of each command. They take turns, so that a drift touches all alike."""
+        runs = [[self.run(*command) for command in commands] for _ in range(rounds or self.rounds)]
+        return [statistics.median_low(each) for each in zip(*runs)]
+
+    def check(self, *arguments):
+        return [self.build / "whygrad", "check", *arguments]
+
+    def peer(self, environment, work, *arguments):
+        clock = "process_time" if self.cpu_time else "perf_counter"
+        run = self.run(self.python(environment), HERE / "peers.py", work, clock, str(self.rounds), *arguments)
+        return float(run.output)
+
+
+def duration(seconds):
+    return f"{seconds:.2f} s" if seconds >= 1 else f"{1000 * seconds:.{1 if seconds < 0.02 else 0}f} ms"
+
+
+def cost(run):
+    return f"{duration(run.seconds)}, {run.megabytes:.0f} MB"
+
+
+def beside(work, ours, peer_name, peer, limit):
+    ratio = ours / peer
+    peer_text = f"{peer_name} {duration(peer)}"
+    return Row(work, duration(ours), peer_text, f"{ratio:.2f}", f"at most {limit}", ratio <= limit)
+
+
+def within(work, seconds, limit, peer=""):
+    return Row(work, duration(seconds), peer, "", f"under {1000 * limit:.0f} ms", seconds < limit)
+
+
+def startup(bench):
+    model = ROOT / "samples" / "gan_step.py"
+    (ours,) = bench.medians(bench.check(model), rounds=5 * bench.rounds)
+    (peer,) = bench.medians([bench.python("tensorflow"), model], rounds=min(3, bench.rounds))
+    ratio = peer.seconds / ours.seconds
+    yield Row(
+        f"`check` on a {len(model.read_text().splitlines())}-line model, whole process",
+        cost(ours),
+        f"TensorFlow {cost(peer)}",
+        f"{ratio:.0f} times faster",
+        "200 times faster, under 30 MB",
+        ratio >= 200 and ours.megabytes < 30,
+    )
+
+
+def small_ops(bench):
+    checks = [bench.check(bench.recurrence(ops)) for ops in (2, 10_002)]
+    empty, full = bench.medians(*checks, rounds=3 * bench.rounds)
+    work = "10,000 small ops: trace, backward and diagnosis"
+    yield beside(work, full.seconds - empty.seconds, "PyTorch", bench.peer("torch", "small_ops"), 0.5)
+
+
+def dense(bench):
+    more = 5
+    models = [bench.write(f"dense_{steps}.py", DENSE.format(steps=steps)) for steps in (1, 1 + more)]
+    one, many = bench.medians(*map(bench.check, models))
+    work = "8 dense 1024x1024 layers, batch 256, one step with statistics"
+    yield beside(work, (many.seconds - one.seconds) / more, "PyTorch", bench.peer("torch", "dense"), 1.2)
+
+
+def resnet50(bench):
+    packed = ROOT / "tests" / "importers" / "keras" / "models" / "ResNet50.json.gz"
+    model = bench.write("resnet50.json", gzip.decompress(packed.read_bytes()).decode())
+    (ours,) = bench.medians(bench.check(model, "--input-shape", "2,224,224,3"))
+    peer = bench.peer("tensorflow", "keras_model", model)
+    yield beside("ResNet50 from Keras JSON, batch 2 at 224x224", ours.seconds, "Keras eager", peer, 1)
+
+
+def scaling(bench):
+    small, large = bench.medians(*(bench.check(bench.recurrence(ops)) for ops in (100_000, 1_000_000)))
+    ratio = large.seconds / small.seconds
+    yield Row(
+        "1,000,000 ops, run and diagnosed",
+        cost(large),
+        f"100,000 ops {cost(small)}",
+        f"{ratio:.1f}",
+        "at most 12, under 1 GB",
+        ratio <= 12 and large.megabytes < 1000,
+    )
+
+
+def dot_time(bench):
+    """Of laying out 1,000 nodes of the same recurrence."""
+    edges = "".join(f"h{n} -> tanh{n} -> h{n + 1}; w -> h{n + 1};\n" for n in range(500))
+    command = ["dot", "-Tsvg", bench.write("recurrence.dot", f"digraph {{\n{edges}}}\n")]
+    start = time.perf_counter()
+    try:
+        subprocess.run(command, stdout=subprocess.DEVNULL, timeout=DOT_LIMIT, check=True)
+    except subprocess.TimeoutExpired:
+        return f"over {DOT_LIMIT} s"
+    return duration(time.perf_counter() - start)
+
+
+def printed_seconds(bench, program):
+    output = bench.run(bench.build / program, bench.recurrence(100_000)).output
+    return [float(milliseconds) / 1000 for milliseconds in output.split()]
+
+
+def picture(bench):
+    first, opening, first_flat, opening_flat = printed_seconds(bench, "picture_benchmark")
+    peer = f"`dot` on 1,000 nodes {dot_time(bench)}"
+    yield within("first picture of a 100,000-op trace", max(first, first_flat), 1, peer)
+    yield within("opening a group in it", max(opening, opening_flat), 0.1)
+
+
+def panning(bench):
+    frames = printed_seconds(bench, "panning_benchmark")
+    yield within("panning it, a frame (95th percentile)", statistics.quantiles(frames, n=20)[-1], 0.016)
+
+
+def recorder(bench):
+    script = HERE / "recording_overhead.py"
+    figures = json.loads(bench.run(bench.python("torch"), script, str(3 * bench.rounds)).output)
+    plain = f"plain step {duration(figures['plain']['seconds'])}"
+
+    def row(work, variant, peer, goal, limit):
+        seconds, ratio = figures[variant]["seconds"], figures[variant]["ratio"]
+        return Row(work, duration(seconds), peer, f"{ratio:.2f}", goal, ratio <= limit)
+
+    anomaly = figures["detect_anomaly"]
+    under_anomaly = f"`detect_anomaly` {duration(anomaly['seconds'])}"
+    below_anomaly = f"less than its {anomaly['ratio']:.2f}"
+    yield row("recording a PyTorch ResNet-18 step", "recorded", plain, "at most 1.3", 1.3)
+    yield row("the same", "recorded", under_anomaly, below_anomaly, anomaly["ratio"])
+    yield row("the same step outside the window", "cheap mode", plain, "at most 1.1", 1.1)
+
+
+BENCHMARKS = {
+    each.__name__: each for each in (startup, small_ops, dense, resnet50, scaling, picture, panning, recorder)
+}
+
+
+def parse_options():
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(BENCHMARKS)}")
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--threads", type=int, help="default: all cores, or 1 with --cpu-time")
+    parser.add_argument("--cpu-time", action="store_true", help="count CPU time, for a busy machine")
+    parser.add_argument("--build", type=Path, default=ROOT / "build", help="the folder of the programs")
+    parser.add_argument("--environments", type=Path, required=True, help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    for name in options.names:
+        if name not in BENCHMARKS:
+            parser.error(f"there is no benchmark `{name}`; choose from {', '.join(BENCHMARKS)}")
+    if options.rounds < 1:
+        parser.error("--rounds takes a number from 1 up")
+    return options
+
+
+def main():
+    options = parse_options()
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(options, Path(folder))
+        clock = "CPU time" if bench.cpu_time else "Elapsed time"
+        print(f"{clock}; threads: {bench.threads}; rounds: {bench.rounds}; load: {os.getloadavg()[0]:.1f}.\n")
+        print("| Work | whygrad | Peer | Ratio | Goal | Result |\n" + "| --- " * 6 + "|", flush=True)
+        for name in options.names or BENCHMARKS:
+            for *cells, met in BENCHMARKS[name](bench):
+                print(f"| {' | '.join(cells)} | {'met' if met else '**missed**'} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
