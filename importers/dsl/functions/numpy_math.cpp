@@ -5,6 +5,7 @@
 
 #include "engine/tensor/reduce.hpp"
 #include "importers/dsl/functions/numpy_common.hpp"
+#include "importers/dsl/tensors/operators.hpp"
 
 namespace whygrad::dsl {
 namespace {
@@ -89,14 +90,6 @@ Tensor np_extreme_number(const Args& args, BinaryOp op) {
   const Tensor a = args.tensor(0);
   const Tensor b = args.tensor(1);
   return ops::where(ops::not_equal(a, a), b, ops::where(ops::not_equal(b, b), a, op(a, b)));
-}
-
-// From the remainder, so that a quotient that rounds up to a whole number is not counted.
-Tensor exact_floor_divide(const Tensor& a, const Tensor& b) {
-  Tensor quotient = ops::floor_divide(a, b);
-  if (!tensor::is_floating(a.dtype())) return quotient;
-  const Tensor exact = ops::round((a - ops::floor_mod(a, b)) / b);
-  return ops::where(ops::is_finite(exact), exact, quotient);
 }
 
 Tensor log_add_exp(const Tensor& a, const Tensor& b) {

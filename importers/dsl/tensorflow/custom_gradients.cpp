@@ -108,10 +108,23 @@ Value pass_gradient_through(const Value& function) {
   }));
 }
 
+// `op.get_attr`. Of an op's attributes, only its dtypes can be read off its inputs and results.
+Value attribute_reader(const autodiff::Backward& pass) {
+  return make<Wrapper>(Value(), [input = pass.input().dtype(),
+                                 result = pass.result().dtype()](Arguments arguments) {
+    const std::string name = str(Signature::parse("name").match("get_attr", std::move(arguments))[0]);
+    if (name == "T" || name == "SrcT") return make_dtype(input);
+    if (name == "DstT" || name == "dtype") return make_dtype(result);
+    throw Error("ValueError", fmt::format("the attribute `{}` is unknown to `whygrad check`", clipped(name)),
+                "only `T`, `SrcT`, `DstT` and `dtype` are kept; `whygrad run -- python FILE` has them all");
+  });
+}
+
 autodiff::Rule registered_rule(const std::string& op, const Value& function) {
   return [op, function](const autodiff::Backward& pass) {
-    Values arguments{make_named_tuple("Operation", {"type", "inputs", "outputs"},
-                                      {op, Value(values_of(pass.inputs)), Value(values_of(pass.results))})};
+    Values arguments{make_named_tuple(
+        "Operation", {"type", "name", "inputs", "outputs", "get_attr"},
+        {op, op, Value(values_of(pass.inputs)), Value(values_of(pass.results)), attribute_reader(pass)})};
     arguments.insert(arguments.end(), pass.grads.begin(), pass.grads.end());
     Tensors gradients;
     append_gradients(call(function, std::move(arguments)), gradients);

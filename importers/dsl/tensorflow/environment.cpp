@@ -24,6 +24,26 @@ class SilentLogger final : public Object {
   }
 };
 
+// The names under which TensorFlow offers parts of Keras, and the old backend functions that it still keeps.
+void add_keras_aliases(Library& library) {
+  library.alias("tf.keras", "keras");
+  for (const std::string module : {"initializers", "losses", "metrics", "optimizers"})
+    library.alias("tf." + module, "keras." + module);
+  library.alias("tf.zeros_initializer", "keras.initializers.Zeros");
+  library.alias("tf.ones_initializer", "keras.initializers.Ones");
+  library.alias("tf.constant_initializer", "keras.initializers.Constant");
+  library.alias("tf.random_normal_initializer", "keras.initializers.RandomNormal");
+  library.alias("tf.random_uniform_initializer", "keras.initializers.RandomUniform");
+  for (const std::string name :
+       {"abs",  "sign",       "square",        "exp",           "log",     "sin",     "cos",   "round",
+        "clip", "cast",       "stop_gradient", "sum",           "mean",    "prod",    "max",   "min",
+        "any",  "all",        "std",           "var",           "maximum", "minimum", "equal", "not_equal",
+        "less", "less_equal", "greater",       "greater_equal", "dot"})
+    library.alias("keras.backend." + name, "keras.ops." + name);
+  for (const std::string name : {"sigmoid", "tanh", "zeros_like", "ones_like", "reshape", "shape", "pow"})
+    library.alias("keras.backend." + name, "tf." + name);
+}
+
 }  // namespace
 
 void add_environment(Library& library) {
@@ -52,7 +72,7 @@ void add_environment(Library& library) {
   library.add("tf.get_logger", "", [](const Args&) { return make<SilentLogger>(); });
   library.constant("tf.__version__ tf.version.VERSION", [](const Args&) { return "2.19.1"; });
   library.constant("np.__version__", [](const Args&) { return "2.4.0"; });
-  library.alias("tf.keras", "keras");
+  add_keras_aliases(library);
 }
 
 }  // namespace whygrad::dsl

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/autodiff/tape.hpp"
+#include "engine/ops/core.hpp"
 #include "importers/dsl/interpreter/naming.hpp"
 #include "importers/dsl/runtime/closure.hpp"
 #include "importers/dsl/runtime/convert.hpp"
@@ -119,6 +120,34 @@ Value graph_gradients(const Args& args) {
   return autodiff::graph_gradients(query, stops);
 }
 
+// Row by row: the gradient of each element of the gradient.
+Tensor graph_hessian(autodiff::GradientQuery query, const Tensor& gradient) {
+  const Tensor source = query.sources.front();
+  if (!gradient)
+    throw Error("ValueError", "None values not supported: the target has no gradient to differentiate");
+  Tensors rows;
+  for (const Tensor& element : ops::unstack(ops::reshape(gradient, {-1}), 0)) {
+    query.targets = {element};
+    rows.push_back(autodiff::graph_gradients(query, {}).front());
+    if (!rows.back())
+      throw Error("ValueError", "None values not supported: the target is linear in a source");
+  }
+  Shape shape = source.shape();
+  shape.insert(shape.end(), source.shape().begin(), source.shape().end());
+  return ops::reshape(ops::stack(rows, 0), shape);
+}
+
+Value graph_hessians(const Args& args) {
+  const autodiff::GradientQuery query = read_query(args, 0, "xs", {});
+  const Tensors gradients = autodiff::graph_gradients(query, {});
+  Tensors hessians;
+  for (std::size_t index = 0; index < gradients.size(); ++index) {
+    hessians.push_back(graph_hessian(
+        {.sources = {query.sources[index]}, .source_names = {query.source_names[index]}}, gradients[index]));
+  }
+  return hessians;
+}
+
 Value watch_tensors(const Args& args) {
   for (const Value& watched : nest::flatten(args[1])) {
     if (!is_differentiable_kind(watched)) {
@@ -203,6 +232,10 @@ void add_tapes(Library& library) {
               "stop_gradients=None, "
               "unconnected_gradients='none'",
               graph_gradients);
+  library.add(
+      "tf.hessians",
+      "ys, xs, gate_gradients=False, aggregation_method=None, name='hessians', unconnected_gradients='none'",
+      graph_hessians);
 }
 
 }  // namespace whygrad::dsl

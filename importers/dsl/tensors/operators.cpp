@@ -79,7 +79,7 @@ Tensor apply_numpy(BinaryOp op, const Tensor& x, const Tensor& y) {
     const Tensor left = ops::cast(x, DType::int64);
     return apply_binary(op, left, ops::cast(y, DType::int64));
   }
-  return apply_binary(op, x, y);
+  return op == BinaryOp::floor_divide ? exact_floor_divide(x, y) : apply_binary(op, x, y);
 }
 
 void require_broadcast(const Tensors& pair) {
@@ -111,6 +111,14 @@ bool is_operand(const Value& value) {
 }
 
 }  // namespace
+
+// From the remainder, so that a quotient that rounds up to a whole number is not counted.
+Tensor exact_floor_divide(const Tensor& a, const Tensor& b) {
+  Tensor quotient = ops::floor_divide(a, b);
+  if (!tensor::is_floating(a.dtype())) return quotient;
+  const Tensor exact = ops::round((a - ops::floor_mod(a, b)) / b);
+  return ops::where(ops::is_finite(exact), exact, quotient);
+}
 
 Value tensor_unary(syntax::UnaryOp op, const Value& operand) {
   const Tensor x = operand.tensor();

@@ -15,4 +15,7 @@ Value compare_tensors(syntax::CompareOp op, const Value& left, const Value& righ
 // The host value that stands for float arithmetic on two Python numbers.
 Tensor host_arithmetic(syntax::BinaryOp op, const Value& left, const Value& right);
 
+// NumPy's `//`.
+Tensor exact_floor_divide(const Tensor& a, const Tensor& b);
+
 }  // namespace whygrad::dsl
