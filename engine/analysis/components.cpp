@@ -133,6 +133,8 @@ Probe component_probe(const Trace& trace, ScopeId scope) {
   IdSet<ValueId> listed;
   ValueId last_made = ValueId::none;
   for (const Node& node : trace.nodes) {
+    // A backward pass reads a block's inner values, which does not make them its results.
+    if (run_by_a_backward_pass(trace, node)) continue;
     const bool inside = within.contains(node.scope);
     if (inside && !node.outputs.empty() && node.role != Role::write) last_made = node.outputs[0];
     if (node.role == Role::variable) continue;
@@ -140,6 +142,12 @@ Probe component_probe(const Trace& trace, ScopeId scope) {
       if (edge.flow == Flow::shape_only || inside == made_within(edge.from)) continue;
       const bool wanted = inside ? can_take_a_gradient(trace, edge.from) : !is_variable(trace, edge.from);
       if (wanted && listed.insert(edge.from)) (inside ? probe.sources : probe.targets).push_back(edge.from);
+    }
+  }
+  for (const Query& query : trace.queries) {
+    for (const ValueId target : query.targets) {
+      if (made_within(target) && !is_variable(trace, target) && listed.insert(target))
+        probe.targets.push_back(target);
     }
   }
   if (probe.targets.empty() && last_made != ValueId::none) probe.targets.push_back(last_made);

@@ -126,6 +126,21 @@ TEST_CASE("components show a broken block that another hides") {
   CHECK(causes == "embed quantise=non-differentiable centre=left-framework predict ");
 }
 
+TEST_CASE("a component's result is what it returns, not what a backward pass reads of it") {
+  const char* const model = R"(
+hidden, head = tf.Variable(0.5), tf.Variable(2.0)
+def critic(x):
+    return tf.tanh(x * hidden) * head
+with tf.GradientTape() as tape:
+    score = critic(1.0)
+tape.gradient(score, [hidden, head])
+)";
+  const analysis::Examination examination = examine(model, "critic.py", {.components = true});
+  REQUIRE(examination.diagnosis.components.size() == 1);
+  CHECK(examination.diagnosis.components[0].variables.size() == 2);
+  CHECK(examination.diagnosis.components[0].causes.empty());
+}
+
 TEST_CASE("a saved trace is known by its content, keeps its evidence and answers probes from connectivity") {
   const analysis::Examination original = examine(cut_model);
   const Session session({"named_like_a_model.py", saved(original)}, {});
