@@ -32,6 +32,21 @@ bool only_places_numbers(const TraceIndex& index, const Node& node) {
   return node.inputs.empty() || node.role == Role::variable || kind == OpKind::fill || kind == OpKind::select;
 }
 
+// The infinite divisor that turned an op's input to 0, as in a softmax whose `exp` overflowed.
+ValueId infinite_divisor_behind(const TraceIndex& index, const Node& node) {
+  const Trace& trace = index.trace;
+  if (node.inputs.empty() || trace.values[node.inputs[0].from].stats.zeros == 0) return ValueId::none;
+  const Node* maker = &trace.producer(node.inputs[0].from);
+  const auto only_picks = [&](OpKind kind) {
+    return kind == OpKind::move || kind == OpKind::slice || kind == OpKind::select;
+  };
+  while (!maker->inputs.empty() && only_picks(index.kind(*maker)))
+    maker = &trace.producer(maker->inputs[0].from);
+  if (index.kind(*maker) != OpKind::divide || maker->inputs.empty()) return ValueId::none;
+  const ValueId divisor = maker->inputs.back().from;
+  return trace.values[divisor].stats.infinities > 0 ? divisor : ValueId::none;
+}
+
 // Follows the forward values of the first bad backward step back to where they stopped being finite.
 Origin trace_forward_values(const TraceIndex& index, const BackwardPass& pass, Origin origin) {
   const Trace& trace = index.trace;
@@ -45,7 +60,8 @@ Origin trace_forward_values(const TraceIndex& index, const BackwardPass& pass, O
       origin.kind = Origin::Kind::inherited;
       return origin;
     }
-    const ValueId input = non_finite_input(trace, node);
+    ValueId input = non_finite_input(trace, node);
+    if (input == ValueId::none) input = infinite_divisor_behind(index, node);
     if (input == ValueId::none) break;
     const bool makes_nan = trace.values[input].stats.nans == 0 && has_nan_output(trace, node);
     const bool carries_nan = trace.values[input].stats.nans > 0 && pass.step(current) != nullptr;

@@ -40,7 +40,9 @@ class ZeroSearch {
     complaint.wording = describe_extinction(study_.index, cause);
     if (sums_to_zero(cause)) {
       complaint.severity = Severity::note;
-      complaint.wording = {.cause = "a later normalisation or softmax removes whatever is added here",
+      complaint.wording = {.cause = cause.cancelled
+                                        ? "a later difference removes whatever is added here"
+                                        : "a later normalisation or softmax removes whatever is added here",
                            .label = "has no effect",
                            .reason = "the gradients of the elements that share this bias sum to 0"};
     }
@@ -122,11 +124,25 @@ class ZeroSearch {
   bool sums_to_zero(const Extinction& extinction) const {
     const Node& node = trace_.nodes[extinction.step->node];
     const OpKind kind = kind_of(extinction);
-    if (extinction.cancelled) return false;
-    if (kind == OpKind::add || kind == OpKind::subtract || kind == OpKind::broadcast) return true;
-    const bool is_bias = node.inputs.size() > 2 && node.inputs.back().from == extinction.input &&
-                         trace_.values[extinction.input].shape.size() == 1;
-    return is_bias && (kind == OpKind::product || kind == OpKind::other);
+    if (extinction.cancelled) return is_shared_bias(extinction.input);
+    return kind == OpKind::add || kind == OpKind::subtract || kind == OpKind::broadcast ||
+           is_fused_bias(node, extinction.input);
+  }
+
+  bool is_fused_bias(const Node& node, ValueId value) const {
+    const OpKind kind = study_.index.kind(node);
+    return node.inputs.size() > 2 && node.inputs.back().from == value &&
+           trace_.values[value].shape.size() == 1 && (kind == OpKind::product || kind == OpKind::other);
+  }
+
+  // The last bias of a critic, a ranker or a twin network, whose loss takes the difference of two calls.
+  bool is_shared_bias(ValueId value) const {
+    const std::vector<Contribution> uses = pass_.contributions(value);
+    return is_variable(trace_, value) && std::all_of(uses.begin(), uses.end(), [&](const Contribution& use) {
+             const Node& node = trace_.nodes[use.step->node];
+             const bool is_spread = trace_.values[node.outputs[0]].shape != trace_.values[value].shape;
+             return (study_.index.kind(node) == OpKind::add && is_spread) || is_fused_bias(node, value);
+           });
   }
 
   const Study& study_;

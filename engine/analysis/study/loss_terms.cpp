@@ -1,12 +1,34 @@
 #include "engine/analysis/study/loss_terms.hpp"
 
 #include <algorithm>
+#include <array>
 
 namespace whygrad::analysis {
 namespace {
 
 bool is_scalar(const Value& value) {
   return std::all_of(value.shape.begin(), value.shape.end(), [](std::int64_t extent) { return extent == 1; });
+}
+
+bool is_pair_sum(const TraceIndex& index, const Node& node) {
+  const OpKind kind = index.kind(node);
+  return (kind == OpKind::add || kind == OpKind::subtract) && node.inputs.size() == 2;
+}
+
+// `hard + soft - stop_gradient(soft)`, in any order: one value that borrows the gradient of another.
+bool is_straight_through(const TraceIndex& index, const Node& sum) {
+  if (!is_pair_sum(index, sum)) return false;
+  for (const std::size_t side : {0U, 1U}) {
+    const Node& inner = index.trace.producer(sum.inputs[side].from);
+    if (!is_pair_sum(index, inner)) continue;
+    const std::array parts{inner.inputs[0].from, inner.inputs[1].from, sum.inputs[1 - side].from};
+    for (const ValueId part : parts) {
+      for (const Edge& edge : index.trace.producer(part).inputs) {
+        if (edge.flow == Flow::stop_gradient && contains(parts, edge.from)) return true;
+      }
+    }
+  }
+  return false;
 }
 
 }  // namespace
@@ -85,6 +107,7 @@ std::vector<ValueId> LossTerms::summands(ValueId value) const {
   const bool computes = node.role == Role::op || node.role == Role::in_place || node.role == Role::host;
   if (!computes || trace.values[value].domain != Domain::floating || run_by_a_backward_pass(trace, node))
     return {};
+  if (is_straight_through(index_, node)) return {};
 
   std::vector<ValueId> parts;
   switch (const OpKind kind = index_.kind(node)) {
@@ -107,7 +130,7 @@ std::vector<ValueId> LossTerms::summands(ValueId value) const {
   }
 }
 
-// The one operand that matters, if the other is a scalar factor.
+// The one operand that matters, if the other is a scalar factor or the weights of stacked terms.
 std::vector<ValueId> LossTerms::scaled_operand(const Node& node, bool divides) const {
   if (node.inputs.empty() || node.inputs.size() > 2) return {};
   if (node.inputs.size() == 1) {
@@ -115,7 +138,10 @@ std::vector<ValueId> LossTerms::scaled_operand(const Node& node, bool divides) c
     return inverts ? std::vector<ValueId>{} : std::vector{node.inputs[0].from};
   }
   const auto is_factor_of = [&](ValueId factor, ValueId operand) {
-    if (!is_scalar(index_.trace.values[factor]) || trains_.contains(factor)) return false;
+    const Trace& trace = index_.trace;
+    const bool weighs_terms = trace.values[operand].shape.size() == 1 && !from_source_.contains(factor) &&
+                              index_.kind(trace.producer(operand)) == OpKind::collect;
+    if (!(is_scalar(trace.values[factor]) || weighs_terms) || trains_.contains(factor)) return false;
     return trains_.contains(operand) || (from_source_.contains(operand) && !from_source_.contains(factor));
   };
   const ValueId left = node.inputs[0].from;

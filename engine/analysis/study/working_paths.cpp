@@ -60,14 +60,17 @@ void add_lost_terms(Study& study, QueryId id, const Routes& routes, int repeats)
 }
 
 // A cut whose result never leaves the library call that made it is that library's business.
-bool is_internal(const Trace& trace, const Routes& routes, const Hop& cut) {
+bool is_internal(const TraceIndex& index, const Routes& routes, const Hop& cut) {
+  const Trace& trace = index.trace;
   const Node& node = trace.nodes[cut.node];
   const Route onward = routes.route(cut.to);
   if (onward.empty() || cut.cut == CutKind::outside_tape) return false;
   const Node& next = trace.nodes[onward.front().node];
   const bool columns_known = trace.location(node.frame).span.column > 0;
-  return next.frame == node.frame && (columns_known || node.scope != ScopeId::none) &&
-         routes.gradient_reaches(cut.to);
+  if (next.frame != node.frame) return false;
+  const bool picks_a_branch = columns_known && index.kind(next) == OpKind::select;
+  return picks_a_branch ||
+         ((columns_known || node.scope != ScopeId::none) && routes.gradient_reaches(cut.to));
 }
 
 void add_intended_cuts(Study& study, QueryId id, const Routes& routes, int repeats) {
@@ -76,7 +79,7 @@ void add_intended_cuts(Study& study, QueryId id, const Routes& routes, int repea
   IdSet<FrameId> noted;
   for (const Hop& cut : routes.first_cuts(served_sources(verdict))) {
     const FrameId frame = frame_of(trace, cut);
-    if (frame == FrameId::none || !noted.insert(frame) || is_internal(trace, routes, cut)) continue;
+    if (frame == FrameId::none || !noted.insert(frame) || is_internal(study.index, routes, cut)) continue;
     const Routes to_cut(study.index, trace.queries[id], {cut.from});
     for (const SourceVerdict& source : verdict.sources) {
       if (!got_a_gradient(source) || !to_cut.gradient_reaches(source.value)) continue;

@@ -93,6 +93,16 @@ tape.gradient(loss, policy)
 )");
 }
 
+TEST_CASE("a comparison inside a library function is no note") {
+  const Examination examination = check_labels(R"(
+logits = tf.Variable([2.0, -1.0])
+with tf.GradientTape() as tape:
+    loss = tf.nn.sigmoid_cross_entropy_with_logits(labels=[1.0, 0.0], logits=logits)
+tape.gradient(loss, logits)
+)");
+  CHECK(examination.diagnosis.findings.empty());
+}
+
 TEST_CASE("a running value from earlier steps does not depend on the current weights") {
   check_labels(R"(
 w = tf.Variable(2.0)
