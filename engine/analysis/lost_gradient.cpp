@@ -39,33 +39,38 @@ bool same_source(const Trace& trace, ValueId a, ValueId b) {
   return a == b || (is_variable(trace, a) && trace.values[a].variable == trace.values[b].variable);
 }
 
-bool can_be_measured(const Finding& finding) {
+// Of the non-differentiable ops, the one whose true gradient the engine knows.
+bool is_declared_identity(const Trace& trace, NodeId node) {
+  return node != NodeId::none && trace.text(trace.nodes[node].op) == "NoGradient";
+}
+
+bool can_be_measured(const Trace& trace, const Finding& finding) {
   constexpr std::string_view curable[] = {"variable-replaced", "not-watched",    "outside-tape",
                                           "left-framework",    "stateful-break", "stop-gradient",
                                           "tape-reused"};
   return finding.severity != Severity::note && finding.lost.empty() && finding.query != QueryId::none &&
-         contains(curable, finding.rule);
+         (contains(curable, finding.rule) || is_declared_identity(trace, finding.node));
 }
 
 // The cuts along a finding's path, and their repeats in other iterations.
 void add_cuts_to_bridge(const TraceIndex& index, const Routes& routes, const Finding& finding,
                         std::set<NodeId>& bridged) {
   const Trace& trace = index.trace;
-  const auto cuts = [](const Edge& edge) {
-    return edge.flow == Flow::leaves_framework || edge.flow == Flow::state_write ||
-           edge.flow == Flow::stop_gradient;
+  const auto cuts = [&](NodeId id) {
+    const Node& node = trace.nodes[id];
+    return is_declared_identity(trace, id) ||
+           std::any_of(node.inputs.begin(), node.inputs.end(), [](const Edge& edge) {
+             return edge.flow == Flow::leaves_framework || edge.flow == Flow::state_write ||
+                    edge.flow == Flow::stop_gradient;
+           });
   };
   std::set<Location> places;
   for (std::size_t at = 1; at < finding.path.size(); ++at) {
-    const Node& node = trace.producer(finding.path[at]);
-    if (std::any_of(node.inputs.begin(), node.inputs.end(), cuts)) places.insert(trace.location(node.frame));
+    const NodeId id = trace.values[finding.path[at]].producer;
+    if (cuts(id)) places.insert(trace.location(trace.nodes[id].frame));
   }
   for (const NodeId id : routes.nodes()) {
-    const Node& node = trace.nodes[id];
-    if (std::any_of(node.inputs.begin(), node.inputs.end(), cuts) &&
-        places.contains(trace.location(node.frame))) {
-      bridged.insert(id);
-    }
+    if (cuts(id) && places.contains(trace.location(trace.nodes[id].frame))) bridged.insert(id);
   }
 }
 
@@ -88,7 +93,7 @@ std::string why_nothing_is_lost(const TraceIndex& index, const Hop& blamed, cons
 }
 
 void add_measured_loss(const Trace& trace, Finding& finding) {
-  if (!can_be_measured(finding)) return;
+  if (!can_be_measured(trace, finding)) return;
   constexpr std::size_t most_shown = 3;
   const Query& query = trace.queries[finding.query];
   std::size_t shown = 0;
@@ -112,7 +117,7 @@ void add_measured_loss(const Trace& trace, Finding& finding) {
 std::vector<LostGradientProbe> lost_gradient_probes(const Trace& trace, const Diagnosis& diagnosis) {
   std::map<QueryId, std::vector<const Finding*>> by_query;
   for (const Finding& finding : diagnosis.findings) {
-    if (can_be_measured(finding) && !trace.queries[finding.query].targets.empty())
+    if (can_be_measured(trace, finding) && !trace.queries[finding.query].targets.empty())
       by_query[finding.query].push_back(&finding);
   }
   if (by_query.empty()) return {};

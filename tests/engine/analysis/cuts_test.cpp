@@ -198,4 +198,14 @@ tape.gradient(loss, w, unconnected_gradients="zero")
   CHECK(finding.severity == Severity::warning);
 }
 
+TEST_CASE("an identity that is declared non-differentiable shows the gradient that it lost") {
+  const Finding finding = only_finding(R"(
+x = tf.Variable(3.0)
+with tf.GradientTape() as tape:
+    y = tf.raw_ops.no_gradient(input=x, T=tf.float32) ** 2  # expect: non-differentiable
+tape.gradient(y, x)
+)");
+  CHECK(finding.lost == "None; would be 6.0");
+}
+
 }  // namespace whygrad::test
