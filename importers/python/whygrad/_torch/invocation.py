@@ -18,10 +18,13 @@ from .graph import Key
 from .values import Entry, version_of
 
 _MAX_DEPTH = 4
+_SCALARS = {int, float, bool, str, type(None)}  # most arguments, and far quicker to tell by type
 _NAMESPACES = {"torch", "F", "nn", "functional", "np", "numpy", "math", "dist"}
 
 
 def tensors_in(anything: Any, depth: int = 0) -> list[Any]:
+    if type(anything) in _SCALARS:
+        return []
     if isinstance(anything, torch.Tensor):
         return [anything]
     if isinstance(anything, dict):
@@ -34,6 +37,8 @@ def tensors_in(anything: Any, depth: int = 0) -> list[Any]:
 
 
 def _is_host_data(argument: Any) -> bool:
+    if type(argument) in _SCALARS:
+        return type(argument) in (int, float)
     if isinstance(argument, list | tuple):
         return not isinstance(argument, torch.Size) and any(map(_is_host_data, argument[:64]))
     is_number = isinstance(argument, numbers.Number) and not isinstance(argument, bool)
@@ -64,7 +69,7 @@ class Invocation:
         name = self.function.name
         if name in catalog.SHAPE_OF_FIRST if position == 0 else name in catalog.SHAPE_OF_OTHERS:
             return "shape_only"
-        if any(tensor is out for out in self._out) and position > 0:
+        if self._out and position > 0 and any(tensor is out for out in self._out):
             return "shape_only"
         if name in catalog.COPYING_DATA or (listed and name in catalog.COPYING_LISTS):
             return "leaves_framework"

@@ -16,7 +16,7 @@ from .._core.writer import Record
 _READABLE_DEVICES = {"cpu", "cuda", "mps", "xpu"}
 _WIDE = (torch.float32, torch.float64)
 _FEW_ELEMENTS = 512  # up to here Python is faster than five calls of PyTorch
-_SAMPLE = 256
+_SAMPLE = 128
 LARGE = 1 << 16  # elements
 
 
@@ -110,7 +110,7 @@ def _estimate(tensor: Any) -> Estimate | None:
     if tensor.dtype not in _WIDE or tensor.layout is not torch.strided:
         return None
     flat = tensor.detach()
-    flat = (flat if flat.is_contiguous() else _in_memory_order(flat)).reshape(-1)
+    flat = flat.view(-1) if flat.is_contiguous() else _in_memory_order(flat).reshape(-1)
     norm = math.sqrt(flat.dot(flat).item())
     if not 0 < norm < math.inf:
         return None
