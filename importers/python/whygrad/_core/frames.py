@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from types import CodeType, FrameType, TracebackType
 from typing import NamedTuple
 
+from .columns import Columns
 from .syntax import Position, Source, assigned_by, dotted_name, position_of
 from .writer import TraceWriter, clean
 
@@ -68,6 +69,7 @@ class Frames:
         self._callers: dict[int | None, int | None] = {None: None}
         self._quoted: set[tuple[str, int]] = set()
         self._generated: dict[str, Relocate] = {}
+        self._columns = Columns()
 
     def add_library(self, folder: str) -> None:
         """Marks a framework that may be installed outside site-packages."""
@@ -148,12 +150,21 @@ class Frames:
         site = self._sites.get((id(code), offset))
         if site is None:
             line = (at.f_lineno if isinstance(at, FrameType) else at.tb_lineno) or code.co_firstlineno
-            where = (code.co_filename, code.co_name, line, _position(code, offset))
+            where = (code.co_filename, code.co_name, line, self._position(code, offset))
             relocate = self._generated.get(code.co_filename)
             site = self._new_site(*(relocate(*where[2:]) if relocate else where))
             self._sites[id(code), offset] = site
             self._codes.append(code)
         return site
+
+    def _position(self, code: CodeType, offset: int) -> Position | None:
+        if offset < 0:
+            return None
+        positions = getattr(code, "co_positions", None)  # since Python 3.11
+        if positions is None:
+            return self._columns.position(code, offset)
+        line, end_line, column, end_column = next(itertools.islice(positions(), offset // 2, None))
+        return None if None in (line, end_line, column, end_column) else (line, column, end_line, end_column)
 
     def _new_site(self, filename: str, function: str, line: int, position: Position | None) -> Site:
         source = self.source(filename)
@@ -197,11 +208,3 @@ def _folder(path: str) -> str:
 def _listed_in(variable: str) -> list[str]:
     paths = filter(None, os.environ.get(variable, "").split(os.pathsep))
     return [os.path.realpath(path) if os.path.isfile(path) else _folder(path) for path in paths]
-
-
-def _position(code: CodeType, offset: int) -> Position | None:
-    positions = getattr(code, "co_positions", None)  # since Python 3.11
-    if positions is None or offset < 0:
-        return None
-    line, end_line, column, end_column = next(itertools.islice(positions(), offset // 2, None))
-    return None if None in (line, end_line, column, end_column) else (line, column, end_line, end_column)

@@ -24,6 +24,7 @@ class _Exit:
 
     sites: list[Site]
     step: int = 0
+    together: int = 1  # how many of the latest values left in one call, as the items of a list do
     values: collections.deque[int] = field(default_factory=lambda: collections.deque(maxlen=_MAX_PASSES))
 
 
@@ -38,10 +39,13 @@ class HostLinks:
         self._exits: dict[int | None, _Exit] = {}
         self._exits_at: dict[object, list[_Exit]] = {}
         self._gives_tensor: set[ast.AST | None] = set()
-        self._inferred: dict[int | None, dict[_Exit, bool]] = {}
+        self._inferred: dict[tuple[int | None, bool], dict[_Exit, bool]] = {}
 
-    def left(self, value: int, place: Place, result: Any = None) -> None:
-        """Notes the host value that a tensor became, and the object that the program got, if known."""
+    def left(self, value: int, place: Place, result: Any = None, implicit: bool = False) -> None:
+        """Notes the host value that a tensor became, and the object that the program got, if known.
+
+        It is `implicit` if a library converted it, and so may convert more in the same call.
+        """
         if isinstance(result, float):
             self._floats[id(result)] = (result, value)
             if len(self._floats) > _MAX_FLOATS:
@@ -60,6 +64,8 @@ class HostLinks:
         if way_out.step != self._step:
             way_out.step = self._step
             way_out.values.clear()
+        follows = implicit and bool(way_out.values) and way_out.values[-1] == value - 1
+        way_out.together = way_out.together + 1 if follows else 1
         way_out.values.append(value)
 
     def made_tensor(self, place: Place) -> None:
@@ -67,15 +73,15 @@ class HostLinks:
         if place.sites:
             self._gives_tensor.add(place.sites[0].node)
 
-    def entering(self, arguments: Iterable[Any], place: Place) -> list[Record]:
+    def entering(self, arguments: Iterable[Any], place: Place, with_receiver: bool = False) -> list[Record]:
         """The `data` edges of an op that is given these numbers, arrays or lists of them."""
         if not self._exits:
             return []
         exact = dict.fromkeys(value for argument in arguments for value in self._identify(argument))
         edges: list[Record] = [{"from": value, "flow": "data"} for value in exact]
-        for way_out, many in self._exits_behind(place).items():
+        for way_out, many in self._exits_behind(place, with_receiver).items():
             if exact.keys().isdisjoint(way_out.values):
-                values = list(way_out.values)[0 if many else -1 :]
+                values = list(way_out.values)[0 if many else -way_out.together :]
                 edges += [{"from": value, "flow": "data", "inferred": True} for value in values]
         return edges
 
@@ -105,11 +111,12 @@ class HostLinks:
             argument = argument.base  # a view
         return None
 
-    def _exits_behind(self, place: Place) -> dict[_Exit, bool]:
+    def _exits_behind(self, place: Place, with_receiver: bool) -> dict[_Exit, bool]:
         """The exits that the operands may come from, and whether from more than their latest pass."""
-        if place.frame in self._inferred or not place.sites:
-            return self._inferred.get(place.frame, {})
-        found = self._inferred[place.frame] = {}
+        key = (place.frame, with_receiver)
+        if key in self._inferred or not place.sites:
+            return self._inferred.get(key, {})
+        found = self._inferred[key] = {}
 
         def ends_here(visit: Visit) -> bool:
             if visit.node in self._gives_tensor:
@@ -123,7 +130,7 @@ class HostLinks:
                     found[way_out] = found.get(way_out, False) or visit.many
             return bool(exits)
 
-        Slicer(self._frames.sources.values(), ends_here).search(place.sites)
+        Slicer(self._frames.sources.values(), ends_here).search(place.sites, with_receiver)
         return found
 
 

@@ -33,7 +33,7 @@ class Names:
         self._writer = writer
         self._frames = frames
         self._pending: dict[FrameType, _Assignment] = {}
-        self._named: set[int] = set()
+        self._named: dict[int, str] = {}
         self._bound: dict[tuple[str, str], int] = {}
 
     def visit(self, place: Place) -> None:
@@ -59,8 +59,13 @@ class Names:
     def name_value(self, value: int, name: str) -> None:
         """The first name given stays."""
         if value not in self._named:
-            self._named.add(value)
+            self._named[value] = name
             self._writer.add("amend_value", {"id": value, "name": clean(name, 200)})
+
+    def inherit(self, value: int, earlier: int) -> None:
+        """For an object that stays under its name, but holds a new value."""
+        if earlier in self._named:
+            self.name_value(value, self._named[earlier])
 
     def _settle(self, frame: FrameType, assignment: _Assignment) -> None:
         with _variables(frame) as variables:

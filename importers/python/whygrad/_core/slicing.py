@@ -45,14 +45,16 @@ class Slicer:
         self._sources = list(sources)
         self._ends_here = ends_here
 
-    def search(self, sites: list[Site]) -> None:
-        """Visits what flows into the operands at the innermost site."""
+    def search(self, sites: list[Site], with_receiver: bool = False) -> None:
+        """Visits what flows into the operands at the innermost site. In `a.f(b)`, `a` is the receiver."""
         calls = []
         for caller in sites[1:]:
             if not isinstance(caller.node, ast.Call):
                 break
             calls.append((caller.source, caller.node))
-        work = [Visit(sites[0].source, operand, tuple(calls)) for operand in _operands(sites[0])]
+        work = [
+            Visit(sites[0].source, operand, tuple(calls)) for operand in _operands(sites[0], with_receiver)
+        ]
         seen = set(work)
         while work and len(seen) < _MAX_VISITS:
             visit = work.pop()
@@ -136,10 +138,11 @@ def _parts(visit: Visit, nodes: Iterable[ast.AST]) -> list[Visit]:
     return [visit._replace(node=node, element=None) for node in nodes if isinstance(node, ast.expr)]
 
 
-def _operands(site: Site) -> list[ast.AST]:
+def _operands(site: Site, with_receiver: bool) -> list[ast.AST]:
     node = site.node
     if isinstance(node, ast.Call):
-        return [*node.args, *(keyword.value for keyword in node.keywords)]
+        receiver = [node.func.value] if with_receiver and isinstance(node.func, ast.Attribute) else []
+        return [*receiver, *node.args, *(keyword.value for keyword in node.keywords)]
     is_store = isinstance(getattr(node, "ctx", None), ast.Store)
     whole = site.statement if node is None or is_store else node
     if whole is None:

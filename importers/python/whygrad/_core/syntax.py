@@ -19,6 +19,19 @@ def position_of(node: ast.expr | ast.stmt) -> Position:
     return node.lineno, node.col_offset, node.end_lineno or node.lineno, node.end_col_offset or 0
 
 
+def compile_quietly(source: str | ast.Module, flags: int = 0) -> Any:
+    """None if it does not compile."""
+    # The interpreter has warned already. `catch_warnings` would make it repeat its other warnings.
+    filters: Any = warnings.filters
+    filters.insert(0, _SILENCE)
+    try:
+        return compile(source, _SILENCE[3], "exec", flags, dont_inherit=True)
+    except (SyntaxError, ValueError, RecursionError):
+        return None
+    finally:
+        filters.remove(_SILENCE)
+
+
 class Source:
     """One file. A file that is missing or does not parse behaves as an empty one."""
 
@@ -28,7 +41,8 @@ class Source:
         self.parents: dict[ast.AST, ast.AST] = {}
         self._ending_at: dict[tuple[int, int], list[ast.expr | ast.stmt]] = {}
         self._statement_on: dict[int, ast.stmt] = {}
-        self.tree = self._parse()
+        parsed = compile_quietly("\n".join(self.lines), ast.PyCF_ONLY_AST)
+        self.tree: ast.Module = parsed or ast.Module(body=[], type_ignores=[])
         for parent in ast.walk(self.tree):
             for child in ast.iter_child_nodes(parent):
                 self.parents[child] = parent
@@ -37,17 +51,6 @@ class Source:
             if isinstance(parent, ast.stmt):  # the walk reaches inner statements last
                 for line in range(parent.lineno, position_of(parent)[2] + 1):
                     self._statement_on[line] = parent
-
-    def _parse(self) -> ast.Module:
-        # The interpreter has warned already. `catch_warnings` would make it repeat its other warnings.
-        filters: Any = warnings.filters
-        filters.insert(0, _SILENCE)
-        try:
-            return ast.parse("\n".join(self.lines), _SILENCE[3])
-        except (SyntaxError, ValueError, RecursionError):
-            return ast.Module(body=[], type_ignores=[])
-        finally:
-            filters.remove(_SILENCE)
 
     def line(self, number: int) -> str:
         return self.lines[number - 1] if 0 < number <= len(self.lines) else ""
@@ -98,7 +101,7 @@ def called_as(function: ast.FunctionDef, parent: ast.AST) -> str:
     return parent.name if function.name == "__init__" and isinstance(parent, ast.ClassDef) else function.name
 
 
-def last_name(node: ast.AST) -> str:
+def last_name(node: ast.AST | None) -> str:
     """`c` for `a.b.c`."""
     if isinstance(node, ast.Attribute):
         return node.attr

@@ -29,6 +29,8 @@ def tensors_in(anything: Any, depth: int = 0) -> list[Any]:
         return [anything]
     if isinstance(anything, dict):
         anything = list(dict.values(anything))
+    elif isinstance(anything, slice):
+        anything = [anything.start, anything.stop]
     if not isinstance(anything, list | tuple) or depth == _MAX_DEPTH:
         return []
     if len(anything) > 64 and type(anything[0]) in (int, float) and type(anything[-1]) in (int, float):
@@ -39,6 +41,8 @@ def tensors_in(anything: Any, depth: int = 0) -> list[Any]:
 def _is_host_data(argument: Any) -> bool:
     if type(argument) in _SCALARS:
         return type(argument) in (int, float)
+    if isinstance(argument, slice):
+        argument = [argument.start, argument.stop]
     if isinstance(argument, list | tuple):
         return not isinstance(argument, torch.Size) and any(map(_is_host_data, argument[:64]))
     is_number = isinstance(argument, numbers.Number) and not isinstance(argument, bool)

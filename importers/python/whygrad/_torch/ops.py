@@ -60,7 +60,8 @@ class Ops:
         def parameter(cls: type, data: Any = None, *args: Any, **kwargs: Any) -> Any:
             result = new_parameter(cls, data, *args, **kwargs)
             with self._context.inside():
-                self._made_parameter(result, data)
+                is_copy = sys._getframe(1).f_code.co_name == "__deepcopy__"
+                self._made_parameter(result, data, "deepcopy" if is_copy else "Parameter")
             return result
 
         def legacy_variable(cls: type, *args: Any, **kwargs: Any) -> Any:
@@ -224,12 +225,13 @@ class Ops:
         (tensor, *_), (entry, *_), place = invocation.tensors, invocation.entries, invocation.place
         function = invocation.function
         call = invocation.spelling() if function.call.startswith(".") else invocation.callee()
+        implicit = not function.call.startswith(".") and call != function.call
         record = describe(tensor, known=entry.stats) | {"home": "host"}
         inputs = [edge(entry.value, "leaves_framework")]
         _, (value,) = self._context.node(
             function.name, inputs, [record], place, role="host", call=call or function.call
         )
-        self._recording.links.left(value, place, result)
+        self._recording.links.left(value, place, result, implicit)
 
     def _read_grad(self, invocation: Invocation, gradient: Any) -> None:
         values, place = self._values, invocation.place
@@ -254,9 +256,11 @@ class Ops:
             self._values.note_trainable(tensor, entry, place.frame)
         elif is_variable(tensor):
             inputs = [edge(entry.value, "data")]
-            self._values.add_variable(tensor, "requires_grad_", inputs, place, call=invocation.function.call)
+            call = invocation.function.call
+            variable = self._values.add_variable(tensor, "requires_grad_", inputs, place, call=call)
+            self._recording.names.inherit(variable.value, entry.value)
 
-    def _made_parameter(self, parameter: Any, data: Any) -> None:
+    def _made_parameter(self, parameter: Any, data: Any, op: str) -> None:
         context = self._context
         if context.recording.closed or context.checking:
             return
@@ -268,7 +272,7 @@ class Ops:
             inputs: list[Edge] = (
                 [edge(self._values.current(data, place).value, "state_write")] if known else []
             )
-            self._values.add_variable(parameter, "Parameter", inputs, place, call=_callee(place))
+            self._values.add_variable(parameter, op, inputs, place, call=_callee(place))
             self._recording.links.made_tensor(place)
 
     def _wrap_from_numpy(self, original: Callable[[Any], Any]) -> Callable[[Any], Any]:

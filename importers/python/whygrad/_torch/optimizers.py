@@ -101,6 +101,9 @@ class Optimizers:
                 added = optimizer.param_groups[-1]["params"]
                 self._hold(added, place)
                 if self._context.window.full:
+                    if len(optimizer.param_groups) == 1:  # the model may be replaced before it is ever called
+                        self._modules.refresh_names(place)
+                        self._values.names_are_old = True
                     variables = [self._values.variable(parameter, place) for parameter in added]
                     self._recording.add(
                         "optimizer_setup", optimizer=number, frame=place.frame, variables=variables

@@ -15,6 +15,7 @@ from .._core.frames import Place
 from .._core.identity import IdentityMap
 from .._core.recording import Edge, edge
 from .._core.stats import Health, Measurement, health_of
+from .._core.syntax import last_name
 from .._core.writer import clean
 from . import catalog
 from .context import TAPE, Context
@@ -270,7 +271,8 @@ class Values:
         elif node is not None:
             self.add_summary("unrecorded ops", [], [tensor], place, heard=True)
         else:  # legacy constructors such as `torch.FloatTensor(array)` are not seen
-            links = self._context.recording.links.entering([], place)
+            method = last_name(getattr(place.sites[0].node, "func", None)) if place.sites else ""
+            links = self._context.recording.links.entering([], place, hasattr(torch.Tensor, method))
             self.add_op("tensor", [], links, [tensor], place, role=None if links else "constant")
             self.entry(tensor).derived = bool(links)
         return self.entry(tensor)
