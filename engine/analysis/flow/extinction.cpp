@@ -7,8 +7,11 @@ namespace {
 
 constexpr double float32_noise = 1e-6;
 
-bool only_noise_left(const TraceIndex& index, const BackwardStep& step, const Stats& outgoing) {
-  const OpKind kind = index.kind(index.trace.nodes[step.node]);
+bool only_noise_left(const TraceIndex& index, const BackwardStep& step, const Gradient& sent) {
+  const Node& node = index.trace.nodes[step.node];
+  const Stats& outgoing = sent.stats;
+  if (normalises_one_unit(index, node)) return sent.value == node.inputs[0].from && !outgoing.non_finite();
+  const OpKind kind = index.kind(node);
   if (kind != OpKind::squash && kind != OpKind::softmax) return false;
   const Gradient* incoming = main_incoming(step);
   if (incoming == nullptr || !outgoing.measured() || outgoing.non_finite() || outgoing.all_zero())
@@ -39,7 +42,8 @@ std::vector<ValueId> cancelled_to_noise(const Trace& trace, const Query& query) 
 
 IdSet<ValueId> fed_by_noise_alone(const TraceIndex& index, const Query& query) {
   const auto leaves_noise = [&](const BackwardStep& step) {
-    return !step.outgoing.empty() && only_noise_left(index, step, step.outgoing.front().stats);
+    return std::any_of(step.outgoing.begin(), step.outgoing.end(),
+                       [&](const Gradient& out) { return only_noise_left(index, step, out); });
   };
   const std::vector<ValueId> cancelled = cancelled_to_noise(index.trace, query);
   if (cancelled.empty() && std::none_of(query.steps.begin(), query.steps.end(), leaves_noise)) return {};
@@ -57,7 +61,7 @@ IdSet<ValueId> fed_by_noise_alone(const TraceIndex& index, const Query& query) {
         });
     for (const Gradient& out : step.outgoing) {
       if (out.stats.all_zero()) continue;
-      if (!passes_noise && !only_noise_left(index, step, out.stats)) {
+      if (!passes_noise && !only_noise_left(index, step, out)) {
         got_signal.insert(out.value);
       } else if (got_noise.insert(out.value)) {
         candidates.push_back(out.value);
@@ -70,8 +74,16 @@ IdSet<ValueId> fed_by_noise_alone(const TraceIndex& index, const Query& query) {
   return noise_alone;
 }
 
-bool extinguished(const TraceIndex& index, const BackwardStep& step, const Stats& outgoing) {
-  return outgoing.all_zero() || only_noise_left(index, step, outgoing);
+bool normalises_one_unit(const TraceIndex& index, const Node& node) {
+  if (index.kind(node) != OpKind::normalise || node.inputs.empty() || node.outputs.empty()) return false;
+  const Value& output = index.trace.values[node.outputs[0]];
+  const Stats& input = index.trace.values[node.inputs[0].from].stats;
+  return !output.shape.empty() && output.shape.back() == 1 && output.stats.measured() &&
+         output.stats.min == output.stats.max && input.min < input.max;
+}
+
+bool extinguished(const TraceIndex& index, const BackwardStep& step, const Gradient& outgoing) {
+  return outgoing.stats.all_zero() || only_noise_left(index, step, outgoing);
 }
 
 std::vector<Extinction> find_extinctions(const TraceIndex& index, const BackwardPass& pass,
@@ -87,7 +99,7 @@ std::vector<Extinction> find_extinctions(const TraceIndex& index, const Backward
     for (const Contribution& part : pass.contributions(value)) {
       const std::vector<Gradient>& incoming = part.step->incoming;
       if (!std::all_of(incoming.begin(), incoming.end(), is_dead)) {
-        found.push_back({part.step, value, !extinguished(index, *part.step, *part.stats)});
+        found.push_back({part.step, value, !extinguished(index, *part.step, {value, *part.stats})});
         continue;
       }
       for (const Gradient& gradient : incoming) {

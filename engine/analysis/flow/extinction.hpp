@@ -6,8 +6,11 @@
 
 namespace whygrad::analysis {
 
+// Such a layer gives its bias whatever its input, and passes back nothing but rounding errors.
+bool normalises_one_unit(const TraceIndex& index, const Node& node);
+
 // Zero, or the rounding noise that a saturated op leaves of the gradient it was given.
-bool extinguished(const TraceIndex& index, const BackwardStep& step, const Stats& outgoing);
+bool extinguished(const TraceIndex& index, const BackwardStep& step, const Gradient& outgoing);
 
 // The values whose gradient is not quite zero only because of such noise.
 IdSet<ValueId> fed_by_noise_alone(const TraceIndex& index, const Query& query);

@@ -22,6 +22,19 @@ bool has_nan_output(const Trace& trace, const Node& node) {
   return false;
 }
 
+// In a step that was rebuilt from autograd's graph, only the values that it saved are measured.
+ValueId nan_behind_unmeasured_inputs(const Trace& trace, const Node& node) {
+  if (!has_nan_output(trace, node)) return ValueId::none;
+  const ValueId start = node.outputs[0];
+  const auto is_unmeasured = [&](const Node&, const Edge&, ValueId output) {
+    return output == start || (!trace.values[output].stats.measured() && !is_variable(trace, output));
+  };
+  for (const ValueId value : ancestors(trace, {start}, is_unmeasured)) {
+    if (value != start && trace.values[value].stats.nans > 0) return value;
+  }
+  return ValueId::none;
+}
+
 bool has_non_finite_output(const Trace& trace, const Node& node) {
   return !node.outputs.empty() && trace.values[node.outputs[0]].stats.non_finite();
 }
@@ -62,6 +75,7 @@ Origin trace_forward_values(const TraceIndex& index, const BackwardPass& pass, O
     }
     ValueId input = non_finite_input(trace, node);
     if (input == ValueId::none) input = infinite_divisor_behind(index, node);
+    if (input == ValueId::none) input = nan_behind_unmeasured_inputs(trace, node);
     if (input == ValueId::none) break;
     const bool makes_nan = trace.values[input].stats.nans == 0 && has_nan_output(trace, node);
     const bool carries_nan = trace.values[input].stats.nans > 0 && pass.step(current) != nullptr;

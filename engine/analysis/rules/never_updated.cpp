@@ -86,6 +86,13 @@ void check_unheld_parameters(const Study& study, Findings& findings) {
   }
 }
 
+// Dropping the gradients of some of an optimizer's parameters is a way to freeze them.
+bool optimizer_trains_others(const Study& study, const History& history) {
+  return std::any_of(study.histories.begin(), study.histories.end(), [&](const History& other) {
+    return other.group == history.group && failing_streak(other).size() < other.observations.size();
+  });
+}
+
 void check_cleared_gradients(const Study& study, Findings& findings) {
   for (const History& history : study.histories) {
     const std::vector<Observation>& steps = history.observations;
@@ -97,18 +104,20 @@ void check_cleared_gradients(const Study& study, Findings& findings) {
     // Another loss's gradient is rightly cleared, and then this one's cut is the finding.
     const auto is_it = [&](const Shortfall& shortfall) { return shortfall.name == history.name; };
     if (std::any_of(study.shortfalls.begin(), study.shortfalls.end(), is_it)) continue;
-    findings.add(
-        {.rule = "never-updated",
-         .effect = Effect::not_updated,
-         .frame = first.frame,
-         .wording = {.cause = "the gradient is cleared between `backward()` and this step",
-                     .label = "finds no gradient",
-                     .reason = "an optimizer skips a parameter whose `.grad` is `None`",
-                     .help = "call `zero_grad()` before `backward()` or after `step()`, not between them"},
-         .source_name = history.name,
-         .source = first.value,
-         .query = first.queries[0],
-         .repeats = static_cast<int>(steps.size())});
+    Complaint complaint{
+        .rule = "never-updated",
+        .effect = Effect::not_updated,
+        .frame = first.frame,
+        .wording = {.cause = "the gradient is cleared between `backward()` and this step",
+                    .label = "finds no gradient",
+                    .reason = "an optimizer skips a parameter whose `.grad` is `None`",
+                    .help = "call `zero_grad()` before `backward()` or after `step()`, not between them"},
+        .source_name = history.name,
+        .source = first.value,
+        .query = first.queries[0],
+        .repeats = static_cast<int>(steps.size())};
+    if (optimizer_trains_others(study, history)) complaint.severity = Severity::note;
+    findings.add(std::move(complaint));
   }
 }
 

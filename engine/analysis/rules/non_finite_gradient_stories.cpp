@@ -50,6 +50,12 @@ Wording describe_operation(const TraceIndex& index, const Node& node, const Stat
     case OpKind::power:
       return input_is_large || input.min > 0 ? describe_overflow(op, forward) : describe_root(op, input);
     case OpKind::norm:
+      if (forward && !input_is_large && plain_op_name(trace.text(node.op)) == "std") {
+        return {.cause = fmt::format("{} is taken over fewer than two elements", op),
+                .label = "0 / 0",
+                .reason = "the unbiased estimate divides by one less than the number of elements",
+                .help = "drop a last batch of one example, or pass `correction=0`"};
+      }
       return {.cause = fmt::format("{} has no slope where the length is 0", op),
               .label = "0 / 0 in the backward pass",
               .reason = "the gradient of a length is the vector divided by that length",
@@ -79,6 +85,7 @@ Wording describe_operation(const TraceIndex& index, const Node& node, const Stat
               .label = "its input reaches the edge of its range",
               .reason = "rounding alone can carry a cosine to 1 or past it",
               .help = "clip the input to `-1 + 1e-6` and `1 - 1e-6`"};
+    case OpKind::normalise:
     case OpKind::other:
       return {.cause = fmt::format("{} makes a non-finite {} from finite inputs", op,
                                    forward ? "value" : "gradient"),

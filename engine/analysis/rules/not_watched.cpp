@@ -3,6 +3,9 @@
 namespace whygrad::analysis::rules {
 namespace {
 
+constexpr const char* why_autograd_skips =
+    "autograd records an op only if one of its inputs requires a gradient";
+
 struct Unwatched {
   FrameId frame = FrameId::none;
   Wording wording;
@@ -15,7 +18,7 @@ Unwatched without_requires_grad(const Trace& trace, const Shortfall& shortfall, 
           {.cause = frozen_later ? "`requires_grad` is turned off here"
                                  : "it is created with `requires_grad=False`",
            .label = frozen_later ? "frozen here" : "created here",
-           .reason = "autograd records an op only if one of its inputs requires a gradient",
+           .reason = why_autograd_skips,
            .help = frozen_later ? "leave `requires_grad` on for what should train"
                                 : fmt::format("call `{}.requires_grad_()` before using it", name)}};
 }
@@ -34,12 +37,18 @@ Unwatched explain_unwatched(const Study& study, const Shortfall& shortfall) {
       creation_frame(trace, shortfall.source),
       {.label = "created here", .reason = "a tape records an op only if it watches one of its inputs"}};
   Wording& wording = found.wording;
-  if (last != nullptr && last->on) {
+  const Node& made = trace.producer(shortfall.source);
+  const bool became_a_variable_late = made.role == Role::variable && !made.inputs.empty() &&
+                                      !study.routes(shortfall.query).reaches(shortfall.source);
+  if (became_a_variable_late || (last != nullptr && last->on)) {
+    const FrameId watched_at = became_a_variable_late ? made.frame : last->frame;
+    if (became_a_variable_late) found.frame = creation_frame(trace, made.inputs[0].from);
     wording.cause = std::string(in_dialect(trace, "the tape begins to watch it only after it was used",
                                            "it requires a gradient only after it was used"));
-    wording.related.push_back({trace.location(last->frame), "too late"});
+    if (is_pytorch(trace)) wording.reason = why_autograd_skips;
+    wording.related.push_back({trace.location(watched_at), "too late"});
     wording.help =
-        fmt::format("move {} before the first use of `{}`", line_text(trace, last->frame, found.frame), name);
+        fmt::format("move {} before the first use of `{}`", line_text(trace, watched_at, found.frame), name);
   } else if (is_pytorch(trace)) {
     return without_requires_grad(trace, shortfall, last);
   } else if (value.home == Home::host) {

@@ -1,9 +1,28 @@
+#include <algorithm>
+#include <cmath>
+
 #include "engine/analysis/rule.hpp"
 
 namespace whygrad::analysis::rules {
 namespace {
 
-void check_stale_gradient(const Study& study, Findings& findings) {
+Complaint stale_complaint(const Study& study, ValueId value, FrameId frame, std::int64_t step,
+                          std::string help) {
+  return {
+      .rule = "stale-gradient",
+      .effect = Effect::stale,
+      .frame = frame,
+      .wording = {.cause = "the last step's gradient was never cleared",
+                  .label = "uses an earlier step's gradient again",
+                  .reason =
+                      "`backward()` adds to `.grad`, so each step applies the sum of all gradients so far",
+                  .help = std::move(help)},
+      .source_name = study.index.name(value),
+      .source = value,
+      .first_step = step};
+}
+
+void check_optimizer_steps(const Study& study, Findings& findings) {
   const Trace& trace = study.trace;
   std::map<std::pair<FrameId, VariableId>, Complaint> complaints;
   for (const OptimizerStep& step : trace.optimizer_steps) {
@@ -15,21 +34,75 @@ void check_stale_gradient(const Study& study, Findings& findings) {
         ++known->second.repeats;
         continue;
       }
-      known->second = {
-          .rule = "stale-gradient",
-          .effect = Effect::stale,
-          .frame = step.frame,
-          .wording =
-              {.cause = "the last step's gradient was never cleared",
-               .label = "uses an earlier step's gradient again",
-               .reason = "`backward()` adds to `.grad`, so each step applies the sum of all gradients so far",
-               .help = "call `optimizer.zero_grad()` once for each step, before `backward()`"},
-          .source_name = study.index.name(value),
-          .source = value,
-          .first_step = step.step};
+      known->second = stale_complaint(study, value, step.frame, step.step,
+                                      "call `optimizer.zero_grad()` once for each step, before `backward()`");
     }
   }
   for (const auto& entry : complaints) findings.add(entry.second);
+}
+
+// The next version of a variable whose `.grad` is read, if it is computed from a gradient.
+ValueId update_after(const Study& study, const GradientRead& read) {
+  const Trace& trace = study.trace;
+  const std::vector<ValueId>& versions = study.index.versions(trace.values[read.value].variable);
+  const auto next = std::upper_bound(versions.begin(), versions.end(), read.value);
+  if (next == versions.end()) return ValueId::none;
+  const std::vector<ValueId> operands =
+      ancestors(trace, {*next}, [&](const Node& node, const Edge&, ValueId output) {
+        return output == *next || (!is_variable(trace, output) && node.role != Role::gradient);
+      });
+  const bool from_gradient = std::any_of(operands.begin(), operands.end(), [&](ValueId operand) {
+    return trace.producer(operand).role == Role::gradient;
+  });
+  return from_gradient ? *next : ValueId::none;
+}
+
+// Means add up as the tensors do, so they show that `.grad` holds the earlier gradient plus the new one.
+bool carries_over(const Stats& earlier, double new_mean, const Stats& now) {
+  constexpr double tolerance = 1e-3;
+  return std::abs(earlier.mean) > tolerance * earlier.rms() &&
+         std::abs(now.mean - earlier.mean - new_mean) < tolerance * std::abs(earlier.mean);
+}
+
+// Steps such as `w -= rate * w.grad`, with no optimizer.
+void check_steps_by_hand(const Study& study, Findings& findings) {
+  const Trace& trace = study.trace;
+  if (!trace.optimizer_steps.empty()) return;
+  std::map<ValueId, const GradientRead*> reads;  // the first of each version
+  for (const GradientRead& read : trace.gradient_reads) {
+    if (read.gradient && is_variable(trace, read.value)) reads.try_emplace(read.value, &read);
+  }
+  if (reads.empty()) return;
+  std::map<ValueId, double> delivered_means;
+  std::map<ValueId, std::int64_t> steps;
+  for (const Query& query : trace.queries) {
+    for (const Source& source : query.sources) {
+      if (query.kind != QueryKind::backward || !source.gradient) continue;
+      delivered_means[source.value] += source.gradient->mean;
+      steps[source.value] = query.step;
+    }
+  }
+
+  std::map<VariableId, const GradientRead*> applied;
+  std::map<VariableId, Complaint> complaints;
+  for (const auto& [version, read] : reads) {
+    const ValueId update = update_after(study, *read);
+    if (update == ValueId::none || !delivered_means.contains(version)) continue;
+    const VariableId variable = trace.values[version].variable;
+    const GradientRead* earlier = std::exchange(applied[variable], read);
+    if (earlier == nullptr || !carries_over(*earlier->gradient, delivered_means[version], *read->gradient))
+      continue;
+    const auto [known, is_new] = complaints.try_emplace(
+        variable, stale_complaint(study, version, trace.producer(update).frame, steps[version],
+                                  "set `.grad = None`, or call `.grad.zero_()`, after each update"));
+    if (!is_new) ++known->second.repeats;
+  }
+  for (const auto& entry : complaints) findings.add(entry.second);
+}
+
+void check_stale_gradient(const Study& study, Findings& findings) {
+  check_optimizer_steps(study, findings);
+  check_steps_by_hand(study, findings);
 }
 
 }  // namespace

@@ -13,7 +13,13 @@ Wording describe_stateful_break(const CutSite& site) {
       .reason =
           "state keeps a value's numbers but not how they were computed, so reading it starts a new history"};
 
-  if (node.role == Role::variable) {
+  if (node.role == Role::variable && trace.text(node.op) == "deepcopy") {
+    wording.cause = "the model computes with copies that are made here";
+    wording.reason = "`copy.deepcopy` makes new parameters, and their gradients do not reach the originals";
+    wording.help =
+        "make the optimizer from the copy's parameters, and keep no mere template as a submodule; to "
+        "differentiate through a copy, use `torch.func.functional_call`";
+  } else if (node.role == Role::variable) {
     wording.cause = fmt::format("the value becomes the initial value of a new {}",
                                 in_dialect(trace, "variable", "parameter"));
     wording.help = fmt::format("use the tensor itself; a computed value needs no `{}` around it",

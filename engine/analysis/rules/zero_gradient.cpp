@@ -132,7 +132,8 @@ class ZeroSearch {
   bool is_fused_bias(const Node& node, ValueId value) const {
     const OpKind kind = study_.index.kind(node);
     return node.inputs.size() > 2 && node.inputs.back().from == value &&
-           trace_.values[value].shape.size() == 1 && (kind == OpKind::product || kind == OpKind::other);
+           trace_.values[value].shape.size() == 1 &&
+           (kind == OpKind::product || kind == OpKind::normalise || kind == OpKind::other);
   }
 
   // The last bias of a critic, a ranker or a twin network, whose loss takes the difference of two calls.

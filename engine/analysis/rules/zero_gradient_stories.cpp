@@ -96,6 +96,12 @@ Wording describe_cause(const TraceIndex& index, const Extinction& extinction) {
             .reason = "the target depends on this value in two ways whose effects are exactly opposite",
             .help = "check whether a value is subtracted from, or divided by, itself"};
   }
+  if (normalises_one_unit(index, node)) {
+    return {.cause = fmt::format("{} normalises a single unit, so it always gives its bias", op),
+            .label = "a normalisation over one unit",
+            .reason = "one number minus its own mean is 0, whatever the number",
+            .help = "remove this normalisation, or move it in front of the layer with one output"};
+  }
   if (underflows_in_half(trace, extinction)) {
     return {.cause = fmt::format("the gradient underflows in float16 at {}", op),
             .label = "too small for float16",

@@ -4,6 +4,8 @@
 #include <map>
 #include <tuple>
 
+#include "engine/analysis/study/replacement.hpp"
+
 namespace whygrad::analysis {
 namespace {
 
@@ -112,6 +114,9 @@ class HistoryCollector {
   void add_step(const OptimizerStep& step, std::span<const QueryId> calls) {
     const bool trains_something = std::any_of(step.variables.begin(), step.variables.end(),
                                               [](const HeldVariable& held) { return held.trainable; });
+    const bool has_gradients =
+        std::any_of(step.variables.begin(), step.variables.end(),
+                    [](const HeldVariable& held) { return status_of(held.gradient) == Status::ok; });
     const std::map<VariableId, Status> arrived = delivered(calls);
     const std::size_t optimizer = group(Symbol::empty, std::int64_t{step.optimizer} + 1);
     for (const HeldVariable& held : step.variables) {
@@ -121,7 +126,8 @@ class HistoryCollector {
 
       Observation seen{range_of(calls), value, status_of(held.gradient), step.step, step.frame};
       if (const auto sent = arrived.find(held.variable); sent != arrived.end()) {
-        seen.cleared = failed(seen) && sent->second != Status::zero;
+        const bool passes_cancel = seen.status == Status::zero && calls.size() > 1 && has_gradients;
+        seen.cleared = failed(seen) && sent->second != Status::zero && !passes_cancel;
         if (seen.status == Status::ok && sent->second == Status::zero) seen.status = Status::zero;
       }
       history({optimizer, held.variable, 0, FrameId::none}, index_.name(value), true)
@@ -180,13 +186,22 @@ class HistoryCollector {
     for (const GradientRead& read : trace_.gradient_reads) {
       if (is_variable(trace_, read.value) || read.moment > end_ || expects_none(read)) continue;
       const Value& tensor = trace_.values[read.value];
-      const std::span<const QueryId> calls = calls_between(tensor.producer, read.moment);
+      std::span<const QueryId> calls = calls_between(tensor.producer, read.moment);
+      if (calls.empty() && crashes_on_a_replaced_leaf(read)) calls = calls_between(Moment::none, read.moment);
       if (calls.empty()) continue;
       const Key key{leaves, VariableId::none, row(tensor.name), trace_.nodes[tensor.producer].frame};
       history(key, index_.name(read.value), true)
           .observations.push_back({range_of(calls), read.value, status_of(read.gradient),
                                    trace_.queries[calls.back()].step, read.frame});
     }
+  }
+
+  // `w = w - rate * w.grad`, and then `w.grad.zero_()` before any further `backward()`.
+  bool crashes_on_a_replaced_leaf(const GradientRead& read) const {
+    const std::optional<Failure>& failure = trace_.run.failure;
+    return !read.gradient && failure &&
+           same_line(trace_.location(failure->frame), trace_.location(read.frame)) &&
+           find_rebinding(index_, ancestors_up_to_variables(trace_, {read.value})).has_value();
   }
 
   bool expects_none(const GradientRead& read) const {

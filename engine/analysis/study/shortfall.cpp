@@ -30,6 +30,13 @@ bool watched_in_time(const TraceIndex& index, const Query& query, const Routes& 
   return tracked(index, routes, query.tape, source, heard ? route.front().node : query.moment);
 }
 
+// In PyTorch a plain tensor becomes a variable when it is told to require a gradient.
+bool was_used_before_it_was_a_variable(const Trace& trace, const Routes& routes, ValueId source) {
+  const Node& node = trace.producer(source);
+  return node.role == Role::variable && node.inputs.size() == 1 && node.inputs[0].flow == Flow::data &&
+         trace.text(node.op) == "requires_grad_" && routes.reaches(node.inputs[0].from);
+}
+
 }  // namespace
 
 bool tracked(const TraceIndex& index, const Routes& routes, TapeId tape, ValueId value, Moment moment) {
@@ -67,7 +74,8 @@ Shortfall explain_missing(const TraceIndex& index, QueryId id, const Routes& rou
   if (trace.values[source].domain != Domain::floating) {
     shortfall.cause = Cause::cut;
   } else if (!reaches) {
-    shortfall.cause = Cause::unconnected;
+    const bool too_late = was_used_before_it_was_a_variable(trace, routes, source);
+    shortfall.cause = too_late ? Cause::not_watched : Cause::unconnected;
   } else if (!watched) {
     shortfall.cause = Cause::not_watched;
   } else {
