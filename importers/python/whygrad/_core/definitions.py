@@ -16,6 +16,8 @@ class Definition(NamedTuple):
     value: ast.AST
     many: bool = False  # it may gather values from several passes
     element: int | None = None  # which item of the value, where a tuple is unpacked
+    key: str | None = None  # of the dict's entry that it sets
+    owner: str | None = None  # the name of the object whose attribute it sets
 
 
 class Reaching(NamedTuple):
@@ -51,9 +53,11 @@ def reaching(source: Source, use: ast.Name) -> Reaching:
     return Reaching(found)
 
 
-def attribute_definitions(source: Source, attribute: str) -> list[Definition]:
-    """Everything stored under this attribute, of whichever object."""
-    return [each for node in source.parents for each in _defined_by(node, f".{attribute}")]
+def attribute_definitions(source: Source, use: ast.Attribute) -> list[Definition]:
+    """Everything stored under this attribute, except in an object that goes by another name."""
+    owner = _owner(use)
+    found = [each for node in source.parents for each in _defined_by(node, f".{use.attr}")]
+    return [each for each in found if owner is None or each.owner in (None, owner)]
 
 
 def parameters(function: Function) -> list[str]:
@@ -119,12 +123,12 @@ def _defined_by(node: ast.AST, name: str) -> list[Definition]:
     if isinstance(node, ast.AnnAssign | ast.NamedExpr) and node.value:
         return _assigned(node.target, node.value, name)
     if isinstance(node, ast.AugAssign) and _container(node.target) == name:
-        return [Definition(node, many=True)]
+        return [_stored(node, node.target, many=True)]
     if isinstance(node, ast.For) and _binds(node.target, name):
         return _iterated(node.target, node.iter, name)
     if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute):
         fills = node.func.attr in _FILLING_METHODS and _container(node.func.value) == name
-        return [Definition(argument, many=True) for argument in node.args] if fills else []
+        return [_stored(argument, node.func.value, many=True) for argument in node.args] if fills else []
     return []
 
 
@@ -133,8 +137,9 @@ def _assigned(target: ast.expr, value: ast.expr, name: str) -> list[Definition]:
         if _container(target) != name:
             return []
         # Storing a tensor into an array is itself a way out of the framework.
-        is_element = isinstance(target, ast.Subscript)
-        return [Definition(value, True), Definition(target, True)] if is_element else [Definition(value)]
+        if isinstance(target, ast.Subscript):
+            return [_stored(value, target, many=True), _stored(target, target, many=True)]
+        return [_stored(value, target, many=False)]
     starred = any(isinstance(element, ast.Starred) for element in target.elts)
     return [
         Definition(value, element=None if starred else index)
@@ -153,6 +158,20 @@ def _iterated(target: ast.expr, items: ast.expr, name: str) -> list[Definition]:
             pairs = zip(target.elts, columns)
             return [Definition(column, many=True) for part, column in pairs if column and _binds(part, name)]
     return [Definition(items, many=True)]
+
+
+def _stored(value: ast.AST, target: ast.expr, many: bool) -> Definition:
+    key = None
+    while isinstance(target, ast.Subscript):
+        key, target = getattr(target.slice, "value", None), target.value
+    return Definition(value, many, key=key if isinstance(key, str) else None, owner=_owner(target))
+
+
+def _owner(target: ast.expr) -> str | None:
+    """`a` for `a.b`. `self` may be any object."""
+    is_named = isinstance(target, ast.Attribute) and isinstance(target.value, ast.Name)
+    name = last_name(getattr(target, "value", None)) if is_named else None
+    return None if name in ("self", "cls") else name
 
 
 def _container(target: ast.expr) -> str:

@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import ast
 import collections
+import itertools
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
 from .frames import Frames, Place, Site
 from .identity import IdentityMap
-from .slicing import Slicer, Visit
+from .slicing import Callees, Slicer, Visit
 from .writer import Record
 
 _MAX_FLOATS = 4096
 _MAX_PASSES = 256  # of one exit that are linked
 _MAX_ITEMS = 256  # of a list that are looked up
+_RUN_BY_CALLING = ("forward", "call", "__call__")
 
 
 @dataclass(eq=False)
@@ -38,6 +40,7 @@ class HostLinks:
         self._arrays: IdentityMap[int] = IdentityMap()
         self._exits: dict[int | None, _Exit] = {}
         self._exits_at: dict[object, list[_Exit]] = {}
+        self._callees: Callees = {}
         self._gives_tensor: set[ast.AST | None] = set()
         self._inferred: dict[tuple[int | None, bool], dict[_Exit, bool]] = {}
 
@@ -60,6 +63,7 @@ class HostLinks:
         if way_out is None:
             way_out = self._exits[place.frame] = _Exit(place.sites)
             self._exits_at.setdefault(site.node or (site.source, site.line), []).append(way_out)
+            self._note_callees(place.sites)
             self._inferred.clear()
         if way_out.step != self._step:
             way_out.step = self._step
@@ -94,6 +98,13 @@ class HostLinks:
         self._arrays.clear()
         for way_out in self._exits.values():
             way_out.values.clear()
+
+    def _note_callees(self, sites: list[Site]) -> None:
+        """The source alone does not tell that `criterion(x)` runs some class's `forward`."""
+        for inner, outer in itertools.pairwise(sites):
+            function = inner.node and inner.source.function_of(inner.node)
+            if outer.node and isinstance(function, ast.FunctionDef) and function.name in _RUN_BY_CALLING:
+                self._callees.setdefault(outer.node, set()).add((inner.source, function))
 
     def _identify(self, argument: Any) -> list[int]:
         if type(argument) in (list, tuple):
@@ -130,7 +141,7 @@ class HostLinks:
                     found[way_out] = found.get(way_out, False) or visit.many
             return bool(exits)
 
-        Slicer(self._frames.sources.values(), ends_here).search(place.sites, with_receiver)
+        Slicer(self._frames.sources.values(), self._callees, ends_here).search(place.sites, with_receiver)
         return found
 
 

@@ -27,6 +27,7 @@ _MAX_VISITS = 3000
 _MAX_CALL_DEPTH = 6
 
 Call = tuple[Source, ast.Call]
+Callees = dict[ast.AST, set[tuple[Source, ast.FunctionDef]]]  # what each call was seen to run
 
 
 class Visit(NamedTuple):
@@ -36,13 +37,16 @@ class Visit(NamedTuple):
     node: ast.AST
     calls: tuple[Call, ...]  # that it was reached through, innermost first
     many: bool = False
-    element: int | None = None
+    element: int | str | None = None  # the only item of a tuple or a dict that matters
 
 
 class Slicer:
-    def __init__(self, sources: Iterable[Source], ends_here: Callable[[Visit], bool]) -> None:
+    def __init__(
+        self, sources: Iterable[Source], callees: Callees, ends_here: Callable[[Visit], bool]
+    ) -> None:
         """`ends_here` sees each expression, and stops the search at those that it knows the origin of."""
         self._sources = list(sources)
+        self._callees = callees
         self._ends_here = ends_here
 
     def search(self, sites: list[Site], with_receiver: bool = False) -> None:
@@ -73,8 +77,13 @@ class Slicer:
             return self._call(visit, node)
         if isinstance(node, ast.IfExp):  # the test chooses, but gives no data
             return [visit._replace(node=node.body), visit._replace(node=node.orelse)]
-        if isinstance(node, ast.Tuple | ast.List) and visit.element is not None:
-            return [visit._replace(node=item, element=None) for item in node.elts[visit.element :][:1]]
+        if isinstance(node, ast.Tuple | ast.List) and isinstance(visit.element, int):
+            return _parts(visit, node.elts[visit.element :][:1])
+        if isinstance(node, ast.Dict) and isinstance(visit.element, str):
+            entries = zip(node.keys, node.values)
+            return _parts(visit, [value for key, value in entries if _constant(key) in (None, visit.element)])
+        if isinstance(node, ast.Subscript) and (element := _constant(node.slice)) is not None:
+            return [visit._replace(node=node.value, element=element)]
         if isinstance(node, ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp):
             item = node.value if isinstance(node, ast.DictComp) else node.elt
             return [visit._replace(node=item, many=True, element=None)]
@@ -84,7 +93,7 @@ class Slicer:
         found, function = definitions.reaching(visit.source, name)
         home = visit.source.function_of(name)
         inputs = []
-        for definition in found:
+        for definition in _for_element(visit, found):
             calls = visit.calls if visit.source.function_of(definition.value) is home else ()
             inputs.append(_follow(visit._replace(calls=calls), definition))
         if function is not None:
@@ -107,7 +116,7 @@ class Slicer:
         stored = [
             _follow(visit._replace(source=source, calls=()), definition)
             for source in self._sources
-            for definition in definitions.attribute_definitions(source, node.attr)
+            for definition in _for_element(visit, definitions.attribute_definitions(source, node))
         ]
         return stored or _parts(visit, [node.value])
 
@@ -116,10 +125,12 @@ class Slicer:
         if name in _METADATA:
             return []
         entered = visit._replace(calls=((visit.source, call), *visit.calls[:_MAX_CALL_DEPTH]))
+        functions = self._callees.get(call) or [
+            (source, function) for source in self._sources for function in source.functions.get(name, [])
+        ]
         returned = [
             entered._replace(source=source, node=result)
-            for source in self._sources
-            for function in source.functions.get(name, [])
+            for source, function in functions
             for result in definitions.results(function)
         ]
         if returned and isinstance(call.func, ast.Name):
@@ -127,6 +138,16 @@ class Slicer:
         # A library's function, or perhaps a method of ours: its result may depend on all that it is given.
         owner = call.func.value if isinstance(call.func, ast.Attribute) else call.func
         return returned + _parts(visit, [owner, *call.args, *(keyword.value for keyword in call.keywords)])
+
+
+def _constant(node: ast.AST | None) -> int | str | None:
+    return node.value if isinstance(node, ast.Constant) and isinstance(node.value, int | str) else None
+
+
+def _for_element(visit: Visit, found: list[Definition]) -> list[Definition]:
+    if not isinstance(visit.element, str):
+        return found
+    return [definition for definition in found if definition.key in (None, visit.element)]
 
 
 def _follow(visit: Visit, definition: Definition) -> Visit:

@@ -190,7 +190,8 @@ class Modules:
         if not results:
             return
         place = self._context.here()
-        self._context.recording.links.made_tensor(place)
+        if not _holds_floats(result):
+            self._context.recording.links.made_tensor(place)
         unseen = [each for each in results if values.entries.get(each) is None]
         if unseen and (summarised or _is_scripted(module)):
             inputs = [values.read(each, place) for each in [*tensors_in(arguments), *module.parameters()]]
@@ -206,6 +207,13 @@ def _unclear_roots(paths: list[tuple[str, str]]) -> set[str]:
         return set() if any(path.count(".") > 1 for _, path in paths) else {paths[0][0]}
     uses = collections.Counter(path for _, path in paths)
     return {root for root, path in paths if uses[path] > 1 or path.count(".") == 1 or path[1].isdigit()}
+
+
+def _holds_floats(result: Any) -> bool:
+    items = (
+        dict.values(result) if isinstance(result, dict) else result if type(result) in (list, tuple) else ()
+    )
+    return any(isinstance(item, float) for item in items)
 
 
 def _is_scripted(module: Any) -> bool:

@@ -60,6 +60,13 @@ def test_the_very_object_is_linked_exactly(linked):
         ("def both():\n  return leave(1), leave(2)\na, b = both()\nenter(-a)", [1]),
         ("def use():\n  enter(-a)\na = leave(1)\nuse()", [1]),
         ("class M:\n  def put(self, a):\n    self.last = a\nm = M()\nm.put(leave(1))\nenter(-m.last)", [1]),
+        ("d = {'a': leave(1), 'b': leave(2)}; enter(-d['b'])", [2]),
+        ("d = {}; d['a'] = leave(1); d['b'] = leave(2); enter(-d['a'])", [1]),
+        ("d = {'a': [], 'b': 2.0}; d['a'].append(leave(1)); enter(-d['b'])", []),
+        ("d = {'a': leave(1), 'b': leave(2)}; enter(sum(d.values()))", [1, 2]),
+        ("pair = leave(1), leave(2); enter(-pair[1])", [2]),
+        ("class M: pass\na, b = M(), M()\na.v = leave(1)\nb.v = 2.0\nenter(-b.v)", []),
+        ("class M:\n  def __call__(self):\n    return leave(1)\nm = M()\nenter(-m())", [1]),
     ],
 )
 def test_links_are_inferred_from_the_source(source, labels, linked):
