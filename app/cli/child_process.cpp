@@ -18,17 +18,24 @@ namespace {
 
 // A signal handler can be told nothing in any other way.
 std::atomic<pid_t> running_child = 0;
+std::atomic<int> undelivered_signal = 0;
+
+// On a busy machine the child can be well under way before its id is known here, so a signal waits for it.
+void deliver_waiting_signal() {
+  const pid_t child = running_child;
+  if (child == 0) return;
+  if (const int signal = undelivered_signal.exchange(0); signal != 0) kill(child, signal);
+}
 
 // A terminal sends Ctrl-C to the child too. So may a program, and a second interrupt would cut the child's
 // clean-up short, so one from a program is passed on only if the child still runs a little later.
 void relay_signal(int signal, siginfo_t* info, void* /*context*/) {
   constexpr unsigned grace_seconds = 2;
-  const pid_t child = running_child;
-  if (child == 0) return;
   if (signal == SIGINT || signal == SIGQUIT) {
     if (info->si_code == SI_USER) alarm(grace_seconds);
   } else {
-    kill(child, signal == SIGALRM ? SIGINT : signal);
+    undelivered_signal = signal == SIGALRM ? SIGINT : signal;
+    deliver_waiting_signal();
   }
 }
 
@@ -92,6 +99,7 @@ Ending run_child(const std::vector<std::string>& command,
                  const std::map<std::string, std::string>& added_environment) {
   const SignalRelay relay;
   running_child = spawn(command, environment_with(added_environment));
+  deliver_waiting_signal();
   int status = 0;
   while (waitpid(running_child, &status, 0) < 0) {
     if (errno != EINTR)

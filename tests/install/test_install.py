@@ -20,7 +20,9 @@ v = torch.ones(2, requires_grad=True)
 
 
 def output_of(*command, expect=0, **options):
-    done = subprocess.run(list(map(str, command)), capture_output=True, encoding="utf-8", check=False, **options)
+    done = subprocess.run(
+        list(map(str, command)), capture_output=True, encoding="utf-8", check=False, **options
+    )
     assert done.returncode == expect, done.stdout + done.stderr
     return done.stdout + done.stderr
 
@@ -31,7 +33,9 @@ def assert_works(program, folder):
     (folder / "model.py").write_text(output_of(program, "samples", "numpy_loss", cwd=folder, env=clean))
     assert "error[left-framework]" in output_of(program, "check", "model.py", expect=1, cwd=folder, env=clean)
     (folder / "train.py").write_text(DETACHED)
-    recorded = output_of(program, "run", "--", interpreter("torch"), "train.py", expect=1, cwd=folder, env=clean)
+    recorded = output_of(
+        program, "run", "--", interpreter("torch"), "train.py", expect=1, cwd=folder, env=clean
+    )
     assert "error[stop-gradient]" in recorded
     assert f"{ROOT}/".encode() not in program.read_bytes()
     libraries = output_of("ldd", program)
@@ -52,7 +56,9 @@ def test_debian_packages(tmp_path):
     (command,) = tmp_path.glob("packages/whygrad_*.deb")
     (window,) = tmp_path.glob("packages/whygrad-gui_*.deb")
     needs = output_of("dpkg-deb", "--field", command, "Depends")
-    assert all(library in needs for library in ("libopenblas", "libgvc", "libpangocairo")) and "qt" not in needs
+    assert (
+        all(library in needs for library in ("libopenblas", "libgvc", "libpangocairo")) and "qt" not in needs
+    )
     assert "libqt6widgets6" in output_of("dpkg-deb", "--field", window, "Depends")
     assert "applications/whygrad.desktop" in output_of("dpkg-deb", "--contents", window)
     output_of("dpkg-deb", "--extract", command, tmp_path / "root")
@@ -70,7 +76,9 @@ def wheel_build():
 def test_wheel(tmp_path, wheel_build):
     settings = [f"-Cbuild-dir={wheel_build}", "-Ccmake.define.WHYGRAD_WERROR=ON"]
     pip = [sys.executable, "-m", "pip", "--disable-pip-version-check"]
-    output_of(*pip, "wheel", "--no-build-isolation", "--no-index", "--wheel-dir", tmp_path, *settings, ROOT)
+    compiler = re.search(r"CMAKE_CXX_COMPILER:\w+=(.*)", (BUILD / "CMakeCache.txt").read_text())[1]
+    command = ["wheel", "--no-build-isolation", "--no-index", "--wheel-dir", tmp_path, *settings, ROOT]
+    output_of(*pip, *command, env=os.environ | {"CXX": compiler})
     shutil.rmtree(wheel_build)
 
     environment = tmp_path / "environment"
@@ -87,14 +95,23 @@ def test_wheel(tmp_path, wheel_build):
 
 def test_the_manual_page_has_every_option():
     page = (ROOT / "app/cli/whygrad.1").read_text().replace("\\-", "-")
-    options = set(re.findall(r"--[a-z][a-z-]+", whygrad("check", "--help").stdout + whygrad("run", "--help").stdout))
+    options = set(
+        re.findall(
+            r"\n +(?:-\w,)?(--[a-z-]+)", whygrad("check", "--help").stdout + whygrad("run", "--help").stdout
+        )
+    )
     assert len(options) > 10
     assert [option for option in options - {"--help"} if option not in page] == []
 
 
 @pytest.mark.parametrize(
     ("typed", "offered"),
-    [("ch", "check"), ("check --fail", "--fail-on"), ("explain left", "left-framework"), ("samples numpy_l", "numpy_loss")],
+    [
+        ("ch", "check"),
+        ("check --fail", "--fail-on"),
+        ("explain left", "left-framework"),
+        ("samples numpy_l", "numpy_loss"),
+    ],
 )
 def test_completion(typed, offered):
     script = f"""

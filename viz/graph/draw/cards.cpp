@@ -122,6 +122,7 @@ Item cap_item(const Mark& mark, const Rect& body) {
 void add_callout(Item& item, const analysis::Finding& finding, const Rect& body) {
   constexpr std::size_t most_lines = 4;
   std::string words = finding.message;
+  std::erase(words, '`');  // all of a picture is set as code
 
   // A message names the sources and then the cause, which matters more here.
   const std::size_t colon = words.find(": ");
