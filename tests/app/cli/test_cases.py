@@ -1,6 +1,7 @@
 """`whygrad check` agrees with the labels, and with the gradients that TensorFlow gave."""
 
 import pytest
+
 from harness import cases
 
 

@@ -8,6 +8,7 @@ import resource
 import shutil
 
 import pytest
+
 from harness.command import ROOT, json_report, whygrad
 
 BROKEN = "samples/numpy_loss.py"

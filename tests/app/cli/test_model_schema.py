@@ -4,8 +4,9 @@ import json
 import re
 
 import pytest
-from harness.command import ROOT, whygrad
 from jsonschema import Draft202012Validator
+
+from harness.command import ROOT, whygrad
 
 SCHEMA = json.loads((ROOT / "docs/model.schema.json").read_text())
 FILES = [*sorted((ROOT / "samples").glob("*.json")), ROOT / "tests/compatibility/model-v1.json"]
