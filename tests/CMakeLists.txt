@@ -52,6 +52,9 @@ whygrad_pytest(recorder_core tools importers/python/core)
 whygrad_pytest(pytorch torch importers/python/pytorch)
 whygrad_pytest(tensorflow tensorflow importers/python/tensorflow_recorder)
 
+# The longest suites start first, so that two cores finish together.
+set_tests_properties(pytorch tensorflow PROPERTIES COST 100)
+
 if(WHYGRAD_GUI)
   find_package(Qt6 REQUIRED COMPONENTS Widgets Test)
   whygrad_suite(gui app/gui whygrad_gui whygrad_trace_file Qt6::Test)

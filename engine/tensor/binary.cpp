@@ -130,7 +130,7 @@ void combine_floating(Binary function, BinaryLoop<T> each) {
     case Binary::relu_grad:
       return each.vectorized([](T grad, T y) { return grad * (y > 0 ? T{1} : T{0}); });
     case Binary::relu6_grad:
-      return each.vectorized([](T grad, T y) { return grad * ((y > 0) & (y < 6) ? T{1} : T{0}); });
+      return each.vectorized([](T grad, T y) { return grad * (((y > 0) & (y < 6)) ? T{1} : T{0}); });
     case Binary::elu_grad:
       return each([](T grad, T y) { return y < 0 ? grad * (y + 1) : grad; });
     default:
@@ -154,9 +154,9 @@ void combine(Binary function, BinaryLoop<T> each) {
     case Binary::pow:
       return each(power<T>);
     case Binary::maximum:
-      return each.vectorized([](T x, T y) { return (x < y) | std::isnan(y) ? y : x; });
+      return each.vectorized([](T x, T y) { return ((x < y) | std::isnan(y)) ? y : x; });
     case Binary::minimum:
-      return each.vectorized([](T x, T y) { return (y < x) | std::isnan(y) ? y : x; });
+      return each.vectorized([](T x, T y) { return ((y < x) | std::isnan(y)) ? y : x; });
     case Binary::squared_difference:
       return each.vectorized([](T x, T y) { return (x - y) * (x - y); });
     default:

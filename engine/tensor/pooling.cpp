@@ -92,7 +92,7 @@ Array max_pool(const SlidingWindow& window, const Array& input) {
         for (std::int64_t channel = 0; channel < channels; ++channel) {
           const T next = candidate[channel];
           const T kept = best[channel];
-          best[channel] = (next > kept) | (next != next) ? next : kept;  // NaN spreads
+          best[channel] = ((next > kept) | (next != next)) ? next : kept;  // NaN spreads
         }
       }
     });

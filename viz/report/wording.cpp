@@ -141,6 +141,7 @@ std::vector<std::string> call_stack(const trace::Trace& trace, trace::FrameId fr
     frame = callee.caller;
   }
   std::vector<std::string> lines;
+  lines.reserve(calls.size());
   for (const auto& [call, count] : calls) {
     lines.push_back(count == 1 ? call : fmt::format("{} ({} times)", call, count));
   }
