@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "engine/analysis/names.hpp"
+#include "viz/graph/places.hpp"
 #include "viz/report/plain_text.hpp"
 #include "viz/report/tables.hpp"
 #include "viz/report/wording.hpp"
@@ -13,10 +14,12 @@ namespace {
 constexpr std::size_t longest_path = 9;
 constexpr std::size_t longest_name = 40;
 
-std::string line_text(const trace::Trace& trace, const trace::Location& location, trace::Symbol home_file) {
+// The finding's heading names its file, so only other files are named here, and in full.
+std::string step_place(const trace::Trace& trace, const trace::Location& location, trace::Symbol home_file) {
   if (!location.known()) return "";
-  if (location.file == home_file) return fmt::format("line {}", location.span.line);
-  return location_text(trace.text(location.file), {.line = location.span.line});
+  if (location.file != home_file)
+    return location_text(trace.text(location.file), {.line = location.span.line});
+  return graph::place_in_file(trace, location);
 }
 
 Cell remark_on(const analysis::Finding& finding, trace::NodeId node) {
@@ -59,8 +62,8 @@ Row step_row(const trace::Trace& trace, const PathStep& step, bool first, trace:
   const std::string op = first ? "" : clipped(printable(analysis::op_name(trace, node)), longest_name);
   return {{(first ? "" : "-> ") + name},
           {analysis::type_text(trace, step.value)},
-          {op, Style::faint},
-          {line_text(trace, trace.location(node.frame), home_file), Style::faint},
+          {op == name ? "" : op, Style::faint},
+          {step_place(trace, trace.location(node.frame), home_file), Style::faint},
           step.remark};
 }
 

@@ -19,6 +19,7 @@
 #include "engine/analysis/names.hpp"
 #include "viz/graph/charts.hpp"
 #include "viz/graph/legend.hpp"
+#include "viz/graph/places.hpp"
 
 namespace whygrad::gui {
 namespace {
@@ -37,8 +38,8 @@ QString query_title(const analysis::Examination& examination, trace::QueryId id)
   if (!sources.empty())
     title += " by " + (sources.size() > most_names ? counted(names.size(), "source") : names.join(", "));
   if (query.kind == trace::QueryKind::probe) return "Probe: " + title;
-  const trace::Location place = examination.trace->location(query.frame);
-  return place.known() ? title + QString(" · line %1").arg(place.span.line) : title;
+  const trace::Trace& trace = *examination.trace;
+  return to_qt(graph::with_place(title.toStdString(), " · ", trace, trace.location(query.frame)));
 }
 
 std::vector<trace::NodeId> nodes_inside(const graph::Scene& scene, const graph::Item& item) {

@@ -13,6 +13,7 @@
 #include "app/gui/look/theme.hpp"
 #include "app/gui/state/investigation.hpp"
 #include "app/gui/state/probes.hpp"
+#include "viz/graph/places.hpp"
 #include "viz/report/wording.hpp"
 
 namespace whygrad::gui {
@@ -207,7 +208,7 @@ void FindingsPane::apply_filter() {
     const analysis::Finding& finding = investigation_.diagnosis().findings[index];
     if (!severities_[trace::row(finding.severity)]->isChecked()) continue;
     if (rule_->currentIndex() > 0 && rule_->currentText() != to_qt(finding.rule)) continue;
-    QString place = finding.location.known() ? QString("line %1").arg(finding.location.span.line) : "";
+    QString place = to_qt(graph::place_text(investigation_.trace(), finding.location));
     if (found_by_probe(investigation_.trace(), finding)) place = "in a probe";
     entries.push_back({index, finding.severity, to_qt(finding.rule), to_qt(finding.message), place});
   }

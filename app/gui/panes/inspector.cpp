@@ -17,6 +17,7 @@
 #include "engine/analysis/names.hpp"
 #include "engine/trace/text.hpp"
 #include "viz/graph/charts.hpp"
+#include "viz/graph/places.hpp"
 #include "viz/report/wording.hpp"
 
 namespace whygrad::gui {
@@ -87,10 +88,8 @@ QString value_links(const trace::Trace& trace, const std::vector<trace::ValueId>
   return links.join(colored(separator, theme().muted));
 }
 
-QString place_text(const trace::Trace& trace, const trace::Location& location) {
-  if (!location.known()) return {};
-  if (trace.files.size() <= 1) return QString("line %1").arg(location.span.line);
-  return escaped(to_qt(report::location_text(trace.text(location.file), {location.span.line})));
+QString place_markup(const trace::Trace& trace, const trace::Location& location) {
+  return escaped(to_qt(graph::place_text(trace, location)));
 }
 
 QString share_text(std::int64_t count, std::int64_t size) {
@@ -184,13 +183,13 @@ void Inspector::describe_finding(const analysis::Finding& finding) {
 
   QStringList further;
   for (const analysis::FurtherCut& cut : finding.also) {
-    const QString title = escaped(to_qt(cut.rule)) + ", " + place_text(trace, cut.location);
+    const QString title = escaped(to_qt(cut.rule)) + ", " + place_markup(trace, cut.location);
     further << link_to("node", cut.node, title) + ": " + prose(to_qt(cut.message));
   }
   add_section("Also needs mending", further.join("<br>"));
   QStringList related;
   for (const analysis::Label& other : finding.related) {
-    related << colored(place_text(trace, other.location) + ": ", theme().muted) + prose(to_qt(other.text));
+    related << colored(place_markup(trace, other.location) + ": ", theme().muted) + prose(to_qt(other.text));
   }
   add_section("Related", related.join("<br>"));
   add_section("Affects",
@@ -209,8 +208,8 @@ void Inspector::describe_group() {
     const trace::Scope& scope = trace.scopes[selection.scope];
     add_text(facts_table({{"Class", escaped(to_qt(trace.text(scope.type)))},
                           {"Path", escaped(to_qt(analysis::scope_path(trace, selection.scope)))},
-                          {"Runs at", place_text(trace, trace.location(scope.frame))},
-                          {"Defined", place_text(trace, trace.location(scope.declared))}}));
+                          {"Runs at", place_markup(trace, trace.location(scope.frame))},
+                          {"Defined", place_markup(trace, trace.location(scope.declared))}}));
   }
   auto* buttons = new QHBoxLayout;
   for (QAction* action : std::as_const(group_actions_)) {
@@ -242,7 +241,7 @@ void Inspector::describe_value(trace::NodeId node_id, trace::ValueId value) {
        {"Type", has_value ? as_code(to_qt(analysis::type_text(trace, value))) : ""},
        {"Inputs", value_links(trace, inputs, ", ")},
        {"Inside", escaped(to_qt(analysis::scope_path(trace, node.scope)))},
-       {"Made at", place_text(trace, trace.location(node.frame))},
+       {"Made at", place_markup(trace, trace.location(node.frame))},
        {"Registry", registry_state(node)}}));
   if (!has_value) return;
 

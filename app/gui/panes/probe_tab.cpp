@@ -13,6 +13,7 @@
 #include "engine/analysis/gradient_map.hpp"
 #include "engine/analysis/names.hpp"
 #include "engine/trace/text.hpp"
+#include "viz/graph/places.hpp"
 
 namespace whygrad::gui {
 namespace {
@@ -53,9 +54,9 @@ QStringList cuts_on_the_way(const trace::Trace& trace, trace::QueryId query, tra
     for (std::size_t input = 0; input < node.inputs.size(); ++input) {
       const analysis::Crossing crossing = map.crossing(id, input);
       if (crossing.kind != analysis::Crossing::Kind::cut || !crossing.cut) continue;
-      cuts << QString("%1 at `%2`, line %3")
-                  .arg(to_qt(rule_name(*crossing.cut)), to_qt(analysis::op_name(trace, node)),
-                       QString::number(trace.location(node.frame).span.line));
+      const std::string cut =
+          std::string(rule_name(*crossing.cut)) + " at `" + analysis::op_name(trace, node) + "`";
+      cuts << to_qt(graph::with_place(cut, ", ", trace, trace.location(node.frame)));
     }
   }
   cuts.removeDuplicates();
@@ -166,9 +167,8 @@ void ProbeTab::list_values() {
 
 void ProbeTab::add_value(trace::ValueId value) {
   const trace::Trace& trace = investigation_.trace();
-  const int line = trace.location(trace.producer(value).frame).span.line;
-  const QString text =
-      to_qt(analysis::value_name(trace, value)) + (line > 0 ? QString("  (line %1)").arg(line) : "");
+  const QString text = to_qt(graph::with_place(analysis::value_name(trace, value), " · ", trace,
+                                               trace.location(trace.producer(value).frame)));
   for (Choice* choice : {target_, source_}) choice->addItem(text, static_cast<uint>(value));
 }
 

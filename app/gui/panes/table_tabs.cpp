@@ -13,6 +13,7 @@
 #include "app/session/registry.hpp"
 #include "engine/analysis/names.hpp"
 #include "engine/trace/text.hpp"
+#include "viz/graph/places.hpp"
 
 namespace whygrad::gui {
 namespace {
@@ -150,8 +151,7 @@ class ComponentsTab final : public TableTab {
       for (const analysis::ComponentVerdict& component : investigation_.diagnosis().components) {
         QStringList causes;
         for (const analysis::FurtherCut& cut : component.causes) {
-          causes << to_qt(cut.rule) +
-                        (cut.location.known() ? QString(", line %1").arg(cut.location.span.line) : "");
+          causes << to_qt(graph::with_place(cut.rule, ", ", investigation_.trace(), cut.location));
         }
         rows.push_back({{to_qt(component.name), Look::code},
                         reached_cell(component.inputs),

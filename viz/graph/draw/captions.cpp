@@ -9,6 +9,7 @@
 #include "engine/analysis/names.hpp"
 #include "engine/trace/text.hpp"
 #include "viz/graph/lettering.hpp"
+#include "viz/graph/places.hpp"
 
 namespace whygrad::graph {
 namespace {
@@ -37,9 +38,8 @@ std::string type_of(const BoxGraph& graph, BoxId box) {
   return result == ValueId::none ? "" : analysis::type_text(graph.trace, result);
 }
 
-std::string line_text(const trace::Trace& trace, trace::FrameId frame) {
-  const trace::Location place = trace.location(frame);
-  return place.known() ? fmt::format("line {}", place.span.line) : "";
+std::string frame_place(const trace::Trace& trace, trace::FrameId frame) {
+  return place_text(trace, trace.location(frame));
 }
 
 std::string stats_text(const trace::Stats& stats) {
@@ -57,7 +57,7 @@ std::string stats_text(const trace::Stats& stats) {
 std::string box_tooltip(const BoxGraph& graph, BoxId id, const Caption& caption) {
   const trace::Node& op = graph.op_of(id);
   std::string text = joined(caption.title, joined(graph.trace.text(op.op), type_of(graph, id)), "\n");
-  text = joined(text, joined(analysis::scope_path(graph.trace, op.scope), line_text(graph.trace, op.frame)),
+  text = joined(text, joined(analysis::scope_path(graph.trace, op.scope), frame_place(graph.trace, op.frame)),
                 "\n");
   const ValueId result = graph.boxes[id].result;
   if (result == ValueId::none) return text;
@@ -134,7 +134,7 @@ std::string loop_title(const trace::Trace& trace, const trace::Scope& loop) {
   line.remove_prefix(std::min(line.find_first_not_of(" \t"), line.size()));
   if (line.starts_with("for ") || line.starts_with("while "))
     return std::string(line.substr(0, line.substr(0, line.find(" #")).rfind(':')));
-  return joined("loop", line_text(trace, loop.frame));
+  return joined("loop", frame_place(trace, loop.frame));
 }
 
 std::string member_title(const Outline& outline, const Member& member) {
@@ -206,7 +206,7 @@ Caption scope_caption(const Outline& outline, const Member& group) {
     case ScopeKind::iteration:
       return {fmt::format("iteration {}", scope.iteration)};
     case ScopeKind::backward:
-      return {"backward pass", line_text(trace, scope.frame)};
+      return {"backward pass", frame_place(trace, scope.frame)};
   }
   return {};
 }
@@ -294,7 +294,8 @@ Caption group_caption(const Outline& outline, const Member& member) {
     case GroupKind::scope:
       return scope_caption(outline, member);
     case GroupKind::tape:
-      return {"tape", line_text(graph.trace, graph.trace.tapes[graph.trace.queries[graph.query].tape].frame)};
+      return {"tape",
+              frame_place(graph.trace, graph.trace.tapes[graph.trace.queries[graph.query].tape].frame)};
     case GroupKind::untaped:
       return {"gradients off"};
     case GroupKind::family:
@@ -379,7 +380,7 @@ std::string graph_title(const BoxGraph& graph) {
   const trace::Query& query = graph.trace.queries[graph.query];
   const BoxId target = query.targets.empty() ? no_box : graph.box_of(query.targets[0]);
   std::string title = target == no_box ? "gradient" : "gradient of " + outside_name(graph, target);
-  title = joined(title, line_text(graph.trace, query.frame), ", ");
+  title = joined(title, frame_place(graph.trace, query.frame), ", ");
   return query.step > 0 ? fmt::format("{}, step {}", title, query.step) : title;
 }
 

@@ -8,6 +8,7 @@
 #include "viz/graph/layout/layout.hpp"
 #include "viz/graph/lettering.hpp"
 #include "viz/graph/marks.hpp"
+#include "viz/graph/places.hpp"
 #include "viz/graph/shapes.hpp"
 
 namespace whygrad::graph {
@@ -119,7 +120,7 @@ Item cap_item(const Mark& mark, const Rect& body) {
 }
 
 // A finding's own words, so that the picture stands alone.
-void add_callout(Item& item, const analysis::Finding& finding, const Rect& body) {
+void add_callout(Item& item, const trace::Trace& trace, const analysis::Finding& finding, const Rect& body) {
   constexpr std::size_t most_lines = 4;
   std::string words = finding.message;
   std::erase(words, '`');  // all of a picture is set as code
@@ -133,9 +134,7 @@ void add_callout(Item& item, const analysis::Finding& finding, const Rect& body)
     item.shapes.emplace_back(lettered(std::move(text), {body.right() + callout_gap, line}, font));
     line += callout_leading;
   };
-  const std::string place =
-      finding.location.known() ? fmt::format(" at line {}", finding.location.span.line) : "";
-  add_line(std::string(analysis::to_string(finding.severity)) + place,
+  add_line(with_place(std::string(analysis::to_string(finding.severity)), " at ", trace, finding.location),
            {detail_size, severity_ink(finding.severity), true});
   for (std::string& text : wrapped(words, callout_columns, 2 * most_lines))
     add_line(std::move(text), {detail_size, Ink::text});
@@ -147,7 +146,8 @@ Item mark_item(const BoxGraph& graph, const Mark& mark, const Rect& body) {
   if (!mark.finding) return item;
   const analysis::Finding& finding = graph.examination.diagnosis.findings[*mark.finding];
   item.tooltip = finding.message;
-  if (mark.primary && mark.severity != analysis::Severity::note) add_callout(item, finding, body);
+  if (mark.primary && mark.severity != analysis::Severity::note)
+    add_callout(item, graph.trace, finding, body);
   return item;
 }
 
