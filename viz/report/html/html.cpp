@@ -35,6 +35,11 @@ std::string_view tone_class(Summary::Tone tone) {
   return tone == Summary::Tone::good ? "good" : tone == Summary::Tone::warning ? "warning" : "error";
 }
 
+std::string subject_of(Examinations examinations) {
+  return examinations.size() == 1 ? input_title(examinations.front())
+                                  : count_text(examinations.size(), "input");
+}
+
 std::string input_html(const analysis::Examination& examination, const Options& options,
                        std::size_t item_budget) {
   const Atlas atlas = make_atlas(graph::Picture(examination), item_budget);
@@ -72,13 +77,13 @@ std::string render_html(Examinations examinations, const Options& options) {
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; img-src data:">
 <meta name="generator" content="whygrad {version}">
 <link rel="icon" href="data:,">
-<title>whygrad: {verdict}</title>
+<title>{subject}: {verdict} – whygrad</title>
 <style>
 {palette}{style}</style>
 </head>
 <body>
 <header class="top"><h1>why<b>grad</b></h1><b class="verdict {tone}">{verdict}</b><span class="detail">{detail}</span>
-<button class="theme">Light / dark</button></header>
+<code class="subject">{subject}</code><button class="theme">Light / dark</button></header>
 <nav class="tabs">{tabs}</nav>
 {inputs}<script type="module">
 {viewport}{highlight}{script}</script>
@@ -86,10 +91,11 @@ std::string render_html(Examinations examinations, const Options& options) {
 </html>
 )",
       fmt::arg("theme", theme), fmt::arg("version", version()), fmt::arg("verdict", escaped(summary.verdict)),
-      fmt::arg("palette", palette_css()), fmt::arg("style", assets["report.css"]),
-      fmt::arg("tone", tone_class(summary.tone)), fmt::arg("detail", html_prose(summary.detail)),
-      fmt::arg("tabs", tabs), fmt::arg("inputs", inputs), fmt::arg("viewport", assets["viewport.js"]),
-      fmt::arg("highlight", assets["highlight.js"]), fmt::arg("script", assets["report.js"]));
+      fmt::arg("subject", escaped(subject_of(examinations))), fmt::arg("palette", palette_css()),
+      fmt::arg("style", assets["report.css"]), fmt::arg("tone", tone_class(summary.tone)),
+      fmt::arg("detail", html_prose(summary.detail)), fmt::arg("tabs", tabs), fmt::arg("inputs", inputs),
+      fmt::arg("viewport", assets["viewport.js"]), fmt::arg("highlight", assets["highlight.js"]),
+      fmt::arg("script", assets["report.js"]));
 }
 
 }  // namespace whygrad::report

@@ -6,7 +6,9 @@
 #include "engine/trace/text.hpp"
 #include "viz/graph/legend.hpp"
 #include "viz/graph/marks.hpp"
+#include "viz/graph/places.hpp"
 #include "viz/report/html/sections.hpp"
+#include "viz/report/marked_line.hpp"
 #include "viz/report/messages.hpp"
 #include "viz/report/pictures/markup.hpp"
 #include "viz/report/plain_text.hpp"
@@ -46,18 +48,13 @@ std::string code_text(std::string_view code) { return escaped(clipped(printable(
 std::string excerpt_html(const trace::Trace& trace, const trace::Location& place, std::string_view label,
                          std::string_view css_class) {
   const std::string_view line = trace.source_line(place.file, place.span.line);
-  if (line.empty() || line.size() > 4 * widest_source_line) return "";
-  const std::size_t indent = std::min(line.find_first_not_of(" \t"), line.size());
-  const trace::Span& span = place.span;
-  const std::size_t first =
-      span.column > 0 ? std::max(indent, trace::byte_offset(line, span.column)) : indent;
-  const bool ends_here = span.end_column > 0 && span.end_line == span.line;
-  const std::size_t end =
-      ends_here ? std::max(first, trace::byte_offset(line, span.end_column)) : line.size();
+  if (line.empty()) return "";
+  MarkedLine shown = marked_line(line, place.span.line, place.span);
+  shown.before.erase(0, shown.before.find_first_not_of(' '));
   return fmt::format(
       R"(<div class="excerpt {}" data-line="{}"><b>{}</b><div><code>{}<mark>{}</mark>{}</code><p>{}</p></div></div>)",
-      css_class, line_key(place), span.line, code_text(line.substr(indent, first - indent)),
-      code_text(line.substr(first, end - first)), code_text(line.substr(end)), html_prose(label));
+      css_class, line_key(place), place.span.line, escaped(shown.before), escaped(shown.marked),
+      escaped(shown.after), html_prose(label));
 }
 
 std::string remarks_html(const trace::Trace& trace, const analysis::Finding& finding) {
@@ -113,6 +110,7 @@ std::vector<bool> lines_to_show(const trace::SourceFile& file,
     const auto near = marked.lower_bound(line - context_lines);
     shown[line] = file.lines.size() <= longest_whole_file ||
                   (near != marked.end() && near->first <= line + context_lines);
+    if (graph::is_generated_line(file.lines[line - 1])) shown[line] = false;
     // A recorder leaves blank the lines that it does not need.
     if (recorded && file.lines[line - 1].empty()) shown[line] = false;
   }

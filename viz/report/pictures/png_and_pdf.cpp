@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "viz/graph/legend.hpp"
+#include "viz/graph/unicode.hpp"
 #include "viz/report/pictures/cairo_painter.hpp"
 #include "viz/report/pictures/sheet.hpp"
 #include "viz/report/scene_files.hpp"
@@ -39,6 +40,8 @@ std::string pdf_of(std::span<const graph::Scene> pages, graph::Theme theme) {
   LOADED(cairo_pdf_surface_set_metadata)
   (surface.get(), CAIRO_PDF_METADATA_CREATE_DATE, "2000-01-01T00:00:00Z");
   LOADED(cairo_pdf_surface_set_metadata)(surface.get(), CAIRO_PDF_METADATA_CREATOR, "whygrad");
+  LOADED(cairo_pdf_surface_set_metadata)
+  (surface.get(), CAIRO_PDF_METADATA_TITLE, graph::printable(pages.front().title).c_str());
   for (const graph::Scene& page : pages) {
     const double scale =
         std::min(points_per_pixel, longest_pdf_side / std::max({page.width, page.height, 1.0}));
