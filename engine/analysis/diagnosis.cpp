@@ -29,6 +29,11 @@ Outcome outcome(const Examination& examination, Severity fail_on) {
   if (trace.run.failure && !diagnosis.failure_explained) return Outcome::unchecked;
   const bool fails = std::any_of(diagnosis.findings.begin(), diagnosis.findings.end(),
                                  [&](const Finding& finding) { return finding.severity >= fail_on; });
+  // A cut inside a component may be meant, so it weighs as a note, unless there is no query to judge by.
+  const bool has_cut =
+      std::any_of(diagnosis.components.begin(), diagnosis.components.end(),
+                  [](const ComponentVerdict& component) { return !component.causes.empty(); });
+  if (has_cut && (trace.queries.empty() || fail_on == Severity::note)) return Outcome::findings;
   if (fails) return Outcome::findings;
   return trace.queries.empty() && diagnosis.components.empty() ? Outcome::unchecked : Outcome::healthy;
 }

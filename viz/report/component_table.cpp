@@ -29,11 +29,6 @@ bool is_sound(const analysis::ComponentVerdict& component) {
          std::all_of(component.variables.begin(), component.variables.end(), ok);
 }
 
-Cell cause_cell(const trace::Trace& trace, const analysis::FurtherCut& cause) {
-  const std::string place = cause.location.known() ? " at " + location_text(trace, cause.location) : "";
-  return {fmt::format("{}{}: {}", cause.rule, place, cause.message)};
-}
-
 }  // namespace
 
 std::vector<Row> component_table(const analysis::Examination& examination) {
@@ -56,7 +51,7 @@ std::vector<Row> component_table(const analysis::Examination& examination) {
                     {}});
     for (const analysis::FurtherCut& cause : component.causes) {
       if (!rows.back().back().text.empty()) rows.emplace_back(rows.front().size());
-      rows.back().back() = cause_cell(*examination.trace, cause);
+      rows.back().back() = {cut_text(*examination.trace, cause)};
     }
   }
   if (fold_sound) {

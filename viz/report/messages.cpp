@@ -45,10 +45,8 @@ std::string unnamed_sources(const analysis::Finding& finding) {
 std::vector<std::string> further_cuts(const trace::Trace& trace, const analysis::Finding& finding) {
   constexpr std::size_t most_cuts = 6;
   std::vector<std::string> lines;
-  for (const analysis::FurtherCut& cut : finding.also) {
-    const std::string place = cut.location.known() ? " at " + location_text(trace, cut.location) : "";
-    lines.push_back(fmt::format("{}{}: {}", cut.rule, place, cut.message));
-  }
+  lines.reserve(finding.also.size());
+  for (const analysis::FurtherCut& cut : finding.also) lines.push_back(cut_text(trace, cut));
   if (lines.size() > most_cuts) {
     lines[most_cuts - 1] = fmt::format("... {} more", lines.size() - most_cuts + 1);
     lines.resize(most_cuts);

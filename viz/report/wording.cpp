@@ -35,6 +35,7 @@ struct Tally {
   std::size_t notes = 0;
   std::size_t ignored = 0;
   std::size_t queries = 0;
+  std::size_t components = 0;
   std::size_t broken_components = 0;
   std::size_t failed = 0;  // these three count inputs
   std::size_t without_query = 0;
@@ -52,6 +53,7 @@ Tally tally_up(Examinations examinations) {
     }
     for (const auto& finding : diagnosis.ignored) tally.ignored += finding.severity != Severity::note;
     for (const auto& component : diagnosis.components) tally.broken_components += !component.causes.empty();
+    tally.components += diagnosis.components.size();
     tally.queries += diagnosis.queries.size();
     tally.truncated += examination.trace->run.truncated;
     if (examination.trace->run.failure && !diagnosis.failure_explained) {
@@ -76,13 +78,12 @@ std::string what_went_unchecked(const Tally& tally, std::size_t inputs) {
 
 std::string summary_detail(const Tally& tally, std::size_t inputs, const Options& options) {
   std::string text = what_went_unchecked(tally, inputs);
-  if (tally.queries > 0 || text.empty()) {
+  if (tally.queries > 0 || (text.empty() && tally.components == 0)) {
     append_phrase(text, "; ", count_text(tally.queries, "gradient query", "gradient queries") + " checked");
     if (inputs > 1) text += fmt::format(" in {} inputs", inputs);
   }
-  if (tally.broken_components > 0) {
-    append_phrase(text, "; ", count_text(tally.broken_components, "component") + " with a cut");
-  }
+  if (tally.components > 0) append_phrase(text, "; ", count_text(tally.components, "component") + " probed");
+  if (tally.broken_components > 0) text += fmt::format(", {} with a cut", tally.broken_components);
   if (tally.truncated > 0) append_phrase(text, "; ", "the trace ends early");
   if (tally.ignored > 0) append_phrase(text, "; ", count_text(tally.ignored, "finding") + " ignored");
   if (tally.notes > 0) {
@@ -126,6 +127,11 @@ std::string occurrence_text(const analysis::Finding& finding) {
                   (finding.ranks.size() == 1 ? "on rank " : "on ranks ") + rank_ranges(finding.ranks));
   }
   return text;
+}
+
+std::string cut_text(const trace::Trace& trace, const analysis::FurtherCut& cut) {
+  const std::string place = cut.location.known() ? " at " + location_text(trace, cut.location) : "";
+  return fmt::format("{}{}: {}", cut.rule, place, cut.message);
 }
 
 std::vector<std::string> call_stack(const trace::Trace& trace, trace::FrameId frame) {
@@ -209,6 +215,8 @@ Summary summarize(Examinations examinations, const Options& options) {
                         outcome(examinations, options.fail_on) == analysis::Outcome::healthy;
   if (unchecked) {
     summary.verdict = tally.queries > 0 ? "not fully checked" : "not checked";
+  } else if (tally.queries == 0 && tally.broken_components > 0) {
+    summary.verdict = count_text(tally.broken_components, "broken component");
   } else {
     summary.verdict = spotless ? "healthy" : "no errors or warnings";
   }

@@ -22,6 +22,9 @@ std::string names_text(const std::vector<std::string>& names);
 // How often, since when and in which processes a finding shows. Empty if there is nothing to say.
 std::string occurrence_text(const analysis::Finding& finding);
 
+// `stop-gradient at model.py:7:5: ...`
+std::string cut_text(const trace::Trace& trace, const analysis::FurtherCut& cut);
+
 // The calls that led to a frame, innermost first, with recursion folded.
 std::vector<std::string> call_stack(const trace::Trace& trace, trace::FrameId frame);
 

@@ -77,6 +77,21 @@ def test_a_model_without_a_query_is_unchecked_until_two_values_are_named():
     assert report["queries"][0]["sources"][0]["gradient"]["values"] == [6.0]
 
 
+def test_a_cut_component_fails_the_run_if_no_query_speaks_for_it():
+    model = "w = tf.Variable(2.0)\ndef block(x):\n    return {}(x * w)\ny = block(tf.constant(1.0))\n"
+    sound, cut = model.format("tf.tanh"), model.format("tf.round")
+    query = "with tf.GradientTape() as tape:\n    loss = w * y\ntape.gradient(loss, w)\n"
+
+    def verdict(text, *options):
+        done = check_text(text, "--components", *options)
+        return done.returncode, done.stdout.splitlines()[-1].split(":")[0]
+
+    assert verdict(sound) == (0, "healthy")
+    assert verdict(cut) == (1, "1 broken component")
+    assert verdict(cut + query) == (0, "no errors or warnings")
+    assert verdict(cut + query, "--fail-on", "note")[0] == 1
+
+
 def test_unconnected_zero_gives_zeros_and_still_names_the_cause():
     report = json_report("samples/unused_bias.py", "--unconnected", "zero")
     assert report["queries"][0]["sources"][1]["gradient"]["values"] == [0.0]
