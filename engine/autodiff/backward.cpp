@@ -44,9 +44,9 @@ Tensor as_plain_tensor(const Tensor& x) {
 void count_step(RunState& run) {
   run.check_in();
   if (run.tracing == Tracing::rehearsal || ++run.backward_steps_run <= run.limits.steps) return;
-  throw tensor::Refusal(
-      "ResourceExhaustedError",
-      fmt::format("backward passes took more than the limit of {} steps", run.limits.steps));
+  throw tensor::Refusal("ResourceExhaustedError",
+                        fmt::format("backward passes took more than the limit of {} steps", run.limits.steps),
+                        "ask for fewer gradients, or raise `--limit steps=N`");
 }
 
 // The registry is asked when the gradient is, so the program may have changed it since the op ran.

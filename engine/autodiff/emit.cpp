@@ -39,7 +39,8 @@ trace::NodeId add_node(RunState& run, trace::Node node, std::size_t output_count
   if (std::ssize(run.trace.nodes) >= run.limits.ops) {
     throw tensor::Refusal("ResourceExhaustedError",
                           fmt::format("the model ran more than the limit of {} ops", run.limits.ops),
-                          "a few steps of a training loop show the same gradient flow as all of them");
+                          "a few steps of a training loop show the same gradient flow as all of them; or "
+                          "raise `--limit ops=N`");
   }
   node.call = run.call;
   node.scope = run.scope;

@@ -146,7 +146,8 @@ void QueryRun::write() {
   if (run_.backward_steps_kept > run_.limits.ops) {
     throw tensor::Refusal(
         "ResourceExhaustedError",
-        fmt::format("gradients passed through more than the limit of {} ops", run_.limits.ops));
+        fmt::format("gradients passed through more than the limit of {} ops", run_.limits.ops),
+        "ask for fewer gradients, or raise `--limit ops=N`");
   }
 }
 

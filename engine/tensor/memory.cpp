@@ -46,7 +46,8 @@ Reservation::Reservation(std::int64_t count, std::int64_t bytes_each) {
                     bytes_text(static_cast<double>(count) * static_cast<double>(bytes_each)),
                     bytes_text(static_cast<double>(account.limit)),
                     bytes_text(static_cast<double>(account.used))),
-        "gradients flow the same way in a smaller model: shrink the batch or the layers");
+        "gradients flow the same way in a smaller model: shrink the batch or the layers, or raise `--limit "
+        "tensor-bytes=N`");
   }
   if (account_) account_->used += bytes_;
 }

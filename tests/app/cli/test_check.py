@@ -134,6 +134,7 @@ def test_an_unreadable_file_stays_in_the_report_on_several():
         ("while True: pass", "steps=10K", "steps"),
         ("def f(): return f()\nf()", "call-depth=20", "20"),
         ("tf.zeros([1000, 1000])", "tensor-bytes=1M", "tensor"),
+        ("w = tf.Variable(1.0)\nwhile True: h = w * w", "ops=100", "100 ops"),
         ("x = [[[[1]]]]", "nesting=3", "nest"),
         ("x = 12345", "file-bytes=4", "larger than 4 bytes"),
     ],
@@ -142,6 +143,24 @@ def test_a_limit_is_adjustable_and_ends_in_a_refusal(model, limit, words):
     done = check_text(model, "--limit", limit)
     assert done.returncode == 2
     assert words in done.stdout + done.stderr
+    assert f"--limit {limit.split('=')[0]}=N" in done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        "while True: pass",
+        "def f(): return f()\nf()",
+        "tf.zeros([10**6, 10**6])",
+        "[" * 100_000 + "]" * 100_000,
+        '{"steps": ' + "[" * 100_000 + "]" * 100_000 + "}",
+    ],
+    ids=["loop", "recursion", "tensor", "brackets", "json-brackets"],
+)
+def test_the_default_limits_refuse_what_would_never_end_or_fit(model):
+    done = check_text(model)
+    assert done.returncode == 2
+    assert "--limit" in done.stdout + done.stderr
 
 
 @pytest.mark.parametrize("sample", [BROKEN, "samples/integer_counts.json"])
