@@ -14,6 +14,7 @@ namespace {
 
 using trace::InputError;
 
+constexpr std::string_view blanks = " \t\n";
 constexpr std::string_view record_instead =
     "record the script that trains it: `whygrad run -- python train.py`";
 
@@ -40,18 +41,36 @@ void refuse_checkpoint(const Input& input) {
       fmt::format("{}; or, for a Keras architecture, check what `model.to_json()` returns", record_instead));
 }
 
-// No Python program begins with a brace or a slash, and hardly any with a list of objects.
+// Python shows what `model.to_json()` returns between single quotes. Blanking them keeps every column.
+std::string without_python_quotes(std::string text) {
+  const std::size_t first = text.find_first_not_of(blanks);
+  const std::size_t last = text.find_last_not_of(blanks);
+  if (first == std::string::npos) return text;
+  const std::string_view core = std::string_view(text).substr(first, last + 1 - first);
+  if (core.starts_with("'{\"") && core.ends_with("}'")) text[first] = text[last] = ' ';
+  return text;
+}
+
+// No Python program begins with a brace or a slash, and hardly any with a list of objects or an escaped one.
 bool looks_like_json(std::string_view text, const std::string& name) {
-  text.remove_prefix(std::min(text.find_first_not_of(" \t\n"), text.size()));
-  return text.starts_with('{') || text.starts_with("[{") || text.starts_with("//") ||
-         text.starts_with("/*") || name.ends_with(".json");
+  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
+  for (const std::string_view opening : {"{", "[{", "//", "/*", R"("{\")"}) {
+    if (text.starts_with(opening)) return true;
+  }
+  return name.ends_with(".json");
 }
 
 bool is_keras_json(const json::Value& document) {
+  if (document.find("format") == nullptr)
+    document.refuse_misspelt_keys({"class_name", "config"}, "a Keras model");
   return document.find("class_name") != nullptr && document.find("config") != nullptr;
 }
 
 void refuse_other_json(const json::Value& document, const std::string& name) {
+  if (document.is(json::Kind::string) && document.string.starts_with('{')) {
+    throw InputError("this JSON was encoded twice, so it is one long string", document.span,
+                     "`model.to_json()` is JSON already: save it with `file.write`, not with `json.dump`");
+  }
   if (document.find("cells") != nullptr && document.find("nbformat") != nullptr) {
     throw InputError(
         "this is a Jupyter notebook, not a model", {},
@@ -67,7 +86,7 @@ void refuse_other_json(const json::Value& document, const std::string& name) {
 }
 
 dsl::Program parse_model(const std::string& text, const std::string& name, const Options& options) {
-  const std::string unwrapped = dsl::syntax::unwrap(text);
+  const std::string unwrapped = without_python_quotes(dsl::syntax::unwrap(text));
   if (!looks_like_json(unwrapped, name)) return dsl::parse(text, name, options.limits);
   const json::Value document = json::parse(unwrapped, options.limits);
   refuse_other_json(document, name);

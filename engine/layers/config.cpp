@@ -91,6 +91,12 @@ bool Config::takes(std::string_view signature, std::string_view parameter) {
                      [&](const Parameter& known) { return known.name == parameter; });
 }
 
+std::vector<std::string> Config::parameter_names(std::string_view signature) {
+  std::vector<std::string> names;
+  for (const Parameter& parameter : parameters_of(signature)) names.emplace_back(parameter.name);
+  return names;
+}
+
 void Config::set(std::string_view name, const Item& value) {
   for (Item& member : values_.items) {
     if (member.key == name) member = value.named(member.key);

@@ -14,6 +14,7 @@ class Config {
   Config(std::string owner, std::string_view signature, const Items& arguments);
 
   static bool takes(std::string_view signature, std::string_view parameter);
+  static std::vector<std::string> parameter_names(std::string_view signature);
 
   const std::string& owner() const { return owner_; }
   const Items& items() const { return values_.items; }

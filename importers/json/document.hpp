@@ -40,6 +40,9 @@ struct Value {
   const std::string& as_one_of(const std::vector<std::string>& choices) const;
   // `what` names the object in the message: "a tape".
   void allow_keys(const std::vector<std::string>& keys, std::string_view what) const;
+  // For an object whose writer may add keys of its own: refuses only one that is close to a key that is
+  // absent.
+  void refuse_misspelt_keys(const std::vector<std::string>& keys, std::string_view what) const;
   [[noreturn]] void expected(std::string_view what) const;
 };
 

@@ -29,6 +29,25 @@ std::string describe(const Value& value) {
   return "";
 }
 
+// One slip of the fingers: the words differ in one place, by two letters at most.
+bool is_slip(std::string_view typed, std::string_view meant) {
+  while (!typed.empty() && !meant.empty() && typed.front() == meant.front()) {
+    typed.remove_prefix(1);
+    meant.remove_prefix(1);
+  }
+  while (!typed.empty() && !meant.empty() && typed.back() == meant.back()) {
+    typed.remove_suffix(1);
+    meant.remove_suffix(1);
+  }
+  return typed.size() <= 2 && meant.size() <= 2;
+}
+
+trace::InputError unknown_key(const Value& member, std::string_view what,
+                              const std::vector<std::string>& keys) {
+  return trace::InputError(fmt::format("unknown key `{}` in {}", member.key, what), member.key_span,
+                           suggest(member.key, keys));
+}
+
 }  // namespace
 
 const Value* Value::find(std::string_view name) const {
@@ -41,6 +60,7 @@ const Value* Value::find(std::string_view name) const {
 const Value& Value::at(std::string_view name) const {
   if (!is(Kind::object)) expected("an object");
   if (const Value* member = find(name)) return *member;
+  refuse_misspelt_keys({std::string(name)}, "this object");
   throw trace::InputError(fmt::format("this object needs the key `{}`", name), span);
 }
 
@@ -84,9 +104,17 @@ const std::string& Value::as_one_of(const std::vector<std::string>& choices) con
 
 void Value::allow_keys(const std::vector<std::string>& keys, std::string_view what) const {
   for (const Value& member : as_object()) {
+    if (std::find(keys.begin(), keys.end(), member.key) == keys.end()) throw unknown_key(member, what, keys);
+  }
+}
+
+void Value::refuse_misspelt_keys(const std::vector<std::string>& keys, std::string_view what) const {
+  if (!is(Kind::object)) return;
+  for (const Value& member : items) {
     if (std::find(keys.begin(), keys.end(), member.key) != keys.end()) continue;
-    throw trace::InputError(fmt::format("unknown key `{}` in {}", member.key, what), member.key_span,
-                            suggest(member.key, keys));
+    for (const std::string& meant : keys) {
+      if (is_slip(member.key, meant) && find(meant) == nullptr) throw unknown_key(member, what, {meant});
+    }
   }
 }
 

@@ -45,6 +45,11 @@ Entry::Entry(const json::Value& serialized)
   const json::Value* named = value.find("name") != nullptr ? value.find("name") : setting("name");
   name = named != nullptr ? named->as_string() : layers::snake_case(type);
   span = (setting("name") != nullptr ? *setting("name") : value.at("class_name")).span;
+  if (is_model()) {
+    config.refuse_misspelt_keys({"name", "trainable", "layers", "input_layers", "output_layers"}, title());
+  } else if (type == "InputLayer") {
+    config.refuse_misspelt_keys({"name", "dtype", "batch_shape", "batch_input_shape"}, title());
+  }
 }
 
 bool Entry::is_operation() const {
@@ -70,8 +75,10 @@ std::optional<std::vector<std::int64_t>> Entry::batch_shape() const {
   return std::nullopt;
 }
 
+std::string Entry::title() const { return fmt::format("layer `{}` ({})", name, type); }
+
 trace::InputError Entry::error(std::string_view complaint, std::string help) const {
-  return trace::InputError(fmt::format("layer `{}` ({}) {}", name, type, complaint), span, std::move(help));
+  return trace::InputError(fmt::format("{} {}", title(), complaint), span, std::move(help));
 }
 
 std::vector<const json::Value*> Entry::constructor_settings() const {
@@ -81,6 +88,8 @@ std::vector<const json::Value*> Entry::constructor_settings() const {
       module.starts_with("keras") || module.starts_with("tf_keras") || module.starts_with("tensorflow");
   const layers::LayerClass* known = from_keras ? layers::Catalog::standard().find(type) : nullptr;
   if (known == nullptr) throw error("is of a class that `whygrad check` does not have", record_the_script);
+  config.refuse_misspelt_keys(layers::Config::parameter_names(known->signature), title());
+
   std::vector<const json::Value*> settings;
   for (const json::Value& member : config.as_object()) {
     if (layers::Config::takes(known->signature, member.key)) {

@@ -32,6 +32,7 @@ class Entry {
   trace::Span span;  // of the name
 
  private:
+  std::string title() const;
   Expr* apply_tensorflow_function(Writer& writer, std::vector<Expr*> arguments, Keywords keywords) const;
 };
 

@@ -13,6 +13,7 @@ from harness.command import ROOT, json_report, whygrad
 
 BROKEN = "samples/numpy_loss.py"
 HEALTHY = "samples/numpy_loss_fixed.py"
+KERAS = ROOT / "samples/spam_filter.json"
 WARNED = "samples/lost_penalty.py"
 
 
@@ -183,6 +184,37 @@ def test_a_file_gives_the_same_report_however_it_was_saved(sample, save, tmp_pat
 def test_a_json_model_may_stand_in_a_markdown_fence():
     model = "```json\n" + (ROOT / "samples/integer_counts.json").read_text() + "```\n"
     assert json_report("-", input=model)["findings"][0]["location"]["line"] == 16
+
+
+def test_keras_json_may_keep_the_quotes_that_python_shows():
+    one_line = json.dumps(json.loads(KERAS.read_text()))
+    (finding,) = json_report("-", input=repr(one_line))["findings"]
+    assert repr(one_line)[finding["location"]["column"] - 1 :].startswith('"is_spam"')
+    assert "encoded twice" in check_text(json.dumps(one_line)).stderr
+
+
+@pytest.mark.parametrize(
+    ("written", "typed"),
+    [
+        ('"units":', '"unit":'),
+        ('"use_bias": true', '"use_bais": false'),
+        ('"trainable": true', '"trainible": false'),
+        ('"layers":', '"layer":'),
+        ('"batch_shape":', '"batchshape":'),
+        ('"class_name":', '"classname":'),
+    ],
+)
+def test_a_misspelt_key_of_keras_json_gets_a_suggestion(written, typed):
+    done = check_text(KERAS.read_text().replace(written, typed, 1))
+    assert done.returncode == 2
+    assert "did you mean `{}`?".format(written.split('"')[1]) in done.stderr
+
+
+@pytest.mark.parametrize("name", ["text", "svg", "html"])
+def test_a_place_in_a_model_on_one_line_is_named_by_its_layer(name):
+    report = check_text(json.dumps(json.loads(KERAS.read_text())), "--format", name).stdout
+    assert "line 1" not in report
+    assert {"text": '"is_spam"  <- here', "svg": "warning at &quot;is_spam&quot;", "html": "<mark>&quot;is_spam&quot;</mark>"}[name] in report
 
 
 @pytest.mark.parametrize("name", ["text", "json", "sarif", "markdown"])
