@@ -1,16 +1,14 @@
 #include <algorithm>
 #include <filesystem>
-#include <sstream>
 
 #include <fmt/core.h>
 
 #include "app/cli/commands.hpp"
 #include "app/cli/progress_line.hpp"
+#include "app/cli/saving.hpp"
 #include "app/session/traces.hpp"
 #include "engine/analysis/analyze.hpp"
-#include "importers/trace/trace_file.hpp"
 #include "viz/report/html/inspections.hpp"
-#include "viz/report/output_file.hpp"
 
 namespace whygrad::cli {
 namespace {
@@ -91,17 +89,12 @@ std::vector<Examination> examine_all(const CheckArguments& arguments) {
   return all;
 }
 
-void save_trace(const trace::Trace& trace, const std::string& path) {
-  const ProgressLine line("saving " + path);
-  std::ostringstream bytes;
-  trace_file::write(trace, bytes);
-  report::write_file(path, bytes.view());
-}
-
 }  // namespace
 
 int check_command(const CheckArguments& arguments) {
   refuse_overwriting(arguments);
+  check_writable(arguments.save);
+  check_writable(arguments.report.output);
   std::error_code missing;
   if (!arguments.save.empty() &&
       (arguments.files.size() > 1 || fs::is_directory(arguments.files.front(), missing))) {

@@ -8,6 +8,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "app/cli/progress_line.hpp"
 #include "viz/report/messages.hpp"
 #include "viz/report/output_file.hpp"
 
@@ -37,6 +38,12 @@ const report::Format* guess_format(const std::string& output) {
   for (const report::Format& format : report::formats()) extensions += fmt::format(" {}", format.extension);
   throw trace::InputError(fmt::format("cannot tell the format of `{}` from its extension", output), {},
                           "give `--format`, or use one of" + extensions);
+}
+
+std::string render_with_progress(const report::Format& format, report::Examinations examinations,
+                                 const report::Options& options) {
+  const ProgressLine line(fmt::format("making the {} report", format.name));
+  return format.render(examinations, options);
 }
 
 }  // namespace
@@ -70,7 +77,7 @@ int emit_report(report::Examinations examinations, const ReportSettings& setting
   const int descriptor = settings.on_stderr ? STDERR_FILENO : to_stdout ? STDOUT_FILENO : no_descriptor;
   const report::Options options = terminal_options(settings.color, descriptor, settings.options);
   report::write_file(settings.on_stderr ? "/dev/stderr" : settings.output,
-                     settings.format->render(examinations, options));
+                     render_with_progress(*settings.format, examinations, options));
 
   const bool read_by_a_person = to_stdout && settings.format->name == "text";
   if (!read_by_a_person) {

@@ -7,6 +7,7 @@
 
 #include "app/cli/child_process.hpp"
 #include "app/cli/commands.hpp"
+#include "app/cli/progress_line.hpp"
 #include "app/cli/recorder_folder.hpp"
 #include "app/cli/saving.hpp"
 #include "app/session/traces.hpp"
@@ -48,7 +49,10 @@ std::vector<Examination> examine_recorded(const RecorderFolder& folder, const Ru
   const std::vector<std::string> files = session::traces_in(folder.traces());
   if (files.empty()) return {nothing_recorded()};
   try {
-    return session::examine_run(files, arguments.session);
+    ProgressLine line("checking " + run_name(arguments.command));
+    session::Options options = arguments.session;
+    options.progress = &line.progress();
+    return session::examine_run(files, options);
   } catch (const trace::InputError&) {
     if (!arguments.save.empty()) save_unread(files, arguments.save);
     throw;

@@ -10,6 +10,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "app/cli/progress_line.hpp"
 #include "importers/trace/trace_file.hpp"
 #include "viz/report/output_file.hpp"
 #include "viz/report/plain_text.hpp"
@@ -59,6 +60,13 @@ void check_writable(const std::string& path) {
   throw report::OutputError(fmt::format("cannot write `{}`: {}", path, std::strerror(errno)));
 }
 
+void save_trace(const trace::Trace& trace, const std::string& path) {
+  const ProgressLine line("saving " + path);
+  std::ostringstream bytes;
+  trace_file::write(trace, bytes);
+  report::write_file(path, bytes.view());
+}
+
 void save_traces(report::Examinations processes, const std::string& path) {
   std::vector<std::string> names;
   for (const analysis::Examination& process : processes) {
@@ -66,11 +74,8 @@ void save_traces(report::Examinations processes, const std::string& path) {
     names.push_back(rank ? fmt::format("rank-{}", *rank) : "process");
   }
   const std::vector<std::string> files = destinations(names, path);
-  for (std::size_t index = 0; index < files.size(); ++index) {
-    std::ostringstream bytes;
-    trace_file::write(*processes[index].trace, bytes);
-    report::write_file(files[index], bytes.view());
-  }
+  for (std::size_t index = 0; index < files.size(); ++index)
+    save_trace(*processes[index].trace, files[index]);
 }
 
 void save_unread(const std::vector<std::string>& files, const std::string& path) {

@@ -5,11 +5,13 @@
 
 #include "viz/report/report.hpp"
 
-// Where `run --save` puts traces. All of these throw OutputError.
+// Where `--save` puts traces. All of these throw OutputError.
 namespace whygrad::cli {
 
 // Fails before a long run rather than after it.
 void check_writable(const std::string& path);
+
+void save_trace(const trace::Trace& trace, const std::string& path);
 
 // One trace becomes the file `path`. Several go into the folder `path`, named by rank, as does one if that
 // folder exists or is spelt with a final slash.

@@ -1,15 +1,14 @@
 """`whygrad check`, driven as a user or a CI job drives it."""
 
-import contextlib
 import json
 import os
-import pty
 import resource
 import shutil
 
 import pytest
 
 from harness.command import ROOT, json_report, whygrad
+from harness.terminal import Terminal
 
 BROKEN = "samples/numpy_loss.py"
 HEALTHY = "samples/numpy_loss_fixed.py"
@@ -22,16 +21,8 @@ def check_text(model, *options):
 
 
 def on_terminal(*arguments, **environment):
-    """What a terminal is sent. It must fit the terminal's buffer, since it is read afterwards."""
-    controller, terminal = pty.openpty()
-    whygrad(*arguments, stdout=terminal, stderr=terminal, env={"TERM": "xterm", **environment})
-    os.close(terminal)
-    shown = b""
-    with contextlib.suppress(OSError):
-        while chunk := os.read(controller, 4096):
-            shown += chunk
-    os.close(controller)
-    return shown.decode()
+    with Terminal(*arguments, **environment) as terminal:
+        return terminal.read_to_end()
 
 
 @pytest.mark.parametrize(
