@@ -18,6 +18,7 @@
 #include "app/gui/look/text.hpp"
 #include "app/gui/look/theme.hpp"
 #include "app/gui/start_page.hpp"
+#include "app/gui/state/recent_files.hpp"
 #include "app/gui/status_bar.hpp"
 #include "app/gui/workspace.hpp"
 #include "app/session/samples.hpp"
@@ -31,7 +32,6 @@ namespace {
 
 constexpr int typing_pause_ms = 400;
 constexpr int message_ms = 5000;
-constexpr qsizetype most_recent_files = 10;
 
 constexpr const char* starter_model = R"(import tensorflow as tf
 
@@ -198,8 +198,8 @@ void MainWindow::show_start_page() {
   pause_->stop();
   document_.open_unsaved({}, {});
   investigation_.close();
-  start_page_->set_recent_files(recent_files());
-  list_files(actions_.recent, recent_files());
+  start_page_->set_recent_files(recent_files(settings_));
+  list_files(actions_.recent, recent_files(settings_));
   pages_->setCurrentWidget(start_page_);
   start_page_->setFocus();
   show_title();
@@ -298,17 +298,9 @@ QString MainWindow::folder() const {
   return document_.path().isEmpty() ? QDir::currentPath() : QFileInfo(document_.path()).absolutePath();
 }
 
-QStringList MainWindow::recent_files() const {
-  QStringList paths = settings_.value("recent").toStringList();
-  paths.removeIf([](const QString& path) { return !QFileInfo::exists(path); });
-  return paths;
-}
-
 void MainWindow::remember(const QString& path) {
-  QStringList paths = QStringList(path) + recent_files();
-  paths.removeDuplicates();
-  settings_.setValue("recent", paths.mid(0, most_recent_files));
-  list_files(actions_.recent, recent_files());
+  add_recent_file(settings_, path);
+  list_files(actions_.recent, recent_files(settings_));
 }
 
 void MainWindow::list_files(QMenu* menu, const QStringList& paths) {

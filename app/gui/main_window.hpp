@@ -60,7 +60,6 @@ class MainWindow final : public QMainWindow {
   bool save_as();
   bool save_to(const QString& path);
   QString folder() const;
-  QStringList recent_files() const;
   void remember(const QString& path);
   void list_files(QMenu* menu, const QStringList& paths);
 

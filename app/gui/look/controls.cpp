@@ -84,7 +84,10 @@ ElidedLabel::ElidedLabel(const char* role) {
   setProperty("role", role);
 }
 
-QSize ElidedLabel::minimumSizeHint() const { return {40, fontMetrics().height()}; }
+QSize ElidedLabel::minimumSizeHint() const {
+  constexpr int always_shown = 90;
+  return {std::min(sizeHint().width(), always_shown), fontMetrics().height()};
+}
 
 void ElidedLabel::paintEvent(QPaintEvent* /*event*/) {
   const QString shown =

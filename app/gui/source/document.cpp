@@ -4,7 +4,6 @@
 #include <QFileSystemWatcher>
 #include <QRegularExpression>
 #include <QSaveFile>
-#include <QStringConverter>
 #include <QTextBlock>
 #include <QTimer>
 
@@ -131,32 +130,7 @@ QByteArray Document::bytes() const {
     const auto* own_end = static_cast<const OwnLineEnd*>(block.userData());
     if (block.next().isValid()) joined += own_end != nullptr ? own_end->text : line_end_;
   }
-  return encode(joined);
-}
-
-Document::Encoding Document::encoding_of(const QByteArray& bytes) {
-  if (bytes.startsWith("\xff\xfe")) return Encoding::utf16_little;
-  if (bytes.startsWith("\xfe\xff")) return Encoding::utf16_big;
-  if (!bytes.isValidUtf8()) return Encoding::latin1;
-  return bytes.startsWith("\xef\xbb\xbf") ? Encoding::utf8_marked : Encoding::utf8;
-}
-
-QString Document::decode(const QByteArray& bytes) const {
-  if (encoding_ == Encoding::latin1) return QString::fromLatin1(bytes);
-  const bool wide = encoding_ == Encoding::utf16_little || encoding_ == Encoding::utf16_big;
-  return QStringDecoder(wide ? QStringConverter::Utf16 : QStringConverter::Utf8).decode(bytes);
-}
-
-QByteArray Document::encode(const QString& text) const {
-  const auto with_mark = [&](QStringConverter::Encoding encoding) -> QByteArray {
-    return QStringEncoder(encoding).encode(QString(QChar::ByteOrderMark + text));
-  };
-  if (encoding_ == Encoding::utf8_marked) return with_mark(QStringConverter::Utf8);
-  if (encoding_ == Encoding::utf16_little) return with_mark(QStringConverter::Utf16LE);
-  if (encoding_ == Encoding::utf16_big) return with_mark(QStringConverter::Utf16BE);
-  // A character that Latin-1 lacks matters more than the encoding.
-  if (encoding_ == Encoding::latin1 && QString::fromLatin1(text.toLatin1()) == text) return text.toLatin1();
-  return text.toUtf8();
+  return encode(joined, encoding_);
 }
 
 void Document::show(const QByteArray& bytes, bool undoable) {
@@ -166,7 +140,7 @@ void Document::show(const QByteArray& bytes, bool undoable) {
   Lines lines;
   if (editable_) {
     encoding_ = encoding_of(bytes);
-    lines = split_keeping_ends(decode(bytes));
+    lines = split_keeping_ends(decode(bytes, encoding_));
     editable_ = std::all_of(lines.texts.cbegin(), lines.texts.cend(), fits_an_editor);
   }
   if (!editable_) lines = {};

@@ -4,6 +4,8 @@
 #include <QString>
 #include <optional>
 
+#include "app/gui/source/encoding.hpp"
+
 class QFileSystemWatcher;
 class QTextDocument;
 class QTimer;
@@ -43,11 +45,6 @@ class Document final : public QObject {
   void state_changed();
 
  private:
-  enum class Encoding : std::uint8_t { utf8, utf8_marked, utf16_little, utf16_big, latin1 };
-
-  static Encoding encoding_of(const QByteArray& bytes);
-  QString decode(const QByteArray& bytes) const;
-  QByteArray encode(const QString& text) const;
   void show(const QByteArray& bytes, bool undoable);
   void set_path(const QString& path);
   void look_at_disk();

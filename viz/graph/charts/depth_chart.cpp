@@ -5,7 +5,7 @@
 
 #include "engine/analysis/depth_profile.hpp"
 #include "viz/graph/charts/chart_parts.hpp"
-#include "viz/graph/draw/captions.hpp"
+#include "viz/graph/phrases.hpp"
 #include "viz/graph/shapes.hpp"
 
 namespace whygrad::graph {

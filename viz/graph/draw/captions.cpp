@@ -9,6 +9,7 @@
 #include "engine/analysis/names.hpp"
 #include "engine/trace/text.hpp"
 #include "viz/graph/lettering.hpp"
+#include "viz/graph/phrases.hpp"
 #include "viz/graph/places.hpp"
 
 namespace whygrad::graph {
@@ -19,11 +20,6 @@ using trace::ScopeKind;
 using trace::ValueId;
 
 constexpr int longest_code_title = 36;
-
-std::string joined(std::string first, std::string_view second, std::string_view separator = " · ") {
-  if (!first.empty() && !second.empty()) first += separator;
-  return first.append(second);
-}
 
 // An operator alone would be lost among the punctuation, so `-` is `Sub`.
 std::string op_title(const trace::Trace& trace, const trace::Node& op) {
@@ -40,18 +36,6 @@ std::string type_of(const BoxGraph& graph, BoxId box) {
 
 std::string frame_place(const trace::Trace& trace, trace::FrameId frame) {
   return place_text(trace, trace.location(frame));
-}
-
-std::string stats_text(const trace::Stats& stats) {
-  if (!stats.measured() || stats.size == 0) return "";
-  if (stats.size == 1)
-    return stats.nans > 0 ? "NaN" : stats.infinities > 0 ? "inf" : trace::number_text(stats.mean);
-  std::string text = fmt::format("from {} to {}, norm {}", trace::number_text(stats.min),
-                                 trace::number_text(stats.max), trace::number_text(stats.norm));
-  if (stats.zeros > 0) text += fmt::format(", {} of {} zero", stats.zeros, stats.size);
-  if (stats.nans > 0) text += fmt::format(", {} NaN", stats.nans);
-  if (stats.infinities > 0) text += fmt::format(", {} infinite", stats.infinities);
-  return text;
 }
 
 std::string box_tooltip(const BoxGraph& graph, BoxId id, const Caption& caption) {
@@ -91,30 +75,6 @@ bool is_literal(const BoxGraph& graph, BoxId id) {
   return box.leaf && !box.source && !box.target && value.name == trace::Symbol::empty &&
          value.variable == trace::VariableId::none && value.shape.empty() && value.stats.size == 1 &&
          (value.domain == trace::Domain::floating || value.domain == trace::Domain::integer);
-}
-
-std::string box_title(const BoxGraph& graph, BoxId id) {
-  const Box& box = graph.boxes[id];
-  const trace::Node& op = graph.op_of(id);
-  if (box.source != nullptr && !box.source->name.empty()) return box.source->name;
-  if (box.result == ValueId::none) return op_title(graph.trace, op);
-  const trace::Value& value = graph.trace.values[box.result];
-  if (value.variable != trace::VariableId::none) return analysis::value_name(graph.trace, box.result);
-  std::string names;
-  for (ValueId output : op.outputs) {
-    if (columns(names) < longest_code_title)
-      names = joined(names, graph.trace.text(graph.trace.values[output].name), ", ");
-  }
-  if (!names.empty()) return names;
-  const std::string_view code = graph.trace.source_text(graph.trace.location(op.frame));
-  // In a JSON model the place of an op is a string or an object, not code.
-  const bool readable = !code.empty() && code[0] != '"' && code[0] != '{' &&
-                        columns(code) <= longest_code_title && !inside_library_layer(graph.trace, op);
-  // A literal shares the place of the call that it is given to.
-  const bool own_code = !box.leaf || box.uses == 0 || graph.op_of(box.first_user).frame != op.frame;
-  if (readable && own_code) return std::string(code);
-  return op.role == trace::Role::constant && op.call == trace::Symbol::empty ? "constant"
-                                                                             : op_title(graph.trace, op);
 }
 
 std::string kind_of(const BoxGraph& graph, BoxId id) {
@@ -254,9 +214,28 @@ std::size_t ops_in(const BoxGraph& graph, const Member& group) {
 
 }  // namespace
 
-std::string gradient_text(const trace::Stats& gradient) {
-  if (gradient.non_finite()) return gradient.nans > 0 ? "∇ NaN" : "∇ inf";
-  return gradient.norm == 0 ? "∇ 0" : "∇ " + trace::number_text(gradient.norm);
+std::string box_title(const BoxGraph& graph, BoxId id) {
+  const Box& box = graph.boxes[id];
+  const trace::Node& op = graph.op_of(id);
+  if (box.source != nullptr && !box.source->name.empty()) return box.source->name;
+  if (box.result == ValueId::none) return op_title(graph.trace, op);
+  const trace::Value& value = graph.trace.values[box.result];
+  if (value.variable != trace::VariableId::none) return analysis::value_name(graph.trace, box.result);
+  std::string names;
+  for (ValueId output : op.outputs) {
+    if (columns(names) < longest_code_title)
+      names = joined(names, graph.trace.text(graph.trace.values[output].name), ", ");
+  }
+  if (!names.empty()) return names;
+  const std::string_view code = graph.trace.source_text(graph.trace.location(op.frame));
+  // In a JSON model the place of an op is a string or an object, not code.
+  const bool readable = !code.empty() && code[0] != '"' && code[0] != '{' &&
+                        columns(code) <= longest_code_title && !inside_library_layer(graph.trace, op);
+  // A literal shares the place of the call that it is given to.
+  const bool own_code = !box.leaf || box.uses == 0 || graph.op_of(box.first_user).frame != op.frame;
+  if (readable && own_code) return std::string(code);
+  return op.role == trace::Role::constant && op.call == trace::Symbol::empty ? "constant"
+                                                                             : op_title(graph.trace, op);
 }
 
 Caption box_caption(const BoxGraph& graph, BoxId id) {
@@ -335,44 +314,6 @@ Caption card_caption(const Outline& outline, const Card& card) {
   }
   add_weights_badge(graph, card.hidden_leaves, caption);
   return caption;
-}
-
-WireGradient wire_gradient(const BoxGraph& graph, const Wire& wire) {
-  const Link& link = *wire.bundle.link;
-  if (link.crossing.kind != analysis::Crossing::Kind::gradient) return {};
-  if (wire.bundle.gradients == 1) return {link.crossing.gradient};
-  if (wire.bundle.gradients == graph.boxes[link.from].gradient_uses) {
-    if (const auto whole = graph.gradients->gradient(link.value)) return {*whole};
-  }
-  return {link.crossing.gradient, true};
-}
-
-std::string wire_label(const BoxGraph& graph, const Wire& wire) {
-  const WireGradient gradient = wire_gradient(graph, wire);
-  if (!gradient.stats.measured()) return "";
-  if (!gradient.bound || gradient.stats.non_finite() || gradient.stats.norm == 0)
-    return gradient_text(gradient.stats);
-  return "∇ ≤" + trace::number_text(gradient.stats.norm);
-}
-
-std::string wire_tooltip(const BoxGraph& graph, const Wire& wire) {
-  const Link& link = *wire.bundle.link;
-  std::string text = joined(box_title(graph, link.from), analysis::type_text(graph.trace, link.value)) + "\n";
-  if (wire.bundle.count > 1) text += counted(wire.bundle.count, "use") + "\n";
-  switch (link.crossing.kind) {
-    case analysis::Crossing::Kind::gradient: {
-      const WireGradient gradient = wire_gradient(graph, wire);
-      if (!gradient.stats.measured()) return text + "carries a gradient";
-      return text + (gradient.bound ? "largest gradient: " : "gradient: ") + stats_text(gradient.stats);
-    }
-    case analysis::Crossing::Kind::cut:
-      return text + joined("the gradient stops here",
-                           link.crossing.cut ? analysis::rule_name(*link.crossing.cut) : "", ": ");
-    case analysis::Crossing::Kind::shape:
-      return text + "only its shape is read";
-    default:
-      return text + "carries data only";
-  }
 }
 
 std::string graph_title(const BoxGraph& graph) {

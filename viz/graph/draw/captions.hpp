@@ -4,7 +4,7 @@
 
 #include "viz/graph/fold/diagram.hpp"
 
-// The words on boxes, groups and edges, at full length.
+// The words on boxes and groups, at full length.
 namespace whygrad::graph {
 
 struct Caption {
@@ -15,23 +15,10 @@ struct Caption {
   std::string tooltip;
 };
 
+std::string box_title(const BoxGraph& graph, BoxId id);
 Caption box_caption(const BoxGraph& graph, BoxId box);
 Caption group_caption(const Outline& outline, const Member& group);
 Caption card_caption(const Outline& outline, const Card& card);
-
-// `∇ 0.125`, `∇ 0`, `∇ NaN`; the number is the norm.
-std::string gradient_text(const trace::Stats& gradient);
-
-// What came back over a wire, as far as it is known. Several links give a bound.
-struct WireGradient {
-  trace::Stats stats;
-  bool bound = false;
-};
-
-WireGradient wire_gradient(const BoxGraph& graph, const Wire& wire);
-// Empty unless it carries a measured gradient.
-std::string wire_label(const BoxGraph& graph, const Wire& wire);
-std::string wire_tooltip(const BoxGraph& graph, const Wire& wire);
 
 // `gradient of loss, line 9`
 std::string graph_title(const BoxGraph& graph);

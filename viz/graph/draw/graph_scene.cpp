@@ -7,6 +7,7 @@
 
 #include "viz/graph/draw/cards.hpp"
 #include "viz/graph/draw/edges.hpp"
+#include "viz/graph/draw/wire_captions.hpp"
 #include "viz/graph/layout/layout.hpp"
 #include "viz/graph/lettering.hpp"
 #include "viz/graph/marks.hpp"
