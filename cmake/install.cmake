@@ -8,8 +8,17 @@ endif()
 include(GNUInstallDirs)
 set(data ${CMAKE_INSTALL_DATADIR})
 
+function(whygrad_install_manual_page page component)
+  cmake_path(GET page FILENAME name)
+  set(packed ${PROJECT_BINARY_DIR}/${name}.gz)
+  add_custom_command(OUTPUT ${packed} DEPENDS ${page} VERBATIM
+    COMMAND gzip -9 --no-name --stdout ${PROJECT_SOURCE_DIR}/${page} > ${packed})
+  add_custom_target(${component}_manual_page ALL DEPENDS ${packed})
+  install(FILES ${packed} DESTINATION ${CMAKE_INSTALL_MANDIR}/man1 COMPONENT ${component})
+endfunction()
+
 install(TARGETS whygrad COMPONENT command)
-install(FILES app/cli/whygrad.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1 COMPONENT command)
+whygrad_install_manual_page(app/cli/whygrad.1 command)
 install(FILES app/cli/completion.bash DESTINATION ${data}/bash-completion/completions RENAME whygrad
         COMPONENT command)
 install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT command)
@@ -21,6 +30,8 @@ install(DIRECTORY importers/python/whygrad DESTINATION lib/python3/dist-packages
 
 if(WHYGRAD_GUI)
   install(TARGETS whygrad-gui COMPONENT window)
+  whygrad_install_manual_page(app/gui/whygrad-gui.1 window)
+  install(FILES app/gui/whygrad.xml DESTINATION ${data}/mime/packages COMPONENT window)
   install(FILES app/gui/whygrad.desktop DESTINATION ${data}/applications COMPONENT window)
   install(FILES app/gui/whygrad.svg DESTINATION ${data}/icons/hicolor/scalable/apps COMPONENT window)
 endif()
