@@ -4,6 +4,8 @@
 #include <QTextBlock>
 #include <QTextLayout>
 
+#include "app/gui/source/indentation.hpp"
+
 namespace whygrad::gui {
 namespace {
 
@@ -38,12 +40,6 @@ QRectF CodeLayout::blockBoundingRect(const QTextBlock& block) const {
     bounds = QPlainTextDocumentLayout::blockBoundingRect(block);
   }
   return bounds.adjusted(0, 0, 0, 2 * line_padding);
-}
-
-int indentation_of(const QString& line) {
-  int width = 0;
-  while (width < line.size() && line[width].isSpace()) ++width;
-  return width;
 }
 
 }  // namespace whygrad::gui

@@ -14,6 +14,4 @@ class CodeLayout final : public QPlainTextDocumentLayout {
   QRectF blockBoundingRect(const QTextBlock& block) const override;
 };
 
-int indentation_of(const QString& line);
-
 }  // namespace whygrad::gui

@@ -11,11 +11,11 @@
 #include "app/gui/look/theme.hpp"
 #include "app/gui/source/code_layout.hpp"
 #include "app/gui/source/highlighter.hpp"
+#include "app/gui/source/indentation.hpp"
 
 namespace whygrad::gui {
 namespace {
 
-constexpr int indent_width = 4;
 constexpr int mark_size = 13;
 constexpr int gutter_padding = 6;
 
@@ -218,53 +218,13 @@ void Editor::mouseReleaseEvent(QMouseEvent* event) {
 }
 
 void Editor::keyPressEvent(QKeyEvent* event) {
-  if (!isReadOnly() && edit_indentation(*event)) return;
+  if (!isReadOnly() && edit_indentation(*this, *event)) return;
   const int line = current_line();
   const int revision = document()->revision();
   QPlainTextEdit::keyPressEvent(event);
   if (current_line() != line && document()->revision() == revision && !textCursor().hasSelection()) {
     Q_EMIT place_picked(current_line(), 0);
   }
-}
-
-bool Editor::edit_indentation(const QKeyEvent& event) {
-  QTextCursor cursor = textCursor();
-  const QString before = cursor.block().text().left(cursor.positionInBlock());
-  const QString indentation = before.left(indentation_of(before));
-  if (event.key() == Qt::Key_Return || event.key() == Qt::Key_Enter) {
-    const QString level = indentation.contains('\t') ? "\t" : QString(indent_width, ' ');
-    cursor.insertText('\n' + indentation + (before.trimmed().endsWith(':') ? level : QString()));
-    ensureCursorVisible();
-  } else if (event.key() == Qt::Key_Tab && !cursor.hasSelection()) {
-    cursor.insertText(indentation.contains('\t') ? "\t"
-                                                 : QString(indent_width - before.size() % indent_width, ' '));
-  } else if (event.key() == Qt::Key_Tab || event.key() == Qt::Key_Backtab) {
-    shift_lines(event.key() == Qt::Key_Tab);
-  } else {
-    return false;
-  }
-  return true;
-}
-
-void Editor::shift_lines(bool deeper) {
-  QTextCursor cursor = textCursor();
-  const int first = document()->findBlock(cursor.selectionStart()).blockNumber();
-  const int last =
-      document()->findBlock(cursor.selectionEnd() - (cursor.hasSelection() ? 1 : 0)).blockNumber();
-  cursor.beginEditBlock();
-  for (int number = first; number <= last; ++number) {
-    const QTextBlock block = document()->findBlockByNumber(number);
-    const bool tabbed = block.text().startsWith('\t');
-    QTextCursor start(block);
-    if (deeper) {
-      start.insertText(tabbed ? "\t" : QString(indent_width, ' '));
-    } else {
-      const int removed = tabbed ? 1 : std::min(indent_width, indentation_of(block.text()));
-      start.movePosition(QTextCursor::Right, QTextCursor::KeepAnchor, removed);
-      start.removeSelectedText();
-    }
-  }
-  cursor.endEditBlock();
 }
 
 }  // namespace whygrad::gui

@@ -57,8 +57,6 @@ class Editor final : public QPlainTextEdit {
   void paint_gutter();
   void paint_marks();
   void show_tooltip(const QPoint& position, const QPoint& screen_position);
-  bool edit_indentation(const QKeyEvent& event);
-  void shift_lines(bool deeper);
 
   QWidget* gutter_;
   Highlighter* highlighter_;
