@@ -14,8 +14,8 @@
 #include "app/gui/look/theme.hpp"
 #include "app/gui/main_window.hpp"
 #include "app/session/settings.hpp"
+#include "viz/report/messages.hpp"
 #include "viz/report/output_file.hpp"
-#include "viz/report/plain_text.hpp"
 #include "viz/report/report.hpp"
 
 namespace whygrad::gui {
@@ -29,6 +29,7 @@ struct Arguments {
   QString theme;
   QSize size;
   std::vector<trace::Shape> input_shapes;
+  trace::Limits limits;
 };
 
 QSize parse_size(const QString& text) {
@@ -44,7 +45,7 @@ QSize parse_size(const QString& text) {
 std::optional<Arguments> parse_arguments(int count, char** words) {
   QCommandLineParser parser;
   parser.addOptions({{{"h", "help"}, ""}, {"version", ""}});
-  for (const char* name : {"screenshot", "theme", "size", "input-shape"})
+  for (const char* name : {"screenshot", "theme", "size", "input-shape", "limit"})
     parser.addOption({name, "", "VALUE"});
   QStringList given;
   for (int index = 0; index < count; ++index) given << QFile::decodeName(words[index]);
@@ -59,7 +60,8 @@ std::optional<Arguments> parse_arguments(int count, char** words) {
         "  --screenshot FILE.png  save a picture of the window and quit; needs no display\n"
         "  --theme THEME          system, light or dark\n"
         "  --size WIDTHxHEIGHT    the window's size\n"
-        "  --input-shape SHAPE    fill the unknown dimensions of a Keras input, such as 2,224,224,3\n");
+        "  --input-shape SHAPE    fill the unknown dimensions of a Keras input, such as 2,224,224,3\n"
+        "  --limit NAME=N         change a limit, as for `whygrad check`\n");
   }
   if (parser.isSet("version") || parser.isSet("help")) return std::nullopt;
   if (parser.positionalArguments().size() > 1) throw trace::InputError("the window opens one file at a time");
@@ -72,6 +74,8 @@ std::optional<Arguments> parse_arguments(int count, char** words) {
   if (parser.isSet("size")) arguments.size = parse_size(parser.value("size"));
   for (const QString& shape : parser.values("input-shape"))
     arguments.input_shapes.push_back(session::parse_shape(shape.toStdString()));
+  for (const QString& assignment : parser.values("limit"))
+    session::set_limit(arguments.limits, assignment.toStdString());
   return arguments;
 }
 
@@ -109,8 +113,14 @@ int take_screenshot(MainWindow& window, const QString& path) {
   window.grab().save(&png, "PNG");
   report::write_file(QFile::encodeName(path).toStdString(), png.data().toStdString());
   const auto& problem = window.investigation().problem();
-  if (problem) throw trace::InputError(problem->message);
+  if (problem) throw trace::InputError(problem->message, {}, problem->help);
   return EXIT_SUCCESS;
+}
+
+void print_error(const trace::InputError& error) {
+  report::Terminal out({});
+  report::write_input_error(out, error);
+  std::fputs(out.text().c_str(), stderr);
 }
 
 int show_window(int count, char** words) {
@@ -133,6 +143,8 @@ int show_window(int count, char** words) {
   MainWindow window(settings, theme().dark);
   if (for_screenshot) window.resize(MainWindow::default_size);
   if (arguments->size.isValid()) window.resize(arguments->size);
+  window.document().set_limits(arguments->limits);
+  window.investigation().set_limits(arguments->limits);
   open_input(window, *arguments);
   window.show();
   return for_screenshot ? take_screenshot(window, arguments->screenshot) : QApplication::exec();
@@ -145,8 +157,10 @@ int main(int count, char** words) {
   int status = whygrad::gui::unusable;
   try {
     status = whygrad::gui::show_window(count, words);
+  } catch (const whygrad::trace::InputError& error) {
+    whygrad::gui::print_error(error);
   } catch (const std::exception& error) {
-    fmt::print(stderr, "error: {}\n", whygrad::report::printable(error.what()));
+    whygrad::gui::print_error(whygrad::trace::InputError(error.what()));
   }
   // A layout cannot be interrupted, and may still be using what `exit` would destroy.
   std::fflush(nullptr);

@@ -56,8 +56,8 @@ bool fits_an_editor(const QString& line) {
   return line.size() <= max_editable_line && !line.contains(QChar(0));
 }
 
-QByteArray read_bytes(const QString& path) {
-  return QByteArray::fromStdString(session::read_input(QFile::encodeName(path).toStdString()).bytes);
+QByteArray read_bytes(const QString& path, const trace::Limits& limits) {
+  return QByteArray::fromStdString(session::read_input(QFile::encodeName(path).toStdString(), limits).bytes);
 }
 
 }  // namespace
@@ -82,7 +82,7 @@ Document::Document()
 std::optional<QString> Document::open(const QString& path) {
   const QString absolute = QFileInfo(path).absoluteFilePath();
   try {
-    show(read_bytes(absolute), false);
+    show(read_bytes(absolute, limits_), false);
   } catch (const trace::InputError& error) {
     return to_qt(error.what());
   }
@@ -180,7 +180,7 @@ void Document::look_at_disk() {
   if (path_.isEmpty()) return;
   QByteArray found;
   try {
-    found = read_bytes(path_);
+    found = read_bytes(path_, limits_);
     file_gone_ = false;
     if (watcher_->files().isEmpty()) watcher_->addPath(path_);
   } catch (const trace::InputError&) {

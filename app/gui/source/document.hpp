@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "app/gui/source/encoding.hpp"
+#include "engine/trace/limits.hpp"
 
 class QFileSystemWatcher;
 class QTextDocument;
@@ -18,6 +19,8 @@ class Document final : public QObject {
 
  public:
   Document();
+
+  void set_limits(const trace::Limits& limits) { limits_ = limits; }
 
   // These two return what went wrong, if anything did.
   std::optional<QString> open(const QString& path);
@@ -52,6 +55,7 @@ class Document final : public QObject {
   QTextDocument* text_;
   QFileSystemWatcher* watcher_;
   QTimer* settle_;
+  trace::Limits limits_;
   QString name_;
   QString path_;
   QByteArray disk_bytes_;  // as last read or written

@@ -49,7 +49,7 @@ void Investigation::update(session::Input input) {
 
 void Investigation::close() {
   model_worker_.cancel();
-  options_ = {};
+  options_ = {.limits = options_.limits};
   accept({.view = {.colouring = view_.colouring}}, std::nullopt);
 }
 

@@ -37,6 +37,7 @@ class Investigation final : public QObject {
   void update(session::Input input);
   void close();
   void cancel();
+  void set_limits(const trace::Limits& limits) { options_.limits = limits; }  // from the next run on
   void set_zero_filled(bool zero_filled);
   void set_input_shapes(std::vector<trace::Shape> shapes);
 

@@ -6,12 +6,14 @@ import subprocess
 
 import pytest
 
+from harness.command import BINARY
+
 
 def gui(tmp_path, *arguments, before=(), **environment):
     displays = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
     kept = {name: value for name, value in os.environ.items() if name not in displays}
     return subprocess.run(
-        [*before, os.environ["WHYGRAD_BINARY"], "gui", *arguments],
+        [*before, BINARY, "gui", *arguments],
         cwd=tmp_path,
         env=kept | {"XDG_CONFIG_HOME": str(tmp_path / "config")} | environment,
         capture_output=True,
@@ -47,6 +49,7 @@ def test_the_window_opens_on_a_high_dpi_x_display(tmp_path):
         (("--screenshot", "nowhere/shot.png"), "nowhere/shot.png"),
         (("--theme", "pink"), "light or dark"),
         (("--size", "big"), "1440x900"),
+        (("numpy_loss", "--limit", "ops=2", "--screenshot", "shot.png"), "raise `--limit ops=N`"),
         (("--colour",), "colour"),
     ],
 )
