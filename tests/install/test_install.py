@@ -63,7 +63,9 @@ def assert_records_in_code(python, folder, **environment):
     indented = DETACHED.replace("\n", "\n    ")
     program = f"import whygrad\nwith whygrad.record() as run:{indented}\nprint(run.findings[0].rule)"
     (folder / "in_code.py").write_text(program)
-    assert "stop-gradient" in output_of(python, "in_code.py", cwd=folder, env={"PATH": os.defpath, **environment})
+    assert "stop-gradient" in output_of(
+        python, "in_code.py", cwd=folder, env={"PATH": os.defpath, **environment}
+    )
 
 
 def assert_opens_window(program, folder):

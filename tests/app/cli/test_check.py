@@ -205,7 +205,11 @@ def test_a_misspelt_key_of_keras_json_gets_a_suggestion(written, typed):
 def test_a_place_in_a_model_on_one_line_is_named_by_its_layer(name):
     report = check_text(json.dumps(json.loads(KERAS.read_text())), "--format", name).stdout
     assert "line 1" not in report
-    assert {"text": '"is_spam"  <- here', "svg": "warning at &quot;is_spam&quot;", "html": "<mark>&quot;is_spam&quot;</mark>"}[name] in report
+    assert {
+        "text": '"is_spam"  <- here',
+        "svg": "warning at &quot;is_spam&quot;",
+        "html": "<mark>&quot;is_spam&quot;</mark>",
+    }[name] in report
 
 
 @pytest.mark.parametrize("name", ["text", "json", "sarif", "markdown"])
