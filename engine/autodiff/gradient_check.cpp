@@ -69,6 +69,18 @@ class Differences {
     return outputs_at(element, moved)[element] == moved;
   }
 
+  // The element passes unchanged between bounds. A ReLU does not count: there, a gradient without a mask is
+  // the usual slip, while on a clamp it is the usual way to keep a value in range and still train it.
+  bool only_clamps(std::int64_t element) {
+    constexpr double far = 1e4;
+    const double low = outputs_at(element, -far)[element];
+    const double high = outputs_at(element, far)[element];
+    if (!(low < high) || (low == 0 && high == far)) return false;
+    const double inside = Array::scalar(x_.dtype(), 0.7 * low + 0.3 * high).number();
+    return outputs_[element] == std::clamp(x_.number(element), low, high) &&
+           outputs_at(element, inside)[element] == inside;
+  }
+
   Sample sample(std::int64_t element, double claimed) {
     // The right step depends on the scale at which the function bends, which may be the data's or 1.
     const double magnitude = std::fabs(x_.number(element));
@@ -238,7 +250,9 @@ trace::GradientCheck check_input(RunState& run, const Record& record, const Back
   const Numbers x = input.array().to_doubles();
   const Numbers claims = claimed.array().to_doubles();
   std::vector<Sample> samples;
+  if (pass.grads.size() == 1) check.multiple_of_incoming = multiple_of(pass.grad(), claimed);
   bool is_identity = floating_elements(pass.results) == x;
+  bool is_clamp = !is_identity && check.multiple_of_incoming == 1.0;
   try {
     Differences differences(run, record, pass, index);
     if (!differences.reproduces_outputs()) {
@@ -248,13 +262,13 @@ trace::GradientCheck check_input(RunState& run, const Record& record, const Back
     for (const std::int64_t element : elements_to_try(x, claims)) {
       samples.push_back(differences.sample(element, claims[element]));
       is_identity = is_identity && differences.passes_on_change(element);
+      is_clamp = is_clamp && differences.only_clamps(element);
     }
   } catch (const std::exception& error) {
     check.skipped = fmt::format("the function cannot be called again: {}", error.what());
     return check;
   }
-  if (pass.grads.size() == 1) check.multiple_of_incoming = multiple_of(pass.grad(), claimed);
-  check.flat_or_identity = is_identity;
+  check.flat_or_identity = is_identity || is_clamp;
   judge(std::move(samples), check);
   return check;
 }

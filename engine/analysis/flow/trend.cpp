@@ -89,8 +89,9 @@ class Profile {
         .stages = stages,
         .factor_per_stage = std::pow(10, (direction_ == Direction::grows ? change : -change) / stages),
         .culprit = culprit(first, last),
-        .through_weights = 2 * count(OpKind::product, first, last) >= stages,
+        .through_weights = 2 * count_weighted(first, last) >= stages,
         .saturating = 2 * count(OpKind::squash, first, last) >= stages,
+        .rectifying = 2 * count(OpKind::rectify, first, last) >= stages,
         .settles = same_value(marks[marks.size() - 2], last)};
   }
 
@@ -156,6 +157,19 @@ class Profile {
   int count(OpKind kind, std::size_t first, std::size_t last) const {
     int found = 0;
     for (std::size_t at = first + 1; at <= last; ++at) found += index_.kind(node_at(at)) == kind ? 1 : 0;
+    return found;
+  }
+
+  // A network of one unit has a plain product with a variable where others have a matrix product.
+  int count_weighted(std::size_t first, std::size_t last) const {
+    const auto is_weight = [&](const Edge& edge) { return is_variable(index_.trace, edge.from); };
+    int found = count(OpKind::product, first, last);
+    for (std::size_t at = first + 1; at <= last; ++at) {
+      const Node& node = node_at(at);
+      if (index_.kind(node) == OpKind::multiply &&
+          std::any_of(node.inputs.begin(), node.inputs.end(), is_weight))
+        ++found;
+    }
     return found;
   }
 

@@ -74,6 +74,11 @@ Wording describe_unconnected(const Study& study, const Shortfall& shortfall) {
     wording.label = "a separate result, which the target never reads";
     wording.help = fmt::format("compute {} from {} itself, or ask for the gradient of {}", target, source,
                                quoted_value(trace, origin));
+  } else if (dead_end.last != ValueId::none && trace.values[dead_end.last].domain != Domain::floating) {
+    wording.cause = fmt::format("its data ends in {}, which at most steers the code that computes {}",
+                                quoted_value(trace, dead_end.last), target);
+    wording.related.push_back({trace.location(trace.producer(dead_end.last).frame), "its data ends here"});
+    wording.help = "a branch or a count has no slope; to learn one, blend the alternatives with a sigmoid";
   } else if (dead_end.last != ValueId::none) {
     const std::string result = quoted_value(trace, dead_end.last);
     wording.cause = fmt::format("{} is computed from here, but {} never uses it", result, target);

@@ -13,7 +13,8 @@ double largest_magnitude(const Stats& stats) { return std::max(std::abs(stats.mi
 
 // Where the forward function has no slope of its own, passing on the incoming gradient scaled, masked or
 // clipped is a choice. Ignoring it is not.
-bool is_estimator(const GradientCheck& check, const BackwardStep* step) {
+bool is_estimator(const Trace& trace, const GradientCheck& check, const BackwardStep* step) {
+  if (trace.text(trace.nodes[check.node].op) == "grad_pass_through") return true;
   if (!check.flat_or_identity) return false;
   if (check.multiple_of_incoming) return true;
   const Gradient* incoming = step == nullptr ? nullptr : main_incoming(*step);
@@ -38,7 +39,7 @@ Wording describe_disagreement(const Trace& trace, const GradientCheck& check, bo
     wording = {.cause = fmt::format(
                    "{} passes on an estimate rather than its true gradient, which looks intended", op),
                .label = "a gradient estimator",
-               .reason = "its forward function is the identity or moves in steps"};
+               .reason = "it hands on the incoming gradient, scaled, masked or clipped at most"};
   } else if (std::abs(check.claimed + check.numeric) < tolerated_error * std::abs(check.numeric)) {
     wording.help = "check its sign";
   }
@@ -58,15 +59,16 @@ void check_wrong_gradient(const Study& study, Findings& findings) {
                         .query = study.index.first_differentiated_in(check.node),
                         .node = check.node};
     if (complaint.query == QueryId::none) {
-      complaint.wording = describe_disagreement(trace, check, is_estimator(check, nullptr));
-      if (is_estimator(check, nullptr)) complaint.effect = Effect::intended;
+      const bool estimator = is_estimator(trace, check, nullptr);
+      complaint.wording = describe_disagreement(trace, check, estimator);
+      if (estimator) complaint.effect = Effect::intended;
       findings.add(std::move(complaint));
       continue;
     }
 
     const Query& query = trace.queries[complaint.query];
     const BackwardPass pass(study.index, query);
-    const bool estimator = is_estimator(check, pass.step(check.node));
+    const bool estimator = is_estimator(trace, check, pass.step(check.node));
     complaint.wording = describe_disagreement(trace, check, estimator);
     if (estimator) complaint.effect = Effect::intended;
     const Routes to_input(study.index, query, {check.input});

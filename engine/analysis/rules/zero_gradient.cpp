@@ -54,9 +54,11 @@ class ZeroSearch {
     return study_.index.kind(trace_.nodes[extinction.step->node]);
   }
 
-  // A mask or an index zeroes gradients by design, so of several places it is the last to blame.
+  // A mask or an index zeroes gradients by design, so of several places it is the last to blame. So does the
+  // slope of a ReLU, when it is differentiated again.
   int innocence(const Extinction& extinction) const {
     const OpKind kind = kind_of(extinction);
+    if (run_by_a_backward_pass(trace_, trace_.nodes[extinction.step->node])) return 3;
     if (kind == OpKind::select || kind == OpKind::slice || kind == OpKind::fill) return 3;
     if (extinction.cancelled || sums_to_zero(extinction)) return 2;
     return kind == OpKind::multiply || kind == OpKind::product ? 1 : 0;
@@ -109,15 +111,17 @@ class ZeroSearch {
     return !saturates || (loss.measured() && loss.norm < as_good_as_zero) || is_satisfied_margin(extinction);
   }
 
-  // A hinge: the op's zeros are themselves a term of the loss.
+  // A hinge or a capped objective: the op's flat result is itself a term of the loss.
   bool is_satisfied_margin(const Extinction& extinction) const {
     const Gradient* incoming = main_incoming(*extinction.step);
-    if (incoming == nullptr || !trace_.values[incoming->value].stats.all_zero()) return false;
+    if (incoming == nullptr) return false;
+    if (kind_of(extinction) != OpKind::clip && !trace_.values[incoming->value].stats.all_zero()) return false;
     const std::vector<ValueId> onward = pass_.main_path(incoming->value);
     return std::all_of(onward.begin() + 1, onward.end(), [&](ValueId value) {
       const OpKind kind = study_.index.kind(trace_.producer(value));
       return kind == OpKind::reduce || kind == OpKind::add || kind == OpKind::move ||
-             kind == OpKind::multiply || kind == OpKind::divide;
+             kind == OpKind::multiply || kind == OpKind::divide || kind == OpKind::negate ||
+             kind == OpKind::clip;
     });
   }
 
@@ -136,13 +140,23 @@ class ZeroSearch {
            (kind == OpKind::product || kind == OpKind::normalise || kind == OpKind::other);
   }
 
+  bool follows_weights(const Node& sum) const {
+    if (sum.inputs.empty()) return false;
+    const Node* maker = &trace_.producer(sum.inputs.front().from);
+    while (!maker->inputs.empty() && study_.index.kind(*maker) == OpKind::move)
+      maker = &trace_.producer(maker->inputs.front().from);
+    return study_.index.kind(*maker) == OpKind::product;
+  }
+
   // The last bias of a critic, a ranker or a twin network, whose loss takes the difference of two calls.
   bool is_shared_bias(ValueId value) const {
     const std::vector<Contribution> uses = pass_.contributions(value);
     return is_variable(trace_, value) && std::all_of(uses.begin(), uses.end(), [&](const Contribution& use) {
              const Node& node = trace_.nodes[use.step->node];
              const bool is_spread = trace_.values[node.outputs[0]].shape != trace_.values[value].shape;
-             return (study_.index.kind(node) == OpKind::add && is_spread) || is_fused_bias(node, value);
+             const bool is_bias =
+                 study_.index.kind(node) == OpKind::add && (is_spread || follows_weights(node));
+             return is_bias || is_fused_bias(node, value);
            });
   }
 

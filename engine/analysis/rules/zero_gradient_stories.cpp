@@ -121,6 +121,14 @@ Wording describe_cause(const TraceIndex& index, const Extinction& extinction) {
     wording.related.push_back({trace.location(creation_frame(trace, factor)), "all zero"});
     return wording;
   }
+  if (run_by_a_backward_pass(trace, node) &&
+      plain_op_name(trace.text(node.op)).find("relu") != std::string::npos) {
+    return {
+        .cause = fmt::format("the second derivative of {} is 0", op),
+        .label = "made of straight pieces",
+        .reason = "the target is computed from a gradient, and this op's slope does not vary with its input",
+        .help = "use a smooth activation such as `tanh`, `softplus` or `silu`"};
+  }
   if (node.role == Role::custom) {
     return {.cause = fmt::format("the custom gradient of {} is all zero", op),
             .label = "returns zeros",

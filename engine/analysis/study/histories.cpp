@@ -48,6 +48,12 @@ class HistoryCollector {
   // A group, then a variable or else a tensor's position and origin, since tensors are new in every pass.
   using Key = std::tuple<std::size_t, VariableId, std::size_t, FrameId>;
 
+  struct Succession {
+    VariableId first;
+    VariableId latest;
+    Moment last_asked{};
+  };
+
   History& history(const Key& key, const std::string& name, bool of_backward) {
     const auto [entry, added] = positions_.try_emplace(key, histories_.size());
     if (added) histories_.push_back({.name = name, .of_backward = of_backward, .group = std::get<0>(key)});
@@ -66,12 +72,25 @@ class HistoryCollector {
     for (std::size_t position = 0; position < query.sources.size(); ++position) {
       const SourceVerdict& source = verdicts_[row(id)].sources[position];
       const VariableId variable = trace_.values[source.value].variable;
-      const Key key = variable != VariableId::none
-                          ? Key{line, variable, 0, FrameId::none}
-                          : Key{line, variable, position, trace_.producer(source.value).frame};
+      const Key key =
+          variable != VariableId::none
+              ? Key{line, first_of_its_kind(line, position, variable, query.moment), 0, FrameId::none}
+              : Key{line, variable, position, trace_.producer(source.value).frame};
       history(key, source.name, false)
           .observations.push_back({only(id), source.value, source.status, query.step, query.frame});
     }
+  }
+
+  // A variable that is made anew for every pass, at the same place, goes on with the history of the first.
+  VariableId first_of_its_kind(std::size_t line, std::size_t position, VariableId variable, Moment asked) {
+    const std::tuple place(line, position, trace_.variables[variable].frame);
+    Succession& known = successions_.try_emplace(place, Succession{variable, variable}).first->second;
+    if (variable != known.latest) {
+      const Moment made = trace_.values[index_.versions(variable).front()].producer;
+      known = {made >= known.last_asked ? known.first : variable, variable};
+    }
+    known.last_asked = asked;
+    return known.first;
   }
 
   // The best that each variable got from some `backward()` calls.
@@ -220,6 +239,7 @@ class HistoryCollector {
   IdSet<VariableId> stepped_;
   std::map<std::pair<Symbol, std::int64_t>, std::size_t> groups_;
   std::map<Key, std::size_t> positions_;
+  std::map<std::tuple<std::size_t, std::size_t, FrameId>, Succession> successions_;
   std::vector<History> histories_;
 };
 

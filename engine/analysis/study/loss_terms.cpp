@@ -31,11 +31,19 @@ bool is_straight_through(const TraceIndex& index, const Node& sum) {
   return false;
 }
 
+// The write is part of the forward pass. A tape that is always open, as PyTorch's is, cannot tell.
+bool written_under_the_tape(const Trace& trace, const Query& query, ValueId version) {
+  const Node& write = trace.producer(version);
+  return query.tape != TapeId::none && trace.tapes[query.tape].frame != FrameId::none &&
+         trace.heard_by(query.tape, write);
+}
+
 }  // namespace
 
-bool is_snapshot(const TraceIndex& index, const Hop& hop) {
+bool is_snapshot(const TraceIndex& index, const Query& query, const Hop& hop) {
   const Trace& trace = index.trace;
   if (hop.cut != CutKind::stateful_break || !is_variable(trace, hop.to)) return false;
+  if (written_under_the_tape(trace, query, hop.to)) return false;
   bool copies = true;
   ancestors(trace, {hop.from}, [&](const Node& node, const Edge& edge, ValueId output) {
     if (is_variable(trace, output) || trace.values[output].shape != trace.values[hop.to].shape) return false;
@@ -63,13 +71,17 @@ void LossTerms::spread_forward(const Query& query, const std::vector<ValueId>& s
   for (const NodeId id : routes_.nodes()) {
     const Node& node = index_.trace.nodes[id];
     for (const ValueId output : node.outputs) {
-      if (index_.watched(query.tape, output, query.moment)) trains_.insert(output);
       for (const Edge& edge : node.inputs) {
         const std::optional<Hop> hop = routes_.hop(id, edge, output);
         if (!hop) continue;
         if (hop->passes && trains_.contains(edge.from)) trains_.insert(output);
-        if (from_source_.contains(edge.from) && !is_snapshot(index_, *hop)) from_source_.insert(output);
+        if (from_source_.contains(edge.from) && !is_snapshot(index_, query, *hop))
+          from_source_.insert(output);
       }
+      // A variable that the forward pass fills from the sources is scratch space, trainable or not.
+      const bool is_scratch = is_variable(index_.trace, output) && from_source_.contains(output) &&
+                              written_under_the_tape(index_.trace, query, output);
+      if (!is_scratch && index_.watched(query.tape, output, query.moment)) trains_.insert(output);
     }
   }
 }
@@ -107,7 +119,7 @@ std::vector<ValueId> LossTerms::summands(ValueId value) const {
   const bool computes = node.role == Role::op || node.role == Role::in_place || node.role == Role::host;
   if (!computes || trace.values[value].domain != Domain::floating || run_by_a_backward_pass(trace, node))
     return {};
-  if (is_straight_through(index_, node)) return {};
+  if (is_straight_through(index_, node) || subtracts_its_own_part(node)) return {};
 
   std::vector<ValueId> parts;
   switch (const OpKind kind = index_.kind(node)) {
@@ -128,6 +140,24 @@ std::vector<ValueId> LossTerms::summands(ValueId value) const {
     default:
       return {};
   }
+}
+
+// `x - c * floor(x / c)`, or `x` minus a running mean of `x`: a remainder is one value.
+bool LossTerms::subtracts_its_own_part(const Node& node) const {
+  if (index_.kind(node) != OpKind::subtract || node.inputs.size() != 2) return false;
+  const Trace& trace = index_.trace;
+  const auto [whole, part] = std::minmax(node.inputs[0].from, node.inputs[1].from);
+  if (!trains_.contains(whole) || trains_.contains(part)) return false;
+  const auto keeps_the_unit = [&, whole = whole](const Node& step, const Edge& edge, ValueId) {
+    if (edge.from < whole) return false;
+    const OpKind kind = index_.kind(step);
+    if (kind == OpKind::multiply || kind == OpKind::divide)
+      return std::count_if(step.inputs.begin(), step.inputs.end(),
+                           [&](const Edge& input) { return from_source_.contains(input.from); }) == 1;
+    return kind == OpKind::move || kind == OpKind::round || kind == OpKind::add || kind == OpKind::reduce ||
+           edge.flow == Flow::stop_gradient || step.role == Role::write;
+  };
+  return contains(ancestors(trace, {part}, keeps_the_unit), whole);
 }
 
 // The one operand that matters, if the other is a scalar factor or the weights of stacked terms.
@@ -151,11 +181,28 @@ std::vector<ValueId> LossTerms::scaled_operand(const Node& node, bool divides) c
   return {};
 }
 
+// What multiplies a working term or chooses its branch, and gets no gradient itself.
+std::vector<ValueId> LossTerms::constant_factors() const {
+  std::vector<ValueId> factors =
+      ancestors(index_.trace, working_terms_, [&](const Node& node, const Edge&, ValueId output) {
+        const OpKind kind = index_.kind(node);
+        return trains_.contains(output) && (kind == OpKind::multiply || kind == OpKind::select);
+      });
+  std::erase_if(factors, [&](ValueId value) { return trains_.contains(value); });
+  return factors;
+}
+
 bool LossTerms::is_deliberate_offset(const Route& route) const {
   const Trace& trace = index_.trace;
   auto cut = std::find_if(route.begin(), route.end(), [](const Hop& hop) { return hop.cut.has_value(); });
-  if (cut == route.end() || (cut->cut != CutKind::stop_gradient && cut->cut != CutKind::outside_tape))
-    return false;
+  if (cut == route.end()) return false;
+  // The constant of one piece of a piecewise formula, such as a Huber loss or an interpolation.
+  if (cut->cut == CutKind::integer_path || index_.kind(trace.nodes[cut->node]) == OpKind::round)
+    return contains(ancestors_up_to_variables(trace, constant_factors()), cut->to);
+  // Leaving the framework is rarely meant, so here the whole term must be needed, not just its start.
+  if (cut->cut == CutKind::left_framework)
+    return contains(ancestors_up_to_variables(trace, working_terms_), route.back().to);
+  if (cut->cut != CutKind::stop_gradient && cut->cut != CutKind::outside_tape) return false;
   while (cut->cut == CutKind::outside_tape && cut + 1 != route.end() &&
          (cut + 1)->cut == CutKind::outside_tape)
     ++cut;

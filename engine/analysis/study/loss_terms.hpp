@@ -18,13 +18,16 @@ class LossTerms {
   const std::map<FrameId, std::vector<ValueId>>& cut_terms() const { return cut_terms_; }
 
   // The route's first cut makes a constant that a working term needs as well: the shift of a log-sum-exp,
-  // a target inside a divergence, a straight-through correction. The cut term is then a mere offset.
+  // a target inside a divergence, a straight-through correction, the mask of a piecewise formula. The cut
+  // term is then a mere offset.
   bool is_deliberate_offset(const Route& route) const;
 
  private:
   void spread_forward(const Query& query, const std::vector<ValueId>& sources);
   void split(const std::vector<ValueId>& targets);
   std::vector<ValueId> summands(ValueId value) const;
+  bool subtracts_its_own_part(const Node& node) const;
+  std::vector<ValueId> constant_factors() const;
   std::vector<ValueId> scaled_operand(const Node& node, bool divides) const;
 
   const TraceIndex& index_;
@@ -36,7 +39,7 @@ class LossTerms {
   std::map<FrameId, std::vector<ValueId>> cut_terms_;
 };
 
-// A write that copies or averages variables into another, as for a target network.
-bool is_snapshot(const TraceIndex& index, const Hop& hop);
+// A write between forward passes that copies or averages variables into another, as for a target network.
+bool is_snapshot(const TraceIndex& index, const Query& query, const Hop& hop);
 
 }  // namespace whygrad::analysis

@@ -39,7 +39,7 @@ void add_lost_terms(Study& study, QueryId id, const Routes& routes, int repeats)
       if (!got_a_gradient(source) || !to_term.reaches(source.value)) continue;
       const Route route = to_term.route(source.value);
       const std::vector<Hop> cuts = cuts_along(study.index, route);
-      if (cuts.empty() || is_snapshot(study.index, cuts.front())) continue;
+      if (cuts.empty() || is_snapshot(study.index, query, cuts.front())) continue;
       const auto [known, is_new] = deliberate_by_cut.try_emplace(cuts.front().node);
       if (is_new) known->second = terms.is_deliberate_offset(route);
       if (known->second) continue;

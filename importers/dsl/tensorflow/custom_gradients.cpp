@@ -83,9 +83,8 @@ struct CustomCall {
   }
 };
 
-Value with_custom_gradient(const Value& function) {
-  return make<Wrapper>(function, [function](Arguments arguments) {
-    const std::string name = name_of_function(function);
+Value with_custom_gradient(const Value& function, const std::string& name) {
+  return make<Wrapper>(function, [function, name](Arguments arguments) {
     const OpGuard op(name);
     CustomCall custom{function, make_tuple(std::move(arguments.positional)), std::move(arguments.keywords)};
     for (const Value& leaf : nest::flatten(custom.positional)) custom.inputs.push_back(to_tensor(leaf));
@@ -95,7 +94,7 @@ Value with_custom_gradient(const Value& function) {
 }
 
 Value decorate_custom(const Args& args) {
-  if (args.has(0)) return with_custom_gradient(args[0]);
+  if (args.has(0)) return with_custom_gradient(args[0], name_of_function(args[0]));
   return library_value("tf.custom_gradient");
 }
 
@@ -103,9 +102,10 @@ Value decorate_custom(const Args& args) {
 Value pass_gradient_through(const Value& function) {
   const Value identity =
       make<Wrapper>(function, [](Arguments incoming) { return make_tuple(std::move(incoming.positional)); });
-  return with_custom_gradient(make<Wrapper>(function, [function, identity](Arguments arguments) {
+  const Value forward = make<Wrapper>(function, [function, identity](Arguments arguments) {
     return make_tuple({call(function, std::move(arguments)), identity});
-  }));
+  });
+  return with_custom_gradient(forward, "grad_pass_through");
 }
 
 // `op.get_attr`. Of an op's attributes, only its dtypes can be read off its inputs and results.

@@ -208,4 +208,16 @@ tape.gradient(y, x)
   CHECK(finding.lost == "None; would be 6.0");
 }
 
+TEST_CASE("a source that only decides a branch is told so") {
+  CHECK(mentions(only_finding(R"(
+threshold = tf.Variable(0.4)  # expect: unconnected
+x = tf.constant(2.0)
+with tf.GradientTape() as tape:
+    y = 2.0 * x if x > threshold else x
+tape.gradient(y, threshold)
+)")
+                     .message,
+                 "steers"));
+}
+
 }  // namespace whygrad::test

@@ -116,4 +116,64 @@ for step in range(3):
 )");
 }
 
+TEST_CASE("a shift that left the framework is no lost term if a working term needs all of it") {
+  check_labels(R"(
+w = tf.Variable([2.0, -1.0])
+with tf.GradientTape() as tape:
+    top = float(tf.reduce_max(w))
+    loss = top + tf.math.log(tf.reduce_sum(tf.exp(w - top)))
+tape.gradient(loss, w)
+with tf.GradientTape() as tape:
+    p = tf.nn.softmax(w).numpy()  # expect: left-framework
+    loss = tf.reduce_sum(p * w) + np.sum(p * np.log(p))
+tape.gradient(loss, w)
+)");
+}
+
+TEST_CASE("a value minus its own rounding or running mean is one term") {
+  check_labels(R"(
+w = tf.Variable([7.1, -2.3])
+mean = tf.Variable(0.0, trainable=False)
+with tf.GradientTape(persistent=True) as tape:
+    wrapped = tf.reduce_sum(w - 2.0 * tf.floor(w / 2.0))
+    cost = tf.reduce_sum(w * w)
+    mean.assign(0.9 * mean + 0.1 * cost)
+    centred = cost - mean
+    rewarded = w - tf.round(w * w)  # expect: non-differentiable
+for loss in (wrapped, centred):
+    tape.gradient(loss, w)
+tape.gradient(rewarded, w)
+)");
+}
+
+TEST_CASE("the constant of one piece of a piecewise formula is no lost term") {
+  check_labels(R"(
+w = tf.Variable([0.6, 2.5])
+table = tf.constant([0.0, 1.0, 4.0, 9.0])
+with tf.GradientTape(persistent=True) as tape:
+    near = tf.cast(w < 1.0, tf.float32)
+    huber = tf.reduce_sum(near * 0.5 * w**2 + (1 - near) * w - 0.5 * (1 - near))
+    cell = tf.cast(w, tf.int32)
+    left, right = tf.gather(table, cell), tf.gather(table, cell + 1)
+    between = tf.reduce_sum(left + (w - tf.cast(cell, tf.float32)) * (right - left))
+    kept = tf.cast(w > 1.0, tf.float32)  # expect: integer-path
+    pruned = tf.reduce_sum((w * kept - 1.0) ** 2) + 0.1 * tf.reduce_sum(kept)
+tape.gradient(huber, w)
+tape.gradient(between, w)
+tape.gradient(pruned, w)
+)");
+}
+
+TEST_CASE("a term that the forward pass stores in a variable is lost, even in a trainable one") {
+  check_labels(R"(
+w = tf.Variable([0.5, 0.1])
+with tf.GradientTape() as tape:
+    total = tf.Variable(0.0)
+    total.assign_add(tf.nn.l2_loss(w))  # expect: stateful-break
+    squares = tf.Variable(w * w, trainable=False)  # expect: stateful-break
+    loss = tf.reduce_sum((w - 1.0) ** 2) + 0.1 * total + tf.reduce_sum(squares)
+tape.gradient(loss, w)
+)");
+}
+
 }  // namespace whygrad::test

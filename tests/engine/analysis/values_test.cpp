@@ -179,4 +179,69 @@ tape.gradient(h, x)
 )");
 }
 
+TEST_CASE("a recurrence of one unit, or of ReLUs, vanishes too") {
+  check_labels(R"(
+w = tf.Variable(0.2)
+with tf.GradientTape() as tape:
+    h = 0.0
+    for x in tf.sin(tf.range(20.0)):
+        h = tf.tanh(w * h + x)  # expect: vanishing-gradient
+tape.gradient(h, w)
+m = tf.Variable([[0.3, 0.1], [0.1, 0.2]])
+with tf.GradientTape() as tape:
+    h = tf.ones([1, 2])
+    for x in tf.sin(tf.range(20.0)):
+        h = tf.nn.relu(h @ m + x + 1.0)  # expect: vanishing-gradient
+tape.gradient(h, m)
+)");
+}
+
+TEST_CASE("passing the gradient through a clamp is an estimator, and through a ReLU a slip") {
+  check_labels(R"(
+def unmasked(function):
+    return tf.custom_gradient(lambda v: (function(v), lambda upstream: upstream))
+
+w = tf.Variable([0.4, 1.7, -2.0])
+with tf.GradientTape() as tape:
+    bounded = unmasked(lambda v: tf.clip_by_value(v, 0.0, 1.0))(w)
+    floored = unmasked(lambda v: tf.maximum(v, 0.11))(w)
+    declared = tf.grad_pass_through(tf.tanh)(w)
+    rectified = unmasked(tf.nn.relu)(w)  # expect: wrong-gradient
+    squashed = unmasked(tf.tanh)(w)  # expect: wrong-gradient
+    loss = tf.reduce_sum((bounded + floored + declared + rectified + squashed) ** 2)
+tape.gradient(loss, w)
+)");
+}
+
+TEST_CASE("a bias that two calls of one layer cancel is no warning") {
+  check_labels(R"(
+w = tf.Variable([[0.3, 0.1], [0.4, 0.5]])
+b = tf.Variable([0.1, 0.2])
+x = tf.constant([[1.0, 0.5]])
+with tf.GradientTape() as tape:
+    loss = tf.reduce_sum(((tf.linalg.matvec(w, [1.0, 0.0]) + b) - (tf.linalg.matvec(w, [0.2, 0.4]) + b)) ** 2)
+tape.gradient(loss, [w, b])
+with tf.GradientTape() as tape:
+    with tf.GradientTape() as inner:
+        inner.watch(x)
+        real = tf.nn.leaky_relu(x @ w + b)
+    penalty = tf.reduce_sum(inner.gradient(real, x) ** 2)
+    loss = tf.reduce_sum(tf.nn.leaky_relu(2.0 * x @ w + b) - real) + penalty
+tape.gradient(loss, [w, b])
+)");
+}
+
+TEST_CASE("the second derivative of a ReLU is named") {
+  CHECK(mentions(only_finding(R"(
+x = tf.Variable(0.5)
+with tf.GradientTape() as outer:
+    with tf.GradientTape() as inner:
+        u = tf.nn.relu(3.0 * x)  # expect: zero-gradient
+    slope = inner.gradient(u, x)
+outer.gradient(slope, x)
+)")
+                     .message,
+                 "second derivative"));
+}
+
 }  // namespace whygrad::test

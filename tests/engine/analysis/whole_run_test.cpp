@@ -97,4 +97,30 @@ for step in range(3):
   CHECK(finding.sources == std::vector<std::string>{"w"});
 }
 
+TEST_CASE("an objective that training drives to its cap is satisfied") {
+  check_labels(R"(
+logits = tf.Variable([0.0, 0.0])
+for epoch in range(6):
+    with tf.GradientTape() as tape:
+        ratio = tf.nn.softmax(logits)[0] / 0.5
+        loss = -tf.minimum(ratio, tf.clip_by_value(ratio, 0.8, 1.2))
+    logits.assign_sub(0.3 * tape.gradient(loss, logits))
+)");
+}
+
+TEST_CASE("a variable made anew for every pass is one source, and those made beforehand are not") {
+  check_labels(R"(
+for start in (0.0, 1.0, 2.0):
+    w = tf.Variable(start)
+    with tf.GradientTape() as tape:
+        loss = (w - 1.0) ** 2
+    tape.gradient(loss, w)
+weights = [tf.Variable(1.0) for _ in range(3)]  # expect: unconnected
+with tf.GradientTape(persistent=True) as tape:
+    loss = weights[0] * weights[2]
+for w in weights:
+    tape.gradient(loss, w)
+)");
+}
+
 }  // namespace whygrad::test
