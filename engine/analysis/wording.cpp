@@ -63,6 +63,7 @@ std::string range_text(const Stats& stats) {
   const std::string range = stats.min == stats.max ? number_text(stats.min)
                                                    : fmt::format("between {} and {}", number_text(stats.min),
                                                                  number_text(stats.max));
+  if (stats.estimated) return fmt::format("{} in a sample of its {} elements", range, stats.size);
   return stats.size == 1 ? range : fmt::format("{} in all {} elements", range, stats.size);
 }
 

@@ -18,6 +18,7 @@ struct Stats {
   double max = 0;
   double mean = 0;
   double norm = 0;
+  bool estimated = false;  // `zeros`, `min`, `max` and `mean` come from a sample; the rest is always exact
 
   bool measured() const { return size >= 0; }
   bool non_finite() const { return nans > 0 || infinities > 0; }

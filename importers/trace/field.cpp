@@ -104,7 +104,8 @@ std::optional<trace::Stats> Field::stats() const {
                       .min = numbers[4].number(),
                       .max = numbers[5].number(),
                       .mean = numbers[6].number(),
-                      .norm = numbers[7].number()};
+                      .norm = numbers[7].number(),
+                      .estimated = numbers.size() > 8 && numbers[8].flag()};
 }
 
 std::size_t Field::position_in(Spellings names) const {

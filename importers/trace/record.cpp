@@ -19,8 +19,9 @@ std::string encode(double number) {
 
 std::string encode(const trace::Stats& stats) {
   if (!stats.measured()) return "[]";
-  return fmt::format("[{},{},{},{},{},{},{},{}]", stats.size, stats.zeros, stats.nans, stats.infinities,
-                     encode(stats.min), encode(stats.max), encode(stats.mean), encode(stats.norm));
+  return fmt::format("[{},{},{},{},{},{},{},{}{}]", stats.size, stats.zeros, stats.nans, stats.infinities,
+                     encode(stats.min), encode(stats.max), encode(stats.mean), encode(stats.norm),
+                     stats.estimated ? ",true" : "");
 }
 
 Record& Record::json(std::string_view key, std::string_view encoded) {

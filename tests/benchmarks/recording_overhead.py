@@ -2,12 +2,16 @@
 
 usage: recording_overhead.py ROUNDS
 
-The variants take turns in one process, on one thread. It prints, as JSON, each one's median CPU time and the
-median of the rounds' ratios to the plain step.
+The variants take turns in one process, on one thread, in a new order each round. A turn is a first step and
+then the timed ones, in CPU time of the whole process. The recorder writes each step to disk before the step
+ends, so nothing is left for later. Ratios are taken within a round, since a machine's speed drifts.
+
+It prints JSON: each variant's median time, and the median of its ratios with a 95% confidence interval.
 """
 
 import contextlib
 import json
+import math
 import random
 import statistics
 import sys
@@ -15,6 +19,7 @@ import tempfile
 import time
 import warnings
 from pathlib import Path
+from typing import NamedTuple
 
 import torch
 import torchvision
@@ -24,26 +29,23 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "importers" / "pyth
 from whygrad._core.settings import Settings
 from whygrad._startup import Recorders
 
-WARM_STEPS = 1  # the first step under a recorder also names the parameters and parses this file
+TIMED_STEPS = 2
+
+
+class Turn(NamedTuple):
+    first: float  # under a recorder this step also names the parameters and parses this file
+    later: float
 
 
 @contextlib.contextmanager
-def recorded(full):
+def recorded(steps):
     with tempfile.TemporaryDirectory() as folder:
-        recorders = Recorders(Settings(folder, steps=1000 if full else WARM_STEPS))
+        recorders = Recorders(Settings(folder, steps=steps))
         try:
-            yield recorders.recordings[0].window
+            yield
         finally:
             recorders.close()
-
-
-@contextlib.contextmanager
-def cheap():
-    with recorded(full=False) as window:
-        # As in a long run, where few steps are kept.
-        review = window.review
-        window.review = lambda asker, gradients: review(asker, gradients) and window.full
-        yield
+        assert not any(recording.guard.faults for recording in recorders.recordings)
 
 
 def detect_anomaly():
@@ -54,8 +56,8 @@ def detect_anomaly():
 
 VARIANTS = {
     "plain": contextlib.nullcontext,
-    "recorded": lambda: recorded(full=True),
-    "cheap mode": cheap,
+    "recorded": lambda: recorded(steps=1 + TIMED_STEPS),
+    "cheap mode": lambda: recorded(steps=1),  # at its dearest: this early in a run, every step is kept
     "detect_anomaly": detect_anomaly,
 }
 
@@ -75,28 +77,43 @@ def make_step():
     return step
 
 
-def seconds(variant, step):
+def seconds_per_step(step, count):
+    start = time.process_time()
+    for _ in range(count):
+        step()
+    return (time.process_time() - start) / count
+
+
+def take_turn(variant, step):
     with variant():
-        for _ in range(WARM_STEPS + 1):
-            start = time.process_time()
-            step()
-        return time.process_time() - start
+        return Turn(seconds_per_step(step, 1), seconds_per_step(step, TIMED_STEPS))
 
 
-def main(rounds):
+def summary(ratios):
+    """The interval lies between two order statistics, so it assumes nothing about the noise."""
+    ratios = sorted(ratios)
+    outside = max(0, math.floor(len(ratios) / 2 - 0.98 * math.sqrt(len(ratios)) - 0.5))
+    return {"ratio": statistics.median(ratios), "interval": [ratios[outside], ratios[-1 - outside]]}
+
+
+def main(count):
     torch.set_num_threads(1)
     step = make_step()
     step()
     shuffled = random.Random(0).sample  # a step runs faster or slower after some variants than others
-    orders = [shuffled(list(VARIANTS), len(VARIANTS)) for _ in range(rounds)]
-    times = [{name: seconds(VARIANTS[name], step) for name in order} for order in orders]
+    orders = [shuffled(list(VARIANTS), len(VARIANTS)) for _ in range(count)]
+    rounds = [{name: take_turn(VARIANTS[name], step) for name in order} for order in orders]
     figures = {
         name: {
-            "seconds": statistics.median(each[name] for each in times),
-            "ratio": statistics.median(each[name] / each["plain"] for each in times),
+            "seconds": statistics.median(turns[name].later for turns in rounds),
+            **summary(turns[name].later / turns["plain"].later for turns in rounds),
+            "first step": summary(turns[name].first / turns["plain"].first for turns in rounds),
         }
         for name in VARIANTS
     }
+    figures["recorded against detect_anomaly"] = summary(
+        turns["recorded"].later / turns["detect_anomaly"].later for turns in rounds
+    )
     print(json.dumps(figures))
 
 

@@ -205,19 +205,20 @@ def panning(bench):
 
 def recorder(bench):
     script = HERE / "recording_overhead.py"
-    figures = json.loads(bench.run(bench.python("torch"), script, str(3 * bench.rounds)).output)
+    figures = json.loads(bench.run(bench.python("torch"), script, str(10 * bench.rounds)).output)
     plain = f"plain step {duration(figures['plain']['seconds'])}"
 
-    def row(work, variant, peer, goal, limit):
-        seconds, ratio = figures[variant]["seconds"], figures[variant]["ratio"]
-        return Row(work, duration(seconds), peer, f"{ratio:.2f}", goal, ratio <= limit)
+    under_anomaly = f"`detect_anomaly` {duration(figures['detect_anomaly']['seconds'])}"
 
-    anomaly = figures["detect_anomaly"]
-    under_anomaly = f"`detect_anomaly` {duration(anomaly['seconds'])}"
-    below_anomaly = f"less than its {anomaly['ratio']:.2f}"
-    yield row("recording a PyTorch ResNet-18 step", "recorded", plain, "at most 1.3", 1.3)
-    yield row("the same", "recorded", under_anomaly, below_anomaly, anomaly["ratio"])
-    yield row("the same step outside the window", "cheap mode", plain, "at most 1.1", 1.1)
+    def row(work, variant, peer, ratios, goal, limit):
+        """A goal is met only if the whole confidence interval meets it."""
+        low, high = figures[ratios]["interval"]
+        ratio = f"{figures[ratios]['ratio']:.2f} ({low:.2f} to {high:.2f})"
+        return Row(work, duration(figures[variant]["seconds"]), peer, ratio, goal, high < limit)
+
+    yield row("recording a PyTorch ResNet-18 step", "recorded", plain, "recorded", "at most 1.3", 1.3)
+    yield row("the same", "recorded", under_anomaly, "recorded against detect_anomaly", "under 1", 1)
+    yield row("the same step outside the window", "cheap mode", plain, "cheap mode", "at most 1.1", 1.1)
 
 
 BENCHMARKS = {

@@ -18,6 +18,7 @@ std::string stats_text(const trace::Stats& stats) {
   std::string text = fmt::format("from {} to {}, norm {}", trace::number_text(stats.min),
                                  trace::number_text(stats.max), trace::number_text(stats.norm));
   if (stats.zeros > 0) text += fmt::format(", {} of {} zero", stats.zeros, stats.size);
+  if (stats.estimated) text += " (range and zeros estimated from a sample)";
   if (stats.nans > 0) text += fmt::format(", {} NaN", stats.nans);
   if (stats.infinities > 0) text += fmt::format(", {} infinite", stats.infinities);
   return text;

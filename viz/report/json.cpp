@@ -158,6 +158,7 @@ class InputWriter {
                           {"max", number_json(stats->max)},
                           {"mean", number_json(stats->mean)},
                           {"norm", number_json(stats->norm)}};
+    if (stats->estimated) json["statistics"]["estimated"] = true;
     return json;
   }
 

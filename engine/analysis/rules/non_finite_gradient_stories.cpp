@@ -134,7 +134,7 @@ void add_input_evidence(const Trace& trace, ValueId input, Wording& wording) {
   const Stats& stats = trace.values[input].stats;
   if (stats.size <= 0) return;
   const std::string name = quoted_value(trace, input);
-  const bool zero_is_the_cause = stats.zeros > 0 && stats.min >= 0;
+  const bool zero_is_the_cause = stats.zeros > 0 && stats.min >= 0 && !stats.estimated;
   if (zero_is_the_cause) {
     wording.evidence.push_back(stats.size == 1
                                    ? name + " is 0"

@@ -146,6 +146,14 @@ TEST_CASE("writing and reading lose nothing") {
   CHECK(written(read(bytes)) == bytes);
 }
 
+TEST_CASE("statistics are exact unless they are marked as estimated") {
+  const std::string node =
+      R"({"record":"node","outputs":[{"stats":[9,0,0,0,1,2,1,4,true]},{"stats":[9,0,0,0,1,2,1,4]}]})";
+  const Trace trace = read(written(read(header + node)));
+  CHECK(trace.values[ValueId{0}].stats.estimated);
+  CHECK_FALSE(trace.values[ValueId{1}].stats.estimated);
+}
+
 TEST_CASE("tensor contents are not stored") {
   Trace trace = read(stored());
   trace.queries[QueryId{0}].sources[0].elements = {123456.0};

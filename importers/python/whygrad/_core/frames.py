@@ -50,6 +50,14 @@ class Place(NamedTuple):
 
 NOWHERE = Place(None, [], [])
 
+
+class Anchor(NamedTuple):
+    """A call that is under way. Until more of the user's code is entered, the place stays the same."""
+
+    frame: FrameType
+    place: Place
+
+
 # From a line and a position in generated code to the file, function, line and position that it stands for.
 Relocate = Callable[[int, Position | None], tuple[str, str, int, Position | None]]
 
@@ -103,13 +111,15 @@ class Frames:
             return is_main and "--multiprocessing-fork" not in sys.orig_argv
         return self.is_user_file(code.co_filename) and code.co_name != STAND_IN
 
-    def here(self) -> Place:
-        live = []
+    def here(self, anchor: Anchor | None = None) -> Place:
+        live: list[FrameType] = []
         known = self._is_user
         frame: FrameType | None = sys._getframe(1)
         while frame is not None:
             if known.get(frame.f_code.co_filename, True) and self.is_user(frame):
                 live.append(frame)
+            elif anchor is not None and frame is anchor.frame and not live:
+                return anchor.place
             frame = frame.f_back
         del live[_MAX_DEPTH:]
         return self._place([self._site(each.f_code, each.f_lasti, each) for each in live], live)

@@ -72,6 +72,10 @@ class HostLinks:
         way_out.together = way_out.together + 1 if follows else 1
         way_out.values.append(value)
 
+    @property
+    def any_left(self) -> bool:
+        return bool(self._exits)
+
     def made_tensor(self, place: Place) -> None:
         """Notes that the expression here gives a tensor, so no host value flows through it."""
         if place.sites:

@@ -48,6 +48,11 @@ class Names:
                     site, frame.f_lasti, frame_id, self._writer.counts["value"]
                 )
 
+    def revisit(self, place: Place) -> None:
+        """Call instead while the very call that was visited is still under way."""
+        for frame in [each for each in self._pending if each not in place.live]:
+            self._settle(frame, self._pending.pop(frame))
+
     def settle(self) -> None:
         """Finishes with the frames that are held, and so lets go of their locals."""
         while self._pending:

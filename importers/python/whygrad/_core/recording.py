@@ -9,7 +9,7 @@ import weakref
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
-from .frames import Frames, Place
+from .frames import Anchor, Frames, Place
 from .guard import Guard, Patches
 from .links import HostLinks
 from .names import Names
@@ -52,10 +52,12 @@ class Recording:
         """The present moment: the id that the next node will get."""
         return self.writer.counts["node"]
 
-    def here(self) -> Place:
+    def here(self, anchor: Anchor | None = None) -> Place:
         """The user's present place. Call it before recording an event: it also names earlier results."""
-        place = self.frames.here()
-        if self.window.full:
+        place = self.frames.here(anchor)
+        if anchor is not None and place is anchor.place:
+            self.names.revisit(place)
+        elif self.window.full:
             self.names.visit(place)
         return place
 

@@ -21,8 +21,22 @@ class Stats(NamedTuple):
     norm: float = 0
 
 
+class Estimate(NamedTuple):
+    """Of a finite tensor that is not all zero. The norm is exact; zeros, range and mean are a sample's."""
+
+    size: int
+    zeros: int
+    nans: int
+    infinities: int
+    min: float
+    max: float
+    mean: float
+    norm: float
+    estimated: bool = True
+
+
 # `()` stands for a tensor that exists but could not be measured.
-Measurement = Stats | tuple[()]
+Measurement = Stats | Estimate | tuple[()]
 
 
 class Health(enum.Enum):
@@ -47,6 +61,10 @@ def short(number: float) -> float:
     if math.isfinite(number):
         return float(f"{number:.7g}")
     return 0 if math.isnan(number) else math.copysign(sys.float_info.max, number)
+
+
+def shortened(low: float, high: float, mean: float, norm: float) -> tuple[float, float, float, float]:
+    return short(low), short(high), short(mean), short(norm)
 
 
 def array_stats(array: Any) -> Measurement:
@@ -77,7 +95,7 @@ def array_stats(array: Any) -> Measurement:
             flat = flat.astype(np.float64) / scale
         mean = scale * float(flat.sum()) / flat.size
         norm = scale * math.sqrt(float(np.dot(flat, flat)))
-    return Stats(size, zeros, nans, infinities, short(low), short(high), short(mean), short(norm))
+    return Stats(size, zeros, nans, infinities, *shortened(low, high, mean, norm))
 
 
 def safe_scale(low: float, high: float) -> float:

@@ -10,12 +10,12 @@ from typing import Any
 
 import torch
 
-from .._core.stats import Health, Measurement, health_of
+from .._core.stats import Estimate, Health, Measurement, health_of
 from .._core.writer import Record
 from . import catalog
 from .context import Context
 from .graph import Op, Visited, grad_fn, leaf_of
-from .measure import Estimate, measure, same_elements
+from .measure import measure, same_elements
 from .values import Values
 
 
@@ -39,9 +39,9 @@ class BackwardPass:
         self._tags = values.tags
         self._wants_all = wants_all
         self._handles: list[Any] = []
-        self._senders: collections.Counter[tuple[Any, int]] = collections.Counter()
+        self._senders: dict[tuple[Any, int], int] = collections.defaultdict(int)
         self._sent: dict[tuple[Any, int], tuple[int, Measurement]] = {}
-        self._parts: collections.Counter[tuple[int, int]] = collections.Counter()  # still to come
+        self._parts: dict[tuple[int, int], int] = collections.defaultdict(int)  # still to come
         self._sums: dict[tuple[int, int], Any] = {}
         self._has_halves = False
         self._latest: Measurement | None = (
@@ -50,9 +50,9 @@ class BackwardPass:
 
     def watch(self, nodes: dict[Any, Visited]) -> None:
         for node, visited in nodes.items():
-            inputs = self._expect(visited)
             self._handles.append(node.register_prehook(functools.partial(self._before, node, visited)))
             if visited.edges:
+                inputs = self._expect(visited)
                 self._handles.append(node.register_hook(functools.partial(self._after, visited, inputs)))
 
     def take_over(self, nodes: dict[Any, Visited], node: Any, sent: Any, received: Any) -> None:
@@ -87,9 +87,10 @@ class BackwardPass:
     def _expect(self, visited: Visited) -> list[int | None]:
         """Counts what the node will send. Returns the input of its op that each edge leads to."""
         inputs = [self._input_at(visited.op, *each) for each in visited.edges]
-        self._senders.update(visited.edges)
-        if visited.op is not None:
-            self._parts.update((visited.op.node, value) for value in inputs if value is not None)
+        for target, value in zip(visited.edges, inputs):
+            self._senders[target] += 1
+            if value is not None and visited.op is not None:
+                self._parts[visited.op.node, value] += 1
         return inputs
 
     def _input_at(self, op: Op | None, node: Any, number: int) -> int | None:
@@ -125,14 +126,15 @@ class BackwardPass:
 
     def _reach_leaf(self, leaf: int, stats: Measurement) -> None:
         """Reentrant checkpoints may reach one leaf several times. The most telling part stands for all."""
-        before = health_of(self.received.get(leaf))
-        if before in (Health.MISSING, Health.ZERO) or health_of(stats) is Health.NON_FINITE:
+        before = self.received.get(leaf)
+        if before is None or health_of(before) is Health.ZERO or health_of(stats) is Health.NON_FINITE:
             self.received[leaf] = stats
 
     def _arriving(self, node: Any, op: Op | None, number: int, gradient: Any) -> Measurement:
         """Most gradients were measured a moment ago, when their only sender sent them."""
         address, stats = self._sent.pop((node, number), (None, ()))
-        roughly = op is None or op.name in catalog.TAME
+        # A step that is written by hand is judged by the means of the leaves' gradients.
+        roughly = self._context.window.expects_optimizer if op is None else op.name in catalog.TAME
         is_same = self._senders[node, number] == 1 and address is not None and address == _address(gradient)
         if is_same and (roughly or type(stats) is not Estimate):
             return stats
@@ -147,7 +149,7 @@ class BackwardPass:
             return
         with self._context.inside():
             for target, value, gradient in zip(visited.edges, inputs, sent):
-                if gradient is not None and (made := grad_fn(gradient)) is not None:
+                if gradient is not None and gradient.requires_grad and (made := grad_fn(gradient)):
                     self._tags.note_origin(made, op.node)
                 if value is not None:
                     handed_on = self._latest is not None and same_elements(gradient, received[0])
@@ -176,8 +178,8 @@ class BackwardPass:
     def _measure(self, gradient: Any, roughly: bool) -> Measurement:
         stats = measure(gradient, roughly)
         self._has_halves |= gradient.dtype is torch.float16
-        if self.overflowed_half is None and health_of(stats) is Health.NON_FINITE:
-            self.overflowed_half = bool(stats and stats.infinities) and self._has_halves
+        if stats and (stats.nans or stats.infinities) and self.overflowed_half is None:
+            self.overflowed_half = bool(stats.infinities) and self._has_halves
         return stats
 
 

@@ -40,6 +40,7 @@ SHAPE_OF_FIRST = _names(
     "new new_zeros new_ones new_empty new_empty_strided new_full new_tensor"
 )
 SHAPE_OF_OTHERS = _names("type_as expand_as view_as reshape_as resize_as resize_as_ to")
+WITH_CUTS = DETACHING | COPYING_DATA | COPYING_LISTS | SHAPE_OF_FIRST | SHAPE_OF_OTHERS | {"Variable"}
 # No single zero, negative or extreme element makes these or their derivatives fail, so an estimate of a large
 # tensor's range serves as long as only they touch it.
 TAME = _names(

@@ -35,6 +35,8 @@ class ThreadState(threading.local):
 class _Inside:
     """For the recorder's own work: faults are swallowed, and no function mode sees its ops."""
 
+    __slots__ = ("_disabled", "_guard")
+
     def __init__(self, guard: Guard) -> None:
         self._guard = guard
         self._disabled = torch._C.DisableTorchFunction()
@@ -44,7 +46,7 @@ class _Inside:
 
     def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> bool:
         self._disabled.__exit__(None, None, None)
-        return self._guard.__exit__(kind, error, trace)
+        return error is not None and self._guard.__exit__(kind, error, trace)
 
 
 class Context:
@@ -82,7 +84,13 @@ class Context:
         return bool(torch.is_grad_enabled()) or (checkpoint is not None and checkpoint.pauses == 0)
 
     def here(self) -> Place:
-        place = self.recording.here()
+        return self.placed(self.user_place())
+
+    def user_place(self) -> Place:
+        calls = self.thread.calls
+        return self.recording.here(calls[-1].anchor if calls else None)
+
+    def placed(self, place: Place) -> Place:
         calls = self.thread.calls
         # Below a library's training loop, the line that built the layer says more than the call of `fit`.
         if calls and place.frame == calls[0].driven_from and calls[-1].declared is not None:

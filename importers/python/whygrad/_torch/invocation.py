@@ -19,6 +19,7 @@ from .values import Entry, version_of
 
 _MAX_DEPTH = 4
 _SCALARS = {int, float, bool, str, type(None)}  # most arguments, and far quicker to tell by type
+_SEQUENCES = (list, tuple)
 _NAMESPACES = {"torch", "F", "nn", "functional", "np", "numpy", "math", "dist"}
 
 
@@ -31,11 +32,12 @@ def tensors_in(anything: Any, depth: int = 0) -> list[Any]:
         anything = list(dict.values(anything))
     elif isinstance(anything, slice):
         anything = [anything.start, anything.stop]
-    if not isinstance(anything, list | tuple) or depth == _MAX_DEPTH:
+    if not isinstance(anything, _SEQUENCES) or depth == _MAX_DEPTH:
         return []
     if len(anything) > 64 and type(anything[0]) in (int, float) and type(anything[-1]) in (int, float):
         return []  # data
-    return [tensor for item in anything for tensor in tensors_in(item, depth + 1)]
+    items = [item for item in anything if type(item) not in _SCALARS]
+    return [tensor for item in items for tensor in tensors_in(item, depth + 1)]
 
 
 def _is_host_data(argument: Any) -> bool:
@@ -43,7 +45,7 @@ def _is_host_data(argument: Any) -> bool:
         return type(argument) in (int, float)
     if isinstance(argument, slice):
         argument = [argument.start, argument.stop]
-    if isinstance(argument, list | tuple):
+    if isinstance(argument, _SEQUENCES):
         return not isinstance(argument, torch.Size) and any(map(_is_host_data, argument[:64]))
     is_number = isinstance(argument, numbers.Number) and not isinstance(argument, bool)
     return is_number or type(argument).__module__ == "numpy"
@@ -59,15 +61,22 @@ class Invocation:
         self.flows: list[str] = []  # these lists are parallel to `tensors`
         self.entries: list[Entry] = []
         self.keys: list[Key | None] = []  # instead of entries, when a checkpoint runs the op again
-        self.host_arguments: list[Any] = []
         self.links: list[Record] = []  # to the host values that come back here
-        self._out = tensors_in(kwargs.get("out"))
-        for position, argument in enumerate([*args, *kwargs.values()]):
-            for tensor in tensors_in(argument):
-                self.tensors.append(tensor)
-                self.flows.append(self._flow(position, tensor, listed=tensor is not argument))
-            if not isinstance(argument, torch.Tensor) and _is_host_data(argument):
-                self.host_arguments.append(argument)
+        self._out = tensors_in(kwargs["out"]) if "out" in kwargs else []
+        self._arguments = [*args, *kwargs.values()]
+        is_plain = function.name not in catalog.WITH_CUTS and not self._out
+        for position, argument in enumerate(self._arguments):
+            if type(argument) not in _SCALARS:
+                for tensor in tensors_in(argument):
+                    self.tensors.append(tensor)
+                    listed = tensor is not argument
+                    self.flows.append("differentiable" if is_plain else self._flow(position, tensor, listed))
+
+    def host_arguments(self) -> list[Any]:
+        """Numbers, arrays and lists of them."""
+        return [
+            each for each in self._arguments if not isinstance(each, torch.Tensor) and _is_host_data(each)
+        ]
 
     def _flow(self, position: int, tensor: Any, listed: bool) -> str:
         name = self.function.name
@@ -98,10 +107,10 @@ class Invocation:
 
     def edges(self, instead_of_differentiable: str = "differentiable") -> list[Edge]:
         flows = [instead_of_differentiable if flow == "differentiable" else flow for flow in self.flows]
-        return [*(edge(entry.value, flow) for entry, flow in zip(self.entries, flows)), *self.links]
+        return [*[edge(entry.value, flow) for entry, flow in zip(self.entries, flows)], *self.links]
 
     def carries_data(self) -> bool:
-        return bool(self.links) or any(flow != "shape_only" for flow in self.flows)
+        return bool(self.links) or self.flows.count("shape_only") < len(self.flows)
 
     def carries_variable(self) -> bool:
         pairs = zip(self.entries, self.flows)

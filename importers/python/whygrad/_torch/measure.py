@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 import sys
@@ -9,21 +10,17 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
+from torch.nn.parameter import UninitializedTensorMixin
 
-from .._core.stats import Health, Measurement, Stats, health_of, safe_scale, short
+from .._core.stats import Estimate, Health, Measurement, Stats, health_of, safe_scale, shortened
 from .._core.writer import Record
 
 _READABLE_DEVICES = {"cpu", "cuda", "mps", "xpu"}
+_PLAIN_DISPATCH = torch.Tensor.__torch_dispatch__
 _WIDE = (torch.float32, torch.float64)
 _FEW_ELEMENTS = 512  # up to here Python is faster than five calls of PyTorch
 _SAMPLE = 128
 LARGE = 1 << 16  # elements
-
-
-class Estimate(Stats):
-    """Of a finite tensor that is not all zero. The norm is exact; zeros, range and mean are a sample's."""
-
-    __slots__ = ()
 
 
 def describe(
@@ -39,6 +36,7 @@ def describe(
     return record
 
 
+@functools.cache
 def dtype_name(dtype: Any) -> str:
     return str(dtype).removeprefix("torch.")
 
@@ -48,7 +46,7 @@ def is_floating(tensor: Any) -> bool:
 
 
 def shape_of(tensor: Any) -> list[int]:
-    if isinstance(tensor, torch.nn.parameter.UninitializedTensorMixin):
+    if isinstance(tensor, UninitializedTensorMixin):
         return [-1]
     if tensor.is_nested:
         return [-1] * int(tensor.dim())
@@ -58,10 +56,10 @@ def shape_of(tensor: Any) -> list[int]:
 def measure(tensor: Any, roughly: bool = False) -> Measurement:
     """With `roughly`, a large tensor may get an `Estimate`, which takes one pass instead of four."""
     try:
-        with torch._C._DisableTorchDispatch():
-            if not _is_readable(tensor):
-                return ()
-            return (_estimate(tensor) if roughly and tensor.numel() >= LARGE else None) or _measure(tensor)
+        if torch._C._len_torch_dispatch_stack():  # a mode such as a FLOP counter must not see these ops
+            with torch._C._DisableTorchDispatch():
+                return _measure_if_readable(tensor, roughly)
+        return _measure_if_readable(tensor, roughly)
     except (RuntimeError, TypeError):  # a layout or dtype without these kernels, or a batch under vmap
         return ()
 
@@ -95,7 +93,7 @@ def _is_plain(tensor: Any) -> bool:
 
 
 def _is_readable(tensor: Any) -> bool:
-    if type(tensor).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
+    if type(tensor).__torch_dispatch__ is not _PLAIN_DISPATCH:
         return False  # a fake or sharded tensor, whose ops may communicate
     if tensor.is_cpu:
         return not tensor.is_nested and not torch._C._functorch.is_legacy_batchedtensor(tensor)
@@ -104,36 +102,46 @@ def _is_readable(tensor: Any) -> bool:
     return tensor.device.type in _READABLE_DEVICES and not tensor.is_nested
 
 
-def _estimate(tensor: Any) -> Estimate | None:
-    """None where a sample would mislead."""
+def _measure_if_readable(tensor: Any, roughly: bool) -> Measurement:
+    if not _is_readable(tensor):
+        return ()
     size = tensor.numel()
+    return (_estimate(tensor, size) if roughly and size >= LARGE else None) or _measure(tensor, size)
+
+
+def _estimate(tensor: Any, size: int) -> Estimate | None:
+    """None where a sample would mislead."""
     if tensor.dtype not in _WIDE or tensor.layout is not torch.strided:
         return None
-    flat = tensor.detach()
+    flat = tensor.detach() if tensor.requires_grad else tensor
     flat = flat.view(-1) if flat.is_contiguous() else _in_memory_order(flat).reshape(-1)
     norm = math.sqrt(flat.dot(flat).item())
     if not 0 < norm < math.inf:
         return None
-    # A stride that shares a factor with the shape would keep to a few channels.
-    stride = next(step for step in itertools.count(size // _SAMPLE) if math.gcd(step, size) == 1)
-    sample = flat[::stride].tolist()
+    sample = flat.as_strided(*_sample_layout(size, flat.stride(0))).tolist()
     low, high = min(sample), max(sample)
     has_outliers = norm > max(-low, high) * math.sqrt(size)
     if has_outliers or high <= max(low, 0) or safe_scale(low, high) != 1:
         return None
-    zeros, mean = sample.count(0) * size // len(sample), sum(sample) / len(sample)
-    return Estimate(size, zeros, 0, 0, short(low), short(high), short(mean), short(norm))
+    zeros, mean = sample.count(0.0) * size // len(sample), sum(sample) / len(sample)
+    return Estimate(size, zeros, 0, 0, *shortened(low, high, mean, norm))
 
 
-def _measure(tensor: Any) -> Stats:
-    size = tensor.numel()
-    flat = tensor.detach()
-    if 0 < size <= _FEW_ELEMENTS and flat.layout is torch.strided and not flat.is_complex():
-        elements = (flat if flat.dim() == 1 else flat.reshape(-1)).tolist()
+@functools.lru_cache(maxsize=1024)
+def _sample_layout(size: int, spacing: int) -> tuple[tuple[int], tuple[int]]:
+    """Its shape and stride. A stride that shares a factor with the size would keep to a few channels."""
+    stride = next(step for step in itertools.count(size // _SAMPLE) if math.gcd(step, size) == 1)
+    return (math.ceil(size / stride),), (stride * spacing,)
+
+
+def _measure(tensor: Any, size: int) -> Stats:
+    if 0 < size <= _FEW_ELEMENTS and tensor.layout is torch.strided and not tensor.is_complex():
+        elements = (tensor if tensor.dim() == 1 else tensor.detach().reshape(-1)).tolist()
         total = sum(elements)
         if math.isfinite(total):
-            summary = (min(elements), max(elements), total / size, math.hypot(*elements))
-            return Stats(size, elements.count(0), 0, 0, *map(short, summary))
+            summary = shortened(min(elements), max(elements), total / size, math.hypot(*elements))
+            return Stats(size, elements.count(0.0), 0, 0, *summary)
+    flat = tensor.detach()
     if flat.layout is not torch.strided:
         flat = flat.coalesce().values() if flat.is_sparse else flat.values()
     if flat.is_complex():
@@ -162,7 +170,7 @@ def _measure(tensor: Any) -> Stats:
         flat = flat.cpu().double() / scale
     mean = scale * flat.sum().item() / finite
     norm = scale * math.sqrt(flat.dot(flat).item())
-    return Stats(size, zeros, nans, infinities, short(low), short(high), short(mean), short(norm))
+    return Stats(size, zeros, nans, infinities, *shortened(low, high, mean, norm))
 
 
 def _count_zeros(flat: Any) -> int:
@@ -179,14 +187,21 @@ def same_elements(first: Any, second: Any) -> bool:
     if type(first) is not torch.Tensor or type(second) is not torch.Tensor or first.dtype is not second.dtype:
         return False
     try:
-        same_memory = (first.data_ptr(), first.numel()) == (second.data_ptr(), second.numel())
+        same_memory = first.data_ptr() == second.data_ptr() and first.numel() == second.numel()
         return same_memory and _is_dense(first) and _is_dense(second)
     except RuntimeError:  # sparse, or a batch under vmap
         return False
 
 
 def _is_dense(tensor: Any) -> bool:
-    return bool(tensor.is_contiguous() or _in_memory_order(tensor.detach()).is_contiguous())
+    if tensor.is_contiguous():
+        return True
+    covered = 1
+    for stride, extent in sorted(zip(tensor.stride(), tensor.shape)):
+        if extent > 1 and stride != covered:
+            return False
+        covered *= extent
+    return True
 
 
 def _in_memory_order(tensor: Any) -> Any:

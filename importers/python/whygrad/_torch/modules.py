@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import torch
 
-from .._core.frames import Place
+from .._core.frames import Anchor, Place
 from .._core.guard import Patches
 from .._core.identity import IdentityMap
 from .._core.names import find_names, parts, user_objects
@@ -37,6 +37,7 @@ class Call(NamedTuple):
     path: str
     declared: int | None
     driven_from: int | None  # the user's frame, if a library's training loop makes the call
+    anchor: Anchor
 
 
 class Modules:
@@ -122,9 +123,8 @@ class Modules:
                 return original(module, *args, **kwargs)
             depth, summarised = len(calls), False
             with context.inside():
-                place = context.here()
-                summarised = not calls and self._is_evaluating(place)
-                calls.append(self._enter(module, place, sys._getframe(1)))
+                calls.append(self._enter(module, Anchor(sys._getframe(), context.user_place())))
+                summarised = depth == 0 and self._is_evaluating(calls[0].anchor.place)
             try:
                 if summarised:
                     with context.lifted():
@@ -147,8 +147,9 @@ class Modules:
         self._evaluations[key] += 1
         return self._evaluations[key] > _MAX_EVALUATIONS
 
-    def _enter(self, module: Any, place: Place, caller: FrameType) -> Call:
+    def _enter(self, module: Any, anchor: Anchor) -> Call:
         known, calls = self._know(module, None), self._context.thread.calls
+        place = self._context.placed(anchor.place)
         if known.path is None and (module._parameters or module._modules):
             self._values.names_are_old = True
             self.refresh_names(place)
@@ -173,8 +174,8 @@ class Modules:
             frame=place.frame,
             declared=known.declared,
         )
-        driven = not calls and self._is_driven(caller)
-        return Call(scope, path, known.declared, place.frame if driven else _NOT_DRIVEN)
+        driven = not calls and self._is_driven(anchor.frame)
+        return Call(scope, path, known.declared, place.frame if driven else _NOT_DRIVEN, anchor)
 
     def _is_driven(self, caller: FrameType) -> bool:
         """Whether several frames of another library lie between the user's code and this call."""

@@ -14,6 +14,7 @@ import torch
 from .._core.disguise import StandIns
 from .._core.frames import Place
 from .._core.recording import Edge, edge
+from .._core.stats import Health, health_of
 from . import catalog
 from .catalog import Function, Kind
 from .context import Context, is_transformed
@@ -119,17 +120,28 @@ class Ops:
         if not by_user and (reads_grad or (tensors and all(map(unrecorded.get, tensors)))):
             invocation.skipped = True  # clipping, for one, would fill the graph with ops on gradients
             return invocation
-        invocation.place = place = self._context.here()
-        if function.kind is Kind.OP and self._is_surplus(invocation):
+        if not by_user and self._is_counting(invocation):
             return None
+        invocation.place = place = self._context.here()
+        computes = function.kind is Kind.OP
+        if computes and self._is_surplus(invocation):
+            return None
+        values, is_tame = self._values, function.name in catalog.TAME
         for tensor, flow in zip(tensors, invocation.flows):
-            reads = (
-                function.kind is Kind.OP and flow == "differentiable" and not invocation.overwrites(tensor)
-            )
-            invocation.entries.append((self._values.read if reads else self._values.current)(tensor, place))
-            if flow != "shape_only" and function.name not in catalog.TAME:
-                self._values.refine(tensor, invocation.entries[-1])
+            reads = computes and flow == "differentiable" and (is_tame or not invocation.overwrites(tensor))
+            entry = values.read(tensor, place, is_tame) if reads else values.current(tensor, place)
+            invocation.entries.append(entry)
+            if not is_tame and flow != "shape_only":
+                values.refine(tensor, entry)
         return invocation
+
+    def _is_counting(self, invocation: Invocation) -> bool:
+        """A layer's own counter, such as `num_batches_tracked`, has no bearing on any gradient."""
+        if invocation.function.name != "add_" or len(invocation.tensors) != 1:
+            return False
+        counter = invocation.tensors[0]
+        entry = self._values.entries.get(counter)
+        return counter.dtype is torch.int64 and counter.dim() == 0 and not (entry and entry.derived)
 
     def _is_in_worker(self) -> bool:
         if self._recording.forked or "multiprocessing.spawn" in sys.modules:
@@ -139,8 +151,7 @@ class Ops:
     def _is_surplus(self, invocation: Invocation) -> bool:
         """A loop that prepares data need not be followed to its end: its results come back as constants."""
         for tensor in invocation.tensors:
-            entry = self._values.entries.get(tensor)
-            if tensor.requires_grad or (entry is not None and entry.derived):
+            if tensor.requires_grad or ((entry := self._values.entries.get(tensor)) and entry.derived):
                 return False
         if self._counted_step != self._context.window.step:
             self._counted_step = self._context.window.step
@@ -174,8 +185,8 @@ class Ops:
         if not results and not written:
             return None
         place, links = invocation.place, self._recording.links
-        if invocation.host_arguments:
-            invocation.links = links.entering(invocation.host_arguments, place)
+        if links.any_left and (host_arguments := invocation.host_arguments()):
+            invocation.links = links.entering(host_arguments, place)
         links.made_tensor(place)
 
         given = set(map(id, invocation.tensors))
@@ -196,9 +207,11 @@ class Ops:
             return None
 
         # Autograd ran, yet left some floats out.
-        expected = torch.is_grad_enabled() and invocation.passes_gradient()
-        dropped = [each for each in results if expected and is_floating(each) and grad_fn(each) is None]
-        kept = [each for each in results if not any(each is other for other in dropped)]
+        dropped = [each for each in results if grad_fn(each) is None and is_floating(each)]
+        if dropped and not (torch.is_grad_enabled() and invocation.passes_gradient()):
+            dropped = []
+        left_out = set(map(id, dropped))
+        kept = [each for each in results if id(each) not in left_out]
         fields = {"call": invocation.spelling(), "measured": name not in catalog.UNINITIALISED, **fields}
         if not invocation.tensors and not invocation.links:
             fields.setdefault("role", "constant")
@@ -210,11 +223,11 @@ class Ops:
             values.add_op(name, invocation.entries, invocation.edges(cut), dropped, place, **fields)
         if kept:
             op = values.add_op(name, invocation.entries, invocation.edges(), kept, place, **fields)
-        if invocation.carries_data():
-            values.explain(results, zip(invocation.tensors, invocation.entries))
         for result in results:
             entry = values.entry(result)
-            entry.derived = invocation.carries_variable() or result.requires_grad
+            if health_of(entry.stats) is not Health.ALIVE and invocation.carries_data():
+                values.explain(zip(invocation.tensors, invocation.entries))
+            entry.derived = result.requires_grad or invocation.carries_variable()
             if name in catalog.DETACHING:
                 entry.origin = weakref.ref(invocation.tensors[0])
         for variable in variables:

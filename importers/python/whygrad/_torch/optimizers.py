@@ -176,7 +176,7 @@ class Optimizers:
         if not step.kept:
             return
         self._modules.refresh_names(step.place)
-        stats = stats or [None if each is None else measure(each) for each in gradients]
+        stats = stats or [None if each is None else measure(each, roughly=True) for each in gradients]
         variables = [
             {
                 "variable": self._values.variable(parameter, step.place),

@@ -264,7 +264,7 @@ class Queries:
         if not self._review(query, sources, states) and error is None:
             return False
         if gradients is None:
-            gradients = [None if tensor is None else measure(tensor) for tensor in tensors]
+            gradients = [None if tensor is None else measure(tensor, roughly=True) for tensor in tensors]
         if query.measured is None:
             self._complete_cheap(query, error)
         self._add_record(query, sources, gradients, error)

@@ -14,13 +14,13 @@ import torch
 from .._core.frames import Place
 from .._core.identity import IdentityMap
 from .._core.recording import Edge, edge
-from .._core.stats import Health, Measurement, health_of
+from .._core.stats import Estimate, Measurement
 from .._core.syntax import last_name
 from .._core.writer import clean
 from . import catalog
 from .context import TAPE, Context
 from .graph import Key, Op, Tags, grad_fn
-from .measure import LARGE, Estimate, describe, measure
+from .measure import LARGE, describe, measure
 from .staleness import Staleness
 
 _MAX_MEASURED_OUTPUTS = 256
@@ -53,15 +53,21 @@ class Leaf:
 
 
 def version_of(tensor: Any) -> int:
-    return 0 if tensor.is_inference() else int(tensor._version)
+    try:
+        version: int = tensor._version
+    except RuntimeError:  # an inference tensor
+        return 0
+    return version
 
 
 def is_variable(tensor: Any) -> bool:
-    if isinstance(tensor, torch.nn.Parameter):
+    if type(tensor) is not torch.Tensor and isinstance(tensor, torch.nn.Parameter):
         return grad_fn(tensor) is None
+    if not tensor.requires_grad or grad_fn(tensor) is not None:
+        return False
     # A view taken under `no_grad` also passes for a leaf that requires a gradient.
     base = tensor._base
-    return tensor.requires_grad and grad_fn(tensor) is None and (base is None or not base.requires_grad)
+    return base is None or not base.requires_grad
 
 
 class Values:
@@ -97,20 +103,21 @@ class Values:
         if entry is None:
             return self._adopt(tensor, place)
         if leaf is not None:
-            self.note_trainable(tensor, entry, None)
+            if leaf.trainable != tensor.requires_grad:
+                self.note_trainable(tensor, entry, None)
             if entry.version != version_of(tensor) or self._changed_unseen(tensor, entry):
                 return self.add_versions([tensor], "update", [], place)[0]
         elif entry.version != version_of(tensor):
             return self._catch_up(tensor, entry, place)
         return entry
 
-    def read(self, tensor: Any, place: Place) -> Entry:
+    def read(self, tensor: Any, place: Place, roughly: bool = False) -> Entry:
         """Like `current`. A variable is measured when it is read; a large one only the first time."""
         entry = self.current(tensor, place)
         if entry.stats is None:
             leaf = self.leaves.get(tensor)
             if leaf is None or not leaf.was_measured or tensor.numel() < LARGE:
-                self._measure_late(tensor, entry)
+                self._measure_late(tensor, entry, roughly)
             if leaf is not None:
                 leaf.was_measured = True
         return entry
@@ -120,16 +127,15 @@ class Values:
         if type(entry.stats) is Estimate and entry.version == version_of(tensor):
             self._measure_late(tensor, entry)
 
-    def explain(self, results: Iterable[Any], inputs: Iterable[tuple[Any, Entry]]) -> None:
+    def explain(self, inputs: Iterable[tuple[Any, Entry]]) -> None:
         """Measures the large tensors behind a result that is zero or not finite."""
-        if any(health_of(self.entry(result).stats) is not Health.ALIVE for result in results):
-            for tensor, entry in inputs:
-                self.refine(tensor, entry)
-                if entry.stats is None and entry.version == version_of(tensor):
-                    self._measure_late(tensor, entry)
+        for tensor, entry in inputs:
+            self.refine(tensor, entry)
+            if entry.stats is None and entry.version == version_of(tensor):
+                self._measure_late(tensor, entry)
 
-    def _measure_late(self, tensor: Any, entry: Entry) -> None:
-        entry.stats = measure(tensor)
+    def _measure_late(self, tensor: Any, entry: Entry, roughly: bool = False) -> None:
+        entry.stats = measure(tensor, roughly)
         self._context.recording.add("amend_value", id=entry.value, stats=entry.stats)
 
     def add_op(
@@ -240,7 +246,7 @@ class Values:
         if gradient is None:
             return None
         identity, stats = self.fresh_gradients.pop(id(leaf), (None, ()))
-        return stats if identity == id(gradient) else measure(gradient)
+        return stats if identity == id(gradient) else measure(gradient, roughly=True)
 
     def note_trainable(self, tensor: Any, entry: Entry, frame: int | None) -> None:
         leaf = self.leaves.get(tensor)
@@ -259,7 +265,9 @@ class Values:
     def _changed_unseen(self, tensor: Any, entry: Entry) -> bool:
         """Outside the window, a write through `.data` leaves no other sign."""
         was_unwatched, entry.epoch = entry.epoch != self._epoch, self._epoch
-        return was_unwatched and entry.stats is not None and entry.stats != measure(tensor)
+        if not was_unwatched or entry.stats is None:
+            return False
+        return entry.stats != measure(tensor, roughly=type(entry.stats) is Estimate)
 
     def _adopt(self, tensor: Any, place: Place) -> Entry:
         node = grad_fn(tensor)

@@ -285,20 +285,76 @@ def value_stats(outcome, op):
 
 
 def test_an_estimated_tensor_has_its_exact_norm(tmp_path):
-    source = LARGE_TENSORS + "y = w + x\ny.backward(x)\nprint(y.double().norm().item())"
+    source = LARGE_TENSORS + "y = w + x\ny.backward(x)\nprint((x + 1).double().norm().item())"
     outcome = run(program(source), tmp_path)
-    size, _, nans, infinities, _, _, mean, norm = value_stats(outcome, "add")
-    assert (size, nans, infinities) == (120_000, 0, 0)
+    size, _, nans, infinities, _, _, mean, norm, estimated = value_stats(outcome, "add")
+    assert (size, nans, infinities, estimated) == (120_000, 0, 0, True)
     assert norm == pytest.approx(float(outcome.stdout), rel=1e-4)
     assert mean == pytest.approx(2.5, abs=0.1)
 
 
 def test_one_zero_in_a_large_tensor_is_counted_where_it_can_do_harm(tmp_path):
     outcome = run(program(LARGE_TENSORS + "(w + x).sqrt().sum().backward()"), tmp_path)
-    _, zeros, _, _, smallest, *_ = value_stats(outcome, "add")
+    _, zeros, _, _, smallest, _, _, _ = value_stats(outcome, "add")
     assert (zeros, smallest) == (1, 0)
 
 
 def test_one_nan_in_a_large_tensor_is_counted(tmp_path):
     outcome = run(program(LARGE_TENSORS + "x[7, 7] = float('nan')\n(w + x).sum().backward()"), tmp_path)
     assert value_stats(outcome, "add")[1:4] == [1, 1, 0]
+
+
+@pytest.mark.parametrize("position", [0, 1, 60_001, 119_999])
+def test_one_nan_anywhere_in_a_large_gradient_is_counted(position, tmp_path):
+    source = LARGE_TENSORS + f"torch.optim.SGD([w])\nx.view(-1)[{position}] = torch.nan\nw.relu().backward(x)"
+    (query,) = run(program(source), tmp_path).records("query")
+    assert query["sources"][0]["gradient"][:4] == [120_000, 0, 1, 0]
+
+
+def test_a_report_marks_statistics_that_are_estimated(tmp_path):
+    source = (
+        LARGE_TENSORS
+        + "b = torch.ones(300, requires_grad=True)\ntorch.optim.SGD([w, b])\n(w + b).backward(x)"
+    )
+    (query,) = run(program(source), tmp_path).check().report["queries"]
+    statistics = {source["name"]: source["gradient"]["statistics"] for source in query["sources"]}
+    assert statistics["w"]["estimated"]
+    assert "estimated" not in statistics["b"]
+
+
+def test_a_large_gradient_that_a_step_by_hand_never_clears_is_stale(tmp_path):
+    source = program("""
+        w = torch.randn(400, 300, requires_grad=True)
+        for step in range(3):
+            (w - 1).square().mean().backward()
+            with torch.no_grad():
+                w -= 0.1 * w.grad
+        """)
+    assert run(source, tmp_path).check().alarms() == {("stale-gradient", 6)}
+
+
+def test_a_dispatch_mode_does_not_see_the_recorders_ops(tmp_path):
+    source = program("""
+        from torch.utils._python_dispatch import TorchDispatchMode
+        class Log(TorchDispatchMode):
+            def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+                print(function)
+                return function(*args, **(kwargs or {}))
+        w = torch.ones(400, 300, requires_grad=True)
+        with Log():
+            (w + 1).sum().backward()
+        """)
+    plain = run(source, tmp_path / "plain", recorded=False).stdout
+    assert "aten.add" in plain
+    assert run(source, tmp_path).stdout == plain
+
+
+def test_the_result_of_a_library_layer_gets_its_name_and_its_counter_no_node(tmp_path):
+    source = program("""
+        block = nn.Sequential(nn.Linear(2, 2), nn.BatchNorm1d(2))
+        hidden = block(torch.randn(4, 2))
+        hidden.prod().backward()
+        """)
+    outcome = run(source, tmp_path)
+    assert "hidden" in [binding["name"] for binding in outcome.records("binding")]
+    assert "add_" not in [node["op"] for node in outcome.records("node")]
