@@ -152,7 +152,7 @@ void Choice::paintEvent(QPaintEvent* /*event*/) {
   const int room =
       style()->subControlRect(QStyle::CC_ComboBox, &option, QStyle::SC_ComboBoxEditField, this).width();
   const int icon_width = option.currentIcon.isNull() ? 0 : option.iconSize.width() + 4;
-  option.currentText = fontMetrics().elidedText(option.currentText, Qt::ElideRight, room - icon_width + 2);
+  option.currentText = fontMetrics().elidedText(option.currentText, Qt::ElideMiddle, room - icon_width + 2);
   painter.drawComplexControl(QStyle::CC_ComboBox, option);
   painter.drawControl(QStyle::CE_ComboBoxLabel, option);
   icon(Glyph::chevron).paint(&painter, width() - 20, (height() - 14) / 2, 14, 14);

@@ -3,6 +3,7 @@
 #include <doctest/doctest.h>
 
 #include "tests/viz/graph/drawing.hpp"
+#include "viz/graph/charts/chart_parts.hpp"
 
 using namespace whygrad;
 using namespace whygrad::graph;
@@ -59,4 +60,10 @@ TEST_CASE("a histogram shows a lone outlier, and says when there is nothing to s
   CHECK(bars[1]->tooltip == "1 element from 0.5 to 1.0");
   CHECK(says(histogram({}, Ink::data), "no finite elements"));
   CHECK(says(depth_chart(trace::Trace(), trace::QueryId::none), "no gradient was asked for"));
+}
+
+TEST_CASE("a long path keeps its inner levels on an axis") {
+  CHECK(stage_label("resnet50.conv2_block1_3_bn", 20) == "conv2_block1_3_bn");
+  CHECK(stage_label("model.transformer.h.11.mlp", 20) == "transformer.h.11.mlp");
+  CHECK(stage_label("model.dense", 20) == "model.dense");
 }

@@ -33,6 +33,14 @@ Scene chart_notice(const std::string& words, ChartSize size) {
   return scene;
 }
 
+std::string stage_label(std::string_view path, int limit) {
+  for (std::size_t dot = path.find('.'); dot != std::string_view::npos && columns(path) > limit;
+       dot = path.find('.')) {
+    path.remove_prefix(dot + 1);
+  }
+  return clipped(path, limit);
+}
+
 std::size_t label_stride(std::size_t count, double length, double label_size) {
   return static_cast<std::size_t>(std::max(1.0, std::ceil(count * label_size / std::max(length, 1.0))));
 }

@@ -17,6 +17,9 @@ Item colour_key(const SizeScale& scale, Point left);
 // A chart with nothing in it but the reason why.
 Scene chart_notice(const std::string& words, ChartSize size);
 
+// A layer's path in at most `limit` columns. Outer levels go first, since most layers share them.
+std::string stage_label(std::string_view path, int limit);
+
 // Every how many of `count` evenly spread labels one fits into `length`.
 std::size_t label_stride(std::size_t count, double length, double label_size);
 

@@ -15,7 +15,7 @@ using analysis::Stage;
 
 constexpr std::size_t max_points = 400;
 constexpr double off_scale_band = 20;  // below the axis for zero, above it for NaN
-constexpr int longest_stage_label = 16;
+constexpr int longest_stage_label = 20;
 
 class DepthChart {
  public:
@@ -98,7 +98,7 @@ class DepthChart {
     double free_from = 4;
     for (std::size_t index = 0; index < stages_.size(); ++index) {
       const double y = scene_.height - 16;
-      const Text name = lettered(clipped(stages_[index].name, longest_stage_label), {x_of(index), y},
+      const Text name = lettered(stage_label(stages_[index].name, longest_stage_label), {x_of(index), y},
                                  axis_font, Align::centre);
       if (name.origin.x < free_from || name.origin.x + name.width > scene_.width - 2) continue;
       free_from = name.origin.x + name.width + 14;

@@ -76,6 +76,7 @@ class HeatMap {
 
   void add_cell(std::size_t row, std::size_t column) {
     const auto found = cells_[column].find(rows_[row]);
+    has_gaps_ |= found == cells_[column].end();
     if (found == cells_[column].end()) return;
     const analysis::Stage& stage = found->second;
     const Ink ink = stage.gradient.non_finite() ? Ink::non_finite
@@ -99,7 +100,7 @@ class HeatMap {
   void add_labels() {
     std::vector<Shape> shapes;
     for (std::size_t row = 0; row < rows_.size(); row += label_stride(rows_.size(), plot_.height, 13)) {
-      shapes.emplace_back(lettered(clipped(rows_[row].first, longest_row_label),
+      shapes.emplace_back(lettered(stage_label(rows_[row].first, longest_row_label),
                                    {plot_.x - 8, cell_bounds(row, 0).centre().y}, axis_font, Align::right));
     }
     for (std::size_t column = 0; column < steps_.size();
@@ -118,6 +119,7 @@ class HeatMap {
       shapes.emplace_back(lettered(word, {x + 15, line}, axis_font));
       x = bounds_of(shapes.back()).right() + 14;
     }
+    if (has_gaps_) shapes.emplace_back(lettered("blank: none measured", {x, line}, axis_font));
     scene_.items.push_back(decoration(std::move(shapes)));
   }
 
@@ -136,6 +138,7 @@ class HeatMap {
   std::vector<RowKey> rows_;
   std::vector<std::map<RowKey, analysis::Stage>> cells_;  // by step
   std::set<Ink> inks_;
+  bool has_gaps_ = false;
   SizeScale scale_{HUGE_VAL, 0};
   Rect plot_;
 };
