@@ -145,22 +145,22 @@ Row source_row(const trace::Trace& trace, const SourceHistory& history) {
           {earlier_statuses(history), Style::faint}};
 }
 
-// `... 310 more: 300 ok (norm 1e-05 to 0.3), 10 none`
+// `... 310 more: 10 none, 300 ok (norm 1e-05 to 0.3)`
 Row rest_row(const std::vector<const SourceHistory*>& rest) {
-  std::map<Status, std::size_t> counts;
-  std::vector<double> norms;
+  std::map<std::string, std::size_t> counts;
+  std::vector<double> sound_norms;
   for (const SourceHistory* history : rest) {
-    const analysis::SourceVerdict& source = *history->last;
-    ++counts[source.status];
-    if (source.status == Status::ok && source.gradient && source.gradient->measured()) {
-      norms.push_back(source.gradient->norm);
-    }
+    const Cell status = status_cell(*history);
+    ++counts[status.text];
+    const std::optional<trace::Stats>& gradient = history->last->gradient;
+    if (status.style == Style::good && gradient && gradient->measured())
+      sound_norms.push_back(gradient->norm);
   }
   std::string text;
   for (const auto& [status, count] : counts) {
-    text += fmt::format("{}{} {}", text.empty() ? "" : ", ", count, to_string(status));
-    if (status != Status::ok || norms.empty()) continue;
-    const auto [least, most] = std::minmax_element(norms.begin(), norms.end());
+    text += fmt::format("{}{} {}", text.empty() ? "" : ", ", count, status);
+    if (status != to_string(Status::ok) || sound_norms.empty()) continue;
+    const auto [least, most] = std::minmax_element(sound_norms.begin(), sound_norms.end());
     text += fmt::format(" (norm {} to {})", trace::number_text(*least), trace::number_text(*most));
   }
   return {{fmt::format("... {} more: {}", rest.size(), text), Style::faint}};
@@ -188,6 +188,7 @@ std::vector<Row> source_rows(const trace::Trace& trace, const LineHistory& line)
                                              [](const auto* history) { return !history->always_ok(); });
     std::stable_partition(sources.begin(), sound,
                           [](const auto* history) { return history->last->status != Status::ok; });
+    std::stable_partition(sources.begin(), sound, [](const auto* history) { return !history->rule.empty(); });
     shown = std::clamp(static_cast<std::size_t>(sound - sources.begin()), fewest, most_sources - fewest);
   }
   std::vector<Row> rows = {{{"source", Style::faint},

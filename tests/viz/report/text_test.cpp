@@ -148,6 +148,11 @@ TEST_CASE("of hundreds of sources, those in trouble come first and the rest are 
   made.add_query(1, gradients);
   CHECK(text_of(made) == Containing("gradient\n  w250    float32 ()  none    None\n  w0 "));
   CHECK(text_of(made) == Containing("  ... 296 more: 296 ok (norm 3.0 to 299.0)\n"));
+
+  analysis::Finding exploding{.rule = "exploding-gradient", .query = trace::QueryId{0}};
+  for (int index = 0; index < 100; ++index) exploding.sources.push_back("w" + std::to_string(index));
+  made.diagnosis.findings.push_back(exploding);
+  CHECK(text_of(made) == Containing("  ... 288 more: 88 exploding-gradient, 1 none, 199 ok (norm 100.0 to "));
 }
 
 TEST_CASE("a gradient that a finding objects to is not shown as ok") {
