@@ -79,7 +79,8 @@ std::string shape_text(const Shape& shape) {
 std::string number_text(double number) {
   if (std::isnan(number)) return "nan";
   const std::string text = fmt::format("{:.3g}", number == 0 ? 0.0 : number);
-  return text.find_first_of(".en") == std::string::npos ? text + ".0" : text;
+  return text.find_first_of(".en") == std::string::npos ? fmt::format("{:.1f}", number == 0 ? 0.0 : number)
+                                                        : text;
 }
 
 }  // namespace whygrad::trace

@@ -45,6 +45,7 @@ TEST_CASE("shapes and numbers read as in Python") {
   CHECK(shape_text({3}) == "(3,)");
   CHECK(shape_text({-1, 3}) == "(None, 3)");
   CHECK(number_text(6) == "6.0");
+  CHECK(number_text(140.3) == "140.3");
   CHECK(number_text(-0.0) == "0.0");
   CHECK(number_text(3.21e-9) == "3.21e-09");
 }
