@@ -23,10 +23,10 @@ int gui_command(const std::vector<std::string>& arguments) {
   pointers.push_back(nullptr);
   ::execvp(pointers[0], pointers.data());
 
-  throw trace::InputError(
-      "cannot start `whygrad-gui`: " + std::generic_category().message(errno), {},
-      "it belongs beside `whygrad` or on the PATH, and `./dev run gui` builds it; without it, "
-      "`whygrad check FILE --output report.html` draws the graph for a browser");
+  throw trace::InputError("cannot start `whygrad-gui`: " + std::generic_category().message(errno), {},
+                          "it belongs beside `whygrad` or on the PATH, and comes with the package "
+                          "`whygrad-gui` or `./dev build`; without it, "
+                          "`whygrad check FILE --output report.html` draws the graph for a browser");
 }
 
 }  // namespace whygrad::cli

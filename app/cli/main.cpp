@@ -1,5 +1,6 @@
 #include <csignal>
 #include <filesystem>
+#include <sstream>
 
 #include <CLI/CLI.hpp>
 #include <fmt/core.h>
@@ -108,7 +109,10 @@ class CommandLine {
     try {
       app_.parse(argc, argv);
     } catch (const CLI::Success& request) {
-      return app_.exit(request);
+      std::ostringstream answer;
+      app_.exit(request, answer);
+      report::write_file("-", answer.view());
+      return exit_healthy;
     } catch (const CLI::ParseError& error) {
       throw InputError(error.what(), {}, usage_hint());
     }

@@ -271,6 +271,14 @@ def test_a_closed_pipe_is_an_error_and_no_crash():
     assert (done.returncode, done.stderr) == (2, "error: cannot write to standard output: Broken pipe\n")
 
 
+@pytest.mark.parametrize("arguments", [["check", HEALTHY], ["samples"], ["--help"]])
+def test_a_full_disk_is_an_error(arguments):
+    with open("/dev/full", "w") as full:
+        done = whygrad(*arguments, stdout=full)
+    assert done.returncode == 2
+    assert "No space left on device" in done.stderr
+
+
 def test_dev_stdout_adds_to_a_redirected_file(tmp_path):
     log = tmp_path / "log"
     log.write_text("before\n")
