@@ -144,6 +144,18 @@ std::string data_title(const BoxGraph& graph, const Member& group) {
   return title;
 }
 
+// `×200`. Empty for a loop that was split into stretches, which do not know their rounds.
+std::string rounds_badge(const Outline& outline, const Group& loop) {
+  const auto is_a = [&](const Member& member, GroupKind kind) {
+    return member.is_group() && outline.group(member).kind == kind;
+  };
+  if (loop.members.size() > 1 && is_a(loop.members[0], GroupKind::stretch)) return "";
+  std::size_t rounds = 0;
+  for (const Member& member : loop.members)
+    rounds += is_a(member, GroupKind::fold) ? outline.group(member).rounds : 1;
+  return fmt::format("×{}", rounds);
+}
+
 Caption scope_caption(const Outline& outline, const Member& group) {
   const trace::Trace& trace = outline.graph.trace;
   const trace::Scope& scope = *outline.scope_of(group);
@@ -152,17 +164,8 @@ Caption scope_caption(const Outline& outline, const Member& group) {
       return {trace.text(scope.name), ""};
     case ScopeKind::layer:
       return {layer_title(trace, scope), scope.type == scope.name ? "" : trace.text(scope.type)};
-    case ScopeKind::loop: {
-      std::size_t rounds = 0;
-      for (const Member& member : outline.group(group).members) {
-        const bool folded = member.is_group() && outline.group(member).kind == GroupKind::fold;
-        rounds += folded ? outline.group(member).rounds : 1;
-      }
-      const bool countable = outline.group(group).members.size() == 1 ||
-                             !outline.group(group).members[0].is_group() ||
-                             outline.group(outline.group(group).members[0]).kind != GroupKind::stretch;
-      return {loop_title(trace, scope), "", countable ? fmt::format("×{}", rounds) : ""};
-    }
+    case ScopeKind::loop:
+      return {loop_title(trace, scope), "", rounds_badge(outline, outline.group(group))};
     case ScopeKind::iteration:
       return {fmt::format("iteration {}", scope.iteration)};
     case ScopeKind::backward:

@@ -9,8 +9,10 @@
 namespace whygrad::graph {
 namespace {
 
-constexpr std::size_t short_list = 12;  // reads well as it is
-constexpr std::size_t long_list = 28;   // too tall for a screen
+constexpr std::size_t short_list = 12;      // reads well as it is
+constexpr std::size_t long_list = 28;       // too tall for a screen
+constexpr std::size_t shortest_repeat = 6;  // in members
+constexpr std::size_t shortest_repeat_in_loop = 4;
 constexpr std::size_t max_pinned_findings = 4;
 constexpr std::size_t max_period = 400;
 constexpr int periods_tried = 24;
@@ -101,10 +103,11 @@ bool Folder::pinned(const Member& member) const {
 std::vector<Member> Folder::fold(std::vector<Member> members, bool in_loop) {
   if (sources_matter_) members = fold_data(members);
   if (members.size() > short_list) members = fold_families(members, 0);
-  if (in_loop && members.size() > 3) members = fold_repeats(members, 4);
+  if (in_loop && members.size() >= shortest_repeat_in_loop)
+    members = fold_repeats(members, shortest_repeat_in_loop);
   for (int nesting = 0; nesting < max_repeat_nesting && members.size() > short_list; ++nesting) {
     const std::size_t before = members.size();
-    members = fold_repeats(members, 6);
+    members = fold_repeats(members, shortest_repeat);
     if (members.size() == before) break;
   }
   return members.size() > long_list ? fold_stretches(members) : members;
@@ -142,7 +145,7 @@ std::vector<Member> Folder::fold_families(Members members, std::size_t known_pre
     std::vector<Member> inner(run.begin(), run.end());
     if (run.size() > short_list) inner = fold_families(run, prefix.size());
     if (run.size() == members.size()) return inner;
-    if (inner.size() > short_list) inner = fold_repeats(inner, 6);
+    if (inner.size() > short_list) inner = fold_repeats(inner, shortest_repeat);
     if (inner.size() > long_list) inner = fold_stretches(inner);
     result.push_back(inner.size() == 1
                          ? inner[0]

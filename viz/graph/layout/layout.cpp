@@ -136,12 +136,20 @@ class LayoutBuilder {
       storey.title_x = entry;
     }
     const double on_the_right = std::max(0.0, storey.title_x + width + title_clearance - storey.width);
-    const double on_the_left = entries.empty() ? on_the_right / 2 : width + title_clearance - entries[0];
-    if (entries.empty() || on_the_left <= on_the_right + 40) {
-      storey.title_x = 0;
-      storey.inset += on_the_left;
+    if (entries.empty()) {
+      storey.inset += on_the_right / 2;  // keeps the content centred
+      storey.width += on_the_right;
+      return;
     }
-    storey.width += storey.title_x == 0 && !entries.empty() ? on_the_left : on_the_right;
+    constexpr double worth_of_the_left = 40;  // where a reader looks for a title
+    const double on_the_left = width + title_clearance - entries[0];
+    if (on_the_left > on_the_right + worth_of_the_left) {
+      storey.width += on_the_right;
+      return;
+    }
+    storey.title_x = 0;
+    storey.inset += on_the_left;
+    storey.width += on_the_left;
   }
 
   Layout assemble() const {
