@@ -27,8 +27,6 @@ Tensor to_host(const Tensor& x) { return move_to(Home::host, "numpy", x); }
 
 Tensor to_framework(const Tensor& x) { return move_to(Home::framework, "Const", x); }
 
-Tensor constant_from(const Tensor& x) { return to_framework(x.is_variable() ? to_host(x) : x); }
-
 Tensors write_state(std::string_view op, Inputs values) {
   return move_each(op, values, Home::state, trace::Role::write, trace::Flow::state_write);
 }

@@ -14,9 +14,6 @@ Tensor to_host(const Tensor& x);
 // Ops take host values directly too.
 Tensor to_framework(const Tensor& x);
 
-// `tf.constant(x)`, which keeps a tensor's gradient but reads a variable through NumPy.
-Tensor constant_from(const Tensor& x);
-
 // Hands tensors to a dataset or a queue (`TensorSliceDataset`, `QueueEnqueueV2`), giving values of
 // Home::state. Slice, stack and gather those under `HomeGuard(Home::state)`.
 Tensors write_state(std::string_view op, Inputs values);

@@ -52,7 +52,7 @@ struct RunState {
   tensor::FlushSubnormals flush_subnormals;
   tensor::Seeds seeds;
   std::unique_ptr<RequestServer> requests;  // null in a first run
-  std::array<trace::Symbol, 9> dtype_symbols{};
+  std::array<trace::Symbol, tensor::dtype_count> dtype_symbols{};
 
   std::function<trace::FrameId()> frame_hook;
   trace::FrameId fixed_frame = trace::FrameId::none;

@@ -63,7 +63,15 @@ std::string Backend::unique_name(const std::string& stem) {
   return earlier == 0 ? stem : stem + "_" + std::to_string(earlier);
 }
 
-void Backend::set_seed(std::int64_t seed) { seeds_ = tensor::python_bits(seed); }
+void Backend::set_seed(std::int64_t seed) {
+  seeds_ = tensor::python_bits(seed);
+  shared_seeds_.reset();
+}
+
+SeedSequence& Backend::shared_seeds() {
+  if (!shared_seeds_) shared_seeds_.emplace(Item());
+  return *shared_seeds_;
+}
 
 std::int64_t Backend::seed_or_default(const Item& seed) {
   if (seed.is(Item::Kind::integer)) return static_cast<std::int64_t>(std::fmod(seed.number, 0x1p53));
@@ -71,8 +79,15 @@ std::int64_t Backend::seed_or_default(const Item& seed) {
   return tensor::python_randint(*seeds_, 1, 1'000'000'000);
 }
 
+SeedSequence::SeedSequence(const Item& seed) : seed_(Backend::current().seed_or_default(seed)) {}
+
+Shape SeedSequence::next_pair() {
+  return {seed_, autodiff::Context::current().rehearsing() ? draws_ : draws_++};
+}
+
 tensor::Philox SeedSequence::next() {
-  return tensor::Philox::stateless(seed_, autodiff::Context::current().rehearsing() ? draws_ : draws_++);
+  const Shape pair = next_pair();
+  return tensor::Philox::stateless(pair[0], pair[1]);
 }
 
 Tensor SeedSequence::dropout(const Tensor& x, double rate, const std::optional<Shape>& noise_shape) {

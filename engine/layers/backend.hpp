@@ -34,6 +34,21 @@ class TensorNotes {
   std::int64_t elements_ = 0;
 };
 
+// Keras's SeedGenerator: a new stream for each draw.
+class SeedSequence {
+ public:
+  SeedSequence() = default;
+  explicit SeedSequence(const Item& seed);
+
+  Shape next_pair();  // as a stateless draw takes it
+  tensor::Philox next();
+  Tensor dropout(const Tensor& x, double rate, const std::optional<Shape>& noise_shape = {});
+
+ private:
+  std::int64_t seed_ = 0;
+  std::int64_t draws_ = 0;
+};
+
 // What Keras keeps in globals, for one run. It owns the run's layers and the nodes between them.
 class Backend {
  public:
@@ -56,6 +71,8 @@ class Backend {
   // Keras draws the seed of each initializer and dropout layer from Python's `random`.
   void set_seed(std::int64_t seed);
   std::int64_t seed_or_default(const Item& seed);
+  // For the draws of `keras.random` that name no seed.
+  SeedSequence& shared_seeds();
 
   Policy policy;
   TensorNotes masks;
@@ -74,20 +91,7 @@ class Backend {
   std::vector<std::unique_ptr<Node>> nodes_;
   std::map<std::string, int> names_used_;
   std::unique_ptr<tensor::BitSource> seeds_;
-};
-
-// Keras's SeedGenerator: a new stream for each draw.
-class SeedSequence {
- public:
-  SeedSequence() = default;
-  explicit SeedSequence(const Item& seed) : seed_(Backend::current().seed_or_default(seed)) {}
-
-  tensor::Philox next();
-  Tensor dropout(const Tensor& x, double rate, const std::optional<Shape>& noise_shape = {});
-
- private:
-  std::int64_t seed_ = 0;
-  std::uint64_t draws_ = 0;
+  std::optional<SeedSequence> shared_seeds_;
 };
 
 }  // namespace whygrad::layers

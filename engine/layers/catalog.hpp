@@ -51,6 +51,9 @@ Layer* make_layer(const std::string& type, const Items& arguments);
 // Sets the statistics of a Normalization layer to those of `data`.
 void adapt(Layer& layer, const Tensor& data);
 
+// The zeros that a recurrent layer or cell starts from.
+Tensors initial_states(Layer& cell, std::int64_t batch);
+
 // `kernel_initializer='glorot_uniform', bias_initializer='zeros'`, and then their regularizers and
 // constraints.
 struct WeightDefault {

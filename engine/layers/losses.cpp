@@ -15,7 +15,7 @@ using Formula = Tensor (*)(const Config& config, const Tensor& truth, const Tens
 
 struct Loss {
   const char* class_name;
-  const char* function_names[3];
+  const char* function_names[4];
   const char* settings;
   Formula formula;
 };
@@ -79,6 +79,39 @@ Tensor sparse_crossentropy(const Config& config, const Tensor& truth, const Tens
   if (counted) losses = where(counted, losses, scalar_like(losses, 0));
   Backend::current().masks.attach(losses, counted);
   return losses;
+}
+
+Tensor binary_focal_crossentropy(const Config& config, const Tensor& labels, const Tensor& guess) {
+  const Tensor truth = smoothed(config, labels, 2);
+  const Tensor p = config.flag("from_logits") ? sigmoid(guess) : guess;
+  const Tensor terms = binary_terms(config, truth, guess);
+  const Tensor hit = truth * p;
+  Tensor focused = pow(1 - (hit + (1 - truth) * (1 - p)), config.number("gamma")) * terms;
+  if (config.flag("apply_class_balancing")) {
+    const double alpha = config.number("alpha");
+    focused = ((2 * alpha - 1) * truth + (1 - alpha)) * focused;
+  }
+  return reduce_mean(focused, config.integers("axis"));
+}
+
+Tensor categorical_focal_crossentropy(const Config& config, const Tensor& labels, const Tensor& guess) {
+  const std::int64_t axis = config.integer("axis");
+  const Tensor truth = smoothed(config, labels, guess.extent(-1));
+  const Tensor shares = config.flag("from_logits") ? softmax(guess, axis) : guess;
+  const Tensor p = clipped_probability(shares / reduce_sum(shares, Axes{axis}, true));
+  const Tensor focus = pow(1 - p, config.number("gamma"));
+  const Tensor weights = focus * as_tensor(config["alpha"], p.dtype());
+  return -reduce_sum(weights * (truth * log(p)), Axes{axis});
+}
+
+// Dice's loss weighs both kinds of error by a half.
+Tensor overlap_loss(const Config& config, const Tensor& truth, const Tensor& guess) {
+  const ReducedAxes axes = config.has("axis") ? ReducedAxes(config.integers("axis")) : ReducedAxes();
+  const bool is_dice = !config.has("alpha");
+  const Tensor both = reduce_sum(truth * guess, axes);
+  const Tensor missed = (is_dice ? 0.5 : config.number("alpha")) * (reduce_sum(truth, axes) - both);
+  const Tensor extra = (is_dice ? 0.5 : config.number("beta")) * (reduce_sum(guess, axes) - both);
+  return 1 - both / (both + missed + extra + (is_dice ? fuzz / 2 : fuzz));
 }
 
 Tensor huber(const Config& config, const Tensor& truth, const Tensor& guess) {
@@ -155,6 +188,16 @@ constexpr Loss all_losses[] = {
      {"sparse_categorical_crossentropy"},
      "from_logits=False, ignore_class=None, axis=-1, ",
      sparse_crossentropy},
+    {"BinaryFocalCrossentropy",
+     {"binary_focal_crossentropy"},
+     "apply_class_balancing=False, alpha=0.25, gamma=2.0, from_logits=False, label_smoothing=0.0, axis=-1, ",
+     binary_focal_crossentropy},
+    {"CategoricalFocalCrossentropy",
+     {"categorical_focal_crossentropy"},
+     "alpha=0.25, gamma=2.0, from_logits=False, label_smoothing=0.0, axis=-1, ",
+     categorical_focal_crossentropy},
+    {"Dice", {"dice"}, "axis=None, ", overlap_loss},
+    {"Tversky", {"tversky"}, "alpha=0.5, beta=0.5, axis=None, ", overlap_loss},
     {"Huber", {"huber"}, "delta=1.0, ", huber},
     {"Hinge",
      {"hinge"},
@@ -170,7 +213,7 @@ constexpr Loss all_losses[] = {
      }},
     {"CategoricalHinge", {"categorical_hinge"}, "", categorical_hinge},
     {"CosineSimilarity", {"cosine_similarity"}, "axis=-1, ", cosine_similarity},
-    {"KLDivergence", {"kl_divergence", "kld", "KLD"}, "", kl_divergence},
+    {"KLDivergence", {"kl_divergence", "kld", "KLD", "kullback_leibler_divergence"}, "", kl_divergence},
     {"LogCosh", {"log_cosh", "logcosh"}, "", log_cosh},
     {"Poisson",
      {"poisson"},

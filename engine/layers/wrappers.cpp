@@ -39,7 +39,13 @@ class Bidirectional final : public Layer {
     config.set("name", layer.name().starts_with(prefix) ? layer.name() : prefix + layer.name());
     config.set("go_backwards", backwards);
     config.set("zero_output_for_mask", config["return_sequences"]);
-    return make_layer(layer.type(), config.items());
+    const auto fresh_cell = [](const Item& leaf) {
+      if (leaf.layer == nullptr) return leaf;
+      Config settings = leaf.layer->config();
+      settings.set("name", leaf.layer->name());
+      return Item(make_layer(leaf.layer->type(), settings.items()));
+    };
+    return make_layer(layer.type(), map_leaves(Item::list(config.items()), fresh_cell).items);
   }
 
   std::string_view call_signature() const override { return "sequences, initial_state=None, mask=None"; }

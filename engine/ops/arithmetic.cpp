@@ -43,7 +43,7 @@ Tensor multiply(const Tensor& x, const Tensor& y) {
 
 Tensor divide(const Tensor& x, const Tensor& y) {
   if (x.dtype() == y.dtype() && tensor::is_integer(x.dtype())) {
-    const DType dtype = x.dtype() == DType::uint8 ? DType::float32 : DType::float64;
+    const DType dtype = x.dtype() < DType::int32 ? DType::float32 : DType::float64;
     const Tensor numerator = cast(x, dtype);
     return divide(numerator, cast(y, dtype));
   }

@@ -22,10 +22,11 @@ constexpr Family families[] = {
     // Arithmetic
     {.differentiable = "AddN AddV2 Atan2 DivNoNan FloorMod Maximum Minimum Mul MulNoNan Neg Pow RealDiv "
                        "SquaredDifference Sub Xdivy Xlog1py Xlogy",
-     .non_differentiable = "FloorDiv"},
+     .non_differentiable = "FloorDiv",
+     .unregistered = "TruncateMod"},
     // Elementwise functions
     {.differentiable =
-         "Abs Acos Acosh Asin Asinh Atan Atanh Cos Cosh Digamma Erf Erfc Exp Expm1 Lgamma Log "
+         "Abs Acos Acosh Asin Asinh Atan Atanh Cos Cosh Digamma Erf Erfc Erfinv Exp Expm1 Lgamma Log "
          "Log1p Polygamma Reciprocal ReciprocalGrad Rsqrt RsqrtGrad Sign Sin Sinh Sqrt SqrtGrad "
          "Square Tan",
      .non_differentiable = "Ceil Floor Rint Round"},
@@ -42,7 +43,7 @@ constexpr Family families[] = {
     // Reductions and ordering
     {.differentiable = "Cumprod Cumsum LogSumExp Max Mean Min Prod Sum TopKV2",
      .non_differentiable = "All Any ArgMax ArgMin LowerBound UpperBound",
-     .unregistered = "Unique UniqueWithCounts"},
+     .unregistered = "DenseBincount Unique UniqueWithCounts"},
     // Shapes
     {.differentiable =
          "BroadcastTo ConcatV2 ExpandDims MirrorPad Pack Pad PadV2 Reshape ReverseV2 Roll Split "

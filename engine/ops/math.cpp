@@ -1,5 +1,6 @@
 #include "engine/ops/math.hpp"
 
+#include <cmath>
 #include <numbers>
 
 #include "engine/ops/arithmetic.hpp"
@@ -39,6 +40,21 @@ Tensor polygamma(std::string_view op, int order, const Tensor& x) {
 }
 
 Tensor erf_slope(const Tensor& x) { return 2 * std::numbers::inv_sqrtpi * exp(-square(x)); }
+
+// Newton's steps from Winitzki's approximation. `erfc` keeps the precision near 1.
+double inverse_erf(double y) {
+  const double size = std::fabs(y);
+  if (!(size < 1)) return size == 1 ? y * HUGE_VAL : NAN;
+  constexpr double a = 0.147;
+  const double logarithm = std::log1p(-size * size);
+  const double middle = 2 / (std::numbers::pi * a) + logarithm / 2;
+  double x = std::sqrt(std::sqrt(middle * middle - logarithm / a) - middle);
+  for (int step = 0; step < 5; ++step) {
+    const double excess = size < 0.5 ? std::erf(x) - size : (1 - size) - std::erfc(x);
+    x -= excess / (2 * std::numbers::inv_sqrtpi * std::exp(-x * x));
+  }
+  return std::copysign(x, y);
+}
 
 Tensor rounding_op(std::string_view op, Unary function, const Tensor& x) {
   return record_without_gradient(op, {x}, map(op, function, x.array()));
@@ -99,11 +115,21 @@ Tensor erfc(const Tensor& x) {
   return unary_op("Erfc", Unary::erfc, x, [](const Operands& at) { return -at.grad * erf_slope(at.x); });
 }
 
+Tensor erfinv(const Tensor& x) {
+  require_floating("Erfinv", x.array());
+  std::vector<double> elements = x.array().to_doubles();
+  for (double& element : elements) element = inverse_erf(element);
+  return record("Erfinv", {x}, Array::from_doubles(x.dtype(), x.shape(), elements),
+                [](const Backward& pass) -> Tensors { return {pass.grad() / erf_slope(pass.result())}; });
+}
+
 Tensor lgamma(const Tensor& x) {
   return unary_op("Lgamma", Unary::lgamma, x, [](const Operands& at) { return at.grad * digamma(at.x); });
 }
 
 Tensor digamma(const Tensor& x) { return polygamma("Digamma", 0, x); }
+
+Tensor polygamma(int order, const Tensor& x) { return polygamma("Polygamma", order, x); }
 
 Tensor sin(const Tensor& x) {
   return unary_op("Sin", Unary::sin, x, [](const Operands& at) { return at.grad * cos(at.x); });

@@ -17,8 +17,10 @@ Tensor log(const Tensor& x);
 Tensor log1p(const Tensor& x);
 Tensor erf(const Tensor& x);
 Tensor erfc(const Tensor& x);
+Tensor erfinv(const Tensor& x);
 Tensor lgamma(const Tensor& x);
 Tensor digamma(const Tensor& x);
+Tensor polygamma(int order, const Tensor& x);
 
 Tensor sin(const Tensor& x);
 Tensor cos(const Tensor& x);

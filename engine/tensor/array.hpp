@@ -85,7 +85,7 @@ class Array {
   std::shared_ptr<Header> header_;
 };
 
-// Rounds (float16, bfloat16) or wraps (int32, uint8) a freshly computed array in place.
+// Rounds (float16, bfloat16) or wraps (integers) a freshly computed array in place.
 Array narrowed(Array fresh);
 
 Array cast(const Array& x, DType dtype);

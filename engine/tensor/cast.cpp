@@ -34,6 +34,11 @@ void transform_in_place(Array& x, Function function) {
   std::transform(elements, elements + x.size(), elements, function);
 }
 
+template <typename Narrow>
+void wrap_to(Array& x) {
+  transform_in_place<std::int64_t>(x, [](std::int64_t wide) { return static_cast<Narrow>(wide); });
+}
+
 template <typename To, typename From>
 void convert(const From* from, Array& result) {
   // What does not fit an integer becomes its lowest value, as on the processors that TensorFlow runs on.
@@ -59,11 +64,20 @@ Array narrowed(Array fresh) {
     case DType::bfloat16:
       transform_in_place<float>(fresh, to_bfloat16);
       break;
-    case DType::int32:
-      transform_in_place<std::int64_t>(fresh, [](auto x) { return static_cast<std::int32_t>(x); });
-      break;
     case DType::uint8:
-      transform_in_place<std::int64_t>(fresh, [](auto x) { return static_cast<std::uint8_t>(x); });
+      wrap_to<std::uint8_t>(fresh);
+      break;
+    case DType::int8:
+      wrap_to<std::int8_t>(fresh);
+      break;
+    case DType::uint16:
+      wrap_to<std::uint16_t>(fresh);
+      break;
+    case DType::int16:
+      wrap_to<std::int16_t>(fresh);
+      break;
+    case DType::int32:
+      wrap_to<std::int32_t>(fresh);
       break;
     default:
       break;

@@ -6,8 +6,9 @@
 namespace whygrad::tensor {
 namespace {
 
-constexpr std::array<std::string_view, 9> dtype_names = {"float16", "bfloat16", "float32", "float64", "int32",
-                                                         "int64",   "uint8",    "bool",    "string"};
+constexpr std::array<std::string_view, dtype_count> dtype_names = {
+    "float16", "bfloat16", "float32", "float64", "uint8", "int8",
+    "uint16",  "int16",    "int32",   "int64",   "bool",  "string"};
 
 }  // namespace
 

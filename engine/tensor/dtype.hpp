@@ -7,17 +7,32 @@
 
 namespace whygrad::tensor {
 
-// Five element types store the nine dtypes, which keeps kernels few:
-//   float: float16, bfloat16, float32     double: float64     std::int64_t: int32, int64, uint8
+// Five element types store all dtypes, which keeps kernels few:
+//   float: float16, bfloat16, float32     double: float64     std::int64_t: every integer
 //   Bool: boolean                         std::string: string
 // `narrowed` rounds or wraps a result to what its dtype can hold.
-enum class DType : std::uint8_t { float16, bfloat16, float32, float64, int32, int64, uint8, boolean, string };
+enum class DType : std::uint8_t {
+  float16,
+  bfloat16,
+  float32,
+  float64,
+  uint8,
+  int8,
+  uint16,
+  int16,
+  int32,
+  int64,
+  boolean,
+  string
+};
+
+inline constexpr std::size_t dtype_count = static_cast<std::size_t>(DType::string) + 1;
 
 using Bool = std::uint8_t;
 
 constexpr bool is_floating(DType dtype) { return dtype <= DType::float64; }
-constexpr bool is_integer(DType dtype) { return dtype >= DType::int32 && dtype <= DType::uint8; }
-constexpr bool is_numeric(DType dtype) { return dtype <= DType::uint8; }
+constexpr bool is_integer(DType dtype) { return dtype >= DType::uint8 && dtype <= DType::int64; }
+constexpr bool is_numeric(DType dtype) { return dtype <= DType::int64; }
 
 // TensorFlow's names: `float32`, `bool`.
 std::string_view dtype_name(DType dtype);

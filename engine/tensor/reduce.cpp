@@ -117,6 +117,12 @@ Array highest(DType dtype) {
       return Array::scalar(dtype, std::numeric_limits<float>::max());
     case DType::float64:
       return Array::scalar(dtype, std::numeric_limits<double>::max());
+    case DType::int8:
+      return Array::scalar(dtype, INT8_MAX);
+    case DType::uint16:
+      return Array::scalar(dtype, UINT16_MAX);
+    case DType::int16:
+      return Array::scalar(dtype, INT16_MAX);
     case DType::int32:
       return Array::scalar(dtype, INT32_MAX);
     case DType::int64:

@@ -56,7 +56,8 @@ class Lowering {
     for (const json::Value* setting : entry.constructor_settings()) {
       const json::Value* type = setting->find("class_name");
       const bool holds_layer =
-          type != nullptr && (setting->key.ends_with("layer") || setting->key.ends_with("activation"));
+          type != nullptr &&
+          (setting->key.ends_with("layer") || setting->key == "cell" || setting->key.ends_with("activation"));
       const bool names_function = type != nullptr && type->string == "function";
       const std::string inner = holds_layer && !names_function ? construct(Entry(*setting)) : "";
       writer_.span = entry.span;

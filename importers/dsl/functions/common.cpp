@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "engine/autodiff/backstage.hpp"
 #include "engine/ops/bitwise.hpp"
 #include "importers/dsl/runtime/nest.hpp"
 
@@ -197,6 +198,20 @@ std::int64_t largest_index(const Tensor& indices) {
   const Shape values = indices.array().to_integers();
   // One less than the largest integer, so that a count can be made of it.
   return values.empty() ? -1 : std::min(*std::max_element(values.begin(), values.end()), INT64_MAX - 1);
+}
+
+Tensor as_unregistered_op(std::string_view op, const Tensors& inputs,
+                          std::function<Tensor(const Tensors&)> formula) {
+  const auto kernel = [formula = std::move(formula)](const std::vector<Array>& arrays) {
+    std::vector<Array> results;
+    autodiff::untraced([&] {
+      Tensors operands;
+      for (const Array& array : arrays) operands.push_back(ops::constant(array));
+      results.push_back(formula(operands).array());
+    });
+    return results;
+  };
+  return ops::record_unregistered(op, inputs, kernel)[0];
 }
 
 }  // namespace whygrad::dsl

@@ -49,6 +49,10 @@ Tensor swap_axes(const Tensor& x, std::int64_t first, std::int64_t second);
 // Quarter turns, from the first axis towards the second.
 Tensor rotate(const Tensor& x, std::int64_t turns, std::int64_t first, std::int64_t second);
 
+// For what is made of several ops here, and in TensorFlow is one op that the registry has no entry for.
+Tensor as_unregistered_op(std::string_view op, const Tensors& inputs,
+                          std::function<Tensor(const Tensors&)> formula);
+
 // Functions that TensorFlow and NumPy spell alike.
 void add_bitwise(const Table& table);
 Tensors meshgrid_of(const Args& args);                               // *vectors, indexing

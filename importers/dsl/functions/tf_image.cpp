@@ -177,6 +177,16 @@ Tensor yuv_to_rgb(const Tensor& images) {
   return mix_channels(images, {1, 1, 1, 0, -0.394642334, 2.03206185, 1.13988303, -0.58062185, 0});
 }
 
+Tensor rgb_to_yiq(const Tensor& images) {
+  return mix_channels(
+      images, {0.299, 0.59590059, 0.2115, 0.587, -0.27455667, -0.52273617, 0.114, -0.32134392, 0.31119955});
+}
+
+Tensor yiq_to_rgb(const Tensor& images) {
+  return mix_channels(images,
+                      {1, 1, 1, 0.95598634, -0.27201283, -1.10674021, 0.6208248, -0.64720424, 1.70423049});
+}
+
 Value tf_image_gradients(const Args& args) {
   const Tensor images = images_of(args);
   const auto along = [&](std::int64_t axis) {
@@ -243,6 +253,8 @@ void add_image_colour(const Table& image) {
   image.add("rgb_to_hsv", "images", ops::rgb_to_hsv);
   image.add("hsv_to_rgb", "images", ops::hsv_to_rgb);
   image.add("rgb_to_yuv", "images", rgb_to_yuv);
+  image.add("rgb_to_yiq", "images", rgb_to_yiq);
+  image.add("yiq_to_rgb", "images", yiq_to_rgb);
   image.add("yuv_to_rgb", "images", yuv_to_rgb);
 }
 

@@ -10,6 +10,7 @@ namespace whygrad::dsl {
 namespace {
 
 Tensor tf_matmul(const Args& args) {
+  args.require_default("output_type");
   return ops::matmul(args.tensor("a"), args.tensor("b"), args.flag("transpose_a") || args.flag("adjoint_a"),
                      args.flag("transpose_b") || args.flag("adjoint_b"));
 }
@@ -38,8 +39,27 @@ Value tf_normalize(const Args& args) {
 }
 
 Tensor tf_diag(const Args& args) {
-  for (const char* unused : {"num_rows", "num_cols", "padding_value"}) args.require_default(unused);
-  return ops::matrix_diag(args.tensor("diagonal"), args.integer("k"));
+  const Tensor diagonal = args.tensor("diagonal");
+  const std::int64_t offset = args.integer("k");
+  const std::int64_t least_rows = diagonal.extent(-1) + std::max<std::int64_t>(-offset, 0);
+  const std::int64_t least_columns = diagonal.extent(-1) + std::max<std::int64_t>(offset, 0);
+  std::int64_t rows = args.integer("num_rows");
+  std::int64_t columns = args.integer("num_cols");
+  const auto shaped = [&](const Tensor& square) {
+    if (rows < 0 && columns < 0) return square;
+    if (rows < 0) rows = least_rows;
+    if (columns < 0) columns = least_columns;
+    if (std::min(rows - least_rows, columns - least_columns) != 0)
+      throw tensor::invalid_argument("`MatrixDiagV3`: the diagonal does not span a matrix of that size");
+    ops::Paddings paddings(square.rank());
+    paddings[square.rank() - 2].second = rows - least_rows;
+    paddings[square.rank() - 1].second = columns - least_columns;
+    return ops::pad(slice_along(slice_along(square, -2, 0, least_rows), -1, 0, least_columns), paddings);
+  };
+  Tensor matrix = shaped(ops::matrix_diag(diagonal, offset));
+  const double padding = args.number("padding_value");
+  if (padding == 0) return matrix;
+  return matrix + padding * (1 - shaped(ops::matrix_diag(ops::ones_like(diagonal), offset)));
 }
 
 // The diagonal of a tensor of rank 2k has rank k.
@@ -78,7 +98,7 @@ void add_tf_linalg(Library& library) {
   const Table both(library, "tf tf.linalg");
   both.add("matmul",
            "a: T, b: T, transpose_a=False, transpose_b=False, adjoint_a=False, adjoint_b=False, "
-           "a_is_sparse=False, b_is_sparse=False",
+           "a_is_sparse=False, b_is_sparse=False, output_type=None, grad_a=False, grad_b=False",
            tf_matmul);
   both.add("tensordot", "a: T, b: T, axes", tensordot_of);
   both.add("einsum", "equation, *inputs, optimize='greedy'", einsum_of);
@@ -86,9 +106,10 @@ void add_tf_linalg(Library& library) {
            [](const Args& args) { return tf_norm_of(args, args.tensor("tensor"), args.flag("keepdims")); });
 
   const Table linalg(library, "tf.linalg");
-  linalg.add("matvec", "a: T, b: T, transpose_a=False, adjoint_a=False", [](const Args& args) {
-    return ops::matvec(args.tensor(0), args.tensor(1), args.flag(2) || args.flag(3));
-  });
+  linalg.add("matvec", "a: T, b: T, transpose_a=False, adjoint_a=False, a_is_sparse=False, b_is_sparse=False",
+             [](const Args& args) {
+               return ops::matvec(args.tensor(0), args.tensor(1), args.flag(2) || args.flag(3));
+             });
   linalg.add("cross", "a: T, b: T", ops::cross);
   linalg.add("matrix_transpose", "a, conjugate=False", ops::matrix_transpose);
   linalg.add("adjoint", "matrix", ops::matrix_transpose);
@@ -97,9 +118,11 @@ void add_tf_linalg(Library& library) {
              [](const Args& args) { return ops::global_norm(separate_tensors(args, 0)); });
 
   linalg.add("trace", "x", ops::matrix_trace);
-  linalg.add("diag", "diagonal, name=None, k=0, num_rows=-1, num_cols=-1, padding_value=0", tf_diag);
-  linalg.add("diag_part", "input, *, k=0", ops::matrix_diag_part);
-  linalg.add("set_diag", "input: T, diagonal: T, *, k=0", ops::matrix_set_diag);
+  linalg.add("diag",
+             "diagonal, name=None, k=0, num_rows=-1, num_cols=-1, padding_value=0, align='RIGHT_LEFT'",
+             tf_diag);
+  linalg.add("diag_part", "input, *, k=0, padding_value=0, align='RIGHT_LEFT'", ops::matrix_diag_part);
+  linalg.add("set_diag", "input: T, diagonal: T, *, k=0, align='RIGHT_LEFT'", ops::matrix_set_diag);
   linalg.add("tensor_diag", "diagonal", tensor_diag);
   linalg.add("tensor_diag_part", "input", tensor_diag_part);
   linalg.add("band_part", "input, num_lower, num_upper", ops::band_part);

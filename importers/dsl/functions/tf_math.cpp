@@ -1,17 +1,37 @@
 // Elementwise arithmetic, comparisons and conversions.
+#include <cmath>
+#include <numbers>
 #include <utility>
 
 #include "engine/ops/image.hpp"
 #include "engine/ops/nn.hpp"
 #include "engine/ops/quantization.hpp"
 #include "importers/dsl/functions/common.hpp"
-#include "importers/dsl/runtime/execution.hpp"
 
 namespace whygrad::dsl {
 namespace {
 
 Tensor truncated_quotient(const Tensor& x, const Tensor& y) {
   return ops::no_gradient(ops::sign(x) * ops::sign(y) * ops::floor_divide(ops::abs(x), ops::abs(y)));
+}
+
+Tensor tf_truncatemod(const Tensor& x, const Tensor& y) {
+  return as_unregistered_op("TruncateMod", {x, y},
+                            [](const Tensors& pair) { return truncated_remainder(pair[0], pair[1]); });
+}
+
+Tensor tf_polygamma(const Args& args) {
+  constexpr double highest_order = 100;
+  const double order = args.number("a");
+  if (!(order >= 0 && order <= highest_order) || order != std::floor(order))
+    throw bad_value(args, "`a` must be one whole number from 0 to 100");
+  return ops::polygamma(static_cast<int>(order), args.tensor("x"));
+}
+
+Tensors identities(const Args& args) {
+  Tensors tensors = separate_tensors(args, 0);
+  for (Tensor& x : tensors) x = x ? ops::identity(x) : x;
+  return tensors;
 }
 
 Tensor tf_polyval(const Args& args) {
@@ -61,7 +81,7 @@ void add_tf_arithmetic(Library& library) {
   const Table tf(library, "tf");
   tf.add("realdiv", "x: T, y: T", ops::divide);
   tf.add("truncatediv", "x: T, y: T", truncated_quotient);
-  tf.add("truncatemod", "x: T, y: T", truncated_remainder);
+  tf.add("truncatemod", "x: T, y: T", tf_truncatemod);
   tf.add("clip_by_value", "t: T, clip_value_min: T, clip_value_max: T", ops::clip_by_value);
   tf.add("clip_by_norm", "t: T, clip_norm: T, axes=None", ops::clip_by_norm);
   tf.add("clip_by_global_norm", "t_list, clip_norm, use_norm=None", tf_clip_by_global_norm);
@@ -90,6 +110,7 @@ void add_tf_elementwise(Library& library) {
                                                              {"log1p", ops::log1p},
                                                              {"erf", ops::erf},
                                                              {"erfc", ops::erfc},
+                                                             {"erfinv", ops::erfinv},
                                                              {"lgamma", ops::lgamma},
                                                              {"digamma", ops::digamma},
                                                              {"ceil", ops::ceil},
@@ -102,6 +123,13 @@ void add_tf_elementwise(Library& library) {
     math.add(name, "x", op);
   }
   math.add("real", "input", ops::identity);
+  math.add(
+      "imag", "input", +[](const Tensor& x) { return ops::zeros_like(x); });
+  math.add(
+      "erfcinv", "x", +[](const Tensor& x) { return ops::erfinv(1 - x); });
+  math.add(
+      "ndtri", "x", +[](const Tensor& p) { return std::numbers::sqrt2 * ops::erfinv(2 * p - 1); });
+  math.add("polygamma", "a, x", tf_polygamma);
   math.add(
       "reciprocal_no_nan", "x",
       +[](const Tensor& x) { return ops::divide_no_nan(ops::scalar_like(x, 1), x); });
@@ -128,6 +156,8 @@ void add_tf_logic(Library& library) {
 void add_tf_conversions(Library& library) {
   const Table tf(library, "tf");
   tf.add("identity", "input", ops::identity);
+  tf.add("identity_n", "input", identities);
+  tf.add("tuple", "tensors, control_inputs=None", identities);
   tf.add("stop_gradient", "input", ops::stop_gradient);
 
   const Table dtypes(library, "tf tf.dtypes");
@@ -141,32 +171,6 @@ void add_tf_conversions(Library& library) {
                    "inputs: T, min: T, max: T, num_bits=8, narrow_range=False", ops::fake_quantize);
 }
 
-// The few that tutorials and bug reports call directly.
-void add_tf_raw_ops(Library& library) {
-  const Table raw(library, "tf.raw_ops");
-  raw.add("no_gradient", "input, T=None", [](const Args& args) {
-    Execution::current().notice(
-        "TensorFlow has no `tf.raw_ops.no_gradient`: it runs here as an identity without a gradient, and "
-        "`tf.stop_gradient` does that in a real program");
-    return ops::no_gradient(args.tensor("input"));
-  });
-  raw.add("StopGradient", "input", ops::stop_gradient);
-  raw.add("Identity", "input", ops::identity);
-  raw.add("Add AddV2", "x: T, y: T", ops::add);
-  raw.add("Sub", "x: T, y: T", ops::subtract);
-  raw.add("Mul", "x: T, y: T", ops::multiply);
-  raw.add("RealDiv", "x: T, y: T", ops::divide);
-  raw.add("Round", "x", ops::round);
-  raw.add("Floor", "x", ops::floor);
-  raw.add("Square", "x", ops::square);
-  raw.add("Sqrt", "x", ops::sqrt);
-  raw.add("Relu", "features", ops::relu);
-  raw.add("MatMul", "a: T, b: T, transpose_a=False, transpose_b=False", ops::matmul);
-  raw.add("AdjustContrastv2", "images: T, contrast_factor: T", ops::adjust_contrast);
-  raw.add("AdjustHue", "images: T, delta: T", ops::adjust_hue);
-  raw.add("AdjustSaturation", "images: T, scale: T", ops::adjust_saturation);
-}
-
 }  // namespace
 
 void add_tf_math(Library& library) {
@@ -174,7 +178,6 @@ void add_tf_math(Library& library) {
   add_tf_elementwise(library);
   add_tf_logic(library);
   add_tf_conversions(library);
-  add_tf_raw_ops(library);
   add_bitwise(Table(library, "tf.bitwise"));
 }
 

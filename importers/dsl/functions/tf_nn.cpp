@@ -65,6 +65,11 @@ Tensor tf_embedding_lookup(const Args& args) {
   return ops::clip_by_norm(rows, args.tensor("max_norm", rows.dtype()), within_row);
 }
 
+Tensor tf_move_blocks(const Args& args, decltype(&ops::space_to_depth) op) {
+  args.require_default("data_format");
+  return op(args.tensor("input"), args.integer("block_size"));
+}
+
 Tensor log_poisson_loss(const Tensor& targets, const Tensor& log_input, bool full) {
   Tensor loss = ops::exp(log_input) - log_input * targets;
   if (!full) return loss;
@@ -94,7 +99,10 @@ void add_tf_nn(Library& library) {
   both.add("softmax", "logits, axis=None", tf_over_classes, ops::softmax);
   both.add("log_softmax", "logits, axis=None", tf_over_classes, ops::log_softmax);
   Table(library, "tf.math tf.nn tf.linalg")
-      .add("l2_normalize", "x, axis=None, epsilon=1e-12", ops::l2_normalize);
+      .add("l2_normalize", "x, axis=None, epsilon=1e-12, name=None, dim=None", [](const Args& args) {
+        return ops::l2_normalize(args.tensor("x"), args.axes(args.has("dim") ? "dim" : "axis"),
+                                 args.number("epsilon"));
+      });
 
   const Table nn(library, "tf.nn");
   nn.add("relu", "features", ops::relu);
@@ -131,8 +139,9 @@ void add_tf_nn(Library& library) {
   nn.add("batch_normalization", "x, mean, variance, offset, scale, variance_epsilon", tf_batch_normalization);
   nn.add("local_response_normalization lrn", "input, depth_radius=5, bias=1, alpha=1, beta=0.5",
          ops::local_response_normalization);
-  nn.add("space_to_depth", "input, block_size", ops::space_to_depth);
-  nn.add("depth_to_space", "input, block_size", ops::depth_to_space);
+  constexpr std::string_view blocks = "input, block_size, data_format='NHWC'";
+  nn.add("space_to_depth", blocks, tf_move_blocks, ops::space_to_depth);
+  nn.add("depth_to_space", blocks, tf_move_blocks, ops::depth_to_space);
 }
 
 }  // namespace whygrad::dsl

@@ -57,7 +57,10 @@ Tensor tf_bincount(const Args& args) {
   const Tensor values = args.tensor("arr", DType::int32);
   std::int64_t bins = std::max(largest_index(values) + 1, integer_or(args, "minlength", 0));
   bins = std::min(bins, integer_or(args, "maxlength", bins));
-  return bin_totals(values, args.tensor("weights"), bins, dtype_or(args, "dtype", DType::int32));
+  const DType dtype = dtype_or(args, "dtype", DType::int32);
+  if (!args.has("weights")) return bin_totals(values, {}, bins, dtype);
+  return as_unregistered_op("DenseBincount", {values, args.tensor("weights")},
+                            [=](const Tensors& pair) { return bin_totals(pair[0], pair[1], bins, dtype); });
 }
 
 Tensor tf_confusion_matrix(const Args& args) {

@@ -91,7 +91,10 @@ void add_tf_shapes(Library& library) {
     return args[0].is_tensor() ? ops::identity(args.tensor(0))
                                : ops::concat(args.tensors(0), args.integer(1));
   });
-  tf.add("stack parallel_stack", "values, axis=0", ops::stack);
+  tf.add("stack parallel_stack", "values, axis=0", [](const Args& args) {
+    const bool is_stacked = args[0].is_tensor() && args.integer(1) == 0;
+    return is_stacked ? ops::identity(args.tensor(0)) : ops::stack(args.tensors(0), args.integer(1));
+  });
   tf.add("unstack", "value, num=None, axis=0", tf_unstack);
   tf.add("split", "value, num_or_size_splits, axis=0, num=None", tf_split);
 

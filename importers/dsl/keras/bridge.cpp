@@ -182,7 +182,7 @@ Value LayerObject::attribute(const std::string& name) {
   if (name == "dtype") return std::string(dtype_name(layer.policy().weights));
   if (name == "forward_layer" && layer.type() == "Bidirectional") return layer_value(*layer.parts()[0]);
   if (name == "backward_layer" && layer.type() == "Bidirectional") return layer_value(*layer.parts()[1]);
-  if (name == "cell" && layer.config().has("go_backwards")) return Value(this);
+  if (name == "cell" && layer.config().has("go_backwards") && !layer.config().has("cell")) return Value(this);
   if (name == "activation" && layer.config()[name].is(Item::Kind::text))
     return library_value("keras.activations." + layer.config().text(name));
   const bool is_property = name == "layers" || name == "inputs" || name == "outputs" || name == "weights" ||

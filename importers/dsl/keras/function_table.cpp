@@ -76,6 +76,10 @@ void add_keras_functions(Library& library) {
         known);
   for (const layers::NamedFunction& known : layers::loss_functions())
     add_named_function(library, "keras.losses." + known.name + " keras.metrics." + known.name, known);
+  const Table reductions(library, "keras.losses.Reduction");
+  reductions.constant("NONE", "none");
+  reductions.constant("SUM", "sum");
+  reductions.constant("SUM_OVER_BATCH_SIZE", "sum_over_batch_size");
   library.add("keras.activations.get", "identifier",
               [](const Args& args) { return from_item(layers::Item(layers::activation(to_item(args[0])))); });
 

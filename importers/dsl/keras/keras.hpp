@@ -14,6 +14,8 @@ void add_keras(Library& library);
 void add_keras_layers(Library& library);
 void add_keras_functions(Library& library);
 void add_keras_ops(Library& library);
+void add_keras_backend(Library& library);
+void add_keras_random(Library& library);
 void add_keras_training(Library& library);
 void add_keras_metrics(Library& library);
 

@@ -110,6 +110,9 @@ void add_layer_members(Library& library) {
     own_layer(args).reset_states();
     return Value();
   });
+  library.add("keras.Layer.get_initial_state", "self, batch_size", [](const Args& args) {
+    return Value(layers::initial_states(own_layer(args), args.integer(1)));
+  });
   library.add("keras.layers.Normalization.adapt", "self, data", [](const Args& args) {
     if (own_layer(args).type() != "Normalization") throw args.wrong_type(0, "a Normalization layer");
     layers::adapt(own_layer(args), args.tensor(1));
@@ -188,8 +191,8 @@ void add_keras_layers(Library& library) {
 }
 
 void add_keras(Library& library) {
-  for (const auto add :
-       {add_keras_layers, add_keras_functions, add_keras_ops, add_keras_training, add_keras_metrics})
+  for (const auto add : {add_keras_layers, add_keras_functions, add_keras_ops, add_keras_backend,
+                         add_keras_random, add_keras_training, add_keras_metrics})
     add(library);
 }
 

@@ -1,3 +1,8 @@
+#include "importers/dsl/keras/ops_table.hpp"
+
+#include <numbers>
+
+#include "engine/ops/diagonals.hpp"
 #include "importers/dsl/functions/common.hpp"
 #include "importers/dsl/keras/bridge.hpp"
 #include "importers/dsl/keras/keras.hpp"
@@ -5,33 +10,6 @@
 
 namespace whygrad::dsl {
 namespace {
-
-Value call_tf(const std::string& name, const Values& arguments) {
-  return call(library_value("tf." + name), arguments);
-}
-
-// Each function has Keras's signature, takes KerasTensors too, and has TensorFlow's function do the work.
-class OpsTable {
- public:
-  explicit OpsTable(Library& library) : library_(library) {}
-
-  void add(const std::string& name, const std::string& signature, const Symbolic::Work& work) const {
-    const std::size_t count = Signature::parse(signature).parameters.size();
-    library_.add("keras.ops." + name, signature, [count, work](const Args& args) {
-      Values arguments;
-      for (std::size_t index = 0; index < count; ++index) arguments.push_back(args[index]);
-      return call_or_defer(arguments, work);
-    });
-  }
-
-  // Passes the arguments on in their order.
-  void forward(const std::string& name, const std::string& signature, const std::string& target) const {
-    add(name, signature, [target](const Values& arguments) { return call_tf(target, arguments); });
-  }
-
- private:
-  Library& library_;
-};
 
 // Unlike TensorFlow, Keras promotes.
 Values promoted(Values pair) {
@@ -47,11 +25,6 @@ Values promoted(Values pair) {
   return pair;
 }
 
-struct Renamed {
-  const char* keras;
-  const char* tensorflow;
-};
-
 void add_elementwise_ops(const OpsTable& table) {
   for (const std::string name : {"abs", "sign",  "square", "sqrt",  "rsqrt", "reciprocal", "negative",
                                  "exp", "expm1", "log",    "log1p", "erf",   "sin",        "cos",
@@ -63,6 +36,9 @@ void add_elementwise_ops(const OpsTable& table) {
                            {"arccos", "acos"},
                            {"arctan", "atan"},
                            {"arctanh", "atanh"},
+                           {"arcsinh", "asinh"},
+                           {"arccosh", "acosh"},
+                           {"erfinv", "math.erfinv"},
                            {"isnan", "math.is_nan"},
                            {"isinf", "math.is_inf"},
                            {"isfinite", "math.is_finite"},
@@ -87,6 +63,12 @@ void add_elementwise_ops(const OpsTable& table) {
                            {"matmul", "matmul"}}) {
     add_binary(op.keras, op.tensorflow);
   }
+  table.add("log2", "x",
+            [](const Values& given) { return Value(ops::log(to_tensor(given[0])) / std::numbers::ln2); });
+  table.add("log10", "x",
+            [](const Values& given) { return Value(ops::log(to_tensor(given[0])) / std::numbers::ln10); });
+  table.forward("array", "x, dtype=None", "convert_to_tensor");
+  table.forward("cond", "pred, true_fn, false_fn", "cond");
   table.forward("clip", "x, x_min, x_max", "clip_by_value");
   table.forward("where", "condition, x1=None, x2=None", "where");
   table.forward("cast", "x, dtype", "cast");
@@ -96,7 +78,6 @@ void add_elementwise_ops(const OpsTable& table) {
 
 void add_reducing_ops(const OpsTable& table) {
   for (const Renamed op : {Renamed{"sum", "sum"},
-                           {"mean", "mean"},
                            {"prod", "prod"},
                            {"max", "max"},
                            {"amax", "max"},
@@ -109,11 +90,16 @@ void add_reducing_ops(const OpsTable& table) {
                            {"logsumexp", "logsumexp"}}) {
     table.forward(op.keras, "x, axis=None, keepdims=False", std::string("math.reduce_") + op.tensorflow);
   }
-  for (const std::string name : {"argmax", "argmin", "cumsum"}) {
+  table.add("mean", "x, axis=None, keepdims=False", [](Values given) {
+    const Tensor x = to_tensor(given[0]);
+    given[0] = is_floating(x.dtype()) ? x : ops::cast(x, DType::float32);
+    return call_tf("reduce_mean", given);
+  });
+  for (const std::string name : {"argmax", "argmin", "cumsum", "cumprod"}) {
     table.add(name, "x, axis=None", [name](const Values& given) {
-      const Value result =
-          given[1].is_none() ? call_tf(name, {flattened(to_tensor(given[0])), 0}) : call_tf(name, given);
-      return name == "cumsum" ? result : Value(ops::cast(result.tensor(), DType::int32));
+      const Value result = given[1].is_none() ? call_tf("math." + name, {flattened(to_tensor(given[0])), 0})
+                                              : call_tf("math." + name, given);
+      return name.starts_with("cum") ? result : Value(ops::cast(result.tensor(), DType::int32));
     });
   }
   table.add("norm", "x, ord=None, axis=None, keepdims=False", [](Values given) {
@@ -126,6 +112,17 @@ void add_reducing_ops(const OpsTable& table) {
     if (to_number(given[2]) == 2) return call_tf("math.l2_normalize", {x, given[1], least * least});
     return Value(
         ops::divide(x, ops::maximum(ops::norm(x, to_number(given[2]), to_integers(given[1]), true), least)));
+  });
+  table.forward("sort", "x, axis=-1", "sort");
+  table.forward("argsort", "x, axis=-1", "argsort");
+  table.forward("top_k", "x, k, sorted=True", "math.top_k");
+  table.add("moments", "x, axes, keepdims=False", [](const Values& given) {
+    return call_tf("nn.moments", {given[0], given[1], Value(), given[2]});
+  });
+  for (const std::string name : {"det", "inv", "cholesky"}) table.forward(name, "x", "linalg." + name);
+  table.add("outer", "x1, x2", [](const Values& given) {
+    const Tensors pair = to_tensors(given);
+    return Value(ops::tensordot(flattened(pair[0]), flattened(pair[1]), 0));
   });
   table.forward("tensordot", "x1, x2, axes=2", "tensordot");
   table.add("dot", "x1, x2", [](const Values& given) {
@@ -165,6 +162,22 @@ void add_shaping_ops(const OpsTable& table) {
   table.forward("zeros", "shape, dtype='float32'", "zeros");
   table.forward("ones", "shape, dtype='float32'", "ones");
   table.forward("arange", "start, stop=None, step=1, dtype=None", "range");
+  table.forward("full", "shape, fill_value", "fill");
+  table.forward("eye", "N, M=None", "eye");
+  table.forward("linspace", "start, stop, num=50", "linspace");
+  table.forward("slice", "inputs, start_indices, shape", "slice");
+  table.forward("scatter", "indices, values, shape", "scatter_nd");
+  table.forward("scatter_update", "inputs, indices, updates", "tensor_scatter_nd_update");
+  table.add("ravel", "x", [](const Values& given) { return Value(flattened(to_tensor(given[0]))); });
+  table.add("ndim", "x", [](const Values& given) { return Value(to_tensor(given[0]).rank()); });
+  table.add("tril", "x, k=0", [](const Values& given) {
+    const Tensor x = to_tensor(given[0]);
+    return Value(ops::keep_diagonals(x, -x.extent(-2), to_integer(given[1])));
+  });
+  table.add("triu", "x, k=0", [](const Values& given) {
+    const Tensor x = to_tensor(given[0]);
+    return Value(ops::keep_diagonals(x, to_integer(given[1]), x.extent(-1)));
+  });
   table.add("split", "x, indices_or_sections, axis=0", split_at);
   table.add("pad", "x, pad_width, mode='constant', constant_values=0",
             [](const Values& given) { return call_tf("pad", given); });
@@ -201,8 +214,26 @@ Value defer_call(const Args& args) {
 
 }  // namespace
 
+Value call_tf(const std::string& name, const Values& arguments) {
+  return call(library_value("tf." + name), arguments);
+}
+
+void OpsTable::add(const std::string& name, const std::string& signature, const Symbolic::Work& work) const {
+  const std::size_t count = Signature::parse(signature).parameters.size();
+  library_.add(module_ + "." + name, signature, [count, work](const Args& args) {
+    Values arguments;
+    for (std::size_t index = 0; index < count; ++index) arguments.push_back(args[index]);
+    return call_or_defer(arguments, work);
+  });
+}
+
+void OpsTable::forward(const std::string& name, const std::string& signature,
+                       const std::string& target) const {
+  add(name, signature, [target](const Values& arguments) { return call_tf(target, arguments); });
+}
+
 void add_keras_ops(Library& library) {
-  const OpsTable table(library);
+  const OpsTable table(library, "keras.ops");
   add_elementwise_ops(table);
   add_reducing_ops(table);
   add_shaping_ops(table);

@@ -234,9 +234,16 @@ DType promote(DType a, DType b) {
   if (a == b || b == DType::boolean) return a;
   if (a == DType::boolean) return b;
   if (a == DType::string || b == DType::string) return DType::string;
-  if (a == DType::uint8 || b == DType::uint8) return a == DType::uint8 ? b : a;
-  if (is_floating(a) != is_floating(b)) return DType::float64;
-  return is_floating(a) ? std::max({a, b, DType::float32}) : DType::int64;
+  const auto [first, second] = std::minmax(a, b);
+  if (is_floating(second)) return std::max(second, DType::float32);
+  // The narrowest dtype that holds the values of both.
+  if (is_floating(first)) {
+    if (second <= DType::int8) return first;
+    return second <= DType::int16 ? std::max(first, DType::float32) : DType::float64;
+  }
+  if (second == DType::int8) return DType::int16;
+  const bool with_unsigned_half = first == DType::uint16 || (first == DType::int8 && second == DType::uint16);
+  return with_unsigned_half ? std::max(second, DType::int32) : second;
 }
 
 Tensors to_arrays(std::span<const Value> values, bool floating) {

@@ -24,7 +24,7 @@ class SilentLogger final : public Object {
   }
 };
 
-// The names under which TensorFlow offers parts of Keras, and the old backend functions that it still keeps.
+// The names under which TensorFlow offers parts of Keras.
 void add_keras_aliases(Library& library) {
   library.alias("tf.keras", "keras");
   for (const std::string module : {"initializers", "losses", "metrics", "optimizers"})
@@ -34,14 +34,6 @@ void add_keras_aliases(Library& library) {
   library.alias("tf.constant_initializer", "keras.initializers.Constant");
   library.alias("tf.random_normal_initializer", "keras.initializers.RandomNormal");
   library.alias("tf.random_uniform_initializer", "keras.initializers.RandomUniform");
-  for (const std::string name :
-       {"abs",  "sign",       "square",        "exp",           "log",     "sin",     "cos",   "round",
-        "clip", "cast",       "stop_gradient", "sum",           "mean",    "prod",    "max",   "min",
-        "any",  "all",        "std",           "var",           "maximum", "minimum", "equal", "not_equal",
-        "less", "less_equal", "greater",       "greater_equal", "dot"})
-    library.alias("keras.backend." + name, "keras.ops." + name);
-  for (const std::string name : {"sigmoid", "tanh", "zeros_like", "ones_like", "reshape", "shape", "pow"})
-    library.alias("keras.backend." + name, "tf." + name);
 }
 
 }  // namespace

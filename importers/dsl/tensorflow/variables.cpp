@@ -70,6 +70,8 @@ void add_variables(Library& library) {
               [](const Args& args) { return own_variable(args).read(); });
   library.add("tf.Variable.sparse_read", "self, indices",
               [](const Args& args) { return ops::gather(own_variable(args).value(), args.tensor(1)); });
+  library.add("tf.Variable.gather_nd", "self, indices",
+              [](const Args& args) { return ops::gather_nd(own_variable(args).value(), args.tensor(1)); });
 
   add_write(library, "tf.Variable.assign", "self, value, use_locking=None, name=None, read_value=True",
             &Variable::assign);

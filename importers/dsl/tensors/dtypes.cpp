@@ -20,14 +20,17 @@ struct DTypeFacts {
   double tiny;
 };
 
-constexpr std::array<DTypeFacts, 9> dtype_facts{{
+constexpr std::array<DTypeFacts, tensor::dtype_count> dtype_facts{{
     {DType::float16, "np.float16", 2, -65504, 65504, 0x1p-14},
     {DType::bfloat16, "np.bfloat16", 2, -0x1.FEp127, 0x1.FEp127, FLT_MIN},
     {DType::float32, "np.float32", 4, -FLT_MAX, FLT_MAX, FLT_MIN},
     {DType::float64, "np.float64", 8, -DBL_MAX, DBL_MAX, DBL_MIN},
+    {DType::uint8, "np.uint8", 1, 0, UINT8_MAX},
+    {DType::int8, "np.int8", 1, INT8_MIN, INT8_MAX},
+    {DType::uint16, "np.uint16", 2, 0, UINT16_MAX},
+    {DType::int16, "np.int16", 2, INT16_MIN, INT16_MAX},
     {DType::int32, "np.int32", 4, INT32_MIN, INT32_MAX},
     {DType::int64, "np.int64", 8, -0x1p63, 0x1p63},
-    {DType::uint8, "np.uint8", 1, 0, 255},
     {DType::boolean, "np.bool_", 1, 0, 1},
     {DType::string, "np.bytes_", 8},
 }};
@@ -105,8 +108,9 @@ std::string_view numpy_scalar_path(DType dtype) { return facts_of(dtype).numpy_p
 
 DType to_dtype(const Value& value, bool for_numpy) {
   if (const std::optional<DType> dtype = find_dtype(value, for_numpy)) return *dtype;
-  throw Error("TypeError", fmt::format("cannot convert {} to a dtype", clipped(repr(value))),
-              "whygrad has float16, bfloat16, float32, float64, int32, int64, uint8, bool and string");
+  throw Error(
+      "TypeError", fmt::format("cannot convert {} to a dtype", clipped(repr(value))),
+      "whygrad has float16, bfloat16, float32, float64, int8 to int64, uint8, uint16, bool and string");
 }
 
 void add_dtypes(Library& library) {
@@ -132,6 +136,7 @@ void add_dtypes(Library& library) {
   library.constant("tf.double", [](const Args&) { return make_dtype(DType::float64); });
   library.constant("tf.half", [](const Args&) { return make_dtype(DType::float16); });
   library.alias("np.double", "np.float64");
+  library.alias("np.half", "np.float16");
   library.alias("np.single", "np.float32");
   library.alias("np.bool", "np.bool_");
   library.alias("np.int_", "np.int64");

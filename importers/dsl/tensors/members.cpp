@@ -47,7 +47,11 @@ Value make_constant(const Args& args) {
                   "use `tf.stack` or `tf.convert_to_tensor`, which also keep the gradient");
     }
   }
-  const Value source = value.is(Kind::variable) ? Value(autodiff::to_host(value.tensor())) : value;
+  // A tensor keeps its gradient, unless it is reshaped.
+  const bool reshapes =
+      value.is(Kind::tensor) && args.has("shape") && args.integers("shape") != value.tensor().shape();
+  const Value source =
+      value.is(Kind::variable) || reshapes ? Value(autodiff::to_host(value.tensor())) : value;
   Tensor tensor = args.has("dtype") ? to_tensor_of(source, args.dtype("dtype")) : to_tensor(source);
   if (!args.has("shape") || args.integers("shape") == tensor.shape()) return tensor;
   const Shape shape = args.integers("shape");

@@ -87,8 +87,6 @@ TEST_CASE_FIXTURE(Traced, "edges say why a gradient does not cross them") {
   const Tensors held = autodiff::write_state("QueueEnqueueV2", {x});
   CHECK(flows_into(held[0]) == std::vector{Flow::state_write});
   CHECK(flows_into(autodiff::read_state("QueueDequeueV2", held)[0]) == std::vector{Flow::data});
-  CHECK(autodiff::constant_from(x).id() == x.id());
-  CHECK(flows_into(autodiff::constant_from(Variable(x).value())) == std::vector{Flow::data});
 }
 
 TEST_CASE_FIXTURE(Traced, "a query keeps each step, and an unheard backward pass is one node") {

@@ -36,6 +36,7 @@ const GradientCases elementwise_cases{
     unary("expm1", expm1),
     unary("erf", erf),
     unary("erfc", erfc),
+    unary("erfinv", [](const Tensor& x) { return erfinv(0.9 * tanh(x)); }),
     unary("sin", sin),
     unary("cos", cos),
     unary("atan", atan),
