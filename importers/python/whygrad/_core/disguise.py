@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import sys
+import threading
+import traceback
 from collections.abc import Callable
 from types import FrameType, FunctionType, TracebackType
-from typing import Any
+from typing import Any, TypeVar
 
 from .frames import PACKAGE, STAND_IN
+from .guard import Patches
 
+T = TypeVar("T")
 Caller = Callable[[Callable[..., Any], Any, Any], Any]
 
 _CALL = (lambda function, args, kwargs: function(*args, **kwargs)).__code__
@@ -34,27 +38,80 @@ def hide_from_tracebacks() -> None:
     """Has an uncaught exception printed as it would be without the recorder."""
     previous = sys.excepthook
 
-    def hook(kind: type[BaseException], error: BaseException, traceback: TracebackType | None) -> None:
-        seen: set[int] = set()
-        each: BaseException | None = error
-        while each is not None and id(each) not in seen:
-            seen.add(id(each))
-            each.__traceback__ = _without_recorder(each.__traceback__)
-            each = each.__cause__ or each.__context__
+    def hook(kind: type[BaseException], error: BaseException, _: TracebackType | None) -> None:
+        _clean_chain(error)
         previous(kind, error, error.__traceback__)
 
     sys.excepthook = hook
 
 
-def _without_recorder(traceback: TracebackType | None) -> TracebackType | None:
-    kept: list[TracebackType] = []
-    while traceback is not None:
-        code = traceback.tb_frame.f_code
-        if code.co_name != STAND_IN and not code.co_filename.startswith(PACKAGE):
-            kept.append(traceback)
-        elif kept and kept[-1].tb_frame.f_code.co_name in _DISPATCHERS:
+def hide_from_printed_tracebacks(patches: Patches) -> None:
+    """Does the same for threads, and for all that the program formats with `traceback` or `logging`."""
+
+    def describing(original: Callable[..., None]) -> Callable[..., None]:
+        def describe(described: Any, exc_type: Any, exc_value: Any, exc_traceback: Any, **named: Any) -> None:
+            original(described, exc_type, exc_value, _as_caught(exc_traceback), **named)
+
+        return describe
+
+    def extracting(original: Callable[..., Any]) -> Callable[..., Any]:
+        return lambda tb, limit=None: original(_as_caught(tb), limit)
+
+    def extract_stack(f: FrameType | None = None, limit: int | None = None) -> traceback.StackSummary:
+        frames = list(traceback.walk_stack(f or sys._getframe(1)))[::-1]
+        stack = traceback.StackSummary.extract(
+            reversed(_without_ours(frames, lambda each: each[0])), limit=limit
+        )
+        stack.reverse()
+        return stack
+
+    def ending_thread(original: Callable[[Any], Any]) -> Callable[[Any], Any]:
+        def hook(ended: Any) -> Any:
+            kind, error, entries, thread = ended
+            _clean_chain(error)
+            return original(threading.ExceptHookArgs((kind, error, _without_recorder(entries), thread)))
+
+        return hook
+
+    patches.wrap(traceback.TracebackException, "__init__", describing)
+    patches.wrap(traceback, "extract_tb", extracting)
+    patches.wrap(traceback, "extract_stack", lambda _: extract_stack)
+    patches.wrap(threading, "excepthook", ending_thread)
+
+
+def _clean_chain(error: BaseException | None) -> None:
+    seen: set[int] = set()
+    while error is not None and id(error) not in seen:
+        seen.add(id(error))
+        error.__traceback__ = _without_recorder(error.__traceback__)
+        error = error.__cause__ or error.__context__
+
+
+def _as_caught(first: Any) -> Any:
+    """What the recorder caught is its own fault, and is shown whole."""
+    is_programs = isinstance(first, TracebackType) and not _is_ours(first.tb_frame)
+    return _without_recorder(first) if is_programs else first
+
+
+def _without_recorder(entry: TracebackType | None) -> TracebackType | None:
+    entries: list[TracebackType] = []
+    while entry is not None:
+        entries.append(entry)
+        entry = entry.tb_next
+    for kept in reversed(_without_ours(entries, lambda each: each.tb_frame)):
+        entry = TracebackType(entry, kept.tb_frame, kept.tb_lasti, kept.tb_lineno)
+    return entry
+
+
+def _without_ours(outermost_first: list[T], frame_of: Callable[[T], FrameType]) -> list[T]:
+    kept: list[T] = []
+    for item in outermost_first:
+        if not _is_ours(frame_of(item)):
+            kept.append(item)
+        elif kept and frame_of(kept[-1]).f_code.co_name in _DISPATCHERS:
             del kept[-2:]  # and the function that dispatched, which is called again further down
-        traceback = traceback.tb_next
-    for entry in reversed(kept):
-        traceback = TracebackType(traceback, entry.tb_frame, entry.tb_lasti, entry.tb_lineno)
-    return traceback
+    return kept
+
+
+def _is_ours(frame: FrameType) -> bool:
+    return frame.f_code.co_name == STAND_IN or frame.f_code.co_filename.startswith(PACKAGE)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import socket
 import sys
@@ -9,6 +10,7 @@ import weakref
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
+from .disguise import hide_from_printed_tracebacks
 from .frames import Anchor, Frames, Place
 from .guard import Guard, Patches
 from .links import HostLinks
@@ -29,7 +31,7 @@ def edge(value: int, flow: str) -> Edge:
 class Recording:
     def __init__(self, settings: Settings, dialect: str, producer: str) -> None:
         header = {"format": "whygrad-trace", "version": 1, "dialect": dialect, "producer": producer}
-        header |= {"recorded": True, "host": clean(socket.gethostname()), "rank": _rank()}
+        header |= {"recorded": True, "host": clean(socket.gethostname()), "rank": _launchers_rank()}
         self.settings = settings
         self.writer = TraceWriter(settings.folder, header)
         self.guard = Guard(self.notice)
@@ -42,7 +44,9 @@ class Recording:
         self.message_of: Callable[[BaseException], str] = str  # a framework may wrap its messages
         self.closed = False
         self.forked = False
+        self._is_tensorflow = dialect == "tensorflow"
         self._notices: set[str] = set()
+        hide_from_printed_tracebacks(self.patches)
         if hasattr(os, "register_at_fork"):
             after_fork = weakref.WeakMethod(self._after_fork)
             os.register_at_fork(after_in_child=lambda: (after_fork() or (lambda: None))())
@@ -129,6 +133,8 @@ class Recording:
 
     def flush(self) -> None:
         """Puts the trace so far on disk. Call it after a query that raised."""
+        if self.writer.path is None and self._is_tensorflow and (rank := _cluster_rank()) is not None:
+            self.add("amend_run", rank=rank)  # only now, as programs often set `TF_CONFIG` themselves
         if self.writer.path is None and _is_child_process():
             # Such a process may end without running `atexit`.
             sys.modules["multiprocessing.util"].Finalize(None, self.close, exitpriority=0)
@@ -144,9 +150,20 @@ class Recording:
         self.writer.after_fork()
 
 
-def _rank() -> int | None:
+def _launchers_rank() -> int | None:
     values = (os.environ.get(name, "") for name in _RANK_VARIABLES)
     return next((int(value) for value in values if value.isdecimal()), None)
+
+
+def _cluster_rank() -> int | None:
+    """TensorFlow numbers the chief first, then the workers. Other tasks compute no gradient."""
+    try:
+        config = json.loads(os.environ["TF_CONFIG"])
+        task, chiefs = config["task"], len(config["cluster"].get("chief", ()))
+        rank = {"chief": 0, "worker": chiefs}[task["type"]] + int(task["index"])
+    except (KeyError, TypeError, ValueError, AttributeError, OverflowError):
+        return None
+    return rank if 0 <= rank < 2**31 else None
 
 
 def _is_child_process() -> bool:
