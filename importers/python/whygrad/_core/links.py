@@ -5,13 +5,13 @@ from __future__ import annotations
 import ast
 import collections
 import itertools
-from collections.abc import Iterable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from .frames import Frames, Place, Site
 from .identity import IdentityMap
-from .slicing import Callees, Slicer, Visit
+from .slicing import Callees, Slicer, Visit, operands
 from .writer import Record
 
 _MAX_FLOATS = 4096
@@ -42,7 +42,7 @@ class HostLinks:
         self._exits_at: dict[object, list[_Exit]] = {}
         self._callees: Callees = {}
         self._gives_tensor: set[ast.AST | None] = set()
-        self._inferred: dict[tuple[int | None, bool], dict[_Exit, bool]] = {}
+        self._inferred: dict[tuple[int | None, bool, bool], dict[_Exit, bool]] = {}
 
     def left(self, value: int, place: Place, result: Any = None, implicit: bool = False) -> None:
         """Notes the host value that a tensor became, and the object that the program got, if known.
@@ -81,13 +81,14 @@ class HostLinks:
         if place.sites:
             self._gives_tensor.add(place.sites[0].node)
 
-    def entering(self, arguments: Iterable[Any], place: Place, with_receiver: bool = False) -> list[Record]:
+    def entering(self, arguments: Sequence[Any], place: Place, with_receiver: bool = False) -> list[Record]:
         """The `data` edges of an op that is given these numbers, arrays or lists of them."""
         if not self._exits:
             return []
         exact = dict.fromkeys(value for argument in arguments for value in self._identify(argument))
         edges: list[Record] = [{"from": value, "flow": "data"} for value in exact]
-        for way_out, many in self._exits_behind(place, with_receiver).items():
+        takes_float = any(isinstance(argument, float) and argument != 0 for argument in arguments)
+        for way_out, many in self._exits_behind(place, with_receiver, takes_float).items():
             if exact.keys().isdisjoint(way_out.values):
                 values = list(way_out.values)[0 if many else -way_out.together :]
                 edges += [{"from": value, "flow": "data", "inferred": True} for value in values]
@@ -104,10 +105,13 @@ class HostLinks:
             way_out.values.clear()
 
     def _note_callees(self, sites: list[Site]) -> None:
-        """The source alone does not tell that `criterion(x)` runs some class's `forward`."""
+        """The source alone does not tell that `term(x)` runs some function, or some class's `forward`."""
         for inner, outer in itertools.pairwise(sites):
             function = inner.node and inner.source.function_of(inner.node)
-            if outer.node and isinstance(function, ast.FunctionDef) and function.name in _RUN_BY_CALLING:
+            if outer.node is None or not isinstance(function, ast.FunctionDef) or _is_inline(inner):
+                continue
+            by_alias = outer.callee is not None and "." not in outer.callee and outer.callee != function.name
+            if function.name in _RUN_BY_CALLING or (by_alias and not function.name.startswith("__")):
                 self._callees.setdefault(outer.node, set()).add((inner.source, function))
 
     def _identify(self, argument: Any) -> list[int]:
@@ -126,16 +130,17 @@ class HostLinks:
             argument = argument.base  # a view
         return None
 
-    def _exits_behind(self, place: Place, with_receiver: bool) -> dict[_Exit, bool]:
+    def _exits_behind(self, place: Place, with_receiver: bool, takes_float: bool) -> dict[_Exit, bool]:
         """The exits that the operands may come from, and whether from more than their latest pass."""
-        key = (place.frame, with_receiver)
+        key = (place.frame, with_receiver, takes_float)
         if key in self._inferred or not place.sites:
             return self._inferred.get(key, {})
         found = self._inferred[key] = {}
+        was_computed = takes_float and not any(map(_is_literal, operands(place.sites[0], with_receiver)))
 
         def ends_here(visit: Visit) -> bool:
             if visit.node in self._gives_tensor:
-                return True
+                return not (was_computed and self._gives_numbers_too(visit))
             exits = self._exits_at.get(visit.node, [])
             by_line = []
             if isinstance(visit.node, ast.Call):  # where Python gives no columns
@@ -145,8 +150,34 @@ class HostLinks:
                     found[way_out] = found.get(way_out, False) or visit.many
             return bool(exits)
 
-        Slicer(self._frames.sources.values(), self._callees, ends_here).search(place.sites, with_receiver)
+        self._slicer(ends_here).search(place.sites, with_receiver)
         return found
+
+    def _gives_numbers_too(self, visit: Visit) -> bool:
+        """`weight * term` is a tensor in one pass and a float in another, if `term` is."""
+        if not isinstance(visit.node, ast.BinOp):
+            return False
+        left, right = visit.node.left, visit.node.right
+        for operand, other in ((left, right), (right, left)):
+            may_be_number, may_be_tensor = self._kinds_of(visit._replace(node=operand, element=None))
+            if may_be_number and (may_be_tensor or _is_literal(other)):
+                return True
+        return False
+
+    def _kinds_of(self, start: Visit) -> tuple[bool, bool]:
+        """Whether it may hold a value that left the framework, and whether a tensor."""
+        ends: set[ast.AST] = set()
+
+        def ends_here(visit: Visit) -> bool:
+            if visit.node in self._gives_tensor or visit.node in self._exits_at:
+                ends.add(visit.node)
+            return visit.node in ends
+
+        self._slicer(ends_here).follow([start])
+        return not ends <= self._gives_tensor, not ends.isdisjoint(self._gives_tensor)
+
+    def _slicer(self, ends_here: Callable[[Visit], bool]) -> Slicer:
+        return Slicer(self._frames.sources.values(), self._callees, ends_here)
 
 
 def _called_through(way_out: _Exit, visit: Visit) -> bool:
@@ -156,6 +187,10 @@ def _called_through(way_out: _Exit, visit: Visit) -> bool:
         site.node is call if site.node else call.lineno <= site.line <= (call.end_lineno or call.lineno)
         for site, (_, call) in zip(callers, visit.calls)
     )
+
+
+def _is_literal(node: ast.AST) -> bool:
+    return isinstance(node.operand if isinstance(node, ast.UnaryOp) else node, ast.Constant)
 
 
 def _is_inline(site: Site) -> bool:

@@ -56,9 +56,11 @@ class Slicer:
             if not isinstance(caller.node, ast.Call):
                 break
             calls.append((caller.source, caller.node))
-        work = [
-            Visit(sites[0].source, operand, tuple(calls)) for operand in _operands(sites[0], with_receiver)
-        ]
+        self.follow(
+            [Visit(sites[0].source, each, tuple(calls)) for each in operands(sites[0], with_receiver)]
+        )
+
+    def follow(self, work: list[Visit]) -> None:
         seen = set(work)
         while work and len(seen) < _MAX_VISITS:
             visit = work.pop()
@@ -159,7 +161,7 @@ def _parts(visit: Visit, nodes: Iterable[ast.AST]) -> list[Visit]:
     return [visit._replace(node=node, element=None) for node in nodes if isinstance(node, ast.expr)]
 
 
-def _operands(site: Site, with_receiver: bool) -> list[ast.AST]:
+def operands(site: Site, with_receiver: bool) -> list[ast.AST]:
     node = site.node
     if isinstance(node, ast.Call):
         receiver = [node.func.value] if with_receiver and isinstance(node.func, ast.Attribute) else []
