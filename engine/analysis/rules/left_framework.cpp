@@ -51,6 +51,13 @@ std::string counterpart_of(const Trace& trace, std::string_view call) {
   return fmt::format("{}.{}", in_dialect(trace, "tf", "torch"), name);
 }
 
+// Any other call does work of its own, so it cannot just be left out.
+bool only_converts(std::string_view call) {
+  const std::string_view name = call.substr(call.rfind('.') + 1);
+  constexpr std::string_view conversions = " numpy item tolist float int complex format convert_to_numpy ";
+  return conversions.find(fmt::format(" {} ", name)) != std::string_view::npos;
+}
+
 std::string advice_for_leaving(const CutSite& site) {
   const Trace& trace = site.trace;
   const std::string call = op_name(trace, site.node());
@@ -67,6 +74,10 @@ std::string advice_for_leaving(const CutSite& site) {
   if (const std::string same = counterpart_of(trace, call); !same.empty()) {
     return fmt::format("use `{}` instead of `{}`", same, call);
   }
+  if (!only_converts(call)) {
+    return fmt::format("compute this with `{}` ops instead of {}", in_dialect(trace, "tf", "torch"),
+                       quoted_op(trace, site.node()));
+  }
   for (const Hop& hop : site.routes.route(site.hop.to)) {
     if (trace.values[hop.to].home != Home::host) break;
     const std::string next_call = op_name(trace, trace.nodes[hop.node]);
@@ -75,8 +86,6 @@ std::string advice_for_leaving(const CutSite& site) {
                          next_call);
     }
   }
-  if (call.starts_with("np."))
-    return fmt::format("compute this with `{}` ops instead of `{}`", in_dialect(trace, "tf", "torch"), call);
   return fmt::format("remove {} and go on with the tensor itself", quoted_op(trace, site.node()));
 }
 

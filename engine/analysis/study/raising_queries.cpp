@@ -70,6 +70,29 @@ void explain_source(Study& study, QueryId id, ValueId source, const std::string&
   study.shortfalls.push_back(std::move(shortfall));
 }
 
+// NumPy inside a `py_function` passes on a scalar 0 as its gradient, whose shape a later op refuses.
+// The error then names the step out to NumPy. False if it does not.
+bool explain_by_named_cut(Study& study, QueryId id, NodeId blamed) {
+  const Trace& trace = study.trace;
+  if (blamed == NodeId::none || trace.nodes[blamed].role != Role::host || trace.nodes[blamed].outputs.empty())
+    return false;
+  const ValueId outside = trace.nodes[blamed].outputs[0];
+  const Routes to_cut(study.index, trace.queries[id], {outside});
+  const Route onward = study.routes(id).route(outside);
+  for (const SourceVerdict& source : study.verdicts[row(id)].sources) {
+    if (!to_cut.reaches(source.value)) continue;
+    Route route = to_cut.route(source.value);
+    route.insert(route.end(), onward.begin(), onward.end());
+    study.shortfalls.push_back({.cause = Cause::cut,
+                                .effect = Effect::raises,
+                                .query = id,
+                                .source = source.value,
+                                .name = source.name,
+                                .route = std::move(route)});
+  }
+  return true;
+}
+
 }  // namespace
 
 void explain_raising_queries(Study& study) {
@@ -85,7 +108,7 @@ void explain_raising_queries(Study& study) {
     if (by_backward) {
       for (const ValueId source : presumed_sources(study, id))
         explain_source(study, id, source, study.index.name(source));
-    } else {
+    } else if (!explain_by_named_cut(study, id, query.error->node)) {
       for (const SourceVerdict& source : study.verdicts[row(id)].sources) {
         explain_source(study, id, source.value, source.name);
       }

@@ -12,7 +12,16 @@ import tensorflow as tf
 
 from .._core.recording import Recording
 from .._core.settings import Settings
-from . import autograph, custom_gradients, eager, function_calls, keras_hooks, tapes, tracing
+from . import (
+    autograph,
+    custom_gradients,
+    eager,
+    function_calls,
+    keras_hooks,
+    python_functions,
+    tapes,
+    tracing,
+)
 from .recorder import Recorder
 
 
@@ -21,7 +30,17 @@ def start(settings: Settings) -> Recording:
     recording.frames.add_library(os.path.dirname(tf.__file__))
     recorder = Recorder(recording)
     # Hooks come off in reverse order, and the last calls are replayed while the others are still on.
-    for part in (autograph, eager, tapes, custom_gradients, tracing, keras_hooks, function_calls):
+    parts = (
+        autograph,
+        eager,
+        tapes,
+        custom_gradients,
+        python_functions,
+        tracing,
+        keras_hooks,
+        function_calls,
+    )
+    for part in parts:
         with recording.guard:
             part.install(recorder)
     return recording

@@ -54,6 +54,7 @@ class Backward:
         self._rules: list[tuple[str, Node | None]] = []
         self._rebuild: Rebuild | None = None
         self._stuck_at: int | None = None
+        self.misshapen_by: int | None = None  # see `Tape.misshapen`
         self.in_detail = tape is not None and (watches_all or _was_recorded(recorder, tape))
         if tape is not None:
             tape.queries += 1
@@ -98,6 +99,7 @@ class Backward:
     def apply_rule(self, call: RuleCall, apply: Callable[[], Any]) -> Any:
         if self._tape is not None and self.in_detail:
             _, node = self._tape.nodes.get(id(call.attributes), (None, None))
+            _, self.misshapen_by = self._tape.misshapen.get(id(call.attributes), (None, self.misshapen_by))
             self._rules.append((call.op, node))
             return self.step(node, call.incoming, apply, call.unwanted)
         result = apply()
@@ -260,6 +262,8 @@ class Backward:
             described |= {"fault": "no_gradient_rule", "node": node}
         elif self._question.used_up:
             described["fault"] = "tape_used_up"
+        elif isinstance(error, tf.errors.InvalidArgumentError | ValueError):
+            described["node"] = self.misshapen_by
         return described
 
 

@@ -13,7 +13,7 @@ from .._core.writer import Record
 from . import op_kinds
 from .recorder import Recorder, left_behind
 from .tensors import describe, is_floating, is_handle
-from .thread_state import Node
+from .thread_state import Body, Node
 
 
 def record_op(
@@ -94,6 +94,17 @@ def record_numpy_function(
     host = record_escape(recorder, "tf.numpy_function", inputs, place, {"dtype": "ndarray"})
     for output in outputs:
         recorder.values.add_constant(output, place, [] if host is None else [edge(host, "data")])
+
+
+def record_cut_body(
+    recorder: Recorder, body: Body, inputs: Sequence[Any], outputs: Sequence[Any], place: Place
+) -> int | None:
+    """A `py_function` that works in NumPy. Returns the node by which its inputs leave."""
+    host = record_escape(recorder, body.left_by, inputs, body.left_at or place, {"dtype": "ndarray"})
+    node = recorder.recording.now - 1
+    for output in outputs:
+        recorder.values.add_constant(output, place, [] if host is None else [edge(host, "data")])
+    return None if host is None else node
 
 
 def edges_from(recorder: Recorder, tensors: Sequence[Any], flow: str, place: Place) -> list[Edge]:

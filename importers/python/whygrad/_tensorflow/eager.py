@@ -15,7 +15,7 @@ from .._core.frames import Place
 from .._core.guard import Patches
 from .._core.recording import Edge
 from . import escapes, gradient_check, op_kinds
-from .data_flow import edges_from, record_function, record_op
+from .data_flow import edges_from, record_cut_body, record_function, record_op
 from .recorder import Recorder
 from .tensors import EagerTensor, is_floating, is_variable
 from .values import carries_data
@@ -36,6 +36,13 @@ def note_op(
     recorder: Recorder, op: str, inputs: Sequence[Any], attributes: Any, outputs: Sequence[Any], place: Place
 ) -> None:
     """Records an op, and lets each listening tape's backward pass find its node."""
+    body = recorder.cut_bodies.get(op_kinds.token_in(attributes)) if op == "EagerPyFunc" else None
+    if body is not None:
+        leaving = record_cut_body(recorder, body, inputs, outputs, place)
+        if leaving is not None and any(is_floating(each) and each.shape.rank for each in inputs):
+            for each in recorder.thread.tapes:
+                each.tape.misshapen[id(attributes)] = (attributes, leaving)
+        return
     node = record_op(recorder, op, inputs, outputs, place)
     if node is not None and attributes and recorder.thread.tapes:
         node.check = gradient_check.for_registered_rule(recorder, op, inputs, attributes, len(outputs))
@@ -165,6 +172,8 @@ class _EagerHooks:
                 place = recorder.here()
                 known = recorder.values.variable(variable)
                 known.frame = place.frame
+                if place.sites and place.sites[0].callee in ("tf.Variable", "tensorflow.Variable"):
+                    known.call = "tf.Variable"
                 if recorder.active:
                     recorder.values.create(known, variable.handle, self._initial(initial_value, place), place)
 

@@ -8,14 +8,15 @@ from collections.abc import Callable
 from types import FrameType
 from typing import Any
 
-from tensorflow.python.eager import context
+from tensorflow.python.eager import context, record
 from tensorflow.python.framework import ops
 from tensorflow.python.ops import script_ops
 
 from .._core.guard import Patches
+from .._core.syntax import last_name
 from .buffer_protocol import watch_buffer_exports
 from .data_flow import record_escape, record_numpy_function
-from .recorder import Recorder
+from .recorder import Recorder, left_behind
 from .tensors import EagerTensor, describe, flatten
 from .values import carries_data
 
@@ -25,6 +26,7 @@ _METHODS = {
     "__float__": "float",
     "__int__": "int",
     "__index__": "int",
+    "__format__": "format",
 }
 # Elsewhere TensorFlow looks into tensors for ends of its own, such as a static shape.
 _ON_BEHALF_OF_THE_USER = ("resource_variable_ops", "variables", "py_builtins", "api")
@@ -52,7 +54,8 @@ def _leaving(recorder: Recorder, call: str, original: Callable[..., Any]) -> Cal
 
 
 def _left(recorder: Recorder, call: str, tensor: Any, result: Any, caller: FrameType) -> None:
-    if not recorder.active or recorder.thread.place is not None:
+    body = recorder.thread.body
+    if body is None and (not recorder.active or recorder.thread.place is not None):
         return
     with recorder.guard:
         package, _, module = str(caller.f_globals.get("__name__")).partition(".")
@@ -61,8 +64,17 @@ def _left(recorder: Recorder, call: str, tensor: Any, result: Any, caller: Frame
         place = recorder.recording.frames.here()
         if not place.sites or recorder.is_in_fit(place):  # Keras's callbacks, perhaps in a thread
             return
+        is_spelled_out = call == ".numpy" and last_name(getattr(place.sites[0].node, "func", None)) in (
+            "numpy",
+            "",
+        )
+        if body is not None:
+            if body.left_at is None and record.should_record_backprop([tensor]):
+                body.left_by = call if is_spelled_out else place.sites[0].callee or call
+                body.left_at = left_behind(place)
+            return
         place = recorder.here()
-        if call != ".numpy":
+        if not is_spelled_out:
             call = recorder.call_at(place) or call
         value = record_escape(recorder, call, [tensor], place, describe(tensor))
         if value is not None:

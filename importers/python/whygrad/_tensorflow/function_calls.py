@@ -68,6 +68,7 @@ class _CallHooks:
             except tf.errors.OpError as error:
                 if not isinstance(error, tf.errors.OutOfRangeError):  # which only ends an epoch
                     with recorder.guard:
+                        call.refusal = error if isinstance(error, tf.errors.InvalidArgumentError) else None
                         self._replay(call, [])
                 raise
             replayed = True

@@ -38,6 +38,12 @@ def has_side_effects(op: str) -> bool:
     return bool(definition is not None and definition.is_stateful and not is_harmless)
 
 
+def token_in(attributes: Any) -> bytes:
+    """Of a Python function's op."""
+    token = attributes[attributes.index("token") + 1]
+    return token.encode() if isinstance(token, str) else bytes(token)
+
+
 def gradient_rule(op: str) -> Callable[..., Any] | None:
     try:
         rule: Callable[..., Any] | None = ops._gradient_registry.lookup(op)

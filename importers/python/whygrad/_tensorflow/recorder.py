@@ -16,7 +16,7 @@ from .._core.recording import Edge, Recording
 from .._core.stats import Measurement
 from .._core.writer import Record, clean
 from .tensors import measure
-from .thread_state import Scope, Tape, ThreadState
+from .thread_state import Body, Scope, Tape, ThreadState
 from .values import Values
 
 
@@ -34,6 +34,7 @@ class Recorder:
         self.checked_rules: set[object] = set()
         self.traced_queries: dict[object, Any] = {}  # the graph of each, or None once it has been recorded
         self.gradient_tokens: dict[bytes, bytes] = {}  # from a `py_function` to its backward function
+        self.cut_bodies: dict[bytes, Body] = {}  # by the token of their `py_function`
         self.layouts: dict[int | None, Any] = {}  # of the last recorded backward pass at each frame
         self.non_finite_queries = 0
         self.stateful_ops = 0  # random draws and writes seen so far

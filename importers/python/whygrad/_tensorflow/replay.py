@@ -29,12 +29,12 @@ class Replay:
         self.sandbox = Sandbox(recorder, call)
         self.events = EventPlayer(recorder, call, self.sandbox)
         self.rules: dict[Any, Any] = {}  # the graph of each custom gradient, by its op
-        self._call = call
+        self.call = call
         self._ops_run = 0
 
     def run(self, under_tape: bool = False) -> list[Any]:
         """Returns what stands for the graph's outputs. `under_tape` makes `events.differentiate` possible."""
-        recorder, call = self.recorder, self._call
+        recorder, call = self.recorder, self.call
         scope = call.scope
         if not recorder.is_in_fit(call.place):
             scope = Scope("function", getattr(call.graph, "name", "graph"), scope, call.place)
@@ -50,12 +50,12 @@ class Replay:
 
     def run_graph(self, graph: Any, arguments: list[Any], parent: Activation | None) -> list[Any]:
         activation = self.activate(graph, parent)
-        activation.bind(self._call.inputs if parent is None else graph.inputs, arguments)
+        activation.bind(self.call.inputs if parent is None else graph.inputs, arguments)
         self.run_ops(activation, graph.get_operations())
         return [self.resolve(activation, each) for each in getattr(graph, "outputs", [])]
 
     def activate(self, graph: Any, parent: Activation | None) -> Activation:
-        return Activation(self.recorder, graph, self.recorder.thread.place or self._call.place, parent)
+        return Activation(self.recorder, graph, self.recorder.thread.place or self.call.place, parent)
 
     def run_ops(self, activation: Activation, operations: list[Any]) -> None:
         self._play_events(activation, NO_OP)

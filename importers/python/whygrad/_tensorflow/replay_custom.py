@@ -11,7 +11,7 @@ from tensorflow.python.framework import func_graph, ops
 from . import gradient_check, op_kinds
 from .activation import Activation
 from .custom_gradients import as_step
-from .data_flow import record_function
+from .data_flow import record_cut_body, record_function
 from .graph_notes import CustomFunction
 from .recorder import without_output
 from .replay_events import resolve_gradient
@@ -30,6 +30,13 @@ def has_own_gradient(op: Any) -> bool:
 
 def record(replay: Replay, activation: Activation, op: Any, inputs: list[Any], outputs: list[Any]) -> None:
     recorder = replay.recorder
+    if op.type == "EagerPyFunc" and (body := recorder.cut_bodies.get(op.get_attr("token"))):
+        if recorder.active:
+            leaving = record_cut_body(recorder, body, inputs, outputs, recorder.here())
+            backward_token = recorder.gradient_tokens.get(op.get_attr("token"), b"")
+            if replay.call.refusal is not None and replay.call.python_results.get(backward_token):
+                replay.call.misshapen_by = leaving
+        return
     custom = activation.notes.custom_functions.get(op._id)
     name = op.type
     if custom is not None:

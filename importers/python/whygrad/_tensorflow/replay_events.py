@@ -136,7 +136,9 @@ class EventPlayer:
                 recorder.recording.notice(_NOT_RUN, recorder.here().frame)
         else:
             gradients = self._fill_as_the_graph_does(backward, sources, gradients, event.results)
-        backward.record(gradients, event.error, measured)
+        backward.misshapen_by = self._call.misshapen_by
+        refusal = None if backward.misshapen_by is None else self._call.refusal
+        backward.record(gradients, event.error or refusal, measured)
         for source, name in zip(sources, event.names):
             if name and (value := recorder.values.known(source)) is not None:
                 recorder.recording.names.name_value(value, name)

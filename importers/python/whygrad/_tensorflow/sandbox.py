@@ -37,6 +37,8 @@ class Call:
     query_steps: dict[Site | None, int] = field(default_factory=dict)
     optimizer_steps: dict[Optimizer, int] = field(default_factory=dict)
     python_results: dict[bytes, collections.deque[list[Any]]] = field(default_factory=dict)  # by token
+    refusal: Exception | None = None  # of an op's inputs, which ended the call
+    misshapen_by: int | None = None  # the cut in a `py_function` that passed on a scalar 0 before that
 
 
 def snapshot(recorder: Recorder, tensors: list[Any]) -> dict[int, Any]:

@@ -13,7 +13,7 @@ from tensorflow.python.eager import backprop, context
 from tensorflow.python.ops import gradients_util
 
 from .._core.identity import IdentityMap
-from . import graph_notes
+from . import graph_notes, op_kinds
 from .backward import Backward, Question
 from .graph_notes import TapeEvent, TracedTape
 from .recorder import Recorder, line_of
@@ -160,7 +160,7 @@ class _TapeHooks:
         outgoing = apply()
         if op == "EagerPyFunc" and not context.executing_eagerly():
             with self._recorder.guard:
-                token = attributes[attributes.index("token") + 1]
+                token = op_kinds.token_in(attributes)
                 self._recorder.gradient_tokens[token] = outgoing[0].op.get_attr("token")
         return outgoing
 

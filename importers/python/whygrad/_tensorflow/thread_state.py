@@ -51,6 +51,17 @@ class Tape:
     queries: int = 0
     # By the id of the op's attribute tuple, which the tape hands back to the gradient rule.
     nodes: dict[int, tuple[object, Node]] = field(default_factory=dict)
+    # Likewise, the cut inside each `py_function` that will pass on a scalar 0 in place of a larger gradient.
+    misshapen: dict[int, tuple[object, int]] = field(default_factory=dict)
+
+
+@dataclass
+class Body:
+    """One run of the function of a `tf.py_function`."""
+
+    left_by: str = ""  # the first call that took a watched tensor out of TensorFlow
+    left_at: Place | None = None
+    is_cut: bool = False  # no result has a gradient
 
 
 class OpenTape(NamedTuple):
@@ -75,6 +86,7 @@ class ThreadState(threading.local):
         self.replayed_steps: dict[Site | None, int] | None = None  # in a replay: each query line's step
         self.arguments: tuple[Any, ...] = ()  # of the eager op that is running, as the program gave them
         self.hears_ops = False
+        self.body: Body | None = None
         # Sees the next function that tapes are told of: its name, outputs, inputs and backward function.
         self.adopt: Callable[[str, list[Any], list[Any], BackwardFunction], BackwardFunction] | None = None
 

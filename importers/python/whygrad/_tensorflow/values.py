@@ -36,6 +36,7 @@ class Variable:
     trainable: bool = True
     name: str | None = None
     frame: int | None = None
+    call: str | None = None  # `tf.Variable`, if the user's code spells that out
     id: int | None = None  # None until it is first used
     first_version: int = -1
     version: int = -1
@@ -144,7 +145,9 @@ class Values:
         recording = self._recorder.recording
         variable.id = recording.add("variable", name=variable.name, frame=frame, trainable=variable.trainable)
         outputs = [self._describe_version(variable, handle)]
-        _, (variable.version,) = recording.node("Variable", edges, outputs, role="variable", frame=frame)
+        _, (variable.version,) = recording.node(
+            "Variable", edges, outputs, role="variable", frame=frame, call=variable.call
+        )
         variable.first_version, variable.epoch = variable.version, self._recorder.epoch
 
     def write(self, op: str, handles: list[Any], edges: Sequence[Edge], place: Place, **fields: Any) -> None:
