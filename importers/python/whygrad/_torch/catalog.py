@@ -40,6 +40,8 @@ SHAPE_OF_FIRST = _names(
     "new new_zeros new_ones new_empty new_empty_strided new_full new_tensor"
 )
 SHAPE_OF_OTHERS = _names("type_as expand_as view_as reshape_as resize_as resize_as_ to")
+PAIRED = _names("broadcast_tensors meshgrid atleast_1d atleast_2d atleast_3d")  # each result is one input
+PLAIN_RECURRENCES = _names("rnn_tanh rnn_relu")  # with no gate to keep a gradient alive
 WITH_CUTS = DETACHING | COPYING_DATA | COPYING_LISTS | SHAPE_OF_FIRST | SHAPE_OF_OTHERS | {"Variable"}
 # No single zero, negative or extreme element makes these or their derivatives fail, so an estimate of a large
 # tensor's range serves as long as only they touch it.
@@ -50,7 +52,7 @@ TAME = _names(
     "cat view reshape flatten transpose permute contiguous"
 )
 
-_ESCAPES = _names("item tolist numpy __array__ __float__ __int__ __index__ __complex__ __dlpack__")
+_ESCAPES = _names("item tolist numpy __array__ __float__ __int__ __index__ __complex__ __dlpack__ __format__")
 _REFLECTED = _names("__rdiv__ __rtruediv__")  # as the analysis knows them: the tensor is the divisor
 _TENSOR_ATTRIBUTES = _names("data T mT H mH real imag")
 _IGNORED = _names(
@@ -58,7 +60,7 @@ _IGNORED = _names(
     "is_floating_point is_complex is_inference is_pinned is_shared untyped_storage storage retain_grad "
     "register_hook register_post_accumulate_grad_hook backward grad device _parse_to _set_grad_enabled "
     "_has_compatible_shallow_copy_type _record_function_enter_new _record_function_exit "
-    "__len__ __bool__ __repr__ __format__ __hash__ __contains__ __reduce_ex__ __setstate__ __dir__"
+    "__len__ __bool__ __repr__ __hash__ __contains__ __reduce_ex__ __setstate__ __dir__"
 )
 _SETTERS = {"data": Kind.SET_DATA, "requires_grad": Kind.SET_REQUIRES_GRAD}
 

@@ -21,6 +21,10 @@ if TYPE_CHECKING:
 
 TAPE = 0  # autograd is one tape
 
+_TRANSFORMED = (
+    "ops inside `torch.vmap` and `torch.func`, and the gradients taken there, are not recorded or checked"
+)
+
 
 class ThreadState(threading.local):
     def __init__(self) -> None:
@@ -110,6 +114,10 @@ class Context:
         fields.setdefault("scope", calls[-1].scope if calls else None)
         listening = [TAPE] if (self.differentiating if heard is None else heard) else None
         return self.recording.node(op, inputs, outputs, frame=place.frame, listening=listening, **fields)
+
+    def note_transform(self) -> None:
+        if torch._C._are_functorch_transforms_active():
+            self.recording.notice(_TRANSFORMED, self.recording.frames.here().frame)
 
     def listen(self, mode: Any) -> None:
         self._mode = mode

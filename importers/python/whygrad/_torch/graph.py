@@ -5,9 +5,15 @@ A tag holds ids only. Anything more would keep saved tensors alive.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
+
+import torch
+
+from .._core.writer import Record
+from .measure import dtype_name
 
 # Stands for one tensor in autograd's graph: the first value that it had, or for a leaf its negated `id`.
 Key = int
@@ -59,6 +65,40 @@ def grad_fn(tensor: Any) -> Any:
 def leaf_of(node: Any) -> Any:
     """The tensor whose gradient this node accumulates, if it is of that kind."""
     return node.variable if type(node).__name__ == "AccumulateGrad" else None
+
+
+def op_name(node: Any) -> str:
+    """`log_softmax` for `LogSoftmaxBackward0`."""
+    name = re.sub(r"Backward\d*$", "", type(node).__name__)
+    is_custom = isinstance(node, torch.autograd.function.BackwardCFunction)
+    return name if is_custom else re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()
+
+
+def outputs_of(node: Any) -> list[Record]:
+    """The records of the forward op's results, without statistics."""
+    return [{"dtype": dtype_name(each.dtype), "shape": list(each.shape)} for each in node._input_metadata]
+
+
+def saved_tensor(node: Any, name: str) -> Any:
+    """None unless the node has saved it, and it can be had without side effects."""
+    if getattr(getattr(node, f"_raw_saved_{name}", None), "unpack_hook", True) is not None:
+        return None  # unpacking would run a checkpoint again
+    try:
+        return getattr(node, f"_saved_{name}")
+    except RuntimeError:  # freed or overwritten: the pass itself will say so
+        return None
+
+
+def inputs_first(graph: Mapping[Any, Iterable[tuple[Any, int]]]) -> list[Any]:
+    ordered: dict[Any, None] = {}
+    work = [(node, False) for node in graph]
+    while work:
+        node, ready = work.pop()
+        if ready:
+            ordered.setdefault(node)
+        elif node is not None and node not in ordered:
+            work += [(node, True), *((following, False) for following, _ in graph[node])]
+    return list(ordered)
 
 
 def walk(roots: Iterable[Any]) -> dict[Any, tuple[tuple[Any, int], ...]]:

@@ -21,6 +21,7 @@ from .context import Context, is_transformed
 from .graph import Op, grad_fn
 from .invocation import Invocation, tensors_in
 from .measure import describe, is_floating, measure, same_elements
+from .unfolding import Unfolding
 from .values import Entry, Values, is_variable, version_of
 from .writes import Writes
 
@@ -104,7 +105,10 @@ class Ops:
 
     def _prepare(self, function: Function, args: Any, kwargs: Any, by_user: bool) -> Invocation | None:
         """Looks the inputs up, before an op can overwrite them."""
-        if is_transformed() or self._is_in_worker():
+        if is_transformed():
+            self._context.note_transform()
+            return None
+        if self._is_in_worker():
             return None
         invocation = Invocation(function, args, kwargs, by_user)
         checkpoint = self._context.thread.checkpoint
@@ -190,6 +194,11 @@ class Ops:
         links.made_tensor(place)
 
         given = set(map(id, invocation.tensors))
+        if self._is_paired(invocation, results):
+            for entry, each in zip(invocation.entries, results):
+                if id(each) not in given:
+                    self._values.add_op(invocation.function.name, [entry], [entry.value], [each], place)
+            return None
         fresh = list({id(each): each for each in results if id(each) not in given}.values())
         op = self._add_results(invocation, fresh, fields) if fresh else None
         for index in written:
@@ -222,7 +231,7 @@ class Ops:
             cut = "state_write" if name == "deepcopy" else "non_differentiable"
             values.add_op(name, invocation.entries, invocation.edges(cut), dropped, place, **fields)
         if kept:
-            op = values.add_op(name, invocation.entries, invocation.edges(), kept, place, **fields)
+            op = values.add_op(name, *self._inputs_of(invocation, kept), kept, place, **fields)
         for result in results:
             entry = values.entry(result)
             if health_of(entry.stats) is not Health.ALIVE and invocation.carries_data():
@@ -234,10 +243,22 @@ class Ops:
             values.current(variable, place)
         return op
 
+    def _is_paired(self, invocation: Invocation, results: list[Any]) -> bool:
+        """A checkpoint ties the op that it runs again to a single node."""
+        is_listed = invocation.function.name in catalog.PAIRED and len(results) == len(invocation.tensors)
+        return is_listed and self._context.thread.checkpoint is None
+
+    def _inputs_of(self, invocation: Invocation, results: list[Any]) -> tuple[list[Entry], list[Edge]]:
+        unfolded = None
+        if invocation.function.name in catalog.PLAIN_RECURRENCES:
+            unfolded = Unfolding(self._context, self._values, invocation).record(results)
+        return unfolded or (invocation.entries, invocation.edges())
+
     def _escaped(self, invocation: Invocation, result: Any) -> None:
         (tensor, *_), (entry, *_), place = invocation.tensors, invocation.entries, invocation.place
         function = invocation.function
-        call = invocation.spelling() if function.call.startswith(".") else invocation.callee()
+        is_own_method = function.call.startswith(".") and invocation.by_user
+        call = invocation.spelling() if is_own_method else invocation.callee()
         implicit = not function.call.startswith(".") and call != function.call
         record = describe(tensor, known=entry.stats) | {"home": "host"}
         inputs = [edge(entry.value, "leaves_framework")]

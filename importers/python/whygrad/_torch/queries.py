@@ -118,7 +118,7 @@ class Queries:
 
     def _note_unseen(self) -> None:
         with self._recording.guard:
-            self._recording.notice("gradients taken with `torch.func` cannot be seen")
+            self._context.note_transform()
             if self._recording.writer.path is None:
                 self._recording.flush()
 

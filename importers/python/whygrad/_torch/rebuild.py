@@ -17,8 +17,8 @@ import torch
 from .._core.frames import Place
 from .._core.writer import Record
 from .context import Context
-from .graph import Op, Visited, grad_fn, leaf_of
-from .measure import describe, dtype_name, is_finite
+from .graph import Op, Visited, grad_fn, inputs_first, leaf_of, op_name, outputs_of, saved_tensor
+from .measure import describe, is_finite
 from .values import Values
 
 Graph = dict[Any, tuple[tuple[Any, int], ...]]
@@ -81,7 +81,7 @@ class Rebuilder:
         self._context.recording.notice(message, place.frame)
         self._values.expire()
         earlier = self._match(graph, place)
-        for node in _inputs_first(graph):
+        for node in inputs_first(graph):
             if leaf_of(node) is None and self._values.tags.of(node) is None:
                 self._add_node(node, graph[node], earlier.get(node), place)
         return True
@@ -108,9 +108,7 @@ class Rebuilder:
                 keys[key] = inputs[index] = (
                     key if key >= 0 else self._values.read(leaf_of(following), place).value
                 )
-        outputs = [
-            {"dtype": dtype_name(each.dtype), "shape": list(each.shape)} for each in node._input_metadata
-        ]
+        outputs = outputs_of(node)
         operands = list(inputs.values())
         for kind, index, record in _saved_by(node):
             if kind == "output":
@@ -120,49 +118,21 @@ class Rebuilder:
             else:
                 _, (constant,) = context.node("tensor", [], [record], place, role="constant", scope=scope)
                 operands.insert(index, constant)
-        name = _op_name(node)
+        name = op_name(node)
         number, values = context.node(name, operands, outputs, place, True, scope=scope)
         op = Op(number, keys, name, place.frame, scope)
         for position, value in enumerate(values):
             tags.mark(node, position, op, value)
 
 
-def _op_name(node: Any) -> str:
-    """`log_softmax` for `LogSoftmaxBackward0`."""
-    name = re.sub(r"Backward\d*$", "", type(node).__name__)
-    is_custom = isinstance(node, torch.autograd.function.BackwardCFunction)
-    return name if is_custom else re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()
-
-
 def _all_finite(gradients: tuple[Any, ...]) -> bool:
     return all(each is None or is_finite(each) for each in gradients)
 
 
-def _inputs_first(graph: Graph) -> list[Any]:
-    ordered: dict[Any, None] = {}
-    work = [(node, False) for node in graph]
-    while work:
-        node, ready = work.pop()
-        if ready:
-            ordered.setdefault(node)
-        elif node is not None and node not in ordered:
-            work += [(node, True), *((following, False) for following, _ in graph[node])]
-    return list(ordered)
-
-
 def _saved_by(node: Any) -> list[Saved]:
-    saved = []
-    for attribute in dir(node):
-        raw = getattr(node, attribute) if attribute.startswith("_raw_saved_") else None
-        if getattr(raw, "unpack_hook", True) is not None:  # unpacking would run a checkpoint again
-            continue
-        try:
-            tensor = getattr(node, attribute.removeprefix("_raw"))
-        except RuntimeError:  # freed or overwritten: the pass itself will say so
-            continue
-        if tensor is not None:
-            saved.append((*_role_of(tensor, node), describe(tensor)))
-    return saved
+    names = [each.removeprefix("_raw_saved_") for each in dir(node) if each.startswith("_raw_saved_")]
+    tensors = [saved_tensor(node, name) for name in names]
+    return [(*_role_of(tensor, node), describe(tensor)) for tensor in tensors if tensor is not None]
 
 
 def _role_of(tensor: Any, node: Any) -> tuple[str, int]:
