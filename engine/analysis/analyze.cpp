@@ -40,7 +40,13 @@ bool explains_failure(const Study& study, const Failure& failure, const Finding&
         query.error && (query.error->type == failure.type || mentions(failure, {query.error->type}));
     if (raised_it && last.error && query.frame == last.frame) return true;
   }
-  if (finding.rule == "non-finite-gradient") return mentions(failure, {"NaN", "nan", "Inf", "inf", "finite"});
+  if (finding.rule == "non-finite-gradient") {
+    // Some ops refuse a NaN without naming it.
+    const bool has_spread = study.poisoned_at != Moment::none;
+    return mentions(failure, {"NaN", "nan", "Inf", "inf", "finite"}) ||
+           (has_spread &&
+            mentions(failure, {"between 0 and 1", "converge", "definite", "singular", "invertible"}));
+  }
   return mentions(failure, {"None", "No gradients", "does not require grad", "finished reduction"});
 }
 

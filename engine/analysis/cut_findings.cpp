@@ -81,6 +81,20 @@ void add_partial_wording(const Study& study, const Shortfall& shortfall, Complai
                                                    quoted_value(trace, term), target));
 }
 
+// A layer that was only copied, as `nn.TransformerEncoder` copies the one it is given, while the optimizer
+// that holds it trains the copies. Several ranks would wait for its gradient, so there it does harm.
+bool is_mere_template(const Trace& trace, const Shortfall& shortfall, const Hop& cut) {
+  const VariableId original = trace.values[shortfall.source].variable;
+  const VariableId copy = trace.values[cut.to].variable;
+  if (trace.text(trace.nodes[cut.node].op) != "deepcopy" || shortfall.effect != Effect::none ||
+      trace.run.rank)
+    return false;
+  return std::any_of(trace.optimizer_setups.begin(), trace.optimizer_setups.end(),
+                     [&](const OptimizerSetup& setup) {
+                       return contains(setup.variables, original) && contains(setup.variables, copy);
+                     });
+}
+
 // From the first source that feeds `node`, through it, to the target; with no node, from the first source.
 std::vector<ValueId> path_of_raising_query(const Study& study, QueryId id, NodeId node) {
   const Query& query = study.trace.queries[id];
@@ -150,6 +164,7 @@ void report_cuts(const Study& study, Findings& findings) {
     }
     if (shortfall.effect != Effect::intended)
       complaint.lost = why_nothing_is_lost(study.index, cut, shortfall.route);
+    if (is_mere_template(study.trace, shortfall, cut)) complaint.severity = Severity::note;
     if (shortfall.effect == Effect::partial) add_partial_wording(study, shortfall, complaint);
     findings.add(std::move(complaint));
   }

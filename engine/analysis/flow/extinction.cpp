@@ -6,12 +6,30 @@ namespace whygrad::analysis {
 namespace {
 
 constexpr double float32_noise = 1e-6;
+constexpr double noise_of_a_sum = 1e-5;  // rounding errors add up over its terms
+
+// A normalisation rescales a gradient about as it rescales its input, unless all that the gradient asks for
+// is another mean or scale. Those parts cancel, and leave rounding errors.
+bool normalisation_absorbs(const Trace& trace, const BackwardStep& step, const Gradient& sent) {
+  constexpr double greatest_gain = 100;  // beyond it, the epsilon under the root may set the scale
+  const Node& node = trace.nodes[step.node];
+  const Gradient* incoming = main_incoming(step);
+  if (incoming == nullptr || node.inputs.empty() || sent.value != node.inputs[0].from) return false;
+  const Stats& input = trace.values[sent.value].stats;
+  const Stats& output = trace.values[incoming->value].stats;
+  const auto has_size = [](const Stats& stats) { return stats.norm > 0 && !stats.non_finite(); };
+  if (!has_size(input) || !has_size(output) || !has_size(incoming->stats) || !has_size(sent.stats))
+    return false;
+  const double gain = std::min(output.norm / input.norm, greatest_gain);
+  return sent.stats.norm <= noise_of_a_sum * gain * incoming->stats.norm;
+}
 
 bool only_noise_left(const TraceIndex& index, const BackwardStep& step, const Gradient& sent) {
   const Node& node = index.trace.nodes[step.node];
   const Stats& outgoing = sent.stats;
   if (normalises_one_unit(index, node)) return sent.value == node.inputs[0].from && !outgoing.non_finite();
   const OpKind kind = index.kind(node);
+  if (kind == OpKind::normalise) return normalisation_absorbs(index.trace, step, sent);
   if (kind != OpKind::squash && kind != OpKind::softmax) return false;
   const Gradient* incoming = main_incoming(step);
   if (incoming == nullptr || !outgoing.measured() || outgoing.non_finite() || outgoing.all_zero())
@@ -27,7 +45,7 @@ std::vector<ValueId> cancelled_to_noise(const Trace& trace, const Query& query) 
   for (const BackwardStep& step : query.steps) {
     for (const Gradient& sum : step.incoming) {
       const bool is_small =
-          sum.stats.norm > 0 && sum.stats.norm <= float32_noise * largest_part.get(sum.value);
+          sum.stats.norm > 0 && sum.stats.norm <= noise_of_a_sum * largest_part.get(sum.value);
       if (!is_small || sum.stats.non_finite()) continue;
       // In double precision, such a remainder is a true result.
       if (trace.text(trace.values[sum.value].dtype) != "float64") cancelled.push_back(sum.value);

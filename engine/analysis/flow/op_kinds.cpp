@@ -45,7 +45,7 @@ constexpr OpFamily op_families[] = {
      " softshrink "},
     {OpKind::squash, " sigmoid tanh softplus softsign erf "},
     {OpKind::softmax, " softmax logsoftmax "},
-    {OpKind::normalise, " layernorm nativelayernorm "},
+    {OpKind::normalise, " layernorm nativelayernorm groupnorm instancenorm batchnorm rmsnorm normalize "},
     {OpKind::root, " sqrt rsqrt "},
     {OpKind::power, " pow rpow ipow square squareddifference "},
     {OpKind::norm, " norm vectornorm linalgnorm linalgvectornorm euclideannorm std cdist "},

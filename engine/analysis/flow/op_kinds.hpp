@@ -30,7 +30,7 @@ enum class OpKind : std::uint8_t {
   clip,     // flat beyond a bound
   squash,   // sigmoid, tanh: flat far from zero
   softmax,
-  normalise,  // over the features of one example
+  normalise,  // takes out the scale, and perhaps the mean, along some axes
   root,
   power,
   norm,

@@ -60,6 +60,36 @@ bool report_origins(const Study& study, QueryId id, int repeats, Findings& findi
   return !by_place.empty();
 }
 
+// A variable that was non-finite itself when it got such a gradient in this step.
+ValueId spoilt_variable(const Study& study, std::int64_t step) {
+  for (const History& history : study.histories) {
+    for (const Observation& seen : history.observations) {
+      if (seen.status == Status::non_finite && seen.step == step && is_variable(study.trace, seen.value) &&
+          study.trace.values[seen.value].stats.non_finite())
+        return seen.value;
+    }
+  }
+  return ValueId::none;
+}
+
+Wording describe_first_sighting(const Study& study, std::int64_t step) {
+  const ValueId variable = spoilt_variable(study, step);
+  if (variable == ValueId::none) {
+    return {.cause = "the op where it is born was not recorded",
+            .label = "first seen here",
+            .reason = "the ops of this step were not recorded one by one",
+            .help = fmt::format("run again with `--steps {}` to record that step in full", step + 1)};
+  }
+  const std::string name = quoted_value(study.trace, variable);
+  const bool has_nan = study.trace.values[variable].stats.nans > 0;
+  return {
+      .cause = fmt::format("{} already holds {} when the step begins", name, has_nan ? "NaN" : "an infinity"),
+      .label = "first seen here",
+      .reason = "it comes from an earlier update or write, and from no op of this step",
+      .help = fmt::format(
+          "check the learning rate, the optimizer's epsilon, and whatever loads or overwrites {}", name)};
+}
+
 // All that is known is when it first showed.
 void report_first_sighting(const Study& study, Findings& findings) {
   std::int64_t first_step = INT64_MAX;
@@ -68,16 +98,14 @@ void report_first_sighting(const Study& study, Findings& findings) {
       if (seen.status == Status::non_finite) first_step = std::min(first_step, seen.step);
     }
   }
+  if (first_step == INT64_MAX) return;
+  const Wording wording = describe_first_sighting(study, first_step);
   for (const History& history : study.histories) {
     for (const Observation& seen : history.observations) {
       if (seen.status != Status::non_finite || seen.step != first_step) continue;
       Complaint complaint = non_finite_complaint(history.name, seen.value, seen.step);
       complaint.frame = seen.frame;
-      complaint.wording = {
-          .cause = "the op where it is born was not recorded",
-          .label = "first seen here",
-          .reason = "the ops of this step were not recorded one by one",
-          .help = fmt::format("run again with `--steps {}` to record that step in full", seen.step + 1)};
+      complaint.wording = wording;
       findings.add(std::move(complaint));
     }
   }

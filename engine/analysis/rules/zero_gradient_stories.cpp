@@ -72,6 +72,13 @@ Wording describe_by_kind(const TraceIndex& index, const Node& node, const std::s
               .label = "nothing is taken from this input",
               .reason = "the gradient goes only to the elements that were selected",
               .help = "check the condition, mask or indices"};
+    case OpKind::normalise:
+      return {.cause = fmt::format("{} takes out the only thing that the target depends on", op),
+              .label = "at most rounding errors get through",
+              .reason =
+                  "the result of a normalisation has the same mean or length whatever its input, and along "
+                  "an axis of one element nothing else is left",
+              .help = "check the axis that it runs over, and do not average its result over that axis"};
     case OpKind::exponential:
       return {.cause = fmt::format("{} underflows to 0", op),
               .label = "underflows here",

@@ -1,5 +1,7 @@
 """Runs that outlast the window of fully recorded steps."""
 
+import pytest
+
 from forking import program, run
 
 LOOP = """
@@ -77,3 +79,18 @@ def test_a_long_evaluation_before_training_stays_small(tmp_path):
         model(torch.ones(4)).sum().backward()
         """)
     assert sum(node["op"] == "linear" for node in run(source, tmp_path).records("node")) < 200
+
+
+@pytest.mark.parametrize("step", [2, 30])
+def test_a_variable_that_is_nan_before_the_step_is_named_as_the_cause(step, tmp_path):
+    source = program(f"""
+        w = nn.Parameter(torch.ones(3))
+        opt = torch.optim.SGD([w], lr=0.1)
+        for step in range(40):
+            opt.param_groups[0]["lr"] = torch.nan if step == {step} else 0.1
+            opt.zero_grad()
+            (w * torch.randn(3)).square().mean().backward()
+            opt.step()
+        """)
+    (finding,) = run(source, tmp_path).check().report["findings"]
+    assert finding["message"].endswith("`w` already holds NaN when the step begins")

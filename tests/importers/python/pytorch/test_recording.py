@@ -358,3 +358,83 @@ def test_the_result_of_a_library_layer_gets_its_name_and_its_counter_no_node(tmp
     outcome = run(source, tmp_path)
     assert "hidden" in [binding["name"] for binding in outcome.records("binding")]
     assert "add_" not in [node["op"] for node in outcome.records("node")]
+
+
+def test_each_broadcast_tensor_comes_from_its_own_input(tmp_path):
+    source = program("""
+        w = torch.ones(2, requires_grad=True)
+        mean, spread = torch.broadcast_tensors(w, torch.tensor(2.0))
+        (mean * spread).sum().backward()
+        """)
+    assert edges(run(source, tmp_path), "broadcast_tensors") == ["differentiable"]
+
+
+def test_a_plain_rnn_shows_each_time_step_with_its_gradient(tmp_path):
+    source = program("""
+        rnn = nn.RNN(2, 3)
+        states, _ = rnn(torch.randn(7, 1, 2))
+        states[-1].sum().backward()
+        print(rnn.weight_hh_l0.grad.norm().item())
+        """)
+    outcome = run(source, tmp_path)
+    (query,), nodes = outcome.records("query"), outcome.records("node")
+    assert [nodes[step["node"]]["op"] for step in query["steps"]].count("tanh") == 7
+    assert query["sources"][1]["gradient"][7] == pytest.approx(float(outcome.stdout))
+
+
+def test_a_cut_in_front_of_a_plain_rnn_is_still_found(tmp_path):
+    source = program("""
+        embed, rnn = nn.Linear(2, 2), nn.RNN(2, 3)
+        hidden = embed(torch.randn(4, 1, 2)).detach()
+        rnn(hidden)[0].sum().backward()
+        """)
+    assert run(source, tmp_path).check().alarms() == {("stop-gradient", 3)}
+
+
+def test_a_library_that_leaves_pytorch_is_named_in_place_of_its_conversion(tmp_path):
+    source = program("""
+        from torchvision.transforms.functional import to_pil_image, to_tensor
+        w, gain = nn.Parameter(torch.rand(1, 4, 4)), nn.Parameter(torch.ones(()))
+        (to_tensor(to_pil_image(w, mode="F")) * gain).mean().backward()
+        """)
+    (finding,) = run(source, tmp_path).check().report["findings"]
+    assert finding["help"] == "compute this with `torch` ops instead of `to_pil_image`"
+
+
+@pytest.mark.parametrize("transform", ["torch.func.grad(f)", "torch.vmap(f)", "torch.func.jacfwd(f)"])
+def test_a_report_says_where_torch_func_hides_ops(transform, tmp_path):
+    source = program(f"""
+        w = torch.ones(2, requires_grad=True)
+        f = lambda x: (w * x).sum()
+        {transform}(torch.ones(2, 2)).sum().backward()
+        """)
+    (notice,) = run(source, tmp_path).check().report["inputs"][0]["notices"]
+    assert "`torch.func`" in notice["message"]
+    assert notice["location"]["file"] == "model.py"
+
+
+def test_tracebacks_that_the_program_prints_are_unchanged(tmp_path):
+    source = program("""
+        import logging, sys, threading, traceback
+        class Noisy(nn.Module):
+            def forward(self, x):
+                print([entry.name for entry in traceback.extract_stack(limit=4)])
+                return F.layer_norm(x, [3])
+        w = torch.ones(2, requires_grad=True)
+        w.sum().backward()
+        try:
+            try:
+                Noisy()(w)
+            except RuntimeError as error:
+                raise ValueError("wrapped") from error
+        except ValueError as error:
+            traceback.print_exc()
+            traceback.print_tb(error.__cause__.__traceback__, limit=4)
+            print(logging.Formatter().formatException(sys.exc_info()))
+        thread = threading.Thread(target=w.backward, name="worker")
+        thread.start()
+        thread.join()
+        """)
+    recorded, plain = run(source, tmp_path), run(source, tmp_path / "plain", recorded=False)
+    assert "layer_norm" in plain.stderr
+    assert (recorded.stdout, recorded.stderr) == (plain.stdout, plain.stderr)

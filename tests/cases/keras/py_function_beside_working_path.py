@@ -1,0 +1,11 @@
+import keras
+import numpy as np
+import tensorflow as tf
+
+keras.utils.set_random_seed(0)
+w = tf.Variable([1.0, 2.0])
+def f(x):
+    return np.sin(x.numpy())  # expect: left-framework
+with tf.GradientTape() as tape:
+    loss = tf.reduce_sum(tf.reshape(w, (1,2)) @ tf.reshape(tf.py_function(f, [w * 2], tf.float32), (2,1)))
+print(tape.gradient(loss, w))  # raises: InvalidArgumentError
