@@ -49,7 +49,7 @@ set(CPACK_DEBIAN_WINDOW_PACKAGE_NAME whygrad-gui)
 set(CPACK_DEBIAN_COMMAND_DESCRIPTION "Says why a gradient is None, zero or NaN, and which line to change.")
 set(CPACK_DEBIAN_WINDOW_DESCRIPTION "The window, which draws where a gradient stops.")
 # These are loaded at run time, where dpkg-shlibdeps cannot see them.
-set(CPACK_DEBIAN_COMMAND_PACKAGE_DEPENDS "libpangocairo-1.0-0, fonts-dejavu-core")
+set(CPACK_DEBIAN_COMMAND_PACKAGE_DEPENDS "libopenblas0, libpangocairo-1.0-0, fonts-dejavu-core")
 set(CPACK_DEBIAN_COMMAND_PACKAGE_SUGGESTS "whygrad-gui, python3 (>= 3.10)")
 set(CPACK_DEBIAN_WINDOW_PACKAGE_DEPENDS "whygrad (= ${PROJECT_VERSION}), qt6-qpa-plugins")
 include(CPack)

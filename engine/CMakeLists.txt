@@ -1,8 +1,10 @@
 find_package(Eigen3 REQUIRED NO_MODULE)
-pkg_check_modules(OpenBLAS REQUIRED IMPORTED_TARGET openblas)
+pkg_check_modules(OpenBLAS REQUIRED openblas)
 
 whygrad_library(trace trace)
-whygrad_library(tensor tensor PRIVATE Eigen3::Eigen PkgConfig::OpenBLAS)
+whygrad_library(tensor tensor PRIVATE Eigen3::Eigen ${CMAKE_DL_LIBS})
+# Only its header: the library is loaded at the first large product.
+target_include_directories(whygrad_tensor SYSTEM PRIVATE ${OpenBLAS_INCLUDE_DIRS})
 whygrad_library(autodiff autodiff PUBLIC whygrad_trace whygrad_tensor)
 whygrad_library(ops ops PUBLIC whygrad_autodiff)
 whygrad_library(layers layers PUBLIC whygrad_ops)

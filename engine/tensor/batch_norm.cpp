@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "engine/tensor/cpu.hpp"
+
 namespace whygrad::tensor {
 namespace {
 
@@ -9,7 +11,7 @@ using PerChannel = std::vector<double>;
 
 // Calls `visit(position, channel)` for each element.
 template <typename Visitor>
-void for_each_channel_element(const Array& x, Visitor visit) {
+WHYGRAD_VECTORIZED void for_each_channel_element(const Array& x, Visitor visit) {
   const std::int64_t channels = x.shape().back();
   const std::int64_t size = x.size();
   for (std::int64_t row = 0; row < size; row += channels) {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include <cblas.h>
 #include <fmt/core.h>
 
+#include "engine/tensor/openblas.hpp"
 #include "engine/tensor/walk.hpp"
 
 namespace whygrad::tensor {
@@ -27,10 +27,15 @@ void multiply_by_loops(const Product& product, const T* a, const T* b, T* c) {
   }
 }
 
+// Loops do a small product in a few microseconds, and OpenBLAS counts in 32 bits.
+bool suits_blas(const Product& product) {
+  constexpr double small_product = 4096;
+  const double multiplications = static_cast<double>(product.rows) * product.columns * product.depth;
+  return multiplications > small_product && std::max({product.rows, product.columns, product.depth}) <= INT32_MAX;
+}
+
 template <typename T, typename Gemm>
 void multiply_by_blas(Gemm blas_gemm, const Product& product, const T* a, const T* b, T* c) {
-  const auto [shortest, longest] = std::minmax({product.rows, product.columns, product.depth});
-  if (shortest == 0 || longest > INT32_MAX) return multiply_by_loops(product, a, b, c);
   blas_gemm(CblasRowMajor, product.transpose_a ? CblasTrans : CblasNoTrans,
             product.transpose_b ? CblasTrans : CblasNoTrans, product.rows, product.columns, product.depth, 1,
             a, product.transpose_a ? product.rows : product.depth, b,
@@ -47,11 +52,13 @@ std::string operand_text(const Array& x, bool transposed) {
 }  // namespace
 
 void gemm(const Product& product, const float* a, const float* b, float* c) {
-  multiply_by_blas(cblas_sgemm, product, a, b, c);
+  if (!suits_blas(product)) return multiply_by_loops(product, a, b, c);
+  multiply_by_blas(openblas().sgemm, product, a, b, c);
 }
 
 void gemm(const Product& product, const double* a, const double* b, double* c) {
-  multiply_by_blas(cblas_dgemm, product, a, b, c);
+  if (!suits_blas(product)) return multiply_by_loops(product, a, b, c);
+  multiply_by_blas(openblas().dgemm, product, a, b, c);
 }
 
 void gemm(const Product& product, const std::int64_t* a, const std::int64_t* b, std::int64_t* c) {

@@ -9,6 +9,11 @@
 namespace whygrad::tensor {
 namespace {
 
+template <typename T>
+WHYGRAD_VECTORIZED void add_to(T* sum, const T* x, std::int64_t count) {
+  for (std::int64_t i = 0; i < count; ++i) sum[i] += x[i];
+}
+
 // A convolution as matrix products: each output pixel's taps are copied into one row, a block of rows at a
 // time.
 template <typename T>
@@ -50,15 +55,11 @@ class PatchRows {
   void scatter(T* input, std::int64_t first, std::int64_t count) {
     if (!buffer_) return;
     const T* patch = buffer_.data<T>();
-    const std::int64_t channels = channels_;
     for (std::int64_t pixel = first; pixel < first + count; ++pixel) {
       window_.locate(pixel, sources_);
       for (const std::int64_t source : sources_) {
-        if (source != SlidingWindow::outside) {
-          T* target = input + source * channels;
-          for (std::int64_t channel = 0; channel < channels; ++channel) target[channel] += patch[channel];
-        }
-        patch += channels;
+        if (source != SlidingWindow::outside) add_to(input + source * channels_, patch, channels_);
+        patch += channels_;
       }
     }
   }

@@ -48,8 +48,13 @@ Array draw_uniform(Philox stream, DType dtype, const Shape& shape) {
   }
   const auto step = static_cast<float>(epsilon(dtype));
   const auto fraction_bits = static_cast<std::uint32_t>(std::lround(1 / step)) - 1;
-  std::generate_n(result.mutable_data<float>(), result.size(),
-                  [&] { return static_cast<float>(stream.next() & fraction_bits) * step; });
+  std::array<std::uint32_t, 1024> buffer;
+  for (std::int64_t done = 0; done < result.size(); done += std::ssize(buffer)) {
+    const std::span words(buffer.data(), std::min(std::ssize(buffer), result.size() - done));
+    stream.fill(words);
+    std::transform(words.begin(), words.end(), result.mutable_data<float>() + done,
+                   [=](std::uint32_t word) { return static_cast<float>(word & fraction_bits) * step; });
+  }
   return result;
 }
 

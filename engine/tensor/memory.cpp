@@ -3,6 +3,7 @@
 #include <string>
 
 #include <fmt/core.h>
+#include <sys/mman.h>
 
 #include "engine/tensor/error.hpp"
 
@@ -54,6 +55,17 @@ Reservation::Reservation(std::int64_t count, std::int64_t bytes_each) {
 
 Reservation::~Reservation() {
   if (account_) account_->used -= bytes_;
+}
+
+void prefer_huge_pages([[maybe_unused]] void* start, [[maybe_unused]] std::int64_t bytes) {
+#ifdef MADV_HUGEPAGE
+  constexpr std::int64_t huge_page = 2 << 20;
+  if (bytes < huge_page / 4) return;
+  // Whole huge pages, since the allocator puts a tensor's neighbours in the same ones.
+  const auto lead = static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(start) % huge_page);
+  const std::int64_t length = (lead + bytes + huge_page - 1) / huge_page * huge_page;
+  madvise(static_cast<char*>(start) - lead, length, MADV_HUGEPAGE);
+#endif
 }
 
 }  // namespace whygrad::tensor

@@ -36,4 +36,7 @@ class Reservation {
   std::int64_t bytes_ = 0;
 };
 
+// Fresh memory costs a page fault for each page, which with small pages is a quarter of a large model's time.
+void prefer_huge_pages(void* start, std::int64_t bytes);
+
 }  // namespace whygrad::tensor

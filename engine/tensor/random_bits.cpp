@@ -5,6 +5,8 @@
 #include <random>
 #include <vector>
 
+#include "engine/tensor/cpu.hpp"
+
 namespace whygrad::tensor {
 namespace {
 
@@ -134,6 +136,35 @@ class Pcg64Bits final : public BitSource {
   bool has_spare_ = false;
 };
 
+[[gnu::always_inline]] inline void philox_block(std::uint64_t key, std::uint64_t counter_high,
+                                                std::uint64_t counter_low, std::uint32_t* words) {
+  std::uint32_t a = low_word(counter_low);
+  std::uint32_t b = high_word(counter_low);
+  std::uint32_t c = low_word(counter_high);
+  std::uint32_t d = high_word(counter_high);
+#pragma GCC unroll 10
+  for (std::uint32_t round = 0; round < 10; ++round) {
+    const std::uint64_t first = std::uint64_t{0xD2511F53U} * a;
+    const std::uint64_t second = std::uint64_t{0xCD9E8D57U} * c;
+    a = high_word(second) ^ b ^ (low_word(key) + round * 0x9E3779B9U);
+    b = low_word(second);
+    c = high_word(first) ^ d ^ (high_word(key) + round * 0xBB67AE85U);
+    d = low_word(first);
+  }
+  words[0] = a;
+  words[1] = b;
+  words[2] = c;
+  words[3] = d;
+}
+
+WHYGRAD_VECTORIZED void philox_blocks(std::uint64_t key, std::uint64_t counter_high, std::uint64_t counter_low,
+                                      std::size_t count, std::uint32_t* words) {
+  for (std::size_t block = 0; block < count; ++block) {
+    const std::uint64_t low = counter_low + block;
+    philox_block(key, counter_high + (low < counter_low), low, words + 4 * block);
+  }
+}
+
 }  // namespace
 
 Philox Philox::stateless(std::uint64_t first_seed, std::uint64_t second_seed) {
@@ -154,25 +185,22 @@ void Philox::skip(std::uint64_t blocks) {
   used_ = block_.size();
 }
 
-void Philox::fill_block() {
-  std::uint32_t a = low_word(counter_low_);
-  std::uint32_t b = high_word(counter_low_);
-  std::uint32_t c = low_word(counter_high_);
-  std::uint32_t d = high_word(counter_high_);
-  std::uint32_t key_low = low_word(key_);
-  std::uint32_t key_high = high_word(key_);
-  for (int round = 0; round < 10; ++round) {
-    const std::uint64_t first = std::uint64_t{0xD2511F53U} * a;
-    const std::uint64_t second = std::uint64_t{0xCD9E8D57U} * c;
-    a = high_word(second) ^ b ^ key_low;
-    b = low_word(second);
-    c = high_word(first) ^ d ^ key_high;
-    d = low_word(first);
-    key_low += 0x9E3779B9U;
-    key_high += 0xBB67AE85U;
+void Philox::fill(std::span<std::uint32_t> words) {
+  while (used_ < block_.size() && !words.empty()) {
+    words.front() = next();
+    words = words.subspan(1);
   }
+  const std::size_t blocks = words.size() / block_.size();
+  if (blocks > 0) {
+    philox_blocks(key_, counter_high_, counter_low_, blocks, words.data());
+    skip(blocks);
+  }
+  for (std::uint32_t& word : words.subspan(blocks * block_.size())) word = next();
+}
+
+void Philox::fill_block() {
+  philox_block(key_, counter_high_, counter_low_, block_.data());
   skip(1);
-  block_ = {a, b, c, d};
   used_ = 0;
 }
 

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <memory>
+#include <span>
 
 // The bit generators behind TensorFlow's, NumPy's and Python's random numbers. With the same seed they give
 // the same stream as the originals, so a model that draws its weights can be compared with a real run.
@@ -18,6 +19,8 @@ class Philox {
   static Philox stateless(std::uint64_t first_seed, std::uint64_t second_seed);
 
   std::uint32_t next();
+  // The same words as `next` would give, several times faster.
+  void fill(std::span<std::uint32_t> words);
   // Passes over whole blocks of four words, and what is left of the current one.
   void skip(std::uint64_t blocks);
 

@@ -75,10 +75,10 @@ TEST_CASE("products agree between BLAS and plain loops, however they are transpo
   for (const int flags : {0, 1, 2, 3}) {
     const bool transpose_a = flags % 2 == 1;
     const bool transpose_b = flags / 2 == 1;
-    const Shape a = transpose_a ? Shape{2, 1, 4, 3} : Shape{2, 1, 3, 4};
-    const Shape b = transpose_b ? Shape{3, 5, 4} : Shape{3, 4, 5};
+    const Shape a = transpose_a ? Shape{2, 1, 8, 23} : Shape{2, 1, 23, 8};
+    const Shape b = transpose_b ? Shape{3, 25, 8} : Shape{3, 8, 25};
     const Array product = matmul(ramp(a), ramp(b), transpose_a, transpose_b);
-    CHECK(product.shape() == Shape{2, 3, 3, 5});
+    CHECK(product.shape() == Shape{2, 3, 23, 25});
     CHECK(product.to_doubles() ==
           matmul(ramp(a, DType::int32), ramp(b, DType::int32), transpose_a, transpose_b).to_doubles());
   }

@@ -31,6 +31,16 @@ TEST_CASE("draws that differ from NumPy's bits still follow their distribution")
   check_moments([](Sampler& sampler) { return sampler.poisson(500); }, 500, 500);
 }
 
+TEST_CASE("Philox gives the same words in bulk as one by one, also where its counter carries") {
+  Philox single(7, 1, UINT64_MAX - 20);
+  Philox bulk = single;
+  for (const std::size_t count : {3, 0, 202, 64, 1}) {
+    std::vector<std::uint32_t> words(count);
+    bulk.fill(words);
+    for (const std::uint32_t word : words) CHECK(word == single.next());
+  }
+}
+
 TEST_CASE("Python's seeded integers are reproduced") {
   const auto bits = python_bits(42);
   CHECK(python_randint(*bits, 1, 100) == 82);
