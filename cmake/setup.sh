@@ -5,6 +5,7 @@ command_packages=(g++ cmake ninja-build ccache mold pkg-config libfmt-dev nlohma
 window_packages=(qt6-base-dev qt6-svg-dev qt6-qpa-plugins libgl-dev)
 test_packages=(doctest-dev xvfb xauth chromium python3 python3-venv dpkg-dev file man-db git)
 lint_packages=(clang-format clang-tidy)
+sanitizer_packages=(clang libclang-rt-dev llvm)
 
 # Python environments live outside the checkout, so that every checkout shares them.
 environments=${WHYGRAD_ENVIRONMENTS:-${XDG_CACHE_HOME:-$HOME/.cache}/whygrad}

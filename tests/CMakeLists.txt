@@ -5,6 +5,8 @@ add_library(whygrad_test_main OBJECT support/main.cpp)
 target_link_libraries(whygrad_test_main PUBLIC doctest::doctest)
 target_compile_definitions(whygrad_test_main PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 
+add_custom_target(cpp_tests)
+
 # whygrad_suite(NAME FOLDER LIBRARY...)
 # Makes the sources below FOLDER the program NAME_tests, which runs in the top folder of the checkout.
 function(whygrad_suite name folder)
@@ -14,6 +16,8 @@ function(whygrad_suite name folder)
   target_compile_options(${name}_tests PRIVATE -O0)
   target_link_libraries(${name}_tests PRIVATE whygrad_test_main ${ARGN})
   add_test(NAME ${name} COMMAND ${name}_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES LABELS cpp)
+  add_dependencies(cpp_tests ${name}_tests)
 endfunction()
 
 whygrad_suite(trace engine/trace whygrad_trace)
@@ -33,6 +37,7 @@ whygrad_suite(graph viz/graph whygrad_session)
 pkg_check_modules(Graphviz REQUIRED IMPORTED_TARGET libgvc libcgraph)
 whygrad_suite(report viz/report whygrad_session nlohmann_json::nlohmann_json PkgConfig::Graphviz)
 whygrad_suite(session app/session whygrad_session)
+add_subdirectory(fuzz)
 
 # whygrad_pytest(NAME ENVIRONMENT PATH...)
 # Runs pytest in one of the Python environments that ./dev installs. The tests can import `harness`.

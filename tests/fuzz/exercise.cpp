@@ -1,0 +1,70 @@
+#include <sstream>
+
+#include <nlohmann/json.hpp>
+
+#include "app/session/session.hpp"
+#include "importers/trace/trace_file.hpp"
+#include "tests/fuzz/reader.hpp"
+#include "viz/report/report.hpp"
+
+namespace whygrad::fuzz {
+namespace {
+
+// So low that an input which takes seconds or gigabytes has found a way round them.
+constexpr trace::Limits tight_limits{
+    .trace_bytes = 1 << 20, .tensor_bytes = 1 << 20, .steps = 5'000, .ops = 1'000, .call_depth = 50};
+
+// A layout costs as much as all the rest, so only some inputs are drawn. The input decides, for a fault to
+// show again.
+bool one_in(std::size_t count, const std::string& bytes) {
+  return std::hash<std::string>()(bytes) % count == 0;
+}
+
+std::string rendered(const analysis::Examination& examination, std::string_view format) {
+  return report::find_format(format)->render({&examination, 1}, {.notes = true, .width = 80});
+}
+
+std::string fault_in_reports(const analysis::Examination& examination, bool drawn) {
+  for (const char* format : {"json", "sarif"}) {
+    if (!nlohmann::json::accept(rendered(examination, format))) return std::string("malformed ") + format;
+  }
+  std::vector<const char*> formats = {"text", "markdown"};
+  if (drawn) formats.insert(formats.end(), {"html", "dot"});
+  for (const char* format : formats) {
+    if (rendered(examination, format).empty()) return std::string("an empty report in ") + format;
+  }
+  return {};
+}
+
+std::string fault_in_saving(const trace::Trace& trace) {
+  std::ostringstream saved;
+  trace_file::write(trace, saved);
+  try {
+    const bool whole = trace_file::read(saved.view()).nodes.size() == trace.nodes.size();
+    return whole ? "" : "the saved trace lost ops";
+  } catch (const trace::InputError& error) {
+    return std::string("the saved trace does not open: ") + error.what();
+  }
+}
+
+}  // namespace
+
+std::string fault_on(Reader reader, const std::string& bytes) {
+  try {
+    const session::Session session({reader == Reader::json ? "model.json" : "model.py", bytes},
+                                   {.components = one_in(3, bytes), .limits = tight_limits});
+    const trace::Trace& trace = *session.examination().trace;
+    const std::optional<trace::Failure>& failure = trace.run.failure;
+    if (session.can_run_again() && failure) {
+      if (failure->type == "InternalError") return "an internal error: " + failure->message;
+    }
+    const std::string fault = fault_in_reports(session.examination(), one_in(16, bytes));
+    return fault.empty() ? fault_in_saving(trace) : fault;
+  } catch (const trace::InputError&) {
+    return {};
+  } catch (const std::exception& error) {
+    return std::string("an exception that names no place: ") + error.what();
+  }
+}
+
+}  // namespace whygrad::fuzz
