@@ -47,6 +47,13 @@ void require_not_string(const Array& x) {
   if (x.dtype() == DType::string) throw type_error("expected a number, got a string tensor");
 }
 
+// An empty array takes no memory, but work along its other axes would, so these must fit the budget too.
+void require_room_for_extents(const Shape& shape) {
+  std::int64_t count = 1;
+  for (const std::int64_t extent : shape) count *= std::max<std::int64_t>(extent, 1);
+  const Reservation trial(count, sizeof(float));
+}
+
 template <typename T>
 Array array_of(DType dtype, Shape shape, std::vector<T> elements) {
   if (element_count(shape) != std::ssize(elements)) {
@@ -74,6 +81,7 @@ void require_kind(bool holds, std::string_view op, const Array& x, std::string_v
 
 Array Array::uninitialized(DType dtype, Shape shape) {
   const std::int64_t size = element_count(shape);
+  if (size == 0) require_room_for_extents(shape);
   const std::int64_t bytes_each = visit_any(dtype, []<typename T>(const T&) { return sizeof(T); });
   std::shared_ptr<Header> header;
   if (dtype != DType::string && size <= Inline::capacity && size * bytes_each <= Inline::capacity) {
@@ -143,6 +151,7 @@ Array Array::reshaped(Shape new_shape) const {
                                        describe(shape()), describe(new_shape)));
   }
   if (new_shape == shape()) return *this;
+  if (size() == 0) require_room_for_extents(new_shape);
   auto view = std::make_shared<View>();
   view->shape = std::move(new_shape);
   view->size = size();

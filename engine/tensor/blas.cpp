@@ -31,7 +31,8 @@ void multiply_by_loops(const Product& product, const T* a, const T* b, T* c) {
 bool suits_blas(const Product& product) {
   constexpr double small_product = 4096;
   const double multiplications = static_cast<double>(product.rows) * product.columns * product.depth;
-  return multiplications > small_product && std::max({product.rows, product.columns, product.depth}) <= INT32_MAX;
+  return multiplications > small_product &&
+         std::max({product.rows, product.columns, product.depth}) <= INT32_MAX;
 }
 
 template <typename T, typename Gemm>

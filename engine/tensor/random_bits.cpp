@@ -157,8 +157,8 @@ class Pcg64Bits final : public BitSource {
   words[3] = d;
 }
 
-WHYGRAD_VECTORIZED void philox_blocks(std::uint64_t key, std::uint64_t counter_high, std::uint64_t counter_low,
-                                      std::size_t count, std::uint32_t* words) {
+WHYGRAD_VECTORIZED void philox_blocks(std::uint64_t key, std::uint64_t counter_high,
+                                      std::uint64_t counter_low, std::size_t count, std::uint32_t* words) {
   for (std::size_t block = 0; block < count; ++block) {
     const std::uint64_t low = counter_low + block;
     philox_block(key, counter_high + (low < counter_low), low, words + 4 * block);

@@ -71,23 +71,35 @@ Mutator::Edit Mutator::edit(const Pieces& own) {
   const std::string_view item = any(own.items);
   const std::string_view line = any(own.lines);
   switch (random_() % (reader_ == Reader::dsl ? 20 : 14)) {
-    case 0: return {any(own.numbers), std::string(any(awkward_numbers))};
-    case 1: return swap(&Pieces::numbers);
+    case 0:
+      return {any(own.numbers), std::string(any(awkward_numbers))};
+    case 1:
+      return swap(&Pieces::numbers);
     case 2:
-    case 3: return swap(&Pieces::strings);
-    case 4: return swap(&Pieces::names);
-    case 5: return swap(&Pieces::values);
-    case 6: return swap(&Pieces::lines);
-    case 7: return {line, ""};
-    case 8: return {line.substr(0, 0), std::string(any(donor.lines))};
-    case 9: return {item.substr(item.size()), "," + std::string(any(donor.items))};
-    case 10: return {item.empty() ? item : std::string_view(item.data(), item.size() + 1), ""};
+    case 3:
+      return swap(&Pieces::strings);
+    case 4:
+      return swap(&Pieces::names);
+    case 5:
+      return swap(&Pieces::values);
+    case 6:
+      return swap(&Pieces::lines);
+    case 7:
+      return {line, ""};
+    case 8:
+      return {line.substr(0, 0), std::string(any(donor.lines))};
+    case 9:
+      return {item.substr(item.size()), "," + std::string(any(donor.items))};
+    case 10:
+      return {item.empty() ? item : std::string_view(item.data(), item.size() + 1), ""};
     case 11:
     case 12:
     case 13:
     case 14:
-    case 15: return {any(own.values), awkward_value()};
-    default: return call_edit(own);
+    case 15:
+      return {any(own.values), awkward_value()};
+    default:
+      return call_edit(own);
   }
 }
 
@@ -97,7 +109,8 @@ Mutator::Edit Mutator::call_edit(const Pieces& own) {
   const dsl::Library::Entry* entry = dsl::standard_library().find(callee);
   if (entry == nullptr || entry->native == nullptr || random_() % 2 == 0) return {callee, any(functions_)};
   const std::string keyword = any(entry->native->signature.parameters).name;
-  return {callee, fmt::format("(lambda *a, **k: {}(*a, **{{**k, '{}': {}}}))", callee, keyword, awkward_value())};
+  return {callee,
+          fmt::format("(lambda *a, **k: {}(*a, **{{**k, '{}': {}}}))", callee, keyword, awkward_value())};
 }
 
 std::string Mutator::awkward_value() {
@@ -109,10 +122,13 @@ std::string Mutator::awkward_value() {
   const bool python = reader_ == Reader::dsl;
   switch (random_() % (python ? 6 : 5)) {
     case 0:
-    case 1: return std::string(any(awkward_numbers));
-    case 2: return "[" + several(random_() % 2 == 0 ? awkward_numbers : small_extents) + "]";
+    case 1:
+      return std::string(any(awkward_numbers));
+    case 2:
+      return "[" + several(random_() % 2 == 0 ? awkward_numbers : small_extents) + "]";
     case 3:
-    case 4: return std::string(any(python ? awkward_python : awkward_json));
+    case 4:
+      return std::string(any(python ? awkward_python : awkward_json));
     default: {
       const std::string_view maker = any(tensor_makers);
       return fmt::format(fmt::runtime(maker), several(small_extents));

@@ -42,6 +42,13 @@ Value logarithm(const Args& args) {
   return args.has(1) ? binary(BinaryOp::divide, result, apply_real(natural, args[1])) : result;
 }
 
+Value greatest_common_divisor(const Args& args) {
+  const auto magnitude = [](std::uint64_t bits) { return std::min(bits, -bits); };
+  const std::uint64_t divisor = std::gcd(magnitude(args.integer(0)), magnitude(args.integer(1)));
+  if (divisor > INT64_MAX) throw Error("OverflowError", "the result of `math.gcd` does not fit 64 bits");
+  return static_cast<std::int64_t>(divisor);
+}
+
 void add_of_two(Library& library, const char* path, double (*compute)(double, double)) {
   library.add(path, "x, y", [=](const Args& args) {
     return derived_number(compute(args.number(0), args.number(1)), path, Values{args[0], args[1]});
@@ -128,8 +135,7 @@ void add_math_module(Library& library) {
   library.add("math.isclose", "a, b, *, rel_tol=1e-9, abs_tol=0.0", is_close);
   library.add("math.factorial", "n", factorial);
   library.add("math.comb", "n, k", combinations);
-  library.add("math.gcd", "a, b",
-              [](const Args& args) { return std::gcd(args.integer(0), args.integer(1)); });
+  library.add("math.gcd", "a, b", greatest_common_divisor);
   library.add("math.fsum", "iterable", [](const Args& args) {
     Value total = 0.0;
     for (const Value& term : collect(args[0]))

@@ -72,7 +72,7 @@ double round_to(double real, std::int64_t digits) {
   constexpr std::int64_t most_digits = 330;
   if (!std::isfinite(real) || digits > most_digits) return real;
   if (digits >= 0) return parse_float(fmt::format("{:.{}f}", real, digits));
-  const double unit = std::pow(10.0, static_cast<double>(std::min(-digits, std::int64_t{308})));
+  const double unit = std::pow(10.0, std::min(-static_cast<double>(digits), 308.0));
   return std::nearbyint(real / unit) * unit;
 }
 

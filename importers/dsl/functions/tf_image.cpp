@@ -70,6 +70,7 @@ Tensor pad_images(const Tensor& images, std::int64_t top, std::int64_t left, std
 }
 
 Tensor centre_in_box(const Tensor& images, std::int64_t rows, std::int64_t columns) {
+  if (rows <= 0 || columns <= 0) throw Error("ValueError", "the target height and width must be positive");
   const std::int64_t kept_rows = std::min(rows, images.extent(row_axis));
   const std::int64_t kept_columns = std::min(columns, images.extent(column_axis));
   const Tensor kept = crop_images(images, (images.extent(row_axis) - kept_rows) / 2,

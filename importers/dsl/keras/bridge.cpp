@@ -41,7 +41,8 @@ Item object_item(const Value& value) {
       members.push_back(to_item(item(value, key)).named(str(key)));
     return Item::dict(std::move(members));
   }
-  if (!value.object()->length()) throw error("TypeError", "Keras cannot use a `{}` here", type_name(value));
+  if (value.object() == nullptr || !value.object()->length())
+    throw error("TypeError", "Keras cannot use a `{}` here", type_name(value));
   for (const Value& member : collect(value)) members.push_back(to_item(member));
   return Item::list(std::move(members));
 }

@@ -23,6 +23,12 @@ Class& own_model(const Args& args) {
   return *model;
 }
 
+layers::Sequential& sequential_to_change(const Args& args) {
+  auto& model = own_model<layers::Sequential>(args);
+  args[0].object()->before_change();
+  return model;
+}
+
 Value weight_list(const std::vector<layers::Weight*>& weights) {
   Values values;
   for (layers::Weight* weight : weights) values.push_back(weight_value(*weight));
@@ -140,14 +146,11 @@ void add_model_members(Library& library) {
     return Value();
   });
   library.add("keras.layers.Sequential.add", "self, layer, rebuild=True", [](const Args& args) {
-    args[0].object()->before_change();
-    own_model<layers::Sequential>(args).add(to_item(args[1]));
+    sequential_to_change(args).add(to_item(args[1]));
     return Value();
   });
-  library.add("keras.layers.Sequential.pop", "self", [](const Args& args) {
-    args[0].object()->before_change();
-    return layer_value(*own_model<layers::Sequential>(args).pop());
-  });
+  library.add("keras.layers.Sequential.pop", "self",
+              [](const Args& args) { return layer_value(*sequential_to_change(args).pop()); });
 }
 
 // `layers.add([a, b])`

@@ -85,7 +85,7 @@ Value array_item(const Args& args) {
 Value set_print_options(const Args& args) {
   PrintOptions& options = Execution::current().print_options;
   const auto set = [&](const char* name, auto& option, double most) {
-    if (args.has(name)) option = static_cast<int>(std::clamp(args.number(name), 0.0, most));
+    if (args.has(name)) option = static_cast<int>(std::fmax(0, std::fmin(args.number(name), most)));
   };
   set("precision", options.precision, 30);
   set("threshold", options.threshold, 1e6);

@@ -25,6 +25,21 @@ TEST_CASE("huge values are refused before they are made") {
   CHECK(output_of("for _ in range(3000): print('x' * 1000)").size() < 1'100'000);
 }
 
+TEST_CASE("the other extents of an empty tensor count against the limit") {
+  check_fault("np.random.permutation(np.zeros([2**40, 0]))", "ResourceExhaustedError");
+  check_fault("tf.reshape(tf.zeros([0]), [0, 2**40])", "ResourceExhaustedError");
+  CHECK(output_of("print(tf.zeros([0, 10**6]).shape)") == "(0, 1000000)\n");
+}
+
+TEST_CASE("extreme numbers and values of the wrong kind get a result or an error") {
+  check_fault("keras.layers.Dense(2)(...)", "Keras cannot use a `ellipsis` here");
+  check_fault("keras.Sequential.pop(1)", "TypeError");
+  check_fault("import math\nmath.gcd(np.int64(-2**63), 0)", "OverflowError");
+  check_fault("tf.image.resize_with_crop_or_pad(tf.ones([4, 4, 1]), 2, np.int64(-2**63))", "positive");
+  CHECK(output_of("import math\nprint(math.gcd(-12, 18), round(1.5, np.int64(-2**63)))") == "6 0.0\n");
+  CHECK(output_of("np.set_printoptions(threshold=np.nan)\nprint(np.arange(2))") == "[0 1]\n");
+}
+
 TEST_CASE("deep nesting is refused") {
   check_fault("def f(): f()\nf()", "RecursionError");
   check_fault("x = []\nx.append(x)\nprint(x)", "RecursionError");
