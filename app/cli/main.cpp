@@ -173,8 +173,9 @@ class CommandLine {
         ->delimiter(',');
     command.add_option("--save", save, "Keep the trace, to check or open later")->type_name("TRACE");
     const auto limit = [&](const std::string& assignment) { session::set_limit(options.limits, assignment); };
-    add_repeated(command, "--limit", "NAME=N", limit,
-                 "Change file-bytes, trace-bytes, tensor-bytes, steps, ops, nesting or call-depth");
+    add_repeated(
+        command, "--limit", "NAME=N", limit,
+        "Change file-bytes, trace-bytes, tensor-bytes, arithmetic, steps, ops, nesting or call-depth");
   }
 
   void add_check() {

@@ -37,7 +37,8 @@ RunState::RunState(Context& owner, trace::Trace& written, Registry ops, RunOptio
       registry(std::move(ops)),
       limits(options.limits),
       progress(options.progress),
-      budget(limits.tensor_bytes),
+      memory(limits.tensor_bytes),
+      work(limits.arithmetic),
       outer(current_run) {
   if (!options.request.probes.empty() || !options.request.inspections.empty()) {
     requests = std::make_unique<RequestServer>(*this, std::move(options.request));

@@ -8,6 +8,7 @@
 #include "engine/autodiff/record.hpp"
 #include "engine/tensor/cpu.hpp"
 #include "engine/tensor/memory.hpp"
+#include "engine/tensor/work.hpp"
 
 namespace whygrad::autodiff {
 
@@ -48,7 +49,8 @@ struct RunState {
   Registry registry;
   trace::Limits limits;
   trace::Progress* progress;
-  tensor::MemoryBudget budget;
+  tensor::MemoryBudget memory;
+  tensor::WorkBudget work;
   tensor::FlushSubnormals flush_subnormals;
   tensor::Seeds seeds;
   std::unique_ptr<RequestServer> requests;  // null in a first run

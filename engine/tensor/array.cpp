@@ -7,6 +7,7 @@
 
 #include "engine/tensor/memory.hpp"
 #include "engine/tensor/summary.hpp"
+#include "engine/tensor/work.hpp"
 
 namespace whygrad::tensor {
 
@@ -19,6 +20,7 @@ struct Array::Inline : Header {
 struct Array::Allocated : Header {
   Allocated(std::int64_t count, std::int64_t bytes_each, bool holds_strings)
       : reservation(count, bytes_each) {
+    WorkBudget::spend(work_per_element * static_cast<double>(count));
     summary = &kept_summary;
     if (holds_strings) {
       strings.resize(count);

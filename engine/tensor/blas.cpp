@@ -6,15 +6,21 @@
 
 #include "engine/tensor/openblas.hpp"
 #include "engine/tensor/walk.hpp"
+#include "engine/tensor/work.hpp"
 
 namespace whygrad::tensor {
 namespace {
+
+double multiplications(const Product& product) {
+  return static_cast<double>(product.rows) * product.columns * product.depth;
+}
 
 template <typename T>
 void multiply_by_loops(const Product& product, const T* a, const T* b, T* c) {
   const std::int64_t rows = product.rows;
   const std::int64_t columns = product.columns;
   const std::int64_t depth = product.depth;
+  WorkBudget::spend(work_per_element * multiplications(product));
   if (!product.accumulate) std::fill_n(c, rows * columns, T{});
   for (std::int64_t row = 0; row < rows; ++row) {
     for (std::int64_t k = 0; k < depth; ++k) {
@@ -30,13 +36,13 @@ void multiply_by_loops(const Product& product, const T* a, const T* b, T* c) {
 // Loops do a small product in a few microseconds, and OpenBLAS counts in 32 bits.
 bool suits_blas(const Product& product) {
   constexpr double small_product = 4096;
-  const double multiplications = static_cast<double>(product.rows) * product.columns * product.depth;
-  return multiplications > small_product &&
+  return multiplications(product) > small_product &&
          std::max({product.rows, product.columns, product.depth}) <= INT32_MAX;
 }
 
 template <typename T, typename Gemm>
 void multiply_by_blas(Gemm blas_gemm, const Product& product, const T* a, const T* b, T* c) {
+  WorkBudget::spend(multiplications(product));
   blas_gemm(CblasRowMajor, product.transpose_a ? CblasTrans : CblasNoTrans,
             product.transpose_b ? CblasTrans : CblasNoTrans, product.rows, product.columns, product.depth, 1,
             a, product.transpose_a ? product.rows : product.depth, b,

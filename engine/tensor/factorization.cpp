@@ -12,6 +12,8 @@
 #include <Eigen/QR>
 #include <Eigen/SVD>
 
+#include "engine/tensor/work.hpp"
+
 namespace whygrad::tensor {
 namespace {
 
@@ -44,6 +46,8 @@ std::vector<Array> for_each_matrix(const std::vector<Array>& inputs, const std::
                                    const std::function<Matrices(const Matrices&)>& compute) {
   const Array& first = inputs.front();
   const Shape batch(first.shape().begin(), first.shape().end() - 2);
+  const auto pivots = static_cast<double>(std::min(row_count(first), column_count(first)));
+  for (const Array& input : inputs) WorkBudget::spend(work_per_factorization_step * pivots * input.size());
   std::vector<Array> doubles;
   doubles.reserve(inputs.size());
   for (const Array& input : inputs) doubles.push_back(cast(input, DType::float64));

@@ -6,6 +6,7 @@
 
 #include "engine/tensor/error.hpp"
 #include "engine/tensor/memory.hpp"
+#include "engine/tensor/work.hpp"
 
 namespace whygrad::tensor {
 namespace {
@@ -65,6 +66,8 @@ SlidingWindow::SlidingWindow(std::string_view op, const Shape& input, const Shap
                              "use \"SAME\" padding or a smaller window");
     }
   }
+  const double reads = static_cast<double>(output_pixels()) * static_cast<double>(taps()) * input.back();
+  WorkBudget::spend(work_per_window_read * reads);
 }
 
 Shape SlidingWindow::output_shape(std::int64_t channels) const {

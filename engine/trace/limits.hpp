@@ -10,6 +10,7 @@ struct Limits {
   std::int64_t file_bytes = std::int64_t{256} << 20;
   std::int64_t trace_bytes = std::int64_t{2} << 30;   // decompressed
   std::int64_t tensor_bytes = std::int64_t{8} << 30;  // alive at one time
+  std::int64_t arithmetic = 4'000'000'000'000;        // multiply-adds, or work that takes as long
   std::int64_t steps = 50'000'000;                    // statements and calls of a model
   std::int64_t ops = 3'000'000;
   int nesting = 200;  // brackets and blocks

@@ -11,8 +11,12 @@ namespace whygrad::fuzz {
 namespace {
 
 // So low that an input which takes seconds or gigabytes has found a way round them.
-constexpr trace::Limits tight_limits{
-    .trace_bytes = 1 << 20, .tensor_bytes = 1 << 20, .steps = 5'000, .ops = 1'000, .call_depth = 50};
+constexpr trace::Limits tight_limits{.trace_bytes = 1 << 20,
+                                     .tensor_bytes = 1 << 20,
+                                     .arithmetic = 1'000'000'000,
+                                     .steps = 5'000,
+                                     .ops = 1'000,
+                                     .call_depth = 50};
 
 // A layout costs as much as all the rest, so only some inputs are drawn. The input decides, for a fault to
 // show again.

@@ -125,6 +125,7 @@ def test_an_unreadable_file_stays_in_the_report_on_several():
     [
         ("while True: pass", "steps=10K", "steps"),
         ("def f(): return f()\nf()", "call-depth=20", "20"),
+        ("tf.eye(200) @ tf.eye(200)", "arithmetic=7M", "multiply-adds"),
         ("tf.zeros([1000, 1000])", "tensor-bytes=1M", "tensor"),
         ("w = tf.Variable(1.0)\nwhile True: h = w * w", "ops=100", "100 ops"),
         ("x = [[[[1]]]]", "nesting=3", "nest"),

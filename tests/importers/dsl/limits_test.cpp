@@ -15,6 +15,15 @@ TEST_CASE("endless work is refused, and a model cannot catch that") {
   check_fault("x = tf.constant(1.0)\nwhile True: x = x + x", "2000", small);
 }
 
+TEST_CASE("arithmetic is refused before it starts, whichever kernel would do it") {
+  const RunOptions brief{.limits = {.arithmetic = 100'000'000}};
+  for (const char* source :
+       {"x = tf.eye(100)\nwhile True: x = x @ x", "x = tf.ones(10**4)\nwhile True: x = x + 1",
+        "tf.linalg.svd(tf.eye(200))", "tf.nn.max_pool2d(tf.ones([1, 200, 200, 1]), 100, 1, 'SAME')"}) {
+    check_fault(source, "limit of 1e+08 multiply-adds", brief);
+  }
+}
+
 TEST_CASE("huge values are refused before they are made") {
   for (const char* source : {"[0] * 10**12", "'a' * 10**12", "list(range(10**12))",
                              "s = 'a'\nwhile True: s += s", "'a'.ljust(10**15)"}) {
