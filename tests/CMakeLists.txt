@@ -16,7 +16,8 @@ function(whygrad_suite name folder)
   target_compile_options(${name}_tests PRIVATE -O0)
   target_link_libraries(${name}_tests PRIVATE whygrad_test_main ${ARGN})
   add_test(NAME ${name} COMMAND ${name}_tests WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-  set_tests_properties(${name} PROPERTIES LABELS cpp)
+  set_tests_properties(${name} PROPERTIES LABELS cpp
+    ENVIRONMENT LSAN_OPTIONS=suppressions=${PROJECT_SOURCE_DIR}/tests/support/leaks.supp)
   add_dependencies(cpp_tests ${name}_tests)
 endfunction()
 
