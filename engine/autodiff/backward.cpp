@@ -235,7 +235,7 @@ Tensors BackwardPass::apply_user_rule(const Record& record, const Backward& pass
   for (Tensor& gradient : gradients) {
     if (gradient) gradient = as_plain_tensor(gradient);
   }
-  if (run_.traced()) check_user_gradient(run_, record, pass, gradients);
+  if (run_.traced()) check_user_gradient(run_, record, rule, pass, gradients);
   return gradients;
 }
 

@@ -273,9 +273,24 @@ trace::GradientCheck check_input(RunState& run, const Record& record, const Back
   return check;
 }
 
+// Unset if the gradient function cannot be called again.
+std::optional<bool> claims_from_nothing(RunState& run, const Rule& rule, Backward pass, std::size_t input) {
+  try {
+    const Rehearsal rehearsal(run);
+    Tensors zeros;
+    for (const Tensor& grad : pass.grads) zeros.push_back(constant(Array::zeros(grad.dtype(), grad.shape())));
+    pass.grads = zeros;
+    const Tensor claimed = rule(pass).at(input);
+    return claimed && stats_of(claimed.array()).norm > 0;
+  } catch (const std::exception&) {
+    return std::nullopt;
+  }
+}
+
 }  // namespace
 
-void check_user_gradient(RunState& run, const Record& record, const Backward& pass, const Tensors& claimed) {
+void check_user_gradient(RunState& run, const Record& record, const Rule& rule, const Backward& pass,
+                         const Tensors& claimed) {
   const auto is_zero = [](const Tensor& grad) {
     return grad.size() == 0 || stats_of(grad.array()).all_zero();
   };
@@ -286,8 +301,10 @@ void check_user_gradient(RunState& run, const Record& record, const Backward& pa
       ++run.user_gradients_run_at[run.trace.location(run.trace.nodes[record.node].frame)];
   if (calls != 1 && calls != 2 && calls != 8) return;
   for (std::size_t i = 0; i < claimed.size(); ++i) {
-    if (pass.wants(i) && claimed[i] && pass.input(i).size() > 0)
-      run.trace.evidence.gradient_checks.push_back(check_input(run, record, pass, i, claimed[i]));
+    if (!pass.wants(i) || !claimed[i] || pass.input(i).size() == 0) continue;
+    trace::GradientCheck check = check_input(run, record, pass, i, claimed[i]);
+    if (check.flat_or_identity) check.ignores_incoming = claims_from_nothing(run, rule, pass, i);
+    run.trace.evidence.gradient_checks.push_back(std::move(check));
   }
 }
 

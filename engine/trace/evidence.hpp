@@ -18,7 +18,8 @@ struct GradientCheck {
   double numeric = 0;
   double error = 0;  // their difference beyond the noise of the method, as a share of the gradients' size
   std::optional<double> multiple_of_incoming;  // set if the claimed gradient is the incoming one, scaled
-  bool flat_or_identity = false;               // the forward function is piecewise constant, or the identity
+  bool flat_or_identity = false;  // the forward function is piecewise constant, the identity or a clamp
+  std::optional<bool> ignores_incoming;  // it claims a gradient for an incoming one of zero; set if tried
 };
 
 // What a source of a query would have got, had its cuts passed the gradient on.

@@ -73,6 +73,8 @@ void TraceBuilder::add_gradient_check(const Field& record) {
                       .error = record["error"].number(),
                       .flat_or_identity = record["flat_or_identity"].flag()};
   if (check.skipped.empty()) record["input"].required();
+  if (const Field ignores = record["ignores_incoming"]; ignores.present())
+    check.ignores_incoming = ignores.flag();
   if (const Field multiple = record["multiple_of_incoming"]; multiple.present()) {
     check.multiple_of_incoming = multiple.number();
   }

@@ -170,6 +170,7 @@ class TraceWriter {
           .number("numeric", check.numeric)
           .number("error", check.error)
           .flag("flat_or_identity", check.flat_or_identity);
+      if (check.ignores_incoming) record.json("ignores_incoming", *check.ignores_incoming ? "true" : "false");
       if (check.multiple_of_incoming)
         record.json("multiple_of_incoming", encode(*check.multiple_of_incoming));
       add(record);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <tuple>
 
 namespace whygrad::analysis {
 namespace {
@@ -79,6 +80,11 @@ class Profile {
     if (change < least_change || !steady || !extreme) return std::nullopt;
 
     const int stages = static_cast<int>(marks.size());
+    const auto in_each_stage = [&](int occurrences) { return 2 * occurrences >= stages; };
+    const bool through_weights = in_each_stage(count(OpKind::product, first, last));
+    const bool saturating = in_each_stage(count(OpKind::squash, first, last));
+    const bool is_network = through_weights ? saturating || in_each_stage(count(OpKind::rectify, first, last))
+                                            : saturating && in_each_stage(count_scalar_weights(first, last));
     return Trend{
         .direction = direction_,
         .path = path_,
@@ -89,9 +95,9 @@ class Profile {
         .stages = stages,
         .factor_per_stage = std::pow(10, (direction_ == Direction::grows ? change : -change) / stages),
         .culprit = culprit(first, last),
-        .through_weights = 2 * count_weighted(first, last) >= stages,
-        .saturating = 2 * count(OpKind::squash, first, last) >= stages,
-        .rectifying = 2 * count(OpKind::rectify, first, last) >= stages,
+        .through_weights = through_weights,
+        .saturating = saturating,
+        .is_network = is_network,
         .settles = same_value(marks[marks.size() - 2], last)};
   }
 
@@ -134,11 +140,15 @@ class Profile {
     };
     std::map<std::pair<Symbol, int>, double> by_line;
     std::map<Symbol, double> by_op;
+    std::map<FrameId, double> by_place;  // tells the layers of a model apart that is saved as one line
     for (std::size_t at = first + 1; at <= last; ++at) {
+      by_place[node_at(at).frame] += rise_at(at);
       by_line[line_of(at)] += rise_at(at);
       by_op[node_at(at).op] += rise_at(at);
     }
-    const auto share = [&](std::size_t at) { return std::pair(by_line[line_of(at)], by_op[node_at(at).op]); };
+    const auto share = [&](std::size_t at) {
+      return std::tuple(by_line[line_of(at)], by_op[node_at(at).op], by_place[node_at(at).frame]);
+    };
     std::size_t worst = first + 1;
     for (std::size_t at = worst; at <= last; ++at) {
       if (share(at) > share(worst)) worst = at;
@@ -161,9 +171,9 @@ class Profile {
   }
 
   // A network of one unit has a plain product with a variable where others have a matrix product.
-  int count_weighted(std::size_t first, std::size_t last) const {
+  int count_scalar_weights(std::size_t first, std::size_t last) const {
     const auto is_weight = [&](const Edge& edge) { return is_variable(index_.trace, edge.from); };
-    int found = count(OpKind::product, first, last);
+    int found = 0;
     for (std::size_t at = first + 1; at <= last; ++at) {
       const Node& node = node_at(at);
       if (index_.kind(node) == OpKind::multiply &&

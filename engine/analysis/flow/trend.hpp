@@ -20,9 +20,9 @@ struct Trend {
   int stages = 0;
   double factor_per_stage = 1;
   NodeId culprit = NodeId::none;  // the repeated op that contributes most, on the line that does
-  bool through_weights = false;   // each stage multiplies by a matrix, a kernel or a variable
+  bool through_weights = false;   // each stage multiplies by a matrix or a kernel
   bool saturating = false;        // each stage has a sigmoid or a tanh
-  bool rectifying = false;        // each stage has a ReLU
+  bool is_network = false;        // each stage has weights and an activation
   bool settles = false;           // the last stages compute the same value, as in a fixed-point iteration
 };
 

@@ -5,6 +5,12 @@ namespace {
 
 void advise_on_exploding(const Trace& trace, const Trend& trend, Wording& wording) {
   wording.reason = "the factors of all stages multiply, so a single update can throw the weights far off";
+  if (plain_op_name(trace.text(trace.nodes[trend.culprit].op)).find("batchnorm") != std::string::npos) {
+    wording.help =
+        "a batch normalisation divides by the spread of its batch: give it more values per channel, with a "
+        "larger batch or input";
+    return;
+  }
   wording.help =
       fmt::format("{}; `{}` limits the harm but not the cause",
                   trend.through_weights

@@ -59,8 +59,7 @@ std::optional<Sighting> look_for_trend(const Study& study, QueryId id, Direction
   Sighting sighting{id, *trend, sources_behind(study, id, pass, *trend)};
   if (sighting.sufferers.empty()) {
     // A gate, a damped system or a solver forgets by design, and still learns from its later steps.
-    const bool plain_recurrence =
-        trend->through_weights && (trend->saturating || trend->rectifying) && !trend->settles;
+    const bool plain_recurrence = trend->is_network && !trend->settles;
     sighting.only_forgets = direction == Direction::shrinks && !plain_recurrence;
     sighting.sufferers = sources_used_by(study, id, *trend);
   }

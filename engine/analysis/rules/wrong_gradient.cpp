@@ -11,11 +11,13 @@ constexpr double tolerated_error = 0.02;
 
 double largest_magnitude(const Stats& stats) { return std::max(std::abs(stats.min), std::abs(stats.max)); }
 
-// Where the forward function has no slope of its own, passing on the incoming gradient scaled, masked or
-// clipped is a choice. Ignoring it is not.
-bool is_estimator(const Trace& trace, const GradientCheck& check, const BackwardStep* step) {
-  if (trace.text(trace.nodes[check.node].op) == "grad_pass_through") return true;
+bool disagrees(const GradientCheck& check) { return check.skipped.empty() && check.error > tolerated_error; }
+
+// Where the forward function has no slope of its own, any use of the incoming gradient is a choice. Ignoring
+// it is not. If the producer did not try that out, the sizes of the two gradients must tell.
+bool estimates_input(const GradientCheck& check, const BackwardStep* step) {
   if (!check.flat_or_identity) return false;
+  if (check.ignores_incoming) return !*check.ignores_incoming;
   if (check.multiple_of_incoming) return true;
   const Gradient* incoming = step == nullptr ? nullptr : main_incoming(*step);
   if (incoming == nullptr) return false;
@@ -24,6 +26,16 @@ bool is_estimator(const Trace& trace, const GradientCheck& check, const Backward
         outgoing.stats.min == outgoing.stats.max && incoming->stats.min != incoming->stats.max;
     return outgoing.value == check.input && !ignores_incoming &&
            largest_magnitude(outgoing.stats) <= largest_magnitude(incoming->stats);
+  });
+}
+
+// A quantizer that estimates the gradient of its input estimates that of its step size too.
+bool is_estimator(const Trace& trace, const GradientCheck& check, const BackwardStep* step) {
+  if (trace.text(trace.nodes[check.node].op) == "grad_pass_through") return true;
+  if (check.flat_or_identity) return estimates_input(check, step);
+  const auto& checks = trace.evidence.gradient_checks;
+  return std::any_of(checks.begin(), checks.end(), [&](const GradientCheck& other) {
+    return other.node == check.node && disagrees(other) && other.numeric == 0 && estimates_input(other, step);
   });
 }
 
@@ -36,10 +48,14 @@ Wording describe_disagreement(const Trace& trace, const GradientCheck& check, bo
       .help =
           "derive it again: it must be the incoming gradient times the derivative, for each input in order"};
   if (estimator) {
-    wording = {.cause = fmt::format(
-                   "{} passes on an estimate rather than its true gradient, which looks intended", op),
-               .label = "a gradient estimator",
-               .reason = "it hands on the incoming gradient, scaled, masked or clipped at most"};
+    wording = {
+        .cause =
+            fmt::format("{} passes on an estimate rather than its true gradient, which looks intended", op),
+        .label = "a gradient estimator",
+        .reason =
+            "its forward function has no slope worth following, as in rounding, a clamp or the identity"};
+  } else if (check.ignores_incoming == true) {
+    wording.help = "multiply by the incoming gradient, which it now ignores";
   } else if (std::abs(check.claimed + check.numeric) < tolerated_error * std::abs(check.numeric)) {
     wording.help = "check its sign";
   }
@@ -52,7 +68,7 @@ Wording describe_disagreement(const Trace& trace, const GradientCheck& check, bo
 void check_wrong_gradient(const Study& study, Findings& findings) {
   const Trace& trace = study.trace;
   for (const GradientCheck& check : trace.evidence.gradient_checks) {
-    if (!check.skipped.empty() || !(check.error > tolerated_error)) continue;
+    if (!disagrees(check)) continue;
     Complaint complaint{.rule = "wrong-gradient",
                         .effect = Effect::wrong,
                         .frame = trace.nodes[check.node].frame,

@@ -140,24 +140,17 @@ class ZeroSearch {
            (kind == OpKind::product || kind == OpKind::normalise || kind == OpKind::other);
   }
 
-  bool follows_weights(const Node& sum) const {
-    if (sum.inputs.empty()) return false;
-    const Node* maker = &trace_.producer(sum.inputs.front().from);
-    while (!maker->inputs.empty() && study_.index.kind(*maker) == OpKind::move)
-      maker = &trace_.producer(maker->inputs.front().from);
-    return study_.index.kind(*maker) == OpKind::product;
-  }
-
   // The last bias of a critic, a ranker or a twin network, whose loss takes the difference of two calls.
   bool is_shared_bias(ValueId value) const {
+    const auto is_learned = [&](const Edge& edge) { return pass_.gradient(edge.from) != nullptr; };
+    const auto adds_a_bias = [&](const Contribution& use) {
+      const Node& node = trace_.nodes[use.step->node];
+      if (study_.index.kind(node) != OpKind::add) return is_fused_bias(node, value);
+      const bool is_spread = trace_.values[node.outputs[0]].shape != trace_.values[value].shape;
+      return is_spread || std::all_of(node.inputs.begin(), node.inputs.end(), is_learned);
+    };
     const std::vector<Contribution> uses = pass_.contributions(value);
-    return is_variable(trace_, value) && std::all_of(uses.begin(), uses.end(), [&](const Contribution& use) {
-             const Node& node = trace_.nodes[use.step->node];
-             const bool is_spread = trace_.values[node.outputs[0]].shape != trace_.values[value].shape;
-             const bool is_bias =
-                 study_.index.kind(node) == OpKind::add && (is_spread || follows_weights(node));
-             return is_bias || is_fused_bias(node, value);
-           });
+    return is_variable(trace_, value) && std::all_of(uses.begin(), uses.end(), adds_a_bias);
   }
 
   const Study& study_;

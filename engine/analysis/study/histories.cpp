@@ -75,7 +75,7 @@ class HistoryCollector {
       const Key key =
           variable != VariableId::none
               ? Key{line, first_of_its_kind(line, position, variable, query.moment), 0, FrameId::none}
-              : Key{line, variable, position, trace_.producer(source.value).frame};
+              : Key{line, variable, position, first_origin(line, position, source.value)};
       history(key, source.name, false)
           .observations.push_back({only(id), source.value, source.status, query.step, query.frame});
     }
@@ -91,6 +91,18 @@ class HistoryCollector {
     }
     known.last_asked = asked;
     return known.first;
+  }
+
+  // A tensor that is computed from the one asked about last, as in `x = x + step`, goes on with its history.
+  FrameId first_origin(std::size_t line, std::size_t position, ValueId tensor) {
+    const FrameId origin = trace_.producer(tensor).frame;
+    const auto [last, is_first] = last_tensors_.try_emplace({line, position}, tensor);
+    const ValueId before = std::exchange(last->second, tensor);
+    const auto [known, is_new] = first_origins_.try_emplace({line, position, origin}, origin);
+    const auto since_then = [&](const Node&, const Edge& edge, ValueId) { return edge.from >= before; };
+    if (is_new && !is_first && contains(ancestors(trace_, {tensor}, since_then), before))
+      known->second = first_origins_.at({line, position, trace_.producer(before).frame});
+    return known->second;
   }
 
   // The best that each variable got from some `backward()` calls.
@@ -240,6 +252,8 @@ class HistoryCollector {
   std::map<std::pair<Symbol, std::int64_t>, std::size_t> groups_;
   std::map<Key, std::size_t> positions_;
   std::map<std::tuple<std::size_t, std::size_t, FrameId>, Succession> successions_;
+  std::map<std::pair<std::size_t, std::size_t>, ValueId> last_tensors_;
+  std::map<std::tuple<std::size_t, std::size_t, FrameId>, FrameId> first_origins_;
   std::vector<History> histories_;
 };
 

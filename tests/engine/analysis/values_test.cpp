@@ -111,7 +111,24 @@ TEST_CASE("estimators are notes, and a gradient that ignores its input is not") 
   };
   check_labels(rounding_with("dy", ""));
   check_labels(rounding_with("dy * tf.cast(tf.abs(x) < 1.0, tf.float32)", ""));
+  check_labels(rounding_with("dy * 10.0 * tf.sigmoid(x)", ""));
   check_labels(rounding_with("tf.ones_like(x)", "  # expect: wrong-gradient"));
+  check_labels(rounding_with("0.1 * tf.cast(tf.abs(x) < 1.0, tf.float32)", "  # expect: wrong-gradient"));
+}
+
+TEST_CASE("a quantizer with a learned step is one estimator") {
+  check_labels(R"(
+@tf.custom_gradient
+def quantize(v, step):
+    levels = tf.round(v / step)
+    return levels * step, lambda dy: (dy, tf.reduce_sum(dy * (levels - v / step)))
+
+w = tf.Variable([0.43, -0.31])
+step = tf.Variable(0.1)
+with tf.GradientTape() as tape:
+    loss = tf.reduce_sum((quantize(w, step) - 0.5) ** 2)
+tape.gradient(loss, [w, step])
+)");
 }
 
 TEST_CASE("a stack written out line by line vanishes at one of its lines") {
@@ -179,7 +196,7 @@ tape.gradient(h, x)
 )");
 }
 
-TEST_CASE("a recurrence of one unit, or of ReLUs, vanishes too") {
+TEST_CASE("a recurrence of one unit, or of ReLUs, vanishes too, and a leaking tank does not") {
   check_labels(R"(
 w = tf.Variable(0.2)
 with tf.GradientTape() as tape:
@@ -193,6 +210,11 @@ with tf.GradientTape() as tape:
     for x in tf.sin(tf.range(20.0)):
         h = tf.nn.relu(h @ m + x + 1.0)  # expect: vanishing-gradient
 tape.gradient(h, m)
+with tf.GradientTape() as tape:
+    level = 0.0
+    for rain in tf.sin(tf.range(20.0)) + 1.0:
+        level = tf.nn.relu(w * level + rain)
+tape.gradient(level, w)
 )");
 }
 
@@ -220,6 +242,10 @@ b = tf.Variable([0.1, 0.2])
 x = tf.constant([[1.0, 0.5]])
 with tf.GradientTape() as tape:
     loss = tf.reduce_sum(((tf.linalg.matvec(w, [1.0, 0.0]) + b) - (tf.linalg.matvec(w, [0.2, 0.4]) + b)) ** 2)
+tape.gradient(loss, [w, b])
+with tf.GradientTape() as tape:
+    shifted = w[0] * 2.0 + b  # expect: zero-gradient
+    loss = tf.reduce_sum((shifted - (x[0] + b)) ** 2)
 tape.gradient(loss, [w, b])
 with tf.GradientTape() as tape:
     with tf.GradientTape() as inner:

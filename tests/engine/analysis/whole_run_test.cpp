@@ -123,4 +123,15 @@ for w in weights:
 )");
 }
 
+TEST_CASE("a point that starts at a minimum and moves on is one source") {
+  check_labels(R"(
+q = tf.zeros(2)
+for step in range(3):
+    with tf.GradientTape() as tape:
+        tape.watch(q)
+        energy = tf.reduce_sum(q * q)
+    q = q + 0.2 - 0.1 * tape.gradient(energy, q)
+)");
+}
+
 }  // namespace whygrad::test
