@@ -24,13 +24,35 @@ bool normalisation_absorbs(const Trace& trace, const BackwardStep& step, const G
   return sent.stats.norm <= noise_of_a_sum * gain * incoming->stats.norm;
 }
 
+bool is_negligible(const Stats& stats) {
+  return stats.measured() && !stats.non_finite() && std::max(-stats.min, stats.max) <= float32_noise;
+}
+
+// A saturated activation that is written out: `1 / (1 + exp(-x))`, or `x * sigmoid(x)`.
+bool is_part_of_a_saturated_gate(const TraceIndex& index, const Node& node, ValueId input) {
+  const Trace& trace = index.trace;
+  if (index.kind(node) == OpKind::multiply) {
+    return std::any_of(node.inputs.begin(), node.inputs.end(), [&](const Edge& other) {
+      return other.from != input && is_negligible(trace.values[other.from].stats) &&
+             plain_op_name(trace.text(trace.producer(other.from).op)) == "sigmoid";
+    });
+  }
+  if (index.kind(node) != OpKind::exponential || node.outputs.empty()) return false;
+  const std::span<const NodeId> uses = index.consumers(node.outputs[0]);
+  if (uses.size() != 1 || index.kind(trace.nodes[uses[0]]) != OpKind::add) return false;
+  const Stats& sum = trace.values[trace.nodes[uses[0]].outputs[0]].stats;
+  return is_negligible(trace.values[node.outputs[0]].stats) && sum.min >= 1 && sum.max <= 1 + float32_noise;
+}
+
 bool only_noise_left(const TraceIndex& index, const BackwardStep& step, const Gradient& sent) {
   const Node& node = index.trace.nodes[step.node];
   const Stats& outgoing = sent.stats;
   if (normalises_one_unit(index, node)) return sent.value == node.inputs[0].from && !outgoing.non_finite();
   const OpKind kind = index.kind(node);
   if (kind == OpKind::normalise) return normalisation_absorbs(index.trace, step, sent);
-  if (kind != OpKind::squash && kind != OpKind::softmax) return false;
+  if (kind != OpKind::squash && kind != OpKind::softmax &&
+      !is_part_of_a_saturated_gate(index, node, sent.value))
+    return false;
   const Gradient* incoming = main_incoming(step);
   if (incoming == nullptr || !outgoing.measured() || outgoing.non_finite() || outgoing.all_zero())
     return false;

@@ -98,7 +98,7 @@ class Profile {
         .through_weights = through_weights,
         .saturating = saturating,
         .is_network = is_network,
-        .settles = same_value(marks[marks.size() - 2], last)};
+        .settles = same_value(marks[marks.size() - 2], last) && !reads_data_only_at_first(marks)};
   }
 
  private:
@@ -162,6 +162,26 @@ class Profile {
     constexpr double tolerance = 1e-3;
     return a.measured() && b.measured() &&
            std::abs(a.norm - b.norm) + std::abs(a.mean - b.mean) < tolerance * b.norm;
+  }
+
+  // A solver forgets only its starting guess. A network that settles forgets its input.
+  bool reads_data_only_at_first(const std::vector<std::size_t>& marks) const {
+    const Trace& trace = index_.trace;
+    const NodeId later_stage = trace.values[path_[marks[2]]].producer;
+    const auto only_used_at_first = [&](const Node&, const Edge& edge, ValueId output) {
+      if (is_variable(trace, output)) return false;
+      const std::span<const NodeId> uses = index_.consumers(edge.from);
+      return std::none_of(uses.begin(), uses.end(),
+                          [&](NodeId use) { return use > later_stage && pass_.step(use) != nullptr; });
+    };
+    const std::vector<ValueId> early = ancestors(trace, {path_[marks[0]]}, only_used_at_first);
+    return std::any_of(early.begin(), early.end(), [&](ValueId value) {
+      const Stats& stats = trace.values[value].stats;
+      const std::span<const NodeId> uses = index_.consumers(value);
+      const auto weighs_it = [&](NodeId use) { return index_.kind(trace.nodes[use]) == OpKind::product; };
+      const bool is_given = trace.producer(value).inputs.empty() || is_variable(trace, value);
+      return is_given && stats.min < stats.max && std::any_of(uses.begin(), uses.end(), weighs_it);
+    });
   }
 
   int count(OpKind kind, std::size_t first, std::size_t last) const {

@@ -23,7 +23,7 @@ struct Trend {
   bool through_weights = false;   // each stage multiplies by a matrix or a kernel
   bool saturating = false;        // each stage has a sigmoid or a tanh
   bool is_network = false;        // each stage has weights and an activation
-  bool settles = false;           // the last stages compute the same value, as in a fixed-point iteration
+  bool settles = false;           // a fixed-point iteration: the last stages agree, and only a guess is lost
 };
 
 // A quick test that most healthy queries fail.

@@ -50,6 +50,12 @@ inline bool run_by_a_backward_pass(const Trace& trace, const Node& node) {
          (node.scope != ScopeId::none && trace.scopes[node.scope].kind == ScopeKind::backward);
 }
 
+// The value belongs to the query's forward pass. A tape that is always open, as PyTorch's is, cannot tell.
+inline bool made_under_the_tape(const Trace& trace, const Query& query, ValueId value) {
+  return query.tape != TapeId::none && trace.tapes[query.tape].frame != FrameId::none &&
+         trace.heard_by(query.tape, trace.producer(value));
+}
+
 template <typename Range, typename Item>
 bool contains(const Range& range, const Item& item) {
   for (const auto& member : range) {

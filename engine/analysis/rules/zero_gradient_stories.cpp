@@ -80,7 +80,7 @@ Wording describe_by_kind(const TraceIndex& index, const Node& node, const std::s
                   "an axis of one element nothing else is left",
               .help = "check the axis that it runs over, and do not average its result over that axis"};
     case OpKind::exponential:
-      return {.cause = fmt::format("{} underflows to 0", op),
+      return {.cause = fmt::format("{} underflows, or is lost in the sum that follows", op),
               .label = "underflows here",
               .reason = "the slope of an exponential is its value",
               .help = "work with logarithms, or scale the exponent down"};
@@ -143,7 +143,7 @@ Wording describe_cause(const TraceIndex& index, const Extinction& extinction) {
             .help = "check what its gradient function returns for this input"};
   }
   if (index.kind(node) == OpKind::multiply) {
-    return {.cause = fmt::format("{} multiplies it by 0 wherever a gradient arrives", op),
+    return {.cause = fmt::format("{} multiplies it by 0, or nearly 0, wherever a gradient arrives", op),
             .label = "multiplied by 0",
             .reason = "the gradient of one factor is proportional to the other",
             .help = "check the weight or mask that it is multiplied by"};

@@ -37,11 +37,13 @@ class FailingSource {
     const Observation& first = *detailed_.front();
     const QueryId query = likeliest_query(first);
     const ValueId source = as_used(study_.index, trace_.queries[query], first.value);
-    if (first.status == Status::zero && study_.routes(query).gradient_reaches(source)) {
+    std::optional<Shortfall> shortfall = explain_missing(study_.index, query, study_.routes(query), source);
+    // An intact path does not make zeros true ones: the tape may not have watched the source.
+    const bool hides_none = trace_.queries[query].zero_filled && shortfall->cause != Cause::unseen;
+    if (first.status == Status::zero && study_.routes(query).gradient_reaches(source) && !hides_none) {
       add_zero(query, source);
       return;
     }
-    std::optional<Shortfall> shortfall = explain_missing(study_.index, query, study_.routes(query), source);
     shortfall = had_gradients_ ? if_lost_for_good(*shortfall) : with_later_connection(*shortfall);
     if (shortfall) add(*shortfall, first.status);
   }
@@ -101,7 +103,9 @@ class FailingSource {
   }
 
   std::optional<Shortfall> if_lost_for_good(Shortfall first) const {
-    if (const auto rebinding = find_rebinding(study_.index, values_along(first.source, first.route))) {
+    const auto rebinding = find_rebinding(study_.index, values_along(first.source, first.route));
+    // Within the forward pass, a name holds a variable or a result by design.
+    if (rebinding && !made_under_the_tape(trace_, trace_.queries[first.query], rebinding->tensor)) {
       first.cause = Cause::replaced;
       first.replacement = *rebinding;
     }

@@ -52,6 +52,7 @@ class HistoryCollector {
     VariableId first;
     VariableId latest;
     Moment last_asked{};
+    int passes = 0;  // of the latest
   };
 
   History& history(const Key& key, const std::string& name, bool of_backward) {
@@ -87,8 +88,9 @@ class HistoryCollector {
     Succession& known = successions_.try_emplace(place, Succession{variable, variable}).first->second;
     if (variable != known.latest) {
       const Moment made = trace_.values[index_.versions(variable).front()].producer;
-      known = {made >= known.last_asked ? known.first : variable, variable};
+      known = {made >= known.last_asked && known.passes == 1 ? known.first : variable, variable};
     }
+    ++known.passes;
     known.last_asked = asked;
     return known.first;
   }

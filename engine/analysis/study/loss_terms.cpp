@@ -31,19 +31,12 @@ bool is_straight_through(const TraceIndex& index, const Node& sum) {
   return false;
 }
 
-// The write is part of the forward pass. A tape that is always open, as PyTorch's is, cannot tell.
-bool written_under_the_tape(const Trace& trace, const Query& query, ValueId version) {
-  const Node& write = trace.producer(version);
-  return query.tape != TapeId::none && trace.tapes[query.tape].frame != FrameId::none &&
-         trace.heard_by(query.tape, write);
-}
-
 }  // namespace
 
 bool is_snapshot(const TraceIndex& index, const Query& query, const Hop& hop) {
   const Trace& trace = index.trace;
   if (hop.cut != CutKind::stateful_break || !is_variable(trace, hop.to)) return false;
-  if (written_under_the_tape(trace, query, hop.to)) return false;
+  if (made_under_the_tape(trace, query, hop.to)) return false;
   bool copies = true;
   ancestors(trace, {hop.from}, [&](const Node& node, const Edge& edge, ValueId output) {
     if (is_variable(trace, output) || trace.values[output].shape != trace.values[hop.to].shape) return false;
@@ -80,7 +73,7 @@ void LossTerms::spread_forward(const Query& query, const std::vector<ValueId>& s
       }
       // A variable that the forward pass fills from the sources is scratch space, trainable or not.
       const bool is_scratch = is_variable(index_.trace, output) && from_source_.contains(output) &&
-                              written_under_the_tape(index_.trace, query, output);
+                              made_under_the_tape(index_.trace, query, output);
       if (!is_scratch && index_.watched(query.tape, output, query.moment)) trains_.insert(output);
     }
   }
@@ -90,6 +83,7 @@ void LossTerms::split(const std::vector<ValueId>& targets) {
   std::vector<ValueId> pending;
   for (const ValueId target : targets) {
     if (is_summand_.insert(target)) pending.push_back(target);
+    elementwise_sums_[target] = target;
   }
 
   while (!pending.empty()) {
@@ -99,8 +93,12 @@ void LossTerms::split(const std::vector<ValueId>& targets) {
     // The sum or cast is itself the cut: it ran outside the tape, or in NumPy.
     const auto trains = [&](ValueId part) { return trains_.contains(part); };
     if (!trains(value) && std::any_of(parts.begin(), parts.end(), trains)) parts.clear();
+    const bool reduces = index_.kind(index_.trace.producer(value)) == OpKind::reduce;
     for (const ValueId part : parts) {
-      if (is_summand_.insert(part)) pending.push_back(part);
+      if (!is_summand_.insert(part)) continue;
+      pending.push_back(part);
+      const ValueId sum = reduces ? part : elementwise_sums_.get(value);
+      elementwise_sums_[part] = sum;
     }
     if (!parts.empty()) continue;
 
@@ -181,10 +179,14 @@ std::vector<ValueId> LossTerms::scaled_operand(const Node& node, bool divides) c
   return {};
 }
 
-// What multiplies a working term or chooses its branch, and gets no gradient itself.
-std::vector<ValueId> LossTerms::constant_factors() const {
+// What multiplies the working terms that are added to `term` element by element, or chooses their branch,
+// and gets no gradient itself.
+std::vector<ValueId> LossTerms::constant_factors_beside(ValueId term) const {
+  std::vector<ValueId> beside = working_terms_;
+  std::erase_if(beside,
+                [&](ValueId other) { return elementwise_sums_.get(other) != elementwise_sums_.get(term); });
   std::vector<ValueId> factors =
-      ancestors(index_.trace, working_terms_, [&](const Node& node, const Edge&, ValueId output) {
+      ancestors(index_.trace, beside, [&](const Node& node, const Edge&, ValueId output) {
         const OpKind kind = index_.kind(node);
         return trains_.contains(output) && (kind == OpKind::multiply || kind == OpKind::select);
       });
@@ -198,7 +200,7 @@ bool LossTerms::is_deliberate_offset(const Route& route) const {
   if (cut == route.end()) return false;
   // The constant of one piece of a piecewise formula, such as a Huber loss or an interpolation.
   if (cut->cut == CutKind::integer_path || index_.kind(trace.nodes[cut->node]) == OpKind::round)
-    return contains(ancestors_up_to_variables(trace, constant_factors()), cut->to);
+    return contains(ancestors_up_to_variables(trace, constant_factors_beside(route.back().to)), cut->to);
   // Leaving the framework is rarely meant, so here the whole term must be needed, not just its start.
   if (cut->cut == CutKind::left_framework)
     return contains(ancestors_up_to_variables(trace, working_terms_), route.back().to);

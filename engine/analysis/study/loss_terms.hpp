@@ -27,7 +27,7 @@ class LossTerms {
   void split(const std::vector<ValueId>& targets);
   std::vector<ValueId> summands(ValueId value) const;
   bool subtracts_its_own_part(const Node& node) const;
-  std::vector<ValueId> constant_factors() const;
+  std::vector<ValueId> constant_factors_beside(ValueId term) const;
   std::vector<ValueId> scaled_operand(const Node& node, bool divides) const;
 
   const TraceIndex& index_;
@@ -35,6 +35,7 @@ class LossTerms {
   IdSet<ValueId> trains_;  // passes a gradient to something trainable
   IdSet<ValueId> from_source_;
   IdSet<ValueId> is_summand_;
+  SparseMap<ValueId, ValueId> elementwise_sums_;  // of each summand, the last sum before a reduction
   std::vector<ValueId> working_terms_;
   std::map<FrameId, std::vector<ValueId>> cut_terms_;
 };

@@ -220,4 +220,18 @@ tape.gradient(y, threshold)
                  "steers"));
 }
 
+TEST_CASE("zeros that stand for None are traced to a missing watch or a replaced variable too") {
+  check_labels(R"(
+frozen = tf.Variable(0.2, trainable=False)  # expect: not-watched
+count = tf.Variable(3)  # expect: integer-path
+flat = tf.Variable(-1.0)
+w = tf.Variable(0.5)
+w = w - 0.1  # expect: variable-replaced
+with tf.GradientTape() as tape:
+    dead = tf.nn.relu(flat)  # expect: zero-gradient
+    loss = frozen * w * tf.cast(count, tf.float32) + dead
+tape.gradient(loss, [frozen, count, flat, w], unconnected_gradients="zero")
+)");
+}
+
 }  // namespace whygrad::test

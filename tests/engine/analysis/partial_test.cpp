@@ -158,6 +158,9 @@ with tf.GradientTape(persistent=True) as tape:
     between = tf.reduce_sum(left + (w - tf.cast(cell, tf.float32)) * (right - left))
     kept = tf.cast(w > 1.0, tf.float32)  # expect: integer-path
     pruned = tf.reduce_sum((w * kept - 1.0) ** 2) + 0.1 * tf.reduce_sum(kept)
+    over = tf.cast(w > 1.0, tf.float32)  # expect: integer-path
+    fined = tf.reduce_sum((1 - over) * w) + 10.0 * tf.reduce_sum(over)
+tape.gradient(fined, w)
 tape.gradient(huber, w)
 tape.gradient(between, w)
 tape.gradient(pruned, w)

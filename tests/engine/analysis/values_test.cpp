@@ -270,4 +270,33 @@ outer.gradient(slope, x)
                  "second derivative"));
 }
 
+TEST_CASE("a sigmoid saturates also as a gate or when it is written out, and a small exponential does not") {
+  check_labels(R"(
+a, b, c = tf.Variable(30.0), tf.Variable(-30.0), tf.Variable(-20.0)
+with tf.GradientTape() as tape:
+    by_hand = 1.0 / (1.0 + tf.exp(-a))  # expect: zero-gradient
+    gated = tf.nn.silu(b)  # expect: zero-gradient
+    loss = by_hand + gated + 2.0 * tf.exp(c)
+tape.gradient(loss, [a, b, c])
+)");
+}
+
+TEST_CASE("a network that settles has lost its input, and a solver only its guess") {
+  check_labels(R"(
+w = tf.Variable([[0.3, 0.1], [-0.1, 0.3]])
+x = tf.constant([[0.1, 0.7]])
+with tf.GradientTape() as tape:
+    h = x
+    for layer in range(12):
+        h = tf.sigmoid(h @ w)  # expect: vanishing-gradient
+tape.gradient(h, w)
+for guess in (tf.zeros([1, 2]), x):
+    with tf.GradientTape() as tape:
+        z = guess
+        for step in range(20):
+            z = tf.tanh(z @ w + x)
+    tape.gradient(z, w)
+)");
+}
+
 }  // namespace whygrad::test

@@ -134,4 +134,15 @@ for step in range(3):
 )");
 }
 
+TEST_CASE("a name that the forward pass gives to a variable or to its rounding is no replacement") {
+  check_labels(R"(
+w = tf.Variable([0.3, 0.9])
+for step in range(4):
+    with tf.GradientTape() as tape:
+        used = tf.round(w) if step >= 2 else w  # expect: non-differentiable
+        loss = tf.reduce_sum(used**2)
+    tape.gradient(loss, w)
+)");
+}
+
 }  // namespace whygrad::test
