@@ -10,6 +10,7 @@ It prints JSON: each variant's median time, and the median of its ratios with a 
 """
 
 import contextlib
+import ctypes
 import json
 import math
 import random
@@ -96,7 +97,16 @@ def summary(ratios):
     return {"ratio": statistics.median(ratios), "interval": [ratios[outside], ratios[-1 - outside]]}
 
 
+def keep_freed_memory():
+    """Or glibc hands it back at whim, and a step pays for anything from no page faults to 15,000."""
+    trim_threshold, mmap_threshold = -1, -3
+    mallopt = ctypes.CDLL(None).mallopt
+    mallopt(trim_threshold, 1 << 30)
+    mallopt(mmap_threshold, 1 << 25)
+
+
 def main(count):
+    keep_freed_memory()
     torch.set_num_threads(1)
     step = make_step()
     step()

@@ -111,10 +111,11 @@ class Frames:
             return is_main and "--multiprocessing-fork" not in sys.orig_argv
         return self.is_user_file(code.co_filename) and code.co_name != STAND_IN
 
-    def here(self, anchor: Anchor | None = None) -> Place:
+    def here(self, anchor: Anchor | None = None, start: FrameType | None = None) -> Place:
+        """`start` spares the walk through the recorder's own frames."""
         live: list[FrameType] = []
         known = self._is_user
-        frame: FrameType | None = sys._getframe(1)
+        frame: FrameType | None = start or sys._getframe(1)
         while frame is not None:
             if known.get(frame.f_code.co_filename, True) and self.is_user(frame):
                 live.append(frame)

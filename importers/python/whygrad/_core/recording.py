@@ -8,6 +8,7 @@ import socket
 import sys
 import weakref
 from collections.abc import Callable, Hashable, Sequence
+from types import FrameType
 from typing import Any
 
 from .disguise import hide_from_printed_tracebacks
@@ -56,9 +57,9 @@ class Recording:
         """The present moment: the id that the next node will get."""
         return self.writer.counts["node"]
 
-    def here(self, anchor: Anchor | None = None) -> Place:
+    def here(self, anchor: Anchor | None = None, start: FrameType | None = None) -> Place:
         """The user's present place. Call it before recording an event: it also names earlier results."""
-        place = self.frames.here(anchor)
+        place = self.frames.here(anchor, start)
         if anchor is not None and place is anchor.place:
             self.names.revisit(place)
         elif self.window.full:

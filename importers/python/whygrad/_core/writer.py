@@ -13,6 +13,7 @@ from typing import Any
 Record = dict[str, Any]
 
 _BATCH = 512  # records compressed at a time
+_FREQUENT = ("node", "scope")  # encoded in batches, which is several times quicker than between large ops
 _GZIP = 16 + zlib.MAX_WBITS
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False, allow_nan=False).encode
 
@@ -20,6 +21,19 @@ _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False, allow_na
 def clean(text: str, limit: int = 4000) -> str:
     """Text that any JSON reader accepts: no lone surrogates, and not endless."""
     return text[:limit].encode("utf-8", "replace").decode()
+
+
+def _line(kind: str, fields: Record) -> str:
+    return _encode({"record": kind, **{key: value for key, value in fields.items() if value is not None}})
+
+
+def _late_line(kind: str, fields: Record) -> str:
+    """The record has its id by now, so one that cannot be encoded still has to take its place."""
+    try:
+        return _line(kind, fields)
+    except (TypeError, ValueError):
+        blank = _line(kind, {"outputs": [{}] * len(fields.get("outputs", ()))})
+        return blank + "\n" + _line("notice", {"message": f"the recorder could not write down a {kind}"})
 
 
 class TraceWriter:
@@ -32,7 +46,7 @@ class TraceWriter:
         self.path: str | None = None
         self.counts: collections.Counter[str] = collections.Counter()
         self._folder = folder
-        self._lines = [_encode(header)]
+        self._lines: list[str | tuple[str, Record]] = [_encode(header)]
         self._compressor = zlib.compressobj(3, zlib.DEFLATED, _GZIP)
         self._unwritten = bytearray()
         self._written = 0
@@ -41,8 +55,11 @@ class TraceWriter:
         self._lock = threading.RLock()
 
     def add(self, kind: str, fields: Record) -> int:
-        """Appends a record, without the fields that are None. Returns its id among those of its kind."""
-        line = _encode({"record": kind, **{key: value for key, value in fields.items() if value is not None}})
+        """Appends a record, without the fields that are None. Returns its id among those of its kind.
+
+        The fields must not change afterwards.
+        """
+        line = (kind, fields) if kind in _FREQUENT else _line(kind, fields)
         with self._lock:
             number = self.counts[kind]
             self.counts[kind] = number + 1
@@ -76,7 +93,8 @@ class TraceWriter:
         lines, self._lines = self._lines, []
         if lines and not self._broken:
             self._broken = True
-            self._unwritten += self._compressor.compress("\n".join([*lines, ""]).encode())
+            text = "\n".join([*(each if isinstance(each, str) else _late_line(*each) for each in lines), ""])
+            self._unwritten += self._compressor.compress(text.encode())
             self._broken = False
 
     def _drain(self, mode: int) -> None:

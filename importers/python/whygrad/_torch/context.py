@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import threading
 from collections.abc import Iterator, Sequence
-from types import TracebackType
+from types import FrameType, TracebackType
 from typing import TYPE_CHECKING, Any
 
 import torch
@@ -87,12 +87,12 @@ class Context:
         checkpoint = self.thread.checkpoint
         return bool(torch.is_grad_enabled()) or (checkpoint is not None and checkpoint.pauses == 0)
 
-    def here(self) -> Place:
-        return self.placed(self.user_place())
+    def here(self, start: FrameType | None = None) -> Place:
+        return self.placed(self.user_place(start))
 
-    def user_place(self) -> Place:
+    def user_place(self, start: FrameType | None) -> Place:
         calls = self.thread.calls
-        return self.recording.here(calls[-1].anchor if calls else None)
+        return self.recording.here(calls[-1].anchor if calls else None, start)
 
     def placed(self, place: Place) -> Place:
         calls = self.thread.calls

@@ -12,8 +12,9 @@ from typing import Any
 import torch
 from torch.nn.parameter import UninitializedTensorMixin
 
-from .._core.stats import Estimate, Health, Measurement, Stats, health_of, safe_scale, shortened
+from .._core.stats import Estimate, Health, Measurement, Stats, array_stats, health_of, safe_scale, shortened
 from .._core.writer import Record
+from .memory import elements_of, is_freed
 
 _READABLE_DEVICES = {"cpu", "cuda", "mps", "xpu"}
 _PLAIN_DISPATCH = torch.Tensor.__torch_dispatch__
@@ -46,7 +47,7 @@ def is_floating(tensor: Any) -> bool:
 
 
 def shape_of(tensor: Any) -> list[int]:
-    if isinstance(tensor, UninitializedTensorMixin):
+    if type(tensor) is not torch.Tensor and isinstance(tensor, UninitializedTensorMixin):
         return [-1]
     if tensor.is_nested:
         return [-1] * int(tensor.dim())
@@ -56,6 +57,8 @@ def shape_of(tensor: Any) -> list[int]:
 def measure(tensor: Any, roughly: bool = False) -> Measurement:
     """With `roughly`, a large tensor may get an `Estimate`, which takes one pass instead of four."""
     try:
+        if stats := _measure_directly(tensor, roughly):
+            return stats
         if torch._C._len_torch_dispatch_stack():  # a mode such as a FLOP counter must not see these ops
             with torch._C._DisableTorchDispatch():
                 return _measure_if_readable(tensor, roughly)
@@ -95,6 +98,8 @@ def _is_plain(tensor: Any) -> bool:
 def _is_readable(tensor: Any) -> bool:
     if type(tensor).__torch_dispatch__ is not _PLAIN_DISPATCH:
         return False  # a fake or sharded tensor, whose ops may communicate
+    if is_freed(tensor):
+        return False
     if tensor.is_cpu:
         return not tensor.is_nested and not torch._C._functorch.is_legacy_batchedtensor(tensor)
     if tensor.is_cuda and torch.cuda.is_current_stream_capturing():
@@ -109,39 +114,63 @@ def _measure_if_readable(tensor: Any, roughly: bool) -> Measurement:
     return (_estimate(tensor, size) if roughly and size >= LARGE else None) or _measure(tensor, size)
 
 
+def _measure_directly(tensor: Any, roughly: bool) -> Measurement | None:
+    """The usual case, with no op of PyTorch's: after a large op, each of those costs more than its work."""
+    elements = elements_of(tensor)
+    if elements is None:
+        return None
+    size = len(elements)
+    if size <= _FEW_ELEMENTS:
+        return _stats_of_few(elements.tolist())
+    numpy = sys.modules.get("numpy")
+    if numpy is None or (size >= LARGE and not roughly):
+        return None
+    array = numpy.frombuffer(elements, elements.format)
+    if size < LARGE:
+        return array_stats(array)
+    squares = numpy.vdot(array, array)  # unlike `dot`, it never warns of an overflow
+    return _from_sample(size, float(squares), elements[:: _sample_stride(size)].tolist())
+
+
 def _estimate(tensor: Any, size: int) -> Estimate | None:
-    """None where a sample would mislead."""
     if tensor.dtype not in _WIDE or tensor.layout is not torch.strided:
         return None
-    flat = tensor.detach() if tensor.requires_grad else tensor
-    flat = flat.view(-1) if flat.is_contiguous() else _in_memory_order(flat).reshape(-1)
-    norm = math.sqrt(flat.dot(flat).item())
-    if not 0 < norm < math.inf:
+    flat = _in_memory_order(tensor.detach()).reshape(-1)
+    return _from_sample(size, flat.dot(flat).item(), flat[:: _sample_stride(size)].tolist())
+
+
+def _from_sample(size: int, squares: float, sample: list[float]) -> Estimate | None:
+    """None where a sample would mislead. A single NaN or infinity shows in the sum of all squares."""
+    if not 0 < squares < math.inf:
         return None
-    sample = flat.as_strided(*_sample_layout(size, flat.stride(0))).tolist()
-    low, high = min(sample), max(sample)
+    norm, low, high = math.sqrt(squares), min(sample), max(sample)
     has_outliers = norm > max(-low, high) * math.sqrt(size)
     if has_outliers or high <= max(low, 0) or safe_scale(low, high) != 1:
         return None
-    zeros, mean = sample.count(0.0) * size // len(sample), sum(sample) / len(sample)
-    return Estimate(size, zeros, 0, 0, *shortened(low, high, mean, norm))
+    zeros = sample.count(0.0) * size // len(sample) if low <= 0 else 0
+    return Estimate(size, zeros, 0, 0, *shortened(low, high, sum(sample) / len(sample), norm))
 
 
 @functools.lru_cache(maxsize=1024)
-def _sample_layout(size: int, spacing: int) -> tuple[tuple[int], tuple[int]]:
-    """Its shape and stride. A stride that shares a factor with the size would keep to a few channels."""
-    stride = next(step for step in itertools.count(size // _SAMPLE) if math.gcd(step, size) == 1)
-    return (math.ceil(size / stride),), (stride * spacing,)
+def _sample_stride(size: int) -> int:
+    """One that shares a factor with the size would keep to a few channels."""
+    return next(step for step in itertools.count(size // _SAMPLE) if math.gcd(step, size) == 1)
+
+
+def _stats_of_few(elements: list[float]) -> Stats | None:
+    """None unless all are finite."""
+    size, total = len(elements), sum(elements)
+    if not math.isfinite(total):
+        return None
+    summary = shortened(min(elements), max(elements), total / size, math.hypot(*elements))
+    return Stats(size, elements.count(0.0), 0, 0, *summary)
 
 
 def _measure(tensor: Any, size: int) -> Stats:
-    if 0 < size <= _FEW_ELEMENTS and tensor.layout is torch.strided and not tensor.is_complex():
-        elements = (tensor if tensor.dim() == 1 else tensor.detach().reshape(-1)).tolist()
-        total = sum(elements)
-        if math.isfinite(total):
-            summary = shortened(min(elements), max(elements), total / size, math.hypot(*elements))
-            return Stats(size, elements.count(0.0), 0, 0, *summary)
     flat = tensor.detach()
+    is_few = 0 < size <= _FEW_ELEMENTS and flat.layout is torch.strided and not flat.is_complex()
+    if is_few and (stats := _stats_of_few(flat.reshape(-1).tolist())):
+        return stats
     if flat.layout is not torch.strided:
         flat = flat.coalesce().values() if flat.is_sparse else flat.values()
     if flat.is_complex():

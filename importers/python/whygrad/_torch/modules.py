@@ -123,7 +123,9 @@ class Modules:
                 return original(module, *args, **kwargs)
             depth, summarised = len(calls), False
             with context.inside():
-                calls.append(self._enter(module, Anchor(sys._getframe(), context.user_place())))
+                calls.append(
+                    self._enter(module, Anchor(sys._getframe(), context.user_place(sys._getframe())))
+                )
                 summarised = depth == 0 and self._is_evaluating(calls[0].anchor.place)
             try:
                 if summarised:
@@ -190,7 +192,7 @@ class Modules:
         values, results = self._values, tensors_in(result)
         if not results:
             return
-        place = self._context.here()
+        place = self._context.here(self._context.thread.calls[-1].anchor.frame)
         if not _holds_floats(result):
             self._context.recording.links.made_tensor(place)
         unseen = [each for each in results if values.entries.get(each) is None]

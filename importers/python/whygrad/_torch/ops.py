@@ -80,18 +80,22 @@ class Ops:
         try:
             if function.kind is Kind.IGNORED or thread.in_op:
                 return call(func, args, kwargs)
-            by_user = self._recording.frames.is_user(caller)
-            return self._observe(function, args, kwargs, lambda: call(func, args, kwargs), by_user)
+            return self._observe(function, args, kwargs, lambda: call(func, args, kwargs), caller)
         finally:
             thread.dispatching = was_dispatching
 
     def _observe(
-        self, function: Function, args: Any, kwargs: Any, call: Callable[[], Any], by_user: bool = True
+        self,
+        function: Function,
+        args: Any,
+        kwargs: Any,
+        call: Callable[[], Any],
+        caller: FrameType | None = None,
     ) -> Any:
         context, invocation = self._context, None
         if context.wants_ops and not context.thread.in_op:
             with context.inside():
-                invocation = self._prepare(function, args, kwargs, by_user)
+                invocation = self._prepare(function, args, kwargs, caller)
         was_in_op, context.thread.in_op = context.thread.in_op, True
         try:
             result = call()
@@ -103,13 +107,16 @@ class Ops:
                 self._recording.check_size()
         return result
 
-    def _prepare(self, function: Function, args: Any, kwargs: Any, by_user: bool) -> Invocation | None:
+    def _prepare(
+        self, function: Function, args: Any, kwargs: Any, caller: FrameType | None
+    ) -> Invocation | None:
         """Looks the inputs up, before an op can overwrite them."""
         if is_transformed():
             self._context.note_transform()
             return None
         if self._is_in_worker():
             return None
+        by_user = caller is None or self._recording.frames.is_user(caller)
         invocation = Invocation(function, args, kwargs, by_user)
         checkpoint = self._context.thread.checkpoint
         if checkpoint is not None and checkpoint.replaying:
@@ -126,7 +133,7 @@ class Ops:
             return invocation
         if not by_user and self._is_counting(invocation):
             return None
-        invocation.place = place = self._context.here()
+        invocation.place = place = self._context.here(caller)
         computes = function.kind is Kind.OP
         if computes and self._is_surplus(invocation):
             return None

@@ -214,7 +214,9 @@ class Optimizers:
             self._values.staleness.used(updated)
             if updated and step.kept:
                 name = f"{type(optimizer).__name__}.step"
-                self._values.add_versions(updated, name, [], step.place, heard=False, call=name)
+                self._values.add_versions(
+                    updated, name, [], step.place, self._context.window.full, heard=False, call=name
+                )
         try:
             self._recording.optimizer_stepped(number, step.kept)
         finally:

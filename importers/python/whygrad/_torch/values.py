@@ -16,7 +16,7 @@ from .._core.identity import IdentityMap
 from .._core.recording import Edge, edge
 from .._core.stats import Estimate, Measurement
 from .._core.syntax import last_name
-from .._core.writer import clean
+from .._core.writer import Record, clean
 from . import catalog
 from .context import TAPE, Context
 from .graph import Key, Op, Tags, grad_fn
@@ -207,14 +207,27 @@ class Values:
         return self._hold(tensor, value, place, derived=True)
 
     def add_versions(
-        self, tensors: Sequence[Any], op: str, inputs: Sequence[Edge], place: Place, **fields: Any
+        self,
+        tensors: Sequence[Any],
+        op: str,
+        inputs: Sequence[Edge],
+        place: Place,
+        measured: bool = False,
+        **fields: Any,
     ) -> list[Entry]:
-        """One write that makes the next version of each of these variables."""
-        records = [
-            describe(each, measured=False) | {"variable": self.variable(each, place)} for each in tensors
+        """One write that makes the next version of each of these variables.
+
+        With `measured`, the small ones are measured now, which is quicker than one by one as they are read.
+        """
+        records: list[Record] = [
+            describe(each, measured and each.numel() < LARGE) | {"variable": self.variable(each, place)}
+            for each in tensors
         ]
         _, values = self._context.node(op, inputs, records, place, role="write", **fields)
-        return [self._hold(each, value, place, True) for each, value in zip(tensors, values)]
+        entries = [self._hold(each, value, place, True) for each, value in zip(tensors, values)]
+        for entry, record in zip(entries, records):
+            entry.stats = record.get("stats")
+        return entries
 
     def declare(self, tensor: Any, frame: int | None) -> Leaf:
         leaf = self.leaves.get(tensor)

@@ -438,3 +438,50 @@ def test_tracebacks_that_the_program_prints_are_unchanged(tmp_path):
     recorded, plain = run(source, tmp_path), run(source, tmp_path / "plain", recorded=False)
     assert "layer_norm" in plain.stderr
     assert (recorded.stdout, recorded.stderr) == (plain.stdout, plain.stderr)
+
+
+@pytest.mark.parametrize("size", [6, 6000, 120_000])
+@pytest.mark.parametrize(
+    "making",
+    [
+        "x",
+        "x.double()",
+        "x[2:]",
+        "x[::2]",
+        "x.view(3, -1).T",
+        "x[:1].expand(n)",
+        "torch._neg_view(x)",
+        "x * 1e30",
+    ],
+)
+def test_a_tensor_is_measured_whatever_its_layout(making, size, tmp_path):
+    source = program(f"""
+        n = {size}
+        x = torch.rand(n) + 1
+        y = {making}
+        w = torch.zeros(y.shape, dtype=y.dtype, requires_grad=True)
+        torch.optim.SGD([w])
+        w.view_as(w).backward(y)
+        print(y.numel(), y.double().mean().item(), y.double().norm().item())
+        """)
+    outcome = run(source, tmp_path)
+    count, mean, norm = map(float, outcome.stdout.split())
+    stats = outcome.records("query")[0]["sources"][0]["gradient"]
+    assert stats[:4] == [count, 0, 0, 0]
+    assert stats[6:8] == [pytest.approx(mean, rel=0.1), pytest.approx(norm, rel=1e-3)]
+    assert outcome.stderr == ""
+
+
+@pytest.mark.parametrize("start", [0, 5])
+@pytest.mark.parametrize("size", [100, 100_000])
+def test_a_tensor_whose_storage_was_freed_is_not_read(start, size, tmp_path):
+    source = program(f"""
+        w = torch.ones(2, requires_grad=True)
+        shard = torch.zeros({size})
+        with torch._C.DisableTorchFunction():
+            part = shard[{start}:]
+        shard.untyped_storage().resize_(0)
+        (w * torch.ones_like(part).sum()).sum().backward()
+        print(w.grad.tolist())
+        """)
+    assert run(source, tmp_path).stdout == f"{[float(size - start)] * 2}\n"
