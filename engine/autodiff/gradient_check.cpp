@@ -81,6 +81,11 @@ class Differences {
            outputs_at(element, inside)[element] == inside;
   }
 
+  // A quantizer whose scale follows its largest element has a slope there, and stands on steps elsewhere.
+  bool stands_on_a_step(std::int64_t element, const Sample& sample) const {
+    return sample.is_level() && outputs_[element] != 0;
+  }
+
   Sample sample(std::int64_t element, double claimed) {
     // The right step depends on the scale at which the function bends, which may be the data's or 1.
     const double magnitude = std::fabs(x_.number(element));
@@ -252,7 +257,9 @@ trace::GradientCheck check_input(RunState& run, const Record& record, const Back
   std::vector<Sample> samples;
   if (pass.grads.size() == 1) check.multiple_of_incoming = multiple_of(pass.grad(), claimed);
   bool is_identity = floating_elements(pass.results) == x;
-  bool is_clamp = !is_identity && check.multiple_of_incoming == 1.0;
+  const bool passes_through = !is_identity && check.multiple_of_incoming == 1.0;
+  bool is_clamp = passes_through;
+  bool has_steps = false;
   try {
     Differences differences(run, record, pass, index);
     if (!differences.reproduces_outputs()) {
@@ -263,12 +270,13 @@ trace::GradientCheck check_input(RunState& run, const Record& record, const Back
       samples.push_back(differences.sample(element, claims[element]));
       is_identity = is_identity && differences.passes_on_change(element);
       is_clamp = is_clamp && differences.only_clamps(element);
+      has_steps = has_steps || (passes_through && differences.stands_on_a_step(element, samples.back()));
     }
   } catch (const std::exception& error) {
     check.skipped = fmt::format("the function cannot be called again: {}", error.what());
     return check;
   }
-  check.flat_or_identity = is_identity || is_clamp;
+  check.flat_or_identity = is_identity || is_clamp || has_steps;
   judge(std::move(samples), check);
   return check;
 }

@@ -7,7 +7,7 @@
 
 #include "engine/autodiff/backstage.hpp"
 #include "engine/autodiff/context.hpp"
-#include "engine/autodiff/record.hpp"
+#include "engine/autodiff/run_state.hpp"
 #include "engine/layers/backend.hpp"
 #include "engine/ops/core.hpp"
 #include "engine/ops/nn.hpp"
@@ -73,6 +73,15 @@ Tensor adagrad_descent(UpdateInputs& in) {
   Tensor& energy = in.slot(0, in.config.number("initial_accumulator_value"));
   energy = energy + square(in.gradient);
   return in.gradient * in.rate / sqrt(energy + in.config.number("epsilon"));
+}
+
+// An update is computed out of sight. Under a tape, as in meta-learning, the Trace needs its link to the
+// gradient to show where the path is cut.
+Tensor traced_from(const Tensor& gradient, const Tensor& updated) {
+  if (autodiff::RunState::current().listening == trace::TapeSetId::empty) return updated;
+  Tensor value = constant(updated.array());
+  autodiff::add_operands(value, {gradient});
+  return value;
 }
 
 }  // namespace
@@ -192,7 +201,7 @@ void Optimizer::apply(const std::vector<Update>& updates) {
     }
   });
   for (std::size_t index = 0; index < updates.size(); ++index) {
-    if (values[index]) updates[index].variable.assign(values[index]);
+    if (values[index]) updates[index].variable.assign(traced_from(updates[index].gradient, values[index]));
   }
 }
 

@@ -9,7 +9,7 @@ struct Sighting {
   QueryId query = QueryId::none;
   Trend trend;
   std::vector<const SourceVerdict*> sufferers;
-  bool only_forgets = false;
+  bool is_harmless = false;
 };
 
 // The sources whose gradient comes mostly from the far half of the trend.
@@ -60,9 +60,16 @@ std::optional<Sighting> look_for_trend(const Study& study, QueryId id, Direction
   if (sighting.sufferers.empty()) {
     // A gate, a damped system or a solver forgets by design, and still learns from its later steps.
     const bool plain_recurrence = trend->is_network && !trend->settles;
-    sighting.only_forgets = direction == Direction::shrinks && !plain_recurrence;
+    sighting.is_harmless = direction == Direction::shrinks && !plain_recurrence;
     sighting.sufferers = sources_used_by(study, id, *trend);
   }
+  // Growth from a tiny state, as in an epidemic, can leave every source with an ordinary gradient.
+  const auto is_ordinary = [](const SourceVerdict& source) {
+    constexpr double largest_ordinary_norm = 10;
+    return !source.gradient || (source.gradient->measured() && source.gradient->norm < largest_ordinary_norm);
+  };
+  if (direction == Direction::grows)
+    sighting.is_harmless = std::all_of(sources.begin(), sources.end(), is_ordinary);
   return sighting;
 }
 
@@ -107,7 +114,7 @@ void report_sighting(const Study& study, const TrendRule& rule, const Sighting& 
                       .path = sighting.trend.path,
                       .repeats = repeats,
                       .first_step = step > 0 ? std::optional(step) : std::nullopt};
-  if (sighting.only_forgets) complaint.severity = Severity::note;
+  if (sighting.is_harmless) complaint.severity = Severity::note;
   for (const SourceVerdict* source : sighting.sufferers) {
     complaint.source_name = source->name;
     complaint.source = source->value;
@@ -130,7 +137,9 @@ void report_trends(const Study& study, const TrendRule& rule, Findings& findings
     std::optional<Sighting> sighting = look_for_trend(study, id, rule.direction);
     Line& line = lines[query.frame];
     line.in_last_pass = sighting.has_value();
-    if (sighting && line.sightings++ == 0) line.first = std::move(sighting);
+    if (!sighting) continue;
+    if (line.sightings++ == 0 || (line.first->is_harmless && !sighting->is_harmless))
+      line.first = std::move(sighting);
   }
   for (const auto& [frame, line] : lines) {
     // A gradient that training brought back needs no cure. One explosion can wreck the weights.

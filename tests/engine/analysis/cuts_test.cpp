@@ -234,4 +234,17 @@ tape.gradient(loss, [frozen, count, flat, w], unconnected_gradients="zero")
 )");
 }
 
+TEST_CASE("an optimizer step inside a tape is a write") {
+  check_labels(R"(
+rate = tf.Variable(0.1)
+w = tf.Variable([0.2, 0.5])
+optimizer = keras.optimizers.SGD(1.0)
+with tf.GradientTape() as tape:
+    step = rate * w
+    optimizer.apply_gradients([(step, w)])  # expect: stateful-break
+    loss = tf.reduce_sum(w * w)
+tape.gradient(loss, rate)
+)");
+}
+
 }  // namespace whygrad::test

@@ -299,4 +299,27 @@ for guess in (tf.zeros([1, 2]), x):
 )");
 }
 
+TEST_CASE("a quantizer that takes its scale from the data is an estimator") {
+  check_labels(R"(
+@tf.custom_gradient
+def quantize(v):
+    scale = tf.reduce_max(tf.abs(v)) / 7.0
+    return tf.round(v / scale) * scale, lambda dy: dy
+
+w = tf.Variable([0.13, 0.9, -0.42])
+with tf.GradientTape() as tape:
+    loss = tf.reduce_sum((quantize(w) - 0.2) ** 2)
+tape.gradient(loss, w)
+)");
+}
+
+TEST_CASE("growth explodes only if a source gets a large gradient") {
+  const auto growth_from = [](const std::string& start, const std::string& label) {
+    return "rate = tf.Variable(1.5)\nwith tf.GradientTape() as tape:\n    n = " + start +
+           "\n    for day in range(30):\n        n = n * rate" + label + "\ntape.gradient(n, rate)\n";
+  };
+  check_labels(growth_from("1e-6", ""));
+  check_labels(growth_from("1.0", "  # expect: exploding-gradient"));
+}
+
 }  // namespace whygrad::test

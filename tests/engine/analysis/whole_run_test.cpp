@@ -1,5 +1,6 @@
 #include <doctest/doctest.h>
 
+#include "app/session/session.hpp"
 #include "tests/engine/analysis/labelled.hpp"
 
 namespace whygrad::test {
@@ -143,6 +144,19 @@ for step in range(4):
         loss = tf.reduce_sum(used**2)
     tape.gradient(loss, w)
 )");
+}
+
+TEST_CASE("a finding explains the failure of the program's own check for it, and of no other") {
+  const auto explained = [](const std::string& op, const std::string& check) {
+    const std::string model = "w = tf.Variable([1.0, 0.0])\nwith tf.GradientTape() as tape:\n    y = tf." +
+                              op + "(w)\ng = tape.gradient(y, w)\n" + check + "\n";
+    return session::examine(model).diagnosis.failure_explained;
+  };
+  CHECK(explained("round", "assert g is not None"));
+  CHECK(explained("round", "if g is None:\n    raise ValueError('broken')"));
+  CHECK(explained("sqrt", "assert np.isfinite(g).all()"));
+  CHECK_FALSE(explained("round", "assert len(w.shape) == 2"));
+  CHECK_FALSE(explained("sqrt", "assert g is None"));
 }
 
 }  // namespace whygrad::test
