@@ -41,6 +41,7 @@ Value tf_normalize(const Args& args) {
 Tensor tf_diag(const Args& args) {
   const Tensor diagonal = args.tensor("diagonal");
   const std::int64_t offset = args.integer("k");
+  const Tensor plain = ops::matrix_diag(diagonal, offset);
   const std::int64_t least_rows = diagonal.extent(-1) + std::max<std::int64_t>(-offset, 0);
   const std::int64_t least_columns = diagonal.extent(-1) + std::max<std::int64_t>(offset, 0);
   std::int64_t rows = args.integer("num_rows");
@@ -49,14 +50,14 @@ Tensor tf_diag(const Args& args) {
     if (rows < 0 && columns < 0) return square;
     if (rows < 0) rows = least_rows;
     if (columns < 0) columns = least_columns;
-    if (std::min(rows - least_rows, columns - least_columns) != 0)
+    if (rows < least_rows || columns < least_columns || (rows > least_rows && columns > least_columns))
       throw tensor::invalid_argument("`MatrixDiagV3`: the diagonal does not span a matrix of that size");
     ops::Paddings paddings(square.rank());
     paddings[square.rank() - 2].second = rows - least_rows;
     paddings[square.rank() - 1].second = columns - least_columns;
     return ops::pad(slice_along(slice_along(square, -2, 0, least_rows), -1, 0, least_columns), paddings);
   };
-  Tensor matrix = shaped(ops::matrix_diag(diagonal, offset));
+  Tensor matrix = shaped(plain);
   const double padding = args.number("padding_value");
   if (padding == 0) return matrix;
   return matrix + padding * (1 - shaped(ops::matrix_diag(ops::ones_like(diagonal), offset)));

@@ -125,4 +125,8 @@ TEST_CASE("what cannot be built is refused at its layer") {
 }
 
 }  // namespace
+TEST_CASE("a recurrent layer over a cell has the weights that Keras gives it") {
+  CHECK(sources_of(opened(fixture("cell_model.json.gz"))) == fixture("cell_model.weights.gz"));
+}
+
 }  // namespace whygrad::keras

@@ -154,6 +154,15 @@ TEST_CASE("statistics are exact unless they are marked as estimated") {
   CHECK_FALSE(trace.values[ValueId{1}].stats.estimated);
 }
 
+TEST_CASE("a check keeps whether it tried a zero gradient, and what came of it") {
+  for (const std::optional<bool> ignores :
+       {std::optional<bool>(), std::optional(false), std::optional(true)}) {
+    Trace trace = read(stored());
+    trace.evidence.gradient_checks.at(0).ignores_incoming = ignores;
+    CHECK((read(written(trace)).evidence.gradient_checks.at(0).ignores_incoming == ignores));
+  }
+}
+
 TEST_CASE("tensor contents are not stored") {
   Trace trace = read(stored());
   trace.queries[QueryId{0}].sources[0].elements = {123456.0};

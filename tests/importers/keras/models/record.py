@@ -24,6 +24,13 @@ def text_model():
     return keras.Model(tokens, {"score": score, "label": layers.Dense(1, activation="sigmoid")(joined)})
 
 
+def cell_model():
+    forward = layers.RNN(layers.LSTMCell(4), return_sequences=True)
+    return keras.Sequential(
+        [keras.Input((5, 3)), forward, layers.Bidirectional(layers.RNN(layers.GRUCell(2)))]
+    )
+
+
 def record(name, model):
     folder = Path(__file__).parent
     weights = "".join(f"{weight.path} {tuple(weight.shape)}\n" for weight in model.trainable_weights)
@@ -33,5 +40,6 @@ def record(name, model):
 
 
 record("text_model", text_model())
+record("cell_model", cell_model())
 for application in ("ResNet50", "MobileNetV2", "DenseNet121", "EfficientNetB0", "VGG16"):
     record(application, getattr(keras.applications, application)(weights=None))

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "engine/layers/config.hpp"
+
+namespace whygrad::layers {
+
+// Takes a step at each time of a sequence, as the settings of a recurrent layer ask.
+class Sweep {
+ public:
+  // From an input and the states: the output, then the new states.
+  using Step = std::function<Tensors(const Tensor& x, const Tensors& states)>;
+
+  explicit Sweep(const Config& settings) : settings_(settings) {}
+
+  // The call's `initial_state`, or else the states carried from the last call, or else `zeros`.
+  Tensors first_states(const Config& call, Tensors zeros) const;
+  // Gives the output, then the last states.
+  Tensors run(const Tensor& x, const Tensor& mask, Tensors states, const Step& step);
+  void forget() { carried_.clear(); }
+
+ private:
+  void carry(const Tensors& states);
+
+  const Config& settings_;
+  Tensors carried_;  // from the last call, if `stateful`
+};
+
+}  // namespace whygrad::layers
