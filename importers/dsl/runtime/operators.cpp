@@ -130,7 +130,7 @@ Value number_arithmetic(BinaryOp op, const Value& a, const Value& b) {
 }
 
 Value repeated(const Value& sequence, std::int64_t times) {
-  if (length(sequence) == 0) times = 0;
+  if (length(sequence) == 0 || times < 0) times = 0;
   if (sequence.is_text()) {
     Heap::require_room(times, 2 * std::ssize(sequence.text()));
     std::string text;
@@ -140,7 +140,7 @@ Value repeated(const Value& sequence, std::int64_t times) {
   const Values& once = sequence.items();
   Heap::require_room(times, static_cast<std::int64_t>(once.size() * sizeof(Value)));
   Values items;
-  items.reserve(once.size() * std::max<std::int64_t>(times, 0));
+  items.reserve(once.size() * times);
   while (times-- > 0) items.insert(items.end(), once.begin(), once.end());
   return make<Sequence>(sequence.kind(), std::move(items));
 }
