@@ -31,7 +31,7 @@ Values split_at(Text text, Text separator, std::int64_t most) {
   if (separator.empty()) throw Error("ValueError", "empty separator");
   Values parts;
   std::size_t start = 0;
-  for (std::size_t end = 0; most-- != 0 && (end = text.find(separator, start)) != nowhere;
+  for (std::size_t end = 0; std::ssize(parts) != most && (end = text.find(separator, start)) != nowhere;
        start = end + separator.size()) {
     parts.emplace_back(text.substr(start, end - start));
   }
@@ -43,7 +43,7 @@ Value split_text(Text text, const Value& separator, std::int64_t most) {
   if (!separator.is_none()) return Value(split_at(text, to_text(separator), most));
   Values words;
   for (std::size_t start = text.find_first_not_of(whitespace); start != nowhere;) {
-    const std::size_t end = most-- == 0 ? nowhere : text.find_first_of(whitespace, start);
+    const std::size_t end = std::ssize(words) == most ? nowhere : text.find_first_of(whitespace, start);
     words.emplace_back(text.substr(start, end - start));
     start = text.find_first_not_of(whitespace, end);
   }

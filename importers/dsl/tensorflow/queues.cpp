@@ -38,7 +38,7 @@ class Queue final : public Object {
 
   Value dequeue_many(std::int64_t count) {
     std::vector<Tensors> columns(dtypes_.size());
-    while (count-- > 0) {
+    for (; count > 0; --count) {
       const Tensors element = pop();
       for (std::size_t index = 0; index < columns.size(); ++index) columns[index].push_back(element[index]);
     }

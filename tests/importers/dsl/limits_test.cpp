@@ -47,6 +47,7 @@ TEST_CASE("extreme numbers and values of the wrong kind get a result or an error
   check_fault("tf.image.resize_with_crop_or_pad(tf.ones([4, 4, 1]), 2, np.int64(-2**63))", "positive");
   CHECK(output_of("import math\nprint(math.gcd(-12, 18), round(1.5, np.int64(-2**63)))") == "6 0.0\n");
   CHECK(output_of("print([1] * np.int64(-2**63))") == "[]\n");
+  CHECK(output_of("print('a,b'.split(',', np.int64(-2**63)))") == "['a', 'b']\n");
   CHECK(output_of("np.set_printoptions(threshold=np.nan)\nprint(np.arange(2))") == "[0 1]\n");
 }
 
