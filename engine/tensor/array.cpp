@@ -30,7 +30,7 @@ struct Array::Allocated : Header {
     bytes.reset(std::malloc(count * bytes_each));
     elements = bytes.get();
     if (!bytes) throw Refusal("ResourceExhaustedError", "there is no memory left for a tensor");
-    prefer_huge_pages(elements, count * bytes_each);
+    fault_in(elements, count * bytes_each);
   }
 
   Reservation reservation;

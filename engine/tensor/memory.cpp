@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "engine/tensor/error.hpp"
 
@@ -57,14 +58,16 @@ Reservation::~Reservation() {
   if (account_) account_->used -= bytes_;
 }
 
-void prefer_huge_pages([[maybe_unused]] void* start, [[maybe_unused]] std::int64_t bytes) {
-#ifdef MADV_HUGEPAGE
-  constexpr std::int64_t huge_page = 2 << 20;
-  if (bytes < huge_page / 4) return;
-  // Whole huge pages, since the allocator puts a tensor's neighbours in the same ones.
-  const auto lead = static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(start) % huge_page);
-  const std::int64_t length = (lead + bytes + huge_page - 1) / huge_page * huge_page;
-  madvise(static_cast<char*>(start) - lead, length, MADV_HUGEPAGE);
+void fault_in([[maybe_unused]] void* start, [[maybe_unused]] std::int64_t bytes) {
+#ifdef MADV_POPULATE_WRITE
+  static const std::int64_t page = sysconf(_SC_PAGESIZE);
+  if (bytes < 32 * page) return;
+  const auto lead = static_cast<std::int64_t>(reinterpret_cast<std::uintptr_t>(start) % page);
+  char* const first_page = static_cast<char*>(start) - lead;
+  // Most blocks are reused ones, and one page near the end tells.
+  unsigned char resident = 0;
+  mincore(first_page + (bytes / page - 1) * page, page, &resident);
+  if ((resident & 1) == 0) madvise(first_page, lead + bytes, MADV_POPULATE_WRITE);
 #endif
 }
 

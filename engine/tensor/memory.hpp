@@ -36,7 +36,7 @@ class Reservation {
   std::int64_t bytes_ = 0;
 };
 
-// Fresh memory costs a page fault for each page, which with small pages is a quarter of a large model's time.
-void prefer_huge_pages(void* start, std::int64_t bytes);
+// Backs a large block in one call. Page by page, the faults are a third of a large model's time.
+void fault_in(void* start, std::int64_t bytes);
 
 }  // namespace whygrad::tensor

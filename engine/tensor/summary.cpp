@@ -40,12 +40,13 @@ Summary summarize_carefully(const T* elements, std::int64_t size) {
   return summary;
 }
 
-constexpr int lanes = 4;
+constexpr int lanes = 8;
+constexpr int wide_lanes = lanes / 2;
 using FloatLanes = float __attribute__((vector_size(lanes * sizeof(float))));
-using DoubleLanes = double __attribute__((vector_size(lanes * sizeof(double))));
+using DoubleLanes = double __attribute__((vector_size(wide_lanes * sizeof(double))));
 using CountLanes = std::int32_t __attribute__((vector_size(lanes * sizeof(std::int32_t))));
 
-// One pass, which is right if the norm comes out finite. Two sets of sums hide the latency of an addition.
+// One pass, which is right if the norm comes out finite. A vector of floats widens to two of doubles.
 WHYGRAD_VECTORIZED Summary summarize_finite(const float* elements, std::int64_t size) {
   FloatLanes low = FloatLanes{} + elements[0];
   FloatLanes high = low;
@@ -53,17 +54,17 @@ WHYGRAD_VECTORIZED Summary summarize_finite(const float* elements, std::int64_t 
   DoubleLanes sums[2]{};
   DoubleLanes squares[2]{};
   std::int64_t done = 0;
-  while (done + 2 * lanes <= size) {
+  while (done + lanes <= size) {
+    FloatLanes x;
+    std::memcpy(&x, elements + done, sizeof x);
+    low = x < low ? x : low;
+    high = x > high ? x : high;
+    zeros -= x == 0;
 #pragma GCC unroll 2
-    for (int set = 0; set < 2; ++set, done += lanes) {
-      FloatLanes x;
-      std::memcpy(&x, elements + done, sizeof x);
-      low = x < low ? x : low;
-      high = x > high ? x : high;
-      zeros -= x == 0;
-      const DoubleLanes wide = {x[0], x[1], x[2], x[3]};
-      sums[set] += wide;
-      squares[set] += wide * wide;
+    for (int half = 0; half < 2; ++half, done += wide_lanes) {
+      const DoubleLanes wide = {elements[done], elements[done + 1], elements[done + 2], elements[done + 3]};
+      sums[half] += wide;
+      squares[half] += wide * wide;
     }
   }
   Summary summary{.min = elements[0], .max = elements[0]};
@@ -75,8 +76,8 @@ WHYGRAD_VECTORIZED Summary summarize_finite(const float* elements, std::int64_t 
     summary.norm += square;
   };
   for (int lane = 0; lane < lanes; ++lane) {
-    add(low[lane], high[lane], zeros[lane], sums[0][lane] + sums[1][lane],
-        squares[0][lane] + squares[1][lane]);
+    const int half = lane / wide_lanes;
+    add(low[lane], high[lane], zeros[lane], sums[half][lane % wide_lanes], squares[half][lane % wide_lanes]);
   }
   for (; done < size; ++done) {
     const double x = elements[done];

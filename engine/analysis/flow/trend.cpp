@@ -50,8 +50,9 @@ std::vector<ValueId> trend_ends(const Query& query, const BackwardPass& pass, Di
 // One path's gradient sizes, as powers of ten that rise in the direction sought.
 class Profile {
  public:
-  Profile(const TraceIndex& index, const BackwardPass& pass, ValueId start, Direction direction)
-      : index_(index), pass_(pass), direction_(direction) {
+  Profile(const TraceIndex& index, const Query& query, const BackwardPass& pass, ValueId start,
+          Direction direction)
+      : index_(index), query_(query), pass_(pass), direction_(direction) {
     for (const ValueId value : pass.main_path(start)) {
       const Stats* gradient = pass.gradient(value);
       if (gradient == nullptr || !has_size(*gradient)) continue;
@@ -168,11 +169,13 @@ class Profile {
   bool reads_data_only_at_first(const std::vector<std::size_t>& marks) const {
     const Trace& trace = index_.trace;
     const NodeId later_stage = trace.values[path_[marks[2]]].producer;
+    IdSet<ValueId> used_later;
+    for (const BackwardStep& step : query_.steps) {
+      if (step.node <= later_stage) continue;
+      for (const Edge& input : trace.nodes[step.node].inputs) used_later.insert(input.from);
+    }
     const auto only_used_at_first = [&](const Node&, const Edge& edge, ValueId output) {
-      if (is_variable(trace, output)) return false;
-      const std::span<const NodeId> uses = index_.consumers(edge.from);
-      return std::none_of(uses.begin(), uses.end(),
-                          [&](NodeId use) { return use > later_stage && pass_.step(use) != nullptr; });
+      return !is_variable(trace, output) && !used_later.contains(edge.from);
     };
     const std::vector<ValueId> early = ancestors(trace, {path_[marks[0]]}, only_used_at_first);
     return std::any_of(early.begin(), early.end(), [&](ValueId value) {
@@ -204,6 +207,7 @@ class Profile {
   }
 
   const TraceIndex& index_;
+  const Query& query_;
   const BackwardPass& pass_;
   Direction direction_;
   std::vector<ValueId> path_;
@@ -215,7 +219,7 @@ class Profile {
 std::optional<Trend> find_trend(const TraceIndex& index, const Query& query, const BackwardPass& pass,
                                 Direction direction) {
   for (const ValueId end : trend_ends(query, pass, direction)) {
-    if (std::optional<Trend> trend = Profile(index, pass, end, direction).trend()) return trend;
+    if (std::optional<Trend> trend = Profile(index, query, pass, end, direction).trend()) return trend;
   }
   return std::nullopt;
 }
