@@ -76,6 +76,11 @@ trace::NodeId trace_event(RunState& run, const Event& event, Home home, std::spa
   return add_node(run, std::move(node), output_count);
 }
 
+void keep(Record& record, std::span<const Tensor> tensors, bool with_elements) {
+  for (const Tensor& x : tensors)
+    record.tensors.emplace_back(with_elements ? x.array() : x.array().outline(), x.key(), x.id(), x.home());
+}
+
 // Hands the op to every tape that cares, and to the probes of a second run.
 void share(RunState& run, Event event, Home home, trace::NodeId node, std::span<const Tensor> inputs,
            std::span<const Tensor> results) {
@@ -92,8 +97,8 @@ void share(RunState& run, Event event, Home home, trace::NodeId node, std::span<
                                            std::move(event.rule),
                                            std::move(event.user_op)});
     made->tensors.reserve(inputs.size() + results.size());
-    made->tensors.insert(made->tensors.end(), inputs.begin(), inputs.end());
-    made->tensors.insert(made->tensors.end(), results.begin(), results.end());
+    keep(*made, inputs, event.reads == Reads::everything || event.reads == Reads::inputs);
+    keep(*made, results, event.reads == Reads::everything || event.reads == Reads::results);
     return made;
   };
   const bool audible =

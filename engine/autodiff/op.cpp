@@ -23,8 +23,8 @@ std::vector<Array> run_kernel(const Kernel& kernel, Inputs inputs) {
 
 }  // namespace
 
-Tensor record(std::string_view op, Inputs inputs, Array result, Rule rule) {
-  return emit({.op = op, .rule = std::move(rule)}, inputs, std::move(result));
+Tensor record(std::string_view op, Inputs inputs, Array result, Rule rule, Reads reads) {
+  return emit({.op = op, .rule = std::move(rule), .reads = reads}, inputs, std::move(result));
 }
 
 Tensors record_many(std::string_view op, Inputs inputs, std::vector<Array> results, Rule rule) {

@@ -44,8 +44,12 @@ class Inputs : public std::span<const Tensor> {
   Inputs(std::span<const Tensor> list) : span(list) {}
 };
 
+// Whose elements a rule reads. Of the others a tape keeps only shape and dtype, so their memory is freed
+// early.
+enum class Reads : std::uint8_t { everything, inputs, results, nothing };
+
 // `op` is TensorFlow's name for it.
-Tensor record(std::string_view op, Inputs inputs, Array result, Rule rule);
+Tensor record(std::string_view op, Inputs inputs, Array result, Rule rule, Reads reads = Reads::everything);
 Tensors record_many(std::string_view op, Inputs inputs, std::vector<Array> results, Rule rule);
 
 // An op that is declared to have no gradient, or whose result is not floating.

@@ -7,10 +7,12 @@
 namespace whygrad::autodiff::primitives {
 
 Tensor add(std::string_view op, const Tensor& x, const Tensor& y) {
-  return record(op, {x, y}, map(op, tensor::Binary::add, x.array(), y.array()),
-                [](const Backward& pass) -> Tensors {
-                  return {pass.grad(), pass.grad()};
-                });
+  return record(
+      op, {x, y}, map(op, tensor::Binary::add, x.array(), y.array()),
+      [](const Backward& pass) -> Tensors {
+        return {pass.grad(), pass.grad()};
+      },
+      Reads::nothing);
 }
 
 Tensor negate(const Tensor& x) {

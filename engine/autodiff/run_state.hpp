@@ -110,6 +110,7 @@ struct Event {
   trace::Role role = trace::Role::op;
   trace::Flow flow = trace::Flow::differentiable;  // of the op itself; an input's home may override it
   Rule rule;
+  Reads reads = Reads::everything;
   std::shared_ptr<const UserOp> user_op;
   VariableState* variable = nullptr;  // its result is this variable's next version
   bool carries_first_input = false;   // `assign_add`: the old version lives on, which is no cut of its own

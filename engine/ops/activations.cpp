@@ -75,7 +75,10 @@ Tensor sigmoid(const Tensor& x) {
 }
 
 Tensor relu(const Tensor& x) {
-  return unary_op("Relu", Unary::relu, x, [](const Operands& at) { return relu_grad(at.grad, at.result); });
+  return record(
+      "Relu", {x}, map("Relu", Unary::relu, x.array()),
+      [](const Backward& pass) -> Tensors { return {relu_grad(pass.grad(), pass.result())}; },
+      autodiff::Reads::results);
 }
 
 Tensor relu6(const Tensor& x) {

@@ -54,8 +54,10 @@ NormalizedBatch fused_batch_norm(const Tensor& x, const Tensor& scale, const Ten
                                    tensor::describe(x.shape()));
   }
   const std::vector<Array> made = tensor::batch_norm(x.array(), scale.array(), offset.array(), epsilon);
-  return {record(op, {x, scale, offset}, made[0],
-                 [epsilon](const Backward& pass) { return batch_norm_first_order(pass, epsilon); }),
+  return {record(
+              op, {x, scale, offset}, made[0],
+              [epsilon](const Backward& pass) { return batch_norm_first_order(pass, epsilon); },
+              autodiff::Reads::inputs),
           made[1], made[2]};
 }
 

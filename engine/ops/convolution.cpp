@@ -35,11 +35,13 @@ struct Convolution {
   Shape filter_shape;
 
   Tensor forward(const Tensor& input, const Tensor& filter) const {
-    return record(kind->op, {input, filter}, kind->forward(window, input.array(), filter.array()),
-                  [*this](const Backward& pass) -> Tensors {
-                    return {pass.wants(0) ? for_input(pass.input(1), pass.grad()) : Tensor{},
-                            pass.wants(1) ? for_filter(pass.input(0), pass.grad()) : Tensor{}};
-                  });
+    return record(
+        kind->op, {input, filter}, kind->forward(window, input.array(), filter.array()),
+        [*this](const Backward& pass) -> Tensors {
+          return {pass.wants(0) ? for_input(pass.input(1), pass.grad()) : Tensor{},
+                  pass.wants(1) ? for_filter(pass.input(0), pass.grad()) : Tensor{}};
+        },
+        autodiff::Reads::inputs);
   }
 
   Tensor for_input(const Tensor& filter, const Tensor& grad) const {

@@ -125,10 +125,12 @@ Tensor bias_add(const Tensor& x, const Tensor& bias) {
         fmt::format("`BiasAdd` cannot add a bias of shape {} to the last axis of {}", describe(bias.shape()),
                     describe(x.shape())));
   }
-  return record("BiasAdd", {x, bias}, tensor::map("BiasAdd", tensor::Binary::add, x.array(), bias.array()),
-                [](const Backward& pass) -> Tensors {
-                  return {pass.grad(), pass.grad()};
-                });
+  return record(
+      "BiasAdd", {x, bias}, tensor::map("BiasAdd", tensor::Binary::add, x.array(), bias.array()),
+      [](const Backward& pass) -> Tensors {
+        return {pass.grad(), pass.grad()};
+      },
+      autodiff::Reads::nothing);
 }
 
 Tensor l2_loss(const Tensor& x) {

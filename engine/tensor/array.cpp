@@ -171,6 +171,11 @@ Array Array::clone() const {
   return copy;
 }
 
+Array Array::outline() const {
+  if (header_->summary == nullptr) return *this;  // tiny, so an outline would be no smaller
+  return Array(std::make_shared<Header>(Header{.shape = shape(), .size = size(), .dtype = dtype()}));
+}
+
 Summary Array::summary() const {
   if (header_->summary == nullptr) return summarize(*this);
   std::optional<Summary>& kept = *header_->summary;

@@ -63,6 +63,8 @@ class Array {
   Array reshaped(Shape shape) const;
   // A copy that may be written to.
   Array clone() const;
+  // The dtype and shape alone, which keeps no memory alive. Its elements must not be read.
+  Array outline() const;
 
   // Computed in one pass, once.
   Summary summary() const;

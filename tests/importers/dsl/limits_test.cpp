@@ -70,6 +70,15 @@ TEST_CASE("tensors are freed as the model drops them") {
                  small) == "no fault");
 }
 
+TEST_CASE("a tape does not keep the tensors that no gradient rule reads") {
+  CHECK(fault_of(R"(w = tf.Variable(1.0)
+with tf.GradientTape() as tape:
+    h = tf.zeros([1 << 21])
+    for _ in range(12): h = h + w
+assert tape.gradient(h, w) == 12 * 2**21)",
+                 small) == "no fault");
+}
+
 TEST_CASE("a cancelled run ends with a failure") {
   trace::Progress progress;
   progress.cancelled = true;
