@@ -8,14 +8,28 @@ namespace whygrad::analysis {
 
 using namespace trace;
 
-std::string variable_name(const Trace& trace, VariableId variable) {
+namespace {
+
+template <typename ValueIds>
+std::string name_from_versions(const Trace& trace, VariableId variable, const ValueIds& candidates) {
   const Variable& described = trace.variables[variable];
   if (described.name != Symbol::empty) return trace.text(described.name);
-  for (const Value& value : trace.values) {
+  for (const ValueId id : candidates) {
+    const Value& value = trace.values[id];
     if (value.variable == variable && value.name != Symbol::empty) return trace.text(value.name);
   }
   const Location made = trace.location(described.frame);
   return made.known() ? fmt::format("variable of line {}", made.span.line) : "variable";
+}
+
+}  // namespace
+
+std::string variable_name(const Trace& trace, VariableId variable) {
+  return name_from_versions(trace, variable, trace.values.ids());
+}
+
+std::string variable_name(const Trace& trace, VariableId variable, const std::vector<ValueId>& versions) {
+  return name_from_versions(trace, variable, versions);
 }
 
 std::string value_name(const Trace& trace, ValueId value) {

@@ -10,6 +10,9 @@ namespace whygrad::analysis {
 // The user's name for it; failing that, the code or the call that made it.
 std::string value_name(const trace::Trace& trace, trace::ValueId value);
 std::string variable_name(const trace::Trace& trace, trace::VariableId variable);
+// The same, without a search of the whole trace.
+std::string variable_name(const trace::Trace& trace, trace::VariableId variable,
+                          const std::vector<trace::ValueId>& versions);
 
 // What the user called, or else the framework's op.
 std::string op_name(const trace::Trace& trace, const trace::Node& node);

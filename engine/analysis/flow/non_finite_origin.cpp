@@ -60,39 +60,76 @@ ValueId infinite_divisor_behind(const TraceIndex& index, const Node& node) {
   return trace.values[divisor].stats.infinities > 0 ? divisor : ValueId::none;
 }
 
-// Follows the forward values of the first bad backward step back to where they stopped being finite.
-Origin trace_forward_values(const TraceIndex& index, const BackwardPass& pass, Origin origin) {
-  const Trace& trace = index.trace;
-  NodeId current = origin.step->node;
-  NodeId first_harm = current;
-  bool nan_was_made = false;
-  ValueId data = ValueId::none;
-  for (;;) {
-    const Node& node = trace.nodes[current];
-    if (node.role == Role::gradient || (node.role == Role::write && node.inputs.empty())) {
-      origin.kind = Origin::Kind::inherited;
-      return origin;
+// Where the non-finite values that an op reads come from.
+struct Lineage {
+  NodeId birth = NodeId::none;
+  bool inherited = false;            // from an earlier gradient or from outside the trace
+  ValueId data = ValueId::none;      // what `birth` handed on
+  NodeId first_harm = NodeId::none;  // the op that made the NaN, else the first to differentiate through one
+};
+
+// Follows forward values back to where they stopped being finite. The steps of a loop share the way there,
+// so each op is visited once.
+class Lineages {
+ public:
+  Lineages(const TraceIndex& index, const BackwardPass& pass) : index_(index), pass_(pass) {}
+
+  Lineage of(NodeId start) {
+    std::vector<std::pair<NodeId, ValueId>> way;
+    NodeId current = start;
+    while (known_.get(current).birth == NodeId::none) {
+      const Node& node = index_.trace.nodes[current];
+      const bool inherited = node.role == Role::gradient || (node.role == Role::write && node.inputs.empty());
+      const ValueId input = inherited ? ValueId::none : guilty_input(node);
+      if (input == ValueId::none) {
+        known_[current] = {.birth = current, .inherited = inherited};
+      } else {
+        way.emplace_back(current, input);
+        current = index_.trace.values[input].producer;
+      }
     }
-    ValueId input = non_finite_input(trace, node);
-    if (input == ValueId::none) input = infinite_divisor_behind(index, node);
-    if (input == ValueId::none) input = nan_behind_unmeasured_inputs(trace, node);
-    if (input == ValueId::none) break;
-    const bool makes_nan = trace.values[input].stats.nans == 0 && has_nan_output(trace, node);
-    const bool carries_nan = trace.values[input].stats.nans > 0 && pass.step(current) != nullptr;
-    if (!nan_was_made && (makes_nan || carries_nan)) first_harm = current;
-    nan_was_made |= makes_nan;
-    data = input;
-    current = trace.values[input].producer;
+    Lineage lineage = known_.get(current);
+    for (; !way.empty(); way.pop_back()) {
+      const auto [reader, input] = way.back();
+      known_[reader] = lineage = extended(lineage, reader, input);
+    }
+    return lineage;
   }
 
-  const Node& birth = trace.nodes[current];
-  if (data != ValueId::none && only_places_numbers(index, birth)) {
+ private:
+  ValueId guilty_input(const Node& node) const {
+    ValueId input = non_finite_input(index_.trace, node);
+    if (input == ValueId::none) input = infinite_divisor_behind(index_, node);
+    return input != ValueId::none ? input : nan_behind_unmeasured_inputs(index_.trace, node);
+  }
+
+  Lineage extended(Lineage lineage, NodeId reader, ValueId input) const {
+    const Trace& trace = index_.trace;
+    const bool reads_nan = trace.values[input].stats.nans > 0;
+    const bool makes_nan = !reads_nan && has_nan_output(trace, trace.nodes[reader]);
+    const bool carries_nan = reads_nan && pass_.step(reader) != nullptr;
+    if (makes_nan || (carries_nan && lineage.first_harm == NodeId::none)) lineage.first_harm = reader;
+    if (lineage.data == ValueId::none) lineage.data = input;
+    return lineage;
+  }
+
+  const TraceIndex& index_;
+  const BackwardPass& pass_;
+  SparseMap<NodeId, Lineage> known_;
+};
+
+// Completes an origin that names the first bad backward step.
+Origin with_lineage(const TraceIndex& index, const Lineage& lineage, Origin origin) {
+  const Node& birth = index.trace.nodes[lineage.birth];
+  if (lineage.inherited) {
+    origin.kind = Origin::Kind::inherited;
+  } else if (lineage.data != ValueId::none && only_places_numbers(index, birth)) {
     origin.kind = Origin::Kind::planted;
-    origin.node = first_harm;
-    origin.data = data;
+    origin.node = lineage.first_harm != NodeId::none ? lineage.first_harm : origin.step->node;
+    origin.data = lineage.data;
   } else {
-    origin.kind = has_non_finite_output(trace, birth) ? Origin::Kind::forward : Origin::Kind::backward;
-    origin.node = current;
+    origin.kind = has_non_finite_output(index.trace, birth) ? Origin::Kind::forward : Origin::Kind::backward;
+    origin.node = lineage.birth;
   }
   return origin;
 }
@@ -102,6 +139,7 @@ Origin trace_forward_values(const TraceIndex& index, const BackwardPass& pass, O
 std::vector<Origin> find_origins(const TraceIndex& index, const BackwardPass& pass, ValueId source) {
   std::vector<Origin> origins;
   IdSet<ValueId> seen;
+  Lineages lineages(index, pass);
   for (std::vector<ValueId> pending{source}; !pending.empty();) {
     const ValueId value = pending.back();
     pending.pop_back();
@@ -110,7 +148,8 @@ std::vector<Origin> find_origins(const TraceIndex& index, const BackwardPass& pa
       if (!part.stats->non_finite()) continue;
       explained = true;
       if (!has_non_finite_incoming(*part.step)) {
-        origins.push_back(trace_forward_values(index, pass, {.step = part.step, .input = value}));
+        origins.push_back(
+            with_lineage(index, lineages.of(part.step->node), {.step = part.step, .input = value}));
       }
       for (const Gradient& incoming : part.step->incoming) {
         if (incoming.stats.non_finite() && seen.insert(incoming.value)) pending.push_back(incoming.value);

@@ -45,7 +45,11 @@ OpKind TraceIndex::kind(const Node& node) const {
   return node.role == Role::custom ? OpKind::other : *known;
 }
 
-std::string TraceIndex::name(ValueId value) const { return value_name(trace, first_version(value)); }
+std::string TraceIndex::name(ValueId value) const {
+  const VariableId variable = trace.values[value].variable;
+  return variable == VariableId::none ? value_name(trace, value)
+                                      : variable_name(trace, variable, versions(variable));
+}
 
 ValueId TraceIndex::version_at(VariableId variable, Moment moment) const {
   const std::vector<ValueId>& all = versions(variable);
