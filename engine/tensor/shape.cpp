@@ -9,6 +9,9 @@
 namespace whygrad::tensor {
 
 std::int64_t element_count(const Shape& shape) {
+  constexpr std::size_t most_axes = 254;  // as in TensorFlow; a trace file holds no more than 255
+  if (shape.size() > most_axes)
+    throw invalid_argument(fmt::format("a tensor has at most {} axes, not {}", most_axes, shape.size()));
   // An empty shape's other extents must fit too, or its strides would not.
   std::int64_t count = 1;
   bool empty = false;
