@@ -1,19 +1,18 @@
 #include "app/gui/graph/graph_pane.hpp"
 
-#include <QAbstractItemView>
 #include <QBoxLayout>
-#include <QCompleter>
 #include <QLineEdit>
 #include <QMenu>
 #include <QPushButton>
 #include <QSlider>
-#include <QStringListModel>
 #include <QToolButton>
 #include <set>
 
 #include "app/gui/actions.hpp"
 #include "app/gui/graph/canvas.hpp"
+#include "app/gui/graph/graph_search.hpp"
 #include "app/gui/graph/graph_view.hpp"
+#include "app/gui/graph/highlight.hpp"
 #include "app/gui/look/controls.hpp"
 #include "app/gui/look/text.hpp"
 #include "engine/analysis/names.hpp"
@@ -23,8 +22,6 @@
 
 namespace whygrad::gui {
 namespace {
-
-constexpr double zoom_step = 1.25;
 
 // `loss by w, b · line 9`
 QString query_title(const analysis::Examination& examination, trace::QueryId id) {
@@ -42,17 +39,6 @@ QString query_title(const analysis::Examination& examination, trace::QueryId id)
   return to_qt(graph::with_place(title.toStdString(), " · ", trace, trace.location(query.frame)));
 }
 
-std::vector<trace::NodeId> nodes_inside(const graph::Scene& scene, const graph::Item& item) {
-  std::vector<trace::NodeId> nodes = item.nodes;
-  if (item.kind != graph::ItemKind::open_group) return nodes;
-  for (const graph::Item& other : scene.items) {
-    if (!to_qt(item.bounds).contains(to_qt(other.bounds))) continue;
-    nodes.insert(nodes.end(), other.nodes.begin(), other.nodes.end());
-  }
-  std::sort(nodes.begin(), nodes.end());
-  return nodes;
-}
-
 }  // namespace
 
 GraphPane::GraphPane(Investigation& investigation, const Actions& actions)
@@ -62,7 +48,7 @@ GraphPane::GraphPane(Investigation& investigation, const Actions& actions)
       sentence_(placeholder()),
       alone_(new Banner("strip")),
       queries_(new Choice("Gradient query")),
-      search_(search_field("Search")),
+      search_(graph_search(investigation, view_)),
       legend_(new Canvas(true)),
       slider_(new QSlider(Qt::Horizontal)),
       step_text_(label({})) {
@@ -75,14 +61,11 @@ GraphPane::GraphPane(Investigation& investigation, const Actions& actions)
   });
   connect_view();
   connect_actions();
-  connect_search();
 }
 
 QWidget* GraphPane::make_top_bar() {
   auto* bar = new Bar;
   queries_->setObjectName("Query");
-  search_->setObjectName("Search");
-  search_->setToolTip("Find a name, an op or a layer in the graph");
   search_->setMinimumWidth(90);
   search_->setMaximumWidth(190);
   bar->add(queries_);
@@ -144,8 +127,8 @@ void GraphPane::connect_view() {
 }
 
 void GraphPane::connect_actions() {
-  connect(actions_.zoom_in, &QAction::triggered, this, [this] { view_->zoom(zoom_step); });
-  connect(actions_.zoom_out, &QAction::triggered, this, [this] { view_->zoom(1 / zoom_step); });
+  connect(actions_.zoom_in, &QAction::triggered, this, [this] { view_->zoom(GraphView::zoom_step); });
+  connect(actions_.zoom_out, &QAction::triggered, this, [this] { view_->zoom(1 / GraphView::zoom_step); });
   connect(actions_.fit, &QAction::triggered, view_, &GraphView::fit);
   connect(actions_.upstream, &QAction::toggled, this, &GraphPane::show_selection);
   connect(actions_.downstream, &QAction::toggled, this, &GraphPane::show_selection);
@@ -171,38 +154,6 @@ void GraphPane::connect_actions() {
   connect(actions_.next_step, &QAction::triggered, this, [this] { slider_->setValue(slider_->value() + 1); });
   connect(actions_.previous_step, &QAction::triggered, this,
           [this] { slider_->setValue(slider_->value() - 1); });
-}
-
-void GraphPane::connect_search() {
-  auto* results = new QStringListModel(this);
-  auto* completer = new QCompleter(results, this);
-  completer->setWidget(search_);
-  completer->setCompletionMode(QCompleter::UnfilteredPopupCompletion);
-  completer->setMaxVisibleItems(14);
-  completer->popup()->setProperty("role", "popup");
-  connect(search_, &QLineEdit::textEdited, this, [this, results, completer](const QString& text) {
-    const bool searching = investigation_.has_result() && !text.trimmed().isEmpty();
-    matches_.clear();
-    if (!searching) return completer->popup()->hide();
-    matches_ = investigation_.picture().search(investigation_.view(), text.trimmed().toStdString());
-    QStringList lines;
-    for (const graph::Match& match : matches_) lines << to_qt(match.label) + "  ·  " + to_qt(match.detail);
-    results->setStringList(lines.isEmpty() ? QStringList("Nothing in this graph matches") : lines);
-    constexpr int list_width = 380;
-    completer->complete(QRect(0, 0, list_width, search_->height() + 2));
-    completer->popup()->setCurrentIndex(completer->completionModel()->index(0, 0));
-  });
-  connect(completer, qOverload<const QModelIndex&>(&QCompleter::activated), this,
-          [this](const QModelIndex& index) {
-            if (!index.isValid() || static_cast<std::size_t>(index.row()) >= matches_.size()) return;
-            investigation_.select_match(matches_[index.row()]);
-            view_->setFocus();
-          });
-  connect(&investigation_, &Investigation::result_changed, this, [this, completer](bool fresh) {
-    matches_.clear();
-    completer->popup()->hide();
-    if (fresh) search_->clear();
-  });
 }
 
 // One entry for each line that asks: its repeats are the stops of the slider.
@@ -275,28 +226,9 @@ void GraphPane::show_selection() {
   actions_.toggle_group->setEnabled(
       item && (!scene.items[*item].group.empty() || !scene.items[*item].parent.empty()));
 
-  const bool up = actions_.upstream->isChecked();
-  const bool down = actions_.downstream->isChecked();
-  if (!item || (!up && !down)) return view_->set_lit({});
-  const std::vector<trace::NodeId> start = selection.group.empty() && selection.node != trace::NodeId::none
-                                               ? std::vector{selection.node}
-                                               : nodes_inside(scene, scene.items[*item]);
-  std::vector<bool> is_lit(scene.items.size());
-  const auto light = [&](const std::vector<trace::NodeId>& nodes) {
-    for (const std::size_t index : graph::items_of(scene, nodes)) is_lit[index] = true;
-  };
-  if (up) light(investigation_.picture().upstream(investigation_.view(), start));
-  if (down) light(investigation_.picture().downstream(investigation_.view(), start));
-  std::vector<std::size_t> lit;
-  for (std::size_t index = 0; index < scene.items.size(); ++index) {
-    const graph::Item& other = scene.items[index];
-    const auto culprit =
-        other.kind == graph::ItemKind::finding ? graph::find_node(scene, other.node) : std::nullopt;
-    const bool is_backdrop =
-        other.kind == graph::ItemKind::open_group || other.kind == graph::ItemKind::decoration;
-    if (is_lit[index] || is_backdrop || (culprit && is_lit[*culprit])) lit.push_back(index);
-  }
-  view_->set_lit(lit);
+  const Highlight wanted{.upstream = actions_.upstream->isChecked(),
+                         .downstream = actions_.downstream->isChecked()};
+  view_->set_lit(item ? highlighted_items(investigation_, scene, *item, wanted) : std::vector<std::size_t>());
 }
 
 void GraphPane::show_menu(QPoint screen_position) {

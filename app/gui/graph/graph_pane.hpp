@@ -31,7 +31,6 @@ class GraphPane final : public QWidget {
   QWidget* make_legend();
   void connect_view();
   void connect_actions();
-  void connect_search();
 
   void list_queries();
   void show_query();
@@ -53,7 +52,6 @@ class GraphPane final : public QWidget {
   QSlider* slider_;
   QLabel* step_text_;
   std::vector<trace::QueryId> steps_;
-  std::vector<graph::Match> matches_;
   // What the camera is to do when the next scene comes.
   enum class Move : std::uint8_t { stay, frame, to_selection } next_move_ = Move::stay;
 };

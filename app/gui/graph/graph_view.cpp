@@ -282,8 +282,8 @@ void GraphView::keyPressEvent(QKeyEvent* event) {
     return event->modifiers().testFlag(Qt::ShiftModifier) ? pan(-direction * key_pan_distance)
                                                           : step_selection(direction);
   }
-  if (key == Qt::Key_Plus || key == Qt::Key_Equal) return zoom(1.25);
-  if (key == Qt::Key_Minus) return zoom(0.8);
+  if (key == Qt::Key_Plus || key == Qt::Key_Equal) return zoom(zoom_step);
+  if (key == Qt::Key_Minus) return zoom(1 / zoom_step);
   if (key == Qt::Key_0) return fit();
   if (key == Qt::Key_Escape) {
     Q_EMIT picked(std::nullopt);

@@ -14,6 +14,8 @@ class GraphView final : public QWidget {
   Q_OBJECT
 
  public:
+  static constexpr double zoom_step = 1.25;
+
   GraphView();
 
   // Keeps the camera. A group that was just opened or closed stays where it is on the screen.

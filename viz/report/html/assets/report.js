@@ -21,6 +21,7 @@ class InputPage {
     this.plates = this.all("template.plate");
     this.viewport = new Viewport(this.one(".canvas"));
     this.current = -1;
+    this.matches = [];
     this.matchNumber = 0;
     this.all(".line code").forEach(highlight);
     this.listenToToolbar();
@@ -196,7 +197,7 @@ class InputPage {
     }
     this.matchNumber = matchNumber;
     field.classList.toggle("missing", text !== "" && this.matches.length === 0);
-    this.selectCard(this.showCard(this.matches?.[matchNumber % this.matches.length]));
+    this.selectCard(this.showCard(this.matches[matchNumber % this.matches.length]));
   }
 
   // Selection
