@@ -13,7 +13,8 @@ whygrad_library(analysis analysis PUBLIC whygrad_trace)
 whygrad_favour_build_time(whygrad_ops whygrad_layers whygrad_analysis)
 
 # Integers wrap as TensorFlow's do, and loops may be vectorised without regard to errno and traps.
-target_compile_options(whygrad_tensor PRIVATE -fwrapv -fno-math-errno -fno-trapping-math
+# Without fused multiply-adds, a loop gives the same bits whichever instruction set runs it.
+target_compile_options(whygrad_tensor PRIVATE -fwrapv -fno-math-errno -fno-trapping-math -ffp-contract=off
   $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=dynamic>)
 # Unoptimised kernels would make the tests slower than the build they save.
 target_compile_options(whygrad_tensor PRIVATE $<$<CONFIG:Quick>:-O1>)

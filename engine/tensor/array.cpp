@@ -50,10 +50,9 @@ void require_not_string(const Array& x) {
 }
 
 // An empty array takes no memory, but work along its other axes would, so these must fit the budget too.
-void require_room_for_extents(const Shape& shape) {
-  std::int64_t count = 1;
-  for (const std::int64_t extent : shape) count *= std::max<std::int64_t>(extent, 1);
-  const Reservation trial(count, sizeof(float));
+void require_room_for_extents(Shape shape) {
+  std::erase(shape, 0);
+  const Reservation trial(element_count(shape), sizeof(float));
 }
 
 template <typename T>

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "engine/tensor/cpu.hpp"
 #include "engine/tensor/elementwise.hpp"
 #include "engine/tensor/memory.hpp"
 #include "engine/tensor/transcendental.hpp"
@@ -31,7 +32,7 @@ struct BinaryLoop {
 
   // Spells out the cases for the compiler, which is worth its time only for what large models do.
   template <typename Function>
-  void vectorized(Function function) const {
+  WHYGRAD_VECTORIZED void vectorized(Function function) const {
     if constexpr (std::is_same_v<T, float>) {
       if (x_step == 1 && y_step == 1) return BinaryLoop{x, 1, y, 1, result, size}(function);
       if (x_step == 1 && y_step == 0) return BinaryLoop{x, 1, y, 0, result, size}(function);

@@ -3,16 +3,11 @@
 #include <algorithm>
 
 #include "engine/tensor/blas.hpp"
-#include "engine/tensor/cpu.hpp"
+#include "engine/tensor/channel_loops.hpp"
 #include "engine/tensor/movement.hpp"
 
 namespace whygrad::tensor {
 namespace {
-
-template <typename T>
-WHYGRAD_VECTORIZED void add_to(T* sum, const T* x, std::int64_t count) {
-  for (std::int64_t i = 0; i < count; ++i) sum[i] += x[i];
-}
 
 // A convolution as matrix products: each output pixel's taps are copied into one row, a block of rows at a
 // time.
@@ -58,7 +53,7 @@ class PatchRows {
     for (std::int64_t pixel = first; pixel < first + count; ++pixel) {
       window_.locate(pixel, sources_);
       for (const std::int64_t source : sources_) {
-        if (source != SlidingWindow::outside) add_to(input + source * channels_, patch, channels_);
+        if (source != SlidingWindow::outside) add_scaled(input + source * channels_, patch, T{1}, channels_);
         patch += channels_;
       }
     }
@@ -106,11 +101,6 @@ Array by_groups(std::int64_t groups, const Array& a, const Array& b, const Shape
 
 std::int64_t group_count(const SlidingWindow& window, const Shape& filter) {
   return window.input_shape().back() / filter_inputs(filter);
-}
-
-template <typename T>
-WHYGRAD_VECTORIZED void multiply_add(T* sum, const T* a, const T* b, std::int64_t count) {
-  for (std::int64_t i = 0; i < count; ++i) sum[i] += a[i] * b[i];
 }
 
 // Repeating each input channel turns a depthwise filter with a multiplier into one without.

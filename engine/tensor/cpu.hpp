@@ -19,7 +19,7 @@ class FlushSubnormals {
 
 // Compiles a function once for each instruction set. The loader picks the best that the processor has.
 #if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
-#define WHYGRAD_VECTORIZED __attribute__((target_clones("avx2", "default")))
+#define WHYGRAD_VECTORIZED __attribute__((target_clones("avx512f", "avx2", "default")))
 #else
 #define WHYGRAD_VECTORIZED
 #endif

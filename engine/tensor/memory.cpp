@@ -36,8 +36,6 @@ MemoryBudget::MemoryBudget(std::int64_t bytes)
 
 MemoryBudget::~MemoryBudget() { current_budget = outer_; }
 
-std::int64_t MemoryBudget::bytes_in_use() const { return account_->used; }
-
 Reservation::Reservation(std::int64_t count, std::int64_t bytes_each) {
   if (current_budget != nullptr) account_ = current_budget->account_;
   const MemoryBudget::Account account = account_ ? *account_ : MemoryBudget::Account{.limit = INT64_MAX};

@@ -13,8 +13,6 @@ class MemoryBudget {
   MemoryBudget(const MemoryBudget&) = delete;
   MemoryBudget& operator=(const MemoryBudget&) = delete;
 
-  std::int64_t bytes_in_use() const;
-
  private:
   friend class Reservation;
   struct Account;
@@ -36,7 +34,7 @@ class Reservation {
   std::int64_t bytes_ = 0;
 };
 
-// Backs a large block in one call. Page by page, the faults are a third of a large model's time.
+// Backs a large block in one call. Page by page, the faults are a quarter of a large model's time.
 void fault_in(void* start, std::int64_t bytes);
 
 }  // namespace whygrad::tensor

@@ -7,22 +7,20 @@
 namespace whygrad::tensor {
 namespace {
 
-template <typename Function>
-Function blas_function(const char* name) {
-  static void* const library = dlopen("libopenblas.so.0", RTLD_LAZY | RTLD_LOCAL);
-  void* const address = library == nullptr ? nullptr : dlsym(library, name);
-  if (address == nullptr) {
+OpenBlas load_openblas() {
+  void* const library = dlopen("libopenblas.so.0", RTLD_LAZY | RTLD_LOCAL);
+  if (library == nullptr || dlsym(library, "cblas_sgemm") == nullptr) {
     throw Refusal("ImportError", "large matrix products need OpenBLAS, which is not installed",
                   "on Debian and Ubuntu, install `libopenblas0`");
   }
-  return reinterpret_cast<Function>(address);
+  return {reinterpret_cast<decltype(&cblas_sgemm)>(dlsym(library, "cblas_sgemm")),
+          reinterpret_cast<decltype(&cblas_dgemm)>(dlsym(library, "cblas_dgemm"))};
 }
 
 }  // namespace
 
 const OpenBlas& openblas() {
-  static const OpenBlas functions{blas_function<decltype(&cblas_sgemm)>("cblas_sgemm"),
-                                  blas_function<decltype(&cblas_dgemm)>("cblas_dgemm")};
+  static const OpenBlas functions = load_openblas();
   return functions;
 }
 

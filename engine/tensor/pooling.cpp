@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/tensor/channel_loops.hpp"
+
 namespace whygrad::tensor {
 namespace {
 
@@ -18,11 +20,6 @@ void for_each_pool(const SlidingWindow& window, Visitor&& visit) {
     for (std::int64_t& source : sources) source *= channels;
     if (!sources.empty()) visit(pixel * channels, sources);
   }
-}
-
-template <typename T>
-void add_scaled(T* sum, const T* x, T scale, std::int64_t count) {
-  for (std::int64_t i = 0; i < count; ++i) sum[i] += x[i] * scale;
 }
 
 // Calls `visit(output_element, input_element)` for the winner of each window and channel.
