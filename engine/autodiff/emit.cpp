@@ -19,8 +19,7 @@ trace::Domain domain_of(DType dtype) {
 }
 
 Flow edge_flow(const Event& event, Home home, const Tensor& input) {
-  if (event.flow == Flow::shape_only) return event.flow;
-  if (event.flow == Flow::state_write) return event.flow;
+  if (event.flow == Flow::shape_only || event.flow == Flow::state_write) return event.flow;
   if (input.home() != Home::framework)
     return home == Home::framework && event.flow != Flow::differentiable ? event.flow : Flow::data;
   if (home == Home::framework) return event.flow;

@@ -19,9 +19,8 @@ trace::Contents contents_of(const Array& x) {
     if (!std::isfinite(element)) continue;
     // In halves, since the whole range may overflow.
     const double share = (element / 2 - summary.min / 2) / (summary.max / 2 - summary.min / 2);
-    ++contents
-          .histogram[share > 0 ? std::min(static_cast<std::int64_t>(std::min(share, 1.0) * bins), bins - 1)
-                               : 0];
+    const std::int64_t bin = share > 0 ? static_cast<std::int64_t>(std::min(share, 1.0) * bins) : 0;
+    ++contents.histogram[std::min(bin, bins - 1)];
   }
   contents.elements.resize(std::min(x.size(), trace::max_kept_elements));
   contents.elements.shrink_to_fit();

@@ -41,8 +41,8 @@ class RequestServer {
   RunState& run_;
   std::vector<trace::Probe> probes_;
   trace::Answers answers_;
-  std::vector<std::pair<trace::ValueId, std::size_t>>
-      waiting_;  // a probe's last value and its index; next last
+  // Each unanswered probe's last value and its index. The next to be answered is at the back.
+  std::vector<std::pair<trace::ValueId, std::size_t>> waiting_;
   std::unordered_map<trace::ValueId, Needed> needed_;
   std::unordered_set<trace::ValueId> inspected_;
   std::unordered_map<trace::ValueId, Array> probed_gradients_;
