@@ -20,6 +20,8 @@ void lasting(const std::function<void()>& work) {
   work();
 }
 
+bool under_a_tape() { return RunState::current().listening != trace::TapeSetId::empty; }
+
 std::shared_ptr<void>& library_state() { return RunState::current().library_state; }
 
 }  // namespace whygrad::autodiff

@@ -12,6 +12,9 @@ void untraced(const std::function<void()>& work);
 // Runs `work` unheard by tapes but for real, even inside `untraced`: a layer makes its weights so.
 void lasting(const std::function<void()>& work);
 
+// Whether one of the program's tapes is recording.
+bool under_a_tape();
+
 // A place for the library's own state, which lives as long as the run.
 std::shared_ptr<void>& library_state();
 

@@ -63,8 +63,7 @@ class Softmax final : public Layer {
   Item call(const Config& call) override {
     const Tensor x = floats(call, 1);
     const Tensor mask = call["mask"].tensor ? mask_of(call) : Tensor();
-    const Tensor logits =
-        mask ? where(mask, x, scalar_like(x, x.dtype() == DType::float16 ? -3e4 : -1e9)) : x;
+    const Tensor logits = masked_logits(x, mask);
     const Axes axes = config_.integers("axis");
     const Tensor shares = axes.size() == 1 ? with_logits(softmax(logits, axes[0]), logits)
                                            : exp(logits - reduce_logsumexp(logits, axes, true));
@@ -141,6 +140,11 @@ Function activation(const Item& given) {
     if (known.name == (given.is_none() ? "linear" : given.text)) return known.function();
   }
   throw tensor::value_error(given.describe() + " is no activation that `whygrad check` knows");
+}
+
+Tensor masked_logits(const Tensor& logits, const Tensor& mask) {
+  if (!mask) return logits;
+  return where(mask, logits, scalar_like(logits, logits.dtype() == DType::float16 ? -3e4 : -1e9));
 }
 
 void add_activation_layers(Catalog& catalog) {

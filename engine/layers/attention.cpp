@@ -17,11 +17,10 @@ Tensor causal_mask(std::int64_t queries, std::int64_t keys) {
   return constant(mask);
 }
 
-Tensor both_masks(const Tensor& a, const Tensor& b) { return a && b ? logical_and(a, b) : a ? a : b; }
-
-Tensor masked_softmax(const Tensor& scores, const Tensor& mask) {
-  if (!mask) return softmax(scores);
-  return softmax(where(mask, scores, scalar_like(scores, scores.dtype() == DType::float16 ? -3e4 : -1e9)));
+// Either may be empty.
+Tensor both_masks(const Tensor& a, const Tensor& b) {
+  if (a && b) return logical_and(a, b);
+  return a ? a : b;
 }
 
 class MultiHeadAttention final : public Layer {
@@ -100,7 +99,7 @@ class MultiHeadAttention final : public Layer {
       const Tensor given = as_tensor(call["attention_mask"], DType::boolean);
       mask = both_masks(mask, given.rank() == 3 ? expand_dims(given, 1) : given);
     }
-    Tensor shares = masked_softmax(einsum("bqhw,bkhw->bhqk", {queries, keys}), mask);
+    Tensor shares = softmax(masked_logits(einsum("bqhw,bkhw->bhqk", {queries, keys}), mask));
     // For a query that sees nothing, Keras's two implementations differ, and this is how it picks one.
     const bool unfused = config_.rate("dropout") > 0 || call.flag("return_attention_scores") || x.rank() != 3;
     if (mask && unfused) shares = where(mask, shares, scalar_like(shares, 0));
@@ -123,7 +122,8 @@ class MultiHeadAttention final : public Layer {
 // Luong's, on `[query, value]` or `[query, value, key]`.
 class Attention final : public Layer {
  public:
-  explicit Attention(Config config) : Layer(std::move(config)), seeds_(config_["seed"]) {
+  explicit Attention(Config config) : Layer(std::move(config)) {
+    if (config_.rate("dropout") > 0) seeds_ = SeedSequence(config_["seed"]);
     if (config_.text("score_mode") != "dot") config_.refuse("a `score_mode` other than 'dot'");
   }
 
@@ -149,7 +149,7 @@ class Attention final : public Layer {
     Tensor mask = mask_at(1) ? expand_dims(mask_at(1), -2) : Tensor();
     if (call.flag("use_causal_mask"))
       mask = both_masks(mask, causal_mask(scores.extent(-2), scores.extent(-1)));
-    Tensor shares = masked_softmax(scores, mask);
+    Tensor shares = softmax(masked_logits(scores, mask));
     if (training()) shares = seeds_.dropout(shares, config_.rate("dropout"));
     Tensor result = matmul(shares, parts[1]);
     if (mask_at(0)) result = result * cast(expand_dims(mask_at(0), -1), result.dtype());

@@ -1,14 +1,16 @@
 #include "engine/layers/catalog.hpp"
 
-#include <algorithm>
-#include <numeric>
-
 #include <fmt/core.h>
 
 #include "engine/ops/shapes.hpp"
 
 namespace whygrad::layers {
 namespace {
+
+// What every layer's constructor takes, after its own arguments.
+constexpr std::string_view common_layer_parameters[] = {"name=None",        "trainable=True",
+                                                        "dtype=None",       "activity_regularizer=None",
+                                                        "input_shape=None", "autocast=True"};
 
 class TransformLayer final : public Layer {
  public:
@@ -39,10 +41,10 @@ Layer* LayerClass::construct(const Items& arguments) const {
 const Catalog& Catalog::standard() {
   static const Catalog catalog = [] {
     Catalog made;
-    for (const auto add :
-         {add_dense_layers, add_convolution_layers, add_pooling_layers, add_reshaping_layers,
-          add_merging_layers, add_activation_layers, add_normalization_layers, add_noise_layers,
-          add_recurrent_layers, add_wrapper_layers, add_attention_layers, add_model_layers}) {
+    for (const auto add : {add_dense_layers, add_convolution_layers, add_pooling_layers, add_reshaping_layers,
+                           add_merging_layers, add_activation_layers, add_normalization_layers,
+                           add_noise_layers, add_recurrent_layers, add_cell_layers, add_wrapper_layers,
+                           add_attention_layers, add_functional_layers, add_sequential_layers}) {
       add(made);
     }
     return made;
@@ -53,11 +55,8 @@ const Catalog& Catalog::standard() {
 void Catalog::add_class(std::string name, const std::string& signature, std::function<Layer*(Config)> make) {
   // A class may list a common parameter itself, to give it a position.
   std::string whole = signature;
-  for (std::string_view rest = common_layer_parameters; !rest.empty();) {
-    const std::string_view parameter = rest.substr(0, rest.find(", "));
-    rest.remove_prefix(std::min(parameter.size() + 2, rest.size()));
-    const std::string assignment = ", " + std::string(parameter.substr(0, parameter.find('=') + 1));
-    if (signature.find(assignment) == std::string::npos)
+  for (const std::string_view parameter : common_layer_parameters) {
+    if (!Config::takes(signature, parameter.substr(0, parameter.find('='))))
       whole.append(whole.empty() ? "" : ", ").append(parameter);
   }
   classes_.push_back({std::move(name), std::move(whole), std::move(make)});
@@ -80,6 +79,14 @@ Layer* make_layer(const std::string& type, const Items& arguments) {
   return Catalog::standard().find(type)->construct(arguments);
 }
 
+Layer* remake_layer(const Layer& layer, Config settings, const std::function<Layer*(Layer&)>& copy_of) {
+  if (!settings.has("name")) settings.set("name", layer.name());
+  const auto copied = [&](const Item& leaf) {
+    return leaf.layer != nullptr ? Item(copy_of(*leaf.layer)) : leaf;
+  };
+  return make_layer(layer.type(), map_leaves(Item::list(settings.items()), copied).items);
+}
+
 std::string weight_parameters(std::initializer_list<WeightDefault> weights) {
   std::string initial;
   std::string regularizer;
@@ -96,20 +103,9 @@ bool channels_first(const Config& config) {
   return config.has("data_format") && config.choice("data_format", {"channels_last", "channels_first"}) == 1;
 }
 
-Tensor move_axis(const Tensor& x, std::int64_t from, std::int64_t to) {
-  from = tensor::resolve_axis("transpose", from, x.rank());
-  to = tensor::resolve_axis("transpose", to, x.rank());
-  if (from == to) return x;
-  Axes order(x.rank());
-  std::iota(order.begin(), order.end(), 0);
-  order.erase(order.begin() + from);
-  order.insert(order.begin() + to, from);
-  return ops::transpose(x, order);
-}
-
 Tensor with_channels_last(const Config& config, const Tensor& x,
                           const std::function<Tensor(const Tensor&)>& work) {
-  return channels_first(config) ? move_axis(work(move_axis(x, 1, -1)), -1, 1) : work(x);
+  return channels_first(config) ? ops::move_axis(work(ops::move_axis(x, 1, -1)), -1, 1) : work(x);
 }
 
 }  // namespace whygrad::layers

@@ -48,6 +48,9 @@ class Catalog {
 // Throws as the constructor would.
 Layer* make_layer(const std::string& type, const Items& arguments);
 
+// A new layer like `layer`, of these settings and its own name. `copy_of` replaces the layers among them.
+Layer* remake_layer(const Layer& layer, Config settings, const std::function<Layer*(Layer&)>& copy_of);
+
 // Sets the statistics of a Normalization layer to those of `data`.
 void adapt(Layer& layer, const Tensor& data);
 
@@ -66,7 +69,6 @@ std::string weight_parameters(std::initializer_list<WeightDefault> weights);
 Tensor with_channels_last(const Config& config, const Tensor& x,
                           const std::function<Tensor(const Tensor&)>& work);
 bool channels_first(const Config& config);
-Tensor move_axis(const Tensor& x, std::int64_t from, std::int64_t to);
 
 void add_dense_layers(Catalog& catalog);
 void add_convolution_layers(Catalog& catalog);
@@ -77,8 +79,10 @@ void add_activation_layers(Catalog& catalog);
 void add_normalization_layers(Catalog& catalog);
 void add_noise_layers(Catalog& catalog);
 void add_recurrent_layers(Catalog& catalog);
+void add_cell_layers(Catalog& catalog);
 void add_wrapper_layers(Catalog& catalog);
 void add_attention_layers(Catalog& catalog);
-void add_model_layers(Catalog& catalog);
+void add_functional_layers(Catalog& catalog);
+void add_sequential_layers(Catalog& catalog);
 
 }  // namespace whygrad::layers

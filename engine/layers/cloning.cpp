@@ -27,12 +27,7 @@ class Cloner {
 
  private:
   Layer* from_settings(const Layer& layer) {
-    const auto copied = [&](const Item& leaf) {
-      return leaf.layer != nullptr ? Item(copy_of(*leaf.layer)) : leaf;
-    };
-    Config config = layer.config();
-    config.set("name", layer.name());
-    return make_layer(layer.type(), map_leaves(Item::list(config.items()), copied).items);
+    return remake_layer(layer, layer.config(), [this](Layer& part) { return copy_of(part); });
   }
 
   Layer* sequential(Model& model) {

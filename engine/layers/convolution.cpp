@@ -60,11 +60,12 @@ class Convolution final : public Layer {
     const bool separable = filter_ == Filter::separable;
     kernel_ = add_weight(separable ? "depthwise_kernel" : "kernel",
                          followed_by(window_, channels_, multiplier), kernel_recipe_);
-    if (!separable) filters_ = channels_ * multiplier;
-    if (separable)
-      pointwise_ = add_weight("pointwise_kernel",
-                              followed_by(Shape(window_.size(), 1), channels_ * multiplier, filters_),
-                              pointwise_recipe_);
+    if (separable) {
+      const Shape shape = followed_by(Shape(window_.size(), 1), channels_ * multiplier, filters_);
+      pointwise_ = add_weight("pointwise_kernel", shape, pointwise_recipe_);
+    } else {
+      filters_ = channels_ * multiplier;
+    }
   }
 
   Shape widened_shape(const Tensor& x) const {

@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "engine/layers/catalog.hpp"
 #include "engine/ops/core.hpp"
 #include "engine/ops/nn.hpp"
@@ -76,7 +74,8 @@ class EinsumDense final : public Layer {
       shape.push_back(made > 0 ? made : extent_of(letter, input_letters_, input));
       if (shape.back() <= 0)
         throw error("the kernel has an axis that neither the input nor `output_shape` explains");
-      fans[made > 0 ? 1 : 0] = tensor::element_count({fans[made > 0 ? 1 : 0], shape.back()});
+      std::int64_t& fan = made > 0 ? fans.back() : fans.front();
+      fan = tensor::element_count({fan, shape.back()});
     }
     // Drawn as a matrix, so that an initializer that scales by the fans sees the true ones.
     Recipe kernel = kernel_recipe_;
@@ -93,10 +92,10 @@ class EinsumDense final : public Layer {
   Shape bias_shape(const Shape& output) const {
     const std::string& axes = config_.text("bias_axes");
     Shape shape;
-    for (const char letter :
-         output_letters_.substr(std::min(output_letters_.find_first_of(axes), output_letters_.size())))
-      shape.push_back(axes.find(letter) != std::string::npos ? extent_of(letter, output_letters_, output)
-                                                             : 1);
+    for (const char letter : output_letters_) {
+      const bool biased = axes.find(letter) != std::string::npos;
+      if (biased || !shape.empty()) shape.push_back(biased ? extent_of(letter, output_letters_, output) : 1);
+    }
     return shape;
   }
 

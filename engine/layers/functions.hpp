@@ -40,6 +40,9 @@ const std::vector<NamedFunction>& activations();
 // From a name or a function. None is the identity.
 Function activation(const Item& given);
 
+// Gives the positions that `mask` leaves out a logit that weighs nothing. The mask may be empty.
+Tensor masked_logits(const Tensor& logits, const Tensor& mask);
+
 // These give one loss per sample.
 const std::vector<NamedFunction>& loss_functions();
 // As `compile` takes it: a name, a class's object or a function. The result is the mean over the batch.

@@ -21,6 +21,12 @@ constexpr int deepest_layer_call = 200;
 
 }  // namespace
 
+std::int64_t count_elements(const std::vector<Weight*>& weights) {
+  std::int64_t count = 0;
+  for (const Weight* weight : weights) count += weight->variable.value().size();
+  return count;
+}
+
 Layer::Layer(Config config)
     : config_(std::move(config)),
       policy_(config_.has("dtype") ? Policy::from(config_["dtype"]) : Backend::current().policy),

@@ -18,9 +18,7 @@ struct Weight {
   Function constraint;
 };
 
-// What every layer's constructor takes, after its own arguments.
-inline constexpr std::string_view common_layer_parameters =
-    "name=None, trainable=True, dtype=None, activity_regularizer=None, input_shape=None, autocast=True";
+std::int64_t count_elements(const std::vector<Weight*>& weights);
 
 // Made by `Backend::make`, and alive until the run ends.
 class Layer {

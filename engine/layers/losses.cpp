@@ -28,7 +28,8 @@ Tensor clipped_probability(const Tensor& p, double high = 1 - fuzz) {
 // Empty if the guess is a probability of unknown origin.
 Tensor logits_behind(const Config& config, const Tensor& guess) {
   const Tensor cached = Backend::current().logits.find(guess);
-  return cached ? cast(cached, guess.dtype()) : config.flag("from_logits") ? guess : Tensor();
+  if (cached) return cast(cached, guess.dtype());
+  return config.flag("from_logits") ? guess : Tensor();
 }
 
 Tensor smoothed(const Config& config, const Tensor& truth, std::int64_t classes) {
@@ -242,10 +243,11 @@ Tensor predictions(const Config& call) {
 
 Tensor reduced(const Config& config, Tensor losses, Tensor shares, const Tensor& mask) {
   enum Reduction : std::uint8_t { none, sum, weighted_mean, mean };
-  const std::size_t reduction = config.has("reduction")
-                                    ? config.choice("reduction", {"none", "sum", "mean_with_sample_weight",
-                                                                  "mean", "sum_over_batch_size", "auto"})
-                                    : 0;
+  const std::initializer_list<std::string_view> names{
+      "none", "sum", "mean_with_sample_weight", "mean", "sum_over_batch_size",
+      "auto"};  // the last three are alike
+  const std::size_t reduction =
+      config.has("reduction") ? config.choice("reduction", names) : std::size_t{none};
   if (mask) {
     Tensor counted = cast(mask, losses.dtype());
     if (reduction >= mean) counted = divide_no_nan(counted, reduce_mean(counted));

@@ -7,7 +7,7 @@
 
 #include "engine/autodiff/backstage.hpp"
 #include "engine/autodiff/context.hpp"
-#include "engine/autodiff/run_state.hpp"
+#include "engine/autodiff/record.hpp"
 #include "engine/layers/backend.hpp"
 #include "engine/ops/core.hpp"
 #include "engine/ops/nn.hpp"
@@ -78,7 +78,7 @@ Tensor adagrad_descent(UpdateInputs& in) {
 // An update is computed out of sight. Under a tape, as in meta-learning, the Trace needs its link to the
 // gradient to show where the path is cut.
 Tensor traced_from(const Tensor& gradient, const Tensor& updated) {
-  if (autodiff::RunState::current().listening == trace::TapeSetId::empty) return updated;
+  if (!autodiff::under_a_tape()) return updated;
   Tensor value = constant(updated.array());
   autodiff::add_operands(value, {gradient});
   return value;
@@ -121,7 +121,7 @@ Optimizer::Optimizer(const OptimizerClass& kind, const Items& arguments)
       created_(autodiff::Context::current().frame()) {
   if (config_.has("clipnorm") + config_.has("clipvalue") + config_.has("global_clipnorm") > 1)
     throw config_.error("only one of `clipnorm`, `clipvalue` and `global_clipnorm` can be set");
-  if (!config_["learning_rate"].function) learning_rate();
+  if (!config_["learning_rate"].function) learning_rate();  // throws unless it is a number
 }
 
 double Optimizer::learning_rate() const {

@@ -33,7 +33,7 @@ class GlobalPooling final : public Layer {
     if (!averages_) return reduce_max(x, axes_, keepdims);
     const Tensor mask = axes_.size() == 1 ? mask_of(call) : Tensor();
     if (!mask) return reduce_mean(x, axes_, keepdims);
-    const Tensor shares = expand_dims(cast(mask, x.dtype()), 3 - axes_[0]);
+    const Tensor shares = expand_dims(cast(mask, x.dtype()), channels_first(config_) ? 1 : 2);
     const Tensor total = reduce_sum(x * shares, axes_, keepdims);
     return total / reduce_sum(shares, axes_, keepdims);
   }

@@ -18,10 +18,9 @@ ops::Paddings margins(const Config& config, const char* setting, const Tensor& x
     throw config.must_be(setting, "a size, or one or two for each axis");
   ops::Paddings pairs(x.rank());
   const std::size_t first = channels_first(config) ? 2 : 1;
-  for (std::size_t axis = 0; axis < axes; ++axis) {
-    pairs[first + axis] = {given[2 * axis * given.size() / (2 * axes)],
-                           given[(2 * axis + 1) * given.size() / (2 * axes)]};
-  }
+  const std::size_t sides_per_number = 2 * axes / given.size();
+  for (std::size_t axis = 0; axis < axes; ++axis)
+    pairs[first + axis] = {given[2 * axis / sides_per_number], given[(2 * axis + 1) / sides_per_number]};
   return pairs;
 }
 
@@ -37,17 +36,19 @@ Tensor crop(const Config& config, const Tensor& x) {
   return ops::slice(x, begin, size);
 }
 
+ops::Interpolation interpolation_of(const Config& config) {
+  return static_cast<ops::Interpolation>(
+      config.choice("interpolation", {"bilinear", "nearest", "bicubic", "area", "lanczos3", "lanczos5"}));
+}
+
 Tensor upsample(const Config& config, const Tensor& input) {
   const Shape factors = config.counts("size", input.rank() - 2);
-  const std::size_t method =
-      config.has("interpolation")
-          ? config.choice("interpolation", {"nearest", "bilinear", "bicubic", "lanczos3", "lanczos5"})
-          : 0;
+  const ops::Interpolation method =
+      config.has("interpolation") ? interpolation_of(config) : ops::Interpolation::nearest;
   return with_channels_last(config, input, [&](Tensor x) {
-    using enum ops::Interpolation;
-    constexpr ops::Interpolation methods[] = {nearest, bilinear, bicubic, lanczos3, lanczos5};
-    if (factors.size() == 2)
-      return ops::resize_images(x, x.extent(1) * factors[0], x.extent(2) * factors[1], methods[method]);
+    if (method != ops::Interpolation::nearest)
+      return ops::resize_images(x, x.extent(1) * factors[0], x.extent(2) * factors[1], method);
+    // Unlike a resize, this can be differentiated twice.
     for (std::int64_t axis = 0; axis < std::ssize(factors); ++axis)
       x = ops::repeat(x, {factors[axis]}, axis + 1);
     return x;
@@ -57,10 +58,8 @@ Tensor upsample(const Config& config, const Tensor& input) {
 Tensor resize(const Config& config, const Tensor& input) {
   if (config.flag("crop_to_aspect_ratio") || config.flag("pad_to_aspect_ratio"))
     config.refuse("a kept aspect ratio");
-  const auto method = static_cast<ops::Interpolation>(
-      config.choice("interpolation", {"bilinear", "nearest", "bicubic", "area", "lanczos3", "lanczos5"}));
   return with_channels_last(config, input, [&](const Tensor& x) {
-    return ops::resize_images(x, config.count("height"), config.count("width"), method,
+    return ops::resize_images(x, config.count("height"), config.count("width"), interpolation_of(config),
                               config.flag("antialias"));
   });
 }
@@ -81,7 +80,7 @@ Tensor permute(const Config& config, const Tensor& x) {
 void add_reshaping_layers(Catalog& catalog) {
   catalog.add_transform(
       "Flatten", "data_format=None", 0, Masks::dropped, [](const Config& config, const Tensor& x) {
-        return reshape_samples(channels_first(config) && x.rank() > 1 ? move_axis(x, 1, -1) : x, {-1});
+        return reshape_samples(channels_first(config) && x.rank() > 1 ? ops::move_axis(x, 1, -1) : x, {-1});
       });
   catalog.add_transform("Reshape", "target_shape", 0, Masks::dropped,
                         [](const Config& config, const Tensor& x) {

@@ -4,6 +4,12 @@
 
 namespace whygrad::layers {
 
+// What a recurrent layer is called with, and the settings that a Sweep reads.
+inline constexpr std::string_view sequence_signature = "sequences, initial_state=None, mask=None";
+inline constexpr std::string_view sweep_parameters =
+    ", return_sequences=False, return_state=False, go_backwards=False, stateful=False, unroll=False, "
+    "zero_output_for_mask=False";
+
 // Takes a step at each time of a sequence, as the settings of a recurrent layer ask.
 class Sweep {
  public:

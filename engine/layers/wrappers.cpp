@@ -1,13 +1,17 @@
 #include "engine/layers/catalog.hpp"
+#include "engine/layers/sweep.hpp"
 #include "engine/ops/core.hpp"
 
 namespace whygrad::layers {
 namespace {
 
+Layer* plain_copy(Layer& layer) { return remake_layer(layer, layer.config(), plain_copy); }
+
 class Bidirectional final : public Layer {
  public:
   explicit Bidirectional(Config config) : Layer(std::move(config)) {
-    if (config_.has("merge_mode")) config_.choice("merge_mode", {"concat", "sum", "ave", "mul"});
+    if (config_.has("merge_mode"))
+      merging_ = static_cast<Merging>(config_.choice("merge_mode", {"concat", "sum", "ave", "mul"}));
     const Layer& forward = recurrent("layer");
     add_part(copy_of(forward, "forward_", forward.config().flag("go_backwards")));
     if (!config_.has("backward_layer")) {
@@ -27,6 +31,8 @@ class Bidirectional final : public Layer {
   }
 
  private:
+  enum class Merging : std::uint8_t { concatenated, summed, averaged, multiplied, apart };
+
   const Layer& recurrent(const char* setting) const {
     const Layer* given = config_[setting].layer;
     if (given == nullptr || !given->config().has("go_backwards"))
@@ -39,24 +45,17 @@ class Bidirectional final : public Layer {
     config.set("name", layer.name().starts_with(prefix) ? layer.name() : prefix + layer.name());
     config.set("go_backwards", backwards);
     config.set("zero_output_for_mask", config["return_sequences"]);
-    const auto fresh_cell = [](const Item& leaf) {
-      if (leaf.layer == nullptr) return leaf;
-      Config settings = leaf.layer->config();
-      settings.set("name", leaf.layer->name());
-      return Item(make_layer(leaf.layer->type(), settings.items()));
-    };
-    return make_layer(layer.type(), map_leaves(Item::list(config.items()), fresh_cell).items);
+    return remake_layer(layer, config, plain_copy);
   }
 
-  std::string_view call_signature() const override { return "sequences, initial_state=None, mask=None"; }
+  std::string_view call_signature() const override { return sequence_signature; }
 
   Tensors merged(const Tensor& forward, const Tensor& backward) const {
     using namespace ops;
-    if (!config_.has("merge_mode")) return {forward, backward};
-    const std::string& mode = config_.text("merge_mode");
-    if (mode == "concat") return {concat({forward, backward}, -1)};
-    if (mode == "mul") return {forward * backward};
-    return {mode == "ave" ? (forward + backward) / 2 : forward + backward};
+    if (merging_ == Merging::apart) return {forward, backward};
+    if (merging_ == Merging::concatenated) return {concat({forward, backward}, -1)};
+    if (merging_ == Merging::multiplied) return {forward * backward};
+    return {merging_ == Merging::averaged ? (forward + backward) / 2 : forward + backward};
   }
 
   Item call(const Config& call) override {
@@ -75,6 +74,8 @@ class Bidirectional final : public Layer {
     results.insert(results.end(), backward.begin() + 1, backward.end());
     return results.size() == 1 ? Item(results[0]) : Item(results);
   }
+
+  Merging merging_ = Merging::apart;
 };
 
 // All steps go through the layer as one batch.

@@ -153,6 +153,7 @@ Tensor xdivy(const Tensor& x, const Tensor& y) {
 }
 
 Tensor atan2(const Tensor& y, const Tensor& x) {
+  // `at.x` is the first input, which is `y`.
   return binary_op(
       "Atan2", Binary::atan2, y, x,
       [](const Operands& at) { return at.y * (at.grad / (square(at.x) + square(at.y))); },

@@ -16,7 +16,7 @@ Shape shape_picked_by(const Shape& shape, const Tensor& indices, std::int64_t ba
 }
 
 Blocks scatter_blocks(std::string_view op, const Shape& shape, const Tensor& indices, const Tensor& updates) {
-  tensor::element_count(shape);
+  tensor::element_count(shape);  // throws if it is too large
   Blocks blocks = blocks_at(op, shape, indices.array());
   if (const Shape needed = shape_picked_by(shape, indices, 0); updates.shape() != needed) {
     throw tensor::invalid_argument(fmt::format("`{}`: these indices need updates of shape {}, got {}", op,

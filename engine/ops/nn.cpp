@@ -1,6 +1,5 @@
 #include "engine/ops/nn.hpp"
 
-#include <algorithm>
 #include <numeric>
 
 #include <fmt/core.h>
@@ -18,14 +17,6 @@ std::int64_t class_axis(std::string_view op, const Tensor& logits, std::int64_t 
   tensor::require_floating(op, logits.array());
   tensor::require_min_rank(op, logits.array(), 1);
   return tensor::resolve_axis(op, axis, logits.rank());
-}
-
-Tensor with_axis_last(const Tensor& x, std::int64_t axis) {
-  if (axis == x.rank() - 1) return x;
-  Axes order(x.rank());
-  std::iota(order.begin(), order.end(), 0);
-  std::rotate(order.begin() + axis, order.begin() + axis + 1, order.end());
-  return transpose(x, order);
 }
 
 std::string label_mismatch(const Tensor& labels, const Tensor& logits) {
@@ -74,8 +65,8 @@ Tensor softmax_cross_entropy(const Tensor& labels, const Tensor& logits, std::in
   }
   Tensor weights = cast(labels, logits.dtype());
   if (weights.shape() != logits.shape()) weights = broadcast_to(weights, logits.shape());
-  weights = with_axis_last(weights, axis);
-  const Tensor rows = with_axis_last(logits, axis);
+  weights = move_axis(weights, axis, -1);
+  const Tensor rows = move_axis(logits, axis, -1);
   return record(op, {rows, weights}, tensor::cross_entropy(weights.array(), rows.array()),
                 [](const Backward& pass) -> Tensors {
                   const Tensor grad = expand_dims(pass.grad(), -1);

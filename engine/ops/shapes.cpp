@@ -142,6 +142,17 @@ Tensor matrix_transpose(const Tensor& x) {
   return transpose(x, permutation);
 }
 
+Tensor move_axis(const Tensor& x, std::int64_t from, std::int64_t to) {
+  from = resolve_axis("Transpose", from, x.rank());
+  to = resolve_axis("Transpose", to, x.rank());
+  if (from == to) return x;
+  Axes order(x.rank());
+  std::iota(order.begin(), order.end(), 0);
+  order.erase(order.begin() + from);
+  order.insert(order.begin() + to, from);
+  return transpose(x, order);
+}
+
 Tensor broadcast_to(const Tensor& x, const Shape& shape) {
   if (!tensor::broadcasts_to(x.shape(), shape))
     throw invalid_argument(fmt::format("`BroadcastTo`: shape {} does not broadcast to {}",
@@ -284,7 +295,7 @@ Tensor pad(const Tensor& x, const Paddings& paddings, PadMode mode, const Tensor
   Shape shape = x.shape();
   for (std::int64_t axis = 0; axis < x.rank(); ++axis)
     shape[axis] = saturating_sum(saturating_sum(shape[axis], paddings[axis].first), paddings[axis].second);
-  tensor::element_count(shape);
+  tensor::element_count(shape);  // throws if it is too large
   Window inside = Window::whole(shape);
   for (std::int64_t axis = 0; axis < x.rank(); ++axis)
     inside.narrow(axis, paddings[axis].first, x.extent(axis));

@@ -15,6 +15,8 @@ Tensor squeeze(const Tensor& x, const Axes& axes = {});
 // With no permutation, reverses the axes.
 Tensor transpose(const Tensor& x, Axes permutation = {});
 Tensor matrix_transpose(const Tensor& x);
+// Gives `x` itself if the axis is there already.
+Tensor move_axis(const Tensor& x, std::int64_t from, std::int64_t to);
 Tensor broadcast_to(const Tensor& x, const Shape& shape);
 
 Tensor concat(const Tensors& parts, std::int64_t axis);

@@ -19,8 +19,11 @@ Item function_item(const Value& function) {
   return Item(layers::Function([function](const Items& given) {
     Arguments arguments;
     for (const Item& argument : given) {
-      if (argument.key.empty()) arguments.positional.push_back(from_item(argument));
-      if (!argument.key.empty()) arguments.keywords.push_back({argument.key, from_item(argument)});
+      if (argument.key.empty()) {
+        arguments.positional.push_back(from_item(argument));
+      } else {
+        arguments.keywords.push_back({argument.key, from_item(argument)});
+      }
     }
     const autodiff::FrameGuard own_lines(trace::FrameId::none);
     return to_item(call(function, std::move(arguments)));
@@ -97,13 +100,14 @@ Value from_item(const Item& item) {
   return item.is(Kind::dict) ? make_dict(entries) : Value(std::move(members));
 }
 
-Arguments collected(const Args& args) {
-  Arguments arguments{args["args"].items()};
-  const Value& keywords = args["kwargs"];
+Arguments collected(const Value& positional, const Value& keywords) {
+  Arguments arguments{positional.items()};
   for (const Value& key : dict_of(keywords).keys())
     arguments.keywords.push_back({key.text(), item(keywords, key)});
   return arguments;
 }
+
+Arguments collected(const Args& args) { return collected(args["args"], args["kwargs"]); }
 
 Value layer_value(layers::Layer& layer) { return only_object_for<LayerObject>(layer); }
 Value weight_value(layers::Weight& weight) { return only_object_for<WeightObject>(weight); }

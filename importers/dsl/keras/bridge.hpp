@@ -14,6 +14,8 @@ inline constexpr const char* any_arguments = "*args, **kwargs";
 layers::Item to_item(const Value& value);
 layers::Items to_items(const Arguments& arguments);
 Value from_item(const layers::Item& item);
+// From a tuple and a dict.
+Arguments collected(const Value& positional, const Value& keywords);
 // What the last two parameters, `*args, **kwargs`, received.
 Arguments collected(const Args& args);
 

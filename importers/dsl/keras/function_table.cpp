@@ -31,8 +31,7 @@ void add_family(Library& library, const std::string& module, const layers::Famil
 void add_named_function(Library& library, const std::string& paths, const layers::NamedFunction& known) {
   library.add(paths, any_arguments, [&known](const Args& args) {
     return call_or_defer({args[0], args[1]}, [&known](const Values& given) {
-      layers::Items arguments = to_item(given[0]).items;
-      for (const layers::Item& keyword : to_item(given[1]).items) arguments.push_back(keyword);
+      layers::Items arguments = to_items(collected(given[0], given[1]));
       const bool plain_numbers =
           !arguments.empty() && !arguments[0].tensor && known.signature.starts_with('x');
       if (plain_numbers) arguments[0] = layers::as_tensor(arguments[0], DType::float32);

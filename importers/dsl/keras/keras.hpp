@@ -16,6 +16,7 @@ void add_keras_functions(Library& library);
 void add_keras_ops(Library& library);
 void add_keras_backend(Library& library);
 void add_keras_random(Library& library);
+void add_keras_optimizers(Library& library);
 void add_keras_training(Library& library);
 void add_keras_metrics(Library& library);
 

@@ -62,12 +62,6 @@ Value set_weights(const Args& args) {
   return {};
 }
 
-Value count_parameters(const Args& args) {
-  std::int64_t count = 0;
-  for (const layers::Weight* weight : own_layer(args).weights()) count += weight->variable.value().size();
-  return count;
-}
-
 Value shapes_of(const Item& placeholders) {
   Values shapes;
   for (const Item& leaf : layers::leaves(placeholders)) shapes.push_back(attribute(from_item(leaf), "shape"));
@@ -107,7 +101,8 @@ void add_layer_members(Library& library) {
   property("output", [](const Args& args) { return from_item(own_layer(args).output()); });
   library.add("keras.Layer.get_weights", "self", get_weights);
   library.add("keras.Layer.set_weights", "self, weights", set_weights);
-  library.add("keras.Layer.count_params", "self", count_parameters);
+  library.add("keras.Layer.count_params", "self",
+              [](const Args& args) { return Value(layers::count_elements(own_layer(args).weights())); });
   library.add("keras.Layer.build", "self, input_shape", [](const Args& args) {
     own_layer(args).build_for(args.integers(1));
     return Value();
@@ -195,7 +190,7 @@ void add_keras_layers(Library& library) {
 
 void add_keras(Library& library) {
   for (const auto add : {add_keras_layers, add_keras_functions, add_keras_ops, add_keras_backend,
-                         add_keras_random, add_keras_training, add_keras_metrics})
+                         add_keras_random, add_keras_optimizers, add_keras_training, add_keras_metrics})
     add(library);
 }
 

@@ -6,10 +6,14 @@
 #include "importers/dsl/functions/common.hpp"
 #include "importers/dsl/keras/bridge.hpp"
 #include "importers/dsl/keras/keras.hpp"
-#include "importers/dsl/runtime/dict.hpp"
 
 namespace whygrad::dsl {
 namespace {
+
+struct Renamed {
+  const char* keras;
+  const char* tensorflow;
+};
 
 // Unlike TensorFlow, Keras promotes.
 Values promoted(Values pair) {
@@ -179,8 +183,7 @@ void add_shaping_ops(const OpsTable& table) {
     return Value(ops::keep_diagonals(x, to_integer(given[1]), x.extent(-1)));
   });
   table.add("split", "x, indices_or_sections, axis=0", split_at);
-  table.add("pad", "x, pad_width, mode='constant', constant_values=0",
-            [](const Values& given) { return call_tf("pad", given); });
+  table.forward("pad", "x, pad_width, mode='constant', constant_values=0", "pad");
   table.add("shape", "x",
             [](const Values& given) { return make_tuple(values_of(to_tensor(given[0]).shape())); });
   table.add("flip", "x, axis=None", [](const Values& given) {
@@ -204,12 +207,8 @@ void add_shaping_ops(const OpsTable& table) {
 }
 
 Value defer_call(const Args& args) {
-  return call_or_defer({args[0], args[1], args[2]}, [](const Values& given) {
-    Arguments arguments{given[1].items()};
-    for (const Value& key : dict_of(given[2]).keys())
-      arguments.keywords.push_back({key.text(), item(given[2], key)});
-    return call(given[0], std::move(arguments));
-  });
+  return call_or_defer({args[0], args[1], args[2]},
+                       [](const Values& given) { return call(given[0], collected(given[1], given[2])); });
 }
 
 }  // namespace

@@ -19,11 +19,6 @@ class OpsTable {
   std::string module_;
 };
 
-struct Renamed {
-  const char* keras;
-  const char* tensorflow;
-};
-
 // `name` lies below `tf`.
 Value call_tf(const std::string& name, const Values& arguments);
 

@@ -1,11 +1,12 @@
 #include <algorithm>
-#include <cctype>
 
 #include "engine/autodiff/boundary.hpp"
+#include "engine/layers/synthetic.hpp"
 #include "engine/layers/training.hpp"
 #include "importers/dsl/functions/common.hpp"
 #include "importers/dsl/keras/bridge.hpp"
 #include "importers/dsl/keras/keras.hpp"
+#include "importers/dsl/keras/optimizer_table.hpp"
 #include "importers/dsl/runtime/errors.hpp"
 #include "importers/dsl/runtime/execution.hpp"
 
@@ -13,39 +14,6 @@ namespace whygrad::dsl {
 namespace {
 
 using layers::Item;
-
-class OptimizerObject final : public Object {
- public:
-  OptimizerObject(const layers::OptimizerClass& kind, const layers::Items& arguments)
-      : path_("keras.optimizers." + kind.name), optimizer_(kind, arguments) {}
-
-  layers::Optimizer& optimizer() {
-    if (rate_.is_tensor()) optimizer_.set_learning_rate(rate_.tensor().array().number());
-    return optimizer_;
-  }
-
-  std::string_view class_path() const override { return path_; }
-
-  Value attribute(const std::string& name) override {
-    if (name == "iterations") return ops::scalar(static_cast<double>(optimizer_.iterations()), DType::int64);
-    if (name != "learning_rate") return setting_of(optimizer_.config(), name);
-    if (optimizer_.config()[name].function) return ops::scalar(optimizer_.learning_rate());
-    if (rate_.is_none()) rate_ = autodiff::Variable(ops::scalar(optimizer_.learning_rate()), {name, false});
-    return rate_;
-  }
-
-  void set_attribute(const std::string& name, const Value& value) override {
-    if (name != "learning_rate") return Object::set_attribute(name, value);
-    before_change();
-    optimizer_.set_learning_rate(to_item(value));
-    rate_ = {};
-  }
-
- private:
-  std::string path_;
-  layers::Optimizer optimizer_;
-  Value rate_;  // a variable, once the model has asked for it
-};
 
 class History final : public Object {
  public:
@@ -64,65 +32,6 @@ class History final : public Object {
  private:
   std::vector<Keyword> series_;
 };
-
-layers::Update update_of(const Value& gradient, const Value& variable) {
-  const auto* held = variable.as<VariableObject>();
-  if (held == nullptr) {
-    throw Error("AttributeError",
-                fmt::format("an optimizer updates variables, but got '{}'", type_name(variable)),
-                "pair each gradient with its `tf.Variable`");
-  }
-  const auto* weight = variable.as<WeightObject>();
-  return {gradient.is_none() ? Tensor() : to_tensor(gradient), held->variable,
-          weight != nullptr ? weight->weight.constraint : to_item(held->constraint).function};
-}
-
-Value apply_pairs(OptimizerObject& optimizer, const Values& pairs) {
-  std::vector<layers::Update> updates;
-  for (const Value& pair : pairs) {
-    const Values two = collect(pair);
-    if (two.size() != 2)
-      throw tensor::value_error("`apply_gradients` takes pairs of a gradient and a variable");
-    updates.push_back(update_of(two[0], two[1]));
-  }
-  if (updates.empty())
-    throw tensor::value_error("`apply_gradients` got no pairs", "a `zip` can be gone through only once");
-  optimizer.optimizer().apply(updates);
-  return optimizer.optimizer().iterations();
-}
-
-void add_optimizers(Library& library) {
-  library.add_class("keras.optimizers.Optimizer");
-  for (const layers::OptimizerClass& kind : layers::optimizer_classes()) {
-    library.add_class("keras.optimizers." + kind.name, "keras.optimizers.Optimizer");
-    library.add("keras.optimizers." + kind.name, any_arguments,
-                [&kind](const Args& args) { return make<OptimizerObject>(kind, to_items(collected(args))); });
-  }
-  library.add("keras.optimizers.Optimizer.apply_gradients", "self, grads_and_vars",
-              [](const Args& args) { return apply_pairs(args.self<OptimizerObject>(), collect(args[1])); });
-  library.add("keras.optimizers.Optimizer.apply", "self, grads, trainable_variables", [](const Args& args) {
-    if (length(args[1]) != length(args[2]))
-      throw bad_value(args, "there must be one gradient for each variable");
-    return apply_pairs(args.self<OptimizerObject>(), collect(call(library_value("zip"), {args[1], args[2]})));
-  });
-  library.add("keras.optimizers.Optimizer.build", "self, variables", [](const Args& args) {
-    std::vector<layers::Update> updates;
-    for (const Value& variable : collect(args[1])) updates.push_back(update_of({}, variable));
-    args.self<OptimizerObject>().optimizer().admit(updates);
-    return Value();
-  });
-}
-
-Value optimizer_named(const Args& args, const std::string& name) {
-  const auto same_letter = [](unsigned char a, unsigned char b) {
-    return std::tolower(a) == std::tolower(b);
-  };
-  for (const layers::OptimizerClass& kind : layers::optimizer_classes()) {
-    if (std::equal(name.begin(), name.end(), kind.name.begin(), kind.name.end(), same_letter))
-      return make<OptimizerObject>(kind, layers::Items());
-  }
-  throw unsupported(fmt::format("`{}` with the optimizer `{}`", args.function(), name));
-}
 
 Value compile(const Args& args) {
   auto& model = args.self<LayerObject>();
@@ -146,9 +55,9 @@ class Passes {
   }
 
   layers::Optimizer* optimizer() const {
-    auto* compiled = object_.attributes["optimizer"].as<OptimizerObject>();
+    layers::Optimizer* compiled = optimizer_in(object_.attributes["optimizer"]);
     if (compiled == nullptr) throw tensor::value_error("`compile` was given no optimizer");
-    return &compiled->optimizer();
+    return compiled;
   }
 
   double batch(const Item& x, const Item& y, layers::Optimizer* optimizer) const {
@@ -245,18 +154,15 @@ Value predict(const Args& args) {
 }  // namespace
 
 void add_keras_training(Library& library) {
-  add_optimizers(library);
   library.add_class("keras.callbacks.History");
   library.add("keras.Model.compile",
               "self, optimizer='rmsprop', loss=None, loss_weights=None, metrics=None, weighted_metrics=None, "
-              "run_eagerly=False, "
-              "steps_per_execution=1, jit_compile='auto'",
+              "run_eagerly=False, steps_per_execution=1, jit_compile='auto'",
               compile);
   library.add("keras.Model.fit",
               "self, x=None, y=None, batch_size=None, epochs=1, verbose='auto', callbacks=None, "
-              "validation_split=0.0, "
-              "validation_data=None, shuffle=True, class_weight=None, sample_weight=None, initial_epoch=0, "
-              "steps_per_epoch=None",
+              "validation_split=0.0, validation_data=None, shuffle=True, class_weight=None, "
+              "sample_weight=None, initial_epoch=0, steps_per_epoch=None",
               fit);
   library.add("keras.Model.evaluate", "self, x=None, y=None, batch_size=None, verbose='auto'",
               [](const Args& args) { return Value(run_epoch(args, args[1], args[2], nullptr)); });

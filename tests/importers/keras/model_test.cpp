@@ -124,9 +124,9 @@ TEST_CASE("what cannot be built is refused at its layer") {
       "layer `spread` (DepthwiseConv2D) waits for an input that no layer gives"));
 }
 
-}  // namespace
 TEST_CASE("a recurrent layer over a cell has the weights that Keras gives it") {
   CHECK(sources_of(opened(fixture("cell_model.json.gz"))) == fixture("cell_model.weights.gz"));
 }
 
+}  // namespace
 }  // namespace whygrad::keras
