@@ -136,25 +136,27 @@ class Pcg64Bits final : public BitSource {
   bool has_spare_ = false;
 };
 
+// Each word is the low half of a 64-bit number, so that vector code need not repack the products.
 [[gnu::always_inline]] inline void philox_block(std::uint64_t key, std::uint64_t counter_high,
                                                 std::uint64_t counter_low, std::uint32_t* words) {
-  std::uint32_t a = low_word(counter_low);
-  std::uint32_t b = high_word(counter_low);
-  std::uint32_t c = low_word(counter_high);
-  std::uint32_t d = high_word(counter_high);
+  constexpr std::uint64_t low_half = 0xffffffffU;
+  std::uint64_t a = counter_low;
+  std::uint64_t b = counter_low >> 32;
+  std::uint64_t c = counter_high;
+  std::uint64_t d = counter_high >> 32;
 #pragma GCC unroll 10
   for (std::uint32_t round = 0; round < 10; ++round) {
-    const std::uint64_t first = std::uint64_t{0xD2511F53U} * a;
-    const std::uint64_t second = std::uint64_t{0xCD9E8D57U} * c;
-    a = high_word(second) ^ b ^ (low_word(key) + round * 0x9E3779B9U);
-    b = low_word(second);
-    c = high_word(first) ^ d ^ (high_word(key) + round * 0xBB67AE85U);
-    d = low_word(first);
+    const std::uint64_t first = 0xD2511F53U * (a & low_half);
+    const std::uint64_t second = 0xCD9E8D57U * (c & low_half);
+    a = (second >> 32) ^ b ^ (low_word(key) + round * 0x9E3779B9U);
+    b = second;
+    c = (first >> 32) ^ d ^ (high_word(key) + round * 0xBB67AE85U);
+    d = first;
   }
-  words[0] = a;
-  words[1] = b;
-  words[2] = c;
-  words[3] = d;
+  words[0] = low_word(a);
+  words[1] = low_word(b);
+  words[2] = low_word(c);
+  words[3] = low_word(d);
 }
 
 WHYGRAD_VECTORIZED void philox_blocks(std::uint64_t key, std::uint64_t counter_high,
