@@ -66,7 +66,7 @@ class Run:
     def __init__(self, steps: int | None, gradient_check: bool, ignored: list[str]) -> None:
         folder = tempfile.mkdtemp(prefix="whygrad-")
         weakref.finalize(self, _remove, folder, os.getpid())
-        self._settings = Settings(folder, steps, None, gradient_check)
+        self._settings = Settings(folder, steps, gradient_check=gradient_check)
         self._options = [f"--ignore={rule}" for rule in ignored]
         self._recorders: Recorders | None = None
         self._traces: list[str] | None = None
@@ -156,9 +156,8 @@ class Run:
 def _finding(entry: dict[str, Any]) -> Finding:
     place = entry.get("location") or {}
     location = Location(place.get("file") or "", place.get("line") or 0, place.get("column") or 0)
-    texts = (entry[key] for key in ("rule", "severity", "message", "help"))
-    rule, severity, message, help_text = texts
-    return Finding(rule, severity, message, help_text, tuple(entry["sources"]), location, entry)
+    texts = {key: entry[key] for key in ("rule", "severity", "message", "help")}
+    return Finding(**texts, sources=tuple(entry["sources"]), location=location, details=entry)
 
 
 def _find_program() -> str:

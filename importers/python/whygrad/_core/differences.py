@@ -29,59 +29,73 @@ class Slope(NamedTuple):
     noise: float
 
 
+class _Probe(NamedTuple):
+    """An element, and the slopes on either side of it."""
+
+    element: Element
+    step: float
+    left: Slope
+    right: Slope
+
+    def is_finite(self) -> bool:
+        return all(map(math.isfinite, (self.element.claimed, *self.left, *self.right)))
+
+    def size(self) -> float:
+        return max(abs(self.element.claimed), min(abs(self.left.estimate), abs(self.right.estimate)))
+
+    def distance(self, gradient: float) -> float:
+        """Zero between the two slopes, so that a kink is no error."""
+        low = min(side.estimate - side.noise for side in (self.left, self.right))
+        high = max(side.estimate + side.noise for side in (self.left, self.right))
+        return max(low - gradient, gradient - high, 0)
+
+    def error(self) -> float:
+        return self.distance(self.element.claimed)
+
+    def is_identity(self) -> bool:
+        return self.element.incoming is not None and self.distance(self.element.incoming) == 0
+
+
+SlopeAt = Callable[[int, float], Slope]  # takes a position and a step
+
+
 def sample_positions(size: int, largest: int) -> list[int]:
     """Which elements to check: the one with the largest claimed gradient, and a fixed choice of others."""
     return sorted({largest, *random.Random(0).sample(range(size), min(size, _SAMPLES))})
 
 
-def compare(elements: Sequence[Element], slope: Callable[[int, float], Slope], epsilon: float) -> Record:
-    """The fields of a `gradient_check` record. `slope` takes a position and a step.
-
-    A claim is right if it lies between the slopes to the left and to the right, so a kink is no error.
-    """
+def compare(elements: Sequence[Element], slope: SlopeAt, epsilon: float) -> Record:
+    """The fields of a `gradient_check` record."""
     typical = sum(abs(element.value) for element in elements) / len(elements) or 1
-
-    def step_at(element: Element) -> float:
-        return math.pow(epsilon, 1 / 3) * max(abs(element.value), typical / 10)
-
-    rows = []
+    probes = []
     for element in elements:
-        step = step_at(element)
-        sides = [slope(element.position, -step), slope(element.position, step)]
-        if all(math.isfinite(number) for number in (element.claimed, *sides[0], *sides[1])):
-            rows.append((element, sides))
-    if not rows:
+        step = math.pow(epsilon, 1 / 3) * max(abs(element.value), typical / 10)
+        probe = _Probe(element, step, slope(element.position, -step), slope(element.position, step))
+        if probe.is_finite():
+            probes.append(probe)
+    if not probes:
         return {"skipped": "its results are not finite"}
 
-    size = max(
-        max(abs(element.claimed), min(abs(side.estimate) for side in sides)) for element, sides in rows
-    )
-    worst, sides = max(rows, key=lambda row: _distance(row[0].claimed, row[1]))
-
-    def is_flat(element: Element, sides: list[Slope]) -> bool:
-        if any(side.estimate == 0 for side in sides):
-            return True
-        # A fine staircase shows its treads only to a finer step.
-        finer = step_at(element) / 32
-        can_tell = element.incoming is not None and epsilon < 1e-4
-        return can_tell and any(slope(element.position, step).estimate == 0 for step in (finer, -finer))
-
+    size = max(probe.size() for probe in probes)
+    worst = max(probes, key=_Probe.error)
     # One element of many may have a slope: the largest, which a quantiser takes its scale from.
-    flat = sum(not is_flat(*row) for row in rows) <= len(rows) // _SAMPLES
-    identity = all(each.incoming is not None and _distance(each.incoming, sides) == 0 for each, sides in rows)
+    flat = sum(not _is_flat(probe, slope, epsilon) for probe in probes) <= len(probes) // _SAMPLES
     return {
-        "claimed": short(worst.claimed),
-        "numeric": short((sides[0].estimate + sides[1].estimate) / 2),
-        "error": short(_distance(worst.claimed, sides) / size) if size else 0,
-        "multiple_of_incoming": _multiple([element for element, _ in rows], masked=flat),
-        "flat_or_identity": flat or identity,
+        "claimed": short(worst.element.claimed),
+        "numeric": short((worst.left.estimate + worst.right.estimate) / 2),
+        "error": short(worst.error() / size) if size else 0,
+        "multiple_of_incoming": _multiple([probe.element for probe in probes], masked=flat),
+        "flat_or_identity": flat or all(probe.is_identity() for probe in probes),
     }
 
 
-def _distance(claimed: float, sides: list[Slope]) -> float:
-    low = min(side.estimate - side.noise for side in sides)
-    high = max(side.estimate + side.noise for side in sides)
-    return max(low - claimed, claimed - high, 0)
+def _is_flat(probe: _Probe, slope: SlopeAt, epsilon: float) -> bool:
+    if probe.left.estimate == 0 or probe.right.estimate == 0:
+        return True
+    # A fine staircase shows its treads only to a finer step.
+    finer = probe.step / 32
+    can_tell = probe.element.incoming is not None and epsilon < 1e-4
+    return can_tell and any(slope(probe.element.position, step).estimate == 0 for step in (finer, -finer))
 
 
 def _multiple(elements: list[Element], masked: bool) -> float | None:

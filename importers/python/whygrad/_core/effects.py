@@ -1,9 +1,13 @@
-"""Tells from its source whether running a function again would change the program's state."""
+"""Keeps a function that the recorder runs again from having an effect on the program."""
 
 from __future__ import annotations
 
 import ast
+import contextlib
 import inspect
+import io
+import random
+import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -18,8 +22,24 @@ _CHANGING_METHODS = {
 _MAX_FUNCTIONS = 32
 
 
+@contextlib.contextmanager
+def without_output() -> Iterator[None]:
+    with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
+        yield
+
+
+@contextlib.contextmanager
+def restoring_random_state() -> Iterator[None]:
+    """Of Python and of NumPy."""
+    with contextlib.ExitStack() as stack:
+        stack.callback(random.setstate, random.getstate())
+        if generator := sys.modules.get("numpy.random"):
+            stack.callback(generator.set_state, generator.get_state())
+        yield
+
+
 def writes_state(function: Any, frames: Frames) -> bool:
-    """Looks at the function, and at those of the user's that it calls by name."""
+    """Reads the source of the function, and of those of the user's that it calls by name."""
     seen: set[object] = set()
     work = [function]
     while work and len(seen) < _MAX_FUNCTIONS:

@@ -7,13 +7,13 @@ import itertools
 import os
 import sys
 import sysconfig
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from types import CodeType, FrameType, TracebackType
 from typing import NamedTuple
 
 from .columns import Columns
-from .syntax import Position, Source, assigned_by, dotted_name, position_of
+from .syntax import Position, Source, assigned_by, dotted_name, last_name, position_of
 from .writer import TraceWriter, clean
 
 PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__))) + os.sep
@@ -21,6 +21,7 @@ STAND_IN = "<whygrad>"  # the name of code that poses as the user's, so that war
 
 _LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
 _TYPED_CODE = ("<stdin>", "<ipython-input", "<python-input", "<cell", "<console>", "<doctest", "<command-")
+_COMMAND = "<string>"  # `python -c`, or code that a library generated
 _MAX_DEPTH = 32
 _MAX_QUOTED_LINES = 12
 
@@ -46,6 +47,27 @@ class Place(NamedTuple):
     frame: int | None
     sites: list[Site]
     live: list[FrameType]  # empty for a place that the program has left
+
+    @property
+    def site(self) -> Site | None:
+        return self.sites[0] if self.sites else None
+
+    @property
+    def node(self) -> ast.AST | None:
+        return self.sites[0].node if self.sites else None
+
+    @property
+    def callee(self) -> str | None:
+        return self.sites[0].callee if self.sites else None
+
+    @property
+    def called_name(self) -> str:
+        """`numpy` in `f(x).numpy()`, which has no callee."""
+        return last_name(getattr(self.node, "func", None))
+
+    def left_behind(self) -> Place:
+        """A place that is kept must not keep the program's frames alive."""
+        return self._replace(live=[]) if self.live else self
 
 
 NOWHERE = Place(None, [], [])
@@ -101,12 +123,14 @@ class Frames:
     def is_user_file(self, filename: str) -> bool:
         known = self._is_user.get(filename)
         if known is None:
-            known = self._is_user[filename] = self._classify(filename)
+            known = self._classify(filename)
+            if filename != _COMMAND:  # each frame of that name is judged by itself
+                self._is_user[filename] = known
         return known
 
     def is_user(self, frame: FrameType) -> bool:
         code = frame.f_code
-        if code.co_filename == "<string>":  # `python -c`, or code that a library generated
+        if code.co_filename == _COMMAND:
             is_main = frame.f_globals.get("__name__") == "__main__" and code.co_name != STAND_IN
             return is_main and "--multiprocessing-fork" not in sys.orig_argv
         return self.is_user_file(code.co_filename) and code.co_name != STAND_IN
@@ -133,7 +157,7 @@ class Frames:
                 if (filename, line) not in self._sites:
                     self._sites[filename, line] = self._new_site(filename, function, line, None)
                 sites.append(self._sites[filename, line])
-        return self._place(sites[::-1][:_MAX_DEPTH], [])
+        return self.place_of(sites[::-1])
 
     def raised_at(self, traceback: TracebackType | None) -> Place:
         sites = []
@@ -141,7 +165,7 @@ class Frames:
             if self.is_user(traceback.tb_frame):
                 sites.append(self._site(traceback.tb_frame.f_code, traceback.tb_lasti, traceback))
             traceback = traceback.tb_next
-        return self._place(sites[::-1][:_MAX_DEPTH], [])
+        return self.place_of(sites[::-1])
 
     def caller(self, frame: int | None, levels: int = 1) -> int | None:
         for _ in range(levels):
@@ -161,9 +185,11 @@ class Frames:
         site = self._sites.get((id(code), offset))
         if site is None:
             line = (at.f_lineno if isinstance(at, FrameType) else at.tb_lineno) or code.co_firstlineno
-            where = (code.co_filename, code.co_name, line, self._position(code, offset))
-            relocate = self._generated.get(code.co_filename)
-            site = self._new_site(*(relocate(*where[2:]) if relocate else where))
+            position = self._position(code, offset)
+            if relocate := self._generated.get(code.co_filename):
+                site = self._new_site(*relocate(line, position))
+            else:
+                site = self._new_site(code.co_filename, code.co_name, line, position)
             self._sites[id(code), offset] = site
             self._codes.append(code)
         return site
@@ -210,6 +236,12 @@ class Frames:
             self._writer.add("source", {"file": file, "lines": lines})
         fields = {"file": file, "span": site.span, "function": site.function or None, "caller": caller}
         return self._writer.add("frame", fields)
+
+
+def outwards(frame: FrameType | None) -> Iterator[FrameType]:
+    while frame is not None:
+        yield frame
+        frame = frame.f_back
 
 
 def _folder(path: str) -> str:

@@ -3,18 +3,13 @@
 from __future__ import annotations
 
 import ast
-import contextlib
-import sys
-from collections.abc import Callable, Iterator, Mapping
-from types import FrameType, ModuleType
+from collections.abc import Callable, Mapping
+from types import FrameType
 from typing import Any, NamedTuple
 
 from .frames import Frames, Place, Site
+from .inspection import attributes_of, elements_of, variables_of
 from .writer import TraceWriter, clean
-
-_MAX_ELEMENTS = 64  # of a list or a dict that is searched
-_MAX_SEARCHED = 5000
-_OPTIMIZED = 1  # the flag of code whose locals are not a real dict
 
 
 class _Assignment(NamedTuple):
@@ -73,10 +68,10 @@ class Names:
             self.name_value(value, self._named[earlier])
 
     def _settle(self, frame: FrameType, assignment: _Assignment) -> None:
-        with _variables(frame) as variables:
+        with variables_of(frame) as variables:
             found = [_evaluate(target, variables, frame.f_globals) for target in assignment.site.targets]
         for name, held in filter(None, found):
-            for suffix, element in [("", held), *_elements(held)]:
+            for suffix, element in [("", held), *elements_of(held)]:
                 value = self.value_of(element)
                 if value is not None and value >= assignment.first_value:
                     self._bind(name + suffix, value, assignment)
@@ -87,70 +82,6 @@ class Names:
             self._bound[key] = value
             self.name_value(value, name)
             self._writer.add("binding", {"name": clean(name, 200), "value": value, "frame": assignment.frame})
-
-
-def find_names(wanted: set[int], place: Place) -> dict[int, str]:
-    """The names that the user's code has for the objects with these ids."""
-    found: dict[int, str] = {}
-    for name, held in user_objects(place):
-        if id(held) in wanted and name != "self":
-            found.setdefault(id(held), clean(name.removeprefix("self."), 200))
-        if len(found) == len(wanted):
-            break
-    return found
-
-
-def user_objects(place: Place) -> Iterator[tuple[str, Any]]:
-    """The user's variables, then their elements and attributes, then those of these."""
-    level: list[tuple[str, Any]] = []
-    for frame in reversed(place.live):  # an outer name, such as `generator`, says more than `model`
-        with _variables(frame) as variables:
-            level += variables.items()
-    for namespace in {id(frame.f_globals): frame.f_globals for frame in place.live}.values():
-        level += namespace.items()
-    level = [(name, held) for name, held in level if isinstance(name, str) and not name.startswith("_")]
-    yield from level
-    for _ in range(2):
-        level = [(name + path, part) for name, held in level[:_MAX_SEARCHED] for path, part in parts(held)]
-        yield from level
-
-
-def parts(held: Any) -> list[tuple[str, Any]]:
-    """An object's elements and public attributes, each with the text that selects it."""
-    attributes = {} if issubclass(type(held), type | ModuleType) else _attributes(held)
-    public = [(f".{name}", part) for name, part in attributes.items() if not str(name).startswith("_")]
-    return _elements(held) + public
-
-
-@contextlib.contextmanager
-def _variables(frame: FrameType) -> Iterator[Mapping[str, Any]]:
-    variables = frame.f_locals
-    # Before Python 3.13 this is a copy that the frame keeps, and it would keep deleted tensors alive.
-    # A count of three (the frame, this function, the argument) shows that the program does not hold it.
-    is_our_copy = (
-        type(variables) is dict and frame.f_code.co_flags & _OPTIMIZED and sys.getrefcount(variables) == 3
-    )
-    yield variables
-    if is_our_copy and sys.gettrace() is None:
-        code = frame.f_code
-        for name in code.co_varnames + code.co_cellvars + code.co_freevars:
-            variables.pop(name, None)
-
-
-def _attributes(held: Any) -> dict[str, Any]:
-    try:
-        attributes = object.__getattribute__(held, "__dict__")
-    except Exception:
-        return {}
-    return attributes if type(attributes) is dict else {}
-
-
-def _elements(held: Any) -> list[tuple[str, Any]]:
-    if type(held) in (list, tuple) and len(held) <= _MAX_ELEMENTS:
-        return [(f"[{index}]", element) for index, element in enumerate(held)]
-    if type(held) is dict and len(held) <= _MAX_ELEMENTS:
-        return [(f"[{key!r}]", element) for key, element in held.items() if type(key) in (str, int)]
-    return []
 
 
 def _evaluate(target: ast.expr, *scopes: Mapping[str, Any]) -> tuple[str, Any] | None:
@@ -165,7 +96,7 @@ def _evaluate(target: ast.expr, *scopes: Mapping[str, Any]) -> tuple[str, Any] |
     if owner is None:
         return None
     if isinstance(target, ast.Attribute):
-        attributes = _attributes(owner[1])
+        attributes = attributes_of(owner[1])
         for table in (attributes, attributes.get("_parameters"), attributes.get("_buffers")):
             if isinstance(table, dict) and target.attr in table:
                 return f"{owner[0]}.{target.attr}", table[target.attr]

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import json
-import os
 import socket
-import sys
-import weakref
 from collections.abc import Callable, Hashable, Sequence
 from types import FrameType
 from typing import Any
 
+from . import process
 from .disguise import hide_from_printed_tracebacks
 from .frames import Anchor, Frames, Place
 from .guard import Guard, Patches
@@ -22,8 +19,6 @@ from .writer import Record, TraceWriter, clean
 
 Edge = int | Record  # a bare value id is differentiable and observed
 
-_RANK_VARIABLES = ("RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK")
-
 
 def edge(value: int, flow: str) -> Edge:
     return value if flow == "differentiable" else {"from": value, "flow": flow}
@@ -32,7 +27,7 @@ def edge(value: int, flow: str) -> Edge:
 class Recording:
     def __init__(self, settings: Settings, dialect: str, producer: str) -> None:
         header = {"format": "whygrad-trace", "version": 1, "dialect": dialect, "producer": producer}
-        header |= {"recorded": True, "host": clean(socket.gethostname()), "rank": _launchers_rank()}
+        header |= {"recorded": True, "host": clean(socket.gethostname()), "rank": process.launchers_rank()}
         self.settings = settings
         self.writer = TraceWriter(settings.folder, header)
         self.guard = Guard(self.notice)
@@ -48,9 +43,7 @@ class Recording:
         self._is_tensorflow = dialect == "tensorflow"
         self._notices: set[str] = set()
         hide_from_printed_tracebacks(self.patches)
-        if hasattr(os, "register_at_fork"):
-            after_fork = weakref.WeakMethod(self._after_fork)
-            os.register_at_fork(after_in_child=lambda: (after_fork() or (lambda: None))())
+        process.after_fork(self._after_fork)
 
     @property
     def now(self) -> int:
@@ -101,6 +94,15 @@ class Recording:
             self.window.optimizer_stepped(optimizer)
         self._event_ended(step, kept)
 
+    def flush(self) -> None:
+        """Puts the trace so far on disk. Call it after a query that raised."""
+        if self.writer.path is None:
+            if self._is_tensorflow and (rank := process.cluster_rank()) is not None:
+                self.add("amend_run", rank=rank)  # only now, as programs often set `TF_CONFIG` themselves
+            if process.is_child_process():
+                process.when_child_ends(self.close)
+        self.writer.flush()
+
     def close(self, failure: BaseException | None = None) -> None:
         """Removes the hooks and ends the file. Launchers and data-loading workers leave none."""
         if self.closed:
@@ -115,8 +117,8 @@ class Recording:
                 message = clean(self.message_of(failure))
                 self.add("failure", type=type(failure).__name__, message=message, frame=frame)
         with self.guard:
-            has_model = self.writer.counts["variable"] > 0 and not self.forked and not _is_child_process()
-            if self.writer.path or has_model:
+            is_child = self.forked or process.is_child_process()
+            if self.writer.path or (self.writer.counts["variable"] > 0 and not is_child):
                 self.writer.finish()
 
     def _event_ended(self, step_before: int, kept: bool) -> None:
@@ -132,15 +134,6 @@ class Recording:
         if stopping:
             raise SystemExit(0)
 
-    def flush(self) -> None:
-        """Puts the trace so far on disk. Call it after a query that raised."""
-        if self.writer.path is None and self._is_tensorflow and (rank := _cluster_rank()) is not None:
-            self.add("amend_run", rank=rank)  # only now, as programs often set `TF_CONFIG` themselves
-        if self.writer.path is None and _is_child_process():
-            # Such a process may end without running `atexit`.
-            sys.modules["multiprocessing.util"].Finalize(None, self.close, exitpriority=0)
-        self.writer.flush()
-
     def _window_changed(self, full: bool) -> None:
         if not full:
             self.names.settle()
@@ -149,24 +142,3 @@ class Recording:
     def _after_fork(self) -> None:
         self.forked = True
         self.writer.after_fork()
-
-
-def _launchers_rank() -> int | None:
-    values = (os.environ.get(name, "") for name in _RANK_VARIABLES)
-    return next((int(value) for value in values if value.isdecimal()), None)
-
-
-def _cluster_rank() -> int | None:
-    """TensorFlow numbers the chief first, then the workers. Other tasks compute no gradient."""
-    try:
-        config = json.loads(os.environ["TF_CONFIG"])
-        task, chiefs = config["task"], len(config["cluster"].get("chief", ()))
-        rank = {"chief": 0, "worker": chiefs}[task["type"]] + int(task["index"])
-    except (KeyError, TypeError, ValueError, AttributeError, OverflowError):
-        return None
-    return rank if 0 <= rank < 2**31 else None
-
-
-def _is_child_process() -> bool:
-    process = sys.modules.get("multiprocessing.process")
-    return process is not None and process.parent_process() is not None

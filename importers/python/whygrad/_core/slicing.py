@@ -11,17 +11,9 @@ from .definitions import Definition
 from .frames import Site
 from .syntax import Function, Source, called_as, last_name
 
-_METADATA = {
-    "shape",
-    "size",
-    "ndim",
-    "dtype",
-    "device",
-    "len",
-    "isinstance",
-    "type",
-    "zeros_like",
-    "ones_like",
+_METADATA = {  # these tell nothing of a value's contents
+    *("shape", "size", "ndim", "dtype", "device"),
+    *("len", "isinstance", "type", "zeros_like", "ones_like"),
 }
 _MAX_VISITS = 3000
 _MAX_CALL_DEPTH = 6
@@ -170,7 +162,6 @@ def operands(site: Site, with_receiver: bool) -> list[ast.AST]:
     whole = site.statement if node is None or is_store else node
     if whole is None:
         return []
-    parts: list[ast.AST] = [part for part in ast.iter_child_nodes(whole) if isinstance(part, ast.expr)]
     if isinstance(whole, ast.Assign):
         return [whole.value, *(target.slice for target in whole.targets if isinstance(target, ast.Subscript))]
-    return parts
+    return [part for part in ast.iter_child_nodes(whole) if isinstance(part, ast.expr)]

@@ -10,11 +10,11 @@ from typing import Any
 import tensorflow as tf
 
 from .._core.frames import NOWHERE, Place
-from .._core.names import find_names
+from .._core.inspection import find_names
 from .._core.stats import Health, Measurement, health_of
 from .._core.writer import Record, clean
 from .rebuild import MAX_ELEMENTS, Layout, Rebuild
-from .recorder import Recorder, line_of
+from .recorder import Recorder
 from .steps import RuleCall, Steps, as_list
 from .tensors import describe, flatten, handle_of, is_variable, shape_of
 from .thread_state import Hiding, Node, Scope, Tape
@@ -71,12 +71,12 @@ class Backward:
         except Exception as error:
             with recorder.guard:
                 self.record([], error)
-            recorder.query_ended(line_of(self._place))
+            recorder.query_ended(self._place.site)
             raise
         kept = True
         with recorder.guard:
             kept = self.record(flatten(result))
-        recorder.query_ended(line_of(self._place), kept)
+        recorder.query_ended(self._place.site, kept)
         return result
 
     def ask(self, answer: Callable[[], Any]) -> Any:
@@ -86,7 +86,7 @@ class Backward:
             self._moment = recorder.recording.now
             if not self.in_detail and (layout := recorder.layouts.get(self._place.frame)):
                 self._rebuild = Rebuild(recorder, layout)
-        scope = Scope("backward", "gradient", thread.scope, self._place._replace(live=[]))
+        scope = Scope("backward", "gradient", thread.scope, self._place.left_behind())
         with thread.setting(
             backward=self if self._question.method == "gradient" else None,
             muted=not self.heard,
@@ -137,7 +137,7 @@ class Backward:
             recorder.recording.notice(_OVERFLOW)
             return False
         health = {self._key(index): health_of(each) for index, each in enumerate(stats)}
-        is_news = recorder.recording.window.review(line_of(place), health)
+        is_news = recorder.recording.window.review(place.site, health)
         if not is_news and not self.in_detail and error is None:
             return False
         is_non_finite = Health.NON_FINITE in health.values()
@@ -152,7 +152,7 @@ class Backward:
         replayed = recorder.thread.replayed_steps
         fields: Record = {
             "frame": place.frame,
-            "step": (recorder.repeats if replayed is None else replayed).get(line_of(place), 0),
+            "step": (recorder.repeats if replayed is None else replayed).get(place.site, 0),
             "zero_filled": question.zero_filled or (hollow and not self.crossed_branch) or None,
             "measured": measured,
             "sources": sources,

@@ -14,7 +14,7 @@ from tensorflow.python.ops import custom_gradient
 from .._core.frames import NOWHERE
 from . import gradient_check, graph_notes
 from .data_flow import record_function
-from .recorder import Recorder, left_behind
+from .recorder import Recorder
 from .tensors import flatten
 from .thread_state import BackwardFunction, Node, Scope
 
@@ -63,7 +63,7 @@ def _calling_eagerly(recorder: Recorder, original: Decorator) -> Decorator:
             return original(function, args, kwargs)
         place = NOWHERE
         with recorder.guard:
-            place = left_behind(recorder.here())
+            place = recorder.here().left_behind()
         stateful_before = recorder.stateful_ops
 
         def forward(tensors: list[Any]) -> list[Any]:

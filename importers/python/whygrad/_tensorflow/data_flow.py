@@ -11,7 +11,7 @@ from .._core.frames import Place
 from .._core.recording import Edge, edge
 from .._core.writer import Record
 from . import op_kinds
-from .recorder import Recorder, left_behind
+from .recorder import Recorder
 from .tensors import describe, is_floating, is_handle
 from .thread_state import Body, Node
 
@@ -69,7 +69,7 @@ def record_function(
     node, results = recorder.node(op, edges, [describe(output) for output in outputs], place, **fields)
     for output, result in zip(outputs, results):
         values.bind(output, result)
-    return Node(node, op, sources, results, left_behind(place), fields["call"])
+    return Node(node, op, sources, results, place.left_behind(), fields["call"])
 
 
 def record_escape(
@@ -89,18 +89,11 @@ def record_escape(
 
 
 def record_numpy_function(
-    recorder: Recorder, inputs: Sequence[Any], outputs: Sequence[Any], place: Place
-) -> None:
-    host = record_escape(recorder, "tf.numpy_function", inputs, place, {"dtype": "ndarray"})
-    for output in outputs:
-        recorder.values.add_constant(output, place, [] if host is None else [edge(host, "data")])
-
-
-def record_cut_body(
-    recorder: Recorder, body: Body, inputs: Sequence[Any], outputs: Sequence[Any], place: Place
+    recorder: Recorder, inputs: Sequence[Any], outputs: Sequence[Any], place: Place, body: Body | None = None
 ) -> int | None:
-    """A `py_function` that works in NumPy. Returns the node by which its inputs leave."""
-    host = record_escape(recorder, body.left_by, inputs, body.left_at or place, {"dtype": "ndarray"})
+    """With a `body`, a `py_function` that works in NumPy. Returns the node by which the inputs leave."""
+    call, left_at = (body.left_by, body.left_at or place) if body else ("tf.numpy_function", place)
+    host = record_escape(recorder, call, inputs, left_at, {"dtype": "ndarray"})
     node = recorder.recording.now - 1
     for output in outputs:
         recorder.values.add_constant(output, place, [] if host is None else [edge(host, "data")])

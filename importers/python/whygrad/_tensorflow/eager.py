@@ -15,7 +15,7 @@ from .._core.frames import Place
 from .._core.guard import Patches
 from .._core.recording import Edge
 from . import escapes, gradient_check, op_kinds
-from .data_flow import edges_from, record_cut_body, record_function, record_op
+from .data_flow import edges_from, record_function, record_numpy_function, record_op
 from .recorder import Recorder
 from .tensors import EagerTensor, is_floating, is_variable
 from .values import carries_data
@@ -38,7 +38,7 @@ def note_op(
     """Records an op, and lets each listening tape's backward pass find its node."""
     body = recorder.cut_bodies.get(op_kinds.token_in(attributes)) if op == "EagerPyFunc" else None
     if body is not None:
-        leaving = record_cut_body(recorder, body, inputs, outputs, place)
+        leaving = record_numpy_function(recorder, inputs, outputs, place, body)
         if leaving is not None and any(is_floating(each) and each.shape.rank for each in inputs):
             for each in recorder.thread.tapes:
                 each.tape.misshapen[id(attributes)] = (attributes, leaving)
@@ -172,7 +172,7 @@ class _EagerHooks:
                 place = recorder.here()
                 known = recorder.values.variable(variable)
                 known.frame = place.frame
-                if place.sites and place.sites[0].callee in ("tf.Variable", "tensorflow.Variable"):
+                if place.callee in ("tf.Variable", "tensorflow.Variable"):
                     known.call = "tf.Variable"
                 if recorder.active:
                     recorder.values.create(known, variable.handle, self._initial(initial_value, place), place)

@@ -13,10 +13,9 @@ from tensorflow.python.framework import ops
 from tensorflow.python.ops import script_ops
 
 from .._core.guard import Patches
-from .._core.syntax import last_name
 from .buffer_protocol import watch_buffer_exports
 from .data_flow import record_escape, record_numpy_function
-from .recorder import Recorder, left_behind
+from .recorder import Recorder
 from .tensors import EagerTensor, describe, flatten
 from .values import carries_data
 
@@ -36,12 +35,12 @@ def install(recorder: Recorder, patches: Patches) -> None:
     for method, call in _METHODS.items():
         patches.wrap(ops._EagerTensorBase, method, functools.partial(_leaving, recorder, call))
     patches.wrap(script_ops, "py_func_common", lambda original: _calling_numpy(recorder, original))
+
+    def exported(tensor: Any, caller: FrameType) -> None:
+        _left(recorder, "np.asarray", tensor, None, caller)
+
     with recorder.guard:
-        patches.on_undo(
-            watch_buffer_exports(
-                EagerTensor, lambda tensor, by: _left(recorder, "np.asarray", tensor, None, by)
-            )
-        )
+        patches.on_undo(watch_buffer_exports(EagerTensor, exported))
 
 
 def _leaving(recorder: Recorder, call: str, original: Callable[..., Any]) -> Callable[..., Any]:
@@ -64,14 +63,11 @@ def _left(recorder: Recorder, call: str, tensor: Any, result: Any, caller: Frame
         place = recorder.recording.frames.here()
         if not place.sites or recorder.is_in_fit(place):  # Keras's callbacks, perhaps in a thread
             return
-        is_spelled_out = call == ".numpy" and last_name(getattr(place.sites[0].node, "func", None)) in (
-            "numpy",
-            "",
-        )
+        is_spelled_out = call == ".numpy" and place.called_name in ("numpy", "")
         if body is not None:
             if body.left_at is None and record.should_record_backprop([tensor]):
-                body.left_by = call if is_spelled_out else place.sites[0].callee or call
-                body.left_at = left_behind(place)
+                body.left_by = call if is_spelled_out else place.callee or call
+                body.left_at = place.left_behind()
             return
         place = recorder.here()
         if not is_spelled_out:
@@ -90,9 +86,8 @@ def _calling_numpy(recorder: Recorder, original: Callable[..., Any]) -> Callable
         with recorder.thread.setting(muted=True):
             result = original(func, inp, *rest, **named)
         with recorder.guard:
-            inputs, outputs = (
-                [each for each in flatten(side) if carries_data(each)] for side in (inp, result)
-            )
+            inputs = list(filter(carries_data, flatten(inp)))
+            outputs = list(filter(carries_data, flatten(result)))
             place = recorder.here()
             record_numpy_function(recorder, inputs, outputs, place)
             recorder.recording.links.made_tensor(place)

@@ -19,7 +19,7 @@ from .call_schedule import CallSchedule
 from .data_flow import record_function
 from .graph_notes import captured_from_outside, notes_on
 from .graph_summary import GraphSummary, summary_of
-from .recorder import Recorder, left_behind, line_of
+from .recorder import Recorder
 from .replay import Replay
 from .sandbox import Call, snapshot
 from .tensors import handle_of, is_floating, is_handle, is_tensor
@@ -131,7 +131,7 @@ class _CallHooks:
 
     def _before(self, graph: Any, arguments: list[Any], uses_xla: bool = False) -> Call:
         recorder, summary = self._recorder, summary_of(graph)
-        place = left_behind(self._thread.place or recorder.recording.here())
+        place = (self._thread.place or recorder.recording.here()).left_behind()
         schedule = self._schedules.get(graph)
         if schedule is None:
             schedule = CallSchedule(recorder)
@@ -142,7 +142,7 @@ class _CallHooks:
         if schedule.wants_snapshot:
             call.contents = snapshot(recorder, arguments)
             schedule.weigh(call.contents)
-        lines = [line or line_of(place) for line in summary.query_lines]
+        lines = [line or place.site for line in summary.query_lines]
         call.query_steps = {line: recorder.repeats[line] for line in lines}
         call.optimizer_steps = {each: each.steps for each in summary.optimizers}
         self._python_results = {token: collections.deque() for token in summary.python_tokens}

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import random
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -14,7 +13,7 @@ from .._core import differences, effects
 from .._core.stats import Health, health_of
 from .._core.writer import Record
 from . import op_kinds
-from .recorder import Recorder, without_output
+from .recorder import Recorder
 from .tensors import EagerTensor, run_op
 from .thread_state import Node
 
@@ -64,14 +63,14 @@ def for_function(
 @contextlib.contextmanager
 def _rehearsing(recorder: Recorder) -> Iterator[None]:
     """Leaves no mark on the trace, the tapes, the output or the random generators."""
-    python_state, numpy_state = random.getstate(), np.random.get_state()
-    try:
-        muted = recorder.thread.setting(muted=True, backward=None)
-        with muted, recorder.unseen_by_tapes(), without_output(), np.errstate(all="ignore"):
-            yield
-    finally:
-        random.setstate(python_state)
-        np.random.set_state(numpy_state)
+    with (
+        recorder.thread.setting(muted=True, backward=None),
+        recorder.unseen_by_tapes(),
+        effects.without_output(),
+        effects.restoring_random_state(),
+        np.errstate(all="ignore"),
+    ):
+        yield
 
 
 def _check_inputs(

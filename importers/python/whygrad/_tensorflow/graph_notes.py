@@ -9,7 +9,7 @@ from tensorflow.python.framework import ops
 
 from .._core.frames import NOWHERE, Place, Site
 from .backward import Question
-from .recorder import Recorder, left_behind
+from .recorder import Recorder
 from .tensors import EagerTensor, handle_of, is_variable
 from .thread_state import Hiding, Scope
 
@@ -101,7 +101,7 @@ def notes_on(graph: Any) -> GraphNotes:
 
 
 def begin(recorder: Recorder, graph: Any) -> None:
-    place = left_behind(recorder.recording.frames.here())
+    place = recorder.recording.frames.here().left_behind()
     setattr(graph, _ATTRIBUTE, GraphNotes(place, recorder.thread.scope, recorder.thread.hiding))
 
 

@@ -1,23 +1,21 @@
-"""Hooks on Keras 3: layers and losses as scopes, its variables' names, optimizers, `fit` and `predict`."""
+"""Hooks on Keras 3: layers and losses as scopes, where things are declared, `fit` and `predict`."""
 
 from __future__ import annotations
 
 import inspect
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from types import FrameType
 from typing import Any, cast
 
 from tensorflow.python.eager import context
 
-from .._core.frames import Place
+from .._core.frames import Place, outwards
 from .._core.identity import IdentityMap
-from . import graph_notes
 from .data_flow import record_escape
-from .graph_notes import Optimizer, OptimizerEvent
-from .optimizers import record_step
-from .recorder import Recorder, left_behind
+from .optimizers import OptimizerHooks
+from .recorder import Recorder
 from .tensors import flatten
 from .thread_state import Hiding, Scope
 from .values import carries_data
@@ -74,19 +72,18 @@ class _KerasHooks:
         self._thread = recorder.thread
         self._classes = classes
         self._declared: IdentityMap[Place] = IdentityMap()
-        self._optimizers: IdentityMap[Optimizer] = IdentityMap()
-        self._optimizer_count = 0
 
     def install(self) -> None:
         recording, classes = self._recorder.recording, self._classes
         recording.frames.add_library(os.path.dirname(sys.modules["keras"].__file__ or ""))
+        optimizers = OptimizerHooks(self._recorder, self._declared, classes["LossScaleOptimizer"])
         hooks: dict[str, dict[str, Callable[[Method], Method]]] = {
             "Variable": {"__init__": self._constructing, "_initialize": self._initializing},
             "Operation": {"symbolic_call": self._constructing, "__call__": self._applying_operation},
             "Layer": {"__init__": self._constructing, "__call__": self._calling},
             "Loss": {"__init__": self._constructing, "__call__": self._calling},
-            "BaseOptimizer": {"__init__": self._constructing, "apply": self._stepping},
-            "LossScaleOptimizer": {"apply": self._stepping, "scale_loss": self._scaling_loss},
+            "BaseOptimizer": {"__init__": self._constructing, "apply": optimizers.stepping},
+            "LossScaleOptimizer": {"apply": optimizers.stepping, "scale_loss": optimizers.scaling_loss},
             "TensorFlowTrainer": {
                 "fit": self._fitting,
                 "train_on_batch": self._training,
@@ -114,7 +111,7 @@ class _KerasHooks:
         frames = self._recorder.recording.frames
         own_constructors = 0
         maker = None
-        for frame in _outwards(caller):
+        for frame in outwards(caller):
             owner = frame.f_locals.get("self") if frame.f_code.co_varnames[:1] == ("self",) else None
             if not frames.is_user(frame):
                 is_maker = owner is not made and self._declared.get(owner) and not hasattr(owner, "fit")
@@ -148,7 +145,7 @@ class _KerasHooks:
             scope = self._thread.scope
             with recorder.guard:
                 name, kind = str(getattr(layer, "name", "")), type(layer).__name__
-                place = left_behind(recorder.recording.here())
+                place = recorder.recording.here().left_behind()
                 scope = Scope("layer", name or kind, scope, place, kind, self._declared.get(layer))
             with self._thread.setting(scope=scope):
                 return original(layer, *rest, **named)
@@ -164,56 +161,6 @@ class _KerasHooks:
             return (original if is_layer else as_layer)(operation, *rest, **named)
 
         return call
-
-    def _stepping(self, original: Method) -> Method:
-        recorder, thread = self._recorder, self._thread
-
-        def apply(optimizer: Any, grads: Any, trainable_variables: Any = None, **named: Any) -> Any:
-            if trainable_variables is not None:
-                trainable_variables = list(trainable_variables)
-            is_inner = thread.hiding is not None
-            with thread.setting(muted=True, hiding=Hiding(replayed=True)):
-                result = original(optimizer, grads, trainable_variables, **named)
-            if is_inner:
-                return result
-            event, kept = None, True
-            with recorder.guard:
-                variables = trainable_variables or optimizer._trainable_variables
-                event = OptimizerEvent(
-                    self._known(optimizer), list(grads), graph_notes.operands(recorder, variables)
-                )
-                if not context.executing_eagerly():
-                    graph_notes.add_event(recorder, event)
-                    return result
-                kept = record_step(recorder, event, event.optimizer.steps)
-                event.optimizer.steps += 1
-            if event is not None:
-                recorder.recording.optimizer_stepped(event.optimizer.number, kept)
-            return result
-
-        return apply
-
-    def _known(self, optimizer: Any) -> Optimizer:
-        known = self._optimizers.get(optimizer)
-        if known is None:
-            declared = self._declared.get(optimizer)
-            scales_loss = isinstance(optimizer, self._classes["LossScaleOptimizer"])
-            known = Optimizer(
-                self._optimizer_count,
-                type(optimizer).__name__,
-                declared.frame if declared else None,
-                scales_loss,
-            )
-            self._optimizer_count += 1
-            self._optimizers.set(optimizer, known)
-        return known
-
-    def _scaling_loss(self, original: Method) -> Method:
-        def scale_loss(*arguments: Any, **named: Any) -> Any:
-            self._recorder.loss_is_scaled = True
-            return original(*arguments, **named)
-
-        return scale_loss
 
     def _training(self, original: Method) -> Method:
         def train(*arguments: Any, **named: Any) -> Any:
@@ -292,9 +239,3 @@ def _with_same_signature(hook: Callable[[Method], Method]) -> Callable[[Method],
         return cast(Method, replacement)
 
     return make
-
-
-def _outwards(frame: FrameType | None) -> Iterator[FrameType]:
-    while frame is not None:
-        yield frame
-        frame = frame.f_back

@@ -6,8 +6,10 @@ recorded step at the same line, that step supplies the wiring and the places.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from .._core.frames import Place
 from .._core.writer import Record
 from .recorder import Recorder
 from .steps import RuleCall, Steps
@@ -39,13 +41,13 @@ class Rebuild:
         is_same_size = (len(targets), len(sources)) == (len(layout.targets), len(layout.sources))
         return is_same_size and [call.op for call, _ in self.calls] == [op for op, _ in layout.rules]
 
-    def record(self, targets: list[Any], sources: list[Any], place: Any, steps: Steps) -> None:
+    def record(self, targets: list[Any], sources: list[Any], place: Place, steps: Steps) -> None:
         """Afterwards the trace knows the targets and the sources."""
         recorder, layout = self._recorder, self._layout
         passes = [(node, *each) for (_, node), each in zip(layout.rules, self.calls) if node is not None]
         for node, call, outgoing in passes:
-            self._learn([*node.inputs], call.inputs, outgoing)
-            self._learn([*node.outputs], call.outputs, call.incoming)
+            self._learn(node.inputs, call.inputs, outgoing)
+            self._learn(node.outputs, call.outputs, call.incoming)
         given = list(zip(layout.targets + layout.sources, targets + sources))
         self._tensors.update(given)
 
@@ -61,7 +63,7 @@ class Rebuild:
             if old in self._values and not is_variable(tensor):
                 recorder.values.bind(tensor, self._values[old])
 
-    def _learn(self, values: list[int | None], tensors: Any, gradients: Any) -> None:
+    def _learn(self, values: Sequence[int | None], tensors: Any, gradients: Any) -> None:
         """A value whose tensor is gone has the type of its gradient."""
         for value, gradient in zip(values, gradients):
             if value is not None and isinstance(gradient, EagerTensor):

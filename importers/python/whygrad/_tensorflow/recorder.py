@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import collections
 import contextlib
-import io
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -64,7 +63,7 @@ class Recorder:
         return place
 
     def is_in_fit(self, place: Place) -> bool:
-        return bool(place.sites) and place.sites[0] in self.fit_sites
+        return place.site in self.fit_sites
 
     def listening(self) -> list[int]:
         return [each.tape.id for each in self.thread.tapes if each.tape.id is not None]
@@ -83,7 +82,7 @@ class Recorder:
             return None
         if scope is not None and (scope.kind == "backward" or place is scope.declared):
             return None
-        return None if scope is not None and scope.place.frame == place.frame else place.sites[0].callee
+        return None if scope is not None and scope.place.frame == place.frame else place.callee
 
     def add_watches(self, tape: int, things: list[Any]) -> None:
         place = self.here()
@@ -149,19 +148,3 @@ class Recorder:
                 iteration=scope.iteration,
             )
         return innermost.id if innermost else None
-
-
-def left_behind(place: Place) -> Place:
-    """A place that is kept must not keep the program's frames alive."""
-    return place._replace(live=[]) if place.live else place
-
-
-def line_of(place: Place) -> Site | None:
-    return place.sites[0] if place.sites else None
-
-
-@contextlib.contextmanager
-def without_output() -> Iterator[None]:
-    """For running the user's code once more than the program does."""
-    with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
-        yield

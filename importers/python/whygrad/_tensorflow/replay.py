@@ -116,11 +116,8 @@ class Replay:
             return outputs
         if self.recorder.active:
             note_op(self.recorder, op.type, inputs, attributes, outputs, self.recorder.here())
-        if (
-            op.type != "StopGradient"
-            and outputs
-            and all(isinstance(each, EagerTensor) for each in inputs + outputs)
-        ):
+        has_run = bool(outputs) and all(isinstance(each, EagerTensor) for each in inputs + outputs)
+        if has_run and op.type != "StopGradient":
             backprop.record_gradient(op.type, inputs, attributes, outputs)
         return outputs
 

@@ -8,12 +8,12 @@ import tensorflow as tf
 from tensorflow.python.eager import record as tapes
 from tensorflow.python.framework import func_graph, ops
 
+from .._core.effects import without_output
 from . import gradient_check, op_kinds
 from .activation import Activation
 from .custom_gradients import as_step
-from .data_flow import record_cut_body, record_function
+from .data_flow import record_function, record_numpy_function
 from .graph_notes import CustomFunction
-from .recorder import without_output
 from .replay_events import resolve_gradient
 from .tensors import EagerTensor, Unknown, is_floating
 from .thread_state import BackwardFunction, Hiding
@@ -32,7 +32,7 @@ def record(replay: Replay, activation: Activation, op: Any, inputs: list[Any], o
     recorder = replay.recorder
     if op.type == "EagerPyFunc" and (body := recorder.cut_bodies.get(op.get_attr("token"))):
         if recorder.active:
-            leaving = record_cut_body(recorder, body, inputs, outputs, recorder.here())
+            leaving = record_numpy_function(recorder, inputs, outputs, recorder.here(), body)
             backward_token = recorder.gradient_tokens.get(op.get_attr("token"), b"")
             if replay.call.refusal is not None and replay.call.python_results.get(backward_token):
                 replay.call.misshapen_by = leaving
@@ -42,11 +42,9 @@ def record(replay: Replay, activation: Activation, op: Any, inputs: list[Any], o
     if custom is not None:
         name = getattr(custom.function, "__name__", name)
         inputs, outputs = inputs[custom.results :], outputs[: custom.results]
-    node = (
-        record_function(recorder, name, inputs, outputs, recorder.here(), role="custom")
-        if recorder.active
-        else None
-    )
+    node = None
+    if recorder.active:
+        node = record_function(recorder, name, inputs, outputs, recorder.here(), role="custom")
     if not all(isinstance(each, EagerTensor) for each in inputs + outputs):
         return
     if op.type == "EagerPyFunc":

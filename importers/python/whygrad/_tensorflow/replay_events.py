@@ -53,13 +53,9 @@ class EventPlayer:
             return []
         with self._recorder.thread.setting(replayed_steps={}), self._recorder.unseen_by_tapes():
             targets, seeds = map(list, zip(*pairs))
-            gradients = dict(
-                zip(
-                    map(id, sources),
-                    imperative_grad.imperative_grad(self._outer._tape, targets, sources, seeds),
-                )
-            )
-        return [gradients.get(id(each)) for each in self._arguments]
+            gradients = imperative_grad.imperative_grad(self._outer._tape, targets, sources, seeds)
+        by_source = dict(zip(map(id, sources), gradients))
+        return [by_source.get(id(each)) for each in self._arguments]
 
     def play(self, event: Event, activation: Activation, resolve: Resolve) -> None:
         if isinstance(event, TapeEvent):
@@ -202,11 +198,9 @@ def resolve_gradient(traced: Any, resolve: Resolve) -> Any:
     if not isinstance(traced, tf.IndexedSlices):
         return resolve(traced)
     parts = [resolve(each) for each in _parts(traced)]
-    return (
-        Unknown(traced.dtype, traced.shape)
-        if any(isinstance(each, Unknown) for each in parts)
-        else tf.IndexedSlices(*parts)
-    )
+    if any(isinstance(each, Unknown) for each in parts):
+        return Unknown(traced.dtype, traced.shape)
+    return tf.IndexedSlices(*parts)
 
 
 def _parts(rows: Any) -> list[Any]:

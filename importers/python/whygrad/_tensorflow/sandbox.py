@@ -12,10 +12,11 @@ import tensorflow as tf
 from tensorflow.core.framework import attr_value_pb2, tensor_shape_pb2
 from tensorflow.python.ops import resource_variable_ops
 
+from .._core.effects import without_output
 from .._core.frames import Place, Site
 from . import op_kinds
 from .graph_notes import GraphNotes, Optimizer
-from .recorder import Recorder, without_output
+from .recorder import Recorder
 from .tensors import EagerTensor, Unknown, is_handle, read_variables, run_op
 from .thread_state import Scope
 
@@ -131,11 +132,9 @@ class Sandbox:
             return self.python_result(op.get_attr("token"), dtypes)
         if self._attributes[op] is None or any(isinstance(each, Unknown) for each in inputs):
             return None
-        return (
-            run_op(op.type, len(dtypes), inputs, attributes)
-            if self._is_safe(op, inputs, attributes)
-            else None
-        )
+        if not self._is_safe(op, inputs, attributes):
+            return None
+        return run_op(op.type, len(dtypes), inputs, attributes)
 
     def _is_safe(self, op: Any, inputs: list[Any], attributes: tuple[Any, ...]) -> bool:
         if op.type.startswith(_HARMLESS) or op.type in op_kinds.PYTHON_FUNCTIONS:

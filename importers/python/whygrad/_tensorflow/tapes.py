@@ -16,7 +16,7 @@ from .._core.identity import IdentityMap
 from . import graph_notes, op_kinds
 from .backward import Backward, Question
 from .graph_notes import TapeEvent, TracedTape
-from .recorder import Recorder, line_of
+from .recorder import Recorder
 from .steps import RuleCall
 from .tensors import flatten
 from .thread_state import Hiding, OpenTape, Tape
@@ -184,8 +184,8 @@ class _TapeHooks:
         number = None
         if not self._thread.muted:
             place = recorder.here()
-            if line_of(place) not in self._lines and self._thread.replayed_steps is None:
-                self._lines.add(line_of(place))
+            if place.site not in self._lines and self._thread.replayed_steps is None:
+                self._lines.add(place.site)
                 if not recording.window.full:
                     recording.window.reopen("new")
             if recorder.active:

@@ -12,7 +12,7 @@ from tensorflow.python.framework import func_graph, ops
 from . import graph_notes
 from .backward import Question, unknown_names
 from .graph_notes import QueryEvent, TracedTape
-from .recorder import Recorder, line_of
+from .recorder import Recorder
 from .taps import Taps
 from .tensors import flatten
 
@@ -33,7 +33,7 @@ def note_query(
     results = flatten(result) if error is None else []
     key = None
     if recorder.thread.hiding is None:
-        key = (line_of(place), type(error), tuple(each is None for each in results))
+        key = (place.site, type(error), tuple(each is None for each in results))
         if not getattr(graph, "name", "").startswith(_SYMBOLIC_CALL):
             recorder.traced_queries.setdefault(key, graph)
     names = unknown_names(recorder, question.sources, place) if key else []

@@ -99,7 +99,7 @@ class Values:
             self._tensors.set(tensor, value)
 
     def bind_read(self, tensor: Any, version: int, place: Place) -> None:
-        self._tensors.set(tensor, _Read(version, place._replace(live=[]), self._recorder.listening()))
+        self._tensors.set(tensor, _Read(version, place.left_behind(), self._recorder.listening()))
 
     def add_constant(self, tensor: Any, place: Place, edges: Sequence[Edge] = (), **fields: Any) -> int:
         op, role = ("convert_to_tensor", "op") if edges else ("Const", "constant")

@@ -12,10 +12,13 @@ from . import compatibility
 from .context import Context
 from .functions import Functions
 from .grad_mode import GradMode
+from .leaves import Leaves
+from .module_paths import ModulePaths
 from .modules import Modules
 from .ops import Ops
 from .optimizers import Optimizers
 from .queries import Queries
+from .query_writer import QueryWriter
 from .values import Values
 
 
@@ -26,13 +29,16 @@ def start(settings: Settings) -> Recording:
 
     context = Context(recording)
     values = Values(context)
-    ops = Ops(context, values)
+    leaves = Leaves(context, values)
+    ops = Ops(context, values, leaves)
     grad_mode = GradMode(context)
-    modules = Modules(context, values)
+    paths = ModulePaths(context, values)
+    modules = Modules(context, values, paths)
     functions = Functions(context, values, ops)
-    optimizers = Optimizers(context, values, modules)
-    queries = Queries(context, values, modules, optimizers, grad_mode)
-    for part in (ops, grad_mode, modules, functions, optimizers, queries):
+    optimizers = Optimizers(context, values, paths)
+    writer = QueryWriter(context, values, paths, optimizers, grad_mode)
+    queries = Queries(context, values, paths, optimizers, writer)
+    for part in (ops, leaves, grad_mode, paths, modules, functions, optimizers, queries):
         with recording.guard:
             part.install()
     with recording.guard:

@@ -14,7 +14,7 @@ from .._core.stats import Estimate, Health, Measurement, health_of
 from .._core.writer import Record
 from . import catalog
 from .context import Context
-from .graph import Op, Visited, grad_fn, leaf_of
+from .graph import CustomNode, Op, Visited, grad_fn, leaf_of
 from .measure import measure, same_elements
 from .values import Values
 
@@ -44,9 +44,8 @@ class BackwardPass:
         self._parts: dict[tuple[int, int], int] = collections.defaultdict(int)  # still to come
         self._sums: dict[tuple[int, int], Any] = {}
         self._has_halves = False
-        self._latest: Measurement | None = (
-            None  # of what the running node received, unless it may change that
-        )
+        # Of what the running node received, unless it may change that.
+        self._latest: Measurement | None = None
 
     def watch(self, nodes: dict[Any, Visited]) -> None:
         for node, visited in nodes.items():
@@ -112,9 +111,7 @@ class BackwardPass:
             for number, value in tag.values.items():
                 if gradients[number] is not None and (op is not None or number in tag.aliases):
                     stats = self._arriving(node, op, number, gradients[number])
-                    if len(gradients) == 1 and not isinstance(
-                        node, torch.autograd.function.BackwardCFunction
-                    ):
+                    if len(gradients) == 1 and not isinstance(node, CustomNode):
                         self._latest = stats
                     for alias in reversed(tag.aliases.get(number, [])):
                         self.steps[alias.node] = Step({alias.new: stats}, {alias.old: stats})

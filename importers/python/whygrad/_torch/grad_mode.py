@@ -49,7 +49,7 @@ class GradMode:
                 call = "torch.no_grad" if method else f"torch.{call}"
                 context.recording.add("pause", tape=TAPE, call=call, frame=place.frame)
         elif call == "set_grad_enabled" and not method and context.recording.frames.is_user(caller):
-            self.left_off_at = context.here()._replace(live=[])
+            self.left_off_at = context.here().left_behind()
 
     def _place_of(self, caller: FrameType) -> Place | None:
         """None for a library's own pause."""

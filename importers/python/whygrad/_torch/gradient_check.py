@@ -4,16 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import io
-import random
-import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 import torch
 
 from .._core.differences import Element, Slope, compare, sample_positions
-from .._core.effects import writes_state
+from .._core.effects import restoring_random_state, without_output, writes_state
 from .._core.stats import Health
 from .._core.writer import Record
 from .context import Context
@@ -46,11 +43,8 @@ class _Sandbox(torch.overrides.TorchFunctionMode):
         if "distributed" in str(getattr(func, "__module__", "")):
             raise Unsafe("it communicates with other processes")
         written = tensors_in(kwargs.get("out"))
-        if (
-            name in ("__setitem__", "__set__")
-            or name.endswith("_") != name.endswith("__")
-            or kwargs.get("inplace")
-        ):
+        is_in_place = name.endswith("_") and not name.endswith("__")
+        if is_in_place or name in ("__setitem__", "__set__") or kwargs.get("inplace"):
             written += tensors_in(args[:1])
         if "batch_norm" in name:
             written += tensors_in(args[1:3])
@@ -77,6 +71,7 @@ class GradientCheck:
         self._inputs = inputs
         self._incoming = {number: _widened(gradient) for number, gradient in incoming.items()}
         self._sandbox = _Sandbox()
+        self._baseline: list[Any] = []  # the results at the real inputs
 
     def record(self, node: int) -> bool:
         """Returns false, and records nothing, if the incoming gradient is zero or not finite."""
@@ -170,12 +165,8 @@ class GradientCheck:
             stack.enter_context(torch._C._EnableTorchFunction())
             stack.enter_context(torch.random.fork_rng(devices))
             stack.enter_context(torch.autocast("cuda" if devices else "cpu", enabled=False))
-            stack.enter_context(contextlib.redirect_stdout(io.StringIO()))
-            stack.enter_context(contextlib.redirect_stderr(io.StringIO()))
-            stack.callback(random.setstate, random.getstate())
-            if "numpy.random" in sys.modules:
-                generator = sys.modules["numpy.random"]
-                stack.callback(generator.set_state, generator.get_state())
+            stack.enter_context(without_output())
+            stack.enter_context(restoring_random_state())
             stack.callback(setattr, self._context, "checking", False)
             self._context.checking = True
             yield

@@ -17,6 +17,9 @@ from .measure import dtype_name
 
 # Stands for one tensor in autograd's graph: the first value that it had, or for a leaf its negated `id`.
 Key = int
+Edges = tuple[tuple[Any, int], ...]  # the node that each leads to, and the number of its output
+Graph = dict[Any, Edges]
+CustomNode = torch.autograd.function.BackwardCFunction
 
 
 @dataclass(eq=False)
@@ -52,7 +55,7 @@ class Tag:
 class Visited(NamedTuple):
     tag: Tag | None
     op: Op | None  # that the node is part of
-    edges: tuple[tuple[Any, int], ...]
+    edges: Edges
 
 
 def grad_fn(tensor: Any) -> Any:
@@ -70,8 +73,7 @@ def leaf_of(node: Any) -> Any:
 def op_name(node: Any) -> str:
     """`log_softmax` for `LogSoftmaxBackward0`."""
     name = re.sub(r"Backward\d*$", "", type(node).__name__)
-    is_custom = isinstance(node, torch.autograd.function.BackwardCFunction)
-    return name if is_custom else re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()
+    return name if isinstance(node, CustomNode) else re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()
 
 
 def outputs_of(node: Any) -> list[Record]:
@@ -101,7 +103,7 @@ def inputs_first(graph: Mapping[Any, Iterable[tuple[Any, int]]]) -> list[Any]:
     return list(ordered)
 
 
-def walk(roots: Iterable[Any]) -> dict[Any, tuple[tuple[Any, int], ...]]:
+def walk(roots: Iterable[Any]) -> Graph:
     """Every node behind these tensors, with its edges. Equal graphs are walked in the same order."""
     found = {}
     work = [grad_fn(root) for root in roots]
@@ -150,7 +152,7 @@ class Tags:
         forward: int | None = node.metadata.get(f"{self._name}-origin")
         return forward
 
-    def visit(self, graph: dict[Any, tuple[tuple[Any, int], ...]]) -> dict[Any, Visited]:
+    def visit(self, graph: Graph) -> dict[Any, Visited]:
         """Gives each node of a walk to an op: its tag's, or else that of the node it was reached from."""
         visited = {}
         inherited: dict[Any, Op | None] = {}

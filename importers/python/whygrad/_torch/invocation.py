@@ -80,7 +80,7 @@ class Invocation:
 
     def _flow(self, position: int, tensor: Any, listed: bool) -> str:
         name = self.function.name
-        if name in catalog.SHAPE_OF_FIRST if position == 0 else name in catalog.SHAPE_OF_OTHERS:
+        if name in (catalog.SHAPE_OF_FIRST if position == 0 else catalog.SHAPE_OF_OTHERS):
             return "shape_only"
         if self._out and position > 0 and any(tensor is out for out in self._out):
             return "shape_only"
@@ -121,15 +121,12 @@ class Invocation:
             each.requires_grad and flow == "differentiable" for each, flow in zip(self.tensors, self.flows)
         )
 
-    def callee(self) -> str | None:
-        return self.place.sites[0].callee if self.place.sites else None
-
     def spelling(self) -> str | None:
         """`F.relu` or `.detach`, if the user's code calls this very function."""
-        node = self.place.sites[0].node if self.by_user and self.place.sites else None
+        node = self.place.node if self.by_user else None
         if not isinstance(node, ast.Call):
             return self.function.call or None
-        callee = self.callee()
+        callee = self.place.callee
         is_method = isinstance(node.func, ast.Attribute) and last_name(node.func) == self.function.name
         if is_method and (callee or "").partition(".")[0] not in _NAMESPACES:
             return f".{self.function.name}"

@@ -67,6 +67,10 @@ def measure(tensor: Any, roughly: bool = False) -> Measurement:
         return ()
 
 
+def measure_gradient(gradient: Any, roughly: bool = False) -> Measurement | None:
+    return None if gradient is None else measure(gradient, roughly)
+
+
 def healths(gradients: Sequence[Any]) -> list[Health]:
     """What `measure` would say of each gradient, in one pass over most of them."""
     plain = [each for each in gradients if each is not None and _is_plain(each)]
@@ -76,12 +80,8 @@ def healths(gradients: Sequence[Any]) -> list[Health]:
             norms = dict(zip(map(id, plain), torch.stack(torch._foreach_norm(plain)).tolist()))
     elif plain:
         norms = {id(each): torch.linalg.vector_norm(each).item() for each in plain}
-    return [
-        Health.ALIVE
-        if 0 < norms.get(id(each), 0) < math.inf
-        else health_of(None if each is None else measure(each))
-        for each in gradients
-    ]
+    alive = {key for key, norm in norms.items() if 0 < norm < math.inf}
+    return [Health.ALIVE if id(each) in alive else health_of(measure_gradient(each)) for each in gradients]
 
 
 def is_finite(tensor: Any) -> bool:

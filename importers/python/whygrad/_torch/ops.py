@@ -12,7 +12,6 @@ from typing import Any
 import torch
 
 from .._core.disguise import StandIns
-from .._core.frames import Place
 from .._core.recording import Edge, edge
 from .._core.stats import Health, health_of
 from . import catalog
@@ -20,9 +19,10 @@ from .catalog import Function, Kind
 from .context import Context, is_transformed
 from .graph import Op, grad_fn
 from .invocation import Invocation, tensors_in
-from .measure import describe, is_floating, measure, same_elements
+from .leaves import Leaves
+from .measure import describe, is_floating, same_elements
 from .unfolding import Unfolding
-from .values import Entry, Values, is_variable, version_of
+from .values import Entry, Values, is_variable
 from .writes import Writes
 
 _MAX_DATA_OPS = 300  # at one place in one step, on tensors that owe nothing to a variable
@@ -42,11 +42,12 @@ class _Mode(torch.overrides.TorchFunctionMode):
 
 
 class Ops:
-    def __init__(self, context: Context, values: Values) -> None:
+    def __init__(self, context: Context, values: Values, leaves: Leaves) -> None:
         self.mode = _Mode(self)
         self._context = context
         self._recording = context.recording
         self._values = values
+        self._leaves = leaves
         self._writes = Writes(context, values)
         self._data_ops: collections.Counter[int | None] = collections.Counter()
         self._counted_step = 0
@@ -57,20 +58,10 @@ class Ops:
         patches.wrap(torch, "from_numpy", self._wrap_from_numpy)
         torch.from_numpy.__qualname__ = "from_numpy"  # so that it still pickles
 
-        new_parameter = torch.nn.Parameter.__new__
-
-        def parameter(cls: type, data: Any = None, *args: Any, **kwargs: Any) -> Any:
-            result = new_parameter(cls, data, *args, **kwargs)
-            with self._context.inside():
-                is_copy = sys._getframe(1).f_code.co_name == "__deepcopy__"
-                self._made_parameter(result, data, "deepcopy" if is_copy else "Parameter")
-            return result
-
         def legacy_variable(cls: type, *args: Any, **kwargs: Any) -> Any:
             function = Function("Variable", Kind.OP, "Variable")
             return self._observe(function, args, kwargs, lambda: type.__call__(cls, *args, **kwargs))
 
-        patches.replace(torch.nn.Parameter, "__new__", staticmethod(parameter))
         patches.replace(type(torch.autograd.Variable), "__call__", legacy_variable)
 
     def run(self, func: Any, args: Any, kwargs: Any, caller: FrameType, call: Callable[..., Any]) -> Any:
@@ -183,11 +174,11 @@ class Ops:
         elif kind is Kind.ESCAPE:
             self._escaped(invocation, result)
         elif kind is Kind.READ_GRAD:
-            self._read_grad(invocation, result)
+            self._leaves.read_grad(invocation, result)
         elif kind is Kind.SET_DATA:
             self._writes.set_data(invocation)
         else:
-            self._set_requires_grad(invocation)
+            self._leaves.set_requires_grad(invocation)
 
     def record_op(self, invocation: Invocation, result: Any, **fields: Any) -> Op | None:
         """Returns the node that autograd can differentiate, if there is one."""
@@ -262,10 +253,10 @@ class Ops:
         return unfolded or (invocation.entries, invocation.edges())
 
     def _escaped(self, invocation: Invocation, result: Any) -> None:
-        (tensor, *_), (entry, *_), place = invocation.tensors, invocation.entries, invocation.place
+        tensor, entry, place = invocation.tensors[0], invocation.entries[0], invocation.place
         function = invocation.function
         is_own_method = function.call.startswith(".") and invocation.by_user
-        call = invocation.spelling() if is_own_method else invocation.callee()
+        call = invocation.spelling() if is_own_method else place.callee
         implicit = not function.call.startswith(".") and call != function.call
         record = describe(tensor, known=entry.stats) | {"home": "host"}
         inputs = [edge(entry.value, "leaves_framework")]
@@ -274,52 +265,6 @@ class Ops:
         )
         self._recording.links.left(value, place, result, implicit)
 
-    def _read_grad(self, invocation: Invocation, gradient: Any) -> None:
-        values, place = self._values, invocation.place
-        stats = None if gradient is None else measure(gradient)
-        self._recording.add(
-            "gradient_read", value=invocation.entries[0].value, gradient=stats, frame=place.frame
-        )
-        if gradient is None:
-            return
-        self._recording.links.made_tensor(place)
-        values.unrecorded.pop(gradient)
-        entry = values.entries.get(gradient)
-        if entry is None or entry.version != version_of(gradient):
-            targets = [Entry(each, 0, None, True, each, 0) for each in self._context.latest_targets]
-            heard = gradient.requires_grad
-            values.add_summary("grad", targets, [gradient], place, heard=heard, role="gradient", call=".grad")
-
-    def _set_requires_grad(self, invocation: Invocation) -> None:
-        tensor, entry, place = invocation.tensors[0], invocation.entries[0], invocation.place
-        self._recording.links.made_tensor(place)
-        if self._values.leaves.get(tensor) is not None:
-            self._values.note_trainable(tensor, entry, place.frame)
-        elif is_variable(tensor):
-            inputs = [edge(entry.value, "data")]
-            call = invocation.function.call
-            variable = self._values.add_variable(tensor, "requires_grad_", inputs, place, call=call)
-            self._recording.names.inherit(variable.value, entry.value)
-
-    def _made_parameter(self, parameter: Any, data: Any, op: str) -> None:
-        context = self._context
-        if context.recording.closed or context.checking:
-            return
-        place = context.here()
-        self._values.declare(parameter, place.frame)
-        self._values.names_are_old = True
-        if context.active:
-            known = data is not None and (self._values.entries.get(data) or data.requires_grad)
-            inputs: list[Edge] = (
-                [edge(self._values.current(data, place).value, "state_write")] if known else []
-            )
-            self._values.add_variable(parameter, op, inputs, place, call=_callee(place))
-            self._recording.links.made_tensor(place)
-
     def _wrap_from_numpy(self, original: Callable[[Any], Any]) -> Callable[[Any], Any]:
         function = Function("from_numpy", Kind.OP, "torch.from_numpy")
         return lambda array: self._observe(function, (array,), {}, lambda: original(array))
-
-
-def _callee(place: Place) -> str | None:
-    return place.sites[0].callee if place.sites else None

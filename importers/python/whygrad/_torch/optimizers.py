@@ -13,12 +13,12 @@ from typing import Any
 
 import torch
 
-from .._core.frames import Place
+from .._core.frames import Place, outwards
 from .._core.identity import IdentityMap
 from .._core.stats import Health, health_of
 from .context import Context
-from .measure import healths, measure
-from .modules import Modules
+from .measure import healths, measure_gradient
+from .module_paths import ModulePaths
 from .values import Values
 
 _MAX_PER_LINE = 16  # optimizers told apart; a line that makes one for every task reuses their numbers
@@ -40,11 +40,11 @@ class _Step:
 
 
 class Optimizers:
-    def __init__(self, context: Context, values: Values, modules: Modules) -> None:
+    def __init__(self, context: Context, values: Values, paths: ModulePaths) -> None:
         self._context = context
         self._recording = context.recording
         self._values = values
-        self._modules = modules
+        self._paths = paths
         self._known: IdentityMap[_Known] = IdentityMap()
         self._numbers: dict[tuple[int | None, int], int] = {}
         self._made: collections.Counter[int | None] = collections.Counter()
@@ -67,12 +67,8 @@ class Optimizers:
         return 1.0 if scaler is None else float(scaler.get_scale())
 
     def forget_failed_steps(self) -> None:
-        frame: FrameType | None = sys._getframe()
-        while self._step is not None and frame is not self._step.frame:
-            if frame is None:
-                self._step, self._context.thread.stepping = None, False
-            else:
-                frame = frame.f_back
+        if self._step is not None and self._step.frame not in outwards(sys._getframe(1)):
+            self._step, self._context.thread.stepping = None, False
 
     def _wrap_scale(self, original: Callable[..., Any]) -> Callable[..., Any]:
         def scale(scaler: Any, *args: Any, **kwargs: Any) -> Any:
@@ -102,7 +98,7 @@ class Optimizers:
                 self._hold(added, place)
                 if self._context.window.full:
                     if len(optimizer.param_groups) == 1:  # the model may be replaced before it is ever called
-                        self._modules.refresh_names(place)
+                        self._paths.refresh(place)
                         self._values.names_are_old = True
                     variables = [self._values.variable(parameter, place) for parameter in added]
                     self._recording.add(
@@ -175,8 +171,8 @@ class Optimizers:
         step.kept = window.review(("optimizer", known.number), dict(zip(map(id, parameters), states)))
         if not step.kept:
             return
-        self._modules.refresh_names(step.place)
-        stats = stats or [None if each is None else measure(each, roughly=True) for each in gradients]
+        self._paths.refresh(step.place)
+        stats = stats or [measure_gradient(each, roughly=True) for each in gradients]
         variables = [
             {
                 "variable": self._values.variable(parameter, step.place),
@@ -215,7 +211,7 @@ class Optimizers:
             if updated and step.kept:
                 name = f"{type(optimizer).__name__}.step"
                 self._values.add_versions(
-                    updated, name, [], step.place, self._context.window.full, heard=False, call=name
+                    updated, name, [], step.place, measured=self._context.window.full, heard=False, call=name
                 )
         try:
             self._recording.optimizer_stepped(number, step.kept)

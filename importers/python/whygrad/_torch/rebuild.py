@@ -12,16 +12,25 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-import torch
-
 from .._core.frames import Place
 from .._core.writer import Record
 from .context import Context
-from .graph import Op, Visited, grad_fn, inputs_first, leaf_of, op_name, outputs_of, saved_tensor
+from .graph import (
+    CustomNode,
+    Edges,
+    Graph,
+    Op,
+    Visited,
+    grad_fn,
+    inputs_first,
+    leaf_of,
+    op_name,
+    outputs_of,
+    saved_tensor,
+)
 from .measure import describe, is_finite
 from .values import Values
 
-Graph = dict[Any, tuple[tuple[Any, int], ...]]
 # A saved tensor: `input`, `output` or `constant`, its place among those, and its record.
 Saved = tuple[str, int, Record]
 
@@ -34,9 +43,7 @@ _STEEP = re.compile(  # ops whose slope can be infinite where their result is fi
 
 @functools.cache
 def _is_steep(kind: type) -> bool:
-    return bool(_STEEP.fullmatch(kind.__name__)) or issubclass(
-        kind, torch.autograd.function.BackwardCFunction
-    )
+    return bool(_STEEP.fullmatch(kind.__name__)) or issubclass(kind, CustomNode)
 
 
 class Sentries:
@@ -96,7 +103,7 @@ class Rebuilder:
         ]
         return {node: op for each in pairs for node, op in each}
 
-    def _add_node(self, node: Any, edges: Any, earlier: Op | None, place: Place) -> None:
+    def _add_node(self, node: Any, edges: Edges, earlier: Op | None, place: Place) -> None:
         context, tags = self._context, self._values.tags
         place = place._replace(frame=earlier.frame) if earlier else place
         scope = earlier.scope if earlier else None
@@ -105,9 +112,8 @@ class Rebuilder:
         for index, (following, number) in enumerate(edges):
             key = None if following is None else tags.key(following, number)
             if key is not None:
-                keys[key] = inputs[index] = (
-                    key if key >= 0 else self._values.read(leaf_of(following), place).value
-                )
+                leaf = leaf_of(following)
+                keys[key] = inputs[index] = key if leaf is None else self._values.read(leaf, place).value
         outputs = outputs_of(node)
         operands = list(inputs.values())
         for kind, index, record in _saved_by(node):
@@ -119,7 +125,7 @@ class Rebuilder:
                 _, (constant,) = context.node("tensor", [], [record], place, role="constant", scope=scope)
                 operands.insert(index, constant)
         name = op_name(node)
-        number, values = context.node(name, operands, outputs, place, True, scope=scope)
+        number, values = context.node(name, operands, outputs, place, heard=True, scope=scope)
         op = Op(number, keys, name, place.frame, scope)
         for position, value in enumerate(values):
             tags.mark(node, position, op, value)

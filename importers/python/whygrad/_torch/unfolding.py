@@ -38,7 +38,7 @@ class Unfolding:
         pairs = zip(self._invocation.entries, self._invocation.edges())
         unread = [(entry, edge) for entry, edge in pairs if entry.key not in self._read]
         made = [key for node in last for key in self._inputs_of(node) if key not in self._given]
-        sources = [entry for entry, _ in unread] + [Entry(key, 0, None, True, key, 0) for key in made]
+        sources = [entry for entry, _ in unread] + [Entry.without_tensor(key) for key in made]
         return sources, [*(edge for _, edge in unread), *made]
 
     def _untagged_behind(self, work: list[Any]) -> dict[Any, Any]:

@@ -15,7 +15,6 @@ from .._core.frames import Place
 from .._core.identity import IdentityMap
 from .._core.recording import Edge, edge
 from .._core.stats import Estimate, Measurement
-from .._core.syntax import last_name
 from .._core.writer import Record, clean
 from . import catalog
 from .context import TAPE, Context
@@ -37,6 +36,11 @@ class Entry:
     stats: Measurement | None = None  # None for a variable that has not been read yet
     is_state: bool = False  # a buffer that was written to
     origin: weakref.ref[Any] | None = None  # whose memory it shares, after `detach` or `.data`
+
+    @staticmethod
+    def without_tensor(value: int) -> Entry:
+        """For a value in autograd's graph whose tensor is not at hand."""
+        return Entry(value, version=0, frame=None, derived=True, key=value, epoch=0)
 
 
 @dataclass(slots=True)
@@ -97,7 +101,8 @@ class Values:
     def current(self, tensor: Any, place: Place) -> Entry:
         """What the tensor holds now. One that was made or changed unseen gets a node here."""
         entry, leaf = self.entries.get(tensor), self.leaves.get(tensor)
-        if leaf.variable is None if leaf else is_variable(tensor):
+        is_new_variable = is_variable(tensor) if leaf is None else leaf.variable is None
+        if is_new_variable:
             inputs = [edge(entry.value, "data")] if entry else []
             return self.add_variable(tensor, "requires_grad_" if entry else "Parameter", inputs, place)
         if entry is None:
@@ -292,8 +297,8 @@ class Values:
         elif node is not None:
             self.add_summary("unrecorded ops", [], [tensor], place, heard=True)
         else:  # legacy constructors such as `torch.FloatTensor(array)` are not seen
-            method = last_name(getattr(place.sites[0].node, "func", None)) if place.sites else ""
-            links = self._context.recording.links.entering([], place, hasattr(torch.Tensor, method))
+            is_method = hasattr(torch.Tensor, place.called_name)
+            links = self._context.recording.links.entering([], place, with_receiver=is_method)
             self.add_op("tensor", [], links, [tensor], place, role=None if links else "constant")
             self.entry(tensor).derived = bool(links)
         return self.entry(tensor)

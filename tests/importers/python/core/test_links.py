@@ -33,7 +33,8 @@ def linked(tmp_path, monkeypatch):
         runpy.run_path(str(tmp_path / "model.py"), {"leave": leave, "enter": enter, "op": op})
         return sorted((edge["from"], edge.get("inferred", False)) for edge in edges)
 
-    return run
+    yield run
+    recording.close()
 
 
 def test_the_very_object_is_linked_exactly(linked):
