@@ -7,6 +7,7 @@
 #include "engine/analysis/names.hpp"
 #include "engine/trace/text.hpp"
 #include "viz/report/plain_text.hpp"
+#include "viz/report/source_status.hpp"
 #include "viz/report/tables.hpp"
 #include "viz/report/wording.hpp"
 
@@ -14,8 +15,6 @@ namespace whygrad::report {
 namespace {
 
 using analysis::Status;
-
-constexpr std::size_t most_sources = 16;
 
 // One source over all the repeats of a query line.
 struct SourceHistory {
@@ -26,6 +25,7 @@ struct SourceHistory {
   std::string_view rule;  // of a finding that objects to its gradient, whatever its status
 
   bool always_ok() const { return statuses.size() == 1 && last->status == Status::ok && rule.empty(); }
+  Cell status() const { return status_cell(*query, last->status, rule); }
 };
 
 struct LineHistory {
@@ -59,16 +59,10 @@ void LineHistory::add(const trace::Query& query, const analysis::QueryVerdict& v
   }
 }
 
-// A vanishing or wrong gradient has the status `ok`, which must not be the last word on it.
 void note_objections(const analysis::Examination& examination, LineHistory& line) {
-  const trace::Trace& trace = *examination.trace;
-  for (const analysis::Finding& finding : examination.diagnosis.findings) {
-    if (finding.severity == analysis::Severity::note || finding.query == trace::QueryId::none) continue;
-    if (trace.location(trace.queries[finding.query].frame) != trace.location(line.first->frame)) continue;
-    for (const std::string& name : finding.sources) {
-      const auto position = line.positions.find({name, 0});
-      if (position != line.positions.end()) line.sources[position->second].rule = finding.rule;
-    }
+  for (const auto& [name, rule] : objections(examination, *line.first)) {
+    const auto position = line.positions.find({name, 0});
+    if (position != line.positions.end()) line.sources[position->second].rule = rule;
   }
 }
 
@@ -127,20 +121,12 @@ std::string earlier_statuses(const SourceHistory& history) {
   return text;
 }
 
-// A query that raised gave nothing, even to a source that it would have reached.
-Cell status_cell(const SourceHistory& history) {
-  const Status status = history.last->status;
-  if (history.query->error && status == Status::ok) return {"no answer", Style::faint};
-  if (status == Status::ok && !history.rule.empty()) return {std::string(history.rule), Style::warning};
-  return {std::string(to_string(status)), style_of(status)};
-}
-
 Row source_row(const trace::Trace& trace, const SourceHistory& history) {
   constexpr std::size_t longest_name = 60;
   const analysis::SourceVerdict& source = *history.last;
   return {{clipped(printable(source.name), longest_name)},
           {trace.values.contains(source.value) ? analysis::type_text(trace, source.value) : "", Style::faint},
-          status_cell(history),
+          history.status(),
           {gradient_text(history)},
           {earlier_statuses(history), Style::faint}};
 }
@@ -150,7 +136,7 @@ Row rest_row(const std::vector<const SourceHistory*>& rest) {
   std::map<std::string, std::size_t> counts;
   std::vector<double> sound_norms;
   for (const SourceHistory* history : rest) {
-    const Cell status = status_cell(*history);
+    const Cell status = history->status();
     ++counts[status.text];
     const std::optional<trace::Stats>& gradient = history->last->gradient;
     if (status.style == Style::good && gradient && gradient->measured())
@@ -182,14 +168,15 @@ std::vector<Row> source_rows(const trace::Trace& trace, const LineHistory& line)
   for (const SourceHistory& history : line.sources) sources.push_back(&history);
   if (line.first->kind == trace::QueryKind::backward) sort_by_creation(trace, sources);
   std::size_t shown = sources.size();
-  if (shown > most_sources) {
+  if (shown > most_sources_in_order) {
     constexpr std::size_t fewest = 4;
     const auto sound = std::stable_partition(sources.begin(), sources.end(),
                                              [](const auto* history) { return !history->always_ok(); });
     std::stable_partition(sources.begin(), sound,
                           [](const auto* history) { return history->last->status != Status::ok; });
     std::stable_partition(sources.begin(), sound, [](const auto* history) { return !history->rule.empty(); });
-    shown = std::clamp(static_cast<std::size_t>(sound - sources.begin()), fewest, most_sources - fewest);
+    shown =
+        std::clamp(static_cast<std::size_t>(sound - sources.begin()), fewest, most_sources_in_order - fewest);
   }
   std::vector<Row> rows = {{{"source", Style::faint},
                             {"type", Style::faint},

@@ -297,7 +297,8 @@ void Inspector::describe_tensor(const trace::Shape& shape, const trace::Stats& s
                         {"Range", any_finite ? number(stats.min) + " to " + number(stats.max) : ""},
                         {"Mean", any_finite ? number(stats.mean) : ""},
                         {"Norm", any_finite ? number(stats.norm) : ""}}));
-  if (stats.estimated) add_text("The zeros, the range and the mean are estimated from a sample.");
+  if (stats.estimated)
+    add_text(colored("The zeros, the range and the mean are estimated from a sample.", theme().muted));
   if (!contents) return;
   if (stats.size >= fewest_for_a_histogram && !contents->histogram.empty() && stats.min < stats.max) {
     auto* histogram = new Canvas(true);

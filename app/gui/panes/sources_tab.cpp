@@ -8,9 +8,35 @@
 #include "app/gui/state/investigation.hpp"
 #include "engine/analysis/names.hpp"
 #include "engine/trace/text.hpp"
+#include "viz/report/source_status.hpp"
 
 namespace whygrad::gui {
 namespace {
+
+struct ListedSource {
+  const analysis::SourceVerdict* verdict;
+  report::Cell status;
+};
+
+std::vector<ListedSource> listed_sources(const analysis::Examination& examination, trace::QueryId id) {
+  const trace::Query& query = examination.trace->queries[id];
+  auto objections = report::objections(examination, query);
+  std::vector<ListedSource> sources;
+  for (const analysis::SourceVerdict& source : examination.diagnosis.queries[trace::row(id)].sources)
+    sources.push_back({&source, report::status_cell(query, source.status, objections[source.name])});
+  if (sources.size() > report::most_sources_in_order) {
+    std::stable_partition(sources.begin(), sources.end(), [](const ListedSource& source) {
+      return source.status.style != report::Style::good;
+    });
+  }
+  return sources;
+}
+
+Glyph status_glyph(report::Style style) {
+  if (style == report::Style::good) return Glyph::healthy;
+  if (style == report::Style::warning) return Glyph::warning;
+  return style == report::Style::error ? Glyph::error : Glyph::note;
+}
 
 class SourcesTab final : public TableTab {
  public:
@@ -40,7 +66,7 @@ class SourcesTab final : public TableTab {
     return button;
   }
 
-  Row row_of(const analysis::SourceVerdict& source) const {
+  Row row_of(const analysis::SourceVerdict& source, const report::Cell& status) const {
     const trace::Trace& trace = investigation_.trace();
     Cell norm{.text = source.status == analysis::Status::none ? "None" : "not measured",
               .look = Cell::Look::muted,
@@ -54,7 +80,7 @@ class SourcesTab final : public TableTab {
     }
     const bool known = trace.values.contains(source.value);
     return {{to_qt(source.name), Cell::Look::code},
-            {to_qt(to_string(source.status)), Cell::Look::plain, icon(source.status)},
+            {to_qt(status.text), Cell::Look::plain, icon(status_glyph(status.style))},
             norm,
             {known ? to_qt(analysis::type_text(trace, source.value)) : "", Cell::Look::muted}};
   }
@@ -65,10 +91,9 @@ class SourcesTab final : public TableTab {
     std::vector<Row> rows;
     values_.clear();
     if (has_query) {
-      for (const analysis::SourceVerdict& source :
-           investigation_.diagnosis().queries[trace::row(query)].sources) {
-        rows.push_back(row_of(source));
-        values_.push_back(source.value);
+      for (const ListedSource& source : listed_sources(investigation_.examination(), query)) {
+        rows.push_back(row_of(*source.verdict, source.status));
+        values_.push_back(source.verdict->value);
       }
     }
     table_->set_rows({"Source", "Status", "∇ norm", "Type"}, std::move(rows),

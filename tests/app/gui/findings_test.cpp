@@ -125,6 +125,19 @@ TEST_CASE_FIXTURE(Window, "the ZERO switch turns None into zeros, and the error 
   CHECK(column("Sources", 2).join(' ') == "None 1.0");
 }
 
+TEST_CASE_FIXTURE(Window, "a source whose gradient is wrong is not listed as ok, nor lost among many") {
+  open(R"(@tf.custom_gradient
+def cube(x):
+    return x ** 3, lambda grad: grad * x
+ws = [tf.Variable(2.0) for _ in range(30)]
+with tf.GradientTape() as tape:
+    loss = tf.add_n(ws[:29]) + cube(ws[29])
+tape.gradient(loss, ws)
+)");
+  CHECK(column("Sources", 0).value(0) == "ws[29]");
+  CHECK(column("Sources", 1).mid(0, 2).join(' ') == "wrong-gradient ok");
+}
+
 TEST_CASE_FIXTURE(Window, "the inspector shows a small tensor and its gradient as tables") {
   open(
       "w = tf.Variable([[1.0, 2.0], [3.0, 4.0]])\nwith tf.GradientTape() as tape:\n"
