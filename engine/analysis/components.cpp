@@ -1,13 +1,13 @@
 #include "engine/analysis/components.hpp"
 
 #include <algorithm>
+#include <map>
 #include <set>
 #include <tuple>
 
 #include "engine/analysis/analyze.hpp"
 #include "engine/analysis/flow/extinction.hpp"
 #include "engine/analysis/rule.hpp"
-#include "engine/analysis/study/verdicts.hpp"
 
 namespace whygrad::analysis {
 namespace {
@@ -28,30 +28,26 @@ bool can_take_a_gradient(const Trace& trace, ValueId id) {
   return value.variable == VariableId::none || trace.variables[value.variable].trainable;
 }
 
-// Labels and masks pass through many a block that rightly gives them no gradient.
-bool depends_on_a_variable(const Trace& trace, ValueId value) {
-  const std::vector<ValueId> origins = ancestors_up_to_variables(trace, {value});
-  return std::any_of(origins.begin(), origins.end(), [&](ValueId origin) {
-    return is_variable(trace, origin) && trace.variables[trace.values[origin].variable].trainable;
-  });
-}
-
-std::optional<FurtherCut> cause_of_none(const TraceIndex& index, const Query& probe, const Routes& routes,
-                                        const SourceVerdict& source) {
+// Words the cause of a `None`, unless a cause at that place is known already.
+void add_cause_of_none(const TraceIndex& index, const Query& probe, const Routes& routes,
+                       const SourceVerdict& source, std::map<Location, FurtherCut>& causes) {
   const Trace& trace = index.trace;
   if (!routes.reaches(source.value)) {
-    return FurtherCut{"unconnected", fmt::format("its result does not depend on `{}`", source.name),
-                      trace.location(creation_frame(trace, source.value))};
+    const Location place = trace.location(creation_frame(trace, source.value));
+    causes.try_emplace(
+        place,
+        FurtherCut{"unconnected", fmt::format("its result does not depend on `{}`", source.name), place});
+    return;
   }
-  const std::vector<Hop> cuts = cuts_along(index, routes.route(source.value));
-  if (cuts.empty()) return std::nullopt;
-  const Hop& cut = cuts.front();
-  return FurtherCut{std::string(rule_name(cut.cut.value_or(CutKind::non_differentiable))),
-                    describe_cut({trace, index, probe, routes, cut}).cause,
-                    trace.location(frame_of(trace, cut)), cut.node};
+  const std::optional<Hop> cut = cut_to_blame(index, routes, source.value);
+  if (!cut) return;
+  const Location place = trace.location(frame_of(trace, *cut));
+  if (causes.contains(place)) return;
+  causes[place] = {std::string(rule_name(cut->cut.value_or(CutKind::non_differentiable))),
+                   describe_cut({trace, index, probe, routes, *cut}).cause, place, cut->node};
 }
 
-// The last backward step to turn a sound gradient into a zero or non-finite one.
+// The first backward step to turn a sound gradient into a zero or non-finite one.
 std::optional<FurtherCut> cause_of_bad_value(const TraceIndex& index, const Query& probe, Status status) {
   const auto bad = [&](const Gradient& gradient) {
     return status == Status::zero ? gradient.stats.all_zero() : gradient.stats.non_finite();
@@ -71,7 +67,8 @@ std::optional<FurtherCut> cause_of_bad_value(const TraceIndex& index, const Quer
   return std::nullopt;
 }
 
-ComponentVerdict judge(const TraceIndex& index, const ComponentProbe& component) {
+ComponentVerdict judge(const TraceIndex& index, const ComponentProbe& component,
+                       AncestorSearch& trainable_origins) {
   const Trace& trace = index.trace;
   const Query& probe = component.query;
   ComponentVerdict verdict{.scope = component.scope, .name = scope_path(trace, component.scope)};
@@ -80,18 +77,23 @@ ComponentVerdict judge(const TraceIndex& index, const ComponentProbe& component)
     return source.status == Status::ok;
   });
   std::optional<Routes> routes;
+  std::set<Status> bad_values;
+  std::map<Location, FurtherCut> causes;
   for (const SourceVerdict& source : sources) {
     (is_variable(trace, source.value) ? verdict.variables : verdict.inputs).push_back(source);
-    if (source.status == Status::ok || (reaches_anything && !depends_on_a_variable(trace, source.value)))
+    // Labels and masks pass through many a block that rightly gives them no gradient.
+    if (source.status == Status::ok || (reaches_anything && !trainable_origins.latest(source.value)))
       continue;
+    if (source.status != Status::none) {
+      if (!bad_values.insert(source.status).second) continue;
+      if (const auto cause = cause_of_bad_value(index, probe, source.status))
+        causes.try_emplace(cause->location, *cause);
+      continue;
+    }
     if (!routes) routes.emplace(index, probe);
-    const std::optional<FurtherCut> cause = source.status == Status::none
-                                                ? cause_of_none(index, probe, *routes, source)
-                                                : cause_of_bad_value(index, probe, source.status);
-    const auto is_known = [&](const FurtherCut& known) { return cause && known.location == cause->location; };
-    if (cause && std::none_of(verdict.causes.begin(), verdict.causes.end(), is_known))
-      verdict.causes.push_back(*cause);
+    add_cause_of_none(index, probe, *routes, source, causes);
   }
+  for (const auto& [place, cause] : causes) verdict.causes.push_back(cause);
   return verdict;
 }
 
@@ -155,9 +157,16 @@ Probe component_probe(const Trace& trace, ScopeId scope) {
 }
 
 std::vector<ComponentVerdict> judge_components(const TraceIndex& index) {
+  const Trace& trace = index.trace;
+  AncestorSearch trainable_origins(
+      trace, [&](const Node&, const Edge&, ValueId output) { return !is_variable(trace, output); },
+      [&](ValueId value) {
+        return is_variable(trace, value) && trace.variables[trace.values[value].variable].trainable;
+      });
   std::vector<ComponentVerdict> verdicts;
-  for (const ComponentProbe& component : index.trace.evidence.components)
-    verdicts.push_back(judge(index, component));
+  verdicts.reserve(trace.evidence.components.size());
+  for (const ComponentProbe& component : trace.evidence.components)
+    verdicts.push_back(judge(index, component, trainable_origins));
   return verdicts;
 }
 

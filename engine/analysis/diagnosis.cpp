@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "engine/analysis/cut.hpp"
-
 namespace whygrad::analysis {
 
 std::string_view to_string(Severity severity) {
@@ -14,13 +12,6 @@ std::string_view to_string(Severity severity) {
 std::string_view to_string(Status status) {
   constexpr std::string_view names[] = {"ok", "none", "zero", "non-finite", "partial"};
   return names[static_cast<std::size_t>(status)];
-}
-
-std::string_view rule_name(CutKind kind) {
-  constexpr std::string_view names[] = {"left-framework", "stateful-break",     "integer-path",
-                                        "stop-gradient",  "non-differentiable", "unregistered-gradient",
-                                        "outside-tape"};
-  return names[static_cast<std::size_t>(kind)];
 }
 
 Outcome outcome(const Examination& examination, Severity fail_on) {

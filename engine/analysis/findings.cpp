@@ -72,21 +72,6 @@ std::vector<const Complaint*> in_order_of_sources(const Trace& trace,
 
 }  // namespace
 
-Complaint complaint_about(const Shortfall& shortfall, std::string_view rule, FrameId frame, Wording wording) {
-  return {.rule = rule,
-          .effect = shortfall.effect,
-          .frame = frame,
-          .wording = std::move(wording),
-          .source_name = shortfall.name,
-          .source = shortfall.source,
-          .query = shortfall.query,
-          .path = values_along(shortfall.source, shortfall.route),
-          .repeats = shortfall.repeats,
-          .first_step = shortfall.first_step,
-          .inferred = std::any_of(shortfall.route.begin(), shortfall.route.end(),
-                                  [](const Hop& hop) { return hop.inferred; })};
-}
-
 void Findings::add(Complaint complaint) {
   if (complaint.frame == FrameId::none && complaint.query != QueryId::none) {
     complaint.frame = trace_.queries[complaint.query].frame;
@@ -99,13 +84,21 @@ void Findings::add(Complaint complaint) {
       std::move(complaint));
 }
 
+void Findings::add_for(const SourceVerdict& source, Complaint complaint) {
+  complaint.source_name = source.name;
+  complaint.source = source.value;
+  add(std::move(complaint));
+}
+
 Finding Findings::merge(const Group& group) const {
   // Of equally grave ones, the earliest op is where the trouble starts.
   const auto rank = [](const Complaint& complaint) {
     return std::tuple(-static_cast<int>(severity_of(complaint)), complaint.query, complaint.node);
   };
-  const Complaint& lead = *std::min_element(
+  const Complaint& gravest = *std::min_element(
       group.begin(), group.end(), [&](const Complaint& a, const Complaint& b) { return rank(a) < rank(b); });
+  Complaint lead = gravest;
+  if (gravest.elaborate) gravest.elaborate(lead);
   Finding finding{.rule = std::string(lead.rule),
                   .severity = severity_of(lead),
                   .reason = lead.wording.reason,
@@ -118,17 +111,21 @@ Finding Findings::merge(const Group& group) const {
                   .query = lead.query,
                   .node = lead.node,
                   .path = lead.path,
-                  .lost = lead.lost,
+                  .lost = lead.wording.lost,
                   .first_step = lead.first_step,
                   .inferred = lead.inferred};
 
   std::vector<std::string> sufferers;
   std::set<std::string_view> listed;
+  constexpr std::size_t most_followed = 16;
+  std::set<std::pair<QueryId, NodeId>> followed;
   for (const Complaint* next : in_order_of_sources(trace_, group)) {
     const Complaint& complaint = *next;
     if (severity_of(complaint) == Severity::note && finding.severity != Severity::note) continue;
     finding.repeats = std::max(finding.repeats, complaint.repeats);
-    add_further_cuts(finding, complaint.also);
+    if (complaint.further_cuts && (followed.size() < most_followed || next == &gravest) &&
+        followed.emplace(complaint.query, complaint.node).second)
+      add_further_cuts(finding, complaint.further_cuts());
     if (complaint.source == ValueId::none) continue;
     if (!listed.insert(complaint.source_name).second) continue;
     finding.sources.push_back(complaint.source_name);

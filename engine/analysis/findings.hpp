@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 #include <tuple>
@@ -18,6 +19,7 @@ struct Wording {
   std::string help;
   std::vector<Label> related;
   std::vector<std::string> evidence;
+  std::string lost;  // why no true gradient exists, if none does
 };
 
 // One source's share in a finding.
@@ -32,15 +34,15 @@ struct Complaint {
   QueryId query = QueryId::none;
   NodeId node = NodeId::none;
   std::vector<ValueId> path;
-  std::vector<FurtherCut> also;
-  std::string lost;
   int repeats = 1;
   std::optional<std::int64_t> first_step;
   bool inferred = false;
-};
 
-// A complaint with all that a shortfall knows filled in.
-Complaint complaint_about(const Shortfall& shortfall, std::string_view rule, FrameId frame, Wording wording);
+  // A finding may have thousands of complaints and quotes few, so what takes a walk over the trace is put
+  // off.
+  std::function<void(Complaint&)> elaborate;
+  std::function<std::vector<FurtherCut>()> further_cuts;
+};
 
 // Gathers complaints into one finding for each rule and line. The gravest gives it its words.
 class Findings {
@@ -48,6 +50,7 @@ class Findings {
   explicit Findings(const Trace& trace) : trace_(trace) {}
 
   void add(Complaint complaint);
+  void add_for(const SourceVerdict& source, Complaint complaint);
 
   std::vector<Finding> finish() const;
 

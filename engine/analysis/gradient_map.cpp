@@ -20,6 +20,21 @@ struct GradientMap::State {
     return stats != nullptr && stats->all_zero() && !routes.gradient_reaches(value) ? nullptr : stats;
   }
 
+  // What a step sent to one of its inputs, of which `stack` or `add_n` may have thousands; or null.
+  const Stats* sent(const BackwardStep& step, ValueId input) const {
+    constexpr std::size_t most_searched = 16;
+    if (step.outgoing.size() > most_searched) {
+      for (const Contribution& part : pass.contributions(input)) {
+        if (part.step == &step) return part.stats;
+      }
+      return nullptr;
+    }
+    for (const Gradient& outgoing : step.outgoing) {
+      if (outgoing.value == input) return &outgoing.stats;
+    }
+    return nullptr;
+  }
+
   const Query& query;
   TraceIndex index;
   Routes routes;
@@ -28,7 +43,7 @@ struct GradientMap::State {
 };
 
 void GradientMap::State::follow_sources(const std::vector<ValueId>& sources) {
-  for (const ValueId source : sources) from_source.insert(source);
+  from_source = set_of(sources);
   for (const NodeId id : routes.nodes()) {
     const Node& node = index.trace.nodes[id];
     for (const ValueId output : node.outputs) {
@@ -48,10 +63,11 @@ std::vector<NodeId> GradientMap::State::nodes_to_show(const std::vector<ValueId>
   constexpr int longest_dead_end = 12;
   for (ValueId value : sources) {
     for (int length = 0; length < longest_dead_end && !routes.reaches(value); ++length) {
-      const std::span<const NodeId> uses = index.consumers(value);
-      const auto later = std::lower_bound(uses.begin(), uses.end(), query.moment);
+      const std::span<const Use> uses = index.uses(value);
+      const auto later = std::partition_point(uses.begin(), uses.end(),
+                                              [&](const Use& use) { return use.node < query.moment; });
       if (later == uses.begin()) break;
-      const Node& use = trace.nodes[*(later - 1)];
+      const Node& use = trace.nodes[(later - 1)->node];
       if (use.outputs.empty() || use.role == Role::gradient || routes.reaches(use.outputs[0])) break;
       value = use.outputs[0];
       ends.push_back(value);
@@ -84,12 +100,8 @@ Crossing GradientMap::crossing(NodeId node, std::size_t input) const {
 
   if (const BackwardStep* step = state_->pass.step(node);
       step != nullptr && edge.flow == Flow::differentiable) {
-    for (const Gradient& outgoing : step->outgoing) {
-      if (outgoing.value == edge.from) return {.kind = Crossing::Kind::gradient, .gradient = outgoing.stats};
-    }
-    if (const Stats* whole = state_->arrived(edge.from); whole != nullptr && step->outgoing.empty()) {
-      return {.kind = Crossing::Kind::gradient, .gradient = *whole};
-    }
+    const Stats* share = step->outgoing.empty() ? state_->arrived(edge.from) : state_->sent(*step, edge.from);
+    if (share != nullptr) return {.kind = Crossing::Kind::gradient, .gradient = *share};
   }
   if (!state_->from_source.contains(edge.from)) return {};
 

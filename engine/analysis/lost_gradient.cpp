@@ -7,7 +7,6 @@
 #include <fmt/core.h>
 
 #include "engine/analysis/analyze.hpp"
-#include "engine/analysis/study/shortfall.hpp"
 #include "engine/trace/text.hpp"
 
 namespace whygrad::analysis {
@@ -35,8 +34,9 @@ std::string gradient_text(const Source& source) {
   return text + std::string(source.gradient_shape.size(), ']');
 }
 
-bool same_source(const Trace& trace, ValueId a, ValueId b) {
-  return a == b || (is_variable(trace, a) && trace.values[a].variable == trace.values[b].variable);
+// All versions of a variable are one source.
+std::pair<VariableId, ValueId> identity_of(const Trace& trace, ValueId value) {
+  return {trace.values[value].variable, is_variable(trace, value) ? ValueId::none : value};
 }
 
 // Of the non-differentiable ops, the one whose true gradient the engine knows.
@@ -94,23 +94,24 @@ std::string why_nothing_is_lost(const TraceIndex& index, const Hop& blamed, cons
 
 void add_measured_loss(const Trace& trace, Finding& finding) {
   if (!can_be_measured(trace, finding)) return;
-  constexpr std::size_t most_shown = 3;
   const Query& query = trace.queries[finding.query];
+  std::map<std::pair<VariableId, ValueId>, const Source*> got;
+  std::map<std::pair<VariableId, ValueId>, const Source*> lost;
+  for (const Source& source : query.sources) got.emplace(identity_of(trace, source.value), &source);
+  for (const LostGradient& measured : trace.evidence.lost_gradients) {
+    if (measured.query == finding.query && measured.source.gradient)
+      lost.emplace(identity_of(trace, measured.source.value), &measured.source);
+  }
+
+  constexpr std::size_t most_shown = 3;
   std::size_t shown = 0;
   for (std::size_t at = 0; at < finding.sources.size() && shown < most_shown; ++at) {
-    const auto is_it = [&](const Source& source) {
-      return same_source(trace, source.value, finding.source_values[at]);
-    };
-    const auto& all = trace.evidence.lost_gradients;
-    const auto lost = std::find_if(all.begin(), all.end(), [&](const LostGradient& candidate) {
-      return candidate.query == finding.query && is_it(candidate.source);
-    });
-    const auto got = std::find_if(query.sources.begin(), query.sources.end(), is_it);
-    if (lost == all.end() || !lost->source.gradient || got == query.sources.end()) continue;
+    const auto source = identity_of(trace, finding.source_values[at]);
+    if (!got.contains(source) || !lost.contains(source)) continue;
     if (shown++ > 0) finding.lost += "\n";
     if (finding.sources.size() > 1) finding.lost += fmt::format("`{}`: ", finding.sources[at]);
-    finding.lost += fmt::format("{}; would be {}", query.error ? "an exception" : gradient_text(*got),
-                                gradient_text(lost->source));
+    finding.lost += fmt::format("{}; would be {}", query.error ? "an exception" : gradient_text(*got[source]),
+                                gradient_text(*lost[source]));
   }
 }
 
@@ -129,10 +130,11 @@ std::vector<LostGradientProbe> lost_gradient_probes(const Trace& trace, const Di
     const Routes routes(index, query);
     Probe probe{.targets = query.targets, .seeds = query.seeds};
     std::set<NodeId> bridged;
+    IdSet<ValueId> listed;
     for (const Finding* finding : findings) {
       add_cuts_to_bridge(index, routes, *finding, bridged);
       for (const ValueId source : finding->source_values) {
-        if (routes.reaches(source)) add_once(probe.sources, source);
+        if (routes.reaches(source) && listed.insert(source)) probe.sources.push_back(source);
       }
     }
     probe.bridged.assign(bridged.begin(), bridged.end());

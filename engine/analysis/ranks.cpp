@@ -5,18 +5,17 @@
 #include <fmt/core.h>
 
 #include "engine/analysis/analyze.hpp"
+#include "engine/analysis/wording.hpp"
 
 namespace whygrad::analysis {
 namespace {
 
 std::string ranks_text(const std::vector<int>& ranks, std::size_t processes) {
   if (ranks.size() == processes) return " on every rank";
-  std::string numbers;
-  for (std::size_t at = 0; at < ranks.size(); ++at) {
-    if (at > 0) numbers += at + 1 == ranks.size() ? " and " : ", ";
-    numbers += std::to_string(ranks[at]);
-  }
-  return fmt::format(" on {} {} only", ranks.size() == 1 ? "rank" : "ranks", numbers);
+  std::vector<std::string> numbers;
+  numbers.reserve(ranks.size());
+  for (const int rank : ranks) numbers.push_back(std::to_string(rank));
+  return fmt::format(" on {} {} only", ranks.size() == 1 ? "rank" : "ranks", enumeration(numbers));
 }
 
 // Where a message's effect ends and its cause begins.
@@ -54,12 +53,12 @@ void merge_ranks(std::vector<Examination>& processes) {
   const bool ranked = std::any_of(processes.begin(), processes.end(), [](const Examination& process) {
     return process.trace->run.rank.has_value();
   });
+  if (!ranked) return;
   // One rank's crash takes the others down with it.
   const bool explained = std::any_of(processes.begin(), processes.end(), [](const Examination& process) {
     return process.diagnosis.failure_explained;
   });
   for (Examination& process : processes) {
-    if (!ranked) break;
     process.diagnosis.failure_explained = explained;
     for (Finding& finding : process.diagnosis.findings) {
       finding.ranks = ranks_by_finding[key_of(process, finding)];

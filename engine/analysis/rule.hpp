@@ -8,6 +8,7 @@
 #include "engine/analysis/findings.hpp"
 #include "engine/analysis/names.hpp"
 #include "engine/analysis/study/study.hpp"
+#include "engine/analysis/study/verdicts.hpp"
 #include "engine/analysis/wording.hpp"
 #include "engine/trace/text.hpp"
 
@@ -37,13 +38,14 @@ std::span<const Rule* const> all_rules();
 // Words a cut with the rule for its kind.
 Wording describe_cut(const CutSite& site);
 
+// A complaint with all that a shortfall knows filled in. `describe` runs only if a finding takes its words.
+Complaint complaint_about(const Study& study, const Shortfall& shortfall, std::string_view rule,
+                          FrameId frame, std::function<Wording()> describe);
+
 // The cuts that a shortfall's source will meet once its first fault is mended.
 std::vector<FurtherCut> further_cuts(const Study& study, const Shortfall& shortfall);
 
 // One finding for each cut that explains a shortfall.
 void report_cuts(const Study& study, Findings& findings);
-
-// A complaint for each source of a query that raised.
-void complain_for_each_source(const Study& study, const Complaint& complaint, Findings& findings);
 
 }  // namespace whygrad::analysis

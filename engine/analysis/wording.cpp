@@ -15,15 +15,22 @@ std::string_view in_dialect(const Trace& trace, std::string_view tensorflow, std
   return is_pytorch(trace) ? pytorch : tensorflow;
 }
 
+std::string enumeration(const std::vector<std::string>& items) {
+  std::string text;
+  for (std::size_t at = 0; at < items.size(); ++at) {
+    if (at > 0) text += at + 1 == items.size() ? " and " : ", ";
+    text += items[at];
+  }
+  return text;
+}
+
 std::string listing(const std::vector<std::string>& names) {
   constexpr std::size_t most_named = 4;
   const std::size_t named = names.size() > most_named ? most_named - 1 : names.size();
-  std::string text;
-  for (std::size_t at = 0; at < named; ++at) {
-    if (at > 0) text += at + 1 == names.size() ? " and " : ", ";
-    text += "`" + names[at] + "`";
-  }
-  return named < names.size() ? fmt::format("{} and {} more", text, names.size() - named) : text;
+  std::vector<std::string> items;
+  for (std::size_t at = 0; at < named; ++at) items.push_back("`" + names[at] + "`");
+  if (named < names.size()) items.push_back(fmt::format("{} more", names.size() - named));
+  return enumeration(items);
 }
 
 std::string quoted_value(const Trace& trace, ValueId value) { return "`" + value_name(trace, value) + "`"; }
@@ -41,9 +48,10 @@ std::string quoted_target(const Trace& trace, const Query& query) {
   return has_name ? quoted_value(trace, query.targets[0]) : "the target";
 }
 
-std::string identifier_or(const Trace& trace, ValueId value, std::string_view placeholder) {
+std::string identifier_or(const TraceIndex& index, ValueId value, std::string_view placeholder) {
+  const Trace& trace = index.trace;
   const bool has_name = is_variable(trace, value) || trace.values[value].name != Symbol::empty;
-  const std::string name = has_name ? value_name(trace, value) : "";
+  const std::string name = has_name ? index.name(value) : "";
   return name.empty() || name.find_first_of(" /:") != std::string::npos ? std::string(placeholder) : name;
 }
 

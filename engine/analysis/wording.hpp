@@ -4,13 +4,16 @@
 #include <string_view>
 #include <vector>
 
-#include "engine/analysis/flow/walk.hpp"
+#include "engine/analysis/flow/trace_index.hpp"
 
 // Phrases that several rules share.
 namespace whygrad::analysis {
 
 bool is_pytorch(const Trace& trace);
 std::string_view in_dialect(const Trace& trace, std::string_view tensorflow, std::string_view pytorch);
+
+// a, or a and b, or a, b and c.
+std::string enumeration(const std::vector<std::string>& items);
 
 // `a`, `a` and `b`, or `a`, `b`, `c` and 5 more.
 std::string listing(const std::vector<std::string>& names);
@@ -21,7 +24,7 @@ std::string quoted_op(const Trace& trace, const Node& node);
 std::string quoted_target(const Trace& trace, const Query& query);
 
 // A value's name if it can stand in suggested code, else the placeholder.
-std::string identifier_or(const Trace& trace, ValueId value, std::string_view placeholder);
+std::string identifier_or(const TraceIndex& index, ValueId value, std::string_view placeholder);
 
 // `line 7`, with the file if it is not the one of `seen_from`.
 std::string line_text(const Trace& trace, FrameId frame, FrameId seen_from);

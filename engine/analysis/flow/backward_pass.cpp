@@ -62,13 +62,15 @@ Contribution BackwardPass::main_contribution(ValueId value) const {
   return largest;
 }
 
+ValueId BackwardPass::main_successor(ValueId value) const {
+  const BackwardStep* step = main_contribution(value).step;
+  const Gradient* next = step == nullptr ? nullptr : main_incoming(*step);
+  return next == nullptr || next->value <= value ? ValueId::none : next->value;
+}
+
 std::vector<ValueId> BackwardPass::main_path(ValueId start) const {
-  std::vector<ValueId> path{start};
-  while (const BackwardStep* step = main_contribution(path.back()).step) {
-    const Gradient* next = main_incoming(*step);
-    if (next == nullptr || next->value <= path.back()) break;
-    path.push_back(next->value);
-  }
+  std::vector<ValueId> path;
+  for (ValueId value = start; value != ValueId::none; value = main_successor(value)) path.push_back(value);
   return path;
 }
 

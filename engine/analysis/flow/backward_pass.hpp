@@ -24,7 +24,9 @@ class BackwardPass {
   // The largest of them; its step is null for a target.
   Contribution main_contribution(ValueId value) const;
 
-  // The values from `start` to a target, each followed by the one that most of its gradient came from.
+  // The value that most of this one's gradient came from; none for a target.
+  ValueId main_successor(ValueId value) const;
+  // `start` and each successor in turn.
   std::vector<ValueId> main_path(ValueId start) const;
 
  private:

@@ -17,7 +17,6 @@ bool normalisation_absorbs(const Trace& trace, const BackwardStep& step, const G
   if (incoming == nullptr || node.inputs.empty() || sent.value != node.inputs[0].from) return false;
   const Stats& input = trace.values[sent.value].stats;
   const Stats& output = trace.values[incoming->value].stats;
-  const auto has_size = [](const Stats& stats) { return stats.norm > 0 && !stats.non_finite(); };
   if (!has_size(input) || !has_size(output) || !has_size(incoming->stats) || !has_size(sent.stats))
     return false;
   const double gain = std::min(output.norm / input.norm, greatest_gain);
@@ -25,7 +24,7 @@ bool normalisation_absorbs(const Trace& trace, const BackwardStep& step, const G
 }
 
 bool is_negligible(const Stats& stats) {
-  return stats.measured() && !stats.non_finite() && std::max(-stats.min, stats.max) <= float32_noise;
+  return stats.measured() && !stats.non_finite() && largest_magnitude(stats) <= float32_noise;
 }
 
 // A saturated activation that is written out: `1 / (1 + exp(-x))`, or `x * sigmoid(x)`.
@@ -38,9 +37,11 @@ bool is_part_of_a_saturated_gate(const TraceIndex& index, const Node& node, Valu
     });
   }
   if (index.kind(node) != OpKind::exponential || node.outputs.empty()) return false;
-  const std::span<const NodeId> uses = index.consumers(node.outputs[0]);
-  if (uses.size() != 1 || index.kind(trace.nodes[uses[0]]) != OpKind::add) return false;
-  const Stats& sum = trace.values[trace.nodes[uses[0]].outputs[0]].stats;
+  const std::span<const Use> uses = index.uses(node.outputs[0]);
+  if (uses.size() != 1) return false;
+  const Node& next = trace.nodes[uses[0].node];
+  if (index.kind(next) != OpKind::add || next.outputs.empty()) return false;
+  const Stats& sum = trace.values[next.outputs[0]].stats;
   return is_negligible(trace.values[node.outputs[0]].stats) && sum.min >= 1 && sum.max <= 1 + float32_noise;
 }
 
@@ -88,8 +89,7 @@ IdSet<ValueId> fed_by_noise_alone(const TraceIndex& index, const Query& query) {
   const std::vector<ValueId> cancelled = cancelled_to_noise(index.trace, query);
   if (cancelled.empty() && std::none_of(query.steps.begin(), query.steps.end(), leaves_noise)) return {};
 
-  IdSet<ValueId> noise_alone;
-  for (const ValueId value : cancelled) noise_alone.insert(value);
+  IdSet<ValueId> noise_alone = set_of(cancelled);
   IdSet<ValueId> got_signal;
   IdSet<ValueId> got_noise;
   std::vector<ValueId> candidates;
@@ -126,24 +126,40 @@ bool extinguished(const TraceIndex& index, const BackwardStep& step, const Gradi
   return outgoing.stats.all_zero() || only_noise_left(index, step, outgoing);
 }
 
-std::vector<Extinction> find_extinctions(const TraceIndex& index, const BackwardPass& pass,
-                                         const IdSet<ValueId>& noise, ValueId source) {
-  const auto is_dead = [&](const Gradient& gradient) {
-    return gradient.stats.all_zero() || noise.contains(gradient.value);
+SparseMap<ValueId, Extinction> find_extinctions(const TraceIndex& index, const Query& query,
+                                                const BackwardPass& pass, const std::vector<ValueId>& sources,
+                                                const std::function<int(const Extinction&)>& innocence) {
+  const IdSet<ValueId> noise = fed_by_noise_alone(index, query);
+  const auto got_nothing = [&](const BackwardStep& step) {
+    return std::all_of(step.incoming.begin(), step.incoming.end(), [&](const Gradient& gradient) {
+      return gradient.stats.all_zero() || noise.contains(gradient.value);
+    });
   };
-  std::vector<Extinction> found;
-  IdSet<ValueId> seen;
-  for (std::vector<ValueId> pending{source}; !pending.empty();) {
-    const ValueId value = pending.back();
-    pending.pop_back();
-    for (const Contribution& part : pass.contributions(value)) {
-      const std::vector<Gradient>& incoming = part.step->incoming;
-      if (!std::all_of(incoming.begin(), incoming.end(), is_dead)) {
-        found.push_back({part.step, value, !extinguished(index, *part.step, {value, *part.stats})});
-        continue;
+  std::vector<ValueId> starved = sources;
+  IdSet<ValueId> seen = set_of(sources);
+  for (std::size_t next = 0; next < starved.size(); ++next) {
+    for (const Contribution& part : pass.contributions(starved[next])) {
+      if (!got_nothing(*part.step)) continue;
+      for (const Gradient& gradient : part.step->incoming) {
+        if (seen.insert(gradient.value)) starved.push_back(gradient.value);
       }
-      for (const Gradient& gradient : incoming) {
-        if (seen.insert(gradient.value)) pending.push_back(gradient.value);
+    }
+  }
+
+  // Latest first, so that each value can choose among the places of those that it feeds.
+  std::sort(starved.rbegin(), starved.rend());
+  SparseMap<ValueId, Extinction> found;
+  const auto rank = [&](const Extinction& place) { return std::pair(innocence(place), place.step->node); };
+  for (const ValueId value : starved) {
+    Extinction& best = found[value];
+    const auto consider = [&](const Extinction& place) {
+      if (place.step != nullptr && (best.step == nullptr || rank(place) < rank(best))) best = place;
+    };
+    for (const Contribution& part : pass.contributions(value)) {
+      if (got_nothing(*part.step)) {
+        for (const Gradient& gradient : part.step->incoming) consider(found.get(gradient.value));
+      } else {
+        consider({part.step, value, !extinguished(index, *part.step, {value, *part.stats})});
       }
     }
   }

@@ -22,8 +22,10 @@ struct Extinction {
   bool cancelled = false;  // it did pass one on, and another step sent the opposite
 };
 
-// Every place where the gradient for a source dies.
-std::vector<Extinction> find_extinctions(const TraceIndex& index, const BackwardPass& pass,
-                                         const IdSet<ValueId>& noise, ValueId source);
+// For each of the sources, the place of least `innocence` where its gradient dies, and of several the
+// earliest. Its step is null if there is none.
+SparseMap<ValueId, Extinction> find_extinctions(const TraceIndex& index, const Query& query,
+                                                const BackwardPass& pass, const std::vector<ValueId>& sources,
+                                                const std::function<int(const Extinction&)>& innocence);
 
 }  // namespace whygrad::analysis

@@ -136,31 +136,53 @@ Origin with_lineage(const TraceIndex& index, const Lineage& lineage, Origin orig
 
 }  // namespace
 
-std::vector<Origin> find_origins(const TraceIndex& index, const BackwardPass& pass, ValueId source) {
-  std::vector<Origin> origins;
-  IdSet<ValueId> seen;
+NonFiniteSpread::NonFiniteSpread(const TraceIndex& index, const BackwardPass& pass,
+                                 const std::vector<ValueId>& sources) {
   Lineages lineages(index, pass);
-  for (std::vector<ValueId> pending{source}; !pending.empty();) {
-    const ValueId value = pending.back();
-    pending.pop_back();
+  IdSet<ValueId> seen;
+  std::vector<ValueId> pending;
+  const auto follow = [&](ValueId source, ValueId value) {
     bool explained = false;
     for (const Contribution& part : pass.contributions(value)) {
       if (!part.stats->non_finite()) continue;
       explained = true;
       if (!has_non_finite_incoming(*part.step)) {
-        origins.push_back(
-            with_lineage(index, lineages.of(part.step->node), {.step = part.step, .input = value}));
+        origins_.push_back(with_lineage(index, lineages.of(part.step->node),
+                                        {.step = part.step, .input = value, .source = source}));
       }
       for (const Gradient& incoming : part.step->incoming) {
-        if (incoming.stats.non_finite() && seen.insert(incoming.value)) pending.push_back(incoming.value);
+        if (!incoming.stats.non_finite()) continue;
+        passed_back_to_[incoming.value].push_back(value);
+        if (seen.insert(incoming.value)) pending.push_back(incoming.value);
       }
     }
     // Finite parts can overflow when they are summed.
     const BackwardStep* largest = pass.main_contribution(value).step;
     if (!explained && largest != nullptr)
-      origins.push_back({.node = largest->node, .step = largest, .input = value});
+      origins_.push_back({.node = largest->node, .step = largest, .input = value, .source = source});
+  };
+  for (const ValueId source : sources) {
+    if (seen.insert(source)) pending.push_back(source);
+    while (!pending.empty()) {
+      const ValueId value = pending.back();
+      pending.pop_back();
+      follow(source, value);
+    }
   }
-  return origins;
+}
+
+IdSet<ValueId> NonFiniteSpread::spoilt_by(const std::vector<Origin>& origins) const {
+  IdSet<ValueId> spoilt;
+  std::vector<ValueId> pending;
+  pending.reserve(origins.size());
+  for (const Origin& origin : origins) pending.push_back(origin.input);
+  while (!pending.empty()) {
+    const ValueId value = pending.back();
+    pending.pop_back();
+    const std::vector<ValueId>& earlier = passed_back_to_.get(value);
+    if (spoilt.insert(value)) pending.insert(pending.end(), earlier.begin(), earlier.end());
+  }
+  return spoilt;
 }
 
 }  // namespace whygrad::analysis

@@ -20,8 +20,21 @@ struct Origin {
   ValueId data = ValueId::none;
   const BackwardStep* step = nullptr;  // the step that first sent a non-finite gradient
   ValueId input = ValueId::none;       // and where to
+  ValueId source = ValueId::none;      // the first that it reaches
 };
 
-std::vector<Origin> find_origins(const TraceIndex& index, const BackwardPass& pass, ValueId source);
+// The ways by which non-finite gradients came to some sources of one query.
+class NonFiniteSpread {
+ public:
+  NonFiniteSpread(const TraceIndex& index, const BackwardPass& pass, const std::vector<ValueId>& sources);
+
+  const std::vector<Origin>& origins() const { return origins_; }
+  // The values that some of them spoil.
+  IdSet<ValueId> spoilt_by(const std::vector<Origin>& origins) const;
+
+ private:
+  std::vector<Origin> origins_;
+  SparseMap<ValueId, std::vector<ValueId>> passed_back_to_;
+};
 
 }  // namespace whygrad::analysis

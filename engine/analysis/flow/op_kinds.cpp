@@ -13,10 +13,8 @@ struct OpFamily {
 constexpr OpFamily op_families[] = {
     {OpKind::move,
      " identity identityn readvariableop const converttotensor copy clone contiguous cpu cuda to tocopy cast "
-     "type"
-     " typeas float double half bfloat16 reshape reshapeas view viewas flatten ravel squeeze unsqueeze "
-     "expanddims"
-     " transpose permute t mt ensureshape pos "},
+     "type typeas float double half bfloat16 reshape reshapeas view viewas flatten ravel squeeze unsqueeze "
+     "expanddims transpose permute t mt ensureshape pos "},
     {OpKind::slice, " stridedslice slice getitem narrow unpack unbind split splitv chunk "},
     {OpKind::collect, " pack stack concat cat hstack vstack "},
     {OpKind::broadcast, " broadcastto expand expandas tile repeat "},
@@ -28,9 +26,9 @@ constexpr OpFamily op_families[] = {
     {OpKind::divide,
      " div realdiv truediv rtruediv itruediv rdiv idiv divide truedivide divnonan reciprocal "},
     {OpKind::product,
-     " matmul rmatmul batchmatmul mm bmm mv dot addmm linear bilinear einsum tensordot conv1d conv2d conv3d"
-     " convolution convtranspose1d convtranspose2d conv2dbackpropinput depthwiseconv2dnative rnntanhcell"
-     " rnnrelucell "},
+     " matmul rmatmul batchmatmul mm bmm mv dot addmm linear bilinear einsum tensordot conv1d conv2d conv3d "
+     "convolution convtranspose1d convtranspose2d conv2dbackpropinput depthwiseconv2dnative rnntanhcell "
+     "rnnrelucell "},
     {OpKind::select,
      " select where gather gathernd resourcegather indexselect maskedselect embedding dropout "},
     {OpKind::fill, " fill full fulllike maskedfill setitem indexput indexfill tensor astensor pad "},
@@ -41,8 +39,8 @@ constexpr OpFamily op_families[] = {
     {OpKind::sign, " sign sgn heaviside "},
     {OpKind::rectify, " relu threshold "},
     {OpKind::clip,
-     " relu6 clipbyvalue clip clamp clampmin clampmax maximum minimum hardtanh hardsigmoid hardshrink"
-     " softshrink "},
+     " relu6 clipbyvalue clip clamp clampmin clampmax maximum minimum hardtanh hardsigmoid hardshrink "
+     "softshrink "},
     {OpKind::squash, " sigmoid tanh softplus softsign erf "},
     {OpKind::softmax, " softmax logsoftmax "},
     {OpKind::normalise, " layernorm nativelayernorm groupnorm instancenorm batchnorm rmsnorm normalize "},

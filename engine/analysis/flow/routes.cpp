@@ -64,6 +64,7 @@ void Routes::extend_over(NodeId id, ValueId output) {
     // On a tie the earlier use wins.
     if (cost <= best.cost) {
       best.cost = cost;
+      best.through_state = onward.through_state || step->cut == CutKind::stateful_break;
       best.hop = *step;
     }
   }
@@ -133,27 +134,46 @@ std::optional<Hop> Routes::hop(NodeId id, const Edge& edge, ValueId output) cons
   return step;
 }
 
-Route Routes::route(ValueId from) const {
+Route Routes::route(ValueId from, std::size_t most_hops) const {
   Route hops;
-  for (Hop step = best_.get(from).hop; step.node != NodeId::none; step = best_.get(step.to).hop) {
-    hops.push_back(step);
-  }
+  for (auto step = first_hop(from); step && hops.size() < most_hops; step = first_hop(step->to))
+    hops.push_back(*step);
   return hops;
+}
+
+std::optional<Hop> Routes::first_hop(ValueId from) const {
+  const Hop& step = best_.get(from).hop;
+  return step.node == NodeId::none ? std::nullopt : std::optional(step);
+}
+
+std::optional<Hop> Routes::first_cut(ValueId from) const {
+  return first_hop(before_first_cuts_.from(from, [&](ValueId value) {
+    const Hop& step = best_.get(value).hop;
+    return step.cut ? ValueId::none : step.to;
+  }));
+}
+
+std::optional<Hop> Routes::last_hop(ValueId from) const {
+  return first_hop(before_last_hops_.from(from, [&](ValueId value) {
+    const ValueId next = best_.get(value).hop.to;
+    return first_hop(next) ? next : ValueId::none;
+  }));
+}
+
+ValueId Routes::end_of_unheard_stretch(ValueId from) const {
+  return after_unheard_stretches_.from(from, [&](ValueId value) {
+    const Hop& step = best_.get(value).hop;
+    return step.cut == CutKind::outside_tape ? step.to : ValueId::none;
+  });
 }
 
 std::vector<Hop> Routes::hops_from(ValueId value) const {
   std::vector<Hop> hops;
-  NodeId previous = NodeId::none;
-  for (const NodeId id : index_.consumers(value)) {
-    if (nodes_.empty() || id > nodes_.back()) break;
-    if (std::exchange(previous, id) == id) continue;
-    const Node& node = index_.trace.nodes[id];
-    for (const ValueId output : node.outputs) {
+  for (const Use& use : index_.uses(value)) {
+    if (nodes_.empty() || use.node > nodes_.back()) break;
+    for (const ValueId output : index_.trace.nodes[use.node].outputs) {
       if (!reaches(output)) continue;
-      for (const Edge& edge : node.inputs) {
-        if (edge.from != value) continue;
-        if (const std::optional<Hop> step = hop(id, edge, output)) hops.push_back(*step);
-      }
+      if (const std::optional<Hop> step = hop(use.node, index_.edge(use), output)) hops.push_back(*step);
     }
   }
   return hops;
@@ -176,6 +196,12 @@ std::vector<Hop> Routes::first_cuts(const std::vector<ValueId>& starts) const {
   }
   std::stable_sort(cuts.begin(), cuts.end(), [](const Hop& a, const Hop& b) { return a.node < b.node; });
   return cuts;
+}
+
+std::vector<ValueId> values_along(ValueId source, const Route& route) {
+  std::vector<ValueId> values{source};
+  for (const Hop& hop : route) values.push_back(hop.to);
+  return values;
 }
 
 }  // namespace whygrad::analysis

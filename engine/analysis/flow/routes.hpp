@@ -33,8 +33,15 @@ class Routes {
 
   bool reaches(ValueId value) const { return best_.get(value).cost != unreachable; }
   bool gradient_reaches(ValueId value) const { return best_.get(value).cost == 0; }
-  int cost(ValueId value) const { return best_.get(value).cost; }
-  Route route(ValueId from) const;
+  Route route(ValueId from, std::size_t most_hops = SIZE_MAX) const;
+
+  // Parts of that route, found without walking it anew for every source.
+  std::optional<Hop> first_hop(ValueId from) const;
+  std::optional<Hop> first_cut(ValueId from) const;
+  std::optional<Hop> last_hop(ValueId from) const;
+  // The first value on it whose next op the tape heard, or that is cut in another way.
+  ValueId end_of_unheard_stretch(ValueId from) const;
+  bool runs_through_state(ValueId from) const { return best_.get(from).through_state; }
 
   // Empty if the edge carries no data to that output.
   std::optional<Hop> hop(NodeId node, const Edge& edge, ValueId output) const;
@@ -49,6 +56,7 @@ class Routes {
   struct Best {
     int cost = unreachable;
     bool without_write = false;  // some way, not always the best, avoids all state
+    bool through_state = false;
     Hop hop;
   };
 
@@ -61,6 +69,12 @@ class Routes {
   SparseMap<NodeId, const BackwardStep*> refusing_steps_;
   SparseMap<ValueId, Best> best_;
   std::vector<NodeId> nodes_;
+  mutable ChainEnds before_first_cuts_;
+  mutable ChainEnds before_last_hops_;
+  mutable ChainEnds after_unheard_stretches_;
 };
+
+// The source and every value after it.
+std::vector<ValueId> values_along(ValueId source, const Route& route);
 
 }  // namespace whygrad::analysis

@@ -10,27 +10,34 @@
 namespace whygrad::analysis {
 
 // A value for every id, default until it is set. One query touches a few clusters of a long trace's ids,
-// so pages are allocated on first write.
+// so pages, and the books that list them, are allocated on first write.
 template <typename Id, typename Entry>
 class SparseMap {
  public:
   Entry& operator[](Id id) {
-    const std::size_t page = trace::row(id) / page_size;
-    if (page >= pages_.size()) pages_.resize(page + 1);
-    if (!pages_[page]) pages_[page] = std::make_unique<Page>();
-    return (*pages_[page])[trace::row(id) % page_size];
+    const std::size_t row = trace::row(id);
+    if (row / book_size >= books_.size()) books_.resize(row / book_size + 1);
+    std::unique_ptr<Book>& book = books_[row / book_size];
+    if (!book) book = std::make_unique<Book>();
+    std::unique_ptr<Page>& page = (*book)[row % book_size / page_size];
+    if (!page) page = std::make_unique<Page>();
+    return (*page)[row % page_size];
   }
 
   const Entry& get(Id id) const {
-    const std::size_t page = trace::row(id) / page_size;
-    return page < pages_.size() && pages_[page] ? (*pages_[page])[trace::row(id) % page_size] : unset_;
+    const std::size_t row = trace::row(id);
+    if (row / book_size >= books_.size() || !books_[row / book_size]) return unset_;
+    const std::unique_ptr<Page>& page = (*books_[row / book_size])[row % book_size / page_size];
+    return page ? (*page)[row % page_size] : unset_;
   }
 
  private:
   static constexpr std::size_t page_size = 256;
+  static constexpr std::size_t book_size = 128 * page_size;
   using Page = std::array<Entry, page_size>;
+  using Book = std::array<std::unique_ptr<Page>, book_size / page_size>;
 
-  std::vector<std::unique_ptr<Page>> pages_;
+  std::vector<std::unique_ptr<Book>> books_;
   Entry unset_{};
 };
 

@@ -9,23 +9,30 @@ namespace whygrad::analysis {
 
 TraceIndex::TraceIndex(const Trace& indexed)
     : trace(indexed),
-      consumer_offsets_(indexed.values.size() + 1),
+      use_offsets_(indexed.values.size() + 1),
       versions_(indexed.variables.size()),
       first_differentiated_(indexed.nodes.size(), QueryId::none) {
   for (const Node& node : trace.nodes) {
-    for (const Edge& edge : node.inputs) ++consumer_offsets_[row(edge.from) + 1];
+    for (const Edge& edge : node.inputs) ++use_offsets_[row(edge.from) + 1];
   }
-  std::partial_sum(consumer_offsets_.begin(), consumer_offsets_.end(), consumer_offsets_.begin());
-  consumers_.resize(consumer_offsets_.back());
-  std::vector<std::uint32_t> next_slot = consumer_offsets_;
+  std::partial_sum(use_offsets_.begin(), use_offsets_.end(), use_offsets_.begin());
+  uses_.resize(use_offsets_.back());
+  std::vector<std::uint32_t> next_slot = use_offsets_;
   for (const NodeId id : trace.nodes.ids()) {
-    for (const Edge& edge : trace.nodes[id].inputs) consumers_[next_slot[row(edge.from)]++] = id;
+    std::uint32_t input = 0;
+    for (const Edge& edge : trace.nodes[id].inputs) uses_[next_slot[row(edge.from)]++] = {id, input++};
   }
 
   for (const ValueId value : trace.values.ids()) {
     if (is_variable(trace, value)) versions_[row(trace.values[value].variable)].push_back(value);
   }
-  for (const Watch& watch : trace.watches) watches_[first_version(watch.value)].push_back(&watch);
+  for (const Watch& watch : trace.watches)
+    watches_[{watch.tape, first_version(watch.value)}].push_back(&watch);
+  for (const OptimizerSetup& setup : trace.optimizer_setups) {
+    for (const VariableId variable : setup.variables) {
+      if (setups_.get(variable) == nullptr) setups_[variable] = &setup;
+    }
+  }
   for (const QueryId query : trace.queries.ids()) {
     for (const BackwardStep& step : trace.queries[query].steps) {
       QueryId& first = first_differentiated_[row(step.node)];
@@ -34,9 +41,9 @@ TraceIndex::TraceIndex(const Trace& indexed)
   }
 }
 
-std::span<const NodeId> TraceIndex::consumers(ValueId value) const {
-  const std::uint32_t begin = consumer_offsets_[row(value)];
-  return std::span(consumers_).subspan(begin, consumer_offsets_[row(value) + 1] - begin);
+std::span<const Use> TraceIndex::uses(ValueId value) const {
+  const std::uint32_t begin = use_offsets_[row(value)];
+  return std::span(uses_).subspan(begin, use_offsets_[row(value) + 1] - begin);
 }
 
 OpKind TraceIndex::kind(const Node& node) const {
@@ -59,28 +66,29 @@ ValueId TraceIndex::version_at(VariableId variable, Moment moment) const {
   return later == all.begin() ? all.front() : *(later - 1);
 }
 
+ValueId TraceIndex::next_version(ValueId version) const {
+  const std::vector<ValueId>& all = versions(trace.values[version].variable);
+  const auto next = std::upper_bound(all.begin(), all.end(), version);
+  return next == all.end() ? ValueId::none : *next;
+}
+
 ValueId TraceIndex::first_version(ValueId value) const {
   return is_variable(trace, value) ? versions(trace.values[value].variable).front() : value;
 }
 
-std::vector<const Watch*> TraceIndex::watches(TapeId tape, ValueId value) const {
-  std::vector<const Watch*> found;
-  for (const Watch* watch : watches_.get(first_version(value))) {
-    if (watch->tape == tape) found.push_back(watch);
-  }
-  return found;
+const Watch* TraceIndex::last_watch(TapeId tape, ValueId value, Moment moment) const {
+  const auto known = watches_.find({tape, first_version(value)});
+  if (known == watches_.end()) return nullptr;
+  const std::vector<const Watch*>& all = known->second;
+  const auto later = std::partition_point(all.begin(), all.end(),
+                                          [&](const Watch* watch) { return watch->moment <= moment; });
+  return later == all.begin() ? nullptr : *(later - 1);
 }
 
 bool TraceIndex::watched(TapeId tape, ValueId value, Moment moment) const {
-  const VariableId variable = trace.values[value].variable;
-  bool on = variable != VariableId::none && trace.variables[variable].trainable &&
-            (tape == TapeId::none || trace.tapes[tape].watches_variables);
-  for (const Watch* watch : watches_.get(first_version(value))) {
-    if (watch->tape == tape && watch->moment <= moment) on = watch->on;
-  }
-  return on;
+  if (const Watch* watch = last_watch(tape, value, moment)) return watch->on;
+  return is_variable(trace, value) && trace.variables[trace.values[value].variable].trainable &&
+         (tape == TapeId::none || trace.tapes[tape].watches_variables);
 }
-
-QueryId TraceIndex::first_differentiated_in(NodeId node) const { return first_differentiated_[row(node)]; }
 
 }  // namespace whygrad::analysis

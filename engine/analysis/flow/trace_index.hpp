@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <span>
 #include <vector>
@@ -9,6 +10,12 @@
 
 namespace whygrad::analysis {
 
+// One input of one node.
+struct Use {
+  NodeId node = NodeId::none;
+  std::uint32_t input = 0;
+};
+
 // The look-ups that a Trace, being append-only, does not keep.
 class TraceIndex {
  public:
@@ -16,8 +23,9 @@ class TraceIndex {
 
   const Trace& trace;
 
-  // The nodes that read a value, also for its shape alone, ascending.
-  std::span<const NodeId> consumers(ValueId value) const;
+  // Where a value is read, also for its shape alone, in the order of the run.
+  std::span<const Use> uses(ValueId value) const;
+  const Edge& edge(const Use& use) const { return trace.nodes[use.node].inputs[use.input]; }
   OpKind kind(const Node& node) const;
   // value_name, without its search for the first version of a variable.
   std::string name(ValueId value) const;
@@ -25,22 +33,27 @@ class TraceIndex {
   const std::vector<ValueId>& versions(VariableId variable) const { return versions_[row(variable)]; }
   // The version that was current at a moment, or the first if the variable came later.
   ValueId version_at(VariableId variable, Moment moment) const;
+  // None if this is the last version of its variable.
+  ValueId next_version(ValueId version) const;
+  // For a value of no variable, that value.
+  ValueId first_version(ValueId value) const;
 
   // Its uses at this moment would be recorded even if nothing before it was.
   bool watched(TapeId tape, ValueId value, Moment moment) const;
-  // What the tape was told about this value, or about any version of its variable, in order.
-  std::vector<const Watch*> watches(TapeId tape, ValueId value) const;
+  // The last that the tape had been told about this value, or about any version of its variable; or null.
+  const Watch* last_watch(TapeId tape, ValueId value, Moment moment) const;
 
   // The first query whose backward pass went through a node.
-  QueryId first_differentiated_in(NodeId node) const;
+  QueryId first_differentiated_in(NodeId node) const { return first_differentiated_[row(node)]; }
+  // The first optimizer that was given a variable; or null.
+  const OptimizerSetup* setup_holding(VariableId variable) const { return setups_.get(variable); }
 
  private:
-  ValueId first_version(ValueId value) const;
-
-  std::vector<std::uint32_t> consumer_offsets_;
-  std::vector<NodeId> consumers_;
+  std::vector<std::uint32_t> use_offsets_;
+  std::vector<Use> uses_;
   std::vector<std::vector<ValueId>> versions_;
-  SparseMap<ValueId, std::vector<const Watch*>> watches_;
+  std::map<std::pair<TapeId, ValueId>, std::vector<const Watch*>> watches_;
+  SparseMap<VariableId, const OptimizerSetup*> setups_;
   std::vector<QueryId> first_differentiated_;
   mutable SparseMap<Symbol, std::optional<OpKind>> kinds_;
 };

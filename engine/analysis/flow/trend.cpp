@@ -13,8 +13,6 @@ constexpr int least_stages = 4;
 constexpr double vanished_rms = 1e-4;
 constexpr double exploded_norm = 1e2;
 
-bool has_size(const Stats& stats) { return stats.norm > 0 && !stats.non_finite(); }
-
 // The smallest and the largest gradient of any intermediate value; null if there is none.
 std::pair<const Gradient*, const Gradient*> extremes(const Query& query) {
   const Gradient* smallest = nullptr;
@@ -37,10 +35,9 @@ std::vector<ValueId> trend_ends(const Query& query, const BackwardPass& pass, Di
   ValueId deepest = smallest->value;
   for (const BackwardStep& step : query.steps) {
     for (const Gradient& gradient : step.incoming) {
-      const BackwardStep* next = pass.main_contribution(gradient.value).step;
-      const Gradient* onward = next == nullptr ? nullptr : main_incoming(*next);
-      if (onward == nullptr || !has_size(gradient.stats)) continue;
-      depths[gradient.value] = depths.get(onward->value) + 1;
+      const ValueId next = pass.main_successor(gradient.value);
+      if (next == ValueId::none || !has_size(gradient.stats)) continue;
+      depths[gradient.value] = depths.get(next) + 1;
       if (depths.get(gradient.value) > depths.get(deepest)) deepest = gradient.value;
     }
   }
@@ -180,8 +177,8 @@ class Profile {
     const std::vector<ValueId> early = ancestors(trace, {path_[marks[0]]}, only_used_at_first);
     return std::any_of(early.begin(), early.end(), [&](ValueId value) {
       const Stats& stats = trace.values[value].stats;
-      const std::span<const NodeId> uses = index_.consumers(value);
-      const auto weighs_it = [&](NodeId use) { return index_.kind(trace.nodes[use]) == OpKind::product; };
+      const std::span<const Use> uses = index_.uses(value);
+      const auto weighs_it = [&](Use use) { return index_.kind(trace.nodes[use.node]) == OpKind::product; };
       const bool is_given = trace.producer(value).inputs.empty() || is_variable(trace, value);
       return is_given && stats.min < stats.max && std::any_of(uses.begin(), uses.end(), weighs_it);
     });

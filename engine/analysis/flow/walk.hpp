@@ -1,5 +1,8 @@
 #pragma once
 
+#include <algorithm>
+#include <functional>
+#include <optional>
 #include <vector>
 
 #include "engine/analysis/flow/sparse_map.hpp"
@@ -30,6 +33,48 @@ std::vector<ValueId> ancestors(const Trace& trace, const std::vector<ValueId>& s
   return found;
 }
 
+// Finds the latest of a value's `ancestors` that is `wanted`. Many values share their past, so each is looked
+// at once however often this is asked.
+class AncestorSearch {
+ public:
+  using Follow = std::function<bool(const Node&, const Edge&, ValueId output)>;
+
+  AncestorSearch(const Trace& trace, Follow follow, std::function<bool(ValueId)> wanted)
+      : trace_(trace), follow_(std::move(follow)), wanted_(std::move(wanted)) {}
+
+  std::optional<ValueId> latest(ValueId start);
+
+ private:
+  const Trace& trace_;
+  Follow follow_;
+  std::function<bool(ValueId)> wanted_;
+  IdSet<ValueId> searched_;
+  SparseMap<ValueId, std::optional<ValueId>> found_;
+};
+
+// Finds where chains of values end. They merge on their way to a target, so each link is followed once.
+class ChainEnds {
+ public:
+  // `next(value)` is ValueId::none at the end, and must be the same function in every call.
+  template <typename Next>
+  ValueId from(ValueId start, Next next) {
+    std::vector<ValueId> way;
+    ValueId end = start;
+    while (!ends_.get(end)) {
+      way.push_back(end);
+      const ValueId following = next(end);
+      if (following == ValueId::none) break;
+      end = following;
+    }
+    end = ends_.get(end).value_or(end);
+    for (const ValueId link : way) ends_[link] = end;
+    return end;
+  }
+
+ private:
+  SparseMap<ValueId, std::optional<ValueId>> ends_;
+};
+
 inline bool is_variable(const Trace& trace, ValueId value) {
   return trace.values[value].variable != VariableId::none;
 }
@@ -56,17 +101,21 @@ inline bool made_under_the_tape(const Trace& trace, const Query& query, ValueId 
          trace.heard_by(query.tape, trace.producer(value));
 }
 
+// Its norm can be compared with another.
+inline bool has_size(const Stats& stats) { return stats.norm > 0 && !stats.non_finite(); }
+
+inline double largest_magnitude(const Stats& stats) { return std::max(-stats.min, stats.max); }
+
 template <typename Range, typename Item>
 bool contains(const Range& range, const Item& item) {
-  for (const auto& member : range) {
-    if (member == item) return true;
-  }
-  return false;
+  return std::find(std::begin(range), std::end(range), item) != std::end(range);
 }
 
-template <typename Item>
-void add_once(std::vector<Item>& items, const Item& item) {
-  if (!contains(items, item)) items.push_back(item);
+template <typename Id>
+IdSet<Id> set_of(const std::vector<Id>& ids) {
+  IdSet<Id> set;
+  for (const Id id : ids) set.insert(id);
+  return set;
 }
 
 }  // namespace whygrad::analysis

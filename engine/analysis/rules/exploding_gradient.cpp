@@ -27,16 +27,14 @@ void check_exploding_gradient(const Study& study, Findings& findings) {
 }  // namespace
 
 extern const Rule exploding_gradient{
-    .info =
-        {.name = "exploding-gradient",
-         .severity = Severity::warning,
-         .summary = "the gradient grows steadily with depth or time",
-         .points_at = "the layer or loop line that contributes most",
-         .why =
-             "Each layer or time step multiplies the gradient by a factor above 1. It is reported when the "
-             "gradients of the values in between rise 10,000-fold over four or more stages, to a norm above "
-             "100.",
-         .bad = R"(start = tf.Variable([0.5, -0.2])
+    .info = {.name = "exploding-gradient",
+             .severity = Severity::warning,
+             .summary = "the gradient grows steadily with depth or time",
+             .points_at = "the layer or loop line that contributes most",
+             .why = "Each layer or time step multiplies the gradient by a factor above 1. It is reported "
+                    "when the gradients of the values in between rise 10,000-fold over four or more stages, "
+                    "to a norm above 100.",
+             .bad = R"(start = tf.Variable([0.5, -0.2])
 with tf.GradientTape() as tape:
     state = start
     for step in range(30):
@@ -44,7 +42,7 @@ with tf.GradientTape() as tape:
     loss = tf.reduce_sum(state)
 tape.gradient(loss, start)
 )",
-         .good = R"(start = tf.Variable([0.5, -0.2])
+             .good = R"(start = tf.Variable([0.5, -0.2])
 with tf.GradientTape() as tape:
     state = start
     for step in range(30):

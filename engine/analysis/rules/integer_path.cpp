@@ -53,8 +53,7 @@ extern const Rule integer_path{
              .summary = "the value is an integer, a boolean or a string somewhere on the path",
              .points_at = "where it first is one",
              .why = "An argmax, a comparison or a cast to an integer has no slope. Casting the result back "
-                    "to a float "
-                    "hides that the gradient is gone.",
+                    "to a float hides that the gradient is gone.",
              .bad = R"(w = tf.Variable([0.3, 0.8])
 with tf.GradientTape() as tape:
     chosen = tf.cast(w > 0.5, tf.float32)

@@ -37,8 +37,7 @@ constexpr Counterpart renamed_functions[] = {
 
 constexpr std::string_view same_name_functions =
     " abs cos cosh cumsum einsum exp linalg.det linalg.inv linalg.solve matmul maximum minimum pow reshape "
-    "roll sin sinh"
-    " sort sqrt square squeeze stack tan tanh tile transpose where ";
+    "roll sin sinh sort sqrt square squeeze stack tan tanh tile transpose where ";
 
 // The framework's function for `np.NAME` or `math.NAME`; empty if none is known.
 std::string counterpart_of(const Trace& trace, std::string_view call) {
@@ -103,20 +102,18 @@ Wording describe_left_framework(const CutSite& site) {
 }  // namespace
 
 extern const Rule left_framework{
-    .info =
-        {.name = "left-framework",
-         .summary = "the value went through NumPy or a Python number",
-         .points_at = "where it left",
-         .why =
-             "NumPy functions accept tensors without complaint, and `float()`, `.numpy()` and `.item()` look "
-             "harmless. The numbers come out right, but the result has no history.",
-         .bad = R"(w = tf.Variable([1.0, 2.0])
+    .info = {.name = "left-framework",
+             .summary = "the value went through NumPy or a Python number",
+             .points_at = "where it left",
+             .why = "NumPy functions accept tensors without complaint, and `float()`, `.numpy()` and "
+                    "`.item()` look harmless. The numbers come out right, but the result has no history.",
+             .bad = R"(w = tf.Variable([1.0, 2.0])
 with tf.GradientTape() as tape:
     error = np.mean(w * w)
     loss = tf.sqrt(error)
 tape.gradient(loss, w)
 )",
-         .good = R"(w = tf.Variable([1.0, 2.0])
+             .good = R"(w = tf.Variable([1.0, 2.0])
 with tf.GradientTape() as tape:
     error = tf.reduce_mean(w * w)
     loss = tf.sqrt(error)

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "engine/analysis/rule.hpp"
+#include "engine/analysis/rules/raised_findings.hpp"
 
 namespace whygrad::analysis::rules {
 namespace {
@@ -22,11 +22,14 @@ std::vector<ValueId> saved_tensors_and_views(const TraceIndex& index, const Node
   std::vector<ValueId> aliases = ancestors(trace, saved, [&](const Node& node, const Edge& edge, ValueId) {
     return shares_storage(index, node) && edge.from == node.inputs[0].from;
   });
+  IdSet<ValueId> seen = set_of(aliases);
   for (std::size_t next = 0; next < aliases.size(); ++next) {
-    for (const NodeId id : index.consumers(aliases[next])) {
-      const Node& node = trace.nodes[id];
-      if (!shares_storage(index, node) || node.inputs[0].from != aliases[next]) continue;
-      for (const ValueId view : node.outputs) add_once(aliases, view);
+    for (const Use& use : index.uses(aliases[next])) {
+      const Node& node = trace.nodes[use.node];
+      if (use.input != 0 || !shares_storage(index, node)) continue;
+      for (const ValueId view : node.outputs) {
+        if (seen.insert(view)) aliases.push_back(view);
+      }
     }
   }
   return aliases;
@@ -48,14 +51,11 @@ Overwrite find_overwrite(const TraceIndex& index, const Query& query, const Quer
   const Trace& trace = index.trace;
   std::vector<Overwrite> found;
   for (const ValueId tensor : saved_tensors_and_views(index, trace.nodes[error.node])) {
-    for (const NodeId id : index.consumers(tensor)) {
-      const Node& node = trace.nodes[id];
-      if (node.role == Role::in_place && node.inputs[0].from == tensor) found.push_back({id, tensor});
+    for (const Use& use : index.uses(tensor)) {
+      if (use.input == 0 && trace.nodes[use.node].role == Role::in_place) found.push_back({use.node, tensor});
     }
-    if (!is_variable(trace, tensor)) continue;
-    const std::vector<ValueId>& versions = index.versions(trace.values[tensor].variable);
-    const auto next = std::upper_bound(versions.begin(), versions.end(), tensor);
-    if (next != versions.end()) found.push_back({trace.values[*next].producer, tensor});
+    const ValueId next = is_variable(trace, tensor) ? index.next_version(tensor) : ValueId::none;
+    if (next != ValueId::none) found.push_back({trace.values[next].producer, tensor});
   }
   std::erase_if(
       found, [&](const Overwrite& write) { return write.node <= error.node || write.node >= query.moment; });
@@ -88,23 +88,21 @@ Wording describe_overwrite(const Trace& trace, const Node& saver, const Overwrit
   return wording;
 }
 
-void check_modified_in_place(const Study& study, Findings& findings) {
+Complaint blame_overwrite(const Study& study, QueryId id, const QueryError& error) {
   const Trace& trace = study.trace;
-  for (const QueryId id : trace.queries.ids()) {
-    const Query& query = trace.queries[id];
-    if (!query.error || query.error->fault != QueryFault::modified_in_place) continue;
-    Complaint complaint{.rule = "modified-in-place", .query = id};
-    if (query.error->node == NodeId::none) {
-      complaint.wording = {.cause = "an in-place op overwrote a tensor that the backward pass needs",
-                           .label = "raises here"};
-    } else {
-      const Overwrite overwrite = find_overwrite(study.index, query, *query.error);
-      complaint.node = overwrite.node == NodeId::none ? query.error->node : overwrite.node;
-      complaint.frame = trace.nodes[complaint.node].frame;
-      complaint.wording = describe_overwrite(trace, trace.nodes[query.error->node], overwrite);
-    }
-    complain_for_each_source(study, complaint, findings);
-  }
+  Complaint complaint{.rule = "modified-in-place",
+                      .wording = {.cause = "an in-place op overwrote a tensor that the backward pass needs",
+                                  .label = "raises here"}};
+  if (error.node == NodeId::none) return complaint;
+  const Overwrite overwrite = find_overwrite(study.index, trace.queries[id], error);
+  complaint.node = overwrite.node == NodeId::none ? error.node : overwrite.node;
+  complaint.frame = trace.nodes[complaint.node].frame;
+  complaint.wording = describe_overwrite(trace, trace.nodes[error.node], overwrite);
+  return complaint;
+}
+
+void check_modified_in_place(const Study& study, Findings& findings) {
+  report_raising_queries(study, QueryFault::modified_in_place, blame_overwrite, findings);
 }
 
 }  // namespace
@@ -114,8 +112,7 @@ extern const Rule modified_in_place{
              .summary = "an in-place op overwrote what the backward pass needs",
              .points_at = "that op",
              .why = "PyTorch notices only during `backward()`, and even anomaly detection names the op that "
-                    "saved the "
-                    "tensor rather than the one that overwrote it.",
+                    "saved the tensor rather than the one that overwrote it.",
              .dialect = Dialect::pytorch,
              .bad = R"(w = torch.ones(3, requires_grad=True)
 gate = torch.sigmoid(w)

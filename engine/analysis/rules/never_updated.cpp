@@ -1,20 +1,15 @@
 #include <algorithm>
+#include <set>
 
 #include "engine/analysis/rule.hpp"
 
 namespace whygrad::analysis::rules {
 namespace {
 
-const OptimizerSetup* setup_holding(const Trace& trace, VariableId variable) {
-  for (const OptimizerSetup& setup : trace.optimizer_setups) {
-    if (contains(setup.variables, variable)) return &setup;
-  }
-  return nullptr;
-}
-
-Wording describe_unheld(const Trace& trace, VariableId variable) {
+Wording describe_unheld(const TraceIndex& index, VariableId variable) {
+  const Trace& trace = index.trace;
   Wording wording{.label = "created here", .reason = "its gradient is computed in every step and never used"};
-  if (const OptimizerSetup* setup = setup_holding(trace, variable)) {
+  if (const OptimizerSetup* setup = index.setup_holding(variable)) {
     wording.cause = "the optimizer that holds what is created here never takes a step";
     wording.related.push_back({trace.location(setup->frame), "this optimizer is never stepped"});
     wording.help = trace.optimizer_steps.empty() ? "call its `step()` after each `backward()`"
@@ -31,17 +26,20 @@ Wording describe_unheld(const Trace& trace, VariableId variable) {
   return wording;
 }
 
-// It was made from a computed value and took the gradient that was meant for another: that cut is the
-// finding.
-bool stands_in_for_a_starved_source(const Study& study, VariableId variable) {
-  const FrameId made_at = study.trace.variables[variable].frame;
-  return std::any_of(study.shortfalls.begin(), study.shortfalls.end(), [&](const Shortfall& shortfall) {
-    return shortfall.effect != Effect::intended &&
-           std::any_of(shortfall.route.begin(), shortfall.route.end(), [&](const Hop& hop) {
-             return hop.cut == CutKind::stateful_break && is_variable(study.trace, hop.to) &&
-                    creation_frame(study.trace, hop.to) == made_at;
-           });
-  });
+// Where variables are made that take the gradient meant for another. That cut is the finding.
+std::set<FrameId> places_of_stand_ins(const Study& study) {
+  std::set<FrameId> places;
+  std::map<QueryId, IdSet<ValueId>> followed;
+  for (const Shortfall& shortfall : study.shortfalls) {
+    if (shortfall.effect == Effect::intended) continue;
+    const Routes& routes = study.routes(shortfall.query);
+    for (auto hop = shortfall.cut; hop && followed[shortfall.query].insert(hop->to);
+         hop = routes.first_cut(hop->to)) {
+      if (hop->cut == CutKind::stateful_break && is_variable(study.trace, hop->to))
+        places.insert(creation_frame(study.trace, hop->to));
+    }
+  }
+  return places;
 }
 
 IdSet<VariableId> stepped_variables(const Trace& trace) {
@@ -81,10 +79,10 @@ void check_unheld_parameters(const Study& study, Findings& findings) {
       const VariableId variable = trace.values[source.value].variable;
       if (variable == VariableId::none || !trace.variables[variable].parameter || stepped.contains(variable))
         continue;
-      if (!has_steps && setup_holding(trace, variable) == nullptr) continue;
+      if (!has_steps && study.index.setup_holding(variable) == nullptr) continue;
       const bool updated_by_hand = study.index.versions(variable).back() != source.value;
       updates_by_hand[variable] += updated_by_hand ? 1 : 0;
-      if (updated_by_hand || (source.status != Status::ok && source.status != Status::partial)) continue;
+      if (updated_by_hand || !got_a_gradient(source)) continue;
       const Complaint first{.rule = "never-updated",
                             .effect = Effect::not_updated,
                             .frame = creation_frame(trace, source.value),
@@ -96,13 +94,13 @@ void check_unheld_parameters(const Study& study, Findings& findings) {
       ++complaints.try_emplace(variable, first).first->second.repeats;
     }
   }
+  const std::set<FrameId> stand_ins = places_of_stand_ins(study);
   for (auto& [variable, complaint] : complaints) {
-    const bool crashed_before_its_step = trace.run.failure && setup_holding(trace, variable) != nullptr;
+    const bool crashed_before_its_step = trace.run.failure && study.index.setup_holding(variable) != nullptr;
     // A copy that is refreshed before each pass is not refreshed after the last.
     const bool only_the_last_is_unused = complaint.repeats == 1 && updates_by_hand[variable] > 0;
-    if (crashed_before_its_step || only_the_last_is_unused || stands_in_for_a_starved_source(study, variable))
-      continue;
-    complaint.wording = describe_unheld(trace, variable);
+    if (crashed_before_its_step || only_the_last_is_unused || stand_ins.contains(complaint.frame)) continue;
+    complaint.wording = describe_unheld(study.index, variable);
     findings.add(complaint);
   }
 }
@@ -122,95 +120,108 @@ bool is_in_users_layer(const Trace& trace, const Node& node) {
   return scope.kind == ScopeKind::layer && node.frame != scope.frame && node.frame != scope.declared;
 }
 
+// The calls of outermost layers that compute with a variable which an optimizer steps.
+std::set<ScopeId> trained_models(const TraceIndex& index) {
+  const Trace& trace = index.trace;
+  const IdSet<VariableId> stepped = stepped_variables(trace);
+  std::set<ScopeId> models;
+  for (const Node& node : trace.nodes) {
+    const auto is_stepped = [&](const Edge& edge) {
+      return stepped.contains(trace.values[edge.from].variable);
+    };
+    if (std::any_of(node.inputs.begin(), node.inputs.end(), is_stepped))
+      models.insert(outermost_layer(trace, node.scope));
+  }
+  return models;
+}
+
+bool is_unchanged_tf_variable(const TraceIndex& index, VariableId variable) {
+  const Trace& trace = index.trace;
+  const std::vector<ValueId>& versions = index.versions(variable);
+  if (versions.empty() || !trace.variables[variable].trainable) return false;
+  const Value& first = trace.values[versions.front()];
+  return op_name(trace, trace.nodes[first.producer]) == "tf.Variable" && first.domain == Domain::floating &&
+         std::all_of(versions.begin(), versions.end(),
+                     [&](ValueId version) { return trace.values[version].stats == first.stats; });
+}
+
+Complaint untracked_complaint(const TraceIndex& index, ValueId version, NodeId use) {
+  const Trace& trace = index.trace;
+  Wording wording{
+      .cause = "a layer computes with it, but it is not among the model's weights",
+      .label = "created here",
+      .reason = "Keras 3 tracks only its own variables, so this one's gradient is never asked for",
+      .help = "create it with `self.add_weight` in a layer, or pass `trainable=False` if it is to stay",
+      .related = {{trace.location(trace.nodes[use].frame), "used here"}}};
+  return {.rule = "never-updated",
+          .effect = Effect::not_updated,
+          .frame = creation_frame(trace, version),
+          .wording = std::move(wording),
+          .source_name = index.name(version),
+          .source = version,
+          .query = index.first_differentiated_in(use),
+          .node = trace.values[index.first_version(version)].producer};
+}
+
 // Keras 3 does not count a `tf.Variable` among a layer's weights, so nobody asks for its gradient.
 void check_untracked_variables(const Study& study, Findings& findings) {
   const Trace& trace = study.trace;
-  const IdSet<VariableId> stepped = stepped_variables(trace);
   IdSet<VariableId> asked;
   for (const Query& query : trace.queries) {
     for (const Source& source : query.sources) {
       if (is_variable(trace, source.value)) asked.insert(trace.values[source.value].variable);
     }
   }
-  const auto is_in_a_trained_model = [&](NodeId use) {
-    const ScopeId model = outermost_layer(trace, trace.nodes[use].scope);
-    const std::vector<Source>& sources = trace.queries[study.index.first_differentiated_in(use)].sources;
-    return std::any_of(sources.begin(), sources.end(), [&](const Source& source) {
-      const std::span<const NodeId> readers = study.index.consumers(source.value);
-      return is_variable(trace, source.value) && stepped.contains(trace.values[source.value].variable) &&
-             std::any_of(readers.begin(), readers.end(), [&](NodeId reader) {
-               return outermost_layer(trace, trace.nodes[reader].scope) == model;
-             });
-    });
+  const std::set<ScopeId> trained = trained_models(study.index);
+  const auto is_trained_use = [&](const Use& use) {
+    const Node& node = trace.nodes[use.node];
+    return study.index.first_differentiated_in(use.node) != QueryId::none && is_in_users_layer(trace, node) &&
+           trained.contains(outermost_layer(trace, node.scope));
   };
-  const auto is_trained_use = [&](NodeId use) {
-    return study.index.first_differentiated_in(use) != QueryId::none &&
-           is_in_users_layer(trace, trace.nodes[use]) && is_in_a_trained_model(use);
-  };
-
   for (const VariableId variable : trace.variables.ids()) {
-    const std::vector<ValueId>& versions = study.index.versions(variable);
-    if (versions.empty() || asked.contains(variable) || !trace.variables[variable].trainable) continue;
-    const Value& first = trace.values[versions.front()];
-    const auto is_unchanged = [&](ValueId version) { return trace.values[version].stats == first.stats; };
-    if (op_name(trace, trace.nodes[first.producer]) != "tf.Variable" || first.domain != Domain::floating ||
-        !std::all_of(versions.begin(), versions.end(), is_unchanged))
-      continue;
-    for (const ValueId version : versions) {
-      const std::span<const NodeId> uses = study.index.consumers(version);
+    if (asked.contains(variable) || !is_unchanged_tf_variable(study.index, variable)) continue;
+    for (const ValueId version : study.index.versions(variable)) {
+      const std::span<const Use> uses = study.index.uses(version);
       const auto use = std::find_if(uses.begin(), uses.end(), is_trained_use);
       if (use == uses.end()) continue;
-      findings.add(
-          {.rule = "never-updated",
-           .effect = Effect::not_updated,
-           .frame = creation_frame(trace, version),
-           .wording =
-               {.cause = "a layer computes with it, but it is not among the model's weights",
-                .label = "created here",
-                .reason = "Keras 3 tracks only its own variables, so this one's gradient is never asked for",
-                .help =
-                    "create it with `self.add_weight` in a layer, or pass `trainable=False` if it is to stay",
-                .related = {{trace.location(trace.nodes[*use].frame), "used here"}}},
-           .source_name = study.index.name(version),
-           .source = version,
-           .query = study.index.first_differentiated_in(*use),
-           .node = first.producer});
+      findings.add(untracked_complaint(study.index, version, use->node));
       break;
     }
   }
 }
 
-// Dropping the gradients of some of an optimizer's parameters is a way to freeze them.
-bool optimizer_trains_others(const Study& study, const History& history) {
-  return std::any_of(study.histories.begin(), study.histories.end(), [&](const History& other) {
-    return other.group == history.group && failing_streak(other).size() < other.observations.size();
-  });
+bool never_got_a_gradient(const History& history) {
+  return failing_streak(history).size() == history.observations.size();
 }
 
 void check_cleared_gradients(const Study& study, Findings& findings) {
+  std::set<std::size_t> working_optimizers;
+  for (const History& history : study.histories) {
+    if (!never_got_a_gradient(history)) working_optimizers.insert(history.group);
+  }
+  // Another loss's gradient is rightly cleared, and then this one's cut is the finding.
+  std::set<std::string_view> explained;
+  for (const Shortfall& shortfall : study.shortfalls) explained.insert(shortfall.name);
+
   for (const History& history : study.histories) {
     const std::vector<Observation>& steps = history.observations;
-    const bool ever_cleared =
-        std::any_of(steps.begin(), steps.end(), [](const Observation& step) { return step.cleared; });
-    if (!ever_cleared || failing_streak(history).size() < steps.size()) continue;
-    const Observation& first =
-        *std::find_if(steps.begin(), steps.end(), [](const Observation& step) { return step.cleared; });
-    // Another loss's gradient is rightly cleared, and then this one's cut is the finding.
-    const auto is_it = [&](const Shortfall& shortfall) { return shortfall.name == history.name; };
-    if (std::any_of(study.shortfalls.begin(), study.shortfalls.end(), is_it)) continue;
+    const auto first =
+        std::find_if(steps.begin(), steps.end(), [](const Observation& step) { return step.cleared; });
+    if (first == steps.end() || !never_got_a_gradient(history) || explained.contains(history.name)) continue;
     Complaint complaint{
         .rule = "never-updated",
         .effect = Effect::not_updated,
-        .frame = first.frame,
+        .frame = first->frame,
         .wording = {.cause = "the gradient is cleared between `backward()` and this step",
                     .label = "finds no gradient",
                     .reason = "an optimizer skips a parameter whose `.grad` is `None`",
                     .help = "call `zero_grad()` before `backward()` or after `step()`, not between them"},
         .source_name = history.name,
-        .source = first.value,
-        .query = first.queries[0],
+        .source = first->value,
+        .query = first->queries[0],
         .repeats = static_cast<int>(steps.size())};
-    if (optimizer_trains_others(study, history)) complaint.severity = Severity::note;
+    // Dropping the gradients of some of an optimizer's parameters is a way to freeze them.
+    if (working_optimizers.contains(history.group)) complaint.severity = Severity::note;
     findings.add(std::move(complaint));
   }
 }
@@ -230,10 +241,8 @@ extern const Rule never_updated{
              .summary = "a parameter gets gradients, but no optimizer step uses them",
              .points_at = "where it is created",
              .why = "Layers kept in a plain list, a parameter of the loss, or a head replaced after the "
-                    "optimizer was "
-                    "made stay at their initial values while the rest trains. Gradients that are cleared "
-                    "before every "
-                    "step are reported at that step.",
+                    "optimizer was made stay at their initial values while the rest trains. Gradients that "
+                    "are cleared before every step are reported at that step.",
              .dialect = Dialect::pytorch,
              .bad = R"(body = torch.nn.Linear(2, 4)
 head = torch.nn.Linear(4, 1)

@@ -41,8 +41,7 @@ extern const Rule non_differentiable{
              .summary = "a float op on the path is declared to have no gradient",
              .points_at = "the op",
              .why = "`round`, `floor`, `ceil`, `//` and ops marked with `tf.no_gradient` take floats and "
-                    "return floats, "
-                    "so nothing looks amiss, and their gradient is None.",
+                    "return floats, so nothing looks amiss, and their gradient is None.",
              .bad = R"(w = tf.Variable(0.37)
 with tf.GradientTape() as tape:
     level = tf.round(8.0 * w)

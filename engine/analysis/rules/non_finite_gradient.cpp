@@ -8,21 +8,18 @@ namespace {
 
 bool is_spoilt(const SourceVerdict& source) { return source.status == Status::non_finite; }
 
-Complaint non_finite_complaint(const std::string& name, ValueId source, std::int64_t step) {
+Complaint non_finite_complaint(FrameId frame, std::int64_t step) {
   return {.rule = "non-finite-gradient",
           .effect = Effect::non_finite,
-          .source_name = name,
-          .source = source,
-          .first_step = step > 0 ? std::optional(step) : std::nullopt};
+          .frame = frame,
+          .first_step = unless_first(step)};
 }
 
-std::vector<ValueId> path_through(const Study& study, QueryId id, const BackwardPass& pass, ValueId source,
-                                  const Origin& origin) {
-  const Query& query = study.trace.queries[id];
-  const Routes to_origin(study.index, query, {origin.input});
-  std::vector<ValueId> path = values_along(source, to_origin.route(source));
+std::vector<ValueId> path_through(const Study& study, QueryId id, const Origin& origin) {
+  std::vector<ValueId> path =
+      values_along(origin.source, route_between(study, id, origin.source, origin.input));
   if (const Gradient* incoming = main_incoming(*origin.step)) {
-    const std::vector<ValueId> rest = pass.main_path(incoming->value);
+    const std::vector<ValueId> rest = study.pass(id).main_path(incoming->value);
     path.insert(path.end(), rest.begin(), rest.end());
   }
   return path;
@@ -31,30 +28,25 @@ std::vector<ValueId> path_through(const Study& study, QueryId id, const Backward
 // True if it found a cause.
 bool report_origins(const Study& study, QueryId id, int repeats, Findings& findings) {
   const Trace& trace = study.trace;
-  const BackwardPass pass(study.index, trace.queries[id]);
-  std::map<FrameId, Complaint> by_place;
-  for (const SourceVerdict& source : study.verdicts[row(id)].sources) {
-    if (!is_spoilt(source)) continue;
-    IdSet<FrameId> blamed;
-    for (const Origin& origin : find_origins(study.index, pass, source.value)) {
-      if (origin.kind == Origin::Kind::inherited) continue;
-      const FrameId frame = trace.nodes[origin.node].frame == FrameId::none ? trace.queries[id].frame
-                                                                            : trace.nodes[origin.node].frame;
-      if (frame != FrameId::none && !blamed.insert(frame)) continue;
-      const auto [known, is_new] =
-          by_place.try_emplace(frame, non_finite_complaint("", ValueId::none, trace.queries[id].step));
-      Complaint& complaint = known->second;
-      if (is_new) {
-        complaint.frame = frame;
-        complaint.query = id;
-        complaint.node = origin.node;
-        complaint.repeats = repeats;
-        complaint.wording = describe_origin(study.index, pass, origin);
-        complaint.path = path_through(study, id, pass, source.value, origin);
-      }
-      complaint.source_name = source.name;
-      complaint.source = source.value;
-      findings.add(complaint);
+  std::vector<SourceVerdict> sources = study.verdicts[row(id)].sources;
+  std::erase_if(sources, std::not_fn(is_spoilt));
+  const NonFiniteSpread spread(study.index, study.pass(id), values_of(sources));
+  std::map<FrameId, std::vector<Origin>> by_place;
+  for (const Origin& origin : spread.origins()) {
+    if (origin.kind != Origin::Kind::inherited) by_place[trace.nodes[origin.node].frame].push_back(origin);
+  }
+  for (const auto& [frame, origins] : by_place) {
+    Complaint complaint = non_finite_complaint(frame, trace.queries[id].step);
+    complaint.query = id;
+    complaint.node = origins.front().node;
+    complaint.repeats = repeats;
+    complaint.elaborate = [&study, id, origin = origins.front()](Complaint& lead) {
+      lead.wording = describe_origin(study.index, study.pass(id), origin);
+      lead.path = path_through(study, id, origin);
+    };
+    const IdSet<ValueId> spoilt = spread.spoilt_by(origins);
+    for (const SourceVerdict& source : sources) {
+      if (spoilt.contains(source.value)) findings.add_for(source, complaint);
     }
   }
   return !by_place.empty();
@@ -103,10 +95,9 @@ void report_first_sighting(const Study& study, Findings& findings) {
   for (const History& history : study.histories) {
     for (const Observation& seen : history.observations) {
       if (seen.status != Status::non_finite || seen.step != first_step) continue;
-      Complaint complaint = non_finite_complaint(history.name, seen.value, seen.step);
-      complaint.frame = seen.frame;
+      Complaint complaint = non_finite_complaint(seen.frame, seen.step);
       complaint.wording = wording;
-      findings.add(std::move(complaint));
+      findings.add_for({history.name, seen.value}, std::move(complaint));
     }
   }
 }
@@ -138,8 +129,7 @@ extern const Rule non_finite_gradient{
              .summary = "NaN or infinity reaches a source",
              .points_at = "the op where it is born, forward or backward",
              .why = "The loss often looks healthy: `sqrt(0)` is 0, and `where` hides the branch it does not "
-                    "take. The "
-                    "slope is still infinite, and one update turns every weight into NaN.",
+                    "take. The slope is still infinite, and one update turns every weight into NaN.",
              .bad = R"(w = tf.Variable([0.0, 2.0])
 with tf.GradientTape() as tape:
     energy = w * w

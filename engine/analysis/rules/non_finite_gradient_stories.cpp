@@ -1,7 +1,5 @@
 #include "engine/analysis/rules/non_finite_gradient_stories.hpp"
 
-#include <cmath>
-
 #include "engine/analysis/rule.hpp"
 
 namespace whygrad::analysis::rules {
@@ -43,7 +41,7 @@ Wording describe_operation(const TraceIndex& index, const Node& node, const Stat
   const Trace& trace = index.trace;
   const std::string op = quoted_op(trace, node);
   constexpr double large = 1e4;
-  const bool input_is_large = std::max(std::abs(input.min), std::abs(input.max)) > large;
+  const bool input_is_large = largest_magnitude(input) > large;
   switch (index.kind(node)) {
     case OpKind::root:
       return describe_root(op, input);
@@ -64,10 +62,9 @@ Wording describe_operation(const TraceIndex& index, const Node& node, const Stat
       return {.cause = fmt::format("{} is given {}", op, input.min < 0 ? "a negative number" : "0"),
               .label = input.min < 0 ? "NaN below 0" : "-inf at 0",
               .reason = "the slope of a logarithm is 1 / x, and even 0 times infinity is NaN",
-              .help = fmt::format(
-                  "take `{}` of the logits or use a loss that accepts logits; otherwise add a small "
-                  "constant, such as `1e-7`",
-                  in_dialect(trace, "tf.nn.log_softmax", "F.log_softmax"))};
+              .help = fmt::format("take `{}` of the logits or use a loss that accepts logits; otherwise add "
+                                  "a small constant, such as `1e-7`",
+                                  in_dialect(trace, "tf.nn.log_softmax", "F.log_softmax"))};
     case OpKind::exponential:
       return {
           .cause = fmt::format("{} overflows", op),
@@ -105,8 +102,8 @@ Wording describe_planted(const Trace& trace, const Origin& origin) {
                            stats.nans > 0 ? "NaN" : "an infinity", data),
       .label = "it reaches the gradient here",
       .reason =
-          "the backward pass multiplies by the op's inputs, and 0 times NaN or infinity is NaN, so "
-          "masking the result does not help",
+          "the backward pass multiplies by the op's inputs, and 0 times NaN or infinity is NaN, so masking "
+          "the result does not help",
       .help = stats.nans > 0 ? "replace or drop the NaN before this op, not after it"
                              : "mask with a large finite number, such as `-1e9`, and never mask a whole row"};
   wording.related.push_back(

@@ -11,8 +11,10 @@ struct Unwatched {
   Wording wording;
 };
 
-Unwatched without_requires_grad(const Trace& trace, const Shortfall& shortfall, const Watch* last_change) {
-  const std::string name = identifier_or(trace, shortfall.source, "t");
+Unwatched without_requires_grad(const TraceIndex& index, const Shortfall& shortfall,
+                                const Watch* last_change) {
+  const Trace& trace = index.trace;
+  const std::string name = identifier_or(index, shortfall.source, "t");
   const bool frozen_later = last_change != nullptr && !last_change->on && last_change->frame != FrameId::none;
   return {frozen_later ? last_change->frame : creation_frame(trace, shortfall.source),
           {.cause = frozen_later ? "`requires_grad` is turned off here"
@@ -26,12 +28,9 @@ Unwatched without_requires_grad(const Trace& trace, const Shortfall& shortfall, 
 Unwatched explain_unwatched(const Study& study, const Shortfall& shortfall) {
   const Trace& trace = study.trace;
   const Query& query = trace.queries[shortfall.query];
-  const std::string name = identifier_or(trace, shortfall.source, "x");
+  const std::string name = identifier_or(study.index, shortfall.source, "x");
   const Value& value = trace.values[shortfall.source];
-  const Watch* last = nullptr;
-  for (const Watch* watch : study.index.watches(query.tape, shortfall.source)) {
-    if (watch->moment <= query.moment) last = watch;
-  }
+  const Watch* last = study.index.last_watch(query.tape, shortfall.source, query.moment);
 
   Unwatched found{
       creation_frame(trace, shortfall.source),
@@ -50,7 +49,7 @@ Unwatched explain_unwatched(const Study& study, const Shortfall& shortfall) {
     wording.help =
         fmt::format("move {} before the first use of `{}`", line_text(trace, watched_at, found.frame), name);
   } else if (is_pytorch(trace)) {
-    return without_requires_grad(trace, shortfall, last);
+    return without_requires_grad(study.index, shortfall, last);
   } else if (value.home == Home::host) {
     wording.cause = "it is a NumPy value, not a tensor";
     wording.help = fmt::format("write `{0} = tf.Variable({0})` and compute with that", name);
@@ -74,9 +73,10 @@ void check_not_watched(const Study& study, Findings& findings) {
   for (const Shortfall& shortfall : study.shortfalls) {
     if (shortfall.cause != Cause::not_watched) continue;
     const Unwatched found = explain_unwatched(study, shortfall);
-    Complaint complaint = complaint_about(shortfall, "not-watched", found.frame, found.wording);
+    Complaint complaint =
+        complaint_about(study, shortfall, "not-watched", found.frame, [found] { return found.wording; });
     complaint.node = study.trace.values[shortfall.source].producer;
-    complaint.also = further_cuts(study, shortfall);
+    complaint.further_cuts = [&] { return further_cuts(study, shortfall); };
     findings.add(std::move(complaint));
   }
 }
@@ -84,21 +84,18 @@ void check_not_watched(const Study& study, Findings& findings) {
 }  // namespace
 
 extern const Rule not_watched{
-    .info =
-        {.name = "not-watched",
-         .summary = "the tape does not follow the source",
-         .points_at = "where the source is created or frozen",
-         .why =
-             "A tape watches trainable variables by itself, and nothing else: not constants, not variables "
-             "with "
-             "`trainable=False`, and not what was used before `tape.watch`. In PyTorch the same goes for a "
-             "tensor with `requires_grad=False`.",
-         .bad = R"(x = tf.constant(3.0)
+    .info = {.name = "not-watched",
+             .summary = "the tape does not follow the source",
+             .points_at = "where the source is created or frozen",
+             .why = "A tape watches trainable variables by itself, and nothing else: not constants, not "
+                    "variables with `trainable=False`, and not what was used before `tape.watch`. In PyTorch "
+                    "the same goes for a tensor with `requires_grad=False`.",
+             .bad = R"(x = tf.constant(3.0)
 with tf.GradientTape() as tape:
     y = x * x
 tape.gradient(y, x)
 )",
-         .good = R"(x = tf.constant(3.0)
+             .good = R"(x = tf.constant(3.0)
 with tf.GradientTape() as tape:
     tape.watch(x)
     y = x * x

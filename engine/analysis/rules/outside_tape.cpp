@@ -100,9 +100,9 @@ extern const Rule outside_tape{
     .info = {.name = "outside-tape",
              .summary = "an op on the path ran while the tape was not recording",
              .points_at = "the first such op",
-             .why = "Every op between the source and the target must run inside the tape's block. One that "
-                    "runs before "
-                    "it, after it, under `stop_recording` or under PyTorch's `no_grad` gives a constant.",
+             .why =
+                 "Every op between the source and the target must run inside the tape's block. One that runs "
+                 "before it, after it, under `stop_recording` or under PyTorch's `no_grad` gives a constant.",
              .bad = R"(w = tf.Variable([1.0, 2.0])
 with tf.GradientTape() as tape:
     errors = tf.square(w - 3.0)

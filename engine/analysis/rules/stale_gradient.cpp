@@ -44,17 +44,16 @@ void check_optimizer_steps(const Study& study, Findings& findings) {
 // The next version of a variable whose `.grad` is read, if it is computed from a gradient.
 ValueId update_after(const Study& study, const GradientRead& read) {
   const Trace& trace = study.trace;
-  const std::vector<ValueId>& versions = study.index.versions(trace.values[read.value].variable);
-  const auto next = std::upper_bound(versions.begin(), versions.end(), read.value);
-  if (next == versions.end()) return ValueId::none;
+  const ValueId next = study.index.next_version(read.value);
+  if (next == ValueId::none) return next;
   const std::vector<ValueId> operands =
-      ancestors(trace, {*next}, [&](const Node& node, const Edge&, ValueId output) {
-        return output == *next || (!is_variable(trace, output) && node.role != Role::gradient);
+      ancestors(trace, {next}, [&](const Node& node, const Edge&, ValueId output) {
+        return output == next || (!is_variable(trace, output) && node.role != Role::gradient);
       });
   const bool from_gradient = std::any_of(operands.begin(), operands.end(), [&](ValueId operand) {
     return trace.producer(operand).role == Role::gradient;
   });
-  return from_gradient ? *next : ValueId::none;
+  return from_gradient ? next : ValueId::none;
 }
 
 // Means add up as the tensors do, so they show that `.grad` holds the earlier gradient plus the new one.
@@ -108,21 +107,20 @@ void check_stale_gradient(const Study& study, Findings& findings) {
 }  // namespace
 
 extern const Rule stale_gradient{
-    .info =
-        {.name = "stale-gradient",
-         .severity = Severity::warning,
-         .summary = "a step uses a gradient that an earlier step already used",
-         .points_at = "the step",
-         .why = "Without `zero_grad()` the gradients pile up, and training drifts or diverges with no error. "
-                "Accumulating several backward passes into one step is fine.",
-         .dialect = Dialect::pytorch,
-         .bad = R"(w = torch.nn.Parameter(torch.ones(2))
+    .info = {.name = "stale-gradient",
+             .severity = Severity::warning,
+             .summary = "a step uses a gradient that an earlier step already used",
+             .points_at = "the step",
+             .why = "Without `zero_grad()` the gradients pile up, and training drifts or diverges with no "
+                    "error. Accumulating several backward passes into one step is fine.",
+             .dialect = Dialect::pytorch,
+             .bad = R"(w = torch.nn.Parameter(torch.ones(2))
 optimizer = torch.optim.SGD([w], lr=0.1)
 for step in range(3):
     (w * w).sum().backward()
     optimizer.step()
 )",
-         .good = R"(w = torch.nn.Parameter(torch.ones(2))
+             .good = R"(w = torch.nn.Parameter(torch.ones(2))
 optimizer = torch.optim.SGD([w], lr=0.1)
 for step in range(3):
     optimizer.zero_grad()

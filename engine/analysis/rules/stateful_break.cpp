@@ -7,7 +7,7 @@ Wording describe_stateful_break(const CutSite& site) {
   const Trace& trace = site.trace;
   const Node& node = site.node();
   const std::string op = quoted_op(trace, node);
-  const std::string value = identifier_or(trace, site.hop.from, "value");
+  const std::string value = identifier_or(site.index, site.hop.from, "value");
   Wording wording{
       .label = "only the numbers are stored",
       .reason =

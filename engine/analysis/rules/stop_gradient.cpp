@@ -18,9 +18,9 @@ extern const Rule stop_gradient{
     .info = {.name = "stop-gradient",
              .summary = "`stop_gradient` or `detach` blocks the path",
              .points_at = "that call",
-             .why = "Stopping a gradient is often meant, for a target or an estimator, and is then only a "
-                    "note. It is a "
-                    "fault when it leaves a source, or a whole term of the loss, with no gradient.",
+             .why =
+                 "Stopping a gradient is often meant, for a target or an estimator, and is then only a note. "
+                 "It is a fault when it leaves a source, or a whole term of the loss, with no gradient.",
              .bad = R"(student = tf.Variable(0.2)
 teacher = tf.Variable(0.9)
 with tf.GradientTape() as tape:

@@ -1,4 +1,4 @@
-#include "engine/analysis/rule.hpp"
+#include "engine/analysis/rules/raised_findings.hpp"
 
 namespace whygrad::analysis::rules {
 namespace {
@@ -43,22 +43,20 @@ Wording describe_used_tape(const Trace& trace, const Query& query) {
   return wording;
 }
 
-void check_tape_reused(const Study& study, Findings& findings) {
+Complaint blame_second_use(const Study& study, QueryId id, const QueryError& error) {
   const Trace& trace = study.trace;
-  IdSet<FrameId> reported;
-  for (const QueryId id : trace.queries.ids()) {
-    const Query& query = trace.queries[id];
-    if (!query.error || query.error->fault != QueryFault::tape_used_up) continue;
-    if (query.frame != FrameId::none && !reported.insert(query.frame)) continue;
-    const QueryId first = first_use(study, id, *query.error);
-    const bool repeated = first != QueryId::none && trace.queries[first].frame == query.frame;
-    Wording wording = is_pytorch(trace) ? describe_freed_graph(trace, *query.error, repeated)
-                                        : describe_used_tape(trace, query);
-    if (first != QueryId::none && !repeated)
-      wording.related.push_back({trace.location(trace.queries[first].frame), "first use"});
-    complain_for_each_source(
-        study, {.rule = "tape-reused", .frame = query.frame, .wording = wording, .query = id}, findings);
-  }
+  const Query& query = trace.queries[id];
+  const QueryId first = first_use(study, id, error);
+  const bool repeated = first != QueryId::none && trace.queries[first].frame == query.frame;
+  Wording wording =
+      is_pytorch(trace) ? describe_freed_graph(trace, error, repeated) : describe_used_tape(trace, query);
+  if (first != QueryId::none && !repeated)
+    wording.related.push_back({trace.location(trace.queries[first].frame), "first use"});
+  return {.rule = "tape-reused", .frame = query.frame, .wording = wording};
+}
+
+void check_tape_reused(const Study& study, Findings& findings) {
+  report_raising_queries(study, QueryFault::tape_used_up, blame_second_use, findings);
 }
 
 }  // namespace
@@ -68,8 +66,8 @@ extern const Rule tape_reused{
              .summary = "a second query on a used tape or a freed graph",
              .points_at = "that query",
              .why = "A tape serves one gradient call unless it is persistent. PyTorch frees a graph after "
-                    "one backward "
-                    "pass, which shows when a hidden state or a cached tensor is carried into the next step.",
+                    "one backward pass, which shows when a hidden state or a cached tensor is carried into "
+                    "the next step.",
              .bad = R"(a = tf.Variable(2.0)
 b = tf.Variable(3.0)
 with tf.GradientTape() as tape:

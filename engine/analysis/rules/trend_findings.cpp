@@ -1,6 +1,7 @@
 #include "engine/analysis/rules/trend_findings.hpp"
 
 #include <algorithm>
+#include <memory>
 
 namespace whygrad::analysis::rules {
 namespace {
@@ -8,7 +9,7 @@ namespace {
 struct Sighting {
   QueryId query = QueryId::none;
   Trend trend;
-  std::vector<const SourceVerdict*> sufferers;
+  std::vector<const SourceVerdict*> sufferers;  // empty if all sources are used by later stages too
   bool is_harmless = false;
 };
 
@@ -16,8 +17,11 @@ struct Sighting {
 std::vector<const SourceVerdict*> sources_behind(const Study& study, QueryId id, const BackwardPass& pass,
                                                  const Trend& trend) {
   const ValueId halfway = trend.path[(trend.deep_end + trend.near_end) / 2];
-  IdSet<ValueId> on_trend;
-  for (const ValueId value : trend.path) on_trend.insert(value);
+  const IdSet<ValueId> on_trend = set_of(trend.path);
+  const auto toward_trend = [&](ValueId value) {
+    return on_trend.contains(value) ? ValueId::none : pass.main_successor(value);
+  };
+  ChainEnds junctions;
   std::vector<const SourceVerdict*> behind;
   for (const SourceVerdict& source : study.verdicts[row(id)].sources) {
     // A weight that later steps use too may join the path early and still get a sound gradient.
@@ -26,11 +30,10 @@ std::vector<const SourceVerdict*> sources_behind(const Study& study, QueryId id,
     if (trend.direction == Direction::shrinks &&
         source.gradient->norm > starved_share * trend.near_gradient.norm)
       continue;
-    const std::vector<ValueId> path = pass.main_path(source.value);
-    const auto joins =
-        std::find_if(path.begin(), path.end(), [&](ValueId value) { return on_trend.contains(value); });
-    const bool underflowed = source.status == Status::zero && source.value < halfway && path.size() > 1;
-    if (underflowed || (joins != path.end() && *joins <= halfway)) behind.push_back(&source);
+    const ValueId junction = junctions.from(source.value, toward_trend);
+    const bool underflowed = source.status == Status::zero && source.value < halfway &&
+                             pass.main_successor(source.value) != ValueId::none;
+    if (underflowed || (on_trend.contains(junction) && junction <= halfway)) behind.push_back(&source);
   }
   return behind;
 }
@@ -61,7 +64,6 @@ std::optional<Sighting> look_for_trend(const Study& study, QueryId id, Direction
     // A gate, a damped system or a solver forgets by design, and still learns from its later steps.
     const bool plain_recurrence = trend->is_network && !trend->settles;
     sighting.is_harmless = direction == Direction::shrinks && !plain_recurrence;
-    sighting.sufferers = sources_used_by(study, id, *trend);
   }
   // Growth from a tiny state, as in an epidemic, can leave every source with an ordinary gradient.
   const auto is_ordinary = [](const SourceVerdict& source) {
@@ -104,22 +106,21 @@ Wording describe_trend(const Study& study, const TrendRule& rule, const Sighting
 
 void report_sighting(const Study& study, const TrendRule& rule, const Sighting& sighting, int repeats,
                      Findings& findings) {
-  const std::int64_t step = study.trace.queries[sighting.query].step;
   Complaint complaint{.rule = rule.name,
                       .effect = rule.effect,
                       .frame = study.trace.nodes[sighting.trend.culprit].frame,
                       .wording = describe_trend(study, rule, sighting),
                       .query = sighting.query,
                       .node = sighting.trend.culprit,
-                      .path = sighting.trend.path,
                       .repeats = repeats,
-                      .first_step = step > 0 ? std::optional(step) : std::nullopt};
+                      .first_step = unless_first(study.trace.queries[sighting.query].step)};
+  const auto path = std::make_shared<const std::vector<ValueId>>(sighting.trend.path);
+  complaint.elaborate = [path](Complaint& lead) { lead.path = *path; };
   if (sighting.is_harmless) complaint.severity = Severity::note;
-  for (const SourceVerdict* source : sighting.sufferers) {
-    complaint.source_name = source->name;
-    complaint.source = source->value;
-    findings.add(complaint);
-  }
+  const std::vector<const SourceVerdict*> sufferers =
+      sighting.sufferers.empty() ? sources_used_by(study, sighting.query, sighting.trend)
+                                 : sighting.sufferers;
+  for (const SourceVerdict* source : sufferers) findings.add_for(*source, complaint);
 }
 
 }  // namespace

@@ -19,12 +19,10 @@ DeadEnd follow_to_dead_end(const Study& study, const Shortfall& shortfall) {
   for (std::vector<ValueId> pending{shortfall.source}; !pending.empty();) {
     const ValueId value = pending.back();
     pending.pop_back();
-    for (const NodeId id : study.index.consumers(value)) {
-      const Node& node = trace.nodes[id];
-      if (id >= end || node.role == Role::gradient || node.role == Role::write) continue;
-      const bool reads_data = std::any_of(node.inputs.begin(), node.inputs.end(), [&](const Edge& edge) {
-        return edge.from == value && edge.flow != Flow::shape_only;
-      });
+    for (const Use& use : study.index.uses(value)) {
+      const Node& node = trace.nodes[use.node];
+      if (use.node >= end || node.role == Role::gradient || node.role == Role::write) continue;
+      const bool reads_data = study.index.edge(use).flow != Flow::shape_only;
       dead_end.shape_was_read |= !reads_data;
       for (const ValueId output : node.outputs) {
         if (!reads_data || !seen.insert(output)) continue;
@@ -105,26 +103,31 @@ Wording describe_unseen_cut(const Study& study, const Shortfall& shortfall) {
       .help = "look at the compiled code, extensions and hooks along the path"};
 }
 
-// The program said that some sources would be unused, and this one is trained elsewhere.
-bool is_expectedly_unused(const Study& study, const Shortfall& shortfall) {
-  const VariableId variable = study.trace.values[shortfall.source].variable;
-  if (!study.trace.queries[shortfall.query].allows_unused || variable == VariableId::none) return false;
-  return std::any_of(study.verdicts.begin(), study.verdicts.end(), [&](const QueryVerdict& verdict) {
-    return std::any_of(verdict.sources.begin(), verdict.sources.end(), [&](const SourceVerdict& source) {
-      return source.status == Status::ok && study.trace.values[source.value].variable == variable;
-    });
-  });
+IdSet<VariableId> variables_that_got_a_gradient(const Study& study) {
+  IdSet<VariableId> served;
+  for (const QueryVerdict& verdict : study.verdicts) {
+    for (const SourceVerdict& source : verdict.sources) {
+      if (source.status == Status::ok && is_variable(study.trace, source.value))
+        served.insert(study.trace.values[source.value].variable);
+    }
+  }
+  return served;
 }
 
 void check_unconnected(const Study& study, Findings& findings) {
+  const Trace& trace = study.trace;
+  const IdSet<VariableId> served = variables_that_got_a_gradient(study);
   for (const Shortfall& shortfall : study.shortfalls) {
     if (shortfall.cause != Cause::unconnected && shortfall.cause != Cause::unseen) continue;
-    const Wording wording = shortfall.cause == Cause::unseen ? describe_unseen_cut(study, shortfall)
-                                                             : describe_unconnected(study, shortfall);
+    const auto describe = shortfall.cause == Cause::unseen ? describe_unseen_cut : describe_unconnected;
     Complaint complaint =
-        complaint_about(shortfall, "unconnected", creation_frame(study.trace, shortfall.source), wording);
-    complaint.node = study.trace.values[shortfall.source].producer;
-    if (is_expectedly_unused(study, shortfall)) complaint.severity = Severity::note;
+        complaint_about(study, shortfall, "unconnected", creation_frame(trace, shortfall.source),
+                        [&, describe] { return describe(study, shortfall); });
+    complaint.node = trace.values[shortfall.source].producer;
+    // The program said that some sources would be unused, and this one is trained elsewhere.
+    if (trace.queries[shortfall.query].allows_unused &&
+        served.contains(trace.values[shortfall.source].variable))
+      complaint.severity = Severity::note;
     findings.add(std::move(complaint));
   }
 }
@@ -132,20 +135,21 @@ void check_unconnected(const Study& study, Findings& findings) {
 }  // namespace
 
 extern const Rule unconnected{
-    .info = {.name = "unconnected",
-             .summary = "no data flows from the source to the target",
-             .points_at = "where the source is created",
-             .why = "The target does not depend on the source at all, not even through NumPy or a variable. "
-                    "Usually a layer is never called, a result is overwritten, or a similar name is used in "
-                    "its place.",
-             .bad = R"(x = tf.constant([1.0, 2.0])
+    .info =
+        {.name = "unconnected",
+         .summary = "no data flows from the source to the target",
+         .points_at = "where the source is created",
+         .why =
+             "The target does not depend on the source at all, not even through NumPy or a variable. Usually "
+             "a layer is never called, a result is overwritten, or a similar name is used in its place.",
+         .bad = R"(x = tf.constant([1.0, 2.0])
 w = tf.Variable(0.5)
 b = tf.Variable(0.1)
 with tf.GradientTape() as tape:
     loss = tf.reduce_sum(w * x)
 tape.gradient(loss, [w, b])
 )",
-             .good = R"(x = tf.constant([1.0, 2.0])
+         .good = R"(x = tf.constant([1.0, 2.0])
 w = tf.Variable(0.5)
 b = tf.Variable(0.1)
 with tf.GradientTape() as tape:

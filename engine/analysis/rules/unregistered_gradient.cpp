@@ -1,4 +1,4 @@
-#include "engine/analysis/rule.hpp"
+#include "engine/analysis/rules/raised_findings.hpp"
 
 namespace whygrad::analysis::rules {
 namespace {
@@ -21,51 +21,45 @@ Wording describe_missing_rule(const Trace& trace, const Node& node) {
           .reason =
               "the query raises whenever the target depends on a recorded op that has no entry, whichever "
               "sources it asks for",
-          .help = fmt::format(
-              "apply {0} before the tape, or to `tf.stop_gradient(...)`; to train through it, use "
-              "differentiable ops or `@tf.RegisterGradient(\"{1}\")`",
-              op, name)};
+          .help = fmt::format("apply {0} before the tape, or to `tf.stop_gradient(...)`; to train through "
+                              "it, use differentiable ops or `@tf.RegisterGradient(\"{1}\")`",
+                              op, name)};
 }
 
 Wording describe_unregistered(const CutSite& site) { return describe_missing_rule(site.trace, site.node()); }
 
-void check_unregistered_gradient(const Study& study, Findings& findings) {
+Complaint blame_missing_rule(const Study& study, QueryId id, const QueryError& error) {
   const Trace& trace = study.trace;
-  IdSet<FrameId> reported;
-  for (const QueryId id : trace.queries.ids()) {
-    const std::optional<QueryError>& error = trace.queries[id].error;
-    if (!error || error->fault != QueryFault::no_gradient_rule) continue;
-    Complaint complaint{.rule = "unregistered-gradient", .query = id, .node = error->node};
-    if (error->node == NodeId::none) {
-      complaint.wording = {.cause = "an op on the path has no gradient rule", .label = "raises here"};
-    } else {
-      complaint.frame = trace.nodes[error->node].frame;
-      complaint.wording = describe_missing_rule(trace, trace.nodes[error->node]);
-      complaint.wording.related.push_back({trace.location(trace.queries[id].frame), "raises here"});
-    }
-    if (complaint.frame == FrameId::none || reported.insert(complaint.frame)) {
-      complain_for_each_source(study, complaint, findings);
-    }
-  }
+  Complaint complaint{.rule = "unregistered-gradient",
+                      .wording = {.cause = "an op on the path has no gradient rule", .label = "raises here"},
+                      .node = error.node};
+  if (error.node == NodeId::none) return complaint;
+  complaint.frame = trace.nodes[error.node].frame;
+  complaint.wording = describe_missing_rule(trace, trace.nodes[error.node]);
+  complaint.wording.related.push_back({trace.location(trace.queries[id].frame), "raises here"});
+  return complaint;
+}
+
+void check_unregistered_gradient(const Study& study, Findings& findings) {
+  report_raising_queries(study, QueryFault::no_gradient_rule, blame_missing_rule, findings);
 }
 
 }  // namespace
 
 extern const Rule unregistered_gradient{
-    .info =
-        {.name = "unregistered-gradient",
-         .summary = "the registry has no entry for an op, so the query raises",
-         .points_at = "the forward op",
-         .why =
-             "Some ops are neither differentiable nor declared non-differentiable. The error comes from the "
-             "gradient call and names only the op's internal name, far from the line that ran it.",
-         .bad = R"(image = tf.Variable([[[0.2], [0.6]]])
+    .info = {.name = "unregistered-gradient",
+             .summary = "the registry has no entry for an op, so the query raises",
+             .points_at = "the forward op",
+             .why =
+                 "Some ops are neither differentiable nor declared non-differentiable. The error comes from "
+                 "the gradient call and names only the op's internal name, far from the line that ran it.",
+             .bad = R"(image = tf.Variable([[[0.2], [0.6]]])
 with tf.GradientTape() as tape:
     vivid = tf.image.adjust_contrast(image, 2.0)
     loss = tf.reduce_sum(vivid * vivid)
 tape.gradient(loss, image)
 )",
-         .good = R"(image = tf.Variable([[[0.2], [0.6]]])
+             .good = R"(image = tf.Variable([[[0.2], [0.6]]])
 with tf.GradientTape() as tape:
     mean = tf.reduce_mean(image)
     vivid = mean + 2.0 * (image - mean)

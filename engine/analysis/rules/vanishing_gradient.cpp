@@ -6,8 +6,7 @@ namespace {
 void advise_on_vanishing(const Trace& /*trace*/, const Trend& trend, Wording& wording) {
   wording.reason = "the factors of all stages multiply, so the early ones learn next to nothing";
   wording.help = trend.saturating ? "add residual connections; in a deep stack use ReLU or GELU with "
-                                    "normalisation, and in a recurrence "
-                                    "an LSTM, a GRU or orthogonal weights"
+                                    "normalisation, and in a recurrence an LSTM, a GRU or orthogonal weights"
                                   : "start with larger weights (He or orthogonal initialisation), or add "
                                     "residual connections or normalisation";
 }

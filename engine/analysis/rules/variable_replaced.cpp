@@ -3,22 +3,23 @@
 namespace whygrad::analysis::rules {
 namespace {
 
-Wording describe_non_leaf(const Trace& trace, const Shortfall& shortfall) {
-  const std::string name = identifier_or(trace, shortfall.source, "t");
+Wording describe_non_leaf(const Study& study, const Shortfall& shortfall) {
+  const Trace& trace = study.trace;
+  const std::string name = identifier_or(study.index, shortfall.source, "t");
   return {.cause = fmt::format("it is the result of {}, not a leaf",
                                quoted_op(trace, trace.producer(shortfall.source))),
           .label = "this makes a new tensor",
           .reason = "`backward()` fills in `.grad` only for leaves: tensors that no recorded op produced",
           .help = fmt::format(
-              "to train it, compute its initial value first and wrap that in `nn.Parameter(...)`; to look "
-              "at its gradient, call `{}.retain_grad()` before `backward()`",
+              "to train it, compute its initial value first and wrap that in `nn.Parameter(...)`; to look at "
+              "its gradient, call `{}.retain_grad()` before `backward()`",
               name)};
 }
 
 Wording describe_rebinding(const Study& study, const Shortfall& shortfall) {
   const Trace& trace = study.trace;
   const Replacement& replacement = shortfall.replacement;
-  const std::string name = identifier_or(trace, replacement.variable, "w");
+  const std::string name = identifier_or(study.index, replacement.variable, "w");
   const OpKind kind = study.index.kind(trace.producer(replacement.tensor));
   Wording wording{.cause = fmt::format("this assignment puts a plain tensor in the place of the {}",
                                        in_dialect(trace, "variable", "leaf")),
@@ -48,11 +49,12 @@ void check_variable_replaced(const Study& study, Findings& findings) {
   for (const Shortfall& shortfall : study.shortfalls) {
     if (shortfall.cause != Cause::replaced) continue;
     const Replacement& replacement = shortfall.replacement;
-    const Wording wording = replacement.variable == ValueId::none ? describe_non_leaf(study.trace, shortfall)
-                                                                  : describe_rebinding(study, shortfall);
-    Complaint complaint = complaint_about(shortfall, "variable-replaced", replacement.frame, wording);
+    const auto describe = replacement.variable == ValueId::none ? describe_non_leaf : describe_rebinding;
+    Complaint complaint = complaint_about(study, shortfall, "variable-replaced", replacement.frame,
+                                          [&, describe] { return describe(study, shortfall); });
     complaint.node = study.trace.values[replacement.tensor].producer;
-    if (!is_variable(study.trace, shortfall.source)) complaint.also = further_cuts(study, shortfall);
+    if (!is_variable(study.trace, shortfall.source))
+      complaint.further_cuts = [&] { return further_cuts(study, shortfall); };
     findings.add(std::move(complaint));
   }
 }
@@ -60,22 +62,20 @@ void check_variable_replaced(const Study& study, Findings& findings) {
 }  // namespace
 
 extern const Rule variable_replaced{
-    .info =
-        {.name = "variable-replaced",
-         .summary = "a name that held a variable now holds a tensor",
-         .points_at = "the assignment",
-         .why =
-             "`w = w - step` leaves the variable as it was and binds its name to a tensor, which no tape "
-             "watches. The first step works and the second gets None. In PyTorch the tensor is no leaf, so "
-             "its `.grad` stays None.",
-         .bad = R"(w = tf.Variable(3.0)
+    .info = {.name = "variable-replaced",
+             .summary = "a name that held a variable now holds a tensor",
+             .points_at = "the assignment",
+             .why = "`w = w - step` leaves the variable as it was and binds its name to a tensor, which no "
+                    "tape watches. The first step works and the second gets None. In PyTorch the tensor is "
+                    "no leaf, so its `.grad` stays None.",
+             .bad = R"(w = tf.Variable(3.0)
 for step in range(2):
     with tf.GradientTape() as tape:
         loss = w * w
     grad = tape.gradient(loss, w)
     w = w - 0.1 * grad
 )",
-         .good = R"(w = tf.Variable(3.0)
+             .good = R"(w = tf.Variable(3.0)
 for step in range(2):
     with tf.GradientTape() as tape:
         loss = w * w

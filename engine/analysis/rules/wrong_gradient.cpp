@@ -1,15 +1,12 @@
 #include <algorithm>
 #include <cmath>
 
-#include "engine/analysis/flow/backward_pass.hpp"
 #include "engine/analysis/rule.hpp"
 
 namespace whygrad::analysis::rules {
 namespace {
 
 constexpr double tolerated_error = 0.02;
-
-double largest_magnitude(const Stats& stats) { return std::max(std::abs(stats.min), std::abs(stats.max)); }
 
 bool disagrees(const GradientCheck& check) { return check.skipped.empty() && check.error > tolerated_error; }
 
@@ -65,52 +62,50 @@ Wording describe_disagreement(const Trace& trace, const GradientCheck& check, bo
   return wording;
 }
 
-void check_wrong_gradient(const Study& study, Findings& findings) {
+void report_disagreement(const Study& study, const GradientCheck& check, Findings& findings) {
   const Trace& trace = study.trace;
-  for (const GradientCheck& check : trace.evidence.gradient_checks) {
-    if (!disagrees(check)) continue;
-    Complaint complaint{.rule = "wrong-gradient",
-                        .effect = Effect::wrong,
-                        .frame = trace.nodes[check.node].frame,
-                        .query = study.index.first_differentiated_in(check.node),
-                        .node = check.node};
-    if (complaint.query == QueryId::none) {
-      const bool estimator = is_estimator(trace, check, nullptr);
-      complaint.wording = describe_disagreement(trace, check, estimator);
-      if (estimator) complaint.effect = Effect::intended;
-      findings.add(std::move(complaint));
-      continue;
-    }
+  const QueryId id = study.index.first_differentiated_in(check.node);
+  const bool estimator =
+      is_estimator(trace, check, id == QueryId::none ? nullptr : study.pass(id).step(check.node));
+  Complaint complaint{.rule = "wrong-gradient",
+                      .effect = estimator ? Effect::intended : Effect::wrong,
+                      .frame = trace.nodes[check.node].frame,
+                      .wording = describe_disagreement(trace, check, estimator),
+                      .query = id,
+                      .node = check.node};
+  if (id == QueryId::none) {
+    findings.add(std::move(complaint));
+    return;
+  }
+  complaint.elaborate = [&study, &check](Complaint& lead) {
+    lead.path = values_along(lead.source, route_between(study, lead.query, lead.source, check.input));
+    const std::vector<ValueId> rest =
+        study.pass(lead.query).main_path(study.trace.nodes[check.node].outputs[0]);
+    lead.path.insert(lead.path.end(), rest.begin(), rest.end());
+  };
+  const Routes to_input(study.index, trace.queries[id], {check.input});
+  for (const SourceVerdict& source : study.verdicts[row(id)].sources) {
+    if (to_input.gradient_reaches(source.value)) findings.add_for(source, complaint);
+  }
+}
 
-    const Query& query = trace.queries[complaint.query];
-    const BackwardPass pass(study.index, query);
-    const bool estimator = is_estimator(trace, check, pass.step(check.node));
-    complaint.wording = describe_disagreement(trace, check, estimator);
-    if (estimator) complaint.effect = Effect::intended;
-    const Routes to_input(study.index, query, {check.input});
-    for (const SourceVerdict& source : study.verdicts[row(complaint.query)].sources) {
-      if (!to_input.gradient_reaches(source.value)) continue;
-      complaint.source_name = source.name;
-      complaint.source = source.value;
-      complaint.path = values_along(source.value, to_input.route(source.value));
-      const std::vector<ValueId> rest = pass.main_path(trace.nodes[check.node].outputs[0]);
-      complaint.path.insert(complaint.path.end(), rest.begin(), rest.end());
-      findings.add(complaint);
-    }
+void check_wrong_gradient(const Study& study, Findings& findings) {
+  for (const GradientCheck& check : study.trace.evidence.gradient_checks) {
+    if (disagrees(check)) report_disagreement(study, check, findings);
   }
 }
 
 }  // namespace
 
-extern const Rule wrong_gradient{.info = {.name = "wrong-gradient",
-                                          .severity = Severity::warning,
-                                          .summary = "a custom gradient disagrees with finite differences",
-                                          .points_at = "the call",
-                                          .why = "A hand-written gradient that forgets the incoming "
-                                                 "gradient, a factor or a transpose still gives "
-                                                 "plausible numbers. Straight-through and reversal "
-                                                 "estimators differ on purpose and are only notes.",
-                                          .bad = R"(@tf.custom_gradient
+extern const Rule wrong_gradient{
+    .info = {.name = "wrong-gradient",
+             .severity = Severity::warning,
+             .summary = "a custom gradient disagrees with finite differences",
+             .points_at = "the call",
+             .why = "A hand-written gradient that forgets the incoming gradient, a factor or a transpose "
+                    "still gives plausible numbers. Straight-through and reversal estimators differ on "
+                    "purpose and are only notes.",
+             .bad = R"(@tf.custom_gradient
 def cube(x):
     return x * x * x, lambda upstream: 3.0 * x * x
 
@@ -119,7 +114,7 @@ with tf.GradientTape() as tape:
     loss = tf.square(cube(w) - 2.0)
 tape.gradient(loss, w)
 )",
-                                          .good = R"(@tf.custom_gradient
+             .good = R"(@tf.custom_gradient
 def cube(x):
     return x * x * x, lambda upstream: upstream * 3.0 * x * x
 
@@ -128,6 +123,6 @@ with tf.GradientTape() as tape:
     loss = tf.square(cube(w) - 2.0)
 tape.gradient(loss, w)
 )"},
-                                 .check = check_wrong_gradient};
+    .check = check_wrong_gradient};
 
 }  // namespace whygrad::analysis::rules

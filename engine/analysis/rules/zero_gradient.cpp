@@ -6,19 +6,33 @@
 namespace whygrad::analysis::rules {
 namespace {
 
+Complaint zero_complaint(const ZeroGradient& zero) {
+  return {.rule = "zero-gradient",
+          .effect = Effect::zero,
+          .frame = zero.frame,
+          .source_name = zero.name,
+          .source = zero.source,
+          .query = zero.query,
+          .repeats = zero.repeats,
+          .first_step = zero.first_step};
+}
+
 // The zero gradients of one query.
 class ZeroSearch {
  public:
-  ZeroSearch(const Study& study, QueryId id)
+  ZeroSearch(const Study& study, QueryId id, const std::vector<ValueId>& sources)
       : study_(study),
         trace_(study.trace),
         query_(study.trace.queries[id]),
-        pass_(study.index, query_),
-        noise_(fed_by_noise_alone(study.index, query_)) {}
+        pass_(study.pass(id)),
+        dead_ops_(search_zeros([this](ValueId zero) { return is_made_by_a_dead_op(zero); })),
+        learning_zeros_(search_zeros([this](ValueId zero) { return is_learning(zero); })),
+        extinctions_(find_extinctions(study.index, query_, pass_, sources,
+                                      [this](const Extinction& place) { return innocence(place); })) {}
 
-  void report(const ZeroGradient& zero, Complaint complaint, Findings& findings) const {
-    const std::vector<Extinction> extinctions = find_extinctions(study_.index, pass_, noise_, zero.source);
-    if (extinctions.empty()) {
+  void report(const ZeroGradient& zero, Findings& findings) {
+    Complaint complaint = zero_complaint(zero);
+    if (extinctions_.get(zero.source).step == nullptr) {
       complaint.wording = {.cause = "the op that makes it so was not recorded",
                            .label = "zero in this query"};
       if (!query_.seeds.empty())
@@ -26,26 +40,18 @@ class ZeroSearch {
       findings.add(std::move(complaint));
       return;
     }
-    const Extinction first =
-        *std::min_element(extinctions.begin(), extinctions.end(), [&](const auto& a, const auto& b) {
-          return std::pair(innocence(a), a.step->node) < std::pair(innocence(b), b.step->node);
-        });
-    const Extinction cause = root_of(first);
+    const Extinction cause = root_of(extinctions_.get(zero.source));
     if (has_vanished(cause) || will_move_off_zero(cause) || (zero.first_step && is_passing_phase(cause)))
       return;
 
     complaint.node = cause.step->node;
     complaint.frame = trace_.nodes[cause.step->node].frame;
-    complaint.path = pass_.main_path(zero.source);
-    complaint.wording = describe_extinction(study_.index, cause);
-    if (sums_to_zero(cause)) {
-      complaint.severity = Severity::note;
-      complaint.wording = {.cause = cause.cancelled
-                                        ? "a later difference removes whatever is added here"
-                                        : "a later normalisation or softmax removes whatever is added here",
-                           .label = "has no effect",
-                           .reason = "the gradients of the elements that share this bias sum to 0"};
-    }
+    const bool is_idle_bias = sums_to_zero(cause);
+    if (is_idle_bias) complaint.severity = Severity::note;
+    complaint.elaborate = [&study = study_, cause, is_idle_bias](Complaint& lead) {
+      lead.path = study.pass(lead.query).main_path(lead.source);
+      lead.wording = is_idle_bias ? describe_idle_bias(cause) : describe_extinction(study.index, cause);
+    };
     findings.add(std::move(complaint));
   }
 
@@ -64,24 +70,33 @@ class ZeroSearch {
     return kind == OpKind::multiply || kind == OpKind::product ? 1 : 0;
   }
 
-  // The zero factor of a product, if it has one, and the zeros that it was computed from.
-  std::vector<ValueId> zeros_behind(const Extinction& extinction) const {
-    const ValueId factor = zero_operand(study_.index, extinction);
-    if (factor == ValueId::none) return {};
-    return ancestors(trace_, {factor}, [&](const Node&, const Edge& edge, ValueId output) {
+  // Among a zero factor and the zeros that it was computed from.
+  AncestorSearch search_zeros(std::function<bool(ValueId)> wanted) const {
+    const auto from_zeros = [this](const Node&, const Edge& edge, ValueId output) {
       return !is_variable(trace_, output) && trace_.values[edge.from].stats.all_zero();
-    });
+    };
+    return {trace_, from_zeros, std::move(wanted)};
+  }
+
+  bool is_made_by_a_dead_op(ValueId value) const {
+    const BackwardStep* step = pass_.step(trace_.values[value].producer);
+    if (step == nullptr || step->outgoing.empty() || !step->outgoing.front().stats.all_zero()) return false;
+    const Gradient* incoming = main_incoming(*step);
+    return incoming != nullptr && !incoming->stats.all_zero();
+  }
+
+  bool is_learning(ValueId value) const {
+    const Stats* gradient = pass_.gradient(value);
+    return is_variable(trace_, value) && gradient != nullptr && !gradient->all_zero();
   }
 
   // A weight behind a dead ReLU is starved by the zeros that the ReLU sends forward.
-  Extinction root_of(const Extinction& extinction) const {
-    for (const ValueId zero : zeros_behind(extinction)) {
-      const BackwardStep* step = pass_.step(trace_.values[zero].producer);
-      if (step == nullptr || step->outgoing.empty() || !step->outgoing.front().stats.all_zero()) continue;
-      const Gradient* incoming = main_incoming(*step);
-      if (incoming != nullptr && !incoming->stats.all_zero()) return {step, step->outgoing.front().value};
-    }
-    return extinction;
+  Extinction root_of(const Extinction& extinction) {
+    const ValueId factor = zero_operand(study_.index, extinction);
+    const std::optional<ValueId> dead = factor == ValueId::none ? std::nullopt : dead_ops_.latest(factor);
+    if (!dead) return extinction;
+    const BackwardStep* step = pass_.step(trace_.values[*dead].producer);
+    return {step, step->outgoing.front().value};
   }
 
   // The gradient had all but gone already, which is the vanishing rule's to report.
@@ -93,16 +108,13 @@ class ZeroSearch {
   }
 
   // A layer or gate that starts at zero starves what feeds it only until its own first update.
-  bool will_move_off_zero(const Extinction& extinction) const {
-    const std::vector<ValueId> zeros = zeros_behind(extinction);
-    return std::any_of(zeros.begin(), zeros.end(), [&](ValueId zero) {
-      const Stats* gradient = pass_.gradient(zero);
-      return is_variable(trace_, zero) && gradient != nullptr && !gradient->all_zero();
-    });
+  bool will_move_off_zero(const Extinction& extinction) {
+    const ValueId factor = zero_operand(study_.index, extinction);
+    return factor != ValueId::none && learning_zeros_.latest(factor);
   }
 
   // For a source that had gradients: a mask or a schedule leaves it out, or the loss has reached its minimum.
-  bool is_passing_phase(const Extinction& extinction) const {
+  bool is_passing_phase(const Extinction& extinction) {
     const OpKind kind = kind_of(extinction);
     const bool saturates = kind == OpKind::rectify || kind == OpKind::clip || kind == OpKind::squash ||
                            kind == OpKind::softmax || kind == OpKind::exponential || kind == OpKind::move;
@@ -112,17 +124,19 @@ class ZeroSearch {
   }
 
   // A hinge or a capped objective: the op's flat result is itself a term of the loss.
-  bool is_satisfied_margin(const Extinction& extinction) const {
+  bool is_satisfied_margin(const Extinction& extinction) {
     const Gradient* incoming = main_incoming(*extinction.step);
     if (incoming == nullptr) return false;
     if (kind_of(extinction) != OpKind::clip && !trace_.values[incoming->value].stats.all_zero()) return false;
-    const std::vector<ValueId> onward = pass_.main_path(incoming->value);
-    return std::all_of(onward.begin() + 1, onward.end(), [&](ValueId value) {
-      const OpKind kind = study_.index.kind(trace_.producer(value));
-      return kind == OpKind::reduce || kind == OpKind::add || kind == OpKind::move ||
-             kind == OpKind::multiply || kind == OpKind::divide || kind == OpKind::negate ||
-             kind == OpKind::clip;
+    constexpr OpKind summing[] = {OpKind::reduce, OpKind::add,    OpKind::move, OpKind::multiply,
+                                  OpKind::divide, OpKind::negate, OpKind::clip};
+    const ValueId sum = sums_.from(incoming->value, [&](ValueId value) {
+      const ValueId next = pass_.main_successor(value);
+      return next != ValueId::none && contains(summing, study_.index.kind(trace_.producer(next)))
+                 ? next
+                 : ValueId::none;
     });
+    return pass_.main_successor(sum) == ValueId::none;
   }
 
   bool sums_to_zero(const Extinction& extinction) const {
@@ -142,6 +156,8 @@ class ZeroSearch {
 
   // The last bias of a critic, a ranker or a twin network, whose loss takes the difference of two calls.
   bool is_shared_bias(ValueId value) const {
+    std::optional<bool>& known = shared_biases_[value];
+    if (known) return *known;
     const auto is_learned = [&](const Edge& edge) { return pass_.gradient(edge.from) != nullptr; };
     const auto adds_a_bias = [&](const Contribution& use) {
       const Node& node = trace_.nodes[use.step->node];
@@ -150,31 +166,30 @@ class ZeroSearch {
       return is_spread || std::all_of(node.inputs.begin(), node.inputs.end(), is_learned);
     };
     const std::vector<Contribution> uses = pass_.contributions(value);
-    return is_variable(trace_, value) && std::all_of(uses.begin(), uses.end(), adds_a_bias);
+    return known.emplace(is_variable(trace_, value) && std::all_of(uses.begin(), uses.end(), adds_a_bias));
   }
 
   const Study& study_;
   const Trace& trace_;
   const Query& query_;
-  BackwardPass pass_;
-  IdSet<ValueId> noise_;
+  const BackwardPass& pass_;
+  mutable SparseMap<ValueId, std::optional<bool>> shared_biases_;
+  ChainEnds sums_;
+  AncestorSearch dead_ops_;
+  AncestorSearch learning_zeros_;
+  SparseMap<ValueId, Extinction> extinctions_;
 };
 
 void check_zero_gradient(const Study& study, Findings& findings) {
+  std::map<QueryId, std::vector<ValueId>> sources;
+  for (const ZeroGradient& zero : study.zero_gradients) sources[zero.query].push_back(zero.source);
   std::map<QueryId, ZeroSearch> searches;
   for (const ZeroGradient& zero : study.zero_gradients) {
-    Complaint complaint{.rule = "zero-gradient",
-                        .effect = Effect::zero,
-                        .frame = zero.frame,
-                        .source_name = zero.name,
-                        .source = zero.source,
-                        .query = zero.query,
-                        .repeats = zero.repeats,
-                        .first_step = zero.first_step};
     if (zero.query != QueryId::none) {
-      searches.try_emplace(zero.query, study, zero.query)
-          .first->second.report(zero, std::move(complaint), findings);
+      searches.try_emplace(zero.query, study, zero.query, sources[zero.query])
+          .first->second.report(zero, findings);
     } else if (!zero.first_step) {
+      Complaint complaint = zero_complaint(zero);
       complaint.wording = {.cause = "no such step was recorded in full",
                            .label = "zero here",
                            .help = "choose the steps to record with `--steps`"};
@@ -186,23 +201,21 @@ void check_zero_gradient(const Study& study, Findings& findings) {
 }  // namespace
 
 extern const Rule zero_gradient{
-    .info =
-        {.name = "zero-gradient",
-         .severity = Severity::warning,
-         .summary = "a source's gradient is all zero",
-         .points_at = "the op whose backward step turned it to zero",
-         .why =
-             "The path is intact, so nothing raises and nothing is None, but one op is flat at every "
-             "element: "
-             "dead ReLUs, a saturated clip or sigmoid, `sign`, a softmax over one unit, float16 underflow.",
-         .bad = R"(x = tf.constant([[0.2, 1.1]])
+    .info = {.name = "zero-gradient",
+             .severity = Severity::warning,
+             .summary = "a source's gradient is all zero",
+             .points_at = "the op whose backward step turned it to zero",
+             .why = "The path is intact, so nothing raises and nothing is None, but one op is flat at every "
+                    "element: dead ReLUs, a saturated clip or sigmoid, `sign`, a softmax over one unit, "
+                    "float16 underflow.",
+             .bad = R"(x = tf.constant([[0.2, 1.1]])
 w = tf.Variable([[0.5], [-0.3]])
 with tf.GradientTape() as tape:
     probability = tf.nn.softmax(x @ w)
     loss = tf.reduce_sum(tf.square(probability))
 tape.gradient(loss, w)
 )",
-         .good = R"(x = tf.constant([[0.2, 1.1]])
+             .good = R"(x = tf.constant([[0.2, 1.1]])
 w = tf.Variable([[0.5], [-0.3]])
 with tf.GradientTape() as tape:
     probability = tf.sigmoid(x @ w)

@@ -9,7 +9,7 @@ bool underflows_in_half(const Trace& trace, const Extinction& extinction) {
   const Gradient* incoming = main_incoming(*extinction.step);
   if (incoming == nullptr || trace.text(trace.values[extinction.input].dtype) != "float16") return false;
   constexpr double near_the_smallest_half = 1e-5;
-  return std::max(-incoming->stats.min, incoming->stats.max) < near_the_smallest_half;
+  return largest_magnitude(incoming->stats) < near_the_smallest_half;
 }
 
 Wording describe_softmax(const Trace& trace, const Node& node, const std::string& op) {
@@ -41,8 +41,7 @@ Wording describe_by_kind(const TraceIndex& index, const Node& node, const std::s
           .reason = "a ReLU passes a gradient only where its input is positive, so dead units cannot recover",
           .help =
               "use a leaky ReLU or softplus, start the bias at 0 or above, or lower the learning rate if the "
-              "units "
-              "died in training"};
+              "units died in training"};
     case OpKind::clip:
       return {.cause = fmt::format("{} replaces every element by a bound", op),
               .label = "always at the bound",
@@ -181,6 +180,13 @@ Wording describe_extinction(const TraceIndex& index, const Extinction& extinctio
     break;
   }
   return wording;
+}
+
+Wording describe_idle_bias(const Extinction& extinction) {
+  return {.cause = extinction.cancelled ? "a later difference removes whatever is added here"
+                                        : "a later normalisation or softmax removes whatever is added here",
+          .label = "has no effect",
+          .reason = "the gradients of the elements that share this bias sum to 0"};
 }
 
 }  // namespace whygrad::analysis::rules

@@ -11,4 +11,7 @@ ValueId zero_operand(const TraceIndex& index, const Extinction& extinction);
 // Why a gradient dies at this op, and the usual cure.
 Wording describe_extinction(const TraceIndex& index, const Extinction& extinction);
 
+// For a bias whose gradient cancels only when it is summed.
+Wording describe_idle_bias(const Extinction& extinction);
+
 }  // namespace whygrad::analysis::rules

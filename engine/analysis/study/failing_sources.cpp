@@ -8,11 +8,40 @@
 namespace whygrad::analysis {
 namespace {
 
+// Counts the earlier passes that routes run through.
+class PassCounter {
+ public:
+  explicit PassCounter(const Study& study) : study_(study) {}
+
+  bool crosses_at_least(std::size_t count, QueryId query, ValueId source) {
+    const Routes& routes = study_.routes(query);
+    const auto pass_of = [&](const Hop& hop) { return study_.index.first_differentiated_in(hop.node); };
+    const auto next_in_the_same_pass = [&](ValueId value) {
+      const std::optional<Hop> hop = routes.first_hop(value);
+      const std::optional<Hop> next = hop ? routes.first_hop(hop->to) : std::nullopt;
+      return hop && next && pass_of(*hop) == pass_of(*next) ? hop->to : ValueId::none;
+    };
+    std::set<QueryId> passes;
+    for (ValueId value = source; passes.size() < count;) {
+      const std::optional<Hop> last = routes.first_hop(stretches_[query].from(value, next_in_the_same_pass));
+      if (!last) return false;
+      if (pass_of(*last) < query) passes.insert(pass_of(*last));
+      value = last->to;
+    }
+    return true;
+  }
+
+ private:
+  const Study& study_;
+  std::map<QueryId, ChainEnds> stretches_;
+};
+
 class FailingSource {
  public:
-  FailingSource(Study& study, const History& history, bool others_come_and_go)
+  FailingSource(Study& study, PassCounter& passes, const History& history, bool others_come_and_go)
       : study_(study),
         trace_(study.trace),
+        passes_(passes),
         history_(history),
         streak_(failing_streak(history)),
         had_gradients_(streak_.size() < history.observations.size()),
@@ -37,15 +66,16 @@ class FailingSource {
     const Observation& first = *detailed_.front();
     const QueryId query = likeliest_query(first);
     const ValueId source = as_used(study_.index, trace_.queries[query], first.value);
-    std::optional<Shortfall> shortfall = explain_missing(study_.index, query, study_.routes(query), source);
+    const Shortfall shortfall = explain_missing(study_, query, source);
     // An intact path does not make zeros true ones: the tape may not have watched the source.
-    const bool hides_none = trace_.queries[query].zero_filled && shortfall->cause != Cause::unseen;
+    const bool hides_none = trace_.queries[query].zero_filled && shortfall.cause != Cause::unseen;
     if (first.status == Status::zero && study_.routes(query).gradient_reaches(source) && !hides_none) {
       add_zero(query, source);
-      return;
+    } else if (!had_gradients_) {
+      add(with_later_connection(shortfall), first.status);
+    } else if (const std::optional<Shortfall> lost = if_lost_for_good(shortfall)) {
+      add(*lost, first.status);
     }
-    shortfall = had_gradients_ ? if_lost_for_good(*shortfall) : with_later_connection(*shortfall);
-    if (shortfall) add(*shortfall, first.status);
   }
 
  private:
@@ -54,41 +84,28 @@ class FailingSource {
     std::vector<QueryId> queries = detailed_queries(trace_, history_, observation);
     constexpr std::size_t most_compared = 8;
     if (queries.size() > most_compared) queries.erase(queries.begin(), queries.end() - most_compared);
-    const auto cost = [&](QueryId query) {
-      return study_.routes(query).cost(as_used(study_.index, trace_.queries[query], observation.value));
+    const auto distance = [&](QueryId query) {
+      const ValueId source = as_used(study_.index, trace_.queries[query], observation.value);
+      const Routes& routes = study_.routes(query);
+      return std::pair(!routes.reaches(source), !routes.gradient_reaches(source));
     };
     // Each optimizer's own loss is usually the last before its step.
-    return *std::min_element(queries.rbegin(), queries.rend(), [&](QueryId a, QueryId b) {
-      const auto rank = [&](QueryId query) {
-        return cost(query) == 0 ? 0 : cost(query) == INT32_MAX ? 2 : 1;
-      };
-      return rank(a) < rank(b);
-    });
+    return *std::min_element(queries.rbegin(), queries.rend(),
+                             [&](QueryId a, QueryId b) { return distance(a) < distance(b); });
   }
 
   Shortfall explain_last() const {
     const QueryId query = likeliest_query(*detailed_.back());
     const ValueId source = as_used(study_.index, trace_.queries[query], detailed_.back()->value);
-    return explain_missing(study_.index, query, study_.routes(query), source);
+    return explain_missing(study_, query, source);
   }
 
   // A source may join in only after a warm-up, and be cut from then on.
   Shortfall with_later_connection(const Shortfall& first) const {
     if (first.cause != Cause::unconnected || detailed_.size() == 1) return first;
     const Shortfall last = explain_last();
-    const bool through_state = std::any_of(last.route.begin(), last.route.end(),
-                                           [](const Hop& hop) { return hop.cut == CutKind::stateful_break; });
+    const bool through_state = study_.routes(last.query).runs_through_state(last.source);
     return last.cause == Cause::cut && !through_state ? last : first;
-  }
-
-  // How many earlier passes a route runs through. One for each failing pass makes it carried state.
-  std::size_t passes_crossed(const Route& route, QueryId query) const {
-    std::set<QueryId> passes;
-    for (const Hop& hop : route) {
-      if (const QueryId pass = study_.index.first_differentiated_in(hop.node); pass < query)
-        passes.insert(pass);
-    }
-    return passes.size();
   }
 
   // Its current version leads nowhere, but an earlier one may: through a cache, or through carried state.
@@ -98,12 +115,11 @@ class FailingSource {
     const std::vector<ValueId>& versions = study_.index.versions(trace_.values[shortfall.source].variable);
     const auto used =
         std::find_if(versions.rbegin(), versions.rend(), [&](ValueId v) { return routes.reaches(v); });
-    return used == versions.rend() ? shortfall
-                                   : explain_missing(study_.index, shortfall.query, routes, *used);
+    return used == versions.rend() ? shortfall : explain_missing(study_, shortfall.query, *used);
   }
 
   std::optional<Shortfall> if_lost_for_good(Shortfall first) const {
-    const auto rebinding = find_rebinding(study_.index, values_along(first.source, first.route));
+    const auto rebinding = study_.replacements().first_after(study_.routes(first.query), first.source);
     // Within the forward pass, a name holds a variable or a result by design.
     if (rebinding && !made_under_the_tape(trace_, trace_.queries[first.query], rebinding->tensor)) {
       first.cause = Cause::replaced;
@@ -112,19 +128,19 @@ class FailingSource {
     if (first.cause == Cause::replaced || first.cause == Cause::not_watched) return first;
 
     const Shortfall last = from_any_version(explain_last());
-    if (passes_crossed(last.route, last.query) >= detailed_.size()) return std::nullopt;
+    // A route through one earlier pass for each failing one is carried state.
+    if (passes_.crosses_at_least(detailed_.size(), last.query, last.source)) return std::nullopt;
     first = from_any_version(first);
     if (first.cause == Cause::unconnected && others_come_and_go_) return std::nullopt;
     // One pass without a gradient is a skipped pass, unless what cuts it is rarely meant.
-    const std::vector<Hop> cuts = cuts_along(study_.index, first.route);
-    const bool accidental = !cuts.empty() && (cuts.front().cut == CutKind::left_framework ||
-                                              cuts.front().cut == CutKind::stateful_break ||
-                                              cuts.front().cut == CutKind::outside_tape);
+    constexpr CutKind rarely_meant[] = {CutKind::left_framework, CutKind::stateful_break,
+                                        CutKind::outside_tape};
+    const bool accidental = first.cut && contains(rarely_meant, first.cut->cut);
     return streak_.size() > 1 || accidental ? std::optional(first) : std::nullopt;
   }
 
   std::optional<std::int64_t> first_step() const {
-    return had_gradients_ || streak_.front().step > 0 ? std::optional(streak_.front().step) : std::nullopt;
+    return had_gradients_ ? streak_.front().step : unless_first(streak_.front().step);
   }
 
   void add(Shortfall shortfall, Status status) {
@@ -147,6 +163,7 @@ class FailingSource {
 
   Study& study_;
   const Trace& trace_;
+  PassCounter& passes_;
   const History& history_;
   std::span<const Observation> streak_;
   std::vector<const Observation*> detailed_;
@@ -168,8 +185,9 @@ void explain_failing_sources(Study& study) {
   for (const History& history : study.histories) {
     if (comes_back_from_none(history)) routed_groups.insert(history.group);
   }
+  PassCounter passes(study);
   for (const History& history : study.histories) {
-    FailingSource(study, history, routed_groups.contains(history.group)).explain();
+    FailingSource(study, passes, history, routed_groups.contains(history.group)).explain();
   }
 }
 

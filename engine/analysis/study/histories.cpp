@@ -4,16 +4,11 @@
 #include <map>
 #include <tuple>
 
-#include "engine/analysis/study/replacement.hpp"
+#include "engine/analysis/study/study.hpp"
+#include "engine/analysis/study/verdicts.hpp"
 
 namespace whygrad::analysis {
 namespace {
-
-Status status_of(const std::optional<Stats>& gradient) {
-  if (!gradient) return Status::none;
-  if (gradient->non_finite()) return Status::non_finite;
-  return gradient->all_zero() ? Status::zero : Status::ok;
-}
 
 bool failed(const Observation& observation) {
   return observation.status == Status::none || observation.status == Status::zero;
@@ -23,13 +18,12 @@ IdRange<QueryId> only(QueryId query) { return {static_cast<std::uint32_t>(query)
 
 class HistoryCollector {
  public:
-  HistoryCollector(const TraceIndex& index, const std::vector<QueryVerdict>& verdicts, Moment end)
-      : index_(index), trace_(index.trace), verdicts_(verdicts), end_(end) {}
+  explicit HistoryCollector(const Study& study) : study_(study), index_(study.index), trace_(study.trace) {}
 
   std::vector<History> collect() {
     for (const QueryId id : trace_.queries.ids()) {
       const Query& query = trace_.queries[id];
-      if (query.error || query.moment > end_) continue;
+      if (query.error || query.moment > study_.poisoned_at) continue;
       if (query.kind == QueryKind::backward) {
         backward_calls_.push_back(id);
       } else {
@@ -71,7 +65,7 @@ class HistoryCollector {
     const bool stands_alone = query.kind == QueryKind::probe;
     const std::size_t line = group(place.file, stands_alone ? -2 - std::int64_t(row(id)) : place.span.line);
     for (std::size_t position = 0; position < query.sources.size(); ++position) {
-      const SourceVerdict& source = verdicts_[row(id)].sources[position];
+      const SourceVerdict& source = study_.verdicts[row(id)].sources[position];
       const VariableId variable = trace_.values[source.value].variable;
       const Key key =
           variable != VariableId::none
@@ -111,7 +105,7 @@ class HistoryCollector {
   std::map<VariableId, Status> delivered(std::span<const QueryId> calls) const {
     std::map<VariableId, Status> best;
     for (const QueryId call : calls) {
-      for (const SourceVerdict& source : verdicts_[row(call)].sources) {
+      for (const SourceVerdict& source : study_.verdicts[row(call)].sources) {
         if (source.status == Status::none) continue;
         Status& status = best.try_emplace(trace_.values[source.value].variable, source.status).first->second;
         if (status == Status::zero) status = source.status;
@@ -138,7 +132,7 @@ class HistoryCollector {
   void add_stepped_variables() {
     std::map<std::uint32_t, Moment> previous_steps;
     for (const OptimizerStep& step : trace_.optimizer_steps) {
-      if (step.moment > end_) break;
+      if (step.moment > study_.poisoned_at) break;
       Moment& previous = previous_steps.try_emplace(step.optimizer, Moment::none).first->second;
       add_step(step, calls_between(std::exchange(previous, step.moment), step.moment));
     }
@@ -179,9 +173,8 @@ class HistoryCollector {
       if (!frozen || !trace_.variables[variable].parameter || !anything_arrives)
         wanted[variable] = read.moment;
     }
-    const bool has_optimizer = !trace_.optimizer_setups.empty() || !trace_.optimizer_steps.empty();
-    if (has_optimizer && !trace_.optimizer_steps.empty()) return wanted;
-    if (!has_optimizer && !trace_.gradient_reads.empty()) return wanted;
+    const bool has_optimizer = !trace_.optimizer_setups.empty();
+    if (!trace_.optimizer_steps.empty() || (!has_optimizer && !trace_.gradient_reads.empty())) return wanted;
 
     std::vector<VariableId> candidates = held_variables(trace_);
     if (!has_optimizer) {
@@ -217,7 +210,7 @@ class HistoryCollector {
   void add_read_tensors() {
     const std::size_t leaves = group(Symbol::empty, -1);
     for (const GradientRead& read : trace_.gradient_reads) {
-      if (is_variable(trace_, read.value) || read.moment > end_ || expects_none(read)) continue;
+      if (is_variable(trace_, read.value) || read.moment > study_.poisoned_at || expects_none(read)) continue;
       const Value& tensor = trace_.values[read.value];
       std::span<const QueryId> calls = calls_between(tensor.producer, read.moment);
       if (calls.empty() && crashes_on_a_replaced_leaf(read)) calls = calls_between(Moment::none, read.moment);
@@ -234,7 +227,7 @@ class HistoryCollector {
     const std::optional<Failure>& failure = trace_.run.failure;
     return !read.gradient && failure &&
            same_line(trace_.location(failure->frame), trace_.location(read.frame)) &&
-           find_rebinding(index_, ancestors_up_to_variables(trace_, {read.value})).has_value();
+           study_.replacements().first_among(ancestors_up_to_variables(trace_, {read.value})).has_value();
   }
 
   bool expects_none(const GradientRead& read) const {
@@ -245,10 +238,9 @@ class HistoryCollector {
 
   TapeId tape() const { return trace_.queries[backward_calls_.front()].tape; }
 
+  const Study& study_;
   const TraceIndex& index_;
   const Trace& trace_;
-  const std::vector<QueryVerdict>& verdicts_;
-  Moment end_;
   std::vector<QueryId> backward_calls_;
   IdSet<VariableId> stepped_;
   std::map<std::pair<Symbol, std::int64_t>, std::size_t> groups_;
@@ -261,10 +253,7 @@ class HistoryCollector {
 
 }  // namespace
 
-std::vector<History> collect_histories(const TraceIndex& index, const std::vector<QueryVerdict>& verdicts,
-                                       Moment end) {
-  return HistoryCollector(index, verdicts, end).collect();
-}
+void collect_histories(Study& study) { study.histories = HistoryCollector(study).collect(); }
 
 std::span<const Observation> failing_streak(const History& history) {
   const std::vector<Observation>& all = history.observations;

@@ -18,7 +18,8 @@ struct Observation {
   bool cleared = false;  // a gradient arrived, and was gone again before the optimizer's step
 };
 
-// One source over the whole run. A single pass says little: see `failing_streak`.
+// One source over the whole run, less the queries that raised or followed a non-finite update. A single pass
+// says little: see `failing_streak`.
 struct History {
   std::string name;
   bool of_backward = false;  // else a query names it
@@ -26,10 +27,6 @@ struct History {
   std::size_t group = 0;     // the same for the sources of one query line, or of one optimizer
   std::vector<Observation> observations;
 };
-
-// Covers the queries before `end`, except those that raised.
-std::vector<History> collect_histories(const TraceIndex& index, const std::vector<QueryVerdict>& verdicts,
-                                       Moment end);
 
 // The observations at the end of a history that found no gradient or a zero one.
 std::span<const Observation> failing_streak(const History& history);

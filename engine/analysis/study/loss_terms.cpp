@@ -103,7 +103,7 @@ void LossTerms::split(const std::vector<ValueId>& targets) {
     if (!parts.empty()) continue;
 
     if (trains_.contains(value)) {
-      working_terms_.push_back(value);
+      working_terms_[elementwise_sums_.get(value)].push_back(value);
     } else if (from_source_.contains(value)) {
       cut_terms_[index_.trace.producer(value).frame].push_back(value);
     }
@@ -179,14 +179,13 @@ std::vector<ValueId> LossTerms::scaled_operand(const Node& node, bool divides) c
   return {};
 }
 
-// What multiplies the working terms that are added to `term` element by element, or chooses their branch,
-// and gets no gradient itself.
-std::vector<ValueId> LossTerms::constant_factors_beside(ValueId term) const {
-  std::vector<ValueId> beside = working_terms_;
-  std::erase_if(beside,
-                [&](ValueId other) { return elementwise_sums_.get(other) != elementwise_sums_.get(term); });
+// What multiplies the working terms of an elementwise sum, or chooses their branch, and gets no gradient
+// itself.
+std::vector<ValueId> LossTerms::constant_factors_of(ValueId sum) const {
+  const auto terms = working_terms_.find(sum);
+  if (terms == working_terms_.end()) return {};
   std::vector<ValueId> factors =
-      ancestors(index_.trace, beside, [&](const Node& node, const Edge&, ValueId output) {
+      ancestors(index_.trace, terms->second, [&](const Node& node, const Edge&, ValueId output) {
         const OpKind kind = index_.kind(node);
         return trains_.contains(output) && (kind == OpKind::multiply || kind == OpKind::select);
       });
@@ -194,20 +193,38 @@ std::vector<ValueId> LossTerms::constant_factors_beside(ValueId term) const {
   return factors;
 }
 
-bool LossTerms::is_deliberate_offset(const Route& route) const {
+bool LossTerms::is_needed_by_a_factor_beside(ValueId term, ValueId value) const {
+  const ValueId sum = elementwise_sums_.get(term);
+  const auto [needed, is_new] = needed_by_factors_.try_emplace(sum);
+  const auto among_constants = [&](const Node&, const Edge&, ValueId output) {
+    return !trains_.contains(output) && !is_variable(index_.trace, output);
+  };
+  if (is_new) needed->second = set_of(ancestors(index_.trace, constant_factors_of(sum), among_constants));
+  return needed->second.contains(value);
+}
+
+bool LossTerms::is_needed_by_a_working_term(ValueId value) const {
+  if (!needed_by_working_terms_) {
+    std::vector<ValueId> all;
+    for (const auto& [sum, terms] : working_terms_) all.insert(all.end(), terms.begin(), terms.end());
+    needed_by_working_terms_ = set_of(ancestors_up_to_variables(index_.trace, all));
+  }
+  return needed_by_working_terms_->contains(value);
+}
+
+bool LossTerms::is_deliberate_offset(const Routes& to_term, ValueId source) const {
   const Trace& trace = index_.trace;
-  auto cut = std::find_if(route.begin(), route.end(), [](const Hop& hop) { return hop.cut.has_value(); });
-  if (cut == route.end()) return false;
+  const std::optional<Hop> cut = to_term.first_cut(source);
+  const std::optional<Hop> into_term = to_term.last_hop(source);
+  if (!cut || !into_term) return false;
   // The constant of one piece of a piecewise formula, such as a Huber loss or an interpolation.
   if (cut->cut == CutKind::integer_path || index_.kind(trace.nodes[cut->node]) == OpKind::round)
-    return contains(ancestors_up_to_variables(trace, constant_factors_beside(route.back().to)), cut->to);
+    return is_needed_by_a_factor_beside(into_term->to, cut->to);
   // Leaving the framework is rarely meant, so here the whole term must be needed, not just its start.
-  if (cut->cut == CutKind::left_framework)
-    return contains(ancestors_up_to_variables(trace, working_terms_), route.back().to);
-  if (cut->cut != CutKind::stop_gradient && cut->cut != CutKind::outside_tape) return false;
-  while (cut->cut == CutKind::outside_tape && cut + 1 != route.end() &&
-         (cut + 1)->cut == CutKind::outside_tape)
-    ++cut;
+  if (cut->cut == CutKind::left_framework) return is_needed_by_a_working_term(into_term->to);
+  if (cut->cut == CutKind::outside_tape)
+    return is_needed_by_a_working_term(to_term.end_of_unheard_stretch(cut->to));
+  if (cut->cut != CutKind::stop_gradient) return false;
 
   // `x + stop_gradient(y - x)` and `x - stop_gradient(x)`: the same x is a summand in its own right.
   const auto is_working_summand = [&](ValueId value) {
@@ -216,10 +233,7 @@ bool LossTerms::is_deliberate_offset(const Route& route) const {
   const Node& stopped = trace.producer(cut->from);
   const bool corrects_a_summand = index_.kind(stopped) == OpKind::subtract && stopped.inputs.size() == 2 &&
                                   is_working_summand(stopped.inputs[1].from);
-  if (cut->cut == CutKind::stop_gradient && (corrects_a_summand || is_working_summand(cut->from)))
-    return true;
-
-  return contains(ancestors_up_to_variables(trace, working_terms_), cut->to);
+  return corrects_a_summand || is_working_summand(cut->from) || is_needed_by_a_working_term(cut->to);
 }
 
 }  // namespace whygrad::analysis

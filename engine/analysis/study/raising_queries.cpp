@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "engine/analysis/study/study.hpp"
-#include "engine/analysis/study/verdicts.hpp"
 
 namespace whygrad::analysis {
 namespace {
@@ -45,29 +44,32 @@ std::vector<ValueId> presumed_sources(const Study& study, QueryId id) {
                                                                   : std::vector{newest_plain_leaf};
 }
 
-bool was_differentiated_before(const Study& study, QueryId id, ValueId source) {
-  const VariableId variable = study.trace.values[source].variable;
+IdSet<VariableId> differentiated_before(const Study& study, QueryId id) {
+  IdSet<VariableId> variables;
   for (std::size_t earlier = 0; earlier < row(id); ++earlier) {
-    for (const SourceVerdict& verdict : study.verdicts[earlier].sources) {
-      if (verdict.gradient && study.trace.values[verdict.value].variable == variable) return true;
+    for (const SourceVerdict& source : study.verdicts[earlier].sources) {
+      if (source.gradient && is_variable(study.trace, source.value))
+        variables.insert(study.trace.values[source.value].variable);
     }
   }
-  return false;
+  return variables;
 }
 
-void explain_source(Study& study, QueryId id, ValueId source, const std::string& name) {
-  Shortfall shortfall = explain_missing(study.index, id, study.routes(id), source);
-  if (shortfall.cause == Cause::unseen) return;
-  if (shortfall.cause == Cause::cut && is_variable(study.trace, source) &&
-      was_differentiated_before(study, id, source)) {
-    if (const auto rebinding = find_rebinding(study.index, values_along(source, shortfall.route))) {
-      shortfall.cause = Cause::replaced;
-      shortfall.replacement = *rebinding;
+void explain_by_paths(Study& study, QueryId id, const std::vector<SourceVerdict>& sources) {
+  const IdSet<VariableId> had_gradients = differentiated_before(study, id);
+  for (const SourceVerdict& source : sources) {
+    Shortfall shortfall = explain_missing(study, id, source.value);
+    if (shortfall.cause == Cause::unseen) continue;
+    if (shortfall.cause == Cause::cut && had_gradients.contains(study.trace.values[source.value].variable)) {
+      if (const auto rebinding = study.replacements().first_after(study.routes(id), shortfall.source)) {
+        shortfall.cause = Cause::replaced;
+        shortfall.replacement = *rebinding;
+      }
     }
+    shortfall.name = source.name;
+    shortfall.first_step = unless_first(study.trace.queries[id].step);
+    study.shortfalls.push_back(std::move(shortfall));
   }
-  shortfall.name = name;
-  if (const std::int64_t step = study.trace.queries[id].step; step > 0) shortfall.first_step = step;
-  study.shortfalls.push_back(std::move(shortfall));
 }
 
 // NumPy inside a `py_function` passes on a scalar 0 as its gradient, whose shape a later op refuses.
@@ -78,17 +80,15 @@ bool explain_by_named_cut(Study& study, QueryId id, NodeId blamed) {
     return false;
   const ValueId outside = trace.nodes[blamed].outputs[0];
   const Routes to_cut(study.index, trace.queries[id], {outside});
-  const Route onward = study.routes(id).route(outside);
   for (const SourceVerdict& source : study.verdicts[row(id)].sources) {
     if (!to_cut.reaches(source.value)) continue;
-    Route route = to_cut.route(source.value);
-    route.insert(route.end(), onward.begin(), onward.end());
     study.shortfalls.push_back({.cause = Cause::cut,
                                 .effect = Effect::raises,
                                 .query = id,
                                 .source = source.value,
                                 .name = source.name,
-                                .route = std::move(route)});
+                                .cut = cut_to_blame(study.index, to_cut, source.value),
+                                .via = to_cut.last_hop(source.value)});
   }
   return true;
 }
@@ -106,12 +106,12 @@ void explain_raising_queries(Study& study) {
     if (query.frame != FrameId::none && !explained.insert(query.frame)) continue;
 
     if (by_backward) {
+      std::vector<SourceVerdict> sources;
       for (const ValueId source : presumed_sources(study, id))
-        explain_source(study, id, source, study.index.name(source));
+        sources.push_back({study.index.name(source), source});
+      explain_by_paths(study, id, sources);
     } else if (!explain_by_named_cut(study, id, query.error->node)) {
-      for (const SourceVerdict& source : study.verdicts[row(id)].sources) {
-        explain_source(study, id, source.value, source.name);
-      }
+      explain_by_paths(study, id, study.verdicts[row(id)].sources);
     }
   }
 }

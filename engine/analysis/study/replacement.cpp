@@ -17,90 +17,105 @@ bool assigns_its_own_result(const Trace& trace, const Binding& binding) {
   return false;
 }
 
-std::map<Symbol, ValueId> names_of_variables(const TraceIndex& index, const std::vector<ValueId>& lineage) {
-  const Trace& trace = index.trace;
-  std::map<VariableId, ValueId> versions;
-  std::map<Symbol, ValueId> names;
-  for (const ValueId value : lineage) {
-    const VariableId variable = trace.values[value].variable;
-    if (variable == VariableId::none || !versions.emplace(variable, value).second) continue;
-    names.emplace(trace.variables[variable].name, value);
-    names.emplace(trace.values[index.versions(variable).front()].name, value);
+}  // namespace
+
+Replacements::Replacements(const TraceIndex& index) : index_(index), trace_(index.trace) {
+  for (const Binding& binding : trace_.bindings)
+    bindings_[index.first_version(binding.value)].push_back(&binding);
+  for (const VariableId variable : trace_.variables.ids()) {
+    if (index.versions(variable).empty()) continue;
+    for (const Symbol name : names_of(index.versions(variable).front())) names_of_variables_.insert(name);
   }
-  for (const Binding& binding : trace.bindings) {
-    const auto version = versions.find(trace.values[binding.value].variable);
-    if (version != versions.end()) names.emplace(binding.name, version->second);
-  }
-  names.erase(Symbol::empty);
+}
+
+std::vector<Symbol> Replacements::names_of(ValueId value) const {
+  const ValueId first = index_.first_version(value);
+  std::vector<Symbol> names{trace_.values[first].name};
+  if (is_variable(trace_, value)) names.push_back(trace_.variables[trace_.values[value].variable].name);
+  for (const Binding* binding : bindings_.get(first)) names.push_back(binding->name);
+  std::erase(names, Symbol::empty);
   return names;
 }
 
 // Every name that a tensor in `lineage` took from a variable in it, earliest first.
-std::vector<std::pair<Symbol, Replacement>> rebindings(const TraceIndex& index,
-                                                       const std::vector<ValueId>& lineage) {
-  const Trace& trace = index.trace;
-  const std::map<Symbol, ValueId> variables = names_of_variables(index, lineage);
-  std::vector<std::pair<Symbol, Replacement>> found;
-  const auto consider = [&](Symbol name, ValueId tensor, FrameId frame) {
-    const auto variable = variables.find(name);
-    if (variable == variables.end() || is_variable(trace, tensor) || tensor < variable->second) return;
-    found.emplace_back(name, Replacement{variable->second, tensor, frame});
-  };
-
-  IdSet<ValueId> members;
-  for (const ValueId value : lineage) members.insert(value);
-  for (const Binding& binding : trace.bindings) {
-    if (members.contains(binding.value) && assigns_its_own_result(trace, binding)) {
-      consider(binding.name, binding.value, binding.frame);
-    }
+std::vector<std::pair<Symbol, Replacement>> Replacements::rebindings(
+    const std::vector<ValueId>& lineage) const {
+  std::map<Symbol, ValueId> variables;
+  IdSet<VariableId> seen;
+  for (const ValueId value : lineage) {
+    if (!is_variable(trace_, value) || !seen.insert(trace_.values[value].variable)) continue;
+    for (const Symbol name : names_of(value)) variables.emplace(name, value);
   }
-  // A recorder does not see every assignment, but it names what it can.
-  for (const ValueId value : lineage) consider(trace.values[value].name, value, trace.producer(value).frame);
+
+  std::vector<std::pair<Symbol, Replacement>> found;
+  for (const ValueId tensor : lineage) {
+    if (is_variable(trace_, tensor)) continue;
+    const auto consider = [&](Symbol name, FrameId frame) {
+      const auto variable = variables.find(name);
+      if (variable != variables.end() && variable->second < tensor)
+        found.emplace_back(name, Replacement{variable->second, tensor, frame});
+    };
+    for (const Binding* binding : bindings_.get(tensor)) {
+      if (assigns_its_own_result(trace_, *binding)) consider(binding->name, binding->frame);
+    }
+    // A recorder does not see every assignment, but it names what it can.
+    consider(trace_.values[tensor].name, trace_.producer(tensor).frame);
+  }
   std::stable_sort(found.begin(), found.end(),
                    [](const auto& a, const auto& b) { return a.second.tensor < b.second.tensor; });
   return found;
 }
 
-bool has_name(const Trace& trace, const Query& query, ValueId tensor, Symbol name) {
-  const auto binds = [&](const auto& entry) { return entry.value == tensor && entry.name == name; };
-  return trace.values[tensor].name == name ||
-         std::any_of(query.sources.begin(), query.sources.end(), binds) ||
-         std::any_of(trace.bindings.begin(), trace.bindings.end(), binds);
+std::optional<std::size_t> Replacements::position_in(QueryId query, ValueId tensor) const {
+  const auto [positions, is_new] = positions_.try_emplace(query);
+  if (is_new) {
+    const std::vector<Source>& sources = trace_.queries[query].sources;
+    for (std::size_t at = sources.size(); at-- > 0;) positions->second[sources[at].value] = at;
+  }
+  return positions->second.get(tensor);
 }
 
 // What the same line asked about in the same position the time before.
-ValueId previous_source(const Trace& trace, QueryId id, ValueId tensor) {
-  const Query& query = trace.queries[id];
-  const auto source = std::find_if(query.sources.begin(), query.sources.end(),
-                                   [&](const Source& candidate) { return candidate.value == tensor; });
-  if (source == query.sources.end()) return ValueId::none;
+ValueId Replacements::previous_source(QueryId id, std::size_t position) const {
+  const Query& query = trace_.queries[id];
   for (std::size_t earlier = row(id); earlier-- > 0;) {
-    const Query& before = trace.queries[static_cast<QueryId>(earlier)];
-    if (before.frame == query.frame && before.sources.size() == query.sources.size()) {
-      return before.sources[source - query.sources.begin()].value;
-    }
+    const Query& before = trace_.queries[static_cast<QueryId>(earlier)];
+    if (before.frame == query.frame && before.sources.size() == query.sources.size())
+      return before.sources[position].value;
   }
   return ValueId::none;
 }
 
-}  // namespace
-
-std::optional<Replacement> find_rebinding(const TraceIndex& index, const std::vector<ValueId>& lineage) {
-  const auto found = rebindings(index, lineage);
+std::optional<Replacement> Replacements::first_among(const std::vector<ValueId>& lineage) const {
+  const auto found = rebindings(lineage);
   return found.empty() ? std::nullopt : std::optional(found.front().second);
 }
 
-std::optional<Replacement> find_replaced_variable(const TraceIndex& index, QueryId query, ValueId tensor) {
-  const Trace& trace = index.trace;
-  const std::vector<ValueId> lineage = ancestors_up_to_variables(trace, {tensor});
-  for (const auto& [name, replacement] : rebindings(index, lineage)) {
-    if (has_name(trace, trace.queries[query], tensor, name)) return replacement;
+std::optional<Replacement> Replacements::first_after(const Routes& routes, ValueId variable) const {
+  constexpr std::size_t longest_update = 32;  // ops from a variable to the tensor that takes its name
+  return first_among(values_along(variable, routes.route(variable, longest_update)));
+}
+
+std::optional<Replacement> Replacements::behind(QueryId query, ValueId tensor) const {
+  const std::optional<std::size_t> position = position_in(query, tensor);
+  std::vector<Symbol> names = names_of(tensor);
+  if (position) names.push_back(trace_.queries[query].sources[*position].name);
+  std::erase_if(names, [&](Symbol name) { return !names_of_variables_.contains(name); });
+  const ValueId before = position ? previous_source(query, *position) : ValueId::none;
+  const bool follows_a_variable = before != ValueId::none && is_variable(trace_, before) &&
+                                  trace_.values[before].shape == trace_.values[tensor].shape;
+  if (names.empty() && !follows_a_variable) return std::nullopt;
+
+  // Through its gradient, an update depends on the whole model.
+  const std::vector<ValueId> lineage =
+      ancestors(trace_, {tensor}, [&](const Node& node, const Edge&, ValueId output) {
+        return !is_variable(trace_, output) && (output == tensor || !run_by_a_backward_pass(trace_, node));
+      });
+  for (const auto& [name, replacement] : rebindings(lineage)) {
+    if (contains(names, name)) return replacement;
   }
-  const ValueId before = previous_source(trace, query, tensor);
-  if (before != ValueId::none && is_variable(trace, before) && contains(lineage, before) &&
-      trace.values[before].shape == trace.values[tensor].shape) {
-    return Replacement{before, tensor, trace.producer(tensor).frame};
-  }
+  if (follows_a_variable && contains(lineage, before))
+    return Replacement{before, tensor, trace_.producer(tensor).frame};
   return std::nullopt;
 }
 

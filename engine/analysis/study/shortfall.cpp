@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/analysis/study/study.hpp"
+
 namespace whygrad::analysis {
 namespace {
 
@@ -21,13 +23,13 @@ ValueId version_that_reaches(const TraceIndex& index, const Query& query, const 
   return source;
 }
 
-bool watched_in_time(const TraceIndex& index, const Query& query, const Routes& routes, ValueId source,
-                     const Route& route) {
+bool watched_in_time(const Study& study, QueryId id, ValueId source) {
+  const Query& query = study.trace.queries[id];
   if (query.tape == TapeId::none) return true;
   // If the first use was not even heard, that is the fault, however late the watch came.
-  const bool heard =
-      !route.empty() && index.trace.heard_by(query.tape, index.trace.nodes[route.front().node]);
-  return tracked(index, routes, query.tape, source, heard ? route.front().node : query.moment);
+  const std::optional<Hop> use = study.routes(id).first_hop(source);
+  const bool heard = use && study.trace.heard_by(query.tape, study.trace.nodes[use->node]);
+  return study.tracking(id).follows(source, heard ? use->node : query.moment);
 }
 
 // In PyTorch a plain tensor becomes a variable when it is told to require a gradient.
@@ -39,30 +41,20 @@ bool was_used_before_it_was_a_variable(const Trace& trace, const Routes& routes,
 
 }  // namespace
 
-bool tracked(const TraceIndex& index, const Routes& routes, TapeId tape, ValueId value, Moment moment) {
-  const Trace& trace = index.trace;
-  const auto recorded = [&](const Node&, const Edge& edge, ValueId output) {
-    const std::optional<Hop> hop = routes.hop(trace.values[output].producer, edge, output);
-    return hop && hop->passes;
-  };
-  const std::vector<ValueId> origins = ancestors(trace, {value}, recorded);
-  return std::any_of(origins.begin(), origins.end(),
-                     [&](ValueId origin) { return index.watched(tape, origin, moment); });
-}
-
-Shortfall explain_missing(const TraceIndex& index, QueryId id, const Routes& routes, ValueId source) {
-  const Trace& trace = index.trace;
+Shortfall explain_missing(const Study& study, QueryId id, ValueId source) {
+  const Trace& trace = study.trace;
   const Query& query = trace.queries[id];
-  Shortfall shortfall{.query = id, .source = version_that_reaches(index, query, routes, source)};
-  shortfall.route = routes.route(shortfall.source);
+  const Routes& routes = study.routes(id);
+  Shortfall shortfall{.query = id, .source = version_that_reaches(study.index, query, routes, source)};
+  shortfall.cut = cut_to_blame(study.index, routes, shortfall.source);
   const bool reaches = routes.reaches(shortfall.source);
-  const bool watched = watched_in_time(index, query, routes, shortfall.source, shortfall.route);
+  const bool watched = watched_in_time(study, id, shortfall.source);
 
   if (!is_variable(trace, source)) {
     // PyTorch fills in `.grad` for leaves only.
     const bool not_a_leaf = query.kind == QueryKind::backward && watched;
     std::optional<Replacement> replacement;
-    if (!watched || !reaches || not_a_leaf) replacement = find_replaced_variable(index, id, source);
+    if (!watched || !reaches || not_a_leaf) replacement = study.replacements().behind(id, source);
     if (!replacement && not_a_leaf) replacement = {.tensor = source, .frame = trace.producer(source).frame};
     if (replacement) {
       shortfall.cause = Cause::replaced;
@@ -79,9 +71,27 @@ Shortfall explain_missing(const TraceIndex& index, QueryId id, const Routes& rou
   } else if (!watched) {
     shortfall.cause = Cause::not_watched;
   } else {
-    shortfall.cause = cuts_along(index, shortfall.route).empty() ? Cause::unseen : Cause::cut;
+    shortfall.cause = shortfall.cut ? Cause::cut : Cause::unseen;
   }
   return shortfall;
+}
+
+Route route_of(const Study& study, const Shortfall& shortfall) {
+  const Routes& routes = study.routes(shortfall.query);
+  if (!shortfall.via) return routes.route(shortfall.source);
+  Route route = route_between(study, shortfall.query, shortfall.source, shortfall.via->from);
+  route.push_back(*shortfall.via);
+  const Route rest = routes.route(shortfall.via->to);
+  route.insert(route.end(), rest.begin(), rest.end());
+  return route;
+}
+
+Route route_between(const Study& study, QueryId query, ValueId source, ValueId value) {
+  return Routes(study.index, study.trace.queries[query], {value}).route(source);
+}
+
+std::optional<std::int64_t> unless_first(std::int64_t step) {
+  return step > 0 ? std::optional(step) : std::nullopt;
 }
 
 std::vector<Hop> cuts_along(const TraceIndex& index, const Route& route) {
@@ -111,6 +121,18 @@ std::vector<Hop> cuts_along(const TraceIndex& index, const Route& route) {
   return cuts;
 }
 
+Hop cut_to_blame(const TraceIndex& index, const Routes& routes, const Hop& first) {
+  constexpr std::size_t longest_step = 16;  // ops in the like of `detach().cpu().numpy()`
+  Route step = routes.route(first.to, longest_step);
+  step.insert(step.begin(), first);
+  return cuts_along(index, step).front();
+}
+
+std::optional<Hop> cut_to_blame(const TraceIndex& index, const Routes& routes, ValueId source) {
+  const std::optional<Hop> first = routes.first_cut(source);
+  return first ? std::optional(cut_to_blame(index, routes, *first)) : std::nullopt;
+}
+
 FrameId frame_of(const Trace& trace, const Hop& cut) {
   const Node& node = trace.nodes[cut.node];
   if (cut.cut != CutKind::outside_tape) return node.frame;
@@ -118,12 +140,6 @@ FrameId frame_of(const Trace& trace, const Hop& cut) {
     if (trace.scopes[scope].kind == ScopeKind::backward) return trace.scopes[scope].frame;
   }
   return node.frame;
-}
-
-std::vector<ValueId> values_along(ValueId source, const Route& route) {
-  std::vector<ValueId> values{source};
-  for (const Hop& hop : route) values.push_back(hop.to);
-  return values;
 }
 
 }  // namespace whygrad::analysis

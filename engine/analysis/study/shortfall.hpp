@@ -8,6 +8,8 @@
 
 namespace whygrad::analysis {
 
+class Study;
+
 // What a source suffers. A finding's message opens with it.
 enum class Effect : std::uint8_t {
   none,
@@ -39,26 +41,35 @@ struct Shortfall {
   QueryId query = QueryId::none;
   ValueId source = ValueId::none;
   std::string name;
-  Route route;
+  std::optional<Hop> cut;  // the one to blame, if its route has any
+  std::optional<Hop>
+      via;  // set if its route is not the source's best; for a partial gradient, into the lost term
   Replacement replacement;
-  ValueId term = ValueId::none;  // the part of the loss that a partial gradient lacks
   int repeats = 1;
   std::optional<std::int64_t> first_step;
 };
 
 // Why `source` has no gradient in a query.
-Shortfall explain_missing(const TraceIndex& index, QueryId query, const Routes& routes, ValueId source);
+Shortfall explain_missing(const Study& study, QueryId query, ValueId source);
 
-// The tape follows this value: it is watched, or computed from something watched while the tape listened.
-bool tracked(const TraceIndex& index, const Routes& routes, TapeId tape, ValueId value, Moment moment);
+// From its source to the target. Thousands of sources may share one long way, so no shortfall keeps a copy.
+Route route_of(const Study& study, const Shortfall& shortfall);
+
+// The best way from a source to some other value than the query's target.
+Route route_between(const Study& study, QueryId query, ValueId source, ValueId value);
+
+// For `first_step`: nothing if the run began with the fault.
+std::optional<std::int64_t> unless_first(std::int64_t step);
 
 // The cuts of a route, a stretch outside the tape counting once. The one to blame comes first.
 std::vector<Hop> cuts_along(const TraceIndex& index, const Route& route);
 
+// The one to blame of the route that begins with this cut.
+Hop cut_to_blame(const TraceIndex& index, const Routes& routes, const Hop& first);
+// The same for a source's best route, if that has a cut.
+std::optional<Hop> cut_to_blame(const TraceIndex& index, const Routes& routes, ValueId source);
+
 // Where a cut is reported.
 FrameId frame_of(const Trace& trace, const Hop& cut);
-
-// The source and every value after it.
-std::vector<ValueId> values_along(ValueId source, const Route& route);
 
 }  // namespace whygrad::analysis

@@ -15,12 +15,11 @@ Moment first_poisoned_update(const TraceIndex& index) {
   for (const Query& query : trace.queries) {
     for (const Source& source : query.sources) {
       if (!is_non_finite(source.gradient) || !is_variable(trace, source.value)) continue;
-      const std::vector<ValueId>& versions = index.versions(trace.values[source.value].variable);
-      const auto next = std::upper_bound(versions.begin(), versions.end(), source.value);
+      const ValueId next = index.next_version(source.value);
+      if (next == ValueId::none) continue;
       // A loss scaler skips the step, so that the next version may be sound.
-      const bool sound = next != versions.end() && trace.values[*next].stats.measured() &&
-                         !trace.values[*next].stats.non_finite();
-      if (next != versions.end() && !sound) first = std::min(first, trace.values[*next].producer);
+      const Value& updated = trace.values[next];
+      if (!updated.stats.measured() || updated.stats.non_finite()) first = std::min(first, updated.producer);
     }
   }
   for (const OptimizerStep& step : trace.optimizer_steps) {
@@ -43,13 +42,14 @@ void list_unreached_sources(Study& study) {
       study.verdicts[row(queries.back())].sources.push_back({history.name, value, Status::none});
     }
   }
+  std::map<QueryId, IdSet<ValueId>> listed_by_query;
   for (const Shortfall& shortfall : study.shortfalls) {
     if (study.trace.queries[shortfall.query].kind != QueryKind::backward) continue;
-    std::vector<SourceVerdict>& listed = study.verdicts[row(shortfall.query)].sources;
-    const auto is_it = [&](const SourceVerdict& source) { return source.value == shortfall.source; };
-    if (std::none_of(listed.begin(), listed.end(), is_it)) {
-      listed.push_back({shortfall.name, shortfall.source, Status::none});
-    }
+    std::vector<SourceVerdict>& sources = study.verdicts[row(shortfall.query)].sources;
+    const auto [listed, is_new] = listed_by_query.try_emplace(shortfall.query);
+    if (is_new) listed->second = set_of(values_of(sources));
+    if (listed->second.insert(shortfall.source))
+      sources.push_back({shortfall.name, shortfall.source, Status::none});
   }
 }
 
@@ -58,7 +58,7 @@ void list_unreached_sources(Study& study) {
 Study::Study(const Trace& studied) : trace(studied), index(studied) {
   for (const Query& query : trace.queries) verdicts.push_back(judge_sources(index, query));
   poisoned_at = first_poisoned_update(index);
-  histories = collect_histories(index, verdicts, poisoned_at);
+  collect_histories(*this);
   explain_failing_sources(*this);
   explain_raising_queries(*this);
   find_cuts_beside_working_paths(*this);
@@ -66,9 +66,20 @@ Study::Study(const Trace& studied) : trace(studied), index(studied) {
 }
 
 const Routes& Study::routes(QueryId query) const {
-  std::unique_ptr<Routes>& known = routes_[query];
-  if (!known) known = std::make_unique<Routes>(index, trace.queries[query]);
-  return *known;
+  return routes_.try_emplace(query, index, trace.queries[query]).first->second;
+}
+
+const BackwardPass& Study::pass(QueryId query) const {
+  return passes_.try_emplace(query, index, trace.queries[query]).first->second;
+}
+
+Tracking& Study::tracking(QueryId query) const {
+  return trackings_.try_emplace(query, index, trace.queries[query], routes(query)).first->second;
+}
+
+const Replacements& Study::replacements() const {
+  if (!replacements_) replacements_.emplace(index);
+  return *replacements_;
 }
 
 }  // namespace whygrad::analysis

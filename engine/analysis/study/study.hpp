@@ -1,9 +1,11 @@
 #pragma once
 
 #include <map>
-#include <memory>
+#include <optional>
 #include <vector>
 
+#include "engine/analysis/flow/backward_pass.hpp"
+#include "engine/analysis/flow/tracking.hpp"
 #include "engine/analysis/study/histories.hpp"
 #include "engine/analysis/study/shortfall.hpp"
 
@@ -33,13 +35,21 @@ class Study {
   std::vector<Shortfall> shortfalls;
   std::vector<ZeroGradient> zero_gradients;
 
+  // Each is made when it is first asked for.
   const Routes& routes(QueryId query) const;
+  const BackwardPass& pass(QueryId query) const;
+  Tracking& tracking(QueryId query) const;
+  const Replacements& replacements() const;
 
  private:
-  mutable std::map<QueryId, std::unique_ptr<Routes>> routes_;
+  mutable std::map<QueryId, Routes> routes_;
+  mutable std::map<QueryId, BackwardPass> passes_;
+  mutable std::map<QueryId, Tracking> trackings_;
+  mutable std::optional<Replacements> replacements_;
 };
 
 // The parts of a Study, in the order in which they are made.
+void collect_histories(Study& study);
 void explain_failing_sources(Study& study);
 void explain_raising_queries(Study& study);
 void find_cuts_beside_working_paths(Study& study);

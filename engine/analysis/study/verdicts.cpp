@@ -6,9 +6,16 @@
 
 namespace whygrad::analysis {
 
+Status status_of(const std::optional<Stats>& gradient) {
+  if (!gradient) return Status::none;
+  if (gradient->non_finite()) return Status::non_finite;
+  return gradient->all_zero() ? Status::zero : Status::ok;
+}
+
 ValueId as_used(const TraceIndex& index, const Query& query, ValueId source) {
   const Trace& trace = index.trace;
-  if (!is_variable(trace, source) || query.targets.empty() || contains(query.targets, source)) return source;
+  if (source == index.first_version(source) || query.targets.empty() || contains(query.targets, source))
+    return source;
   const ValueId last_target = *std::max_element(query.targets.begin(), query.targets.end());
   const ValueId used = index.version_at(trace.values[source].variable, trace.values[last_target].producer);
   return std::min(used, source);
@@ -21,17 +28,23 @@ QueryVerdict judge_sources(const TraceIndex& index, const Query& query) {
     SourceVerdict judged{
         .name = source.name == Symbol::empty ? index.name(source.value) : index.trace.text(source.name),
         .value = as_used(index, query, source.value),
+        .status = query.error ? Status::none : status_of(source.gradient),
         .gradient = source.gradient};
-    if (!source.gradient || query.error) {
-      judged.status = Status::none;
-    } else if (source.gradient->non_finite()) {
-      judged.status = Status::non_finite;
-    } else if (source.gradient->all_zero() || noise.contains(judged.value)) {
-      judged.status = Status::zero;
-    }
+    if (judged.status == Status::ok && noise.contains(judged.value)) judged.status = Status::zero;
     verdict.sources.push_back(std::move(judged));
   }
   return verdict;
+}
+
+bool got_a_gradient(const SourceVerdict& source) {
+  return source.status == Status::ok || source.status == Status::partial;
+}
+
+std::vector<ValueId> values_of(const std::vector<SourceVerdict>& sources) {
+  std::vector<ValueId> values;
+  values.reserve(sources.size());
+  for (const SourceVerdict& source : sources) values.push_back(source.value);
+  return values;
 }
 
 }  // namespace whygrad::analysis

@@ -5,10 +5,16 @@
 
 namespace whygrad::analysis {
 
+Status status_of(const std::optional<Stats>& gradient);
+
 // What each of a query's own sources got. Whether a gradient is partial is found later.
 QueryVerdict judge_sources(const TraceIndex& index, const Query& query);
 
 // A source as its query's target saw it: for a variable, the version that was current then.
 ValueId as_used(const TraceIndex& index, const Query& query, ValueId source);
+
+bool got_a_gradient(const SourceVerdict& source);
+
+std::vector<ValueId> values_of(const std::vector<SourceVerdict>& sources);
 
 }  // namespace whygrad::analysis

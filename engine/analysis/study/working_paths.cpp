@@ -1,17 +1,13 @@
 // Cuts between a source and its target where another path works: a lost term of the loss, or a cut that is
 // meant.
 #include <algorithm>
-#include <tuple>
 
 #include "engine/analysis/study/loss_terms.hpp"
 #include "engine/analysis/study/study.hpp"
+#include "engine/analysis/study/verdicts.hpp"
 
 namespace whygrad::analysis {
 namespace {
-
-bool got_a_gradient(const SourceVerdict& source) {
-  return source.status == Status::ok || source.status == Status::partial;
-}
 
 std::vector<ValueId> served_sources(const QueryVerdict& verdict) {
   std::vector<ValueId> served;
@@ -19,13 +15,6 @@ std::vector<ValueId> served_sources(const QueryVerdict& verdict) {
     if (got_a_gradient(source)) served.push_back(source.value);
   }
   return served;
-}
-
-Route through(const Route& first, const Routes& routes, ValueId middle) {
-  Route whole = first;
-  const Route rest = routes.route(middle);
-  whole.insert(whole.end(), rest.begin(), rest.end());
-  return whole;
 }
 
 void add_lost_terms(Study& study, QueryId id, const Routes& routes, int repeats) {
@@ -36,25 +25,23 @@ void add_lost_terms(Study& study, QueryId id, const Routes& routes, int repeats)
     const Routes to_term(study.index, query, made_at_one_place.second);
     std::map<NodeId, bool> deliberate_by_cut;
     for (SourceVerdict& source : verdict.sources) {
-      if (!got_a_gradient(source) || !to_term.reaches(source.value)) continue;
-      const Route route = to_term.route(source.value);
-      const std::vector<Hop> cuts = cuts_along(study.index, route);
-      if (cuts.empty() || is_snapshot(study.index, query, cuts.front())) continue;
-      const auto [known, is_new] = deliberate_by_cut.try_emplace(cuts.front().node);
-      if (is_new) known->second = terms.is_deliberate_offset(route);
+      if (!got_a_gradient(source)) continue;
+      const std::optional<Hop> cut = cut_to_blame(study.index, to_term, source.value);
+      if (!cut || is_snapshot(study.index, query, *cut)) continue;
+      const auto [known, is_new] = deliberate_by_cut.try_emplace(cut->node);
+      if (is_new) known->second = terms.is_deliberate_offset(to_term, source.value);
       if (known->second) continue;
 
-      const ValueId term = route.back().to;
       source.status = Status::partial;
       study.shortfalls.push_back({.cause = Cause::cut,
                                   .effect = Effect::partial,
                                   .query = id,
                                   .source = source.value,
                                   .name = source.name,
-                                  .route = through(route, routes, term),
-                                  .term = term,
+                                  .cut = cut,
+                                  .via = to_term.last_hop(source.value),
                                   .repeats = repeats,
-                                  .first_step = query.step > 0 ? std::optional(query.step) : std::nullopt});
+                                  .first_step = unless_first(query.step)});
     }
   }
 }
@@ -63,9 +50,9 @@ void add_lost_terms(Study& study, QueryId id, const Routes& routes, int repeats)
 bool is_internal(const TraceIndex& index, const Routes& routes, const Hop& cut) {
   const Trace& trace = index.trace;
   const Node& node = trace.nodes[cut.node];
-  const Route onward = routes.route(cut.to);
-  if (onward.empty() || cut.cut == CutKind::outside_tape) return false;
-  const Node& next = trace.nodes[onward.front().node];
+  const std::optional<Hop> onward = routes.first_hop(cut.to);
+  if (!onward || cut.cut == CutKind::outside_tape) return false;
+  const Node& next = trace.nodes[onward->node];
   const bool columns_known = trace.location(node.frame).span.column > 0;
   if (next.frame != node.frame) return false;
   const bool picks_a_branch = columns_known && index.kind(next) == OpKind::select;
@@ -81,16 +68,16 @@ void add_intended_cuts(Study& study, QueryId id, const Routes& routes, int repea
     const FrameId frame = frame_of(trace, cut);
     if (frame == FrameId::none || !noted.insert(frame) || is_internal(study.index, routes, cut)) continue;
     const Routes to_cut(study.index, trace.queries[id], {cut.from});
+    const Hop blamed = cut_to_blame(study.index, routes, cut);
     for (const SourceVerdict& source : verdict.sources) {
       if (!got_a_gradient(source) || !to_cut.gradient_reaches(source.value)) continue;
-      Route route = to_cut.route(source.value);
-      route.push_back(cut);
       study.shortfalls.push_back({.cause = Cause::cut,
                                   .effect = Effect::intended,
                                   .query = id,
                                   .source = source.value,
                                   .name = source.name,
-                                  .route = through(route, routes, cut.to),
+                                  .cut = blamed,
+                                  .via = cut,
                                   .repeats = repeats});
     }
   }

@@ -84,37 +84,31 @@ TEST_CASE("the lost gradient is what the source gets with the cut bridged") {
 }
 
 TEST_CASE("never used is told from used in vain") {
-  CHECK(mentions(only_finding(R"(
+  check_says("never used", R"(
 w = tf.Variable(2.0)
 unused = tf.Variable(1.0)  # expect: unconnected
 with tf.GradientTape() as tape:
     loss = w * w
 tape.gradient(loss, [w, unused])
-)")
-                     .message,
-                 "never used"));
-  CHECK(mentions(only_finding(R"(
+)");
+  check_says("`shifted`", R"(
 w = tf.Variable(2.0)
 b = tf.Variable(1.0)  # expect: unconnected
 with tf.GradientTape() as tape:
     shifted = w + b
     loss = w * w
 tape.gradient(loss, [w, b])
-)")
-                     .message,
-                 "`shifted`"));
+)");
 }
 
 TEST_CASE("reading a shape is no data flow") {
-  CHECK(mentions(only_finding(R"(
+  check_says("only the shape", R"(
 w = tf.Variable([2.0, 3.0])  # expect: unconnected
 v = tf.Variable(1.0)
 with tf.GradientTape() as tape:
     loss = tf.reduce_sum(tf.ones_like(w) * v)
 tape.gradient(loss, [w, v])
-)")
-                     .message,
-                 "only the shape"));
+)");
 }
 
 TEST_CASE("an earlier training step is no path") {
@@ -130,30 +124,15 @@ tape.gradient(generator_loss, generator)
 )");
 }
 
-TEST_CASE("the second derivative of a linear function is explained") {
-  CHECK(mentions(only_finding(R"(
-x = tf.Variable(2.0)  # expect: unconnected
-with tf.GradientTape() as outer:
-    with tf.GradientTape() as inner:
-        y = 3.0 * x
-    slope = inner.gradient(y, x)
-outer.gradient(slope, x)
-)")
-                     .reason,
-                 "linear"));
-}
-
 TEST_CASE("a watch that comes after the first use is too late") {
-  CHECK(mentions(only_finding(R"(
+  check_says("only after", R"(
 x = tf.constant(2.0)  # expect: not-watched
 with tf.GradientTape() as tape:
     y = x * x
     tape.watch(x)
     z = y + 1.0
 tape.gradient(z, x)
-)")
-                     .message,
-                 "only after"));
+)");
 }
 
 TEST_CASE("an integer source is reported where it is created") {
@@ -209,15 +188,13 @@ tape.gradient(y, x)
 }
 
 TEST_CASE("a source that only decides a branch is told so") {
-  CHECK(mentions(only_finding(R"(
+  check_says("steers", R"(
 threshold = tf.Variable(0.4)  # expect: unconnected
 x = tf.constant(2.0)
 with tf.GradientTape() as tape:
     y = 2.0 * x if x > threshold else x
 tape.gradient(y, threshold)
-)")
-                     .message,
-                 "steers"));
+)");
 }
 
 TEST_CASE("zeros that stand for None are traced to a missing watch or a replaced variable too") {

@@ -52,6 +52,12 @@ analysis::Finding only_finding(const std::string& model) {
   return examination.diagnosis.findings.front();
 }
 
+void check_says(const std::string& phrase, const std::string& model) {
+  const std::string message = only_finding(model).message;
+  CAPTURE(message);
+  CHECK(mentions(message, phrase));
+}
+
 bool mentions(const std::string& text, const std::string& part) {
   return text.find(part) != std::string::npos;
 }

@@ -12,6 +12,9 @@ analysis::Examination check_labels(const std::string& model);
 // The same for a model with one label, giving that finding.
 analysis::Finding only_finding(const std::string& model);
 
+// The same, with a phrase that its message must have.
+void check_says(const std::string& phrase, const std::string& model);
+
 bool mentions(const std::string& text, const std::string& part);
 
 }  // namespace whygrad::test

@@ -4,6 +4,15 @@
 
 namespace whygrad::test {
 using namespace analysis;
+namespace {
+
+// Checks the labels of a tape's block that computes `loss` from the variable `w`.
+void check_loss(const std::string& start, const std::string& block) {
+  check_labels("w = tf.Variable(" + start + ")\nwith tf.GradientTape() as tape:" + block +
+               "\ntape.gradient(loss, w)\n");
+}
+
+}  // namespace
 
 TEST_CASE("a term that trains nothing makes the gradient partial") {
   const Examination examination = check_labels(R"(
@@ -56,30 +65,18 @@ tape.gradient(loss, w)
 
 TEST_CASE("a constant that a working term needs too is no lost term") {
   SUBCASE("the shift of a log-sum-exp") {
-    check_labels(R"(
-w = tf.Variable([2.0, -1.0])
-with tf.GradientTape() as tape:
+    check_loss("[2.0, -1.0]", R"(
     top = tf.stop_gradient(tf.reduce_max(w))
-    loss = tf.math.log(tf.reduce_sum(tf.exp(w - top))) + top + tf.reduce_logsumexp(w)
-tape.gradient(loss, w)
-)");
+    loss = tf.math.log(tf.reduce_sum(tf.exp(w - top))) + top + tf.reduce_logsumexp(w))");
   }
   SUBCASE("the target of a divergence") {
-    check_labels(R"(
-w = tf.Variable([2.0, -1.0])
-with tf.GradientTape() as tape:
+    check_loss("[2.0, -1.0]", R"(
     p = tf.stop_gradient(tf.nn.softmax(2.0 * w))
-    loss = tf.reduce_sum(p * tf.math.log(p) - p * tf.nn.log_softmax(w))
-tape.gradient(loss, w)
-)");
+    loss = tf.reduce_sum(p * tf.math.log(p) - p * tf.nn.log_softmax(w)))");
   }
   SUBCASE("a straight-through correction") {
-    check_labels(R"(
-w = tf.Variable([2.3, -1.2])
-with tf.GradientTape() as tape:
-    loss = tf.reduce_sum(w + tf.stop_gradient(tf.round(w) - w))
-tape.gradient(loss, w)
-)");
+    check_loss("[2.3, -1.2]", R"(
+    loss = tf.reduce_sum(w + tf.stop_gradient(tf.round(w) - w)))");
   }
 }
 
@@ -117,66 +114,53 @@ for step in range(3):
 }
 
 TEST_CASE("a shift that left the framework is no lost term if a working term needs all of it") {
-  check_labels(R"(
-w = tf.Variable([2.0, -1.0])
-with tf.GradientTape() as tape:
+  check_loss("[2.0, -1.0]", R"(
     top = float(tf.reduce_max(w))
-    loss = top + tf.math.log(tf.reduce_sum(tf.exp(w - top)))
-tape.gradient(loss, w)
-with tf.GradientTape() as tape:
+    loss = top + tf.math.log(tf.reduce_sum(tf.exp(w - top))))");
+  check_loss("[2.0, -1.0]", R"(
     p = tf.nn.softmax(w).numpy()  # expect: left-framework
-    loss = tf.reduce_sum(p * w) + np.sum(p * np.log(p))
-tape.gradient(loss, w)
-)");
+    loss = tf.reduce_sum(p * w) + np.sum(p * np.log(p)))");
 }
 
 TEST_CASE("a value minus its own rounding or running mean is one term") {
+  check_loss("[7.1, -2.3]", " loss = tf.reduce_sum(w - 2.0 * tf.floor(w / 2.0))");
+  check_loss("[7.1, -2.3]", " loss = w - tf.round(w * w)  # expect: non-differentiable");
   check_labels(R"(
 w = tf.Variable([7.1, -2.3])
 mean = tf.Variable(0.0, trainable=False)
-with tf.GradientTape(persistent=True) as tape:
-    wrapped = tf.reduce_sum(w - 2.0 * tf.floor(w / 2.0))
+with tf.GradientTape() as tape:
     cost = tf.reduce_sum(w * w)
     mean.assign(0.9 * mean + 0.1 * cost)
     centred = cost - mean
-    rewarded = w - tf.round(w * w)  # expect: non-differentiable
-for loss in (wrapped, centred):
-    tape.gradient(loss, w)
-tape.gradient(rewarded, w)
+tape.gradient(centred, w)
 )");
 }
 
 TEST_CASE("the constant of one piece of a piecewise formula is no lost term") {
-  check_labels(R"(
-w = tf.Variable([0.6, 2.5])
-table = tf.constant([0.0, 1.0, 4.0, 9.0])
-with tf.GradientTape(persistent=True) as tape:
+  check_loss("[0.6, 2.5]", R"(
     near = tf.cast(w < 1.0, tf.float32)
-    huber = tf.reduce_sum(near * 0.5 * w**2 + (1 - near) * w - 0.5 * (1 - near))
-    cell = tf.cast(w, tf.int32)
+    loss = tf.reduce_sum(near * 0.5 * w**2 + (1 - near) * w - 0.5 * (1 - near)))");
+  check_loss("[0.6, 2.5]", R"(
+    table, cell = tf.constant([0.0, 1.0, 4.0, 9.0]), tf.cast(w, tf.int32)
     left, right = tf.gather(table, cell), tf.gather(table, cell + 1)
-    between = tf.reduce_sum(left + (w - tf.cast(cell, tf.float32)) * (right - left))
+    loss = tf.reduce_sum(left + (w - tf.cast(cell, tf.float32)) * (right - left)))");
+}
+
+TEST_CASE("a count of what a mask keeps is a lost term") {
+  check_loss("[0.6, 2.5]", R"(
     kept = tf.cast(w > 1.0, tf.float32)  # expect: integer-path
-    pruned = tf.reduce_sum((w * kept - 1.0) ** 2) + 0.1 * tf.reduce_sum(kept)
+    loss = tf.reduce_sum((w * kept - 1.0) ** 2) + 0.1 * tf.reduce_sum(kept))");
+  check_loss("[0.6, 2.5]", R"(
     over = tf.cast(w > 1.0, tf.float32)  # expect: integer-path
-    fined = tf.reduce_sum((1 - over) * w) + 10.0 * tf.reduce_sum(over)
-tape.gradient(fined, w)
-tape.gradient(huber, w)
-tape.gradient(between, w)
-tape.gradient(pruned, w)
-)");
+    loss = tf.reduce_sum((1 - over) * w) + 10.0 * tf.reduce_sum(over))");
 }
 
 TEST_CASE("a term that the forward pass stores in a variable is lost, even in a trainable one") {
-  check_labels(R"(
-w = tf.Variable([0.5, 0.1])
-with tf.GradientTape() as tape:
+  check_loss("[0.5, 0.1]", R"(
     total = tf.Variable(0.0)
     total.assign_add(tf.nn.l2_loss(w))  # expect: stateful-break
     squares = tf.Variable(w * w, trainable=False)  # expect: stateful-break
-    loss = tf.reduce_sum((w - 1.0) ** 2) + 0.1 * total + tf.reduce_sum(squares)
-tape.gradient(loss, w)
-)");
+    loss = tf.reduce_sum((w - 1.0) ** 2) + 0.1 * total + tf.reduce_sum(squares))");
 }
 
 }  // namespace whygrad::test

@@ -51,15 +51,13 @@ tape.gradient(loss, b)
 }
 
 TEST_CASE("float16 underflow is named") {
-  CHECK(mentions(only_finding(R"(
+  check_says("float16", R"(
 w = tf.Variable([1.0, 2.0])
 with tf.GradientTape() as tape:
     half = tf.square(tf.cast(w, tf.float16))
     loss = 1e-9 * tf.reduce_sum(tf.cast(half, tf.float32))  # expect: zero-gradient
 tape.gradient(loss, w)
-)")
-                     .message,
-                 "float16"));
+)");
 }
 
 TEST_CASE("the branch that where discards is recognised") {
@@ -87,12 +85,13 @@ tape.gradient(loss, logits)
 }
 
 TEST_CASE("an infinite mask is a finding only where it does harm") {
-  const auto masked_by = [](const std::string& keep, const std::string& label) {
-    return "w = tf.Variable([0.3, 0.1, 0.2])\nwith tf.GradientTape() as tape:\n    masked = tf.where(" +
-           keep + ", w, -np.inf)\n    p = tf.nn.softmax(masked)" + label +
-           "\n    loss = tf.square(p[0])\ntape.gradient(loss, w)\n";
-  };
-  check_labels(masked_by("[True, True, False]", ""));
+  check_labels(R"(
+w = tf.Variable([0.3, 0.1, 0.2])
+with tf.GradientTape() as tape:
+    p = tf.nn.softmax(tf.where([True, True, False], w, -np.inf))
+    loss = tf.square(p[0])
+tape.gradient(loss, w)
+)");
   check_labels(R"(
 w = tf.Variable([0.3, 0.1])
 with tf.GradientTape() as tape:
@@ -257,17 +256,17 @@ tape.gradient(loss, [w, b])
 )");
 }
 
-TEST_CASE("the second derivative of a ReLU is named") {
-  CHECK(mentions(only_finding(R"(
-x = tf.Variable(0.5)
-with tf.GradientTape() as outer:
-    with tf.GradientTape() as inner:
-        u = tf.nn.relu(3.0 * x)  # expect: zero-gradient
-    slope = inner.gradient(u, x)
-outer.gradient(slope, x)
-)")
-                     .message,
-                 "second derivative"));
+TEST_CASE("a second derivative that is 0 everywhere is explained") {
+  const auto second_derivative_of = [](const std::string& source, const std::string& function) {
+    return only_finding(
+        source + "\nwith tf.GradientTape() as outer:\n    with tf.GradientTape() as inner:\n        y = " +
+        function + "\n    slope = inner.gradient(y, x)\nouter.gradient(slope, x)\n");
+  };
+  CHECK(mentions(second_derivative_of("x = tf.Variable(2.0)  # expect: unconnected", "3.0 * x").reason,
+                 "linear"));
+  CHECK(mentions(
+      second_derivative_of("x = tf.Variable(0.5)", "tf.nn.relu(3.0 * x)  # expect: zero-gradient").message,
+      "second derivative"));
 }
 
 TEST_CASE("a sigmoid saturates also as a gate or when it is written out, and a small exponential does not") {
