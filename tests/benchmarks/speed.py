@@ -12,6 +12,8 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
+from shapes import SHAPES
+
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 DOT_LIMIT = 15  # seconds
@@ -77,7 +79,7 @@ class Bench:
     def python(self, environment):
         return self._environments / environment / "bin" / "python"
 
-    def run(self, *command):
+    def run(self, *command, expected_status=0):
         with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
             start = time.perf_counter()
             process = subprocess.Popen(command, stdout=output, stderr=errors, env=self._variables)
@@ -86,7 +88,7 @@ class Bench:
             process.returncode = os.waitstatus_to_exitcode(status)
             output.seek(0)
             errors.seek(0)
-            if process.returncode != 0:
+            if process.returncode != expected_status:
                 sys.exit(f"`{' '.join(map(str, command))}` failed:\n{output.read()}{errors.read()}")
             seconds = usage.ru_utime + usage.ru_stime if self.cpu_time else elapsed
             return Run(seconds, usage.ru_maxrss / 1024, output.read())
@@ -174,6 +176,28 @@ def scaling(bench):
     )
 
 
+def growth(bench, shape):
+    """How many times longer `check` takes on eight times the ops, less its start."""
+
+    def seconds(size):
+        model = bench.write("shape.py", shape.model.format(n=size))
+        runs = [bench.run(*bench.check(model), expected_status=int(bool(shape.rule))) for _ in range(3)]
+        if shape.rule and f"[{shape.rule}]" not in runs[0].output:
+            sys.exit(f"the shape `{shape.name}` no longer shows `{shape.rule}`:\n{runs[0].output}")
+        return min(run.seconds for run in runs)
+
+    start, small, large = seconds(10), seconds(1000), seconds(8000)
+    return (large - start) / (small - start), small, large
+
+
+def linearity(bench):
+    (ratio, small, large), name = max((growth(bench, shape), shape.name) for shape in SHAPES)
+    work = f"eight times the ops, the worst of {len(SHAPES)} shapes: {name}"
+    yield Row(
+        work, duration(large), f"an eighth {duration(small)}", f"{ratio:.1f}", "at most 16", ratio <= 16
+    )
+
+
 def dot_time(bench):
     """Of laying out 1,000 nodes of the same recurrence."""
     edges = "".join(f"h{n} -> tanh{n} -> h{n + 1}; w -> h{n + 1};\n" for n in range(500))
@@ -222,7 +246,8 @@ def recorder(bench):
 
 
 BENCHMARKS = {
-    each.__name__: each for each in (startup, small_ops, dense, resnet50, scaling, picture, panning, recorder)
+    each.__name__: each
+    for each in (startup, small_ops, dense, resnet50, scaling, linearity, picture, panning, recorder)
 }
 
 
