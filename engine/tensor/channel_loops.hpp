@@ -4,7 +4,7 @@
 
 #include "engine/tensor/cpu.hpp"
 
-// The inner loops of convolution and pooling, over the channels of one pixel.
+// The inner loops of convolution, pooling and resizing, over the channels of one pixel.
 namespace whygrad::tensor {
 
 template <typename T>

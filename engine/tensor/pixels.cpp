@@ -6,6 +6,7 @@
 #include <functional>
 #include <numbers>
 
+#include "engine/tensor/channel_loops.hpp"
 #include "engine/tensor/elementwise.hpp"
 #include "engine/tensor/memory.hpp"
 #include "engine/tensor/reduce.hpp"
@@ -74,8 +75,7 @@ Array resample_axis(const Array& x, std::int64_t axis, const Resampling& resampl
       for (const Resampling::Term& term : resampling.terms) {
         const T* from = x.data<T>() + (outer * resampling.input + term.from) * view.inner;
         T* to = result.mutable_data<T>() + (outer * resampling.output + term.to) * view.inner;
-        const auto weight = static_cast<T>(term.weight);
-        for (std::int64_t i = 0; i < view.inner; ++i) to[i] += weight * from[i];
+        add_scaled(to, from, static_cast<T>(term.weight), view.inner);
       }
     }
   });

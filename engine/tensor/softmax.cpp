@@ -41,7 +41,7 @@ Array softmax_along(const Array& logits, std::int64_t axis, bool logarithm) {
     std::vector<T> shifted(view.extent);
     std::vector<T> column(view.inner == 1 ? 0 : view.extent);
     for (std::int64_t line = 0; line < view.outer * view.inner; ++line) {
-      const std::int64_t start = line / view.inner * view.extent * view.inner + line % view.inner;
+      const std::int64_t start = view.position(line, 0);
       const T* from = logits.data<T>() + start;
       T* to = result.mutable_data<T>() + start;
       if (view.inner == 1) {
