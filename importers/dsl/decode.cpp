@@ -23,7 +23,7 @@ std::string from_utf16(std::string_view bytes, bool big_endian) {
       at += 2;
       code_point = 0x10000 + ((code_point & 0x3FF) << 10 | (unit(at) & 0x3FF));
     }
-    utf8::append(text, (code_point & 0x1FF800) == 0xD800 ? U'\uFFFD' : code_point);
+    utf8::append(text, utf8::is_surrogate(code_point) ? U'\uFFFD' : code_point);
   }
   return text;
 }

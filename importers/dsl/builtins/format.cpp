@@ -5,8 +5,8 @@
 #include <cmath>
 
 #include "engine/trace/text.hpp"
+#include "importers/dsl/runtime/arithmetic.hpp"
 #include "importers/dsl/runtime/errors.hpp"
-#include "importers/dsl/runtime/operators.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
 #include "importers/dsl/syntax/characters.hpp"
 #include "importers/dsl/syntax/utf8.hpp"

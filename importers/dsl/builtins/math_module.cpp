@@ -5,6 +5,7 @@
 #include "engine/ops/activations.hpp"
 #include "engine/ops/math.hpp"
 #include "importers/dsl/builtins/builtins.hpp"
+#include "importers/dsl/runtime/arithmetic.hpp"
 #include "importers/dsl/runtime/convert.hpp"
 #include "importers/dsl/runtime/errors.hpp"
 #include "importers/dsl/runtime/execution.hpp"

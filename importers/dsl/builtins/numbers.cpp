@@ -8,6 +8,7 @@
 #include "engine/ops/shapes.hpp"
 #include "importers/dsl/builtins/builtins.hpp"
 #include "importers/dsl/builtins/format.hpp"
+#include "importers/dsl/runtime/arithmetic.hpp"
 #include "importers/dsl/runtime/convert.hpp"
 #include "importers/dsl/runtime/errors.hpp"
 #include "importers/dsl/runtime/execution.hpp"

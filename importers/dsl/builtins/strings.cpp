@@ -129,7 +129,7 @@ std::string zero_filled(Text text, std::int64_t width) {
 }
 
 std::string character(std::int64_t code) {
-  if (code < 0 || code > 0x10FFFF || (code & 0x1FF800) == 0xD800)
+  if (code < 0 || code > utf8::last_code_point || utf8::is_surrogate(static_cast<char32_t>(code)))
     throw Error("ValueError", "chr() arg is not a character");
   std::string text;
   utf8::append(text, static_cast<char32_t>(code));

@@ -15,7 +15,4 @@ Value compare(syntax::CompareOp op, const Value& left, const Value& right);
 bool less_than(const Value& left, const Value& right);
 Error unsupported_operands(syntax::BinaryOp op, const Value& left, const Value& right);
 
-// Python's `int()` of a float.
-Value truncated(double real);
-
 }  // namespace whygrad::dsl

@@ -33,6 +33,8 @@ enum class CompareOp : std::uint8_t {
   is_not,
 };
 
+inline bool is_bitwise(BinaryOp op) { return op >= BinaryOp::bit_and && op <= BinaryOp::bit_xor; }
+
 const char* spelling(UnaryOp op);
 const char* spelling(BinaryOp op);
 const char* spelling(CompareOp op);

@@ -53,7 +53,7 @@ class Parser {
   Expr* name_target();
   Expr* target_list();
 
-  // parse_expressions.cpp
+  // parse_expressions.cpp: operators, calls and subscripts
   bool sees_expression() const;
   Expr* expression_list();
   Expr* list_item();
@@ -69,14 +69,17 @@ class Parser {
   Call call(Expr* callee);
   Expr* subscript();
   Expr* slice();
+  void end_item(std::string_view closer);
+
+  // parse_atoms.cpp: literals, and what stands in brackets
   Expr* atom();
   Expr* number();
+  bool sees_string() const;
   Expr* strings();
   void format_parts(std::vector<Expr*>& parts);
   Expr* bracketed(Collection kind, std::string_view closer);
   Expr* braced();
   Comprehension comprehension(Collection kind, Expr* key, Expr* element);
-  void end_item(std::string_view closer);
 
   std::vector<Token> tokens_;
   std::size_t position_ = 0;

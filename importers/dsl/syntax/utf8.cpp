@@ -29,8 +29,9 @@ char32_t next(std::string_view text, std::size_t& position) {
     code_point = code_point << 6 | (byte & 0x3F);
   }
   static constexpr std::array<char32_t, 4> smallest{0, 0x80, 0x800, 0x10000};
-  const bool surrogate = code_point >= 0xD800 && code_point < 0xE000;
-  if (code_point < smallest[continuations] || code_point > 0x10FFFF || surrogate) return lead;
+
+  if (code_point < smallest[continuations] || code_point > last_code_point || is_surrogate(code_point))
+    return lead;
   position += continuations;
   return code_point;
 }

@@ -5,6 +5,9 @@
 
 namespace whygrad::dsl::utf8 {
 
+inline constexpr char32_t last_code_point = 0x10FFFF;
+
+inline bool is_surrogate(char32_t code) { return code >= 0xD800 && code < 0xE000; }
 inline bool is_continuation(char byte) { return (static_cast<unsigned char>(byte) & 0xC0) == 0x80; }
 
 void append(std::string& text, char32_t code_point);

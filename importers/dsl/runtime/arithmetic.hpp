@@ -1,0 +1,15 @@
+#pragma once
+
+#include "importers/dsl/runtime/value.hpp"
+#include "importers/dsl/syntax/operators.hpp"
+
+// Arithmetic on Python's own numbers.
+namespace whygrad::dsl {
+
+// Unset where the operator does not apply. The result keeps the origins of the two numbers.
+Value number_arithmetic(syntax::BinaryOp op, const Value& a, const Value& b);
+
+// Python's `int()` of a float.
+Value truncated(double real);
+
+}  // namespace whygrad::dsl
