@@ -48,9 +48,6 @@ class Cursor {
     return take(end < rest_.size() && rest_[end] == '"' ? end + 1 : end);
   }
 
-  // The parser accepts the `1` of `1.2.3` or the `true` of `truex` before it objects to the rest.
-  trace::Span take_scalar(std::size_t bytes) { return bytes > 0 ? take(bytes) : take_token(); }
-
  private:
   std::string_view rest_;
   int line_ = 1;
@@ -80,6 +77,7 @@ class DocumentBuilder {
     return add(
         begin({.kind = Kind::boolean, .integer = value}, std::string_view(value ? "true" : "false").size()));
   }
+  // Only for numbers with a minus sign.
   bool number_integer(std::int64_t value) {
     const Value number{.kind = Kind::integer, .integer = value, .real = static_cast<double>(value)};
     return add(begin(number, value == 0 ? std::string_view("-0").size() : std::to_string(value).size()));
@@ -139,10 +137,11 @@ class DocumentBuilder {
   static constexpr std::string_view spaces = " \t\r\n";
   static constexpr std::string_view separators = " \t\r\n,:";
 
-  // Gives a value its place and its key. Strings and brackets show their own length.
+  // Gives a value its place and its key. Strings and brackets show their own length. The others need `bytes`,
+  // since the parser accepts the `1` of `1.2.3` or the `true` of `truex` before it objects to the rest.
   Value begin(Value value, std::size_t bytes = 0) {
     cursor_.skip(separators);
-    value.span = cursor_.take_scalar(bytes);
+    value.span = bytes > 0 ? cursor_.take(bytes) : cursor_.take_token();
     value.key = std::exchange(key_, {});
     value.key_span = std::exchange(key_span_, {});
     if (++values_ > most_values) {

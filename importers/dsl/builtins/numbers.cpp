@@ -79,7 +79,7 @@ double round_to(double real, std::int64_t digits) {
 
 Value round_number(const Args& args) {
   const Value& value = args[0];
-  if (value.is(Kind::tensor) || value.is(Kind::variable)) {
+  if (value.is_framework_tensor()) {
     throw Error("TypeError", "Python's `round` does not take a tensor",
                 "use `tf.round`, or `round(float(...))` to print");
   }

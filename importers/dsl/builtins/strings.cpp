@@ -62,6 +62,17 @@ Value split_from_right(Text text, const Value& separator, std::int64_t most) {
   return Value(std::move(parts));
 }
 
+Value lines_of_text(Text text) { return Value(values_of(trace::split_lines(text))); }
+
+Value replaced_text(Text text, Text old, Text with, std::int64_t most) {
+  return join_texts(with, Value(split_at(text, old, most)));
+}
+
+Value partitioned_text(Text text, Text separator) {
+  const Values parts = split_at(text, separator, 1);
+  return make_tuple(parts.size() == 2 ? Values{parts[0], separator, parts[1]} : Values{text, "", ""});
+}
+
 void add_strip(Library& library, const char* path, bool left, bool right) {
   library.add(path, "self, chars=None", [=](const Args& args) {
     const std::u32string unwanted = utf8::code_points(args.has(1) ? args.text(1) : whitespace);
@@ -116,9 +127,22 @@ std::int64_t character_position(Text text, std::size_t byte) {
   return byte == nowhere ? -1 : static_cast<std::int64_t>(utf8::length(text.substr(0, byte)));
 }
 
+std::int64_t first_in_text(Text text, Text part) { return character_position(text, text.find(part)); }
+std::int64_t last_in_text(Text text, Text part) { return character_position(text, text.rfind(part)); }
+std::size_t count_in_text(Text text, Text part) { return split_at(text, part, -1).size() - 1; }
+
 std::int64_t index_in_text(Text text, Text part) {
-  if (text.find(part) == nowhere) throw Error("ValueError", "substring not found");
-  return character_position(text, text.find(part));
+  const std::int64_t position = first_in_text(text, part);
+  if (position < 0) throw Error("ValueError", "substring not found");
+  return position;
+}
+
+std::string without_prefix(Text text, Text prefix) {
+  return text.starts_with(prefix) ? text.substr(prefix.size()) : text;
+}
+
+std::string without_suffix(Text text, Text suffix) {
+  return text.ends_with(suffix) ? text.substr(0, text.size() - suffix.size()) : text;
 }
 
 std::string zero_filled(Text text, std::int64_t width) {
@@ -162,33 +186,15 @@ void add_strings(Library& library) {
   library.add("str.join", "self, iterable", join_texts);
   library.add("str.split", "self, sep=None, maxsplit=-1", split_text);
   library.add("str.rsplit", "self, sep=None, maxsplit=-1", split_from_right);
-  library.add(
-      "str.splitlines", "self", +[](Text text) { return Value(values_of(trace::split_lines(text))); });
-  library.add(
-      "str.replace", "self, old, new, count=-1", +[](Text text, Text old, Text with, std::int64_t most) {
-        return join_texts(with, Value(split_at(text, old, most)));
-      });
-  library.add(
-      "str.partition", "self, sep", +[](Text text, Text separator) {
-        const Values parts = split_at(text, separator, 1);
-        return make_tuple(parts.size() == 2 ? Values{parts[0], separator, parts[1]} : Values{text, "", ""});
-      });
-  library.add(
-      "str.count", "self, sub", +[](Text text, Text part) { return split_at(text, part, -1).size() - 1; });
-  library.add(
-      "str.find", "self, sub",
-      +[](Text text, Text part) { return character_position(text, text.find(part)); });
-  library.add(
-      "str.rfind", "self, sub",
-      +[](Text text, Text part) { return character_position(text, text.rfind(part)); });
+  library.add("str.splitlines", "self", lines_of_text);
+  library.add("str.replace", "self, old, new, count=-1", replaced_text);
+  library.add("str.partition", "self, sep", partitioned_text);
+  library.add("str.count", "self, sub", count_in_text);
+  library.add("str.find", "self, sub", first_in_text);
+  library.add("str.rfind", "self, sub", last_in_text);
   library.add("str.index", "self, sub", index_in_text);
-  library.add(
-      "str.removeprefix", "self, prefix",
-      +[](Text text, Text prefix) { return text.substr(text.starts_with(prefix) ? prefix.size() : 0); });
-  library.add(
-      "str.removesuffix", "self, suffix", +[](Text text, Text suffix) {
-        return text.substr(0, text.size() - (text.ends_with(suffix) ? suffix.size() : 0));
-      });
+  library.add("str.removeprefix", "self, prefix", without_prefix);
+  library.add("str.removesuffix", "self, suffix", without_suffix);
   library.add("str.zfill", "self, width", zero_filled);
 
   add_strip(library, "str.strip", true, true);

@@ -56,6 +56,10 @@ bool is_scalar(const Value& value) {
   return value.is_number() || (value.is_tensor() && value.tensor().rank() == 0);
 }
 
+bool is_plain(const Value& value, double number) {
+  return value.is_number() && !value.has_origin() && value.number() == number;
+}
+
 std::size_t choice_of(const Args& args, Args::Key key, std::initializer_list<std::string_view> choices) {
   const std::string& given = args.text(key);
   const auto same_letter = [](unsigned char a, unsigned char b) {

@@ -28,6 +28,8 @@ ops::Paddings paddings_of(const Args& args, Args::Key key);
 Tensors separate_tensors(const Args& args, Args::Key key);
 // Whether the value is one number rather than a sequence.
 bool is_scalar(const Value& value);
+// Whether it is this Python number, and one that came from no tensor.
+bool is_plain(const Value& value, double number);
 
 // The position of a string argument among `choices`, in any letter case.
 std::size_t choice_of(const Args& args, Args::Key key, std::initializer_list<std::string_view> choices);

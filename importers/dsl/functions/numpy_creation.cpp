@@ -86,6 +86,13 @@ Tensor np_band(const Args& args, bool with_lower_part) {
   return ops::keep_diagonals(full, with_lower_part ? INT64_MIN : offset, offset);
 }
 
+Tensor lower_triangle(const Tensor& x, std::int64_t offset) {
+  return ops::keep_diagonals(x, INT64_MIN, offset);
+}
+Tensor upper_triangle(const Tensor& x, std::int64_t offset) {
+  return ops::keep_diagonals(x, offset, INT64_MAX);
+}
+
 Tensor np_diag(const Tensor& x, std::int64_t offset) {
   if (x.rank() != 1 && x.rank() != 2) throw tensor::value_error("`np.diag` needs a vector or a matrix");
   return x.rank() == 1 ? ops::matrix_diag(x, offset) : ops::matrix_diag_part(x, offset);
@@ -99,11 +106,10 @@ Value np_fill_diagonal(const Args& args) {
   return {};
 }
 
-Value np_triangle_indices(const Args& args, bool upper) {
+Value np_triangle_indices(const Args& args, decltype(&lower_triangle) triangle) {
   const Tensor full =
       ops::ones({args.integer("n"), integer_or(args, "m", args.integer("n"))}, DType::boolean);
-  const std::int64_t offset = args.integer("k");
-  return nonzero_of(ops::keep_diagonals(full, upper ? offset : INT64_MIN, upper ? INT64_MAX : offset));
+  return nonzero_of(triangle(full, args.integer("k")));
 }
 
 // [rank, extents]: the coordinates of each element.
@@ -164,14 +170,10 @@ void add_numpy_creation(Library& library) {
   });
   np.add("diag", "v, k=0", np_diag);
   np.add("fill_diagonal", "a, val", np_fill_diagonal);
-  np.add(
-      "tril", "m, k=0",
-      +[](const Tensor& x, std::int64_t k) { return ops::keep_diagonals(x, INT64_MIN, k); });
-  np.add(
-      "triu", "m, k=0",
-      +[](const Tensor& x, std::int64_t k) { return ops::keep_diagonals(x, k, INT64_MAX); });
-  np.add("tril_indices", "n, k=0, m=None", np_triangle_indices, false);
-  np.add("triu_indices", "n, k=0, m=None", np_triangle_indices, true);
+  np.add("tril", "m, k=0", lower_triangle);
+  np.add("triu", "m, k=0", upper_triangle);
+  np.add("tril_indices", "n, k=0, m=None", np_triangle_indices, lower_triangle);
+  np.add("triu_indices", "n, k=0, m=None", np_triangle_indices, upper_triangle);
 }
 
 }  // namespace whygrad::dsl

@@ -5,6 +5,7 @@
 #include "engine/ops/diagonals.hpp"
 #include "engine/ops/linalg.hpp"
 #include "importers/dsl/functions/numpy_common.hpp"
+#include "importers/dsl/runtime/errors.hpp"
 #include "importers/dsl/runtime/operators.hpp"
 
 namespace whygrad::dsl {
@@ -61,25 +62,14 @@ Tensor np_norm(const Args& args) {
   return ops::reduce_sum(ops::expand_dims(ops::singular_values(x), 0), {}, keepdims);
 }
 
-// NumPy has an exception of its own for a matrix that a factorization cannot take.
-template <typename Compute>
-auto raising_linalg_error(Compute&& compute) {
-  try {
-    return compute();
-  } catch (Error& error) {
-    if (error.type == "InvalidArgumentError") error.type = "LinAlgError";
-    throw;
-  }
-}
-
 Tensor np_solve(const Tensor& a, const Tensor& b) {
-  return raising_linalg_error([&] {
+  return raising("LinAlgError", [&] {
     return b.rank() == 1 ? ops::squeeze(ops::solve(a, ops::expand_dims(b, -1)), {-1}) : ops::solve(a, b);
   });
 }
 
 Tensor np_inv(const Tensor& x) {
-  return raising_linalg_error([&] { return ops::matrix_inverse(x); });
+  return raising("LinAlgError", [&] { return ops::matrix_inverse(x); });
 }
 
 Tensor np_cholesky(const Tensor& x) {

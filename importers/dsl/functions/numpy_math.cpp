@@ -143,10 +143,8 @@ void add_numpy_unary(const Table& np) {
   np.add("negative", "x", ops::negative);
   np.add("positive real conj conjugate", "x", ops::identity);
   np.add("square", "x", ops::square);
-  np.add(
-      "cbrt", "x: F", +[](const Tensor& x) { return ops::sign(x) * ops::pow(ops::abs(x), 1.0 / 3); });
-  np.add(
-      "exp2", "x: F", +[](const Tensor& x) { return ops::pow(ops::scalar_like(x, 2), x); });
+  np.add("cbrt", "x: F", [](const Tensor& x) { return ops::sign(x) * ops::pow(ops::abs(x), 1.0 / 3); });
+  np.add("exp2", "x: F", [](const Tensor& x) { return ops::pow(ops::scalar_like(x, 2), x); });
   np.add("log2", "x: F", np_logarithm, std::numbers::ln2);
   np.add("log10", "x: F", np_logarithm, std::numbers::ln10);
   np.add("deg2rad radians", "x: F", np_scaled, std::numbers::pi / 180);
@@ -156,8 +154,7 @@ void add_numpy_unary(const Table& np) {
   np.add("trunc fix", "x", np_rounding,
          [](const Tensor& x) { return ops::sign(x) * ops::floor(ops::abs(x)); });
   np.add("round around ndarray.round", "a, decimals=0", np_round);
-  np.add(
-      "logical_not", "x", +[](const Tensor& x) { return ops::logical_not(as_truths(x)); });
+  np.add("logical_not", "x", [](const Tensor& x) { return ops::logical_not(as_truths(x)); });
   np.add("nan_to_num", "x, copy=True, nan=0.0, posinf=None, neginf=None", np_nan_to_num);
 }
 

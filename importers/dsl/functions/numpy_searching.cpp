@@ -177,10 +177,8 @@ void add_numpy_searching(Library& library) {
   np.add("put_along_axis", "arr, indices, values, axis", np_put_along_axis);
   np.add("where", "condition, x: T=None, y: T=None", np_where);
   np.add("select", "condlist, choicelist, default=0", np_select);
-  np.add(
-      "argwhere", "a", +[](const Tensor& x) { return ops::where(as_truths(x)); });
-  np.add(
-      "flatnonzero", "a", +[](const Tensor& x) { return flattened(ops::where(as_truths(flattened(x)))); });
+  np.add("argwhere", "a", [](const Tensor& x) { return ops::where(as_truths(x)); });
+  np.add("flatnonzero", "a", [](const Tensor& x) { return flattened(ops::where(as_truths(flattened(x)))); });
   np.add("take_along_axis", "arr, indices, axis=-1", np_take, true);
   np.add("unravel_index", "indices, shape", [](const Args& args) {
     return tuple_of(ops::unstack(unravel_index(args.tensor(0), args.integers(1))));

@@ -234,10 +234,8 @@ void add_numpy_shapes(Library& library) {
     const Tensor x = args.tensor(0);
     return ops::reverse(x, integers_or(args, "axis", axes_in_order(x.rank())));
   });
-  np.add(
-      "flipud", "m", +[](const Tensor& x) { return ops::reverse(x, {0}); });
-  np.add(
-      "fliplr", "m", +[](const Tensor& x) { return ops::reverse(x, {1}); });
+  np.add("flipud", "m", [](const Tensor& x) { return ops::reverse(x, {0}); });
+  np.add("fliplr", "m", [](const Tensor& x) { return ops::reverse(x, {1}); });
   np.add("rot90", "m, k=1, axes=None", np_rot90);
 }
 

@@ -29,6 +29,10 @@ void Table::add(std::string_view names, std::string_view signature, Tensors (*bo
   library_.add(paths(names), signature, Library::Body(body));
 }
 
+void Table::add(std::string_view names, std::string_view signature, Tensor (*op)(const Tensor&)) const {
+  library_.add(paths(names), signature, op);
+}
+
 void Table::add(std::string_view names, std::string_view signature,
                 Tensor (*op)(const Tensor&, const Tensor&)) const {
   library_.add(paths(names), signature, op);

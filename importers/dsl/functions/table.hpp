@@ -21,6 +21,7 @@ class Table {
   void add(std::string_view names, std::string_view signature, Value (*body)(const Args&)) const;
   void add(std::string_view names, std::string_view signature, Tensor (*body)(const Args&)) const;
   void add(std::string_view names, std::string_view signature, Tensors (*body)(const Args&)) const;
+  void add(std::string_view names, std::string_view signature, Tensor (*op)(const Tensor&)) const;
   void add(std::string_view names, std::string_view signature,
            Tensor (*op)(const Tensor&, const Tensor&)) const;
 

@@ -123,20 +123,15 @@ void add_tf_elementwise(Library& library) {
     math.add(name, "x", op);
   }
   math.add("real", "input", ops::identity);
-  math.add(
-      "imag", "input", +[](const Tensor& x) { return ops::zeros_like(x); });
-  math.add(
-      "erfcinv", "x", +[](const Tensor& x) { return ops::erfinv(1 - x); });
-  math.add(
-      "ndtri", "x", +[](const Tensor& p) { return std::numbers::sqrt2 * ops::erfinv(2 * p - 1); });
+  math.add("imag", "input", [](const Tensor& x) { return ops::zeros_like(x); });
+  math.add("erfcinv", "x", [](const Tensor& x) { return ops::erfinv(1 - x); });
+  math.add("ndtri", "x", [](const Tensor& p) { return std::numbers::sqrt2 * ops::erfinv(2 * p - 1); });
   math.add("polygamma", "a, x", tf_polygamma);
-  math.add(
-      "reciprocal_no_nan", "x",
-      +[](const Tensor& x) { return ops::divide_no_nan(ops::scalar_like(x, 1), x); });
-  math.add(
-      "lbeta", "x", +[](const Tensor& x) {
-        return ops::reduce_sum(ops::lgamma(x), Axes{-1}) - ops::lgamma(ops::reduce_sum(x, Axes{-1}));
-      });
+  math.add("reciprocal_no_nan", "x",
+           [](const Tensor& x) { return ops::divide_no_nan(ops::scalar_like(x, 1), x); });
+  math.add("lbeta", "x", [](const Tensor& x) {
+    return ops::reduce_sum(ops::lgamma(x), Axes{-1}) - ops::lgamma(ops::reduce_sum(x, Axes{-1}));
+  });
 }
 
 void add_tf_logic(Library& library) {

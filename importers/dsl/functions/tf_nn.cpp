@@ -24,6 +24,8 @@ Tensor tf_silu(const Args& args) {
   return x * ops::sigmoid(args.tensor("beta", x.dtype()) * x);
 }
 
+Tensor concatenated_relu(const Tensor& x, std::int64_t axis) { return ops::relu(ops::concat({x, -x}, axis)); }
+
 Tensor tf_bias_add(const Args& args) {
   const bool channels_first = args.has("data_format") && args.text("data_format").starts_with("NC");
   if (!channels_first) return ops::bias_add(args.tensor(0), args.tensor(1));
@@ -112,10 +114,7 @@ void add_tf_nn(Library& library) {
   nn.add("selu", "features", ops::selu);
   nn.add("gelu", "features, approximate=False", ops::gelu);
   nn.add("silu swish", "features, beta=1.0", tf_silu);
-  nn.add(
-      "crelu", "features, axis=-1", +[](const Tensor& x, std::int64_t axis) {
-        return ops::relu(ops::concat({x, -x}, axis));
-      });
+  nn.add("crelu", "features, axis=-1", concatenated_relu);
 
   nn.add("softmax_cross_entropy_with_logits", "labels, logits, axis=-1", ops::softmax_cross_entropy);
   nn.add("sparse_softmax_cross_entropy_with_logits", "labels, logits", ops::sparse_softmax_cross_entropy);
@@ -126,9 +125,8 @@ void add_tf_nn(Library& library) {
   nn.add("l2_loss", "t", ops::l2_loss);
   nn.add("compute_average_loss", "per_example_loss, sample_weight=None, global_batch_size=None",
          tf_compute_average_loss);
-  nn.add(
-      "scale_regularization_loss", "regularization_loss",
-      +[](const Tensor& x) { return ops::reduce_sum(x); });
+  nn.add("scale_regularization_loss", "regularization_loss",
+         [](const Tensor& x) { return ops::reduce_sum(x); });
 
   nn.add("bias_add", "value: T, bias: T, data_format=None", tf_bias_add);
   nn.add("embedding_lookup", "params, ids, max_norm=None", tf_embedding_lookup);

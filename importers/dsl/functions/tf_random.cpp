@@ -25,10 +25,6 @@ class StreamGenerator final : public Object {
   Philox stream;
 };
 
-bool is_plain(const Value& value, double number) {
-  return value.is_number() && !value.has_origin() && value.number() == number;
-}
-
 // Through ops, so that a gradient reaches the mean and the deviation.
 Tensor shifted_and_scaled(const Args& args, Tensor standard) {
   if (!is_plain(args["stddev"], 1)) standard = standard * args.tensor("stddev", standard.dtype());

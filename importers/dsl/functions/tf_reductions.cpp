@@ -121,18 +121,16 @@ void add_tf_reductions(Library& library) {
   math.add("bincount", "arr, weights=None, minlength=None, maxlength=None, dtype=None", tf_bincount);
   math.add("confusion_matrix", "labels, predictions, num_classes=None, weights=None, dtype=None",
            tf_confusion_matrix);
-  math.add(
-      "invert_permutation", "x", +[](const Tensor& x) { return ops::cast(ops::argsort(x), x.dtype()); });
+  math.add("invert_permutation", "x", [](const Tensor& x) { return ops::cast(ops::argsort(x), x.dtype()); });
   math.add("is_non_decreasing", "x", tf_in_order, ops::less_equal);
   math.add("is_strictly_increasing", "x", tf_in_order, ops::less);
 
   const Table ranking(library, "tf.math tf.nn");
   ranking.add("top_k", "input, k=1, sorted=True, index_type=None", tf_top_k);
   ranking.add("in_top_k", "targets, predictions, k", in_top_k);
-  ranking.add(
-      "zero_fraction", "value", +[](const Tensor& x) {
-        return ops::reduce_mean(ops::cast(ops::equal(x, ops::scalar_like(x, 0)), DType::float32));
-      });
+  ranking.add("zero_fraction", "value", [](const Tensor& x) {
+    return ops::reduce_mean(ops::cast(ops::equal(x, ops::scalar_like(x, 0)), DType::float32));
+  });
 
   const Table tf(library, "tf");
   tf.add("sort", "values, axis=-1, direction='ASCENDING'", tf_sorted, ops::sort);

@@ -31,8 +31,7 @@ Tensor tf_repeat(const Args& args) {
 Tensor tf_pad(const Args& args) {
   const Tensor x = args.tensor("tensor");
   const auto mode = static_cast<ops::PadMode>(choice_of(args, "mode", {"CONSTANT", "REFLECT", "SYMMETRIC"}));
-  const Value& filler = args["constant_values"];
-  const bool zero = filler.is_number() && !filler.has_origin() && filler.number() == 0;
+  const bool zero = is_plain(args["constant_values"], 0);
   return ops::pad(x, paddings_of(args, "paddings"), mode,
                   zero ? Tensor{} : args.tensor("constant_values", x.dtype()));
 }

@@ -153,7 +153,7 @@ Evaluator::Jump Evaluator::run(const syntax::AugmentedAssign& statement, const S
 }
 
 Evaluator::Jump Evaluator::run(const syntax::Delete& statement, const Span&) {
-  for (const Expr* target : statement.targets) erase(*target);
+  erase(*statement.target);
   return Jump::none;
 }
 

@@ -2,6 +2,7 @@
 
 #include "importers/dsl/runtime/execution.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
+#include "importers/dsl/runtime/signature.hpp"
 
 namespace whygrad::dsl {
 
@@ -11,6 +12,12 @@ Value Wrapper::attribute(const std::string& name) {
     return make<Wrapper>(Value(), [self = Value(this)](const Arguments&) { return self; });
   }
   return name == "python_function" || name == "__wrapped__" ? wrapped_ : find_attribute(wrapped_, name);
+}
+
+Value function_of_one(std::string name, std::string_view parameter, std::function<Value(const Value&)> body) {
+  return make<Wrapper>(
+      Value(), [name = std::move(name), signature = Signature::parse(parameter), body = std::move(body)](
+                   Arguments arguments) { return body(signature.match(name, std::move(arguments))[0]); });
 }
 
 std::string name_of_function(const Value& function) {

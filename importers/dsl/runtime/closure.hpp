@@ -35,6 +35,9 @@ class ContextManager final : public Object {
   std::function<void(const Body&)> around_;
 };
 
+// A function of one parameter, such as a decorator. Errors call it `name`.
+Value function_of_one(std::string name, std::string_view parameter, std::function<Value(const Value&)> body);
+
 // `function.__name__`, or its class's name.
 std::string name_of_function(const Value& function);
 

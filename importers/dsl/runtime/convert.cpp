@@ -162,8 +162,6 @@ Tensor framework_value(const Value& value, const Survey& survey, DType dtype) {
   return autodiff::constant(literal_array(value, dtype));
 }
 
-bool in_framework(const Value& value) { return value.is(Kind::tensor) || value.is(Kind::variable); }
-
 // Under NumPy's rules, a Python number adapts to any array of its own kind or a higher one.
 DType beside_python_number(DType dtype, const Value& number) {
   if (number.is(Kind::real)) return is_floating(dtype) ? dtype : DType::float64;
@@ -189,7 +187,7 @@ Value python_lists(const Tensor& host, std::int64_t axis, std::int64_t& next) {
 }  // namespace
 
 Tensor to_tensor(const Value& value, std::optional<DType> preferred) {
-  if (in_framework(value)) return value.tensor();
+  if (value.is_framework_tensor()) return value.tensor();
   const Survey survey(value);
   const DType own = survey.tensorflow_dtype();
   const bool adapts =
@@ -202,7 +200,7 @@ Tensor to_tensor_of(const Value& value, DType dtype) {
   if (value.is_number() && !value.has_origin() && is_floating(dtype)) {
     return autodiff::constant(Array::scalar(dtype, value.number()));
   }
-  if (!in_framework(value)) return framework_value(value, Survey(value), dtype);
+  if (!value.is_framework_tensor()) return framework_value(value, Survey(value), dtype);
   Tensor tensor = value.tensor();
   if (tensor.dtype() == dtype) return tensor;
   throw Error("ValueError",
@@ -212,13 +210,13 @@ Tensor to_tensor_of(const Value& value, DType dtype) {
 }
 
 Tensors to_tensors(std::span<const Value> values) {
-  const auto first = std::find_if(values.begin(), values.end(), in_framework);
+  const auto first = std::find_if(values.begin(), values.end(), std::mem_fn(&Value::is_framework_tensor));
   const DType dtype =
       first != values.end() ? first->tensor().dtype() : Survey(Value(values_of(values))).tensorflow_dtype();
   Tensors tensors;
   tensors.reserve(values.size());
   for (const Value& value : values)
-    tensors.push_back(in_framework(value) ? value.tensor() : to_tensor_of(value, dtype));
+    tensors.push_back(value.is_framework_tensor() ? value.tensor() : to_tensor_of(value, dtype));
   return tensors;
 }
 
@@ -234,9 +232,10 @@ DType promote(DType a, DType b) {
   if (a == b || b == DType::boolean) return a;
   if (a == DType::boolean) return b;
   if (a == DType::string || b == DType::string) return DType::string;
+  // The narrowest dtype that holds the values of both. DType lists the floats and then the integers, each by
+  // width.
   const auto [first, second] = std::minmax(a, b);
   if (is_floating(second)) return std::max(second, DType::float32);
-  // The narrowest dtype that holds the values of both.
   if (is_floating(first)) {
     if (second <= DType::int8) return first;
     return second <= DType::int16 ? std::max(first, DType::float32) : DType::float64;

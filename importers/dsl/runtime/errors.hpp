@@ -23,6 +23,17 @@ std::string suggestion(std::string_view word, std::vector<std::string> candidate
 // For what Python or TensorFlow has and the DSL lacks. A model cannot catch it and run on to a wrong answer.
 tensor::Refusal unsupported(const std::string& what);
 
+// Ops raise TensorFlow's exception for arguments that do not fit. This gives it NumPy's class instead.
+template <typename Work>
+auto raising(const char* type, const Work& work) {
+  try {
+    return work();
+  } catch (tensor::Error& fault) {
+    if (fault.type == "InvalidArgumentError") fault.type = type;
+    throw;
+  }
+}
+
 // The help wherever None turns up in place of a tensor.
 inline constexpr const char* about_none =
     "a gradient that could not be computed is None, and so is the result of a function without `return`";

@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include "engine/autodiff/op.hpp"
+#include "importers/dsl/runtime/errors.hpp"
 #include "importers/dsl/runtime/execution.hpp"
 
 namespace whygrad::dsl {
@@ -23,16 +24,6 @@ void link_operands(const Value& result, Tensors operands, trace::ValueId first_n
   autodiff::add_operands(made, operands);
 }
 
-// The ops raise TensorFlow's exception for arguments that do not fit.
-Value with_numpy_errors(const Library::Body& body, const Args& args) {
-  try {
-    return body(args);
-  } catch (Error& error) {
-    if (error.type == "InvalidArgumentError") error.type = "ValueError";
-    throw;
-  }
-}
-
 }  // namespace
 
 Value Native::call(std::string_view spelling, Convention convention, Arguments arguments) const {
@@ -48,7 +39,8 @@ Value Native::call(std::string_view spelling, Convention convention, Arguments a
   if (convention == Convention::numpy) host.emplace(trace::Home::host);
   const trace::ValueId first_new = Execution::current().trace.values.next_id();
   args.convert_typed_parameters();
-  Value result = convention == Convention::numpy ? with_numpy_errors(body, args) : body(args);
+  Value result =
+      convention == Convention::numpy ? raising("ValueError", [&] { return body(args); }) : body(args);
   if (!args.operands_.empty()) link_operands(result, std::move(args.operands_), first_new);
   return result;
 }

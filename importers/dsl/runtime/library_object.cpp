@@ -27,7 +27,7 @@ std::string function_elsewhere(const std::string& root, const std::string& name)
 std::string help_for_attribute(const Value& object, const std::string& name) {
   if (object.is_none()) return about_none;
   const auto* named = object.as<LibraryObject>();
-  const bool of_tensorflow = object.is(Kind::tensor) || object.is(Kind::variable);
+  const bool of_tensorflow = object.is_framework_tensor();
   if (of_tensorflow && name.starts_with("assign"))
     return "only a `tf.Variable` can be assigned to, and this is a plain tensor";
   if (of_tensorflow && (name == "T" || name == "astype"))

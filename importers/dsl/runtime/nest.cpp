@@ -17,6 +17,11 @@ void append_leaves(const Value& structure, Values& leaves) {
   for (const Value& child : children(structure)) append_leaves(child, leaves);
 }
 
+void require_same_count(std::size_t one, std::size_t other) {
+  if (one == other) return;
+  throw error("ValueError", "the structures differ: one has {} elements and the other {}", one, other);
+}
+
 }  // namespace
 
 bool is_nested(const Value& value) {
@@ -60,13 +65,21 @@ Value map(const Value& structure, const std::function<Value(const Value&)>& func
 }
 
 Value pack(const Value& structure, const Values& leaves) {
-  const std::size_t wanted = flatten(structure).size();
-  if (wanted != leaves.size()) {
-    throw error("ValueError", "the structures differ: one has {} elements and the other {}", wanted,
-                leaves.size());
-  }
+  require_same_count(flatten(structure).size(), leaves.size());
   std::size_t next = 0;
   return map(structure, [&](const Value&) { return leaves[next++]; });
+}
+
+Value combine(const Values& structures, const std::function<Value(const Values&)>& function) {
+  std::vector<Values> columns(flatten(structures.front()).size());
+  for (const Value& structure : structures) {
+    const Values leaves = flatten(structure);
+    require_same_count(columns.size(), leaves.size());
+    for (std::size_t index = 0; index < leaves.size(); ++index) columns[index].push_back(leaves[index]);
+  }
+  Values results;
+  for (const Values& column : columns) results.push_back(function(column));
+  return pack(structures.front(), results);
 }
 
 }  // namespace whygrad::dsl::nest

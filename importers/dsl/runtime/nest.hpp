@@ -13,5 +13,7 @@ Values flatten(const Value& structure);
 // `leaves` in the form of `structure`. Throws if their number differs.
 Value pack(const Value& structure, const Values& leaves);
 Value map(const Value& structure, const std::function<Value(const Value&)>& function);
+// Maps several structures, at least one, into the form of the first. `function` gets a leaf from each.
+Value combine(const Values& structures, const std::function<Value(const Values&)>& function);
 
 }  // namespace whygrad::dsl::nest

@@ -92,6 +92,8 @@ class Value {
   bool is_sequence() const { return kind_ == Kind::tuple || kind_ == Kind::list; }
   // A tensor, an array or a variable.
   bool is_tensor() const { return kind_ >= Kind::tensor && kind_ <= Kind::variable; }
+  // The same, but no array.
+  bool is_framework_tensor() const { return kind_ == Kind::tensor || kind_ == Kind::variable; }
 
   // Each needs the matching test above to hold. protocol.hpp has the conversions that check.
   std::int64_t integer() const { return integer_; }

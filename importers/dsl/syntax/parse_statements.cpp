@@ -62,7 +62,7 @@ Stmt::Node Parser::keyword_statement() {
   if (accept("break")) return Break{};
   if (accept("continue")) return Continue{};
   if (accept("return")) return Return{sees_expression() ? expression_list() : nullptr};
-  if (accept("del")) return Delete{{target_list()}};
+  if (accept("del")) return Delete{target_list()};
   if (accept("assert")) return Assert{expression(), accept(",") ? expression() : nullptr};
   if (accept("raise")) {
     const Raise raise{sees_expression() ? expression() : nullptr};

@@ -229,9 +229,7 @@ class Resolver {
     walk(assign.value);
   }
 
-  void visit(Delete& deletion, Span) {
-    for (Expr* target : deletion.targets) walk_target(target);
-  }
+  void visit(Delete& deletion, Span) { walk_target(deletion.target); }
 
   void visit(Return& statement, Span span) {
     if (scope_->layout == nullptr) {

@@ -183,8 +183,8 @@ struct AugmentedAssign {
   Expr* target = nullptr;
   Expr* value = nullptr;
 };
-struct Delete {
-  std::vector<Expr*> targets;
+struct Delete {  // several targets are a tuple
+  Expr* target = nullptr;
 };
 struct Pass {};
 struct Break {};

@@ -58,8 +58,8 @@ Value compile(const Value& function, const Value& input_signature) {
 
 Value decorate_compiled(const Args& args) {
   if (args.has(0)) return compile(args[0], args[1]);
-  return make<Wrapper>(Value(), [input_signature = args[1]](Arguments arguments) {
-    return compile(Signature::parse("func").match("tf.function", std::move(arguments))[0], input_signature);
+  return function_of_one("tf.function", "func", [input_signature = args[1]](const Value& function) {
+    return compile(function, input_signature);
   });
 }
 
@@ -102,10 +102,7 @@ Value python_function(const Args& args, bool through_numpy) {
       return call_python(function, arguments.positional, dtypes, through_numpy);
     });
   };
-  if (args.has(0)) return wrap(args[0]);
-  return make<Wrapper>(Value(), [wrap, name = args.function()](Arguments arguments) {
-    return wrap(Signature::parse("func").match(name, std::move(arguments))[0]);
-  });
+  return args.has(0) ? wrap(args[0]) : function_of_one(std::string(args.function()), "func", wrap);
 }
 
 }  // namespace

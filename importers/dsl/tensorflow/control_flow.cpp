@@ -2,7 +2,6 @@
 
 #include "engine/ops/core.hpp"
 #include "importers/dsl/runtime/convert.hpp"
-#include "importers/dsl/runtime/dict.hpp"
 #include "importers/dsl/runtime/errors.hpp"
 #include "importers/dsl/runtime/execution.hpp"
 #include "importers/dsl/runtime/nest.hpp"
@@ -78,16 +77,7 @@ Values rows_of(const Value& structure) {
 
 Value stack_rows(const Values& rows) {
   if (rows.empty()) return ops::zeros({0});
-  std::vector<Values> columns(nest::flatten(rows.front()).size());
-  for (const Value& row : rows) {
-    const Values leaves = nest::flatten(row);
-    if (leaves.size() != columns.size())
-      throw Error("ValueError", "the function's results differ in structure");
-    for (std::size_t index = 0; index < leaves.size(); ++index) columns[index].push_back(leaves[index]);
-  }
-  Values stacked;
-  for (const Values& column : columns) stacked.emplace_back(ops::stack(to_tensors(column)));
-  return nest::pack(rows.front(), stacked);
+  return nest::combine(rows, [](const Values& column) { return ops::stack(to_tensors(column)); });
 }
 
 Value map_rows(const Args& args) {
@@ -128,14 +118,7 @@ Value fold_rows(const Args& args, bool from_the_right) {
 Value map_structure(const Args& args) {
   const Values& structures = args[1].items();
   if (structures.empty()) throw Error("ValueError", "`tf.nest.map_structure` needs a structure");
-  std::vector<Values> calls(nest::flatten(structures.front()).size());
-  for (const Value& structure : structures) {
-    const Values leaves = nest::flatten(nest::pack(structures.front(), nest::flatten(structure)));
-    for (std::size_t index = 0; index < leaves.size(); ++index) calls[index].push_back(leaves[index]);
-  }
-  Values results;
-  for (Values& arguments : calls) results.push_back(call(args[0], std::move(arguments)));
-  return nest::pack(structures.front(), results);
+  return nest::combine(structures, [&](const Values& leaves) { return call(args[0], leaves); });
 }
 
 }  // namespace

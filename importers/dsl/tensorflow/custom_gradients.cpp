@@ -110,9 +110,10 @@ Value pass_gradient_through(const Value& function) {
 
 // `op.get_attr`. Of an op's attributes, only its dtypes can be read off its inputs and results.
 Value attribute_reader(const autodiff::Backward& pass) {
-  return make<Wrapper>(Value(), [input = pass.input().dtype(),
-                                 result = pass.result().dtype()](Arguments arguments) {
-    const std::string name = str(Signature::parse("name").match("get_attr", std::move(arguments))[0]);
+  const DType input = pass.input().dtype();
+  const DType result = pass.result().dtype();
+  return function_of_one("get_attr", "name", [input, result](const Value& wanted) {
+    const std::string name = str(wanted);
     if (name == "T" || name == "SrcT") return make_dtype(input);
     if (name == "DstT" || name == "dtype") return make_dtype(result);
     throw Error("ValueError", fmt::format("the attribute `{}` is unknown to `whygrad check`", clipped(name)),
@@ -139,8 +140,7 @@ autodiff::Registry& changed_registry() {
 }
 
 Value register_gradient(const std::string& op) {
-  return make<Wrapper>(Value(), [op](Arguments arguments) {
-    Value function = Signature::parse("function").match("tf.RegisterGradient", std::move(arguments))[0];
+  return function_of_one("tf.RegisterGradient", "function", [op](const Value& function) {
     changed_registry().register_gradient(op, registered_rule(op, function));
     return function;
   });

@@ -62,9 +62,7 @@ class Verbatim final : public Object {
 Value print_tensors(const Args& args) {
   const std::int64_t edge = args.has("summarize") ? args.integer("summarize") : 3;
   const auto shown = [&](const Value& leaf) {
-    return leaf.is(Kind::tensor) || leaf.is(Kind::variable)
-               ? make<Verbatim>(summarized(leaf.tensor().array(), edge))
-               : leaf;
+    return leaf.is_framework_tensor() ? make<Verbatim>(summarized(leaf.tensor().array(), edge)) : leaf;
   };
   const Values& inputs = args[0].items();
   for (const Value& input : inputs) {

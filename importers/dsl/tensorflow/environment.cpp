@@ -15,6 +15,37 @@ Value name_scope(const std::string& name) {
   });
 }
 
+Value scope_without_effect(const Args&) {
+  return make<ContextManager>([](const ContextManager::Body& body) { body(); });
+}
+
+constexpr const char* settings_without_effect[] = {
+    "np.seterr",
+    "tf.autograph.set_verbosity",
+    "tf.compat.v1.enable_eager_execution",
+    "tf.config.experimental.enable_op_determinism",
+    "tf.config.experimental.set_memory_growth",
+    "tf.config.experimental_run_functions_eagerly",
+    "tf.config.run_functions_eagerly",
+    "tf.config.set_visible_devices",
+    "tf.config.threading.set_inter_op_parallelism_threads",
+    "tf.config.threading.set_intra_op_parallelism_threads",
+    "tf.debugging.disable_check_numerics",
+    "tf.debugging.disable_traceback_filtering",
+    "tf.debugging.enable_check_numerics",
+    "tf.debugging.set_log_device_placement",
+    "tf.group",
+    "tf.no_op",
+};
+
+Value physical_devices(const Args& args) {
+  Values devices;
+  if (!args.has(0) || args.text(0) == "CPU")
+    devices.push_back(
+        make_named_tuple("PhysicalDevice", {"name", "device_type"}, {"/physical_device:CPU:0", "CPU"}));
+  return Value(std::move(devices));
+}
+
 // A logger that drops what it is told.
 class SilentLogger final : public Object {
  public:
@@ -40,27 +71,12 @@ void add_keras_aliases(Library& library) {
 
 void add_environment(Library& library) {
   library.add("tf.name_scope", "name", name_scope);
-  library.add(
-      "tf.device tf.control_dependencies tf.init_scope np.errstate", "*values, **settings",
-      [](const Args&) { return make<ContextManager>([](const ContextManager::Body& body) { body(); }); });
-  library.add(
-      "tf.config.run_functions_eagerly tf.config.experimental_run_functions_eagerly "
-      "tf.config.set_visible_devices "
-      "tf.config.experimental.enable_op_determinism tf.config.experimental.set_memory_growth "
-      "tf.config.threading.set_inter_op_parallelism_threads "
-      "tf.config.threading.set_intra_op_parallelism_threads "
-      "tf.debugging.set_log_device_placement tf.debugging.enable_check_numerics "
-      "tf.debugging.disable_check_numerics "
-      "tf.debugging.disable_traceback_filtering tf.autograph.set_verbosity "
-      "tf.compat.v1.enable_eager_execution "
-      "tf.no_op tf.group np.seterr",
-      "*values, **settings", [](const Args&) { return Value(); });
+  library.add("tf.device tf.control_dependencies tf.init_scope np.errstate", "*values, **settings",
+              scope_without_effect);
+  for (const char* path : settings_without_effect)
+    library.add(path, "*values, **settings", [](const Args&) { return Value(); });
   library.add("tf.config.list_physical_devices tf.config.experimental.list_physical_devices",
-              "device_type=None", [](const Args& args) {
-                if (args.has(0) && args.text(0) != "CPU") return Value(Values());
-                return Value(Values{make_named_tuple("PhysicalDevice", {"name", "device_type"},
-                                                     {"/physical_device:CPU:0", "CPU"})});
-              });
+              "device_type=None", physical_devices);
   library.add("tf.get_logger", "", [](const Args&) { return make<SilentLogger>(); });
   library.constant("tf.__version__ tf.version.VERSION", [](const Args&) { return "2.19.1"; });
   library.constant("np.__version__", [](const Args&) { return "2.4.0"; });

@@ -46,8 +46,6 @@ bool wants_zeros(const Value& choice) {
               "write `'none'` or `'zero'`");
 }
 
-bool is_differentiable_kind(const Value& value) { return value.is(Kind::tensor) || value.is(Kind::variable); }
-
 // TensorFlow raises before its tape is asked. The Trace still gets the query, so that a loss which left the
 // framework is explained by where it did.
 [[noreturn]] void refuse_query(const Value& culprit, const Values& targets, const Values& sources,
@@ -65,7 +63,7 @@ bool is_differentiable_kind(const Value& value) { return value.is(Kind::tensor) 
   trace::Query query{.frame = execution.frame(), .moment = execution.trace.now()};
   query.error = trace::QueryError{refusal.type, refusal.what()};
   if (std::all_of(targets.begin(), targets.end(), has_identity) &&
-      std::all_of(sources.begin(), sources.end(), is_differentiable_kind)) {
+      std::all_of(sources.begin(), sources.end(), std::mem_fn(&Value::is_framework_tensor))) {
     query.error->fault = trace::QueryFault::not_connected;
     for (const Value& target : targets)
       query.targets.push_back((target.is_tensor() ? target.tensor() : target.whole_origin()).id());
@@ -84,7 +82,8 @@ autodiff::GradientQuery read_query(const Args& args, int first, const char* sour
   const Values flat_targets = nest::flatten(args[first]);
   const Values flat_sources = nest::flatten(sources);
   for (const Values* values : {&flat_targets, &flat_sources}) {
-    const auto culprit = std::find_if_not(values->begin(), values->end(), is_differentiable_kind);
+    const auto culprit =
+        std::find_if_not(values->begin(), values->end(), std::mem_fn(&Value::is_framework_tensor));
     if (culprit != values->end()) refuse_query(*culprit, flat_targets, flat_sources, names);
   }
   const bool zeros = wants_zeros(args["unconnected_gradients"]);
@@ -150,7 +149,7 @@ Value graph_hessians(const Args& args) {
 
 Value watch_tensors(const Args& args) {
   for (const Value& watched : nest::flatten(args[1])) {
-    if (!is_differentiable_kind(watched)) {
+    if (!watched.is_framework_tensor()) {
       throw Error(
           "ValueError",
           fmt::format("a tape watches tensors and variables, and this is of type '{}'", type_name(watched)),
@@ -229,8 +228,7 @@ void add_tapes(Library& library) {
       [](const Args& args) { return own_tape(args).batch_jacobian(read_query(args, 1, "source", {})); });
   library.add("tf.gradients",
               "ys, xs, grad_ys=None, name='gradients', gate_gradients=False, aggregation_method=None, "
-              "stop_gradients=None, "
-              "unconnected_gradients='none'",
+              "stop_gradients=None, unconnected_gradients='none'",
               graph_gradients);
   library.add(
       "tf.hessians",

@@ -44,6 +44,7 @@ void add_scatter(Library& library, const char* path,
 }
 
 Value assign_slice(const Args& args) {
+  const OpGuard op(".assign");
   auto& slice = args.self<TensorLike>();
   slice.store(to_tensor_of(args[1], slice.current().dtype()));
   return args[0];
@@ -56,12 +57,11 @@ void add_variables(Library& library) {
                     "tensorflow.python.ops.variables.Variable");
   library.add_class("types.ResourceVariable", "tf.Variable",
                     "tensorflow.python.ops.resource_variable_ops.ResourceVariable");
-  library.add(
-      "tf.Variable",
-      "initial_value=None, trainable=None, validate_shape=True, caching_device=None, name=None, "
-      "variable_def=None, "
-      "dtype=None, import_scope=None, constraint=None, synchronization=None, aggregation=None, shape=None",
-      make_variable);
+  library.add("tf.Variable",
+              "initial_value=None, trainable=None, validate_shape=True, caching_device=None, name=None, "
+              "variable_def=None, dtype=None, import_scope=None, constraint=None, synchronization=None, "
+              "aggregation=None, shape=None",
+              make_variable);
   library.property("tf.Variable.name", [](const Args& args) { return args.self<VariableObject>().name(); });
   library.property("tf.Variable.trainable", [](const Args& args) { return own_variable(args).trainable(); });
   library.property("tf.Variable.constraint",
@@ -82,10 +82,7 @@ void add_variables(Library& library) {
   add_scatter(library, "tf.Variable.scatter_nd_update", ops::tensor_scatter_nd_update);
   add_scatter(library, "tf.Variable.scatter_nd_add", ops::tensor_scatter_nd_add);
   add_scatter(library, "tf.Variable.scatter_nd_sub", ops::tensor_scatter_nd_sub);
-  library.add("types.VariableSlice.assign", "self, value, name=None", [](const Args& args) {
-    const OpGuard op(".assign");
-    return assign_slice(args);
-  });
+  library.add("types.VariableSlice.assign", "self, value, name=None", assign_slice);
 }
 
 }  // namespace whygrad::dsl

@@ -173,16 +173,6 @@ class ArrayIndex {
   Tensors positions_;
 };
 
-// NumPy's class for the engine's complaint.
-Tensor slice_of(const Tensor& x, const std::vector<Index>& indices) {
-  try {
-    return ops::strided_slice(x, indices);
-  } catch (Error& fault) {
-    if (x.home() == Home::host && fault.type == "InvalidArgumentError") fault.type = "IndexError";
-    throw;
-  }
-}
-
 }  // namespace
 
 Value TensorLike::item(const Value& index) {
@@ -197,7 +187,8 @@ Value TensorLike::item(const Value& index) {
 
   Tensors operands;
   std::vector<Index> indices = basic_indices(parts, operands);
-  Tensor slice = slice_of(x, indices);
+  const auto take_slice = [&] { return ops::strided_slice(x, indices); };
+  Tensor slice = numpy ? raising("IndexError", take_slice) : take_slice();
   if (!operands.empty() && slice.id() != x.id()) autodiff::add_operands(slice, operands);
   if (kind() == Kind::tensor || (numpy && slice.rank() == 0) || slice.is_variable()) return slice;
   return make<SliceView>(std::move(slice), Value(this), std::move(indices));

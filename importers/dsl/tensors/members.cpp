@@ -30,8 +30,6 @@ class Reference final : public Object {
 
 Tensor own_tensor(const Args& args) { return args.self<TensorLike>().current(); }
 
-bool is_framework_tensor(const Value& value) { return value.is(Kind::tensor) || value.is(Kind::variable); }
-
 Value convert_to_tensor(const Args& args) {
   const Tensor tensor = args.has("dtype") ? to_tensor_of(args[0], args.dtype("dtype"))
                                           : to_tensor(args[0], args.optional_dtype("dtype_hint"));
@@ -42,7 +40,7 @@ Value make_constant(const Args& args) {
   const Value& value = args[0];
   if (value.is_sequence()) {
     const Values leaves = nest::flatten(value);
-    if (std::any_of(leaves.begin(), leaves.end(), is_framework_tensor)) {
+    if (std::any_of(leaves.begin(), leaves.end(), std::mem_fn(&Value::is_framework_tensor))) {
       throw Error("ValueError", "`tf.constant` cannot convert a list that holds tensors or variables",
                   "use `tf.stack` or `tf.convert_to_tensor`, which also keep the gradient");
     }
@@ -130,7 +128,7 @@ void add_tensor_members(Library& library) {
 
   library.add("tf.constant", "value, dtype=None, shape=None, name=None", make_constant);
   library.add("tf.convert_to_tensor", "value, dtype=None, dtype_hint=None, name=None", convert_to_tensor);
-  library.add("tf.is_tensor", "x", is_framework_tensor);
+  library.add("tf.is_tensor", "x", [](const Args& args) { return args[0].is_framework_tensor(); });
   library.constant("tf.newaxis np.newaxis", [](const Args&) { return Value(); });
 
   library.property("np.ndarray.shape",

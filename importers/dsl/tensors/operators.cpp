@@ -19,10 +19,7 @@ using syntax::CompareOp;
 using trace::Home;
 
 Home home_of(const Value& left, const Value& right) {
-  const auto of_framework = [](const Value& value) {
-    return value.is(Kind::tensor) || value.is(Kind::variable);
-  };
-  return of_framework(left) || of_framework(right) ? Home::framework : Home::host;
+  return left.is_framework_tensor() || right.is_framework_tensor() ? Home::framework : Home::host;
 }
 
 Tensors operands(Home home, const Value& left, const Value& right) {

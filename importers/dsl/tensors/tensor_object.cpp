@@ -1,8 +1,5 @@
 #include "importers/dsl/tensors/tensor_object.hpp"
 
-#include <array>
-#include <cmath>
-
 #include "importers/dsl/runtime/errors.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
 #include "importers/dsl/tensors/dtypes.hpp"

@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "engine/trace/text.hpp"
 #include "importers/dsl/runtime/convert.hpp"
 #include "importers/dsl/runtime/errors.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
@@ -51,6 +50,15 @@ Value shape_from(const Value& extents) {
 
 bool fully_defined(const Shape& shape) { return std::find(shape.begin(), shape.end(), -1) == shape.end(); }
 
+Value known_element_count(const Shape& shape) {
+  return fully_defined(shape) ? Value(tensor::element_count(shape)) : Value();
+}
+
+Value concatenated_shapes(Shape shape, const Shape& other) {
+  shape.insert(shape.end(), other.begin(), other.end());
+  return make_tensor_shape(shape);
+}
+
 bool compatible_shapes(const Shape& a, const Shape& b) {
   return std::equal(a.begin(), a.end(), b.begin(), b.end(),
                     [](std::int64_t x, std::int64_t y) { return x == y || x < 0 || y < 0; });
@@ -72,15 +80,8 @@ void add_tensor_shapes(Library& library) {
   library.add("tf.TensorShape.as_list", "self", [](const Args& args) { return Value(collect(args[0])); });
   library.add("tf.TensorShape.is_fully_defined", "self", fully_defined);
   library.add("tf.TensorShape.is_compatible_with", "self, other", compatible_shapes);
-  library.add(
-      "tf.TensorShape.num_elements", "self", +[](const Shape& shape) {
-        return fully_defined(shape) ? Value(tensor::element_count(shape)) : Value();
-      });
-  library.add(
-      "tf.TensorShape.concatenate", "self, other", +[](Shape shape, const Shape& other) {
-        shape.insert(shape.end(), other.begin(), other.end());
-        return make_tensor_shape(shape);
-      });
+  library.add("tf.TensorShape.num_elements", "self", known_element_count);
+  library.add("tf.TensorShape.concatenate", "self, other", concatenated_shapes);
 
   library.add_class("tf.TensorSpec", "", "tensorflow.python.framework.tensor.TensorSpec");
   library.add("tf.TensorSpec", "shape, dtype='float32', name=None",
