@@ -12,6 +12,8 @@ void add_compiled_functions(Library& library);
 void add_control_flow(Library& library);
 void add_tensor_arrays(Library& library);
 void add_datasets(Library& library);
+void add_dataset_sources(Library& library);
+void add_dataset_transforms(Library& library);
 void add_queues(Library& library);
 void add_debugging(Library& library);
 void add_environment(Library& library);
