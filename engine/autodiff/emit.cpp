@@ -100,9 +100,7 @@ void share(RunState& run, Event event, Home home, trace::NodeId node, std::span<
     keep(*made, results, event.reads == Reads::everything || event.reads == Reads::results);
     return made;
   };
-  const bool audible =
-      home == Home::framework && (event.flow == Flow::differentiable ||
-                                  event.flow == Flow::non_differentiable || event.flow == Flow::unregistered);
+  const bool audible = is_audible(event.flow, home);
   for (Recording* listener : run.listeners) {
     if (audible && listener->cares_about(inputs) && floating) listener->add(record());
   }
@@ -117,6 +115,7 @@ void share(RunState& run, Event event, Home home, trace::NodeId node, std::span<
 
 void emit(Event event, std::span<const Tensor> inputs, std::span<Array> arrays, std::span<Tensor> results) {
   RunState& run = RunState::current();
+  if (run.enclosure != nullptr) return emit_enclosed(std::move(event), inputs, arrays, results);
   run.check_in();
   VariableState* const variable = event.variable;
   const Home home = variable != nullptr ? Home::framework : run.home;

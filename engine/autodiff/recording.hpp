@@ -11,7 +11,7 @@ struct RunState;
 struct VariableState;
 
 // What one tape has heard: the ops that had an input which it tracks. Their results are tracked in turn.
-class Recording {
+class Recording : public std::enable_shared_from_this<Recording> {
  public:
   enum class Watches : std::uint8_t { what_it_is_told, trainable_variables, everything };
 

@@ -12,6 +12,7 @@
 
 namespace whygrad::autodiff {
 
+struct Enclosure;
 class Recording;
 class RequestServer;
 
@@ -68,6 +69,7 @@ struct RunState {
   Key next_key = 1;
   std::vector<std::weak_ptr<VariableState>> variables;  // by key
   std::vector<Key>* variables_read = nullptr;           // inside a function with a custom gradient
+  const Enclosure* enclosure = nullptr;                 // inside `call_enclosed`
   std::int64_t state_changes = 0;
   std::vector<std::pair<std::shared_ptr<VariableState>, Tensor>> rehearsed_writes;  // what to put back
 
@@ -119,6 +121,16 @@ struct Event {
 // Gives each array its tensor, in `results`.
 void emit(Event event, std::span<const Tensor> inputs, std::span<Array> arrays, std::span<Tensor> results);
 Tensor emit(Event event, Inputs inputs, Array array);
+// What `emit` does inside `call_enclosed`.
+void emit_enclosed(Event event, std::span<const Tensor> inputs, std::span<Array> arrays,
+                   std::span<Tensor> results);
+
+// Whether tapes hear such an op.
+inline bool is_audible(trace::Flow flow, Home home) {
+  using trace::Flow;
+  return home == Home::framework &&
+         (flow == Flow::differentiable || flow == Flow::non_differentiable || flow == Flow::unregistered);
+}
 
 // Writes the node that stands for a quiet backward pass, and gives the gradients their values.
 void emit_gradient_node(RunState& run, const Tensors& inputs, Tensors& gradients);

@@ -40,6 +40,12 @@ Recording& listening_recording(const TapeState& tape) {
   return *tape.recording;
 }
 
+void note_pause(trace::TapeId tape, std::string_view call) {
+  RunState& run = RunState::current();
+  if (run.traced() && tape != trace::TapeId::none)
+    run.trace.pauses.push_back({tape, run.trace.intern(call), run.frame(), run.trace.now()});
+}
+
 Tensors ask(TapeState& tape, const GradientQuery& asked, Computation compute) {
   RunState& run = RunState::current();
   QueryRun query(run, asked, tape.id);
@@ -107,10 +113,7 @@ void Tape::pause() {
   if (!state_->recording)
     throw tensor::Error("RuntimeError", "Trying to stop recording a tape which is not recording.");
   listening_recording(*state_).stop();
-  RunState& run = RunState::current();
-  if (run.traced())
-    run.trace.pauses.push_back(
-        {state_->id, run.trace.intern("stop_recording"), run.frame(), run.trace.now()});
+  note_pause(state_->id, "stop_recording");
 }
 
 void Tape::resume() {
@@ -152,6 +155,29 @@ Tensor Tape::batch_jacobian(const GradientQuery& query) {
   GradientQuery filled = query;
   filled.zero_filled = true;
   return ask(*state_, filled, compute_batch_jacobian).front();
+}
+
+void with_tapes_paused(std::string_view call, const std::function<void()>& body) {
+  RunState& run = RunState::current();
+  // Held here, since the body may use a tape up.
+  std::vector<std::shared_ptr<Recording>> paused;
+  for (Recording* listener : run.listeners) paused.push_back(listener->shared_from_this());
+  for (const std::shared_ptr<Recording>& recording : paused) {
+    recording->stop();
+    note_pause(recording->id(), call);
+  }
+  const auto resume = [&] {
+    for (const std::shared_ptr<Recording>& recording : paused) {
+      if (!recording->listening()) recording->start();
+    }
+  };
+  try {
+    body();
+  } catch (const tensor::Error&) {
+    resume();
+    throw;
+  }
+  resume();
 }
 
 GraphTape::GraphTape() : state_(std::make_unique<TapeState>()) {

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <string_view>
 #include <vector>
 
 #include "engine/autodiff/variable.hpp"
@@ -54,6 +56,9 @@ class Tape {
  private:
   std::unique_ptr<TapeState> state_;
 };
+
+// Runs `body` unheard by the tapes that are open now. The Trace gives `call` as what paused them.
+void with_tapes_paused(std::string_view call, const std::function<void()>& body);
 
 // The body of a `tf.function`, which `tf.gradients` differentiates as if everything in it were watched.
 // It keeps the body's tensors alive and is no tape of the Trace.

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <functional>
+
+#include "engine/autodiff/tensor.hpp"
+
+namespace whygrad::autodiff {
+
+// `tf.py_function`. Tapes that are open now differentiate `body` by its inputs only. Whatever else it reads
+// from outside passes through a `Capture` op, placed at this call, that they do not hear.
+Tensors call_enclosed(const Tensors& inputs, const std::function<Tensors(const Tensors&)>& body);
+
+}  // namespace whygrad::autodiff
