@@ -123,10 +123,12 @@ std::optional<Hop> Routes::hop(NodeId id, const Edge& edge, ValueId output) cons
   if (step.cut || edge.flow != Flow::differentiable || from.domain != Domain::floating) return step;
 
   const BackwardStep* refusing = refusing_steps_.get(id);
-  const bool summary_in_probe = node.role == Role::gradient && tape_ == TapeId::none;
+  // A query without a tape hears every op but these.
+  const bool never_heard =
+      tape_ == TapeId::none && (node.role == Role::gradient || trace.text(node.op) == "Capture");
   if (refusing != nullptr && contains(refusing->refused, edge.from)) {
     step.cut = CutKind::non_differentiable;
-  } else if (!trace.heard_by(tape_, node) || summary_in_probe) {
+  } else if (!trace.heard_by(tape_, node) || never_heard) {
     step.cut = CutKind::outside_tape;
   } else {
     step.passes = true;

@@ -65,11 +65,24 @@ Wording describe_no_grad(const CutSite& site, const std::string& op, const Pause
   return wording;
 }
 
+Wording describe_capture(const CutSite& site) {
+  const std::string read = quoted_value(site.trace, site.hop.from);
+  return {
+      .cause = fmt::format("the function of this `tf.py_function` reads {} from outside", read),
+      .label = "only `inp` gets a gradient",
+      .reason =
+          "to a tape, `tf.py_function` is one op whose inputs are `inp`; whatever else its function "
+          "reads is a constant",
+      .help = fmt::format(
+          "add {} to `inp` and take it as a parameter, or call the function without `tf.py_function`", read)};
+}
+
 Wording describe_outside_tape(const CutSite& site) {
   const Trace& trace = site.trace;
   const Node& node = site.node();
   if (node.role == Role::gradient || frame_of(trace, site.hop) != node.frame)
     return describe_unheard_gradient(site);
+  if (trace.text(node.op) == "Capture") return describe_capture(site);
   const std::string op = quoted_op(trace, node);
   const Pause* pause = pause_in_force(site);
   if (is_pytorch(trace)) return describe_no_grad(site, op, pause);
@@ -79,9 +92,10 @@ Wording describe_outside_tape(const CutSite& site) {
   const FrameId tape = site.query.tape == TapeId::none ? FrameId::none : trace.tapes[site.query.tape].frame;
   const std::string block = fmt::format("the `with` block of {}", line_text(trace, tape, node.frame));
   if (pause != nullptr) {
-    wording.cause = fmt::format("{} runs under `stop_recording`", op);
+    const std::string& call = trace.text(pause->call);
+    wording.cause = fmt::format("{} runs under `{}`", op, call);
     wording.related.push_back({trace.location(pause->frame), "the tape is paused here"});
-    wording.help = "move this computation out of the `stop_recording` block";
+    wording.help = fmt::format("move this computation out of the `{}` block", call);
   } else if (heard_between(site, 0, row(site.hop.node))) {
     wording.cause = fmt::format("{} runs after the tape has closed", op);
     wording.related.push_back({trace.location(tape), "the tape records only inside this block"});

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "engine/autodiff/boundary.hpp"
+#include "engine/autodiff/enclosure.hpp"
 #include "engine/autodiff/tape.hpp"
 #include "importers/dsl/runtime/closure.hpp"
 #include "importers/dsl/runtime/convert.hpp"
@@ -63,43 +64,65 @@ Value decorate_compiled(const Args& args) {
   });
 }
 
-// `tf.numpy_function` hands its function arrays, and `tf.py_function` tensors, which keep their gradients.
-Value call_python(const Value& function, const Values& inputs, const Value& dtypes, bool through_numpy) {
-  Values arguments;
-  for (const Value& input : inputs)
-    arguments.emplace_back(through_numpy ? autodiff::to_host(to_tensor(input)) : to_tensor(input));
+// One value for each of `dtypes`.
+Values returned_values(const Value& function, const Tensors& arguments, const Values& dtypes) {
   const autodiff::Guard<int> eager(Execution::current().compiled_functions, 0);
-  const Value returned = call(function, std::move(arguments));
-  const Values wanted = dtypes.is_sequence() ? dtypes.items() : Values{dtypes};
-  if (wanted.empty()) return {};
-  Values results = returned.is_sequence() && (wanted.size() > 1 || returned.items().size() == 1)
-                       ? returned.items()
-                       : Values{returned};
-  if (results.size() != wanted.size()) {
-    throw error("InvalidArgumentError", "`{}` returned {} values, but `Tout` lists {}",
-                name_of_function(function), results.size(), wanted.size());
-  }
-  for (std::size_t index = 0; index < results.size(); ++index) {
-    const DType dtype = to_dtype(wanted[index]);
-    const Value result = through_numpy ? to_array(results[index]) : results[index];
-    if (through_numpy && result.tensor().dtype() != dtype) {
+  const Value returned = call(function, values_of(arguments));
+  if (dtypes.empty()) return {};
+  const bool several = returned.is_sequence() && (dtypes.size() > 1 || returned.items().size() == 1);
+  Values results = several ? returned.items() : Values{returned};
+  if (results.size() == dtypes.size()) return results;
+  throw error("InvalidArgumentError", "`{}` returned {} values, but `Tout` lists {}",
+              name_of_function(function), results.size(), dtypes.size());
+}
+
+// `tf.numpy_function`
+Tensors call_with_arrays(const Value& function, const Tensors& inputs, const Values& dtypes) {
+  Tensors arrays;
+  for (const Tensor& input : inputs) arrays.push_back(autodiff::to_host(input));
+  Tensors results;
+  for (const Value& returned : returned_values(function, arrays, dtypes)) {
+    const DType dtype = to_dtype(dtypes[results.size()]);
+    const Tensor array = to_array(returned);
+    if (array.dtype() != dtype) {
       throw tensor::invalid_argument(
           fmt::format("`{}` returned {}, but `Tout` says {}", name_of_function(function),
-                      tensor::dtype_name(result.tensor().dtype()), tensor::dtype_name(dtype)),
+                      tensor::dtype_name(array.dtype()), tensor::dtype_name(dtype)),
           fmt::format("end it with `.astype(np.{})`", tensor::dtype_name(dtype)));
     }
-    results[index] = to_tensor_of(result, dtype);
+    results.push_back(autodiff::to_framework(array));
   }
-  return dtypes.is_sequence() ? Value(std::move(results)) : results[0];
+  return results;
+}
+
+// `tf.py_function`
+Tensors call_with_tensors(const Value& function, const Tensors& inputs, const Values& dtypes) {
+  return autodiff::call_enclosed(inputs, [&](const Tensors& arguments) {
+    Tensors results;
+    for (const Value& returned : returned_values(function, arguments, dtypes))
+      results.push_back(to_tensor_of(returned, to_dtype(dtypes[results.size()])));
+    return results;
+  });
+}
+
+using PythonCaller = Tensors (*)(const Value& function, const Tensors& inputs, const Values& dtypes);
+
+Value call_python(PythonCaller caller, const Value& function, const Values& inputs, const Value& dtypes) {
+  Tensors tensors;
+  for (const Value& input : inputs) tensors.push_back(to_tensor(input));
+  const Tensors results =
+      caller(function, tensors, dtypes.is_sequence() ? Values(dtypes.items()) : Values{dtypes});
+  if (results.empty()) return {};
+  return dtypes.is_sequence() ? Value(results) : Value(results.front());
 }
 
 // Without a function, it is a decorator.
-Value python_function(const Args& args, bool through_numpy) {
-  if (args.has("inp")) return call_python(args[0], collect(args[1]), args[2], through_numpy);
-  const auto wrap = [dtypes = args[2], through_numpy, name = args.function()](const Value& function) {
+Value python_function(const Args& args, PythonCaller caller) {
+  if (args.has("inp")) return call_python(caller, args[0], collect(args[1]), args[2]);
+  const auto wrap = [dtypes = args[2], caller, name = args.function()](const Value& function) {
     return make<Wrapper>(function, [=](const Arguments& arguments) {
       const OpGuard op(name);
-      return call_python(function, arguments.positional, dtypes, through_numpy);
+      return call_python(caller, function, arguments.positional, dtypes);
     });
   };
   return args.has(0) ? wrap(args[0]) : function_of_one(std::string(args.function()), "func", wrap);
@@ -118,9 +141,9 @@ void add_compiled_functions(Library& library) {
   library.add("tf.inside_function", "",
               [](const Args&) { return Execution::current().compiled_functions > 0; });
   library.add("tf.numpy_function", "func=None, inp=None, Tout=None, stateful=True, name=None",
-              [](const Args& args) { return python_function(args, true); });
+              [](const Args& args) { return python_function(args, call_with_arrays); });
   library.add("tf.py_function", "func=None, inp=None, Tout=None, name=None",
-              [](const Args& args) { return python_function(args, false); });
+              [](const Args& args) { return python_function(args, call_with_tensors); });
 }
 
 }  // namespace whygrad::dsl

@@ -1,3 +1,4 @@
+#include "engine/autodiff/tape.hpp"
 #include "importers/dsl/runtime/closure.hpp"
 #include "importers/dsl/runtime/execution.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
@@ -13,6 +14,11 @@ Value name_scope(const std::string& name) {
     const LazyScope scope(execution, execution.trace.intern(name), nullptr);
     body();
   });
+}
+
+Value init_scope(const Args&) {
+  return make<ContextManager>(
+      [](const ContextManager::Body& body) { autodiff::with_tapes_paused("tf.init_scope", body); });
 }
 
 Value scope_without_effect(const Args&) {
@@ -71,8 +77,8 @@ void add_keras_aliases(Library& library) {
 
 void add_environment(Library& library) {
   library.add("tf.name_scope", "name", name_scope);
-  library.add("tf.device tf.control_dependencies tf.init_scope np.errstate", "*values, **settings",
-              scope_without_effect);
+  library.add("tf.init_scope", "", init_scope);
+  library.add("tf.device tf.control_dependencies np.errstate", "*values, **settings", scope_without_effect);
   for (const char* path : settings_without_effect)
     library.add(path, "*values, **settings", [](const Args&) { return Value(); });
   library.add("tf.config.list_physical_devices tf.config.experimental.list_physical_devices",

@@ -20,6 +20,36 @@ tape.gradient(loss, w)
   CHECK(mentions(finding.lost, "no true gradient"));
 }
 
+TEST_CASE("what a py_function reads from outside is cut at its call") {
+  const Finding finding = only_finding(R"(
+gain, curvature = tf.Variable(0.5), tf.Variable(1.5)
+def respond(signal): return tf.tanh(curvature * signal)
+with tf.GradientTape() as tape:
+    loss = tf.py_function(respond, [gain * 2.0], tf.float32)  # expect: outside-tape
+tape.gradient(loss, [gain, curvature])
+)");
+  CHECK(finding.sources == std::vector<std::string>{"curvature"});
+  CHECK(mentions(finding.help, "add `curvature` to `inp`"));
+  check_says("reads `w` from outside", R"(
+w = tf.Variable(2.0)
+@tf.function
+def slope():
+    y = tf.py_function(lambda: w * w, [], tf.float32)  # expect: outside-tape
+    return tf.gradients(y, w)
+slope()
+)");
+}
+
+TEST_CASE("init_scope pauses the tape") {
+  check_says("under `tf.init_scope`", R"(
+w = tf.Variable(2.0)
+with tf.GradientTape() as tape:
+    with tf.init_scope():
+        loss = w * w  # expect: outside-tape
+tape.gradient(loss, w)
+)");
+}
+
 TEST_CASE("of cuts side by side the likeliest accident is the finding") {
   const Finding finding = only_finding(R"(
 w = tf.Variable([0.4, -1.6])
