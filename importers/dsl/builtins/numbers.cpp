@@ -91,9 +91,24 @@ Value round_number(const Args& args) {
   return to_array(result, value.tensor().dtype());
 }
 
+// Reduced at each step, since the power itself seldom fits 64 bits.
+Value modular_power(Value base, std::int64_t exponent, const Value& modulus) {
+  if (exponent < 0) throw unsupported("`pow` with a modulus and a negative exponent");
+  const auto product = [&](const Value& a, const Value& b) {
+    return binary(BinaryOp::modulo, binary(BinaryOp::multiply, a, b), modulus);
+  };
+  Value result = product(1, 1);
+  for (base = product(base, 1); exponent > 0; exponent /= 2) {
+    if (exponent % 2 == 1) result = product(result, base);
+    if (exponent > 1) base = product(base, base);
+  }
+  return result;
+}
+
 Value power(const Args& args) {
-  const Value result = binary(BinaryOp::power, args[0], args[1]);
-  return args.has(2) ? binary(BinaryOp::modulo, result, args[2]) : result;
+  if (!args.has("mod")) return binary(BinaryOp::power, args[0], args[1]);
+  return derived_number(modular_power(args.integer("base"), args.integer("exp"), args.integer("mod")), "pow",
+                        Values{args[0], args[1], args[2]});
 }
 
 }  // namespace

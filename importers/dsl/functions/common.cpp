@@ -106,16 +106,6 @@ Tensor slice_along(const Tensor& x, std::int64_t axis, std::optional<std::int64_
   return ops::strided_slice(x, indices);
 }
 
-Tensor move_axis(const Tensor& x, std::int64_t from, std::int64_t to) {
-  from = tensor::resolve_axis("Transpose", from, x.rank());
-  to = tensor::resolve_axis("Transpose", to, x.rank());
-  if (from == to) return x;
-  Axes order = axes_in_order(x.rank());
-  order.erase(order.begin() + from);
-  order.insert(order.begin() + to, from);
-  return ops::transpose(x, order);
-}
-
 Tensor swap_axes(const Tensor& x, std::int64_t first, std::int64_t second) {
   Axes order = axes_in_order(x.rank());
   std::swap(order[tensor::resolve_axis("Transpose", first, x.rank())],

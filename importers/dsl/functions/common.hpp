@@ -46,7 +46,7 @@ Tensor positions_up_to(std::int64_t count, DType dtype = DType::int64);
 // Python's `start:stop` along one axis.
 Tensor slice_along(const Tensor& x, std::int64_t axis, std::optional<std::int64_t> start,
                    std::optional<std::int64_t> stop);
-Tensor move_axis(const Tensor& x, std::int64_t from, std::int64_t to);
+using ops::move_axis;
 Tensor swap_axes(const Tensor& x, std::int64_t first, std::int64_t second);
 // Quarter turns, from the first axis towards the second.
 Tensor rotate(const Tensor& x, std::int64_t turns, std::int64_t first, std::int64_t second);

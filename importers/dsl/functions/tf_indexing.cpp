@@ -1,4 +1,6 @@
 // Slices, gathers, scatters and segments.
+#include "importers/dsl/functions/tf_indexing.hpp"
+
 #include <algorithm>
 
 #include "importers/dsl/functions/common.hpp"
@@ -38,18 +40,19 @@ Tensor tf_gather(const Args& args) {
                      batch_dims);
 }
 
-Tensor tf_scatter_extreme(const Args& args, bool largest) {
-  const Tensor x = args.tensor("tensor");
-  const Tensor indices = ops::cast(args.tensor("indices"), DType::int64);
+Tensor scatter_extreme(const Tensor& x, const Tensor& indices, const Tensor& updates,
+                       decltype(&ops::unsorted_segment_max) reduce) {
   const std::int64_t depth = indices.extent(-1);
-  if (depth > x.rank()) throw bad_value(args, "the indices name more axes than the tensor has");
+  if (depth > x.rank())
+    throw tensor::value_error("the indices of a scatter name more axes than the tensor has");
   const Shape indexed(x.shape().begin(), x.shape().begin() + depth);
   const std::int64_t slots = tensor::element_count(indexed);
   const Tensor own_ids = positions_up_to(slots);
-  const Tensor ids = flattened(ops::gather_nd(ops::reshape(own_ids, indexed), indices));
+  const Tensor ids =
+      flattened(ops::gather_nd(ops::reshape(own_ids, indexed), ops::cast(indices, DType::int64)));
+  const std::int64_t width = tensor::element_count(Shape(x.shape().begin() + depth, x.shape().end()));
   const Tensor rows =
-      ops::concat({ops::reshape(x, {slots, -1}), ops::reshape(args.tensor("updates"), {ids.size(), -1})}, 0);
-  const auto reduce = largest ? ops::unsorted_segment_max : ops::unsorted_segment_min;
+      ops::concat({ops::reshape(x, {slots, width}), ops::reshape(updates, {ids.size(), width})}, 0);
   return ops::reshape(reduce(rows, ops::concat({own_ids, ids}, 0), slots), x.shape());
 }
 
@@ -97,6 +100,14 @@ Tensor unsorted_segment_sqrt_n(const Tensor& data, const Tensor& ids, std::int64
 
 }  // namespace
 
+Tensor tensor_scatter_nd_max(const Tensor& x, const Tensor& indices, const Tensor& updates) {
+  return scatter_extreme(x, indices, updates, ops::unsorted_segment_max);
+}
+
+Tensor tensor_scatter_nd_min(const Tensor& x, const Tensor& indices, const Tensor& updates) {
+  return scatter_extreme(x, indices, updates, ops::unsorted_segment_min);
+}
+
 void add_tf_indexing(Library& library) {
   const Table tf(library, "tf");
   tf.add("slice", "input_, begin, size", ops::slice);
@@ -117,8 +128,8 @@ void add_tf_indexing(Library& library) {
   tf.add("tensor_scatter_nd_update", scatter, ops::tensor_scatter_nd_update);
   tf.add("tensor_scatter_nd_add", scatter, ops::tensor_scatter_nd_add);
   tf.add("tensor_scatter_nd_sub", scatter, ops::tensor_scatter_nd_sub);
-  tf.add("tensor_scatter_nd_max", scatter, tf_scatter_extreme, true);
-  tf.add("tensor_scatter_nd_min", scatter, tf_scatter_extreme, false);
+  tf.add("tensor_scatter_nd_max", scatter, tensor_scatter_nd_max);
+  tf.add("tensor_scatter_nd_min", scatter, tensor_scatter_nd_min);
   tf.add("dynamic_partition", "data, partitions, num_partitions", dynamic_partition);
   tf.add("dynamic_stitch", "indices, data", dynamic_stitch);
 

@@ -55,10 +55,14 @@ Value tf_weighted_moments(const Args& args) {
   return tuple_of({ops::squeeze(mean, axes.value_or(Axes{})), ops::squeeze(variance, axes.value_or(Axes{}))});
 }
 
+Tensor joined_shards(const Tensors& shards) {
+  return shards.size() == 1 ? shards.front() : ops::concat(shards, 0);
+}
+
 Tensor tf_embedding_lookup(const Args& args) {
   const Value& params = args["params"];
-  const bool one_shard = params.is_sequence() && params.items().size() == 1 && params.items()[0].is_tensor();
-  const Tensor table = one_shard ? to_tensor(params.items()[0]) : args.tensor("params");
+  const bool sharded = params.is(Kind::list) && !params.items().empty() && params.items()[0].is_tensor();
+  const Tensor table = sharded ? joined_shards(args.tensors("params")) : args.tensor("params");
   const Tensor ids = args.tensor("ids");
   Tensor rows = ops::gather(table, ids);
   if (!args.has("max_norm")) return rows;

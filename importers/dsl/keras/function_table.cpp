@@ -23,7 +23,7 @@ void add_family(Library& library, const std::string& module, const layers::Famil
   }
   if (with_lower_case)
     library.add(module + "get", "identifier", [&family](const Args& args) {
-      return from_item(layers::Item(family.get(to_item(args[0]))));
+      return args.has(0) ? from_item(layers::Item(family.get(to_item(args[0])))) : Value();
     });
 }
 

@@ -244,6 +244,15 @@ Stream Range::iterate() {
   };
 }
 
+bool Range::equals(const Value& other) const {
+  const auto* range = other.as<Range>();
+  if (range == nullptr || range->positions_.count != positions_.count) return false;
+  const auto agree_at = [&](std::int64_t index) {
+    return index >= positions_.count || positions_[index] == range->positions_[index];
+  };
+  return agree_at(0) && agree_at(1);
+}
+
 Value Iterator::next() {
   if (!stream_) return Value::unset();
   if (running_) throw error("ValueError", "generator already executing");

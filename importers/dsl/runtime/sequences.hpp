@@ -102,6 +102,8 @@ class Range final : public Object {
   std::optional<std::int64_t> length() const override { return positions_.count; }
   Value item(const Value& index) override;
   Stream iterate() override;
+  bool equals(const Value& other) const override;
+  std::size_t hash() const override { return positions_.count; }
 
  private:
   Slice::Positions positions_;

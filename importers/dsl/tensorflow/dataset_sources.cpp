@@ -66,13 +66,22 @@ Value from_generator(const Args& args) {
   });
 }
 
+// Only tuples and dicts are structure.
+void require_datasets(const Value& structure) {
+  if (structure.as<Dataset>() != nullptr) return;
+  if (structure.is(Kind::list) || !nest::is_nested(structure))
+    throw error("TypeError", "`tf.data.Dataset.zip` takes datasets, not {}", type_name(structure));
+  const DepthGuard depth;
+  for (const Value& child : nest::children(structure)) require_datasets(child);
+}
+
 Value zip_datasets(const Args& args) {
-  const Value structure = args[0].items().size() == 1 ? args[0].items()[0] : args[0];
+  Value structure = args[0].items().size() == 1 ? args[0].items()[0] : args[0];
+  if (structure.is(Kind::list)) structure = make_tuple(structure.items());
+  require_datasets(structure);
   const Values sources = nest::flatten(structure);
   std::int64_t count = Dataset::infinite;
   for (const Value& source : sources) {
-    if (source.as<Dataset>() == nullptr)
-      throw error("TypeError", "`tf.data.Dataset.zip` takes datasets, not {}", type_name(source));
     const std::int64_t own = source.as<Dataset>()->count;
     if (own != Dataset::infinite) count = count == Dataset::infinite ? own : std::min(count, own);
   }
@@ -85,8 +94,7 @@ Value zip_datasets(const Args& args) {
         parts.push_back(next());
         if (!parts.back().is_set()) return parts.back();
       }
-      const Value element = nest::pack(structure, parts);
-      return element.is(Kind::list) ? make_tuple(element.items()) : element;
+      return nest::pack(structure, parts);
     };
   });
 }

@@ -127,6 +127,7 @@ Stream chained(std::function<Stream(bool last_was_empty)> next_pass) {
 Value repeat_elements(const Args& args) {
   const std::int64_t times = args.has(1) ? args.integer(1) : -1;
   std::int64_t count = own_count(args);
+  if (times == 0) count = 0;
   if (count > 0 && (times < 0 || __builtin_mul_overflow(count, times, &count))) count = Dataset::infinite;
   return make<Dataset>(count, [kept = args[0], &source = args.self<Dataset>(), times] {
     return chained([&source, left = times](bool last_was_empty) mutable {

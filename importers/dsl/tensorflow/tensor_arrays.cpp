@@ -22,14 +22,13 @@ class TensorArray final : public Object {
     if (grows_ && index >= size() && index < INT64_MAX) resize(index + 1);
     check(index);
     elements_[index] = to_tensor_of(value, dtype);
+    element_shape_ = elements_[index].tensor().shape();
   }
 
   // An element that was never written reads as zeros.
   Tensor read(std::int64_t index) const {
     check(index);
-    if (elements_[index].is_tensor()) return elements_[index].tensor();
-    const auto written = std::find_if(elements_.begin(), elements_.end(), std::mem_fn(&Value::is_tensor));
-    return ops::zeros(written != elements_.end() ? written->tensor().shape() : Shape{}, dtype);
+    return elements_[index].is_tensor() ? elements_[index].tensor() : ops::zeros(element_shape_, dtype);
   }
 
   Tensors all() const {
@@ -53,6 +52,7 @@ class TensorArray final : public Object {
 
   bool grows_;
   Values elements_;
+  Shape element_shape_;
 };
 
 }  // namespace

@@ -1,4 +1,5 @@
 #include "engine/ops/core.hpp"
+#include "importers/dsl/functions/tf_indexing.hpp"
 #include "importers/dsl/runtime/convert.hpp"
 #include "importers/dsl/runtime/errors.hpp"
 #include "importers/dsl/runtime/execution.hpp"
@@ -33,14 +34,55 @@ void add_write(Library& library, const char* path, const char* signature,
   });
 }
 
-void add_scatter(Library& library, const char* path,
-                 Tensor (*scatter)(const Tensor&, const Tensor&, const Tensor&)) {
-  library.add(path, "self, indices, updates", [scatter](const Args& args) {
+// Rows and the positions that they go to: the argument of `scatter_add` and its like.
+class IndexedSlices final : public Object {
+ public:
+  IndexedSlices(Value values, Value indices, Value dense_shape)
+      : values(std::move(values)), indices(std::move(indices)), dense_shape_(std::move(dense_shape)) {}
+
+  std::string_view class_path() const override { return "tf.IndexedSlices"; }
+  Value attribute(const std::string& name) override {
+    if (name == "values") return values;
+    if (name == "indices") return indices;
+    return name == "dense_shape" ? dense_shape_ : Value::unset();
+  }
+
+  const Value values;
+  const Value indices;
+
+ private:
+  Value dense_shape_;
+};
+
+using Scatter = Tensor (*)(const Tensor& x, const Tensor& indices, const Tensor& updates);
+
+// A single number goes to every element of the rows.
+Tensor with_rows_scattered(const Variable& variable, const IndexedSlices& slices, Scatter scatter) {
+  const Tensor x = variable.value();
+  const Tensor indices = to_tensor(slices.indices, DType::int32);
+  Tensor rows = to_tensor_of(slices.values, x.dtype());
+  if (rows.rank() == 0 && x.rank() > 0) {
+    Shape shape = indices.shape();
+    shape.insert(shape.end(), x.shape().begin() + 1, x.shape().end());
+    rows = ops::broadcast_to(rows, shape);
+  }
+  return scatter(x, ops::expand_dims(indices, -1), rows);
+}
+
+void add_scatters(Library& library, const std::string& kind, Scatter scatter) {
+  library.add("tf.Variable.scatter_nd_" + kind, "self, indices, updates", [scatter](const Args& args) {
     const Variable& variable = own_variable(args);
     const Tensor indices = args.tensor(1);
     variable.assign(scatter(variable.value(), indices, to_tensor_of(args[2], variable.dtype())));
     return args[0];
   });
+  library.add("tf.Variable.scatter_" + kind, "self, sparse_delta, use_locking=False",
+              [scatter](const Args& args) {
+                const auto* slices = args[1].as<IndexedSlices>();
+                if (slices == nullptr) throw args.wrong_type(1, "a `tf.IndexedSlices`");
+                own_variable(args).assign(with_rows_scattered(own_variable(args), *slices, scatter));
+                return args[0];
+              });
 }
 
 Value assign_slice(const Args& args) {
@@ -79,9 +121,13 @@ void add_variables(Library& library) {
             &Variable::assign_add);
   add_write(library, "tf.Variable.assign_sub", "self, delta, use_locking=None, name=None, read_value=True",
             &Variable::assign_sub);
-  add_scatter(library, "tf.Variable.scatter_nd_update", ops::tensor_scatter_nd_update);
-  add_scatter(library, "tf.Variable.scatter_nd_add", ops::tensor_scatter_nd_add);
-  add_scatter(library, "tf.Variable.scatter_nd_sub", ops::tensor_scatter_nd_sub);
+  library.add("tf.IndexedSlices", "values, indices, dense_shape=None",
+              [](const Args& args) { return make<IndexedSlices>(args[0], args[1], args[2]); });
+  add_scatters(library, "update", ops::tensor_scatter_nd_update);
+  add_scatters(library, "add", ops::tensor_scatter_nd_add);
+  add_scatters(library, "sub", ops::tensor_scatter_nd_sub);
+  add_scatters(library, "max", tensor_scatter_nd_max);
+  add_scatters(library, "min", tensor_scatter_nd_min);
   library.add("types.VariableSlice.assign", "self, value, name=None", assign_slice);
 }
 

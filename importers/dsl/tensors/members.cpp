@@ -70,14 +70,14 @@ Value to_numpy(const Args& args) {
 }
 
 Value array_item(const Args& args) {
+  const Tensor x = own_tensor(args);
   const Values& position = args[1].items();
-  if (position.empty() && own_tensor(args).size() != 1)
+  if (position.empty() && x.size() != 1)
     throw Error("ValueError", "can only convert an array of size 1 to a Python scalar");
-  const Value flat = position.size() < 2 && own_tensor(args).rank() > 0
-                         ? Value(ops::reshape(own_tensor(args), {-1}))
-                         : args[0];
-  return to_python(
-      (flat.tensor().rank() == 0 ? flat : item(flat, position.empty() ? Value(0) : args[1])).tensor());
+  if (x.rank() == 0) return to_python(x);
+  // One position counts through all the elements.
+  const Value indexed = position.size() < 2 ? Value(ops::reshape(x, {-1})) : args[0];
+  return to_python(item(indexed, position.empty() ? Value(0) : args[1]).tensor());
 }
 
 Value set_print_options(const Args& args) {
@@ -104,7 +104,7 @@ void add_tensor_members(Library& library) {
   library.add_class("types.VariableSlice", "types.EagerTensor",
                     "tensorflow.python.framework.ops.EagerTensor");
   library.add_class("types.Reference");
-  // Gradients are always dense here, so nothing is an instance of these.
+  // Gradients are always dense here, so none is an instance of these.
   for (const char* path : {"tf.IndexedSlices", "tf.SparseTensor", "tf.RaggedTensor"}) library.add_class(path);
   library.add_class("np.ndarray", "", "numpy.ndarray");
 

@@ -44,6 +44,9 @@ TEST_CASE("extreme numbers and values of the wrong kind get a result or an error
   check_fault("keras.layers.Dense(2)(...)", "Keras cannot use a `ellipsis` here");
   check_fault("tf.reshape(1.0, [1] * 300)", "at most 254 axes");
   check_fault("keras.Sequential.pop(1)", "TypeError");
+  check_fault("np.ndarray.item(None, 0, 0)", "TypeError");
+  check_fault("tf.data.Dataset.zip(tf.data.Dataset.range(3), [[]])", "takes datasets, not list");
+  CHECK(output_of("print(keras.constraints.get(None))") == "None\n");
   check_fault("import math\nmath.gcd(np.int64(-2**63), 0)", "OverflowError");
   check_fault("tf.image.resize_with_crop_or_pad(tf.ones([4, 4, 1]), 2, np.int64(-2**63))", "positive");
   CHECK(output_of("import math\nprint(math.gcd(-12, 18), round(1.5, np.int64(-2**63)))") == "6 0.0\n");
