@@ -1,4 +1,5 @@
-add_library(whygrad_fuzzing STATIC exercise.cpp mutator.cpp pieces.cpp seeds.cpp)
+add_library(whygrad_fuzzing STATIC
+  awkward.cpp call_sweep.cpp call_writer.cpp exercise.cpp mutator.cpp pieces.cpp seeds.cpp)
 set_target_properties(whygrad_fuzzing PROPERTIES UNITY_BUILD ${WHYGRAD_UNITY})
 target_compile_options(whygrad_fuzzing PRIVATE $<$<CONFIG:Release>:-O0> $<$<CONFIG:Fuzz>:-fno-sanitize=all>)
 target_link_libraries(whygrad_fuzzing

@@ -1,55 +1,10 @@
 #include "tests/fuzz/mutator.hpp"
 
-#include <algorithm>
-#include <set>
-
 #include <fmt/core.h>
 
 #include "importers/dsl/runtime/library.hpp"
 
 namespace whygrad::fuzz {
-namespace {
-
-using Words = std::vector<std::string_view>;
-
-// clang-format off
-const Words awkward_numbers = {
-    "0", "0", "1", "-1", "-1", "2", "3", "-3", "7", "64", "65536", "100000000", "2147483647", "-2147483648",
-    "4294967296", "4611686018427387904", "9223372036854775807", "-9223372036854775807", "0.5", "-0.0", "1e-45",
-    "1e30", "-1e308"};
-
-const Words awkward_json = {
-    "null", "true", "false", "[]", "{}", "[[]]", "[null]", R"("")", R"("nan")", R"("-inf")", R"("int64")",
-    R"("string")", R"("\u0000<é>\n")", "[0, 0]", "[[1, 2], [3]]"};
-
-const Words awkward_python = {
-    "None", "True", "[]", "()", "{}", "[[]]", "[None]", "''", "'é<\\n'", "...", "np.nan", "np.inf", "-np.inf",
-    "-2**63", "range(3)", "range(2**62)", "slice(None, None, -1)", "tf.int64", "tf.uint8", "tf.bool", "tf.string",
-    "tf.float16", "tf.float64", "lambda *a, **k: a", "tf.constant('a')", "tf.constant([['a', 'b']])",
-    "tf.constant([True, False])", "tf.constant(1.5)", "tf.constant([np.nan, 1.0])", "tf.Variable([1.0, 2.0])",
-    "np.array([])", "np.array([2**63 - 1, -2**63])", "tf.zeros([0, 2**40])", "tf.zeros([2**40, 0])",
-    "tf.constant([-1, 2**31 - 1])"};
-
-const Words small_extents = {"0", "1", "1", "2", "2", "3", "3", "4"};
-const Words tensor_makers = {
-    "tf.ones([{}])", "tf.ones([{}])", "tf.ones([{}], 'int32')", "tf.zeros([{}], 'int64')", "np.ones([{}])"};
-// clang-format on
-
-std::vector<std::string> library_functions() {
-  std::set<std::string> paths;
-  std::set<const dsl::Library::Entry*> seen;
-  std::vector<const dsl::Library::Entry*> waiting = {&dsl::standard_library().root()};
-  while (!waiting.empty()) {
-    const dsl::Library::Entry* entry = waiting.back();
-    waiting.pop_back();
-    if (!seen.insert(entry).second) continue;
-    if (entry->native != nullptr && !entry->computed) paths.insert(entry->path);
-    for (const auto& member : entry->members) waiting.push_back(member.second);
-  }
-  return {paths.begin(), paths.end()};
-}
-
-}  // namespace
 
 Mutator::Mutator(Reader reader)
     : reader_(reader), seeds_(fuzz::seeds(reader)), functions_(library_functions()) {}
@@ -72,7 +27,7 @@ Mutator::Edit Mutator::edit(const Pieces& own) {
   const std::string_view line = any(own.lines);
   switch (random_() % (reader_ == Reader::dsl ? 20 : 14)) {
     case 0:
-      return {any(own.numbers), std::string(any(awkward_numbers))};
+      return {any(own.numbers), awkward_number(random_)};
     case 1:
       return swap(&Pieces::numbers);
     case 2:
@@ -97,7 +52,8 @@ Mutator::Edit Mutator::edit(const Pieces& own) {
     case 13:
     case 14:
     case 15:
-      return {any(own.values), awkward_value()};
+      return {any(own.values),
+              reader_ == Reader::dsl ? awkward_python_value(random_) : awkward_json_value(random_)};
     default:
       return call_edit(own);
   }
@@ -109,31 +65,8 @@ Mutator::Edit Mutator::call_edit(const Pieces& own) {
   const dsl::Library::Entry* entry = dsl::standard_library().find(callee);
   if (entry == nullptr || entry->native == nullptr || random_() % 2 == 0) return {callee, any(functions_)};
   const std::string keyword = any(entry->native->signature.parameters).name;
-  return {callee,
-          fmt::format("(lambda *a, **k: {}(*a, **{{**k, '{}': {}}}))", callee, keyword, awkward_value())};
-}
-
-std::string Mutator::awkward_value() {
-  const auto several = [&](const Words& words) {
-    std::string list;
-    for (std::size_t left = random_() % 5; left > 0; --left) list.append(any(words)) += left > 1 ? ", " : "";
-    return list;
-  };
-  const bool python = reader_ == Reader::dsl;
-  switch (random_() % (python ? 6 : 5)) {
-    case 0:
-    case 1:
-      return std::string(any(awkward_numbers));
-    case 2:
-      return "[" + several(random_() % 2 == 0 ? awkward_numbers : small_extents) + "]";
-    case 3:
-    case 4:
-      return std::string(any(python ? awkward_python : awkward_json));
-    default: {
-      const std::string_view maker = any(tensor_makers);
-      return fmt::format(fmt::runtime(maker), several(small_extents));
-    }
-  }
+  return {callee, fmt::format("(lambda *a, **k: {}(*a, **{{**k, '{}': {}}}))", callee, keyword,
+                              awkward_python_value(random_))};
 }
 
 }  // namespace whygrad::fuzz

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "tests/fuzz/awkward.hpp"
 #include "tests/fuzz/pieces.hpp"
 #include "tests/fuzz/reader.hpp"
 
@@ -26,11 +27,10 @@ class Mutator {
 
   Edit edit(const Pieces& own);
   Edit call_edit(const Pieces& own);
-  std::string awkward_value();
 
   template <typename Items>
   typename Items::value_type any(const Items& items) {
-    return items.empty() ? typename Items::value_type() : items[random_() % items.size()];
+    return pick(items, random_);
   }
 
   Reader reader_;
