@@ -8,9 +8,6 @@
 namespace whygrad::ops {
 namespace {
 
-constexpr double selu_scale = 1.0507009873554805;
-constexpr double selu_alpha = 1.6732632423543772;
-
 // The next five take the incoming gradient and the activation's result.
 Tensor tanh_grad(const Tensor& grad, const Tensor& result) {
   return binary_op(

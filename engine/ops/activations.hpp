@@ -4,6 +4,9 @@
 
 namespace whygrad::ops {
 
+inline constexpr double selu_scale = 1.0507009873554805;
+inline constexpr double selu_alpha = 1.6732632423543772;
+
 Tensor tanh(const Tensor& x);
 Tensor sigmoid(const Tensor& x);
 Tensor log_sigmoid(const Tensor& x);

@@ -69,7 +69,8 @@ constexpr Family families[] = {
          "DepthwiseConv2dNativeBackpropFilter DepthwiseConv2dNativeBackpropInput MaxPool MaxPool3D "
          "MaxPool3DGrad MaxPool3DGradGrad MaxPoolGrad MaxPoolGradGrad"},
     // Images
-    {.differentiable = "ResizeBicubic ResizeBilinear ResizeNearestNeighbor ScaleAndTranslate",
+    {.differentiable =
+         "ImageProjectiveTransformV3 ResizeBicubic ResizeBilinear ResizeNearestNeighbor ScaleAndTranslate",
      .non_differentiable = "HSVToRGB NonMaxSuppressionV3 ResizeBilinearGrad",
      .unregistered = "AdjustContrastv2 AdjustHue AdjustSaturation ResizeArea ResizeBicubicGrad "
                      "ResizeNearestNeighborGrad ScaleAndTranslateGrad"},

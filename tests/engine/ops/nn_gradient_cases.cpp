@@ -4,6 +4,7 @@
 #include "engine/ops/nn.hpp"
 #include "engine/ops/quantization.hpp"
 #include "engine/ops/random.hpp"
+#include "engine/ops/warp.hpp"
 #include "tests/support/gradient_check.hpp"
 
 namespace whygrad::testing {
@@ -135,6 +136,12 @@ const GradientCases image_cases{
      },
      0.1,
      0.9},
+    // A quarter turn and a shift by whole pixels, for which the inverse warp is the true gradient.
+    {"warp_images",
+     {{1, 3, 4, 2}},
+     [](Inputs x) {
+       return warp_images(x[0], {{.column = {0, 1, 1}, .row = {-1, 0, 2}}});
+     }},
     {"sobel_edges", {{1, 3, 3, 1}}, [](Inputs x) { return sobel_edges(x[0]); }},
     {"extract_patches",
      {{1, 3, 3, 2}},
