@@ -33,6 +33,11 @@ Tensor scaled_elu(const Config& config, const Tensor& x) {
 
 Tensor hard_sigmoid(const Tensor& x) { return relu6(x + 3) / 6; }
 
+Tensor gated_linear_unit(const Config& call, const Tensor& x) {
+  const Tensors halves = split(x, 2, call.integer("axis"));
+  return halves[0] * sigmoid(halves[1]);
+}
+
 NamedFunction plain_activation(const char* name, Tensor (*op)(const Tensor&)) {
   return {name, "x", [op](const Config& call) { return op(call.tensor("x")); }};
 }
@@ -115,6 +120,11 @@ const std::vector<NamedFunction>& activations() {
       plain_activation("hard_tanh", [](const Tensor& x) { return maximum(minimum(x, 1), -1); }),
       plain_activation("mish", [](const Tensor& x) { return x * tanh(softplus(x)); }),
       tuned_activation("relu", "x, negative_slope=0.0, max_value=None, threshold=0.0", clipped_relu),
+      tuned_activation("celu", "x, alpha=1.0",
+                       [](const Config& call, const Tensor& x) {
+                         return elu(x / call.number("alpha")) * call.number("alpha");
+                       }),
+      tuned_activation("glu", "x, axis=-1", gated_linear_unit),
       tuned_activation("elu", "x, alpha=1.0", scaled_elu),
       tuned_activation(
           "leaky_relu", "x, negative_slope=0.2",

@@ -23,10 +23,16 @@ Tensor both_masks(const Tensor& a, const Tensor& b) {
   return a ? a : b;
 }
 
+// With grouped queries, several query heads share each head of the keys and the values.
 class MultiHeadAttention final : public Layer {
  public:
-  explicit MultiHeadAttention(Config config)
-      : Layer(std::move(config)), heads_(config_.count("num_heads")), key_width_(config_.count("key_dim")) {
+  MultiHeadAttention(Config config, bool grouped)
+      : Layer(std::move(config)),
+        heads_(config_.count(grouped ? "num_query_heads" : "num_heads")),
+        key_heads_(grouped ? config_.count("num_key_value_heads") : heads_),
+        key_width_(config_.count(grouped ? "head_dim" : "key_dim")) {
+    if (heads_ % key_heads_ != 0)
+      throw config_.must_be("num_query_heads", "a multiple of `num_key_value_heads`");
     recipe("kernel");  // checks it, and draws a seed as Keras does
     passes_mask_ = true;
   }
@@ -58,9 +64,9 @@ class MultiHeadAttention final : public Layer {
     if (config_.has("attention_axes") && std::ssize(config_.integers("attention_axes")) != x.rank() - 2)
       config_.refuse("attention over only some of the axes");
     add_projection("query", "c", "de", {heads_, key_width_});
-    add_projection("key", "c", "de", {heads_, key_width_});
+    add_projection("key", "c", "de", {key_heads_, key_width_});
     add_projection("value", "c", "de",
-                   {heads_, config_.has("value_dim") ? config_.count("value_dim") : key_width_});
+                   {key_heads_, config_.has("value_dim") ? config_.count("value_dim") : key_width_});
     if (config_.rate("dropout") > 0) seeds_ = SeedSequence(config_["seed"]);
     output_shape_ = config_.has("output_shape") ? config_.integers("output_shape") : Shape{x.extent(-1)};
     add_projection("attention_output", "ab", std::string("cdefgh").substr(0, output_shape_.size()),
@@ -70,7 +76,8 @@ class MultiHeadAttention final : public Layer {
   // [batch, positions, heads, width]
   Tensor project(Part part, const Tensor& x) const {
     const Tensor rows = x.rank() == 3 ? x : reshape(x, {x.extent(0), -1, x.extent(-1)});
-    return (*parts_[part])({rows}).tensor;
+    const Tensor projected = (*parts_[part])({rows}).tensor;
+    return part == query || key_heads_ == heads_ ? projected : repeat(projected, {heads_ / key_heads_}, 2);
   }
 
   // [batch, queries, keys], with any of them 1.
@@ -114,38 +121,61 @@ class MultiHeadAttention final : public Layer {
   }
 
   std::int64_t heads_;
+  std::int64_t key_heads_;
   std::int64_t key_width_;
   Shape output_shape_;
   SeedSequence seeds_;
 };
 
-// Luong's, on `[query, value]` or `[query, value, key]`.
+// Luong's or Bahdanau's, on `[query, value]` or `[query, value, key]`.
 class Attention final : public Layer {
  public:
-  explicit Attention(Config config) : Layer(std::move(config)) {
+  Attention(Config config, bool additive) : Layer(std::move(config)) {
+    if (!additive) scoring_ = static_cast<Scoring>(config_.choice("score_mode", {"dot", "concat"}));
     if (config_.rate("dropout") > 0) seeds_ = SeedSequence(config_["seed"]);
-    if (config_.text("score_mode") != "dot") config_.refuse("a `score_mode` other than 'dot'");
   }
 
  private:
+  enum class Scoring : std::uint8_t { dot, concat, additive };
+
   std::string_view call_signature() const override {
     return "inputs, mask=None, training=None, return_attention_scores=False, use_causal_mask=False";
   }
 
-  void build(const Config& /*call*/) override {
-    if (config_.flag("use_scale")) scale_ = add_weight("scale", {}, {initializers().get("ones")});
+  static Tensors parts_of(const Config& call) {
+    Tensors parts = tensors_in(call["inputs"]);
+    if (parts.size() != 2 && parts.size() != 3)
+      throw call.must_be("inputs", "`[query, value]` or `[query, value, key]`");
+    return parts;
+  }
+
+  void build(const Config& call) override {
+    const Recipe one{initializers().get("ones")};
+    if (config_.flag("use_scale")) {
+      scale_ = scoring_ == Scoring::additive ? add_weight("scale", {parts_of(call)[0].extent(-1)}, {})
+                                             : add_weight("scale", {}, one);
+    }
+    if (scoring_ == Scoring::concat) score_weight_ = add_weight("concat_score_weight", {}, one);
+  }
+
+  // [batch, queries, keys]
+  Tensor scores_of(const Tensor& query, const Tensor& key) const {
+    const auto scaled = [this](const Tensor& x) { return scale_ != nullptr ? x * read(scale_) : x; };
+    if (scoring_ == Scoring::dot) return scaled(matmul(query, key, false, true));
+    const Tensor each_query = expand_dims(query, -2);
+    const Tensor pairs = each_query + expand_dims(key, -3);
+    if (scoring_ == Scoring::additive) return reduce_sum(scaled(tanh(pairs)), Axes{-1});
+    const Tensor sums = reduce_sum(tanh(scaled(pairs)), Axes{-1});
+    return sums * read(score_weight_);
   }
 
   Item call(const Config& call) override {
-    const Tensors parts = tensors_in(call["inputs"]);
-    if (parts.size() != 2 && parts.size() != 3)
-      throw call.must_be("inputs", "`[query, value]` or `[query, value, key]`");
+    const Tensors parts = parts_of(call);
     const auto mask_at = [&](std::size_t index) {
       return index < call["mask"].items.size() ? call["mask"].items[index].tensor
                                                : Backend::current().masks.find(parts[index]);
     };
-    Tensor scores = matmul(parts[0], parts.back(), false, true);
-    if (scale_ != nullptr) scores = scores * read(scale_);
+    const Tensor scores = scores_of(parts[0], parts.back());
     Tensor mask = mask_at(1) ? expand_dims(mask_at(1), -2) : Tensor();
     if (call.flag("use_causal_mask"))
       mask = both_masks(mask, causal_mask(scores.extent(-2), scores.extent(-1)));
@@ -157,19 +187,29 @@ class Attention final : public Layer {
     return call.flag("return_attention_scores") ? Item(Tensors{result, shares}) : Item(result);
   }
 
+  Scoring scoring_ = Scoring::additive;
   SeedSequence seeds_;
   Weight* scale_ = nullptr;
+  Weight* score_weight_ = nullptr;
 };
 
 }  // namespace
 
 void add_attention_layers(Catalog& catalog) {
+  const std::string ending = ", flash_attention=None" +
+                             weight_parameters({{"kernel", "glorot_uniform"}, {"bias", "zeros"}}) +
+                             ", seed=None";
+  catalog.add<MultiHeadAttention>("MultiHeadAttention",
+                                  "num_heads, key_dim, value_dim=None, dropout=0.0, use_bias=True, "
+                                  "output_shape=None, attention_axes=None" +
+                                      ending,
+                                  false);
   catalog.add<MultiHeadAttention>(
-      "MultiHeadAttention",
-      "num_heads, key_dim, value_dim=None, dropout=0.0, use_bias=True, output_shape=None, "
-      "attention_axes=None, flash_attention=None" +
-          weight_parameters({{"kernel", "glorot_uniform"}, {"bias", "zeros"}}) + ", seed=None");
-  catalog.add<Attention>("Attention", "use_scale=False, score_mode='dot', dropout=0.0, seed=None");
+      "GroupedQueryAttention",
+      "head_dim, num_query_heads, num_key_value_heads, dropout=0.0, use_bias=True" + ending, true);
+  catalog.add_alias("GroupQueryAttention", "GroupedQueryAttention");
+  catalog.add<Attention>("Attention", "use_scale=False, score_mode='dot', dropout=0.0, seed=None", false);
+  catalog.add<Attention>("AdditiveAttention", "use_scale=True, dropout=0.0, seed=None", true);
 }
 
 }  // namespace whygrad::layers

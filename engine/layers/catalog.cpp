@@ -41,10 +41,12 @@ Layer* LayerClass::construct(const Items& arguments) const {
 const Catalog& Catalog::standard() {
   static const Catalog catalog = [] {
     Catalog made;
-    for (const auto add : {add_dense_layers, add_convolution_layers, add_pooling_layers, add_reshaping_layers,
-                           add_merging_layers, add_activation_layers, add_normalization_layers,
-                           add_noise_layers, add_recurrent_layers, add_cell_layers, add_wrapper_layers,
-                           add_attention_layers, add_functional_layers, add_sequential_layers}) {
+    for (const auto add :
+         {add_dense_layers, add_convolution_layers, add_pooling_layers, add_reshaping_layers,
+          add_image_layers, add_augmentation_layers, add_merging_layers, add_activation_layers,
+          add_normalization_layers, add_scaling_layers, add_noise_layers, add_recurrent_layers,
+          add_cell_layers, add_conv_lstm_layers, add_wrapper_layers, add_attention_layers,
+          add_functional_layers, add_sequential_layers}) {
       add(made);
     }
     return made;

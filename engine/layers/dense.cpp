@@ -144,6 +144,21 @@ class Embedding final : public Layer {
   Weight* table_ = nullptr;
 };
 
+class ActivityRegularization final : public Layer {
+ public:
+  explicit ActivityRegularization(Config config) : Layer(with_penalty(std::move(config))) {
+    passes_mask_ = true;
+  }
+
+ private:
+  static Config with_penalty(Config config) {
+    config.set("activity_regularizer", Item(regularizers().make("L1L2", {config["l1"], config["l2"]})));
+    return config;
+  }
+
+  Item call(const Config& call) override { return call["inputs"]; }
+};
+
 Tensor apply_masking(const Config& config, const Tensor& x) {
   const Tensor kept =
       ops::reduce_any(ops::not_equal(x, ops::scalar_like(x, config.number("mask_value"))), Axes{-1});
@@ -162,6 +177,7 @@ void add_dense_layers(Catalog& catalog) {
   catalog.add<Embedding>("Embedding", "input_dim, output_dim" +
                                           weight_parameters({{"embeddings", "uniform"}}) +
                                           ", mask_zero=False, weights=None, input_length=None");
+  catalog.add<ActivityRegularization>("ActivityRegularization", "l1=0.0, l2=0.0");
   catalog.add_transform("Masking", "mask_value=0.0", 0, Masks::dropped, apply_masking);
   catalog.add_transform("Identity", "", 0, Masks::passed, [](const Config&, const Tensor& x) { return x; });
 }

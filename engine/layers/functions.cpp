@@ -1,5 +1,6 @@
 #include "engine/layers/functions.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 
@@ -49,11 +50,44 @@ Function of_step(const std::function<double(double)>& body) {
   };
 }
 
+double periods_at(const Config& config, double step) {
+  const double periods = step / config.number("decay_steps");
+  return config.flag("staircase") ? std::floor(periods) : periods;
+}
+
 Function make_exponential_decay(const Config& config) {
   return of_step([config](double step) {
-    const double periods = step / config.number("decay_steps");
     return config.number("initial_learning_rate") *
-           std::pow(config.number("decay_rate"), config.flag("staircase") ? std::floor(periods) : periods);
+           std::pow(config.number("decay_rate"), periods_at(config, step));
+  });
+}
+
+Function make_inverse_time_decay(const Config& config) {
+  return of_step([config](double step) {
+    return config.number("initial_learning_rate") /
+           (1 + config.number("decay_rate") * periods_at(config, step));
+  });
+}
+
+Function make_polynomial_decay(const Config& config) {
+  return of_step([config](double step) {
+    const double periods = periods_at(config, step);
+    const double done =
+        config.flag("cycle") ? periods / std::max(std::ceil(periods), 1.0) : std::min(periods, 1.0);
+    const double last = config.number("end_learning_rate");
+    return last +
+           (config.number("initial_learning_rate") - last) * std::pow(1 - done, config.number("power"));
+  });
+}
+
+Function make_piecewise_decay(const Config& config) {
+  const Shape boundaries = config.integers("boundaries");
+  const Items& values = config["values"].items;
+  if (values.size() != boundaries.size() + 1 ||
+      !std::all_of(values.begin(), values.end(), std::mem_fn(&Item::is_number)))
+    throw config.must_be("values", "a list of one more number than `boundaries`");
+  return of_step([boundaries, values](double step) {
+    return values[std::lower_bound(boundaries.begin(), boundaries.end(), step) - boundaries.begin()].number;
   });
 }
 
@@ -76,10 +110,12 @@ Function make_cosine_decay(const Config& config) {
 
 Function Family::get(const Item& given) const {
   if (given.is_none() || given.function) return given.function;
-  const Item& name = given.is(Item::Kind::dict) ? given["class_name"] : given;
+  return make(given.is(Item::Kind::dict) ? given["class_name"] : given, given["config"].items);
+}
+
+Function Family::make(const Item& name, Items settings) const {
   for (const FunctionClass& known : classes) {
     if (known.name != name.text && snake_case(known.name) != name.text) continue;
-    Items settings = given["config"].items;
     std::erase_if(settings,
                   [&](const Item& setting) { return !Config::takes(known.signature, setting.key); });
     return known.make(Config(known.name, known.signature, settings));
@@ -115,6 +151,12 @@ const Family& schedules() {
       "schedule",
       {{"ExponentialDecay", "initial_learning_rate, decay_steps, decay_rate, staircase=False, name=None",
         make_exponential_decay},
+       {"InverseTimeDecay", "initial_learning_rate, decay_steps, decay_rate, staircase=False, name=None",
+        make_inverse_time_decay},
+       {"PolynomialDecay",
+        "initial_learning_rate, decay_steps, end_learning_rate=0.0001, power=1.0, cycle=False, name=None",
+        make_polynomial_decay},
+       {"PiecewiseConstantDecay", "boundaries, values, name=None", make_piecewise_decay},
        {"CosineDecay",
         "initial_learning_rate, decay_steps, alpha=0.0, name=None, warmup_target=None, warmup_steps=0",
         make_cosine_decay}}};

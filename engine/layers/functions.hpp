@@ -19,6 +19,8 @@ struct Family {
   // From a function, a name in either spelling (`HeNormal`, `he_normal`) or a dict with `class_name` and
   // `config`. Empty for None.
   Function get(const Item& given) const;
+  // Settings that the class lacks are passed over.
+  Function make(const Item& name, Items settings) const;
 };
 
 const Family& initializers();  // (shape, dtype=None)
@@ -45,7 +47,8 @@ Tensor masked_logits(const Tensor& logits, const Tensor& mask);
 
 // These give one loss per sample.
 const std::vector<NamedFunction>& loss_functions();
-// As `compile` takes it: a name, a class's object or a function. The result is the mean over the batch.
+// As `compile` takes it: a name, a class's object or a function. The result takes what a class's object does,
+// and gives a scalar.
 Function batch_loss(const Item& given);
 
 }  // namespace whygrad::layers

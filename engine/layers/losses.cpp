@@ -263,8 +263,12 @@ Tensor reduced(const Config& config, Tensor losses, Tensor shares, const Tensor&
   return reduction == sum ? reduce_sum(losses) : reduce_mean(losses);
 }
 
-Function reducing(const Config& config, const Function& per_sample_loss) {
-  return [=](const Items& arguments) -> Item {
+// The object of a loss class.
+struct ReducingLoss {
+  Config config;
+  Function per_sample_loss;
+
+  Item operator()(const Items& arguments) const {
     const Config call(config.owner(), "y_true, y_pred, sample_weight=None", arguments);
     const Tensor given = predictions(call);
     const DType dtype = config.has("dtype") ? Policy::from(config["dtype"]).weights : DType::float32;
@@ -278,8 +282,8 @@ Function reducing(const Config& config, const Function& per_sample_loss) {
     const Tensor shares =
         call.has("sample_weight") ? as_tensor(call["sample_weight"], losses.dtype()) : Tensor();
     return reduced(config, losses, shares, mask);
-  };
-}
+  }
+};
 
 constexpr const char* class_settings = "reduction='sum_over_batch_size', name=None, dtype=None";
 
@@ -291,9 +295,9 @@ const Family& loss_classes() {
     for (const Loss& loss : all_losses) {
       made.classes.push_back(
           {loss.class_name, std::string(loss.settings) + class_settings, [&loss](const Config& config) {
-             return reducing(config, [&loss, config](const Items& pair) -> Item {
-               return loss.formula(config, pair[0].tensor, pair[1].tensor);
-             });
+             return ReducingLoss{config, [&loss, config](const Items& pair) -> Item {
+                                   return loss.formula(config, pair[0].tensor, pair[1].tensor);
+                                 }};
            }});
     }
     return made;
@@ -325,7 +329,12 @@ Function batch_loss(const Item& given) {
   for (const NamedFunction& known : loss_functions()) {
     if (known.name == given.text) each = known.function();
   }
-  return reducing(Config("loss", class_settings, {}), each ? each : loss_classes().get(given));
+  if (!each) each = loss_classes().get(given);
+  if (each.target<ReducingLoss>() == nullptr) return ReducingLoss{Config("loss", class_settings, {}), each};
+  return [each](const Items& arguments) -> Item {
+    const Tensor loss = tensor_from(each, arguments);
+    return loss.rank() == 0 ? loss : reduce_mean(loss);
+  };
 }
 
 }  // namespace whygrad::layers

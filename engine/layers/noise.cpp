@@ -31,13 +31,28 @@ class NoiseLayer final : public Layer {
   SeedSequence seeds_;
 };
 
-Tensor drop_elements(const Config& config, const Tensor& x, SeedSequence& seeds) {
-  if (!config.has("noise_shape")) return seeds.dropout(x, config.rate("rate"));
+Shape noise_shape_for(const Config& config, const Tensor& x) {
+  if (!config.has("noise_shape")) return x.shape();
   Shape shape = config.integers("noise_shape");
   for (std::int64_t axis = 0; axis < std::ssize(shape); ++axis) {
     if (shape[axis] < 0) shape[axis] = x.extent(axis);
   }
-  return seeds.dropout(x, config.rate("rate"), shape);
+  return shape;
+}
+
+Tensor drop_elements(const Config& config, const Tensor& x, SeedSequence& seeds) {
+  return seeds.dropout(x, config.rate("rate"), noise_shape_for(config, x));
+}
+
+// Drops to the value at which SELU saturates, and then restores the mean and the variance.
+Tensor drop_to_saturation(const Config& config, const Tensor& x, SeedSequence& seeds) {
+  using namespace ops;
+  constexpr double saturation = -selu_scale * selu_alpha;
+  const double rate = config.rate("rate");
+  tensor::Philox stream = seeds.next();
+  const Tensor noise = random_uniform(noise_shape_for(config, x), DType::float32, {.stream = &stream});
+  const Tensor dropped = where(greater_equal(noise, scalar(rate)), x, scalar_like(x, saturation));
+  return (dropped - saturation * rate) / std::sqrt((1 - rate) * (1 + rate * saturation * saturation));
 }
 
 Tensor drop_channels(const Config& config, const Tensor& x, SeedSequence& seeds) {
@@ -60,6 +75,7 @@ Tensor add_gaussian(const Config& config, const Tensor& x, SeedSequence& seeds) 
 
 void add_noise_layers(Catalog& catalog) {
   catalog.add<NoiseLayer>("Dropout", "rate, noise_shape=None, seed=None", drop_elements, 0);
+  catalog.add<NoiseLayer>("AlphaDropout", "rate, noise_shape=None, seed=None", drop_to_saturation, 0);
   catalog.add<NoiseLayer>("GaussianNoise", "stddev, seed=None", add_gaussian, 0);
   catalog.add<NoiseLayer>("GaussianDropout", "rate, seed=None", add_gaussian, 0);
   catalog.add<NoiseLayer>("SpatialDropout1D", "rate, seed=None", drop_channels, 3);

@@ -61,6 +61,34 @@ Tensor adamax_descent(UpdateInputs& in) {
   return mean * (in.rate / in.bias_correction("beta_1")) / (in.slot(1) + in.config.number("epsilon"));
 }
 
+// Adam with Nesterov's momentum, whose decay rises over the first steps.
+Tensor nadam_descent(UpdateInputs& in) {
+  const auto decay_at = [&in](double step) {
+    return in.config.number("beta_1") * (1 - 0.5 * std::pow(0.96, step));
+  };
+  double product = 1;  // of the decays so far
+  for (double step = 1; step <= in.step && product > 1e-17; ++step) product *= decay_at(step);
+  const double next_decay = decay_at(in.step + 1);
+  const Tensor ahead = in.average(0, "beta_1", in.gradient) * (next_decay / (1 - product * next_decay));
+  const Tensor mean = ahead + in.gradient * ((1 - decay_at(in.step)) / (1 - product));
+  const Tensor energy = in.average(1, "beta_2", square(in.gradient)) / in.bias_correction("beta_2");
+  return mean * in.rate / (sqrt(energy) + in.config.number("epsilon"));
+}
+
+Tensor lion_descent(UpdateInputs& in) {
+  const Tensor direction = sign(in.slot(0) + (in.gradient - in.slot(0)) * (1 - in.config.number("beta_1")));
+  in.average(0, "beta_2", in.gradient);
+  return direction * in.rate;
+}
+
+Tensor adadelta_descent(UpdateInputs& in) {
+  const double epsilon = in.config.number("epsilon");
+  const Tensor energy = in.average(0, "rho", square(in.gradient));
+  const Tensor change = in.gradient * sqrt((in.slot(1) + epsilon) / (energy + epsilon));
+  in.average(1, "rho", square(change));
+  return change * in.rate;
+}
+
 Tensor rmsprop_descent(UpdateInputs& in) {
   Tensor energy = in.average(0, "rho", square(in.gradient));
   if (in.config.flag("centered")) energy = energy - square(in.average(1, "rho", in.gradient));
@@ -104,6 +132,11 @@ const std::vector<OptimizerClass>& optimizer_classes() {
       {"Adamax",
        with_common("learning_rate=0.001, beta_1=0.9, beta_2=0.999, epsilon=1e-7, weight_decay=None"),
        adamax_descent},
+      {"Nadam", with_common("learning_rate=0.001, beta_1=0.9, beta_2=0.999, epsilon=1e-7, weight_decay=None"),
+       nadam_descent},
+      {"Lion", with_common("learning_rate=0.001, beta_1=0.9, beta_2=0.99, weight_decay=None"), lion_descent},
+      {"Adadelta", with_common("learning_rate=0.001, rho=0.95, epsilon=1e-7, weight_decay=None"),
+       adadelta_descent},
       {"RMSprop",
        with_common(
            "learning_rate=0.001, rho=0.9, momentum=0.0, epsilon=1e-7, centered=False, weight_decay=None"),

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "engine/layers/catalog.hpp"
+#include "engine/layers/images.hpp"
 #include "engine/ops/core.hpp"
-#include "engine/ops/image.hpp"
 
 namespace whygrad::layers {
 namespace {
@@ -36,11 +36,6 @@ Tensor crop(const Config& config, const Tensor& x) {
   return ops::slice(x, begin, size);
 }
 
-ops::Interpolation interpolation_of(const Config& config) {
-  return static_cast<ops::Interpolation>(
-      config.choice("interpolation", {"bilinear", "nearest", "bicubic", "area", "lanczos3", "lanczos5"}));
-}
-
 Tensor upsample(const Config& config, const Tensor& input) {
   const Shape factors = config.counts("size", input.rank() - 2);
   const ops::Interpolation method =
@@ -52,15 +47,6 @@ Tensor upsample(const Config& config, const Tensor& input) {
     for (std::int64_t axis = 0; axis < std::ssize(factors); ++axis)
       x = ops::repeat(x, {factors[axis]}, axis + 1);
     return x;
-  });
-}
-
-Tensor resize(const Config& config, const Tensor& input) {
-  if (config.flag("crop_to_aspect_ratio") || config.flag("pad_to_aspect_ratio"))
-    config.refuse("a kept aspect ratio");
-  return with_channels_last(config, input, [&](const Tensor& x) {
-    return ops::resize_images(x, config.count("height"), config.count("width"), interpolation_of(config),
-                              config.flag("antialias"));
   });
 }
 
@@ -90,11 +76,6 @@ void add_reshaping_layers(Catalog& catalog) {
   catalog.add_transform("RepeatVector", "n", 2, Masks::dropped, [](const Config& config, const Tensor& x) {
     return ops::tile(ops::expand_dims(x, 1), {1, config.count("n"), 1});
   });
-  catalog.add_transform(
-      "Resizing",
-      "height, width, interpolation='bilinear', crop_to_aspect_ratio=False, pad_to_aspect_ratio=False, "
-      "fill_mode='constant', fill_value=0.0, antialias=False, data_format=None",
-      4, Masks::dropped, resize);
   for (std::int64_t axes = 1; axes <= 3; ++axes) {
     catalog.add_transform(
         fmt::format("ZeroPadding{}D", axes), "padding=1, data_format=None", axes + 2, Masks::dropped,

@@ -33,7 +33,9 @@ Tensors Sweep::first_states(const Config& call, Tensors zeros) const {
 
 Tensors Sweep::run(const Tensor& x, const Tensor& mask, Tensors states, const Step& step) {
   const Tensors inputs = unstack(x, 1);
-  const Tensors counts = mask ? unstack(reshape(mask, {x.extent(0), x.extent(1), 1}), 1) : Tensors();
+  Shape mask_shape{x.extent(0), x.extent(1)};
+  mask_shape.resize(x.rank(), 1);
+  const Tensors counts = mask ? unstack(reshape(mask, mask_shape), 1) : Tensors();
   const Tensor nothing = mask || inputs.empty() ? zeros(states.back().shape(), x.dtype()) : Tensor();
   Tensor output = nothing;
   Tensors outputs;

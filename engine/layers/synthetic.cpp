@@ -16,10 +16,12 @@ namespace {
 
 using autodiff::Context;
 
-// Large inputs get a small batch. Batch normalization needs at least two samples.
+// Large inputs get a small batch.
 constexpr std::int64_t elements_per_batch = 1 << 16;
 constexpr std::int64_t smallest_batch = 2;
 constexpr std::int64_t largest_batch = 16;
+// Normalizing by the statistics of fewer values distorts the gradient, which would be no fault of the model.
+constexpr std::int64_t values_per_statistic = 8;
 
 // What the first layers that have weights, or that rescale, take an input to be.
 struct Expectation {
@@ -27,13 +29,20 @@ struct Expectation {
   bool pixels = false;
 };
 
+// `RandomContrast` and its kin, which by default keep values between 0 and 255.
+bool clips_to_pixels(const Config& config) {
+  const Items& range = config["value_range"].items;
+  return range.size() == 2 && range[1].number == 255;
+}
+
 void gather_expectations(Model& model, const Placeholder* input, Expectation& found) {
   std::set<const Placeholder*> raw{input};
   for (const Node* node : model.nodes()) {
     const auto entry = std::find_if(node->inputs.begin(), node->inputs.end(),
                                     [&](const Placeholder* x) { return raw.contains(x); });
     if (entry == node->inputs.end()) continue;
-    Layer* layer = node->layer->type() == "TimeDistributed" ? node->layer->parts()[0] : node->layer;
+    Layer* wrapped = node->layer->config()["layer"].layer;
+    Layer* layer = wrapped != nullptr && node->layer->type() != "Bidirectional" ? wrapped : node->layer;
     const Config& config = layer->config();
     if (auto* inner = dynamic_cast<Model*>(layer); inner != nullptr && !inner->nodes().empty()) {
       const std::vector<const Placeholder*> inputs = placeholders_in(inner->input());
@@ -44,6 +53,7 @@ void gather_expectations(Model& model, const Placeholder* input, Expectation& fo
     } else if (layer->type() == "Rescaling") {
       found.pixels = found.pixels || (config["scale"].is_number() && config.number("scale") < 0.01);
     } else if (layer->weights().empty()) {
+      found.pixels = found.pixels || clips_to_pixels(config);
       for (const Placeholder& output : node->outputs) raw.insert(&output);
     }
   }
@@ -100,14 +110,33 @@ Tensor synthetic_loss(const Tensor& output, std::set<std::string>& chosen) {
   return tensor_from(batch_loss(name), {targets, output});
 }
 
-std::int64_t batch_size_for(const std::vector<const Placeholder*>& inputs) {
+// What each batch normalization needs to see enough values of a channel.
+std::int64_t batch_for_statistics(Model& model) {
+  std::int64_t batch = smallest_batch;
+  for (Layer* layer : model.flattened()) {
+    auto* graph = dynamic_cast<Model*>(layer);
+    if (graph == nullptr) continue;
+    for (const Node* node : graph->nodes()) {
+      if (node->layer->type() != "BatchNormalization") continue;
+      const Shape sample(node->outputs[0].shape.begin() + 1, node->outputs[0].shape.end());
+      if (std::any_of(sample.begin(), sample.end(), [](std::int64_t extent) { return extent < 1; })) continue;
+      const std::int64_t channels =
+          std::max<std::int64_t>(node->layer->own_weight("moving_mean")->variable.value().size(), 1);
+      const std::int64_t places = std::max<std::int64_t>(tensor::element_count(sample) / channels, 1);
+      batch = std::max(batch, (values_per_statistic + places - 1) / places);
+    }
+  }
+  return batch;
+}
+
+std::int64_t batch_size_for(Model& model, const std::vector<const Placeholder*>& inputs) {
   std::int64_t elements = 1;
   for (const Placeholder* input : inputs) {
     if (input->shape.empty()) continue;
     if (input->shape[0] > 0) return input->shape[0];
     elements = std::max(elements, tensor::element_count(Shape(input->shape.begin() + 1, input->shape.end())));
   }
-  return std::clamp(elements_per_batch / elements, smallest_batch, largest_batch);
+  return std::clamp(elements_per_batch / elements, batch_for_statistics(model), largest_batch);
 }
 
 }  // namespace
@@ -115,7 +144,7 @@ std::int64_t batch_size_for(const std::vector<const Placeholder*>& inputs) {
 void differentiate_on_synthetic_data(Model& model) {
   Context& context = Context::current();
   const std::vector<const Placeholder*> declared = placeholders_in(model.input());
-  const std::int64_t batch = batch_size_for(declared);
+  const std::int64_t batch = batch_size_for(model, declared);
   Tensors inputs;
   std::string shapes;
   for (const Placeholder* input : declared) {

@@ -23,8 +23,9 @@ Tensor whole_loss(Model& model, const Item& inputs, const Objective& objective, 
 
 }  // namespace
 
-Objective compiled_objective(Model& model, const Item& losses, const Item& shares, const Item& targets) {
-  return [&model, losses, shares, targets](const Item& outputs) {
+Objective compiled_objective(Model& model, const Item& losses, const Item& shares, const Item& targets,
+                             const Item& sample_weights) {
+  return [&model, losses, shares, targets, sample_weights](const Item& outputs) {
     const Items results = outputs.is_nested() ? outputs.items : Items{outputs};
     const auto placeholders =
         model.nodes().empty() ? std::vector<const Placeholder*>() : placeholders_in(model.output());
@@ -38,7 +39,8 @@ Objective compiled_objective(Model& model, const Item& losses, const Item& share
         return (one_each ? given.items[index] : given).named("");
       };
       if (pick(losses).is_none()) continue;
-      Tensor term = tensor_from(batch_loss(pick(losses)), {pick(targets), results[index].named("")});
+      Tensor term = tensor_from(batch_loss(pick(losses)),
+                                {pick(targets), results[index].named(""), pick(sample_weights)});
       if (!pick(shares).is_none()) term = ops::multiply(term, as_tensor(pick(shares), term.dtype()));
       total = total ? ops::add(total, term) : term;
     }

@@ -8,8 +8,9 @@ namespace whygrad::layers {
 // Gives the loss, without the model's own penalties, from its outputs.
 using Objective = std::function<Tensor(const Item& outputs)>;
 
-// The sum over a model's outputs. `losses` and `shares` are one for all, a list, or a dict by output name.
-Objective compiled_objective(Model& model, const Item& losses, const Item& shares, const Item& targets);
+// The sum over a model's outputs. Each item is one for all, a list, or a dict by output name.
+Objective compiled_objective(Model& model, const Item& losses, const Item& shares, const Item& targets,
+                             const Item& sample_weights);
 
 struct Differentiated {
   Tensor loss;                  // with the model's penalties

@@ -1,6 +1,8 @@
+#include "engine/autodiff/backstage.hpp"
 #include "engine/layers/catalog.hpp"
 #include "engine/layers/sweep.hpp"
 #include "engine/ops/core.hpp"
+#include "engine/ops/nn.hpp"
 
 namespace whygrad::layers {
 namespace {
@@ -88,7 +90,7 @@ class TimeDistributed final : public Layer {
   }
 
  private:
-  static Tensor joined(const Tensor& x) {
+  static Tensor as_one_batch(const Tensor& x) {
     Shape shape(x.shape().begin() + 1, x.shape().end());
     shape[0] *= x.extent(0);
     return ops::reshape(x, shape);
@@ -97,14 +99,65 @@ class TimeDistributed final : public Layer {
   Item call(const Config& call) override {
     const Tensor& x = checked_input(call, 3);
     const Tensor mask = mask_of(call);
-    const Item result =
-        (*parts_[0])({joined(x), Item(mask && mask.rank() > 2 ? joined(mask) : Tensor()).named("mask")});
+    const Item result = (*parts_[0])(
+        {as_one_batch(x), Item(mask && mask.rank() > 2 ? as_one_batch(mask) : Tensor()).named("mask")});
     if (!result.tensor || result.tensor.rank() == 0) throw error("the layer inside must give one batch");
     Shape shape = result.tensor.shape();
     shape[0] = x.extent(1);
     shape.insert(shape.begin(), x.extent(0));
     return ops::reshape(result.tensor, shape);
   }
+};
+
+// In training, divides the kernel of the layer inside by its largest singular value before each call.
+class SpectralNormalization final : public Layer {
+ public:
+  explicit SpectralNormalization(Config config)
+      : Layer(std::move(config)), iterations_(config_.count("power_iterations")) {
+    if (iterations_ > most_iterations) config_.refuse("more than 1000 power iterations");
+    if (config_["layer"].layer == nullptr) throw config_.must_be("layer", "a layer");
+    add_part(config_["layer"].layer);
+  }
+
+ private:
+  static constexpr std::int64_t most_iterations = 1000;  // they run untraced, beyond the limit on ops
+
+  void build(const Config& call) override {
+    Layer& inner = *parts_[0];
+    inner.build_for(checked_input(call, 1).shape());
+    kernel_ = inner.own_weight(inner.type() == "Embedding" ? "embeddings" : "kernel");
+    if (kernel_ == nullptr) throw config_.must_be("layer", "a layer with a kernel or embeddings");
+    const Function initializer = initializers().make("TruncatedNormal", {Item(0.02).named("stddev")});
+    direction_ = add_weight("vector_u", {1, kernel_->variable.shape().back()}, {initializer}, false);
+  }
+
+  // No gradient is meant to cross the power iteration, so the Trace shows no path into the writes.
+  void normalize_kernel() const {
+    using namespace ops;
+    Tensor kernel = kernel_->variable.value();
+    if (kernel.array().summary().zeros == kernel.size()) return;
+    Tensor right = direction_->variable.value();
+    autodiff::untraced([&] {
+      const Tensor matrix = reshape(kernel, {-1, kernel.extent(-1)});
+      Tensor image;
+      for (std::int64_t iteration = 0; iteration < iterations_; ++iteration) {
+        image = matmul(l2_normalize(matmul(right, matrix, false, true), {}, fuzz * fuzz), matrix);
+        right = l2_normalize(image, {}, fuzz * fuzz);
+      }
+      kernel = kernel / reduce_sum(image * right);
+    });
+    direction_->variable.assign(right);
+    kernel_->variable.assign(kernel);
+  }
+
+  Item call(const Config& call) override {
+    if (training()) normalize_kernel();
+    return (*parts_[0])({call.tensor("inputs")});
+  }
+
+  std::int64_t iterations_;
+  Weight* kernel_ = nullptr;
+  Weight* direction_ = nullptr;  // the estimate of the first right singular vector
 };
 
 class Lambda final : public Layer {
@@ -128,6 +181,7 @@ class Lambda final : public Layer {
 void add_wrapper_layers(Catalog& catalog) {
   catalog.add<Bidirectional>("Bidirectional", "layer, merge_mode='concat', backward_layer=None");
   catalog.add<TimeDistributed>("TimeDistributed", "layer");
+  catalog.add<SpectralNormalization>("SpectralNormalization", "layer, power_iterations=1");
   catalog.add<Lambda>("Lambda", "function, output_shape=None, mask=None, arguments=None");
 }
 

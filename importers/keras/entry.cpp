@@ -27,9 +27,10 @@ bool has_function(const std::string& path) {
   return entry != nullptr && entry->native != nullptr;
 }
 
+// Older files name none. Newer ones write null for the user's own class, which may share a name with Keras's.
 std::string module_of(const json::Value& serialized) {
   const json::Value* module = serialized.find("module");
-  return module != nullptr && module->is(json::Kind::string) ? module->string : "keras";
+  return module != nullptr ? module->string : "keras";
 }
 
 Expr* subscript(Writer& writer, const Entry& entry, std::vector<Expr*> arguments, const Keywords& keywords) {
@@ -118,7 +119,8 @@ Expr* Entry::apply_operation(Writer& writer, std::vector<Expr*> arguments, Keywo
     return subscript(writer, *this, std::move(arguments), keywords);
   if (type == "TFOpLambda")
     return apply_tensorflow_function(writer, std::move(arguments), std::move(keywords));
-  const std::string path = "keras.ops." + (type == "ReLU" ? "relu" : layers::snake_case(type));
+  const std::string module = module_of(value).ends_with(".image") ? "keras.ops.image." : "keras.ops.";
+  const std::string path = module + (type == "ReLU" ? "relu" : layers::snake_case(type));
   if (!has_function(path))
     throw error(fmt::format("is `{}`, which `whygrad check` does not have", path), record_the_script);
   for (const json::Value& member : config.as_object()) {

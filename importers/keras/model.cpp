@@ -51,20 +51,29 @@ class Lowering {
     return made;
   }
 
+  // `RNN` takes a list of cells for what Keras saves as `StackedRNNCells`.
+  std::string stacked_cells(const Entry& entry) {
+    std::vector<Expr*> cells;
+    for (const json::Value& cell : entry.config.at("cells").as_array())
+      cells.push_back(writer_.name(construct(Entry(cell))));
+    return writer_.keep(writer_.tuple(std::move(cells)));
+  }
+
+  Expr* setting_value(const Entry& entry, const json::Value& setting) {
+    writer_.span = entry.span;
+    const json::Value* type = setting.find("class_name");
+    if (type != nullptr && type->string == "function") return writer_.literal(setting.at("config"));
+    const bool takes_layer =
+        setting.key.ends_with("layer") || setting.key == "cell" || setting.key.ends_with("activation");
+    if (type == nullptr || !takes_layer) return writer_.literal(setting);
+    const Entry inner(setting);
+    return writer_.name(inner.type == "StackedRNNCells" ? stacked_cells(inner) : construct(inner));
+  }
+
   std::string plain_layer(const Entry& entry) {
     Keywords keywords;
-    for (const json::Value* setting : entry.constructor_settings()) {
-      const json::Value* type = setting->find("class_name");
-      const bool holds_layer =
-          type != nullptr &&
-          (setting->key.ends_with("layer") || setting->key == "cell" || setting->key.ends_with("activation"));
-      const bool names_function = type != nullptr && type->string == "function";
-      const std::string inner = holds_layer && !names_function ? construct(Entry(*setting)) : "";
-      writer_.span = entry.span;
-      keywords.push_back(
-          {setting->key, inner.empty() ? writer_.literal(names_function ? setting->at("config") : *setting)
-                                       : writer_.name(inner)});
-    }
+    for (const json::Value* setting : entry.constructor_settings())
+      keywords.push_back({setting->key, setting_value(entry, *setting)});
     writer_.span = entry.span;
     return writer_.keep(writer_.call("keras.layers." + entry.type, {}, std::move(keywords)));
   }

@@ -1,7 +1,9 @@
 #include "importers/dsl/keras/ops_table.hpp"
 
+#include <cmath>
 #include <numbers>
 
+#include "engine/layers/catalog.hpp"
 #include "engine/ops/diagonals.hpp"
 #include "importers/dsl/functions/common.hpp"
 #include "importers/dsl/keras/bridge.hpp"
@@ -32,7 +34,7 @@ Values promoted(Values pair) {
 void add_elementwise_ops(const OpsTable& table) {
   for (const std::string name : {"abs", "sign",  "square", "sqrt",  "rsqrt", "reciprocal", "negative",
                                  "exp", "expm1", "log",    "log1p", "erf",   "sin",        "cos",
-                                 "tan", "sinh",  "cosh",   "floor", "ceil",  "round",      "logical_not"}) {
+                                 "tan", "sinh",  "cosh",   "floor", "ceil",  "logical_not"}) {
     table.forward(name, "x", "math." + name);
   }
   for (const Renamed op : {Renamed{"absolute", "abs"},
@@ -67,6 +69,11 @@ void add_elementwise_ops(const OpsTable& table) {
                            {"matmul", "matmul"}}) {
     add_binary(op.keras, op.tensorflow);
   }
+  table.add("round", "x, decimals=0", [](const Values& given) -> Value {
+    const double factor = std::pow(10, to_number(given[1]));
+    const Tensor x = to_tensor(given[0]);
+    return factor == 1 ? ops::round(x) : ops::round(x * factor) / factor;
+  });
   table.add("log2", "x",
             [](const Values& given) { return Value(ops::log(to_tensor(given[0])) / std::numbers::ln2); });
   table.add("log10", "x",
@@ -206,6 +213,35 @@ void add_shaping_ops(const OpsTable& table) {
   });
 }
 
+Value pooled(const char* function, const Values& given) {
+  const auto on_channels_last = [&](const Tensor& x) {
+    const Value padding = call(attribute(given[3], "upper"), {});
+    return call_tf(function, {x, given[1], given[2].is_none() ? given[1] : given[2], padding}).tensor();
+  };
+  const layers::Config layout(function, "data_format", {to_item(given[4])});
+  return layers::with_channels_last(layout, to_tensor(given[0]), on_channels_last);
+}
+
+// The layer `Resizing` does the work.
+Value resized(const Values& given) {
+  Arguments settings{collect(given[1]), {{"name", "resize"}}};
+  auto next = given.begin() + 2;
+  for (const char* name : {"interpolation", "antialias", "crop_to_aspect_ratio", "pad_to_aspect_ratio",
+                           "fill_mode", "fill_value", "data_format"})
+    settings.keywords.push_back({name, *next++});
+  return call(call(library_value("keras.layers.Resizing"), std::move(settings)), {given[0]});
+}
+
+void add_image_ops(const OpsTable& table) {
+  const std::string pooling = "inputs, pool_size, strides=None, padding='valid', data_format=None";
+  table.add("max_pool", pooling, [](const Values& given) { return pooled("nn.max_pool", given); });
+  table.add("average_pool", pooling, [](const Values& given) { return pooled("nn.avg_pool", given); });
+  table.add("image.resize",
+            "images, size, interpolation='bilinear', antialias=False, crop_to_aspect_ratio=False, "
+            "pad_to_aspect_ratio=False, fill_mode='constant', fill_value=0.0, data_format=None",
+            resized);
+}
+
 Value defer_call(const Args& args) {
   return call_or_defer({args[0], args[1], args[2]},
                        [](const Values& given) { return call(given[0], collected(given[1], given[2])); });
@@ -236,6 +272,7 @@ void add_keras_ops(Library& library) {
   add_elementwise_ops(table);
   add_reducing_ops(table);
   add_shaping_ops(table);
+  add_image_ops(table);
   library.add(defer_call_function, "function, *args, **kwargs", defer_call);
 }
 

@@ -3,6 +3,7 @@
 #include "engine/autodiff/boundary.hpp"
 #include "engine/layers/synthetic.hpp"
 #include "engine/layers/training.hpp"
+#include "engine/tensor/sorting.hpp"
 #include "importers/dsl/functions/common.hpp"
 #include "importers/dsl/keras/bridge.hpp"
 #include "importers/dsl/keras/keras.hpp"
@@ -14,6 +15,7 @@ namespace whygrad::dsl {
 namespace {
 
 using layers::Item;
+using layers::Items;
 
 class History final : public Object {
  public:
@@ -45,104 +47,168 @@ Value compile(const Args& args) {
   return {};
 }
 
-// A compiled model, and the data that one call gave it.
+// Inputs, targets, and the weights of the samples, which may be None.
+struct Examples {
+  Item x;
+  Item y;
+  Item weights;
+
+  // From a tuple of two or three.
+  static Examples from(const Value& parts) {
+    Items items = to_item(parts).items;
+    if (items.size() != 2 && items.size() != 3)
+      throw unsupported("data that is not `(x, y)` or `(x, y, sample_weight)`");
+    items.resize(3);
+    return {items[0], items[1], items[2]};
+  }
+
+  std::int64_t count() const {
+    const Tensors tensors = layers::tensors_in(x);
+    if (tensors.empty()) throw tensor::value_error("the data must be arrays, tensors or a dataset");
+    return tensors[0].extent(0);
+  }
+
+  Examples rows(std::int64_t begin, std::int64_t end) const {
+    const auto part = [&](const Item& leaf) {
+      return leaf.tensor ? Item(slice_along(leaf.tensor, 0, begin, end)) : leaf;
+    };
+    return {layers::map_leaves(x, part), layers::map_leaves(y, part), layers::map_leaves(weights, part)};
+  }
+};
+
+// A class that `class_weight` does not list weighs 1.
+Tensor weights_by_class(const Item& class_weight, const Examples& examples) {
+  if (!examples.weights.is_none())
+    throw tensor::value_error("You cannot specify `class_weight` and `sample_weight` at the same time.");
+  const Tensor& labels = examples.y.tensor;
+  if (!labels || labels.rank() == 0 || !class_weight.is(Item::Kind::dict))
+    throw tensor::value_error("`class_weight` must be a dict, and needs one array of targets");
+  const bool one_hot = labels.rank() > 1 && labels.extent(-1) > 1;
+  const tensor::Array classes =
+      one_hot ? tensor::index_of_extreme(labels.array(), labels.rank() - 1, true) : labels.array();
+  std::vector<double> weights = classes.to_doubles();
+  for (double& weight : weights) {
+    const Item& listed = class_weight[fmt::format("{:.0f}", weight)];
+    weight = listed.is_number() ? listed.number : 1;
+  }
+  const Shape shape(labels.shape().begin(), labels.shape().end() - (labels.rank() > 1 ? 1 : 0));
+  return ops::constant(tensor::Array::from_doubles(DType::float32, shape, weights));
+}
+
+// Runs a compiled model over data, in training or not.
 class Passes {
  public:
-  explicit Passes(const Args& args)
-      : object_(args.self<LayerObject>()), model_(dynamic_cast<layers::Model*>(&object_.layer)) {
+  enum class Purpose : std::uint8_t { training, evaluation };
+
+  Passes(const Args& args, Purpose purpose)
+      : args_(args), object_(args.self<LayerObject>()), trains_(purpose == Purpose::training) {
     if (model_ == nullptr || !object_.attributes.contains("loss_weights"))
       throw tensor::value_error("You must call `compile()` before using the model.");
   }
 
+  // These give the mean loss.
+  double batch(Examples examples) const {
+    Execution::current().step();
+    if (trains_ && args_.has("class_weight"))
+      examples.weights = weights_by_class(to_item(args_["class_weight"]), examples);
+    const Item losses = to_item(object_.attributes["loss"]);
+    const Item shares = to_item(object_.attributes["loss_weights"]);
+    return layers::run_batch(
+        *model_, examples.x,
+        layers::compiled_objective(*model_, losses, shares, examples.y, examples.weights),
+        trains_ ? optimizer() : nullptr);
+  }
+
+  double epoch(const Examples& examples, std::int64_t most_steps) const {
+    const std::int64_t batch_size = integer_or(args_, "batch_size", 32);
+    if (batch_size < 1) throw bad_value(args_, "`batch_size` must be positive");
+    double total = 0;
+    std::int64_t seen = 0;
+    for (std::int64_t step = 0; step < most_steps && seen < examples.count(); ++step) {
+      const std::int64_t size = std::min(batch_size, examples.count() - seen);
+      total += batch(examples.rows(seen, seen + size)) * static_cast<double>(size);
+      seen += size;
+    }
+    return total / static_cast<double>(seen);
+  }
+
+  double epoch(const Value& dataset, std::int64_t most_steps) const {
+    double total = 0;
+    std::int64_t steps = 0;
+    for (const Stream next = iterate(dataset); steps < most_steps; ++steps) {
+      const Value element = next();
+      if (!element.is_set()) break;
+      total += batch(Examples::from(element));
+    }
+    return total / static_cast<double>(steps);
+  }
+
+ private:
   layers::Optimizer* optimizer() const {
     layers::Optimizer* compiled = optimizer_in(object_.attributes["optimizer"]);
     if (compiled == nullptr) throw tensor::value_error("`compile` was given no optimizer");
     return compiled;
   }
 
-  double batch(const Item& x, const Item& y, layers::Optimizer* optimizer) const {
-    Execution::current().step();
-    const Item losses = to_item(object_.attributes["loss"]);
-    const Item shares = to_item(object_.attributes["loss_weights"]);
-    return layers::run_batch(*model_, x, layers::compiled_objective(*model_, losses, shares, y), optimizer);
-  }
-
-  // The mean loss over rows `begin` up to `end` of arrays.
-  double epoch(const Item& x, const Item& y, std::int64_t begin, std::int64_t end, std::int64_t batch_size,
-               layers::Optimizer* optimizer) const {
-    double total = 0;
-    for (std::int64_t first = begin; first < end; first += batch_size) {
-      const std::int64_t last = std::min(first + batch_size, end);
-      const auto rows = [&](const Item& leaf) {
-        return leaf.tensor ? Item(slice_along(leaf.tensor, 0, first, last)) : leaf;
-      };
-      const Item inputs = layers::map_leaves(x, rows);
-      total += batch(inputs, layers::map_leaves(y, rows), optimizer) * static_cast<double>(last - first);
-    }
-    return total / static_cast<double>(end - begin);
-  }
-
-  // The same over a dataset of pairs.
-  double epoch(const Value& dataset, std::int64_t most_steps, layers::Optimizer* optimizer) const {
-    double total = 0;
-    std::int64_t steps = 0;
-    for (const Stream next = iterate(dataset); steps < most_steps; ++steps) {
-      const Value element = next();
-      if (!element.is_set()) break;
-      const Item pair = to_item(element);
-      if (pair.items.size() != 2) throw unsupported("`fit` on a dataset whose elements are not pairs");
-      total += batch(pair.items[0], pair.items[1], optimizer);
-    }
-    return total / static_cast<double>(steps);
-  }
-
- private:
+  const Args& args_;
   LayerObject& object_;
-  layers::Model* model_;
+  layers::Model* model_ = dynamic_cast<layers::Model*>(&object_.layer);
+  bool trains_;
 };
 
-std::int64_t rows_in(const Item& x) {
-  const Tensors tensors = layers::tensors_in(x);
-  if (tensors.empty()) throw tensor::value_error("the data must be arrays, tensors or a dataset");
-  return tensors[0].extent(0);
+Examples examples_in(const Args& args) {
+  return {to_item(args["x"]), to_item(args["y"]), to_item(args["sample_weight"])};
 }
 
-double run_epoch(const Args& args, const Value& x, const Value& y, layers::Optimizer* optimizer,
-                 std::pair<double, double> part = {0, 1}) {
-  const std::int64_t batch_size = integer_or(args, "batch_size", 32);
-  if (batch_size < 1) throw bad_value(args, "`batch_size` must be positive");
-  const std::int64_t most_steps =
-      optimizer != nullptr ? integer_or(args, "steps_per_epoch", INT32_MAX) : INT32_MAX;
-  if (x.is(Kind::other)) return Passes(args).epoch(x, most_steps, optimizer);
-  const Item inputs = to_item(x);
-  const auto rows = static_cast<double>(rows_in(inputs));
-  const auto end = static_cast<std::int64_t>(
-      std::min(rows * part.second, static_cast<double>(most_steps) * static_cast<double>(batch_size)));
-  return Passes(args).epoch(inputs, to_item(y), static_cast<std::int64_t>(rows * part.first), end, batch_size,
-                            optimizer);
+bool is_dataset(const Value& data) { return data.is(Kind::other); }
+
+std::int64_t step_limit(const Args& args, const char* parameter) {
+  return integer_or(args, parameter, INT64_MAX);
 }
 
 Value fit(const Args& args) {
-  for (const char* parameter : {"class_weight", "sample_weight"}) args.require_default(parameter);
   if (args.flag("callbacks")) args.require_default("callbacks");
-  const double training_share = 1 - args.number("validation_split");
-  if (!(training_share > 0 && training_share <= 1))
-    throw bad_value(args, "`validation_split` must lie in [0, 1)");
+  const double held_share = args.number("validation_split");
+  if (!(held_share >= 0 && held_share < 1)) throw bad_value(args, "`validation_split` must lie in [0, 1)");
+  const Value& data = args["x"];
+  const Value& held_out = args["validation_data"];
+  if (held_share > 0 && is_dataset(data)) throw bad_value(args, "`validation_split` needs arrays or tensors");
+  Examples training = is_dataset(data) ? Examples() : examples_in(args);
+  std::optional<Examples> validation;
+  if (held_out.is_sequence()) {
+    validation = Examples::from(held_out);
+  } else if (held_out.is_none() && held_share > 0) {
+    const auto kept = static_cast<std::int64_t>(static_cast<double>(training.count()) * (1 - held_share));
+    validation = training.rows(kept, training.count());
+    training = training.rows(0, kept);
+  }
+  const Passes trainer(args, Passes::Purpose::training);
+  const Passes judge(args, Passes::Purpose::evaluation);
+  const std::int64_t steps = step_limit(args, "steps_per_epoch");
+  const std::int64_t validation_steps = step_limit(args, "validation_steps");
   Value result = make<History>();
   History& history = *result.as<History>();
   for (std::int64_t epoch = args.integer("initial_epoch"); epoch < args.integer("epochs"); ++epoch) {
     Execution::current().step();
-    history.add("loss", run_epoch(args, args["x"], args["y"], Passes(args).optimizer(), {0, training_share}));
-    const Value& held_out = args["validation_data"];
-    if (held_out.is_sequence()) {
-      history.add("val_loss", run_epoch(args, item(held_out, 0), item(held_out, 1), nullptr));
+    history.add("loss", is_dataset(data) ? trainer.epoch(data, steps) : trainer.epoch(training, steps));
+    if (validation) {
+      history.add("val_loss", judge.epoch(*validation, validation_steps));
     } else if (!held_out.is_none()) {
-      history.add("val_loss", run_epoch(args, held_out, {}, nullptr));
-    } else if (training_share < 1) {
-      history.add("val_loss", run_epoch(args, args["x"], args["y"], nullptr, {training_share, 1}));
+      history.add("val_loss", judge.epoch(held_out, validation_steps));
     }
   }
   return result;
+}
+
+Value reported_loss(const Args& args, double loss) {
+  return args.flag("return_dict") ? make_dict({{"loss", loss}}) : Value(loss);
+}
+
+Value evaluate_model(const Args& args) {
+  const Passes judge(args, Passes::Purpose::evaluation);
+  const std::int64_t steps = step_limit(args, "steps");
+  return reported_loss(
+      args, is_dataset(args["x"]) ? judge.epoch(args["x"], steps) : judge.epoch(examples_in(args), steps));
 }
 
 Value predict(const Args& args) {
@@ -162,15 +228,22 @@ void add_keras_training(Library& library) {
   library.add("keras.Model.fit",
               "self, x=None, y=None, batch_size=None, epochs=1, verbose='auto', callbacks=None, "
               "validation_split=0.0, validation_data=None, shuffle=True, class_weight=None, "
-              "sample_weight=None, initial_epoch=0, steps_per_epoch=None",
+              "sample_weight=None, initial_epoch=0, steps_per_epoch=None, validation_steps=None",
               fit);
-  library.add("keras.Model.evaluate", "self, x=None, y=None, batch_size=None, verbose='auto'",
-              [](const Args& args) { return Value(run_epoch(args, args[1], args[2], nullptr)); });
-  library.add("keras.Model.train_on_batch", "self, x, y=None", [](const Args& args) {
-    const Passes passes(args);
-    const Item inputs = to_item(args[1]);
-    return Value(passes.batch(inputs, to_item(args[2]), passes.optimizer()));
-  });
+  library.add("keras.Model.evaluate",
+              "self, x=None, y=None, batch_size=None, verbose='auto', sample_weight=None, steps=None, "
+              "return_dict=False",
+              evaluate_model);
+  library.add("keras.Model.train_on_batch",
+              "self, x, y=None, sample_weight=None, class_weight=None, return_dict=False",
+              [](const Args& args) {
+                return reported_loss(args, Passes(args, Passes::Purpose::training).batch(examples_in(args)));
+              });
+  library.add("keras.Model.test_on_batch", "self, x, y=None, sample_weight=None, return_dict=False",
+              [](const Args& args) {
+                return reported_loss(args,
+                                     Passes(args, Passes::Purpose::evaluation).batch(examples_in(args)));
+              });
   library.add("keras.Model.predict keras.Model.predict_on_batch", "self, x, batch_size=None, verbose='auto'",
               predict);
   library.add(examine_model_function, "model, guessed_shapes", [](const Args& args) {

@@ -98,6 +98,12 @@ TEST_CASE("a misused layer is named in the error") {
               "layer `conv2d` (Conv2D): the input must have 4 axes");
   check_fault("d = keras.layers.Dense(2)\nd(tf.ones([1, 3]))\nd(tf.ones([1, 4]))",
               "3:1 ValueError: layer `dense` (Dense): it was built for 3");
+  check_fault("keras.layers.RandomRotation(30)", "`factor` must be between -1 and 1, not 30");
+  check_fault("keras.layers.RandomZoom((0.1, 0.2, 0.3))", "`height_factor` must be a number or a pair");
+  check_fault("keras.layers.RandomFlip()(tf.ones([4, 4]))", "the input must have at least 3 axes");
+  check_fault("keras.layers.GroupQueryAttention(2, 3, 2)", "must be a multiple of `num_key_value_heads`");
+  check_fault("keras.layers.SpectralNormalization(keras.layers.ReLU())(tf.ones([1, 2]))",
+              "a layer with a kernel");
   check_fault("m = keras.Sequential()\nm.add(m)", "cannot contain itself");
   check_fault("keras.Model(keras.Input((1,)), keras.Input((1,), name='b') * 2)", "the outputs need `b`");
   check_fault("tf.exp(keras.Input((1,)))", "keras.ops");

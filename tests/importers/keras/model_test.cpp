@@ -108,6 +108,17 @@ TEST_CASE("a finding stands at the name of its layer") {
   CHECK(examination.trace->source_text(finding.location) == R"("b")");
 }
 
+TEST_CASE("a large input still gets a batch that gives batch normalization enough values") {
+  const std::string text = after_dense(R"({"class_name":"BatchNormalization","config":{"name":"b"}})");
+  CHECK(notices_of(opened(text, {{40'000}})).find("(8, 40000)") != std::string::npos);
+}
+
+TEST_CASE("ConvNeXt's own layer opens") {
+  const std::string scale = R"({"module":"keras.src.applications.convnext","class_name":"LayerScale",)"
+                            R"("config":{"name":"b","init_values":0.5,"projection_dim":3}})";
+  CHECK(sources_of(opened(after_dense(scale))).ends_with("b/gamma (3,)\n"));
+}
+
 TEST_CASE("what cannot be built is refused at its layer") {
   CHECK(refusal_of(
             after_dense(R"({"class_name":"Lambda","config":{"name":"b","function":{"code":"4wEA"}}})")) ==
@@ -118,6 +129,8 @@ TEST_CASE("what cannot be built is refused at its layer") {
             .starts_with("171 layer `b` (Dense) uses `lora_rank`"));
   CHECK(refusal_of(after_dense(R"({"class_name":"LSTM","config":{"name":"b","units":1}})"))
             .starts_with("170 layer `b` (LSTM): the input must have 3 axes"));
+  CHECK(refusal_of(after_dense(R"({"module":null,"class_name":"Attention","config":{"name":"b"}})"))
+            .ends_with("layer `b` (Attention) is of a class that `whygrad check` does not have"));
   std::string circular = fixture("keras_2.json");
   circular.replace(circular.find(R"([[["image")"), 10, R"([[["head")");
   CHECK(refusal_of(circular).ends_with(
@@ -126,6 +139,15 @@ TEST_CASE("what cannot be built is refused at its layer") {
 
 TEST_CASE("a recurrent layer over a cell has the weights that Keras gives it") {
   CHECK(sources_of(opened(fixture("cell_model.json.gz"))) == fixture("cell_model.weights.gz"));
+}
+
+TEST_CASE("augmentation, convolutional and stacked cells, and grouped attention open and are healthy") {
+  for (const std::string name : {"augmented_model", "video_model"}) {
+    CAPTURE(name);
+    const analysis::Examination examination = opened(fixture(name + ".json.gz"));
+    CHECK(sources_of(examination) == fixture(name + ".weights.gz"));
+    CHECK(analysis::outcome(examination) == analysis::Outcome::healthy);
+  }
 }
 
 }  // namespace

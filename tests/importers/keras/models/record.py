@@ -31,6 +31,32 @@ def cell_model():
     )
 
 
+def augmented_model():
+    augment = keras.Sequential(
+        [
+            layers.RandomCrop(14, 14),
+            layers.RandomFlip("horizontal"),
+            layers.RandomRotation(0.1),
+            layers.RandomZoom(0.1),
+            layers.RandomTranslation(0.1, 0.1),
+            layers.RandomContrast(0.2),
+            layers.RandomBrightness(0.2),
+        ]
+    )
+    prepare = [layers.Resizing(12, 12), layers.CenterCrop(10, 10), layers.Rescaling(1 / 255)]
+    features = [layers.SpectralNormalization(layers.Conv2D(4, 3)), layers.AlphaDropout(0.1)]
+    head = [layers.Flatten(), layers.ActivityRegularization(l2=0.01), layers.Dense(3, "softmax")]
+    return keras.Sequential([keras.Input((16, 16, 3)), augment, *prepare, *features, *head])
+
+
+def video_model():
+    frames = keras.Input((4, 6, 6, 1))
+    seen = layers.ConvLSTM2D(2, 3, return_sequences=True)(frames)
+    steps = layers.RMSNormalization()(layers.Reshape((4, -1))(seen))
+    mixed = layers.AdditiveAttention()([layers.GroupQueryAttention(4, 4, 2)(steps, steps), steps])
+    return keras.Model(frames, layers.RNN([layers.LSTMCell(3), layers.GRUCell(2)])(mixed))
+
+
 def record(name, model):
     folder = Path(__file__).parent
     weights = "".join(f"{weight.path} {tuple(weight.shape)}\n" for weight in model.trainable_weights)
@@ -41,5 +67,7 @@ def record(name, model):
 
 record("text_model", text_model())
 record("cell_model", cell_model())
+record("augmented_model", augmented_model())
+record("video_model", video_model())
 for application in ("ResNet50", "MobileNetV2", "DenseNet121", "EfficientNetB0", "VGG16"):
     record(application, getattr(keras.applications, application)(weights=None))
