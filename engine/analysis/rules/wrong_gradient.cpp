@@ -10,10 +10,42 @@ constexpr double tolerated_error = 0.02;
 
 bool disagrees(const GradientCheck& check) { return check.skipped.empty() && check.error > tolerated_error; }
 
+// The value inside a custom function that it returns. No edge links the two, so the numbers must tell.
+ValueId inner_result(const Trace& trace, const Node& call) {
+  constexpr std::size_t most_looked_at = 8;
+  if (call.outputs.size() != 1) return ValueId::none;
+  const Value& result = trace.values[call.outputs[0]];
+  for (std::size_t back = 1; back <= std::min(most_looked_at, row(call.outputs[0])); ++back) {
+    const auto inner = static_cast<ValueId>(row(call.outputs[0]) - back);
+    if (result.stats.measured() && trace.values[inner].stats == result.stats) return inner;
+  }
+  return ValueId::none;
+}
+
+// Each element reaches the result only through a step, or through a scale that is taken over many elements,
+// as in `mean(abs(w)) * sign(w)`. Finite differences see nothing but that scale.
+bool is_scaled_staircase(const TraceIndex& index, const GradientCheck& check) {
+  const Trace& trace = index.trace;
+  const ValueId result = inner_result(trace, trace.nodes[check.node]);
+  const Value& input = trace.values[check.input];
+  if (result == ValueId::none || trace.values[result].shape != input.shape) return false;
+  const auto reads_input = [&](bool through_steps) {
+    const auto elementwise = [&](const Node& node, const Edge& edge, ValueId output) {
+      const OpKind kind = index.kind(node);
+      const bool steps =
+          kind == OpKind::sign || kind == OpKind::round || trace.values[output].domain != Domain::floating;
+      return edge.from >= check.input && (through_steps || !steps) &&
+             trace.values[edge.from].stats.size >= input.stats.size &&
+             trace.values[output].stats.size >= input.stats.size && node.role != Role::variable;
+    };
+    return contains(ancestors(trace, {result}, elementwise), check.input);
+  };
+  return reads_input(true) && !reads_input(false);
+}
+
 // Where the forward function has no slope of its own, any use of the incoming gradient is a choice. Ignoring
 // it is not. If the producer did not try that out, the sizes of the two gradients must tell.
 bool estimates_input(const GradientCheck& check, const BackwardStep* step) {
-  if (!check.flat_or_identity) return false;
   if (check.ignores_incoming) return !*check.ignores_incoming;
   if (check.multiple_of_incoming) return true;
   const Gradient* incoming = step == nullptr ? nullptr : main_incoming(*step);
@@ -27,12 +59,14 @@ bool estimates_input(const GradientCheck& check, const BackwardStep* step) {
 }
 
 // A quantizer that estimates the gradient of its input estimates that of its step size too.
-bool is_estimator(const Trace& trace, const GradientCheck& check, const BackwardStep* step) {
+bool is_estimator(const TraceIndex& index, const GradientCheck& check, const BackwardStep* step) {
+  const Trace& trace = index.trace;
   if (trace.text(trace.nodes[check.node].op) == "grad_pass_through") return true;
-  if (check.flat_or_identity) return estimates_input(check, step);
+  if (check.flat_or_identity || is_scaled_staircase(index, check)) return estimates_input(check, step);
   const auto& checks = trace.evidence.gradient_checks;
   return std::any_of(checks.begin(), checks.end(), [&](const GradientCheck& other) {
-    return other.node == check.node && disagrees(other) && other.numeric == 0 && estimates_input(other, step);
+    return other.node == check.node && disagrees(other) && other.numeric == 0 && other.flat_or_identity &&
+           estimates_input(other, step);
   });
 }
 
@@ -66,7 +100,7 @@ void report_disagreement(const Study& study, const GradientCheck& check, Finding
   const Trace& trace = study.trace;
   const QueryId id = study.index.first_differentiated_in(check.node);
   const bool estimator =
-      is_estimator(trace, check, id == QueryId::none ? nullptr : study.pass(id).step(check.node));
+      is_estimator(study.index, check, id == QueryId::none ? nullptr : study.pass(id).step(check.node));
   Complaint complaint{.rule = "wrong-gradient",
                       .effect = estimator ? Effect::intended : Effect::wrong,
                       .frame = trace.nodes[check.node].frame,

@@ -17,11 +17,30 @@ Complaint zero_complaint(const ZeroGradient& zero) {
           .first_step = zero.first_step};
 }
 
+// Several steps have lowered the loss, and none has raised it.
+bool descended_to(const Trace& trace, QueryId id) {
+  const Query& query = trace.queries[id];
+  std::vector<double> losses;
+  for (std::size_t at = 0; at <= row(id); ++at) {
+    const Query& pass = trace.queries[static_cast<QueryId>(at)];
+    if (pass.frame != query.frame || pass.targets.empty()) continue;
+    const Stats& loss = trace.values[pass.targets.front()].stats;
+    if (loss.measured() && !loss.non_finite()) losses.push_back(loss.mean);
+  }
+  constexpr std::size_t least_passes = 4;
+  if (losses.size() < least_passes) return false;
+  constexpr double tolerance = 1e-3;  // of the whole descent
+  const double slack = tolerance * (losses.front() - losses.back());
+  const auto rises = [&](double before, double after) { return after > before + slack; };
+  return slack > 0 && std::adjacent_find(losses.begin(), losses.end(), rises) == losses.end();
+}
+
 // The zero gradients of one query.
 class ZeroSearch {
  public:
   ZeroSearch(const Study& study, QueryId id, const std::vector<ValueId>& sources)
       : study_(study),
+        id_(id),
         trace_(study.trace),
         query_(study.trace.queries[id]),
         pass_(study.pass(id)),
@@ -116,6 +135,11 @@ class ZeroSearch {
   // For a source that had gradients: a mask or a schedule leaves it out, or the loss has reached its minimum.
   bool is_passing_phase(const Extinction& extinction) {
     const OpKind kind = kind_of(extinction);
+    // The best policy or gate often lies at the very end of its range.
+    if (kind == OpKind::squash || kind == OpKind::softmax) {
+      if (!descended_) descended_ = descended_to(trace_, id_);
+      if (*descended_) return true;
+    }
     const bool saturates = kind == OpKind::rectify || kind == OpKind::clip || kind == OpKind::squash ||
                            kind == OpKind::softmax || kind == OpKind::exponential || kind == OpKind::move;
     const Stats& loss = trace_.values[query_.targets.front()].stats;
@@ -170,9 +194,11 @@ class ZeroSearch {
   }
 
   const Study& study_;
+  QueryId id_;
   const Trace& trace_;
   const Query& query_;
   const BackwardPass& pass_;
+  std::optional<bool> descended_;
   mutable SparseMap<ValueId, std::optional<bool>> shared_biases_;
   ChainEnds sums_;
   AncestorSearch dead_ops_;

@@ -91,12 +91,19 @@ void LossTerms::split(const std::vector<ValueId>& targets) {
     pending.pop_back();
     std::vector<ValueId> parts = summands(value);
     // The sum or cast is itself the cut: it ran outside the tape, or in NumPy.
-    const auto trains = [&](ValueId part) { return trains_.contains(part); };
-    if (!trains(value) && std::any_of(parts.begin(), parts.end(), trains)) parts.clear();
-    const bool reduces = index_.kind(index_.trace.producer(value)) == OpKind::reduce;
+    if (!trains(value) && std::any_of(parts.begin(), parts.end(), [&](ValueId part) { return trains(part); }))
+      parts.clear();
+    Weighting weighting = weightings_.get(value);
+    if (const auto weighted = parts.empty() ? weighted_operand(value) : std::nullopt) {
+      parts = {weighted->first};
+      weighting = std::max(weighting, weighted->second);
+    }
+    constexpr OpKind reductions[] = {OpKind::reduce, OpKind::product, OpKind::slice, OpKind::select};
+    const bool reduces = contains(reductions, index_.kind(index_.trace.producer(value)));
     for (const ValueId part : parts) {
       if (!is_summand_.insert(part)) continue;
       pending.push_back(part);
+      weightings_[part] = weighting;
       const ValueId sum = reduces ? part : elementwise_sums_.get(value);
       elementwise_sums_[part] = sum;
     }
@@ -118,6 +125,7 @@ std::vector<ValueId> LossTerms::summands(ValueId value) const {
   if (!computes || trace.values[value].domain != Domain::floating || run_by_a_backward_pass(trace, node))
     return {};
   if (is_straight_through(index_, node) || subtracts_its_own_part(node)) return {};
+  if (is_one_value_under(weightings_.get(value), node)) return {};
 
   std::vector<ValueId> parts;
   switch (const OpKind kind = index_.kind(node)) {
@@ -138,6 +146,41 @@ std::vector<ValueId> LossTerms::summands(ValueId value) const {
     default:
       return {};
   }
+}
+
+// What this value weighs or masks with fixed numbers, such as sample weights, if that is all it does.
+std::optional<std::pair<ValueId, LossTerms::Weighting>> LossTerms::weighted_operand(ValueId value) const {
+  const Trace& trace = index_.trace;
+  const Node& node = trace.producer(value);
+  const OpKind kind = index_.kind(node);
+  bool masks = kind == OpKind::select || kind == OpKind::slice;
+  const bool weighs = kind == OpKind::multiply || (kind == OpKind::divide && node.inputs.size() == 2) ||
+                      (kind == OpKind::product && is_scalar(trace.values[value]));
+  if (!(masks || weighs) || !trains_.contains(value) || run_by_a_backward_pass(trace, node))
+    return std::nullopt;
+  std::vector<ValueId> varying;
+  for (const Edge& edge : node.inputs) {
+    if (trains_.contains(edge.from) || from_source_.contains(edge.from)) {
+      varying.push_back(edge.from);
+    } else if (trace.values[edge.from].stats.zeros > 0) {
+      masks = true;
+    }
+  }
+  if (varying.size() != 1 || (kind == OpKind::divide && varying[0] != node.inputs[0].from))
+    return std::nullopt;
+  return std::pair(varying[0], masks ? Weighting::mask : Weighting::weights);
+}
+
+bool LossTerms::is_one_value_under(Weighting weighting, const Node& node) const {
+  // The mask may leave out a whole piece.
+  if (weighting == Weighting::mask && index_.kind(node) == OpKind::collect) return true;
+  if (weighting == Weighting::none || index_.kind(node) != OpKind::subtract || node.inputs.size() != 2)
+    return false;
+  // A bare difference is an error, an advantage or a log-ratio. A term that is subtracted has a coefficient.
+  const Node* subtracted = &index_.trace.producer(node.inputs[1].from);
+  if (index_.kind(*subtracted) == OpKind::move && !subtracted->inputs.empty())
+    subtracted = &index_.trace.producer(subtracted->inputs[0].from);
+  return index_.kind(*subtracted) != OpKind::multiply || scaled_operand(*subtracted, false).empty();
 }
 
 // `x - c * floor(x / c)`, or `x` minus a running mean of `x`: a remainder is one value.
@@ -177,63 +220,6 @@ std::vector<ValueId> LossTerms::scaled_operand(const Node& node, bool divides) c
   if (is_factor_of(right, left)) return {left};
   if (!divides && is_factor_of(left, right)) return {right};
   return {};
-}
-
-// What multiplies the working terms of an elementwise sum, or chooses their branch, and gets no gradient
-// itself.
-std::vector<ValueId> LossTerms::constant_factors_of(ValueId sum) const {
-  const auto terms = working_terms_.find(sum);
-  if (terms == working_terms_.end()) return {};
-  std::vector<ValueId> factors =
-      ancestors(index_.trace, terms->second, [&](const Node& node, const Edge&, ValueId output) {
-        const OpKind kind = index_.kind(node);
-        return trains_.contains(output) && (kind == OpKind::multiply || kind == OpKind::select);
-      });
-  std::erase_if(factors, [&](ValueId value) { return trains_.contains(value); });
-  return factors;
-}
-
-bool LossTerms::is_needed_by_a_factor_beside(ValueId term, ValueId value) const {
-  const ValueId sum = elementwise_sums_.get(term);
-  const auto [needed, is_new] = needed_by_factors_.try_emplace(sum);
-  const auto among_constants = [&](const Node&, const Edge&, ValueId output) {
-    return !trains_.contains(output) && !is_variable(index_.trace, output);
-  };
-  if (is_new) needed->second = set_of(ancestors(index_.trace, constant_factors_of(sum), among_constants));
-  return needed->second.contains(value);
-}
-
-bool LossTerms::is_needed_by_a_working_term(ValueId value) const {
-  if (!needed_by_working_terms_) {
-    std::vector<ValueId> all;
-    for (const auto& [sum, terms] : working_terms_) all.insert(all.end(), terms.begin(), terms.end());
-    needed_by_working_terms_ = set_of(ancestors_up_to_variables(index_.trace, all));
-  }
-  return needed_by_working_terms_->contains(value);
-}
-
-bool LossTerms::is_deliberate_offset(const Routes& to_term, ValueId source) const {
-  const Trace& trace = index_.trace;
-  const std::optional<Hop> cut = to_term.first_cut(source);
-  const std::optional<Hop> into_term = to_term.last_hop(source);
-  if (!cut || !into_term) return false;
-  // The constant of one piece of a piecewise formula, such as a Huber loss or an interpolation.
-  if (cut->cut == CutKind::integer_path || index_.kind(trace.nodes[cut->node]) == OpKind::round)
-    return is_needed_by_a_factor_beside(into_term->to, cut->to);
-  // Leaving the framework is rarely meant, so here the whole term must be needed, not just its start.
-  if (cut->cut == CutKind::left_framework) return is_needed_by_a_working_term(into_term->to);
-  if (cut->cut == CutKind::outside_tape)
-    return is_needed_by_a_working_term(to_term.end_of_unheard_stretch(cut->to));
-  if (cut->cut != CutKind::stop_gradient) return false;
-
-  // `x + stop_gradient(y - x)` and `x - stop_gradient(x)`: the same x is a summand in its own right.
-  const auto is_working_summand = [&](ValueId value) {
-    return is_summand_.contains(value) && trains_.contains(value);
-  };
-  const Node& stopped = trace.producer(cut->from);
-  const bool corrects_a_summand = index_.kind(stopped) == OpKind::subtract && stopped.inputs.size() == 2 &&
-                                  is_working_summand(stopped.inputs[1].from);
-  return corrects_a_summand || is_working_summand(cut->from) || is_needed_by_a_working_term(cut->to);
 }
 
 }  // namespace whygrad::analysis

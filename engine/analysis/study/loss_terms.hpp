@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <vector>
 
 #include "engine/analysis/flow/routes.hpp"
@@ -17,31 +18,37 @@ class LossTerms {
   // The terms that depend on a source and pass a gradient to nothing trainable, by the place that makes them.
   const std::map<FrameId, std::vector<ValueId>>& cut_terms() const { return cut_terms_; }
 
-  // The first cut on a source's way to a cut term makes a constant that a working term needs as well: the
-  // shift of a log-sum-exp, a target inside a divergence, a straight-through correction, the mask of a
-  // piecewise formula. The cut term is then a mere offset.
-  bool is_deliberate_offset(const Routes& to_term, ValueId source) const;
+  // Those that do pass one, by their elementwise sum.
+  const std::map<ValueId, std::vector<ValueId>>& working_terms() const { return working_terms_; }
+
+  // It passes a gradient to something trainable.
+  bool trains(ValueId value) const { return trains_.contains(value); }
+  bool is_working_summand(ValueId value) const { return is_summand_.contains(value) && trains(value); }
+  bool is_weighted(ValueId summand) const { return weightings_.get(summand) != Weighting::none; }
+  // The last sum that it is part of before a reduction.
+  ValueId elementwise_sum(ValueId summand) const { return elementwise_sums_.get(summand); }
 
  private:
+  // What lies between a summand and the loss besides sums and scalar factors.
+  enum class Weighting : std::uint8_t { none, weights, mask };
+
   void spread_forward(const Query& query, const std::vector<ValueId>& sources);
   void split(const std::vector<ValueId>& targets);
   std::vector<ValueId> summands(ValueId value) const;
+  std::optional<std::pair<ValueId, Weighting>> weighted_operand(ValueId value) const;
+  bool is_one_value_under(Weighting weighting, const Node& node) const;
   bool subtracts_its_own_part(const Node& node) const;
-  std::vector<ValueId> constant_factors_of(ValueId sum) const;
-  bool is_needed_by_a_working_term(ValueId value) const;
-  bool is_needed_by_a_factor_beside(ValueId term, ValueId value) const;
   std::vector<ValueId> scaled_operand(const Node& node, bool divides) const;
 
   const TraceIndex& index_;
   const Routes& routes_;
-  IdSet<ValueId> trains_;  // passes a gradient to something trainable
+  IdSet<ValueId> trains_;
   IdSet<ValueId> from_source_;
   IdSet<ValueId> is_summand_;
-  SparseMap<ValueId, ValueId> elementwise_sums_;           // of each summand, the last sum before a reduction
-  std::map<ValueId, std::vector<ValueId>> working_terms_;  // by their elementwise sum
+  SparseMap<ValueId, Weighting> weightings_;
+  SparseMap<ValueId, ValueId> elementwise_sums_;
+  std::map<ValueId, std::vector<ValueId>> working_terms_;
   std::map<FrameId, std::vector<ValueId>> cut_terms_;
-  mutable std::optional<IdSet<ValueId>> needed_by_working_terms_;
-  mutable std::map<ValueId, IdSet<ValueId>> needed_by_factors_;  // by elementwise sum
 };
 
 // A write between forward passes that copies or averages variables into another, as for a target network.

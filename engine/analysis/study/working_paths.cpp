@@ -2,17 +2,22 @@
 // meant.
 #include <algorithm>
 
-#include "engine/analysis/study/loss_terms.hpp"
+#include "engine/analysis/study/offsets.hpp"
 #include "engine/analysis/study/study.hpp"
 #include "engine/analysis/study/verdicts.hpp"
 
 namespace whygrad::analysis {
 namespace {
 
-std::vector<ValueId> served_sources(const QueryVerdict& verdict) {
+// The other terms of a loss may well be at their minimum, so true zeros can lack a term too.
+bool has_a_working_path(const Query& query, const SourceVerdict& source) {
+  return got_a_gradient(source) || (source.status == Status::zero && !query.zero_filled);
+}
+
+std::vector<ValueId> served_sources(const Query& query, const QueryVerdict& verdict) {
   std::vector<ValueId> served;
   for (const SourceVerdict& source : verdict.sources) {
-    if (got_a_gradient(source)) served.push_back(source.value);
+    if (has_a_working_path(query, source)) served.push_back(source.value);
   }
   return served;
 }
@@ -20,19 +25,21 @@ std::vector<ValueId> served_sources(const QueryVerdict& verdict) {
 void add_lost_terms(Study& study, QueryId id, const Routes& routes, int repeats) {
   const Query& query = study.trace.queries[id];
   QueryVerdict& verdict = study.verdicts[row(id)];
-  const LossTerms terms(study.index, query, routes, served_sources(verdict));
+  const LossTerms terms(study.index, query, routes, served_sources(query, verdict));
+  if (terms.cut_terms().empty()) return;
+  Offsets offsets(study.index, routes, terms);
   for (const auto& made_at_one_place : terms.cut_terms()) {
     const Routes to_term(study.index, query, made_at_one_place.second);
     std::map<NodeId, bool> deliberate_by_cut;
     for (SourceVerdict& source : verdict.sources) {
-      if (!got_a_gradient(source)) continue;
+      if (!has_a_working_path(query, source)) continue;
       const std::optional<Hop> cut = cut_to_blame(study.index, to_term, source.value);
       if (!cut || is_snapshot(study.index, query, *cut)) continue;
       const auto [known, is_new] = deliberate_by_cut.try_emplace(cut->node);
-      if (is_new) known->second = terms.is_deliberate_offset(to_term, source.value);
+      if (is_new) known->second = offsets.is_deliberate(to_term, source.value);
       if (known->second) continue;
 
-      source.status = Status::partial;
+      if (source.status == Status::ok) source.status = Status::partial;
       study.shortfalls.push_back({.cause = Cause::cut,
                                   .effect = Effect::partial,
                                   .query = id,
@@ -64,7 +71,7 @@ void add_intended_cuts(Study& study, QueryId id, const Routes& routes, int repea
   const Trace& trace = study.trace;
   const QueryVerdict& verdict = study.verdicts[row(id)];
   IdSet<FrameId> noted;
-  for (const Hop& cut : routes.first_cuts(served_sources(verdict))) {
+  for (const Hop& cut : routes.first_cuts(served_sources(trace.queries[id], verdict))) {
     const FrameId frame = frame_of(trace, cut);
     if (frame == FrameId::none || !noted.insert(frame) || is_internal(study.index, routes, cut)) continue;
     const Routes to_cut(study.index, trace.queries[id], {cut.from});
@@ -90,7 +97,7 @@ std::vector<std::vector<QueryId>> alike_queries(const Study& study) {
   std::map<FrameId, std::map<std::pair<std::size_t, std::size_t>, std::size_t>> kinds_by_line;
   for (const QueryId id : study.trace.queries.ids()) {
     const Query& query = study.trace.queries[id];
-    const std::size_t served = served_sources(study.verdicts[row(id)]).size();
+    const std::size_t served = served_sources(query, study.verdicts[row(id)]).size();
     if (query.targets.empty() || query.error || query.moment > study.poisoned_at || served == 0) continue;
     if (query.kind == QueryKind::probe) {
       kinds.push_back({id});

@@ -155,6 +155,56 @@ TEST_CASE("a count of what a mask keeps is a lost term") {
     loss = tf.reduce_sum((1 - over) * w) + 10.0 * tf.reduce_sum(over))");
 }
 
+TEST_CASE("a term is lost also behind fixed weights or a mask") {
+  for (const std::string reduction :
+       {"tf.reduce_sum(weights * terms)", "terms / weights", "tf.tensordot(weights, terms, 1)",
+        "tf.einsum('i,i->', terms, weights)", "tf.where(weights > 1.0, terms, 0.0)",
+        "tf.reduce_mean(tf.boolean_mask(terms, [True, False]))", "terms[1:]"}) {
+    check_loss("[0.6, 2.5]", R"(
+    weights = tf.constant([2.0, 0.5])
+    terms = w * w - 0.1 * tf.stop_gradient(tf.exp(w))  # expect: stop-gradient
+    loss = )" + reduction);
+  }
+}
+
+TEST_CASE("an entropy bonus that left the framework is lost under a padding mask") {
+  check_loss("[[0.3, 1.6], [0.1, -0.2]]", R"(
+    logp = tf.nn.log_softmax(w)
+    p = tf.exp(logp).numpy()  # expect: left-framework
+    entropy = -np.sum(p * np.log(p), axis=1)
+    loss = [1.0, 0.0] * (-logp[:, 0] * [1.0, -0.5] - 0.01 * entropy))");
+}
+
+TEST_CASE("a weighted error, an adjusted value, a branch and a frozen layer hold no terms") {
+  check_loss("[0.6, 2.5]", " loss = [2.0, 0.5] * (w + (np.round(w) - w.numpy()))");
+  check_loss("[0.6, 2.5]", " loss = [2.0, 0.5] * (-w + tf.stop_gradient(2.0 * w))");
+  check_loss("[0.6, 2.5]", " loss = tf.concat([w * w, tf.stop_gradient(tf.exp(w))], 0)[0]");
+  check_loss("[0.6, 2.5]", " loss = [2.0, 0.5] * (w * w - tf.stop_gradient(tf.exp(w)))");
+  check_loss("[0.6, 2.5]", " loss = tf.where([True, False], w * w, tf.stop_gradient(tf.exp(w)))");
+  check_loss("[[0.6, 2.5]]", " loss = (w * w + tf.stop_gradient(tf.exp(w))) @ tf.ones([2, 2])");
+}
+
+TEST_CASE("a bandwidth or a target from NumPy that working terms share is no lost term") {
+  check_loss("[0.6, 2.5]", R"(
+    real = tf.constant([1.0, 2.0])
+    bandwidth = np.median(np.abs(w - real))
+    kernel = lambda a, b: tf.reduce_mean(tf.exp(-tf.square(a[:, None] - b) / bandwidth))
+    loss = kernel(w, w) - 2.0 * kernel(w, real) + kernel(real, real))");
+  check_loss("[0.6, 2.5]", R"(
+    q = tf.nn.softmax(w)
+    p = q.numpy() ** 2
+    loss = tf.reduce_sum(p * np.log(p) - p * tf.math.log(q)))");
+  check_loss("[0.6, 2.5]", R"(
+    mean = np.mean(w)  # expect: left-framework
+    loss = tf.reduce_sum(tf.square(w - mean)) + tf.square(mean))");
+}
+
+TEST_CASE("a lost term is found although the other terms are at their minimum") {
+  check_loss("0.0", R"(
+    residual = np.cos(w + 1.0)  # expect: left-framework
+    loss = residual + tf.square(w)  # expect: zero-gradient)");
+}
+
 TEST_CASE("a term that the forward pass stores in a variable is lost, even in a trainable one") {
   check_loss("[0.5, 0.1]", R"(
     total = tf.Variable(0.0)

@@ -312,6 +312,19 @@ tape.gradient(loss, w)
 )");
 }
 
+TEST_CASE("a binary or ternary code with a scale is an estimator, and a sign as a factor is not") {
+  const auto masked_gradient_for = [](const std::string& forward, const std::string& label) {
+    return "@tf.custom_gradient\ndef code(v):\n    scale = tf.reduce_mean(tf.abs(v))\n    return " + forward +
+           ", lambda dy: dy * tf.cast(tf.abs(v) < 1.0, tf.float32)\n"
+           "w = tf.Variable([0.3, -0.8, 1.4])\nwith tf.GradientTape() as tape:\n    y = code(w)" +
+           label + "\n    loss = tf.reduce_sum((y - 0.2) ** 2)\ntape.gradient(loss, w)\n";
+  };
+  check_labels(masked_gradient_for("scale * tf.sign(v)", ""));
+  check_labels(masked_gradient_for("tf.where(tf.abs(v) > 0.7 * scale, scale * tf.sign(v), 0.0)", ""));
+  check_labels(masked_gradient_for("v * tf.sign(v)", "  # expect: wrong-gradient"));
+  check_labels(masked_gradient_for("scale * tf.ones_like(v)", "  # expect: wrong-gradient"));
+}
+
 TEST_CASE("growth explodes only if a source gets a large gradient") {
   const auto growth_from = [](const std::string& start, const std::string& label) {
     return "rate = tf.Variable(1.5)\nwith tf.GradientTape() as tape:\n    n = " + start +

@@ -109,6 +109,19 @@ for epoch in range(6):
 )");
 }
 
+TEST_CASE("a policy that descends into saturation has converged, and one that is thrown there is stuck") {
+  const auto trained_on = [](const std::string& loss, const std::string& rate, const std::string& label) {
+    return "gain = tf.Variable(0.1)\noptimizer = keras.optimizers.Adam(" + rate +
+           ")\nfor step in range(40):\n    with tf.GradientTape() as tape:\n        throttle = "
+           "tf.tanh(gain)" +
+           label + "\n        loss = " + loss +
+           "\n    optimizer.apply_gradients([(tape.gradient(loss, gain), gain)])\n";
+  };
+  check_labels(trained_on("5.0 - 2.0 * throttle", "1.5", ""));
+  check_labels(trained_on("(throttle - 0.9) ** 2", "30.0", "  # expect: zero-gradient"));
+  check_labels(trained_on("(throttle - 0.9) ** 2", "2.0", "  # expect: zero-gradient"));
+}
+
 TEST_CASE("a variable made anew for every pass is one source, and those made beforehand are not") {
   check_labels(R"(
 for start in (0.0, 1.0, 2.0):
