@@ -144,7 +144,8 @@ void check_user_gradient(RunState& run, const Record& record, const Rule& rule, 
   for (std::size_t i = 0; i < claimed.size(); ++i) {
     if (!pass.wants(i) || !claimed[i] || pass.input(i).size() == 0) continue;
     trace::GradientCheck check = check_input(run, record, pass, i, claimed[i]);
-    if (check.flat_or_identity) check.ignores_incoming = claims_from_nothing(run, rule, pass, i);
+    if (check.flat_or_identity || check.error > 0)
+      check.ignores_incoming = claims_from_nothing(run, rule, pass, i);
     run.trace.evidence.gradient_checks.push_back(std::move(check));
   }
 }

@@ -118,8 +118,10 @@ bool normalises_one_unit(const TraceIndex& index, const Node& node) {
   if (index.kind(node) != OpKind::normalise || node.inputs.empty() || node.outputs.empty()) return false;
   const Value& output = index.trace.values[node.outputs[0]];
   const Stats& input = index.trace.values[node.inputs[0].from].stats;
+  constexpr double noise_of_a_result = 1e-4;  // a kernel scales its rounding errors by 1 / sqrt(epsilon)
   return !output.shape.empty() && output.shape.back() == 1 && output.stats.measured() &&
-         output.stats.min == output.stats.max && input.min < input.max;
+         output.stats.max - output.stats.min < noise_of_a_result &&
+         input.max - input.min > output.stats.max - output.stats.min;
 }
 
 bool extinguished(const TraceIndex& index, const BackwardStep& step, const Gradient& outgoing) {

@@ -1,5 +1,6 @@
 #include <doctest/doctest.h>
 
+#include "engine/analysis/analyze.hpp"
 #include "tests/engine/analysis/labelled.hpp"
 
 namespace whygrad::test {
@@ -313,16 +314,44 @@ tape.gradient(loss, w)
 }
 
 TEST_CASE("a binary or ternary code with a scale is an estimator, and a sign as a factor is not") {
-  const auto masked_gradient_for = [](const std::string& forward, const std::string& label) {
-    return "@tf.custom_gradient\ndef code(v):\n    scale = tf.reduce_mean(tf.abs(v))\n    return " + forward +
-           ", lambda dy: dy * tf.cast(tf.abs(v) < 1.0, tf.float32)\n"
-           "w = tf.Variable([0.3, -0.8, 1.4])\nwith tf.GradientTape() as tape:\n    y = code(w)" +
-           label + "\n    loss = tf.reduce_sum((y - 0.2) ** 2)\ntape.gradient(loss, w)\n";
+  const auto check_code = [](const std::string& forward, const std::string& gradient,
+                             const std::string& label) {
+    check_labels(
+        "@tf.custom_gradient\ndef code(v):\n    scale = tf.reduce_mean(tf.abs(v))\n"
+        "    inside = tf.cast(tf.abs(v) < 1.0, tf.float32)\n    return " +
+        forward + ", lambda dy: " + gradient +
+        "\nw = tf.Variable([0.3, -0.8, 1.4])\nwith tf.GradientTape() as tape:\n    y = code(w)" + label +
+        "\n    loss = tf.reduce_sum((y - 2.0) ** 2)\ntape.gradient(loss, w)\n");
   };
-  check_labels(masked_gradient_for("scale * tf.sign(v)", ""));
-  check_labels(masked_gradient_for("tf.where(tf.abs(v) > 0.7 * scale, scale * tf.sign(v), 0.0)", ""));
-  check_labels(masked_gradient_for("v * tf.sign(v)", "  # expect: wrong-gradient"));
-  check_labels(masked_gradient_for("scale * tf.ones_like(v)", "  # expect: wrong-gradient"));
+  const std::string wrong = "  # expect: wrong-gradient";
+  check_code("scale * tf.sign(v)", "dy * (0.5 + scale * inside)", "");
+  check_code("tf.where(tf.abs(v) > 0.7 * scale, scale * tf.sign(v), 0.0)", "dy * inside", "");
+  check_code("scale * tf.sign(v)", "inside", wrong);
+  check_code("v * tf.sign(v)", "dy * inside", wrong);
+  check_code("scale * tf.ones_like(v)", "dy * inside", wrong);
+}
+
+TEST_CASE("a layer normalisation over one unit gives zeros also where its kernel leaves rounding errors") {
+  using namespace trace;
+  const auto status_with_results_up_to = [](double largest) {
+    Trace trace;
+    trace.add_node({.role = Role::constant},
+                   {{.shape = {2, 1}, .stats = {.size = 2, .min = -1, .max = 1, .norm = 1.4}}});
+    const ValueId input{0};
+    const ValueId result{1};
+    const NodeId norm =
+        trace.add_node({.op = trace.intern("layer_norm"), .inputs = {{input}}},
+                       {{.shape = {2, 1}, .stats = {.size = 2, .max = largest, .norm = largest}}});
+    const Stats small{.size = 2, .max = 3e-5, .norm = 3e-5};
+    trace.queries.add(
+        {.moment = trace.now(),
+         .targets = {result},
+         .sources = {{.value = input, .gradient = small}},
+         .steps = {{norm, {{result, {.size = 2, .max = 0.7, .norm = 0.7}}}, {{input, small}}}}});
+    return analyze(trace).queries[0].sources[0].status;
+  };
+  CHECK(status_with_results_up_to(1e-5) == Status::zero);
+  CHECK(status_with_results_up_to(1) == Status::ok);
 }
 
 TEST_CASE("growth explodes only if a source gets a large gradient") {
