@@ -176,7 +176,7 @@ def scaling(bench):
     )
 
 
-def growth(bench, shape):
+def growth(bench, shape, start):
     """How many times longer `check` takes on eight times the ops, less its start."""
 
     def seconds(size):
@@ -186,12 +186,13 @@ def growth(bench, shape):
             sys.exit(f"the shape `{shape.name}` no longer shows `{shape.rule}`:\n{runs[0].output}")
         return min(run.seconds for run in runs)
 
-    start, small, large = seconds(10), seconds(1000), seconds(8000)
+    small, large = seconds(1000), seconds(8000)
     return (large - start) / (small - start), small, large
 
 
 def linearity(bench):
-    (ratio, small, large), name = max((growth(bench, shape), shape.name) for shape in SHAPES)
+    (empty,) = bench.medians(bench.check(bench.recurrence(2)))
+    (ratio, small, large), name = max((growth(bench, shape, empty.seconds), shape.name) for shape in SHAPES)
     work = f"eight times the ops, the worst of {len(SHAPES)} shapes: {name}"
     yield Row(
         work, duration(large), f"an eighth {duration(small)}", f"{ratio:.1f}", "at most 16", ratio <= 16
