@@ -1,8 +1,6 @@
 #include <algorithm>
 #include <filesystem>
 
-#include <fmt/core.h>
-
 #include "app/cli/commands.hpp"
 #include "app/cli/progress_line.hpp"
 #include "app/cli/saving.hpp"
@@ -15,19 +13,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using analysis::Examination;
-
-void refuse_overwriting(const CheckArguments& arguments) {
-  std::error_code missing;
-  for (const std::string& written : {arguments.report.output, arguments.save}) {
-    for (const std::string& file : arguments.files) {
-      if (!fs::is_regular_file(file, missing) || !fs::equivalent(file, written, missing)) continue;
-      throw trace::InputError(fmt::format("writing `{}` would overwrite an input", written), {},
-                              "choose another name");
-    }
-  }
-  if (arguments.save == arguments.report.output)
-    throw trace::InputError("`--save` and `--output` name the same file");
-}
 
 // A folder stands for the processes of one run.
 std::vector<Examination> examine_path(const std::string& path, const CheckArguments& arguments) {
@@ -92,9 +77,7 @@ std::vector<Examination> examine_all(const CheckArguments& arguments) {
 }  // namespace
 
 int check_command(const CheckArguments& arguments) {
-  refuse_overwriting(arguments);
-  check_writable(arguments.save);
-  check_writable(arguments.report.output);
+  check_destinations(arguments.report.output, arguments.save, arguments.files);
   std::error_code missing;
   if (!arguments.save.empty() &&
       (arguments.files.size() > 1 || fs::is_directory(arguments.files.front(), missing))) {

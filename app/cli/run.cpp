@@ -91,8 +91,7 @@ bool try_to_save(const std::vector<Examination>& processes, const RunArguments& 
 }  // namespace
 
 int run_command(const RunArguments& arguments) {
-  check_writable(arguments.save);
-  check_writable(arguments.report.output);
+  check_destinations(arguments.report.output, arguments.save, arguments.command);
 
   const RecorderFolder folder;
   const Ending ending = run_child(arguments.command, recorder_settings(arguments, folder));

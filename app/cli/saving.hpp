@@ -5,11 +5,13 @@
 
 #include "viz/report/report.hpp"
 
-// Where `--save` puts traces. All of these throw OutputError.
+// Where `--save` puts traces. All of these throw OutputError or InputError.
 namespace whygrad::cli {
 
-// Fails before a long run rather than after it.
-void check_writable(const std::string& path);
+// Fails before a long run rather than after it, if the report or the trace cannot be written or would replace
+// the other or one of `inputs`. Those may hold words that name no file.
+void check_destinations(const std::string& output, const std::string& save,
+                        const std::vector<std::string>& inputs);
 
 void save_trace(const trace::Trace& trace, const std::string& path);
 

@@ -110,3 +110,20 @@ def test_a_trace_that_cannot_be_read_is_still_saved(tmp_path):
     done = whygrad("run", "--save", tmp_path / "run.wgtrace", *leaving_traces(tmp_path, damage, ended=False))
     assert done.returncode == 2
     assert (tmp_path / "run.wgtrace").read_text().endswith("[]\n")
+
+
+@pytest.mark.parametrize("option", ["--save", "--output"])
+def test_the_script_is_never_overwritten(option, tmp_path):
+    (tmp_path / "train.py").write_text("print('ran')")
+    done = whygrad(
+        "run", "--format=text", option, "./train.py", "--", sys.executable, "train.py", cwd=tmp_path
+    )
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "would overwrite" in done.stderr
+    assert (tmp_path / "train.py").read_text() == "print('ran')"
+
+
+def test_the_report_cannot_take_the_place_of_the_trace(tmp_path):
+    done = whygrad("run", "--save", "run", "--output", "./run", "--", "echo", "ran", cwd=tmp_path)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert "name the same file" in done.stderr
