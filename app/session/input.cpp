@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "app/session/load.hpp"
 #include "app/session/samples.hpp"
 #include "app/session/session.hpp"
 #include "engine/trace/text.hpp"
@@ -50,9 +51,9 @@ std::string read_stream(std::FILE* stream, const std::string& name, std::int64_t
   char block[1 << 16];
   while (const std::size_t count = std::fread(block, 1, sizeof block, stream)) {
     if (std::ssize(bytes) + static_cast<std::int64_t>(count) > most_bytes) {
-      throw InputError(
-          fmt::format("`{}` is larger than {} bytes", name, most_bytes), {},
-          "a checkpoint cannot be checked; for a model or a trace, `--limit file-bytes=N` raises the limit");
+      refuse_checkpoint({name, bytes.substr(0, sizeof block)});
+      throw InputError(fmt::format("`{}` is larger than {} bytes", name, most_bytes), {},
+                       "`--limit file-bytes=N` raises the limit");
     }
     bytes.append(block, count);
   }

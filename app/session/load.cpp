@@ -8,6 +8,7 @@
 #include "importers/dsl/syntax/unwrap.hpp"
 #include "importers/json/model.hpp"
 #include "importers/keras/model.hpp"
+#include "importers/trace/trace_file.hpp"
 
 namespace whygrad::session {
 namespace {
@@ -33,14 +34,6 @@ std::string_view checkpoint_kind(const Input& input) {
   return {};
 }
 
-void refuse_checkpoint(const Input& input) {
-  const std::string_view kind = checkpoint_kind(input);
-  if (kind.empty()) return;
-  throw InputError(
-      fmt::format("this is {}, which does not show how gradients are computed", kind), {},
-      fmt::format("{}; or, for a Keras architecture, check what `model.to_json()` returns", record_instead));
-}
-
 // Python shows what `model.to_json()` returns between single quotes. Blanking them keeps every column.
 std::string without_python_quotes(std::string text) {
   const std::size_t first = text.find_first_not_of(blanks);
@@ -51,9 +44,20 @@ std::string without_python_quotes(std::string text) {
   return text;
 }
 
-// No Python program begins with a brace or a slash, and hardly any with a list of objects or an escaped one.
+std::string_view without_leading_blanks(std::string_view text) {
+  return text.substr(std::min(text.find_first_not_of(blanks), text.size()));
+}
+
+std::string_view after_line(std::string_view text) {
+  const std::size_t end = text.find('\n');
+  return end == std::string_view::npos ? std::string_view() : text.substr(end + 1);
+}
+
+// Past its comments, no Python program begins with a brace or a slash, and hardly any with a list of objects
+// or an escaped one.
 bool looks_like_json(std::string_view text, const std::string& name) {
-  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
+  text = without_leading_blanks(text);
+  while (text.starts_with('#')) text = without_leading_blanks(after_line(text));
   for (const std::string_view opening : {"{", "[{", "//", "/*", R"("{\")"}) {
     if (text.starts_with(opening)) return true;
   }
@@ -85,8 +89,11 @@ void refuse_other_json(const json::Value& document, const std::string& name) {
   }
 }
 
-dsl::Program parse_model(const std::string& text, const std::string& name, const Options& options) {
+Loaded parse_text(const std::string& text, const std::string& name, const Options& options) {
   const std::string unwrapped = without_python_quotes(dsl::syntax::unwrap(text));
+  // A trace that was unpacked may have been through an editor, a shell or a web page too.
+  if (const std::string_view records = without_leading_blanks(unwrapped); trace_file::is_trace(records))
+    return trace_file::read(records, options.limits, options.progress);
   if (!looks_like_json(unwrapped, name)) return dsl::parse(text, name, options.limits);
   const json::Value document = json::parse(unwrapped, options.limits);
   refuse_other_json(document, name);
@@ -95,20 +102,30 @@ dsl::Program parse_model(const std::string& text, const std::string& name, const
 }
 
 std::string line_of(std::string_view text, int number) {
-  for (int line = 1; line < number && !text.empty(); ++line) {
-    text.remove_prefix(std::min(text.find('\n'), text.size() - 1) + 1);
-  }
+  for (int line = 1; line < number && !text.empty(); ++line) text = after_line(text);
   return std::string(text.substr(0, text.find('\n')));
 }
 
 }  // namespace
 
-dsl::Program load_model(const Input& input, const Options& options) {
+void refuse_checkpoint(const Input& input) {
+  const std::string_view kind = checkpoint_kind(input);
+  if (kind.empty()) return;
+  InputError error(
+      fmt::format("this is {}, which does not show how gradients are computed", kind), {},
+      fmt::format("{}; or, for a Keras architecture, check what `model.to_json()` returns", record_instead));
+  error.file = input.name;
+  throw std::move(error);
+}
+
+Loaded load_input(const Input& input, const Options& options) {
+  if (trace_file::is_trace(input.bytes))
+    return trace_file::read(input.bytes, options.limits, options.progress);
+  refuse_checkpoint(input);
   std::string text;
   try {
-    refuse_checkpoint(input);
     text = dsl::decode(input.bytes);
-    return parse_model(text, input.name, options);
+    return parse_text(text, input.name, options);
   } catch (InputError& error) {
     error.file = input.name;
     if (error.span.line > 0) error.source_line = line_of(text, error.span.line);

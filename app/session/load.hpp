@@ -1,12 +1,19 @@
 #pragma once
 
+#include <variant>
+
 #include "app/session/session.hpp"
 #include "importers/dsl/program.hpp"
 
 namespace whygrad::session {
 
-// Tells by content which language a model is written in, and reads it. Throws an InputError that has its
-// file and source line, and that says what to do with a file that is no model.
-dsl::Program load_model(const Input& input, const Options& options);
+using Loaded = std::variant<dsl::Program, trace::Trace>;
+
+// Tells by content whether an input is a saved trace or in which language its model is written, and reads it.
+// Throws an InputError that has its file and source line, and that says what to do with any other file.
+Loaded load_input(const Input& input, const Options& options);
+
+// Throws if the input is a file of weights, which its name and first bytes tell.
+void refuse_checkpoint(const Input& input);
 
 }  // namespace whygrad::session

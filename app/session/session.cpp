@@ -7,7 +7,6 @@
 #include "app/session/named_values.hpp"
 #include "engine/analysis/analyze.hpp"
 #include "importers/dsl/run.hpp"
-#include "importers/trace/trace_file.hpp"
 
 namespace whygrad::session {
 namespace {
@@ -49,13 +48,13 @@ Session::Session(const Input& input, Options options) : options_(std::move(optio
 }
 
 void Session::load(const Input& input) {
-  if (!trace_file::is_trace(input.bytes)) {
-    program_ = std::make_shared<dsl::Program>(load_model(input, options_));
+  Loaded loaded = load_input(input, options_);
+  if (auto* program = std::get_if<dsl::Program>(&loaded)) {
+    program_ = std::make_shared<dsl::Program>(std::move(*program));
     examination_.trace = std::make_shared<trace::Trace>(dsl::run(*program_, run_options(options_)).trace);
     return;
   }
-  examination_.trace =
-      std::make_shared<trace::Trace>(trace_file::read(input.bytes, options_.limits, options_.progress));
+  examination_.trace = std::make_shared<trace::Trace>(std::get<trace::Trace>(std::move(loaded)));
   if (options_.zero_filled) {
     editable_trace().run.notices.push_back(
         {"a saved trace cannot be run again, so `--unconnected` changes nothing"});
