@@ -6,6 +6,7 @@
 
 #include "engine/analysis/names.hpp"
 #include "viz/report/json_text.hpp"
+#include "viz/report/source_status.hpp"
 #include "viz/report/wording.hpp"
 #include "viz/report/writers.hpp"
 
@@ -83,7 +84,7 @@ class InputWriter {
         input_(report["inputs"].size()),
         first_query_(report["queries"].size()) {}
 
-  void add_to(Json& report, const Options& options) const {
+  void add_to(Json& report, const Options& options) {
     const analysis::Diagnosis& diagnosis = examination_.diagnosis;
     report["inputs"].push_back(input(options));
     for (std::size_t index = 0; index < diagnosis.queries.size(); ++index) {
@@ -171,11 +172,20 @@ class InputWriter {
     return json;
   }
 
-  Json query(const trace::Query& asked, const analysis::QueryVerdict& verdict) const {
+  const Objections& objections_at(const trace::Query& asked) {
+    const auto [known, fresh] = objections_.try_emplace(trace_.location(asked.frame));
+    if (fresh) known->second = objections(examination_, asked);
+    return known->second;
+  }
+
+  Json query(const trace::Query& asked, const analysis::QueryVerdict& verdict) {
     Json sources = Json::array();
+    const Objections& rules = objections_at(asked);
     for (std::size_t index = 0; index < verdict.sources.size(); ++index) {
       sources.push_back(
           source(verdict.sources[index], index < asked.sources.size() ? &asked.sources[index] : nullptr));
+      if (const auto rule = rules.find(verdict.sources[index].name); rule != rules.end())
+        sources.back()["rule"] = rule->second;
     }
     return {{"input", input_},
             {"location", location(trace_.location(asked.frame))},
@@ -247,6 +257,7 @@ class InputWriter {
   const trace::Trace& trace_;
   std::size_t input_;
   std::size_t first_query_;
+  std::map<trace::Location, Objections> objections_;
 };
 
 }  // namespace

@@ -129,7 +129,7 @@ void add_notifications(Json& notifications, const analysis::Examination& examina
     const std::string_view level = examination.diagnosis.failure_explained ? "note" : "error";
     add(level, exception_text(failure->type, failure->message), failure->frame);
   } else if (analysis::outcome(examination) == analysis::Outcome::unchecked) {
-    add("error", "the program asked for no gradient, so nothing was checked", trace::FrameId::none);
+    add("error", no_query_text(trace) + ", so nothing was checked", trace::FrameId::none);
   }
 }
 

@@ -2,10 +2,9 @@
 
 namespace whygrad::report {
 
-std::map<std::string_view, std::string_view> objections(const analysis::Examination& examination,
-                                                        const trace::Query& query) {
+Objections objections(const analysis::Examination& examination, const trace::Query& query) {
   const trace::Trace& trace = *examination.trace;
-  std::map<std::string_view, std::string_view> rules;
+  Objections rules;
   for (const analysis::Finding& finding : examination.diagnosis.findings) {
     if (finding.severity == analysis::Severity::note || finding.query == trace::QueryId::none) continue;
     if (trace.location(trace.queries[finding.query].frame) != trace.location(query.frame)) continue;

@@ -30,6 +30,7 @@ struct SourceHistory {
 
 struct LineHistory {
   const trace::Query* first = nullptr;
+  std::int64_t last_step = 0;
   std::size_t repeats = 0;
   std::size_t raised = 0;
   std::string error;
@@ -42,6 +43,7 @@ struct LineHistory {
 
 void LineHistory::add(const trace::Query& query, const analysis::QueryVerdict& verdict) {
   if (repeats++ == 0) first = &query;
+  last_step = query.step;
   if (query.error) {
     ++raised;
     error = brief_exception_text(query.error->type, query.error->message);
@@ -188,6 +190,13 @@ std::vector<Row> source_rows(const trace::Trace& trace, const LineHistory& line)
   return rows;
 }
 
+// A recorder keeps only some passes of a long run, so their number is not how often the program asked.
+std::string repeats_text(const trace::Trace& trace, const LineHistory& line) {
+  if (!trace.run.recorded) return fmt::format("asked {} times", line.repeats);
+  if (line.last_step <= line.first->step) return fmt::format("recorded {} times", line.repeats);
+  return fmt::format("recorded {} times in steps {} to {}", line.repeats, line.first->step, line.last_step);
+}
+
 std::string title_of(const trace::Trace& trace, const LineHistory& line) {
   const trace::Query& query = *line.first;
   const bool probe = query.kind == trace::QueryKind::probe;
@@ -197,7 +206,7 @@ std::string title_of(const trace::Trace& trace, const LineHistory& line) {
   if (!targets.empty()) title += " of " + names_text(targets);
   const trace::Location location = trace.location(query.frame);
   if (location.known() && !probe) title += " at " + location_text(trace, location);
-  if (line.repeats > 1) title += fmt::format(", asked {} times", line.repeats);
+  if (line.repeats > 1) title += ", " + repeats_text(trace, line);
   if (!query.measured) title += ", from connectivity alone";
   return title;
 }

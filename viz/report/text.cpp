@@ -36,11 +36,11 @@ void write_tables(Terminal& out, const analysis::Examination& examination) {
 void write_advice_without_query(Terminal& out, const analysis::Examination& examination) {
   const trace::Trace& trace = *examination.trace;
   if (trace.run.failure || analysis::outcome(examination) != analysis::Outcome::unchecked) return;
-  const bool pytorch = trace.run.dialect == trace::Dialect::pytorch;
+  // The program may well have asked, where the recorder did not follow. A notice has told that.
+  if (trace.run.truncated || (trace.run.recorded && trace.nodes.empty())) return;
   out.paragraph();
   out.write("help", Style::note).write(": ");
-  out.prose(std::string("there is no gradient to check; ask for one with ") +
-            (pytorch ? "`loss.backward()`" : "`tape.gradient(loss, w)`") +
+  out.prose("there is no gradient to check; ask for one with " + std::string(query_example(trace)) +
             ", or name two values with `--target loss --source w`");
 }
 

@@ -1,6 +1,7 @@
 #include "viz/report/wording.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include <fmt/core.h>
 
@@ -37,7 +38,8 @@ struct Tally {
   std::size_t queries = 0;
   std::size_t components = 0;
   std::size_t broken_components = 0;
-  std::size_t failed = 0;  // these three count inputs
+  std::size_t recorder_notices = 0;  // which tell what a recording left out or changed
+  std::size_t failed = 0;            // these three count inputs
   std::size_t without_query = 0;
   std::size_t truncated = 0;
 };
@@ -55,6 +57,8 @@ Tally tally_up(Examinations examinations) {
     for (const auto& component : diagnosis.components) tally.broken_components += !component.causes.empty();
     tally.components += diagnosis.components.size();
     tally.queries += diagnosis.queries.size();
+    if (examination.trace->run.recorded)
+      tally.recorder_notices = std::max(tally.recorder_notices, examination.trace->run.notices.size());
     tally.truncated += examination.trace->run.truncated;
     if (examination.trace->run.failure && !diagnosis.failure_explained) {
       ++tally.failed;
@@ -65,19 +69,22 @@ Tally tally_up(Examinations examinations) {
   return tally;
 }
 
-std::string what_went_unchecked(const Tally& tally, std::size_t inputs) {
+std::string what_went_unchecked(const Tally& tally, Examinations examinations) {
+  const std::size_t inputs = examinations.size();
   const auto subject = [&](std::size_t count) {
     return inputs == 1 ? std::string("the program") : fmt::format("{} of {} inputs", count, inputs);
   };
   std::string text;
   if (tally.failed > 0) text = subject(tally.failed) + " failed for a reason that no finding explains";
-  if (tally.without_query > 0)
-    append_phrase(text, "; ", subject(tally.without_query) + " asked for no gradient");
+  if (tally.without_query == 0) return text;
+  if (inputs == 1) return no_query_text(*examinations.front().trace);
+  append_phrase(text, "; ", "no gradient query in " + subject(tally.without_query));
   return text;
 }
 
-std::string summary_detail(const Tally& tally, std::size_t inputs, const Options& options) {
-  std::string text = what_went_unchecked(tally, inputs);
+std::string summary_detail(const Tally& tally, Examinations examinations, const Options& options) {
+  const std::size_t inputs = examinations.size();
+  std::string text = what_went_unchecked(tally, examinations);
   if (tally.queries > 0 || (text.empty() && tally.components == 0)) {
     append_phrase(text, "; ", count_text(tally.queries, "gradient query", "gradient queries") + " checked");
     if (inputs > 1) text += fmt::format(" in {} inputs", inputs);
@@ -85,12 +92,23 @@ std::string summary_detail(const Tally& tally, std::size_t inputs, const Options
   if (tally.components > 0) append_phrase(text, "; ", count_text(tally.components, "component") + " probed");
   if (tally.broken_components > 0) text += fmt::format(", {} with a cut", tally.broken_components);
   if (tally.truncated > 0) append_phrase(text, "; ", "the trace ends early");
+  if (tally.recorder_notices > 0)
+    append_phrase(text, "; ", count_text(tally.recorder_notices, "note") + " on the recording");
   if (tally.ignored > 0) append_phrase(text, "; ", count_text(tally.ignored, "finding") + " ignored");
   if (tally.notes > 0) {
     const bool shown = is_shown({.severity = Severity::note}, options);
     append_phrase(text, "; ", count_text(tally.notes, "note") + (shown ? "" : " (see --notes)"));
   }
   return text;
+}
+
+std::set<std::pair<std::string_view, analysis::Status>> statuses_seen(
+    const analysis::Examination& examination) {
+  std::set<std::pair<std::string_view, analysis::Status>> seen;
+  for (const analysis::QueryVerdict& query : examination.diagnosis.queries) {
+    for (const analysis::SourceVerdict& source : query.sources) seen.emplace(source.name, source.status);
+  }
+  return seen;
 }
 
 }  // namespace
@@ -165,6 +183,15 @@ std::vector<trace::Notice> notices(const trace::Trace& trace) {
   return all;
 }
 
+std::string no_query_text(const trace::Trace& trace) {
+  return trace.run.recorded || trace.run.truncated ? "no gradient query was recorded"
+                                                   : "the program asked for no gradient";
+}
+
+std::string_view query_example(const trace::Trace& trace) {
+  return trace.run.dialect == trace::Dialect::pytorch ? "`loss.backward()`" : "`tape.gradient(loss, w)`";
+}
+
 std::string exception_text(const std::string& type, const std::string& message) {
   std::string text = type;
   const std::size_t start = message.find_first_not_of(" \r\n");
@@ -194,12 +221,13 @@ bool repeats_another_rank(Examinations all, const analysis::Examination& examina
   const trace::Run& run = examination.trace->run;
   if (&examination == all.data() || !run.rank || !(&examination - 1)->trace->run.rank) return false;
   return *run.rank > 0 && !run.failure && !run.truncated && examination.diagnosis.findings.empty() &&
-         !examination.diagnosis.queries.empty();
+         !examination.diagnosis.queries.empty() &&
+         statuses_seen(examination) == statuses_seen(*(&examination - 1));
 }
 
 Summary summarize(Examinations examinations, const Options& options) {
   const Tally tally = tally_up(examinations);
-  Summary summary{.detail = summary_detail(tally, examinations.size(), options)};
+  Summary summary{.detail = summary_detail(tally, examinations, options)};
   if (tally.errors > 0) summary.verdict = count_text(tally.errors, "error");
   if (tally.warnings > 0) append_phrase(summary.verdict, ", ", count_text(tally.warnings, "warning"));
 

@@ -31,6 +31,12 @@ std::vector<std::string> call_stack(const trace::Trace& trace, trace::FrameId fr
 // Those of the run, and one for a trace that ends early.
 std::vector<trace::Notice> notices(const trace::Trace& trace);
 
+// Why a run without a query has none. Of a recorded program, nobody can say that it asked for none.
+std::string no_query_text(const trace::Trace& trace);
+
+// How a program in the trace's framework asks for a gradient, in backticks.
+std::string_view query_example(const trace::Trace& trace);
+
 // `TypeError: unsupported operand`, without the message's further lines.
 std::string exception_text(const std::string& type, const std::string& message);
 

@@ -159,8 +159,8 @@ void Inspector::describe_run() {
                         report::exception_text(trace.run.failure->type, trace.run.failure->message));
   }
   if (trace.queries.empty() && !trace.run.failure) {
-    notices << sentence(
-        "it asked for no gradient, so nothing was checked: call `tape.gradient`, or use the probe");
+    notices << sentence(report::no_query_text(trace) + ", so nothing was checked: call " +
+                        std::string(report::query_example(trace)) + ", or use the probe");
   }
   if (investigation_.selection().finding && notices.isEmpty()) return;
 

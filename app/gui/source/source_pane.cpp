@@ -23,11 +23,13 @@ namespace {
 constexpr int longest_line = 4000;
 
 // Keras writes a whole model on one line. Of that we show a stretch, which begins after `skipped` columns.
-QString quoted_text(const trace::SourceFile& file, int skipped) {
+// A recorder leaves blank the lines that no frame needs, which must not pass for blank lines of the program.
+QString quoted_text(const trace::SourceFile& file, int skipped, bool recorded) {
   QStringList lines;
   for (const std::string& whole : file.lines) {
     const QString line = to_qt(whole).mid(lines.isEmpty() ? skipped : 0);
-    lines << line.left(longest_line) + (line.size() > longest_line ? "…" : "");
+    lines << line.left(longest_line) +
+                 (line.size() > longest_line || (recorded && line.isEmpty()) ? "…" : "");
   }
   if (skipped > 0 && !lines.isEmpty()) lines[0].replace(0, 1, u'…');
   return lines.join('\n');
@@ -41,10 +43,13 @@ trace::Span within_stretch(trace::Span span, int skipped) {
   return span.column >= 1 && span.column <= longest_line ? span : trace::Span();
 }
 
-// A recorder leaves blank the lines that no frame needs. One blank line stands for each run of them.
+// One line stands for each run of lines that are blank or left out.
 void fold_blank_lines(QTextDocument& text) {
+  const auto is_blank = [](const QTextBlock& block) {
+    return block.text().isEmpty() || block.text() == u"…";
+  };
   for (QTextBlock block = text.begin().next(); block.isValid(); block = block.next()) {
-    block.setVisible(!block.text().isEmpty() || !block.previous().text().isEmpty());
+    block.setVisible(!is_blank(block) || !is_blank(block.previous()));
   }
   text.markContentsDirty(0, text.characterCount());
 }
@@ -167,7 +172,9 @@ void SourcePane::show_file(trace::Symbol file) {
   files_->setCurrentIndex(files_->findData(static_cast<uint>(file)));
   if (!document_.editable()) {
     const int index = files_->currentIndex();
-    const QString text = index < 0 ? QString() : quoted_text(investigation_.trace().files[index], skipped_);
+    const QString text = index < 0 ? QString()
+                                   : quoted_text(investigation_.trace().files[index], skipped_,
+                                                 investigation_.trace().run.recorded);
     if (text != quoted_->toPlainText()) {
       quoted_->setPlainText(text);
       fold_blank_lines(*quoted_);

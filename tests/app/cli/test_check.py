@@ -1,5 +1,6 @@
 """`whygrad check`, driven as a user or a CI job drives it."""
 
+import gzip
 import json
 import os
 import resource
@@ -176,6 +177,44 @@ def test_a_file_gives_the_same_report_however_it_was_saved(sample, save, tmp_pat
 def test_a_json_model_may_stand_in_a_markdown_fence():
     model = "```json\n" + (ROOT / "samples/integer_counts.json").read_text() + "```\n"
     assert json_report("-", input=model)["findings"][0]["location"]["line"] == 16
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda text: text.encode("utf-8-sig"),
+        lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+        lambda text: ("\n" + text).replace("\n", "\n    ").encode(),
+        lambda text: f"The trace:\n```json\n{text}```\n".encode(),
+    ],
+    ids=["mark", "utf-16", "indented", "fenced"],
+)
+def test_an_unpacked_trace_gives_the_same_report_however_it_was_saved(save, tmp_path):
+    trace = tmp_path / "run.wgtrace"
+    whygrad("check", BROKEN, "--save", trace)
+    packed = whygrad("check", trace).stdout
+    trace.write_bytes(save(gzip.decompress(trace.read_bytes()).decode()))
+    assert "left-framework" in packed
+    assert whygrad("check", trace).stdout == packed
+
+
+def test_a_comment_above_json_is_named_without_an_extension_to_go_by():
+    assert "JSON allows no comments" in check_text("# model.json\n" + KERAS.read_text()).stderr
+
+
+def test_a_checkpoint_over_the_limit_on_files_is_still_recognised(tmp_path):
+    (tmp_path / "weights.pt").write_bytes(b"PK\x03\x04" + bytes(200_000))
+    done = whygrad("check", tmp_path / "weights.pt", "--limit", "file-bytes=100K")
+    assert done.returncode == 2
+    assert "this is a checkpoint" in done.stderr
+    assert "whygrad run" in done.stderr
+
+
+def test_json_names_the_rule_that_objects_to_a_gradient_whose_status_is_ok():
+    (query,) = json_report("samples/deep_sigmoid.py")["queries"]
+    first, *_, last = query["sources"]
+    assert (first["status"], first["rule"]) == ("ok", "vanishing-gradient")
+    assert "rule" not in last
 
 
 def test_keras_json_may_keep_the_quotes_that_python_shows():

@@ -182,6 +182,18 @@ TEST_CASE_FIXTURE(Window, "a saved trace shows its source read-only") {
   CHECK_FALSE(editor().isReadOnly());
 }
 
+TEST_CASE_FIXTURE(Window, "a recording shows where lines are left out, and advises in its own framework") {
+  open(R"({"format":"whygrad-trace","version":1,"dialect":"pytorch","recorded":true}
+{"record":"source","file":"train.py","lines":{"1":"a = 1","4":"b = 2"}}
+{"record":"end"}
+)",
+       "run.wgtrace");
+  CHECK(editor().toPlainText() == "a = 1\n…\n…\nb = 2");
+  CHECK(editor().document()->findBlockByNumber(1).isVisible());
+  CHECK_FALSE(editor().document()->findBlockByNumber(2).isVisible());
+  CHECK(inspector_text().contains("loss.backward()"));
+}
+
 TEST_CASE_FIXTURE(Window, "a model on one very long line is shown around the selection") {
   const std::string_view model = session::find_sample("spam_filter").value().text;
   open(QByteArray(model.data(), model.size()).replace('\n', QByteArray(100, ' ')), "model.json");

@@ -175,6 +175,47 @@ TEST_CASE("only a whole run that made a query and hid nothing is called healthy"
     CHECK(text_of(made).find("healthy") == std::string::npos);
 }
 
+TEST_CASE("the passes that a recorder kept are not taken for all that the program made") {
+  MadeExamination made({"loss.backward()"});
+  const trace::ValueId weight = made.add_value("w", "ones", 1);
+  for (int pass = 0; pass < 3; ++pass) made.add_query(1, {{weight, 1.0}});
+  made.trace.run.recorded = true;
+  CHECK(text_of(made) == Containing("model.py:1:1, recorded 3 times\n"));
+  made.trace.queries[trace::QueryId{2}].step = 99;
+  CHECK(text_of(made) == Containing("model.py:1:1, recorded 3 times in steps 0 to 99\n"));
+}
+
+TEST_CASE("the last line says that a recording has limits") {
+  MadeExamination made = healthy_example();
+  made.trace.run.notices.push_back({"gradients inside `torch.func` are not checked"});
+  made.trace.run.recorded = true;
+  CHECK(text_of(made).ends_with(": 1 gradient query checked; 1 note on the recording\n"));
+}
+
+TEST_CASE("a program that was not followed is not said to have asked for no gradient") {
+  MadeExamination unseen({"x = 1"});
+  unseen.trace.run.recorded = true;
+  MadeExamination truncated({"x = 1"});
+  truncated.trace.run.truncated = true;
+  for (const auto& made : {unseen, truncated}) {
+    CHECK(text_of(made) == Containing("not checked: no gradient query was recorded"));
+    CHECK(text_of(made).find("ask") == std::string::npos);
+  }
+}
+
+TEST_CASE("a later rank is left out only if its sources fared like those of the rank before") {
+  const auto rank = [](int number, std::optional<double> gradient) {
+    MadeExamination made({"loss.backward()"});
+    made.add_query(1, {{made.add_value("w", "ones", 1), gradient}});
+    made.trace.run.rank = number;
+    return made.done().front();
+  };
+  const std::vector<analysis::Examination> ranks = {rank(0, 1.0), rank(1, 2.0), rank(2, std::nullopt)};
+  const std::string text = find_format("text")->render(ranks, {});
+  CHECK(text.find("(rank 1)") == std::string::npos);
+  CHECK(text == Containing("(rank 2)"));
+}
+
 TEST_CASE("notes are counted, and printed on request") {
   MadeExamination made = healthy_example();
   made.diagnosis.findings.push_back(
