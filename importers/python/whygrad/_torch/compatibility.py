@@ -43,7 +43,8 @@ def install(context: Context, values: Values) -> None:
 
         return swap_tensors
 
-    patches.wrap(torch.utils, "swap_tensors", without_references)
+    if hasattr(torch.utils, "swap_tensors"):  # not in older versions
+        patches.wrap(torch.utils, "swap_tensors", without_references)
     patches.wrap(torch.overrides, "has_torch_function", without_mode)
     # TorchScript knows its built-in functions by identity.
     register = torch.jit._builtins._register_builtin
@@ -66,7 +67,8 @@ class _Compiler:
         patches.wrap(torch, "compile", self._wrap)
         patches.on_undo(lambda: self._set_eager(False))
         self._context.window.on_change.append(self._set_eager)
-        if "torch._dynamo" in sys.modules:  # something may be compiled already
+        # Something may be compiled already. An older version gets its warning only if it compiles anew.
+        if "torch._dynamo" in sys.modules and hasattr(torch.compiler, "set_stance"):
             self._start()
 
     def _wrap(self, original: Callable[..., Any]) -> Callable[..., Any]:

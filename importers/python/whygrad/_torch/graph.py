@@ -76,8 +76,19 @@ def op_name(node: Any) -> str:
     return name if isinstance(node, CustomNode) else re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower()
 
 
-def outputs_of(node: Any) -> list[Record]:
-    """The records of the forward op's results, without statistics."""
+def output_counts(graph: Mapping[Any, Iterable[tuple[Any, int]]]) -> dict[Any, int]:
+    """How many results each node's op has at least, going by the edges that lead to it."""
+    counts = dict.fromkeys(graph, 1)
+    for edges in graph.values():
+        for node, number in edges:
+            counts[node] = max(counts.get(node, 1), number + 1)
+    return counts
+
+
+def outputs_of(node: Any, at_least: int) -> list[Record]:
+    """The records of the forward op's results, without statistics. Older versions do not describe them."""
+    if not hasattr(node, "_input_metadata"):
+        return [{} for _ in range(at_least)]
     return [{"dtype": dtype_name(each.dtype), "shape": list(each.shape)} for each in node._input_metadata]
 
 

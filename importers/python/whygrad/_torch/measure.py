@@ -16,7 +16,7 @@ from .._core.stats import Estimate, Health, Measurement, Stats, array_stats, hea
 from .._core.writer import Record
 from .memory import elements_of, is_freed
 
-_READABLE_DEVICES = {"cpu", "cuda", "mps", "xpu"}
+_OTHER_READABLE_DEVICES = {"mps", "xpu"}
 _PLAIN_DISPATCH = torch.Tensor.__torch_dispatch__
 _WIDE = (torch.float32, torch.float64)
 _FEW_ELEMENTS = 512  # up to here Python is faster than five calls of PyTorch
@@ -98,13 +98,12 @@ def _is_plain(tensor: Any) -> bool:
 def _is_readable(tensor: Any) -> bool:
     if type(tensor).__torch_dispatch__ is not _PLAIN_DISPATCH:
         return False  # a fake or sharded tensor, whose ops may communicate
-    if is_freed(tensor):
+    is_batch = tensor.layout is torch.strided and not torch._C._has_storage(tensor)  # under `vmap`
+    if is_batch or tensor.is_nested or is_freed(tensor):
         return False
-    if tensor.is_cpu:
-        return not tensor.is_nested and not torch._C._functorch.is_legacy_batchedtensor(tensor)
-    if tensor.is_cuda and torch.cuda.is_current_stream_capturing():
-        return False
-    return tensor.device.type in _READABLE_DEVICES and not tensor.is_nested
+    if tensor.is_cuda:
+        return not torch.cuda.is_current_stream_capturing()
+    return bool(tensor.is_cpu) or tensor.device.type in _OTHER_READABLE_DEVICES
 
 
 def _measure_if_readable(tensor: Any, roughly: bool) -> Measurement:

@@ -17,7 +17,6 @@ from .._core.writer import Record
 from .context import Context
 from .graph import (
     CustomNode,
-    Edges,
     Graph,
     Op,
     Visited,
@@ -25,6 +24,7 @@ from .graph import (
     inputs_first,
     leaf_of,
     op_name,
+    output_counts,
     outputs_of,
     saved_tensor,
 )
@@ -87,10 +87,10 @@ class Rebuilder:
         message = f"step {step} was rebuilt from autograd's graph, with the lines of an earlier step"
         self._context.recording.notice(message, place.frame)
         self._values.expire()
-        earlier = self._match(graph, place)
+        earlier, counts = self._match(graph, place), output_counts(graph)
         for node in inputs_first(graph):
             if leaf_of(node) is None and self._values.tags.of(node) is None:
-                self._add_node(node, graph[node], earlier.get(node), place)
+                self._add_node(node, outputs_of(node, counts[node]), earlier.get(node), place)
         return True
 
     def _match(self, graph: Graph, place: Place) -> dict[Any, Op | None]:
@@ -103,18 +103,17 @@ class Rebuilder:
         ]
         return {node: op for each in pairs for node, op in each}
 
-    def _add_node(self, node: Any, edges: Edges, earlier: Op | None, place: Place) -> None:
+    def _add_node(self, node: Any, outputs: list[Record], earlier: Op | None, place: Place) -> None:
         context, tags = self._context, self._values.tags
         place = place._replace(frame=earlier.frame) if earlier else place
         scope = earlier.scope if earlier else None
         keys: dict[int, int] = {}
         inputs: dict[int, int] = {}  # by edge
-        for index, (following, number) in enumerate(edges):
+        for index, (following, number) in enumerate(node.next_functions):
             key = None if following is None else tags.key(following, number)
             if key is not None:
                 leaf = leaf_of(following)
                 keys[key] = inputs[index] = key if leaf is None else self._values.read(leaf, place).value
-        outputs = outputs_of(node)
         operands = list(inputs.values())
         for kind, index, record in _saved_by(node):
             if kind == "output":

@@ -8,8 +8,9 @@ from __future__ import annotations
 from typing import Any
 
 from .._core.recording import Edge
+from .._core.writer import Record
 from .context import Context
-from .graph import Key, Op, grad_fn, inputs_first, op_name, outputs_of, saved_tensor
+from .graph import Key, Op, grad_fn, inputs_first, op_name, output_counts, outputs_of, saved_tensor
 from .invocation import Invocation
 from .measure import describe
 from .values import Entry, Values
@@ -33,8 +34,9 @@ class Unfolding:
         inner = [node for node in inputs_first(graph) if node not in last and not _is_skipped(node)]
         if not 0 < len(inner) <= _MAX_NODES:
             return None
+        counts = output_counts(graph)
         for node in inner:
-            self._add(node)
+            self._add(node, outputs_of(node, counts[node]))
         pairs = zip(self._invocation.entries, self._invocation.edges())
         unread = [(entry, edge) for entry, edge in pairs if entry.key not in self._read]
         made = [key for node in last for key in self._inputs_of(node) if key not in self._given]
@@ -58,12 +60,12 @@ class Unfolding:
         keys = [self._tags.key(*each) for each in edges if each[0] is not None]
         return {key: self._given.get(key, key) for key in keys if key is not None}
 
-    def _add(self, node: Any) -> None:
+    def _add(self, node: Any, outputs: list[Record]) -> None:
         place, calls = self._invocation.place, self._context.thread.calls
         inputs, name = self._inputs_of(node), op_name(node)
         self._read.update(inputs)
-        result = saved_tensor(node, "result")
-        outputs = outputs_of(node) if result is None else [describe(result)]
+        if (result := saved_tensor(node, "result")) is not None:
+            outputs = [describe(result)]
         number, values = self._context.node(name, list(inputs.values()), outputs, place)
         op = Op(number, inputs, name, place.frame, calls[-1].scope if calls else None)
         for position, value in enumerate(values):
