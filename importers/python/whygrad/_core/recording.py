@@ -75,6 +75,19 @@ class Recording:
             self._notices.add(message)
             self.add("notice", message=clean(message), frame=frame)
 
+    def patch_while_full(self, install: Callable[[Patches], None]) -> None:
+        """For hooks that would cost time outside the window, or that a compiler would trace there."""
+        patches = Patches(self.guard)
+
+        def switch(full: bool) -> None:
+            patches.undo()
+            if full and not self.closed:
+                install(patches)
+
+        self.patches.on_undo(patches.undo)
+        self.window.on_change.append(switch)
+        switch(self.window.full)
+
     def check_size(self) -> None:
         """Call after recording an op."""
         if self.window.check_size():

@@ -11,9 +11,10 @@ from .._core.frames import Place
 from .._core.recording import Edge, edge
 from .._core.writer import Record
 from . import op_kinds
+from .python_body import Body
 from .recorder import Recorder
-from .tensors import describe, is_floating, is_handle
-from .thread_state import Body, Node
+from .tensors import Unknown, describe, is_floating, is_handle
+from .thread_state import Node
 
 
 def record_op(
@@ -98,6 +99,18 @@ def record_numpy_function(
     for output in outputs:
         recorder.values.add_constant(output, place, [] if host is None else [edge(host, "data")])
     return None if host is None else node
+
+
+def record_cut_inputs(
+    recorder: Recorder, body: Body, inputs: Sequence[Any], place: Place
+) -> tuple[list[Any], int | None]:
+    """Returns the inputs, with what comes back from NumPy in place of the cut ones, and where those leave."""
+    returning = {
+        position: Unknown(inputs[position].dtype, inputs[position].shape) for position in body.cut_inputs
+    }
+    cut = [inputs[position] for position in returning]
+    leaving = record_numpy_function(recorder, cut, list(returning.values()), place, body)
+    return [returning.get(position, each) for position, each in enumerate(inputs)], leaving
 
 
 def edges_from(recorder: Recorder, tensors: Sequence[Any], flow: str, place: Place) -> list[Edge]:

@@ -15,7 +15,7 @@ from .._core.frames import Place
 from .._core.guard import Patches
 from .._core.recording import Edge
 from . import escapes, gradient_check, op_kinds
-from .data_flow import edges_from, record_function, record_numpy_function, record_op
+from .data_flow import edges_from, record_cut_inputs, record_function, record_numpy_function, record_op
 from .recorder import Recorder
 from .tensors import EagerTensor, is_floating, is_variable
 from .values import carries_data
@@ -27,9 +27,7 @@ def install(recorder: Recorder) -> None:
     hooks = _EagerHooks(recorder)
     recording = recorder.recording
     recording.patches.wrap(resource_variable_ops.ResourceVariable, "__init__", hooks.creating_variable)
-    recording.window.on_change.append(hooks.switch)
-    recording.patches.on_undo(lambda: hooks.switch(False))
-    hooks.switch(True)
+    recording.patch_while_full(hooks.install_per_op)
 
 
 def note_op(
@@ -38,11 +36,16 @@ def note_op(
     """Records an op, and lets each listening tape's backward pass find its node."""
     body = recorder.cut_bodies.get(op_kinds.token_in(attributes)) if op == "EagerPyFunc" else None
     if body is not None:
-        leaving = record_numpy_function(recorder, inputs, outputs, place, body)
-        if leaving is not None and any(is_floating(each) and each.shape.rank for each in inputs):
+        cut = inputs if body.is_cut else [inputs[position] for position in body.cut_inputs]
+        if body.is_cut:
+            leaving = record_numpy_function(recorder, inputs, outputs, place, body)
+        else:
+            inputs, leaving = record_cut_inputs(recorder, body, inputs, place)
+        if leaving is not None and any(is_floating(each) and each.shape.rank for each in cut):
             for each in recorder.thread.tapes:
                 each.tape.misshapen[id(attributes)] = (attributes, leaving)
-        return
+        if body.is_cut:
+            return
     node = record_op(recorder, op, inputs, outputs, place)
     if node is not None and attributes and recorder.thread.tapes:
         node.check = gradient_check.for_registered_rule(recorder, op, inputs, attributes, len(outputs))
@@ -54,18 +57,15 @@ class _EagerHooks:
     def __init__(self, recorder: Recorder) -> None:
         self._recorder = recorder
         self._thread = recorder.thread
-        self._per_op = Patches(recorder.guard)
         self._callback = self._op_ran  # one object, which TensorFlow compares by identity
 
-    def switch(self, on: bool) -> None:
-        """The hooks that cost time on every op are in place only while ops are recorded."""
-        self._per_op.undo()
-        if on:
-            self._per_op.wrap(pywrap_tfe, "TFE_Py_FastPathExecute", self._running_op)
-            self._per_op.wrap(constant_op, "convert_to_eager_tensor", self._converting)
-            self._per_op.wrap(ops._EagerTensorBase, "_copy", self._copying)
-            escapes.install(self._recorder, self._per_op)
-        self._hear_ops(on)
+    def install_per_op(self, patches: Patches) -> None:
+        patches.wrap(pywrap_tfe, "TFE_Py_FastPathExecute", self._running_op)
+        patches.wrap(constant_op, "convert_to_eager_tensor", self._converting)
+        patches.wrap(ops._EagerTensorBase, "_copy", self._copying)
+        escapes.install(self._recorder, patches)
+        self._hear_ops(True)
+        patches.on_undo(lambda: self._hear_ops(False))
 
     def _hear_ops(self, on: bool) -> None:
         """Each thread has callbacks of its own."""
@@ -99,10 +99,13 @@ class _EagerHooks:
         graph: Any = None,
     ) -> None:
         recorder = self._recorder
-        if graph is not None or not recorder.active:
+        if graph is not None:
+            return
+        op = op.decode() if isinstance(op, bytes) else op
+        self._follow_in_body(op, inputs, outputs or ())
+        if not recorder.active:
             return
         with recorder.guard:
-            op = op.decode() if isinstance(op, bytes) else op
             inputs, outputs = list(inputs), list(outputs or ())
             place = recorder.here()
             arguments = self._thread.arguments
@@ -112,6 +115,11 @@ class _EagerHooks:
             recorder.stateful_ops += op_kinds.has_side_effects(op)
             recorder.recording.links.made_tensor(place)
             recorder.recording.check_size()
+
+    def _follow_in_body(self, op: str, inputs: Sequence[Any], outputs: Sequence[Any]) -> None:
+        if self._thread.body is not None:
+            with self._recorder.guard:
+                self._thread.body.follow(op, inputs, outputs)
 
     def _link_arguments(self, arguments: list[Any], inputs: list[Any], place: Place) -> None:
         values = self._recorder.values
@@ -153,6 +161,7 @@ class _EagerHooks:
     def _copying(self, original: Callable[..., Any]) -> Callable[..., Any]:
         def copy(tensor: Any, /, *rest: Any, **named: Any) -> Any:
             result = original(tensor, *rest, **named)
+            self._follow_in_body("Identity", [tensor], [result])
             if self._recorder.active:
                 with self._recorder.guard:
                     record_function(self._recorder, "Identity", [tensor], [result], self._recorder.here())

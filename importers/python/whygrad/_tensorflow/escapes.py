@@ -8,7 +8,7 @@ from collections.abc import Callable
 from types import FrameType
 from typing import Any
 
-from tensorflow.python.eager import context, record
+from tensorflow.python.eager import context
 from tensorflow.python.framework import ops
 from tensorflow.python.ops import script_ops
 
@@ -65,9 +65,7 @@ def _left(recorder: Recorder, call: str, tensor: Any, result: Any, caller: Frame
             return
         is_spelled_out = call == ".numpy" and place.called_name in ("numpy", "")
         if body is not None:
-            if body.left_at is None and record.should_record_backprop([tensor]):
-                body.left_by = call if is_spelled_out else place.callee or call
-                body.left_at = place.left_behind()
+            body.leave(tensor, call if is_spelled_out else place.callee or call, place)
             return
         place = recorder.here()
         if not is_spelled_out:

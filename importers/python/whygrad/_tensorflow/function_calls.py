@@ -191,7 +191,7 @@ class _CallHooks:
         return is_due or diverged
 
     def _record_plain_call(self, schedule: CallSchedule, call: Call, results: list[Any]) -> None:
-        if self._thread.tapes or schedule.admits_plain_call():
+        if not notes_on(call.graph).is_one_op and (self._thread.tapes or schedule.admits_plain_call()):
             self._replay(call, results)
         else:
             record_function(self._recorder, call.graph.name, call.arguments, results, call.place)

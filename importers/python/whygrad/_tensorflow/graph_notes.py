@@ -86,6 +86,7 @@ class GraphNotes:
     events: dict[int, list[tuple[Origin, Event]]] = field(default_factory=dict)  # by the op before them
     custom_functions: dict[int, CustomFunction] = field(default_factory=dict)
     taps: dict[int, list[Any]] = field(default_factory=dict)  # handles that keep an op's latest outputs
+    is_one_op: bool = False  # it cannot be replayed
 
     @property
     def last_op(self) -> int:

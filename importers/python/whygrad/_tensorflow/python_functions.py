@@ -9,12 +9,11 @@ from collections.abc import Callable
 from typing import Any
 
 import tensorflow as tf
-from tensorflow.python.eager import record
 from tensorflow.python.ops import script_ops
 
+from .python_body import Body
 from .recorder import Recorder
-from .tensors import flatten, is_floating
-from .thread_state import Body
+from .tensors import flatten
 
 _MAX_REMEMBERED = 1000  # run eagerly, each call has a new token
 
@@ -28,12 +27,14 @@ def install(recorder: Recorder) -> None:
             with thread.setting(body=body):
                 outputs = original(function, device, token, arguments)
             with recorder.guard:
-                # Only inside the window is it seen where a tensor leaves.
+                # Only inside the window is it seen where a tensor leaves, and which inputs are lost.
                 key = tf.compat.as_bytes(token)
-                if not body.is_cut:
-                    cut_bodies.pop(key, None)
-                elif body.left_at is not None:
+                if body.left_at is not None and (body.is_cut or body.cut_inputs):
                     cut_bodies[key] = body
+                elif not body.is_cut and (known := cut_bodies.get(key)):
+                    can_tell = known.is_cut or recorder.recording.window.full
+                    if can_tell:
+                        del cut_bodies[key]
                 if len(cut_bodies) > _MAX_REMEMBERED:
                     del cut_bodies[next(iter(cut_bodies))]
             return outputs
@@ -42,11 +43,14 @@ def install(recorder: Recorder) -> None:
 
     def running(original: Callable[..., Any]) -> Callable[..., Any]:
         def run(function: Any, device: Any, arguments: Any) -> Any:
+            body = None if function._is_grad_func else thread.body
+            with recorder.guard:
+                if body is not None:
+                    body.begin(arguments)
             outputs = original(function, device, arguments)
             with recorder.guard:
-                if thread.body is not None and not function._is_grad_func:
-                    floats = [each for each in flatten(outputs) if each is not None and is_floating(each)]
-                    thread.body.is_cut = bool(floats) and not record.should_record_backprop(floats)
+                if body is not None:
+                    body.end(flatten(outputs))
             return outputs
 
         return run

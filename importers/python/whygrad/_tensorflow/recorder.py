@@ -14,8 +14,9 @@ from .._core.identity import IdentityMap
 from .._core.recording import Edge, Recording
 from .._core.stats import Measurement
 from .._core.writer import Record, clean
+from .python_body import Body
 from .tensors import measure
-from .thread_state import Body, Scope, Tape, ThreadState
+from .thread_state import OpenAccumulator, OpenTape, Scope, Tape, ThreadState
 from .values import Values
 
 
@@ -110,23 +111,25 @@ class Recorder:
 
     @contextlib.contextmanager
     def unseen_by_tapes(self) -> Iterator[None]:
-        """Hides ops from the tapes that are open now, though not from those that open later."""
-        before = self.thread.tapes
-        hidden = [each.native for each in before if each.native is not None]
+        """Hides ops from the tapes and accumulators that are open now, though not from later ones."""
+        before, accumulators = self.thread.tapes, self.thread.accumulators
+        hidden = [each for each in before if each.native is not None]
         was_stopped = pywrap_tfe.TFE_Py_TapeSetIsStopped()
-        for native in hidden:
-            pywrap_tfe.TFE_Py_TapeSetRemove(native)
+        for tape in hidden:
+            pywrap_tfe.TFE_Py_TapeSetRemove(tape.native)
+        for accumulator in accumulators:
+            pywrap_tfe.TFE_Py_ForwardAccumulatorSetRemove(accumulator.native)
         pywrap_tfe.TFE_Py_TapeSetRestartOnThread()
         self.thread.tapes = [each._replace(native=None) for each in before]
+        self.thread.accumulators = []
         try:
             yield
         finally:
             for left_open in self.thread.tapes:
                 if left_open.native is not None:
                     pywrap_tfe.TFE_Py_TapeSetRemove(left_open.native)
-            self.thread.tapes = before
-            for native in hidden:
-                pywrap_tfe.TFE_Py_TapeSetAdd(native)
+            self.thread.tapes, self.thread.accumulators = before, accumulators
+            _reopen([*hidden, *accumulators])
             if was_stopped:
                 pywrap_tfe.TFE_Py_TapeSetStopOnThread()
 
@@ -148,3 +151,12 @@ class Recorder:
                 iteration=scope.iteration,
             )
         return innermost.id if innermost else None
+
+
+def _reopen(listeners: list[OpenTape | OpenAccumulator]) -> None:
+    """In their first order, from which TensorFlow takes what is nested in what."""
+    for each in sorted(listeners, key=lambda each: each.order):
+        if isinstance(each, OpenTape):
+            pywrap_tfe.TFE_Py_TapeSetAdd(each.native)
+        else:
+            pywrap_tfe.TFE_Py_ForwardAccumulatorSetAdd(each.native)

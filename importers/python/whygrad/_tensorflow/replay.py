@@ -11,7 +11,7 @@ from . import replay_custom
 from .activation import Activation
 from .data_flow import record_function
 from .eager import note_op
-from .graph_notes import NO_OP, Origin, called_graphs, control_kind
+from .graph_notes import NO_OP, Origin, called_graphs, control_kind, notes_on
 from .graph_summary import summary_of
 from .recorder import Recorder
 from .replay_events import EventPlayer
@@ -123,6 +123,11 @@ class Replay:
 
     def _call_function(self, activation: Activation, op: Any, inputs: list[Any]) -> list[Any]:
         (graph,) = called_graphs(op)
+        if notes_on(graph).is_one_op:
+            outputs = [Unknown(each.dtype, each.shape) for each in op.outputs]
+            if self.recorder.active:
+                record_function(self.recorder, graph.name, inputs, outputs, self.recorder.here())
+            return outputs
         thread = self.recorder.thread
         scope = thread.scope
         if thread.place is not None and not self.recorder.is_in_fit(thread.place):

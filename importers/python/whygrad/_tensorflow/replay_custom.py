@@ -12,7 +12,7 @@ from .._core.effects import without_output
 from . import gradient_check, op_kinds
 from .activation import Activation
 from .custom_gradients import as_step
-from .data_flow import record_function, record_numpy_function
+from .data_flow import record_cut_inputs, record_function, record_numpy_function
 from .graph_notes import CustomFunction
 from .replay_events import resolve_gradient
 from .tensors import EagerTensor, Unknown, is_floating
@@ -30,12 +30,12 @@ def has_own_gradient(op: Any) -> bool:
 
 def record(replay: Replay, activation: Activation, op: Any, inputs: list[Any], outputs: list[Any]) -> None:
     recorder = replay.recorder
-    if op.type == "EagerPyFunc" and (body := recorder.cut_bodies.get(op.get_attr("token"))):
+    body = recorder.cut_bodies.get(op.get_attr("token")) if op.type == "EagerPyFunc" else None
+    if body is not None and body.is_cut:
         if recorder.active:
-            leaving = record_numpy_function(recorder, inputs, outputs, recorder.here(), body)
-            backward_token = recorder.gradient_tokens.get(op.get_attr("token"), b"")
-            if replay.call.refusal is not None and replay.call.python_results.get(backward_token):
-                replay.call.misshapen_by = leaving
+            _blame_refusal(
+                replay, op, record_numpy_function(recorder, inputs, outputs, recorder.here(), body)
+            )
         return
     custom = activation.notes.custom_functions.get(op._id)
     name = op.type
@@ -44,7 +44,11 @@ def record(replay: Replay, activation: Activation, op: Any, inputs: list[Any], o
         inputs, outputs = inputs[custom.results :], outputs[: custom.results]
     node = None
     if recorder.active:
-        node = record_function(recorder, name, inputs, outputs, recorder.here(), role="custom")
+        operands = inputs
+        if body is not None:
+            operands, leaving = record_cut_inputs(recorder, body, inputs, recorder.here())
+            _blame_refusal(replay, op, leaving)
+        node = record_function(recorder, name, operands, outputs, recorder.here(), role="custom")
     if not all(isinstance(each, EagerTensor) for each in inputs + outputs):
         return
     if op.type == "EagerPyFunc":
@@ -61,6 +65,13 @@ def record(replay: Replay, activation: Activation, op: Any, inputs: list[Any], o
             is_stateful=any(op_kinds.has_side_effects(each.type) for each in own_ops),
         )
     tapes.record_operation(name, outputs, inputs, as_step(recorder, node, backward_function))
+
+
+def _blame_refusal(replay: Replay, op: Any, leaving: int | None) -> None:
+    """If the real call failed after this function's backward step, the scalar 0 that it gave is the cause."""
+    backward_token = replay.recorder.gradient_tokens.get(op.get_attr("token"), b"")
+    if replay.call.refusal is not None and replay.call.python_results.get(backward_token):
+        replay.call.misshapen_by = leaving
 
 
 def _recorded_backward(replay: Replay, op: Any) -> BackwardFunction:

@@ -61,7 +61,7 @@ class _TapeHooks:
                 if context.executing_eagerly():
                     known = (None if is_new else self._tapes.get(tape)) or self._add_tape(tape)
                     known.is_whole = False
-                    self._thread.tapes.append(OpenTape(known, tape._tape._tape))
+                    self._thread.tapes.append(OpenTape(known, tape._tape._tape, next(self._thread.openings)))
                 else:
                     self._note(tape, "create" if is_new else "open")
 

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import itertools
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .._core.frames import Place, Site
+from .python_body import Body
 
 if TYPE_CHECKING:
     from .backward import Backward
@@ -55,18 +57,17 @@ class Tape:
     misshapen: dict[int, tuple[object, int]] = field(default_factory=dict)
 
 
-@dataclass
-class Body:
-    """One run of the function of a `tf.py_function`."""
-
-    left_by: str = ""  # the first call that took a watched tensor out of TensorFlow
-    left_at: Place | None = None
-    is_cut: bool = False  # no result has a gradient
-
-
 class OpenTape(NamedTuple):
     tape: Tape
     native: Any  # TensorFlow's own
+    order: int  # in which tapes and accumulators were opened
+
+
+class OpenAccumulator(NamedTuple):
+    """A `tf.autodiff.ForwardAccumulator`. Only the tapes that were opened before it hear its work."""
+
+    native: Any
+    order: int
 
 
 class Hiding(NamedTuple):
@@ -82,6 +83,8 @@ class ThreadState(threading.local):
         self.place: Place | None = None  # overrides the call stack
         self.scope: Scope | None = None
         self.tapes: list[OpenTape] = []  # open and not paused
+        self.accumulators: list[OpenAccumulator] = []
+        self.openings = itertools.count()
         self.backward: Backward | None = None
         self.replayed_steps: dict[Site | None, int] | None = None  # in a replay: each query line's step
         self.arguments: tuple[Any, ...] = ()  # of the eager op that is running, as the program gave them

@@ -1,0 +1,54 @@
+"""One run of the function of a `tf.py_function`, and which of its inputs get no gradient back."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from tensorflow.python.eager import record
+
+from .._core.frames import Place
+from . import op_kinds
+from .tensors import is_floating
+
+
+class Body:
+    def __init__(self) -> None:
+        self.left_by = ""  # the first call that took a watched tensor out of TensorFlow
+        self.left_at: Place | None = None
+        self.is_cut = False  # no result has a gradient
+        self.cut_inputs: set[int] = set()  # the positions of those that left, and reach no result otherwise
+        self._origins: dict[int, set[int]] = {}  # by the id of a tensor, the inputs that it comes from
+        self._left: set[int] = set()
+        self._has_gaps = False  # a watched tensor was made unseen
+
+    def begin(self, inputs: Sequence[Any]) -> None:
+        for position, tensor in enumerate(inputs):
+            if is_floating(tensor):
+                self._origins.setdefault(tensor._id, set()).add(position)
+
+    def follow(self, op: str, inputs: Sequence[Any], outputs: Sequence[Any]) -> None:
+        origins = set() if op in op_kinds.SHAPE_ONLY else self._origins_of(inputs)
+        self._origins.update((each._id, origins) for each in outputs)
+
+    def leave(self, tensor: Any, call: str, place: Place) -> None:
+        if record.should_record_backprop([tensor]):
+            self._left |= self._origins_of([tensor])
+            if self.left_at is None:
+                self.left_by, self.left_at = call, place.left_behind()
+
+    def end(self, results: Sequence[Any]) -> None:
+        floats = [each for each in results if each is not None and is_floating(each)]
+        self.is_cut = bool(floats) and not record.should_record_backprop(floats)
+        lost = self._left - self._origins_of(floats)
+        self.cut_inputs = lost if floats and not self._has_gaps else set()
+        self._origins.clear()
+
+    def _origins_of(self, tensors: Sequence[Any]) -> set[int]:
+        origins: set[int] = set()
+        for tensor in tensors:
+            if tensor._id in self._origins:
+                origins |= self._origins[tensor._id]
+            elif is_floating(tensor) and record.should_record_backprop([tensor]):
+                self._has_gaps = True
+        return origins
