@@ -72,9 +72,10 @@ def attributes_of(held: Any) -> dict[str, Any]:
     return attributes if type(attributes) is dict else {}
 
 
-def elements_of(held: Any) -> list[tuple[str, Any]]:
-    if type(held) in (list, tuple) and len(held) <= _MAX_ELEMENTS:
+def elements_of(held: Any, most: int | None = _MAX_ELEMENTS) -> list[tuple[str, Any]]:
+    """Empty for a container that has more than `most`."""
+    if type(held) not in (list, tuple, dict) or (most is not None and len(held) > most):
+        return []
+    if type(held) is not dict:
         return [(f"[{index}]", element) for index, element in enumerate(held)]
-    if type(held) is dict and len(held) <= _MAX_ELEMENTS:
-        return [(f"[{key!r}]", element) for key, element in held.items() if type(key) in (str, int)]
-    return []
+    return [(f"[{key!r}]", element) for key, element in held.items() if type(key) in (str, int)]

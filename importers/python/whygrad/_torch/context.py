@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 TAPE = 0  # autograd is one tape
 
 _TRANSFORMED = (
-    "ops inside `torch.vmap` and `torch.func`, and the gradients taken there, are not recorded or checked"
+    "apart from `grad`, the ops inside `torch.func` transforms and `torch.vmap` are not recorded or checked"
 )
 
 
@@ -33,6 +33,7 @@ class ThreadState(threading.local):
         self.stepping = False  # in an optimizer's own code
         self.in_op = False
         self.dispatching = False  # PyTorch has taken the mode off the stack, and will push it back
+        self.level = 0  # of the `torch.func.grad` whose function is being recorded
         self.checkpoint: Checkpoint | None = None  # whose function is running
 
 
@@ -64,7 +65,7 @@ class Context:
         self._mode: Any = None
         # These private calls run outside the guard, so a version without them must fail before any patch.
         self.inside()
-        is_transformed()
+        self.is_transformed()
 
     def inside(self) -> _Inside:
         return _Inside(self.recording.guard)
@@ -79,7 +80,7 @@ class Context:
     @property
     def active(self) -> bool:
         """Whether what happens now belongs in the trace."""
-        return self.wants_ops and not self.thread.in_op and not is_transformed()
+        return self.wants_ops and not self.thread.in_op and not self.is_transformed()
 
     @property
     def differentiating(self) -> bool:
@@ -114,6 +115,20 @@ class Context:
         fields.setdefault("scope", calls[-1].scope if calls else None)
         listening = [TAPE] if (self.differentiating if heard is None else heard) else None
         return self.recording.node(op, inputs, outputs, frame=place.frame, listening=listening, **fields)
+
+    def is_transformed(self) -> bool:
+        """Under `torch.jit.trace` and most of `torch.func`, tensors are stand-ins that cannot be followed."""
+        if torch._C._are_functorch_transforms_active():
+            return transform_level() != self.thread.level
+        return bool(torch._C._is_tracing())
+
+    @contextlib.contextmanager
+    def recording_level(self, level: int) -> Iterator[None]:
+        outer, self.thread.level = self.thread.level, level
+        try:
+            yield
+        finally:
+            self.thread.level = outer
 
     def note_transform(self) -> None:
         if torch._C._are_functorch_transforms_active():
@@ -153,6 +168,7 @@ class Context:
                 torch._C._push_on_torch_function_stack(mode)
 
 
-def is_transformed() -> bool:
-    """Under `torch.func` or `torch.jit.trace` tensors are stand-ins, and our own ops would be captured."""
-    return bool(torch._C._are_functorch_transforms_active() or torch._C._is_tracing())
+def transform_level() -> int:
+    """How many transforms of `torch.func` are under way, one inside another."""
+    innermost = torch._C._functorch.peek_interpreter_stack()
+    return 0 if innermost is None else int(innermost.level())

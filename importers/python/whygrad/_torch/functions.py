@@ -11,7 +11,7 @@ import torch
 
 from .._core.frames import Place
 from .catalog import Function, Kind
-from .context import TAPE, Context
+from .context import TAPE, Context, transform_level
 from .gradient_check import GradientCheck, copies
 from .graph import Op, grad_fn
 from .invocation import Invocation, tensors_in
@@ -114,6 +114,8 @@ class Functions:
         code = getattr(cls.backward, "__wrapped__", cls.backward).__code__
         is_users = recording.frames.is_user_file(code.co_filename) or cls.__module__ == "__main__"
         wanted = recording.settings.gradient_check and (cls, invocation.place.frame) not in self._checked
+        if transform_level():  # its arguments are wrappers, which end with the transform
+            return False
         return is_users and wanted and bool(torch.is_grad_enabled()) and invocation.passes_gradient()
 
     def _plan_check(self, cls: type, op: Op, saved: list[Any], args: Any, invocation: Invocation) -> None:

@@ -14,7 +14,7 @@ from torch.nn.parameter import UninitializedTensorMixin
 
 from .._core.stats import Estimate, Health, Measurement, Stats, array_stats, health_of, safe_scale, shortened
 from .._core.writer import Record
-from .memory import elements_of, is_freed
+from .memory import elements_of, is_freed, is_wrapper, unwrapped
 
 _OTHER_READABLE_DEVICES = {"mps", "xpu"}
 _PLAIN_DISPATCH = torch.Tensor.__torch_dispatch__
@@ -59,6 +59,9 @@ def measure(tensor: Any, roughly: bool = False) -> Measurement:
     try:
         if stats := _measure_directly(tensor, roughly):
             return stats
+        if is_wrapper(tensor):
+            with torch._C._DisableFuncTorch():
+                return measure(unwrapped(tensor), roughly)
         if torch._C._len_torch_dispatch_stack():  # a mode such as a FLOP counter must not see these ops
             with torch._C._DisableTorchDispatch():
                 return _measure_if_readable(tensor, roughly)

@@ -40,6 +40,18 @@ def is_freed(tensor: Any) -> bool:
         return False
 
 
+def is_wrapper(tensor: Any) -> bool:
+    """Whether a transform of `torch.func` made it."""
+    return bool(torch._C._functorch.is_functorch_wrapped_tensor(tensor))
+
+
+def unwrapped(tensor: Any) -> Any:
+    """The tensor with the elements. Under `vmap` it holds the whole batch."""
+    while is_wrapper(tensor):
+        tensor = torch._C._functorch.get_unwrapped(tensor)
+    return tensor
+
+
 @functools.lru_cache(maxsize=1024)
 def _bytes_type(size: int) -> Any:
     return ctypes.c_char * size

@@ -13,6 +13,8 @@ from .._core.frames import Place
 from .._core.identity import IdentityMap
 from .._core.inspection import find_names, parts, user_objects
 from .context import Context
+from .graph import grad_fn
+from .memory import is_wrapper
 from .values import Values
 
 _WRAPPERS = {"DistributedDataParallel", "DataParallel", "OptimizedModule", "FullyShardedDataParallel"}
@@ -58,7 +60,7 @@ class ModulePaths:
                 known = self.know(module)
                 known.path = name + path
                 for key, tensor in (vars(module).get("_parameters") or {}).items():
-                    if tensor is not None and id(tensor) not in parameters:
+                    if _is_own(tensor) and id(tensor) not in parameters:
                         parameters[id(tensor)] = _Parameter(tensor, name, f"{path}.{key}", known.declared)
         unclear = _unclear_roots([(each.root, each.path) for each in parameters.values()])
         for tensor, root, path, declared in parameters.values():
@@ -103,6 +105,11 @@ class ModulePaths:
             (found.get(id(root)) or found.get(id(model)) or type(model).__name__, root)
             for root, model in roots
         ]
+
+
+def _is_own(parameter: Any) -> bool:
+    """For the length of a call, `functional_call` puts any tensor in a parameter's place."""
+    return parameter is not None and grad_fn(parameter) is None and not is_wrapper(parameter)
 
 
 def _unclear_roots(paths: list[tuple[str, str]]) -> set[str]:

@@ -11,12 +11,11 @@ from typing import Any, NamedTuple
 import torch
 
 from .._core.frames import Anchor, Place, outwards
-from .._core.guard import Patches
 from .._core.writer import clean
 from .context import Context
 from .invocation import tensors_in
 from .module_paths import ModulePaths
-from .values import Values
+from .values import Values, is_variable
 
 _MAX_EVALUATIONS = 8  # calls without gradients, from one place in one step, that are recorded op by op
 _NOT_DRIVEN = -1
@@ -36,18 +35,11 @@ class Modules:
         self._values = values
         self._paths = paths
         self._evaluations: collections.Counter[tuple[int | None, int]] = collections.Counter()
-        self._while_full = Patches(context.recording.guard)
 
     def install(self) -> None:
-        self._context.recording.patches.on_undo(self._while_full.undo)
-        self._context.window.on_change.append(self._window_changed)
-        self._window_changed(full=True)
-
-    def _window_changed(self, full: bool) -> None:
-        # Outside the window the patch is gone: it would cost time, and `torch.compile` would trace it.
-        self._while_full.undo()
-        if full and not self._context.recording.closed:
-            self._while_full.wrap(torch.nn.Module, "_call_impl", self._wrap_call)
+        self._context.recording.patch_while_full(
+            lambda patches: patches.wrap(torch.nn.Module, "_call_impl", self._wrap_call)
+        )
 
     def _wrap_call(self, original: Callable[..., Any]) -> Callable[..., Any]:
         context = self._context
@@ -91,7 +83,8 @@ class Modules:
             self._paths.refresh(place)
         if not calls and not known.was_called:
             known.was_called = True
-            for parameter in module.parameters():  # so that one from before the recording can be missed
+            # So that one from before the recording can be missed. `functional_call` puts others there.
+            for parameter in filter(is_variable, module.parameters()):
                 self._values.variable(parameter, place)
         kind = getattr(module, "original_name", None) if _is_scripted(module) else type(module).__name__
         path = known.path or str(kind)

@@ -16,7 +16,7 @@ from .._core.recording import Edge, edge
 from .._core.stats import Health, health_of
 from . import catalog
 from .catalog import Function, Kind
-from .context import Context, is_transformed
+from .context import Context
 from .graph import Op, grad_fn
 from .invocation import Invocation, tensors_in
 from .leaves import Leaves
@@ -102,7 +102,7 @@ class Ops:
         self, function: Function, args: Any, kwargs: Any, caller: FrameType | None
     ) -> Invocation | None:
         """Looks the inputs up, before an op can overwrite them."""
-        if is_transformed():
+        if self._context.is_transformed():
             self._context.note_transform()
             return None
         if self._is_in_worker():

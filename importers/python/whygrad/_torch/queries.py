@@ -13,7 +13,7 @@ from typing import Any
 import torch
 
 from .backward_pass import BackwardPass
-from .context import Context, is_transformed
+from .context import Context
 from .gradient_check import Unsafe
 from .graph import Graph, grad_fn, leaf_of, walk
 from .invocation import tensors_in
@@ -36,6 +36,8 @@ class Queries:
         optimizers: Optimizers,
         writer: QueryWriter,
     ) -> None:
+        # Takes the targets, the sources and the call, when `torch.func.grad` asks.
+        self.ask_for_transform: Callable[[Any, Any, Callable[[], Any]], Any] | None = None
         self._context = context
         self._recording = context.recording
         self._values = values
@@ -51,6 +53,11 @@ class Queries:
         patches.wrap(torch.autograd, "backward", lambda original: self._wrap(original, named=False))
         patches.wrap(torch.autograd, "grad", lambda original: self._wrap(original, named=True))
         patches.wrap(torch.Tensor, "backward", self._wrap_method)
+
+    def run_named(self, arguments: dict[str, Any], call: Callable[[], Any]) -> Any:
+        """Records a call as one of `autograd.grad` with these arguments."""
+        with self._context.lifted():
+            return self._run(True, arguments, call) if self._running is None else call()
 
     def _wrap_method(self, original: Callable[..., None]) -> Callable[..., None]:
         def backward(*args: Any, **kwargs: Any) -> None:
@@ -68,7 +75,9 @@ class Queries:
                 raise Unsafe("it calls `backward()`")
             if context.checking or self._recording.closed or context.in_worker:
                 return original(*args, **kwargs)
-            if is_transformed():
+            if self.ask_for_transform and _is_grad_transform(sys._getframe(1)):
+                return self.ask_for_transform(args[0], args[1], lambda: original(*args, **kwargs))
+            if context.is_transformed():
                 self._note_unseen()
                 return original(*args, **kwargs)
             if _is_self_test(sys._getframe(1)):
@@ -209,6 +218,12 @@ class Queries:
         values.fresh_gradients = {
             id(leaf): (id(leaf.grad), received[id(leaf)]) for leaf in query.cleared if id(leaf) in received
         }
+
+
+def _is_grad_transform(caller: FrameType) -> bool:
+    """A helper of the transform asks, as it does for `vjp` and `jacrev`."""
+    is_helper = caller.f_globals.get("__name__") == "torch._functorch.eager_transforms"
+    return is_helper and caller.f_back is not None and caller.f_back.f_code.co_name == "grad_and_value_impl"
 
 
 def _is_self_test(caller: FrameType) -> bool:

@@ -144,15 +144,3 @@ def test_a_library_that_leaves_pytorch_is_named_in_place_of_its_conversion(tmp_p
         """)
     (finding,) = run(source, tmp_path).check().report["findings"]
     assert finding["help"] == "compute this with `torch` ops instead of `to_pil_image`"
-
-
-@pytest.mark.parametrize("transform", ["torch.func.grad(f)", "torch.vmap(f)", "torch.func.jacfwd(f)"])
-def test_a_report_says_where_torch_func_hides_ops(transform, tmp_path):
-    source = program(f"""
-        w = torch.ones(2, requires_grad=True)
-        f = lambda x: (w * x).sum()
-        {transform}(torch.ones(2, 2)).sum().backward()
-        """)
-    (notice,) = run(source, tmp_path).check().report["inputs"][0]["notices"]
-    assert "`torch.func`" in notice["message"]
-    assert notice["location"]["file"] == "model.py"
