@@ -19,6 +19,7 @@ from .ops import Ops
 from .optimizers import Optimizers
 from .queries import Queries
 from .query_writer import QueryWriter
+from .tensor_hooks import TensorHooks
 from .transforms import Transforms
 from .values import Values
 
@@ -39,8 +40,9 @@ def start(settings: Settings) -> Recording:
     optimizers = Optimizers(context, values, paths)
     writer = QueryWriter(context, values, paths, optimizers, grad_mode)
     queries = Queries(context, values, paths, optimizers, writer)
+    hooks = TensorHooks(context, values)
     transforms = Transforms(context, values, queries)
-    for part in (ops, leaves, grad_mode, paths, modules, functions, optimizers, queries, transforms):
+    for part in (ops, leaves, grad_mode, paths, modules, functions, hooks, optimizers, queries, transforms):
         with recording.guard:
             part.install()
     with recording.guard:

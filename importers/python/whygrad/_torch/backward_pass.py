@@ -14,7 +14,7 @@ from .._core.stats import Estimate, Health, Measurement, health_of
 from .._core.writer import Record
 from . import catalog
 from .context import Context
-from .graph import CustomNode, Op, Visited, grad_fn, leaf_of
+from .graph import Alias, CustomNode, Op, Visited, grad_fn, leaf_of
 from .measure import measure, same_elements
 from .values import Values
 
@@ -37,6 +37,7 @@ class BackwardPass:
         self.on_start: Callable[[], None] | None = None
         self._context = context
         self._tags = values.tags
+        self._before_hooks = values.before_hooks
         self._wants_all = wants_all
         self._handles: list[Any] = []
         self._senders: dict[tuple[Any, int], int] = collections.defaultdict(int)
@@ -113,13 +114,22 @@ class BackwardPass:
                     stats = self._arriving(node, op, number, gradients[number])
                     if len(gradients) == 1 and not isinstance(node, CustomNode):
                         self._latest = stats
-                    for alias in reversed(tag.aliases.get(number, [])):
-                        self.steps[alias.node] = Step({alias.new: stats}, {alias.old: stats})
+                    if number in tag.aliases:
+                        self._pass_through(tag.aliases[number], stats)
                     if op is not None:
                         self.steps[op.node].incoming.setdefault(value, stats)
             if op is not None and op.check is not None:
                 arrived = [number for number in tag.values if gradients[number] is not None]
                 self.checks[op] = {number: gradients[number].detach().clone() for number in arrived}
+
+    def _pass_through(self, aliases: list[Alias], arrived: Measurement) -> None:
+        """Up to a hook's node, the gradient is still what the hook was given."""
+        hook = next((alias.node for alias in aliases if alias.node in self._before_hooks), None)
+        stats = arrived if hook is None else self._before_hooks[hook] or arrived
+        for alias in reversed(aliases):
+            sent = arrived if alias.node == hook else stats
+            self.steps[alias.node] = Step({alias.new: stats}, {alias.old: sent})
+            stats = sent
 
     def _reach_leaf(self, leaf: int, stats: Measurement) -> None:
         """Reentrant checkpoints may reach one leaf several times. The most telling part stands for all."""

@@ -36,7 +36,7 @@ class Op:
 
 
 class Alias(NamedTuple):
-    """A write that autograd does not know of: the gradient passes from the new version to the old."""
+    """A hook, or a write unknown to autograd: the gradient passes from the new version to the old."""
 
     node: int
     old: int

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+import torch
+
 from .._core.frames import Place
 from .backward_pass import BackwardPass
 from .graph import Graph, walk
@@ -30,6 +32,13 @@ class Query:
         self.measured: BackwardPass | None = None
         self.sentries: Sentries | None = None
         self.written = False
+
+    def gradients_in(self, result: Any) -> list[Any]:
+        """Those of `inputs`. The call may also have asked about edges of the graph, which are no tensors."""
+        asked: Any = self.arguments.get("inputs")
+        if type(asked) in (list, tuple):
+            return [found for each, found in zip(asked, result) if isinstance(each, torch.Tensor)]
+        return list(result[: len(self.inputs)])
 
     def has_finite_targets(self) -> bool:
         return all(is_finite(target.detach()) for target in self.targets)

@@ -23,7 +23,12 @@ from .values import Values
 _FAULTS = {
     "modified_in_place": ("modified by an inplace operation",),
     "tape_used_up": ("backward through the graph a second time",),
-    "no_gradient_rule": ("derivative for", "once_differentiable", "must implement either the backward"),
+    "no_gradient_rule": (
+        "derivative for",
+        "once_differentiable",
+        "must implement either the backward",
+        "no autograd formula was registered",
+    ),
     "not_connected": ("does not require grad", "to not have been used in the graph"),
 }
 
@@ -61,7 +66,7 @@ class QueryWriter:
         sources = query.inputs if query.named else sorted(query.leaves.values(), key=self._values.age)
         gradients = self._measured_gradients(query, sources, result, error)
         if gradients is None:
-            tensors = list(result) if query.named else [source.grad for source in sources]
+            tensors = query.gradients_in(result) if query.named else [source.grad for source in sources]
             states = healths(tensors)
         else:
             states = [health_of(gradient) for gradient in gradients]
@@ -92,7 +97,7 @@ class QueryWriter:
         if query.measured is None or query.sentries is not None:
             return None
         if query.named:
-            return [measure_gradient(gradient) for gradient in result[: len(sources)]]
+            return [measure_gradient(gradient) for gradient in query.gradients_in(result)]
         roots = {id(target): () for target in query.targets}
         return [query.measured.received.get(id(source), roots.get(id(source))) for source in sources]
 

@@ -82,6 +82,7 @@ class Values:
         self.unrecorded: IdentityMap[bool] = IdentityMap()  # gradients that only library code has read
         self.staleness = Staleness()
         self.fresh_gradients: dict[int, tuple[int, Measurement]] = {}  # see `gradient_stats`
+        self.before_hooks: dict[int, Measurement | None] = {}  # the latest gradient into each hook's node
         self.names_are_old = True  # a module or a parameter was made since they were last worked out
         self._context = context
         self._numbers = itertools.count()

@@ -144,3 +144,32 @@ def test_a_library_that_leaves_pytorch_is_named_in_place_of_its_conversion(tmp_p
         """)
     (finding,) = run(source, tmp_path).check().report["findings"]
     assert finding["help"] == "compute this with `torch` ops instead of `to_pil_image`"
+
+
+def test_a_source_beside_an_edge_of_the_graph_gets_its_own_gradient(tmp_path):
+    source = program("""
+        w = torch.ones((), requires_grad=True)
+        hidden = 2 * w
+        torch.autograd.grad(3 * hidden, [torch.autograd.graph.get_gradient_edge(hidden), w])
+        """)
+    (query,) = run(source, tmp_path).records("query")
+    assert [each["gradient"][-1] for each in query["sources"]] == [6]
+
+
+@pytest.mark.parametrize(
+    ("hook", "rule"),
+    [
+        ("lambda incoming: 0 * incoming", "zero-gradient"),
+        ("lambda incoming: incoming / (incoming - incoming)", "non-finite-gradient"),
+        ("torch.neg", None),
+        ("[].append", None),
+    ],
+)
+def test_what_a_hook_does_to_a_gradient_is_found_at_the_hook(hook, rule, tmp_path):
+    source = program(f"""
+        w = torch.ones(2, requires_grad=True)
+        hidden = w.exp()
+        hidden.register_hook({hook})
+        hidden.square().sum().backward()
+        """)
+    assert run(source, tmp_path).check().alarms() == ({(rule, 4)} if rule else set())
