@@ -5,7 +5,7 @@ list(REMOVE_ITEM sources ${CMAKE_CURRENT_SOURCE_DIR}/main.cpp)
 add_library(whygrad_gui STATIC ${sources})
 # Qt's headers cost more than the code, so the whole library is one unit.
 set_target_properties(whygrad_gui PROPERTIES AUTOMOC ON UNITY_BUILD ${WHYGRAD_UNITY} UNITY_BUILD_BATCH_SIZE 0)
-target_link_libraries(whygrad_gui PUBLIC whygrad_session Qt6::Widgets PRIVATE whygrad_trace_file Qt6::Svg)
+target_link_libraries(whygrad_gui PUBLIC whygrad_session Qt6::Widgets PRIVATE Qt6::Svg)
 target_compile_definitions(whygrad_gui PUBLIC QT_NO_KEYWORDS)
 whygrad_embed(whygrad_gui window_files ${CMAKE_CURRENT_SOURCE_DIR}
   ${CMAKE_CURRENT_SOURCE_DIR}/whygrad.svg ${CMAKE_CURRENT_SOURCE_DIR}/look/window.qss)

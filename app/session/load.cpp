@@ -118,6 +118,15 @@ void refuse_checkpoint(const Input& input) {
   throw std::move(error);
 }
 
+bool holds_trace(std::string_view bytes) {
+  try {
+    return trace_file::is_trace(bytes) ||
+           trace_file::is_trace(without_leading_blanks(dsl::syntax::unwrap(dsl::decode(bytes))));
+  } catch (const InputError&) {
+    return false;  // not even text
+  }
+}
+
 Loaded load_input(const Input& input, const Options& options) {
   if (trace_file::is_trace(input.bytes))
     return trace_file::read(input.bytes, options.limits, options.progress);

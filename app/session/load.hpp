@@ -13,6 +13,9 @@ using Loaded = std::variant<dsl::Program, trace::Trace>;
 // Throws an InputError that has its file and source line, and that says what to do with any other file.
 Loaded load_input(const Input& input, const Options& options);
 
+// Whether `load_input` takes these bytes for a saved trace.
+bool holds_trace(std::string_view bytes);
+
 // Throws if the input is a file of weights, which its name and first bytes tell.
 void refuse_checkpoint(const Input& input);
 

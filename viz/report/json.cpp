@@ -75,21 +75,44 @@ std::string_view kind_name(trace::QueryKind kind) {
   return kind == trace::QueryKind::backward ? "backward" : "probe";
 }
 
+// A training loop may make a million queries, which take far less memory as text than as a tree.
+class QueryList {
+ public:
+  std::size_t size() const { return size_; }
+
+  void add(const Json& query) {
+    text_ += size_++ == 0 ? "\n    " : ",\n    ";
+    append_json(text_, query, 2);
+  }
+
+  // The text of `report`, with this list as its last member.
+  std::string added_to(const Json& report) && {
+    std::string head = json_text(report);
+    head.erase(head.rfind("\n}"));
+    text_.insert(0, head + ",\n  \"queries\": [");
+    text_ += size_ == 0 ? "]\n}\n" : "\n  ]\n}\n";
+    return std::move(text_);
+  }
+
+ private:
+  std::string text_;
+  std::size_t size_ = 0;
+};
+
 // Adds one input to the report's lists, which all inputs share.
 class InputWriter {
  public:
-  InputWriter(const analysis::Examination& examination, const Json& report)
+  InputWriter(const analysis::Examination& examination, const Json& report, const QueryList& queries)
       : examination_(examination),
         trace_(*examination.trace),
         input_(report["inputs"].size()),
-        first_query_(report["queries"].size()) {}
+        first_query_(queries.size()) {}
 
-  void add_to(Json& report, const Options& options) {
+  void add_to(Json& report, QueryList& queries, const Options& options) {
     const analysis::Diagnosis& diagnosis = examination_.diagnosis;
     report["inputs"].push_back(input(options));
     for (std::size_t index = 0; index < diagnosis.queries.size(); ++index) {
-      report["queries"].push_back(
-          query(trace_.queries[static_cast<trace::QueryId>(index)], diagnosis.queries[index]));
+      queries.add(query(trace_.queries[static_cast<trace::QueryId>(index)], diagnosis.queries[index]));
     }
     for (const auto& found : diagnosis.findings) report["findings"].push_back(finding(found));
     for (const auto& found : diagnosis.ignored) report["ignored"].push_back(finding(found));
@@ -273,12 +296,12 @@ std::string render_json(Examinations examinations, const Options& options) {
                  {"version", report_version},
                  {"outcome", outcome_name(outcome(examinations, options.fail_on))},
                  {"summary", summarize(examinations, options).text()}};
-  for (const char* list : {"inputs", "findings", "ignored", "components", "queries"})
-    report[list] = Json::array();
+  for (const char* list : {"inputs", "findings", "ignored", "components"}) report[list] = Json::array();
+  QueryList queries;
   for (const analysis::Examination& examination : examinations) {
-    InputWriter(examination, report).add_to(report, options);
+    InputWriter(examination, report, queries).add_to(report, queries, options);
   }
-  return json_text(report);
+  return std::move(queries).added_to(report);
 }
 
 }  // namespace whygrad::report

@@ -9,8 +9,8 @@
 
 #include "app/gui/look/text.hpp"
 #include "app/gui/source/code_layout.hpp"
+#include "app/session/load.hpp"
 #include "app/session/session.hpp"
-#include "importers/trace/trace_file.hpp"
 
 namespace whygrad::gui {
 namespace {
@@ -136,7 +136,7 @@ QByteArray Document::bytes() const {
 void Document::show(const QByteArray& bytes, bool undoable) {
   disk_bytes_ = bytes;
   editable_ = bytes.size() <= max_editable_bytes &&
-              !trace_file::is_trace({bytes.data(), static_cast<std::size_t>(bytes.size())});
+              !session::holds_trace({bytes.data(), static_cast<std::size_t>(bytes.size())});
   Lines lines;
   if (editable_) {
     encoding_ = encoding_of(bytes);

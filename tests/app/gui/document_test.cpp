@@ -183,11 +183,13 @@ TEST_CASE_FIXTURE(Window, "a saved trace shows its source read-only") {
 }
 
 TEST_CASE_FIXTURE(Window, "a recording shows where lines are left out, and advises in its own framework") {
-  open(R"({"format":"whygrad-trace","version":1,"dialect":"pytorch","recorded":true}
+  open(
+      "\xEF\xBB\xBF"  // as an editor may save an unpacked trace
+      R"({"format":"whygrad-trace","version":1,"dialect":"pytorch","recorded":true}
 {"record":"source","file":"train.py","lines":{"1":"a = 1","4":"b = 2"}}
 {"record":"end"}
 )",
-       "run.wgtrace");
+      "run.wgtrace");
   CHECK(editor().toPlainText() == "a = 1\n…\n…\nb = 2");
   CHECK(editor().document()->findBlockByNumber(1).isVisible());
   CHECK_FALSE(editor().document()->findBlockByNumber(2).isVisible());
