@@ -6,6 +6,7 @@ target_link_libraries(whygrad_fuzzing
   PUBLIC fmt::fmt whygrad_session PRIVATE whygrad_dsl whygrad_trace_file nlohmann_json::nlohmann_json)
 
 whygrad_suite(mutation suite whygrad_fuzzing)
+target_compile_definitions(mutation_tests PRIVATE WHYGRAD_SANITIZED=$<BOOL:${WHYGRAD_SANITIZE}>)
 
 # Only the `fuzz` preset can link these. The others list them for the linter.
 foreach(reader dsl json trace)
