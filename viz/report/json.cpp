@@ -195,20 +195,15 @@ class InputWriter {
     return json;
   }
 
-  const Objections& objections_at(const trace::Query& asked) {
-    const auto [known, fresh] = objections_.try_emplace(trace_.location(asked.frame));
-    if (fresh) known->second = objections(examination_, asked);
-    return known->second;
-  }
-
   Json query(const trace::Query& asked, const analysis::QueryVerdict& verdict) {
     Json sources = Json::array();
-    const Objections& rules = objections_at(asked);
+    const Objections& objections =
+        objections_.try_emplace(trace_.location(asked.frame), examination_, asked).first->second;
     for (std::size_t index = 0; index < verdict.sources.size(); ++index) {
       sources.push_back(
           source(verdict.sources[index], index < asked.sources.size() ? &asked.sources[index] : nullptr));
-      if (const auto rule = rules.find(verdict.sources[index].name); rule != rules.end())
-        sources.back()["rule"] = rule->second;
+      if (const std::string_view rule = objections.against(verdict.sources[index]); !rule.empty())
+        sources.back()["rule"] = rule;
     }
     return {{"input", input_},
             {"location", location(trace_.location(asked.frame))},

@@ -61,13 +61,6 @@ void LineHistory::add(const trace::Query& query, const analysis::QueryVerdict& v
   }
 }
 
-void note_objections(const analysis::Examination& examination, LineHistory& line) {
-  for (const auto& [name, rule] : objections(examination, *line.first)) {
-    const auto position = line.positions.find({name, 0});
-    if (position != line.positions.end()) line.sources[position->second].rule = rule;
-  }
-}
-
 std::vector<LineHistory> fold_by_line(const analysis::Examination& examination) {
   const trace::Trace& trace = *examination.trace;
   std::vector<LineHistory> lines;
@@ -80,7 +73,10 @@ std::vector<LineHistory> fold_by_line(const analysis::Examination& examination) 
     if (position.second) lines.emplace_back();
     lines[position.first->second].add(query, examination.diagnosis.queries[index]);
   }
-  for (LineHistory& line : lines) note_objections(examination, line);
+  for (LineHistory& line : lines) {
+    const Objections objections(examination, *line.first);
+    for (SourceHistory& history : line.sources) history.rule = objections.against(*history.last);
+  }
   return lines;
 }
 
@@ -207,6 +203,7 @@ std::string title_of(const trace::Trace& trace, const LineHistory& line) {
   const trace::Location location = trace.location(query.frame);
   if (location.known() && !probe) title += " at " + location_text(trace, location);
   if (line.repeats > 1) title += ", " + repeats_text(trace, line);
+  if (line.sources.empty()) title += ", with no sources";
   if (!query.measured) title += ", from connectivity alone";
   return title;
 }

@@ -35,13 +35,22 @@ void write_tables(Terminal& out, const analysis::Examination& examination) {
 
 void write_advice_without_query(Terminal& out, const analysis::Examination& examination) {
   const trace::Trace& trace = *examination.trace;
-  if (trace.run.failure || analysis::outcome(examination) != analysis::Outcome::unchecked) return;
+  if (trace.run.failure || !trace.queries.empty() ||
+      analysis::outcome(examination) != analysis::Outcome::unchecked)
+    return;
   // The program may well have asked, where the recorder did not follow. A notice has told that.
   if (trace.run.truncated || (trace.run.recorded && trace.nodes.empty())) return;
   out.paragraph();
   out.write("help", Style::note).write(": ");
   out.prose("there is no gradient to check; ask for one with " + std::string(query_example(trace)) +
             ", or name two values with `--target loss --source w`");
+}
+
+void write_advice_without_sources(Terminal& out, const analysis::Examination& examination) {
+  if (!asks_about_nothing(examination) || !examination.diagnosis.findings.empty()) return;
+  out.paragraph();
+  out.write("help", Style::note).write(": ");
+  out.prose("a model lists no trainable variables while it is frozen, or before its first call has built it");
 }
 
 void write_examination(Terminal& out, const analysis::Examination& examination, const Options& options) {
@@ -54,6 +63,7 @@ void write_examination(Terminal& out, const analysis::Examination& examination, 
   write_failure(out, examination);
   write_tables(out, examination);
   write_advice_without_query(out, examination);
+  write_advice_without_sources(out, examination);
 }
 
 }  // namespace

@@ -56,13 +56,14 @@ Tally tally_up(Examinations examinations) {
     for (const auto& finding : diagnosis.ignored) tally.ignored += finding.severity != Severity::note;
     for (const auto& component : diagnosis.components) tally.broken_components += !component.causes.empty();
     tally.components += diagnosis.components.size();
-    tally.queries += diagnosis.queries.size();
+    if (!asks_about_nothing(examination)) tally.queries += diagnosis.queries.size();
     if (examination.trace->run.recorded)
       tally.recorder_notices = std::max(tally.recorder_notices, examination.trace->run.notices.size());
     tally.truncated += examination.trace->run.truncated;
     if (examination.trace->run.failure && !diagnosis.failure_explained) {
       ++tally.failed;
-    } else if (analysis::outcome(examination) == analysis::Outcome::unchecked) {
+    } else if (analysis::outcome(examination) == analysis::Outcome::unchecked ||
+               (asks_about_nothing(examination) && diagnosis.findings.empty())) {
       ++tally.without_query;
     }
   }
@@ -183,7 +184,14 @@ std::vector<trace::Notice> notices(const trace::Trace& trace) {
   return all;
 }
 
+bool asks_about_nothing(const analysis::Examination& examination) {
+  const std::vector<analysis::QueryVerdict>& queries = examination.diagnosis.queries;
+  return !queries.empty() &&
+         std::all_of(queries.begin(), queries.end(), [](const auto& query) { return query.sources.empty(); });
+}
+
 std::string no_query_text(const trace::Trace& trace) {
+  if (!trace.queries.empty()) return "no gradient query had a source";
   return trace.run.recorded || trace.run.truncated ? "no gradient query was recorded"
                                                    : "the program asked for no gradient";
 }

@@ -31,7 +31,10 @@ std::vector<std::string> call_stack(const trace::Trace& trace, trace::FrameId fr
 // Those of the run, and one for a trace that ends early.
 std::vector<trace::Notice> notices(const trace::Trace& trace);
 
-// Why a run without a query has none. Of a recorded program, nobody can say that it asked for none.
+// The run made queries, but none of them had a source, as when every weight is frozen.
+bool asks_about_nothing(const analysis::Examination& examination);
+
+// Why a run has no query that tells anything. Of a recorded program, nobody can say that it asked for none.
 std::string no_query_text(const trace::Trace& trace);
 
 // How a program in the trace's framework asks for a gradient, in backticks.

@@ -20,10 +20,10 @@ struct ListedSource {
 
 std::vector<ListedSource> listed_sources(const analysis::Examination& examination, trace::QueryId id) {
   const trace::Query& query = examination.trace->queries[id];
-  auto objections = report::objections(examination, query);
+  const report::Objections objections(examination, query);
   std::vector<ListedSource> sources;
   for (const analysis::SourceVerdict& source : examination.diagnosis.queries[trace::row(id)].sources)
-    sources.push_back({&source, report::status_cell(query, source.status, objections[source.name])});
+    sources.push_back({&source, report::status_cell(query, source.status, objections.against(source))});
   if (sources.size() > report::most_sources_in_order) {
     std::stable_partition(sources.begin(), sources.end(), [](const ListedSource& source) {
       return source.status.style != report::Style::good;

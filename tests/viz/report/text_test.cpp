@@ -161,6 +161,25 @@ TEST_CASE("a gradient that a finding objects to is not shown as ok") {
   CHECK(text_of(made) == Containing("  w       float32 ()  wrong-gradient  6.0\n"));
 }
 
+TEST_CASE("a finding does not object to a copy that bears its source's name") {
+  MadeExamination made({"loss.backward()"});
+  const trace::ValueId original = made.add_value("w", "ones", 1);
+  const trace::ValueId copy = made.add_value("w", "clone", 1);
+  for (const trace::ValueId value : {original, copy})
+    made.trace.values[value].variable = made.trace.variables.add({});
+  made.add_query(1, {{copy, 2.0}, {original, std::nullopt}});
+  made.diagnosis.findings.push_back(
+      {.rule = "stateful-break", .sources = {"w"}, .source_values = {original}, .query = trace::QueryId{0}});
+  CHECK(text_of(made) == Containing("  w       float32 ()  ok      2.0\n"));
+}
+
+TEST_CASE("a query with no sources checks nothing") {
+  MadeExamination made({"tape.gradient(loss, model.trainable_variables)"});
+  made.add_query(1, {});
+  CHECK(text_of(made) == Containing("model.py:1:1, with no sources\n\nhelp: a model lists no trainable"));
+  CHECK(text_of(made).ends_with("\nnot checked: no gradient query had a source\n"));
+}
+
 TEST_CASE("only a whole run that made a query and hid nothing is called healthy") {
   CHECK(text_of(healthy_example()).ends_with("\nhealthy: 1 gradient query checked\n"));
   CHECK(text_of(MadeExamination({"x = 1"})).ends_with("\nnot checked: the program asked for no gradient\n"));
