@@ -26,7 +26,9 @@ Outcome outcome(const Examination& examination, Severity fail_on) {
                   [](const ComponentVerdict& component) { return !component.causes.empty(); });
   if (has_cut && (trace.queries.empty() || fail_on == Severity::note)) return Outcome::findings;
   if (fails) return Outcome::findings;
-  return trace.queries.empty() && diagnosis.components.empty() ? Outcome::unchecked : Outcome::healthy;
+  const bool asked_for_nothing = std::all_of(diagnosis.queries.begin(), diagnosis.queries.end(),
+                                             [](const QueryVerdict& query) { return query.sources.empty(); });
+  return asked_for_nothing && diagnosis.components.empty() ? Outcome::unchecked : Outcome::healthy;
 }
 
 }  // namespace whygrad::analysis

@@ -10,12 +10,11 @@
 namespace whygrad::analysis {
 namespace {
 
-std::string ranks_text(const std::vector<int>& ranks, std::size_t processes) {
-  if (ranks.size() == processes) return " on every rank";
+std::string ranks_text(const std::vector<int>& ranks) {
   std::vector<std::string> numbers;
   numbers.reserve(ranks.size());
   for (const int rank : ranks) numbers.push_back(std::to_string(rank));
-  return fmt::format(" on {} {} only", ranks.size() == 1 ? "rank" : "ranks", enumeration(numbers));
+  return fmt::format("{} {}", ranks.size() == 1 ? "rank" : "ranks", enumeration(numbers));
 }
 
 // Where a message's effect ends and its cause begins.
@@ -26,6 +25,29 @@ std::size_t end_of_effect(const std::string& message) {
     if (message[at] == ':' && !in_code) return at;
   }
   return message.size();
+}
+
+bool is_non_finite(const Finding& finding) { return finding.rule == "non-finite-gradient"; }
+
+// An all-reduce hands one rank's NaN to all the others, which see no op that made it. Takes their findings
+// out if some rank did see one, and gives those ranks.
+std::vector<int> drop_received_nans(std::vector<Examination>& processes) {
+  const auto is_born_here = [](const Finding& finding) {
+    return is_non_finite(finding) && finding.node != NodeId::none;
+  };
+  const bool has_origin = std::any_of(processes.begin(), processes.end(), [&](const Examination& process) {
+    return std::any_of(process.diagnosis.findings.begin(), process.diagnosis.findings.end(), is_born_here);
+  });
+  std::vector<int> receivers;
+  for (Examination& process : processes) {
+    const std::optional<int> rank = process.trace->run.rank;
+    const auto is_received = [&](const Finding& finding) {
+      return is_non_finite(finding) && !is_born_here(finding);
+    };
+    if (has_origin && rank && std::erase_if(process.diagnosis.findings, is_received) > 0)
+      receivers.push_back(*rank);
+  }
+  return receivers;
 }
 
 }  // namespace
@@ -40,6 +62,7 @@ void merge_ranks(std::vector<Examination>& processes) {
                finding.sources};
   };
 
+  const std::vector<int> receivers = drop_received_nans(processes);
   std::map<Key, std::vector<int>> ranks_by_finding;
   for (std::size_t at = 0; at < processes.size(); ++at) {
     Examination& process = processes[at];
@@ -63,7 +86,12 @@ void merge_ranks(std::vector<Examination>& processes) {
     for (Finding& finding : process.diagnosis.findings) {
       finding.ranks = ranks_by_finding[key_of(process, finding)];
       std::sort(finding.ranks.begin(), finding.ranks.end());
-      finding.message.insert(end_of_effect(finding.message), ranks_text(finding.ranks, processes.size()));
+      if (is_non_finite(finding) && !receivers.empty()) {
+        finding.evidence.push_back("averaging the gradients then hands it to " + ranks_text(receivers));
+      }
+      const bool everywhere = finding.ranks.size() == processes.size();
+      finding.message.insert(end_of_effect(finding.message),
+                             everywhere ? " on every rank" : " on " + ranks_text(finding.ranks) + " only");
     }
   }
 }

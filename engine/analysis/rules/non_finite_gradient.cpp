@@ -64,7 +64,33 @@ ValueId spoilt_variable(const Study& study, std::int64_t step) {
   return ValueId::none;
 }
 
+// An optimizer got a non-finite gradient in this step, though every backward pass before it gave finite ones.
+bool is_spoilt_after_backward(const Study& study, std::int64_t step) {
+  const auto is_sound = [&](QueryId id) {
+    const std::vector<SourceVerdict>& sources = study.verdicts[row(id)].sources;
+    return std::none_of(sources.begin(), sources.end(), is_spoilt);
+  };
+  for (const History& history : study.histories) {
+    for (const Observation& seen : history.observations) {
+      if (seen.status != Status::non_finite || seen.step != step) continue;
+      const std::vector<QueryId> passes = detailed_queries(study.trace, history, seen);
+      return !passes.empty() && passes.size() == seen.queries.size() &&
+             std::all_of(passes.begin(), passes.end(), is_sound);
+    }
+  }
+  return false;
+}
+
 Wording describe_first_sighting(const Study& study, std::int64_t step) {
+  if (is_spoilt_after_backward(study, step)) {
+    return {.cause = "it is finite after `backward()`, and no longer here",
+            .label = "first seen here",
+            .reason =
+                "something changes `.grad` in between, such as clipping, unscaling, or averaging over ranks",
+            .help = study.trace.run.rank
+                        ? "check the traces of all ranks together, to find the one that makes it"
+                        : "check the code that changes `.grad` before this line"};
+  }
   const ValueId variable = spoilt_variable(study, step);
   if (variable == ValueId::none) {
     return {.cause = "the op where it is born was not recorded",

@@ -42,7 +42,16 @@ Wording describe_operation(const TraceIndex& index, const Node& node, const Stat
   const std::string op = quoted_op(trace, node);
   constexpr double large = 1e4;
   const bool input_is_large = largest_magnitude(input) > large;
-  switch (index.kind(node)) {
+  const OpKind kind = index.kind(node);
+  const bool is_arithmetic = kind == OpKind::add || kind == OpKind::subtract || kind == OpKind::multiply;
+  // A recorder sees no operand that is a Python number. Finite ones could only have overflowed to infinity.
+  if (forward && is_arithmetic && node.inputs.size() == 1 && trace.values[node.outputs[0]].stats.nans > 0) {
+    return {.cause = fmt::format("{} is given a Python number that is not finite", op),
+            .label = "born here",
+            .reason = "a NaN or an infinity spreads to every gradient that is computed from it",
+            .help = "check how that number is computed"};
+  }
+  switch (kind) {
     case OpKind::root:
       return describe_root(op, input);
     case OpKind::power:

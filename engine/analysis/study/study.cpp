@@ -30,16 +30,23 @@ Moment first_poisoned_update(const TraceIndex& index) {
   return first;
 }
 
+// Of those recorded in full, if there are any.
+QueryId last_backward_call(const Trace& trace, const History& history, const Observation& observation) {
+  const std::vector<QueryId> detailed = detailed_queries(trace, history, observation);
+  if (!detailed.empty()) return detailed.back();
+  return observation.queries.empty() ? QueryId::none : observation.queries[observation.queries.size() - 1];
+}
+
 // `backward()` lists only the leaves that it reached.
 void list_unreached_sources(Study& study) {
   for (const History& history : study.histories) {
     if (!history.of_backward) continue;
     for (const Observation& observation : history.observations) {
       if (observation.status != Status::none || observation.cleared) continue;
-      const std::vector<QueryId> queries = detailed_queries(study.trace, history, observation);
-      if (queries.empty()) continue;
-      const ValueId value = as_used(study.index, study.trace.queries[queries.back()], observation.value);
-      study.verdicts[row(queries.back())].sources.push_back({history.name, value, Status::none});
+      const QueryId last = last_backward_call(study.trace, history, observation);
+      if (last == QueryId::none) continue;
+      const ValueId value = as_used(study.index, study.trace.queries[last], observation.value);
+      study.verdicts[row(last)].sources.push_back({history.name, value, Status::none});
     }
   }
   std::map<QueryId, IdSet<ValueId>> listed_by_query;

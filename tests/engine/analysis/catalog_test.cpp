@@ -55,7 +55,10 @@ TEST_CASE("a crash counts as explained only if a finding caused it") {
   CHECK(outcome(session::examine(model + "print([1][2])\n")) == Outcome::unchecked);
 }
 
-TEST_CASE("a run that makes no query is not healthy") {
+TEST_CASE("a run that makes no query, or asks about no source, is not healthy") {
+  CHECK(outcome(session::examine(
+            "with tf.GradientTape() as tape:\n    y = tf.ones(2)\ntape.gradient(y, [])\n")) ==
+        Outcome::unchecked);
   CHECK(outcome(session::examine("w = tf.Variable(1.5)\ny = w * w\n")) == Outcome::unchecked);
 }
 

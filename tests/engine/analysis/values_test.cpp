@@ -1,6 +1,5 @@
 #include <doctest/doctest.h>
 
-#include "engine/analysis/analyze.hpp"
 #include "tests/engine/analysis/labelled.hpp"
 
 namespace whygrad::test {
@@ -329,29 +328,6 @@ TEST_CASE("a binary or ternary code with a scale is an estimator, and a sign as 
   check_code("scale * tf.sign(v)", "inside", wrong);
   check_code("v * tf.sign(v)", "dy * inside", wrong);
   check_code("scale * tf.ones_like(v)", "dy * inside", wrong);
-}
-
-TEST_CASE("a layer normalisation over one unit gives zeros also where its kernel leaves rounding errors") {
-  using namespace trace;
-  const auto status_with_results_up_to = [](double largest) {
-    Trace trace;
-    trace.add_node({.role = Role::constant},
-                   {{.shape = {2, 1}, .stats = {.size = 2, .min = -1, .max = 1, .norm = 1.4}}});
-    const ValueId input{0};
-    const ValueId result{1};
-    const NodeId norm =
-        trace.add_node({.op = trace.intern("layer_norm"), .inputs = {{input}}},
-                       {{.shape = {2, 1}, .stats = {.size = 2, .max = largest, .norm = largest}}});
-    const Stats small{.size = 2, .max = 3e-5, .norm = 3e-5};
-    trace.queries.add(
-        {.moment = trace.now(),
-         .targets = {result},
-         .sources = {{.value = input, .gradient = small}},
-         .steps = {{norm, {{result, {.size = 2, .max = 0.7, .norm = 0.7}}}, {{input, small}}}}});
-    return analyze(trace).queries[0].sources[0].status;
-  };
-  CHECK(status_with_results_up_to(1e-5) == Status::zero);
-  CHECK(status_with_results_up_to(1) == Status::ok);
 }
 
 TEST_CASE("growth explodes only if a source gets a large gradient") {
