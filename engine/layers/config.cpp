@@ -123,7 +123,8 @@ std::int64_t Config::integer(std::string_view name) const {
 
 std::int64_t Config::count(std::string_view name) const {
   const std::int64_t found = integer_in(values_[name]).value_or(0);
-  if (found < 1 || found > INT32_MAX) throw must_be(name, "a positive integer");
+  if (found < 1) throw must_be(name, "a positive integer");
+  if (found > INT32_MAX) throw must_be(name, fmt::format("at most {}", INT32_MAX));
   return found;
 }
 

@@ -46,11 +46,6 @@ Entry::Entry(const json::Value& serialized)
   const json::Value* named = value.find("name") != nullptr ? value.find("name") : setting("name");
   name = named != nullptr ? named->as_string() : layers::snake_case(type);
   span = (setting("name") != nullptr ? *setting("name") : value.at("class_name")).span;
-  if (is_model()) {
-    config.refuse_misspelt_keys({"name", "trainable", "layers", "input_layers", "output_layers"}, title());
-  } else if (type == "InputLayer") {
-    config.refuse_misspelt_keys({"name", "dtype", "batch_shape", "batch_input_shape"}, title());
-  }
 }
 
 bool Entry::is_operation() const {

@@ -6,6 +6,7 @@
 
 #include "engine/layers/graph.hpp"
 #include "importers/dsl/keras/keras.hpp"
+#include "importers/keras/spelling.hpp"
 #include "importers/keras/wiring.hpp"
 
 namespace whygrad::keras {
@@ -180,6 +181,7 @@ class Lowering {
 
 dsl::Program lower_model(const json::Value& document, std::string_view text, const std::string& name,
                          const std::vector<trace::Shape>& input_shapes) {
+  check_spelling(document);
   return dsl::make_program(Lowering(input_shapes).lower(document), text, name);
 }
 

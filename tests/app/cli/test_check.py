@@ -233,6 +233,11 @@ def test_keras_json_may_keep_the_quotes_that_python_shows():
         ('"layers":', '"layer":'),
         ('"batch_shape":', '"batchshape":'),
         ('"class_name":', '"classname":'),
+        ('"seed":', '"sed":'),
+        ('"dtype":', '"dtpe":'),
+        ('"name": "float32"', '"nae": "float32"'),
+        ('"class_name": "GlorotUniform"', '"clas_name": "GlorotUniform"'),
+        ('"module": "keras.initializers"', '"modul": "keras.initializers"'),
     ],
 )
 def test_a_misspelt_key_of_keras_json_gets_a_suggestion(written, typed):
