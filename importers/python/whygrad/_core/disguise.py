@@ -50,7 +50,11 @@ def hide_from_printed_tracebacks(patches: Patches) -> None:
 
     def describing(original: Callable[..., None]) -> Callable[..., None]:
         def describe(described: Any, exc_type: Any, exc_value: Any, exc_traceback: Any, **named: Any) -> None:
-            original(described, exc_type, exc_value, _as_caught(exc_traceback), **named)
+            shown = _as_caught(exc_traceback)
+            # In Python 3.10 the `exceptiongroup` package describes the causes without coming here.
+            if shown is not exc_traceback and isinstance(exc_value, BaseException):
+                _clean_chain(exc_value.__cause__ or exc_value.__context__)
+            original(described, exc_type, exc_value, shown, **named)
 
         return describe
 

@@ -92,6 +92,11 @@ def outputs_of(node: Any, at_least: int) -> list[Record]:
     return [{"dtype": dtype_name(each.dtype), "shape": list(each.shape)} for each in node._input_metadata]
 
 
+def can_read_saved_tensors() -> bool:
+    """Older versions do not tell whether reading one would run a hook."""
+    return hasattr(torch._C._autograd.SavedTensor, "unpack_hook")
+
+
 def saved_tensor(node: Any, name: str) -> Any:
     """None unless the node has saved it, and it can be had without side effects."""
     if getattr(getattr(node, f"_raw_saved_{name}", None), "unpack_hook", True) is not None:

@@ -59,9 +59,6 @@ def measure(tensor: Any, roughly: bool = False) -> Measurement:
     try:
         if stats := _measure_directly(tensor, roughly):
             return stats
-        if is_wrapper(tensor):
-            with torch._C._DisableFuncTorch():
-                return measure(unwrapped(tensor), roughly)
         if torch._C._len_torch_dispatch_stack():  # a mode such as a FLOP counter must not see these ops
             with torch._C._DisableTorchDispatch():
                 return _measure_if_readable(tensor, roughly)
@@ -101,8 +98,8 @@ def _is_plain(tensor: Any) -> bool:
 def _is_readable(tensor: Any) -> bool:
     if type(tensor).__torch_dispatch__ is not _PLAIN_DISPATCH:
         return False  # a fake or sharded tensor, whose ops may communicate
-    is_batch = tensor.layout is torch.strided and not torch._C._has_storage(tensor)  # under `vmap`
-    if is_batch or tensor.is_nested or is_freed(tensor):
+    is_stand_in = not torch._C._has_storage(tensor) and tensor.layout is torch.strided  # as under `vmap`
+    if is_stand_in or tensor.is_nested or is_freed(tensor):
         return False
     if tensor.is_cuda:
         return not torch.cuda.is_current_stream_capturing()
@@ -111,7 +108,10 @@ def _is_readable(tensor: Any) -> bool:
 
 def _measure_if_readable(tensor: Any, roughly: bool) -> Measurement:
     if not _is_readable(tensor):
-        return ()
+        if not is_wrapper(tensor):
+            return ()
+        with torch._C._DisableFuncTorch():
+            return measure(unwrapped(tensor), roughly)
     size = tensor.numel()
     return (_estimate(tensor, size) if roughly and size >= LARGE else None) or _measure(tensor, size)
 

@@ -15,7 +15,7 @@ import torch
 from .backward_pass import BackwardPass
 from .context import Context
 from .gradient_check import Unsafe
-from .graph import Graph, grad_fn, leaf_of, walk
+from .graph import Graph, can_read_saved_tensors, grad_fn, leaf_of, walk
 from .invocation import tensors_in
 from .module_paths import ModulePaths
 from .optimizers import Optimizers
@@ -149,6 +149,8 @@ class Queries:
         return query
 
     def _rebuild(self, query: Query) -> bool:
+        if not can_read_saved_tensors() and not query.has_finite_targets():
+            return False  # only they show where a NaN is born in the forward pass
         return not self._writer.poisoned and self._rebuilder.rebuild(query.graph, query.place)
 
     def _take_over(self, query: Query, node: Any, sent: Any, received: Any) -> None:

@@ -57,7 +57,9 @@ def test_one_nan_in_a_large_tensor_is_counted(tmp_path):
 
 @pytest.mark.parametrize("position", [0, 1, 60_001, 119_999])
 def test_one_nan_anywhere_in_a_large_gradient_is_counted(position, tmp_path):
-    source = LARGE_TENSORS + f"torch.optim.SGD([w])\nx.view(-1)[{position}] = torch.nan\nw.relu().backward(x)"
+    source = (
+        LARGE_TENSORS + f"torch.optim.SGD([w], 1)\nx.view(-1)[{position}] = torch.nan\nw.relu().backward(x)"
+    )
     (query,) = run(program(source), tmp_path).records("query")
     assert query["sources"][0]["gradient"][:4] == [120_000, 0, 1, 0]
 
@@ -65,7 +67,7 @@ def test_one_nan_anywhere_in_a_large_gradient_is_counted(position, tmp_path):
 def test_a_report_marks_statistics_that_are_estimated(tmp_path):
     source = (
         LARGE_TENSORS
-        + "b = torch.ones(300, requires_grad=True)\ntorch.optim.SGD([w, b])\n(w + b).backward(x)"
+        + "b = torch.ones(300, requires_grad=True)\ntorch.optim.SGD([w, b], 1)\n(w + b).backward(x)"
     )
     (query,) = run(program(source), tmp_path).check().report["queries"]
     statistics = {source["name"]: source["gradient"]["statistics"] for source in query["sources"]}
@@ -93,7 +95,7 @@ def test_a_tensor_is_measured_whatever_its_layout(making, size, tmp_path):
         x = torch.rand(n) + 1
         y = {making}
         w = torch.zeros(y.shape, dtype=y.dtype, requires_grad=True)
-        torch.optim.SGD([w])
+        torch.optim.SGD([w], 1)
         w.view_as(w).backward(y)
         print(y.numel(), y.double().mean().item(), y.double().norm().item())
         """)
