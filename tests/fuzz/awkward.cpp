@@ -78,6 +78,7 @@ std::vector<std::string> library_functions() {
     }
   }
   std::vector<std::string> paths;
+  paths.reserve(first_paths.size());
   for (const auto& function : first_paths) paths.push_back(function.second);
   std::sort(paths.begin(), paths.end());
   return paths;
