@@ -12,6 +12,7 @@ from .context import Context
 from .values import Values
 
 _UNCOMPILED = "`torch.compile` is off in the steps that are recorded in full, so they may round differently"
+_NEVER_COMPILED = "`torch.compile` is off, as this version of PyTorch cannot turn it off for single steps"
 
 
 def install(context: Context, values: Values) -> None:
@@ -67,8 +68,7 @@ class _Compiler:
         patches.wrap(torch, "compile", self._wrap)
         patches.on_undo(lambda: self._set_eager(False))
         self._context.window.on_change.append(self._set_eager)
-        # Something may be compiled already. An older version gets its warning only if it compiles anew.
-        if "torch._dynamo" in sys.modules and hasattr(torch.compiler, "set_stance"):
+        if "torch._dynamo" in sys.modules:  # something may be compiled already
             self._start()
 
     def _wrap(self, original: Callable[..., Any]) -> Callable[..., Any]:
@@ -79,13 +79,19 @@ class _Compiler:
             with recording.guard:
                 self._start()
                 if recording.frames.is_user(sys._getframe(1)):
-                    recording.notice(_UNCOMPILED, recording.frames.here().frame)
+                    notice = _UNCOMPILED if _has_stances() else _NEVER_COMPILED
+                    recording.notice(notice, recording.frames.here().frame)
             return result
 
         return compile_model
 
     def _start(self) -> None:
-        if not self._in_use:
+        if not _has_stances():
+            config = torch._dynamo.config
+            if not config.disable:
+                config.disable = True
+                self._context.recording.patches.on_undo(lambda: setattr(config, "disable", False))
+        elif not self._in_use:
             self._in_use = True
             torch._dynamo.trace_rules.add("whygrad")
             self._set_eager(self._context.window.full)
@@ -97,3 +103,7 @@ class _Compiler:
             elif not eager and self._stance is not None:
                 stance, self._stance = self._stance, None
                 stance.__exit__(None, None, None)
+
+
+def _has_stances() -> bool:
+    return hasattr(getattr(torch, "compiler", None), "set_stance")
