@@ -63,6 +63,15 @@ class BackwardPass:
         self._before(node, visited, received)
         self._after(visited, inputs, sent, received)
 
+    def assume_earlier_steps(self, nodes: dict[Any, Visited]) -> None:
+        """Call after a whole pass that was taken over: the ops that no hook saw had run by then."""
+        earlier = {
+            op.node: Step(dict.fromkeys(tag.values.values(), ()), dict.fromkeys(op.inputs.values(), ()))
+            for tag, op, _ in nodes.values()
+            if tag is not None and op is not None and op.node not in self.steps
+        }
+        self.steps = dict(sorted(earlier.items(), reverse=True)) | self.steps
+
     def finish(self) -> None:
         """Removes the hooks, which hold the graph."""
         while self._handles:

@@ -195,6 +195,8 @@ class Queries:
             for hooks in (query.measured, query.sentries):
                 if hooks is not None:
                     hooks.finish()
+            if query.measured and query.sentries and error is None and not query.inputs:
+                query.measured.assume_earlier_steps(self._values.tags.visit(query.graph))
             self._note_gradients(query)
             self._errors += error is not None
             if error is None or (isinstance(error, Exception) and self._errors <= _MAX_ERRORS):

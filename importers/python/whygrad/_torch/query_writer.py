@@ -8,6 +8,7 @@ from typing import Any
 import torch
 
 from .._core.frames import Place
+from .._core.inspection import find_names
 from .._core.stats import Health, Measurement, health_of
 from .._core.writer import Record, clean
 from .context import TAPE, Context
@@ -148,6 +149,8 @@ class QueryWriter:
         if len(rows) == 1 and query.named:
             rows[0]["name"] = _spelling_of_inputs(query.place)
         targets = [entry.value for entry in query.target_entries]
+        if targets and not self._context.window.full:
+            self._name_targets(query)
         if not query.named:
             self._context.latest_targets = targets
         self._recording.add(
@@ -165,6 +168,13 @@ class QueryWriter:
             steps=query.measured.records() if query.measured else None,
             error=None if error is None else self._error(query, error),
         )
+
+    def _name_targets(self, query: Query) -> None:
+        """Outside the window, no assignment was seen."""
+        found = find_names(set(map(id, query.targets)), query.place)
+        for tensor, entry in zip(query.targets, query.target_entries):
+            if id(tensor) in found:
+                self._recording.names.name_value(entry.value, found[id(tensor)])
 
     def _source_value(self, query: Query, source: Any) -> int:
         entry = self._values.entries.get(source)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import collections
 import functools
+import math
 import re
 from collections.abc import Callable
 from typing import Any
@@ -88,7 +89,10 @@ class Rebuilder:
         self._context.recording.notice(message, place.frame)
         self._values.expire()
         earlier, counts = self._match(graph, place), output_counts(graph)
-        for node in inputs_first(graph):
+        # In the earlier step's order where that is known, so that the ops of one layer stay together.
+        order = {node: op.node for node, op in earlier.items() if op is not None}
+        latest_first = sorted(graph, key=lambda node: order.get(node, math.inf), reverse=True)
+        for node in inputs_first({node: graph[node] for node in latest_first}):
             if leaf_of(node) is None and self._values.tags.of(node) is None:
                 self._add_node(node, outputs_of(node, counts[node]), earlier.get(node), place)
         return True

@@ -33,6 +33,17 @@ def test_a_nan_at_step_5000_is_found_at_its_line_in_a_small_trace(tmp_path):
     assert outcome.traces[0].stat().st_size < 100_000
 
 
+def test_a_rebuilt_step_keeps_the_order_of_its_ops_and_the_steps_before_the_nan(tmp_path):
+    outcome = train(tmp_path, 51, "out = (out.exp() * (step != 50)).sqrt()")
+    query, nodes = outcome.records("query")[-1], outcome.records("node")
+    assert [nodes[step["node"]]["op"] for step in query["steps"]][:3] == ["mean", "pow", "sqrt"]
+    forward = [nodes[number]["op"] for number in sorted(step["node"] for step in query["steps"])]
+    assert forward[:5] == ["t", "addmm", "tanh", "t", "addmm"]
+    assert {"record": "amend_value", "id": query["targets"][0], "name": "loss"} in outcome.records(
+        "amend_value"
+    )
+
+
 def test_a_late_nan_in_the_forward_pass_is_found_at_its_line(tmp_path):
     outcome = train(tmp_path, 60, "out = (out.abs() * (step != 50)).log()")
     assert outcome.check().alarms() == {("non-finite-gradient", MIDDLE)}
