@@ -62,8 +62,7 @@ Tally tally_up(Examinations examinations) {
     tally.truncated += examination.trace->run.truncated;
     if (examination.trace->run.failure && !diagnosis.failure_explained) {
       ++tally.failed;
-    } else if (analysis::outcome(examination) == analysis::Outcome::unchecked ||
-               (asks_about_nothing(examination) && diagnosis.findings.empty())) {
+    } else if (analysis::outcome(examination) == analysis::Outcome::unchecked) {
       ++tally.without_query;
     }
   }
