@@ -72,7 +72,14 @@ trace::NodeId trace_event(RunState& run, const Event& event, Home home, std::spa
   }
   if (event.carries_first_input) node.inputs.front().flow = Flow::data;
   node.role = role_of(event, home, node.inputs);
-  return add_node(run, std::move(node), output_count);
+  const trace::NodeId id = add_node(run, std::move(node), output_count);
+  // Only now, so that a limit cannot leave a variable without a version.
+  if (event.role == trace::Role::variable) {
+    VariableState& made = *event.variable;
+    made.id = run.trace.variables.add(
+        {.name = run.trace.intern(made.name), .frame = run.frame(), .trainable = made.trainable});
+  }
+  return id;
 }
 
 void keep(Record& record, std::span<const Tensor> tensors, bool with_elements) {

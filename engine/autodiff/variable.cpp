@@ -46,9 +46,6 @@ Variable::Variable(const Tensor& initial, VariableOptions options)
   const FrameGuard frame(options.frame == trace::FrameId::none ? run.fixed_frame : options.frame);
   state_->name = std::move(options.name);
   state_->trainable = options.trainable;
-  if (run.traced())
-    state_->id = run.trace.variables.add(
-        {.name = run.trace.intern(state_->name), .frame = run.frame(), .trainable = options.trainable});
   state_->version =
       Tensor({}, variable_key_bit | run.variables.size(), trace::ValueId::none, Home::framework);
   run.variables.emplace_back(state_);

@@ -182,5 +182,13 @@ TEST_CASE("tensors are freed as the run goes, and limits end it") {
   CHECK(thrown_by(train) == "CancelledError: the run was cancelled");
 }
 
+TEST_CASE("a variable that a limit refuses is not in the Trace") {
+  const EngineRun run({.limits = {.ops = 2}});
+  const Tensor initial = floats({1});
+  const Variable first(initial);
+  CHECK(thrown_by([&] { const Variable second(initial); }).starts_with("ResourceExhaustedError"));
+  CHECK(run.trace.variables.size() == 1);
+}
+
 }  // namespace
 }  // namespace whygrad::testing
