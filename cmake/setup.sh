@@ -9,15 +9,21 @@ sanitizer_packages=(clang libclang-rt-dev llvm)
 
 # Python environments live outside the checkout, so that every checkout shares them.
 environments=${WHYGRAD_ENVIRONMENTS:-${XDG_CACHE_HOME:-$HOME/.cache}/whygrad}
+training_libraries="torchvision transformers lightning peft accelerate timm stable-baselines3 keras coverage tqdm"
 declare -A conda_packages=(
   [tools]="python=3.12 ruff mypy pytest jsonschema pip scikit-build-core"
-  [tensorflow]="python=3.11 tensorflow-cpu=2.19.1 pytest"
-  [torch]="python=3.12 pytorch-cpu=2.10 torchvision transformers pytest"
+  [tensorflow]="python=3.11 tensorflow-cpu=2.19.1 tf-keras pytest"
+  [torch]="python=3.12 pytorch-cpu=2.10 $training_libraries pytest"
+  # The newest PyTorch and the newest Python do not solve together.
+  [newest]="python=3.13 pytorch-cpu=2.14 numpy pytest"
+  [newest_python]="python=3.14 pytorch=2.10=cpu* numpy pytest"
 )
 declare -A pip_packages=(
   [tools]="ruff mypy pytest jsonschema pip scikit-build-core"
-  [tensorflow]="tensorflow-cpu==2.19.1 pytest"
-  [torch]="torch==2.10.* torchvision transformers pytest"
+  [tensorflow]="tensorflow-cpu==2.19.1 tf-keras==2.19.* pytest"
+  [torch]="torch==2.10.* $training_libraries pytest"
+  [newest]="torch==2.14.* numpy pytest"
+  [newest_python]="torch==2.10.* numpy pytest"
 )
 
 install_packages() {
