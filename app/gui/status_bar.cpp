@@ -9,6 +9,7 @@
 #include "app/gui/look/controls.hpp"
 #include "app/gui/look/text.hpp"
 #include "app/gui/state/investigation.hpp"
+#include "viz/report/coverage_text.hpp"
 #include "viz/report/wording.hpp"
 
 namespace whygrad::gui {
@@ -67,6 +68,7 @@ void StatusBar::show_summary() {
   if (investigation_.stale())
     return summary_->setText("The graph and the findings are those of the last run that worked.");
   QString text = to_qt(report::summarize({&investigation_.examination(), 1}, {.notes = true}).text());
+  text += "  ·  " + to_qt(report::coverage_text(investigation_.examination()));
   for (const trace::Notice& notice : investigation_.trace().run.notices)
     text += "  ·  " + to_qt(notice.message).remove('`');
   summary_->setText(text);

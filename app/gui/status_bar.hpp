@@ -9,7 +9,7 @@ namespace whygrad::gui {
 
 class Investigation;
 
-// The verdict in one line, and while work is under way its progress and a way to stop it.
+// The verdict and its coverage in one line, and while work is under way its progress and a way to stop it.
 class StatusBar final : public QStatusBar {
  public:
   StatusBar(Investigation& investigation, QAction* stop);

@@ -30,7 +30,8 @@ std::vector<analysis::Examination> examine_run(const std::vector<std::string>& p
     processes.push_back(Session(read_input(path, options.limits), options).examination());
   std::stable_sort(processes.begin(), processes.end(),
                    [](const auto& a, const auto& b) { return a.trace->run.rank < b.trace->run.rank; });
-  if (processes.size() > 1) analysis::merge_ranks(processes);
+  analysis::merge_ranks(processes);
+  analysis::merge_unranked(processes);
   return processes;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/analysis/components.hpp"
+#include "engine/analysis/coverage.hpp"
 #include "engine/analysis/failure.hpp"
 #include "engine/analysis/lost_gradient.hpp"
 #include "engine/analysis/rule.hpp"
@@ -37,7 +38,7 @@ Diagnosis analyze(const Trace& trace, const std::vector<std::string>& ignored_ru
   Diagnosis diagnosis;
   for (Finding& finding : findings.finish()) {
     add_measured_loss(trace, finding);
-    if (trace.run.failure && explains_failure(study, *trace.run.failure, finding))
+    if (trace.run.crashed() && explains_failure(study, *trace.run.failure, finding))
       diagnosis.failure_explained = true;
     const std::string_view line = trace.source_line(finding.location.file, finding.location.span.line);
     const bool ignored = contains(ignored_rules, finding.rule) || silenced_by_comment(line, finding.rule);
@@ -48,6 +49,7 @@ Diagnosis analyze(const Trace& trace, const std::vector<std::string>& ignored_ru
   diagnosis.failure_explained &= std::any_of(diagnosis.findings.begin(), diagnosis.findings.end(), is_error);
   diagnosis.components = judge_components(study.index);
   diagnosis.queries = std::move(study.verdicts);
+  diagnosis.coverage = measure_coverage(trace, diagnosis);
   return diagnosis;
 }
 

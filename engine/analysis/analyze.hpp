@@ -26,7 +26,11 @@ trace::Probe component_probe(const trace::Trace& trace, trace::ScopeId scope);
 // Answers a probe from connectivity alone, for a trace that cannot be run again.
 trace::Query answer_from_connectivity(const trace::Trace& trace, const trace::Probe& probe);
 
-// For the processes of one run: keeps each finding once, and names the ranks that have it.
-void merge_ranks(std::vector<Examination>& processes);
+// Finds among any inputs the ranks of each run. Of such a run it keeps each finding once, names the ranks
+// that have it, and tells which ranks are missing. Inputs that were merged before stay as they are.
+void merge_ranks(std::vector<Examination>& inputs);
+
+// For the processes of one command that have no rank: keeps a finding that they share once.
+void merge_unranked(std::vector<Examination>& processes);
 
 }  // namespace whygrad::analysis

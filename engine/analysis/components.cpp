@@ -55,7 +55,7 @@ std::optional<FurtherCut> cause_of_bad_value(const TraceIndex& index, const Quer
   for (const BackwardStep& step : probe.steps) {
     if (std::any_of(step.incoming.begin(), step.incoming.end(), bad)) continue;
     const bool spoils = std::any_of(step.outgoing.begin(), step.outgoing.end(), [&](const Gradient& out) {
-      return bad(out) || (status == Status::zero && extinguished(index, step, out));
+      return bad(out) || (status == Status::zero && extinguished(index, probe, step, out));
     });
     if (!spoils) continue;
     const Node& node = index.trace.nodes[step.node];

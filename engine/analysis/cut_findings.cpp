@@ -95,9 +95,7 @@ Wording describe_shortfall(const Study& study, const Shortfall& shortfall, const
 // that holds it trains the copies. Several ranks would wait for its gradient, so there it does harm.
 bool is_mere_template(const TraceIndex& index, const Shortfall& shortfall, const Hop& cut) {
   const Trace& trace = index.trace;
-  if (trace.text(trace.nodes[cut.node].op) != "deepcopy" || shortfall.effect != Effect::none ||
-      trace.run.rank)
-    return false;
+  if (!trace.nodes[cut.node].copy || shortfall.effect != Effect::none || trace.run.rank) return false;
   const OptimizerSetup* setup = index.setup_holding(trace.values[shortfall.source].variable);
   return setup != nullptr && setup == index.setup_holding(trace.values[cut.to].variable);
 }

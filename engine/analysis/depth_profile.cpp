@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "engine/analysis/flow/backward_pass.hpp"
 #include "engine/analysis/flow/walk.hpp"
 #include "engine/analysis/names.hpp"
 
@@ -26,7 +27,8 @@ std::vector<const Gradient*> gradients_in_forward_order(const Query& query) {
   std::vector<const Gradient*> gradients;
   for (const BackwardStep& step : query.steps) {
     for (const Gradient& incoming : step.incoming) {
-      if (incoming.stats.measured()) gradients.push_back(&incoming);
+      if (incoming.stats.measured() && !is_scaled_target(query, incoming.value))
+        gradients.push_back(&incoming);
     }
   }
   std::sort(gradients.begin(), gradients.end(),
@@ -81,6 +83,7 @@ std::vector<Stage> depth_profile(const Trace& trace, QueryId query) {
   std::vector<Stage> stages = layer_stages(trace, gradients);
   if (stages.size() < 2) stages = value_stages(trace, gradients, true);
   if (stages.size() < 2) stages = value_stages(trace, gradients, false);
+  for (Stage& stage : stages) stage.gradient = unscaled(trace.queries[query], stage.gradient);
   number_repeats(stages);
   return stages;
 }

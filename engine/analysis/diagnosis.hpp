@@ -13,7 +13,8 @@
 namespace whygrad::analysis {
 
 enum class Severity : std::uint8_t { note, warning, error };
-enum class Status : std::uint8_t { ok, none, zero, non_finite, partial };
+// `unknown`: a gradient exists, and was not measured.
+enum class Status : std::uint8_t { ok, none, zero, non_finite, partial, unknown };
 
 std::string_view to_string(Severity severity);
 std::string_view to_string(Status status);
@@ -62,7 +63,7 @@ struct SourceVerdict {
   std::string name;
   trace::ValueId value = trace::ValueId::none;
   Status status = Status::ok;
-  std::optional<trace::Stats> gradient;
+  std::optional<trace::Stats> gradient;  // without the loss scale
 };
 
 // Begins with the query's own sources, in order. A `backward()` adds those that it should have reached.
@@ -78,12 +79,41 @@ struct ComponentVerdict {
   std::vector<FurtherCut> causes;  // empty if the gradient reaches all of them
 };
 
+// Something that could not be checked at all, and what to do about it.
+struct CoverageGap {
+  enum class Kind : std::uint8_t { recording, sources, truncated, ranks };
+
+  Kind kind = Kind::recording;
+  std::string message;
+  std::string help;
+  trace::FrameId frame = trace::FrameId::none;
+
+  bool operator==(const CoverageGap&) const = default;
+};
+
+// What was checked. `healthy` claims no more than this.
+struct Coverage {
+  std::int64_t steps = 0;
+  bool steps_are_exact = true;  // else the run had at least so many
+  trace::Ranges full;           // the steps recorded op by op; the others were only watched
+  std::size_t sources = 0;
+  std::vector<std::string> unmeasured;  // those of them whose gradient is unknown
+  std::vector<int> ranks;               // those of this run that are among the inputs, ascending
+  trace::Ranges missing_ranks;
+  std::vector<CoverageGap> gaps;
+
+  bool operator==(const Coverage&) const = default;
+};
+
 struct Diagnosis {
   std::vector<Finding> findings;      // worst first, then by place
   std::vector<Finding> ignored;       // silenced by a comment or an option
   std::vector<QueryVerdict> queries;  // one for each of the trace's
   std::vector<ComponentVerdict> components;
+  Coverage coverage;
   bool failure_explained = false;  // the program crashed because of a finding
+  // The worst finding that another process reports on behalf of this one.
+  std::optional<Severity> reported_elsewhere;
 };
 
 // One input, run and diagnosed: what reports and the window show.
@@ -96,8 +126,13 @@ struct Examination {
 enum class Outcome : std::uint8_t {
   healthy,
   findings,
-  unchecked,  // no query was made, or the program failed for a reason that no finding explains
+  unchecked,  // a crash that no finding explains; or no finding, and no query or a gap in the coverage
 };
+
+bool has_unexplained_crash(const Examination& examination);
+
+// No query had a source, and no component was probed.
+bool checked_nothing(const Diagnosis& diagnosis);
 
 Outcome outcome(const Examination& examination, Severity fail_on = Severity::warning);
 

@@ -101,7 +101,8 @@ Crossing GradientMap::crossing(NodeId node, std::size_t input) const {
   if (const BackwardStep* step = state_->pass.step(node);
       step != nullptr && edge.flow == Flow::differentiable) {
     const Stats* share = step->outgoing.empty() ? state_->arrived(edge.from) : state_->sent(*step, edge.from);
-    if (share != nullptr) return {.kind = Crossing::Kind::gradient, .gradient = *share};
+    if (share != nullptr)
+      return {.kind = Crossing::Kind::gradient, .gradient = unscaled(state_->query, *share)};
   }
   if (!state_->from_source.contains(edge.from)) return {};
 
@@ -126,7 +127,8 @@ Crossing GradientMap::crossing(NodeId node, std::size_t input) const {
 
 std::optional<Stats> GradientMap::gradient(ValueId value) const {
   const Stats* stats = state_->arrived(value);
-  return stats != nullptr ? std::optional(*stats) : std::nullopt;
+  if (stats == nullptr) return std::nullopt;
+  return is_scaled_target(state_->query, value) ? *stats : unscaled(state_->query, *stats);
 }
 
 bool GradientMap::starved(ValueId value) const {

@@ -32,6 +32,17 @@ std::string variable_name(const Trace& trace, VariableId variable, const std::ve
   return name_from_versions(trace, variable, versions);
 }
 
+std::vector<std::string> variable_names(const Trace& trace) {
+  std::vector<std::vector<ValueId>> versions(trace.variables.size());
+  for (const ValueId id : trace.values.ids()) {
+    if (trace.values[id].variable != VariableId::none) versions[row(trace.values[id].variable)].push_back(id);
+  }
+  std::vector<std::string> names;
+  for (const VariableId id : trace.variables.ids())
+    names.push_back(variable_name(trace, id, versions[row(id)]));
+  return names;
+}
+
 std::string value_name(const Trace& trace, ValueId value) {
   const Value& described = trace.values[value];
   if (described.variable != VariableId::none) {

@@ -13,6 +13,8 @@ std::string variable_name(const trace::Trace& trace, trace::VariableId variable)
 // The same, without a search of the whole trace.
 std::string variable_name(const trace::Trace& trace, trace::VariableId variable,
                           const std::vector<trace::ValueId>& versions);
+// Of every variable, by id.
+std::vector<std::string> variable_names(const trace::Trace& trace);
 
 // What the user called, or else the framework's op.
 std::string op_name(const trace::Trace& trace, const trace::Node& node);

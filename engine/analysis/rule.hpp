@@ -9,6 +9,7 @@
 #include "engine/analysis/names.hpp"
 #include "engine/analysis/study/study.hpp"
 #include "engine/analysis/study/verdicts.hpp"
+#include "engine/analysis/unknown_origin.hpp"
 #include "engine/analysis/wording.hpp"
 #include "engine/trace/text.hpp"
 

@@ -1,9 +1,11 @@
 #include "engine/analysis/wording.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include <fmt/core.h>
 
+#include "engine/analysis/flow/walk.hpp"
 #include "engine/analysis/names.hpp"
 #include "engine/trace/text.hpp"
 
@@ -67,10 +69,19 @@ std::string share_text(std::int64_t count, std::int64_t size) {
   return count == size ? fmt::format("all {} elements", size) : fmt::format("{} of {} elements", count, size);
 }
 
-std::string range_text(const Stats& stats) {
-  const std::string range = stats.min == stats.max ? number_text(stats.min)
-                                                   : fmt::format("between {} and {}", number_text(stats.min),
-                                                                 number_text(stats.max));
+std::string figure_text(const Trace& trace, double figure, std::string_view about) {
+  const bool has_one_digit =
+      std::isnormal(figure) && fmt::format("{:.6e}", figure).find(".000000e") != std::string::npos;
+  return trace.run.recorded && has_one_digit ? fmt::format("{}{:g}", about, figure) : number_text(figure);
+}
+
+std::string range_text(const Trace& trace, const Stats& stats) {
+  std::string range = figure_text(trace, stats.min);
+  if (stats.min != stats.max) {
+    range = fmt::format("between {} and {}", range, figure_text(trace, stats.max));
+  } else if (stats.size > 1 && rounding_error(trace, stats.min) > 0) {
+    range = fmt::format("about {:.3g}", stats.min);  // rounding may have made the two ends meet
+  }
   if (stats.estimated) return fmt::format("{} in a sample of its {} elements", range, stats.size);
   return stats.size == 1 ? range : fmt::format("{} in all {} elements", range, stats.size);
 }

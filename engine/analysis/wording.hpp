@@ -32,8 +32,12 @@ std::string line_text(const Trace& trace, FrameId frame, FrameId seen_from);
 // `3 of 6 elements`, `all 6 elements`, or `the value` for a scalar.
 std::string share_text(std::int64_t count, std::int64_t size);
 
+// A figure from a tensor's statistics. A recorder keeps only one digit of input data, so in a recording such
+// a figure reads `about 3` and not `3.0`.
+std::string figure_text(const Trace& trace, double figure, std::string_view about = "about ");
+
 // `0.5`, `0.5 in all 6 elements` or `between -1.0 and 2.0 in all 6 elements`.
-std::string range_text(const Stats& stats);
+std::string range_text(const Trace& trace, const Stats& stats);
 
 // The code that computes `hard` from `x` and passes the gradient as if it had not.
 std::string straight_through(const Trace& trace, std::string_view hard);

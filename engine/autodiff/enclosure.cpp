@@ -37,7 +37,10 @@ Tensor captured(RunState& run, const Enclosure& enclosure, const Tensor& x) {
   for (Recording* tape : outer_tapes) run.stop_listening(*tape);
   const FrameGuard frame(enclosure.frame);
   const CallGuard call(enclosure.call);
-  return record("Capture", {x}, x.array(), pass_through, Reads::nothing);
+  Tensor captured = record("Capture", {x}, x.array(), pass_through, Reads::nothing);
+  if (run.traced() && captured.id() != trace::ValueId::none)
+    run.trace.nodes[run.trace.values[captured.id()].producer].capture = true;
+  return captured;
 }
 
 }  // namespace

@@ -123,6 +123,11 @@ Tensors QueryRun::answer(const Method& method, bool runs_user_code) {
   } catch (const tensor::Refusal&) {
     // A limit says nothing about the gradient.
     throw;
+  } catch (tensor::Error& error) {
+    written_.error = current_error();
+    write();
+    error.provocation = tensor::Provocation::query;
+    throw;
   } catch (...) {
     written_.error = current_error();
     write();
@@ -135,7 +140,7 @@ Tensors QueryRun::answer(const Method& method, bool runs_user_code) {
 void QueryRun::refuse(const tensor::Error& error, trace::QueryFault fault) {
   written_.error = trace::QueryError{error.type, error.what(), fault};
   write();
-  throw error;
+  throw error.provoked_by(tensor::Provocation::query);
 }
 
 void QueryRun::write() {

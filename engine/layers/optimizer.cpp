@@ -216,7 +216,8 @@ void Optimizer::apply(const std::vector<Update>& updates) {
   record_step(updates);
   if (std::none_of(updates.begin(), updates.end(),
                    [](const Update& update) { return static_cast<bool>(update.gradient); }))
-    throw tensor::value_error("No gradients provided for any variable.");
+    throw tensor::value_error("No gradients provided for any variable.")
+        .provoked_by(tensor::Provocation::none_value);
   const double rate = learning_rate();
   const double decay = config_.has("weight_decay") ? config_.number("weight_decay") * rate : 0;
   ++iterations_;

@@ -22,7 +22,8 @@ Tensor check_numerics(const Tensor& x, std::string_view message) {
   tensor::require_floating("CheckNumerics", x.array());
   if (const tensor::Summary summary = x.array().summary(); summary.nans > 0 || summary.infinities > 0) {
     throw tensor::invalid_argument(
-        fmt::format("{} : Tensor had {} values", message, summary.nans > 0 ? "NaN" : "Inf"));
+        fmt::format("{} : Tensor had {} values", message, summary.nans > 0 ? "NaN" : "Inf"))
+        .provoked_by(tensor::Provocation::non_finite);
   }
   return record(
       "CheckNumerics", {x}, x.array(), [text = std::string(message)](const Backward& pass) -> Tensors {

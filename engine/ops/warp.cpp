@@ -16,7 +16,8 @@ AffineMap inverse_map(const AffineMap& map) {
   const double determinant =
       map.column.per_column * map.row.per_row - map.column.per_row * map.row.per_column;
   if (determinant == 0)
-    throw tensor::invalid_argument(fmt::format("`{}`: the map is not invertible", warp_op));
+    throw tensor::invalid_argument(fmt::format("`{}`: the map is not invertible", warp_op))
+        .provoked_by(tensor::Provocation::invalid_values);
   AffineMap inverse{.column = {map.row.per_row / determinant, -map.column.per_row / determinant},
                     .row = {-map.row.per_column / determinant, map.column.per_column / determinant}};
   inverse.column.offset = -inverse.column.at(map.column.offset, map.row.offset);

@@ -1,18 +1,37 @@
 #pragma once
 
+#include <cstdint>
 #include <stdexcept>
 #include <string>
 #include <utility>
 
 namespace whygrad::tensor {
 
+// What provoked an error, as far as that may be the doing of a gradient.
+enum class Provocation : std::uint8_t {
+  other,
+  query,
+  none_value,
+  non_finite,
+  invalid_values,
+  not_a_variable
+};
+
 // What TensorFlow would raise. `type` is the exception's class: `InvalidArgumentError`, `ValueError`...
 struct Error : std::runtime_error {
   Error(std::string class_name, const std::string& message, std::string advice = {})
       : std::runtime_error(message), type(std::move(class_name)), help(std::move(advice)) {}
 
+  // `throw value_error("...").provoked_by(Provocation::none_value)`
+  Error provoked_by(Provocation cause) const {
+    Error stated = *this;
+    stated.provocation = cause;
+    return stated;
+  }
+
   std::string type;
   std::string help;
+  Provocation provocation = Provocation::other;
 };
 
 // The run is past one of its limits or was cancelled. A model must not be able to catch this.

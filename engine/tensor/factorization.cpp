@@ -73,7 +73,8 @@ Matrix one_number(double value) { return Matrix::Constant(1, 1, value); }
 void require_nonzero_diagonal(const Matrix& matrix) {
   for (Eigen::Index i = 0; i < matrix.rows(); ++i) {
     if (matrix(i, i) != 0) continue;
-    throw invalid_argument("the matrix is not invertible", "add a small multiple of `tf.eye` to it");
+    throw invalid_argument("the matrix is not invertible", "add a small multiple of `tf.eye` to it")
+        .provoked_by(Provocation::invalid_values);
   }
 }
 
@@ -139,7 +140,8 @@ std::vector<Array> symmetric_eigen(const Array& matrices) {
                            const Eigen::SelfAdjointEigenSolver<Matrix> solver(in[0]);
                            if (solver.info() != Eigen::Success) {
                              throw invalid_argument("the eigendecomposition did not converge",
-                                                    "look for NaN or infinity in the matrix");
+                                                    "look for NaN or infinity in the matrix")
+                                 .provoked_by(Provocation::invalid_values);
                            }
                            return {solver.eigenvalues(), solver.eigenvectors()};
                          });

@@ -63,6 +63,9 @@ struct Node {
   Symbol call =
       Symbol::empty;  // the user's, if known: `tf.image.adjust_contrast`, `np.mean`, `float`, `.item`
   Role role = Role::op;
+  bool copy = false;     // the variable that it makes is a copy of its input
+  bool adopts = false;   // the variable that it makes is its input itself, told to require a gradient
+  bool capture = false;  // hands a tensor to a function that hides its use from the tapes outside
   ScopeId scope = ScopeId::none;
   // The innermost user frame. An op of a library layer with no user frame below `fit` has the layer's
   // construction, and an op run by a backward pass has its forward op's frame.

@@ -87,6 +87,7 @@ struct Query {
   bool zero_filled = false;      // `unconnected_gradients=ZERO`, `materialize_grads`
   bool allows_unused = false;    // the program said that it expects None: `allow_unused`
   bool measured = true;          // false for a probe of a recorded trace, which can tell connectivity only
+  double loss_scale = 1;         // the gradients of its sources and steps were multiplied by this
   std::vector<ValueId> targets;  // empty where a long run kept only the sources' statistics
   std::vector<ValueId> seeds;    // `output_gradients`, one per target or none at all
   std::vector<Source> sources;
@@ -125,6 +126,28 @@ struct GradientRead {
   std::optional<Stats> gradient;
   FrameId frame = FrameId::none;
   Moment moment{};
+};
+
+// What a number did within a span of steps.
+struct Extremes {
+  std::optional<double> low;  // these three cover the finite readings, and are empty if there was none
+  std::optional<double> high;
+  std::optional<std::int64_t> peak_step;  // where `high` was
+  std::int64_t non_finite = 0;            // how many readings were not finite
+};
+
+struct NormExtremes {
+  VariableId variable = VariableId::none;
+  Extremes norm;  // L2, without the loss scale
+};
+
+// The loss and the gradient norms of one query line, over steps that need not have been kept as queries.
+struct HistorySpan {
+  FrameId frame = FrameId::none;
+  std::int64_t first = 0;
+  std::int64_t last = 0;
+  std::optional<Extremes> loss;  // empty if the target is no scalar
+  std::vector<NormExtremes> norms;
 };
 
 }  // namespace whygrad::trace

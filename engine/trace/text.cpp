@@ -51,6 +51,18 @@ std::vector<std::string> split_lines(std::string_view text) {
   return lines;
 }
 
+bool has_any_phrase(std::string_view text, std::initializer_list<std::string_view> phrases) {
+  const auto continues_a_word = [&](std::size_t at) {
+    return at < text.size() && std::isalnum(static_cast<unsigned char>(text[at])) != 0;
+  };
+  for (const std::string_view phrase : phrases) {
+    for (std::size_t at = text.find(phrase); at != std::string_view::npos; at = text.find(phrase, at + 1)) {
+      if ((at == 0 || !continues_a_word(at - 1)) && !continues_a_word(at + phrase.size())) return true;
+    }
+  }
+  return false;
+}
+
 std::optional<std::string> closest_spelling(std::string_view word,
                                             const std::vector<std::string>& candidates) {
   constexpr std::size_t longest_word = 100;

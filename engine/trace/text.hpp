@@ -15,6 +15,9 @@ std::size_t byte_offset(std::string_view line, int column);
 
 std::vector<std::string> split_lines(std::string_view text);
 
+// Whether one of the phrases stands in the text with no letter or digit right before or after it.
+bool has_any_phrase(std::string_view text, std::initializer_list<std::string_view> phrases);
+
 // The candidate that `word` is most likely a misspelling of.
 std::optional<std::string> closest_spelling(std::string_view word,
                                             const std::vector<std::string>& candidates);

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -10,37 +9,9 @@
 #include "engine/trace/evidence.hpp"
 #include "engine/trace/location.hpp"
 #include "engine/trace/queries.hpp"
+#include "engine/trace/run.hpp"
 
 namespace whygrad::trace {
-
-// Whose words the messages use.
-enum class Dialect : std::uint8_t { tensorflow, pytorch };
-
-// The exception that ended the program.
-struct Failure {
-  std::string type;
-  std::string message;
-  std::string help;
-  FrameId frame = FrameId::none;
-};
-
-// Something the reader should know about how the trace was made: synthetic weights, code that was not seen.
-struct Notice {
-  std::string message;
-  FrameId frame = FrameId::none;
-};
-
-struct Run {
-  Dialect dialect = Dialect::tensorflow;
-  std::string producer;    // `whygrad engine`, `torch 2.10.0`
-  bool recorded = false;   // a real program's trace
-  bool truncated = false;  // the file ends early
-  std::optional<int> rank;
-  std::string host;
-  std::string output;  // what a model printed in the engine
-  std::optional<Failure> failure;
-  std::vector<Notice> notices;
-};
 
 struct SourceFile {
   Symbol path = Symbol::empty;
@@ -66,6 +37,7 @@ class Trace {
   std::vector<OptimizerSetup> optimizer_setups;
   std::vector<OptimizerStep> optimizer_steps;
   std::vector<GradientRead> gradient_reads;
+  std::vector<HistorySpan> history;
   Evidence evidence;
 
   Symbol intern(std::string_view text);

@@ -12,12 +12,31 @@ namespace {
 constexpr std::int64_t tensor_bytes_per_object_byte = 8;
 constexpr std::int64_t least_object_bytes = 1 << 20;
 
+trace::FailureFault fault_of(const Error& error) {
+  switch (error.provocation) {
+    case tensor::Provocation::query:
+      return trace::FailureFault::query;
+    case tensor::Provocation::none_value:
+      return trace::FailureFault::missing_gradient;
+    case tensor::Provocation::non_finite:
+      return trace::FailureFault::non_finite;
+    case tensor::Provocation::invalid_values:
+      return trace::FailureFault::invalid_values;
+    case tensor::Provocation::not_a_variable:
+      return trace::FailureFault::not_a_variable;
+    case tensor::Provocation::other:
+      break;
+  }
+  return trace::FailureFault::other;
+}
+
 void run_module(Module& module) {
   Execution& execution = module.execution;
   const auto fail = [&](const Error& error) {
     const trace::FrameId frame =
         execution.fault != trace::FrameId::none ? execution.fault : execution.frame();
-    execution.trace.run.failure = trace::Failure{error.type, error.what(), error.help, frame};
+    execution.trace.run.failure =
+        trace::Failure{error.type, error.what(), error.help, frame, fault_of(error)};
   };
   try {
     Evaluator(module).execute(execution.program.tree->body);

@@ -80,6 +80,12 @@ double Field::number() const {
   reject("must be a number");
 }
 
+std::int64_t Field::step() const {
+  // Far above any real run, and low enough that arithmetic on steps cannot overflow.
+  constexpr std::int64_t last_step = std::int64_t{1} << 62;
+  return integer(0, last_step);
+}
+
 trace::Shape Field::shape() const {
   constexpr std::size_t most_dimensions = 255;
   trace::Shape extents;

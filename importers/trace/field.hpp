@@ -37,6 +37,7 @@ class Field {
   std::int64_t integer(std::int64_t least = 0,
                        std::int64_t most = std::numeric_limits<std::int64_t>::max()) const;
   double number() const;
+  std::int64_t step() const;
   trace::Shape shape() const;
   std::optional<trace::Stats> stats() const;
 

@@ -46,4 +46,10 @@ Spellings spellings(trace::QueryFault) {
   return names;
 }
 
+Spellings spellings(trace::FailureFault) {
+  static constexpr std::string_view names[] = {"other",      "query",          "missing_gradient",
+                                               "non_finite", "invalid_values", "not_a_variable"};
+  return names;
+}
+
 }  // namespace whygrad::trace_file

@@ -18,5 +18,6 @@ Spellings spellings(trace::Domain);
 Spellings spellings(trace::Home);
 Spellings spellings(trace::QueryKind);
 Spellings spellings(trace::QueryFault);
+Spellings spellings(trace::FailureFault);
 
 }  // namespace whygrad::trace_file

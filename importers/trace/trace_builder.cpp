@@ -6,6 +6,8 @@
 
 #include <fmt/core.h>
 
+#include "importers/trace/migration.hpp"
+
 namespace whygrad::trace_file {
 namespace {
 
@@ -66,7 +68,10 @@ void TraceBuilder::add(const Field& record) {
       {"gradient_check", &TraceBuilder::add_gradient_check},
       {"lost_gradient", &TraceBuilder::add_lost_gradient},
       {"component", &TraceBuilder::add_component},
+      {"history", &TraceBuilder::add_history},
+      {"coverage", &TraceBuilder::add_coverage},
       {"notice", &TraceBuilder::add_notice},
+      {"gap", &TraceBuilder::add_gap},
       {"amend_value", &TraceBuilder::amend_value},
       {"amend_variable", &TraceBuilder::amend_variable},
       {"amend_scope", &TraceBuilder::amend_scope},
@@ -83,13 +88,19 @@ void TraceBuilder::add(const Field& record) {
 }
 
 Trace TraceBuilder::finish() && {
-  if (!ended_) trace_.run.truncated = true;
+  Run& run = trace_.run;
+  if (!ended_) run.truncated = true;
+  // The two may come from different launchers, and then the size says nothing about this rank's run.
+  if (run.rank && run.world_size <= run.rank) run.world_size.reset();
   give_every_variable_a_version();
   sort_by_moment(trace_.bindings);
   sort_by_moment(trace_.watches);
   sort_by_moment(trace_.pauses);
   sort_by_moment(trace_.optimizer_steps);
   sort_by_moment(trace_.gradient_reads);
+  state_what_op_names_implied(trace_);
+  turn_notices_into_gaps(run);
+  if (run.failure && !fault_is_stated_) run.failure->fault = fault_from_words(trace_, *run.failure);
   return std::move(trace_);
 }
 
@@ -129,6 +140,9 @@ void TraceBuilder::add_node(const Field& record) {
   Node node{.op = symbol(record["op"]),
             .call = symbol(record["call"]),
             .role = record["role"].choice<Role>(),
+            .copy = record["copy"].flag(),
+            .adopts = record["adopts"].flag(),
+            .capture = record["capture"].flag(),
             .scope = record["scope"].id<ScopeId>(trace_.scopes.size()),
             .frame = frame(record["frame"]),
             .listening = trace_.intern(std::move(listening))};
@@ -153,6 +167,25 @@ void TraceBuilder::add_notice(const Field& record) {
   trace_.run.notices.push_back({std::string(record["message"].text()), frame(record["frame"])});
 }
 
+void TraceBuilder::add_gap(const Field& record) {
+  trace_.run.gaps.push_back({std::string(record["message"].required().text()),
+                             std::string(record["help"].text()), frame(record["frame"])});
+}
+
+void TraceBuilder::add_coverage(const Field& record) {
+  const std::int64_t count = record["steps"].step();
+  std::vector<Range> full;
+  for (const Field& item : record["full"].items()) {
+    const std::vector<Field> ends = item.items();
+    if (ends.size() != 2) item.reject("must hold pairs of a first and a last step");
+    const Range range{ends[0].required().step(), ends[1].required().step()};
+    if (range.last < range.first) item.reject("has a range that ends before it begins");
+    // A recorder may have opened a full recording for steps that never began.
+    if (range.first < count) full.push_back({range.first, std::min(range.last, count - 1)});
+  }
+  trace_.run.steps = RecordedSteps{count, joined(std::move(full))};
+}
+
 void TraceBuilder::add_source_lines(const Field& record) {
   const Symbol path = symbol(record["file"].required());
   const auto [position, is_new] = file_positions_.try_emplace(path, trace_.files.size());
@@ -172,7 +205,9 @@ void TraceBuilder::add_failure(const Field& record) {
   trace_.run.failure = Failure{.type = std::string(record["type"].text()),
                                .message = std::string(record["message"].text()),
                                .help = std::string(record["help"].text()),
-                               .frame = frame(record["frame"])};
+                               .frame = frame(record["frame"]),
+                               .fault = record["fault"].choice<FailureFault>()};
+  fault_is_stated_ = record["fault"].present();
 }
 
 void TraceBuilder::add_end(const Field& record) {
@@ -204,7 +239,8 @@ void TraceBuilder::amend_scope(const Field& record) {
 void TraceBuilder::amend_run(const Field& record) {
   Run& run = trace_.run;
   if (record["rank"].present()) run.rank = static_cast<int>(record["rank"].integer(0, INT_MAX));
-  if (record["host"].present()) run.host = record["host"].text();
+  if (const Field size = record["world_size"]; size.present())
+    run.world_size = static_cast<int>(size.integer(1, INT_MAX));
   if (record["producer"].present()) run.producer = record["producer"].text();
   if (record["output"].present()) run.output = record["output"].text();
 }

@@ -36,7 +36,10 @@ class TraceBuilder {
   void add_gradient_check(const Field& record);
   void add_lost_gradient(const Field& record);
   void add_component(const Field& record);
+  void add_history(const Field& record);
+  void add_coverage(const Field& record);
   void add_notice(const Field& record);
+  void add_gap(const Field& record);
   void add_source_lines(const Field& record);
   void add_failure(const Field& record);
   void add_end(const Field& record);
@@ -69,6 +72,7 @@ class TraceBuilder {
   std::unordered_map<trace::Symbol, std::size_t> file_positions_;
   std::int64_t rows_ = 0;
   bool ended_ = false;
+  bool fault_is_stated_ = false;
 };
 
 }  // namespace whygrad::trace_file

@@ -1,12 +1,37 @@
 // The TraceBuilder's records about gradients: tapes, queries, optimizers and evidence.
 #include <algorithm>
 #include <climits>
+#include <cmath>
 
 #include "importers/trace/trace_builder.hpp"
 
 namespace whygrad::trace_file {
 
 using namespace trace;
+
+namespace {
+
+// `[low, high, peak_step, non_finite]`, from position `at` of a list on.
+Extremes read_extremes(const Field& list, std::size_t at) {
+  const std::vector<Field> items = list.items();
+  if (items.size() < at + 4) list.reject("must give a low, a high, a peak step and a count");
+  Extremes read{.non_finite = items[at + 3].integer()};
+  if (!items[at].present() && !items[at + 1].present()) return read;
+  read.low = items[at].required().number();
+  read.high = items[at + 1].required().number();
+  if (!std::isfinite(*read.low) || !std::isfinite(*read.high) || *read.low > *read.high)
+    list.reject("must have a finite low and high, in that order");
+  if (items[at + 2].present()) read.peak_step = items[at + 2].step();
+  return read;
+}
+
+double read_loss_scale(const Field& field) {
+  const double scale = field.present() ? field.number() : 1;
+  if (!std::isfinite(scale) || scale <= 0) field.reject("must be a finite number above 0");
+  return scale;
+}
+
+}  // namespace
 
 void TraceBuilder::add_tape(const Field& record) {
   trace_.tapes.add({.frame = frame(record["frame"]),
@@ -46,7 +71,7 @@ void TraceBuilder::add_optimizer_step(const Field& record) {
                      .created = frame(record["created"]),
                      .frame = frame(record["frame"]),
                      .moment = moment(record["moment"]),
-                     .step = record["step"].integer()};
+                     .step = record["step"].step()};
   for (const Field& held : record["variables"].items()) {
     step.variables.push_back({.variable = held["variable"].required().id<VariableId>(trace_.variables.size()),
                               .trainable = held["trainable"].flag(true),
@@ -91,15 +116,29 @@ void TraceBuilder::add_component(const Field& record) {
       {record["scope"].required().id<ScopeId>(trace_.scopes.size()), query(record["query"].required())});
 }
 
+void TraceBuilder::add_history(const Field& record) {
+  HistorySpan span{
+      .frame = frame(record["frame"]), .first = record["first"].step(), .last = record["last"].step()};
+  if (span.last < span.first) record["last"].reject("must not be below `first`");
+  if (record["loss"].present()) span.loss = read_extremes(record["loss"], 0);
+  for (const Field& item : record["norms"].items()) {
+    const Extremes norm = read_extremes(item, 1);
+    span.norms.push_back({item.items().front().required().id<VariableId>(trace_.variables.size()), norm});
+  }
+  count_rows(span.norms.size());
+  trace_.history.push_back(std::move(span));
+}
+
 Query TraceBuilder::query(const Field& record) {
   Query read{.kind = record["kind"].choice<QueryKind>(),
              .tape = tape(record["tape"]),
              .frame = frame(record["frame"]),
              .moment = moment(record["moment"]),
-             .step = record["step"].integer(),
+             .step = record["step"].step(),
              .zero_filled = record["zero_filled"].flag(),
              .allows_unused = record["allows_unused"].flag(),
              .measured = record["measured"].flag(true),
+             .loss_scale = read_loss_scale(record["loss_scale"]),
              .targets = values(record["targets"]),
              .seeds = values(record["seeds"])};
   if (!read.seeds.empty() && read.seeds.size() != read.targets.size()) {

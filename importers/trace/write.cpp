@@ -36,6 +36,24 @@ std::string encode_held(const HeldVariable& held) {
       .encoded();
 }
 
+// Without brackets, since a variable's id may lead the list.
+std::string encode_extremes(const Extremes& seen) {
+  return fmt::format("{},{},{},{}", seen.low ? encode(*seen.low) : "null",
+                     seen.high ? encode(*seen.high) : "null",
+                     seen.peak_step ? std::to_string(*seen.peak_step) : "null", seen.non_finite);
+}
+
+Record history_record(const HistorySpan& span) {
+  Record record("history");
+  record.id("frame", span.frame).integer("first", span.first).integer("last", span.last);
+  if (span.loss) record.json("loss", "[" + encode_extremes(*span.loss) + "]");
+  return record.list("norms", span.norms, [](const NormExtremes& source) {
+    return fmt::format("[{},{}]", row(source.variable), encode_extremes(source.norm));
+  });
+}
+
+std::string encode_range(const Range& range) { return fmt::format("[{},{}]", range.first, range.last); }
+
 // Writes table after table, each before those that name its rows.
 class TraceWriter {
  public:
@@ -48,6 +66,7 @@ class TraceWriter {
     write_data_flow();
     write_events();
     for (const Query& query : trace_.queries) add(with_query(Record("query"), query));
+    for (const HistorySpan& span : trace_.history) add(history_record(span));
     write_evidence();
     write_ending();
     lines_.finish();
@@ -63,9 +82,9 @@ class TraceWriter {
         .integer("version", format_version)
         .choice("dialect", run.dialect)
         .text("producer", run.producer)
-        .flag("recorded", run.recorded)
-        .text("host", run.host);
+        .flag("recorded", run.recorded);
     if (run.rank) header.json("rank", std::to_string(*run.rank));
+    if (run.world_size) header.integer("world_size", *run.world_size);
     add(header);
   }
 
@@ -118,6 +137,9 @@ class TraceWriter {
               .text("op", trace_.text(node.op))
               .text("call", trace_.text(node.call))
               .choice("role", node.role)
+              .flag("copy", node.copy)
+              .flag("adopts", node.adopts)
+              .flag("capture", node.capture)
               .id("scope", node.scope)
               .id("frame", node.frame)
               .ids("listening", trace_.tape_set(node.listening))
@@ -189,12 +211,19 @@ class TraceWriter {
     for (const Notice& notice : run.notices) {
       add(Record("notice").text("message", notice.message).id("frame", notice.frame));
     }
+    for (const Gap& gap : run.gaps) {
+      add(Record("gap").json("message", encode(gap.message)).text("help", gap.help).id("frame", gap.frame));
+    }
+    if (run.steps)
+      add(Record("coverage").integer("steps", run.steps->count).list("full", run.steps->full, encode_range));
     if (run.failure) {
+      // Even the default fault is written: a reader derives one that is left out.
       add(Record("failure")
               .text("type", run.failure->type)
               .text("message", run.failure->message)
               .text("help", run.failure->help)
-              .id("frame", run.failure->frame));
+              .id("frame", run.failure->frame)
+              .text("fault", spellings(run.failure->fault)[row(run.failure->fault)]));
     }
     add(Record("end").flag("truncated", run.truncated));
   }
@@ -212,6 +241,7 @@ class TraceWriter {
         .ids("seeds", query.seeds)
         .list("sources", query.sources, [this](const Source& source) { return encode_source(source); })
         .list("steps", query.steps, encode_step);
+    if (query.loss_scale != 1) record.number("loss_scale", query.loss_scale);
     if (query.error) {
       record.json("error", Record()
                                .text("type", query.error->type)

@@ -92,6 +92,7 @@ std::vector<Texts> seed_groups(Reader reader) {
               files_in("tests/importers/keras/models", "model.json.gz")};
     case Reader::trace:
       return {files_in("tests/importers/trace", ".wgtrace"),
+              files_in("tests/compatibility/traces", ".wgtrace"),
               {session::read_input("tests/importers/trace/version_1.wgtrace").bytes},
               traces_of(files_in("samples", ".py"))};
   }

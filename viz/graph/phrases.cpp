@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "engine/analysis/wording.hpp"
 #include "engine/trace/text.hpp"
 
 namespace whygrad::graph {
@@ -11,12 +12,12 @@ std::string joined(std::string first, std::string_view second, std::string_view 
   return first.append(second);
 }
 
-std::string stats_text(const trace::Stats& stats) {
+std::string stats_text(const trace::Trace& trace, const trace::Stats& stats) {
   if (!stats.measured() || stats.size == 0) return "";
-  if (stats.size == 1)
-    return stats.nans > 0 ? "NaN" : stats.infinities > 0 ? "inf" : trace::number_text(stats.mean);
-  std::string text = fmt::format("from {} to {}, norm {}", trace::number_text(stats.min),
-                                 trace::number_text(stats.max), trace::number_text(stats.norm));
+  const auto figure = [&](double number) { return analysis::figure_text(trace, number, "≈"); };
+  if (stats.size == 1) return stats.nans > 0 ? "NaN" : stats.infinities > 0 ? "inf" : figure(stats.mean);
+  std::string text =
+      fmt::format("from {} to {}, norm {}", figure(stats.min), figure(stats.max), figure(stats.norm));
   if (stats.zeros > 0) text += fmt::format(", {} of {} zero", stats.zeros, stats.size);
   if (stats.estimated) text += " (range and zeros estimated from a sample)";
   if (stats.nans > 0) text += fmt::format(", {} NaN", stats.nans);

@@ -14,7 +14,8 @@ using analysis::Status;
 // `2 ok`, or the worst status with its share: `1 of 2 none`.
 Cell reach_cell(const std::vector<analysis::SourceVerdict>& sources) {
   if (sources.empty()) return {"-", Style::faint};
-  for (const Status status : {Status::none, Status::non_finite, Status::zero, Status::partial}) {
+  for (const Status status :
+       {Status::none, Status::non_finite, Status::zero, Status::partial, Status::unknown}) {
     const auto count = std::count_if(sources.begin(), sources.end(),
                                      [&](const auto& source) { return source.status == status; });
     if (count > 0)

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "engine/analysis/names.hpp"
+#include "viz/report/coverage_text.hpp"
 #include "viz/report/json_text.hpp"
 #include "viz/report/source_status.hpp"
 #include "viz/report/wording.hpp"
@@ -73,6 +74,23 @@ std::string_view outcome_name(analysis::Outcome outcome) {
 std::string_view kind_name(trace::QueryKind kind) {
   if (kind == trace::QueryKind::named) return "named";
   return kind == trace::QueryKind::backward ? "backward" : "probe";
+}
+
+std::string_view kind_name(analysis::CoverageGap::Kind kind) {
+  constexpr std::string_view names[] = {"recording", "sources", "truncated", "ranks"};
+  return names[static_cast<std::size_t>(kind)];
+}
+
+Json ranges_json(const trace::Ranges& ranges) {
+  return list_of(ranges, [](const trace::Range& range) { return Json::array({range.first, range.last}); });
+}
+
+Json with_extremes(Json json, const trace::Extremes& seen) {
+  json["low"] = or_null(seen.low);
+  json["high"] = or_null(seen.high);
+  json["peak_step"] = or_null(seen.peak_step);
+  json["non_finite"] = seen.non_finite;
+  return json;
 }
 
 // A training loop may make a million queries, which take far less memory as text than as a tree.
@@ -147,6 +165,50 @@ class InputWriter {
             {"explained", examination_.diagnosis.failure_explained}};
   }
 
+  Json coverage() const {
+    const analysis::Coverage& covered = examination_.diagnosis.coverage;
+    const auto gap = [&](const analysis::CoverageGap& left) -> Json {
+      return {{"kind", kind_name(left.kind)},
+              {"message", left.message},
+              {"help", left.help},
+              {"location", location(trace_.location(left.frame))}};
+    };
+    return {{"text", coverage_text(examination_)},
+            {"steps", covered.steps},
+            {"steps_are_exact", covered.steps_are_exact},
+            {"full", ranges_json(covered.full)},
+            {"watched", ranges_json(trace::complement(covered.full, covered.steps))},
+            {"sources", covered.sources},
+            {"measured", covered.sources - covered.unmeasured.size()},
+            {"unmeasured", covered.unmeasured},
+            {"ranks", covered.ranks},
+            {"world_size", or_null(trace_.run.world_size)},
+            {"missing_ranks", ranges_json(covered.missing_ranks)},
+            {"gaps", list_of(covered.gaps, gap)}};
+  }
+
+  // One entry for each query line.
+  Json history() const {
+    Json lines = Json::array();
+    if (trace_.history.empty()) return lines;
+    const std::vector<std::string> names = analysis::variable_names(trace_);
+    const auto norm = [&](const trace::NormExtremes& source) {
+      return with_extremes({{"name", names[row(source.variable)]}}, source.norm);
+    };
+    std::map<trace::FrameId, std::size_t> positions;
+    for (const trace::HistorySpan& span : trace_.history) {
+      const auto [position, is_new] = positions.try_emplace(span.frame, lines.size());
+      if (is_new)
+        lines.push_back({{"location", location(trace_.location(span.frame))}, {"spans", Json::array()}});
+      lines[position->second]["spans"].push_back(
+          {{"first", span.first},
+           {"last", span.last},
+           {"loss", span.loss ? with_extremes(Json::object(), *span.loss) : Json()},
+           {"norms", list_of(span.norms, norm)}});
+    }
+    return lines;
+  }
+
   Json input(const Options& options) const {
     const auto notice = [&](const trace::Notice& told) -> Json {
       return {{"message", told.message}, {"location", location(trace_.location(told.frame))}};
@@ -159,7 +221,9 @@ class InputWriter {
             {"rank", or_null(trace_.run.rank)},
             {"output", trace_.run.output},
             {"failure", failure()},
-            {"notices", list_of(notices(trace_), notice)}};
+            {"notices", list_of(trace_.run.notices, notice)},
+            {"coverage", coverage()},
+            {"history", history()}};
   }
 
   Json gradient(const analysis::SourceVerdict& verdict, const trace::Source* source) const {
@@ -213,6 +277,7 @@ class InputWriter {
              list_of(asked.targets, [&](auto target) { return analysis::value_name(trace_, target); })},
             {"unconnected", asked.zero_filled ? "zero" : "none"},
             {"measured", asked.measured},
+            {"loss_scale", asked.loss_scale},
             {"error", asked.error ? Json(asked.error->type) : Json()},
             {"error_message", asked.error ? Json(asked.error->message) : Json()},
             {"sources", std::move(sources)}};

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "engine/trace/text.hpp"
+#include "viz/report/coverage_text.hpp"
 #include "viz/report/excerpt.hpp"
 #include "viz/report/messages.hpp"
 #include "viz/report/plain_text.hpp"
@@ -114,8 +115,15 @@ std::string output_section(const std::string& output) {
 
 std::string input_section(const analysis::Examination& examination, const Options& options) {
   const trace::Trace& trace = *examination.trace;
-  std::string text;
-  for (const trace::Notice& notice : notices(trace))
+  std::string text = fmt::format("**Coverage:** {}\n\n", markdown_prose(coverage_text(examination)));
+  for (const analysis::CoverageGap& gap : examination.diagnosis.coverage.gaps) {
+    const trace::Location place = trace.location(gap.frame);
+    text += fmt::format(
+        "> **gap:** {}\n",
+        markdown_prose(gap.message + (place.known() ? ", at " + location_text(trace, place) : "")));
+    text += gap.help.empty() ? "\n" : fmt::format(">\n> **help:** {}\n\n", markdown_prose(gap.help));
+  }
+  for (const trace::Notice& notice : trace.run.notices)
     text += fmt::format("> note: {}\n\n", markdown_prose(notice.message));
   for (const analysis::Finding& finding : examination.diagnosis.findings) {
     if (is_shown(finding, options)) text += finding_section(trace, finding);

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "engine/trace/text.hpp"
+#include "viz/report/coverage_text.hpp"
 #include "viz/report/excerpt.hpp"
 #include "viz/report/tables.hpp"
 #include "viz/report/wording.hpp"
@@ -99,6 +100,10 @@ void write_failure(Terminal& out, const analysis::Examination& examination) {
   if (!trace.run.failure) return;
   const trace::Failure& failure = *trace.run.failure;
   const Excerpt excerpt(trace, trace.location(failure.frame), "");
+  if (trace.run.interrupted()) {
+    write_message(out, "note", Style::note, "the program was stopped with Ctrl-C", excerpt, {});
+    return;
+  }
   if (examination.diagnosis.failure_explained) {
     const std::string exception = brief_exception_text(failure.type, failure.message);
     write_message(out, "note", Style::note, "as a result the program stopped with " + exception, excerpt, {});
@@ -113,6 +118,20 @@ void write_failure(Terminal& out, const analysis::Examination& examination) {
 void write_notice(Terminal& out, const trace::Trace& trace, const trace::Notice& notice) {
   write_message(out, "note", Style::note, notice.message, Excerpt(trace, trace.location(notice.frame), ""),
                 {});
+}
+
+void write_gaps(Terminal& out, const analysis::Examination& examination) {
+  const trace::Trace& trace = *examination.trace;
+  for (const analysis::CoverageGap& gap : examination.diagnosis.coverage.gaps) {
+    write_message(out, "gap", Style::warning, gap.message, Excerpt(trace, trace.location(gap.frame), ""),
+                  {{"help", trace::split_lines(gap.help)}});
+  }
+}
+
+void write_coverage(Terminal& out, const analysis::Examination& examination) {
+  write_gaps(out, examination);
+  out.paragraph();
+  out.write("coverage", Style::strong).write(": ").prose(coverage_text(examination));
 }
 
 void write_input_error(Terminal& out, const trace::InputError& error) {

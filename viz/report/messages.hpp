@@ -23,6 +23,9 @@ void write_finding(Terminal& out, const trace::Trace& trace, const analysis::Fin
 // Writes nothing if the program ran to its end.
 void write_failure(Terminal& out, const analysis::Examination& examination);
 void write_notice(Terminal& out, const trace::Trace& trace, const trace::Notice& notice);
+void write_gaps(Terminal& out, const analysis::Examination& examination);
+// The gaps, and then the line that says what was checked.
+void write_coverage(Terminal& out, const analysis::Examination& examination);
 void write_input_error(Terminal& out, const trace::InputError& error);
 void write_summary(Terminal& out, Examinations examinations, const Options& options);
 

@@ -6,6 +6,7 @@
 
 #include "engine/analysis/catalog.hpp"
 #include "engine/analysis/names.hpp"
+#include "viz/report/coverage_text.hpp"
 #include "viz/report/json_text.hpp"
 #include "viz/report/messages.hpp"
 #include "viz/report/wording.hpp"
@@ -116,7 +117,8 @@ Json sarif_result(const analysis::Examination& examination, const analysis::Find
   return result;
 }
 
-void add_notifications(Json& notifications, const analysis::Examination& examination) {
+void add_notifications(Json& notifications, const analysis::Examination& examination,
+                       const Options& options) {
   const trace::Trace& trace = *examination.trace;
   const auto add = [&](std::string_view level, const std::string& text, trace::FrameId frame) {
     notifications.push_back(
@@ -124,11 +126,16 @@ void add_notifications(Json& notifications, const analysis::Examination& examina
          {"message", sarif_message(text)},
          {"locations", Json::array({sarif_location(examination, trace.location(frame))})}});
   };
-  for (const trace::Notice& notice : notices(trace)) add("note", notice.message, notice.frame);
-  if (const std::optional<trace::Failure>& failure = trace.run.failure) {
-    const std::string_view level = examination.diagnosis.failure_explained ? "note" : "error";
-    add(level, exception_text(failure->type, failure->message), failure->frame);
-  } else if (analysis::outcome(examination) == analysis::Outcome::unchecked) {
+  add("note", "coverage: " + coverage_text(examination), trace::FrameId::none);
+  for (const trace::Notice& notice : trace.run.notices) add("note", notice.message, notice.frame);
+  const bool unchecked = analysis::outcome(examination, options.fail_on) == analysis::Outcome::unchecked;
+  for (const analysis::CoverageGap& gap : examination.diagnosis.coverage.gaps)
+    add(unchecked ? "error" : "warning", gap.message + (gap.help.empty() ? "" : "\nhelp: " + gap.help),
+        gap.frame);
+  const bool crashed = analysis::has_unexplained_crash(examination);
+  if (const std::optional<trace::Failure>& failure = trace.run.failure)
+    add(crashed ? "error" : "note", exception_text(failure->type, failure->message), failure->frame);
+  if (!crashed && lacks_a_query(examination)) {
     add("error", no_query_text(trace) + ", so nothing was checked", trace::FrameId::none);
   }
 }
@@ -145,7 +152,7 @@ std::string render_sarif(Examinations examinations, const Options& options) {
     for (const analysis::Finding& finding : examination.diagnosis.findings) {
       if (is_shown(finding, options)) results.push_back(sarif_result(examination, finding));
     }
-    add_notifications(notifications, examination);
+    add_notifications(notifications, examination, options);
   }
 
   Json run;

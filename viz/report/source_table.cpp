@@ -33,6 +33,7 @@ struct LineHistory {
   std::int64_t last_step = 0;
   std::size_t repeats = 0;
   std::size_t raised = 0;
+  bool scaled = false;
   std::string error;
   std::vector<SourceHistory> sources;
   // Sources may share a name, so the key also counts which of its bearers in a query this is.
@@ -44,6 +45,7 @@ struct LineHistory {
 void LineHistory::add(const trace::Query& query, const analysis::QueryVerdict& verdict) {
   if (repeats++ == 0) first = &query;
   last_step = query.step;
+  scaled |= query.loss_scale != 1;
   if (query.error) {
     ++raised;
     error = brief_exception_text(query.error->type, query.error->message);
@@ -101,7 +103,8 @@ std::string gradient_text(const SourceHistory& history) {
   if (history.last->status == Status::none)
     return history.query->zero_filled ? "zeros in place of None" : "None";
   const std::optional<trace::Stats>& gradient = history.last->gradient;
-  if (!gradient || !gradient->measured()) return history.query->measured ? "not measured" : "connected";
+  if (!gradient || !gradient->measured())
+    return history.last->status == Status::ok ? "connected" : "not measured";
   const std::size_t kept = history.source == nullptr ? 0 : history.source->elements.size();
   if (kept > 0 && kept <= most_elements) return elements_text(*history.source);
   if (gradient->non_finite()) return non_finite_text(*gradient);
@@ -204,6 +207,7 @@ std::string title_of(const trace::Trace& trace, const LineHistory& line) {
   if (location.known() && !probe) title += " at " + location_text(trace, location);
   if (line.repeats > 1) title += ", " + repeats_text(trace, line);
   if (line.sources.empty()) title += ", with no sources";
+  if (line.scaled) title += ", without the loss scale";
   if (!query.measured) title += ", from connectivity alone";
   return title;
 }

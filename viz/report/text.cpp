@@ -35,11 +35,9 @@ void write_tables(Terminal& out, const analysis::Examination& examination) {
 
 void write_advice_without_query(Terminal& out, const analysis::Examination& examination) {
   const trace::Trace& trace = *examination.trace;
-  if (trace.run.failure || !trace.queries.empty() ||
-      analysis::outcome(examination) != analysis::Outcome::unchecked)
-    return;
-  // The program may well have asked, where the recorder did not follow. A notice has told that.
-  if (trace.run.truncated || (trace.run.recorded && trace.nodes.empty())) return;
+  if (trace.run.failure || !trace.queries.empty() || !lacks_a_query(examination)) return;
+  // The program may well have asked, where the recorder did not follow. A notice or a gap tells that.
+  if (!examination.diagnosis.coverage.gaps.empty() || (trace.run.recorded && trace.nodes.empty())) return;
   out.paragraph();
   out.write("help", Style::note).write(": ");
   out.prose("there is no gradient to check; ask for one with " + std::string(query_example(trace)) +
@@ -56,7 +54,7 @@ void write_advice_without_sources(Terminal& out, const analysis::Examination& ex
 void write_examination(Terminal& out, const analysis::Examination& examination, const Options& options) {
   const trace::Trace& trace = *examination.trace;
   write_program_output(out, trace.run.output);
-  for (const trace::Notice& notice : notices(trace)) write_notice(out, trace, notice);
+  for (const trace::Notice& notice : trace.run.notices) write_notice(out, trace, notice);
   for (const analysis::Finding& finding : examination.diagnosis.findings) {
     if (is_shown(finding, options)) write_finding(out, trace, finding);
   }
@@ -64,6 +62,7 @@ void write_examination(Terminal& out, const analysis::Examination& examination, 
   write_tables(out, examination);
   write_advice_without_query(out, examination);
   write_advice_without_sources(out, examination);
+  write_coverage(out, examination);
 }
 
 }  // namespace

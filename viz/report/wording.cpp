@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "viz/report/coverage_text.hpp"
 #include "viz/report/plain_text.hpp"
 
 namespace whygrad::report {
@@ -17,19 +18,6 @@ void append_phrase(std::string& text, std::string_view separator, std::string_vi
   text += phrase;
 }
 
-// `0-3, 6`
-std::string rank_ranges(const std::vector<int>& ranks) {
-  std::string text;
-  for (std::size_t first = 0; first < ranks.size();) {
-    std::size_t last = first;
-    while (last + 1 < ranks.size() && ranks[last + 1] - 1 == ranks[last]) ++last;
-    append_phrase(text, ", ", std::to_string(ranks[first]));
-    if (last > first) text += fmt::format("-{}", ranks[last]);
-    first = last + 1;
-  }
-  return text;
-}
-
 struct Tally {
   std::size_t errors = 0;
   std::size_t warnings = 0;
@@ -39,9 +27,9 @@ struct Tally {
   std::size_t components = 0;
   std::size_t broken_components = 0;
   std::size_t recorder_notices = 0;  // which tell what a recording left out or changed
-  std::size_t failed = 0;            // these three count inputs
+  std::size_t failed = 0;            // these two count inputs
   std::size_t without_query = 0;
-  std::size_t truncated = 0;
+  std::set<analysis::CoverageGap::Kind> gaps;
 };
 
 Tally tally_up(Examinations examinations) {
@@ -59,10 +47,10 @@ Tally tally_up(Examinations examinations) {
     if (!asks_about_nothing(examination)) tally.queries += diagnosis.queries.size();
     if (examination.trace->run.recorded)
       tally.recorder_notices = std::max(tally.recorder_notices, examination.trace->run.notices.size());
-    tally.truncated += examination.trace->run.truncated;
-    if (examination.trace->run.failure && !diagnosis.failure_explained) {
+    for (const analysis::CoverageGap& gap : diagnosis.coverage.gaps) tally.gaps.insert(gap.kind);
+    if (analysis::has_unexplained_crash(examination)) {
       ++tally.failed;
-    } else if (analysis::outcome(examination) == analysis::Outcome::unchecked) {
+    } else if (lacks_a_query(examination)) {
       ++tally.without_query;
     }
   }
@@ -91,7 +79,7 @@ std::string summary_detail(const Tally& tally, Examinations examinations, const 
   }
   if (tally.components > 0) append_phrase(text, "; ", count_text(tally.components, "component") + " probed");
   if (tally.broken_components > 0) text += fmt::format(", {} with a cut", tally.broken_components);
-  if (tally.truncated > 0) append_phrase(text, "; ", "the trace ends early");
+  for (const analysis::CoverageGap::Kind gap : tally.gaps) append_phrase(text, "; ", gap_summary(gap));
   if (tally.recorder_notices > 0)
     append_phrase(text, "; ", count_text(tally.recorder_notices, "note") + " on the recording");
   if (tally.ignored > 0) append_phrase(text, "; ", count_text(tally.ignored, "finding") + " ignored");
@@ -142,7 +130,8 @@ std::string occurrence_text(const analysis::Finding& finding) {
   if (finding.first_step) append_phrase(text, ", ", fmt::format("first at step {}", *finding.first_step));
   if (!finding.ranks.empty()) {
     append_phrase(text, ", ",
-                  (finding.ranks.size() == 1 ? "on rank " : "on ranks ") + rank_ranges(finding.ranks));
+                  (finding.ranks.size() == 1 ? "on rank " : "on ranks ") +
+                      trace::ranges_text(trace::ranges_of(finding.ranks)));
   }
   return text;
 }
@@ -176,11 +165,9 @@ std::vector<std::string> call_stack(const trace::Trace& trace, trace::FrameId fr
   return lines;
 }
 
-std::vector<trace::Notice> notices(const trace::Trace& trace) {
-  std::vector<trace::Notice> all = trace.run.notices;
-  if (trace.run.truncated)
-    all.push_back({"the trace ends early, so only the first part of the run was checked"});
-  return all;
+bool lacks_a_query(const analysis::Examination& examination) {
+  return analysis::checked_nothing(examination.diagnosis) &&
+         analysis::outcome(examination) == analysis::Outcome::unchecked;
 }
 
 bool asks_about_nothing(const analysis::Examination& examination) {
@@ -226,10 +213,13 @@ std::string input_title(const analysis::Examination& examination) {
 
 bool repeats_another_rank(Examinations all, const analysis::Examination& examination) {
   const trace::Run& run = examination.trace->run;
-  if (&examination == all.data() || !run.rank || !(&examination - 1)->trace->run.rank) return false;
-  return *run.rank > 0 && !run.failure && !run.truncated && examination.diagnosis.findings.empty() &&
-         !examination.diagnosis.queries.empty() &&
-         statuses_seen(examination) == statuses_seen(*(&examination - 1));
+  if (&examination == all.data() || !run.rank) return false;
+  const analysis::Examination& before = *(&examination - 1);
+  const analysis::Diagnosis& diagnosis = examination.diagnosis;
+  // Equal coverages list the same ranks, so the two are of one run.
+  return diagnosis.coverage.ranks.size() > 1 && diagnosis.coverage == before.diagnosis.coverage &&
+         before.trace->run.rank < run.rank && !run.crashed() && diagnosis.findings.empty() &&
+         !diagnosis.queries.empty() && statuses_seen(examination) == statuses_seen(before);
 }
 
 Summary summarize(Examinations examinations, const Options& options) {
@@ -238,10 +228,12 @@ Summary summarize(Examinations examinations, const Options& options) {
   if (tally.errors > 0) summary.verdict = count_text(tally.errors, "error");
   if (tally.warnings > 0) append_phrase(summary.verdict, ", ", count_text(tally.warnings, "warning"));
 
-  const bool unchecked = tally.failed + tally.without_query > 0;
+  const bool unchecked = tally.failed + tally.without_query > 0 ||
+                         outcome(examinations, options.fail_on) == analysis::Outcome::unchecked;
   if (tally.errors > 0 || unchecked) {
     summary.tone = Summary::Tone::error;
-  } else if (tally.warnings + tally.broken_components + tally.truncated > 0) {
+  } else if (tally.warnings + tally.broken_components + tally.gaps.size() > 0 ||
+             outcome(examinations, Severity::warning) != analysis::Outcome::healthy) {
     summary.tone = Summary::Tone::warning;
   }
   if (!summary.verdict.empty()) return summary;

@@ -28,8 +28,8 @@ std::string cut_text(const trace::Trace& trace, const analysis::FurtherCut& cut)
 // The calls that led to a frame, innermost first, with recursion folded.
 std::vector<std::string> call_stack(const trace::Trace& trace, trace::FrameId frame);
 
-// Those of the run, and one for a trace that ends early.
-std::vector<trace::Notice> notices(const trace::Trace& trace);
+// It is unchecked, and no query of its had a source.
+bool lacks_a_query(const analysis::Examination& examination);
 
 // The run made queries, but none of them had a source, as when every weight is frozen.
 bool asks_about_nothing(const analysis::Examination& examination);

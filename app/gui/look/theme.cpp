@@ -89,7 +89,7 @@ QColor Theme::color(analysis::Severity severity) const {
 
 QColor Theme::color(analysis::Status status) const {
   if (status == analysis::Status::ok) return healthy;
-  return status == analysis::Status::zero || status == analysis::Status::partial ? warning : error;
+  return status == analysis::Status::none || status == analysis::Status::non_finite ? error : warning;
 }
 
 const Theme& theme() {

@@ -15,9 +15,11 @@
 #include "app/gui/panes/tensor_table.hpp"
 #include "app/gui/state/investigation.hpp"
 #include "engine/analysis/names.hpp"
+#include "engine/analysis/wording.hpp"
 #include "engine/trace/text.hpp"
 #include "viz/graph/charts.hpp"
 #include "viz/graph/places.hpp"
+#include "viz/report/coverage_text.hpp"
 #include "viz/report/wording.hpp"
 
 namespace whygrad::gui {
@@ -58,8 +60,6 @@ QString sentences(const std::vector<std::string>& lines) {
   for (const std::string& line : lines) markup << sentence(line);
   return markup.join("<br>");
 }
-
-QString number(double value) { return as_code(to_qt(trace::number_text(value))); }
 
 template <typename Id>
 QString link_to(const char* kind, Id id, const QString& markup) {
@@ -153,8 +153,9 @@ void Inspector::rebuild() {
 void Inspector::describe_run() {
   const trace::Trace& trace = investigation_.trace();
   QStringList notices;
-  for (const trace::Notice& notice : report::notices(trace)) notices << sentence(notice.message);
-  if (trace.run.failure && investigation_.diagnosis().failure_explained) {
+  for (const trace::Notice& notice : trace.run.notices) notices << sentence(notice.message);
+  if (trace.run.interrupted()) notices << sentence("the program was stopped with Ctrl-C");
+  if (trace.run.crashed() && investigation_.diagnosis().failure_explained) {
     notices << sentence("because of a finding, the program stopped with " +
                         report::exception_text(trace.run.failure->type, trace.run.failure->message));
   }
@@ -162,7 +163,8 @@ void Inspector::describe_run() {
     notices << sentence(report::no_query_text(trace) + ", so nothing was checked: call " +
                         std::string(report::query_example(trace)) + ", or use the probe");
   }
-  if (investigation_.selection().finding && notices.isEmpty()) return;
+  const std::vector<analysis::CoverageGap>& gaps = investigation_.diagnosis().coverage.gaps;
+  if (investigation_.selection().finding && notices.isEmpty() && gaps.empty()) return;
 
   add_rule();
   add_text(headline("This run"));
@@ -170,6 +172,10 @@ void Inspector::describe_run() {
                         {"Ops", QString::number(trace.nodes.size())},
                         {"Variables", QString::number(trace.variables.size())},
                         {"Queries", QString::number(trace.queries.size())}}));
+  add_section("Coverage", sentence(report::coverage_text(investigation_.examination())));
+  for (const analysis::CoverageGap& gap : gaps)
+    add_card("card", "Not checked",
+             gap.help.empty() ? sentence(gap.message) : sentences({gap.message, gap.help}));
   for (const QString& notice : notices) add_card("card", "Note", notice);
 }
 
@@ -282,6 +288,9 @@ void Inspector::describe_gradient(trace::ValueId value) {
 
 void Inspector::describe_tensor(const trace::Shape& shape, const trace::Stats& stats,
                                 const std::optional<trace::Contents>& contents, graph::Ink ink) {
+  const auto number = [&](double figure) {
+    return as_code(to_qt(analysis::figure_text(investigation_.trace(), figure, "≈")));
+  };
   if (stats.size == 0) return add_text("It has no elements.");
   if (stats.size == 1) {
     return add_text(stats.non_finite() ? colored(as_code(stats.nans > 0 ? "nan" : "inf"), theme().error)

@@ -10,7 +10,7 @@ namespace {
 
 std::optional<Problem> unexplained_failure(const analysis::Examination& examination) {
   const trace::Trace& trace = *examination.trace;
-  if (!trace.run.failure || examination.diagnosis.failure_explained) return std::nullopt;
+  if (!analysis::has_unexplained_crash(examination)) return std::nullopt;
   const trace::Failure& failure = *trace.run.failure;
   const trace::Location location = trace.location(failure.frame);
   return Problem{failure.type + ": " + failure.message, failure.help, trace.text(location.file),

@@ -1,6 +1,9 @@
 #include "engine/analysis/flow/backward_pass.hpp"
 
+#include <cmath>
 #include <limits>
+
+#include "engine/analysis/flow/walk.hpp"
 
 namespace whygrad::analysis {
 namespace {
@@ -80,6 +83,25 @@ const Gradient* main_incoming(const BackwardStep& step) {
     if (largest == nullptr || weight(incoming.stats) > weight(largest->stats)) largest = &incoming;
   }
   return largest;
+}
+
+Stats unscaled(const Query& query, Stats gradient) {
+  for (double* figure : {&gradient.min, &gradient.max, &gradient.mean, &gradient.norm})
+    *figure /= query.loss_scale;
+  return gradient;
+}
+
+std::optional<double> unscaled_loss(const Trace& trace, const Query& query) {
+  if (query.targets.empty()) return std::nullopt;
+  const Stats& loss = trace.values[query.targets.front()].stats;
+  if (!loss.measured() || loss.non_finite()) return std::nullopt;
+  // A recorder keeps more digits of the norm than of the mean.
+  const double value = loss.size == 1 ? std::copysign(loss.norm, loss.mean) : loss.mean;
+  return is_scaled_target(query, query.targets.front()) ? value / query.loss_scale : value;
+}
+
+bool is_scaled_target(const Query& query, ValueId value) {
+  return query.loss_scale != 1 && query.seeds.empty() && contains(query.targets, value);
 }
 
 bool has_non_finite_incoming(const BackwardStep& step) {

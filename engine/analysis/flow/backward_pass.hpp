@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "engine/analysis/flow/trace_index.hpp"
@@ -45,6 +46,15 @@ class BackwardPass {
 
 // The output of a step that brought it the largest gradient, counting a non-finite one as largest.
 const Gradient* main_incoming(const BackwardStep& step);
+
+// One of a query's gradients as it would be without the loss scale.
+Stats unscaled(const Query& query, Stats gradient);
+
+// A query's target without the loss scale, if it is finite and was measured. Of a tensor, its mean.
+std::optional<double> unscaled_loss(const Trace& trace, const Query& query);
+
+// The scaled loss itself starts from a gradient of 1, so it alone does not carry the scale.
+bool is_scaled_target(const Query& query, ValueId value);
 
 bool has_non_finite_incoming(const BackwardStep& step);
 

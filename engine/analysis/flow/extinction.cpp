@@ -45,7 +45,8 @@ bool is_part_of_a_saturated_gate(const TraceIndex& index, const Node& node, Valu
   return is_negligible(trace.values[node.outputs[0]].stats) && sum.min >= 1 && sum.max <= 1 + float32_noise;
 }
 
-bool only_noise_left(const TraceIndex& index, const BackwardStep& step, const Gradient& sent) {
+bool only_noise_left(const TraceIndex& index, const Query& query, const BackwardStep& step,
+                     const Gradient& sent) {
   const Node& node = index.trace.nodes[step.node];
   const Stats& outgoing = sent.stats;
   if (normalises_one_unit(index, node)) return sent.value == node.inputs[0].from && !outgoing.non_finite();
@@ -58,7 +59,7 @@ bool only_noise_left(const TraceIndex& index, const BackwardStep& step, const Gr
   if (incoming == nullptr || !outgoing.measured() || outgoing.non_finite() || outgoing.all_zero())
     return false;
   // A logarithm after the op sends a huge gradient that the op rightly scales back, hence the cap.
-  return outgoing.norm <= float32_noise * std::min(incoming->stats.norm, 1.0);
+  return outgoing.norm <= float32_noise * std::min(incoming->stats.norm, query.loss_scale);
 }
 
 // The values whose uses send them gradients that cancel, but for rounding.
@@ -84,7 +85,7 @@ std::vector<ValueId> cancelled_to_noise(const Trace& trace, const Query& query) 
 IdSet<ValueId> fed_by_noise_alone(const TraceIndex& index, const Query& query) {
   const auto leaves_noise = [&](const BackwardStep& step) {
     return std::any_of(step.outgoing.begin(), step.outgoing.end(),
-                       [&](const Gradient& out) { return only_noise_left(index, step, out); });
+                       [&](const Gradient& out) { return only_noise_left(index, query, step, out); });
   };
   const std::vector<ValueId> cancelled = cancelled_to_noise(index.trace, query);
   if (cancelled.empty() && std::none_of(query.steps.begin(), query.steps.end(), leaves_noise)) return {};
@@ -101,7 +102,7 @@ IdSet<ValueId> fed_by_noise_alone(const TraceIndex& index, const Query& query) {
         });
     for (const Gradient& out : step.outgoing) {
       if (out.stats.all_zero()) continue;
-      if (!passes_noise && !only_noise_left(index, step, out)) {
+      if (!passes_noise && !only_noise_left(index, query, step, out)) {
         got_signal.insert(out.value);
       } else if (got_noise.insert(out.value)) {
         candidates.push_back(out.value);
@@ -124,8 +125,9 @@ bool normalises_one_unit(const TraceIndex& index, const Node& node) {
          input.max - input.min > output.stats.max - output.stats.min;
 }
 
-bool extinguished(const TraceIndex& index, const BackwardStep& step, const Gradient& outgoing) {
-  return outgoing.stats.all_zero() || only_noise_left(index, step, outgoing);
+bool extinguished(const TraceIndex& index, const Query& query, const BackwardStep& step,
+                  const Gradient& outgoing) {
+  return outgoing.stats.all_zero() || only_noise_left(index, query, step, outgoing);
 }
 
 SparseMap<ValueId, Extinction> find_extinctions(const TraceIndex& index, const Query& query,
@@ -161,7 +163,7 @@ SparseMap<ValueId, Extinction> find_extinctions(const TraceIndex& index, const Q
       if (got_nothing(*part.step)) {
         for (const Gradient& gradient : part.step->incoming) consider(found.get(gradient.value));
       } else {
-        consider({part.step, value, !extinguished(index, *part.step, {value, *part.stats})});
+        consider({part.step, value, !extinguished(index, query, *part.step, {value, *part.stats})});
       }
     }
   }

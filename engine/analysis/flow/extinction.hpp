@@ -10,7 +10,8 @@ namespace whygrad::analysis {
 bool normalises_one_unit(const TraceIndex& index, const Node& node);
 
 // Zero, or the rounding noise that a saturated op leaves of the gradient it was given.
-bool extinguished(const TraceIndex& index, const BackwardStep& step, const Gradient& outgoing);
+bool extinguished(const TraceIndex& index, const Query& query, const BackwardStep& step,
+                  const Gradient& outgoing);
 
 // The values whose gradient is not quite zero only because of such noise.
 IdSet<ValueId> fed_by_noise_alone(const TraceIndex& index, const Query& query);

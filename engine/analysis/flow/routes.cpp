@@ -124,8 +124,7 @@ std::optional<Hop> Routes::hop(NodeId id, const Edge& edge, ValueId output) cons
 
   const BackwardStep* refusing = refusing_steps_.get(id);
   // A query without a tape hears every op but these.
-  const bool never_heard =
-      tape_ == TapeId::none && (node.role == Role::gradient || trace.text(node.op) == "Capture");
+  const bool never_heard = tape_ == TapeId::none && (node.role == Role::gradient || node.capture);
   if (refusing != nullptr && contains(refusing->refused, edge.from)) {
     step.cut = CutKind::non_differentiable;
   } else if (!trace.heard_by(tape_, node) || never_heard) {

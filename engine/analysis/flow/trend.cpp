@@ -19,7 +19,7 @@ std::pair<const Gradient*, const Gradient*> extremes(const Query& query) {
   const Gradient* largest = nullptr;
   for (const BackwardStep& step : query.steps) {
     for (const Gradient& gradient : step.incoming) {
-      if (!has_size(gradient.stats)) continue;
+      if (!has_size(gradient.stats) || is_scaled_target(query, gradient.value)) continue;
       if (smallest == nullptr || gradient.stats.norm < smallest->stats.norm) smallest = &gradient;
       if (largest == nullptr || gradient.stats.norm > largest->stats.norm) largest = &gradient;
     }
@@ -52,7 +52,7 @@ class Profile {
       : index_(index), query_(query), pass_(pass), direction_(direction) {
     for (const ValueId value : pass.main_path(start)) {
       const Stats* gradient = pass.gradient(value);
-      if (gradient == nullptr || !has_size(*gradient)) continue;
+      if (gradient == nullptr || !has_size(*gradient) || is_scaled_target(query, value)) continue;
       path_.push_back(value);
       levels_.push_back((direction == Direction::grows ? 1 : -1) * std::log10(gradient->norm));
     }
@@ -72,7 +72,7 @@ class Profile {
       largest_jump = std::max(largest_jump, levels_[at == 0 ? first : marks[at - 1]] - levels_[marks[at]]);
     }
     const bool steady = largest_jump <= change / 2 && change - largest_jump >= least_change - 1;
-    const Stats& deep_gradient = *pass_.gradient(path_[deep]);
+    const Stats deep_gradient = gradient_at(deep);
     const bool extreme = direction_ == Direction::grows ? deep_gradient.norm > exploded_norm
                                                         : deep_gradient.rms() < vanished_rms;
     if (change < least_change || !steady || !extreme) return std::nullopt;
@@ -88,8 +88,8 @@ class Profile {
         .path = path_,
         .deep_end = first,
         .near_end = last,
-        .deep_gradient = *pass_.gradient(path_[first]),
-        .near_gradient = *pass_.gradient(path_[last]),
+        .deep_gradient = gradient_at(first),
+        .near_gradient = gradient_at(last),
         .stages = stages,
         .factor_per_stage = std::pow(10, (direction_ == Direction::grows ? change : -change) / stages),
         .culprit = culprit(first, last),
@@ -101,6 +101,8 @@ class Profile {
 
  private:
   const Node& node_at(std::size_t at) const { return index_.trace.producer(path_[at]); }
+
+  Stats gradient_at(std::size_t at) const { return unscaled(query_, *pass_.gradient(path_[at])); }
 
   // What the op that made path_[at] does to the level on the way back.
   double rise_at(std::size_t at) const { return levels_[at - 1] - levels_[at]; }
@@ -158,8 +160,9 @@ class Profile {
     const Stats& a = index_.trace.values[path_[before]].stats;
     const Stats& b = index_.trace.values[path_[after]].stats;
     constexpr double tolerance = 1e-3;
-    return a.measured() && b.measured() &&
-           std::abs(a.norm - b.norm) + std::abs(a.mean - b.mean) < tolerance * b.norm;
+    const double rounding = rounding_error(index_.trace, a.mean) + rounding_error(index_.trace, b.mean);
+    const double shift = std::max(std::abs(a.mean - b.mean) - rounding, 0.0);
+    return a.measured() && b.measured() && std::abs(a.norm - b.norm) + shift < tolerance * b.norm;
   }
 
   // A solver forgets only its starting guess. A network that settles forgets its input.

@@ -15,7 +15,7 @@ struct Trend {
   std::vector<ValueId> path;  // to the target, in forward order
   std::size_t deep_end = 0;   // the stretch of the path over which it changes
   std::size_t near_end = 0;
-  Stats deep_gradient;
+  Stats deep_gradient;  // these two are without the loss scale
   Stats near_gradient;
   int stages = 0;
   double factor_per_stage = 1;

@@ -41,7 +41,7 @@ bool report_origins(const Study& study, QueryId id, int repeats, Findings& findi
     complaint.node = origins.front().node;
     complaint.repeats = repeats;
     complaint.elaborate = [&study, id, origin = origins.front()](Complaint& lead) {
-      lead.wording = describe_origin(study.index, study.pass(id), origin);
+      lead.wording = describe_origin(study.index, study.pass(id), origin, study.trace.queries[id].step);
       lead.path = path_through(study, id, origin);
     };
     const IdSet<ValueId> spoilt = spread.spoilt_by(origins);
@@ -93,19 +93,22 @@ Wording describe_first_sighting(const Study& study, std::int64_t step) {
   }
   const ValueId variable = spoilt_variable(study, step);
   if (variable == ValueId::none) {
+    if (!was_recorded_in_full(study.trace, step)) return describe_unknown_origin("it turns non-finite", step);
     return {.cause = "the op where it is born was not recorded",
             .label = "first seen here",
-            .reason = "the ops of this step were not recorded one by one",
-            .help = fmt::format("run again with `--steps {}` to record that step in full", step + 1)};
+            .reason = "none of the ops that were seen in this step makes it",
+            .help = "look at the compiled code, extensions and hooks that take part in the step"};
   }
   const std::string name = quoted_value(study.trace, variable);
   const bool has_nan = study.trace.values[variable].stats.nans > 0;
+  std::string help = fmt::format(
+      "check the learning rate, the optimizer's epsilon, and whatever loads or overwrites {}", name);
+  if (step > 0 && !was_recorded_in_full(study.trace, step - 1)) help += "\n" + advice_to_record(step - 1);
   return {
       .cause = fmt::format("{} already holds {} when the step begins", name, has_nan ? "NaN" : "an infinity"),
       .label = "first seen here",
       .reason = "it comes from an earlier update or write, and from no op of this step",
-      .help = fmt::format(
-          "check the learning rate, the optimizer's epsilon, and whatever loads or overwrites {}", name)};
+      .help = help};
 }
 
 // All that is known is when it first showed.

@@ -148,19 +148,32 @@ void add_input_evidence(const Trace& trace, ValueId input, Wording& wording) {
     if (trace.values[input].name != Symbol::empty)
       wording.related.push_back({trace.location(creation_frame(trace, input)), "contains a 0"});
   } else {
-    wording.evidence.push_back(fmt::format("{} is {}", name, range_text(stats)));
+    wording.evidence.push_back(fmt::format("{} is {}", name, range_text(trace, stats)));
   }
+}
+
+// Of a step that was rebuilt afterwards, only the values that the backward pass saved are measured. Without
+// its input, an op's part is clear only if its result is finite and its slope can fail in just one way.
+bool is_clear_without_input(OpKind kind, bool forward) {
+  return !forward && (kind == OpKind::root || kind == OpKind::norm || kind == OpKind::arc);
 }
 
 }  // namespace
 
-Wording describe_origin(const TraceIndex& index, const BackwardPass& pass, const Origin& origin) {
+Wording describe_origin(const TraceIndex& index, const BackwardPass& pass, const Origin& origin,
+                        std::int64_t step) {
   const Trace& trace = index.trace;
   if (origin.kind == Origin::Kind::planted) return describe_planted(trace, origin);
 
   const Node& node = trace.nodes[origin.node];
   const ValueId input = suspect_input(index, node);
   const bool forward = origin.kind == Origin::Kind::forward;
+  const bool input_is_known = input != ValueId::none && trace.values[input].stats.measured();
+  const bool is_own_gradient = !forward && node.role == Role::custom;
+  if (!input_is_known && !is_own_gradient && !is_clear_without_input(index.kind(node), forward) &&
+      !was_recorded_in_full(trace, step)) {
+    return describe_unknown_origin(fmt::format("it is first seen in {}", quoted_op(trace, node)), step);
+  }
   Wording wording =
       describe_operation(index, node, input == ValueId::none ? Stats{} : trace.values[input].stats, forward);
   if (input != ValueId::none) add_input_evidence(trace, input, wording);

@@ -6,6 +6,7 @@
 namespace whygrad::analysis::rules {
 
 // How a NaN or an infinity came about, and the usual cure.
-Wording describe_origin(const TraceIndex& index, const BackwardPass& pass, const Origin& origin);
+Wording describe_origin(const TraceIndex& index, const BackwardPass& pass, const Origin& origin,
+                        std::int64_t step);
 
 }  // namespace whygrad::analysis::rules

@@ -82,7 +82,7 @@ Wording describe_outside_tape(const CutSite& site) {
   const Node& node = site.node();
   if (node.role == Role::gradient || frame_of(trace, site.hop) != node.frame)
     return describe_unheard_gradient(site);
-  if (trace.text(node.op) == "Capture") return describe_capture(site);
+  if (node.capture) return describe_capture(site);
   const std::string op = quoted_op(trace, node);
   const Pause* pause = pause_in_force(site);
   if (is_pytorch(trace)) return describe_no_grad(site, op, pause);

@@ -51,6 +51,12 @@ void report_raising_queries(const Study& study, QueryFault fault,
     complaint.effect = Effect::raises;
     complaint.query = id;
     complaint.wording.evidence.push_back(describe_exception(*query.error));
+    if (op == NodeId::none && !was_recorded_in_full(trace, query.step)) {
+      Wording& wording = complaint.wording;
+      wording.evidence.push_back(
+          fmt::format("step {} was only watched, so the op to blame is unknown", query.step));
+      wording.help += (wording.help.empty() ? "" : "\n") + advice_to_record(query.step);
+    }
     complaint.repeats = raised_at[query.frame];
     complaint.first_step = unless_first(query.step);
     complaint.elaborate = [&study](Complaint& lead) {

@@ -57,10 +57,13 @@ ValueId update_after(const Study& study, const GradientRead& read) {
 }
 
 // Means add up as the tensors do, so they show that `.grad` holds the earlier gradient plus the new one.
-bool carries_over(const Stats& earlier, double new_mean, const Stats& now) {
+bool carries_over(const Trace& trace, const Stats& earlier, double new_mean, const Stats& now) {
   constexpr double tolerance = 1e-3;
-  return std::abs(earlier.mean) > tolerance * earlier.rms() &&
-         std::abs(now.mean - earlier.mean - new_mean) < tolerance * std::abs(earlier.mean);
+  const double slack = tolerance * std::abs(earlier.mean) + rounding_error(trace, earlier.mean) +
+                       rounding_error(trace, new_mean) + rounding_error(trace, now.mean);
+  // The earlier mean must stand out, or a cleared gradient would fit as well.
+  const bool stands_out = std::abs(earlier.mean) > std::max(tolerance * earlier.rms(), 4 * slack);
+  return stands_out && std::abs(now.mean - earlier.mean - new_mean) < slack;
 }
 
 // Steps such as `w -= rate * w.grad`, with no optimizer.
@@ -89,7 +92,8 @@ void check_steps_by_hand(const Study& study, Findings& findings) {
     if (update == ValueId::none || !delivered_means.contains(version)) continue;
     const VariableId variable = trace.values[version].variable;
     const GradientRead* earlier = std::exchange(applied[variable], read);
-    if (earlier == nullptr || !carries_over(*earlier->gradient, delivered_means[version], *read->gradient))
+    if (earlier == nullptr ||
+        !carries_over(trace, *earlier->gradient, delivered_means[version], *read->gradient))
       continue;
     const auto [known, is_new] = complaints.try_emplace(
         variable, stale_complaint(study, version, trace.producer(update).frame, steps[version],

@@ -13,7 +13,7 @@ Wording describe_stateful_break(const CutSite& site) {
       .reason =
           "state keeps a value's numbers but not how they were computed, so reading it starts a new history"};
 
-  if (node.role == Role::variable && trace.text(node.op) == "deepcopy") {
+  if (node.copy) {
     wording.cause = "the model computes with copies that are made here";
     wording.reason = "`copy.deepcopy` makes new parameters, and their gradients do not reach the originals";
     wording.help =

@@ -107,7 +107,7 @@ IdSet<VariableId> variables_that_got_a_gradient(const Study& study) {
   IdSet<VariableId> served;
   for (const QueryVerdict& verdict : study.verdicts) {
     for (const SourceVerdict& source : verdict.sources) {
-      if (source.status == Status::ok && is_variable(study.trace, source.value))
+      if (got_a_gradient(source) && is_variable(study.trace, source.value))
         served.insert(study.trace.values[source.value].variable);
     }
   }
@@ -129,6 +129,16 @@ void check_unconnected(const Study& study, Findings& findings) {
         served.contains(trace.values[shortfall.source].variable))
       complaint.severity = Severity::note;
     findings.add(std::move(complaint));
+  }
+  // A schedule or carried state ends a gradient too, and only the ops could tell that from a cut.
+  for (const UnseenLoss& lost : study.unseen_losses) {
+    findings.add_for({lost.name, lost.source},
+                     {.rule = "unconnected",
+                      .severity = Severity::note,
+                      .frame = lost.frame,
+                      .wording = describe_unknown_origin("it is first `None`", lost.step),
+                      .repeats = lost.repeats,
+                      .first_step = lost.step});
   }
 }
 

@@ -23,9 +23,8 @@ bool descended_to(const Trace& trace, QueryId id) {
   std::vector<double> losses;
   for (std::size_t at = 0; at <= row(id); ++at) {
     const Query& pass = trace.queries[static_cast<QueryId>(at)];
-    if (pass.frame != query.frame || pass.targets.empty()) continue;
-    const Stats& loss = trace.values[pass.targets.front()].stats;
-    if (loss.measured() && !loss.non_finite()) losses.push_back(loss.mean);
+    if (pass.frame != query.frame) continue;
+    if (const std::optional<double> loss = unscaled_loss(trace, pass)) losses.push_back(*loss);
   }
   constexpr std::size_t least_passes = 4;
   if (losses.size() < least_passes) return false;
@@ -54,8 +53,11 @@ class ZeroSearch {
     if (extinctions_.get(zero.source).step == nullptr) {
       complaint.wording = {.cause = "the op that makes it so was not recorded",
                            .label = "zero in this query"};
-      if (!query_.seeds.empty())
+      if (!was_recorded_in_full(trace_, query_.step)) {
+        complaint.wording = describe_unknown_origin("it is zero", query_.step);
+      } else if (!query_.seeds.empty()) {
         complaint.wording.cause = "the gradient that the query starts from is all zero";
+      }
       findings.add(std::move(complaint));
       return;
     }
@@ -144,7 +146,9 @@ class ZeroSearch {
                            kind == OpKind::softmax || kind == OpKind::exponential || kind == OpKind::move;
     const Stats& loss = trace_.values[query_.targets.front()].stats;
     constexpr double as_good_as_zero = 1e-6;
-    return !saturates || (loss.measured() && loss.norm < as_good_as_zero) || is_satisfied_margin(extinction);
+    const double scale = is_scaled_target(query_, query_.targets.front()) ? query_.loss_scale : 1;
+    return !saturates || (loss.measured() && loss.norm / scale < as_good_as_zero) ||
+           is_satisfied_margin(extinction);
   }
 
   // A hinge or a capped objective: the op's flat result is itself a term of the loss.
@@ -214,11 +218,11 @@ void check_zero_gradient(const Study& study, Findings& findings) {
     if (zero.query != QueryId::none) {
       searches.try_emplace(zero.query, study, zero.query, sources[zero.query])
           .first->second.report(zero, findings);
-    } else if (!zero.first_step) {
+    } else {
       Complaint complaint = zero_complaint(zero);
-      complaint.wording = {.cause = "no such step was recorded in full",
-                           .label = "zero here",
-                           .help = "choose the steps to record with `--steps`"};
+      complaint.wording = describe_unknown_origin("it is first zero", zero.step);
+      // A satisfied hinge or a mask ends a gradient too, and only the ops could tell that from dead units.
+      if (zero.first_step) complaint.severity = Severity::note;
       findings.add(std::move(complaint));
     }
   }

@@ -169,7 +169,7 @@ Wording describe_extinction(const TraceIndex& index, const Extinction& extinctio
   const Stats& input = trace.values[extinction.input].stats;
   if (input.size > 0 && zero_operand(index, extinction) == ValueId::none) {
     wording.evidence.push_back(
-        fmt::format("its input {} is {}", quoted_value(trace, extinction.input), range_text(input)));
+        fmt::format("its input {} is {}", quoted_value(trace, extinction.input), range_text(trace, input)));
   }
   const Gradient* incoming = main_incoming(*extinction.step);
   for (const Gradient& outgoing : extinction.step->outgoing) {

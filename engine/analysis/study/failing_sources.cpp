@@ -36,6 +36,16 @@ class PassCounter {
   std::map<QueryId, ChainEnds> stretches_;
 };
 
+// A gradient that was not measured is not None, but it may well have been zero all along.
+bool had_gradients_before(const History& history, std::span<const Observation> streak) {
+  const bool ends_in_zeros = !streak.empty() && streak.front().status == Status::zero;
+  const auto had_one = [&](const Observation& seen) {
+    return seen.status == Status::unknown ? !ends_in_zeros
+                                          : seen.status != Status::none && seen.status != Status::zero;
+  };
+  return std::any_of(history.observations.begin(), history.observations.end(), had_one);
+}
+
 class FailingSource {
  public:
   FailingSource(Study& study, PassCounter& passes, const History& history, bool others_come_and_go)
@@ -44,7 +54,7 @@ class FailingSource {
         passes_(passes),
         history_(history),
         streak_(failing_streak(history)),
-        had_gradients_(streak_.size() < history.observations.size()),
+        had_gradients_(had_gradients_before(history, streak_)),
         others_come_and_go_(others_come_and_go) {
     for (const Observation& observation : streak_) {
       if (!observation.cleared && !detailed_queries(trace_, history, observation).empty()) {
@@ -57,11 +67,7 @@ class FailingSource {
     if (streak_.empty() || (had_gradients_ && history_.may_retire)) return;
     // A source that has come back from as long a gap is skipped now and then, like an expert.
     if (had_gradients_ && streak_.size() <= longest_recovered_gap(history_)) return;
-    if (detailed_.empty()) {
-      if (streak_.back().status == Status::zero && !streak_.back().cleared)
-        add_zero(QueryId::none, ValueId::none);
-      return;
-    }
+    if (detailed_.empty()) return add_without_ops();
 
     const Observation& first = *detailed_.front();
     const QueryId query = likeliest_query(first);
@@ -79,6 +85,16 @@ class FailingSource {
   }
 
  private:
+  // None of the failing steps was recorded op by op.
+  void add_without_ops() {
+    if (streak_.back().cleared) return;
+    if (streak_.back().status == Status::zero) return add_zero(QueryId::none, ValueId::none);
+    if (!had_gradients_ || streak_.size() < 2 || others_come_and_go_) return;
+    const Observation& first = streak_.front();
+    study_.unseen_losses.push_back(
+        {first.value, history_.name, first.frame, static_cast<int>(streak_.size()), first.step});
+  }
+
   // Of several `backward()` calls before one step, the one that came closest to reaching the source.
   QueryId likeliest_query(const Observation& observation) const {
     std::vector<QueryId> queries = detailed_queries(trace_, history_, observation);
@@ -158,7 +174,8 @@ class FailingSource {
                                      .name = history_.name,
                                      .frame = streak_.front().frame,
                                      .repeats = static_cast<int>(streak_.size()),
-                                     .first_step = had_gradients_ ? first_step() : std::nullopt});
+                                     .first_step = had_gradients_ ? first_step() : std::nullopt,
+                                     .step = streak_.front().step});
   }
 
   Study& study_;
@@ -174,7 +191,8 @@ class FailingSource {
 bool comes_back_from_none(const History& history) {
   const std::vector<Observation>& all = history.observations;
   return std::adjacent_find(all.begin(), all.end(), [](const Observation& before, const Observation& after) {
-           return before.status == Status::none && after.status == Status::ok;
+           return before.status == Status::none &&
+                  (after.status == Status::ok || after.status == Status::unknown);
          }) != all.end();
 }
 

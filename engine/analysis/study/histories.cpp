@@ -108,7 +108,8 @@ class HistoryCollector {
       for (const SourceVerdict& source : study_.verdicts[row(call)].sources) {
         if (source.status == Status::none) continue;
         Status& status = best.try_emplace(trace_.values[source.value].variable, source.status).first->second;
-        if (status == Status::zero) status = source.status;
+        if (status == Status::zero || (status == Status::unknown && source.status != Status::zero))
+          status = source.status;
       }
     }
     return best;
@@ -154,8 +155,12 @@ class HistoryCollector {
       Observation seen{range_of(calls), value, status_of(held.gradient), step.step, step.frame};
       if (const auto sent = arrived.find(held.variable); sent != arrived.end()) {
         const bool passes_cancel = seen.status == Status::zero && calls.size() > 1 && has_gradients;
-        seen.cleared = failed(seen) && sent->second != Status::zero && !passes_cancel;
+        // Zeros at the step are no news if what arrived was not measured.
+        const bool zero_all_along =
+            sent->second == Status::zero || (sent->second == Status::unknown && seen.status == Status::zero);
+        seen.cleared = failed(seen) && !zero_all_along && !passes_cancel;
         if (seen.status == Status::ok && sent->second == Status::zero) seen.status = Status::zero;
+        if (seen.status == Status::unknown) seen.status = sent->second;
       }
       history({optimizer, held.variable, 0, FrameId::none}, index_.name(value), true)
           .observations.push_back(seen);

@@ -35,8 +35,8 @@ bool watched_in_time(const Study& study, QueryId id, ValueId source) {
 // In PyTorch a plain tensor becomes a variable when it is told to require a gradient.
 bool was_used_before_it_was_a_variable(const Trace& trace, const Routes& routes, ValueId source) {
   const Node& node = trace.producer(source);
-  return node.role == Role::variable && node.inputs.size() == 1 && node.inputs[0].flow == Flow::data &&
-         trace.text(node.op) == "requires_grad_" && routes.reaches(node.inputs[0].from);
+  return node.adopts && node.inputs.size() == 1 && node.inputs[0].flow == Flow::data &&
+         routes.reaches(node.inputs[0].from);
 }
 
 }  // namespace

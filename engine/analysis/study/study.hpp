@@ -19,6 +19,16 @@ struct ZeroGradient {
   FrameId frame = FrameId::none;
   int repeats = 1;
   std::optional<std::int64_t> first_step;  // set if it had gradients before
+  std::int64_t step = 0;                   // the first of those that gave zeros
+};
+
+// A source that had gradients, and has been without one since a step that was only watched.
+struct UnseenLoss {
+  ValueId source = ValueId::none;
+  std::string name;
+  FrameId frame = FrameId::none;
+  int repeats = 1;
+  std::int64_t step = 0;
 };
 
 // What the rules start from: each source's fate, judged over the whole run.
@@ -34,6 +44,7 @@ class Study {
   std::vector<History> histories;
   std::vector<Shortfall> shortfalls;
   std::vector<ZeroGradient> zero_gradients;
+  std::vector<UnseenLoss> unseen_losses;
 
   // Each is made when it is first asked for.
   const Routes& routes(QueryId query) const;

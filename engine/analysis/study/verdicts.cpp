@@ -8,9 +8,21 @@ namespace whygrad::analysis {
 
 Status status_of(const std::optional<Stats>& gradient) {
   if (!gradient) return Status::none;
+  if (!gradient->measured()) return Status::unknown;
   if (gradient->non_finite()) return Status::non_finite;
   return gradient->all_zero() ? Status::zero : Status::ok;
 }
+
+namespace {
+
+Status status_in(const Query& query, const Source& source) {
+  if (query.error || !source.gradient) return Status::none;
+  if (query.measured) return status_of(source.gradient);
+  // A probe of a saved trace asks only whether a gradient can arrive.
+  return query.kind == QueryKind::probe ? Status::ok : Status::unknown;
+}
+
+}  // namespace
 
 ValueId as_used(const TraceIndex& index, const Query& query, ValueId source) {
   const Trace& trace = index.trace;
@@ -28,8 +40,8 @@ QueryVerdict judge_sources(const TraceIndex& index, const Query& query) {
     SourceVerdict judged{
         .name = source.name == Symbol::empty ? index.name(source.value) : index.trace.text(source.name),
         .value = as_used(index, query, source.value),
-        .status = query.error ? Status::none : status_of(source.gradient),
-        .gradient = source.gradient};
+        .status = status_in(query, source),
+        .gradient = source.gradient ? std::optional(unscaled(query, *source.gradient)) : std::nullopt};
     if (judged.status == Status::ok && noise.contains(judged.value)) judged.status = Status::zero;
     verdict.sources.push_back(std::move(judged));
   }
@@ -37,7 +49,7 @@ QueryVerdict judge_sources(const TraceIndex& index, const Query& query) {
 }
 
 bool got_a_gradient(const SourceVerdict& source) {
-  return source.status == Status::ok || source.status == Status::partial;
+  return source.status == Status::ok || source.status == Status::partial || source.status == Status::unknown;
 }
 
 std::vector<ValueId> values_of(const std::vector<SourceVerdict>& sources) {

@@ -13,6 +13,7 @@ QueryVerdict judge_sources(const TraceIndex& index, const Query& query);
 // A source as its query's target saw it: for a variable, the version that was current then.
 ValueId as_used(const TraceIndex& index, const Query& query, ValueId source);
 
+// One arrived, and is not known to be zero or non-finite. That says it is connected, not that it is sound.
 bool got_a_gradient(const SourceVerdict& source);
 
 std::vector<ValueId> values_of(const std::vector<SourceVerdict>& sources);

@@ -245,11 +245,10 @@ std::string format_value(const Value& value, std::string_view spec) {
   if (spec.empty()) return plain.is(Kind::tensor) ? array_str(plain.tensor().array()) : str(plain);
   if (plain.is_number()) return format_number(plain, parse_spec(spec));
   if (!plain.is(Kind::string)) {
-    throw Error("TypeError",
-                fmt::format("unsupported format string passed to {}.__format__", type_name(value)),
-                value.is_none()     ? about_none
-                : value.is_tensor() ? "only a single number takes a format: use `float(...)`"
-                                    : "");
+    throw blaming_none(
+        value.is_none(),
+        Error("TypeError", fmt::format("unsupported format string passed to {}.__format__", type_name(value)),
+              value.is_tensor() ? "only a single number takes a format: use `float(...)`" : ""));
   }
   const FormatSpec parsed = parse_spec(spec);
   if (parsed.type != 0 && parsed.type != 's') throw wrong_code(parsed, value);

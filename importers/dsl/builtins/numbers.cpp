@@ -54,8 +54,8 @@ Tensor host_scalar(const Value& value) {
 
 double checked_number(const Value& value, std::string_view call) {
   if (value.is_number() || value.is_tensor()) return to_number(value);
-  throw Error("TypeError", fmt::format("`{}` needs a number, not '{}'", call, type_name(value)),
-              value.is_none() ? about_none : "");
+  throw blaming_none(value.is_none(), Error("TypeError", fmt::format("`{}` needs a number, not '{}'", call,
+                                                                     type_name(value))));
 }
 
 Value absolute(const Args& args) {

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include "importers/dsl/functions/numpy_common.hpp"
+#include "importers/dsl/runtime/provocation.hpp"
 
 namespace whygrad::dsl {
 namespace {
@@ -45,9 +46,11 @@ Value assert_close(const Args& args, const Closeness& closeness) {
   }
   const Array close = close_elements(args, closeness).array();
   if (close.summary().zeros == 0) return {};
+  const bool non_finite = holds_non_finite(actual) || holds_non_finite(desired);
   throw Error("AssertionError",
               fmt::format("{} of {} elements differ between {} and {} {}", close.summary().zeros,
-                          close.size(), str(actual), str(desired), str(args["err_msg"])));
+                          close.size(), str(actual), str(desired), str(args["err_msg"])))
+      .provoked_by(non_finite ? tensor::Provocation::non_finite : tensor::Provocation::other);
 }
 
 Value assert_to_decimals(const Args& args) {

@@ -74,7 +74,9 @@ Tensor np_inv(const Tensor& x) {
 
 Tensor np_cholesky(const Tensor& x) {
   Tensor factor = ops::cholesky(x);
-  if (factor.array().summary().nans > 0) throw Error("LinAlgError", "the matrix is not positive definite");
+  if (factor.array().summary().nans > 0)
+    throw Error("LinAlgError", "the matrix is not positive definite")
+        .provoked_by(tensor::Provocation::invalid_values);
   return factor;
 }
 

@@ -84,8 +84,8 @@ void Evaluator::note_append(const syntax::Call& written, const Value& appended) 
 
 void Evaluator::unpack(const std::vector<Expr*>& targets, const Value& value) {
   if (value.object() == nullptr) {
-    throw Error("TypeError", fmt::format("cannot unpack non-iterable {} object", type_name(value)),
-                value.is_none() ? about_none : "");
+    throw blaming_none(value.is_none(), Error("TypeError", fmt::format("cannot unpack non-iterable {} object",
+                                                                       type_name(value))));
   }
   Values items = collect(value);
   const auto star = std::find_if(targets.begin(), targets.end(), syntax::as<syntax::Starred>);

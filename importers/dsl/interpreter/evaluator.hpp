@@ -18,7 +18,8 @@ class Module {
 
   Execution& execution;
   Values globals;
-  const Error* handled = nullptr;  // by the innermost `except` block that is running
+  const Error* handled = nullptr;               // by the innermost `except` block that is running
+  tensor::Provocation* met_by_check = nullptr;  // set while the condition of a model's own check is evaluated
 
  private:
   const Value& built_in(int slot);
@@ -60,6 +61,7 @@ class Evaluator {
   // expressions.cpp
   Value evaluate_or_none(const Expr* expr) { return expr != nullptr ? evaluate(*expr) : Value(); }
   Values evaluate_items(const std::vector<Expr*>& items);
+  Value read_by_check(Value value);
   Values capture(const syntax::Layout& layout);
   Value value_of(const syntax::NoneLiteral&, const Expr&) { return {}; }
   Value value_of(const syntax::EllipsisLiteral&, const Expr&) { return Value::ellipsis(); }
@@ -112,6 +114,7 @@ class Evaluator {
   Jump run(const syntax::While& statement, const Span& span);
   Jump run(const syntax::With& statement, const Span& span);
   Jump run(const syntax::Try& statement, const Span& span);
+  bool check_holds(const Expr& condition, tensor::Provocation& met);
   Jump run_with_handlers(const syntax::Try& statement);
   trace::FrameId take_fault();
 
@@ -119,6 +122,7 @@ class Evaluator {
   Execution& execution_;
   Values locals_;
   Value result_;
+  tensor::Provocation met_before_raise_ = tensor::Provocation::other;  // by the `if` around the next `raise`
 };
 
 }  // namespace whygrad::dsl

@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <functional>
+
 #include "importers/dsl/builtins/format.hpp"
 #include "importers/dsl/interpreter/evaluator.hpp"
 #include "importers/dsl/interpreter/function.hpp"
@@ -5,6 +8,7 @@
 #include "importers/dsl/runtime/errors.hpp"
 #include "importers/dsl/runtime/operators.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
+#include "importers/dsl/runtime/provocation.hpp"
 #include "importers/dsl/runtime/sequences.hpp"
 
 namespace whygrad::dsl {
@@ -35,6 +39,12 @@ Values Evaluator::evaluate_items(const std::vector<Expr*>& items) {
     for (Value& unpacked : collect(value)) values.push_back(std::move(unpacked));
   }
   return values;
+}
+
+Value Evaluator::read_by_check(Value value) {
+  Provocation* met = module_.met_by_check;
+  if (met != nullptr && *met == Provocation::other) *met = provocation_in(value);
+  return value;
 }
 
 Values Evaluator::capture(const syntax::Layout& layout) {
@@ -69,10 +79,10 @@ Value Evaluator::value_of(const syntax::JoinedString& joined, const Expr&) {
 
 Value Evaluator::value_of(const syntax::Name& name, const Expr& expr) {
   execution_.move_to(expr.span);
-  if (name.slot.global) return module_.global(name.slot.index);
+  if (name.slot.global) return read_by_check(module_.global(name.slot.index));
   const Value& local = locals_[name.slot.index];
   const Value& value = local.is(Kind::cell) ? static_cast<Cell*>(local.object())->value : local;
-  if (value.is_set()) return value;
+  if (value.is_set()) return read_by_check(value);
   throw Error(
       "UnboundLocalError", fmt::format("the local variable `{}` is read before it is assigned", name.id),
       fmt::format(
@@ -90,7 +100,7 @@ Value Evaluator::value_of(const syntax::Subscript& subscript, const Expr& expr) 
   const Value object = evaluate(*subscript.object);
   const Value index = evaluate(*subscript.index);
   execution_.move_to(expr.span);
-  return item(object, index);
+  return read_by_check(item(object, index));
 }
 
 Value Evaluator::value_of(const syntax::Slice& slice, const Expr&) {
@@ -139,12 +149,21 @@ Value Evaluator::value_of(const syntax::Logical& logical, const Expr&) {
 }
 
 Value Evaluator::value_of(const syntax::Compare& chain, const Expr& expr) {
+  Provocation* const met = module_.met_by_check;
+  const Provocation met_before = met != nullptr ? *met : Provocation::other;
   Value left = evaluate(*chain.left);
   Value result;
   for (const syntax::Comparison& comparison : chain.comparisons) {
     if (&comparison != &chain.comparisons.front() && !truth(result)) break;
     Value right = evaluate(*comparison.right);
     execution_.move_to(expr.span);
+    // A comparison with None does not look at any numbers, but `None not in gradients` looks into the list.
+    if (met != nullptr && (left.is_none() || right.is_none())) {
+      if (right.is_sequence() &&
+          std::any_of(right.items().begin(), right.items().end(), std::mem_fn(&Value::is_none)))
+        *met = Provocation::none_value;
+      if (*met == Provocation::non_finite) *met = met_before;
+    }
     result = compare(comparison.op, left, right);
     left = std::move(right);
   }

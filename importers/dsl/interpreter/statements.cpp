@@ -2,8 +2,16 @@
 #include "importers/dsl/runtime/errors.hpp"
 #include "importers/dsl/runtime/exception.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
+#include "importers/dsl/runtime/provocation.hpp"
 
 namespace whygrad::dsl {
+namespace {
+
+bool ends_in_raise(const syntax::Block& block) {
+  return !block.empty() && std::holds_alternative<syntax::Raise>(block.back()->node);
+}
+
+}  // namespace
 
 Evaluator::Jump Evaluator::execute(const syntax::Block& block) {
   execution_.check_stack();
@@ -21,6 +29,11 @@ bool Evaluator::holds(const Expr& condition) {
   const Value value = evaluate(condition);
   execution_.move_to(condition.span);
   return truth(value);
+}
+
+bool Evaluator::check_holds(const Expr& condition, Provocation& met) {
+  const autodiff::Guard<Provocation*> checking(module_.met_by_check, &met);
+  return holds(condition);
 }
 
 Stream Evaluator::items_of(const Expr& iterable) {
@@ -58,19 +71,30 @@ Evaluator::Jump Evaluator::run(const syntax::Raise& statement, const Span& span)
   if (is_instance(raised, "type")) raised = call(raised, {});
   const auto* exception = raised.as<Exception>();
   if (exception == nullptr) throw Error("TypeError", "exceptions must derive from BaseException");
-  throw Error(exception->error);
+  Error error = exception->error;
+  if (error.provocation == Provocation::other) error.provocation = met_before_raise_;
+  if (error.provocation == Provocation::other) error.provocation = provocation_named_in(error.what());
+  throw std::move(error);
 }
 
 Evaluator::Jump Evaluator::run(const syntax::Assert& statement, const Span& span) {
-  if (holds(*statement.condition)) return Jump::none;
+  Provocation met = Provocation::other;
+  if (check_holds(*statement.condition, met)) return Jump::none;
   const std::string message =
       statement.message != nullptr ? str(evaluate(*statement.message)) : "the assertion does not hold";
   execution_.move_to(span);
-  throw Error("AssertionError", message);
+  throw Error("AssertionError", message)
+      .provoked_by(met != Provocation::other ? met : provocation_named_in(message));
 }
 
 Evaluator::Jump Evaluator::run(const syntax::If& statement, const Span&) {
-  return execute(holds(*statement.condition) ? statement.body : statement.otherwise);
+  if (!ends_in_raise(statement.body) && !ends_in_raise(statement.otherwise))
+    return execute(holds(*statement.condition) ? statement.body : statement.otherwise);
+  Provocation met = Provocation::other;
+  const syntax::Block& branch = check_holds(*statement.condition, met) ? statement.body : statement.otherwise;
+  const autodiff::Guard<Provocation> raising(met_before_raise_,
+                                             ends_in_raise(branch) ? met : Provocation::other);
+  return execute(branch);
 }
 
 Evaluator::Jump Evaluator::run(const syntax::For& statement, const Span& span) {

@@ -114,9 +114,11 @@ std::optional<DType> Args::optional_dtype(Key key) const {
 }
 
 Error Args::wrong_type(Key key, std::string_view wanted) const {
-  return error("TypeError", "`{}`: `{}` {} {}", function_, signature_.parameters[position(key)].name,
-               wanted.empty() ? "cannot be a" : fmt::format("must be {}, not", wanted),
-               type_name((*this)[key]));
+  return blaming_none(
+      (*this)[key].is_none(),
+      error("TypeError", "`{}`: `{}` {} {}", function_, signature_.parameters[position(key)].name,
+            wanted.empty() ? "cannot be a" : fmt::format("must be {}, not", wanted),
+            type_name((*this)[key])));
 }
 
 void Args::require_default(Key key) const {

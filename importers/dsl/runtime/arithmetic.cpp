@@ -122,8 +122,12 @@ Value number_arithmetic(BinaryOp op, const Value& a, const Value& b) {
 }
 
 Value truncated(double real) {
-  if (std::isnan(real)) throw Error("ValueError", "cannot convert float NaN to integer");
-  if (std::isinf(real)) throw Error("OverflowError", "cannot convert float infinity to integer");
+  if (std::isnan(real))
+    throw Error("ValueError", "cannot convert float NaN to integer")
+        .provoked_by(tensor::Provocation::non_finite);
+  if (std::isinf(real))
+    throw Error("OverflowError", "cannot convert float infinity to integer")
+        .provoked_by(tensor::Provocation::non_finite);
   if (std::abs(real) >= 0x1p63) throw too_wide();
   return static_cast<std::int64_t>(real);
 }

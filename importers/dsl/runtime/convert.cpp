@@ -43,11 +43,12 @@ struct Survey {
       throw Error("ValueError", "A KerasTensor cannot be used as input to a TensorFlow function.",
                   "use `keras.ops`, or wrap the call in `keras.layers.Lambda`");
     } else {
-      throw Error(
-          "ValueError",
-          fmt::format("Attempt to convert a value ({}) with an unsupported type (<class '{}'>) to a Tensor.",
-                      clipped(repr(value)), type_name(value)),
-          value.is_none() ? about_none : "");
+      throw blaming_none(
+          value.is_none(),
+          Error("ValueError",
+                fmt::format(
+                    "Attempt to convert a value ({}) with an unsupported type (<class '{}'>) to a Tensor.",
+                    clipped(repr(value)), type_name(value))));
     }
   }
 
@@ -222,7 +223,7 @@ Tensors to_tensors(std::span<const Value> values) {
 
 Tensor to_array(const Value& value, std::optional<DType> dtype) {
   if (value.is_none()) {
-    throw Error("TypeError", "NumPy cannot compute with None", about_none);
+    throw blaming_none(true, Error("TypeError", "NumPy cannot compute with None"));
   }
   const Survey survey(value);
   return host_value(value, survey, dtype.value_or(survey.numpy_dtype()));

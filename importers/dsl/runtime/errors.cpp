@@ -17,6 +17,13 @@ tensor::Refusal unsupported(const std::string& what) {
   return {"NotImplementedError", fmt::format("`whygrad check` does not run {}", what), syntax::use_recorder};
 }
 
+tensor::Error blaming_none(bool is_none, tensor::Error raised) {
+  if (!is_none) return raised;
+  raised.help =
+      "a gradient that could not be computed is None, and so is the result of a function without `return`";
+  return raised.provoked_by(tensor::Provocation::none_value);
+}
+
 std::string clipped(std::string text) {
   constexpr int longest = 80;
   const std::size_t end = std::min(trace::byte_offset(text, longest), text.find('\n'));

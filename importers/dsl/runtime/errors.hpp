@@ -34,9 +34,9 @@ auto raising(const char* type, const Work& work) {
   }
 }
 
-// The help wherever None turns up in place of a tensor.
-inline constexpr const char* about_none =
-    "a gradient that could not be computed is None, and so is the result of a function without `return`";
+// For wherever None may have turned up in place of a tensor. If it has, the error says so, and gets help on
+// it.
+tensor::Error blaming_none(bool is_none, tensor::Error raised);
 
 // Long values are cut short in messages.
 std::string clipped(std::string text);

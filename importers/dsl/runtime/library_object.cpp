@@ -25,11 +25,8 @@ std::string function_elsewhere(const std::string& root, const std::string& name)
 }
 
 std::string help_for_attribute(const Value& object, const std::string& name) {
-  if (object.is_none()) return about_none;
   const auto* named = object.as<LibraryObject>();
   const bool of_tensorflow = object.is_framework_tensor();
-  if (of_tensorflow && name.starts_with("assign"))
-    return "only a `tf.Variable` can be assigned to, and this is a plain tensor";
   if (of_tensorflow && (name == "T" || name == "astype"))
     return name == "T" ? "use `tf.transpose`" : "use `tf.cast`";
 
@@ -72,10 +69,15 @@ Value evaluate_entry(const Library::Entry& entry, const Value& receiver) {
 
 void throw_missing_attribute(const Value& object, const std::string& name) {
   const auto* named = object.as<LibraryObject>();
-  throw Error("AttributeError",
-              named != nullptr ? fmt::format("`{}.{}` is unknown to `whygrad check`", named->entry.path, name)
-                               : fmt::format("'{}' object has no attribute '{}'", type_name(object), name),
-              help_for_attribute(object, name));
+  Error missing("AttributeError",
+                named != nullptr
+                    ? fmt::format("`{}.{}` is unknown to `whygrad check`", named->entry.path, name)
+                    : fmt::format("'{}' object has no attribute '{}'", type_name(object), name),
+                help_for_attribute(object, name));
+  if (object.is_framework_tensor() && name.starts_with("assign"))
+    missing.help = "only a `tf.Variable` can be assigned to, and this is a plain tensor";
+  if (name.starts_with("assign")) missing.provocation = tensor::Provocation::not_a_variable;
+  throw blaming_none(object.is_none(), std::move(missing));
 }
 
 std::string_view LibraryObject::class_path() const {

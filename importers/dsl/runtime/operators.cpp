@@ -92,10 +92,9 @@ Value order(CompareOp op, const Value& a, const Value& b) {
     return ordered(op, length(a), length(b)) && (length(a) < length(b) ? is_subset(a, b) : is_subset(b, a));
   }
   if (!a.is_sequence() || !b.is(a.kind())) {
-    throw Error("TypeError",
-                fmt::format("'{}' not supported between instances of '{}' and '{}'", syntax::spelling(op),
-                            type_name(a), type_name(b)),
-                a.is_none() || b.is_none() ? about_none : "");
+    throw blaming_none(a.is_none() || b.is_none(),
+                       Error("TypeError", fmt::format("'{}' not supported between instances of '{}' and '{}'",
+                                                      syntax::spelling(op), type_name(a), type_name(b))));
   }
   const DepthGuard depth;
   const auto [left, right] =
@@ -114,9 +113,9 @@ Value unary(UnaryOp op, const Value& operand) {
   if (op == UnaryOp::invert && operand.is_integer()) return binary(BinaryOp::subtract, -1, operand);
   if (op != UnaryOp::invert && operand.is_number())
     return binary(BinaryOp::multiply, op == UnaryOp::negate ? -1 : 1, operand);
-  throw Error("TypeError",
-              fmt::format("bad operand type for unary {}: '{}'", syntax::spelling(op), type_name(operand)),
-              operand.is_none() ? about_none : "");
+  throw blaming_none(operand.is_none(),
+                     Error("TypeError", fmt::format("bad operand type for unary {}: '{}'",
+                                                    syntax::spelling(op), type_name(operand))));
 }
 
 Value binary(BinaryOp op, const Value& left, const Value& right) {
@@ -132,10 +131,10 @@ Value binary(BinaryOp op, const Value& left, const Value& right) {
 }
 
 Error unsupported_operands(BinaryOp op, const Value& left, const Value& right) {
-  return {"TypeError",
-          fmt::format("unsupported operand type(s) for {}: '{}' and '{}'", syntax::spelling(op),
-                      type_name(left), type_name(right)),
-          left.is_none() || right.is_none() ? about_none : ""};
+  return blaming_none(
+      left.is_none() || right.is_none(),
+      Error("TypeError", fmt::format("unsupported operand type(s) for {}: '{}' and '{}'",
+                                     syntax::spelling(op), type_name(left), type_name(right))));
 }
 
 Value binary_in_place(BinaryOp op, const Value& left, const Value& right) {

@@ -21,7 +21,8 @@ Array only_element(const Value& value) {
 }
 
 Object& object_that_is(const Value& value, const char* able) {
-  if (value.object() == nullptr) throw error("TypeError", "'{}' object is not {}", type_name(value), able);
+  if (value.object() == nullptr)
+    throw blaming_none(value.is_none(), error("TypeError", "'{}' object is not {}", type_name(value), able));
   return *value.object();
 }
 
@@ -138,7 +139,8 @@ std::size_t hash(const Value& value) {
 std::int64_t to_integer(const Value& value) {
   if (value.is_integer()) return value.integer();
   if (!value.is_tensor())
-    throw error("TypeError", "'{}' object cannot be interpreted as an integer", type_name(value));
+    throw blaming_none(value.is_none(), error("TypeError", "'{}' object cannot be interpreted as an integer",
+                                              type_name(value)));
   const Array array = only_element(value);
   if (tensor::is_floating(array.dtype())) {
     throw error("TypeError", "a {} value cannot be interpreted as an integer",
@@ -149,7 +151,9 @@ std::int64_t to_integer(const Value& value) {
 
 double to_number(const Value& value) {
   if (value.is_number()) return value.number();
-  if (!value.is_tensor()) throw error("TypeError", "must be a real number, not {}", type_name(value));
+  if (!value.is_tensor())
+    throw blaming_none(value.is_none(),
+                       error("TypeError", "must be a real number, not {}", type_name(value)));
   return only_element(value).number();
 }
 
@@ -190,7 +194,8 @@ std::int64_t length(const Value& value) {
       value.object() != nullptr ? value.object()->length() : std::nullopt;
   if (count) return *count;
   if (value.is(Kind::tensor)) throw error("TypeError", "a scalar tensor has no `len()`");
-  throw error("TypeError", "object of type '{}' has no len()", type_name(value));
+  throw blaming_none(value.is_none(),
+                     error("TypeError", "object of type '{}' has no len()", type_name(value)));
 }
 
 Value item(const Value& object, const Value& index) {

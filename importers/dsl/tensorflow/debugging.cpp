@@ -9,6 +9,7 @@
 #include "importers/dsl/runtime/execution.hpp"
 #include "importers/dsl/runtime/nest.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
+#include "importers/dsl/runtime/provocation.hpp"
 #include "importers/dsl/runtime/sequences.hpp"
 #include "importers/dsl/tensorflow/tensorflow.hpp"
 #include "importers/dsl/tensors/printing.hpp"
@@ -79,7 +80,9 @@ void require_all(const Args& args, const Tensor& holds, std::string_view conditi
   message +=
       fmt::format("Condition {} did not hold: x = {}", condition, clipped(array_str(operands[0].array())));
   if (operands.size() > 1) message += ", y = " + clipped(array_str(operands[1].array()));
-  throw tensor::invalid_argument(message);
+  const bool non_finite = std::any_of(operands.begin(), operands.end(), holds_non_finite);
+  throw tensor::invalid_argument(message).provoked_by(non_finite ? tensor::Provocation::non_finite
+                                                                 : tensor::Provocation::other);
 }
 
 using Comparison = Tensor (*)(const Tensor&, const Tensor&);

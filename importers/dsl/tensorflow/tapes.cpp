@@ -50,14 +50,14 @@ bool wants_zeros(const Value& choice) {
 // framework is explained by where it did.
 [[noreturn]] void refuse_query(const Value& culprit, const Values& targets, const Values& sources,
                                const std::vector<trace::Symbol>& names) {
-  const Error refusal(
-      culprit.is_none() ? "TypeError" : "AttributeError",
-      fmt::format("a gradient's target and sources must be tensors or variables, and one is {}",
-                  culprit.is_none()         ? "None"
-                  : culprit.is(Kind::array) ? "a NumPy value"
-                                            : "a Python " + type_name(culprit)),
-      culprit.is_none() ? about_none
-                        : "compute it with `tf` functions only: NumPy and Python numbers carry no gradient");
+  const Error refusal = blaming_none(
+      culprit.is_none(),
+      Error(culprit.is_none() ? "TypeError" : "AttributeError",
+            fmt::format("a gradient's target and sources must be tensors or variables, and one is {}",
+                        culprit.is_none()         ? "None"
+                        : culprit.is(Kind::array) ? "a NumPy value"
+                                                  : "a Python " + type_name(culprit)),
+            "compute it with `tf` functions only: NumPy and Python numbers carry no gradient"));
   Execution& execution = Execution::current();
   if (execution.context.rehearsing()) throw Error(refusal);
   trace::Query query{.frame = execution.frame(), .moment = execution.trace.now()};
@@ -71,7 +71,7 @@ bool wants_zeros(const Value& choice) {
       query.sources.push_back({sources[index].tensor().id(), names[index]});
   }
   execution.trace.queries.add(std::move(query));
-  throw Error(refusal);
+  throw culprit.is_none() ? refusal : refusal.provoked_by(tensor::Provocation::query);
 }
 
 // The arguments of a query, whose target and sources are the parameters at `first` and after it.
@@ -150,10 +150,11 @@ Value graph_hessians(const Args& args) {
 Value watch_tensors(const Args& args) {
   for (const Value& watched : nest::flatten(args[1])) {
     if (!watched.is_framework_tensor()) {
-      throw Error(
-          "ValueError",
-          fmt::format("a tape watches tensors and variables, and this is of type '{}'", type_name(watched)),
-          "convert it first: `x = tf.convert_to_tensor(x)`");
+      throw blaming_none(watched.is_none(),
+                         Error("ValueError",
+                               fmt::format("a tape watches tensors and variables, and this is of type '{}'",
+                                           type_name(watched)),
+                               "convert it first: `x = tf.convert_to_tensor(x)`"));
     }
     own_tape(args).watch(watched.tensor());
   }

@@ -17,7 +17,7 @@ const Variable& own_variable(const Args& args) { return args.self<VariableObject
 Value make_variable(const Args& args) {
   const Value initial = is_callable(args[0]) ? call(args[0], {}) : args[0];
   if (initial.is_none())
-    throw Error("ValueError", "`tf.Variable` needs an initial value, and got None", about_none);
+    throw blaming_none(true, Error("ValueError", "`tf.Variable` needs an initial value, and got None"));
   const Tensor value = args.has("dtype") ? to_tensor_of(initial, args.dtype("dtype")) : to_tensor(initial);
   Value variable = Variable(value, {.name = args.has("name") ? args.text("name") : "",
                                     .trainable = !args.has("trainable") || args.flag("trainable")});

@@ -2,6 +2,7 @@
 #include <QComboBox>
 #include <QLabel>
 #include <QLineEdit>
+#include <QStatusBar>
 #include <QTableView>
 #include <QTest>
 #include <QTextBrowser>
@@ -113,6 +114,19 @@ TEST_CASE_FIXTURE(Window, "findings are filtered by severity and by rule") {
 TEST_CASE_FIXTURE(Window, "a model that asks for no gradient is not called healthy") {
   open("x = tf.constant(1.0) + 2.0\n");
   CHECK(find<QLabel>("Verdict").text() == "Not checked");
+}
+
+TEST_CASE_FIXTURE(Window, "the window says what was checked, and what was not") {
+  open(R"({"format":"whygrad-trace","version":1,"recorded":true,"rank":0,"world_size":2}
+{"record":"node","outputs":[{"name":"w"}]}
+{"record":"query","targets":[0],"sources":[{"value":0,"gradient":[1,0,0,0,1,1,1,1]}]}
+{"record":"coverage","steps":40,"full":[[0,2]]}
+{"record":"end"})",
+       "run.wgtrace");
+  const QString status = window->statusBar()->findChild<QLabel*>()->text();
+  CHECK(status.startsWith("not fully checked"));
+  CHECK(status.contains("steps 0-2 op by op, steps 3-39 only watched; 1 of 1 source measured; rank 0 of 2"));
+  CHECK(inspector_text().contains("all ranks together"));
 }
 
 TEST_CASE_FIXTURE(Window, "the ZERO switch turns None into zeros, and the error into a warning") {

@@ -18,10 +18,11 @@ const std::string header = R"({"format":"whygrad-trace","version":1})"
 const std::string one_node = R"({"record":"node","outputs":[{}]})"
                              "\n";
 
-// It has every record and field of version 1, and must stay readable as it is.
-std::string stored() {
+// Between them, `version_1` and `stated_facts` have every record and field, and must stay readable as they
+// are.
+std::string stored(const std::string& name = "version_1") {
   std::ostringstream bytes;
-  bytes << std::ifstream("tests/importers/trace/version_1.wgtrace", std::ios::binary).rdbuf();
+  bytes << std::ifstream("tests/importers/trace/" + name + ".wgtrace", std::ios::binary).rdbuf();
   return bytes.str();
 }
 
@@ -58,7 +59,7 @@ std::string refusal(const std::string& bytes, const Limits& limits = {}) {
 void check_run(const Trace& trace) {
   const Run& run = trace.run;
   CHECK(run.dialect == Dialect::pytorch);
-  CHECK((run.producer == "torch 2.10.0" && run.host == "gpu-7" && run.output == "printed\n"));
+  CHECK((run.producer == "torch 2.10.0" && run.output == "printed\n"));
   CHECK((run.recorded && !run.truncated && run.rank == 0));
   REQUIRE(run.failure);
   CHECK(
@@ -146,6 +147,74 @@ TEST_CASE("writing and reading lose nothing") {
   CHECK(written(read(bytes)) == bytes);
 }
 
+void check_stated_facts(const Trace& trace) {
+  const Run& run = trace.run;
+  CHECK((run.rank == 1 && run.world_size == 4));
+  REQUIRE(run.steps);
+  CHECK((run.steps->count == 400 && run.steps->full == Ranges{{0, 11}, {398, 399}}));
+  CHECK((run.gaps.at(0).help == "turn them off" && run.gaps[0].frame == FrameId{0}));
+  CHECK(run.failure.value().fault == FailureFault::other);
+  CHECK(trace.queries[QueryId{0}].loss_scale == 1024);
+  CHECK((trace.nodes[NodeId{0}].copy && !trace.nodes[NodeId{0}].adopts && !trace.nodes[NodeId{0}].capture));
+  CHECK((!trace.nodes[NodeId{1}].copy && trace.nodes[NodeId{1}].adopts && trace.nodes[NodeId{1}].capture));
+  REQUIRE(trace.history.size() == 2);
+  const HistorySpan& early = trace.history[0];
+  CHECK((early.last == 31 && early.loss.value().low == 0.5 && early.loss->peak_step == 0));
+  const Extremes& norm = early.norms.at(0).norm;
+  CHECK((norm.low == 0.25 && norm.high == 8 && norm.peak_step == 17 && norm.non_finite == 1));
+  const HistorySpan& late = trace.history[1];
+  CHECK(
+      (late.first == 32 && !late.loss && !late.norms.at(0).norm.high && late.norms[0].norm.non_finite == 3));
+}
+
+TEST_CASE("the facts that a recorder states are read, and written back") {
+  check_stated_facts(read(stored("stated_facts")));
+  const std::string bytes = written(read(stored("stated_facts")));
+  check_stated_facts(read(bytes));
+  CHECK(written(read(bytes)) == bytes);
+}
+
+TEST_CASE("a world size that does not hold the rank is dropped") {
+  CHECK_FALSE(read(header + R"({"record":"amend_run","rank":2,"world_size":2})").run.world_size);
+}
+
+TEST_CASE("the fault of a crash that states none is derived from whole words") {
+  const auto fault_of = [](const std::string& type, const std::string& message,
+                           const std::string& line = "") {
+    const std::string records = R"({"record":"source","file":"a","lines":{"1":")" + line + "\"}}\n" +
+                                R"({"record":"frame","file":"a","span":[1]})"
+                                "\n"
+                                R"({"record":"query","error":{"type":"LookupError"}})"
+                                "\n"
+                                R"({"record":"failure","frame":0,"type":")" +
+                                type + R"(","message":")" + message + "\"}\n";
+    return read(header + records).run.failure.value().fault;
+  };
+  CHECK(fault_of("KeyError", "'info'") == FailureFault::other);
+  CHECK(fault_of("OSError", "no finance data for Nonesuch") == FailureFault::other);
+  CHECK(fault_of("KeyError", "'a'", "x = d['a'] or None") == FailureFault::other);
+  CHECK(fault_of("ValueError", "Tensor had Inf values") == FailureFault::non_finite);
+  CHECK(fault_of("AssertionError", "", "assert not loss.isnan()") == FailureFault::non_finite);
+  CHECK(fault_of("AssertionError", "", "assert g is not None") == FailureFault::missing_gradient);
+  CHECK(fault_of("TypeError", "unsupported operand: 'NoneType'") == FailureFault::missing_gradient);
+  CHECK(fault_of("RuntimeError", "input is not positive-definite") == FailureFault::invalid_values);
+  CHECK(fault_of("AttributeError", "no attribute 'assign_sub'") == FailureFault::not_a_variable);
+  CHECK(fault_of("LookupError", "no entry") == FailureFault::query);
+  CHECK(fault_of("StagingError", "in user code: LookupError: no entry") == FailureFault::query);
+}
+
+TEST_CASE("a notice that told of something unchecked becomes a gap") {
+  const Run run =
+      read(header +
+           R"({"record":"notice","message":"the recorder met a problem, so the trace lacks some detail"}
+{"record":"notice","message":"ops inside TorchScript cannot be seen"}
+{"record":"notice","message":"too many ops ran within a few steps, so some were not recorded"})")
+          .run;
+  CHECK(run.notices.size() == 1);
+  REQUIRE(run.gaps.size() == 2);
+  CHECK((run.gaps[1].message.starts_with("too many ops") && !run.gaps[1].help.empty()));
+}
+
 TEST_CASE("statistics are exact unless they are marked as estimated") {
   const std::string node =
       R"({"record":"node","outputs":[{"stats":[9,0,0,0,1,2,1,4,true]},{"stats":[9,0,0,0,1,2,1,4]}]})";
@@ -225,6 +294,19 @@ TEST_CASE("a record that would mislead the analysis is refused with its line") {
       {R"({"record":"amend_value","id":0,"stats":[1,2,0,0,0,0,0,0]})", "`stats` must lie between 0 and 1"},
       {R"({"record":"source","file":"a","lines":{"0":""}})", "the keys of `lines` must be line numbers"},
       {R"({"record":"source","file":"a","lines":{"2000000000":""}})", "the trace is too large"},
+      {R"({"record":"amend_run","world_size":0})", "`world_size` must lie between 1"},
+      {R"({"record":"coverage","steps":-1})", "`steps` must lie between 0"},
+      {R"({"record":"coverage","steps":9,"full":[[1]]})", "`full` must hold pairs"},
+      {R"({"record":"coverage","steps":9,"full":[[3,2]]})", "`full` has a range that ends before"},
+      {R"({"record":"gap"})", "`message` is missing"},
+      {R"({"record":"query","loss_scale":0})", "`loss_scale` must be a finite number above 0"},
+      {R"({"record":"query","loss_scale":"nan"})", "`loss_scale` must be a finite number above 0"},
+      {R"({"record":"query","step":9223372036854775807})", "`step` must lie between"},
+      {R"({"record":"failure","fault":"mine"})", "`fault` is none of the known choices"},
+      {R"({"record":"history","first":2,"last":1})", "`last` must not be below `first`"},
+      {R"({"record":"history","loss":[1,2]})", "`loss` must give a low, a high"},
+      {R"({"record":"history","loss":[2,1,0,0]})", "`loss` must have a finite low and high"},
+      {R"({"record":"history","norms":[[0,1,2,0,0]]})", "`norms` names id 0"},
       {"[1]", "it is not a JSON object"},
   };
   for (const auto& each : cases) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/analysis/diagnosis.hpp"
+#include "engine/analysis/coverage.hpp"
 
 namespace whygrad::report {
 
@@ -45,7 +45,9 @@ class MadeExamination {
   trace::FrameId frame_on(int line) { return trace.intern(trace::Frame{place(line, 1, 2)}); }
 
   std::vector<analysis::Examination> done() const {
-    return {{trace.text(file_), std::make_shared<trace::Trace>(trace), diagnosis}};
+    analysis::Diagnosis covered = diagnosis;
+    covered.coverage = analysis::measure_coverage(trace, diagnosis);
+    return {{trace.text(file_), std::make_shared<trace::Trace>(trace), covered}};
   }
 
   trace::Trace trace;

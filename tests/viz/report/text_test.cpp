@@ -1,5 +1,6 @@
 #include <doctest/doctest.h>
 
+#include "engine/analysis/analyze.hpp"
 #include "tests/support/containing.hpp"
 #include "tests/viz/report/made_examination.hpp"
 #include "viz/report/plain_text.hpp"
@@ -55,6 +56,8 @@ gradients at model.py:10:1
   source  type          status  gradient
   w       float32 (2,)  none    None
   b       float32 ()    ok      0.1
+
+coverage: step 0 op by op; 2 of 2 sources measured
 
 1 error: 1 gradient query checked
 )");
@@ -229,7 +232,8 @@ TEST_CASE("a later rank is left out only if its sources fared like those of the 
     made.trace.run.rank = number;
     return made.done().front();
   };
-  const std::vector<analysis::Examination> ranks = {rank(0, 1.0), rank(1, 2.0), rank(2, std::nullopt)};
+  std::vector<analysis::Examination> ranks = {rank(0, 1.0), rank(1, 2.0), rank(2, std::nullopt)};
+  analysis::merge_ranks(ranks);
   const std::string text = find_format("text")->render(ranks, {});
   CHECK(text.find("(rank 1)") == std::string::npos);
   CHECK(text == Containing("(rank 2)"));

@@ -45,10 +45,10 @@ std::string box_tooltip(const BoxGraph& graph, BoxId id, const Caption& caption)
                 "\n");
   const ValueId result = graph.boxes[id].result;
   if (result == ValueId::none) return text;
-  if (const std::string value = stats_text(graph.trace.values[result].stats); !value.empty())
+  if (const std::string value = stats_text(graph.trace, graph.trace.values[result].stats); !value.empty())
     text += "\nvalue: " + value;
   if (const auto gradient = graph.gradients ? graph.gradients->gradient(result) : std::nullopt) {
-    if (const std::string measured = stats_text(*gradient); !measured.empty())
+    if (const std::string measured = stats_text(graph.trace, *gradient); !measured.empty())
       text += "\ngradient: " + measured;
   } else if (graph.starved(id)) {
     text += "\ngets no gradient";
@@ -58,9 +58,10 @@ std::string box_tooltip(const BoxGraph& graph, BoxId id, const Caption& caption)
 
 void add_source_badge(const analysis::SourceVerdict& source, Caption& caption) {
   const bool measured = source.gradient && source.gradient->measured();
-  caption.badge = source.status == Status::none ? "∇ None"
-                  : measured                    ? gradient_text(*source.gradient)
-                                                : "source";
+  caption.badge = source.status == Status::none      ? "∇ None"
+                  : measured                         ? gradient_text(*source.gradient)
+                  : source.status == Status::unknown ? "∇ not measured"
+                                                     : "source";
   if (source.status == Status::partial) caption.badge += " partial";
   caption.badge_ink = source.status == Status::ok           ? Ink::gradient
                       : source.status == Status::none       ? Ink::error
@@ -190,7 +191,8 @@ void add_weights_badge(const BoxGraph& graph, const std::vector<BoxId>& leaves, 
   if (norm > 0) caption.tooltip += ", whose gradients have norm " + trace::number_text(norm);
   for (const auto& [status, word, ink] :
        {std::tuple(Status::non_finite, "not finite", Ink::non_finite),
-        std::tuple(Status::none, "None", Ink::error), std::tuple(Status::zero, "zero", Ink::warning)}) {
+        std::tuple(Status::none, "None", Ink::error), std::tuple(Status::zero, "zero", Ink::warning),
+        std::tuple(Status::unknown, "not measured", Ink::warning)}) {
     if (tally[status] == 0) continue;
     const std::string share = tally[status] == sources ? "" : fmt::format(" {}/{}", tally[status], sources);
     caption.badge = joined(caption.badge, fmt::format("∇ {}{}", word, share), "  ");
@@ -252,8 +254,10 @@ Caption box_caption(const BoxGraph& graph, BoxId id) {
 
   const trace::Value& value = graph.trace.values[box.result];
   if (is_literal(graph, id)) {
-    const bool whole = value.domain == trace::Domain::integer;
-    return {.title = whole ? fmt::format("{:.0f}", value.stats.mean) : stats_text(value.stats),
+    // A recorder may have rounded an integer of several digits.
+    const bool whole = value.domain == trace::Domain::integer &&
+                       (!graph.trace.run.recorded || std::abs(value.stats.mean) < 10);
+    return {.title = whole ? fmt::format("{:.0f}", value.stats.mean) : stats_text(graph.trace, value.stats),
             .tooltip = caption.tooltip};
   }
   if (box.source != nullptr) {
@@ -262,7 +266,7 @@ Caption box_caption(const BoxGraph& graph, BoxId id) {
     caption.badge = value.stats.nans > 0 ? "has NaN" : "has inf";
     caption.badge_ink = Ink::non_finite;
   } else if (box.target) {
-    caption.badge = value.stats.size == 1 ? "= " + stats_text(value.stats) : "target";
+    caption.badge = value.stats.size == 1 ? "= " + stats_text(graph.trace, value.stats) : "target";
   }
   return caption;
 }

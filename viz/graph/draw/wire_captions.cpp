@@ -34,7 +34,8 @@ std::string wire_tooltip(const BoxGraph& graph, const Wire& wire) {
     case analysis::Crossing::Kind::gradient: {
       const WireGradient gradient = wire_gradient(graph, wire);
       if (!gradient.stats.measured()) return text + "carries a gradient";
-      return text + (gradient.bound ? "largest gradient: " : "gradient: ") + stats_text(gradient.stats);
+      return text + (gradient.bound ? "largest gradient: " : "gradient: ") +
+             stats_text(graph.trace, gradient.stats);
     }
     case analysis::Crossing::Kind::cut:
       return text + joined("the gradient stops here",

@@ -7,6 +7,7 @@
 #include "viz/graph/legend.hpp"
 #include "viz/graph/marks.hpp"
 #include "viz/graph/places.hpp"
+#include "viz/report/coverage_text.hpp"
 #include "viz/report/html/sections.hpp"
 #include "viz/report/marked_line.hpp"
 #include "viz/report/messages.hpp"
@@ -93,6 +94,7 @@ std::string failure_html(const analysis::Examination& examination) {
   const trace::Trace& trace = *examination.trace;
   if (!trace.run.failure) return "";
   const trace::Failure& failure = *trace.run.failure;
+  if (trace.run.interrupted()) return R"(<p class="notice">the program was stopped with Ctrl-C</p>)";
   const bool explained = examination.diagnosis.failure_explained;
   return fmt::format(
       R"(<article class="card {}"><header><b>{}</b><span class="place">{}</span></header><h3>{}</h3>{}<p>{}</p></article>)",
@@ -100,6 +102,14 @@ std::string failure_html(const analysis::Examination& examination) {
       escaped(location_text(trace, trace.location(failure.frame))),
       html_prose(exception_text(failure.type, failure.message)),
       excerpt_html(trace, trace.location(failure.frame), "", "primary"), html_prose(failure.help));
+}
+
+std::string gap_html(const trace::Trace& trace, const analysis::CoverageGap& gap) {
+  const trace::Location place = trace.location(gap.frame);
+  return fmt::format(
+      R"(<article class="card gap warning"><header><b>not checked</b><span class="place">{}</span></header><h3>{}</h3>{}<p>{}</p></article>)",
+      escaped(location_text(trace, place)), html_prose(gap.message),
+      excerpt_html(trace, place, "", "primary"), html_prose(gap.help));
 }
 
 // All of a short file; of a long one, the lines around its findings.
@@ -169,10 +179,11 @@ std::string line_key(const trace::Location& location) {
 
 std::string findings_html(const analysis::Examination& examination, const Atlas& atlas,
                           const Options& options) {
-  std::string text;
+  std::string text = fmt::format(R"(<p class="notice coverage"><b>Coverage:</b> {}</p>)",
+                                 html_prose(coverage_text(examination)));
   std::string notes;
   std::size_t note_count = 0;
-  for (const trace::Notice& notice : notices(*examination.trace))
+  for (const trace::Notice& notice : examination.trace->run.notices)
     text += R"(<p class="notice">)" + html_prose(notice.message) + "</p>";
   const std::vector<analysis::Finding>& findings = examination.diagnosis.findings;
   for (std::size_t index = 0; index < findings.size(); ++index) {
@@ -181,6 +192,8 @@ std::string findings_html(const analysis::Examination& examination, const Atlas&
     note_count += shown ? 0 : 1;
   }
   text += failure_html(examination);
+  for (const analysis::CoverageGap& gap : examination.diagnosis.coverage.gaps)
+    text += gap_html(*examination.trace, gap);
   if (findings.size() == note_count) {
     const Summary summary = summarize({&examination, 1}, with_notes(options));
     text += fmt::format(R"(<article class="card {}"><header><b>{}</b></header><p>{}</p></article>)",

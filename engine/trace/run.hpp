@@ -1,0 +1,78 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/trace/ids.hpp"
+#include "engine/trace/ranges.hpp"
+
+// What a Trace says of the run as a whole: who made it, how much of it was seen, and how it ended.
+namespace whygrad::trace {
+
+// Whose words the messages use.
+enum class Dialect : std::uint8_t { tensorflow, pytorch };
+
+// The class of a crash, which decides whether a finding can explain it.
+enum class FailureFault : std::uint8_t {
+  other,
+  query,             // it is the exception that a gradient query raised, perhaps wrapped
+  missing_gradient,  // the program tripped over None, or an optimizer or a reducer complained of one
+  non_finite,        // it complained of NaN or infinity
+  invalid_values,    // an op refused its input's values without naming NaN
+  not_a_variable,    // `assign` on a tensor
+};
+
+// The exception that ended the program.
+struct Failure {
+  std::string type;
+  std::string message;
+  std::string help;
+  FrameId frame = FrameId::none;
+  FailureFault fault = FailureFault::other;
+};
+
+// Whether a program's own words complain of NaN or infinity. Only whole words count: `isnan` and `Inf`, but
+// not `info`.
+bool speaks_of_non_finite(std::string_view text);
+// The same for a gradient that is None.
+bool speaks_of_missing_gradient(std::string_view text);
+
+// Something the reader should know about how the trace was made: synthetic weights, code that was not seen.
+struct Notice {
+  std::string message;
+  FrameId frame = FrameId::none;
+};
+
+// Something that the producer could not check at all, so that the run cannot be called healthy.
+struct Gap {
+  std::string message;
+  std::string help;
+  FrameId frame = FrameId::none;
+};
+
+struct RecordedSteps {
+  std::int64_t count = 0;  // training steps begun
+  Ranges full;             // those recorded op by op; the others were only watched
+};
+
+struct Run {
+  Dialect dialect = Dialect::tensorflow;
+  std::string producer;    // `whygrad engine`, `torch 2.10.0`
+  bool recorded = false;   // a real program's trace
+  bool truncated = false;  // the file ends early
+  std::optional<int> rank;
+  std::optional<int> world_size;       // above `rank`
+  std::optional<RecordedSteps> steps;  // if the producer counted them
+  std::string output;                  // what a model printed in the engine
+  std::optional<Failure> failure;
+  std::vector<Notice> notices;
+  std::vector<Gap> gaps;
+
+  // Ctrl-C is a normal way to end a training run.
+  bool interrupted() const { return recorded && failure && failure->type == "KeyboardInterrupt"; }
+  bool crashed() const { return failure && !interrupted(); }
+};
+
+}  // namespace whygrad::trace

@@ -1,0 +1,82 @@
+#include "importers/trace/migration.hpp"
+
+#include <algorithm>
+
+#include "engine/trace/text.hpp"
+
+namespace whygrad::trace_file {
+namespace {
+
+using namespace trace;
+
+// The message, and if the program's own check failed, what it tested: `assert g is not None`.
+std::string account_of(const Trace& trace, const Failure& failure) {
+  const Location place = trace.location(failure.frame);
+  const std::string_view line = trace.source_line(place.file, place.span.line);
+  const std::string_view statement = line.substr(std::min(line.find_first_not_of(" \t"), line.size()));
+  if (failure.type == "AssertionError" || statement.find(": raise ") != std::string_view::npos)
+    return failure.message + " " + std::string(statement);
+  if (statement.starts_with("raise "))
+    return failure.message + " " + std::string(trace.source_line(place.file, place.span.line - 1));
+  return failure.message;
+}
+
+// Frameworks wrap an error that passes through compiled code, so its type may have changed.
+bool was_raised_by_the_last_query(const Trace& trace, const Failure& failure) {
+  if (trace.queries.empty()) return false;
+  const std::optional<QueryError>& error =
+      trace.queries[static_cast<QueryId>(trace.queries.size() - 1)].error;
+  return error && (error->type == failure.type ||
+                   (!error->type.empty() && has_any_phrase(failure.message, {error->type})));
+}
+
+bool has_non_finite_gradient(const Trace& trace) {
+  return std::any_of(trace.queries.begin(), trace.queries.end(), [](const Query& query) {
+    return std::any_of(query.sources.begin(), query.sources.end(),
+                       [](const Source& source) { return source.gradient && source.gradient->non_finite(); });
+  });
+}
+
+}  // namespace
+
+void state_what_op_names_implied(Trace& trace) {
+  for (const NodeId id : trace.nodes.ids()) {
+    Node& node = trace.nodes[id];
+    const std::string& op = trace.text(node.op);
+    node.copy |= node.role == Role::variable && op == "deepcopy";
+    node.adopts |= node.role == Role::variable && op == "requires_grad_";
+    node.capture |= !trace.run.recorded && op == "Capture";
+  }
+}
+
+void turn_notices_into_gaps(Run& run) {
+  static constexpr std::pair<std::string_view, std::string_view> help_by_opening[] = {
+      {"the recorder met a problem",
+       "record the job again with `WHYGRAD_DEBUG=1`, which prints the fault, and please report it"},
+      {"too many ops ran", "record the job again with `--steps 3`, which raises the cap"},
+  };
+  std::erase_if(run.notices, [&](const Notice& notice) {
+    for (const auto& [opening, help] : help_by_opening) {
+      if (!notice.message.starts_with(opening)) continue;
+      run.gaps.push_back({notice.message, std::string(help), notice.frame});
+      return true;
+    }
+    return false;
+  });
+}
+
+FailureFault fault_from_words(const Trace& trace, const Failure& failure) {
+  if (was_raised_by_the_last_query(trace, failure)) return FailureFault::query;
+  const std::string account = account_of(trace, failure);
+  const bool missing = speaks_of_missing_gradient(account);
+  if (!missing && has_any_phrase(account, {"attribute 'assign"})) return FailureFault::not_a_variable;
+  // `assert g is not None and g.isfinite().all()` speaks of both.
+  if (speaks_of_non_finite(account) && (!missing || has_non_finite_gradient(trace)))
+    return FailureFault::non_finite;
+  if (missing) return FailureFault::missing_gradient;
+  const bool refused =
+      has_any_phrase(account, {"between 0 and 1", "converge", "definite", "singular", "invertible"});
+  return refused ? FailureFault::invalid_values : FailureFault::other;
+}
+
+}  // namespace whygrad::trace_file

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "engine/trace/trace.hpp"
+
+// The first producers of format 1 left some facts to names and wording. These derive them, so that the
+// analysis reads only stated facts.
+namespace whygrad::trace_file {
+
+// Node::copy, Node::adopts and Node::capture.
+void state_what_op_names_implied(trace::Trace& trace);
+
+// A recorder's fault and a step cut off by the cap were mere notices.
+void turn_notices_into_gaps(trace::Run& run);
+
+// For a failure that does not state its fault.
+trace::FailureFault fault_from_words(const trace::Trace& trace, const trace::Failure& failure);
+
+}  // namespace whygrad::trace_file

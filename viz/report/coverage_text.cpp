@@ -1,0 +1,46 @@
+#include "viz/report/coverage_text.hpp"
+
+#include <fmt/core.h>
+
+#include "viz/report/wording.hpp"
+
+namespace whygrad::report {
+namespace {
+
+// `step 0`, `ranks 0-3, 6`
+std::string numbered(std::string_view noun, const trace::Ranges& ranges) {
+  return fmt::format("{}{} {}", noun, trace::count_in(ranges) > 1 ? "s" : "", trace::ranges_text(ranges));
+}
+
+std::string steps_text(const analysis::Coverage& coverage) {
+  if (coverage.steps == 0) return "no training step";
+  const trace::Ranges watched = trace::complement(coverage.full, coverage.steps);
+  std::string text = (coverage.full.empty() ? "no step" : numbered("step", coverage.full)) + " op by op";
+  if (!watched.empty()) text += fmt::format(", {} only watched", numbered("step", watched));
+  return coverage.steps_are_exact ? text : text + ", and there may have been more";
+}
+
+std::string sources_text(const analysis::Coverage& coverage) {
+  if (coverage.sources == 0) return "no source measured";
+  return fmt::format("{} of {} measured", coverage.sources - coverage.unmeasured.size(),
+                     count_text(coverage.sources, "source"));
+}
+
+}  // namespace
+
+std::string coverage_text(const analysis::Examination& examination) {
+  const analysis::Coverage& coverage = examination.diagnosis.coverage;
+  std::string text = steps_text(coverage) + "; " + sources_text(coverage);
+  if (coverage.ranks.empty()) return text;
+  const std::optional<int>& world_size = examination.trace->run.world_size;
+  return fmt::format("{}; {} of {}", text, numbered("rank", trace::ranges_of(coverage.ranks)),
+                     world_size ? std::to_string(*world_size) : "an unknown number");
+}
+
+std::string_view gap_summary(analysis::CoverageGap::Kind kind) {
+  constexpr std::string_view summaries[] = {"the recording has a gap", "not every source was measured",
+                                            "the trace ends early", "not every rank was checked"};
+  return summaries[static_cast<std::size_t>(kind)];
+}
+
+}  // namespace whygrad::report

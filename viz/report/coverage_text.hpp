@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+#include "engine/analysis/diagnosis.hpp"
+
+namespace whygrad::report {
+
+// What was checked, in one line: `steps 0-11 op by op, 12-399 watched; 4 of 4 sources measured; ranks 0-1 of
+// 2`.
+std::string coverage_text(const analysis::Examination& examination);
+
+// A few words on a gap, for the summary.
+std::string_view gap_summary(analysis::CoverageGap::Kind kind);
+
+}  // namespace whygrad::report
