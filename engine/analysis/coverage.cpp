@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "engine/analysis/names.hpp"
+#include "engine/analysis/unknown_origin.hpp"
 #include "engine/analysis/wording.hpp"
 
 namespace whygrad::analysis {
@@ -20,17 +21,14 @@ void count_steps(const Trace& trace, Coverage& coverage) {
     coverage.steps_are_exact = !trace.run.truncated;
     return;
   }
-  std::vector<std::int64_t> full;
   for (const Query& query : trace.queries) {
-    if (query.kind == QueryKind::probe) continue;
-    coverage.steps = std::max(coverage.steps, query.step + 1);
-    if (!query.targets.empty()) full.push_back(query.step);
+    if (query.kind != QueryKind::probe) coverage.steps = std::max(coverage.steps, query.step + 1);
   }
   for (const OptimizerStep& step : trace.optimizer_steps)
     coverage.steps = std::max(coverage.steps, step.step + 1);
   coverage.steps_are_exact = !trace.run.recorded && !trace.run.truncated;
-  coverage.full =
-      trace.run.recorded || coverage.steps == 0 ? ranges_of(full) : Ranges{{0, coverage.steps - 1}};
+  coverage.full = trace.run.recorded || coverage.steps == 0 ? full_steps_from_queries(trace)
+                                                            : Ranges{{0, coverage.steps - 1}};
 }
 
 // The latest steps at which one query line, or the optimizers, measured a source and failed to.
@@ -135,6 +133,21 @@ bool all_queries_raised_unnoticed(const Trace& trace, const Diagnosis& diagnosis
          std::none_of(diagnosis.ignored.begin(), diagnosis.ignored.end(), is_error);
 }
 
+// A crash that a gradient may have caused, in a step whose ops could have told which.
+void add_crash_in_watched_step(const Trace& trace, const Diagnosis& diagnosis, Coverage& coverage) {
+  const Run& run = trace.run;
+  if (!run.crashed() || diagnosis.failure_explained || run.failure->fault == FailureFault::other ||
+      coverage.steps == 0)
+    return;
+  const std::int64_t step = coverage.steps - 1;
+  if (was_recorded_in_full(trace, step)) return;
+  coverage.gaps.push_back(
+      {CoverageGap::Kind::recording,
+       fmt::format("the program failed around step {}, which was only watched, so the origin is unknown",
+                   step),
+       advice_to_record(step)});
+}
+
 }  // namespace
 
 Coverage measure_coverage(const Trace& trace, const Diagnosis& diagnosis) {
@@ -149,6 +162,7 @@ Coverage measure_coverage(const Trace& trace, const Diagnosis& diagnosis) {
                              "every gradient query raised, so no gradient was measured",
                              "mend what the query raises, and check again", trace.queries[QueryId{0}].frame});
   }
+  add_crash_in_watched_step(trace, diagnosis, coverage);
   if (run.truncated) {
     coverage.gaps.push_back(
         {CoverageGap::Kind::truncated, "the trace ends early, so only the first part of the run was checked",

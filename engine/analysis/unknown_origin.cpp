@@ -1,21 +1,37 @@
 #include "engine/analysis/unknown_origin.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include <fmt/core.h>
 
 namespace whygrad::analysis {
 
+Ranges full_steps_from_queries(const Trace& trace) {
+  const auto is_non_finite = [](const Source& source) {
+    return source.gradient && source.gradient->non_finite();
+  };
+  std::set<std::int64_t> full;
+  std::set<std::int64_t> rebuilt;
+  for (const Query& query : trace.queries) {
+    if (query.kind == QueryKind::probe || query.targets.empty()) continue;
+    // A recorder rebuilds a watched step that turns non-finite, and only then records in full again.
+    const bool follows_watched_step =
+        !full.empty() && *full.rbegin() < query.step - 1 && !rebuilt.contains(query.step - 1);
+    const bool is_rebuilt =
+        follows_watched_step && std::any_of(query.sources.begin(), query.sources.end(), is_non_finite);
+    (is_rebuilt ? rebuilt : full).insert(query.step);
+  }
+  return ranges_of(full);
+}
+
 bool was_recorded_in_full(const Trace& trace, std::int64_t step) {
   if (!trace.run.recorded) return true;
   // A count that was written before the trace was cut off says nothing of the steps after it.
-  if (const std::optional<RecordedSteps>& steps = trace.run.steps; steps && step < steps->count) {
-    return std::any_of(steps->full.begin(), steps->full.end(),
-                       [&](const Range& range) { return range.first <= step && step <= range.last; });
-  }
-  return std::any_of(trace.queries.begin(), trace.queries.end(), [&](const Query& query) {
-    return query.step == step && query.kind != QueryKind::probe && !query.targets.empty();
-  });
+  const std::optional<RecordedSteps>& stated = trace.run.steps;
+  const Ranges full = stated && step < stated->count ? stated->full : full_steps_from_queries(trace);
+  return std::any_of(full.begin(), full.end(),
+                     [&](const Range& range) { return range.first <= step && step <= range.last; });
 }
 
 std::string advice_to_record(std::int64_t step) {

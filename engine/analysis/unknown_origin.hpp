@@ -5,6 +5,9 @@
 // What a finding says when the step that would show its origin was only watched.
 namespace whygrad::analysis {
 
+// For a recording that does not state them: the steps whose queries have ops, less those that were rebuilt.
+Ranges full_steps_from_queries(const Trace& trace);
+
 // False for a step that was only watched, even if parts of it were rebuilt afterwards.
 bool was_recorded_in_full(const Trace& trace, std::int64_t step);
 

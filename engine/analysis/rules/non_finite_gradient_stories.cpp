@@ -1,5 +1,7 @@
 #include "engine/analysis/rules/non_finite_gradient_stories.hpp"
 
+#include <algorithm>
+
 #include "engine/analysis/rule.hpp"
 
 namespace whygrad::analysis::rules {
@@ -168,7 +170,10 @@ Wording describe_origin(const TraceIndex& index, const BackwardPass& pass, const
   const Node& node = trace.nodes[origin.node];
   const ValueId input = suspect_input(index, node);
   const bool forward = origin.kind == Origin::Kind::forward;
-  const bool input_is_known = input != ValueId::none && trace.values[input].stats.measured();
+  // A non-finite value may have come in by any of them.
+  const auto is_measured = [&](const Edge& edge) { return trace.values[edge.from].stats.measured(); };
+  const bool input_is_known = input != ValueId::none && trace.values[input].stats.measured() &&
+                              (!forward || std::all_of(node.inputs.begin(), node.inputs.end(), is_measured));
   const bool is_own_gradient = !forward && node.role == Role::custom;
   if (!input_is_known && !is_own_gradient && !is_clear_without_input(index.kind(node), forward) &&
       !was_recorded_in_full(trace, step)) {

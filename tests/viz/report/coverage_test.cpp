@@ -205,6 +205,36 @@ TEST_CASE("a finding in a step that was only watched gives the command that woul
   CHECK(raised.help == Containing("--steps 68:72 "));
 }
 
+TEST_CASE("a crash that a gradient may have caused in a watched step gives that command too") {
+  const auto report_on = [](const char* fault) {
+    const std::string crash = fmt::format(R"({{"record":"failure","type":"TypeError","fault":"{}"}})", fault);
+    return render_text(Inputs{Recording().query(0, sound).query(80, sound).add(crash).ended()}, {});
+  };
+  CHECK(report_on("missing_gradient") == Containing("`whygrad run --steps 78:82 -- ...`"));
+  CHECK(report_on("other").find("--steps") == std::string::npos);
+}
+
+TEST_CASE("a rebuilt step tells no story about an input that it did not measure") {
+  const auto message_with = [](const char* input) {
+    return Recording()
+        .add(fmt::format(R"({{"record":"node","op":"mul","inputs":[0],"outputs":[{{"stats":{}}}]}})", input))
+        .add(R"({"record":"node","op":"sqrt","inputs":[1],"outputs":[{"stats":[1,0,1,0,0,0,0,0]}]})")
+        .query(400, not_a_number,
+               R"(,"targets":[2],"steps":[)"
+               R"({"node":2,"incoming":[[2,[1,0,0,0,1,1,1,1]]],"outgoing":[[1,[1,0,1,0,0,0,0,0]]]},)"
+               R"({"node":1,"incoming":[[1,[1,0,1,0,0,0,0,0]]],"outgoing":[[0,[1,0,1,0,0,0,0,0]]]}])")
+        .add(R"({"record":"coverage","steps":401,"full":[[0,11]]})")
+        .ended()
+        .diagnosis.findings.at(0);
+  };
+  CHECK(message_with(unmeasured)
+            .message.ends_with("first seen in `sqrt` at step 400, and its origin is unknown"));
+  const analysis::Finding known = message_with("[1,0,0,0,-3,-3,-3,3]");
+  CHECK(known.message.ends_with("`sqrt` is given a negative number"));
+  // The recorder may have kept one digit only.
+  CHECK(known.evidence.at(0).ends_with("is about -3"));
+}
+
 TEST_CASE("the JSON report has the history of the loss and of each source's norm") {
   const Inputs run{
       session::Session(session::read_input("tests/importers/trace/stated_facts.wgtrace"), {}).examination()};
