@@ -17,6 +17,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import Any
 
+from ._core.events import Query
 from ._core.settings import Settings
 from ._startup import Recorders
 
@@ -82,7 +83,7 @@ class Run:
         if recorders is not None:
             recorders.close(error if isinstance(error, Exception) else None)
             writers = [recording.writer for recording in recorders.recordings]
-            asked = [writer for writer in writers if writer.counts["query"]]
+            asked = [writer for writer in writers if writer.counts[Query]]
             self._traces = [writer.path for writer in asked or writers if writer.path]
 
     @functools.cached_property
@@ -102,12 +103,14 @@ class Run:
         return [_finding(each) for each in self.report["findings"] if each["severity"] == "note"]
 
     def assert_healthy(self) -> None:
-        """Raises AssertionError, with the report, unless gradients were computed and nothing is wrong."""
+        """Raises AssertionError, with the report, unless gradients were measured and nothing is wrong."""
         __tracebackhide__ = True  # pytest then shows the caller's line
         if not self._recorded_traces() or not self.report["queries"]:
             raise AssertionError("no gradient was computed in the recorded block, so nothing was checked")
         if self.findings or any(run["failure"] for run in self.report["inputs"]):
             raise AssertionError(f"whygrad found problems:\n\n{self.render('text')}")
+        if self.report["outcome"] == "unchecked":
+            raise AssertionError(f"whygrad could not check everything:\n\n{self.render('text')}")
 
     def render(self, format: str = "text") -> str:
         """The report as `text`, `json`, `sarif`, `markdown`, `html`, `svg` or `dot`."""

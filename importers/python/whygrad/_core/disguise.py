@@ -9,6 +9,7 @@ from collections.abc import Callable
 from types import FrameType, FunctionType, TracebackType
 from typing import Any, TypeVar
 
+from .failures import causes_of
 from .frames import PACKAGE, STAND_IN
 from .guard import Patches
 
@@ -84,11 +85,8 @@ def hide_from_printed_tracebacks(patches: Patches) -> None:
 
 
 def _clean_chain(error: BaseException | None) -> None:
-    seen: set[int] = set()
-    while error is not None and id(error) not in seen:
-        seen.add(id(error))
-        error.__traceback__ = _without_recorder(error.__traceback__)
-        error = error.__cause__ or error.__context__
+    for each in causes_of(error):
+        each.__traceback__ = _without_recorder(each.__traceback__)
 
 
 def _as_caught(first: Any) -> Any:

@@ -12,11 +12,15 @@ from dataclasses import dataclass, field
 from types import CodeType, FrameType, TracebackType
 from typing import NamedTuple
 
+from . import process
 from .columns import Columns
+from .events import Frame, SourceLines
+from .privacy import Secrets
 from .syntax import Position, Source, assigned_by, dotted_name, last_name, position_of
-from .writer import TraceWriter, clean
+from .writer import TraceWriter
 
-PACKAGE = os.path.dirname(os.path.dirname(os.path.abspath(__file__))) + os.sep
+# How the names of the recorder's own code begin, whichever way it was loaded.
+PACKAGE = os.path.dirname(os.path.dirname(sys._getframe().f_code.co_filename)) + os.sep
 STAND_IN = "<whygrad>"  # the name of code that poses as the user's, so that warnings name the user's line
 
 _LIBRARY_FOLDERS = {"site-packages", "dist-packages"}
@@ -85,13 +89,14 @@ Relocate = Callable[[int, Position | None], tuple[str, str, int, Position | None
 
 
 class Frames:
-    def __init__(self, writer: TraceWriter) -> None:
+    def __init__(self, writer: TraceWriter, secrets: Secrets, libraries: Iterable[str] = ()) -> None:
         self.sources: dict[str, Source] = {}
         self._writer = writer
+        self._secrets = secrets
         self._start = os.path.join(os.getcwd(), "")
-        self._libraries = [PACKAGE, *(_folder(sysconfig.get_path(name)) for name in ("stdlib", "scripts"))]
-        self._libraries += _listed_in("WHYGRAD_LIBRARY_CODE")
-        self._own = tuple(_listed_in("WHYGRAD_USER_CODE"))
+        self._libraries = [_folder(sysconfig.get_path(name)) for name in ("stdlib", "scripts")]
+        self._libraries += [*map(_folder, libraries), *_listed_in("WHYGRAD_LIBRARY_CODE")]
+        self._own = _listed_in("WHYGRAD_USER_CODE")
         self._is_user: dict[str, bool] = {}
         self._sites: dict[tuple[object, int], Site] = {}
         self._codes: list[CodeType] = []  # kept alive, as their ids are keys
@@ -132,7 +137,7 @@ class Frames:
         code = frame.f_code
         if code.co_filename == _COMMAND:
             is_main = frame.f_globals.get("__name__") == "__main__" and code.co_name != STAND_IN
-            return is_main and "--multiprocessing-fork" not in sys.orig_argv
+            return is_main and not process.is_started_by_multiprocessing()
         return self.is_user_file(code.co_filename) and code.co_name != STAND_IN
 
     def here(self, anchor: Anchor | None = None, start: FrameType | None = None) -> Place:
@@ -173,13 +178,15 @@ class Frames:
         return frame
 
     def _classify(self, filename: str) -> bool:
-        if filename.startswith("<"):
+        """The innermost listed folder decides, so a wide setting never takes in Python or the framework."""
+        if filename.startswith(("<", PACKAGE)):
             return filename.startswith(_TYPED_CODE)
         path = os.path.realpath(filename)
-        if path.startswith(self._own):
-            return True
-        in_library = path.startswith(tuple(self._libraries)) or filename.startswith(PACKAGE)
-        return not in_library and _LIBRARY_FOLDERS.isdisjoint(path.split(os.sep))
+        own, library = (
+            max((len(each) for each in listed if path.startswith(each)), default=0)
+            for listed in (self._own, self._libraries)
+        )
+        return own >= library if own or library else _LIBRARY_FOLDERS.isdisjoint(path.split(os.sep))
 
     def _site(self, code: CodeType, offset: int, at: FrameType | TracebackType) -> Site:
         site = self._sites.get((id(code), offset))
@@ -227,15 +234,14 @@ class Frames:
         return Place(frame, sites, live)
 
     def _write(self, site: Site, caller: int | None) -> int:
-        file = clean(site.filename.removeprefix(self._start))
+        file = site.filename.removeprefix(self._start)
         first, last = site.span[0], site.span[2 if len(site.span) > 2 else 0]
         wanted = range(first, min(last + 1, first + _MAX_QUOTED_LINES))
-        lines = {str(n): clean(site.source.line(n)) for n in wanted if (file, n) not in self._quoted}
+        lines = {str(n): self._secrets.quote(site.source, n) for n in wanted if (file, n) not in self._quoted}
         self._quoted.update((file, number) for number in wanted)
         if lines:
-            self._writer.add("source", {"file": file, "lines": lines})
-        fields = {"file": file, "span": site.span, "function": site.function or None, "caller": caller}
-        return self._writer.add("frame", fields)
+            self._writer.add(SourceLines(file, lines))
+        return self._writer.add(Frame(file, site.span, site.function or None, caller))
 
 
 def outwards(frame: FrameType | None) -> Iterator[FrameType]:

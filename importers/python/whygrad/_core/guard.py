@@ -11,17 +11,15 @@ from collections.abc import Callable
 from types import TracebackType
 from typing import Any
 
-from .writer import clean
-
 _ABSENT = object()
 
 
 class Guard:
-    """`with guard:` swallows an error of the recorder. The first one gives a warning and a notice."""
+    """`with guard:` swallows an error of the recorder. The first one gives a warning and a gap."""
 
-    def __init__(self, notice: Callable[[str], None]) -> None:
+    def __init__(self, report: Callable[[str], None]) -> None:
         self.faults = 0
-        self._notice = notice
+        self._report = report
 
     def __enter__(self) -> None:
         pass
@@ -38,9 +36,9 @@ class Guard:
     def fault(self, reason: str) -> None:
         self.faults += 1
         if self.faults == 1:
-            message = f"the recorder met a problem, so the trace lacks some detail ({clean(reason, 300)})"
+            message = f"the recorder met a problem, so a part of the run was not checked ({reason[:300]})"
             with contextlib.suppress(Exception):
-                self._notice(message)
+                self._report(message)
                 print(f"whygrad: warning: {message}", file=sys.stderr)
 
 

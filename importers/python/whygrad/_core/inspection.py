@@ -9,7 +9,7 @@ from types import FrameType, ModuleType
 from typing import Any
 
 from .frames import Place
-from .writer import clean
+from .privacy import is_key
 
 _MAX_ELEMENTS = 64  # of a list or a dict that is searched
 _MAX_SEARCHED = 5000
@@ -21,7 +21,7 @@ def find_names(wanted: set[int], place: Place) -> dict[int, str]:
     found: dict[int, str] = {}
     for name, held in user_objects(place):
         if id(held) in wanted and name != "self":
-            found.setdefault(id(held), clean(name.removeprefix("self."), 200))
+            found.setdefault(id(held), name.removeprefix("self."))
         if len(found) == len(wanted):
             break
     return found
@@ -78,4 +78,9 @@ def elements_of(held: Any, most: int | None = _MAX_ELEMENTS) -> list[tuple[str, 
         return []
     if type(held) is not dict:
         return [(f"[{index}]", element) for index, element in enumerate(held)]
-    return [(f"[{key!r}]", element) for key, element in held.items() if type(key) in (str, int)]
+    return [(subscript(key), element) for key, element in held.items() if type(key) in (str, int)]
+
+
+def subscript(key: str | int) -> str:
+    """A key that does not read as a name may be data, such as a file's or a person's."""
+    return f"[{key!r}]" if isinstance(key, int) or is_key(key) else "[...]"

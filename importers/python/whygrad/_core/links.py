@@ -9,10 +9,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from .events import Link
 from .frames import Frames, Place, Site
 from .identity import IdentityMap
 from .slicing import Callees, Slicer, Visit, operands
-from .writer import Record
 
 _MAX_FLOATS = 4096
 _MAX_PASSES = 256  # of one exit that are linked
@@ -81,17 +81,17 @@ class HostLinks:
         if place.sites:
             self._gives_tensor.add(place.sites[0].node)
 
-    def entering(self, arguments: Sequence[Any], place: Place, with_receiver: bool = False) -> list[Record]:
+    def entering(self, arguments: Sequence[Any], place: Place, with_receiver: bool = False) -> list[Link]:
         """The `data` edges of an op that is given these numbers, arrays or lists of them."""
         if not self._exits:
             return []
         exact = dict.fromkeys(value for argument in arguments for value in self._identify(argument))
-        edges: list[Record] = [{"from": value, "flow": "data"} for value in exact]
+        edges = [Link(value, "data") for value in exact]
         takes_float = any(isinstance(argument, float) and argument != 0 for argument in arguments)
         for way_out, many in self._exits_behind(place, with_receiver, takes_float).items():
             if exact.keys().isdisjoint(way_out.values):
                 values = list(way_out.values)[0 if many else -way_out.together :]
-                edges += [{"from": value, "flow": "data", "inferred": True} for value in values]
+                edges += [Link(value, "data", inferred=True) for value in values]
         return edges
 
     def next_step(self) -> None:

@@ -7,9 +7,10 @@ from collections.abc import Callable, Mapping
 from types import FrameType
 from typing import Any, NamedTuple
 
+from .events import AmendValue, Binding
 from .frames import Frames, Place, Site
-from .inspection import attributes_of, elements_of, variables_of
-from .writer import TraceWriter, clean
+from .inspection import attributes_of, elements_of, subscript, variables_of
+from .writer import TraceWriter
 
 
 class _Assignment(NamedTuple):
@@ -22,9 +23,8 @@ class _Assignment(NamedTuple):
 class Names:
     """Notes which assignments are under way, and looks what they stored once they are over."""
 
-    def __init__(self, writer: TraceWriter, frames: Frames) -> None:
-        # The framework's recorder sets this: the id of a tensor's or a variable's value, else None.
-        self.value_of: Callable[[Any], int | None] = lambda _: None
+    def __init__(self, writer: TraceWriter, frames: Frames, value_of: Callable[[Any], int | None]) -> None:
+        self._value_of = value_of
         self._writer = writer
         self._frames = frames
         self._pending: dict[FrameType, _Assignment] = {}
@@ -39,9 +39,7 @@ class Names:
         for depth, (frame, site) in enumerate(zip(place.live, place.sites)):
             if site.targets and frame not in self._pending:
                 frame_id = self._frames.caller(place.frame, depth)
-                self._pending[frame] = _Assignment(
-                    site, frame.f_lasti, frame_id, self._writer.counts["value"]
-                )
+                self._pending[frame] = _Assignment(site, frame.f_lasti, frame_id, self._writer.next_value)
 
     def revisit(self, place: Place) -> None:
         """Call instead while the very call that was visited is still under way."""
@@ -60,7 +58,7 @@ class Names:
         """The first name given stays."""
         if value not in self._named:
             self._named[value] = name
-            self._writer.add("amend_value", {"id": value, "name": clean(name, 200)})
+            self._writer.add(AmendValue(value, name))
 
     def inherit(self, value: int, earlier: int) -> None:
         """For an object that stays under its name, but holds a new value."""
@@ -72,7 +70,7 @@ class Names:
             found = [_evaluate(target, variables, frame.f_globals) for target in assignment.site.targets]
         for name, held in filter(None, found):
             for suffix, element in [("", held), *elements_of(held)]:
-                value = self.value_of(element)
+                value = self._value_of(element)
                 if value is not None and value >= assignment.first_value:
                     self._bind(name + suffix, value, assignment)
 
@@ -81,7 +79,7 @@ class Names:
         if name != "_" and self._bound.get(key) != value:
             self._bound[key] = value
             self.name_value(value, name)
-            self._writer.add("binding", {"name": clean(name, 200), "value": value, "frame": assignment.frame})
+            self._writer.add(Binding(name, value, assignment.frame))
 
 
 def _evaluate(target: ast.expr, *scopes: Mapping[str, Any]) -> tuple[str, Any] | None:
@@ -105,6 +103,6 @@ def _evaluate(target: ast.expr, *scopes: Mapping[str, Any]) -> tuple[str, Any] |
     if index is None or type(index[1]) not in (str, int) or type(owner[1]) not in (list, dict):
         return None
     try:
-        return f"{owner[0]}[{index[1]!r}]", owner[1][index[1]]
+        return owner[0] + subscript(index[1]), owner[1][index[1]]
     except (LookupError, TypeError):
         return None

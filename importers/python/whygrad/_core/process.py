@@ -2,34 +2,43 @@
 
 from __future__ import annotations
 
-import json
 import os
 import sys
 import weakref
 from collections.abc import Callable
 
-_RANK_VARIABLES = ("RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK")
+from .framework import Rank
+
+# Slurm's count of tasks is also set for a batch script that starts just one process. That of a step is not.
+_RANK_VARIABLES = (
+    ("RANK", "WORLD_SIZE"),
+    ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
+    ("PMI_RANK", "PMI_SIZE"),
+    ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS"),
+)
+_MULTIPROCESSING_COMMAND = "from multiprocessing."
 
 
-def launchers_rank() -> int | None:
-    values = (os.environ.get(name, "") for name in _RANK_VARIABLES)
-    return next((int(value) for value in values if value.isdecimal()), None)
-
-
-def cluster_rank() -> int | None:
-    """TensorFlow numbers the chief first, then the workers. Other tasks compute no gradient."""
-    try:
-        config = json.loads(os.environ["TF_CONFIG"])
-        task, chiefs = config["task"], len(config["cluster"].get("chief", ()))
-        rank = {"chief": 0, "worker": chiefs}[task["type"]] + int(task["index"])
-    except (KeyError, TypeError, ValueError, AttributeError, OverflowError):
-        return None
-    return rank if 0 <= rank < 2**31 else None
+def launchers_rank() -> Rank | None:
+    for rank_variable, size_variable in _RANK_VARIABLES:
+        rank, size = _number(rank_variable), _number(size_variable)
+        if rank is not None and (rank_variable != "SLURM_PROCID" or (size or 0) > 1):
+            return Rank(rank, size if size is not None and size > rank else None)
+    return None
 
 
 def is_child_process() -> bool:
     process = sys.modules.get("multiprocessing.process")
     return process is not None and process.parent_process() is not None
+
+
+def is_started_by_multiprocessing() -> bool:
+    """A spawned worker or a fork server. Both import the program's main module."""
+    return any(_MULTIPROCESSING_COMMAND in word and word.endswith(")") for word in sys.orig_argv)
+
+
+def is_helper_process() -> bool:
+    return is_child_process() or is_started_by_multiprocessing()
 
 
 def when_child_ends(action: Callable[[], None]) -> None:
@@ -45,5 +54,9 @@ def after_fork(method: Callable[[], None]) -> None:
         if (alive := reference()) is not None:
             alive()
 
-    if hasattr(os, "register_at_fork"):
-        os.register_at_fork(after_in_child=call)
+    os.register_at_fork(after_in_child=call)
+
+
+def _number(variable: str) -> int | None:
+    text = os.environ.get(variable, "")
+    return int(text) if text.isdecimal() and int(text) < 2**31 else None

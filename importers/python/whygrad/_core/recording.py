@@ -1,82 +1,132 @@
-"""One process's recording of one framework: the object through which a recorder writes."""
+"""One process's recording of one framework: the seam between a framework's hooks and the trace.
+
+The hooks emit typed events, and report each backward pass and optimizer step to `review`. All that is the
+same for every framework happens behind this object.
+"""
 
 from __future__ import annotations
 
-import socket
-from collections.abc import Callable, Hashable, Sequence
+import os
+import sys
+import time
+from collections.abc import Callable, Hashable
 from types import FrameType
-from typing import Any
+from typing import NoReturn
 
-from . import process
+from . import events, process, records
+from .coverage import Tally
 from .disguise import hide_from_printed_tracebacks
+from .failures import causes_of, fault_in_words
 from .frames import Anchor, Frames, Place
+from .framework import Framework, Rank
 from .guard import Guard, Patches
+from .history import Histories
 from .links import HostLinks
 from .names import Names
+from .privacy import Secrets
+from .review import Review
+from .schedule import Schedule
 from .settings import Settings
-from .window import Window
-from .writer import Record, TraceWriter, clean
+from .stopping import Stopping
+from .writer import TraceWriter
 
-Edge = int | Record  # a bare value id is differentiable and observed
+Event = (
+    events.Scope
+    | events.Variable
+    | events.Tape
+    | events.Watch
+    | events.Pause
+    | events.OptimizerSetup
+    | events.OptimizerStep
+    | events.GradientRead
+    | events.GradientCheck
+    | events.AmendValue
+    | events.AmendVariable
+)
 
-
-def edge(value: int, flow: str) -> Edge:
-    return value if flow == "differentiable" else {"from": value, "flow": flow}
+_LEAST_FLUSH_INTERVAL = 2.0  # seconds; later a hundredth of the run so far, which keeps the file small
+_CUT_OFF = "a step ran more ops than are recorded, so only its gradients were checked, and not their paths"
+_RAISE_THE_CAP = "`--steps 1` raises the cap to a million ops; beyond that, record a smaller model or input"
+_REPORT_FAULT = "run with WHYGRAD_DEBUG=1 to see where, and report it as a bug"
 
 
 class Recording:
-    def __init__(self, settings: Settings, dialect: str, producer: str) -> None:
-        header = {"format": "whygrad-trace", "version": 1, "dialect": dialect, "producer": producer}
-        header |= {"recorded": True, "host": clean(socket.gethostname()), "rank": process.launchers_rank()}
+    def __init__(self, settings: Settings, framework: Framework) -> None:
         self.settings = settings
-        self.writer = TraceWriter(settings.folder, header)
-        self.guard = Guard(self.notice)
-        self.patches = Patches(self.guard)
-        self.frames = Frames(self.writer)
-        self.names = Names(self.writer, self.frames)
-        self.links = HostLinks(self.frames)
-        self.window = Window(settings.steps, lambda: self.now)
-        self.window.on_change.append(self._window_changed)
-        self.message_of: Callable[[BaseException], str] = str  # a framework may wrap its messages
         self.closed = False
         self.forked = False
-        self._is_tensorflow = dialect == "tensorflow"
-        self._notices: set[str] = set()
+        self.before_close: list[Callable[[], None]] = []  # for work that a recorder has put off
+        self._framework = framework
+        self._secrets = Secrets()
+        header = records.header(framework.dialect, framework.producer)
+        self.writer = TraceWriter(settings.folder, header, framework.is_waiting)
+        self.guard = Guard(lambda message: self.gap(self._secrets.scrub(message), _REPORT_FAULT))
+        self.patches = Patches(self.guard)
+        self.frames = Frames(self.writer, self._secrets, framework.folders)
+        self.names = Names(self.writer, self.frames, framework.value_of)
+        self.links = HostLinks(self.frames)
+        self.schedule = Schedule(settings, lambda: self.now)
+        self.schedule.on_change.append(self._schedule_changed)
+        self._histories = Histories(self.writer.add)
+        self.review = Review(self.schedule, self._histories, self.notice)
+        self._tally = Tally()
+        self._stopping = Stopping(settings)
+        self._said: set[str] = set()
+        self._rank: Rank | None = None
+        self._is_cut_off = False  # ops of the step under way are missing
+        self._query_error: tuple[type, str] | None = None  # what the latest query raised
+        self._began = time.monotonic()
+        self._flush_by = 0.0
         hide_from_printed_tracebacks(self.patches)
+        self.patches.wrap(os, "_exit", self._closing_first)
         process.after_fork(self._after_fork)
 
     @property
     def now(self) -> int:
-        """The present moment: the id that the next node will get."""
-        return self.writer.counts["node"]
+        """The present moment: the id that the next op will get."""
+        return self.writer.counts[events.Op]
 
     def here(self, anchor: Anchor | None = None, start: FrameType | None = None) -> Place:
-        """The user's present place. Call it before recording an event: it also names earlier results."""
+        """The user's present place. Call it before emitting an event: it also names earlier results."""
         place = self.frames.here(anchor, start)
         if anchor is not None and place is anchor.place:
             self.names.revisit(place)
-        elif self.window.full:
+        elif self.schedule.full:
             self.names.visit(place)
         return place
 
-    def add(self, kind: str, /, **fields: Any) -> int:
-        """Writes any record but a node, and returns its id. Fields that are None are left out."""
-        return self.writer.add(kind, fields)
+    def emit(self, event: Event) -> int:
+        """Returns its id among the events of its kind."""
+        return self.writer.add(event)
 
-    def node(
-        self, op: str, inputs: Sequence[Edge], outputs: list[Record], **fields: Any
-    ) -> tuple[int, range]:
-        """Writes a node, and returns its id and those of its outputs."""
-        return self.writer.add_node({"op": op, **fields, "inputs": inputs or None, "outputs": outputs})
+    def emit_op(self, op: events.Op) -> tuple[int, range]:
+        """Returns its id and those of its outputs."""
+        return self.writer.add_op(op)
+
+    def emit_query(self, query: events.Query, line: Hashable, op_by_op: bool) -> None:
+        """For a pass that `review` keeps, or that raised. `line` is as in `Pass`."""
+        self.writer.add(query)
+        if self._is_cut_off:
+            self._tally.cut_off(line, query.frame)
+        elif op_by_op:
+            self._tally.recorded_in_full(line, self.schedule.round)
+
+    def query_error(
+        self, error: BaseException, fault: events.QueryFault, node: int | None = None
+    ) -> events.QueryError:
+        self._query_error = (type(error), str(error))
+        return events.QueryError(type(error).__name__, self._secrets.scrub(str(error)), fault, node)
 
     def notice(self, message: str, frame: int | None = None) -> None:
         """Tells the reader, once, how the trace was made."""
-        if message not in self._notices:
-            self._notices.add(message)
-            self.add("notice", message=clean(message), frame=frame)
+        self._say(events.Notice(message, frame))
+
+    def gap(self, message: str, help: str, frame: int | None = None) -> None:
+        """Says, once, that something could not be checked at all. The run is then never called healthy."""
+        self._say(events.Gap(message, help, frame))
 
     def patch_while_full(self, install: Callable[[Patches], None]) -> None:
-        """For hooks that would cost time outside the window, or that a compiler would trace there."""
+        """For hooks that would cost time in watched steps, or that a compiler would trace there."""
         patches = Patches(self.guard)
 
         def switch(full: bool) -> None:
@@ -85,69 +135,121 @@ class Recording:
                 install(patches)
 
         self.patches.on_undo(patches.undo)
-        self.window.on_change.append(switch)
-        switch(self.window.full)
+        self.schedule.on_change.append(switch)
+        switch(self.schedule.full)
 
     def check_size(self) -> None:
         """Call after recording an op."""
-        if self.window.check_size():
-            self.notice("too many ops ran within a few steps, so some were not recorded")
+        self._is_cut_off |= self.schedule.check_size()
 
     def query_ended(self, line: Hashable, kept: bool = True) -> None:
-        """Call after every query, outside the guard: it may end the program. `line` is its frame."""
-        step = self.window.step
+        """Call after every query, outside the guard: it may end the program."""
+        step, was_full = self.schedule.step, self.schedule.full
         with self.guard:
-            self.window.query_ended(line)
-        self._event_ended(step, kept)
+            self._tally.step_begun(self.schedule.round)
+            self._is_cut_off = False
+            self.schedule.query_ended(line)
+        self._event_ended(step, kept, was_full)
 
     def optimizer_stepped(self, optimizer: int, kept: bool = True) -> None:
         """Call after every optimizer step, outside the guard: it may end the program."""
-        step = self.window.step
+        step, was_full = self.schedule.step, self.schedule.full
         with self.guard:
-            self.window.optimizer_stepped(optimizer)
-        self._event_ended(step, kept)
+            self.schedule.optimizer_stepped(optimizer)
+        self._event_ended(step, kept, was_full)
+
+    def is_one_of_several(self) -> bool:
+        """Whether this process is a rank of a distributed run. Programs often say so only once they run."""
+        rank = self._framework.rank() or self._rank or process.launchers_rank()
+        if rank is not None and rank != self._rank:
+            self._rank = rank
+            self.writer.add(events.AmendRun(*rank))
+        return rank is not None and rank.world_size != 1
 
     def flush(self) -> None:
         """Puts the trace so far on disk. Call it after a query that raised."""
-        if self.writer.path is None:
-            if self._is_tensorflow and (rank := process.cluster_rank()) is not None:
-                self.add("amend_run", rank=rank)  # only now, as programs often set `TF_CONFIG` themselves
-            if process.is_child_process():
-                process.when_child_ends(self.close)
+        if self.writer.path is None and process.is_child_process():
+            process.when_child_ends(self.close)
+        self.is_one_of_several()
+        self.writer.add(self._tally.coverage())
         self.writer.flush()
+        now = time.monotonic()
+        self._flush_by = now + max(_LEAST_FLUSH_INTERVAL, (now - self._began) / 100)
 
     def close(self, failure: BaseException | None = None) -> None:
         """Removes the hooks and ends the file. Launchers and data-loading workers leave none."""
         if self.closed:
             return
+        is_helper = self.writer.path is None and (self.forked or process.is_helper_process())
+        for finish in () if is_helper else self.before_close:
+            with self.guard:
+                finish()
         self.closed = True
         with self.guard:
             self.names.settle()
         self.patches.undo()
-        with self.guard:
-            if failure is not None:
-                frame = self.frames.raised_at(failure.__traceback__).frame
-                message = clean(self.message_of(failure))
-                self.add("failure", type=type(failure).__name__, message=message, frame=frame)
-        with self.guard:
-            is_child = self.forked or process.is_child_process()
-            if self.writer.path or (self.writer.counts["variable"] > 0 and not is_child):
-                self.writer.finish()
+        if self.writer.path or (not is_helper and self._has_model()):
+            with self.guard:
+                self._end_trace(failure)
+            with self.guard:
+                if not self.writer.finish():
+                    print("whygrad: warning: the trace could not be written to its end", file=sys.stderr)
 
-    def _event_ended(self, step_before: int, kept: bool) -> None:
-        stop = self.settings.stop_after
-        stopping = stop is not None and self.window.step >= stop
+    def _has_model(self) -> bool:
+        return bool(self.writer.counts[events.Variable] or self.writer.counts[events.Query])
+
+    def _end_trace(self, failure: BaseException | None) -> None:
+        self._histories.close_spans()
+        self.is_one_of_several()
+        self.writer.add(self._tally.coverage())
+        for frame in self._tally.never_whole():
+            self.gap(_CUT_OFF, _RAISE_THE_CAP, frame)
+        if failure is not None:
+            place = self.frames.raised_at(failure.__traceback__)
+            message = self._framework.message_of(failure)
+            if any((type(each), str(each)) == self._query_error for each in causes_of(failure)):
+                fault: events.CrashFault = "query"
+            else:
+                fault = self._framework.fault_of(failure) or fault_in_words(failure, message, place.site)
+            message = self._secrets.scrub(message)
+            self.writer.add(events.Failure(type(failure).__name__, message, place.frame, fault))
+
+    def _say(self, event: events.Notice | events.Gap) -> None:
+        if event.message not in self._said:
+            self._said.add(event.message)
+            self.writer.add(event)
+
+    def _event_ended(self, step_before: int, kept: bool, was_full: bool) -> None:
+        stop = None
         with self.guard:
-            if self.window.step != step_before:
+            if self.schedule.step != step_before:
                 self.links.next_step()
-            if stopping:
-                self.notice(f"the program was stopped after step {stop}, as `--stop-after` asks")
-            if kept and not self.closed:
+                is_one_of_several = self._rank is not None and self._rank.world_size != 1
+                if stop := self._stopping.reason(self.schedule.step, is_one_of_several):
+                    self.notice(stop)
+            if kept or stop:
+                self._flush_by = 0.0
+            # A watched step does not stop for a device just to fill the file: the next read brings all.
+            is_urgent = was_full or self.schedule.full or stop
+            is_due = time.monotonic() >= self._flush_by and not self.closed
+            if is_due and (is_urgent or not self._framework.is_waiting()):
                 self.flush()
-        if stopping:
+        if stop:
             raise SystemExit(0)
 
-    def _window_changed(self, full: bool) -> None:
+    def _closing_first(self, original: Callable[[int], NoReturn]) -> Callable[[int], NoReturn]:
+        """`os._exit` skips `atexit`, and the trace would then read as that of a killed run."""
+
+        def exit_at_once(status: int) -> NoReturn:
+            try:
+                if self.writer.path is not None:
+                    self.close()
+            finally:
+                original(status)
+
+        return exit_at_once
+
+    def _schedule_changed(self, full: bool) -> None:
         if not full:
             self.names.settle()
             self.links.forget()

@@ -1,121 +1,132 @@
-"""Streams records into a trace file, whose format is in docs/trace-format.md."""
+"""Numbers a recording's events, and streams them into a trace file."""
 
 from __future__ import annotations
 
 import collections
-import json
 import os
 import tempfile
 import threading
 import zlib
-from typing import Any
+from collections.abc import Callable
 
-Record = dict[str, Any]
+from . import events, records
 
-_BATCH = 512  # records compressed at a time
-_FREQUENT = ("node", "scope")  # encoded in batches, which is several times quicker than between large ops
+_BATCH = 512  # events spelt at a time, which is several times quicker than one by one between large ops
+_MAX_WAITING = 50_000  # events that wait for a device, before it is worth stopping for it
+_MAX_UNWRITTEN = 64 << 20  # bytes that wait for room on the disk
 _GZIP = 16 + zlib.MAX_WBITS
-_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False, allow_nan=False).encode
-
-
-def clean(text: str, limit: int = 4000) -> str:
-    """Text that any JSON reader accepts: no lone surrogates, and not endless."""
-    return text[:limit].encode("utf-8", "replace").decode()
-
-
-def _line(kind: str, fields: Record) -> str:
-    return _encode({"record": kind, **{key: value for key, value in fields.items() if value is not None}})
-
-
-def _late_line(kind: str, fields: Record) -> str:
-    """The record has its id by now, so one that cannot be encoded still has to take its place."""
-    try:
-        return _line(kind, fields)
-    except (TypeError, ValueError):
-        blank = _line(kind, {"outputs": [{}] * len(fields.get("outputs", ()))})
-        return blank + "\n" + _line("notice", {"message": f"the recorder could not write down a {kind}"})
 
 
 class TraceWriter:
-    """Numbers and compresses records. No file exists until the first `flush`.
+    """No file exists until the first `flush`. A forked child carries on into a file of its own.
 
-    A forked child carries on from the parent's records, into a file of its own.
+    Ctrl-C may come between any two statements here, and the disk may fill and empty again. Neither leaves a
+    hole in the file.
     """
 
-    def __init__(self, folder: str, header: Record) -> None:
+    def __init__(self, folder: str, header: str, is_waiting: Callable[[], bool] = lambda: False) -> None:
+        """`is_waiting` tells whether spelling an event now could stop the program until a device is done."""
         self.path: str | None = None
-        self.counts: collections.Counter[str] = collections.Counter()
+        self.counts: collections.Counter[type] = collections.Counter()
         self._folder = folder
-        self._lines: list[str | tuple[str, Record]] = [_encode(header)]
+        self._is_waiting = is_waiting
+        self._events: list[tuple[object, bool]] = []  # each with whether it describes input data
+        self._from_variable = bytearray()  # for each value
         self._compressor = zlib.compressobj(3, zlib.DEFLATED, _GZIP)
-        self._unwritten = bytearray()
+        self._unwritten = [self._compressor.compress(f"{header}\n".encode())]
         self._written = 0
         self._inherited: str | None = None  # the parent's file, whose first `_written` bytes are ours too
-        self._broken = False  # by Ctrl-C or a full disk in mid-write: the file then stays as it was
+        self._ended = False
         self._lock = threading.RLock()
 
-    def add(self, kind: str, fields: Record) -> int:
-        """Appends a record, without the fields that are None. Returns its id among those of its kind.
+    @property
+    def next_value(self) -> int:
+        return len(self._from_variable)
 
-        The fields must not change afterwards.
-        """
-        line = (kind, fields) if kind in _FREQUENT else _line(kind, fields)
+    def add(self, event: object) -> int:
+        """Returns the event's id among those of its kind."""
         with self._lock:
-            number = self.counts[kind]
-            self.counts[kind] = number + 1
-            self._lines.append(line)
-            if len(self._lines) >= _BATCH:
-                self._compress()
-        return number
+            of_input_data = isinstance(event, events.AmendValue) and not self._from_variable[event.id]
+            return self._append(event, of_input_data)
 
-    def add_node(self, fields: Record) -> tuple[int, range]:
-        """Appends a node. Returns its id and those of its outputs."""
+    def add_op(self, op: events.Op) -> tuple[int, range]:
+        """Returns its id and those of its outputs."""
         with self._lock:
-            node = self.add("node", fields)
-            first = self.counts["value"]
-            self.counts["value"] = end = first + len(fields["outputs"])
-        return node, range(first, end)
+            first, from_variable = self.next_value, self._comes_from_variable(op)
+            self._from_variable += bytes([from_variable]) * len(op.outputs)
+            return self._append(op, not from_variable), range(first, self.next_value)
 
     def flush(self) -> None:
         """Puts everything so far on disk, in a form that opens even if the process is then killed."""
         self._drain(zlib.Z_SYNC_FLUSH)
 
-    def finish(self) -> None:
-        self.add("end", {})
+    def finish(self) -> bool:
+        """Returns whether the file is whole."""
+        self.add(events.End())
         self._drain(zlib.Z_FINISH)
+        return self._unwritten == [b""]
 
     def after_fork(self) -> None:
         self._lock = threading.RLock()
         self._inherited = self.path or self._inherited
         self.path = None
 
+    def _comes_from_variable(self, op: events.Op) -> bool:
+        for each in op.inputs:
+            if isinstance(each, int):
+                if self._from_variable[each]:
+                    return True
+            elif each.flow != "shape_only" and self._from_variable[each.value]:
+                return True
+        return op.role == "gradient" or any(output.variable is not None for output in op.outputs)
+
+    def _append(self, event: object, of_input_data: bool) -> int:
+        number = self.counts[type(event)]
+        self.counts[type(event)] = number + 1
+        self._events.append((event, of_input_data))
+        waiting = len(self._events)
+        if waiting >= _MAX_WAITING or (waiting % _BATCH == 0 and not self._is_waiting()):
+            self._compress()
+        return number
+
     def _compress(self) -> None:
-        lines, self._lines = self._lines, []
-        if lines and not self._broken:
-            self._broken = True
-            text = "\n".join([*(each if isinstance(each, str) else _late_line(*each) for each in lines), ""])
-            self._unwritten += self._compressor.compress(text.encode())
-            self._broken = False
+        batch = self._events.copy()
+        text = "".join([f"{records.line(*each)}\n" for each in batch]).encode()
+        try:
+            if not self._ended:  # through `map`, so that no signal handler runs before the bytes are stored
+                self._unwritten.extend(map(self._compressor.compress, [text]))
+        finally:
+            del self._events[: len(batch)]
 
     def _drain(self, mode: int) -> None:
         with self._lock:
             self._compress()
-            if self._broken:
+            if self._ended:
                 return
-            self._broken = True
-            self._unwritten += self._compressor.flush(mode)
-            self.path = self.path or self._create()
-            # No descriptor stays open: the program may fork, or close those that it does not know.
-            with open(self.path, "ab") as file:
-                file.write(self._unwritten)
-            self._written += len(self._unwritten)
-            self._unwritten.clear()
-            self._broken = mode == zlib.Z_FINISH
+            self._unwritten.extend(map(self._compressor.flush, [mode]))
+            self._ended = mode == zlib.Z_FINISH
+            try:
+                self._write(b"".join(self._unwritten))
+            except OSError:
+                self._ended |= sum(map(len, self._unwritten)) > _MAX_UNWRITTEN
+
+    def _write(self, unwritten: bytes) -> None:
+        self.path = self.path or self._create()
+        # No descriptor stays open: the program may fork, or close those that it does not know.
+        with open(self.path, "r+b", buffering=0) as file:
+            while unwritten:
+                count = os.pwrite(file.fileno(), unwritten, self._written)
+                unwritten = unwritten[count:]
+                self._written, self._unwritten = self._written + count, [unwritten]
 
     def _create(self) -> str:
         descriptor, path = tempfile.mkstemp(".wgtrace", f"process-{os.getpid()}-", self._folder)
-        with open(descriptor, "wb") as file:
-            if self._inherited:
-                with open(self._inherited, "rb") as parent:
-                    file.write(parent.read(self._written))
+        try:
+            with open(descriptor, "wb") as file:
+                if self._inherited:
+                    with open(self._inherited, "rb") as parent:
+                        file.write(parent.read(self._written))
+        except OSError:
+            os.remove(path)
+            raise
         return path

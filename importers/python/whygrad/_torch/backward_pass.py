@@ -10,19 +10,22 @@ from typing import Any
 
 import torch
 
-from .._core.stats import Estimate, Health, Measurement, health_of
-from .._core.writer import Record
+from .._core.events import BackwardStep
+from .._core.stats import Estimate, Health, Reading, health_of, settled
 from . import catalog
 from .context import Context
-from .graph import Alias, CustomNode, Op, Visited, grad_fn, leaf_of
-from .measure import measure, same_elements
+from .graph import Alias, CustomNode, Op, Visited, grad_fn
+from .measure import measure
+from .memory import same_elements
 from .values import Values
+
+_TELLING = [Health.ZERO, Health.UNKNOWN, Health.ALIVE, Health.NON_FINITE]  # least first
 
 
 @dataclass
 class Step:
-    incoming: dict[int, Measurement] = field(default_factory=dict)  # by value
-    outgoing: dict[int, Measurement] = field(default_factory=dict)
+    incoming: dict[int, Reading] = field(default_factory=dict)  # by value
+    outgoing: dict[int, Reading] = field(default_factory=dict)
     refused: set[int] = field(default_factory=set)
 
 
@@ -30,9 +33,7 @@ class BackwardPass:
     def __init__(self, context: Context, values: Values, wants_all: bool) -> None:
         """Without `wants_all`, autograd skips inputs that lead to no source, and a None means nothing."""
         self.steps: dict[int, Step] = collections.defaultdict(Step)  # by node, in the order run
-        self.received: dict[int, Measurement] = {}  # by the `id` of a leaf
         self.running: tuple[Any, Op | None] | None = None
-        self.overflowed_half: bool | None = None  # whether the first non-finite gradient was that
         self.checks: dict[Op, dict[int, Any]] = {}
         self.on_start: Callable[[], None] | None = None
         self._context = context
@@ -41,12 +42,13 @@ class BackwardPass:
         self._wants_all = wants_all
         self._handles: list[Any] = []
         self._senders: dict[tuple[Any, int], int] = collections.defaultdict(int)
-        self._sent: dict[tuple[Any, int], tuple[int, Measurement]] = {}
+        self._sent: dict[tuple[Any, int], tuple[int, Reading]] = {}
         self._parts: dict[tuple[int, int], int] = collections.defaultdict(int)  # still to come
         self._sums: dict[tuple[int, int], Any] = {}
-        self._has_halves = False
+        self._received: dict[int, list[Reading]] = collections.defaultdict(list)  # by the `id` of a leaf
+        self._measured: list[tuple[Reading, bool]] = []  # in order, each with whether it is of float16
         # Of what the running node received, unless it may change that.
-        self._latest: Measurement | None = None
+        self._latest: Reading | None = None
 
     def watch(self, nodes: dict[Any, Visited]) -> None:
         for node, visited in nodes.items():
@@ -64,7 +66,7 @@ class BackwardPass:
         self._after(visited, inputs, sent, received)
 
     def assume_earlier_steps(self, nodes: dict[Any, Visited]) -> None:
-        """Call after a whole pass that was taken over: the ops that no hook saw had run by then."""
+        """Call after a whole pass that was not watched from its start: the ops that no hook saw ran too."""
         earlier = {
             op.node: Step(dict.fromkeys(tag.values.values(), ()), dict.fromkeys(op.inputs.values(), ()))
             for tag, op, _ in nodes.values()
@@ -81,14 +83,38 @@ class BackwardPass:
         for table in (self._sums, self._senders, self._sent):
             table.clear()
 
-    def records(self) -> list[Record]:
+    def note_sent(self, visited: Visited, sent: list[Reading]) -> None:
+        """For a pass that has ended unwatched: what one node is known to have sent along each edge."""
+        for target, stats in zip(visited.edges, sent):
+            if (
+                visited.op is not None
+                and stats
+                and (value := self._input_at(visited.op, *target)) is not None
+            ):
+                self.steps[visited.op.node].outgoing[value] = stats
+
+    def received(self, leaf: Any) -> Reading | None:
+        """Reentrant checkpoints may reach one leaf several times. The most telling part stands for all."""
+        parts = self._received.get(id(leaf), [])
+        return max(parts, key=lambda part: _TELLING.index(health_of(part)), default=None)
+
+    def overflowed_half(self) -> bool | None:
+        """Whether the first gradient that is not finite is an overflow of float16."""
+        has_halves = False
+        for reading, is_half in self._measured:
+            has_halves |= is_half
+            if (stats := settled(reading)) and (stats.nans or stats.infinities):
+                return bool(stats.infinities) and has_halves
+        return None
+
+    def records(self) -> list[BackwardStep]:
         return [
-            {
-                "node": node,
-                "incoming": list(step.incoming.items()),
-                "outgoing": list(step.outgoing.items()),
-                "refused": sorted(step.refused - step.outgoing.keys()),
-            }
+            BackwardStep(
+                node,
+                list(step.incoming.items()),
+                list(step.outgoing.items()),
+                sorted(step.refused - step.outgoing.keys()) or None,
+            )
             for node, step in self.steps.items()
             if step.incoming
         ]
@@ -114,8 +140,9 @@ class BackwardPass:
             if self.on_start is not None:
                 on_start, self.on_start = self.on_start, None
                 on_start()
-            if not edges and (leaf := leaf_of(node)) is not None and gradients[0] is not None:
-                self._reach_leaf(id(leaf), self._arriving(node, None, 0, gradients[0]))
+            for number, gradient in () if edges else enumerate(gradients):
+                if gradient is not None and (leaf := self._tags.leaf_at(node, number)) is not None:
+                    self._received[id(leaf)].append(self._arriving(node, None, number, gradient))
             if tag is None:
                 return
             for number, value in tag.values.items():
@@ -131,7 +158,7 @@ class BackwardPass:
                 arrived = [number for number in tag.values if gradients[number] is not None]
                 self.checks[op] = {number: gradients[number].detach().clone() for number in arrived}
 
-    def _pass_through(self, aliases: list[Alias], arrived: Measurement) -> None:
+    def _pass_through(self, aliases: list[Alias], arrived: Reading) -> None:
         """Up to a hook's node, the gradient is still what the hook was given."""
         hook = next((alias.node for alias in aliases if alias.node in self._before_hooks), None)
         stats = arrived if hook is None else self._before_hooks[hook] or arrived
@@ -140,17 +167,11 @@ class BackwardPass:
             self.steps[alias.node] = Step({alias.new: stats}, {alias.old: sent})
             stats = sent
 
-    def _reach_leaf(self, leaf: int, stats: Measurement) -> None:
-        """Reentrant checkpoints may reach one leaf several times. The most telling part stands for all."""
-        before = self.received.get(leaf)
-        if before is None or health_of(before) is Health.ZERO or health_of(stats) is Health.NON_FINITE:
-            self.received[leaf] = stats
-
-    def _arriving(self, node: Any, op: Op | None, number: int, gradient: Any) -> Measurement:
+    def _arriving(self, node: Any, op: Op | None, number: int, gradient: Any) -> Reading:
         """Most gradients were measured a moment ago, when their only sender sent them."""
         address, stats = self._sent.pop((node, number), (None, ()))
         # A step that is written by hand is judged by the means of the leaves' gradients.
-        roughly = self._context.window.expects_optimizer if op is None else op.name in catalog.TAME
+        roughly = self._context.schedule.expects_optimizer if op is None else op.name in catalog.TAME
         is_same = self._senders[node, number] == 1 and address is not None and address == _address(gradient)
         if is_same and (roughly or type(stats) is not Estimate):
             return stats
@@ -172,7 +193,7 @@ class BackwardPass:
                     self._send(op, value, target, gradient, self._latest if handed_on else None)
 
     def _send(
-        self, op: Op, value: int, target: tuple[Any, int], gradient: Any, known: Measurement | None
+        self, op: Op, value: int, target: tuple[Any, int], gradient: Any, known: Reading | None
     ) -> None:
         node, roughly = op.node, op.name in catalog.TAME
         part = (node, value)
@@ -191,11 +212,9 @@ class BackwardPass:
         if self._parts[part] <= 0 and part in self._sums:
             self.steps[node].outgoing[value] = self._measure(self._sums.pop(part), roughly)
 
-    def _measure(self, gradient: Any, roughly: bool) -> Measurement:
+    def _measure(self, gradient: Any, roughly: bool) -> Reading:
         stats = measure(gradient, roughly)
-        self._has_halves |= gradient.dtype is torch.float16
-        if stats and (stats.nans or stats.infinities) and self.overflowed_half is None:
-            self.overflowed_half = bool(stats.infinities) and self._has_halves
+        self._measured.append((stats, gradient.dtype is torch.float16))
         return stats
 
 

@@ -8,11 +8,9 @@ from typing import Any
 
 import torch
 
+from . import private
 from .context import Context
 from .values import Values
-
-_UNCOMPILED = "`torch.compile` is off in the steps that are recorded in full, so they may round differently"
-_NEVER_COMPILED = "`torch.compile` is off, as this version of PyTorch cannot turn it off for single steps"
 
 
 def install(context: Context, values: Values) -> None:
@@ -21,7 +19,7 @@ def install(context: Context, values: Values) -> None:
     def without_mode(original: Callable[[Any], bool]) -> Callable[[Any], bool]:
         # Attention layers leave their fast path under any function mode, and then round differently.
         def has_torch_function(arguments: Any) -> bool:
-            if not context.window.full:
+            if not context.thread.has_mode:
                 return original(arguments)
             if not sys._getframe(1).f_globals.get("__name__", "").startswith("torch.nn."):
                 return original(arguments)
@@ -44,66 +42,11 @@ def install(context: Context, values: Values) -> None:
 
         return swap_tensors
 
-    if hasattr(torch.utils, "swap_tensors"):  # not in older versions
+    if private.HAS_SWAP_TENSORS:
         patches.wrap(torch.utils, "swap_tensors", without_references)
     patches.wrap(torch.overrides, "has_torch_function", without_mode)
     # TorchScript knows its built-in functions by identity.
-    register = torch.jit._builtins._register_builtin
+    register = private.register_jit_builtin
     register(torch.overrides.has_torch_function, "aten::has_torch_function")
     register(torch.autograd.grad, "aten::grad")
     register(torch.autograd.backward, "aten::backward")
-    _Compiler(context).install()
-
-
-class _Compiler:
-    """Compiled code hides its ops, so it runs uncompiled while the window is open."""
-
-    def __init__(self, context: Context) -> None:
-        self._context = context
-        self._in_use = False
-        self._stance: Any = None
-
-    def install(self) -> None:
-        patches = self._context.recording.patches
-        patches.wrap(torch, "compile", self._wrap)
-        patches.on_undo(lambda: self._set_eager(False))
-        self._context.window.on_change.append(self._set_eager)
-        if "torch._dynamo" in sys.modules:  # something may be compiled already
-            self._start()
-
-    def _wrap(self, original: Callable[..., Any]) -> Callable[..., Any]:
-        def compile_model(*args: Any, **kwargs: Any) -> Any:
-            with self._context.lifted():
-                result = original(*args, **kwargs)
-            recording = self._context.recording
-            with recording.guard:
-                self._start()
-                if recording.frames.is_user(sys._getframe(1)):
-                    notice = _UNCOMPILED if _has_stances() else _NEVER_COMPILED
-                    recording.notice(notice, recording.frames.here().frame)
-            return result
-
-        return compile_model
-
-    def _start(self) -> None:
-        if not _has_stances():
-            config = torch._dynamo.config
-            if not config.disable:
-                config.disable = True
-                self._context.recording.patches.on_undo(lambda: setattr(config, "disable", False))
-        elif not self._in_use:
-            self._in_use = True
-            torch._dynamo.trace_rules.add("whygrad")
-            self._set_eager(self._context.window.full)
-
-    def _set_eager(self, eager: bool) -> None:
-        with self._context.recording.guard:
-            if eager and self._in_use and self._stance is None:
-                self._stance = torch.compiler.set_stance("force_eager")
-            elif not eager and self._stance is not None:
-                stance, self._stance = self._stance, None
-                stance.__exit__(None, None, None)
-
-
-def _has_stances() -> bool:
-    return hasattr(getattr(torch, "compiler", None), "set_stance")

@@ -1,23 +1,21 @@
-"""What all parts of the recorder share: whether it listens, and where in the model the program is."""
+"""What all parts of the recorder share: whether it records, and where in the model the program is."""
 
 from __future__ import annotations
 
 import contextlib
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from types import FrameType, TracebackType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import torch
 
+from .._core import events, process
 from .._core.frames import Place
 from .._core.guard import Guard
-from .._core.recording import Edge, Recording
-from .._core.writer import Record
-
-if TYPE_CHECKING:
-    from .functions import Checkpoint
-    from .modules import Call
+from .._core.recording import Recording
+from . import private
+from .thread_state import ThreadState
 
 TAPE = 0  # autograd is one tape
 
@@ -26,56 +24,56 @@ _TRANSFORMED = (
 )
 
 
-class ThreadState(threading.local):
-    def __init__(self) -> None:
-        self.calls: list[Call] = []  # of modules, outermost first
-        self.lifted = 0  # above zero, ops are not recorded
-        self.stepping = False  # in an optimizer's own code
-        self.in_op = False
-        self.dispatching = False  # PyTorch has taken the mode off the stack, and will push it back
-        self.level = 0  # of the `torch.func.grad` whose function is being recorded
-        self.checkpoint: Checkpoint | None = None  # whose function is running
-
-
 class _Inside:
-    """For the recorder's own work: faults are swallowed, and no function mode sees its ops."""
+    """For the recorder's own work: one thread at a time, faults swallowed, and unseen by function modes."""
 
-    __slots__ = ("_disabled", "_guard")
+    __slots__ = ("_disabled", "_guard", "_lock")
 
-    def __init__(self, guard: Guard) -> None:
+    def __init__(self, guard: Guard, lock: Any) -> None:
         self._guard = guard
-        self._disabled = torch._C.DisableTorchFunction()
+        self._lock = lock
+        self._disabled = private.DisableTorchFunction()
 
     def __enter__(self) -> None:
+        self._lock.__enter__()
         self._disabled.__enter__()
 
     def __exit__(self, kind: object, error: BaseException | None, trace: TracebackType | None) -> bool:
         self._disabled.__exit__(None, None, None)
+        self._lock.__exit__(None, None, None)
         return error is not None and self._guard.__exit__(kind, error, trace)
 
 
 class Context:
     def __init__(self, recording: Recording) -> None:
         self.recording = recording
-        self.window = recording.window
+        self.schedule = recording.schedule
         self.thread = ThreadState()
         self.in_worker = False  # of a DataLoader
-        self.latest_targets: list[int] = []  # of a `backward()`
         self.checking = False  # a custom gradient, on copies
+        self.capturing = False  # a CUDA graph, which any read from the device would invalidate
+        self.skipping = False  # a loop that computes no gradient
+        self.is_tracing: Callable[[], bool] = lambda: False  # whether a compiler runs the code on stand-ins
         self._mode: Any = None
-        # These private calls run outside the guard, so a version without them must fail before any patch.
-        self.inside()
-        self.is_transformed()
+        self._lock = threading.RLock()
+        process.after_fork(self._after_fork)
 
-    def inside(self) -> _Inside:
-        return _Inside(self.recording.guard)
+    def inside(self, waits_for_threads: bool = False) -> _Inside:
+        """Work that runs a backward pass must let a device's thread into the recorder."""
+        return _Inside(self.recording.guard, contextlib.nullcontext() if waits_for_threads else self._lock)
+
+    @property
+    def is_off(self) -> bool:
+        """Whether even queries and optimizer steps pass unseen."""
+        return self.recording.closed or self.in_worker or self.checking or self.capturing or self.is_tracing()
 
     @property
     def wants_ops(self) -> bool:
         thread = self.thread
-        if not self.window.full or thread.lifted or thread.stepping:
+        if not self.schedule.full or thread.lifted or thread.stepping or self.skipping or self.is_off:
             return False
-        return not self.recording.closed and not self.in_worker
+        # A device runs the backward pass on a thread of its own, which knows nothing of the caller's state.
+        return private.current_backward_pass() == -1 or thread.replaying
 
     @property
     def active(self) -> bool:
@@ -84,9 +82,14 @@ class Context:
 
     @property
     def differentiating(self) -> bool:
-        """Whether autograd hears an op now, or will when a checkpoint runs it again."""
+        """Whether autograd records an op now, or will when a checkpoint runs it again."""
         checkpoint = self.thread.checkpoint
         return bool(torch.is_grad_enabled()) or (checkpoint is not None and checkpoint.pauses == 0)
+
+    @property
+    def scope(self) -> int | None:
+        calls = self.thread.calls
+        return calls[-1].scope if calls else None
 
     def here(self, start: FrameType | None = None) -> Place:
         return self.placed(self.user_place(start))
@@ -105,22 +108,28 @@ class Context:
     def node(
         self,
         op: str,
-        inputs: Sequence[Edge],
-        outputs: list[Record],
+        inputs: Sequence[events.Edge],
+        outputs: Sequence[events.Value],
         place: Place,
-        heard: bool | None = None,
-        **fields: Any,
+        *,
+        on_tape: bool | None = None,
+        role: events.Role = "op",
+        call: str | None = None,
+        scope: int | None = None,
+        copy: bool = False,
     ) -> tuple[int, range]:
-        calls = self.thread.calls
-        fields.setdefault("scope", calls[-1].scope if calls else None)
-        listening = [TAPE] if (self.differentiating if heard is None else heard) else None
-        return self.recording.node(op, inputs, outputs, frame=place.frame, listening=listening, **fields)
+        """Emits an op. By default it is in the present scope, and on the tape if grad mode is on."""
+        listening = (TAPE,) if (self.differentiating if on_tape is None else on_tape) else None
+        scope = self.scope if scope is None else scope
+        return self.recording.emit_op(
+            events.Op(op, inputs, outputs, role, call, place.frame, scope, listening, copy)
+        )
 
     def is_transformed(self) -> bool:
         """Under `torch.jit.trace` and most of `torch.func`, tensors are stand-ins that cannot be followed."""
-        if torch._C._are_functorch_transforms_active():
+        if private.are_transforms_active():
             return transform_level() != self.thread.level
-        return bool(torch._C._is_tracing())
+        return bool(private.is_jit_tracing())
 
     @contextlib.contextmanager
     def recording_level(self, level: int) -> Iterator[None]:
@@ -131,10 +140,10 @@ class Context:
             self.thread.level = outer
 
     def note_transform(self) -> None:
-        if torch._C._are_functorch_transforms_active():
+        if private.are_transforms_active():
             self.recording.notice(_TRANSFORMED, self.recording.frames.here().frame)
 
-    def listen(self, mode: Any) -> None:
+    def use_mode(self, mode: Any) -> None:
         self._mode = mode
         self.recording.patches.on_undo(self.place_mode)
         self.place_mode()
@@ -150,25 +159,42 @@ class Context:
             self.thread.lifted -= levels
             self.place_mode()
 
+    @contextlib.contextmanager
+    def on_this_thread(self) -> Iterator[None]:
+        """Modes belong to a thread, and `DataParallel` runs each replica on a new one."""
+        self.place_mode()
+        try:
+            yield
+        finally:
+            self._set_mode(False)
+
     def place_mode(self) -> None:
-        """Keeps the function mode on this thread's stack just while it is wanted, below the program's own."""
-        if self._mode is None or self.thread.dispatching:
+        """Keeps the function mode on this thread's stack just while it is wanted."""
+        if self.schedule.full or self.thread.has_mode:
+            self._set_mode(self.wants_ops)
+
+    def _set_mode(self, wanted: bool) -> None:
+        # A compiler insists on finding the stack as it left it.
+        if self._mode is None or self.thread.dispatching or self.is_tracing():
             return
         with self.recording.guard:
-            stack = torch.overrides._get_current_function_mode_stack()
-            if any(mode is self._mode for mode in stack) == self.wants_ops:
+            stack = private.function_modes()
+            self.thread.has_mode = wanted
+            if any(mode is self._mode for mode in stack) == wanted:
                 return
             for _ in stack:
-                torch._C._pop_torch_function_stack()
+                private.pop_function_mode()
             modes = [mode for mode in stack if mode is not self._mode]
-            if self.wants_ops:
-                # The default device insists on the very bottom.
+            if wanted:  # below the program's own, but the default device insists on the very bottom
                 modes.insert(sum(type(mode).__name__ == "DeviceContext" for mode in modes[:1]), self._mode)
             for mode in modes:
-                torch._C._push_on_torch_function_stack(mode)
+                private.push_function_mode(mode)
+
+    def _after_fork(self) -> None:
+        self._lock = threading.RLock()
 
 
 def transform_level() -> int:
     """How many transforms of `torch.func` are under way, one inside another."""
-    innermost = torch._C._functorch.peek_interpreter_stack()
+    innermost = private.innermost_transform()
     return 0 if innermost is None else int(innermost.level())

@@ -2,61 +2,26 @@
 
 from __future__ import annotations
 
-import collections
 import functools
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 
+from .._core.events import GradientCheck, Pause
 from .._core.frames import Place
+from .._core.gradient_check import MAX_ELEMENTS, TOO_LARGE, check_gradient
+from .._core.stats import Health
+from . import private
 from .catalog import Function, Kind
 from .context import TAPE, Context, transform_level
-from .gradient_check import GradientCheck, copies
+from .gradient_check import CheckedFunction, copies
 from .graph import Op, grad_fn
 from .invocation import Invocation, tensors_in
+from .measure import healths, is_readable
 from .ops import Ops
+from .thread_state import Checkpoint
 from .values import Values
-
-
-class _Remembered(NamedTuple):
-    op: Op | None
-    inputs: list[int]
-    outputs: list[int | None]
-
-
-class Checkpoint:
-    """A region that runs without autograd, and again with it during the backward pass.
-
-    The first run is recorded as if autograd heard it. The second only ties its graph to those nodes.
-    """
-
-    def __init__(self) -> None:
-        self.pauses = -1  # open `no_grad` blocks; the checkpoint opens one itself
-        self.replaying = False
-        self._ops: dict[str, list[_Remembered]] = collections.defaultdict(list)
-        self._replayed: collections.Counter[str] = collections.Counter()
-
-    def remember(self, invocation: Invocation, op: Op | None, results: list[Any], values: Values) -> None:
-        outputs = [entry.value if (entry := values.entries.get(each)) else None for each in results]
-        inputs = [entry.value for entry in invocation.entries]
-        self._ops[invocation.function.name].append(_Remembered(op, inputs, outputs))
-
-    def rewind(self) -> None:
-        self.replaying = True
-        self._replayed.clear()
-
-    def replay(self, invocation: Invocation, result: Any, values: Values) -> None:
-        name, results = invocation.function.name, tensors_in(result)
-        if not results or self._replayed[name] >= len(self._ops[name]):
-            return
-        op, inputs, outputs = self._ops[name][self._replayed[name]]
-        self._replayed[name] += 1
-        if op is not None and len(inputs) == len(invocation.keys):
-            op.inputs = {key: value for key, value in zip(invocation.keys, inputs) if key is not None}
-            for tensor, value in zip(results, outputs):
-                if value is not None:
-                    values.tag(tensor, op, value)
 
 
 class Functions:
@@ -67,18 +32,17 @@ class Functions:
         self._checked: set[tuple[type, int | None]] = set()
 
     def install(self) -> None:
-        original = torch.autograd.Function.apply.__func__
+        original = private.function_apply()
 
-        @functools.wraps(original)
+        @functools.wraps(original(torch.autograd.Function))
         def apply(cls: type, *args: Any, **kwargs: Any) -> Any:
-            call = functools.partial(original, cls, *args, **kwargs)
-            checkpoint = self._context.thread.checkpoint
+            call = functools.partial(original(cls), *args, **kwargs)
             if not self._context.active:
                 return call()
-            if checkpoint is not None and checkpoint.replaying:
+            if self._context.thread.replaying:
                 with self._context.lifted():
                     return call()
-            if (cls.__module__, cls.__name__) == ("torch.utils.checkpoint", "CheckpointFunction"):
+            if (cls.__module__, cls.__name__) == private.REENTRANT_CHECKPOINT:
                 return self._checkpoint(call, args)
             return self._custom(cls, call, args, kwargs)
 
@@ -99,12 +63,12 @@ class Functions:
             ]
             invocation = prepared
             if not kwargs and self._wants_check(cls, prepared):
-                saved = copies(args)
+                saved = copies(args) if sum(each.numel() for each in prepared.tensors) <= MAX_ELEMENTS else []
         with context.lifted():
             result = call()
         if invocation is not None:
             with context.inside():
-                op = self._ops.record_op(invocation, result, role="custom")
+                op = self._ops.record_op(invocation, result, is_custom=True)
                 if op is not None and saved is not None:
                     self._plan_check(cls, op, saved, args, invocation)
         return result
@@ -114,8 +78,8 @@ class Functions:
         code = getattr(cls.backward, "__wrapped__", cls.backward).__code__
         is_users = recording.frames.is_user_file(code.co_filename) or cls.__module__ == "__main__"
         wanted = recording.settings.gradient_check and (cls, invocation.place.frame) not in self._checked
-        if transform_level():  # its arguments are wrappers, which end with the transform
-            return False
+        if transform_level() or not all(map(is_readable, invocation.tensors)):
+            return False  # its arguments are wrappers that end with the transform, or shards
         return is_users and wanted and bool(torch.is_grad_enabled()) and invocation.passes_gradient()
 
     def _plan_check(self, cls: type, op: Op, saved: list[Any], args: Any, invocation: Invocation) -> None:
@@ -123,10 +87,17 @@ class Functions:
         entries = {id(tensor): entry for tensor, entry in zip(invocation.tensors, invocation.entries)}
         inputs = {n: entries[id(each)].value for n, each in enumerate(args) if _requires_grad(each)}
         self._checked.add(key)
+        if not saved:
+            self._context.recording.emit(GradientCheck(op.node, skipped=TOO_LARGE))
+            return
 
         def check(incoming: dict[int, Any]) -> None:
             op.check = None
-            if not GradientCheck(self._context, cls, saved, inputs, incoming).record(op.node):
+            states = healths(list(incoming.values()))
+            if Health.ALIVE in states and Health.NON_FINITE not in states:
+                function = CheckedFunction(self._context, cls, saved, inputs, incoming)
+                check_gradient(self._context.recording, op.node, function)
+            else:
                 self._checked.discard(key)  # a later pass may bring a gradient worth checking with
 
         op.check = check
@@ -137,7 +108,7 @@ class Functions:
             return self._nested_checkpoint(call)
         if not any(map(_requires_grad, args)):  # then autograd never runs the function again
             with context.inside():
-                context.recording.add("pause", tape=TAPE, call="checkpoint", frame=context.here().frame)
+                context.recording.emit(Pause(TAPE, "checkpoint", context.here().frame))
             return call()
         context.thread.checkpoint = checkpoint = Checkpoint()
         try:

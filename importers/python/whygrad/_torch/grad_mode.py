@@ -9,15 +9,17 @@ from typing import Any
 
 import torch
 
+from .._core.events import Pause
 from .._core.frames import Place
+from . import private
 from .context import TAPE, Context
 
-_PLUMBING = ("torch.autograd.grad_mode", "torch.utils._contextlib", "contextlib")
+_PLUMBING = (private.GRAD_MODE_MODULE, private.CONTEXT_DECORATORS_MODULE, "contextlib")
 
 
 class GradMode:
     def __init__(self, context: Context) -> None:
-        self.left_off_at: Place | None = None  # the latest `set_grad_enabled(False)` outside the window
+        self.left_off_at: Place | None = None  # the latest `set_grad_enabled(False)` in a watched step
         self._context = context
 
     def install(self) -> None:
@@ -37,7 +39,7 @@ class GradMode:
 
     def _switched(self, call: str, caller: FrameType, was_on: bool) -> None:
         context = self._context
-        method = caller.f_code.co_name if caller.f_globals.get("__name__") == _PLUMBING[0] else ""
+        method = caller.f_code.co_name if caller.f_globals.get("__name__") == private.GRAD_MODE_MODULE else ""
         checkpoint = context.thread.checkpoint
         if checkpoint is not None and not checkpoint.replaying:
             checkpoint.pauses += {"__enter__": 1, "__exit__": -1}.get(method, 0)
@@ -47,7 +49,7 @@ class GradMode:
             place = self._place_of(caller)
             if place is not None:
                 call = "torch.no_grad" if method else f"torch.{call}"
-                context.recording.add("pause", tape=TAPE, call=call, frame=place.frame)
+                context.recording.emit(Pause(TAPE, call, place.frame))
         elif call == "set_grad_enabled" and not method and context.recording.frames.is_user(caller):
             self.left_off_at = context.here().left_behind()
 
@@ -64,4 +66,4 @@ class GradMode:
 
 
 def _decorates(frame: FrameType) -> bool:
-    return frame.f_code.co_name in ("decorate_context", "generator_context")
+    return frame.f_code.co_name in private.CONTEXT_DECORATORS

@@ -6,13 +6,16 @@ A tag holds ids only. Anything more would keep saved tensors alive.
 from __future__ import annotations
 
 import re
+import weakref
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import torch
 
-from .._core.writer import Record
+from .._core.events import Value
+from .._core.identity import IdentityMap
+from . import private
 from .measure import dtype_name
 
 # Stands for one tensor in autograd's graph: the first value that it had, or for a leaf its negated `id`.
@@ -65,11 +68,6 @@ def grad_fn(tensor: Any) -> Any:
         return None
 
 
-def leaf_of(node: Any) -> Any:
-    """The tensor whose gradient this node accumulates, if it is of that kind."""
-    return node.variable if type(node).__name__ == "AccumulateGrad" else None
-
-
 def op_name(node: Any) -> str:
     """`log_softmax` for `LogSoftmaxBackward0`."""
     name = re.sub(r"Backward\d*$", "", type(node).__name__)
@@ -85,26 +83,12 @@ def output_counts(graph: Mapping[Any, Iterable[tuple[Any, int]]]) -> dict[Any, i
     return counts
 
 
-def outputs_of(node: Any, at_least: int) -> list[Record]:
-    """The records of the forward op's results, without statistics. Older versions do not describe them."""
-    if not hasattr(node, "_input_metadata"):
-        return [{} for _ in range(at_least)]
-    return [{"dtype": dtype_name(each.dtype), "shape": list(each.shape)} for each in node._input_metadata]
-
-
-def can_read_saved_tensors() -> bool:
-    """Older versions do not tell whether reading one would run a hook."""
-    return hasattr(torch._C._autograd.SavedTensor, "unpack_hook")
-
-
-def saved_tensor(node: Any, name: str) -> Any:
-    """None unless the node has saved it, and it can be had without side effects."""
-    if getattr(getattr(node, f"_raw_saved_{name}", None), "unpack_hook", True) is not None:
-        return None  # unpacking would run a checkpoint again
-    try:
-        return getattr(node, f"_saved_{name}")
-    except RuntimeError:  # freed or overwritten: the pass itself will say so
-        return None
+def outputs_of(node: Any, at_least: int) -> list[Value]:
+    """The forward op's results, without statistics."""
+    types = private.output_types(node)
+    if types is None:
+        return [Value() for _ in range(at_least)]
+    return [Value(dtype_name(each.dtype), list(each.shape)) for each in types]
 
 
 def inputs_first(graph: Mapping[Any, Iterable[tuple[Any, int]]]) -> list[Any]:
@@ -119,21 +103,60 @@ def inputs_first(graph: Mapping[Any, Iterable[tuple[Any, int]]]) -> list[Any]:
     return list(ordered)
 
 
-def walk(roots: Iterable[Any]) -> Graph:
-    """Every node behind these tensors, with its edges. Equal graphs are walked in the same order."""
-    found = {}
-    work = [grad_fn(root) for root in roots]
-    while work:
-        node = work.pop()
-        if node is not None and node not in found:
-            found[node] = edges = node.next_functions
-            work += [following for following, _ in edges]
-    return found
-
-
 class Tags:
+    """It also knows the stand-ins: tensors that a wrapper such as FSDP gives a layer in a parameter's place.
+
+    To the recorder a stand-in is its parameter, and the graph ends there.
+    """
+
     def __init__(self) -> None:
         self._name = f"whygrad-{id(self)}"  # two recordings may run at once
+        self._parameters_name = f"{self._name}-parameters"
+        self._parameters: IdentityMap[weakref.ref[Any]] = IdentityMap()  # by stand-in
+        self._has_inner_stand_ins = False  # that are no leaves, and so are marked on their nodes
+
+    def stand_in(self, tensor: Any, parameter: Any) -> None:
+        reference = weakref.ref(parameter)
+        self._parameters.set(tensor, reference)
+        if (node := grad_fn(tensor)) is not None:
+            self._has_inner_stand_ins = True
+            node.metadata.setdefault(self._parameters_name, {})[tensor.output_nr] = reference
+
+    def stood_for(self, tensor: Any) -> Any:
+        """The parameter that a stand-in stands for. Any other tensor stands for itself."""
+        reference = self._parameters.get(tensor)
+        parameter = None if reference is None else reference()
+        return tensor if parameter is None else private.revived(parameter)
+
+    def leaf_at(self, node: Any, number: int = 0) -> Any:
+        """The variable at the end of an edge, if there is one."""
+        if type(node).__name__ == "AccumulateGrad":
+            return self.stood_for(node.variable)
+        reference = self._marks(node).get(number)
+        return None if reference is None else private.revived(reference())
+
+    def leaves(self, graph: Graph) -> list[Any]:
+        if self._has_inner_stand_ins:  # one node may make many, of which only some are used
+            ends = [edge for edges in graph.values() for edge in edges if not graph.get(edge[0], True)]
+        else:
+            ends = [(node, 0) for node, edges in graph.items() if not edges]
+        return [leaf for end in dict.fromkeys(ends) if (leaf := self.leaf_at(*end)) is not None]
+
+    def walk(self, roots: Iterable[Any]) -> Graph:
+        """Every node behind these tensors, with its edges. Equal graphs are walked in the same order."""
+        found: Graph = {}
+        work = [grad_fn(root) for root in roots]
+        may_end_early = self._has_inner_stand_ins
+        while work:
+            node = work.pop()
+            if node is not None and node not in found:
+                found[node] = edges = () if may_end_early and self._marks(node) else node.next_functions
+                for following, _ in edges:
+                    work.append(following)
+        return found
+
+    def _marks(self, node: Any) -> Mapping[int, weakref.ref[Any]]:
+        return node.metadata.get(self._parameters_name, {}) if self._has_inner_stand_ins else {}
 
     def of(self, node: Any) -> Tag | None:
         tag: Tag | None = node.metadata.get(self._name)
@@ -141,7 +164,7 @@ class Tags:
 
     def key(self, node: Any, number: int) -> Key | None:
         """Of the tensor at the end of an edge. None inside an op."""
-        leaf = leaf_of(node)
+        leaf = self.leaf_at(node, number)
         if leaf is not None:
             return -id(leaf)
         tag = self.of(node)
@@ -149,7 +172,7 @@ class Tags:
 
     def key_of(self, tensor: Any) -> Key | None:
         node = grad_fn(tensor)
-        return -id(tensor) if node is None else self.key(node, tensor.output_nr)
+        return -id(self.stood_for(tensor)) if node is None else self.key(node, tensor.output_nr)
 
     def mark(self, node: Any, number: int, op: Op | None, value: int) -> Key:
         tag = self.of(node)
@@ -191,7 +214,7 @@ class Tags:
                 continue
             seen.add((node, number))
             tag = self.of(node)
-            if (leaf := leaf_of(node)) is not None:
+            if (leaf := self.leaf_at(node, number)) is not None:
                 leaves.append(leaf)
             elif tag is not None and number in tag.values:
                 aliases = tag.aliases.get(number)

@@ -8,14 +8,14 @@ from typing import Any
 
 import torch
 
+from .._core.events import Edge, Flow, Link, edge
 from .._core.frames import NOWHERE
-from .._core.recording import Edge, edge
 from .._core.syntax import last_name
-from .._core.writer import Record
 from . import catalog
 from .catalog import Function
 from .graph import Key
-from .values import Entry, version_of
+from .private import version_of
+from .values import Entry
 
 _MAX_DEPTH = 4
 _SCALARS = {int, float, bool, str, type(None)}  # most arguments, and far quicker to tell by type
@@ -58,10 +58,10 @@ class Invocation:
         self.place = NOWHERE
         self.skipped = False
         self.tensors: list[Any] = []
-        self.flows: list[str] = []  # these lists are parallel to `tensors`
+        self.flows: list[Flow] = []  # these lists are parallel to `tensors`
         self.entries: list[Entry] = []
         self.keys: list[Key | None] = []  # instead of entries, when a checkpoint runs the op again
-        self.links: list[Record] = []  # to the host values that come back here
+        self.links: list[Link] = []  # to the host values that come back here
         self._out = tensors_in(kwargs["out"]) if "out" in kwargs else []
         self._arguments = [*args, *kwargs.values()]
         is_plain = function.name not in catalog.WITH_CUTS and not self._out
@@ -78,7 +78,7 @@ class Invocation:
             each for each in self._arguments if not isinstance(each, torch.Tensor) and _is_host_data(each)
         ]
 
-    def _flow(self, position: int, tensor: Any, listed: bool) -> str:
+    def _flow(self, position: int, tensor: Any, listed: bool) -> Flow:
         name = self.function.name
         if name in (catalog.SHAPE_OF_FIRST if position == 0 else catalog.SHAPE_OF_OTHERS):
             return "shape_only"
@@ -105,7 +105,7 @@ class Invocation:
             return [0]  # the other inputs may be views of it
         return list(changed.values())
 
-    def edges(self, instead_of_differentiable: str = "differentiable") -> list[Edge]:
+    def edges(self, instead_of_differentiable: Flow = "differentiable") -> list[Edge]:
         flows = [instead_of_differentiable if flow == "differentiable" else flow for flow in self.flows]
         return [*[edge(entry.value, flow) for entry, flow in zip(self.entries, flows)], *self.links]
 

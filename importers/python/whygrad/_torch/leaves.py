@@ -7,18 +7,21 @@ from typing import Any
 
 import torch
 
-from .._core.recording import Edge, edge
+from .._core.events import Edge, GradientRead, edge
 from .context import Context
+from .idle_loops import IdleLoops
 from .invocation import Invocation
 from .measure import measure_gradient
-from .values import Entry, Values, is_variable, version_of
+from .private import version_of
+from .values import Entry, Values, is_variable
 
 
 class Leaves:
-    def __init__(self, context: Context, values: Values) -> None:
+    def __init__(self, context: Context, values: Values, idle_loops: IdleLoops) -> None:
         self._context = context
         self._recording = context.recording
         self._values = values
+        self._idle_loops = idle_loops
 
     def install(self) -> None:
         """A new parameter does not pass through the function mode."""
@@ -26,18 +29,17 @@ class Leaves:
 
         def parameter(cls: type, data: Any = None, *args: Any, **kwargs: Any) -> Any:
             result = original(cls, data, *args, **kwargs)
-            with self._context.inside():
-                is_copy = sys._getframe(1).f_code.co_name == "__deepcopy__"
-                self._made_parameter(result, data, "deepcopy" if is_copy else "Parameter")
+            if not self._context.is_off:
+                with self._context.inside():
+                    self._made_parameter(result, data, sys._getframe(1).f_code.co_name == "__deepcopy__")
             return result
 
         self._recording.patches.replace(torch.nn.Parameter, "__new__", staticmethod(parameter))
 
     def read_grad(self, invocation: Invocation, gradient: Any) -> None:
         values, place = self._values, invocation.place
-        stats = measure_gradient(gradient)
-        self._recording.add(
-            "gradient_read", value=invocation.entries[0].value, gradient=stats, frame=place.frame
+        self._recording.emit(
+            GradientRead(invocation.entries[0].value, measure_gradient(gradient), place.frame)
         )
         if gradient is None:
             return
@@ -45,9 +47,11 @@ class Leaves:
         values.unrecorded.pop(gradient)
         entry = values.entries.get(gradient)
         if entry is None or entry.version != version_of(gradient):
-            targets = [Entry.without_tensor(each) for each in self._context.latest_targets]
-            heard = gradient.requires_grad
-            values.add_summary("grad", targets, [gradient], place, heard=heard, role="gradient", call=".grad")
+            targets = [Entry.without_tensor(each) for each in values.latest_targets]
+            on_tape = gradient.requires_grad
+            values.add_summary(
+                "grad", targets, [gradient], place, on_tape=on_tape, role="gradient", call=".grad"
+            )
 
     def set_requires_grad(self, invocation: Invocation) -> None:
         tensor, entry, place = invocation.tensors[0], invocation.entries[0], invocation.place
@@ -60,10 +64,9 @@ class Leaves:
             variable = self._values.add_variable(tensor, "requires_grad_", inputs, place, call=call)
             self._recording.names.inherit(variable.value, entry.value)
 
-    def _made_parameter(self, parameter: Any, data: Any, op: str) -> None:
+    def _made_parameter(self, parameter: Any, data: Any, is_copy: bool) -> None:
         context = self._context
-        if context.recording.closed or context.checking:
-            return
+        self._idle_loops.end()
         place = context.here()
         self._values.declare(parameter, place.frame)
         self._values.names_are_old = True
@@ -71,5 +74,6 @@ class Leaves:
             inputs: list[Edge] = []
             if data is not None and (self._values.entries.get(data) or data.requires_grad):
                 inputs.append(edge(self._values.current(data, place).value, "state_write"))
-            self._values.add_variable(parameter, op, inputs, place, call=place.callee)
+            op = "deepcopy" if is_copy else "Parameter"
+            self._values.add_variable(parameter, op, inputs, place, call=place.callee, copy=is_copy)
             self._recording.links.made_tensor(place)

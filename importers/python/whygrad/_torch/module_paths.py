@@ -12,9 +12,9 @@ import torch
 from .._core.frames import Place
 from .._core.identity import IdentityMap
 from .._core.inspection import find_names, parts, user_objects
+from . import private
 from .context import Context
 from .graph import grad_fn
-from .memory import is_wrapper
 from .values import Values
 
 _WRAPPERS = {"DistributedDataParallel", "DataParallel", "OptimizedModule", "FullyShardedDataParallel"}
@@ -59,7 +59,7 @@ class ModulePaths:
             for path, module in _tree(root):
                 known = self.know(module)
                 known.path = name + path
-                for key, tensor in (vars(module).get("_parameters") or {}).items():
+                for key, tensor in private.own_parameters(module).items():
                     if _is_own(tensor) and id(tensor) not in parameters:
                         parameters[id(tensor)] = _Parameter(tensor, name, f"{path}.{key}", known.declared)
         unclear = _unclear_roots([(each.root, each.path) for each in parameters.values()])
@@ -109,7 +109,7 @@ class ModulePaths:
 
 def _is_own(parameter: Any) -> bool:
     """For the length of a call, `functional_call` puts any tensor in a parameter's place."""
-    return parameter is not None and grad_fn(parameter) is None and not is_wrapper(parameter)
+    return parameter is not None and grad_fn(parameter) is None and not private.is_wrapper(parameter)
 
 
 def _unclear_roots(paths: list[tuple[str, str]]) -> set[str]:
@@ -122,7 +122,7 @@ def _unclear_roots(paths: list[tuple[str, str]]) -> set[str]:
 
 def _children(module: Any) -> list[tuple[str, Any]]:
     """Also those in plain lists and dicts, which `parameters()` misses."""
-    registered = vars(module).get("_modules") or {}
+    registered = private.own_modules(module)
     prefix = "" if type(module).__name__ in _WRAPPERS else ".{}"
     children = [(prefix.format(name), child) for name, child in registered.items()]
     for name, held in parts(module):

@@ -6,48 +6,53 @@ import collections
 import sys
 from collections.abc import Callable
 from types import FrameType
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 
+from .._core.events import Scope
 from .._core.frames import Anchor, Place, outwards
-from .._core.writer import clean
+from . import private
 from .context import Context
+from .idle_loops import IdleLoops
 from .invocation import tensors_in
 from .module_paths import ModulePaths
+from .thread_state import Call
 from .values import Values, is_variable
 
 _MAX_EVALUATIONS = 8  # calls without gradients, from one place in one step, that are recorded op by op
 _NOT_DRIVEN = -1
 
 
-class Call(NamedTuple):
-    scope: int
-    path: str
-    declared: int | None
-    driven_from: int | None  # the user's frame, if a library's training loop makes the call
-    anchor: Anchor
-
-
 class Modules:
-    def __init__(self, context: Context, values: Values, paths: ModulePaths) -> None:
+    def __init__(self, context: Context, values: Values, paths: ModulePaths, idle_loops: IdleLoops) -> None:
         self._context = context
         self._values = values
         self._paths = paths
+        self._idle_loops = idle_loops
         self._evaluations: collections.Counter[tuple[int | None, int]] = collections.Counter()
 
     def install(self) -> None:
         self._context.recording.patch_while_full(
-            lambda patches: patches.wrap(torch.nn.Module, "_call_impl", self._wrap_call)
+            lambda patches: patches.wrap(torch.nn.Module, private.MODULE_CALL, self._wrap_call)
         )
 
     def _wrap_call(self, original: Callable[..., Any]) -> Callable[..., Any]:
         context = self._context
 
         def call_module(module: Any, /, *args: Any, **kwargs: Any) -> Any:
-            checkpoint, calls = context.thread.checkpoint, context.thread.calls
-            if not context.active or (checkpoint is not None and checkpoint.replaying):
+            if context.skipping and torch.is_grad_enabled():
+                self._idle_loops.end()
+            thread = context.thread
+            if not context.active or thread.replaying:
                 return original(module, *args, **kwargs)
+            if not thread.has_mode and not thread.calls:
+                with context.on_this_thread():
+                    return record_call(module, args, kwargs)
+            return record_call(module, args, kwargs)
+
+        def record_call(module: Any, args: Any, kwargs: Any) -> Any:
+            calls = context.thread.calls
             depth, summarised = len(calls), False
             with context.inside():
                 calls.append(self._enter(module, sys._getframe()))
@@ -70,7 +75,7 @@ class Modules:
     def _is_evaluating(self, place: Place) -> bool:
         if self._context.differentiating:
             return False
-        key = (place.frame, self._context.window.step)
+        key = (place.frame, self._context.schedule.step)
         self._evaluations[key] += 1
         return self._evaluations[key] > _MAX_EVALUATIONS
 
@@ -78,7 +83,7 @@ class Modules:
         anchor = Anchor(frame, self._context.user_place(frame))
         known, calls = self._paths.know(module), self._context.thread.calls
         place = self._context.placed(anchor.place)
-        if known.path is None and (module._parameters or module._modules):
+        if known.path is None and (private.own_parameters(module) or private.own_modules(module)):
             self._values.names_are_old = True
             self._paths.refresh(place)
         if not calls and not known.was_called:
@@ -94,14 +99,8 @@ class Modules:
             name = path.removeprefix(f"{outer}." if path.startswith(f"{outer}.") else f"{root}.")
         else:
             name = path
-        scope = self._context.recording.add(
-            "scope",
-            kind="layer",
-            name=clean(name),
-            type=kind,
-            parent=calls[-1].scope if calls else None,
-            frame=place.frame,
-            declared=known.declared,
+        scope = self._context.recording.emit(
+            Scope("layer", name, kind, self._context.scope, place.frame, known.declared)
         )
         driven = not calls and self._is_driven(frame)
         return Call(scope, path, known.declared, place.frame if driven else _NOT_DRIVEN, anchor)
@@ -127,7 +126,9 @@ class Modules:
             inputs = [values.read(each, place) for each in [*tensors_in(arguments), *module.parameters()]]
             values.add_summary(type(module).__name__, inputs, unseen, place)
             self._context.recording.check_size()
-            if not summarised:
+            if summarised:
+                self._idle_loops.note_evaluation([values.entry(each).value for each in unseen])
+            else:
                 self._context.recording.notice("ops inside TorchScript cannot be seen", place.frame)
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import collections
 import sys
 import weakref
 from collections.abc import Callable
@@ -12,20 +11,24 @@ from typing import Any
 import torch
 
 from .._core.disguise import StandIns
-from .._core.recording import Edge, edge
-from .._core.stats import Health, health_of
-from . import catalog
+from .._core.events import Edge, Flow, Role, edge
+from .._core.stats import Health, Pending, Reading, health_of
+from . import catalog, private
 from .catalog import Function, Kind
 from .context import Context
+from .gradients import Gradients
 from .graph import Op, grad_fn
+from .idle_loops import IdleLoops
 from .invocation import Invocation, tensors_in
 from .leaves import Leaves
-from .measure import describe, is_floating, same_elements
+from .measure import describe, is_floating, measure
+from .memory import same_elements
+from .thread_state import Checkpoint, FirstRun
 from .unfolding import Unfolding
 from .values import Entry, Values, is_variable
 from .writes import Writes
 
-_MAX_DATA_OPS = 300  # at one place in one step, on tensors that owe nothing to a variable
+_ODD = (Health.ZERO, Health.NON_FINITE)
 
 
 class _Mode(torch.overrides.TorchFunctionMode):
@@ -36,21 +39,23 @@ class _Mode(torch.overrides.TorchFunctionMode):
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         caller = sys._getframe(1)
-        if caller.f_code.co_name == "handle_torch_function" and caller.f_back:
+        if caller.f_code.co_name == private.DISPATCHER and caller.f_back:
             caller = caller.f_back.f_back or caller
         return self._ops.run(func, args, kwargs or {}, caller, self._stand_ins.posing_as(caller))
 
 
 class Ops:
-    def __init__(self, context: Context, values: Values, leaves: Leaves) -> None:
+    def __init__(
+        self, context: Context, values: Values, gradients: Gradients, leaves: Leaves, idle_loops: IdleLoops
+    ) -> None:
         self.mode = _Mode(self)
         self._context = context
         self._recording = context.recording
         self._values = values
         self._leaves = leaves
         self._writes = Writes(context, values)
-        self._data_ops: collections.Counter[int | None] = collections.Counter()
-        self._counted_step = 0
+        self._gradients = gradients
+        self._idle_loops = idle_loops
 
     def install(self) -> None:
         """Patches what makes tensors without passing through the mode."""
@@ -96,6 +101,8 @@ class Ops:
             with context.inside():
                 self._record(invocation, result)
                 self._recording.check_size()
+                if not context.schedule.full:
+                    self._idle_loops.drop_mode()
         return result
 
     def _prepare(
@@ -109,8 +116,7 @@ class Ops:
             return None
         by_user = caller is None or self._recording.frames.is_user(caller)
         invocation = Invocation(function, args, kwargs, by_user)
-        checkpoint = self._context.thread.checkpoint
-        if checkpoint is not None and checkpoint.replaying:
+        if self._context.thread.replaying:
             invocation.keys = [self._values.tags.key_of(tensor) for tensor in invocation.tensors]
             return invocation
         tensors, unrecorded = invocation.tensors, self._values.unrecorded
@@ -118,7 +124,7 @@ class Ops:
             return None  # a layer makes room for a parameter
         reads_grad = function.kind is Kind.READ_GRAD
         if reads_grad:
-            self._values.fresh_gradients.clear()
+            self._gradients.forget()
         if not by_user and (reads_grad or (tensors and all(map(unrecorded.get, tensors)))):
             invocation.skipped = True  # clipping, for one, would fill the graph with ops on gradients
             return invocation
@@ -126,7 +132,7 @@ class Ops:
             return None
         invocation.place = place = self._context.here(caller)
         computes = function.kind is Kind.OP
-        if computes and self._is_surplus(invocation):
+        if computes and self._idle_loops.skips(invocation):
             return None
         values, is_tame = self._values, function.name in catalog.TAME
         for tensor, flow in zip(tensors, invocation.flows):
@@ -150,22 +156,11 @@ class Ops:
             self._context.in_worker = torch.utils.data.get_worker_info() is not None
         return self._context.in_worker
 
-    def _is_surplus(self, invocation: Invocation) -> bool:
-        """A loop that prepares data need not be followed to its end: its results come back as constants."""
-        for tensor in invocation.tensors:
-            if tensor.requires_grad or ((entry := self._values.entries.get(tensor)) and entry.derived):
-                return False
-        if self._counted_step != self._context.window.step:
-            self._counted_step = self._context.window.step
-            self._data_ops.clear()
-        self._data_ops[invocation.place.frame] += 1
-        return self._data_ops[invocation.place.frame] > _MAX_DATA_OPS and not self._context.thread.calls
-
     def _record(self, invocation: Invocation, result: Any) -> None:
         kind = invocation.function.kind
         checkpoint = self._context.thread.checkpoint
         if checkpoint is not None and checkpoint.replaying:
-            checkpoint.replay(invocation, result, self._values)
+            self._tie_to_first_run(checkpoint, invocation, result)
         elif invocation.skipped:
             for tensor in tensors_in(result):
                 self._values.unrecorded.set(tensor, True)
@@ -180,7 +175,7 @@ class Ops:
         else:
             self._leaves.set_requires_grad(invocation)
 
-    def record_op(self, invocation: Invocation, result: Any, **fields: Any) -> Op | None:
+    def record_op(self, invocation: Invocation, result: Any, is_custom: bool = False) -> Op | None:
         """Returns the node that autograd can differentiate, if there is one."""
         results = tensors_in(result)
         written = invocation.written()
@@ -198,15 +193,28 @@ class Ops:
                     self._values.add_op(invocation.function.name, [entry], [entry.value], [each], place)
             return None
         fresh = list({id(each): each for each in results if id(each) not in given}.values())
-        op = self._add_results(invocation, fresh, fields) if fresh else None
+        op = self._add_results(invocation, fresh, is_custom) if fresh else None
         for index in written:
-            op = self._writes.in_place(invocation, index, **fields) or op
+            op = self._writes.in_place(invocation, index, "custom" if is_custom else "in_place") or op
         checkpoint = self._context.thread.checkpoint
         if checkpoint is not None:
-            checkpoint.remember(invocation, op, results, self._values)
+            outputs = [made.value if (made := self._values.entries.get(each)) else None for each in results]
+            inputs = [entry.value for entry in invocation.entries]
+            checkpoint.remember(invocation.function.name, FirstRun(op, inputs, outputs))
         return op
 
-    def _add_results(self, invocation: Invocation, results: list[Any], fields: dict[str, Any]) -> Op | None:
+    def _tie_to_first_run(self, checkpoint: Checkpoint, invocation: Invocation, result: Any) -> None:
+        results = tensors_in(result)
+        first = checkpoint.next_first_run(invocation.function.name) if results else None
+        if first is not None and first.op is not None and len(first.inputs) == len(invocation.keys):
+            first.op.inputs = {
+                key: value for key, value in zip(invocation.keys, first.inputs) if key is not None
+            }
+            for tensor, value in zip(results, first.outputs):
+                if value is not None:
+                    self._values.tag(tensor, first.op, value)
+
+    def _add_results(self, invocation: Invocation, results: list[Any], is_custom: bool) -> Op | None:
         values, name, place = self._values, invocation.function.name, invocation.place
         variables = [result for result in results if is_variable(result)]
         if len(results) == 1 and variables and not invocation.carries_data():
@@ -219,20 +227,19 @@ class Ops:
             dropped = []
         left_out = set(map(id, dropped))
         kept = [each for each in results if id(each) not in left_out]
-        fields = {"call": invocation.spelling(), "measured": name not in catalog.UNINITIALISED, **fields}
-        if not invocation.tensors and not invocation.links:
-            fields.setdefault("role", "constant")
-        if len(results) == len(invocation.tensors) == 1 and same_elements(results[0], invocation.tensors[0]):
-            fields["known"] = invocation.entries[0].stats
-        op = None
+        role: Role = "custom" if is_custom else "op" if invocation.tensors or invocation.links else "constant"
+        call, known, op = invocation.spelling(), _known_stats(invocation, results), None
         if dropped:
-            cut = "state_write" if name == "deepcopy" else "non_differentiable"
-            values.add_op(name, invocation.entries, invocation.edges(cut), dropped, place, **fields)
+            cut: Flow = "state_write" if name == "deepcopy" else "non_differentiable"
+            edges = invocation.edges(cut)
+            values.add_op(name, invocation.entries, edges, dropped, place, known=known, role=role, call=call)
         if kept:
-            op = values.add_op(name, *self._inputs_of(invocation, kept), kept, place, **fields)
+            sources, edges = self._inputs_of(invocation, kept)
+            op = values.add_op(name, sources, edges, kept, place, known=known, role=role, call=call)
         for result in results:
             entry = values.entry(result)
-            if health_of(entry.stats) is not Health.ALIVE and invocation.carries_data():
+            may_be_odd = isinstance(entry.stats, Pending) or health_of(entry.stats) in _ODD
+            if may_be_odd and invocation.carries_data():
                 values.explain(zip(invocation.tensors, invocation.entries))
             entry.derived = result.requires_grad or invocation.carries_variable()
             if name in catalog.DETACHING:
@@ -258,7 +265,8 @@ class Ops:
         is_own_method = function.call.startswith(".") and invocation.by_user
         call = invocation.spelling() if is_own_method else place.callee
         implicit = not function.call.startswith(".") and call != function.call
-        record = describe(tensor, known=entry.stats) | {"home": "host"}
+        record = describe(tensor, entry.stats or measure(tensor))
+        record.home = "host"
         inputs = [edge(entry.value, "leaves_framework")]
         _, (value,) = self._context.node(
             function.name, inputs, [record], place, role="host", call=call or function.call
@@ -268,3 +276,13 @@ class Ops:
     def _wrap_from_numpy(self, original: Callable[[Any], Any]) -> Callable[[Any], Any]:
         function = Function("from_numpy", Kind.OP, "torch.from_numpy")
         return lambda array: self._observe(function, (array,), {}, lambda: original(array))
+
+
+def _known_stats(invocation: Invocation, results: list[Any]) -> Reading | None:
+    """Of a result that holds just its input's elements."""
+    if len(results) != 1 or len(invocation.tensors) != 1:
+        return None
+    (result,), (given,), (entry,) = results, invocation.tensors, invocation.entries
+    if invocation.function.name == "to" and result.is_cpu and not given.is_cpu:
+        return entry.stats or measure(given)  # with `non_blocking`, the copy may still be under way
+    return entry.stats if same_elements(result, given) else None

@@ -5,19 +5,21 @@ from __future__ import annotations
 import collections
 import importlib
 import sys
-import weakref
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from types import FrameType
 from typing import Any
 
 import torch
 
+from .._core.events import HeldVariable, OptimizerSetup, OptimizerStep
 from .._core.frames import Place, outwards
 from .._core.identity import IdentityMap
 from .._core.stats import Health, health_of
 from .context import Context
-from .measure import healths, measure_gradient
+from .gradients import Gradients
+from .idle_loops import IdleLoops
+from .measure import measure_gradient, number_in
 from .module_paths import ModulePaths
 from .values import Values
 
@@ -37,20 +39,29 @@ class _Step:
     place: Place
     reviewed: bool = False
     kept: bool = False
+    parameters: list[Any] = field(default_factory=list)
 
 
 class Optimizers:
-    def __init__(self, context: Context, values: Values, paths: ModulePaths) -> None:
+    def __init__(
+        self,
+        context: Context,
+        values: Values,
+        gradients: Gradients,
+        paths: ModulePaths,
+        idle_loops: IdleLoops,
+    ) -> None:
         self._context = context
         self._recording = context.recording
         self._values = values
+        self._gradients = gradients
         self._paths = paths
+        self._idle_loops = idle_loops
         self._known: IdentityMap[_Known] = IdentityMap()
         self._numbers: dict[tuple[int | None, int], int] = {}
         self._made: collections.Counter[int | None] = collections.Counter()
         self._steps_taken: collections.Counter[int] = collections.Counter()
         self._step: _Step | None = None  # the outermost, where optimizers wrap one another
-        self._scaler: weakref.ref[Any] | None = None
 
     def install(self) -> None:
         patches = self._recording.patches
@@ -60,28 +71,16 @@ class Optimizers:
         patches.wrap(torch.optim.Optimizer, "add_param_group", self._wrap_add_group)
         patches.wrap(torch.optim.Optimizer, "zero_grad", self._wrap_zero_grad)
         patches.wrap(torch.nn.Module, "zero_grad", self._wrap_zero_grad)
-        patches.wrap(getattr(torch.amp, "GradScaler", torch.cuda.amp.GradScaler), "scale", self._wrap_scale)
-
-    def loss_scale(self) -> float:
-        scaler = self._scaler() if self._scaler else None
-        return 1.0 if scaler is None else float(scaler.get_scale())
 
     def forget_failed_steps(self) -> None:
         if self._step is not None and self._step.frame not in outwards(sys._getframe(1)):
             self._step, self._context.thread.stepping = None, False
 
-    def _wrap_scale(self, original: Callable[..., Any]) -> Callable[..., Any]:
-        def scale(scaler: Any, *args: Any, **kwargs: Any) -> Any:
-            self._scaler = weakref.ref(scaler)
-            return original(scaler, *args, **kwargs)
-
-        return scale
-
     def _wrap_zero_grad(self, original: Callable[..., None]) -> Callable[..., None]:
         def zero_grad(*args: Any, **kwargs: Any) -> None:
-            if not self._context.window.full:
+            if not self._context.schedule.full:
                 return original(*args, **kwargs)
-            self._values.fresh_gradients.clear()
+            self._gradients.forget()
             with self._context.lifted():
                 return original(*args, **kwargs)
 
@@ -91,19 +90,18 @@ class Optimizers:
         def add_param_group(optimizer: Any, *args: Any, **kwargs: Any) -> None:
             original(optimizer, *args, **kwargs)
             with self._context.inside():
-                self._context.window.reopen("new")
+                self._idle_loops.end()
+                self._context.schedule.reopen("new")
                 place = self._context.here()
                 number = self._know(optimizer, place.frame).number
-                added = optimizer.param_groups[-1]["params"]
+                added = self._members(optimizer.param_groups[-1]["params"])
                 self._hold(added, place)
-                if self._context.window.full:
+                if self._context.schedule.full:
                     if len(optimizer.param_groups) == 1:  # the model may be replaced before it is ever called
                         self._paths.refresh(place)
                         self._values.names_are_old = True
                     variables = [self._values.variable(parameter, place) for parameter in added]
-                    self._recording.add(
-                        "optimizer_setup", optimizer=number, frame=place.frame, variables=variables
-                    )
+                    self._recording.emit(OptimizerSetup(number, place.frame, variables))
             self._context.place_mode()
 
         return add_param_group
@@ -115,7 +113,7 @@ class Optimizers:
             key = (created, self._made[created] % _MAX_PER_LINE)
             known = _Known(self._numbers.setdefault(key, len(self._numbers)), created)
             self._known.set(optimizer, known)
-            self._context.window.optimizer_made(known.number)
+            self._context.schedule.optimizer_made(known.number)
         return known
 
     def _hold(self, parameters: list[Any], place: Place) -> None:
@@ -125,10 +123,13 @@ class Optimizers:
             self._values.declare(parameter, entry.frame if entry else place.frame).held = True
 
     def _before(self, optimizer: Any, args: Any, kwargs: dict[str, Any]) -> tuple[Any, dict[str, Any]] | None:
+        if self._context.is_off:
+            return None
         with self._context.inside():
             self.forget_failed_steps()
-            if self._step is not None or self._context.checking:
+            if self._step is not None:
                 return None
+            self._idle_loops.end()
             step = self._step = _Step(optimizer, sys._getframe(1), self._context.here())
             self._set_stepping(True)
             # Gradients are only there after the closure, which is ordinary code that must be recorded.
@@ -158,39 +159,40 @@ class Optimizers:
         if step.reviewed:
             return
         step.reviewed = True
-        known, window = self._know(step.optimizer, None), self._context.window
-        parameters = _parameters(step.optimizer)
+        known = self._know(step.optimizer, None)
+        parameters = step.parameters = self._members(_parameters(step.optimizer))
         self._hold([each for each in parameters if not self._is_held(each)], step.place)
-        gradients = [parameter.grad for parameter in parameters]
-        stats = [self._values.gradient_stats(each) for each in parameters] if window.full else None
-        states = healths(gradients) if stats is None else [health_of(each) for each in stats]
-        if Health.NON_FINITE in states and self.loss_scale() > 1:
-            return  # a fused optimizer is handed the overflow, and skips the step itself
-        is_stale = self._values.staleness.is_stale
-        stale = [is_stale(each) and state is not Health.ZERO for each, state in zip(gradients, states)]
-        step.kept = window.review(("optimizer", known.number), dict(zip(map(id, parameters), states)))
+        found_inf = getattr(step.optimizer, "found_inf", None)
+        if found_inf is not None and number_in(found_inf)():
+            return  # a fused optimizer is handed a scaler's overflow, and skips the step itself
+        gradients = list(map(self._gradients.at_step, parameters))
+        stats = (
+            list(map(self._gradients.stats, parameters, gradients)) if self._context.schedule.full else None
+        )
+        states = list(map(health_of, stats)) if stats else self._gradients.healths(parameters, gradients)
+        step.kept = self._recording.review.keeps_step(known.number, dict(zip(map(id, parameters), states)))
         if not step.kept:
             return
         self._paths.refresh(step.place)
         stats = stats or [measure_gradient(each, roughly=True) for each in gradients]
-        variables = [
-            {
-                "variable": self._values.variable(parameter, step.place),
-                "trainable": parameter.requires_grad,
-                "gradient": gradient,
-                "stale": was_used,
-            }
-            for parameter, gradient, was_used in zip(parameters, stats, stale)
+        held = [
+            HeldVariable(
+                self._values.variable(parameter, step.place),
+                self._gradients.whole(parameter, reading),
+                parameter.requires_grad,
+                state is not Health.ZERO and self._values.staleness.is_stale(parameter.grad),
+            )
+            for parameter, reading, state in zip(parameters, stats, states)
         ]
-        self._recording.add(
-            "optimizer_step",
-            optimizer=known.number,
-            type=type(step.optimizer).__name__,
-            created=known.created,
-            frame=step.place.frame,
-            step=self._steps_taken[known.number],
-            variables=variables,
+        kind, number = type(step.optimizer).__name__, known.number
+        self._recording.emit(
+            OptimizerStep(number, kind, known.created, step.place.frame, self._steps_taken[number], held)
         )
+
+    def _members(self, parameters: list[Any]) -> list[Any]:
+        """With each flat parameter taken apart."""
+        members = self._gradients.members.get
+        return [member for each in parameters for member in members(each) or [each]]
 
     def _is_held(self, parameter: Any) -> bool:
         leaf = self._values.leaves.get(parameter)
@@ -206,12 +208,21 @@ class Optimizers:
             number = self._know(optimizer, None).number
             self._review(step)
             self._steps_taken[number] += 1
-            updated = [parameter for parameter in _parameters(optimizer) if parameter.grad is not None]
-            self._values.staleness.used(updated)
-            if updated and step.kept:
+            self._values.staleness.used(each.grad for each in step.parameters if each.grad is not None)
+            updated = [
+                each for each in step.parameters if step.kept and self._gradients.at_step(each) is not None
+            ]
+            self._gradients.note_step(step.parameters)
+            if updated:
                 name = f"{type(optimizer).__name__}.step"
                 self._values.add_versions(
-                    updated, name, [], step.place, measured=self._context.window.full, heard=False, call=name
+                    updated,
+                    name,
+                    [],
+                    step.place,
+                    measured=self._context.schedule.full,
+                    on_tape=False,
+                    call=name,
                 )
         try:
             self._recording.optimizer_stepped(number, step.kept)

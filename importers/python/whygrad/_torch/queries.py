@@ -7,21 +7,28 @@ import functools
 import inspect
 import sys
 from collections.abc import Callable
-from types import FrameType
 from typing import Any
 
 import torch
 
+from .._core.gradient_check import Skipped
+from . import private
 from .backward_pass import BackwardPass
 from .context import Context
-from .gradient_check import Unsafe
-from .graph import Graph, can_read_saved_tensors, grad_fn, leaf_of, walk
+from .cuda_graphs import CudaGraphs
+from .grad_mode import GradMode
+from .gradients import Gradients
+from .graph import Graph, grad_fn
+from .idle_loops import IdleLoops
 from .invocation import tensors_in
+from .loss_scale import LossScales
 from .module_paths import ModulePaths
 from .optimizers import Optimizers
 from .query import Query
+from .query_review import QueryReview
 from .query_writer import QueryWriter
-from .rebuild import Rebuilder, Sentries
+from .rebuild import Rebuilder
+from .sentries import Sentries
 from .values import Values
 
 _MAX_ERRORS = 200  # a loop may catch one in every step
@@ -32,19 +39,26 @@ class Queries:
         self,
         context: Context,
         values: Values,
+        gradients: Gradients,
         paths: ModulePaths,
         optimizers: Optimizers,
-        writer: QueryWriter,
+        grad_mode: GradMode,
+        idle_loops: IdleLoops,
     ) -> None:
         # Takes the targets, the sources and the call, when `torch.func.grad` asks.
         self.ask_for_transform: Callable[[Any, Any, Callable[[], Any]], Any] | None = None
         self._context = context
         self._recording = context.recording
         self._values = values
+        self._gradients = gradients
         self._paths = paths
         self._optimizers = optimizers
-        self._writer = writer
+        self._idle_loops = idle_loops
+        self._scales = LossScales(context)
+        self._cuda_graphs = CudaGraphs(context)
         self._rebuilder = Rebuilder(context, values)
+        writer = QueryWriter(context, values, paths, grad_mode)
+        self._review = QueryReview(context, values, gradients, self._rebuilder, writer)
         self._running: Query | None = None  # not per thread: a device's thread runs the backward pass
         self._errors = 0
 
@@ -53,6 +67,13 @@ class Queries:
         patches.wrap(torch.autograd, "backward", lambda original: self._wrap(original, named=False))
         patches.wrap(torch.autograd, "grad", lambda original: self._wrap(original, named=True))
         patches.wrap(torch.Tensor, "backward", self._wrap_method)
+        self._scales.install()
+        self._cuda_graphs.install()
+        self._recording.before_close.append(self._catch_up)
+
+    def _catch_up(self) -> None:
+        with self._context.inside():
+            self._review.catch_up()
 
     def run_named(self, arguments: dict[str, Any], call: Callable[[], Any]) -> Any:
         """Records a call as one of `autograd.grad` with these arguments."""
@@ -72,15 +93,17 @@ class Queries:
         def differentiate(*args: Any, **kwargs: Any) -> Any:
             context = self._context
             if context.checking and not named:
-                raise Unsafe("it calls `backward()`")
-            if context.checking or self._recording.closed or context.in_worker:
+                raise Skipped("it calls `backward()`")
+            if context.is_off:
+                if not named:
+                    self._cuda_graphs.note_backward()
                 return original(*args, **kwargs)
-            if self.ask_for_transform and _is_grad_transform(sys._getframe(1)):
+            if self.ask_for_transform and private.is_asked_by_grad_transform(sys._getframe(1)):
                 return self.ask_for_transform(args[0], args[1], lambda: original(*args, **kwargs))
             if context.is_transformed():
                 self._note_unseen()
                 return original(*args, **kwargs)
-            if _is_self_test(sys._getframe(1)):
+            if private.is_asked_by_self_test(sys._getframe(1)):
                 with context.lifted():
                     return original(*args, **kwargs)
             arguments = dict(zip(names, args)) | kwargs
@@ -120,14 +143,17 @@ class Queries:
         return result
 
     def _begin(self, named: bool, arguments: dict[str, Any]) -> Query:
-        context = self._context
+        context, schedule = self._context, self._context.schedule
         self._optimizers.forget_failed_steps()
+        self._idle_loops.end()
         place = context.here()
-        query = Query(named, arguments, place, self._recording.now)
+        query = Query(named, arguments, place, schedule.round, self._values.tags)
+        query.loss_scale = self._scales.of(query.targets, place.frame)
+        self._review.catch_up()
         self._add_leaves(query, query.graph, query.targets)
-        if context.window.full:
+        if schedule.full:
             self._paths.refresh(place)
-        elif query.has_finite_targets() or not self._rebuild(query):
+        elif query.has_finite_targets() or not private.CAN_READ_SAVED_TENSORS or not self._rebuild(query):
             query.sentries = Sentries(context, query.graph, functools.partial(self._take_over, query))
             return query
 
@@ -138,30 +164,28 @@ class Queries:
         nodes = self._values.tags.visit(query.graph)
         query.measured = BackwardPass(context, self._values, wants_all=not query.inputs)
         query.measured.watch(nodes)
-        if context.window.full:
+        if schedule.full:
             self._rebuilder.remember(place, nodes)
-        if not named and self._writer.note_rank():
+        if not named and self._recording.is_one_of_several():
             # A rank that waits for another at the end of the pass may be killed there, so write before that.
-            engine = torch.autograd.Variable._execution_engine
-            query.measured.on_start = lambda: engine.queue_callback(lambda: self._write_early(query))
+            query.measured.on_start = lambda: private.engine.queue_callback(lambda: self._write_early(query))
         elif not named:
             query.cleared = [leaf for leaf in query.leaves.values() if _is_cleared(leaf)]
         return query
 
     def _rebuild(self, query: Query) -> bool:
-        if not can_read_saved_tensors() and not query.has_finite_targets():
-            return False  # only they show where a NaN is born in the forward pass
-        return not self._writer.poisoned and self._rebuilder.rebuild(query.graph, query.place)
+        is_news = not self._recording.review.poisoned
+        return is_news and self._rebuilder.rebuild(query.graph, query.place, query.step)
 
     def _take_over(self, query: Query, node: Any, sent: Any, received: Any) -> None:
-        if self._optimizers.loss_scale() <= 1 and self._rebuild(query):
+        if query.loss_scale() <= 1 and self._rebuild(query):
             query.look_up_targets(self._values)
             query.moment = self._recording.now
             query.measured = BackwardPass(self._context, self._values, wants_all=False)
             query.measured.take_over(self._values.tags.visit(query.graph), node, sent, received)
 
     def _add_leaves(self, query: Query, graph: Graph, roots: list[Any]) -> None:
-        leaves = [leaf for node, edges in graph.items() if not edges and (leaf := leaf_of(node)) is not None]
+        leaves = self._values.tags.leaves(graph)
         leaves += [root for root in roots if root.requires_grad and grad_fn(root) is None]
         if query.inputs:
             wanted = set(map(id, query.inputs))
@@ -170,11 +194,11 @@ class Queries:
             leaves = [leaf for leaf in leaves if self._values.leaves.get(leaf)]
         query.leaves |= {id(leaf): leaf for leaf in reversed(leaves)}
         if not query.named:
-            query.carried += self._values.staleness.before_pass(leaves)
+            query.carried.append(self._values.staleness.before_pass(leaves))
 
     def _join(self, query: Query, targets: list[Any]) -> None:
         """A reentrant checkpoint starts a pass inside the pass."""
-        graph = walk(targets)
+        graph = self._values.tags.walk(targets)
         query.cleared.clear()
         is_watched = any(edges and node in query.graph for node, edges in graph.items())
         if not is_watched:
@@ -184,7 +208,7 @@ class Queries:
 
     def _write_early(self, query: Query) -> None:
         with self._context.inside():
-            self._writer.write(query, None, None)
+            query.kept = self._review.ended(query, None)
             self._recording.flush()
 
     def _end(self, query: Query, result: Any, error: BaseException | None) -> bool:
@@ -198,43 +222,30 @@ class Queries:
             if query.measured and query.sentries and error is None and not query.inputs:
                 query.measured.assume_earlier_steps(self._values.tags.visit(query.graph))
             self._note_gradients(query)
-            self._errors += error is not None
-            if error is None or (isinstance(error, Exception) and self._errors <= _MAX_ERRORS):
-                kept = query.written or self._writer.write(query, result, error)
-            if error is not None:
-                self._context.window.reopen("error")
+            if error is None:
+                kept = self._review.ended(query, result) if query.kept is None else query.kept
+            else:
+                self._errors += 1
+                if isinstance(error, Exception) and self._errors <= _MAX_ERRORS and query.kept is None:
+                    self._review.raised(query, error)
+                self._context.schedule.reopen("error")
                 self._recording.flush()
         if query.measured is not None and error is None:
             for op, incoming in query.measured.checks.items():
-                with self._context.inside():
+                with self._context.inside(waits_for_threads=True):
                     if op.check is not None:
                         op.check(incoming)
         return kept
 
     def _note_gradients(self, query: Query) -> None:
         """What the next optimizer step needs to know of each `.grad`."""
-        values = self._values
         if query.named:
-            values.staleness.named_queries += 1
+            self._values.staleness.named_queries += 1
         else:
-            values.staleness.after_pass(list(query.leaves.values()), query.carried)
-        received = query.measured.received if query.measured and self._context.window.full else {}
-        values.fresh_gradients = {
-            id(leaf): (id(leaf.grad), received[id(leaf)]) for leaf in query.cleared if id(leaf) in received
-        }
-
-
-def _is_grad_transform(caller: FrameType) -> bool:
-    """A helper of the transform asks, as it does for `vjp` and `jacrev`."""
-    is_helper = caller.f_globals.get("__name__") == "torch._functorch.eager_transforms"
-    return is_helper and caller.f_back is not None and caller.f_back.f_code.co_name == "grad_and_value_impl"
-
-
-def _is_self_test(caller: FrameType) -> bool:
-    """After its comparison, `gradcheck` feeds in zero and undefined gradients on purpose."""
-    in_gradcheck = caller.f_globals.get("__name__") == "torch.autograd.gradcheck"
-    return in_gradcheck and caller.f_code.co_name.startswith(("_test_", "check_undefined"))
+            leaves = list(query.leaves.values())
+            self._values.staleness.after_pass(leaves, query.carried)
+            self._gradients.note_pass(leaves)
 
 
 def _is_cleared(leaf: Any) -> bool:
-    return leaf.grad is None and not getattr(leaf, "_post_accumulate_grad_hooks", None)
+    return leaf.grad is None and not private.has_accumulation_hooks(leaf)

@@ -2,36 +2,52 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Callable
 from typing import Any
 
 import torch
 
 from .._core.frames import Place
+from .._core.stats import Health
 from .backward_pass import BackwardPass
-from .graph import Graph, walk
+from .graph import Graph, Tags
 from .invocation import tensors_in
-from .measure import is_finite
-from .rebuild import Sentries
+from .measure import healths, number_in
+from .sentries import Sentries
+from .staleness import Carried
 from .values import Entry, Values
 
 
 class Query:
-    def __init__(self, named: bool, arguments: dict[str, Any], place: Place, moment: int) -> None:
+    def __init__(self, named: bool, arguments: dict[str, Any], place: Place, step: int, tags: Tags) -> None:
         self.named = named  # `autograd.grad`, rather than `backward()`
         self.arguments = arguments
         self.place = place
-        self.moment = moment
+        self.step = step
+        self.moment: int | None = None  # set if its ops are in the trace
         self.targets = tensors_in(arguments.get("outputs" if named else "tensors"))
         self.inputs = tensors_in(arguments.get("inputs"))
-        self.graph: Graph = walk(self.targets)
+        self.graph: Graph = tags.walk(self.targets)
+        self.loss = number_in(self.targets[0]) if len(self.targets) == 1 else lambda: None
+        self.loss_scale: Callable[[], float] = lambda: 1.0
         self.leaves: dict[int, Any] = {}
-        self.carried: list[Any] = []  # leaves whose gradients a step has used
+        self.carried: list[Carried] = []
         self.cleared: list[Any] = []  # leaves whose `.grad` will be just what this pass gives them
         self.target_entries: list[Entry] = []
         self.seed_entries: list[Entry] = []
         self.measured: BackwardPass | None = None
-        self.sentries: Sentries | None = None
-        self.written = False
+        self.sentries: Sentries | None = None  # in a watched step
+        self.kept: bool | None = None  # None until it has been reviewed
+
+    @property
+    def is_recorded(self) -> bool:
+        """Whether hooks have measured the whole backward pass."""
+        return self.measured is not None and self.sentries is None
+
+    @property
+    def keeps_graph(self) -> bool:
+        return bool(self.arguments.get("retain_graph") or self.arguments.get("create_graph"))
 
     def gradients_in(self, result: Any) -> list[Any]:
         """Those of `inputs`. The call may also have asked about edges of the graph, which are no tensors."""
@@ -41,7 +57,8 @@ class Query:
         return list(result[: len(self.inputs)])
 
     def has_finite_targets(self) -> bool:
-        return all(is_finite(target.detach()) for target in self.targets)
+        loss = self.loss()
+        return Health.NON_FINITE not in healths(self.targets) if loss is None else math.isfinite(loss)
 
     def look_up_targets(self, values: Values) -> None:
         seeds = tensors_in(self.arguments.get("grad_outputs" if self.named else "grad_tensors"))

@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 
+from . import private
 from .context import Context
 from .graph import grad_fn
 from .measure import measure_gradient
@@ -40,9 +41,9 @@ class TensorHooks:
 
     def _is_fresh(self, tensor: Any) -> bool:
         """An op that had read it would bypass the hook's node. The first of its hooks stands for all."""
-        entry, latest = self._values.entries.get(tensor), self._context.recording.writer.counts["value"] - 1
+        entry, latest = self._values.entries.get(tensor), self._context.recording.writer.next_value - 1
         is_latest = entry is not None and entry.value == latest
-        return is_latest and grad_fn(tensor) is not None and not tensor._backward_hooks
+        return is_latest and grad_fn(tensor) is not None and not private.has_hooks(tensor)
 
     def _add_node(self, tensor: Any) -> int:
         values, place = self._values, self._context.here()
@@ -54,7 +55,7 @@ class TensorHooks:
             [tensor],
             place,
             known=entry.stats,
-            heard=True,
+            on_tape=True,
             role="custom",
             call=".register_hook",
         )

@@ -11,10 +11,11 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
-from torch._functorch import eager_transforms
 
+from .._core.events import Watch
 from .._core.guard import Patches
 from .._core.inspection import elements_of
+from . import private
 from .context import TAPE, Context, transform_level
 from .invocation import tensors_in
 from .queries import Queries
@@ -31,12 +32,12 @@ class Transforms:
         self._names: dict[int | None, list[str | None]] = {}  # of the latest sources, by the call's frame
 
     def install(self) -> None:
-        if hasattr(eager_transforms, "grad_and_value_impl"):  # not in older versions
+        if private.HAS_GRAD_TRANSFORM:
             self._context.recording.patch_while_full(self._patch)
             self._queries.ask_for_transform = self._ask
 
     def _patch(self, patches: Patches) -> None:
-        patches.wrap(eager_transforms, "grad_and_value_impl", self._wrap)
+        patches.wrap(*private.GRAD_TRANSFORM, self._wrap)
 
     def _wrap(self, original: Callable[..., Any]) -> Callable[..., Any]:
         context = self._context
@@ -92,7 +93,7 @@ class Transforms:
             self._retire(sources)
 
     def _carry_names(self, sources: Any) -> None:
-        """Outside the window the function is not seen, so its arguments keep their earlier names."""
+        """In a watched step the function is not seen, so its arguments keep their earlier names."""
         frame = self._context.recording.frames.here().frame
         leaves = [leaf for source in sources if (leaf := self._values.leaves.get(source))]
         if leaves:
@@ -106,7 +107,7 @@ class Transforms:
         with self._context.inside():
             for source in sources:
                 if (entry := self._values.entries.get(source)) is not None:
-                    self._context.recording.add("watch", tape=TAPE, value=entry.value, on=False)
+                    self._context.recording.emit(Watch(TAPE, entry.value, on=False))
                 self._values.forget(source)
 
 

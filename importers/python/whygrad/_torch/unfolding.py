@@ -7,12 +7,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from .._core.recording import Edge
-from .._core.writer import Record
+from .._core.events import Edge, Value
 from .context import Context
-from .graph import Key, Op, grad_fn, inputs_first, op_name, output_counts, outputs_of, saved_tensor
+from .graph import Key, Op, grad_fn, inputs_first, op_name, output_counts, outputs_of
 from .invocation import Invocation
-from .measure import describe
+from .measure import describe, measure
+from .private import saved_tensor
 from .values import Entry, Values
 
 _MAX_NODES = 20_000
@@ -60,14 +60,14 @@ class Unfolding:
         keys = [self._tags.key(*each) for each in edges if each[0] is not None]
         return {key: self._given.get(key, key) for key in keys if key is not None}
 
-    def _add(self, node: Any, outputs: list[Record]) -> None:
-        place, calls = self._invocation.place, self._context.thread.calls
+    def _add(self, node: Any, outputs: list[Value]) -> None:
+        place = self._invocation.place
         inputs, name = self._inputs_of(node), op_name(node)
         self._read.update(inputs)
         if (result := saved_tensor(node, "result")) is not None:
-            outputs = [describe(result)]
+            outputs = [describe(result, measure(result))]
         number, values = self._context.node(name, list(inputs.values()), outputs, place)
-        op = Op(number, inputs, name, place.frame, calls[-1].scope if calls else None)
+        op = Op(number, inputs, name, place.frame, self._context.scope)
         for position, value in enumerate(values):
             self._tags.mark(node, position, op, value)
 

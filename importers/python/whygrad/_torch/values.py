@@ -11,18 +11,20 @@ from typing import Any
 
 import torch
 
+from .._core import events
+from .._core.events import Edge, Role, edge
 from .._core.frames import Place
 from .._core.identity import IdentityMap
-from .._core.recording import Edge, edge
-from .._core.stats import Estimate, Measurement
-from .._core.writer import Record, clean
+from .._core.stats import Estimate, Reading, settled
 from . import catalog
 from .context import TAPE, Context
 from .graph import Key, Op, Tags, grad_fn
-from .measure import LARGE, describe, measure
+from .measure import LARGE, describe, is_at_hand, measure
+from .private import base_of, revived, version_of
 from .staleness import Staleness
 
 _MAX_MEASURED_OUTPUTS = 256
+_MAX_MEASURED_DATA = 1 << 26  # elements; a whole data set may be mapped from a disk
 
 
 @dataclass(slots=True)
@@ -33,7 +35,7 @@ class Entry:
     derived: bool  # from a variable
     key: Key
     epoch: int
-    stats: Measurement | None = None  # None for a variable that has not been read yet
+    stats: Reading | None = None  # None for a variable that has not been read yet
     is_state: bool = False  # a buffer that was written to
     origin: weakref.ref[Any] | None = None  # whose memory it shares, after `detach` or `.data`
 
@@ -56,43 +58,35 @@ class Leaf:
     was_measured: bool = False
 
 
-def version_of(tensor: Any) -> int:
-    try:
-        version: int = tensor._version
-    except RuntimeError:  # an inference tensor
-        return 0
-    return version
-
-
 def is_variable(tensor: Any) -> bool:
     if type(tensor) is not torch.Tensor and isinstance(tensor, torch.nn.Parameter):
         return grad_fn(tensor) is None
     if not tensor.requires_grad or grad_fn(tensor) is not None:
         return False
     # A view taken under `no_grad` also passes for a leaf that requires a gradient.
-    base = tensor._base
+    base = base_of(tensor)
     return base is None or not base.requires_grad
 
 
 class Values:
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, entries: IdentityMap[Entry]) -> None:
         self.tags = Tags()
-        self.entries: IdentityMap[Entry] = IdentityMap()
+        self.entries = entries
         self.leaves: IdentityMap[Leaf] = IdentityMap()
         self.unrecorded: IdentityMap[bool] = IdentityMap()  # gradients that only library code has read
         self.staleness = Staleness()
-        self.fresh_gradients: dict[int, tuple[int, Measurement]] = {}  # see `gradient_stats`
-        self.before_hooks: dict[int, Measurement | None] = {}  # the latest gradient into each hook's node
+        self.latest_targets: list[int] = []  # of a `backward()`
+        self.skipped_from: list[int] = []  # the results of a model that a skipped loop went on from
+        self.before_hooks: dict[int, Reading | None] = {}  # the latest gradient into each hook's node
         self.names_are_old = True  # a module or a parameter was made since they were last worked out
         self._context = context
         self._numbers = itertools.count()
         self._epoch = 0  # grows when variables may have changed unseen
-        context.recording.names.value_of = self._value_of
-        context.window.on_change.append(lambda _: self.expire())
+        context.schedule.on_change.append(lambda _: self.expire())
 
     def expire(self) -> None:
         self._epoch += 1
-        self.fresh_gradients.clear()
+        self.skipped_from = []
 
     def forget(self, tensor: Any) -> None:
         for table in (self.entries, self.leaves, self.unrecorded):
@@ -101,6 +95,7 @@ class Values:
 
     def current(self, tensor: Any, place: Place) -> Entry:
         """What the tensor holds now. One that was made or changed unseen gets a node here."""
+        tensor = self.tags.stood_for(tensor)
         entry, leaf = self.entries.get(tensor), self.leaves.get(tensor)
         is_new_variable = is_variable(tensor) if leaf is None else leaf.variable is None
         if is_new_variable:
@@ -121,7 +116,7 @@ class Values:
         """Like `current`. A variable is measured when it is read; a large one only the first time."""
         entry = self.current(tensor, place)
         if entry.stats is None:
-            leaf = self.leaves.get(tensor)
+            leaf = self.leaves.get(self.tags.stood_for(tensor))
             if leaf is None or not leaf.was_measured or tensor.numel() < LARGE:
                 self._measure_late(tensor, entry, roughly)
             if leaf is not None:
@@ -142,7 +137,7 @@ class Values:
 
     def _measure_late(self, tensor: Any, entry: Entry, roughly: bool = False) -> None:
         entry.stats = measure(tensor, roughly)
-        self._context.recording.add("amend_value", id=entry.value, stats=entry.stats)
+        self._context.recording.emit(events.AmendValue(entry.value, stats=entry.stats))
 
     def add_op(
         self,
@@ -151,35 +146,46 @@ class Values:
         inputs: Sequence[Edge],
         outputs: Sequence[Any],
         place: Place,
-        measured: bool = True,
-        known: Measurement | None = None,
-        **fields: Any,
+        *,
+        known: Reading | None = None,
+        on_tape: bool | None = None,
+        role: Role = "op",
+        call: str | None = None,
     ) -> Op:
         """Writes a node whose outputs these tensors then hold. `sources` are the entries behind `inputs`."""
         sources = list(sources)
-        roughly = name in catalog.TAME
+        derived = any(source.derived for source in sources)
         records = [
-            describe(each, measured and n < _MAX_MEASURED_OUTPUTS, known, roughly)
+            describe(
+                each, known or _measure_result(name, each, derived) if n < _MAX_MEASURED_OUTPUTS else None
+            )
             for n, each in enumerate(outputs)
         ]
-        node, values = self._context.node(name, inputs, records, place, **fields)
-        calls = self._context.thread.calls
-        keys = {source.key: source.value for source in sources}
-        op = Op(node, keys, name, place.frame, calls[-1].scope if calls else None)
-        derived = any(source.derived for source in sources)
+        node, values = self._context.node(name, inputs, records, place, on_tape=on_tape, role=role, call=call)
+        op = Op(
+            node, {source.key: source.value for source in sources}, name, place.frame, self._context.scope
+        )
         for tensor, value, record in zip(outputs, values, records):
             entry = self._hold(tensor, value, place, derived or tensor.requires_grad)
-            entry.key, entry.stats = self.tag(tensor, op, value), record.get("stats", ())
+            entry.key, entry.stats = self.tag(tensor, op, value), record.stats or ()
         return op
 
     def add_summary(
-        self, name: str, inputs: list[Entry], outputs: Sequence[Any], place: Place, **fields: Any
+        self,
+        name: str,
+        inputs: list[Entry],
+        outputs: Sequence[Any],
+        place: Place,
+        *,
+        on_tape: bool | None = None,
+        role: Role = "op",
+        call: str | None = None,
     ) -> Op:
         """One node for many unrecorded ops. Autograd's graph tells what else they read."""
         leaves, recorded = self.tags.boundary(outputs)
         sources = inputs + [self.read(leaf, place) for leaf in leaves]
         edges = dict.fromkeys([*(source.value for source in sources), *recorded.values()])
-        op = self.add_op(name, sources, list(edges), outputs, place, **fields)
+        op = self.add_op(name, sources, list(edges), outputs, place, on_tape=on_tape, role=role, call=call)
         op.inputs |= recorded
         return op
 
@@ -187,7 +193,7 @@ class Values:
         node = grad_fn(tensor)
         if node is None:
             return -id(tensor)
-        base = tensor._base
+        base = base_of(tensor)
         if base is not None and self.entries.get(base) is None and base.numel() == tensor.numel():
             # The op reshaped its own result. A later write to that view leads autograd straight to the base.
             hidden = grad_fn(base)
@@ -196,20 +202,23 @@ class Values:
         return self.tags.mark(node, tensor.output_nr, op, value)
 
     def add_variable(
-        self, tensor: Any, op: str, inputs: Sequence[Edge], place: Place, **fields: Any
+        self,
+        tensor: Any,
+        op: str,
+        inputs: Sequence[Edge],
+        place: Place,
+        call: str | None = None,
+        copy: bool = False,
     ) -> Entry:
         leaf = self.declare(tensor, place.frame)
         leaf.trainable = tensor.requires_grad
-        leaf.variable = self._context.recording.add(
-            "variable",
-            name=leaf.name,
-            frame=leaf.frame,
-            trainable=leaf.trainable,
-            parameter=isinstance(tensor, torch.nn.Parameter),
+        is_parameter = isinstance(tensor, torch.nn.Parameter)
+        leaf.variable = self._context.recording.emit(
+            events.Variable(leaf.name, leaf.frame, leaf.trainable, is_parameter)
         )
         place = place._replace(frame=leaf.frame)
-        record = describe(tensor, measured=False) | {"variable": leaf.variable}
-        _, (value,) = self._context.node(op, inputs, [record], place, role="variable", **fields)
+        version = self._version(tensor, leaf.variable, measured=False)
+        _, (value,) = self._context.node(op, inputs, [version], place, role="variable", call=call, copy=copy)
         return self._hold(tensor, value, place, derived=True)
 
     def add_versions(
@@ -218,21 +227,23 @@ class Values:
         op: str,
         inputs: Sequence[Edge],
         place: Place,
+        *,
         measured: bool = False,
-        **fields: Any,
+        on_tape: bool | None = None,
+        call: str | None = None,
     ) -> list[Entry]:
         """One write that makes the next version of each of these variables.
 
         With `measured`, the small ones are measured now, which is quicker than one by one as they are read.
         """
-        records: list[Record] = [
-            describe(each, measured and each.numel() < LARGE) | {"variable": self.variable(each, place)}
+        records = [
+            self._version(each, self.variable(each, place), measured and each.numel() < LARGE)
             for each in tensors
         ]
-        _, values = self._context.node(op, inputs, records, place, role="write", **fields)
+        _, values = self._context.node(op, inputs, records, place, on_tape=on_tape, role="write", call=call)
         entries = [self._hold(each, value, place, True) for each, value in zip(tensors, values)]
         for entry, record in zip(entries, records):
-            entry.stats = record.get("stats")
+            entry.stats = record.stats
         return entries
 
     def declare(self, tensor: Any, frame: int | None) -> Leaf:
@@ -247,31 +258,29 @@ class Values:
         leaf = self.leaves.get(tensor)
         return math.inf if leaf is None else leaf.number
 
-    def variable(self, tensor: Any, place: Place) -> int | None:
+    def variable(self, tensor: Any, place: Place) -> int:
         leaf = self.declare(tensor, place.frame)
         if leaf.variable is None:
             self.current(tensor, place)
+        assert leaf.variable is not None
         return leaf.variable
 
     def name(self, tensor: Any, name: str, frame: int | None) -> None:
-        leaf, name = self.declare(tensor, frame), clean(name)
+        leaf = self.declare(tensor, frame)
         if leaf.name != name and leaf.variable is not None:
-            self._context.recording.add("amend_variable", id=leaf.variable, name=name)
+            self._context.recording.emit(events.AmendVariable(leaf.variable, name))
         leaf.name = name
-
-    def gradient_stats(self, leaf: Any) -> Measurement | None:
-        """Of its `.grad`. The pass that made it has measured it, and that holds until it is touched."""
-        gradient = leaf.grad
-        if gradient is None:
-            return None
-        identity, stats = self.fresh_gradients.pop(id(leaf), (None, ()))
-        return stats if identity == id(gradient) else measure(gradient, roughly=True)
 
     def note_trainable(self, tensor: Any, entry: Entry, frame: int | None) -> None:
         leaf = self.leaves.get(tensor)
         if leaf is not None and leaf.trainable != tensor.requires_grad:
             leaf.trainable = tensor.requires_grad
-            self._context.recording.add("watch", tape=TAPE, value=entry.value, on=leaf.trainable, frame=frame)
+            self._context.recording.emit(events.Watch(TAPE, entry.value, leaf.trainable, frame))
+
+    def _version(self, tensor: Any, variable: int, measured: bool) -> events.Value:
+        version = describe(tensor, measure(tensor) if measured else None)
+        version.variable = variable
+        return version
 
     def _hold(self, tensor: Any, value: int, place: Place, derived: bool) -> Entry:
         entry = Entry(value, version_of(tensor), place.frame, derived, -id(tensor), self._epoch)
@@ -282,11 +291,13 @@ class Values:
         return entry
 
     def _changed_unseen(self, tensor: Any, entry: Entry) -> bool:
-        """Outside the window, a write through `.data` leaves no other sign."""
+        """In a watched step, a write through `.data` leaves no other sign."""
         was_unwatched, entry.epoch = entry.epoch != self._epoch, self._epoch
         if not was_unwatched or entry.stats is None:
             return False
-        return entry.stats != measure(tensor, roughly=type(entry.stats) is Estimate)
+        if not is_at_hand(tensor) and (not tensor.requires_grad or self.declare(tensor, None).held):
+            return False  # not worth a read from the device
+        return settled(entry.stats) != settled(measure(tensor, roughly=type(entry.stats) is Estimate))
 
     def _adopt(self, tensor: Any, place: Place) -> Entry:
         node = grad_fn(tensor)
@@ -296,23 +307,27 @@ class Values:
             entry.key = value
             self._measure_late(tensor, entry)
         elif node is not None:
-            self.add_summary("unrecorded ops", [], [tensor], place, heard=True)
+            self.add_summary("unrecorded ops", [], [tensor], place, on_tape=True)
         else:  # legacy constructors such as `torch.FloatTensor(array)` are not seen
             is_method = hasattr(torch.Tensor, place.called_name)
             links = self._context.recording.links.entering([], place, with_receiver=is_method)
-            self.add_op("tensor", [], links, [tensor], place, role=None if links else "constant")
+            if self.skipped_from and not links:
+                links = [events.Link(each, inferred=True) for each in self.skipped_from]
+                self.add_op("unrecorded ops", [], links, [tensor], place, on_tape=False)
+            else:
+                self.add_op("tensor", [], links, [tensor], place, role="op" if links else "constant")
             self.entry(tensor).derived = bool(links)
         return self.entry(tensor)
 
     def _catch_up(self, tensor: Any, entry: Entry, place: Place) -> Entry:
         """Memory that the tensor shares with another was written to."""
-        shared = tensor._base if tensor._base is not None else origin_of(entry)
+        shared = base_of(tensor) if base_of(tensor) is not None else origin_of(entry)
         if shared is not None and self.entries.get(shared) is not None:
             other = self.current(shared, place)
-            flow = "differentiable" if tensor._base is not None else "stop_gradient"
-            self.add_op("view", [other], [edge(other.value, flow)], [tensor], place, heard=True)
+            flow: events.Flow = "differentiable" if base_of(tensor) is not None else "stop_gradient"
+            self.add_op("view", [other], [edge(other.value, flow)], [tensor], place, on_tape=True)
         else:
-            self.add_summary("unrecorded write", [entry], [tensor], place, heard=True, role="in_place")
+            self.add_summary("unrecorded write", [entry], [tensor], place, on_tape=True, role="in_place")
         return self.entry(tensor)
 
     def entry(self, tensor: Any) -> Entry:
@@ -321,13 +336,11 @@ class Values:
         assert entry is not None
         return entry
 
-    def _value_of(self, anything: Any) -> int | None:
-        entry = self.entries.get(anything)
-        return entry.value if entry else None
-
 
 def origin_of(entry: Entry) -> Any:
-    tensor = entry.origin() if entry.origin else None
-    if tensor is not None and hasattr(tensor, "_fix_weakref"):
-        tensor._fix_weakref()  # PyTorch asks for this, in case only C++ still owned the tensor
-    return tensor
+    return revived(entry.origin()) if entry.origin else None
+
+
+def _measure_result(op: str, tensor: Any, derived: bool) -> Reading | None:
+    is_data_set = not derived and tensor.numel() > _MAX_MEASURED_DATA and not tensor.requires_grad
+    return None if op in catalog.UNINITIALISED or is_data_set else measure(tensor, op in catalog.TAME)

@@ -1,7 +1,6 @@
 import math
 
 import pytest
-
 from whygrad._core.differences import Element, Slope, compare
 
 POINTS = [-2.0, -1.3, -0.7, -0.2, 0.0, 0.3, 0.6, 0.9, 1.1, 1.7, 2.4, 3.1]

@@ -1,7 +1,7 @@
 import pytest
+from whygrad._core.window import Window
 
 from whygrad._core.stats import Health
-from whygrad._core.window import Window
 
 
 def train(steps, health_at, optimizers=(0,)):

@@ -1,0 +1,37 @@
+"""When `--stop-after` or `--fail-fast` ends the program."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+
+from .settings import Settings
+
+# A rank that left before the others would leave them waiting in a collective. They are at most a step apart,
+# so all of them hear in time of a last step that lies this far ahead.
+_STEPS_OF_NOTICE = 2
+
+
+class Stopping:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._last_step: int | None = None  # that `--fail-fast` allows
+
+    def reason(self, step: int, is_one_of_several: bool) -> str | None:
+        """Why the program is to end now that it has taken this many steps, if it is."""
+        stop_after, stop_file = self._settings.stop_after, self._settings.stop_file
+        if stop_after is not None and step >= stop_after:
+            return f"the program was stopped after step {stop_after}, as `--stop-after` asks"
+        if self._last_step is None and stop_file is not None and os.path.exists(stop_file):
+            self._last_step = _agree_on(step + _STEPS_OF_NOTICE, stop_file) if is_one_of_several else step
+        if self._last_step is not None and step >= self._last_step:
+            return f"the program was stopped after {step} steps, as `--fail-fast` asks"
+        return None
+
+
+def _agree_on(step: int, stop_file: str) -> int:
+    """The first rank's proposal holds. Making a symbolic link is atomic, and its target is any text."""
+    agreement = f"{stop_file}.step"
+    with contextlib.suppress(FileExistsError):
+        os.symlink(str(step), agreement)
+    return int(os.readlink(agreement))

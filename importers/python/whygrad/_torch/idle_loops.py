@@ -1,0 +1,137 @@
+"""Stops recording in a long loop that computes no gradient, such as one that prepares data or evaluates.
+
+Even a function mode that does nothing doubles the cost of a small op, so the mode has to come off the stack.
+It comes back at the first line of the user's that the loop had not run, which `sys.monitoring` reports at no
+cost to the lines that it had. Before Python 3.12 the mode stays, and only the ops on plain data are left out.
+"""
+
+from __future__ import annotations
+
+import collections
+import sys
+import threading
+from types import CodeType
+from typing import Any
+
+from .context import Context
+from .invocation import Invocation
+from .values import Values
+
+_MAX_DATA_OPS = 300  # at one place in one step
+# What counts towards a loop being idle. Ops on a model's results may yet explain a cut, so they count less.
+_DATA_OP, _RESULT_OP, _EVALUATION = 4, 1, 100
+_IDLE = 2400
+_LEARNING = 400  # and then the loop's lines are noted for this long
+_TOOLS = (4, 3)  # the ids that Python reserves for no debugger, profiler or coverage tool
+
+_monitoring: Any = getattr(sys, "monitoring", None)
+
+
+class IdleLoops:
+    def __init__(self, context: Context, values: Values) -> None:
+        self._context = context
+        self._values = values
+        self._data_ops: collections.Counter[int | None] = collections.Counter()
+        self._counted_step = 0
+        self._idleness = 0
+        self._results: list[int] = []  # of a model, which the loop met last
+        self._lines: set[tuple[CodeType, int]] = set()
+        self._tool: int | None = None  # set while lines are reported
+        self._thread = 0
+
+    def install(self) -> None:
+        self._context.recording.patches.on_undo(self._stop_monitoring)
+
+    def skips(self, invocation: Invocation) -> bool:
+        """Call for each op. Returns whether to leave it out: its results then come back as constants."""
+        context, values = self._context, self._values
+        entries = [values.entries.get(each) for each in invocation.tensors]
+        results = [entry.value for entry in entries if entry is not None and entry.derived]
+        wants_gradient = any(each.requires_grad for each in invocation.tensors)
+        if context.thread.calls and not (wants_gradient and context.differentiating):
+            return False
+        if (wants_gradient and context.differentiating) or any(map(values.leaves.get, invocation.tensors)):
+            self.end()
+            return False
+        if results or wants_gradient:
+            self._results = results
+            self._count(_RESULT_OP)
+            return False
+        self._count(_DATA_OP)
+        if self._counted_step != context.schedule.step:
+            self._counted_step = context.schedule.step
+            self._data_ops.clear()
+        self._data_ops[invocation.place.frame] += 1
+        return self._data_ops[invocation.place.frame] > _MAX_DATA_OPS
+
+    def note_evaluation(self, results: list[int]) -> None:
+        """For a model that has been called without gradients many times over."""
+        self._results = results
+        self._count(_EVALUATION)
+
+    def drop_mode(self) -> None:
+        """PyTorch puts a mode back after its handler, so from there it can only be taken off a line later."""
+        self._start_monitoring()
+
+    def end(self) -> None:
+        """Call for anything that has to do with gradients."""
+        if self._idleness:
+            self._idleness, self._results = 0, []
+            self._lines.clear()
+            self._wake()
+
+    def _count(self, idleness: int) -> None:
+        self._idleness += idleness
+        if self._idleness >= _IDLE:
+            self._start_monitoring()
+
+    def _start_monitoring(self) -> None:
+        if self._tool is None and _monitoring is not None:
+            self._tool = next((each for each in _TOOLS if _monitoring.get_tool(each) is None), None)
+            if self._tool is not None:
+                self._thread = threading.get_ident()
+                _monitoring.use_tool_id(self._tool, "whygrad")
+                _monitoring.register_callback(self._tool, _monitoring.events.LINE, self._line_reached)
+                _monitoring.set_events(self._tool, _monitoring.events.LINE)
+                _monitoring.restart_events()
+
+    def _stop_monitoring(self) -> None:
+        tool, self._tool = self._tool, None
+        if tool is not None:
+            _monitoring.set_events(tool, 0)
+            _monitoring.register_callback(tool, _monitoring.events.LINE, None)
+            _monitoring.free_tool_id(tool)
+
+    def _wake(self) -> None:
+        self._stop_monitoring()
+        if self._context.skipping:
+            self._context.skipping = False
+            self._context.place_mode()
+
+    def _line_reached(self, code: CodeType, line: int) -> object:
+        context = self._context
+        with context.recording.guard:
+            if not context.recording.frames.is_user_file(code.co_filename):
+                return _monitoring.DISABLE
+            thread = context.thread
+            if threading.get_ident() != self._thread or thread.dispatching or thread.calls:
+                return _monitoring.DISABLE if context.skipping and (code, line) in self._lines else None
+            if not context.schedule.full:
+                self._wake()
+                context.place_mode()
+            elif context.skipping:
+                if (code, line) in self._lines:
+                    return _monitoring.DISABLE
+                self._idleness = _IDLE
+                self._wake()
+            else:
+                self._learn(code, line)
+        return None
+
+    def _learn(self, code: CodeType, line: int) -> None:
+        if self._idleness >= _IDLE + _LEARNING and (code, line) in self._lines:
+            self._values.skipped_from = self._results
+            self._context.recording.names.settle()
+            self._context.skipping = True
+            self._context.place_mode()
+        self._lines.add((code, line))

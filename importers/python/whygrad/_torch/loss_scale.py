@@ -1,0 +1,59 @@
+"""Finds the constant that a loss was last multiplied by, whichever scaler did it."""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Callable
+from typing import Any
+
+from . import private
+from .context import Context
+from .graph import grad_fn
+from .measure import number_in
+
+# A scaled loss may still be cast, divided among micro-batches, or added to others that are scaled alike.
+_PASSED_THROUGH = ("ToCopyBackward", "DivBackward", "AddBackward")
+_MAX_DEPTH = 4
+
+
+class LossScales:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._scalers: weakref.WeakSet[Any] = weakref.WeakSet()
+
+    def install(self) -> None:
+        """Subclasses override `scale`, but not their construction."""
+
+        def constructing(original: Callable[..., None]) -> Callable[..., None]:
+            def construct(scaler: Any, /, *args: Any, **kwargs: Any) -> None:
+                original(scaler, *args, **kwargs)
+                with self._context.recording.guard:
+                    self._scalers.add(scaler)
+
+            return construct
+
+        self._context.recording.patches.wrap(private.GradScaler, "__init__", constructing)
+
+    def of(self, targets: list[Any], line: int | None) -> Callable[[], float]:
+        """Call before the backward pass. Starts to read the scale, and returns what fetches it."""
+        factor = _last_factor(grad_fn(targets[0])) if targets else None
+        if factor is None:
+            return lambda: 1.0
+        by_scaler = any(private.scale_of(each) is factor for each in self._scalers)
+        number = (lambda: factor) if isinstance(factor, int | float) else number_in(factor)
+        return lambda: self._context.recording.review.loss_scale(line, number() or 1.0, by_scaler)
+
+
+def _last_factor(node: Any) -> Any:
+    for _ in range(_MAX_DEPTH):
+        name = type(node).__name__
+        if not name.startswith((*_PASSED_THROUGH, "MulBackward")):
+            return None
+        edges = [following for following, _ in node.next_functions]
+        if name.startswith("MulBackward"):
+            if len(edges) == 2 and None not in edges:
+                return None
+            constant = "self" if edges[0] is None else "other"
+            return private.saved_number(node, constant) or private.saved_tensor(node, constant)
+        node = edges[0] if edges[0] is not None else edges[-1]
+    return None

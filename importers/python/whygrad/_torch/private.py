@@ -1,0 +1,158 @@
+"""Every private name of PyTorch's that the recorder relies on, and every difference between its versions.
+
+No other file of the recorder spells such a name. A version that lacks one of those bound at import is not
+recorded at all, which is safer than failing in the middle of the program.
+"""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import operator
+from collections.abc import Callable
+from types import FrameType
+from typing import Any
+
+import torch
+from torch._functorch import eager_transforms
+
+# Function modes. The public context managers can only push and pop, and ours must lie below the program's.
+DisableTorchFunction = torch._C.DisableTorchFunction
+EnableTorchFunction = torch._C._EnableTorchFunction
+function_modes = torch.overrides._get_current_function_mode_stack
+pop_function_mode = torch._C._pop_torch_function_stack
+push_function_mode = torch._C._push_on_torch_function_stack
+
+# A dispatch mode, such as a FLOP counter, must not see the ops that measure.
+DisableTorchDispatch = torch._C._DisableTorchDispatch
+PLAIN_DISPATCH = torch.Tensor.__torch_dispatch__
+
+# `torch.func` and `torch.jit.trace`, under which tensors are wrappers or stand-ins.
+DisableFuncTorch = torch._C._DisableFuncTorch
+are_transforms_active = torch._C._are_functorch_transforms_active
+innermost_transform = torch._C._functorch.peek_interpreter_stack
+is_wrapper = torch._C._functorch.is_functorch_wrapped_tensor
+unwrap_once = torch._C._functorch.get_unwrapped
+is_jit_tracing = torch._C._is_tracing
+register_jit_builtin = torch.jit._builtins._register_builtin
+# The body of `torch.func.grad`. PyTorch 2.1 has it in a closure, where it cannot be wrapped.
+GRAD_TRANSFORM = (eager_transforms, "grad_and_value_impl")
+HAS_GRAD_TRANSFORM = hasattr(*GRAD_TRANSFORM)
+
+# Autograd's engine. The id is -1 on any thread that is not running a backward pass, a device's included.
+engine = torch.autograd.Variable._execution_engine
+current_backward_pass = torch._C._current_graph_task_id
+# Before 2.4, nothing tells whether reading a saved tensor would run a checkpoint again.
+CAN_READ_SAVED_TENSORS = hasattr(torch._C._autograd.SavedTensor, "unpack_hook")
+
+# Tensors.
+has_storage = torch._C._has_storage
+foreach_norm = torch._foreach_norm
+base_of = operator.attrgetter("_base")
+is_zero_tensor = operator.methodcaller("_is_zerotensor")
+uncoalesced_values = operator.methodcaller("_values")
+HAS_SWAP_TENSORS = hasattr(torch.utils, "swap_tensors")  # since 2.3
+
+# Global module hooks would make `torch.compile` warn, so the method behind `__call__` is wrapped instead.
+MODULE_CALL = "_call_impl"
+
+# It was CUDA's alone before 2.3.
+GradScaler = getattr(torch.amp, "GradScaler", None) or torch.cuda.amp.GradScaler
+
+# Whose frames tell what a call is for.
+GRAD_MODE_MODULE = "torch.autograd.grad_mode"
+CONTEXT_DECORATORS_MODULE = "torch.utils._contextlib"
+CONTEXT_DECORATORS = ("decorate_context", "generator_context")
+DISPATCHER = "handle_torch_function"
+REENTRANT_CHECKPOINT = ("torch.utils.checkpoint", "CheckpointFunction")
+
+
+def version_of(tensor: Any) -> int:
+    """PyTorch's count of writes, which misses those through `.data`."""
+    try:
+        version: int = tensor._version
+    except RuntimeError:  # an inference tensor
+        return 0
+    return version
+
+
+def revived(tensor: Any) -> Any:
+    """For a tensor from a weak reference, in case only C++ still owned it."""
+    if hasattr(tensor, "_fix_weakref"):
+        tensor._fix_weakref()
+    return tensor
+
+
+def has_hooks(tensor: Any) -> bool:
+    return bool(tensor._backward_hooks)
+
+
+def has_accumulation_hooks(leaf: Any) -> bool:
+    return bool(getattr(leaf, "_post_accumulate_grad_hooks", None))
+
+
+def own_parameters(module: Any) -> dict[str, Any]:
+    """Without running any `__getattr__`. It is empty while the module is being constructed."""
+    return vars(module).get("_parameters") or {}
+
+
+def own_modules(module: Any) -> dict[str, Any]:
+    return vars(module).get("_modules") or {}
+
+
+def scale_of(scaler: Any) -> Any:
+    """The tensor that a `GradScaler` multiplies by, or None. `get_scale()` would wait for the device."""
+    return getattr(scaler, "_scale", None)
+
+
+def function_apply() -> Callable[[type], Callable[..., Any]]:
+    """Binds `Function.apply` to a subclass. It is a Python class method up to 2.10, and a C one in 2.14."""
+    return functools.partial(inspect.getattr_static(torch.autograd.Function, "apply").__get__, None)
+
+
+def output_types(node: Any) -> list[Any] | None:
+    """The `dtype` and `shape` of each result of a node's forward op. PyTorch 2.1 does not tell them."""
+    return getattr(node, "_input_metadata", None)
+
+
+@functools.cache
+def saved_names(kind: type) -> list[str]:
+    """Of the tensors that autograd nodes of this class save."""
+    return [each.removeprefix("_raw_saved_") for each in dir(kind) if each.startswith("_raw_saved_")]
+
+
+def saved_tensor(node: Any, name: str) -> Any:
+    """None unless the node has saved it, and it can be had without side effects."""
+    if getattr(getattr(node, f"_raw_saved_{name}", None), "unpack_hook", True) is not None:
+        return None  # unpacking would run a checkpoint again
+    try:
+        return getattr(node, f"_saved_{name}")
+    except RuntimeError:  # freed or overwritten: the pass itself will say so
+        return None
+
+
+def saved_number(node: Any, name: str) -> Any:
+    """Such as the exponent of `x ** 2`. None if the node has saved a tensor under this name, or nothing."""
+    return None if name in saved_names(node.__class__) else getattr(node, f"_saved_{name}", None)
+
+
+def is_asked_by_grad_transform(caller: FrameType) -> bool:
+    """A helper of `torch.func` asks autograd, as it does for `vjp` and `jacrev`."""
+    is_helper = caller.f_globals.get("__name__") == eager_transforms.__name__
+    return is_helper and caller.f_back is not None and caller.f_back.f_code.co_name == GRAD_TRANSFORM[1]
+
+
+def is_asked_by_self_test(caller: FrameType) -> bool:
+    """After its comparison, `gradcheck` feeds in zero and undefined gradients on purpose."""
+    in_gradcheck = caller.f_globals.get("__name__") == "torch.autograd.gradcheck"
+    return in_gradcheck and caller.f_code.co_name.startswith(("_test_", "check_undefined"))
+
+
+def local_tensor(tensor: Any) -> Any:
+    """This rank's part of a `DTensor`, had without communicating. Any other tensor is its own."""
+    if type(tensor).__torch_dispatch__ is PLAIN_DISPATCH:
+        return tensor
+    if hasattr(type(tensor), "device_mesh"):
+        tensor = tensor._local_tensor
+    # The result of a collective that is under way, which the next op would wait for too.
+    return tensor.trigger_wait() if type(tensor).__name__ == "AsyncCollectiveTensor" else tensor
