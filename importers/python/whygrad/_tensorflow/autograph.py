@@ -7,10 +7,9 @@ import bisect
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from tensorflow.python.autograph.impl import api
-
 from .._core.frames import Frames
 from .._core.syntax import Position, dotted_name, last_name, position_of
+from . import private
 from .recorder import Recorder
 
 
@@ -31,7 +30,7 @@ def install(recorder: Recorder) -> None:
 
         return convert
 
-    recorder.recording.patches.wrap(api, "_convert_actual", converting)
+    recorder.recording.patches.wrap(*private.CONVERT_FUNCTION, converting)
     recorder.recording.message_of = _own_message
 
 

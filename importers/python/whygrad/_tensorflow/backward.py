@@ -15,9 +15,9 @@ from .._core.stats import Health, Measurement, health_of
 from .._core.writer import Record, clean
 from .rebuild import MAX_ELEMENTS, Layout, Rebuild
 from .recorder import Recorder
-from .steps import RuleCall, Steps, as_list
+from .steps import Steps, as_list
 from .tensors import describe, flatten, handle_of, is_variable, shape_of
-from .thread_state import Hiding, Node, Scope, Tape
+from .thread_state import Hiding, Node, RuleCall, Scope, Tape
 from .values import carries_data
 
 _MAX_LATE_QUERIES = 64

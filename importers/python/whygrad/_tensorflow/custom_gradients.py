@@ -7,12 +7,9 @@ from collections.abc import Callable
 from typing import Any
 
 import tensorflow as tf
-from tensorflow.python.eager import record
-from tensorflow.python.framework import ops
-from tensorflow.python.ops import custom_gradient
 
 from .._core.frames import NOWHERE
-from . import gradient_check, graph_notes
+from . import gradient_check, graph_notes, private
 from .data_flow import record_function
 from .recorder import Recorder
 from .tensors import flatten
@@ -23,9 +20,9 @@ Decorator = Callable[[Any, Any, Any], Any]
 
 def install(recorder: Recorder) -> None:
     patches = recorder.recording.patches
-    patches.wrap(record, "record_operation", functools.partial(_telling_tapes, recorder))
-    patches.wrap(custom_gradient, "_eager_mode_decorator", functools.partial(_calling_eagerly, recorder))
-    patches.wrap(custom_gradient, "_graph_mode_decorator", functools.partial(_calling_in_graph, recorder))
+    patches.wrap(*private.RECORD_OPERATION, functools.partial(_telling_tapes, recorder))
+    patches.wrap(*private.CUSTOM_GRADIENT_EAGER, functools.partial(_calling_eagerly, recorder))
+    patches.wrap(*private.CUSTOM_GRADIENT_GRAPH, functools.partial(_calling_in_graph, recorder))
 
 
 def as_step(recorder: Recorder, node: Node | None, backward_function: BackwardFunction) -> BackwardFunction:
@@ -104,13 +101,13 @@ def _calling_in_graph(recorder: Recorder, original: Decorator) -> Decorator:
     """In a graph, the function's results, arguments and variables pass through one `IdentityN`."""
 
     def call(function: Any, args: Any, kwargs: Any) -> Any:
-        notes = graph_notes.notes_on(ops.get_default_graph())
+        notes = graph_notes.notes_on(tf.compat.v1.get_default_graph())
         start = notes.last_op
         result = original(function, args, kwargs)
         with recorder.guard:
             results = flatten(result)
             custom = graph_notes.CustomFunction(function, start, len(results), len(flatten(args)))
-            notes.custom_functions[results[0].op._id] = custom
+            notes.custom_functions[private.serial(results[0].op)] = custom
         return result
 
     return call

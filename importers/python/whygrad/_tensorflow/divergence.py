@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
-from tensorflow.python.ops import gen_resource_variable_ops
 
+from . import private
+from .private import EagerTensor
 from .recorder import Recorder
-from .tensors import EagerTensor
 from .thread_state import Hiding
 
 
@@ -23,15 +23,15 @@ class DivergenceTest:
 
     def is_finite(self, arguments: list[Any], results: list[Any]) -> bool:
         floats = [each for each in results if isinstance(each, EagerTensor) and each.dtype.is_floating]
-        if not all(np.isfinite(each._numpy_internal()).all() for each in floats):
+        if not all(np.isfinite(private.as_array(each)).all() for each in floats):
             return False
         with self._recorder.thread.setting(muted=True, hiding=Hiding(replayed=False)):
             if list(map(id, self._trainable(arguments))) != list(map(id, self._handles)):
                 self._compile(self._trainable(arguments))
             if self._test is None:
                 return True
-            (total,) = self._test._inference_function.call_flat(*self._handles)
-        return bool(np.isfinite(total._numpy_internal()))
+            (total,) = private.call_unseen(self._test, self._handles)
+        return bool(np.isfinite(private.as_array(total)))
 
     def _trainable(self, arguments: list[Any]) -> list[Any]:
         at = self._recorder.values.variable_at
@@ -43,7 +43,9 @@ class DivergenceTest:
         dtypes = [known.dtype for each in handles if (known := self._recorder.values.variable_at(each))]
 
         def total(*given: Any) -> Any:
-            reads = map(gen_resource_variable_ops.read_variable_op, given, dtypes)
+            reads = [
+                tf.raw_ops.ReadVariableOp(resource=each, dtype=dtype) for each, dtype in zip(given, dtypes)
+            ]
             return tf.add_n([tf.reduce_sum(tf.cast(each, tf.float32)) for each in reads])
 
         self._handles = handles

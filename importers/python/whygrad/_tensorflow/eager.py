@@ -6,18 +6,16 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from tensorflow.python import pywrap_tfe
-from tensorflow.python.eager import context
-from tensorflow.python.framework import constant_op, op_callbacks, op_def_registry, ops
-from tensorflow.python.ops import resource_variable_ops
+import tensorflow as tf
 
 from .._core.frames import Place
 from .._core.guard import Patches
 from .._core.recording import Edge
-from . import escapes, gradient_check, op_kinds
+from . import escapes, gradient_check, op_kinds, private
 from .data_flow import edges_from, record_cut_inputs, record_function, record_numpy_function, record_op
+from .private import EagerTensor
 from .recorder import Recorder
-from .tensors import EagerTensor, is_floating, is_variable
+from .tensors import is_floating, is_variable
 from .values import carries_data
 
 _CONSTRUCTORS = ("constant", "convert_to_tensor", "array", "cast")
@@ -26,7 +24,7 @@ _CONSTRUCTORS = ("constant", "convert_to_tensor", "array", "cast")
 def install(recorder: Recorder) -> None:
     hooks = _EagerHooks(recorder)
     recording = recorder.recording
-    recording.patches.wrap(resource_variable_ops.ResourceVariable, "__init__", hooks.creating_variable)
+    recording.patches.wrap(private.ResourceVariable, "__init__", hooks.creating_variable)
     recording.patch_while_full(hooks.install_per_op)
 
 
@@ -60,19 +58,19 @@ class _EagerHooks:
         self._callback = self._op_ran  # one object, which TensorFlow compares by identity
 
     def install_per_op(self, patches: Patches) -> None:
-        patches.wrap(pywrap_tfe, "TFE_Py_FastPathExecute", self._running_op)
-        patches.wrap(constant_op, "convert_to_eager_tensor", self._converting)
-        patches.wrap(ops._EagerTensorBase, "_copy", self._copying)
+        patches.wrap(*private.RUN_OP, self._running_op)
+        patches.wrap(*private.CONVERT, self._converting)
+        patches.wrap(*private.COPY_TENSOR, self._copying)
         escapes.install(self._recorder, patches)
         self._hear_ops(True)
         patches.on_undo(lambda: self._hear_ops(False))
 
     def _hear_ops(self, on: bool) -> None:
         """Each thread has callbacks of its own."""
-        if on != self._thread.hears_ops and (not on or context.executing_eagerly()):
+        if on != self._thread.hears_ops and (not on or tf.executing_eagerly()):
             self._thread.hears_ops = on
             with self._recorder.guard:
-                (op_callbacks.add_op_callback if on else op_callbacks.remove_op_callback)(self._callback)
+                (private.add_op_callback if on else private.remove_op_callback)(self._callback)
 
     def _running_op(self, original: Callable[..., Any]) -> Callable[..., Any]:
         """The callback gets tensors only, where the program may have passed a variable or an array."""
@@ -213,4 +211,4 @@ def _spread(op: str, arguments: Sequence[Any]) -> list[Any]:
 
 @functools.cache
 def _list_inputs(op: str) -> list[bool]:
-    return [bool(each.number_attr or each.type_list_attr) for each in op_def_registry.get(op).input_arg]
+    return [bool(each.number_attr or each.type_list_attr) for each in private.op_definition(op).input_arg]

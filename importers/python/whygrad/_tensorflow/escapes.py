@@ -8,15 +8,15 @@ from collections.abc import Callable
 from types import FrameType
 from typing import Any
 
-from tensorflow.python.eager import context
-from tensorflow.python.framework import ops
-from tensorflow.python.ops import script_ops
+import tensorflow as tf
 
 from .._core.guard import Patches
+from . import private
 from .buffer_protocol import watch_buffer_exports
 from .data_flow import record_escape, record_numpy_function
+from .private import EagerTensor
 from .recorder import Recorder
-from .tensors import EagerTensor, describe, flatten
+from .tensors import describe, flatten
 from .values import carries_data
 
 _METHODS = {
@@ -27,14 +27,12 @@ _METHODS = {
     "__index__": "int",
     "__format__": "format",
 }
-# Elsewhere TensorFlow looks into tensors for ends of its own, such as a static shape.
-_ON_BEHALF_OF_THE_USER = ("resource_variable_ops", "variables", "py_builtins", "api")
 
 
 def install(recorder: Recorder, patches: Patches) -> None:
     for method, call in _METHODS.items():
-        patches.wrap(ops._EagerTensorBase, method, functools.partial(_leaving, recorder, call))
-    patches.wrap(script_ops, "py_func_common", lambda original: _calling_numpy(recorder, original))
+        patches.wrap(private.EagerTensorBase, method, functools.partial(_leaving, recorder, call))
+    patches.wrap(*private.CALL_NUMPY_FUNCTION, lambda original: _calling_numpy(recorder, original))
 
     def exported(tensor: Any, caller: FrameType) -> None:
         _left(recorder, "np.asarray", tensor, None, caller)
@@ -58,7 +56,7 @@ def _left(recorder: Recorder, call: str, tensor: Any, result: Any, caller: Frame
         return
     with recorder.guard:
         package, _, module = str(caller.f_globals.get("__name__")).partition(".")
-        if package == "tensorflow" and not module.endswith(_ON_BEHALF_OF_THE_USER):
+        if package == "tensorflow" and not module.endswith(private.READERS_FOR_THE_USER):
             return
         place = recorder.recording.frames.here()
         if not place.sites or recorder.is_in_fit(place):  # Keras's callbacks, perhaps in a thread
@@ -79,7 +77,7 @@ def _calling_numpy(recorder: Recorder, original: Callable[..., Any]) -> Callable
     """Run eagerly, `tf.numpy_function` is no op."""
 
     def call(func: Any, inp: Any, *rest: Any, **named: Any) -> Any:
-        if not recorder.active or not context.executing_eagerly():
+        if not recorder.active or not tf.executing_eagerly():
             return original(func, inp, *rest, **named)
         with recorder.thread.setting(muted=True):
             result = original(func, inp, *rest, **named)

@@ -10,9 +10,8 @@ from collections.abc import Callable
 from typing import Any
 
 import tensorflow as tf
-from tensorflow.python.eager import context, forwardprop
-from tensorflow.python.framework import ops
 
+from . import private
 from .graph_notes import notes_on
 from .recorder import Recorder
 from .thread_state import Hiding, OpenAccumulator
@@ -25,7 +24,9 @@ def install(recorder: Recorder) -> None:
         def push(accumulator: Any) -> None:
             original(accumulator)
             with recorder.guard:
-                thread.accumulators.append(OpenAccumulator(accumulator._accumulator, next(thread.openings)))
+                thread.accumulators.append(
+                    OpenAccumulator(private.native_accumulator(accumulator), next(thread.openings))
+                )
 
         return push
 
@@ -33,7 +34,7 @@ def install(recorder: Recorder) -> None:
         def pop(accumulator: Any) -> None:
             original(accumulator)
             with recorder.guard:
-                closed = accumulator._accumulator
+                closed = private.native_accumulator(accumulator)
                 thread.accumulators[:] = [each for each in thread.accumulators if each.native is not closed]
 
         return pop
@@ -41,14 +42,14 @@ def install(recorder: Recorder) -> None:
     def tracing_tangent(original: Callable[..., Any]) -> Callable[..., Any]:
         def tangents(*arguments: Any, **named: Any) -> Any:
             with recorder.guard:
-                if not context.executing_eagerly():
-                    notes_on(ops.get_default_graph()).is_one_op = True
+                if not tf.executing_eagerly():
+                    notes_on(tf.compat.v1.get_default_graph()).is_one_op = True
             with thread.setting(hiding=Hiding(replayed=False)):
                 return original(*arguments, **named)
 
         return tangents
 
     patches = recorder.recording.patches
-    patches.wrap(tf.autodiff.ForwardAccumulator, "_push_accumulator", opening)
-    patches.wrap(tf.autodiff.ForwardAccumulator, "_pop_accumulator", closing)
-    patches.wrap(forwardprop, "_jvp_helper", tracing_tangent)
+    patches.wrap(*private.OPEN_ACCUMULATOR, opening)
+    patches.wrap(*private.CLOSE_ACCUMULATOR, closing)
+    patches.wrap(*private.TRACE_TANGENT, tracing_tangent)

@@ -9,11 +9,9 @@ from collections.abc import Callable
 from typing import Any
 
 import tensorflow as tf
-from tensorflow.python.eager import context, record
-from tensorflow.python.eager.polymorphic_function import atomic_function, concrete_function
-from tensorflow.python.ops import script_ops
 
 from .._core.identity import IdentityMap
+from . import private
 from .backward import Backward, Question
 from .call_schedule import CallSchedule
 from .data_flow import record_function
@@ -34,9 +32,9 @@ _ORIGIN_LOST = "the step in which a `tf.function` turned non-finite could not be
 def install(recorder: Recorder) -> None:
     hooks = _CallHooks(recorder)
     patches = recorder.recording.patches
-    patches.wrap(atomic_function.AtomicFunction, "call_flat", hooks.calling)
-    patches.wrap(concrete_function._ForwardBackwardCall, "forward", hooks.differentiating)
-    patches.wrap(script_ops.FuncRegistry, "__call__", hooks.calling_python)
+    patches.wrap(*private.CALL_FUNCTION, hooks.calling)
+    patches.wrap(*private.DIFFERENTIATE_FUNCTION, hooks.differentiating)
+    patches.wrap(*private.CALL_PYTHON, hooks.calling_python)
     recorder.on_training_ended.append(hooks.replay_last_calls)
     patches.on_undo(hooks.replay_unrun_graphs)
     patches.on_undo(hooks.replay_last_calls)
@@ -54,7 +52,7 @@ class _CallHooks:
         recorder, thread = self._recorder, self._thread
 
         def call_flat(function: Any, *arguments: Any) -> Any:
-            if thread.muted or thread.replayed_steps is not None or not context.executing_eagerly():
+            if thread.muted or thread.replayed_steps is not None or not tf.executing_eagerly():
                 return original(function, *arguments)
             call = None
             with recorder.guard:
@@ -87,9 +85,12 @@ class _CallHooks:
                 return original(pair)
             except LookupError as error:
                 with self._recorder.guard:
-                    if self._recorder.active and self._thread.tapes and context.executing_eagerly():
+                    if self._recorder.active and self._thread.tapes and tf.executing_eagerly():
                         self._record_refusal(
-                            self._before(pair._functions._func_graph, pair._inference_args), error
+                            self._before(
+                                private.differentiated_graph(pair), private.differentiated_arguments(pair)
+                            ),
+                            error,
                         )
                 raise
 
@@ -150,7 +151,7 @@ class _CallHooks:
         return call
 
     def _meet_variables(self, graph: Any, arguments: list[Any]) -> None:
-        for variable in getattr(graph, "_watched_variables", ()):
+        for variable in private.variables_of(graph):
             if is_tensor(handle_of(variable)):
                 self._recorder.values.variable(variable)
         for handle in filter(is_handle, arguments):
@@ -200,7 +201,7 @@ class _CallHooks:
     def _record_refusal(self, call: Call, error: LookupError) -> None:
         recorder = self._recorder
         outputs = Replay(recorder, call).run()
-        sources = [each for each in call.arguments if record.should_record_backprop([each])]
+        sources = [each for each in call.arguments if private.is_watched([each])]
         question = Question("gradient", list(filter(is_floating, outputs)), sources)
         backward = Backward(recorder, question, self._thread.tapes[-1].tape)
         backward.ask(lambda: None)
@@ -211,7 +212,7 @@ class _CallHooks:
         recorder = self._recorder
         if not recorder.recording.window.full or not results:
             recorder.next_epoch()
-        under_tape = recorder.active and bool(results) and record.should_record_backprop(call.arguments)
+        under_tape = recorder.active and bool(results) and private.is_watched(call.arguments)
         replay = Replay(recorder, call)
         outputs = replay.run(under_tape)
         for result, output in zip(results, outputs):
@@ -254,4 +255,4 @@ class _CallHooks:
 
 
 def _uses_xla(function: Any) -> bool:
-    return bool(getattr(function.attributes.get("_XlaMustCompile"), "b", False))
+    return bool(getattr(function.attributes.get(private.XLA_ATTRIBUTE), "b", False))

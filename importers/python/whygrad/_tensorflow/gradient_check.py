@@ -13,8 +13,8 @@ from .._core import differences, effects
 from .._core.stats import Health, health_of
 from .._core.writer import Record
 from . import op_kinds
+from .private import EagerTensor, run_op
 from .recorder import Recorder
-from .tensors import EagerTensor, run_op
 from .thread_state import Node
 
 Forward = Callable[[list[Any]], list[Any]]  # from input tensors to output tensors

@@ -5,12 +5,14 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from tensorflow.python.framework import ops
+import tensorflow as tf
 
 from .._core.frames import NOWHERE, Place, Site
+from . import private
 from .backward import Question
+from .private import EagerTensor
 from .recorder import Recorder
-from .tensors import EagerTensor, handle_of, is_variable
+from .tensors import handle_of, is_variable
 from .thread_state import Hiding, Scope
 
 NO_OP = -1
@@ -124,7 +126,7 @@ def inner_sites(notes: GraphNotes, place: Place) -> list[Site]:
 
 
 def add_event(recorder: Recorder, event: Event) -> None:
-    notes = notes_on(ops.get_default_graph())
+    notes = notes_on(tf.compat.v1.get_default_graph())
     origin = origin_now(recorder, notes)
     if origin.hiding is None:
         notes.events.setdefault(notes.last_op, []).append((origin, event))
@@ -159,4 +161,4 @@ def called_graphs(op: Any) -> list[Any]:
     """The graphs that a call, a conditional or a loop runs. A conditional's first input picks one."""
     kind = control_kind(op)
     functions = op.get_attr("branches") if kind == "Case" else map(op.get_attr, _CALLED.get(kind, []))
-    return [op.graph._get_function(each.name).graph for each in functions]
+    return [private.graph_named(op.graph, each.name) for each in functions]

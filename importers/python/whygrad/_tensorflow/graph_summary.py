@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .._core.frames import Site
-from . import op_kinds
+from . import op_kinds, private
 from .graph_notes import Optimizer, OptimizerEvent, QueryEvent, called_graphs, control_kind, notes_on
 
 _ATTRIBUTE = "_whygrad_summary"
@@ -53,7 +53,7 @@ def _add_graph(summary: GraphSummary, graph: Any, line: Site | None) -> list[tup
             summary.optimizers.append(event.optimizer)
     called = []
     for op in graph.get_operations():
-        origin = notes.origins.get(op._id)
+        origin = notes.origins.get(private.serial(op))
         if op.type in op_kinds.PYTHON_FUNCTIONS:
             summary.python_tokens.add(op.get_attr("token"))
         if origin is None:
@@ -63,6 +63,8 @@ def _add_graph(summary: GraphSummary, graph: Any, line: Site | None) -> list[tup
         summary.draws |= op.type.startswith(("Random", "TruncatedNormal", "Multinomial"))
         summary.has_loops |= control_kind(op) in ("While", "ScanDataset")
         for each in called_graphs(op):
-            summary.uses_xla |= "_XlaMustCompile" in op.node_def.attr and op.get_attr("_XlaMustCompile")
+            summary.uses_xla |= private.XLA_ATTRIBUTE in op.node_def.attr and op.get_attr(
+                private.XLA_ATTRIBUTE
+            )
             called.append((each, origin.sites[0] if origin and origin.sites else line))
     return called

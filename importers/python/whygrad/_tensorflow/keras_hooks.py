@@ -9,10 +9,11 @@ from collections.abc import Callable
 from types import FrameType
 from typing import Any, cast
 
-from tensorflow.python.eager import context
+import tensorflow as tf
 
 from .._core.frames import Place, outwards
 from .._core.identity import IdentityMap
+from . import private
 from .data_flow import record_escape
 from .optimizers import OptimizerHooks
 from .recorder import Recorder
@@ -78,7 +79,7 @@ class _KerasHooks:
         recording.frames.add_library(os.path.dirname(sys.modules["keras"].__file__ or ""))
         optimizers = OptimizerHooks(self._recorder, self._declared, classes["LossScaleOptimizer"])
         hooks: dict[str, dict[str, Callable[[Method], Method]]] = {
-            "Variable": {"__init__": self._constructing, "_initialize": self._initializing},
+            "Variable": {"__init__": self._constructing, private.KERAS_3_INITIALIZE: self._initializing},
             "Operation": {"symbolic_call": self._constructing, "__call__": self._applying_operation},
             "Layer": {"__init__": self._constructing, "__call__": self._calling},
             "Loss": {"__init__": self._constructing, "__call__": self._calling},
@@ -140,7 +141,7 @@ class _KerasHooks:
         recorder = self._recorder
 
         def call(layer: Any, /, *rest: Any, **named: Any) -> Any:
-            if not recorder.active and context.executing_eagerly():
+            if not recorder.active and tf.executing_eagerly():
                 return original(layer, *rest, **named)
             scope = self._thread.scope
             with recorder.guard:

@@ -6,7 +6,7 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from tensorflow.python.framework import op_def_registry, ops
+from . import private
 
 SHAPE_ONLY = {"Shape", "ShapeN", "Size", "Rank", "ZerosLike", "OnesLike", "VariableShape"}
 NUMPY_FUNCTIONS = {"PyFunc", "PyFuncStateless"}
@@ -33,7 +33,7 @@ def uses_variable(op: str) -> bool:
 @functools.cache
 def has_side_effects(op: str) -> bool:
     """Writes and random draws. Python functions are left to show whether they are repeatable."""
-    definition = op_def_registry.get(op)
+    definition = private.op_definition(op)
     is_harmless = op in _VARIABLE_READS | PYTHON_FUNCTIONS | {"Assert", "CheckNumerics"}
     return bool(definition is not None and definition.is_stateful and not is_harmless)
 
@@ -46,7 +46,7 @@ def token_in(attributes: Any) -> bytes:
 
 def gradient_rule(op: str) -> Callable[..., Any] | None:
     try:
-        rule: Callable[..., Any] | None = ops._gradient_registry.lookup(op)
+        rule: Callable[..., Any] | None = private.registered_rule(op)
     except LookupError:
         return None
     return rule
@@ -57,7 +57,7 @@ def flow_through(op: str) -> str:
     if op == "StopGradient":
         return "stop_gradient"
     try:
-        rule = ops._gradient_registry.lookup(op)
+        rule = private.registered_rule(op)
     except LookupError:
         return "unregistered"
     return "non_differentiable" if rule is None or op in _ALWAYS_REFUSING else "differentiable"

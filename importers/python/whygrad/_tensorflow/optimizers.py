@@ -6,12 +6,12 @@ import itertools
 from collections.abc import Callable
 from typing import Any
 
-from tensorflow.python.eager import context
+import tensorflow as tf
 
 from .._core.frames import Place
 from .._core.identity import IdentityMap
 from .._core.stats import Health, health_of
-from . import graph_notes
+from . import graph_notes, private
 from .graph_notes import Optimizer, OptimizerEvent
 from .recorder import Recorder
 from .thread_state import Hiding
@@ -40,11 +40,11 @@ class OptimizerHooks:
                 return result
             event, kept = None, True
             with recorder.guard:
-                variables = trainable_variables or optimizer._trainable_variables
+                variables = trainable_variables or private.keras_3_optimized(optimizer)
                 event = OptimizerEvent(
                     self._known(optimizer), list(grads), graph_notes.operands(recorder, variables)
                 )
-                if not context.executing_eagerly():
+                if not tf.executing_eagerly():
                     graph_notes.add_event(recorder, event)
                     return result
                 kept = record_step(recorder, event, event.optimizer.steps)

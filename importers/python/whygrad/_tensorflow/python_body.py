@@ -5,10 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from tensorflow.python.eager import record
-
 from .._core.frames import Place
-from . import op_kinds
+from . import op_kinds, private
 from .tensors import is_floating
 
 
@@ -25,21 +23,21 @@ class Body:
     def begin(self, inputs: Sequence[Any]) -> None:
         for position, tensor in enumerate(inputs):
             if is_floating(tensor):
-                self._origins.setdefault(tensor._id, set()).add(position)
+                self._origins.setdefault(private.serial(tensor), set()).add(position)
 
     def follow(self, op: str, inputs: Sequence[Any], outputs: Sequence[Any]) -> None:
         origins = set() if op in op_kinds.SHAPE_ONLY else self._origins_of(inputs)
-        self._origins.update((each._id, origins) for each in outputs)
+        self._origins.update((private.serial(each), origins) for each in outputs)
 
     def leave(self, tensor: Any, call: str, place: Place) -> None:
-        if record.should_record_backprop([tensor]):
+        if private.is_watched([tensor]):
             self._left |= self._origins_of([tensor])
             if self.left_at is None:
                 self.left_by, self.left_at = call, place.left_behind()
 
     def end(self, results: Sequence[Any]) -> None:
         floats = [each for each in results if each is not None and is_floating(each)]
-        self.is_cut = bool(floats) and not record.should_record_backprop(floats)
+        self.is_cut = bool(floats) and not private.is_watched(floats)
         lost = self._left - self._origins_of(floats)
         self.cut_inputs = lost if floats and not self._has_gaps else set()
         self._origins.clear()
@@ -47,8 +45,8 @@ class Body:
     def _origins_of(self, tensors: Sequence[Any]) -> set[int]:
         origins: set[int] = set()
         for tensor in tensors:
-            if tensor._id in self._origins:
-                origins |= self._origins[tensor._id]
-            elif is_floating(tensor) and record.should_record_backprop([tensor]):
+            if private.serial(tensor) in self._origins:
+                origins |= self._origins[private.serial(tensor)]
+            elif is_floating(tensor) and private.is_watched([tensor]):
                 self._has_gaps = True
         return origins

@@ -9,8 +9,8 @@ from collections.abc import Callable
 from typing import Any
 
 import tensorflow as tf
-from tensorflow.python.ops import script_ops
 
+from . import private
 from .python_body import Body
 from .recorder import Recorder
 from .tensors import flatten
@@ -43,7 +43,7 @@ def install(recorder: Recorder) -> None:
 
     def running(original: Callable[..., Any]) -> Callable[..., Any]:
         def run(function: Any, device: Any, arguments: Any) -> Any:
-            body = None if function._is_grad_func else thread.body
+            body = None if private.is_backward_body(function) else thread.body
             with recorder.guard:
                 if body is not None:
                     body.begin(arguments)
@@ -55,5 +55,5 @@ def install(recorder: Recorder) -> None:
 
         return run
 
-    recorder.recording.patches.wrap(script_ops.EagerFunc, "__call__", calling)
-    recorder.recording.patches.wrap(script_ops.EagerFunc, "_call", running)
+    recorder.recording.patches.wrap(*private.CALL_PY_FUNCTION, calling)
+    recorder.recording.patches.wrap(*private.RUN_PY_FUNCTION_BODY, running)

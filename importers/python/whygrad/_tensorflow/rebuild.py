@@ -11,10 +11,11 @@ from typing import Any, NamedTuple
 
 from .._core.frames import Place
 from .._core.writer import Record
+from .private import EagerTensor
 from .recorder import Recorder
-from .steps import RuleCall, Steps
-from .tensors import EagerTensor, Unknown, describe, is_variable
-from .thread_state import Node
+from .steps import Steps
+from .tensors import Unknown, describe, is_variable
+from .thread_state import Node, RuleCall
 
 # A pass that may be rebuilt holds on to its tensors until it ends, so a larger one is not.
 MAX_ELEMENTS = 32_000_000

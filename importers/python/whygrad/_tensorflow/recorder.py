@@ -1,33 +1,30 @@
-"""The state that all hooks share, and the one way in which they write a node."""
+"""The state that all hooks share."""
 
 from __future__ import annotations
 
 import collections
 import contextlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import Any
-
-from tensorflow.python import pywrap_tfe
 
 from .._core.frames import Place, Site
 from .._core.identity import IdentityMap
-from .._core.recording import Edge, Recording
+from .._core.recording import Recording
 from .._core.stats import Measurement
-from .._core.writer import Record, clean
+from . import private
+from .nodes import NodeWriter
 from .python_body import Body
 from .tensors import measure
-from .thread_state import OpenAccumulator, OpenTape, Scope, Tape, ThreadState
+from .thread_state import OpenAccumulator, OpenTape, Tape
 from .values import Values
 
 
-class Recorder:
+class Recorder(NodeWriter):
     def __init__(self, recording: Recording) -> None:
-        self.recording = recording
+        super().__init__(recording)
         self.guard = recording.guard
-        self.thread = ThreadState()
         self.values = Values(self)
         self.tapes: IdentityMap[Tape] = IdentityMap()  # by GradientTape
-        self.epoch = 0  # grows whenever ops may have run unseen
         self.repeats: collections.Counter[Site | None] = collections.Counter()  # of each query line
         self.fit_sites: set[Site] = set()  # the user's calls of `fit`
         self.loss_is_scaled = False
@@ -41,16 +38,6 @@ class Recorder:
         self.on_training_ended: list[Callable[[], None]] = []
         self._gradients: IdentityMap[Measurement] = IdentityMap()
         recording.names.value_of = self.values.known
-        recording.window.on_change.append(lambda _: self.next_epoch())
-
-    @property
-    def active(self) -> bool:
-        """Whether an eager op in this thread leaves a node."""
-        thread = self.thread
-        return not thread.muted and (self.recording.window.full or thread.replayed_steps is not None)
-
-    def next_epoch(self) -> None:
-        self.epoch += 1
 
     def here(self) -> Place:
         """Inside `fit`, with no code of the user's below it, this is where the layer was constructed."""
@@ -65,16 +52,6 @@ class Recorder:
 
     def is_in_fit(self, place: Place) -> bool:
         return place.site in self.fit_sites
-
-    def listening(self) -> list[int]:
-        return [each.tape.id for each in self.thread.tapes if each.tape.id is not None]
-
-    def node(
-        self, op: str, edges: Sequence[Edge], outputs: list[Record], place: Place, **fields: Any
-    ) -> tuple[int, range]:
-        scope = self._scope_id(self.thread.scope)
-        fields = {"frame": place.frame, "scope": scope, "listening": self.listening() or None, **fields}
-        return self.recording.node(op, edges, outputs, **fields)
 
     def call_at(self, place: Place) -> str | None:
         """The function that the user called, unless that is the layer which the op belongs to."""
@@ -114,12 +91,12 @@ class Recorder:
         """Hides ops from the tapes and accumulators that are open now, though not from later ones."""
         before, accumulators = self.thread.tapes, self.thread.accumulators
         hidden = [each for each in before if each.native is not None]
-        was_stopped = pywrap_tfe.TFE_Py_TapeSetIsStopped()
+        was_stopped = private.tapes_are_stopped()
         for tape in hidden:
-            pywrap_tfe.TFE_Py_TapeSetRemove(tape.native)
+            private.remove_tape(tape.native)
         for accumulator in accumulators:
-            pywrap_tfe.TFE_Py_ForwardAccumulatorSetRemove(accumulator.native)
-        pywrap_tfe.TFE_Py_TapeSetRestartOnThread()
+            private.remove_accumulator(accumulator.native)
+        private.restart_tapes()
         self.thread.tapes = [each._replace(native=None) for each in before]
         self.thread.accumulators = []
         try:
@@ -127,36 +104,17 @@ class Recorder:
         finally:
             for left_open in self.thread.tapes:
                 if left_open.native is not None:
-                    pywrap_tfe.TFE_Py_TapeSetRemove(left_open.native)
+                    private.remove_tape(left_open.native)
             self.thread.tapes, self.thread.accumulators = before, accumulators
             _reopen([*hidden, *accumulators])
             if was_stopped:
-                pywrap_tfe.TFE_Py_TapeSetStopOnThread()
-
-    def _scope_id(self, innermost: Scope | None) -> int | None:
-        unwritten = []
-        scope = innermost
-        while scope is not None and scope.id is None:
-            unwritten.append(scope)
-            scope = scope.parent
-        for scope in reversed(unwritten):
-            scope.id = self.recording.add(
-                "scope",
-                kind=scope.kind,
-                name=clean(scope.name, 200),
-                type=scope.type,
-                parent=scope.parent.id if scope.parent else None,
-                frame=scope.place.frame,
-                declared=scope.declared.frame if scope.declared else None,
-                iteration=scope.iteration,
-            )
-        return innermost.id if innermost else None
+                private.stop_tapes()
 
 
 def _reopen(listeners: list[OpenTape | OpenAccumulator]) -> None:
     """In their first order, from which TensorFlow takes what is nested in what."""
     for each in sorted(listeners, key=lambda each: each.order):
         if isinstance(each, OpenTape):
-            pywrap_tfe.TFE_Py_TapeSetAdd(each.native)
+            private.add_tape(each.native)
         else:
-            pywrap_tfe.TFE_Py_ForwardAccumulatorSetAdd(each.native)
+            private.add_accumulator(each.native)

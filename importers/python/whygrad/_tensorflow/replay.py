@@ -5,18 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from tensorflow.python.eager import backprop
-
-from . import replay_custom
+from . import private, replay_custom
 from .activation import Activation
 from .data_flow import record_function
 from .eager import note_op
 from .graph_notes import NO_OP, Origin, called_graphs, control_kind, notes_on
 from .graph_summary import summary_of
+from .private import EagerTensor
 from .recorder import Recorder
 from .replay_events import EventPlayer
 from .sandbox import Call, Sandbox
-from .tensors import EagerTensor, Unknown
+from .tensors import Unknown
 from .thread_state import Scope
 
 _MAX_OPS = 100_000  # then loops end early
@@ -60,11 +59,11 @@ class Replay:
     def run_ops(self, activation: Activation, operations: list[Any]) -> None:
         self._play_events(activation, NO_OP)
         for op in operations:
-            origin = activation.notes.origins.get(op._id, activation.nowhere)
+            origin = activation.notes.origins.get(private.serial(op), activation.nowhere)
             is_given = bool(op.outputs) and id(op.outputs[0]) in activation.tensors
             if not is_given and (origin.hiding is None or origin.hiding.replayed):
                 self._run_op(activation, op, origin)
-            self._play_events(activation, op._id)
+            self._play_events(activation, private.serial(op))
         activation.reached(activation.nowhere, None)
 
     def resolve(self, activation: Activation, tensor: Any) -> Any:
@@ -93,7 +92,7 @@ class Replay:
             activation.reached(origin, outputs[0] if outputs else None)
 
     def _outputs(self, activation: Activation, op: Any, inputs: list[Any], origin: Origin) -> list[Any]:
-        if op.type == "Placeholder" and op._id in activation.notes.taps:
+        if op.type == "Placeholder" and private.serial(op) in activation.notes.taps:
             return self.sandbox.run(op, activation.notes, [], ())
         if op.type == "Placeholder" or (op.type == "Identity" and not _is_the_users(origin)):
             return inputs
@@ -118,7 +117,7 @@ class Replay:
             note_op(self.recorder, op.type, inputs, attributes, outputs, self.recorder.here())
         has_run = bool(outputs) and all(isinstance(each, EagerTensor) for each in inputs + outputs)
         if has_run and op.type != "StopGradient":
-            backprop.record_gradient(op.type, inputs, attributes, outputs)
+            private.record_gradient(op.type, inputs, attributes, outputs)
         return outputs
 
     def _call_function(self, activation: Activation, op: Any, inputs: list[Any]) -> list[Any]:
@@ -140,7 +139,7 @@ class Replay:
         choice, *arguments = inputs
         if isinstance(choice, EagerTensor):
             self.events.took_branch |= not self.recorder.thread.muted
-            index = int(_is_true(choice) if control_kind(op) == "If" else choice._numpy_internal())
+            index = int(_is_true(choice) if control_kind(op) == "If" else private.as_array(choice))
             return self.run_graph(
                 branches[index if 0 <= index < len(branches) else -1], arguments, activation
             )
@@ -195,5 +194,5 @@ def _is_the_users(origin: Origin) -> bool:
 
 
 def _is_true(tensor: Any) -> bool:
-    array = tensor._numpy_internal()
+    array = private.as_array(tensor)
     return bool(array) if not tensor.shape.rank else bool(array.size)

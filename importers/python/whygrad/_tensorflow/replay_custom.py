@@ -5,17 +5,16 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 import tensorflow as tf
-from tensorflow.python.eager import record as tapes
-from tensorflow.python.framework import func_graph, ops
 
 from .._core.effects import without_output
-from . import gradient_check, op_kinds
+from . import gradient_check, op_kinds, private
 from .activation import Activation
 from .custom_gradients import as_step
 from .data_flow import record_cut_inputs, record_function, record_numpy_function
 from .graph_notes import CustomFunction
+from .private import EagerTensor
 from .replay_events import resolve_gradient
-from .tensors import EagerTensor, Unknown, is_floating
+from .tensors import Unknown, is_floating
 from .thread_state import BackwardFunction, Hiding
 
 if TYPE_CHECKING:
@@ -24,7 +23,8 @@ if TYPE_CHECKING:
 
 def has_own_gradient(op: Any) -> bool:
     return bool(
-        op.type == "EagerPyFunc" or (op.type == "IdentityN" and "_gradient_op_type" in op.node_def.attr)
+        op.type == "EagerPyFunc"
+        or (op.type == "IdentityN" and private.CUSTOM_GRADIENT_ATTRIBUTE in op.node_def.attr)
     )
 
 
@@ -37,7 +37,7 @@ def record(replay: Replay, activation: Activation, op: Any, inputs: list[Any], o
                 replay, op, record_numpy_function(recorder, inputs, outputs, recorder.here(), body)
             )
         return
-    custom = activation.notes.custom_functions.get(op._id)
+    custom = activation.notes.custom_functions.get(private.serial(op))
     name = op.type
     if custom is not None:
         name = getattr(custom.function, "__name__", name)
@@ -56,7 +56,11 @@ def record(replay: Replay, activation: Activation, op: Any, inputs: list[Any], o
     else:
         backward_function = _traced_backward(replay, activation, op, custom.results if custom else 0)
     if node is not None and custom is not None:
-        own_ops = [each for each in op.graph.get_operations() if custom.start < each._id < op._id]
+        own_ops = [
+            each
+            for each in op.graph.get_operations()
+            if custom.start < private.serial(each) < private.serial(op)
+        ]
         node.check = gradient_check.for_function(
             recorder,
             custom.function,
@@ -64,7 +68,7 @@ def record(replay: Replay, activation: Activation, op: Any, inputs: list[Any], o
             lambda tensors: _run_forward(replay, activation, op, custom, own_ops, tensors),
             is_stateful=any(op_kinds.has_side_effects(each.type) for each in own_ops),
         )
-    tapes.record_operation(name, outputs, inputs, as_step(recorder, node, backward_function))
+    private.record_operation(name, outputs, inputs, as_step(recorder, node, backward_function))
 
 
 def _blame_refusal(replay: Replay, op: Any, leaving: int | None) -> None:
@@ -109,7 +113,7 @@ def _traced_backward(replay: Replay, activation: Activation, op: Any, skipped: i
 def _trace_rule(replay: Replay, op: Any, used: list[int], count: int) -> Any:
     def rule(*placeholders: Any) -> list[Any]:
         given = dict(zip(used, placeholders))
-        return list(ops.get_gradient_function(op)(op, *map(given.get, range(count))))
+        return list(private.rule_of_op(op)(op, *map(given.get, range(count))))
 
     if op not in replay.rules:
         signature = [tf.TensorSpec(op.outputs[index].shape, op.outputs[index].dtype) for index in used]
@@ -120,7 +124,7 @@ def _trace_rule(replay: Replay, op: Any, used: list[int], count: int) -> Any:
             op.graph.as_default(),
             without_output(),
         ):
-            replay.rules[op] = func_graph.func_graph_from_py_func("gradient", rule, None, None, signature)
+            replay.rules[op] = private.trace_function("gradient", rule, None, None, signature)
     return replay.rules[op]
 
 

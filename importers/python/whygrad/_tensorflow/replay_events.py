@@ -7,16 +7,16 @@ from collections.abc import Callable
 from typing import Any
 
 import tensorflow as tf
-from tensorflow.python.eager import imperative_grad
-from tensorflow.python.eager import tape as native_tape
 
+from . import private
 from .activation import Activation
 from .backward import Backward, Question
 from .graph_notes import Event, OptimizerEvent, QueryEvent, TapeEvent, TracedTape
 from .optimizers import record_step
+from .private import EagerTensor
 from .recorder import Recorder
 from .sandbox import Call, Sandbox
-from .tensors import EagerTensor, Unknown, is_floating, is_handle
+from .tensors import Unknown, is_floating, is_handle
 
 Resolve = Callable[[Any], Any]  # from a graph's tensor to what stands for it
 
@@ -53,7 +53,7 @@ class EventPlayer:
             return []
         with self._recorder.thread.setting(replayed_steps={}), self._recorder.unseen_by_tapes():
             targets, seeds = map(list, zip(*pairs))
-            gradients = imperative_grad.imperative_grad(self._outer._tape, targets, sources, seeds)
+            gradients = private.differentiate(self._outer, targets, sources, seeds)
         by_source = dict(zip(map(id, sources), gradients))
         return [by_source.get(id(each)) for each in self._arguments]
 
@@ -75,7 +75,7 @@ class EventPlayer:
     def _private_tape(self) -> Any:
         tape = tf.GradientTape(persistent=True, watch_accessed_variables=False)
         with self._recorder.thread.setting(muted=True):
-            tape._push_tape()
+            private.open_tape(tape)
         _watch(tape, self._arguments)
         return tape
 
@@ -92,14 +92,14 @@ class EventPlayer:
         known = recorder.tapes.get(tape)
         number = known.id if known is not None and recorder.active else None
         if event.action in ("create", "open"):
-            tape._push_tape()
+            private.open_tape(tape)
             if event.tape.watches_variables:
                 _watch(tape, [each.handle for each in self._sandbox.copies.values() if each.trainable])
-        elif event.action == "close" and tape._recording:
-            tape._pop_tape()
+        elif event.action == "close" and private.is_open(tape):
+            private.close_tape(tape)
         elif event.action == "pause" and number is not None:
             recorder.recording.add("pause", tape=number, call="stop_recording", frame=recorder.here().frame)
-        elif event.action == "watch" and tape._tape is not None:
+        elif event.action == "watch" and private.has_recording(tape):
             watched = [resolve(each) for each in event.tensors]
             _watch(tape, watched)
             if number is not None:
@@ -113,7 +113,7 @@ class EventPlayer:
         sources = [self._sandbox.copies.get(id(each), each) for each in sources]
         question = dataclasses.replace(traced, targets=targets, sources=sources, seeds=seeds)
         tape = self._graph if event.tape is None else self._tape_for(event.tape)
-        can_run = event.error is None and tape is not None and tape._tape is not None
+        can_run = event.error is None and tape is not None and private.has_recording(tape)
         can_run = can_run and not any(isinstance(each, Unknown) for each in targets + sources + seeds)
 
         if event.key is None or not recorder.active:
@@ -123,8 +123,8 @@ class EventPlayer:
         recorder.traced_queries[event.key] = None
         backward = Backward(recorder, question, recorder.tapes.get(tape), watches_all=event.tape is None)
         gradients = backward.ask(lambda: self._try_to_answer(tape, question) if can_run else None)
-        if question.closes_tape and tape._recording:
-            tape._pop_tape()
+        if question.closes_tape and private.is_open(tape):
+            private.close_tape(tape)
         measured = gradients is not None
         if gradients is None:
             gradients = [each if each is None else Unknown(each.dtype, each.shape) for each in event.results]
@@ -152,17 +152,13 @@ class EventPlayer:
             return [tape.batch_jacobian(question.targets[0], question.sources[0])]
         if question.method == "jacobian":
             return list(tape.jacobian(question.targets[0], question.sources, unconnected))
-        if question.closes_tape and tape._recording:
-            tape._pop_tape()
+        if question.closes_tape and private.is_open(tape):
+            private.close_tape(tape)
         targets, sources = (
             [getattr(each, "handle", each) for each in side] for side in (question.targets, question.sources)
         )
         seeds = question.seeds or None
-        return list(
-            imperative_grad.imperative_grad(
-                tape._tape, targets, sources, seeds, question.sources, unconnected
-            )
-        )
+        return list(private.differentiate(tape, targets, sources, seeds, question.sources, unconnected))
 
     def _fill_as_the_graph_does(
         self, backward: Backward, sources: list[Any], gradients: list[Any], traced: list[Any]
@@ -213,4 +209,4 @@ def _is_watchable(tensor: Any) -> bool:
 
 def _watch(tape: Any, tensors: list[Any]) -> None:
     for tensor in filter(_is_watchable, tensors):
-        native_tape.watch(tape._tape, tensor)
+        private.watch(tape, tensor)

@@ -9,15 +9,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import tensorflow as tf
-from tensorflow.core.framework import attr_value_pb2, tensor_shape_pb2
-from tensorflow.python.ops import resource_variable_ops
 
 from .._core.effects import without_output
 from .._core.frames import Place, Site
-from . import op_kinds
+from . import op_kinds, private
 from .graph_notes import GraphNotes, Optimizer
+from .private import EagerTensor, read_variables, run_op
 from .recorder import Recorder
-from .tensors import EagerTensor, Unknown, is_handle, read_variables, run_op
+from .tensors import Unknown, is_handle
 from .thread_state import Scope
 
 # A kernel is shared by ops with equal attributes, so other seeds leave the program's own stream alone.
@@ -80,7 +79,7 @@ class Sandbox:
             handle: Any = Unknown(tf.resource, ())
             if contents is not None:
                 with self._recorder.thread.setting(muted=True):
-                    copy = resource_variable_ops.ResourceVariable(contents, trainable=variable.trainable)
+                    copy = private.ResourceVariable(contents, trainable=variable.trainable)
                 handle = copy.handle
                 self.copies[id(handle)] = copy
             self._recorder.values.stand_in(handle, variable)
@@ -124,8 +123,8 @@ class Sandbox:
         self, op: Any, notes: GraphNotes, inputs: list[Any], attributes: tuple[Any, ...]
     ) -> list[Any] | None:
         dtypes = [each.dtype for each in op.outputs]
-        if op._id in notes.taps:
-            return read_variables(notes.taps[op._id], dtypes)
+        if private.serial(op) in notes.taps:
+            return read_variables(notes.taps[private.serial(op)], dtypes)
         if op.type == "Const":
             return [self._tensor(tf.make_ndarray(op.get_attr("value")), dtypes[0])]
         if op.type in op_kinds.PYTHON_FUNCTIONS and not self._calls_python:
@@ -159,11 +158,9 @@ def _eager_attributes(op: Any) -> list[Any] | None:
             continue
         value = _PRIVATE_SEEDS.get(definition.name) or op.get_attr(definition.name)
         items = value if isinstance(value, list) else [value]
-        if any(isinstance(each, attr_value_pb2.NameAttrList) for each in items):
+        if any(isinstance(each, private.FunctionAttribute) for each in items):
             return None
-        items = [
-            _extents(each) if isinstance(each, tensor_shape_pb2.TensorShapeProto) else each for each in items
-        ]
+        items = [_extents(each) if isinstance(each, private.ShapeAttribute) else each for each in items]
         attributes += [definition.name, items if isinstance(value, list) else items[0]]
     return attributes
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import tensorflow as tf
 
@@ -12,17 +12,6 @@ from .._core.writer import Record
 from . import op_kinds
 from .recorder import Recorder
 from .thread_state import Node
-
-
-class RuleCall(NamedTuple):
-    """What a tape hands to a gradient rule. It has kept only those tensors that the rule needs."""
-
-    op: str
-    attributes: Any
-    inputs: Sequence[Any] | None
-    outputs: Sequence[Any] | None
-    incoming: Sequence[Any]
-    unwanted: Collection[int]  # inputs that lead to no source
 
 
 class Steps:

@@ -8,18 +8,14 @@ from collections.abc import Callable
 from typing import Any
 
 import tensorflow as tf
-from tensorflow.python import pywrap_tfe
-from tensorflow.python.eager import backprop, context
-from tensorflow.python.ops import gradients_util
 
 from .._core.identity import IdentityMap
-from . import graph_notes, op_kinds
+from . import graph_notes, op_kinds, private
 from .backward import Backward, Question
 from .graph_notes import TapeEvent, TracedTape
 from .recorder import Recorder
-from .steps import RuleCall
 from .tensors import flatten
-from .thread_state import Hiding, OpenTape, Tape
+from .thread_state import Hiding, OpenTape, RuleCall, Tape
 from .tracing import note_query
 
 Method = Callable[..., Any]
@@ -34,15 +30,15 @@ _ARGUMENTS = {
 def install(recorder: Recorder) -> None:
     hooks = _TapeHooks(recorder)
     patches = recorder.recording.patches
-    patches.wrap(tf.GradientTape, "_push_tape", hooks.opening)
-    patches.wrap(tf.GradientTape, "_pop_tape", hooks.closing)
+    patches.wrap(*private.OPEN_TAPE, hooks.opening)
+    patches.wrap(*private.CLOSE_TAPE, hooks.closing)
     patches.wrap(tf.GradientTape, "watch", hooks.watching)
     patches.wrap(tf.GradientTape, "stop_recording", hooks.pausing)
     for method in _ARGUMENTS:
         patches.wrap(tf.GradientTape, method, hooks.asking)
-    patches.wrap(gradients_util, "_GradientsHelper", hooks.asking_the_graph)
-    pywrap_tfe.TFE_Py_RegisterGradientFunction(hooks.applying_rule)
-    patches.on_undo(lambda: pywrap_tfe.TFE_Py_RegisterGradientFunction(backprop._gradient_function))
+    patches.wrap(*private.ASK_THE_GRAPH, hooks.asking_the_graph)
+    private.set_rule_applier(hooks.applying_rule)
+    patches.on_undo(lambda: private.set_rule_applier(private.apply_rule))
 
 
 class _TapeHooks:
@@ -55,13 +51,15 @@ class _TapeHooks:
 
     def opening(self, original: Method) -> Method:
         def push(tape: Any) -> None:
-            is_new = tape._tape is None
+            is_new = not private.has_recording(tape)
             original(tape)
             with self._recorder.guard:
-                if context.executing_eagerly():
+                if tf.executing_eagerly():
                     known = (None if is_new else self._tapes.get(tape)) or self._add_tape(tape)
                     known.is_whole = False
-                    self._thread.tapes.append(OpenTape(known, tape._tape._tape, next(self._thread.openings)))
+                    self._thread.tapes.append(
+                        OpenTape(known, private.native_tape(tape), next(self._thread.openings))
+                    )
                 else:
                     self._note(tape, "create" if is_new else "open")
 
@@ -75,7 +73,7 @@ class _TapeHooks:
                 if closed is not None:
                     closed.is_whole = closed.epoch == self._recorder.epoch
                 self._thread.tapes[:] = [each for each in self._thread.tapes if each.tape is not closed]
-                if not context.executing_eagerly():
+                if not tf.executing_eagerly():
                     self._note(tape, "close")
 
         return pop
@@ -86,7 +84,7 @@ class _TapeHooks:
         def watch(tape: Any, tensor: Any) -> None:
             original(tape, tensor)
             with recorder.guard:
-                if not context.executing_eagerly():
+                if not tf.executing_eagerly():
                     self._note(tape, "watch", graph_notes.operands(recorder, flatten(tensor)))
                 elif (number := self._id_of(tape)) is not None:
                     recorder.add_watches(number, flatten(tensor))
@@ -96,7 +94,7 @@ class _TapeHooks:
     def pausing(self, original: Method) -> Method:
         def stop_recording(tape: Any) -> Any:
             with self._recorder.guard:
-                if not context.executing_eagerly():
+                if not tf.executing_eagerly():
                     self._note(tape, "pause")
                 elif (number := self._id_of(tape)) is not None:
                     frame = self._recorder.here().frame
@@ -117,7 +115,7 @@ class _TapeHooks:
                 question = _question(method, dict(zip(_ARGUMENTS[method], positional)) | named, tape)
             if question is None:
                 return answer()
-            if not context.executing_eagerly():
+            if not tf.executing_eagerly():
                 return self._ask_while_tracing(question, tape, answer)
             if self._thread.muted or self._thread.backward is not None:
                 with self._thread.setting(backward=None, hiding=Hiding(replayed=False)):
@@ -133,8 +131,8 @@ class _TapeHooks:
             def answer() -> Any:
                 return original(ys, xs, grad_ys, *rest, **named)
 
-            is_the_users = sys._getframe(1).f_globals["__name__"].endswith("gradients_impl")
-            if context.executing_eagerly() or not is_the_users:
+            is_the_users = sys._getframe(1).f_globals["__name__"].endswith(private.ASKS_FOR_THE_USER)
+            if tf.executing_eagerly() or not is_the_users:
                 with self._thread.setting(hiding=Hiding(replayed=False)):
                     return answer()
             question = None
@@ -150,15 +148,15 @@ class _TapeHooks:
         self, op: str, attributes: Any, count: int, inputs: Any, outputs: Any, incoming: Any, *rest: Any
     ) -> Any:
         def apply() -> Any:
-            return backprop._gradient_function(op, attributes, count, inputs, outputs, incoming, *rest)
+            return private.apply_rule(op, attributes, count, inputs, outputs, incoming, *rest)
 
         backward = self._thread.backward
-        if backward is not None and context.executing_eagerly():
+        if backward is not None and tf.executing_eagerly():
             return backward.apply_rule(
                 RuleCall(op, attributes, inputs, outputs, incoming, rest[0] or ()), apply
             )
         outgoing = apply()
-        if op == "EagerPyFunc" and not context.executing_eagerly():
+        if op == "EagerPyFunc" and not tf.executing_eagerly():
             with self._recorder.guard:
                 token = op_kinds.token_in(attributes)
                 self._recorder.gradient_tokens[token] = outgoing[0].op.get_attr("token")
@@ -189,8 +187,8 @@ class _TapeHooks:
                 if not recording.window.full:
                     recording.window.reopen("new")
             if recorder.active:
-                watches = tape._watch_accessed_variables
-                fields = {"persistent": bool(tape._persistent), "watches_variables": bool(watches)}
+                watches = private.watches_variables(tape)
+                fields = {"persistent": bool(private.is_persistent(tape)), "watches_variables": bool(watches)}
                 number = recording.add("tape", frame=place.frame, **fields)
         known = Tape(number, recorder.epoch)
         self._tapes.set(tape, known)
@@ -203,7 +201,7 @@ class _TapeHooks:
     def _traced_tape(self, tape: Any) -> TracedTape:
         traced = self._traced.get(tape)
         if traced is None:
-            traced = TracedTape(bool(tape._persistent), bool(tape._watch_accessed_variables))
+            traced = TracedTape(bool(private.is_persistent(tape)), bool(private.watches_variables(tape)))
             self._traced.set(tape, traced)
         return traced
 
@@ -215,7 +213,7 @@ def _question(method: str, arguments: dict[str, Any], tape: Any) -> Question | N
     """None for arguments that make no sense. A target that is no tensor may have been one."""
     targets = flatten(arguments.get("target"))
     sources = flatten(arguments.get("sources", arguments.get("source")))
-    needs_tensors = sources if context.executing_eagerly() else sources + targets
+    needs_tensors = sources if tf.executing_eagerly() else sources + targets
     if not all(map(tf.is_tensor, needs_tensors)) or any(each is None for each in targets):
         return None
     seeds = arguments.get("output_gradients")
@@ -226,6 +224,6 @@ def _question(method: str, arguments: dict[str, Any], tape: Any) -> Question | N
         sources,
         seeds=[] if seeds is None else flatten(seeds),
         zero_filled=zero_filled or method == "batch_jacobian",
-        used_up=tape is not None and tape._tape is None,
-        closes_tape=tape is not None and not tape._persistent,
+        used_up=tape is not None and not private.has_recording(tape),
+        closes_tape=tape is not None and not private.is_persistent(tape),
     )

@@ -9,15 +9,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from tensorflow.python.data.ops import dataset_autograph
-from tensorflow.python.eager import context
-from tensorflow.python.framework import ops
-from tensorflow.python.ops import control_flow_util, gen_resource_variable_ops
-from tensorflow.python.saved_model import save_context
+import tensorflow as tf
 
+from . import private
 from .graph_notes import notes_on
+from .private import run_op
 from .recorder import Recorder
-from .tensors import run_op
 from .thread_state import Hiding
 
 _CONSUMERS = ("IteratorGetNextSync", "QueueDequeue")
@@ -27,9 +24,7 @@ class Taps:
     def __init__(self, recorder: Recorder) -> None:
         self._recorder = recorder
         self._iterators_give_optionals = False
-        recorder.recording.patches.wrap(
-            dataset_autograph, "_general_purpose_scan", self._looping_over_dataset
-        )
+        recorder.recording.patches.wrap(*private.LOOP_OVER_DATASET, self._looping_over_dataset)
 
     def op_created(self, op: Any, kind: str) -> None:
         self._iterators_give_optionals |= kind == "IteratorGetNextAsOptional"
@@ -43,7 +38,7 @@ class Taps:
         def scan(dataset: Any, state: Any, body: Callable[..., Any]) -> Any:
             def tapped_body(*arguments: Any) -> Any:
                 with self._recorder.guard:
-                    for argument in list(ops.get_default_graph().inputs):
+                    for argument in list(tf.compat.v1.get_default_graph().inputs):
                         self._tap(argument.op)
                 return body(*arguments)
 
@@ -54,18 +49,18 @@ class Taps:
 
     def _tap(self, op: Any) -> None:
         graph, thread = op.graph, self._recorder.thread
-        is_in_function = graph.building_function and ops.executing_eagerly_outside_functions()
-        is_exported = save_context.in_save_context() or control_flow_util.GraphOrParentsInXlaContext(graph)
+        is_in_function = graph.building_function and tf.compat.v1.executing_eagerly_outside_functions()
+        is_exported = private.is_being_saved() or private.is_in_xla(graph)
         if thread.hiding is not None or not is_in_function or is_exported:
             return
-        with ops.init_scope():
+        with tf.init_scope():
             handles = [_private_handle(output.dtype) for output in op.outputs]
         with thread.setting(hiding=Hiding(replayed=False)):
             for handle, output in zip(handles, op.outputs):
-                gen_resource_variable_ops.assign_variable_op(handle, output)
-        notes_on(graph).taps[op._id] = handles
+                tf.raw_ops.AssignVariableOp(resource=handle, value=output)
+        notes_on(graph).taps[private.serial(op)] = handles
 
 
 def _private_handle(dtype: Any) -> Any:
-    attributes = ("container", "", "shared_name", context.anonymous_name(), "dtype", dtype, "shape", None)
+    attributes = ("container", "", "shared_name", private.anonymous_name(), "dtype", dtype, "shape", None)
     return run_op("VarHandleOp", 1, [], attributes)[0]

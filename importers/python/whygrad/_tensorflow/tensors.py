@@ -8,13 +8,11 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
-from tensorflow.python.eager import context, execute
-from tensorflow.python.framework import ops
 
 from .._core.stats import Measurement, array_stats, short
 from .._core.writer import Record
-
-EagerTensor = ops.EagerTensor
+from . import private
+from .private import EagerTensor
 
 
 @dataclass(eq=False)
@@ -27,7 +25,7 @@ class Unknown:
 
 def is_variable(thing: Any) -> bool:
     """True for TensorFlow's variables and for Keras's, which wrap them."""
-    return isinstance(thing, tf.Variable) or hasattr(type(thing), "_should_act_as_resource_variable")
+    return isinstance(thing, tf.Variable) or private.wraps_variable(thing)
 
 
 def copies_of(variable: Any) -> list[Any]:
@@ -67,20 +65,9 @@ def flatten(structure: Any) -> list[Any]:
     return leaves
 
 
-def run_op(op: str, outputs: int, inputs: list[Any], attributes: tuple[Any, ...]) -> list[Any]:
-    return list(execute.quick_execute(op.encode(), outputs, inputs, attributes, context.context()) or [])
-
-
-def read_variables(handles: list[Any], dtypes: list[Any]) -> list[Any]:
-    """Shares each buffer, which TensorFlow copies before it next writes to it."""
-    if not handles:
-        return []
-    return run_op("_ReadVariablesOp", len(handles), handles, ("N", len(handles), "dtypes", dtypes))
-
-
 def shape_of(tensor: Any) -> list[int]:
     if isinstance(tensor, EagerTensor):
-        return list(tensor._shape_tuple() or ())
+        return list(private.extents(tensor))
     shape = tf.TensorShape(tensor.shape)
     return [-1 if extent is None else extent for extent in shape] if shape.rank else []
 
@@ -101,20 +88,20 @@ def measure(tensor: Any) -> Measurement:
         return _measure_rows(tensor)
     if not isinstance(tensor, EagerTensor) or tensor.dtype in (tf.variant, tf.resource, tf.string):
         return ()
-    return array_stats(np.asarray(tensor._numpy_internal()))
+    return array_stats(np.asarray(private.as_array(tensor)))
 
 
 def _measure_rows(slices: Any) -> Measurement:
     """Measures the dense tensor that some rows stand for, without making it."""
     if not isinstance(slices.values, EagerTensor) or slices.dense_shape is None:
         return measure(slices.values)
-    rows = slices.values._numpy_internal()
-    distinct, positions = np.unique(slices.indices._numpy_internal(), return_inverse=True)
+    rows = private.as_array(slices.values)
+    distinct, positions = np.unique(private.as_array(slices.indices), return_inverse=True)
     summed = np.zeros((len(distinct), *rows.shape[1:]), np.result_type(rows.dtype, np.float32))
     with np.errstate(all="ignore"):
         np.add.at(summed, positions, rows)
     stats = array_stats(summed)
-    size = math.prod(slices.dense_shape._numpy_internal().tolist())
+    size = math.prod(private.as_array(slices.dense_shape).tolist())
     if not stats or size <= stats.size:
         return stats
     return stats._replace(

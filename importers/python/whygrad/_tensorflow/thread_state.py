@@ -4,15 +4,12 @@ from __future__ import annotations
 
 import itertools
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from .._core.frames import Place, Site
 from .python_body import Body
-
-if TYPE_CHECKING:
-    from .backward import Backward
 
 BackwardFunction = Callable[..., Any]
 
@@ -76,6 +73,29 @@ class Hiding(NamedTuple):
     replayed: bool  # an optimizer's must still run in a replay; a backward pass is made anew
 
 
+class RuleCall(NamedTuple):
+    """What a tape hands to a gradient rule. It has kept only those tensors that the rule needs."""
+
+    op: str
+    attributes: Any
+    inputs: Sequence[Any] | None
+    outputs: Sequence[Any] | None
+    incoming: Sequence[Any]
+    unwanted: Collection[int]  # inputs that lead to no source
+
+
+class BackwardPass(Protocol):
+    """The query that is under way, as the hooks on its steps see it."""
+
+    in_detail: bool
+    crossed_graph: bool
+    crossed_branch: bool
+
+    def apply_rule(self, call: RuleCall, apply: Callable[[], Any]) -> Any: ...
+
+    def step(self, node: Node | None, incoming: Sequence[Any], apply: Callable[[], Any]) -> Any: ...
+
+
 class ThreadState(threading.local):
     def __init__(self) -> None:
         self.muted = False  # eager ops leave no nodes
@@ -85,7 +105,7 @@ class ThreadState(threading.local):
         self.tapes: list[OpenTape] = []  # open and not paused
         self.accumulators: list[OpenAccumulator] = []
         self.openings = itertools.count()
-        self.backward: Backward | None = None
+        self.backward: BackwardPass | None = None
         self.replayed_steps: dict[Site | None, int] | None = None  # in a replay: each query line's step
         self.arguments: tuple[Any, ...] = ()  # of the eager op that is running, as the program gave them
         self.hears_ops = False

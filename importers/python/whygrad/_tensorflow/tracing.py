@@ -7,9 +7,9 @@ import dataclasses
 from collections.abc import Callable
 from typing import Any
 
-from tensorflow.python.framework import func_graph, ops
+import tensorflow as tf
 
-from . import graph_notes
+from . import graph_notes, private
 from .backward import Question, unknown_names
 from .graph_notes import QueryEvent, TracedTape
 from .recorder import Recorder
@@ -21,14 +21,14 @@ _SYMBOLIC_CALL = "scratch_graph"  # Keras traces these only to learn shapes
 
 def install(recorder: Recorder) -> None:
     hooks = _TracingHooks(recorder)
-    recorder.recording.patches.wrap(func_graph.FuncGraph, "__init__", hooks.creating_graph)
-    recorder.recording.patches.wrap(ops.Graph, "_create_op_internal", hooks.creating_op)
+    recorder.recording.patches.wrap(*private.CREATE_GRAPH, hooks.creating_graph)
+    recorder.recording.patches.wrap(*private.CREATE_OP, hooks.creating_op)
 
 
 def note_query(
     recorder: Recorder, question: Question, tape: TracedTape | None, result: Any, error: Exception | None
 ) -> None:
-    graph = ops.get_default_graph()
+    graph = tf.compat.v1.get_default_graph()
     place = recorder.recording.frames.here()
     results = flatten(result) if error is None else []
     key = None
@@ -73,7 +73,7 @@ class _TracingHooks:
             op = original(graph, op_type, *rest, **named)
             with recorder.guard:
                 notes = graph_notes.notes_on(graph)
-                notes.origins[op._id] = graph_notes.origin_now(recorder, notes)
+                notes.origins[private.serial(op)] = graph_notes.origin_now(recorder, notes)
                 self._taps.op_created(op, op_type)
             return op
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import tensorflow as tf
 
@@ -13,20 +13,10 @@ from .._core.frames import Place
 from .._core.identity import IdentityMap
 from .._core.recording import Edge
 from .._core.writer import Record, clean
-from .tensors import (
-    EagerTensor,
-    Unknown,
-    copies_of,
-    describe,
-    handle_of,
-    is_handle,
-    is_tensor,
-    is_variable,
-    read_variables,
-)
-
-if TYPE_CHECKING:
-    from .recorder import Recorder
+from . import private
+from .nodes import NodeWriter
+from .private import EagerTensor, read_variables
+from .tensors import Unknown, copies_of, describe, handle_of, is_handle, is_tensor, is_variable
 
 
 @dataclass(eq=False)
@@ -53,8 +43,8 @@ class _Read(NamedTuple):
 
 
 class Values:
-    def __init__(self, recorder: Recorder) -> None:
-        self._recorder = recorder
+    def __init__(self, nodes: NodeWriter) -> None:
+        self._nodes = nodes
         self._tensors: IdentityMap[int | _Read] = IdentityMap()
         self._variables: IdentityMap[Variable] = IdentityMap()  # by handle
         self.states: set[int] = set()  # the values that are contents of a dataset or a queue
@@ -62,8 +52,7 @@ class Values:
     def known(self, thing: Any) -> int | None:
         """Writes nothing, and takes any object."""
         if is_variable(thing):
-            inner = thing if isinstance(thing, tf.Variable) else vars(thing).get("_value")
-            variable = self._variables.get(getattr(inner, "_handle", None))
+            variable = self._variables.get(private.existing_handle(thing))
             return variable.version if variable is not None and variable.id is not None else None
         value = self._tensors.get(thing)
         return value if isinstance(value, int) else None
@@ -79,7 +68,7 @@ class Values:
         value = self._tensors.get(thing)
         if not isinstance(value, _Read):
             return value
-        missed = set(self._recorder.listening()).difference(value.listening)
+        missed = set(self._nodes.listening()).difference(value.listening)
         return self._record_read(thing, value) if missed else value.version
 
     def require(self, thing: Any, place: Place) -> int:
@@ -99,11 +88,11 @@ class Values:
             self._tensors.set(tensor, value)
 
     def bind_read(self, tensor: Any, version: int, place: Place) -> None:
-        self._tensors.set(tensor, _Read(version, place.left_behind(), self._recorder.listening()))
+        self._tensors.set(tensor, _Read(version, place.left_behind(), self._nodes.listening()))
 
     def add_constant(self, tensor: Any, place: Place, edges: Sequence[Edge] = (), **fields: Any) -> int:
         op, role = ("convert_to_tensor", "op") if edges else ("Const", "constant")
-        _, (value,) = self._recorder.node(op, edges, [describe(tensor)], place, role=role, **fields)
+        _, (value,) = self._nodes.node(op, edges, [describe(tensor)], place, role=role, **fields)
         self.bind(tensor, value)
         return value
 
@@ -125,30 +114,28 @@ class Values:
     def amend(self, variable: Variable, **fields: Any) -> None:
         vars(variable).update(fields)
         if variable.id is not None:
-            self._recorder.recording.add("amend_variable", id=variable.id, **fields)
+            self._nodes.recording.add("amend_variable", id=variable.id, **fields)
 
     def variable_at(self, handle: Any) -> Variable | None:
         return self._variables.get(handle)
 
     def assume_variable(self, handle: Any) -> None:
         """For the handle of a variable whose object has not been seen."""
-        data = getattr(handle, "_handle_data", None)
-        if self._variables.get(handle) is None and data is not None and data.shape_and_type:
-            contents = data.shape_and_type[0]
-            self._variables.set(handle, Variable(tf.as_dtype(contents.dtype), tf.TensorShape(contents.shape)))
+        if self._variables.get(handle) is None and (contents := private.contents_type(handle)):
+            self._variables.set(handle, Variable(*contents))
 
     def stand_in(self, handle: Any, variable: Variable) -> None:
         self._variables.set(handle, variable)
 
     def create(self, variable: Variable, handle: Any, edges: Sequence[Edge], place: Place) -> None:
         frame = place.frame if variable.frame is None else variable.frame
-        recording = self._recorder.recording
+        recording = self._nodes.recording
         variable.id = recording.add("variable", name=variable.name, frame=frame, trainable=variable.trainable)
         outputs = [self._describe_version(variable, handle)]
         _, (variable.version,) = recording.node(
             "Variable", edges, outputs, role="variable", frame=frame, call=variable.call
         )
-        variable.first_version, variable.epoch = variable.version, self._recorder.epoch
+        variable.first_version, variable.epoch = variable.version, self._nodes.epoch
 
     def write(self, op: str, handles: list[Any], edges: Sequence[Edge], place: Place, **fields: Any) -> None:
         """Gives the variables behind some handles their next versions."""
@@ -157,14 +144,14 @@ class Values:
             if variable.id is None:
                 self.create(variable, handle, [], place)
         outputs = [self._describe_version(variable, handle) for variable, handle in written]
-        _, versions = self._recorder.node(op, edges, outputs, place, role="write", **fields)
+        _, versions = self._nodes.node(op, edges, outputs, place, role="write", **fields)
         for (variable, _), version in zip(written, versions):
-            variable.version, variable.epoch = version, self._recorder.epoch
+            variable.version, variable.epoch = version, self._nodes.epoch
 
     def _current_version(self, variable: Variable, handle: Any, place: Place) -> int:
         if variable.id is None:
             self.create(variable, handle, [], place)
-        elif variable.epoch != self._recorder.epoch and self._recorder.active:
+        elif variable.epoch != self._nodes.epoch and self._nodes.active:
             self.write("unrecorded steps", [handle], [], place, frame=variable.frame, scope=None)
         return variable.version
 
@@ -176,7 +163,7 @@ class Values:
         return {**describe(contents), "variable": variable.id}
 
     def _record_read(self, tensor: Any, read: _Read) -> int:
-        _, (value,) = self._recorder.node(
+        _, (value,) = self._nodes.node(
             "ReadVariableOp", [read.version], [describe(tensor)], read.place, listening=read.listening or None
         )
         self.bind(tensor, value)
