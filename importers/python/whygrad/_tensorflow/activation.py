@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import dataclasses
+from collections.abc import Iterable
 from typing import Any
 
 from .._core.frames import Place, Site
@@ -24,7 +25,7 @@ class Activation:
         self._scopes: dict[Scope | None, Scope | None] = dict.fromkeys(
             (None, self.notes.scope), recorder.thread.scope
         )
-        self._assigning: tuple[Site, Any] | None = None
+        self._assigning: tuple[Site, int | None] | None = None
 
     def find(self, tensor: Any) -> Any:
         activation: Activation | None = self
@@ -35,6 +36,10 @@ class Activation:
     def bind(self, tensors: Any, contents: Any) -> None:
         self.tensors.update(zip(map(id, tensors), contents))
 
+    def release(self, ids: Iterable[int]) -> None:
+        for each in ids:
+            self.tensors.pop(each, None)
+
     def at(self, origin: Origin) -> Any:
         """`with activation.at(origin):` makes the hooks see an op's place and scope."""
         return self._recorder.thread.setting(place=self._place(origin.sites), scope=self._scope(origin.scope))
@@ -42,11 +47,11 @@ class Activation:
     def reached(self, origin: Origin, result: Any) -> None:
         """No assignment runs in a replay, so `name = call(...)` names the last result of that call."""
         if self._assigning is not None and self._assigning[0] not in origin.sites:
-            site, tensor = self._assigning
-            if (value := self._recorder.values.known(tensor)) is not None:
+            site, value = self._assigning
+            if value is not None:
                 self._recorder.recording.names.name_value(value, ast.unparse(site.targets[0]))
         is_assigned = bool(origin.sites) and _is_assigned(origin.sites[0])
-        self._assigning = (origin.sites[0], result) if is_assigned else None
+        self._assigning = (origin.sites[0], self._recorder.values.known(result)) if is_assigned else None
 
     def _place(self, sites: list[Site]) -> Place:
         return self._recorder.recording.frames.place_of(sites + self._caller.sites) if sites else self._caller

@@ -17,9 +17,11 @@ from .call_schedule import CallSchedule
 from .data_flow import record_function
 from .graph_notes import captured_from_outside, notes_on
 from .graph_summary import GraphSummary, summary_of
+from .lifetimes import plan_for
 from .recorder import Recorder
 from .replay import Replay
-from .sandbox import Call, snapshot
+from .sandbox import Call
+from .snapshots import snapshot
 from .tensors import handle_of, is_floating, is_handle, is_tensor
 from .thread_state import BackwardFunction
 
@@ -125,7 +127,7 @@ class _CallHooks:
                     self._meet_variables(graph, arguments)
                     notes = notes_on(graph)
                     call = Call(
-                        graph, inputs, arguments, notes.place, notes.scope, snapshot(recorder, arguments)
+                        graph, inputs, arguments, notes.place, notes.scope, plan_for(recorder, graph, False)
                     )
                     self._replay(call, [])
                     recorder.recording.flush()
@@ -139,9 +141,16 @@ class _CallHooks:
             self._schedules.set(graph, schedule)
             self._meet_variables(graph, arguments)
             self._explain(summary, uses_xla, place.frame)
-        call = Call(graph, graph.inputs, arguments, place, self._thread.scope, {})
+        call = Call(
+            graph,
+            graph.inputs,
+            arguments,
+            place,
+            self._thread.scope,
+            plan_for(recorder, graph, bool(self._thread.tapes)),
+        )
         if schedule.wants_snapshot:
-            call.contents = snapshot(recorder, arguments)
+            call.contents = snapshot(recorder.values, call.plan.needed(graph, arguments))
             schedule.weigh(call.contents)
         lines = [line or place.site for line in summary.query_lines]
         call.query_steps = {line: recorder.repeats[line] for line in lines}
@@ -186,7 +195,7 @@ class _CallHooks:
         elif has_snapshot:
             self._last_calls[key] = call
         if diverged and self._recorder.non_finite_queries == non_finite_before:
-            self._replay(dataclasses.replace(call, contents=snapshot(self._recorder, call.arguments)), [])
+            self._replay(dataclasses.replace(call, contents={}), [])
             if self._recorder.non_finite_queries != non_finite_before:
                 self._recorder.recording.notice(_ORIGIN_LOST, call.place.frame)
         return is_due or diverged

@@ -87,6 +87,7 @@ class GraphNotes:
     origins: dict[int, Origin] = field(default_factory=dict)  # by op id
     events: dict[int, list[tuple[Origin, Event]]] = field(default_factory=dict)  # by the op before them
     custom_functions: dict[int, CustomFunction] = field(default_factory=dict)
+    rules: dict[int, Any] = field(default_factory=dict)  # the graph of each custom gradient
     taps: dict[int, list[Any]] = field(default_factory=dict)  # handles that keep an op's latest outputs
     is_one_op: bool = False  # it cannot be replayed
 

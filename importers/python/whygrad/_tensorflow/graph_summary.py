@@ -7,7 +7,17 @@ from typing import Any
 
 from .._core.frames import Site
 from . import op_kinds, private
-from .graph_notes import Optimizer, OptimizerEvent, QueryEvent, called_graphs, control_kind, notes_on
+from .graph_notes import (
+    NO_OP,
+    Event,
+    Optimizer,
+    OptimizerEvent,
+    Origin,
+    QueryEvent,
+    called_graphs,
+    control_kind,
+    notes_on,
+)
 
 _ATTRIBUTE = "_whygrad_summary"
 
@@ -19,6 +29,8 @@ class GraphSummary:
     query_lines: list[Site | None] = field(default_factory=list)  # None for the line of the call itself
     optimizers: list[Optimizer] = field(default_factory=list)
     python_tokens: set[bytes] = field(default_factory=set)
+    sources: list[Any] = field(default_factory=list)  # of all its queries
+    asks_after_a_step: bool = False  # then a query depends on what an optimizer did earlier in the call
     asks_the_graph: bool = False  # `tf.gradients`
     draws: bool = False  # from a generator whose state cannot be copied
     has_loops: bool = False  # then a call may be many steps, of which a replay shows few
@@ -34,37 +46,43 @@ def summary_of(graph: Any) -> GraphSummary:
     summary: GraphSummary | None = getattr(graph, _ATTRIBUTE, None)
     if summary is None:
         summary = GraphSummary()
-        work: list[tuple[Any, Site | None]] = [(graph, None)]
-        while work:
-            work += _add_graph(summary, *work.pop())
+        _add_graph(summary, graph, None)
         setattr(graph, _ATTRIBUTE, summary)
     return summary
 
 
-def _add_graph(summary: GraphSummary, graph: Any, line: Site | None) -> list[tuple[Any, Site | None]]:
-    """Returns the graphs that it calls, each with the innermost line of the user's that does so."""
+def _add_graph(summary: GraphSummary, graph: Any, line: Site | None) -> None:
+    """`line` is the innermost line of the user's that calls the graph."""
     notes = notes_on(graph)
-    for asked, event in (each for events in notes.events.values() for each in events):
-        if isinstance(event, QueryEvent):
-            summary.asks_the_graph |= event.tape is None
-            if (asked_at := next(iter(asked.sites), line)) not in summary.query_lines:
-                summary.query_lines.append(asked_at)
-        elif isinstance(event, OptimizerEvent) and event.optimizer not in summary.optimizers:
-            summary.optimizers.append(event.optimizer)
-    called = []
+    _add_events(summary, notes.events.get(NO_OP, []), line)
     for op in graph.get_operations():
         origin = notes.origins.get(private.serial(op))
         if op.type in op_kinds.PYTHON_FUNCTIONS:
             summary.python_tokens.add(op.get_attr("token"))
         if origin is None:
             summary.has_unseen_queries |= "gradient_tape/" in op.name
-        elif origin.hiding is not None:
-            continue
-        summary.draws |= op.type.startswith(("Random", "TruncatedNormal", "Multinomial"))
-        summary.has_loops |= control_kind(op) in ("While", "ScanDataset")
-        for each in called_graphs(op):
-            summary.uses_xla |= private.XLA_ATTRIBUTE in op.node_def.attr and op.get_attr(
-                private.XLA_ATTRIBUTE
-            )
-            called.append((each, origin.sites[0] if origin and origin.sites else line))
-    return called
+        if origin is None or origin.hiding is None:
+            _add_op(summary, op, origin.sites[0] if origin and origin.sites else line)
+        _add_events(summary, notes.events.get(private.serial(op), []), line)
+
+
+def _add_op(summary: GraphSummary, op: Any, line: Site | None) -> None:
+    is_loop = control_kind(op) in ("While", "ScanDataset")
+    summary.draws |= op.type.startswith(("Random", "TruncatedNormal", "Multinomial"))
+    summary.has_loops |= is_loop
+    for called in called_graphs(op):
+        summary.uses_xla |= private.XLA_ATTRIBUTE in op.node_def.attr and op.get_attr(private.XLA_ATTRIBUTE)
+        _add_graph(summary, called, line)
+        summary.asks_after_a_step |= is_loop and bool(summary.optimizers)
+
+
+def _add_events(summary: GraphSummary, events: list[tuple[Origin, Event]], line: Site | None) -> None:
+    for asked, event in events:
+        if isinstance(event, QueryEvent):
+            summary.asks_the_graph |= event.tape is None
+            summary.asks_after_a_step |= bool(summary.optimizers)
+            summary.sources += event.question.sources
+            if (asked_at := next(iter(asked.sites), line)) not in summary.query_lines:
+                summary.query_lines.append(asked_at)
+        elif isinstance(event, OptimizerEvent) and event.optimizer not in summary.optimizers:
+            summary.optimizers.append(event.optimizer)

@@ -15,6 +15,14 @@ BOOKKEEPING = {"VarHandleOp", "VarIsInitializedOp", "DestroyResourceOp", "Disabl
 # Their slope is infinite somewhere, so an infinite gradient behind one need not be an overflow.
 SINGULAR = {"Sqrt", "Rsqrt", "Log", "Log1p", "Pow", "RealDiv", "Reciprocal", "Acos", "Asin", "Acosh", "Atanh"}
 
+# The rules of these read only the shapes and dtypes of their floating inputs.
+RULE_READS_SHAPES = {
+    *("Add", "AddV2", "Sub", "Sum", "Mean", "Cast", "Select", "SelectV2", "AvgPool", "AvgPool3D"),
+    *("Reshape", "Squeeze", "ExpandDims", "BroadcastTo", "Tile", "ConcatV2", "Slice", "StridedSlice", "Pad"),
+}
+# These read each of their two inputs only for the gradient of the other.
+BILINEAR = {"Mul", "MatMul", "BatchMatMulV2", "Conv2D", "Conv3D", "DepthwiseConv2dNative"}
+
 # The registry has a rule for each of these, which always gives None.
 _ALWAYS_REFUSING = {"Round", "Rint", "Floor", "Ceil", "FloorDiv", "TruncateDiv"}
 _WRITE_PREFIXES = ("ResourceScatter", "ResourceApply", "ResourceSparseApply", "ResourceStridedSliceAssign")

@@ -18,7 +18,7 @@ from .tensors import Unknown, describe, is_variable
 from .thread_state import Node, RuleCall
 
 # A pass that may be rebuilt holds on to its tensors until it ends, so a larger one is not.
-MAX_ELEMENTS = 32_000_000
+MAX_ELEMENTS = 8_000_000
 
 
 class Layout(NamedTuple):

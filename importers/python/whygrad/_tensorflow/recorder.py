@@ -14,6 +14,7 @@ from .._core.stats import Measurement
 from . import private
 from .nodes import NodeWriter
 from .python_body import Body
+from .saved_inputs import SavedInputs
 from .tensors import measure
 from .thread_state import OpenAccumulator, OpenTape, Tape
 from .values import Values
@@ -24,6 +25,7 @@ class Recorder(NodeWriter):
         super().__init__(recording)
         self.guard = recording.guard
         self.values = Values(self)
+        self.saved_inputs = SavedInputs(self.thread)
         self.tapes: IdentityMap[Tape] = IdentityMap()  # by GradientTape
         self.repeats: collections.Counter[Site | None] = collections.Counter()  # of each query line
         self.fit_sites: set[Site] = set()  # the user's calls of `fit`

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
-from . import private, replay_custom
+import tensorflow as tf
+
+from . import private
 from .activation import Activation
 from .data_flow import record_function
 from .eager import note_op
@@ -13,9 +16,10 @@ from .graph_notes import NO_OP, Origin, called_graphs, control_kind, notes_on
 from .graph_summary import summary_of
 from .private import EagerTensor
 from .recorder import Recorder
-from .replay_events import EventPlayer
+from .replay_custom import CustomOps, has_own_gradient
+from .replay_events import EventPlayer, resolve_gradient
 from .sandbox import Call, Sandbox
-from .tensors import Unknown
+from .tensors import Unknown, is_handle
 from .thread_state import Scope
 
 _MAX_OPS = 100_000  # then loops end early
@@ -27,7 +31,7 @@ class Replay:
         self.recorder = recorder
         self.sandbox = Sandbox(recorder, call)
         self.events = EventPlayer(recorder, call, self.sandbox)
-        self.rules: dict[Any, Any] = {}  # the graph of each custom gradient, by its op
+        self._custom = CustomOps(recorder, call, self.sandbox, self._run_rule, self._run_again)
         self.call = call
         self._ops_run = 0
 
@@ -43,30 +47,62 @@ class Replay:
             ),
             recorder.unseen_by_tapes(),
         ):
-            arguments = [self.sandbox.admit(each) for each in call.arguments]
-            self.events.begin(arguments, under_tape, summary_of(call.graph).asks_the_graph)
-            return self.run_graph(call.graph, arguments, None)
+            arguments = self._admit_arguments()
+            self.events.begin(arguments, under_tape, summary_of(call.graph))
+            return self._run_graph(call.graph, arguments, None)
 
-    def run_graph(self, graph: Any, arguments: list[Any], parent: Activation | None) -> list[Any]:
-        activation = self.activate(graph, parent)
+    def _run_graph(self, graph: Any, arguments: list[Any], parent: Activation | None) -> list[Any]:
+        activation = self._activate(graph, parent)
         activation.bind(self.call.inputs if parent is None else graph.inputs, arguments)
-        self.run_ops(activation, graph.get_operations())
-        return [self.resolve(activation, each) for each in getattr(graph, "outputs", [])]
+        self._run_all(activation)
+        return [self._resolve(activation, each) for each in getattr(graph, "outputs", [])]
 
-    def activate(self, graph: Any, parent: Activation | None) -> Activation:
+    def _activate(self, graph: Any, parent: Activation | None) -> Activation:
         return Activation(self.recorder, graph, self.recorder.thread.place or self.call.place, parent)
 
-    def run_ops(self, activation: Activation, operations: list[Any]) -> None:
+    def _admit_arguments(self) -> list[Any]:
+        """A variable that the replay never reads, such as an optimizer's slot, gets no copy."""
+        call = self.call
+        used = call.plan.lifetimes(call.graph).used | set(map(id, getattr(call.graph, "outputs", [])))
+        return [
+            self.sandbox.admit(each)
+            if id(tensor) in used or not is_handle(each)
+            else Unknown(tf.resource, ())
+            for tensor, each in zip(call.inputs, call.arguments)
+        ]
+
+    def _run_all(self, activation: Activation) -> None:
+        graph = activation.graph
+        self._run_ops(activation, graph.get_operations(), self.call.plan.lifetimes(graph).ending)
+
+    def _run_rule(self, graph: Any, arguments: list[Any]) -> list[Any]:
+        """The gradients that the graph of a custom gradient gives."""
+        activation = self._activate(graph, None)
+        activation.bind(graph.inputs, arguments)
+        self._run_all(activation)
+        resolve = functools.partial(self._resolve, activation)
+        return [resolve_gradient(each, resolve) for each in graph.structured_outputs]
+
+    def _run_again(self, operations: list[Any], given: list[tuple[Any, Any]], wanted: list[Any]) -> list[Any]:
+        """Runs a part of a graph, with these contents in the tensors that it reads."""
+        activation = self._activate(wanted[0].graph, None)
+        activation.bind(*zip(*given))
+        self._run_ops(activation, operations, {})
+        return [self._resolve(activation, each) for each in wanted]
+
+    def _run_ops(self, activation: Activation, operations: list[Any], ending: dict[int, list[int]]) -> None:
+        results = set(map(id, getattr(activation.graph, "outputs", [])))
         self._play_events(activation, NO_OP)
         for op in operations:
             origin = activation.notes.origins.get(private.serial(op), activation.nowhere)
             is_given = bool(op.outputs) and id(op.outputs[0]) in activation.tensors
-            if not is_given and (origin.hiding is None or origin.hiding.replayed):
+            if not is_given and self.call.plan.runs(origin):
                 self._run_op(activation, op, origin)
             self._play_events(activation, private.serial(op))
+            activation.release(each for each in ending.get(private.serial(op), ()) if each not in results)
         activation.reached(activation.nowhere, None)
 
-    def resolve(self, activation: Activation, tensor: Any) -> Any:
+    def _resolve(self, activation: Activation, tensor: Any) -> Any:
         """What stands for a tensor of the graph, of a graph around it, or of the program."""
         if tensor is None or isinstance(tensor, EagerTensor):
             return tensor if tensor is None else self.sandbox.admit(tensor)
@@ -78,12 +114,12 @@ class Replay:
     def _play_events(self, activation: Activation, after: int) -> None:
         for origin, event in activation.notes.events.get(after, ()):
             with activation.at(origin):
-                self.events.play(event, activation, lambda tensor: self.resolve(activation, tensor))
+                self.events.play(event, activation, lambda tensor: self._resolve(activation, tensor))
 
     def _run_op(self, activation: Activation, op: Any, origin: Origin) -> None:
         thread = self.recorder.thread
         self._ops_run += 1
-        inputs = [self.resolve(activation, each) for each in op.inputs]
+        inputs = [self._resolve(activation, each) for each in op.inputs]
         with activation.at(origin), thread.setting(muted=thread.muted or origin.hiding is not None):
             outputs = self._outputs(activation, op, inputs, origin)
         activation.bind(op.outputs, outputs)
@@ -110,14 +146,15 @@ class Replay:
     def _run_plain_op(self, activation: Activation, op: Any, inputs: list[Any]) -> list[Any]:
         attributes = self.sandbox.attributes(op)
         outputs = self.sandbox.run(op, activation.notes, inputs, attributes)
-        if replay_custom.has_own_gradient(op):
-            replay_custom.record(self, activation, op, inputs, outputs)
+        if has_own_gradient(op):
+            self._custom.record(op, inputs, outputs, functools.partial(self._resolve, activation))
             return outputs
         if self.recorder.active:
             note_op(self.recorder, op.type, inputs, attributes, outputs, self.recorder.here())
         has_run = bool(outputs) and all(isinstance(each, EagerTensor) for each in inputs + outputs)
         if has_run and op.type != "StopGradient":
-            private.record_gradient(op.type, inputs, attributes, outputs)
+            saved = self.recorder.saved_inputs.lighten(op, inputs, self.events.asks_for_variables_only)
+            private.record_gradient(op.type, saved, attributes, outputs)
         return outputs
 
     def _call_function(self, activation: Activation, op: Any, inputs: list[Any]) -> list[Any]:
@@ -132,7 +169,7 @@ class Replay:
         if thread.place is not None and not self.recorder.is_in_fit(thread.place):
             scope = Scope("function", graph.name, scope, thread.place)
         with thread.setting(scope=scope):
-            return self.run_graph(graph, inputs, activation)
+            return self._run_graph(graph, inputs, activation)
 
     def _branch(self, activation: Activation, op: Any, inputs: list[Any]) -> list[Any]:
         branches = called_graphs(op)
@@ -140,10 +177,10 @@ class Replay:
         if isinstance(choice, EagerTensor):
             self.events.took_branch |= not self.recorder.thread.muted
             index = int(_is_true(choice) if control_kind(op) == "If" else private.as_array(choice))
-            return self.run_graph(
+            return self._run_graph(
                 branches[index if 0 <= index < len(branches) else -1], arguments, activation
             )
-        results = [self.run_graph(branch, arguments, activation) for branch in branches]
+        results = [self._run_graph(branch, arguments, activation) for branch in branches]
         return [self._either(op, output, list(each)) for output, each in zip(op.outputs, zip(*results))]
 
     def _either(self, op: Any, output: Any, candidates: list[Any]) -> Any:
@@ -162,7 +199,7 @@ class Replay:
         limit = _MAX_TRAINING_ITERATIONS if summary_of(body).trains else _MAX_OPS
         for iteration in range(limit):
             with thread.setting(muted=True):
-                (goes_on,) = self.run_graph(condition, state, activation)[:1]
+                (goes_on,) = self._run_graph(condition, state, activation)[:1]
             if isinstance(goes_on, EagerTensor) and not _is_true(goes_on):
                 self.events.took_branch |= iteration == 0
                 break
@@ -172,7 +209,7 @@ class Replay:
                 )
                 break
             with thread.setting(scope=Scope("iteration", str(iteration), loop, place, iteration=iteration)):
-                state = self.run_graph(body, state, activation)
+                state = self._run_graph(body, state, activation)
             if isinstance(goes_on, Unknown):
                 break
         return state
@@ -182,9 +219,9 @@ class Replay:
         (body,) = called_graphs(op)
         if summary_of(body).trains:
             captured = len(op.get_attr("Targuments"))
-            inner = self.activate(body, activation)
+            inner = self._activate(body, activation)
             inner.bind(body.inputs[::-1][:captured], inputs[::-1])
-            self.run_ops(inner, body.get_operations())
+            self._run_all(inner)
         return self._run_plain_op(activation, op, inputs)
 
 

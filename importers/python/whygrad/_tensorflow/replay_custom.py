@@ -2,142 +2,127 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import Any
 
 import tensorflow as tf
 
-from .._core.effects import without_output
-from . import gradient_check, op_kinds, private
-from .activation import Activation
+from . import custom_rules, gradient_check, op_kinds, private
 from .custom_gradients import as_step
 from .data_flow import record_cut_inputs, record_function, record_numpy_function
-from .graph_notes import CustomFunction
+from .gradient_check import Check
+from .graph_notes import CustomFunction, notes_on
 from .private import EagerTensor
-from .replay_events import resolve_gradient
-from .tensors import Unknown, is_floating
-from .thread_state import BackwardFunction, Hiding
+from .recorder import Recorder
+from .replay_events import Resolve
+from .sandbox import Call, Sandbox
+from .tensors import Unknown
+from .thread_state import BackwardFunction
 
-if TYPE_CHECKING:
-    from .replay import Replay
+RunRule = Callable[[Any, list[Any]], list[Any]]
+RunAgain = Callable[[list[Any], list[tuple[Any, Any]], list[Any]], list[Any]]
 
 
 def has_own_gradient(op: Any) -> bool:
-    return bool(
-        op.type == "EagerPyFunc"
-        or (op.type == "IdentityN" and private.CUSTOM_GRADIENT_ATTRIBUTE in op.node_def.attr)
-    )
+    return op.type == "EagerPyFunc" or custom_rules.has_traced_rule(op)
 
 
-def record(replay: Replay, activation: Activation, op: Any, inputs: list[Any], outputs: list[Any]) -> None:
-    recorder = replay.recorder
-    body = recorder.cut_bodies.get(op.get_attr("token")) if op.type == "EagerPyFunc" else None
-    if body is not None and body.is_cut:
+class CustomOps:
+    def __init__(
+        self, recorder: Recorder, call: Call, sandbox: Sandbox, run_rule: RunRule, run_again: RunAgain
+    ) -> None:
+        self._recorder = recorder
+        self._call = call
+        self._sandbox = sandbox
+        self._run_rule = run_rule
+        self._run_again = run_again
+
+    def record(self, op: Any, inputs: list[Any], outputs: list[Any], resolve: Resolve) -> None:
+        if op.type == "EagerPyFunc":
+            self._record_py_function(op, inputs, outputs)
+        else:
+            self._record_custom_gradient(op, inputs, outputs, resolve)
+
+    def _record_py_function(self, op: Any, inputs: list[Any], outputs: list[Any]) -> None:
+        recorder = self._recorder
+        body = recorder.cut_bodies.get(op.get_attr("token"))
+        if body is not None and body.is_cut:
+            if recorder.active:
+                self._blame_refusal(
+                    op, record_numpy_function(recorder, inputs, outputs, recorder.here(), body)
+                )
+            return
+        node = None
         if recorder.active:
-            _blame_refusal(
-                replay, op, record_numpy_function(recorder, inputs, outputs, recorder.here(), body)
-            )
-        return
-    custom = activation.notes.custom_functions.get(private.serial(op))
-    name = op.type
-    if custom is not None:
-        name = getattr(custom.function, "__name__", name)
-        inputs, outputs = inputs[custom.results :], outputs[: custom.results]
-    node = None
-    if recorder.active:
-        operands = inputs
-        if body is not None:
-            operands, leaving = record_cut_inputs(recorder, body, inputs, recorder.here())
-            _blame_refusal(replay, op, leaving)
-        node = record_function(recorder, name, operands, outputs, recorder.here(), role="custom")
-    if not all(isinstance(each, EagerTensor) for each in inputs + outputs):
-        return
-    if op.type == "EagerPyFunc":
-        backward_function = _recorded_backward(replay, op)
-    else:
-        backward_function = _traced_backward(replay, activation, op, custom.results if custom else 0)
-    if node is not None and custom is not None:
-        own_ops = [
-            each
-            for each in op.graph.get_operations()
-            if custom.start < private.serial(each) < private.serial(op)
-        ]
-        node.check = gradient_check.for_function(
-            recorder,
-            custom.function,
-            inputs[: custom.arguments],
-            lambda tensors: _run_forward(replay, activation, op, custom, own_ops, tensors),
-            is_stateful=any(op_kinds.has_side_effects(each.type) for each in own_ops),
-        )
-    private.record_operation(name, outputs, inputs, as_step(recorder, node, backward_function))
+            operands = inputs
+            if body is not None:
+                operands, leaving = record_cut_inputs(recorder, body, inputs, recorder.here())
+                self._blame_refusal(op, leaving)
+            node = record_function(recorder, op.type, operands, outputs, recorder.here(), role="custom")
+
+        def backward(*_: Any) -> list[Any]:
+            token = recorder.gradient_tokens[op.get_attr("token")]
+            gradients = self._sandbox.python_result(token, [each.dtype for each in op.inputs], latest=True)
+            if gradients is None:
+                raise LookupError("the real call did not differentiate this function")
+            return gradients
+
+        if _are_watched(inputs, outputs):
+            private.record_operation(op.type, outputs, inputs, as_step(recorder, node, backward))
+
+    def _blame_refusal(self, op: Any, leaving: int | None) -> None:
+        """If the real call failed after this function's backward step, the scalar 0 that it gave is why."""
+        backward_token = self._recorder.gradient_tokens.get(op.get_attr("token"), b"")
+        if self._call.refusal is not None and self._call.python_results.get(backward_token):
+            self._call.misshapen_by = leaving
+
+    def _record_custom_gradient(
+        self, op: Any, inputs: list[Any], outputs: list[Any], resolve: Resolve
+    ) -> None:
+        recorder = self._recorder
+        custom = notes_on(op.graph).custom_functions.get(private.serial(op))
+        name = op.type
+        if custom is not None:
+            name = getattr(custom.function, "__name__", name)
+            inputs, outputs = inputs[custom.results :], outputs[: custom.results]
+        node = None
+        if recorder.active:
+            node = record_function(recorder, name, inputs, outputs, recorder.here(), role="custom")
+        if not _are_watched(inputs, outputs):
+            return
+        if node is not None and custom is not None:
+            node.check = self._check(op, custom, inputs[: custom.arguments], resolve)
+        backward = self._backward(op, custom.results if custom else 0, resolve)
+        private.record_operation(name, outputs, inputs, as_step(recorder, node, backward))
+
+    def _backward(self, op: Any, skipped: int, resolve: Resolve) -> BackwardFunction:
+        graph = custom_rules.rule_graph(self._recorder, op)
+        captured = list(map(resolve, graph.external_captures)) if graph else []
+
+        def backward(*incoming: Any) -> list[Any]:
+            if graph is None:
+                raise LookupError("the rule cannot be traced again")
+            arguments = [tf.convert_to_tensor(incoming[each]) for each in custom_rules.incoming_positions(op)]
+            with self._sandbox.calling_python():
+                gradients = self._run_rule(graph, arguments + captured)[skipped:]
+            if any(isinstance(each, Unknown) for each in gradients):
+                raise LookupError("the rule cannot be run again")
+            return gradients
+
+        return backward
+
+    def _check(self, op: Any, custom: CustomFunction, arguments: list[Any], resolve: Resolve) -> Check | None:
+        own_ops = custom_rules.forward_ops(op)
+        captured = [(each, resolve(each)) for each in custom_rules.forward_captures(op)]
+
+        def forward(tensors: list[Any]) -> list[Any]:
+            given = [*captured, *zip(op.inputs[custom.results :], tensors)]
+            with self._sandbox.calling_python():
+                return self._run_again(own_ops, given, op.inputs[: custom.results])
+
+        is_stateful = any(op_kinds.has_side_effects(each.type) for each in own_ops)
+        return gradient_check.for_function(self._recorder, custom.function, arguments, forward, is_stateful)
 
 
-def _blame_refusal(replay: Replay, op: Any, leaving: int | None) -> None:
-    """If the real call failed after this function's backward step, the scalar 0 that it gave is the cause."""
-    backward_token = replay.recorder.gradient_tokens.get(op.get_attr("token"), b"")
-    if replay.call.refusal is not None and replay.call.python_results.get(backward_token):
-        replay.call.misshapen_by = leaving
-
-
-def _recorded_backward(replay: Replay, op: Any) -> BackwardFunction:
-    def backward(*_: Any) -> list[Any]:
-        token = replay.recorder.gradient_tokens[op.get_attr("token")]
-        gradients = replay.sandbox.python_result(token, [each.dtype for each in op.inputs], latest=True)
-        if gradients is None:
-            raise LookupError("the real call did not differentiate this function")
-        return gradients
-
-    return backward
-
-
-def _traced_backward(replay: Replay, activation: Activation, op: Any, skipped: int) -> BackwardFunction:
-    """The user's rule refers to the graph's tensors, so it is traced once more, and that graph replayed."""
-
-    def backward(*incoming: Any) -> list[Any]:
-        used = [index for index, each in enumerate(op.outputs[: len(incoming)]) if is_floating(each)]
-        graph = _trace_rule(replay, op, used, len(incoming))
-        arguments = [tf.convert_to_tensor(incoming[index]) for index in used]
-        arguments += [replay.resolve(activation, each) for each in graph.external_captures]
-        inner = replay.activate(graph, activation)
-        inner.bind(graph.inputs, arguments)
-        with replay.sandbox.calling_python():
-            replay.run_ops(inner, graph.get_operations())
-        results = graph.structured_outputs[skipped:]
-        gradients = [resolve_gradient(each, lambda tensor: replay.resolve(inner, tensor)) for each in results]
-        if any(isinstance(each, Unknown) for each in gradients):
-            raise LookupError("the rule cannot be run again")
-        return gradients
-
-    return backward
-
-
-def _trace_rule(replay: Replay, op: Any, used: list[int], count: int) -> Any:
-    def rule(*placeholders: Any) -> list[Any]:
-        given = dict(zip(used, placeholders))
-        return list(private.rule_of_op(op)(op, *map(given.get, range(count))))
-
-    if op not in replay.rules:
-        signature = [tf.TensorSpec(op.outputs[index].shape, op.outputs[index].dtype) for index in used]
-        recorder = replay.recorder
-        with (
-            recorder.thread.setting(hiding=Hiding(replayed=False), backward=None),
-            recorder.unseen_by_tapes(),
-            op.graph.as_default(),
-            without_output(),
-        ):
-            replay.rules[op] = private.trace_function("gradient", rule, None, None, signature)
-    return replay.rules[op]
-
-
-def _run_forward(
-    replay: Replay,
-    activation: Activation,
-    op: Any,
-    custom: CustomFunction,
-    own_ops: list[Any],
-    tensors: list[Any],
-) -> list[Any]:
-    again = replay.activate(op.graph, activation)
-    again.bind(op.inputs[custom.results :], tensors)
-    with replay.sandbox.calling_python():
-        replay.run_ops(again, own_ops)
-    return [replay.resolve(again, each) for each in op.inputs[: custom.results]]
+def _are_watched(inputs: list[Any], outputs: list[Any]) -> bool:
+    return all(isinstance(each, EagerTensor) for each in inputs + outputs) and private.is_watched(inputs)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 from collections.abc import Callable
 from typing import Any
@@ -12,11 +13,13 @@ from . import private
 from .activation import Activation
 from .backward import Backward, Question
 from .graph_notes import Event, OptimizerEvent, QueryEvent, TapeEvent, TracedTape
+from .graph_summary import GraphSummary
 from .optimizers import record_step
 from .private import EagerTensor
 from .recorder import Recorder
 from .sandbox import Call, Sandbox
 from .tensors import Unknown, is_floating, is_handle
+from .values import Variable
 
 Resolve = Callable[[Any], Any]  # from a graph's tensor to what stands for it
 
@@ -26,6 +29,8 @@ _NOT_RUN = "a `tf.function` did not run, or could not be run again, so only its 
 class EventPlayer:
     def __init__(self, recorder: Recorder, call: Call, sandbox: Sandbox) -> None:
         self.took_branch = False
+        self.asks_for_variables_only = False
+        self._sources: set[Variable | None] = set()
         self._recorder = recorder
         self._call = call
         self._sandbox = sandbox
@@ -34,10 +39,13 @@ class EventPlayer:
         self._outer: Any = None  # stands for the tapes that are open around the call
         self._graph: Any = None  # hears everything, as `tf.gradients` does
 
-    def begin(self, arguments: list[Any], under_tape: bool, asks_the_graph: bool) -> None:
+    def begin(self, arguments: list[Any], under_tape: bool, summary: GraphSummary) -> None:
+        sources = list(map(self._recorder.values.variable_at, summary.sources))
+        self.asks_for_variables_only = not under_tape and all(sources)
+        self._sources = set(sources)
         self._arguments = arguments
         self._outer = self._private_tape() if under_tape else None
-        self._graph = self._private_tape() if asks_the_graph else None
+        self._graph = self._private_tape() if summary.asks_the_graph else None
 
     def made(self, tensors: list[Any]) -> None:
         if self._graph is not None:
@@ -65,10 +73,13 @@ class EventPlayer:
                 self._bind_gradient(activation, traced, gradient)
         elif self._recorder.active:
             gradients = [resolve_gradient(each, resolve) for each in event.gradients]
+            handles = list(map(resolve, event.handles))
+            if not self._call.plan.runs_optimizers:
+                self._sandbox.catch_up(handles)
             step = self._call.optimizer_steps.get(event.optimizer, 0)
             record_step(
                 self._recorder,
-                OptimizerEvent(event.optimizer, gradients, list(map(resolve, event.handles))),
+                OptimizerEvent(event.optimizer, gradients, handles),
                 step,
             )
 
@@ -94,7 +105,7 @@ class EventPlayer:
         if event.action in ("create", "open"):
             private.open_tape(tape)
             if event.tape.watches_variables:
-                _watch(tape, [each.handle for each in self._sandbox.copies.values() if each.trainable])
+                _watch(tape, self._watched_variables())
         elif event.action == "close" and private.is_open(tape):
             private.close_tape(tape)
         elif event.action == "pause" and number is not None:
@@ -105,6 +116,13 @@ class EventPlayer:
             if number is not None:
                 recorder.add_watches(number, watched)
 
+    def _watched_variables(self) -> list[Any]:
+        """A graph drops the part of its backward pass that leads to no source, such as a frozen backbone."""
+        handles = [each.handle for each in self._sandbox.copies.values() if each.trainable]
+        if not self.asks_for_variables_only:
+            return handles
+        return [each for each in handles if self._recorder.values.variable_at(each) in self._sources]
+
     def _ask(self, event: QueryEvent, resolve: Resolve) -> list[Any]:
         recorder, traced = self._recorder, event.question
         targets, sources, seeds = (
@@ -114,11 +132,12 @@ class EventPlayer:
         question = dataclasses.replace(traced, targets=targets, sources=sources, seeds=seeds)
         tape = self._graph if event.tape is None else self._tape_for(event.tape)
         can_run = event.error is None and tape is not None and private.has_recording(tape)
+        can_run = can_run and not self._sandbox.is_out_of_memory
         can_run = can_run and not any(isinstance(each, Unknown) for each in targets + sources + seeds)
 
         if event.key is None or not recorder.active:
             with recorder.thread.setting(muted=True, backward=None):
-                return self._answer(tape, question) if can_run else []
+                return (self._try_to_answer(tape, question) if can_run else None) or []
 
         recorder.traced_queries[event.key] = None
         backward = Backward(recorder, question, recorder.tapes.get(tape), watches_all=event.tape is None)
@@ -141,10 +160,10 @@ class EventPlayer:
         return gradients
 
     def _try_to_answer(self, tape: Any, question: Question) -> list[Any] | None:
-        try:
+        graph_only_rule = (tf.errors.OpError, ValueError, TypeError, LookupError)
+        with contextlib.suppress(*graph_only_rule), self._sandbox.watching_memory():
             return self._answer(tape, question)
-        except (tf.errors.OpError, ValueError, TypeError, LookupError):  # a rule that works in a graph only
-            return None
+        return None
 
     def _answer(self, tape: Any, question: Question) -> list[Any]:
         unconnected = tf.UnconnectedGradients.ZERO if question.zero_filled else tf.UnconnectedGradients.NONE

@@ -12,15 +12,20 @@ import tensorflow as tf
 
 from .._core.effects import without_output
 from .._core.frames import Place, Site
-from . import op_kinds, private
+from . import memory, op_kinds, private
 from .graph_notes import GraphNotes, Optimizer
+from .lifetimes import Plan
 from .private import EagerTensor, read_variables, run_op
 from .recorder import Recorder
+from .snapshots import Snapshot, snapshot
 from .tensors import Unknown, is_handle
 from .thread_state import Scope
 
 # A kernel is shared by ops with equal attributes, so other seeds leave the program's own stream alone.
 _PRIVATE_SEEDS = {"seed": 0x77687967, "seed2": 0x72616421}
+_CHECK_EVERY = 32 << 20  # bytes of results
+_RESERVE = 256 << 20  # bytes that a replay leaves free on the host
+_TEMPORARIES = 6  # of one step of a backward pass, in multiples of the largest tensor
 _HARMLESS = ("LookupTableFind", "LookupTableSize", "CheckNumerics", "Timestamp")
 
 
@@ -33,7 +38,8 @@ class Call:
     arguments: list[Any]  # with the captured tensors and the handles of variables
     place: Place
     scope: Scope | None
-    contents: dict[int, Any]  # of each variable, by the id of its handle
+    plan: Plan
+    contents: Snapshot = field(default_factory=dict)  # a variable that it lacks is taken as it is now
     query_steps: dict[Site | None, int] = field(default_factory=dict)
     optimizer_steps: dict[Optimizer, int] = field(default_factory=dict)
     python_results: dict[bytes, collections.deque[list[Any]]] = field(default_factory=dict)  # by token
@@ -41,30 +47,16 @@ class Call:
     misshapen_by: int | None = None  # the cut in a `py_function` that passed on a scalar 0 before that
 
 
-def snapshot(recorder: Recorder, tensors: list[Any]) -> dict[int, Any]:
-    """The contents of the variables whose handles are among these."""
-    handles, dtypes = [], []
-    for tensor in tensors:
-        if (variable := recorder.values.variable_at(tensor)) is not None:
-            handles.append(tensor)
-            dtypes.append(variable.dtype)
-    try:
-        return dict(zip(map(id, handles), read_variables(handles, dtypes)))
-    except tf.errors.OpError:  # one has no contents yet, or they lie on several devices
-        contents = {}
-        for handle, dtype in zip(handles, dtypes):
-            with contextlib.suppress(tf.errors.OpError):
-                (contents[id(handle)],) = read_variables([handle], [dtype])
-        return contents
-
-
 class Sandbox:
     def __init__(self, recorder: Recorder, call: Call) -> None:
         self.copies: dict[int, Any] = {}  # of variables, by the id of the copy's handle
+        self.is_out_of_memory = False  # then no more ops run
+        self._unchecked_bytes = self._largest = 0
         self._calls_python = False
         self._recorder = recorder
         self._call = call
         self._stand_ins: dict[int, Any] = {}  # by the id of the real handle
+        self._real: dict[int, Any] = {}  # the other way round
         self._attributes: dict[Any, list[Any] | None] = {}
 
     def admit(self, tensor: Any) -> Any:
@@ -73,18 +65,30 @@ class Sandbox:
         if variable is None or not isinstance(tensor, EagerTensor):
             return tensor
         if id(tensor) not in self._stand_ins:
-            contents = self._call.contents.get(id(tensor))
-            if contents is None:  # a source that the graph never uses, so the call has not changed it
-                contents = snapshot(self._recorder, [tensor]).get(id(tensor))
             handle: Any = Unknown(tf.resource, ())
-            if contents is not None:
-                with self._recorder.thread.setting(muted=True):
-                    copy = private.ResourceVariable(contents, trainable=variable.trainable)
-                handle = copy.handle
-                self.copies[id(handle)] = copy
+            with self.watching_memory():
+                if (copy := self._copy(tensor, variable.trainable)) is not None:
+                    handle = copy.handle
+                    self.copies[id(handle)] = copy
+                    self._real[id(handle)] = tensor
             self._recorder.values.stand_in(handle, variable)
             self._stand_ins[id(tensor)] = handle
         return self._stand_ins[id(tensor)]
+
+    def catch_up(self, handles: list[Any]) -> None:
+        """Gives these copies what the real call left in their variables."""
+        for handle in handles:
+            if id(handle) in self._real:
+                for contents in snapshot(self._recorder.values, [self._real[id(handle)]]).values():
+                    with self.watching_memory():
+                        run_op("AssignVariableOp", 0, [handle, contents], ("dtype", contents.dtype))
+
+    @contextlib.contextmanager
+    def watching_memory(self) -> Iterator[None]:
+        try:
+            yield
+        except (tf.errors.ResourceExhaustedError, MemoryError):
+            self.is_out_of_memory = True
 
     @contextlib.contextmanager
     def calling_python(self) -> Iterator[None]:
@@ -105,9 +109,14 @@ class Sandbox:
     def run(self, op: Any, notes: GraphNotes, inputs: list[Any], attributes: tuple[Any, ...]) -> list[Any]:
         """Its outputs, which are Unknown if it cannot or must not run."""
         outputs = None
-        with contextlib.suppress(tf.errors.OpError):  # the real call fails here too, or never needs this op
-            outputs = self._outputs(op, notes, inputs, attributes)
-        return [Unknown(each.dtype, each.shape) for each in op.outputs] if outputs is None else outputs
+        if not self.is_out_of_memory:
+            # The real call fails at such an op too, or never needs it.
+            with contextlib.suppress(tf.errors.OpError), self.watching_memory():
+                outputs = self._outputs(op, notes, inputs, attributes)
+        if outputs is None:
+            return [Unknown(each.dtype, each.shape) for each in op.outputs]
+        self._count(outputs)
+        return outputs
 
     def python_result(self, token: bytes, dtypes: list[Any], latest: bool = False) -> list[Any] | None:
         """What the real call got from a Python function, which must not be called twice."""
@@ -118,6 +127,24 @@ class Sandbox:
             self._tensor(each, dtype)
             for each, dtype in zip(results.pop() if latest else results.popleft(), dtypes)
         ]
+
+    def _copy(self, handle: Any, trainable: bool) -> Any:
+        contents = self._call.contents.pop(id(handle), None)
+        if contents is None:
+            contents = snapshot(self._recorder.values, [handle]).get(id(handle))
+        if contents is None or self.is_out_of_memory:
+            return None
+        with self._recorder.thread.setting(muted=True):
+            return private.ResourceVariable(contents, trainable=trainable)
+
+    def _count(self, results: list[Any]) -> None:
+        """Stops the replay while the host still has room for its backward pass."""
+        for size in (memory.bytes_of(each) for each in results if memory.is_on_host(each)):
+            self._unchecked_bytes += size
+            self._largest = max(self._largest, size)
+        if self._unchecked_bytes >= _CHECK_EVERY:
+            self._unchecked_bytes = 0
+            self.is_out_of_memory = memory.free_on_host() < _RESERVE + _TEMPORARIES * self._largest
 
     def _outputs(
         self, op: Any, notes: GraphNotes, inputs: list[Any], attributes: tuple[Any, ...]

@@ -148,7 +148,8 @@ class _TapeHooks:
         self, op: str, attributes: Any, count: int, inputs: Any, outputs: Any, incoming: Any, *rest: Any
     ) -> Any:
         def apply() -> Any:
-            return private.apply_rule(op, attributes, count, inputs, outputs, incoming, *rest)
+            saved = self._recorder.saved_inputs.restore(inputs)
+            return private.apply_rule(op, attributes, count, saved, outputs, incoming, *rest)
 
         backward = self._thread.backward
         if backward is not None and tf.executing_eagerly():
