@@ -109,13 +109,14 @@ class Recording:
         if self._is_cut_off:
             self._tally.cut_off(line, query.frame)
         elif op_by_op:
-            self._tally.recorded_in_full(line, self.schedule.round)
+            self._tally.recorded_in_full(line, query.step)
 
     def query_error(
         self, error: BaseException, fault: events.QueryFault, node: int | None = None
     ) -> events.QueryError:
         self._query_error = (type(error), str(error))
-        return events.QueryError(type(error).__name__, self._secrets.scrub(str(error)), fault, node)
+        message = self._secrets.scrub(self._framework.message_of(error))
+        return events.QueryError(type(error).__name__, message, fault, node)
 
     def notice(self, message: str, frame: int | None = None) -> None:
         """Tells the reader, once, how the trace was made."""
@@ -146,7 +147,7 @@ class Recording:
         """Call after every query, outside the guard: it may end the program."""
         step, was_full = self.schedule.step, self.schedule.full
         with self.guard:
-            self._tally.step_begun(self.schedule.round)
+            self._tally.step_begun(self.schedule.step_of(line))
             self._is_cut_off = False
             self.schedule.query_ended(line)
         self._event_ended(step, kept, was_full)

@@ -97,6 +97,10 @@ class Review:
         self.poisoned = is_non_finite
         return self._keeps(self._seen["query", done.line], done.gradients)
 
+    def saw_loss(self, frame: int | None, step: int, loss: float) -> None:
+        """For a pass in compiled code, whose gradients are out of sight. The loss is not scaled."""
+        self._histories.add(frame, step, loss, {})
+
     def keeps_step(self, optimizer: int, gradients: Mapping[int, Health]) -> bool:
         if self.overflowed and Health.NON_FINITE in gradients.values():
             return False  # an optimizer that is handed the overflow skips the step itself

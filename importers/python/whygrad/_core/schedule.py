@@ -31,6 +31,7 @@ class Schedule:
         self._late_steps = settings.late_steps
         self._count_nodes = count_nodes
         self._clocks: dict[Hashable, int] = {}
+        self._latest: dict[Hashable, tuple[int, bool]] = {}  # each query line's step, and whether it lagged
         self._optimizers: set[Hashable] = set()
         self._openings: collections.Counter[str] = collections.Counter()
         self._wanted: str | None = None
@@ -42,7 +43,18 @@ class Schedule:
         waiting = any(self._clocks[clock] == self.step - 1 for clock in self._optimizers)
         return self.step - waiting
 
+    def step_of(self, line: Hashable) -> int:
+        """The step that this line's next query belongs to.
+
+        Where optimizers are not announced, the first loss of a GAN ends each step before the second is asked
+        for. A line that has come just one step late each time is taken to be such a second.
+        """
+        latest, lagged = self._latest.get(line, (-1, not self._optimizers))
+        return latest + 1 if lagged and latest + 1 == self.round - 1 else self.round
+
     def query_ended(self, line: Hashable) -> None:
+        step = self.step_of(line)
+        self._latest[line] = (step, step < self.round)
         self._queries += 1
         if ("query", line) not in self._clocks and not self.full:
             self.want("new")
