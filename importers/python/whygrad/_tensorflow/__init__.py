@@ -1,14 +1,10 @@
-"""Records TensorFlow and Keras 3.
+"""Records TensorFlow and Keras.
 
 Eager code is observed as it runs. A `tf.function` is annotated while it is traced and then runs untouched;
 to measure a call, its graph is replayed op by op on copies of the variables, where the eager hooks see it.
 """
 
 from __future__ import annotations
-
-import os
-
-import tensorflow as tf
 
 from .._core.recording import Recording
 from .._core.settings import Settings
@@ -20,6 +16,7 @@ from . import (
     function_calls,
     keras_hooks,
     python_functions,
+    replicas,
     tapes,
     tracing,
 )
@@ -27,10 +24,8 @@ from .recorder import Recorder
 
 
 def start(settings: Settings) -> Recording:
-    recording = Recording(settings, "tensorflow", f"tensorflow {tf.__version__}")
-    recording.frames.add_library(os.path.dirname(tf.__file__))
-    recorder = Recorder(recording)
-    # Hooks come off in reverse order, and the last calls are replayed while the others are still on.
+    recorder = Recorder(settings)
+    recording = recorder.recording
     parts = (
         autograph,
         eager,
@@ -40,6 +35,7 @@ def start(settings: Settings) -> Recording:
         python_functions,
         tracing,
         keras_hooks,
+        replicas,
         function_calls,
     )
     for part in parts:

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from .._core.frames import Place, Site
+from .._core.inspection import subscript
 from .graph_notes import Origin, inner_sites, notes_on
 from .recorder import Recorder
 from .thread_state import Scope
@@ -49,7 +50,7 @@ class Activation:
         if self._assigning is not None and self._assigning[0] not in origin.sites:
             site, value = self._assigning
             if value is not None:
-                self._recorder.recording.names.name_value(value, ast.unparse(site.targets[0]))
+                self._recorder.recording.names.name_value(value, _spelling(site.targets[0]))
         is_assigned = bool(origin.sites) and _is_assigned(origin.sites[0])
         self._assigning = (origin.sites[0], self._recorder.values.known(result)) if is_assigned else None
 
@@ -68,6 +69,20 @@ class Activation:
                 each, parent=self._scopes[each.parent], place=place, id=None
             )
         return self._scopes[traced]
+
+
+def _spelling(target: ast.expr) -> str:
+    """A key in it may be data or a secret."""
+    if isinstance(target, ast.Attribute):
+        return f"{_spelling(target.value)}.{target.attr}"
+    if isinstance(target, ast.Subscript):
+        key = target.slice
+        if isinstance(key, ast.Constant) and isinstance(key.value, str | int):
+            return _spelling(target.value) + subscript(key.value)
+        return f"{_spelling(target.value)}[{key.id if isinstance(key, ast.Name) else '...'}]"
+    if isinstance(target, ast.Tuple | ast.List):
+        return f"({', '.join(map(_spelling, target.elts))})"
+    return target.id if isinstance(target, ast.Name) else "..."
 
 
 def _is_assigned(site: Site) -> bool:

@@ -31,13 +31,6 @@ def install(recorder: Recorder) -> None:
         return convert
 
     recorder.recording.patches.wrap(*private.CONVERT_FUNCTION, converting)
-    recorder.recording.message_of = _own_message
-
-
-def _own_message(error: BaseException) -> str:
-    """AutoGraph puts a traceback of its own before it."""
-    cause = getattr(getattr(error, "ag_error_metadata", None), "cause_message", None)
-    return cause.removeprefix(f"{type(error).__name__}: ") if isinstance(cause, str) else str(error)
 
 
 class _GeneratedFile:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
@@ -9,19 +10,20 @@ from typing import Any
 
 import tensorflow as tf
 
+from .._core.events import Query, QueryError, Source, Value
 from .._core.frames import NOWHERE, Place
 from .._core.inspection import find_names
+from .._core.review import Pass
 from .._core.stats import Health, Measurement, health_of
-from .._core.writer import Record, clean
+from .loss_scale import LossFactor
 from .rebuild import MAX_ELEMENTS, Layout, Rebuild
 from .recorder import Recorder
 from .steps import Steps, as_list
-from .tensors import describe, flatten, handle_of, is_variable, shape_of
+from .tensors import describe, flatten, is_variable, measure, number_in, shape_of
 from .thread_state import Hiding, Node, RuleCall, Scope, Tape
 from .values import carries_data
 
 _MAX_LATE_QUERIES = 64
-_OVERFLOW = "steps in which the scaled loss overflowed, and which were therefore skipped, are left out"
 _REBUILT = (
     "a step that turned non-finite was rebuilt from its backward pass, with the lines of an earlier step"
 )
@@ -37,10 +39,11 @@ class Question:
     zero_filled: bool = False
     used_up: bool = False
     closes_tape: bool = False
+    is_scaled: bool = False  # an optimizer has scaled its loss
 
 
 class Backward:
-    """Outside the window, or with a tape that opened there, only the sources' gradients are looked at."""
+    """In a watched step, or with a tape that opened in one, only the sources' gradients are looked at."""
 
     def __init__(
         self, recorder: Recorder, question: Question, tape: Tape | None, watches_all: bool = False
@@ -53,6 +56,9 @@ class Backward:
         self._steps = Steps(recorder)
         self._rules: list[tuple[str, Node | None]] = []
         self._rebuild: Rebuild | None = None
+        self._factor: LossFactor | None = None
+        self.loss: Any = None  # the target before any scaling, once it is recorded
+        self.tells_loss = True  # unless the real call does
         self._stuck_at: int | None = None
         self.misshapen_by: int | None = None  # see `Tape.misshapen`
         self.in_detail = tape is not None and (watches_all or _was_recorded(recorder, tape))
@@ -84,6 +90,7 @@ class Backward:
         with recorder.guard:
             self._place = recorder.here()
             self._moment = recorder.recording.now
+            self._factor = LossFactor(self._question.seeds)
             if not self.in_detail and (layout := recorder.layouts.get(self._place.frame)):
                 self._rebuild = Rebuild(recorder, layout)
         scope = Scope("backward", "gradient", thread.scope, self._place.left_behind())
@@ -97,6 +104,9 @@ class Backward:
             return answer()
 
     def apply_rule(self, call: RuleCall, apply: Callable[[], Any]) -> Any:
+        if self._factor is not None:
+            with self._recorder.guard:
+                self._factor.see(call)
         if self._tape is not None and self.in_detail:
             _, node = self._tape.nodes.get(id(call.attributes), (None, None))
             _, self.misshapen_by = self._tape.misshapen.get(id(call.attributes), (None, self.misshapen_by))
@@ -133,42 +143,62 @@ class Backward:
         recorder, question, place = self._recorder, self._question, self._place
         gradients = gradients or [None] * len(question.sources)
         stats = [None if each is None else recorder.measure_gradient(each) for each in gradients]
-        if self._is_overflow(stats):
-            recorder.recording.notice(_OVERFLOW)
+        done = self._summary(stats)
+        review = recorder.recording.review
+        is_news = review.keeps_pass(done)
+        if review.overflowed or (not is_news and not self.in_detail and error is None):
             return False
-        health = {self._key(index): health_of(each) for index, each in enumerate(stats)}
-        is_news = recorder.recording.window.review(place.site, health)
-        if not is_news and not self.in_detail and error is None:
-            return False
-        is_non_finite = Health.NON_FINITE in health.values()
+        is_non_finite = Health.NON_FINITE in done.gradients.values()
         recorder.non_finite_queries += is_non_finite
         is_rebuilt = is_non_finite and self._record_rebuilt()
 
         sources = [self._source(*each) for each in zip(question.sources, gradients, stats)]
         self._name_sources(sources)
-        hollow = any(map(self._is_hollow, sources))
+        has_zero_filled = any(map(self._is_zero_filled, sources))
         if self.crossed_branch:  # they may belong to a branch that was not taken
-            sources = [source for source in sources if not self._is_hollow(source)]
-        replayed = recorder.thread.replayed_steps
-        fields: Record = {
-            "frame": place.frame,
-            "step": (recorder.repeats if replayed is None else replayed).get(place.site, 0),
-            "zero_filled": question.zero_filled or (hollow and not self.crossed_branch) or None,
-            "measured": measured,
-            "sources": sources,
-            "error": error and self._describe_error(error),
-        }
+            sources = [source for source in sources if not self._is_zero_filled(source)]
+        query = Query(done.step, place.frame, sources, measured=measured, loss_scale=done.loss_scale)
+        query.zero_filled = question.zero_filled or (has_zero_filled and not self.crossed_branch)
+        query.error = None if error is None else self._describe_error(error)
+        if self.in_detail or is_rebuilt:
+            query.targets, query.steps = list(map(self._target, question.targets)), self._steps.records
         if self.in_detail:
-            fields |= self._record_detail(gradients)
-            self._keep_layout(fields["targets"], sources)
-        elif is_rebuilt:
-            fields |= {"targets": list(map(self._target, question.targets)), "steps": self._steps.records}
-        recorder.recording.add("query", **fields)
+            self._add_detail(query, gradients)
+            self._keep_layout(query)
+        recorder.recording.emit_query(query, place.site, op_by_op=self.in_detail and measured)
         return True
 
-    def _record_detail(self, gradients: list[Any]) -> Record:
-        recorder, question = self._recorder, self._question
-        targets = list(map(self._target, question.targets))
+    def _summary(self, stats: list[Measurement | None]) -> Pass:
+        recorder, question, place = self._recorder, self._question, self._place
+        found = self._factor or LossFactor([])
+        scale = recorder.recording.review.loss_scale(place.site, found.factor, question.is_scaled)
+        variables = [
+            recorder.values.variable(each) if is_variable(each) else recorder.values.variable_at(each)
+            for each in question.sources
+        ]
+        done = Pass(place.site, place.frame, recorder.step_of(place.site), {}, loss_scale=scale)
+        done.gradients = {
+            index if variable is None else id(variable): health_of(each)
+            for index, (variable, each) in enumerate(zip(variables, stats))
+        }
+        done.norms = {
+            variable.id: math.nan if health_of(each) is Health.NON_FINITE else each.norm
+            for variable, each in zip(variables, stats)
+            if each and variable is not None and variable.id is not None
+        }
+        done.overflowed_half = self._steps.overflowed
+        if scale != 1 and Health.NON_FINITE in done.gradients.values():
+            # In float16 the product may overflow too.
+            losses = question.targets if found.operand is None else [found.operand]
+            done.is_loss_finite = all(health_of(measure(each)) is not Health.NON_FINITE for each in losses)
+        if len(question.targets) == 1:
+            self.loss = question.targets[0] if scale == 1 or found.operand is None else found.operand
+            if self.tells_loss and (loss := number_in(self.loss)) is not None:
+                done.loss = loss * scale
+        return done
+
+    def _add_detail(self, query: Query, gradients: list[Any]) -> None:
+        recorder, question, targets = self._recorder, self._question, list(query.targets or ())
         seeds = [recorder.values.require(seed, self._place) for seed in question.seeds if carries_data(seed)]
         tensors = [each.values if isinstance(each, tf.IndexedSlices) else each for each in gradients]
         tensors = [each for each in tensors if each is not None and recorder.values.known(each) is None]
@@ -182,29 +212,24 @@ class Backward:
             for tensor, value in zip(tensors, made):
                 recorder.values.bind(tensor, value)
         recorder.recording.links.made_tensor(self._place)
-        return {
-            "tape": self._tape.id if self._tape else None,
-            "moment": moment,
-            "targets": targets,
-            "seeds": seeds if len(seeds) == len(targets) else None,
-            "steps": self._steps.records,
-        }
+        query.tape, query.moment = self._tape.id if self._tape else None, moment
+        query.seeds = seeds if len(seeds) == len(targets) else None
 
     def _record_rebuilt(self) -> bool:
         recorder, question, rebuild = self._recorder, self._question, self._rebuild
         if rebuild is None or not rebuild.fits(question.targets, question.sources):
             return False
-        if not recorder.recording.window.wants_origin():
+        if not recorder.recording.schedule.wants_origin():
             return False
         rebuild.record(question.targets, question.sources, self._place, self._steps)
         recorder.recording.notice(_REBUILT, self._place.frame)
         return True
 
-    def _keep_layout(self, targets: list[int], sources: list[Record]) -> None:
-        """A custom gradient or a call of a function is a step that is seen only within the window."""
+    def _keep_layout(self, query: Query) -> None:
+        """A custom gradient or a call of a function is a step that is seen only in the full recording."""
         has_rules_only = len(self._steps.records) == sum(node is not None for _, node in self._rules)
         is_usable = has_rules_only and not self.crossed_graph and self._steps.elements <= MAX_ELEMENTS
-        layout = Layout(self._rules, targets, [source["value"] for source in sources])
+        layout = Layout(self._rules, list(query.targets or ()), [source.value for source in query.sources])
         self._recorder.layouts[self._place.frame] = layout if is_usable else None
 
     def _target(self, target: Any) -> int:
@@ -212,63 +237,45 @@ class Backward:
         recorder, place = self._recorder, self._place
         if not carries_data(target):
             edges = recorder.recording.links.entering([target], place)
-            host = {"dtype": str(getattr(target, "dtype", "float")), "home": "host"}
+            host = Value(str(getattr(target, "dtype", "float")), home="host")
             return recorder.node("numpy", edges, [host], place, role="host" if edges else "constant")[1][0]
         value = recorder.values.require(target, place)
         if recorder.is_in_fit(place):
             recorder.recording.names.name_value(value, "loss")
         return value
 
-    def _is_overflow(self, stats: list[Measurement | None]) -> bool:
-        """Under loss scaling, float16 overflows now and then by design."""
-        if not self._recorder.loss_is_scaled or Health.NON_FINITE not in map(health_of, stats):
-            return False
-        loss = [self._recorder.measure_gradient(target) for target in self._question.targets]
-        return Health.NON_FINITE not in map(health_of, loss) and self._steps.overflowed is not False
-
-    def _key(self, index: int) -> int:
-        source = self._question.sources[index]
-        variable = self._recorder.values.variable_at(handle_of(source) if is_variable(source) else source)
-        return index if variable is None else id(variable)
-
-    def _source(self, source: Any, gradient: Any, stats: Measurement | None) -> Record:
+    def _source(self, source: Any, gradient: Any, stats: Measurement | None) -> Source:
         value = self._recorder.values.require(source, self._place)
         if gradient is None:
-            return {"value": value}
-        shaped = source if isinstance(gradient, tf.IndexedSlices) else gradient
-        return {"value": value, "gradient": stats, "gradient_shape": shape_of(shaped)}
+            return Source(value)
+        return Source(value, stats, shape_of(source if isinstance(gradient, tf.IndexedSlices) else gradient))
 
-    def _is_hollow(self, source: Record) -> bool:
-        stats = source.get("gradient")
-        return (
-            self.crossed_graph
-            and health_of(stats) is Health.ZERO
-            and source["value"] not in self._steps.reached
-        )
+    def _is_zero_filled(self, source: Source) -> bool:
+        is_zero = health_of(source.gradient) is Health.ZERO
+        return self.crossed_graph and is_zero and source.value not in self._steps.reached
 
-    def _name_sources(self, sources: list[Record]) -> None:
+    def _name_sources(self, sources: list[Source]) -> None:
         """Finds names for those that no assignment gave one, such as the elements of a list."""
         recorder = self._recorder
         for source, name in zip(sources, unknown_names(recorder, self._question.sources, self._place)):
             if name:
-                recorder.recording.names.name_value(source["value"], name)
+                recorder.recording.names.name_value(source.value, name)
 
-    def _describe_error(self, error: BaseException) -> Record:
-        described: Record = {"type": type(error).__name__, "message": clean(str(error))}
+    def _describe_error(self, error: BaseException) -> QueryError:
+        describe_as = self._recorder.recording.query_error
         missing = _MISSING_RULE.search(str(error)) if isinstance(error, LookupError) else None
         if missing and self._tape is not None:
             nodes = [node.id for _, node in self._tape.nodes.values() if node.op in missing.groups()]
             node = max(nodes, default=None) if self._stuck_at is None else self._stuck_at
-            described |= {"fault": "no_gradient_rule", "node": node}
-        elif self._question.used_up:
-            described["fault"] = "tape_used_up"
-        elif isinstance(error, tf.errors.InvalidArgumentError | ValueError):
-            described["node"] = self.misshapen_by
-        return described
+            return describe_as(error, "no_gradient_rule", node)
+        if self._question.used_up:
+            return describe_as(error, "tape_used_up")
+        is_refusal = isinstance(error, tf.errors.InvalidArgumentError | ValueError)
+        return describe_as(error, "other", self.misshapen_by if is_refusal else None)
 
 
 def _was_recorded(recorder: Recorder, tape: Tape) -> bool:
-    """A persistent tape may outlast the window."""
+    """A persistent tape may outlast the full recording."""
     if tape.id is None:
         return False
     is_late = not recorder.active or tape.epoch != recorder.epoch

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
 import tensorflow as tf
 
+from .._core.events import Edge, Flow, Role, Value, edge
 from .._core.frames import Place
-from .._core.recording import Edge, edge
-from .._core.writer import Record
 from . import op_kinds
 from .python_body import Body
 from .recorder import Recorder
@@ -36,7 +36,7 @@ def record_op(
     elif "Dataset" in op or any(_is_state(recorder, each) for each in (*inputs, *outputs)):
         _record_state(recorder, op, inputs, outputs, place)
     else:
-        flow = "shape_only" if op in op_kinds.SHAPE_ONLY else op_kinds.flow_through(op)
+        flow: Flow = "shape_only" if op in op_kinds.SHAPE_ONLY else op_kinds.flow_through(op)
         return record_function(recorder, op, inputs, outputs, place, flow=flow)
     return None
 
@@ -47,8 +47,8 @@ def record_function(
     inputs: Sequence[Any],
     outputs: Sequence[Any],
     place: Place,
-    flow: str = "differentiable",
-    **fields: Any,
+    flow: Flow = "differentiable",
+    role: Role | None = None,
 ) -> Node | None:
     """A node from tensors to tensors. Literal axes and shapes are left out, and so are ops of those alone."""
     values = recorder.values
@@ -66,11 +66,11 @@ def record_function(
     is_internal = recorder.thread.place is not None or recorder.thread.scope is not None
     if not outputs or (is_internal and not gives_floats and (not edges or flow == "shape_only")):
         return None
-    fields = {"role": None if edges else "constant", "call": recorder.call_at(place), **fields}
-    node, results = recorder.node(op, edges, [describe(output) for output in outputs], place, **fields)
+    role, call = role or ("op" if edges else "constant"), recorder.call_at(place)
+    node, results = recorder.node(op, edges, [describe(output) for output in outputs], place, role, call)
     for output, result in zip(outputs, results):
         values.bind(output, result)
-    return Node(node, op, sources, results, place.left_behind(), fields["call"])
+    return Node(node, op, sources, results, place.left_behind(), call)
 
 
 def record_escape(
@@ -78,14 +78,16 @@ def record_escape(
     call: str,
     tensors: Sequence[Any],
     place: Place,
-    host: Record,
+    host: Value,
     also: Sequence[Edge] = (),
 ) -> int | None:
     """The host value that some tensors or variables became, if the trace knows any of them."""
     edges = [*edges_from(recorder, tensors, "leaves_framework", place), *also]
     if not edges:
         return None
-    _, (value,) = recorder.node("numpy", edges, [{**host, "home": "host"}], place, role="host", call=call)
+    _, (value,) = recorder.node(
+        "numpy", edges, [dataclasses.replace(host, home="host")], place, role="host", call=call
+    )
     return value
 
 
@@ -94,7 +96,7 @@ def record_numpy_function(
 ) -> int | None:
     """With a `body`, a `py_function` that works in NumPy. Returns the node by which the inputs leave."""
     call, left_at = (body.left_by, body.left_at or place) if body else ("tf.numpy_function", place)
-    host = record_escape(recorder, call, inputs, left_at, {"dtype": "ndarray"})
+    host = record_escape(recorder, call, inputs, left_at, Value("ndarray"))
     node = recorder.recording.now - 1
     for output in outputs:
         recorder.values.add_constant(output, place, [] if host is None else [edge(host, "data")])
@@ -113,7 +115,7 @@ def record_cut_inputs(
     return [returning.get(position, each) for position, each in enumerate(inputs)], leaving
 
 
-def edges_from(recorder: Recorder, tensors: Sequence[Any], flow: str, place: Place) -> list[Edge]:
+def edges_from(recorder: Recorder, tensors: Sequence[Any], flow: Flow, place: Place) -> list[Edge]:
     """From those that the trace knows. Nothing is left to cut in what a dataset or a queue holds."""
     found = [value for tensor in tensors if (value := recorder.values.find(tensor, place)) is not None]
     return [edge(value, "data" if value in recorder.values.states else flow) for value in found]
@@ -146,9 +148,9 @@ def _record_state(
     if not results or (not edges and any(holds)):
         return
     described = [
-        {"dtype": "state", "home": "state"} if held else describe(each) for each, held in zip(results, holds)
+        Value("state", home="state") if held else describe(each) for each, held in zip(results, holds)
     ]
-    role = "write" if any(holds) else None if edges else "constant"
+    role: Role = "write" if any(holds) else "op" if edges else "constant"
     _, made = recorder.node(op, edges, described, place, role=role, call=recorder.call_at(place))
     for result, value, held in zip(results, made, holds):
         values.bind(result, value)

@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from .._core.stats import Health, health_of
 from . import private
 from .private import EagerTensor
 from .recorder import Recorder
+from .tensors import measure
 from .thread_state import Hiding
 
 
@@ -23,7 +25,7 @@ class DivergenceTest:
 
     def is_finite(self, arguments: list[Any], results: list[Any]) -> bool:
         floats = [each for each in results if isinstance(each, EagerTensor) and each.dtype.is_floating]
-        if not all(np.isfinite(private.as_array(each)).all() for each in floats):
+        if any(health_of(measure(each)) is Health.NON_FINITE for each in floats):
             return False
         with self._recorder.thread.setting(muted=True, hiding=Hiding(replayed=False)):
             if list(map(id, self._trainable(arguments))) != list(map(id, self._handles)):

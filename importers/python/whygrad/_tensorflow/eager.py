@@ -8,9 +8,9 @@ from typing import Any
 
 import tensorflow as tf
 
+from .._core.events import Edge
 from .._core.frames import Place
 from .._core.guard import Patches
-from .._core.recording import Edge
 from . import escapes, gradient_check, op_kinds, private
 from .data_flow import edges_from, record_cut_inputs, record_function, record_numpy_function, record_op
 from .private import EagerTensor

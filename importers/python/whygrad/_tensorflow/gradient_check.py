@@ -1,17 +1,18 @@
-"""Checks a gradient rule that the user wrote against finite differences, once."""
+"""Runs a function whose gradient rule the user wrote, so that `_core` can check the rule, once."""
 
 from __future__ import annotations
 
 import contextlib
+import math
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
-from .._core import differences, effects
+from .._core.gradient_check import MAX_ELEMENTS, TOO_LARGE, Input, Skipped, check_gradient
 from .._core.stats import Health, health_of
-from .._core.writer import Record
 from . import op_kinds
 from .private import EagerTensor, run_op
 from .recorder import Recorder
@@ -49,106 +50,79 @@ def for_function(
         if code in recorder.checked_rules or Health.NON_FINITE in health or Health.ALIVE not in health:
             return
         recorder.checked_rules.add(code)
-        if is_stateful or effects.writes_state(function, recording.frames):
-            recording.add("gradient_check", node=node.id, skipped="it writes state or draws random numbers")
-            return
-        with _rehearsing(recorder):
-            results = _check_inputs(forward, inputs, incoming, outgoing)
-        for index, result in results.items():
-            recording.add("gradient_check", node=node.id, input=node.inputs[index], **result)
+        call = _Call(recorder, function, forward, is_stateful, node, inputs, incoming, outgoing)
+        check_gradient(recording, node.id, call)
 
     return check
 
 
-@contextlib.contextmanager
-def _rehearsing(recorder: Recorder) -> Iterator[None]:
-    """Leaves no mark on the trace, the tapes, the output or the random generators."""
-    with (
-        recorder.thread.setting(muted=True, backward=None),
-        recorder.unseen_by_tapes(),
-        effects.without_output(),
-        effects.restoring_random_state(),
-        np.errstate(all="ignore"),
-    ):
-        yield
+@dataclass
+class _Call:
+    """A `CustomFunction` whose arrays are NumPy's."""
 
+    recorder: Recorder
+    function: Any
+    forward: Forward
+    is_stateful: bool
+    node: Node
+    given: list[Any]
+    came: list[Any]  # the gradient of each output
+    went: list[Any]  # and of each input
 
-def _check_inputs(
-    forward: Forward, inputs: list[Any], incoming: list[Any], outgoing: list[Any]
-) -> dict[int, Record]:
-    checked = [
-        index
-        for index, (tensor, gradient) in enumerate(zip(inputs, outgoing))
-        if gradient is not None and _is_real(tensor) and np.size(tensor) > 0
-    ]
-    try:
-        comparison = _Comparison(forward, inputs, incoming)
-        if not comparison.is_repeatable():
-            return {index: {"skipped": "it gives a different result each time"} for index in checked}
-        return {index: comparison.of_input(index, outgoing[index]) for index in checked}
-    except Exception as error:  # the user's function may refuse any input but the real one
-        return {
-            index: {"skipped": f"it raised {type(error).__name__} on a nearby input"} for index in checked
-        }
+    def __post_init__(self) -> None:
+        self.code: Sequence[Any] = [self.function]
+        self._used = [index for index, each in enumerate(self.came) if _is_real(each)]
+        pairs = enumerate(zip(self.given, self.went))
+        self._checked = [index for index, (each, got) in pairs if _is_real(each) and got is not None]
 
+    @contextlib.contextmanager
+    def isolated(self) -> Iterator[None]:
+        if self.is_stateful:
+            raise Skipped("it writes state or draws random numbers")
+        if sum(math.prod(each.shape) for each in self.given if _is_real(each)) > MAX_ELEMENTS:
+            raise Skipped(TOO_LARGE)
+        thread = self.recorder.thread
+        with (
+            thread.setting(muted=True, backward=None),
+            self.recorder.unseen_by_tapes(),
+            np.errstate(all="ignore"),
+        ):
+            yield
 
-class _Comparison:
-    def __init__(self, forward: Forward, inputs: list[Any], incoming: list[Any]) -> None:
-        self._forward = forward
-        self._inputs = inputs
-        outputs = forward(inputs)
-        self._used = [
-            i for i, (each, got) in enumerate(zip(outputs, incoming)) if got is not None and _is_real(each)
-        ]
-        self._incoming = [_array(incoming[index]) for index in self._used]
-        self._outputs = [_array(outputs[index]) for index in self._used]
-        self._epsilon = max(_EPSILON[each.dtype.name] for each in inputs + outputs if _is_real(each))
+    def epsilon(self) -> float:
+        return max(_EPSILON[each.dtype.name] for each in self.given + self.came if _is_real(each))
 
-    def is_repeatable(self) -> bool:
-        again = self._run(self._inputs)
-        return all(
-            np.array_equal(first, second, equal_nan=True) for first, second in zip(self._outputs, again)
-        )
+    def inputs(self) -> list[Input]:
+        return [self._input(index) for index in self._checked]
 
-    def of_input(self, index: int, gradient: Any) -> Record:
-        tensor = self._inputs[index]
-        values, claimed = _array(tensor), _array(gradient)
-        if claimed.shape != values.shape:
-            return {"skipped": "its gradient does not have the shape of its input"}
-        matching = next((each for each in self._incoming if each.shape == values.shape), None)
-        elements = [
-            differences.Element(
-                position,
-                float(values.flat[position]),
-                float(claimed.flat[position]),
-                None if matching is None else float(matching.flat[position]),
-            )
-            for position in differences.sample_positions(values.size, int(np.argmax(np.abs(claimed))))
-        ]
-        return differences.compare(elements, lambda at, step: self._slope(index, at, step), self._epsilon)
+    def incoming(self) -> list[Any]:
+        return [_flat(self.came[index]) for index in self._used]
 
-    def _slope(self, index: int, position: int, step: float) -> differences.Slope:
-        original = np.asarray(self._inputs[index])
-        moved = original.copy()
-        moved.flat[position] += step
-        step = float(moved.flat[position]) - float(original.flat[position])
-        outputs = self._run([*self._inputs[:index], tf.constant(moved), *self._inputs[index + 1 :]])
-        change = rounding = 0.0
-        for before, after, incoming in zip(self._outputs, outputs, self._incoming):
-            change += float(np.sum((after - before) * incoming))
-            # An output that did not move may have lost its change to rounding, but most are simply unrelated.
-            size = np.abs(before * incoming)
-            rounding += float(np.sum(size[after != before]) + np.max(size, initial=0))
-        return differences.Slope(change / step, 2 * self._epsilon * rounding / abs(step))
+    def run(self, replaced: tuple[int, Any] | None = None) -> list[Any]:
+        tensors = list(self.given)
+        if replaced is not None:
+            index = self._checked[replaced[0]]
+            tensors[index] = tf.constant(replaced[1].reshape(tensors[index].shape))
+        outputs = self.forward(tensors)
+        return [_flat(outputs[index]) for index in self._used]
 
-    def _run(self, inputs: list[Any]) -> list[Any]:
-        outputs = self._forward(inputs)
-        return [_array(outputs[index]) for index in self._used]
+    def moved(self, elements: Any, position: int, step: float) -> Any:
+        moved = elements.copy()
+        moved[position] += step
+        return moved
+
+    def _input(self, index: int) -> Input:
+        tensor, claimed = self.given[index], tf.convert_to_tensor(self.went[index])
+        if claimed.shape != tensor.shape:
+            raise Skipped("its gradient does not have the shape of its input")
+        alike = [self.came[each] for each in self._used if self.came[each].shape == tensor.shape]
+        incoming = _flat(alike[0]) if alike else None
+        return Input(self.node.inputs[index], np.asarray(tensor).ravel(), _flat(claimed), incoming)
 
 
 def _is_real(tensor: Any) -> bool:
-    return isinstance(tensor, EagerTensor) and tensor.dtype.name in _EPSILON
+    return isinstance(tensor, EagerTensor | tf.IndexedSlices) and tensor.dtype.name in _EPSILON
 
 
-def _array(tensor: Any) -> Any:
-    return np.asarray(tf.convert_to_tensor(tensor)).astype(np.float64)
+def _flat(tensor: Any) -> Any:
+    return np.asarray(tf.convert_to_tensor(tensor)).astype(np.float64).ravel()

@@ -64,8 +64,7 @@ class Optimizer:
     number: int
     type: str
     created: int | None
-    scales_loss: bool
-    steps: int = 0
+    skips_overflows: bool
 
 
 class OptimizerEvent(NamedTuple):

@@ -33,6 +33,7 @@ class GraphSummary:
     asks_after_a_step: bool = False  # then a query depends on what an optimizer did earlier in the call
     asks_the_graph: bool = False  # `tf.gradients`
     draws: bool = False  # from a generator whose state cannot be copied
+    trains_in_a_loop: bool = False
     has_loops: bool = False  # then a call may be many steps, of which a replay shows few
     uses_xla: bool = False
     has_unseen_queries: bool = False  # it was traced before the recording began
@@ -73,7 +74,8 @@ def _add_op(summary: GraphSummary, op: Any, line: Site | None) -> None:
     for called in called_graphs(op):
         summary.uses_xla |= private.XLA_ATTRIBUTE in op.node_def.attr and op.get_attr(private.XLA_ATTRIBUTE)
         _add_graph(summary, called, line)
-        summary.asks_after_a_step |= is_loop and bool(summary.optimizers)
+        summary.trains_in_a_loop |= is_loop and summary_of(called).trains
+        summary.asks_after_a_step |= is_loop and bool(summary_of(called).optimizers)
 
 
 def _add_events(summary: GraphSummary, events: list[tuple[Origin, Event]], line: Site | None) -> None:

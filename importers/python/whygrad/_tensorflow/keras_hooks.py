@@ -1,16 +1,18 @@
-"""Hooks on Keras 3: layers and losses as scopes, where things are declared, `fit` and `predict`."""
+"""Hooks on Keras 2 and 3: layers and losses as scopes, where things are declared, `fit` and `predict`."""
 
 from __future__ import annotations
 
 import inspect
 import os
 import sys
+import weakref
 from collections.abc import Callable
 from types import FrameType
 from typing import Any, cast
 
 import tensorflow as tf
 
+from .._core.events import AmendVariable, Value
 from .._core.frames import Place, outwards
 from .._core.identity import IdentityMap
 from . import private
@@ -24,16 +26,6 @@ from .values import carries_data
 Method = Callable[..., Any]
 
 _MOST_INPUTS = 64
-
-_CLASSES = {
-    "Variable": "backend.tensorflow.core",
-    "TensorFlowTrainer": "backend.tensorflow.trainer",
-    "Operation": "ops.operation",
-    "Layer": "layers.layer",
-    "Loss": "losses.loss",
-    "BaseOptimizer": "optimizers.base_optimizer",
-    "LossScaleOptimizer": "optimizers.loss_scale_optimizer",
-}
 
 
 def install(recorder: Recorder) -> None:
@@ -50,53 +42,65 @@ class _KerasWaiter:
 
     def __init__(self, recorder: Recorder) -> None:
         self._recorder = recorder
-        self._waiting = True
+        self._awaited = [("keras", private.KERAS_3_CLASSES)]
+        self._awaited += [(package, private.KERAS_2_CLASSES) for package in private.KERAS_2_PACKAGES]
 
     def find_spec(self, name: str, path: Any, target: Any = None) -> None:
         self.look()
 
     def look(self) -> None:
-        if not self._waiting:
-            return
-        classes = {
-            name: vars(sys.modules.get(f"keras.src.{at}", sys)).get(name) for name, at in _CLASSES.items()
-        }
-        if all(classes.values()):
-            self._waiting = False
-            with self._recorder.guard:
-                _KerasHooks(self._recorder, classes).install()
+        for package, wanted in list(self._awaited):
+            if classes := private.keras_classes(package, wanted):
+                self._awaited.remove((package, wanted))
+                with self._recorder.guard:
+                    self._recorder.recording.frames.add_library(
+                        os.path.dirname(sys.modules[package].__file__ or "")
+                    )
+                    _KerasHooks(self._recorder, classes, wanted is private.KERAS_2_CLASSES).install()
 
 
 class _KerasHooks:
-    def __init__(self, recorder: Recorder, classes: dict[str, Any]) -> None:
+    def __init__(self, recorder: Recorder, classes: dict[str, Any], is_keras_2: bool) -> None:
         self._recorder = recorder
         self._thread = recorder.thread
         self._classes = classes
+        self._is_keras_2 = is_keras_2
         self._declared: IdentityMap[Place] = IdentityMap()
+        self._named: IdentityMap[bool] = IdentityMap()  # layers of Keras 2 whose weights have their names
 
     def install(self) -> None:
-        recording, classes = self._recorder.recording, self._classes
-        recording.frames.add_library(os.path.dirname(sys.modules["keras"].__file__ or ""))
-        optimizers = OptimizerHooks(self._recorder, self._declared, classes["LossScaleOptimizer"])
-        hooks: dict[str, dict[str, Callable[[Method], Method]]] = {
-            "Variable": {"__init__": self._constructing, private.KERAS_3_INITIALIZE: self._initializing},
-            "Operation": {"symbolic_call": self._constructing, "__call__": self._applying_operation},
-            "Layer": {"__init__": self._constructing, "__call__": self._calling},
-            "Loss": {"__init__": self._constructing, "__call__": self._calling},
-            "BaseOptimizer": {"__init__": self._constructing, "apply": optimizers.stepping},
-            "LossScaleOptimizer": {"apply": optimizers.stepping, "scale_loss": optimizers.scaling_loss},
-            "TensorFlowTrainer": {
-                "fit": self._fitting,
-                "train_on_batch": self._training,
-                "compute_metrics": self._computing_metrics,
-                **dict.fromkeys(
-                    ("predict", "predict_on_batch", "evaluate", "test_on_batch"), self._predicting
-                ),
-            },
-        }
-        for name, methods in hooks.items():
-            for method, hook in methods.items():
-                recording.patches.wrap(classes[name], method, _with_same_signature(hook))
+        scalers = tuple(each for role, each in self._classes.items() if role.endswith("scaler"))
+        optimizers = OptimizerHooks(self._recorder, self._declared, scalers)
+        predicting = ("predict", "predict_on_batch", "evaluate", "test_on_batch")
+        hooks: list[tuple[str, str, Callable[[Method], Method]]] = [
+            *((role, "__init__", self._constructing) for role in ("layer", "loss", "optimizer")),
+            ("layer", "__call__", self._calling),
+            ("loss", "__call__", self._calling),
+            ("trainer", "fit", self._fitting),
+            ("trainer", "train_on_batch", self._training),
+            ("trainer", "compute_metrics", self._computing_metrics),
+            *(("trainer", method, self._predicting) for method in predicting),
+        ]
+        if self._is_keras_2:
+            steppers = ("optimizer", "legacy optimizer", "scaler", "legacy scaler")
+            hooks += [
+                ("layer", "add_weight", self._adding_weight),
+                ("layer", "__call__", self._meeting_weights),
+                *((role, "__init__", self._constructing) for role in steppers[1:]),
+                *((role, "apply_gradients", optimizers.applying_pairs) for role in steppers),
+                *((role, "get_scaled_loss", optimizers.scaling_loss) for role in steppers[2:]),
+            ]
+        else:
+            hooks += [
+                ("variable", "__init__", self._constructing),
+                ("variable", private.KERAS_3_INITIALIZE, self._initializing),
+                ("operation", "symbolic_call", self._constructing),
+                ("operation", "__call__", self._applying_operation),
+                *((role, "apply", optimizers.applying) for role in ("optimizer", "scaler")),
+                *((role, "scale_loss", optimizers.scaling_loss) for role in ("optimizer", "scaler")),
+            ]
+        for role, method, hook in hooks:
+            self._recorder.recording.patches.wrap(self._classes[role], method, _with_same_signature(hook))
 
     def _constructing(self, original: Method) -> Method:
         def construct(made: Any, /, *rest: Any, **named: Any) -> Any:
@@ -137,6 +141,39 @@ class _KerasHooks:
 
         return initialize
 
+    def _adding_weight(self, original: Method) -> Method:
+        def add_weight(layer: Any, /, *rest: Any, **named: Any) -> Any:
+            weight = original(layer, *rest, **named)
+            with self._recorder.guard:
+                values = self._recorder.values
+                declared = self._declaration(weight, sys._getframe(1))
+                values.amend(values.variable(weight), _weight_name(layer, weight), declared.frame)
+            return weight
+
+        return add_weight
+
+    def _meeting_weights(self, original: Method) -> Method:
+        """Those of a layer that is older than the recording, and those that are plain `tf.Variable`s."""
+        recorder = self._recorder
+
+        def call(layer: Any, /, *rest: Any, **named: Any) -> Any:
+            result = original(layer, *rest, **named)
+            with recorder.guard:
+                if self._named.get(layer) != layer.trainable and layer.built:
+                    self._named.set(layer, layer.trainable)
+                    for weight in private.keras_2_own_weights(layer):
+                        known = recorder.values.variable(weight)
+                        if not known.name and not weight.name.endswith("Variable:0"):
+                            recorder.values.amend(known, _weight_name(layer, weight))
+                        # Keras 2 does track such a variable, so if none asks for its gradient it is frozen.
+                        if known.call and known.id is not None:
+                            recorder.recording.emit(
+                                AmendVariable(known.id, trainable=layer.trainable and weight.trainable)
+                            )
+            return result
+
+        return call
+
     def _calling(self, original: Method) -> Method:
         recorder = self._recorder
 
@@ -158,16 +195,17 @@ class _KerasHooks:
         as_layer = self._calling(original)
 
         def call(operation: Any, /, *rest: Any, **named: Any) -> Any:
-            is_layer = isinstance(operation, self._classes["Layer"])
+            is_layer = isinstance(operation, self._classes["layer"])
             return (original if is_layer else as_layer)(operation, *rest, **named)
 
         return call
 
     def _training(self, original: Method) -> Method:
-        def train(*arguments: Any, **named: Any) -> Any:
+        def train(model: Any, /, *rest: Any, **named: Any) -> Any:
             with self._recorder.guard:
+                self._recorder.trained_model = weakref.ref(model)
                 self._recorder.fit_sites.update(self._recorder.recording.here().sites[:1])
-            return original(*arguments, **named)
+            return original(model, *rest, **named)
 
         return train
 
@@ -180,9 +218,9 @@ class _KerasHooks:
                 for listener in self._recorder.on_training_ended:
                     listener()
                 # What follows, such as a saliency map, may ask only once, so it is recorded from its start.
-                window = self._recorder.recording.window
-                window.expects_optimizer = False
-                window.reopen("fit ended")
+                schedule = self._recorder.recording.schedule
+                schedule.expects_optimizer = False
+                schedule.reopen("fit ended")
             return history
 
         return fit
@@ -219,16 +257,19 @@ class _KerasHooks:
         inputs = flatten(x)[:_MOST_INPUTS]
         hosts = [each for each in inputs if not carries_data(each)]
         tensors = [*filter(carries_data, inputs), *model.weights]
-        host = {
-            "dtype": str(getattr(result, "dtype", "float32")),
-            "shape": list(getattr(result, "shape", ())),
-        }
+        host = Value(str(getattr(result, "dtype", "float32")), list(getattr(result, "shape", ())))
         value = record_escape(
             recorder, recorder.call_at(place) or call, tensors, place, host, links.entering(hosts, place)
         )
         if value is not None:
             for each in flatten(result):
                 links.left(value, place, each)
+
+
+def _weight_name(layer: Any, weight: Any) -> str:
+    """Keras 2 puts the layer's name first only if the layer was built by being called."""
+    name = str(weight.name).removesuffix(":0")
+    return name if "/" in name else f"{layer.name}/{name}"
 
 
 def _with_same_signature(hook: Callable[[Method], Method]) -> Callable[[Method], Method]:

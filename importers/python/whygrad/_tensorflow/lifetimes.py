@@ -47,7 +47,7 @@ class Plan:
 
     def needed(self, graph: Any, arguments: list[Any]) -> list[Any]:
         """Those of a call's arguments that the replay reads."""
-        used = self.lifetimes(graph).used | set(map(id, graph.outputs))
+        used = self.lifetimes(graph).used
         return [argument for tensor, argument in zip(graph.inputs, arguments) if id(tensor) in used]
 
     def _find(self, graph: Any) -> Lifetimes:
@@ -65,7 +65,8 @@ class Plan:
         ending = collections.defaultdict(list)
         for tensor, number in last.items():
             ending[number].append(tensor)
-        return Lifetimes(dict(ending), set(used), [each for each in used.values() if each.graph is not graph])
+        foreign = [each for each in used.values() if each.graph is not graph]
+        return Lifetimes(dict(ending), {*used, *map(id, getattr(graph, "outputs", ()))}, foreign)
 
     def _read_by(self, op: Any) -> list[Any]:
         called = called_graphs(op)

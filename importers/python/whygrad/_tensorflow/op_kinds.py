@@ -6,6 +6,7 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+from .._core.events import Flow
 from . import private
 
 SHAPE_ONLY = {"Shape", "ShapeN", "Size", "Rank", "ZerosLike", "OnesLike", "VariableShape"}
@@ -60,7 +61,7 @@ def gradient_rule(op: str) -> Callable[..., Any] | None:
     return rule
 
 
-def flow_through(op: str) -> str:
+def flow_through(op: str) -> Flow:
     """The flow from a floating input to a floating output. A program may register a rule at any time."""
     if op == "StopGradient":
         return "stop_gradient"

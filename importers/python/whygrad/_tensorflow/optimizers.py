@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Callable
 from typing import Any
 
 import tensorflow as tf
 
+from .._core.events import HeldVariable, OptimizerStep
 from .._core.frames import Place
 from .._core.identity import IdentityMap
 from .._core.stats import Health, health_of
@@ -20,61 +20,73 @@ Method = Callable[..., Any]
 
 
 class OptimizerHooks:
-    def __init__(self, recorder: Recorder, declared: IdentityMap[Place], loss_scaler: type) -> None:
+    def __init__(self, recorder: Recorder, declared: IdentityMap[Place], scalers: tuple[type, ...]) -> None:
         self._recorder = recorder
         self._declared = declared
-        self._loss_scaler = loss_scaler
+        self._scalers = scalers
         self._optimizers: IdentityMap[Optimizer] = IdentityMap()
-        self._numbers = itertools.count()
 
-    def stepping(self, original: Method) -> Method:
-        recorder, thread = self._recorder, self._recorder.thread
+    def applying(self, original: Method) -> Method:
+        """`apply` of Keras 3."""
 
         def apply(optimizer: Any, grads: Any, trainable_variables: Any = None, **named: Any) -> Any:
-            if trainable_variables is not None:
-                trainable_variables = list(trainable_variables)
-            is_inner = thread.hiding is not None
-            with thread.setting(muted=True, hiding=Hiding(replayed=True)):
-                result = original(optimizer, grads, trainable_variables, **named)
-            if is_inner:
-                return result
-            event, kept = None, True
-            with recorder.guard:
-                variables = trainable_variables or private.keras_3_optimized(optimizer)
-                event = OptimizerEvent(
-                    self._known(optimizer), list(grads), graph_notes.operands(recorder, variables)
-                )
-                if not tf.executing_eagerly():
-                    graph_notes.add_event(recorder, event)
-                    return result
-                kept = record_step(recorder, event, event.optimizer.steps)
-                event.optimizer.steps += 1
-            if event is not None:
-                recorder.recording.optimizer_stepped(event.optimizer.number, kept)
-            return result
+            given = None if trainable_variables is None else list(trainable_variables)
+            return self._step(
+                optimizer,
+                lambda: original(optimizer, grads, given, **named),
+                lambda: list(zip(grads, given or private.keras_3_optimized(optimizer))),
+            )
 
         return apply
+
+    def applying_pairs(self, original: Method) -> Method:
+        """`apply_gradients` of Keras 2."""
+
+        def apply_gradients(optimizer: Any, grads_and_vars: Any, *rest: Any, **named: Any) -> Any:
+            pairs = list(grads_and_vars)
+            return self._step(optimizer, lambda: original(optimizer, pairs, *rest, **named), lambda: pairs)
+
+        return apply_gradients
+
+    def scaling_loss(self, original: Method) -> Method:
+        def scale_loss(optimizer: Any, loss: Any) -> Any:
+            scaled = original(optimizer, loss)
+            with self._recorder.guard:
+                if scaled is not loss and tf.is_tensor(scaled):
+                    self._recorder.scaled_losses.set(scaled, True)
+            return scaled
+
+        return scale_loss
+
+    def _step(self, optimizer: Any, run: Callable[[], Any], pairs: Callable[[], list[Any]]) -> Any:
+        recorder, thread = self._recorder, self._recorder.thread
+        is_inner = thread.hiding is not None
+        with thread.setting(muted=True, hiding=Hiding(replayed=True)):
+            result = run()
+        if is_inner:
+            return result
+        event, kept = None, True
+        with recorder.guard:
+            gradients, variables = [each for each, _ in pairs()], [each for _, each in pairs()]
+            event = OptimizerEvent(
+                self._known(optimizer), gradients, graph_notes.operands(recorder, variables)
+            )
+            if not tf.executing_eagerly():
+                graph_notes.add_event(recorder, event)
+                return result
+            kept = record_step(recorder, event, recorder.latest_step)
+        if event is not None:
+            recorder.recording.optimizer_stepped(event.optimizer.number, kept)
+        return result
 
     def _known(self, optimizer: Any) -> Optimizer:
         known = self._optimizers.get(optimizer)
         if known is None:
             declared = self._declared.get(optimizer)
-            scales_loss = isinstance(optimizer, self._loss_scaler)
-            known = Optimizer(
-                next(self._numbers),
-                type(optimizer).__name__,
-                declared.frame if declared else None,
-                scales_loss,
-            )
+            number, created = next(self._recorder.optimizer_numbers), declared.frame if declared else None
+            known = Optimizer(number, type(optimizer).__name__, created, isinstance(optimizer, self._scalers))
             self._optimizers.set(optimizer, known)
         return known
-
-    def scaling_loss(self, original: Method) -> Method:
-        def scale_loss(*arguments: Any, **named: Any) -> Any:
-            self._recorder.loss_is_scaled = True
-            return original(*arguments, **named)
-
-        return scale_loss
 
 
 def record_step(recorder: Recorder, event: OptimizerEvent, step: int) -> bool:
@@ -86,23 +98,19 @@ def record_step(recorder: Recorder, event: OptimizerEvent, step: int) -> bool:
         if (variable := values.variable_at(handle)) is not None
     ]
     health = {id(variable): health_of(stats) for variable, _, stats in held}
-    if optimizer.scales_loss and Health.NON_FINITE in health.values():
-        return False  # it has skipped the step
-    if not recording.window.review(optimizer, health) and not recorder.active:
+    if optimizer.skips_overflows and Health.NON_FINITE in health.values():
+        return False  # no step was taken
+    is_news = recording.review.keeps_step(optimizer.number, health)
+    if not is_news and (recording.review.overflowed or not recorder.active):
         return False
     place = recorder.here()
     for handle in event.handles:
         values.find(handle, place)
-    recording.add(
-        "optimizer_step",
-        optimizer=optimizer.number,
-        type=optimizer.type,
-        created=optimizer.created,
-        frame=place.frame,
-        step=step,
-        variables=[
-            {"variable": each.id, "trainable": each.trainable, "gradient": stats} for each, _, stats in held
-        ],
+    variables = [
+        HeldVariable(each.id, stats, each.trainable) for each, _, stats in held if each.id is not None
+    ]
+    recording.emit(
+        OptimizerStep(optimizer.number, optimizer.type, optimizer.created, place.frame, step, variables)
     )
     if recorder.active:
         changed = [handle for _, handle, stats in held if stats is not None]

@@ -16,6 +16,7 @@ from tensorflow.core.framework import attr_value_pb2, tensor_shape_pb2
 from tensorflow.python import pywrap_tfe
 from tensorflow.python.autograph.impl import api as autograph
 from tensorflow.python.data.ops import dataset_autograph
+from tensorflow.python.distribute import mirrored_run
 from tensorflow.python.eager import backprop, context, execute, forwardprop, imperative_grad, record
 from tensorflow.python.eager import tape as native_tapes
 from tensorflow.python.eager.polymorphic_function import atomic_function, concrete_function
@@ -57,6 +58,13 @@ serial: Getter = operator.attrgetter("_id")
 def run_op(op: str, outputs: int, inputs: list[Any], attributes: tuple[Any, ...]) -> list[Any]:
     """Runs any op by name. Unlike `tf.raw_ops`, this tells neither the tapes nor the op callbacks."""
     return list(execute.quick_execute(op.encode(), outputs, inputs, attributes, context.context()) or [])
+
+
+def integers(numbers: Any) -> Any:
+    """An int64 tensor on the host. `tf.constant` is hooked."""
+    return EagerTensor(
+        numbers, context.context().host_address_space() + "/device:CPU:0", tf.int64.as_datatype_enum
+    )
 
 
 def as_array(tensor: Any) -> Any:
@@ -218,6 +226,11 @@ def call_unseen(function: Any, arguments: list[Any]) -> Any:
     return function._inference_function.call_flat(*arguments)
 
 
+# ---- MirroredStrategy, whose replicas are threads: these hand a function from one thread to another
+
+MERGE_CALL = (mirrored_run._MirroredReplicaContext, "_merge_call")
+CALL_FOR_EACH_REPLICA = (mirrored_run, "_call_for_each_replica")
+
 # ---- Keras
 
 # Keras may be imported at any time, and its public modules are the last to be filled. So its classes are
@@ -231,16 +244,39 @@ KERAS_3_CLASSES = {
     "optimizer": ("optimizers.base_optimizer", "BaseOptimizer"),
     "scaler": ("optimizers.loss_scale_optimizer", "LossScaleOptimizer"),
 }
+# Keras 2 is `keras` up to TensorFlow 2.15, and `tf_keras` after it, where TF_USE_LEGACY_KERAS selects it.
+KERAS_2_PACKAGES = ("keras", "tf_keras")
+KERAS_2_CLASSES = {
+    "trainer": ("engine.training", "Model"),
+    "layer": ("engine.base_layer", "Layer"),
+    "loss": ("losses", "Loss"),
+    "optimizer": ("optimizers.optimizer", "Optimizer"),
+    "legacy optimizer": ("optimizers.legacy.optimizer_v2", "OptimizerV2"),
+    "scaler": ("mixed_precision.loss_scale_optimizer", "LossScaleOptimizerV3"),
+    "legacy scaler": ("mixed_precision.loss_scale_optimizer", "LossScaleOptimizer"),
+}
+# Both trace graphs with this in their names only to learn shapes.
+SCRATCH_GRAPH = "scratch_graph"
 # A variable of Keras 3 makes its `tf.Variable` here, which may be long after its construction.
 KERAS_3_INITIALIZE = "_initialize"
 # Those that `optimizer.apply(gradients)` updates.
 keras_3_optimized: Getter = operator.attrgetter("_trainable_variables")
 
 
+def keras_2_own_weights(layer: Any) -> list[Any]:
+    """The public `weights` has those of its sublayers too, and raises for a model that is not built."""
+    return [
+        each
+        for each in (*layer._trainable_weights, *layer._non_trainable_weights)
+        if isinstance(each, tf.Variable)
+    ]
+
+
 def keras_classes(package: str, wanted: dict[str, tuple[str, str]]) -> dict[str, Any] | None:
     """None until all of them are defined."""
-    found = {
-        role: vars(sys.modules.get(f"{package}.src.{module}", sys)).get(name)
-        for role, (module, name) in wanted.items()
-    }
-    return found if all(found.values()) else None
+    found = {}
+    for role, (module, name) in wanted.items():
+        found[role] = vars(sys.modules.get(f"{package}.src.{module}", sys)).get(name)
+        if found[role] is None:
+            return None
+    return found

@@ -27,12 +27,12 @@ def install(recorder: Recorder) -> None:
             with thread.setting(body=body):
                 outputs = original(function, device, token, arguments)
             with recorder.guard:
-                # Only inside the window is it seen where a tensor leaves, and which inputs are lost.
+                # Only in the full recording is it seen where a tensor leaves, and which inputs are lost.
                 key = tf.compat.as_bytes(token)
                 if body.left_at is not None and (body.is_cut or body.cut_inputs):
                     cut_bodies[key] = body
                 elif not body.is_cut and (known := cut_bodies.get(key)):
-                    can_tell = known.is_cut or recorder.recording.window.full
+                    can_tell = known.is_cut or recorder.recording.schedule.full
                     if can_tell:
                         del cut_bodies[key]
                 if len(cut_bodies) > _MAX_REMEMBERED:

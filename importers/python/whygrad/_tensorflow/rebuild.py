@@ -9,8 +9,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from .._core.events import Value
 from .._core.frames import Place
-from .._core.writer import Record
 from .private import EagerTensor
 from .recorder import Recorder
 from .steps import Steps
@@ -87,5 +87,5 @@ class Rebuild:
         self._values.update(zip(node.outputs, made))
         return Node(number, node.op, inputs, made, node.place)
 
-    def _describe(self, old: int) -> Record:
-        return describe(self._tensors[old]) if old in self._tensors else {}
+    def _describe(self, old: int) -> Value:
+        return describe(self._tensors[old]) if old in self._tensors else Value()

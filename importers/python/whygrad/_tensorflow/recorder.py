@@ -2,44 +2,50 @@
 
 from __future__ import annotations
 
-import collections
 import contextlib
+import itertools
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from .._core.events import Pause, Watch
 from .._core.frames import Place, Site
 from .._core.identity import IdentityMap
 from .._core.recording import Recording
+from .._core.settings import Settings
 from .._core.stats import Measurement
 from . import private
+from .framework import TensorFlow
 from .nodes import NodeWriter
 from .python_body import Body
 from .saved_inputs import SavedInputs
 from .tensors import measure
 from .thread_state import OpenAccumulator, OpenTape, Tape
+from .unmeasured import Unmeasured
 from .values import Values
 
 
 class Recorder(NodeWriter):
-    def __init__(self, recording: Recording) -> None:
-        super().__init__(recording)
-        self.guard = recording.guard
+    def __init__(self, settings: Settings) -> None:
         self.values = Values(self)
+        super().__init__(Recording(settings, TensorFlow(self.values.known)))
+        self.guard = self.recording.guard
+        self.unmeasured = Unmeasured(self.recording)
         self.saved_inputs = SavedInputs(self.thread)
         self.tapes: IdentityMap[Tape] = IdentityMap()  # by GradientTape
-        self.repeats: collections.Counter[Site | None] = collections.Counter()  # of each query line
         self.fit_sites: set[Site] = set()  # the user's calls of `fit`
-        self.loss_is_scaled = False
+        self.trained_model: Callable[[], Any] = lambda: None  # that was last given to one of these
+        self.scaled_losses: IdentityMap[bool] = IdentityMap()  # that an optimizer has scaled
         self.checked_rules: set[object] = set()
         self.traced_queries: dict[object, Any] = {}  # the graph of each, or None once it has been recorded
         self.gradient_tokens: dict[bytes, bytes] = {}  # from a `py_function` to its backward function
         self.cut_bodies: dict[bytes, Body] = {}  # by the token of their `py_function`
         self.layouts: dict[int | None, Any] = {}  # of the last recorded backward pass at each frame
+        self.optimizer_numbers = itertools.count()
+        self.latest_step = 0  # of a query
         self.non_finite_queries = 0
         self.stateful_ops = 0  # random draws and writes seen so far
         self.on_training_ended: list[Callable[[], None]] = []
         self._gradients: IdentityMap[Measurement] = IdentityMap()
-        recording.names.value_of = self.values.known
 
     def here(self) -> Place:
         """Inside `fit`, with no code of the user's below it, this is where the layer was constructed."""
@@ -67,14 +73,21 @@ class Recorder(NodeWriter):
     def add_watches(self, tape: int, things: list[Any]) -> None:
         place = self.here()
         for watched in things:
-            self.recording.add(
-                "watch", tape=tape, value=self.values.require(watched, place), frame=place.frame
-            )
+            self.recording.emit(Watch(tape, self.values.require(watched, place), frame=place.frame))
+
+    def add_pause(self, tape: int) -> None:
+        self.recording.emit(Pause(tape, "stop_recording", self.here().frame))
+
+    def step_of(self, line: Site | None) -> int:
+        schedule, replayed = self.recording.schedule, self.thread.replayed_steps
+        if replayed is not None and line in replayed:
+            return replayed[line]
+        return schedule.round if self.listening() else schedule.step_of(line)
 
     def query_ended(self, line: Site | None, kept: bool = True) -> None:
         """Call outside the guard. A query under another tape is a part of that one's step, however often."""
-        self.repeats[line] += 1
-        if not (self.recording.window.full and self.listening()):
+        self.latest_step = self.step_of(line)
+        if not (self.recording.schedule.full and self.listening()):
             self.recording.query_ended(line, kept)
         elif kept:
             with self.guard:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -19,10 +20,11 @@ from .recorder import Recorder
 from .replay_custom import CustomOps, has_own_gradient
 from .replay_events import EventPlayer, resolve_gradient
 from .sandbox import Call, Sandbox
-from .tensors import Unknown, is_handle
+from .tensors import Unknown, is_handle, obstacle_in
 from .thread_state import Scope
+from .unmeasured import LONG_LOOP, UNKNOWN_LOOP, Obstacle, cannot_repeat
 
-_MAX_OPS = 100_000  # then loops end early
+_MAX_OPS = 100_000  # then loops are cut off
 _MAX_TRAINING_ITERATIONS = 3  # of a loop that has queries in it
 
 
@@ -51,6 +53,11 @@ class Replay:
             self.events.begin(arguments, under_tape, summary_of(call.graph))
             return self._run_graph(call.graph, arguments, None)
 
+    def release(self) -> None:
+        """The parts of a replay refer to each other, so its tensors would wait for the garbage collector."""
+        self.events.release()
+        self.sandbox.release()
+
     def _run_graph(self, graph: Any, arguments: list[Any], parent: Activation | None) -> list[Any]:
         activation = self._activate(graph, parent)
         activation.bind(self.call.inputs if parent is None else graph.inputs, arguments)
@@ -63,7 +70,7 @@ class Replay:
     def _admit_arguments(self) -> list[Any]:
         """A variable that the replay never reads, such as an optimizer's slot, gets no copy."""
         call = self.call
-        used = call.plan.lifetimes(call.graph).used | set(map(id, getattr(call.graph, "outputs", [])))
+        used = call.plan.lifetimes(call.graph).used
         return [
             self.sandbox.admit(each)
             if id(tensor) in used or not is_handle(each)
@@ -160,7 +167,7 @@ class Replay:
     def _call_function(self, activation: Activation, op: Any, inputs: list[Any]) -> list[Any]:
         (graph,) = called_graphs(op)
         if notes_on(graph).is_one_op:
-            outputs = [Unknown(each.dtype, each.shape) for each in op.outputs]
+            outputs = [Unknown(each.dtype, each.shape, cannot_repeat("jvp")) for each in op.outputs]
             if self.recorder.active:
                 record_function(self.recorder, graph.name, inputs, outputs, self.recorder.here())
             return outputs
@@ -181,12 +188,15 @@ class Replay:
                 branches[index if 0 <= index < len(branches) else -1], arguments, activation
             )
         results = [self._run_graph(branch, arguments, activation) for branch in branches]
-        return [self._either(op, output, list(each)) for output, each in zip(op.outputs, zip(*results))]
+        return [
+            self._either(op, output, list(each), obstacle_in([choice]))
+            for output, each in zip(op.outputs, zip(*results))
+        ]
 
-    def _either(self, op: Any, output: Any, candidates: list[Any]) -> Any:
+    def _either(self, op: Any, output: Any, candidates: list[Any], obstacle: Obstacle | None) -> Any:
         if all(each is candidates[0] for each in candidates):
             return candidates[0]
-        merged = Unknown(output.dtype, output.shape)
+        merged = Unknown(output.dtype, output.shape, obstacle)
         if self.recorder.active:
             record_function(self.recorder, control_kind(op), candidates, [merged], self.recorder.here())
         return merged
@@ -196,23 +206,27 @@ class Replay:
         condition, body = called_graphs(op)
         thread, place = self.recorder.thread, self.recorder.here()
         loop = Scope("loop", "while", thread.scope, place)
-        limit = _MAX_TRAINING_ITERATIONS if summary_of(body).trains else _MAX_OPS
-        for iteration in range(limit):
+        trains = summary_of(body).trains
+        for iteration in range(_MAX_TRAINING_ITERATIONS) if trains else itertools.count():
             with thread.setting(muted=True):
                 (goes_on,) = self._run_graph(condition, state, activation)[:1]
             if isinstance(goes_on, EagerTensor) and not _is_true(goes_on):
                 self.events.took_branch |= iteration == 0
                 break
-            if self._ops_run > _MAX_OPS:
-                self.recorder.recording.notice(
-                    "a very long loop in a `tf.function` was measured only in part"
-                )
-                break
+            if self._ops_run > _MAX_OPS and iteration > 0:
+                return self._unfinished(state, LONG_LOOP)
             with thread.setting(scope=Scope("iteration", str(iteration), loop, place, iteration=iteration)):
                 state = self._run_graph(body, state, activation)
             if isinstance(goes_on, Unknown):
-                break
+                return state if trains else self._unfinished(state, goes_on.obstacle or UNKNOWN_LOOP)
         return state
+
+    def _unfinished(self, state: list[Any], obstacle: Obstacle) -> list[Any]:
+        """What a loop has computed so far has the connections of its results, but not their contents."""
+        results = [each if is_handle(each) else Unknown(each.dtype, each.shape, obstacle) for each in state]
+        for result, tensor in zip(results, state):
+            self.recorder.values.bind_like(result, tensor)
+        return results
 
     def _loop_over_dataset(self, activation: Activation, op: Any, inputs: list[Any]) -> list[Any]:
         """Its last pass runs, if it trains. Taps supply that pass's arguments."""

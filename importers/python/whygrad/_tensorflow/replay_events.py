@@ -18,17 +18,18 @@ from .optimizers import record_step
 from .private import EagerTensor
 from .recorder import Recorder
 from .sandbox import Call, Sandbox
-from .tensors import Unknown, is_floating, is_handle
+from .tensors import Unknown, is_floating, is_handle, obstacle_in
+from .unmeasured import GRAPH_ONLY_RULE, NOT_CALLED, OUT_OF_MEMORY, Obstacle
 from .values import Variable
 
 Resolve = Callable[[Any], Any]  # from a graph's tensor to what stands for it
-
-_NOT_RUN = "a `tf.function` did not run, or could not be run again, so only its connections were checked"
 
 
 class EventPlayer:
     def __init__(self, recorder: Recorder, call: Call, sandbox: Sandbox) -> None:
         self.took_branch = False
+        self.obstacle: Obstacle | None = None  # that kept a query from being measured
+        self.losses: list[tuple[int | None, Any]] = []  # the frame and the unscaled target of each query
         self.asks_for_variables_only = False
         self._sources: set[Variable | None] = set()
         self._recorder = recorder
@@ -47,6 +48,10 @@ class EventPlayer:
         self._outer = self._private_tape() if under_tape else None
         self._graph = self._private_tape() if summary.asks_the_graph else None
 
+    def release(self) -> None:
+        self._tapes.clear()
+        self._arguments, self._graph = [], None
+
     def made(self, tensors: list[Any]) -> None:
         if self._graph is not None:
             _watch(self._graph, tensors)
@@ -59,7 +64,12 @@ class EventPlayer:
         sources = [each for each in self._arguments if _is_watchable(each)]
         if not pairs:
             return []
-        with self._recorder.thread.setting(replayed_steps={}), self._recorder.unseen_by_tapes():
+        gradients: list[Any] = []
+        with (
+            self._recorder.thread.setting(replayed_steps={}),
+            self._recorder.unseen_by_tapes(),
+            self._sandbox.watching_memory(),
+        ):
             targets, seeds = map(list, zip(*pairs))
             gradients = private.differentiate(self._outer, targets, sources, seeds)
         by_source = dict(zip(map(id, sources), gradients))
@@ -76,11 +86,10 @@ class EventPlayer:
             handles = list(map(resolve, event.handles))
             if not self._call.plan.runs_optimizers:
                 self._sandbox.catch_up(handles)
-            step = self._call.optimizer_steps.get(event.optimizer, 0)
             record_step(
                 self._recorder,
                 OptimizerEvent(event.optimizer, gradients, handles),
-                step,
+                self._call.step,
             )
 
     def _private_tape(self) -> Any:
@@ -109,7 +118,7 @@ class EventPlayer:
         elif event.action == "close" and private.is_open(tape):
             private.close_tape(tape)
         elif event.action == "pause" and number is not None:
-            recorder.recording.add("pause", tape=number, call="stop_recording", frame=recorder.here().frame)
+            recorder.add_pause(number)
         elif event.action == "watch" and private.has_recording(tape):
             watched = [resolve(each) for each in event.tensors]
             _watch(tape, watched)
@@ -121,7 +130,13 @@ class EventPlayer:
         handles = [each.handle for each in self._sandbox.copies.values() if each.trainable]
         if not self.asks_for_variables_only:
             return handles
-        return [each for each in handles if self._recorder.values.variable_at(each) in self._sources]
+        variables = map(self._recorder.values.variable_at, handles)
+        # The gradient that a bare `tf.Variable` would get shows that Keras has overlooked it.
+        return [
+            each
+            for each, known in zip(handles, variables)
+            if known in self._sources or (known and known.call)
+        ]
 
     def _ask(self, event: QueryEvent, resolve: Resolve) -> list[Any]:
         recorder, traced = self._recorder, event.question
@@ -144,20 +159,29 @@ class EventPlayer:
         gradients = backward.ask(lambda: self._try_to_answer(tape, question) if can_run else None)
         if question.closes_tape and private.is_open(tape):
             private.close_tape(tape)
-        measured = gradients is not None
+        measured, place = gradients is not None, recorder.here()
         if gradients is None:
             gradients = [each if each is None else Unknown(each.dtype, each.shape) for each in event.results]
             if event.error is None:
-                recorder.recording.notice(_NOT_RUN, recorder.here().frame)
+                self.obstacle = self._obstacle(targets + sources + seeds)
+                recorder.unmeasured.blocked(place.site, self.obstacle, place.frame)
         else:
+            recorder.unmeasured.measured(place.site)
             gradients = self._fill_as_the_graph_does(backward, sources, gradients, event.results)
         backward.misshapen_by = self._call.misshapen_by
         refusal = None if backward.misshapen_by is None else self._call.refusal
+        backward.tells_loss = not self._call.loss_is_known
         backward.record(gradients, event.error or refusal, measured)
+        self.losses.append((place.frame, backward.loss))
         for source, name in zip(sources, event.names):
             if name and (value := recorder.values.known(source)) is not None:
                 recorder.recording.names.name_value(value, name)
         return gradients
+
+    def _obstacle(self, operands: list[Any]) -> Obstacle:
+        if not self._call.has_run:
+            return NOT_CALLED
+        return OUT_OF_MEMORY if self._sandbox.is_out_of_memory else obstacle_in(operands) or GRAPH_ONLY_RULE
 
     def _try_to_answer(self, tape: Any, question: Question) -> list[Any] | None:
         graph_only_rule = (tf.errors.OpError, ValueError, TypeError, LookupError)

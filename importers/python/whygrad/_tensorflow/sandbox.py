@@ -13,13 +13,14 @@ import tensorflow as tf
 from .._core.effects import without_output
 from .._core.frames import Place, Site
 from . import memory, op_kinds, private
-from .graph_notes import GraphNotes, Optimizer
+from .graph_notes import GraphNotes
 from .lifetimes import Plan
 from .private import EagerTensor, read_variables, run_op
 from .recorder import Recorder
 from .snapshots import Snapshot, snapshot
-from .tensors import Unknown, is_handle
+from .tensors import Unknown, is_handle, obstacle_in
 from .thread_state import Scope
+from .unmeasured import cannot_repeat
 
 # A kernel is shared by ops with equal attributes, so other seeds leave the program's own stream alone.
 _PRIVATE_SEEDS = {"seed": 0x77687967, "seed2": 0x72616421}
@@ -39,10 +40,12 @@ class Call:
     place: Place
     scope: Scope | None
     plan: Plan
-    contents: Snapshot = field(default_factory=dict)  # a variable that it lacks is taken as it is now
+    contents: Snapshot | None = None  # a variable that is not in it is taken as it is at the replay
     query_steps: dict[Site | None, int] = field(default_factory=dict)
-    optimizer_steps: dict[Optimizer, int] = field(default_factory=dict)
+    step: int = 0  # of the run
     python_results: dict[bytes, collections.deque[list[Any]]] = field(default_factory=dict)  # by token
+    loss_is_known: bool = False  # from the real call
+    has_run: bool = True
     refusal: Exception | None = None  # of an op's inputs, which ended the call
     misshapen_by: int | None = None  # the cut in a `py_function` that passed on a scalar 0 before that
 
@@ -74,6 +77,10 @@ class Sandbox:
             self._recorder.values.stand_in(handle, variable)
             self._stand_ins[id(tensor)] = handle
         return self._stand_ins[id(tensor)]
+
+    def release(self) -> None:
+        self.copies.clear()
+        self._stand_ins.clear()
 
     def catch_up(self, handles: list[Any]) -> None:
         """Gives these copies what the real call left in their variables."""
@@ -114,7 +121,8 @@ class Sandbox:
             with contextlib.suppress(tf.errors.OpError), self.watching_memory():
                 outputs = self._outputs(op, notes, inputs, attributes)
         if outputs is None:
-            return [Unknown(each.dtype, each.shape) for each in op.outputs]
+            obstacle = obstacle_in(inputs) or (None if op.type == "Placeholder" else cannot_repeat(op.type))
+            return [Unknown(each.dtype, each.shape, obstacle) for each in op.outputs]
         self._count(outputs)
         return outputs
 
@@ -129,7 +137,7 @@ class Sandbox:
         ]
 
     def _copy(self, handle: Any, trainable: bool) -> Any:
-        contents = self._call.contents.pop(id(handle), None)
+        contents = (self._call.contents or {}).pop(id(handle), None)
         if contents is None:
             contents = snapshot(self._recorder.values, [handle]).get(id(handle))
         if contents is None or self.is_out_of_memory:

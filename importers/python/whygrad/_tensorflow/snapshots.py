@@ -13,7 +13,7 @@ from .values import Values
 
 Snapshot = dict[int, Any]  # by the id of the variable's handle
 
-_SMALL_SHARE = 1 / 16  # of the program's own peak
+_SMALL_SHARE = 1 / 20  # of the program's own peak
 
 
 def snapshot(values: Values, tensors: list[Any]) -> Snapshot:

@@ -7,8 +7,8 @@ from typing import Any
 
 import tensorflow as tf
 
+from .._core.events import BackwardStep
 from .._core.stats import Health, health_of
-from .._core.writer import Record
 from . import op_kinds
 from .recorder import Recorder
 from .thread_state import Node
@@ -16,7 +16,7 @@ from .thread_state import Node
 
 class Steps:
     def __init__(self, recorder: Recorder) -> None:
-        self.records: list[Record] = []
+        self.records: list[BackwardStep] = []
         self.reached: set[int] = set()
         self.elements = 0  # of all gradients that came in
         self.overflowed: bool | None = None  # settled where the first gradient turns non-finite
@@ -34,15 +34,14 @@ class Steps:
             if value is not None and index not in unwanted
         ]
         went = [(value, self._measure(each)) for value, each in wanted if tf.is_tensor(each)]
-        step: Record = {"node": node.id, "incoming": came, "outgoing": went}
-        if refused := {value for value, each in wanted if each is None} - {value for value, _ in went}:
-            step["refused"] = sorted(refused)
-        self.records.append(step)
+        refused = {value for value, each in wanted if each is None} - {value for value, _ in went}
+        self.records.append(BackwardStep(node.id, came, went, sorted(refused) or None))
         self.reached.update(value for value, _ in went)
         self.elements += sum(stats.size for _, stats in came if stats)
         if self.overflowed is None and any(health_of(stats) is Health.NON_FINITE for _, stats in went):
+            divides_by_constant = node.op == "RealDiv" and 1 in unwanted
             is_half = any(each.dtype == tf.float16 for each in outgoing if tf.is_tensor(each))
-            self.overflowed = is_half and node.op not in op_kinds.SINGULAR
+            self.overflowed = is_half and (node.op not in op_kinds.SINGULAR or divides_by_constant)
 
 
 def as_list(gradients: Any) -> list[Any]:

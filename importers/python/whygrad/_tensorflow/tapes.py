@@ -9,6 +9,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from .._core import events
 from .._core.identity import IdentityMap
 from . import graph_notes, op_kinds, private
 from .backward import Backward, Question
@@ -97,8 +98,7 @@ class _TapeHooks:
                 if not tf.executing_eagerly():
                     self._note(tape, "pause")
                 elif (number := self._id_of(tape)) is not None:
-                    frame = self._recorder.here().frame
-                    self._recorder.recording.add("pause", tape=number, call="stop_recording", frame=frame)
+                    self._recorder.add_pause(number)
             return original(tape)
 
         return stop_recording
@@ -113,6 +113,8 @@ class _TapeHooks:
             question = None
             with self._recorder.guard:
                 question = _question(method, dict(zip(_ARGUMENTS[method], positional)) | named, tape)
+                if question is not None:
+                    question.is_scaled = any(map(self._recorder.scaled_losses.get, question.targets))
             if question is None:
                 return answer()
             if not tf.executing_eagerly():
@@ -185,12 +187,11 @@ class _TapeHooks:
             place = recorder.here()
             if place.site not in self._lines and self._thread.replayed_steps is None:
                 self._lines.add(place.site)
-                if not recording.window.full:
-                    recording.window.reopen("new")
+                if not recording.schedule.full:
+                    recording.schedule.reopen("new")
             if recorder.active:
-                watches = private.watches_variables(tape)
-                fields = {"persistent": bool(private.is_persistent(tape)), "watches_variables": bool(watches)}
-                number = recording.add("tape", frame=place.frame, **fields)
+                persistent, watches = private.is_persistent(tape), private.watches_variables(tape)
+                number = recording.emit(events.Tape(place.frame, bool(persistent), bool(watches)))
         known = Tape(number, recorder.epoch)
         self._tapes.set(tape, known)
         return known

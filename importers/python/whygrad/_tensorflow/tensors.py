@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
 
-from .._core.stats import Measurement, array_stats, short
-from .._core.writer import Record
-from . import private
-from .private import EagerTensor
+from .._core.events import Value
+from .._core.stats import Measurement, Stats, array_stats, combined
+from . import memory, private
+from .private import EagerTensor, run_op
+from .unmeasured import Obstacle
+
+_DEVICE_SLICE = 1 << 22  # elements that are copied to the host at a time
 
 
 @dataclass(eq=False)
@@ -21,6 +25,11 @@ class Unknown:
 
     dtype: Any
     shape: Any
+    obstacle: Obstacle | None = None
+
+
+def obstacle_in(tensors: list[Any]) -> Obstacle | None:
+    return next((each.obstacle for each in tensors if isinstance(each, Unknown) and each.obstacle), None)
 
 
 def is_variable(thing: Any) -> bool:
@@ -30,7 +39,7 @@ def is_variable(thing: Any) -> bool:
 
 def copies_of(variable: Any) -> list[Any]:
     """TensorFlow's plain variables behind one: under `tf.distribute`, one for each replica."""
-    inner = variable if isinstance(variable, tf.Variable) else variable.value
+    inner = private.without_autocast(variable) if isinstance(variable, tf.Variable) else variable.value
     return list(inner.values) if isinstance(inner, tf.distribute.DistributedValues) else [inner]
 
 
@@ -72,42 +81,54 @@ def shape_of(tensor: Any) -> list[int]:
     return [-1 if extent is None else extent for extent in shape] if shape.rank else []
 
 
-def describe(tensor: Any, stats: Measurement = ()) -> Record:
-    """The fields of a value."""
+def describe(tensor: Any, stats: Measurement = ()) -> Value:
     dtype = tensor.dtype
-    value: Record = {"dtype": dtype.name, "shape": shape_of(tensor)}
+    value = Value(dtype.name, shape_of(tensor), stats or measure(tensor) or None)
     if not is_floating(tensor):
-        value["domain"] = "boolean" if dtype.is_bool else "text" if dtype == tf.string else "integer"
-    if stats := stats or measure(tensor):
-        value["stats"] = stats
+        value.domain = "boolean" if dtype.is_bool else "text" if dtype == tf.string else "integer"
     return value
 
 
+def number_in(tensor: Any) -> float | None:
+    """None unless it is one real number."""
+    if not isinstance(tensor, EagerTensor) or not tensor.dtype.is_floating:
+        return None
+    return float(private.as_array(tensor).item()) if math.prod(private.extents(tensor)) == 1 else None
+
+
 def measure(tensor: Any) -> Measurement:
-    if isinstance(tensor, tf.IndexedSlices):
-        return _measure_rows(tensor)
-    if not isinstance(tensor, EagerTensor) or tensor.dtype in (tf.variant, tf.resource, tf.string):
+    """`()` for one that has no numbers, or if there is no memory left to look at it."""
+    try:
+        if isinstance(tensor, tf.IndexedSlices):
+            return _measure_rows(tensor)
+        if not isinstance(tensor, EagerTensor) or tensor.dtype in (tf.variant, tf.resource, tf.string):
+            return ()
+        if memory.is_on_host(tensor):
+            return array_stats(np.asarray(private.as_array(tensor)))
+        return combined(each for each in map(array_stats, _parts_on_host(tensor)) if isinstance(each, Stats))
+    except (tf.errors.ResourceExhaustedError, MemoryError):
         return ()
-    return array_stats(np.asarray(private.as_array(tensor)))
+
+
+def _parts_on_host(tensor: Any) -> Iterator[Any]:
+    """TensorFlow keeps the host's copy of a tensor as long as the tensor lives, so only slices are copied."""
+    size, attributes = math.prod(private.extents(tensor)), ("T", tensor.dtype)
+    (flat,) = run_op("Reshape", 1, [tensor, private.integers([size])], (*attributes, "Tshape", tf.int64))
+    for start in range(0, size, _DEVICE_SLICE):
+        bounds = private.integers([start]), private.integers([min(_DEVICE_SLICE, size - start)])
+        yield private.as_array(run_op("Slice", 1, [flat, *bounds], (*attributes, "Index", tf.int64))[0])
 
 
 def _measure_rows(slices: Any) -> Measurement:
     """Measures the dense tensor that some rows stand for, without making it."""
     if not isinstance(slices.values, EagerTensor) or slices.dense_shape is None:
         return measure(slices.values)
-    rows = private.as_array(slices.values)
     distinct, positions = np.unique(private.as_array(slices.indices), return_inverse=True)
-    summed = np.zeros((len(distinct), *rows.shape[1:]), np.result_type(rows.dtype, np.float32))
-    with np.errstate(all="ignore"):
-        np.add.at(summed, positions, rows)
-    stats = array_stats(summed)
-    size = math.prod(private.as_array(slices.dense_shape).tolist())
-    if not stats or size <= stats.size:
-        return stats
-    return stats._replace(
-        size=size,
-        zeros=stats.zeros + size - stats.size,
-        min=min(stats.min, 0),
-        max=max(stats.max, 0),
-        mean=short(stats.mean * stats.size / size),
-    )
+    summed = slices.values
+    if len(distinct) < len(positions):
+        operands = [summed, private.integers(positions), private.integers(len(distinct))]
+        attributes = ("T", summed.dtype, "Tindices", tf.int64, "Tnumsegments", tf.int64)
+        (summed,) = run_op("UnsortedSegmentSum", 1, operands, attributes)
+    stats = measure(summed)
+    absent = math.prod(private.as_array(slices.dense_shape).tolist()) - stats.size if stats else 0
+    return combined([stats, Stats(absent, absent)]) if isinstance(stats, Stats) and absent > 0 else stats

@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
+from .._core.events import ScopeKind
 from .._core.frames import Place, Site
 from .python_body import Body
 
@@ -18,7 +19,7 @@ BackwardFunction = Callable[..., Any]
 class Scope:
     """It is written to the trace along with its first node."""
 
-    kind: str
+    kind: ScopeKind
     name: str
     parent: Scope | None
     place: Place

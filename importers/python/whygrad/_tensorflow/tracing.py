@@ -16,8 +16,6 @@ from .recorder import Recorder
 from .taps import Taps
 from .tensors import flatten
 
-_SYMBOLIC_CALL = "scratch_graph"  # Keras traces these only to learn shapes
-
 
 def install(recorder: Recorder) -> None:
     hooks = _TracingHooks(recorder)
@@ -34,7 +32,7 @@ def note_query(
     key = None
     if recorder.thread.hiding is None:
         key = (place.site, type(error), tuple(each is None for each in results))
-        if not getattr(graph, "name", "").startswith(_SYMBOLIC_CALL):
+        if private.SCRATCH_GRAPH not in getattr(graph, "name", ""):
             recorder.traced_queries.setdefault(key, graph)
     names = unknown_names(recorder, question.sources, place) if key else []
     targets, sources, seeds = (

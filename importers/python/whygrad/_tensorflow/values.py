@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
+from .._core import events
+from .._core.events import AmendVariable, Edge, Op, Value
 from .._core.frames import Place
 from .._core.identity import IdentityMap
-from .._core.recording import Edge
-from .._core.writer import Record, clean
 from . import private
 from .nodes import NodeWriter
 from .private import EagerTensor, read_variables
@@ -90,9 +90,13 @@ class Values:
     def bind_read(self, tensor: Any, version: int, place: Place) -> None:
         self._tensors.set(tensor, _Read(version, place.left_behind(), self._nodes.listening()))
 
-    def add_constant(self, tensor: Any, place: Place, edges: Sequence[Edge] = (), **fields: Any) -> int:
-        op, role = ("convert_to_tensor", "op") if edges else ("Const", "constant")
-        _, (value,) = self._nodes.node(op, edges, [describe(tensor)], place, role=role, **fields)
+    def add_constant(
+        self, tensor: Any, place: Place, edges: Sequence[Edge] = (), call: str | None = None
+    ) -> int:
+        op = "convert_to_tensor" if edges else "Const"
+        _, (value,) = self._nodes.node(
+            op, edges, [describe(tensor)], place, "op" if edges else "constant", call
+        )
         self.bind(tensor, value)
         return value
 
@@ -106,15 +110,23 @@ class Values:
         for replica in replicas:
             self._variables.set(replica.handle, known)
         if not isinstance(variable, tf.Variable) and not known.name:
-            self.amend(known, name=clean(variable.path, 200))
+            self.amend(known, name=variable.path)
         if known.trainable != inner.trainable:
             self.amend(known, trainable=inner.trainable)
         return known
 
-    def amend(self, variable: Variable, **fields: Any) -> None:
-        vars(variable).update(fields)
+    def amend(
+        self,
+        variable: Variable,
+        name: str | None = None,
+        frame: int | None = None,
+        trainable: bool | None = None,
+    ) -> None:
+        variable.name = name or variable.name
+        variable.frame = variable.frame if frame is None else frame
+        variable.trainable = variable.trainable if trainable is None else trainable
         if variable.id is not None:
-            self._nodes.recording.add("amend_variable", id=variable.id, **fields)
+            self._nodes.recording.emit(AmendVariable(variable.id, name, frame, trainable))
 
     def variable_at(self, handle: Any) -> Variable | None:
         return self._variables.get(handle)
@@ -130,21 +142,23 @@ class Values:
     def create(self, variable: Variable, handle: Any, edges: Sequence[Edge], place: Place) -> None:
         frame = place.frame if variable.frame is None else variable.frame
         recording = self._nodes.recording
-        variable.id = recording.add("variable", name=variable.name, frame=frame, trainable=variable.trainable)
+        variable.id = recording.emit(events.Variable(variable.name, frame, variable.trainable))
         outputs = [self._describe_version(variable, handle)]
-        _, (variable.version,) = recording.node(
-            "Variable", edges, outputs, role="variable", frame=frame, call=variable.call
+        _, (variable.version,) = recording.emit_op(
+            Op("Variable", edges, outputs, "variable", variable.call, frame)
         )
         variable.first_version, variable.epoch = variable.version, self._nodes.epoch
 
-    def write(self, op: str, handles: list[Any], edges: Sequence[Edge], place: Place, **fields: Any) -> None:
+    def write(
+        self, op: str, handles: list[Any], edges: Sequence[Edge], place: Place, call: str | None
+    ) -> None:
         """Gives the variables behind some handles their next versions."""
         written = [(variable, handle) for handle in handles if (variable := self._variables.get(handle))]
         for variable, handle in written:
             if variable.id is None:
                 self.create(variable, handle, [], place)
         outputs = [self._describe_version(variable, handle) for variable, handle in written]
-        _, versions = self._nodes.node(op, edges, outputs, place, role="write", **fields)
+        _, versions = self._nodes.node(op, edges, outputs, place, "write", call)
         for (variable, _), version in zip(written, versions):
             variable.version, variable.epoch = version, self._nodes.epoch
 
@@ -152,20 +166,23 @@ class Values:
         if variable.id is None:
             self.create(variable, handle, [], place)
         elif variable.epoch != self._nodes.epoch and self._nodes.active:
-            self.write("unrecorded steps", [handle], [], place, frame=variable.frame, scope=None)
+            with self._nodes.thread.setting(scope=None):
+                self.write("unrecorded steps", [handle], [], Place(variable.frame, [], []), None)
         return variable.version
 
-    def _describe_version(self, variable: Variable, handle: Any) -> Record:
+    def _describe_version(self, variable: Variable, handle: Any) -> Value:
         contents: Any = Unknown(variable.dtype, variable.shape)
         if isinstance(handle, EagerTensor):
             with contextlib.suppress(tf.errors.OpError):  # it may have no contents yet
                 (contents,) = read_variables([handle], [variable.dtype])
-        return {**describe(contents), "variable": variable.id}
+        version = describe(contents)
+        version.variable = variable.id
+        return version
 
     def _record_read(self, tensor: Any, read: _Read) -> int:
-        _, (value,) = self._nodes.node(
-            "ReadVariableOp", [read.version], [describe(tensor)], read.place, listening=read.listening or None
-        )
+        op = Op("ReadVariableOp", [read.version], [describe(tensor)], frame=read.place.frame)
+        op.scope, op.listening = self._nodes.scope_id(), read.listening or None
+        _, (value,) = self._nodes.recording.emit_op(op)
         self.bind(tensor, value)
         return value
 

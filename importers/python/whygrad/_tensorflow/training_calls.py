@@ -1,0 +1,89 @@
+"""What is done after each call of a function that asks for gradients or steps an optimizer."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .call_schedule import CallSchedule
+from .compiled_loss import RunningMean, running_mean_of
+from .graph_summary import summary_of
+from .recorder import Recorder
+from .replayed_calls import replay_call
+from .sandbox import Call
+from .tensors import number_in
+
+_ORIGIN_LOST = "the step in which a `tf.function` turned non-finite could not be repeated, only the next one"
+
+
+class TrainingCalls:
+    """The calls of one graph."""
+
+    def __init__(self, recorder: Recorder, schedule: CallSchedule, last_calls: dict[object, Call]) -> None:
+        self._recorder = recorder
+        self._schedule = schedule
+        self._last_calls = last_calls
+        self._metric: RunningMean | None = None
+        self._total = (0.0, 0.0)  # of that metric, before the call
+        self._loss_result: int | None = None  # which of the results is the loss
+        self._frame: int | None = None  # of the query
+
+    def before(self, call: Call) -> None:
+        recorder = self._recorder
+        if self._schedule.is_due:  # `compile` makes new metrics
+            model = recorder.trained_model() if recorder.is_in_fit(call.place) else None
+            self._metric = (
+                running_mean_of(model) if model is not None and len(call.query_steps) == 1 else None
+            )
+        if self._metric is not None:
+            self._total = self._metric.read()
+
+    def after(self, call: Call, results: list[Any]) -> bool:
+        """Returns whether the call was replayed."""
+        schedule, summary = self._schedule, summary_of(call.graph)
+        is_due, has_snapshot = schedule.is_due, call.contents is not None
+        schedule.count_call()
+        loss = self._loss(results)
+        call.loss_is_known = loss is not None
+        spiked = loss is not None and schedule.has_spiked(loss)
+        may_miss = bool(call.query_steps) and (not is_due or summary.draws or summary.has_loops)
+        diverged = may_miss and schedule.has_just_diverged(call.arguments, results)
+        key = (*call.query_steps, *summary.optimizers)
+        self._last_calls.pop(key, None)
+        seen_before = self._recorder.non_finite_queries
+        is_replayed = is_due or (has_snapshot and (diverged or spiked))
+        if is_replayed:
+            self._replay(call, results)
+        elif not schedule.has_given_up:
+            self._last_calls[key] = call
+        if loss is not None:
+            self._recorder.recording.review.saw_loss(self._frame, call.step, loss)
+        if diverged and self._recorder.non_finite_queries == seen_before:
+            self._last_calls.pop(key, None)
+            self._look_after_divergence(call)
+        return is_replayed or diverged
+
+    def _look_after_divergence(self, call: Call) -> None:
+        recorder, schedule = self._recorder, self._schedule
+        seen_before = recorder.non_finite_queries
+        if not schedule.has_given_up:
+            call.contents, call.loss_is_known = None, True
+            self._replay(call, [])
+        if recorder.non_finite_queries != seen_before:
+            recorder.recording.notice(_ORIGIN_LOST, call.place.frame)
+        elif schedule.obstacle is not None:
+            message = (
+                f"step {call.step} turned non-finite and was not measured, since {schedule.obstacle.reason}"
+            )
+            recorder.recording.gap(message, schedule.obstacle.help, call.place.frame)
+
+    def _replay(self, call: Call, results: list[Any]) -> None:
+        events, outputs = replay_call(self._recorder, call, results)
+        self._schedule.replayed(events.obstacle)
+        if events.losses and len(call.query_steps) == 1:
+            self._frame, loss = events.losses[-1]
+            self._loss_result = next((index for index, each in enumerate(outputs) if each is loss), None)
+
+    def _loss(self, results: list[Any]) -> float | None:
+        if self._loss_result is not None:
+            return number_in(results[self._loss_result])
+        return None if self._metric is None else self._metric.added_since(self._total)
