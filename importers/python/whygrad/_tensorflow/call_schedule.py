@@ -21,6 +21,7 @@ _CALLS_PER_SPIKE = 8  # the nth spike is replayed only after n * n times as many
 class CallSchedule:
     def __init__(self, recorder: Recorder) -> None:
         self.obstacle: Obstacle | None = None  # that the latest replay met
+        self.is_finite = True  # as the latest call left things
         self._schedule = recorder.recording.schedule
         self._values = recorder.values
         self._divergence = DivergenceTest(recorder)
@@ -30,7 +31,6 @@ class CallSchedule:
         self._divergences = 0
         self._replayed_spikes = 0
         self._costly_failures = 0
-        self._was_finite = True
         self._snapshot_is_small = False
         self._plain_step = 0
         self._plain_calls = 0
@@ -63,9 +63,10 @@ class CallSchedule:
 
     def has_just_diverged(self, arguments: list[Any], results: list[Any]) -> bool:
         if self._divergences >= _MAX_DIVERGENCES:
+            self.is_finite = False  # it is no longer known
             return False
         is_finite = self._divergence.is_finite(arguments, results)
-        diverged, self._was_finite = self._was_finite and not is_finite, is_finite
+        diverged, self.is_finite = self.is_finite and not is_finite, is_finite
         self._divergences += diverged
         return diverged
 

@@ -71,7 +71,7 @@ class Plan:
     def _read_by(self, op: Any) -> list[Any]:
         called = called_graphs(op)
         reads = list(op.inputs)
-        if control_kind(op) == "PartitionedCall":
+        if control_kind(op) == "PartitionedCall" and not notes_on(called[0]).is_one_op:
             reads = self.needed(called[0], reads)
         reads += [tensor for graph in called for tensor in self.lifetimes(graph).foreign]
         if self._differentiates and custom_rules.has_traced_rule(op):

@@ -13,6 +13,9 @@ from .sandbox import Call
 from .tensors import number_in
 
 _ORIGIN_LOST = "the step in which a `tf.function` turned non-finite could not be repeated, only the next one"
+_STAYED_FINITE = (
+    "the compiled step left its weights finite: the program or TensorFlow's graph optimiser removed the NaN"
+)
 
 
 class TrainingCalls:
@@ -45,36 +48,36 @@ class TrainingCalls:
         loss = self._loss(results)
         call.loss_is_known = loss is not None
         spiked = loss is not None and schedule.has_spiked(loss)
-        may_miss = bool(call.query_steps) and (not is_due or summary.draws or summary.has_loops)
-        diverged = may_miss and schedule.has_just_diverged(call.arguments, results)
+        diverged = bool(call.query_steps) and schedule.has_just_diverged(call.arguments, results)
         key = (*call.query_steps, *summary.optimizers)
         self._last_calls.pop(key, None)
         seen_before = self._recorder.non_finite_queries
         is_replayed = is_due or (has_snapshot and (diverged or spiked))
         if is_replayed:
             self._replay(call, results)
-        elif not schedule.has_given_up:
+        elif not diverged and not schedule.has_given_up:
             self._last_calls[key] = call
         if loss is not None:
             self._recorder.recording.review.saw_loss(self._frame, call.step, loss)
-        if diverged and self._recorder.non_finite_queries == seen_before:
-            self._last_calls.pop(key, None)
-            self._look_after_divergence(call)
+        found_non_finite = self._recorder.non_finite_queries != seen_before
+        if diverged and not found_non_finite:
+            is_exact = is_replayed and not summary.draws and not summary.trains_in_a_loop
+            self._explain_divergence(call, look_again=not is_exact)
+        elif found_non_finite and summary.optimizers and schedule.is_finite:
+            self._recorder.recording.notice(_STAYED_FINITE, call.place.frame)
         return is_replayed or diverged
 
-    def _look_after_divergence(self, call: Call) -> None:
+    def _explain_divergence(self, call: Call, look_again: bool) -> None:
         recorder, schedule = self._recorder, self._schedule
         seen_before = recorder.non_finite_queries
-        if not schedule.has_given_up:
+        if look_again and not schedule.has_given_up:
             call.contents, call.loss_is_known = None, True
             self._replay(call, [])
         if recorder.non_finite_queries != seen_before:
             recorder.recording.notice(_ORIGIN_LOST, call.place.frame)
-        elif schedule.obstacle is not None:
-            message = (
-                f"step {call.step} turned non-finite and was not measured, since {schedule.obstacle.reason}"
-            )
-            recorder.recording.gap(message, schedule.obstacle.help, call.place.frame)
+        elif (obstacle := schedule.obstacle) is not None:
+            message = f"step {call.step} turned non-finite and was not measured, since {obstacle.reason}"
+            recorder.recording.gap(message, obstacle.help, call.place.frame)
 
     def _replay(self, call: Call, results: list[Any]) -> None:
         events, outputs = replay_call(self._recorder, call, results)

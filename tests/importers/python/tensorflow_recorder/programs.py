@@ -11,7 +11,7 @@ os.environ.update(TF_CPP_MIN_LOG_LEVEL="3", KERAS_BACKEND="tensorflow")
 import keras  # noqa: F401
 import tensorflow  # noqa: F401
 
-from harness import cases, forks
+from harness import cases, command, forks
 
 PRELUDE = "import keras, numpy as np, tensorflow as tf; keras.utils.set_random_seed(7)"
 
@@ -38,6 +38,19 @@ def assert_unchanged(text, folder):
     assert plain.stdout, plain.stderr
     assert (recorded.stdout, recorded.stderr) == (plain.stdout, plain.stderr)
     return report
+
+
+def unchecked(text, folder, **settings):
+    """It runs to its end, nothing is found, and the run is not called healthy."""
+    outcome = forks.run(labelled(text).program(), folder, **settings)
+    done = command.whygrad("check", *outcome.traces, cwd=folder)
+    assert (done.returncode, outcome.stderr) == (2, ""), done.stdout
+    assert not outcome.records("failure")
+    return outcome
+
+
+def gaps(outcome):
+    return " ".join(f"{gap['message']}; {gap['help']}" for gap in outcome.records("gap"))
 
 
 def notices(report):

@@ -8,8 +8,9 @@ from harness import cases, forks
 
 @pytest.mark.parametrize("case", cases.load("dsl") + cases.load("keras"), ids=lambda case: case.name)
 def test_case(case, tmp_path):
-    result = forks.run(case.program(), tmp_path).check()
+    outcome = forks.run(case.program(), tmp_path)
+    result = outcome.check()
     cases.assert_findings(case, result)
     cases.assert_ending(case, result)
     if not case.labels("raises"):
-        assert "only its connections" not in programs.notices(result.report)
+        assert not programs.gaps(outcome)

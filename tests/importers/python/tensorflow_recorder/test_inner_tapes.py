@@ -1,7 +1,7 @@
 """Tapes that TensorFlow opens by itself: in `tf.py_function`, and for forward mode."""
 
 import pytest
-from programs import assert_unchanged
+from programs import assert_unchanged, gaps, unchecked
 
 DECORATORS = pytest.mark.parametrize("decorator", ["", "@tf.function"], ids=["eager", "compiled"])
 
@@ -53,9 +53,17 @@ FORWARD_MODE = """
 
 
 @DECORATORS
-@pytest.mark.parametrize(
-    "slope", ["forward.jvp(y)", "tf.stop_gradient(forward.jvp(y))  # expect: stop-gradient"]
-)
-def test_forward_mode_is_data_flow_and_no_query(slope, decorator, tmp_path):
+def test_a_cut_behind_forward_mode_is_found(decorator, tmp_path):
+    slope = "tf.stop_gradient(forward.jvp(y))  # expect: stop-gradient"
     report = assert_unchanged(FORWARD_MODE.format(slope=slope, decorator=decorator), tmp_path)
     assert len(report["queries"]) == 1
+
+
+def test_forward_mode_is_data_flow_and_no_query(tmp_path):
+    report = assert_unchanged(FORWARD_MODE.format(slope="forward.jvp(y)", decorator=""), tmp_path)
+    assert len(report["queries"]) == 1
+
+
+def test_what_uses_a_compiled_tangent_is_not_called_healthy(tmp_path):
+    outcome = unchecked(FORWARD_MODE.format(slope="forward.jvp(y)", decorator="@tf.function"), tmp_path)
+    assert "`jvp` in it could not be run again" in gaps(outcome)

@@ -50,7 +50,9 @@ def test_a_replay_measures_the_gradients_that_the_program_got(tmp_path):
     )
     (query,) = outcome.records("query")
     table, scale = (source["gradient"] for source in query["sources"])
-    assert [table[-1], scale[-1]] == pytest.approx(list(map(float, outcome.stdout.split())), rel=1e-5)
+    norms = list(map(float, outcome.stdout.split()))
+    assert table[-1] == pytest.approx(norms[0], rel=1e-5)
+    assert scale[-1] == pytest.approx(norms[1], rel=5e-3)  # a single number is rounded, as an element
     assert table[:2] == [10, 6]
     assert [scope["kind"] for scope in outcome.records("scope")].count("iteration") == 3
 
@@ -202,7 +204,7 @@ NOISY = """
 
 @pytest.mark.parametrize(
     ("noise", "reason"),
-    [("tf.random.normal([2])", "random numbers"), ("np.random.rand()", "different result")],
+    [("tf.random.normal([2])", "random numbers"), ("np.random.rand()", "another result")],
 )
 def test_a_function_that_is_not_repeatable_is_not_checked(noise, reason, tmp_path):
     programs.assert_unchanged(NOISY.replace("NOISE", noise), tmp_path)

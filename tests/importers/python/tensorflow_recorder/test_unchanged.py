@@ -3,7 +3,7 @@
 from programs import assert_unchanged, notices
 
 
-def test_fit_gives_the_same_weights_inside_and_outside_the_window(tmp_path):
+def test_fit_gives_the_same_weights_inside_and_outside_the_full_recording(tmp_path):
     assert_unchanged(
         """
         x, y = np.random.rand(80, 5, 3).astype("float32"), np.random.rand(80, 1).astype("float32")
@@ -47,7 +47,6 @@ def test_a_compiled_step_draws_the_same_numbers_and_has_its_effects_once(tmp_pat
         tmp_path,
     )
     assert "other `tf.random` numbers" in notices(report)
-    assert "only its connections" not in notices(report)
 
 
 def test_numpy_gets_the_same_from_tensors(tmp_path):
