@@ -57,13 +57,14 @@ struct SourceReadings {
   }
 };
 
+bool tells_connectivity_only(const Query& query) { return query.kind == QueryKind::probe && !query.measured; }
+
 class SourceCensus {
  public:
   explicit SourceCensus(const Trace& trace) : trace_(trace) {}
 
   void add(const Query& query, const QueryVerdict& verdict) {
-    const bool tells_connectivity = query.kind == QueryKind::probe && !query.measured;
-    if (query.error || tells_connectivity) return;
+    if (query.error || tells_connectivity_only(query)) return;
     std::map<std::string_view, int> bearers;
     for (const SourceVerdict& source : verdict.sources) {
       const VariableId variable = trace_.values[source.value].variable;
@@ -161,6 +162,12 @@ Coverage measure_coverage(const Trace& trace, const Diagnosis& diagnosis) {
     coverage.gaps.push_back({CoverageGap::Kind::sources,
                              "every gradient query raised, so no gradient was measured",
                              "mend what the query raises, and check again", trace.queries[QueryId{0}].frame});
+  }
+  if (!trace.queries.empty() &&
+      std::all_of(trace.queries.begin(), trace.queries.end(), tells_connectivity_only)) {
+    coverage.gaps.push_back({CoverageGap::Kind::sources,
+                             "a probe of a trace tells connectivity only, so no gradient was measured",
+                             "let the program ask for the gradient, and record it again"});
   }
   add_crash_in_watched_step(trace, diagnosis, coverage);
   if (run.truncated) {

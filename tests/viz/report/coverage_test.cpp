@@ -149,6 +149,12 @@ TEST_CASE("a run whose every query raised has measured nothing") {
         Outcome::unchecked);
 }
 
+TEST_CASE("a probe of a trace leaves no gap beside a measurement, and is none itself") {
+  const char* probe = R"(,"kind":"probe","measured":false)";
+  CHECK(outcome_of({Recording().query(0, sound).query(0, unmeasured, probe).ended()}) == Outcome::healthy);
+  CHECK(outcome_of({Recording().query(0, unmeasured, probe).ended()}) == Outcome::unchecked);
+}
+
 TEST_CASE("a run is healthy only with all of its ranks") {
   CHECK(outcome_of({process(0, 2)}) == Outcome::unchecked);
   const Inputs whole = merged({process(0, 2), process(1, 2)});
