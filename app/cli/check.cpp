@@ -14,17 +14,26 @@ namespace {
 namespace fs = std::filesystem;
 using analysis::Examination;
 
-// A folder stands for the processes of one run.
+std::vector<Examination> examine_runs(const std::map<int, std::vector<std::string>>& runs,
+                                      const session::Options& options) {
+  std::vector<Examination> all;
+  for (const auto& run : runs) {
+    for (Examination& process : session::examine_run(run.second, options)) all.push_back(std::move(process));
+  }
+  return all;
+}
+
+// A folder stands for the processes of each run that was saved there.
 std::vector<Examination> examine_path(const std::string& path, const CheckArguments& arguments) {
   session::Options options = arguments.session;
   std::error_code missing;
-  const std::vector<std::string> traces =
-      fs::is_directory(path, missing) ? session::traces_in(path) : std::vector<std::string>();
+  std::map<int, std::vector<std::string>> runs;
+  if (fs::is_directory(path, missing)) runs = saved_runs(path);
   const session::Input input =
-      traces.empty() ? session::read_input(path, options.limits) : session::Input{path};
+      runs.empty() ? session::read_input(path, options.limits) : session::Input{path};
   ProgressLine line("checking " + input.name);
   options.progress = &line.progress();
-  if (!traces.empty()) return session::examine_run(traces, options);
+  if (!runs.empty()) return examine_runs(runs, options);
   session::Session session(input, options);
   if (arguments.report.format->name == "html" && session.can_run_again()) {
     const report::WantedInspection wanted = report::wanted_inspection(session.examination());

@@ -19,8 +19,9 @@ struct CheckArguments {
 
 struct RunArguments {
   std::vector<std::string> command;  // all that follows `--`
-  int steps = 0;                     // recorded in full; 0 lets the size of the model decide
+  std::string steps;  // recorded in full: `N` or `FROM:TO`; if empty, the size of the model decides
   int stop_after = 0;
+  bool fail_fast = false;
   bool skip_gradient_check = false;
   std::string save;
   session::Options session;

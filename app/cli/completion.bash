@@ -16,6 +16,9 @@ _whygrad() {
     case $before in
       --format) words="text json sarif markdown html svg png pdf dot" ;;
       --fail-on) words="error warning note" ;;
+      --steps | --stop-after | :)
+        compopt +o default 2>/dev/null # these take numbers, not files
+        ;;
       --unconnected) words="none zero" ;;
       --color) words="auto always never" ;;
       --theme) words="auto light dark" ;;

@@ -1,3 +1,4 @@
+#include <charconv>
 #include <csignal>
 #include <filesystem>
 #include <sstream>
@@ -33,6 +34,7 @@ Exit status: 0 healthy, 1 findings, 2 the input could not be read or run to a gr
 constexpr const char* run_footer = R"(Examples:
   whygrad run -- python train.py
   whygrad run --stop-after 3 --output report.html -- python train.py --epochs 90
+  whygrad run --fail-fast --steps 398:402 -- python train.py
   whygrad run --save ranks/ -- torchrun --nproc-per-node 2 train.py
 
 Without --output, a text report goes to standard error, so standard output is the program's alone.
@@ -45,6 +47,40 @@ void add_count(CLI::App& command, const std::string& flag, int& count, const std
     }
   };
   command.add_option_function<std::string>(flag, take, help)->type_name("N");
+}
+
+// -1 unless the text is all digits.
+int step_number(std::string_view text) {
+  int number = -1;
+  const char* end = text.data() + text.size();
+  return !text.starts_with('-') && std::from_chars(text.data(), end, number).ptr == end ? number : -1;
+}
+
+std::string parse_steps(const std::string& word) {
+  const auto refusal = [&](const std::string& help) {
+    return InputError(fmt::format("`--steps` cannot be `{}`", word), {}, help);
+  };
+  const std::size_t colon = word.find(':');
+  if (colon == std::string::npos) {
+    if (int count = 0; CLI::detail::lexical_cast(word, count) && count >= 1) return std::to_string(count);
+    throw refusal("use a whole number from 1 up, or a range such as `398:402`");
+  }
+  const int first = step_number(std::string_view(word).substr(0, colon));
+  const int last = step_number(std::string_view(word).substr(colon + 1));
+  if (first < 0 || last < 0)
+    throw refusal("give the first and the last step, counted from 0, as in `398:402`");
+  if (first > last) throw refusal(fmt::format("the first step comes first: `{}:{}`", last, first));
+  return fmt::format("{}:{}", first, last);
+}
+
+// After `--stop-after N` the last step is N - 1.
+void refuse_unreached_steps(const RunArguments& run) {
+  const std::size_t colon = run.steps.find(':');
+  if (colon == std::string::npos || run.stop_after == 0 || std::stoi(run.steps) < run.stop_after) return;
+  throw InputError(
+      fmt::format("`--stop-after {}` ends the program before `--steps {}`", run.stop_after, run.steps), {},
+      fmt::format("steps count from 0, so use `--stop-after {}`",
+                  std::stoll(run.steps.substr(colon + 1)) + 1));
 }
 
 template <typename Value>
@@ -202,8 +238,13 @@ class CommandLine {
         *app_.add_subcommand("run", "Record and diagnose a real script: whygrad run -- python train.py");
     command.footer(run_footer);
     command.option_defaults()->group("Recording");
-    add_count(command, "--steps", run_.steps, "Record this many training steps in full (default: 3 to 12)");
+    command
+        .add_option_function<std::string>(
+            "--steps", [&](const std::string& word) { run_.steps = parse_steps(word); },
+            "Record the first N steps op by op (default: 3 to 12), or also those from FROM to TO")
+        ->type_name("N|FROM:TO");
     add_count(command, "--stop-after", run_.stop_after, "End the program after this many training steps");
+    command.add_flag("--fail-fast", run_.fail_fast, "End the program at the first error that is certain");
     command.add_flag("--no-gradient-check", run_.skip_gradient_check,
                      "Do not call custom gradients' functions again to check them");
     add_diagnosis_options(command, run_.session, run_.save);
@@ -248,6 +289,7 @@ class CommandLine {
     if (command == "run") {
       if (run_.command.empty())
         throw InputError("there is no command to run", {}, "write `whygrad run -- python train.py`");
+      refuse_unreached_steps(run_);
       settings.on_stderr =
           settings.format->name == "text" && app_.get_subcommand("run")->count("--output") == 0;
       return run_command(run_);

@@ -94,6 +94,12 @@ int emit_report(report::Examinations examinations, const ReportSettings& setting
   return outcome == analysis::Outcome::findings ? exit_findings : exit_unchecked;
 }
 
+void tell(const std::string& message) {
+  report::Terminal out({});
+  out.write("whygrad: " + message).end_line();
+  print_to_stderr(out);
+}
+
 void print_error(const trace::InputError& error, Color color) {
   report::Terminal out(terminal_options(color, STDERR_FILENO));
   report::write_input_error(out, error);

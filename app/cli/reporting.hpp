@@ -31,6 +31,9 @@ int emit_report(report::Examinations examinations, const ReportSettings& setting
 // exception that a command lets through, and exits with `exit_unchecked`.
 void print_error(const trace::InputError& error, Color color);
 
+// A line on standard error that is no part of a report.
+void tell(const std::string& message);
+
 // Colour and width for text that goes to this descriptor. `automatic` means a terminal, unless NO_COLOR is
 // set.
 report::Options terminal_options(Color color, int descriptor, report::Options options = {});

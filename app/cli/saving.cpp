@@ -1,54 +1,27 @@
 #include "app/cli/saving.hpp"
 
+#include <algorithm>
 #include <cerrno>
+#include <charconv>
 #include <cstring>
 #include <filesystem>
-#include <fstream>
-#include <map>
 #include <sstream>
 
 #include <fmt/core.h>
 #include <unistd.h>
 
 #include "app/cli/progress_line.hpp"
+#include "app/session/traces.hpp"
 #include "engine/trace/input_error.hpp"
 #include "importers/trace/trace_file.hpp"
 #include "viz/report/output_file.hpp"
-#include "viz/report/plain_text.hpp"
 
 namespace whygrad::cli {
 namespace {
 
 namespace fs = std::filesystem;
 
-bool is_folder(const fs::path& path) {
-  std::error_code ignored;
-  return fs::is_directory(path, ignored);
-}
-
-// The file for each of the names.
-std::vector<std::string> destinations(const std::vector<std::string>& names, const std::string& path) {
-  if (names.size() == 1 && !is_folder(path) && !path.ends_with('/')) return {path};
-  fs::path folder = path;
-  std::error_code error;
-  if (fs::exists(folder, error) && !is_folder(folder)) {
-    folder += ".ranks";
-    fmt::print(stderr, "whygrad: `{}` is a file, so the {} traces go into `{}`\n", report::printable(path),
-               names.size(), report::printable(folder.string()));
-  }
-  fs::create_directory(folder, error);
-  if (error)
-    throw report::OutputError(fmt::format("cannot create `{}`: {}", folder.string(), error.message()));
-
-  std::map<std::string, int> uses;
-  std::vector<std::string> files;
-  for (const std::string& name : names) {
-    const int use = ++uses[name];
-    files.push_back(
-        folder / fmt::format("{}{}{}", name, use > 1 ? fmt::format("-{}", use) : "", trace_file::extension));
-  }
-  return files;
-}
+constexpr std::string_view run_marker = ".run-";
 
 void check_writable(const std::string& path) {
   if (path.empty() || path == "-" || access(path.c_str(), W_OK) == 0) return;
@@ -92,25 +65,22 @@ void save_trace(const trace::Trace& trace, const std::string& path) {
   report::write_file(path, bytes.view());
 }
 
-void save_traces(report::Examinations processes, const std::string& path) {
-  std::vector<std::string> names;
-  for (const analysis::Examination& process : processes) {
-    const std::optional<int>& rank = process.trace->run.rank;
-    names.push_back(rank ? fmt::format("rank-{}", *rank) : "process");
-  }
-  const std::vector<std::string> files = destinations(names, path);
-  for (std::size_t index = 0; index < files.size(); ++index)
-    save_trace(*processes[index].trace, files[index]);
+std::string saved_name(const std::string& process, int run) {
+  return fmt::format("{}{}{}", process, run > 1 ? fmt::format("{}{}", run_marker, run) : "",
+                     trace_file::extension);
 }
 
-void save_unread(const std::vector<std::string>& files, const std::string& path) {
-  const std::vector<std::string> copies =
-      destinations(std::vector<std::string>(files.size(), "process"), path);
-  for (std::size_t index = 0; index < files.size(); ++index) {
-    std::ostringstream bytes;
-    bytes << std::ifstream(files[index], std::ios::binary).rdbuf();
-    report::write_file(copies[index], bytes.view());
+std::map<int, std::vector<std::string>> saved_runs(const std::string& folder) {
+  constexpr int most_runs = 1'000'000'000;
+  std::map<int, std::vector<std::string>> runs;
+  for (const std::string& path : session::traces_in(folder)) {
+    const std::string suffix = fs::path(path).stem().extension();
+    int run = 1;
+    if (suffix.starts_with(run_marker))
+      std::from_chars(suffix.data() + run_marker.size(), suffix.data() + suffix.size(), run);
+    runs[std::clamp(run, 1, most_runs)].push_back(path);
   }
+  return runs;
 }
 
 }  // namespace whygrad::cli

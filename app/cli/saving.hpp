@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -15,11 +16,10 @@ void check_destinations(const std::string& output, const std::string& save,
 
 void save_trace(const trace::Trace& trace, const std::string& path);
 
-// One trace becomes the file `path`. Several go into the folder `path`, named by rank, as does one if that
-// folder exists or is spelt with a final slash.
-void save_traces(report::Examinations processes, const std::string& path);
+// In a folder: `rank-0.wgtrace` for the first run, and `rank-0.run-2.wgtrace` for the second.
+std::string saved_name(const std::string& process, int run);
 
-// The same for files that could not be read, so that the run is not lost with them.
-void save_unread(const std::vector<std::string>& files, const std::string& path);
+// The traces in a folder, by the number of their run.
+std::map<int, std::vector<std::string>> saved_runs(const std::string& folder);
 
 }  // namespace whygrad::cli

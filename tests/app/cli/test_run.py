@@ -1,5 +1,6 @@
 """`whygrad run` itself: streams, exit statuses, signals and saving. Stored traces stand for a recorder's."""
 
+import gzip
 import json
 import os
 import signal
@@ -7,6 +8,7 @@ import subprocess
 import sys
 
 import pytest
+from jobs import PRELUDE
 
 from harness.command import BINARY, whygrad
 
@@ -51,12 +53,52 @@ def test_settings_reach_the_recorder_and_nothing_is_left_behind(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize(("given", "told"), [("0:0", "0:0"), ("398:0402", "398:402")])
+def test_a_range_of_steps_reaches_the_recorder_and_an_enclosing_runs_stop_file_does_not(given, told):
+    show = 'echo "$WHYGRAD_STEPS,$WHYGRAD_STOP_FILE"'
+    environment = {**os.environ, "WHYGRAD_STOP_FILE": "outer"}
+    assert whygrad("run", "--steps", given, "--", "sh", "-c", show, env=environment).stdout == told + ",\n"
+
+
+@pytest.mark.parametrize("kind", ["empty", "missing"])
+def test_an_odd_temporary_folder(kind, tmp_path):
+    environment = {**os.environ, "TMPDIR": "" if kind == "empty" else str(tmp_path / kind)}
+    done = whygrad("run", *leaving_traces(tmp_path), env=environment)
+    assert (done.returncode, "set TMPDIR" in done.stderr) == ((0, False) if kind == "empty" else (2, True))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "name"),
+    [
+        (["train.py", "--token=SECRET.py", "SECRET.py"], "train.py"),
+        (["-u", "-W", "SECRET.py", "train.py"], "train.py"),
+        (["-m", "train", "--config", "SECRET.py"], "python"),
+        (["-c", "import train # SECRET.py"], "python"),
+        (["-c", "exit(3)", "SECRET.py"], "python"),
+    ],
+)
+def test_only_the_scripts_name_gets_from_the_command_into_reports_and_traces(arguments, name, tmp_path):
+    (tmp_path / "train.py").write_text(PRELUDE + "Trace().add(NAN, END)")
+    (tmp_path / "SECRET.py").touch()
+    (tmp_path / "python").symlink_to(os.path.realpath(sys.executable))
+    done = whygrad("run", "--format=json", "--save=saved", "--", "./python", *arguments, cwd=tmp_path)
+    assert json.loads(done.stdout)["inputs"][0]["name"] == name
+    assert "SECRET" not in done.stdout + gzip.decompress((tmp_path / "saved").read_bytes()).decode()
+
+
 @pytest.mark.parametrize(
     ("arguments", "complaint"),
     [
         (["--", "true"], "nothing was recorded"),
         (["--", "no-such-train.py"], "whygrad run -- python no-such-train.py"),
         (["--steps", "0", "--", "true"], "`--steps` cannot be `0`"),
+        (["--steps", "5:3", "--", "true"], "the first step comes first: `3:5`"),
+        (["--steps", "5:9", "--stop-after", "5", "--", "true"], "use `--stop-after 10`"),
+        *(
+            ([f"--steps={steps}", "--", "true"], f"`--steps` cannot be `{steps}`")
+            for steps in ("3:", ":3", "-1:3", "1:2:3", "a:b", "1.5:2", "0:99999999999")
+        ),
+        (["--", "true"], "PYTHONPATH=.:$PYTHONPATH"),
         (["--save", "no/such/folder.wgtrace", "--", "echo", "ran"], "cannot write"),
     ],
 )

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <set>
+#include <thread>
+
+#include "app/cli/commands.hpp"
+#include "app/cli/run/certain_errors.hpp"
+#include "app/cli/run/trace_tail.hpp"
+
+namespace whygrad::cli {
+
+// Diagnoses the traces of a running job on a thread of low priority, and announces each certain error once.
+class Watcher {
+ public:
+  // Under `--fail-fast` the first error creates `stop_file`.
+  Watcher(const RunArguments& arguments, std::string traces, std::string stop_file, SourceReader read_source);
+  Watcher(const Watcher&) = delete;
+  Watcher& operator=(const Watcher&) = delete;
+  ~Watcher() { stop(); }
+
+  void stop();
+  // Ask only after `stop`.
+  bool ended_the_job() const { return ended_the_job_; }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  struct Process {
+    TraceTail tail;
+    TraceTail::News news = TraceTail::News::none;  // not yet diagnosed
+    Clock::time_point news_came;
+  };
+
+  // Limits work to a share of the time that passes, beyond an allowance that can be saved up.
+  class Budget {
+   public:
+    Budget(double share, double allowance_seconds) : share_(share), allowance_(allowance_seconds) {}
+    bool allows_work(Clock::time_point now) const { return now >= paid_off_; }
+    void spend(double seconds, Clock::time_point now);
+
+   private:
+    double share_;
+    double allowance_;
+    Clock::time_point paid_off_ = Clock::time_point::min();
+  };
+
+  void look();
+  std::vector<Announcement> diagnose(const std::string& path) const;
+  void announce(const Announcement& error);
+
+  const RunArguments& arguments_;
+  std::string traces_;
+  std::string stop_file_;
+  SourceReader read_source_;
+  std::map<std::string, Process> processes_;
+  // The steps of a full recording are few and slow anyway, and they are where errors show.
+  Budget for_ops_{0.1, 3};
+  Budget for_gradients_{0.01, 0.5};
+  std::set<std::pair<std::string, std::string>> told_places_;
+  std::set<std::pair<std::string, std::string>> told_sources_;
+  bool ended_the_job_ = false;
+  mutable trace::Progress progress_;
+  std::jthread thread_;
+};
+
+}  // namespace whygrad::cli
