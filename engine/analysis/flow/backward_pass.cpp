@@ -1,6 +1,5 @@
 #include "engine/analysis/flow/backward_pass.hpp"
 
-#include <cmath>
 #include <limits>
 
 #include "engine/analysis/flow/walk.hpp"
@@ -95,9 +94,7 @@ std::optional<double> unscaled_loss(const Trace& trace, const Query& query) {
   if (query.targets.empty()) return std::nullopt;
   const Stats& loss = trace.values[query.targets.front()].stats;
   if (!loss.measured() || loss.non_finite()) return std::nullopt;
-  // A recorder keeps more digits of the norm than of the mean.
-  const double value = loss.size == 1 ? std::copysign(loss.norm, loss.mean) : loss.mean;
-  return is_scaled_target(query, query.targets.front()) ? value / query.loss_scale : value;
+  return is_scaled_target(query, query.targets.front()) ? loss.mean / query.loss_scale : loss.mean;
 }
 
 bool is_scaled_target(const Query& query, ValueId value) {

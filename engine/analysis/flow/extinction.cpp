@@ -42,7 +42,8 @@ bool is_part_of_a_saturated_gate(const TraceIndex& index, const Node& node, Valu
   const Node& next = trace.nodes[uses[0].node];
   if (index.kind(next) != OpKind::add || next.outputs.empty()) return false;
   const Stats& sum = trace.values[next.outputs[0]].stats;
-  return is_negligible(trace.values[node.outputs[0]].stats) && sum.min >= 1 && sum.max <= 1 + float32_noise;
+  return is_negligible(trace.values[node.outputs[0]].stats) && sum.min >= 1 &&
+         sum.max <= 1 + float32_noise + rounding_error(trace, sum.max);
 }
 
 bool only_noise_left(const TraceIndex& index, const Query& query, const BackwardStep& step,
@@ -120,8 +121,10 @@ bool normalises_one_unit(const TraceIndex& index, const Node& node) {
   const Value& output = index.trace.values[node.outputs[0]];
   const Stats& input = index.trace.values[node.inputs[0].from].stats;
   constexpr double noise_of_a_result = 1e-4;  // a kernel scales its rounding errors by 1 / sqrt(epsilon)
+  const double rounding =
+      rounding_error(index.trace, output.stats.min) + rounding_error(index.trace, output.stats.max);
   return !output.shape.empty() && output.shape.back() == 1 && output.stats.measured() &&
-         output.stats.max - output.stats.min < noise_of_a_result &&
+         output.stats.max - output.stats.min < noise_of_a_result + rounding &&
          input.max - input.min > output.stats.max - output.stats.min;
 }
 

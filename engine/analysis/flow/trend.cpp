@@ -160,9 +160,10 @@ class Profile {
     const Stats& a = index_.trace.values[path_[before]].stats;
     const Stats& b = index_.trace.values[path_[after]].stats;
     constexpr double tolerance = 1e-3;
-    const double rounding = rounding_error(index_.trace, a.mean) + rounding_error(index_.trace, b.mean);
-    const double shift = std::max(std::abs(a.mean - b.mean) - rounding, 0.0);
-    return a.measured() && b.measured() && std::abs(a.norm - b.norm) + shift < tolerance * b.norm;
+    const auto apart = [&](double x, double y) {
+      return std::max(std::abs(x - y) - rounding_error(index_.trace, y), 0.0);
+    };
+    return a.measured() && b.measured() && apart(a.norm, b.norm) + apart(a.mean, b.mean) < tolerance * b.norm;
   }
 
   // A solver forgets only its starting guess. A network that settles forgets its input.

@@ -1,5 +1,9 @@
 #include "engine/analysis/flow/walk.hpp"
 
+#include <cmath>
+
+#include <fmt/core.h>
+
 namespace whygrad::analysis {
 
 std::optional<ValueId> AncestorSearch::latest(ValueId start) {
@@ -20,6 +24,12 @@ std::optional<ValueId> AncestorSearch::latest(ValueId start) {
     }
   }
   return found_.get(start);
+}
+
+double rounding_error(const Trace& trace, double figure) {
+  if (!trace.run.recorded) return 0;
+  const bool has_three_digits = fmt::format("{:.6e}", figure).find("0000e") != std::string::npos;
+  return has_three_digits ? 0.01 * std::abs(figure) : 0;
 }
 
 }  // namespace whygrad::analysis

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <cmath>
 #include <functional>
 #include <optional>
 #include <vector>
@@ -105,10 +104,9 @@ inline bool made_under_the_tape(const Trace& trace, const Query& query, ValueId 
 // Its norm can be compared with another.
 inline bool has_size(const Stats& stats) { return stats.norm > 0 && !stats.non_finite(); }
 
-// How far a minimum, a maximum or a mean may be off: a recorder keeps three significant digits of each.
-inline double rounding_error(const Trace& trace, double figure) {
-  return trace.run.recorded ? 0.005 * std::abs(figure) : 0;
-}
+// How far a figure of a tensor's statistics may be off. A recorder keeps three significant digits of one that
+// gives an element away, and never rounds to 1, so that 1.0001 becomes 1.01.
+double rounding_error(const Trace& trace, double figure);
 
 inline double largest_magnitude(const Stats& stats) { return std::max(-stats.min, stats.max); }
 

@@ -53,6 +53,22 @@ TEST_CASE("a loss scale changes no verdict") {
   }
 }
 
+TEST_CASE("a gate that is written out is seen to be saturated in a recorder's rounded figures") {
+  trace::Trace trace = *session::examine(R"(w = tf.Variable([15.0, 15.5])
+with tf.GradientTape() as tape:
+    denominator = 1.0 + tf.exp(-w)
+    loss = tf.reduce_sum(1.0 / denominator)
+tape.gradient(loss, w)
+)")
+                            .trace;
+  trace.run.recorded = true;
+  for (const trace::ValueId id : trace.values.ids()) {
+    trace::Value& value = trace.values[id];
+    if (trace.text(value.name) == "denominator") value.stats.min = value.stats.max = 1.01;
+  }
+  CHECK(analysis::analyze(trace).findings.at(0).rule == "zero-gradient");
+}
+
 TEST_CASE("a crash that has nothing to do with a finding is not explained by its words") {
   for (const char* key : {"info", "stats", "nan", "None"}) {
     const std::string lookup = std::string("{}['") + key + "']";
