@@ -167,7 +167,7 @@ def _find_program() -> str:
     named = os.environ.get("WHYGRAD_BINARY")
     if named:
         return named
-    package = Path(__file__).resolve().parent
+    package = Path(__spec__.origin or "").resolve().parent  # under `whygrad run` there is no `__file__`
     checkout = package.parent.parent.parent
     beside = [package / "bin", Path(sys.executable).parent]
     if (checkout / "importers" / "python").is_dir():

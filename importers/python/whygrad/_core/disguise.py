@@ -16,8 +16,19 @@ from .guard import Patches
 T = TypeVar("T")
 Caller = Callable[[Callable[..., Any], Any, Any], Any]
 
-_CALL = (lambda function, args, kwargs: function(*args, **kwargs)).__code__
 _DISPATCHERS = {"handle_torch_function"}  # on the stack only because the recorder listens
+
+_monitoring: Any = getattr(sys, "monitoring", None)  # since Python 3.12
+_call: Caller = lambda function, args, kwargs: function(*args, **kwargs)  # noqa: E731  # all on one line
+
+
+def _is_debugged() -> bool:
+    tracer = sys.gettrace()
+    if tracer is not None and not str(getattr(tracer, "__module__", type(tracer).__module__)).startswith(
+        "coverage"
+    ):
+        return True
+    return _monitoring is not None and _monitoring.get_tool(_monitoring.DEBUGGER_ID) is not None
 
 
 class StandIns:
@@ -27,10 +38,12 @@ class StandIns:
         self._callers: dict[tuple[str, int], Caller] = {}
 
     def posing_as(self, frame: FrameType) -> Caller:
+        if _is_debugged():  # it would stop at that line a second time
+            return _call
         filename, line = key = (frame.f_code.co_filename, frame.f_lineno or 1)
         caller = self._callers.get(key)
         if caller is None:
-            code = _CALL.replace(co_filename=filename, co_firstlineno=line, co_name=STAND_IN)
+            code = _call.__code__.replace(co_filename=filename, co_firstlineno=line, co_name=STAND_IN)
             caller = self._callers[key] = FunctionType(code, frame.f_globals)
         return caller
 

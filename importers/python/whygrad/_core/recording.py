@@ -159,19 +159,19 @@ class Recording:
             self.schedule.optimizer_stepped(optimizer)
         self._event_ended(step, kept, was_full)
 
-    def is_one_of_several(self) -> bool:
-        """Whether this process is a rank of a distributed run. Programs often say so only once they run."""
+    def world_size(self) -> int:
+        """How many ranks this run is known to have. Programs often tell only once they are running."""
         rank = self._framework.rank() or self._rank or process.launchers_rank()
         if rank is not None and rank != self._rank:
             self._rank = rank
             self.writer.add(events.AmendRun(*rank))
-        return rank is not None and rank.world_size != 1
+        return 1 if rank is None else rank.world_size or rank.rank + 1
 
     def flush(self) -> None:
         """Puts the trace so far on disk. Call it after a query that raised."""
         if self.writer.path is None and process.is_child_process():
             process.when_child_ends(self.close)
-        self.is_one_of_several()
+        self.world_size()
         self.writer.add(self._tally.coverage())
         self.writer.flush()
         now = time.monotonic()
@@ -201,7 +201,7 @@ class Recording:
 
     def _end_trace(self, failure: BaseException | None) -> None:
         self._histories.close_spans()
-        self.is_one_of_several()
+        self.world_size()
         self.writer.add(self._tally.coverage())
         for frame in self._tally.never_whole():
             self.gap(_CUT_OFF, _RAISE_THE_CAP, frame)

@@ -21,6 +21,7 @@ from .queries import Queries
 from .tensor_hooks import TensorHooks
 from .transforms import Transforms
 from .values import Values
+from .wrappers import Wrappers
 
 
 def start(settings: Settings) -> Recording:
@@ -32,10 +33,11 @@ def start(settings: Settings) -> Recording:
     values = Values(context, framework.entries)
     gradients = Gradients()
     idle_loops = IdleLoops(context, values)
-    leaves = Leaves(context, values, idle_loops)
-    ops = Ops(context, values, gradients, leaves, idle_loops)
-    grad_mode = GradMode(context)
     paths = ModulePaths(context, values)
+    wrappers = Wrappers(context, values, gradients, paths)
+    leaves = Leaves(context, values, idle_loops, wrappers)
+    ops = Ops(context, values, gradients, leaves, idle_loops, wrappers)
+    grad_mode = GradMode(context)
     optimizers = Optimizers(context, values, gradients, paths, idle_loops)
     queries = Queries(context, values, gradients, paths, optimizers, grad_mode, idle_loops)
     parts = (
@@ -44,6 +46,7 @@ def start(settings: Settings) -> Recording:
         leaves,
         grad_mode,
         paths,
+        wrappers,
         Modules(context, values, paths, idle_loops),
         Functions(context, values, ops),
         TensorHooks(context, values),

@@ -17,6 +17,7 @@ from .context import Context
 from .graph import Alias, CustomNode, Op, Visited, grad_fn
 from .measure import measure
 from .memory import same_elements
+from .private import is_sharded
 from .values import Values
 
 _TELLING = [Health.ZERO, Health.UNKNOWN, Health.ALIVE, Health.NON_FINITE]  # least first
@@ -46,6 +47,7 @@ class BackwardPass:
         self._parts: dict[tuple[int, int], int] = collections.defaultdict(int)  # still to come
         self._sums: dict[tuple[int, int], Any] = {}
         self._received: dict[int, list[Reading]] = collections.defaultdict(list)  # by the `id` of a leaf
+        self._partial: set[int] = set()  # the leaves of whose gradient this rank sees only a shard
         self._measured: list[tuple[Reading, bool]] = []  # in order, each with whether it is of float16
         # Of what the running node received, unless it may change that.
         self._latest: Reading | None = None
@@ -96,7 +98,8 @@ class BackwardPass:
     def received(self, leaf: Any) -> Reading | None:
         """Reentrant checkpoints may reach one leaf several times. The most telling part stands for all."""
         parts = self._received.get(id(leaf), [])
-        return max(parts, key=lambda part: _TELLING.index(health_of(part)), default=None)
+        found = max(parts, key=lambda part: _TELLING.index(health_of(part)), default=None)
+        return () if id(leaf) in self._partial and health_of(found) is Health.ZERO else found
 
     def overflowed_half(self) -> bool | None:
         """Whether the first gradient that is not finite is an overflow of float16."""
@@ -143,6 +146,8 @@ class BackwardPass:
             for number, gradient in () if edges else enumerate(gradients):
                 if gradient is not None and (leaf := self._tags.leaf_at(node, number)) is not None:
                     self._received[id(leaf)].append(self._arriving(node, None, number, gradient))
+                    if is_sharded(gradient):
+                        self._partial.add(id(leaf))
             if tag is None:
                 return
             for number, value in tag.values.items():

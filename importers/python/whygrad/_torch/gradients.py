@@ -6,17 +6,16 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from .._core.identity import IdentityMap
-from .._core.stats import Health, Reading, Stats, health_of
+from .._core.stats import Health, Measurement, Pending, Reading, Stats, health_of, settled
 from .measure import healths, is_at_hand, measure
-from .private import version_of
+from .private import is_sharded, version_of
 
 
 class Shard(NamedTuple):
-    """Of a parameter whose gradient is not simply its `.grad`."""
+    """Of a parameter whose gradient a wrapper assembles. It is there, as zeros, even if none arrived."""
 
-    gradient: Callable[[], Any]  # the part of it that this rank holds
+    gradient: Callable[[Any], Any]  # takes the parameter, and gives the part that this rank holds
     is_partial: bool  # other ranks hold the rest
-    is_zero_filled: bool = False  # it is there, as zeros, even if no backward pass reached the parameter
 
 
 class _Known(NamedTuple):
@@ -29,21 +28,22 @@ class _Known(NamedTuple):
 class Gradients:
     def __init__(self) -> None:
         self.shards: IdentityMap[Shard] = IdentityMap()
-        self.members: IdentityMap[list[Any]] = IdentityMap()  # the parameters in each flat parameter
         self.reached: set[int] = set()  # the `id` of each leaf of a `backward()`, since a step last used it
         self._known: dict[int, _Known] = {}  # by the `id` of a leaf
+        self._last_whole: dict[int, Health] = {}
         self._untouched: set[int] = set()  # the leaves whose `.grad` is just what the latest pass sent
 
     def of(self, parameter: Any) -> Any:
         shard = self.shards.get(parameter)
-        return parameter.grad if shard is None else shard.gradient()
+        return parameter.grad if shard is None else shard.gradient(parameter)
 
     def at_step(self, parameter: Any) -> Any:
         """What an optimizer gets, with None for the zeros that a wrapper filled in."""
-        shard = self.shards.get(parameter)
-        if shard is None:
-            return parameter.grad
-        return None if shard.is_zero_filled and id(parameter) not in self.reached else shard.gradient()
+        is_filled_in = self.shards.get(parameter) is not None and id(parameter) not in self.reached
+        return None if is_filled_in else self.of(parameter)
+
+    def is_fed_by_hand(self, parameter: Any) -> bool:
+        return parameter.grad is not None and id(parameter) not in self._known
 
     def note_pass(self, leaves: Sequence[Any]) -> None:
         self.reached.update(map(id, leaves))
@@ -56,6 +56,8 @@ class Gradients:
     ) -> None:
         version = 0 if gradient is None else version_of(gradient)
         self._known[id(leaf)] = _Known(id(gradient), version, health, stats)
+        if stats is not None:
+            self._last_whole[id(leaf)] = health
         (self._untouched.add if is_just_that else self._untouched.discard)(id(leaf))
 
     def forget(self) -> None:
@@ -76,14 +78,20 @@ class Gradients:
         return measure(gradient, roughly=True)
 
     def whole(self, parameter: Any, stats: Reading | None) -> Reading | None:
-        """Zeros in one rank's shard say nothing of the gradient, as in the unused rows of an embedding."""
-        if not self.is_partial(parameter) or health_of(stats) is not Health.ZERO:
-            return stats
-        return self.sent_to(parameter) or Stats(0)
+        """Zeros in one rank's shard say nothing of the gradient, as in the unused rows of an embedding.
 
-    def is_partial(self, parameter: Any) -> bool:
+        The latest step that was recorded in full has seen the whole, and a shard that dies brings one on.
+        """
         shard = self.shards.get(parameter)
-        return shard is not None and shard.is_partial
+        if stats is None or not (is_sharded(parameter) if shard is None else shard.is_partial):
+            return stats
+        last_whole = self._last_whole.get(id(parameter), Health.UNKNOWN)
+        instead: dict[Health, Measurement] = {Health.ALIVE: Stats(0), Health.UNKNOWN: ()}
+        return Pending(
+            lambda: (
+                instead.get(last_whole, settled(stats)) if health_of(stats) is Health.ZERO else settled(stats)
+            )
+        )
 
     def healths(self, parameters: Sequence[Any], gradients: Sequence[Any]) -> list[Health]:
         """For a watched step. On a device, what the latest pass found stands, which saves a read."""

@@ -14,14 +14,16 @@ from .invocation import Invocation
 from .measure import measure_gradient
 from .private import version_of
 from .values import Entry, Values, is_variable
+from .wrappers import Wrappers
 
 
 class Leaves:
-    def __init__(self, context: Context, values: Values, idle_loops: IdleLoops) -> None:
+    def __init__(self, context: Context, values: Values, idle_loops: IdleLoops, wrappers: Wrappers) -> None:
         self._context = context
         self._recording = context.recording
         self._values = values
         self._idle_loops = idle_loops
+        self._wrappers = wrappers
 
     def install(self) -> None:
         """A new parameter does not pass through the function mode."""
@@ -67,9 +69,11 @@ class Leaves:
     def _made_parameter(self, parameter: Any, data: Any, is_copy: bool) -> None:
         context = self._context
         self._idle_loops.end()
+        self._values.names_are_old = True
+        if self._wrappers.is_sharding(sys._getframe(1)):
+            return  # it counts as made along with its layer
         place = context.here()
         self._values.declare(parameter, place.frame)
-        self._values.names_are_old = True
         if context.active:
             inputs: list[Edge] = []
             if data is not None and (self._values.entries.get(data) or data.requires_grad):

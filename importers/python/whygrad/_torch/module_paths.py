@@ -17,7 +17,14 @@ from .context import Context
 from .graph import grad_fn
 from .values import Values
 
-_WRAPPERS = {"DistributedDataParallel", "DataParallel", "OptimizedModule", "FullyShardedDataParallel"}
+_WRAPPERS = {
+    "DistributedDataParallel",
+    "DataParallel",
+    "OptimizedModule",
+    "FullyShardedDataParallel",
+    "CheckpointWrapper",
+    "OffloadWrapper",
+}
 
 
 @dataclass
@@ -40,6 +47,8 @@ class ModulePaths:
         self._values = values
         self._known: IdentityMap[KnownModule] = IdentityMap()
         self._searched = False
+        self._originals: IdentityMap[Any] = IdentityMap()  # of the replicas of `DataParallel`
+        self._hidden: IdentityMap[dict[str, Any]] = IdentityMap()  # what FSDP took out of each module
 
     def install(self) -> None:
         patches = self._context.recording.patches
@@ -59,7 +68,7 @@ class ModulePaths:
             for path, module in _tree(root):
                 known = self.know(module)
                 known.path = name + path
-                for key, tensor in private.own_parameters(module).items():
+                for key, tensor in self._parameters_of(module).items():
                     if _is_own(tensor) and id(tensor) not in parameters:
                         parameters[id(tensor)] = _Parameter(tensor, name, f"{path}.{key}", known.declared)
         unclear = _unclear_roots([(each.root, each.path) for each in parameters.values()])
@@ -68,11 +77,26 @@ class ModulePaths:
             self._values.name(tensor, root + path if root in unclear else path.lstrip("."), frame)
 
     def know(self, module: Any, declared: int | None = None) -> KnownModule:
+        if (original := self._originals.get(module)) is not None:
+            module = original
         known = self._known.get(module)
         if known is None:
             known = KnownModule(declared)
             self._known.set(module, known)
         return known
+
+    def note_replica(self, replica: Any, module: Any) -> None:
+        self._originals.set(replica, module)
+
+    def note_hidden(self, module: Any, name: str, parameter: Any) -> None:
+        self._hidden.set(module, (self._hidden.get(module) or {}) | {name: parameter})
+
+    def _parameters_of(self, module: Any) -> dict[str, Any]:
+        own = private.own_parameters(module).items()
+        visible = {
+            key: self._values.tags.stood_for(each) for key, each in own if not self._values.members.get(each)
+        }
+        return visible | (self._hidden.get(module) or {})
 
     def _wrap_construction(self, original: Callable[..., None]) -> Callable[..., None]:
         def construct(module: Any, /, *args: Any, **kwargs: Any) -> None:

@@ -89,7 +89,7 @@ class Modules:
         if not calls and not known.was_called:
             known.was_called = True
             # So that one from before the recording can be missed. `functional_call` puts others there.
-            for parameter in filter(is_variable, module.parameters()):
+            for parameter in filter(is_variable, self._values.taken_apart(module.parameters())):
                 self._values.variable(parameter, place)
         kind = getattr(module, "original_name", None) if _is_scripted(module) else type(module).__name__
         path = known.path or str(kind)
@@ -123,7 +123,10 @@ class Modules:
             self._context.recording.links.made_tensor(place)
         unseen = [each for each in results if values.entries.get(each) is None]
         if unseen and (summarised or _is_scripted(module)):
-            inputs = [values.read(each, place) for each in [*tensors_in(arguments), *module.parameters()]]
+            inputs = [
+                values.read(each, place)
+                for each in [*tensors_in(arguments), *values.taken_apart(module.parameters())]
+            ]
             values.add_summary(type(module).__name__, inputs, unseen, place)
             self._context.recording.check_size()
             if summarised:

@@ -26,6 +26,7 @@ from .memory import same_elements
 from .thread_state import Checkpoint, FirstRun
 from .unfolding import Unfolding
 from .values import Entry, Values, is_variable
+from .wrappers import Wrappers
 from .writes import Writes
 
 _ODD = (Health.ZERO, Health.NON_FINITE)
@@ -46,7 +47,13 @@ class _Mode(torch.overrides.TorchFunctionMode):
 
 class Ops:
     def __init__(
-        self, context: Context, values: Values, gradients: Gradients, leaves: Leaves, idle_loops: IdleLoops
+        self,
+        context: Context,
+        values: Values,
+        gradients: Gradients,
+        leaves: Leaves,
+        idle_loops: IdleLoops,
+        wrappers: Wrappers,
     ) -> None:
         self.mode = _Mode(self)
         self._context = context
@@ -56,6 +63,7 @@ class Ops:
         self._writes = Writes(context, values)
         self._gradients = gradients
         self._idle_loops = idle_loops
+        self._wrappers = wrappers
 
     def install(self) -> None:
         """Patches what makes tensors without passing through the mode."""
@@ -128,7 +136,7 @@ class Ops:
         if not by_user and (reads_grad or (tensors and all(map(unrecorded.get, tensors)))):
             invocation.skipped = True  # clipping, for one, would fill the graph with ops on gradients
             return invocation
-        if not by_user and self._is_counting(invocation):
+        if not by_user and (self._is_counting(invocation) or self._is_sharding(invocation, caller)):
             return None
         invocation.place = place = self._context.here(caller)
         computes = function.kind is Kind.OP
@@ -150,6 +158,17 @@ class Ops:
         counter = invocation.tensors[0]
         entry = self._values.entries.get(counter)
         return counter.dtype is torch.int64 and counter.dim() == 0 and not (entry and entry.derived)
+
+    def _is_sharding(self, invocation: Invocation, caller: FrameType | None) -> bool:
+        """Of what FSDP does, only the casts of a layer's inputs and results are the model's."""
+        if not self._wrappers.is_sharding(caller):
+            return False
+        is_cast = invocation.function.name == "to" and len(invocation.tensors) == 1
+        return (
+            not is_cast
+            or is_variable(invocation.tensors[0])
+            or not self._values.entries.get(invocation.tensors[0])
+        )
 
     def _is_in_worker(self) -> bool:
         if self._recording.forked or "multiprocessing.spawn" in sys.modules:

@@ -19,6 +19,7 @@ from .._core.stats import Health, health_of
 from .context import Context
 from .gradients import Gradients
 from .idle_loops import IdleLoops
+from .master_weights import parameters_behind
 from .measure import measure_gradient, number_in
 from .module_paths import ModulePaths
 from .values import Values
@@ -30,6 +31,7 @@ _MAX_PER_LINE = 16  # optimizers told apart; a line that makes one for every tas
 class _Known:
     number: int
     created: int | None
+    given: set[int] = field(default_factory=set)  # the `id` of each parameter that it was set up with
 
 
 @dataclass
@@ -40,6 +42,7 @@ class _Step:
     reviewed: bool = False
     kept: bool = False
     parameters: list[Any] = field(default_factory=list)
+    copied: list[Any] = field(default_factory=list)  # the parameters that some of those are copies of
 
 
 class Optimizers:
@@ -93,15 +96,16 @@ class Optimizers:
                 self._idle_loops.end()
                 self._context.schedule.reopen("new")
                 place = self._context.here()
-                number = self._know(optimizer, place.frame).number
-                added = self._members(optimizer.param_groups[-1]["params"])
+                known = self._know(optimizer, place.frame)
+                added = self._values.taken_apart(optimizer.param_groups[-1]["params"])
                 self._hold(added, place)
+                known.given.update(map(id, added))
                 if self._context.schedule.full:
                     if len(optimizer.param_groups) == 1:  # the model may be replaced before it is ever called
                         self._paths.refresh(place)
                         self._values.names_are_old = True
                     variables = [self._values.variable(parameter, place) for parameter in added]
-                    self._recording.emit(OptimizerSetup(number, place.frame, variables))
+                    self._recording.emit(OptimizerSetup(known.number, place.frame, variables))
             self._context.place_mode()
 
         return add_param_group
@@ -160,7 +164,7 @@ class Optimizers:
             return
         step.reviewed = True
         known = self._know(step.optimizer, None)
-        parameters = step.parameters = self._members(_parameters(step.optimizer))
+        parameters = step.parameters = self._values.taken_apart(_parameters(step.optimizer))
         self._hold([each for each in parameters if not self._is_held(each)], step.place)
         found_inf = getattr(step.optimizer, "found_inf", None)
         if found_inf is not None and number_in(found_inf)():
@@ -184,15 +188,35 @@ class Optimizers:
             )
             for parameter, reading, state in zip(parameters, stats, states)
         ]
+        if self._context.schedule.full:
+            step.copied = self._behind_masters(step)
+            self._hold(step.copied, step.place)
+            held += [
+                HeldVariable(
+                    self._values.variable(each, step.place), self._gradients.sent_to(each), each.requires_grad
+                )
+                for each in step.copied
+            ]
         kind, number = type(step.optimizer).__name__, known.number
         self._recording.emit(
             OptimizerStep(number, kind, known.created, step.place.frame, self._steps_taken[number], held)
         )
 
-    def _members(self, parameters: list[Any]) -> list[Any]:
-        """With each flat parameter taken apart."""
-        members = self._gradients.members.get
-        return [member for each in parameters for member in members(each) or [each]]
+    def _behind_masters(self, step: _Step) -> list[Any]:
+        """The model's parameters that this step updates through copies of them."""
+        masters = list(filter(self._gradients.is_fed_by_hand, step.parameters))
+        if not masters:
+            return []
+        held = {id(each) for optimizer, _ in self._known.items() for each in _parameters(optimizer)}
+        free = [each for each, _ in self._values.leaves.items() if id(each) not in held]
+        # A library that is given an optimizer swaps the parameters in it for its own copies.
+        given = self._know(step.optimizer, None).given
+        if swapped := [each for each in free if id(each) in given]:
+            return swapped
+        world_size = self._recording.world_size()
+        return parameters_behind(
+            masters, [each for each in free if id(each) in self._gradients.reached], world_size
+        )
 
     def _is_held(self, parameter: Any) -> bool:
         leaf = self._values.leaves.get(parameter)
@@ -212,7 +236,7 @@ class Optimizers:
             updated = [
                 each for each in step.parameters if step.kept and self._gradients.at_step(each) is not None
             ]
-            self._gradients.note_step(step.parameters)
+            self._gradients.note_step(step.parameters + step.copied)
             if updated:
                 name = f"{type(optimizer).__name__}.step"
                 self._values.add_versions(

@@ -156,3 +156,56 @@ def local_tensor(tensor: Any) -> Any:
         tensor = tensor._local_tensor
     # The result of a collective that is under way, which the next op would wait for too.
     return tensor.trigger_wait() if type(tensor).__name__ == "AsyncCollectiveTensor" else tensor
+
+
+def is_sharded(tensor: Any) -> bool:
+    """Whether it is a `DTensor` of which other ranks hold other parts."""
+    if not hasattr(type(tensor), "device_mesh"):
+        return False
+    mesh = tensor.device_mesh
+    return any(not each.is_replicate() and mesh.size(dim) > 1 for dim, each in enumerate(tensor.placements))
+
+
+def replicated_parameters(replica: Any) -> dict[str, Any]:
+    """The copies that `DataParallel` gives one replica of a module."""
+    return dict(vars(replica).get("_former_parameters", {}))
+
+
+# FSDP. Each of the first three gives a class and the name of a method.
+FSDP_PACKAGE = "torch.distributed.fsdp"
+
+
+def fsdp1_flattening(package: Any) -> tuple[type, str]:
+    return package._flat_param.FlatParamHandle, "_init_flat_param_and_metadata"
+
+
+def fsdp1_unflattening(package: Any) -> tuple[type, str]:
+    return package._flat_param.FlatParamHandle, "_use_unsharded_views"
+
+
+def fsdp2_gathering(package: Any) -> tuple[type, str] | None:
+    """None before 2.6."""
+    second = getattr(package, "_fully_shard", None)
+    return None if second is None else (second._fsdp_param.FSDPParam, "init_unsharded_param")
+
+
+def fsdp2_parameters(state: Any) -> tuple[Any, Any]:
+    """The whole one that layers compute with, and the shard that the optimizer holds."""
+    return state._unsharded_param, state.sharded_param
+
+
+def fsdp1_slots(handle: Any) -> list[tuple[str, Any]]:
+    """The attribute and the module of each parameter in a flat one."""
+    return [(each.param_name, each.module) for each in handle.flat_param._param_infos]
+
+
+def fsdp1_keeps_originals(handle: Any) -> bool:
+    return bool(handle._use_orig_params)
+
+
+def fsdp1_gradient_part(flat: Any, index: int) -> Any:
+    """This rank's share of one parameter's gradient. None while it is not yet sharded, as under `no_sync`."""
+    gradient, share = flat.grad, flat._shard_param_infos[index]
+    if gradient is None or gradient.shape != flat._sharded_size:
+        return None
+    return gradient.narrow(0, share.offset_in_shard, share.numel_in_shard) if share.in_shard else gradient[:0]

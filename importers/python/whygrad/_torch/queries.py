@@ -166,7 +166,7 @@ class Queries:
         query.measured.watch(nodes)
         if schedule.full:
             self._rebuilder.remember(place, nodes)
-        if not named and self._recording.is_one_of_several():
+        if not named and self._recording.world_size() > 1:
             # A rank that waits for another at the end of the pass may be killed there, so write before that.
             query.measured.on_start = lambda: private.engine.queue_callback(lambda: self._write_early(query))
         elif not named:

@@ -17,7 +17,7 @@ from .framework import query_fault
 from .grad_mode import GradMode
 from .graph import grad_fn
 from .invocation import tensors_in
-from .measure import describe, measure, shape_of
+from .measure import describe, measure
 from .module_paths import ModulePaths
 from .query import Query
 from .values import Values
@@ -65,7 +65,11 @@ class QueryWriter:
         error: BaseException | None,
     ) -> None:
         rows = [
-            events.Source(self._source_value(query, source), each, None if each is None else shape_of(source))
+            events.Source(
+                self._source_value(query, source),
+                each,
+                None if each is None else self._values.shape_of(source),
+            )
             for source, each in zip(sources, gradients)
         ]
         if len(rows) == 1 and query.named:

@@ -19,8 +19,8 @@ from .._core.stats import Estimate, Reading, settled
 from . import catalog
 from .context import TAPE, Context
 from .graph import Key, Op, Tags, grad_fn
-from .measure import LARGE, describe, is_at_hand, measure
-from .private import base_of, revived, version_of
+from .measure import LARGE, describe, is_at_hand, measure, shape_of
+from .private import base_of, is_sharded, revived, version_of
 from .staleness import Staleness
 
 _MAX_MEASURED_OUTPUTS = 256
@@ -56,6 +56,7 @@ class Leaf:
     trainable: bool = True
     held: bool = False  # by an optimizer
     was_measured: bool = False
+    whole_shape: list[int] | None = None  # set if the tensor itself holds only a shard
 
 
 def is_variable(tensor: Any) -> bool:
@@ -73,6 +74,7 @@ class Values:
         self.tags = Tags()
         self.entries = entries
         self.leaves: IdentityMap[Leaf] = IdentityMap()
+        self.members: IdentityMap[list[Any]] = IdentityMap()  # the parameters in each flat parameter
         self.unrecorded: IdentityMap[bool] = IdentityMap()  # gradients that only library code has read
         self.staleness = Staleness()
         self.latest_targets: list[int] = []  # of a `backward()`
@@ -92,6 +94,19 @@ class Values:
         for table in (self.entries, self.leaves, self.unrecorded):
             table.pop(tensor)
         self.staleness.forget(tensor)
+
+    def hand_over(self, parameter: Any, successor: Any) -> None:
+        """Makes another tensor the variable that this one was."""
+        self.forget(successor)
+        if (leaf := self.leaves.pop(parameter)) is not None:
+            self.leaves.set(successor, leaf)
+        if (entry := self.entries.pop(parameter)) is not None:
+            entry.key, entry.version = -id(successor), version_of(successor)
+            self.entries.set(successor, entry)
+
+    def taken_apart(self, parameters: Iterable[Any]) -> list[Any]:
+        """With the members of each flat parameter in its place, and with no stand-ins."""
+        return [part for each in parameters for part in self.members.get(each) or [self.tags.stood_for(each)]]
 
     def current(self, tensor: Any, place: Place) -> Entry:
         """What the tensor holds now. One that was made or changed unseen gets a node here."""
@@ -253,6 +268,10 @@ class Values:
             self.leaves.set(tensor, leaf)
         return leaf
 
+    def shape_of(self, tensor: Any) -> list[int]:
+        leaf = self.leaves.get(tensor)
+        return shape_of(tensor) if leaf is None or leaf.whole_shape is None else leaf.whole_shape
+
     def age(self, tensor: Any) -> float:
         """Sorts variables in order of creation."""
         leaf = self.leaves.get(tensor)
@@ -278,8 +297,10 @@ class Values:
             self._context.recording.emit(events.Watch(TAPE, entry.value, leaf.trainable, frame))
 
     def _version(self, tensor: Any, variable: int, measured: bool) -> events.Value:
-        version = describe(tensor, measure(tensor) if measured else None)
-        version.variable = variable
+        """A shard's statistics would mislead, so it is measured when a layer reads the whole."""
+        is_whole = self.declare(tensor, None).whole_shape is None and not is_sharded(tensor)
+        version = describe(tensor, measure(tensor) if measured and is_whole else None)
+        version.variable, version.shape = variable, self.shape_of(tensor)
         return version
 
     def _hold(self, tensor: Any, value: int, place: Place, derived: bool) -> Entry:

@@ -1,8 +1,8 @@
 """Makes the CPU behave as a GPU does, in the ways that the recorder can notice. Import it in a program.
 
-The backward pass runs on one lasting worker thread, which inherits the caller's function modes but none of its
-frames or thread-local state. And no tensor can be read in place, so every number comes through a read that would
-wait for the device. `reads` counts those that the recorder makes.
+The backward pass runs on one lasting worker thread, which inherits the caller's function modes but none of
+its frames or thread-local state. And no tensor can be read in place, so every number comes through a read
+that would wait for the device. `reads` counts those that the recorder makes.
 """
 
 import collections
