@@ -12,12 +12,14 @@ from .functions import Functions
 from .grad_mode import GradMode
 from .gradients import Gradients
 from .idle_loops import IdleLoops
+from .keras_backend import KerasBackend
 from .leaves import Leaves
 from .module_paths import ModulePaths
 from .modules import Modules
 from .ops import Ops
 from .optimizers import Optimizers
 from .queries import Queries
+from .steps import Steps
 from .tensor_hooks import TensorHooks
 from .transforms import Transforms
 from .values import Values
@@ -38,7 +40,8 @@ def start(settings: Settings) -> Recording:
     leaves = Leaves(context, values, idle_loops, wrappers)
     ops = Ops(context, values, gradients, leaves, idle_loops, wrappers)
     grad_mode = GradMode(context)
-    optimizers = Optimizers(context, values, gradients, paths, idle_loops)
+    steps = Steps(context, values, gradients, paths)
+    optimizers = Optimizers(context, gradients, steps, idle_loops)
     queries = Queries(context, values, gradients, paths, optimizers, grad_mode, idle_loops)
     parts = (
         idle_loops,
@@ -53,6 +56,7 @@ def start(settings: Settings) -> Recording:
         optimizers,
         queries,
         Transforms(context, values, queries),
+        KerasBackend(context, values, paths, ops, steps),
     )
     for part in parts:
         with recording.guard:

@@ -92,14 +92,16 @@ class IdleLoops:
                 self._thread = threading.get_ident()
                 _monitoring.use_tool_id(self._tool, "whygrad")
                 _monitoring.register_callback(self._tool, _monitoring.events.LINE, self._line_reached)
-                _monitoring.set_events(self._tool, _monitoring.events.LINE)
+                _monitoring.register_callback(self._tool, _monitoring.events.JUMP, self._jumped)
+                _monitoring.set_events(self._tool, _monitoring.events.LINE | _monitoring.events.JUMP)
                 _monitoring.restart_events()
 
     def _stop_monitoring(self) -> None:
         tool, self._tool = self._tool, None
         if tool is not None:
             _monitoring.set_events(tool, 0)
-            _monitoring.register_callback(tool, _monitoring.events.LINE, None)
+            for event in (_monitoring.events.LINE, _monitoring.events.JUMP):
+                _monitoring.register_callback(tool, event, None)
             _monitoring.free_tool_id(tool)
 
     def _wake(self) -> None:
@@ -107,6 +109,10 @@ class IdleLoops:
         if self._context.skipping:
             self._context.skipping = False
             self._context.place_mode()
+
+    def _jumped(self, code: CodeType, offset: int, _: int) -> object:
+        """A loop that is written on one line reaches no other."""
+        return self._line_reached(code, -offset)
 
     def _line_reached(self, code: CodeType, line: int) -> object:
         context = self._context

@@ -20,7 +20,8 @@ from .._core.stats import Measurement, Pending, Stats, combined, list_stats
 from . import private
 
 _FEW_ELEMENTS = 256  # up to here a copy of the elements is cheaper than the ops that would sum them up
-_CHUNK = 1 << 20  # elements; the scratch memory is some 20 bytes for each
+# Elements measured at a time: an eighth of the tensor's, within these bounds. Each takes 13 bytes of scratch.
+_LEAST_CHUNK, _MOST_CHUNK = 1 << 18, 1 << 22
 _SMALL_CHUNK = 1 << 14  # for a device that is nearly full
 _FIGURES = 7  # for each chunk
 
@@ -99,7 +100,10 @@ def stats(tensor: Any) -> Pending | Stats:
         numbers, sizes = elements(stored), None
     else:
         try:
-            numbers, sizes = _summed_up(stored, _CHUNK)
+            in_memory = stored.untyped_storage().nbytes() // stored.element_size()  # fewer, if it is expanded
+            numbers, sizes = _summed_up(
+                stored, min(max(min(size, in_memory) // 8, _LEAST_CHUNK), _MOST_CHUNK)
+            )
         except torch.cuda.OutOfMemoryError:
             numbers, sizes = _summed_up(stored, _SMALL_CHUNK)
     Numbers.measurements_waiting = True
@@ -119,7 +123,7 @@ def _stored_elements(tensor: Any) -> Any:
         values = private.uncoalesced_values(tensor)
         return (
             tensor.coalesce().values()
-            if values.numel() <= _CHUNK or values.numel() > tensor.numel()
+            if values.numel() <= _LEAST_CHUNK or values.numel() > tensor.numel()
             else values
         )
     return tensor.values() if tensor.layout is not torch.strided or tensor.is_nested else tensor

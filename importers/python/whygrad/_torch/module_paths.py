@@ -43,6 +43,7 @@ class _Parameter(NamedTuple):
 
 class ModulePaths:
     def __init__(self, context: Context, values: Values) -> None:
+        self.own_name: Callable[[Any], str | None] = lambda _: None  # for a library that names its layers
         self._context = context
         self._values = values
         self._known: IdentityMap[KnownModule] = IdentityMap()

@@ -92,7 +92,7 @@ class Modules:
             for parameter in filter(is_variable, self._values.taken_apart(module.parameters())):
                 self._values.variable(parameter, place)
         kind = getattr(module, "original_name", None) if _is_scripted(module) else type(module).__name__
-        path = known.path or str(kind)
+        path = self._paths.own_name(module) or known.path or str(kind)
         if calls:
             outer = calls[-1].path
             root = outer.partition(".")[0]

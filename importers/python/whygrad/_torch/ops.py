@@ -37,8 +37,11 @@ class _Mode(torch.overrides.TorchFunctionMode):
         super().__init__()
         self._ops = ops
         self._stand_ins = StandIns()
+        self.unwrapping_types: set[type] = set()  # these call the function again, with tensors
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if self.unwrapping_types and not self.unwrapping_types.isdisjoint(types):
+            return NotImplemented
         caller = sys._getframe(1)
         if caller.f_code.co_name == private.DISPATCHER and caller.f_back:
             caller = caller.f_back.f_back or caller

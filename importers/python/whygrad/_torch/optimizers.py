@@ -1,73 +1,43 @@
-"""Records what each optimizer step receives, and which gradients it had used before."""
+"""Hooks on `torch.optim`."""
 
 from __future__ import annotations
 
-import collections
 import importlib
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from types import FrameType
 from typing import Any
 
 import torch
 
-from .._core.events import HeldVariable, OptimizerSetup, OptimizerStep
 from .._core.frames import Place, outwards
-from .._core.identity import IdentityMap
-from .._core.stats import Health, health_of
 from .context import Context
 from .gradients import Gradients
 from .idle_loops import IdleLoops
-from .master_weights import parameters_behind
-from .measure import measure_gradient, number_in
-from .module_paths import ModulePaths
-from .values import Values
-
-_MAX_PER_LINE = 16  # optimizers told apart; a line that makes one for every task reuses their numbers
+from .measure import number_in
+from .steps import Step, Steps, parameters_of
 
 
 @dataclass
-class _Known:
-    number: int
-    created: int | None
-    given: set[int] = field(default_factory=set)  # the `id` of each parameter that it was set up with
-
-
-@dataclass
-class _Step:
+class _Call:
     optimizer: Any
     frame: FrameType  # of PyTorch's wrapper. Its hook does not run when the step raises
     place: Place
-    reviewed: bool = False
-    kept: bool = False
-    parameters: list[Any] = field(default_factory=list)
-    copied: list[Any] = field(default_factory=list)  # the parameters that some of those are copies of
+    begun: bool = False
+    step: Step | None = None
 
 
 class Optimizers:
-    def __init__(
-        self,
-        context: Context,
-        values: Values,
-        gradients: Gradients,
-        paths: ModulePaths,
-        idle_loops: IdleLoops,
-    ) -> None:
+    def __init__(self, context: Context, gradients: Gradients, steps: Steps, idle_loops: IdleLoops) -> None:
         self._context = context
-        self._recording = context.recording
-        self._values = values
         self._gradients = gradients
-        self._paths = paths
+        self._steps = steps
         self._idle_loops = idle_loops
-        self._known: IdentityMap[_Known] = IdentityMap()
-        self._numbers: dict[tuple[int | None, int], int] = {}
-        self._made: collections.Counter[int | None] = collections.Counter()
-        self._steps_taken: collections.Counter[int] = collections.Counter()
-        self._step: _Step | None = None  # the outermost, where optimizers wrap one another
+        self._call: _Call | None = None  # the outermost, where optimizers wrap one another
 
     def install(self) -> None:
-        patches = self._recording.patches
+        patches = self._context.recording.patches
         hooks = importlib.import_module("torch.optim.optimizer")
         patches.on_undo(hooks.register_optimizer_step_pre_hook(self._before).remove)
         patches.on_undo(hooks.register_optimizer_step_post_hook(self._after).remove)
@@ -76,8 +46,8 @@ class Optimizers:
         patches.wrap(torch.nn.Module, "zero_grad", self._wrap_zero_grad)
 
     def forget_failed_steps(self) -> None:
-        if self._step is not None and self._step.frame not in outwards(sys._getframe(1)):
-            self._step, self._context.thread.stepping = None, False
+        if self._call is not None and self._call.frame not in outwards(sys._getframe(1)):
+            self._call, self._context.thread.stepping = None, False
 
     def _wrap_zero_grad(self, original: Callable[..., None]) -> Callable[..., None]:
         def zero_grad(*args: Any, **kwargs: Any) -> None:
@@ -95,62 +65,36 @@ class Optimizers:
             with self._context.inside():
                 self._idle_loops.end()
                 self._context.schedule.reopen("new")
-                place = self._context.here()
-                known = self._know(optimizer, place.frame)
-                added = self._values.taken_apart(optimizer.param_groups[-1]["params"])
-                self._hold(added, place)
-                known.given.update(map(id, added))
-                if self._context.schedule.full:
-                    if len(optimizer.param_groups) == 1:  # the model may be replaced before it is ever called
-                        self._paths.refresh(place)
-                        self._values.names_are_old = True
-                    variables = [self._values.variable(parameter, place) for parameter in added]
-                    self._recording.emit(OptimizerSetup(known.number, place.frame, variables))
+                self._steps.set_up(optimizer, optimizer.param_groups[-1]["params"], self._context.here())
             self._context.place_mode()
 
         return add_param_group
-
-    def _know(self, optimizer: Any, created: int | None) -> _Known:
-        known = self._known.get(optimizer)
-        if known is None:
-            self._made[created] += 1
-            key = (created, self._made[created] % _MAX_PER_LINE)
-            known = _Known(self._numbers.setdefault(key, len(self._numbers)), created)
-            self._known.set(optimizer, known)
-            self._context.schedule.optimizer_made(known.number)
-        return known
-
-    def _hold(self, parameters: list[Any], place: Place) -> None:
-        """A plain tensor that requires no gradient becomes a variable here, so that a rule can name it."""
-        for parameter in parameters:
-            entry = self._values.entries.get(parameter)
-            self._values.declare(parameter, entry.frame if entry else place.frame).held = True
 
     def _before(self, optimizer: Any, args: Any, kwargs: dict[str, Any]) -> tuple[Any, dict[str, Any]] | None:
         if self._context.is_off:
             return None
         with self._context.inside():
             self.forget_failed_steps()
-            if self._step is not None:
+            if self._call is not None:
                 return None
             self._idle_loops.end()
-            step = self._step = _Step(optimizer, sys._getframe(1), self._context.here())
+            call = self._call = _Call(optimizer, sys._getframe(1), self._context.here())
             self._set_stepping(True)
             # Gradients are only there after the closure, which is ordinary code that must be recorded.
             if callable(kwargs.get("closure")):
-                return args, kwargs | {"closure": self._wrap_closure(step, kwargs["closure"])}
+                return args, kwargs | {"closure": self._wrap_closure(call, kwargs["closure"])}
             if len(args) > 1 and callable(args[1]):
-                return (args[0], self._wrap_closure(step, args[1]), *args[2:]), kwargs
-            self._review(step)
+                return (args[0], self._wrap_closure(call, args[1]), *args[2:]), kwargs
+            self._begin(call)
         return None
 
-    def _wrap_closure(self, step: _Step, closure: Callable[..., Any]) -> Callable[..., Any]:
+    def _wrap_closure(self, call: _Call, closure: Callable[..., Any]) -> Callable[..., Any]:
         def run_closure(*args: Any, **kwargs: Any) -> Any:
             self._set_stepping(False)
             result = closure(*args, **kwargs)
             self._set_stepping(True)
             with self._context.inside():
-                self._review(step)
+                self._begin(call)
             return result
 
         return run_closure
@@ -159,100 +103,26 @@ class Optimizers:
         self._context.thread.stepping = stepping
         self._context.place_mode()
 
-    def _review(self, step: _Step) -> None:
-        if step.reviewed:
+    def _begin(self, call: _Call) -> None:
+        if call.begun:
             return
-        step.reviewed = True
-        known = self._know(step.optimizer, None)
-        parameters = step.parameters = self._values.taken_apart(_parameters(step.optimizer))
-        self._hold([each for each in parameters if not self._is_held(each)], step.place)
-        found_inf = getattr(step.optimizer, "found_inf", None)
-        if found_inf is not None and number_in(found_inf)():
-            return  # a fused optimizer is handed a scaler's overflow, and skips the step itself
-        gradients = list(map(self._gradients.at_step, parameters))
-        stats = (
-            list(map(self._gradients.stats, parameters, gradients)) if self._context.schedule.full else None
-        )
-        states = list(map(health_of, stats)) if stats else self._gradients.healths(parameters, gradients)
-        step.kept = self._recording.review.keeps_step(known.number, dict(zip(map(id, parameters), states)))
-        if not step.kept:
-            return
-        self._paths.refresh(step.place)
-        stats = stats or [measure_gradient(each, roughly=True) for each in gradients]
-        held = [
-            HeldVariable(
-                self._values.variable(parameter, step.place),
-                self._gradients.whole(parameter, reading),
-                parameter.requires_grad,
-                state is not Health.ZERO and self._values.staleness.is_stale(parameter.grad),
-            )
-            for parameter, reading, state in zip(parameters, stats, states)
-        ]
-        if self._context.schedule.full:
-            step.copied = self._behind_masters(step)
-            self._hold(step.copied, step.place)
-            held += [
-                HeldVariable(
-                    self._values.variable(each, step.place), self._gradients.sent_to(each), each.requires_grad
-                )
-                for each in step.copied
-            ]
-        kind, number = type(step.optimizer).__name__, known.number
-        self._recording.emit(
-            OptimizerStep(number, kind, known.created, step.place.frame, self._steps_taken[number], held)
-        )
-
-    def _behind_masters(self, step: _Step) -> list[Any]:
-        """The model's parameters that this step updates through copies of them."""
-        masters = list(filter(self._gradients.is_fed_by_hand, step.parameters))
-        if not masters:
-            return []
-        held = {id(each) for optimizer, _ in self._known.items() for each in _parameters(optimizer)}
-        free = [each for each, _ in self._values.leaves.items() if id(each) not in held]
-        # A library that is given an optimizer swaps the parameters in it for its own copies.
-        given = self._know(step.optimizer, None).given
-        if swapped := [each for each in free if id(each) in given]:
-            return swapped
-        world_size = self._recording.world_size()
-        return parameters_behind(
-            masters, [each for each in free if id(each) in self._gradients.reached], world_size
-        )
-
-    def _is_held(self, parameter: Any) -> bool:
-        leaf = self._values.leaves.get(parameter)
-        return leaf is not None and leaf.held
+        call.begun = True
+        # A fused optimizer is handed a scaler's overflow, and skips the step itself.
+        found_inf = getattr(call.optimizer, "found_inf", None)
+        if not isinstance(found_inf, torch.Tensor) or not number_in(found_inf)():
+            call.step = self._steps.begin(call.optimizer, call.place, parameters_of(call.optimizer))
 
     def _after(self, optimizer: Any, args: Any, kwargs: Any) -> None:
-        step = self._step
-        if step is None or step.frame is not sys._getframe(1):
+        call = self._call
+        if call is None or call.frame is not sys._getframe(1):
             return
-        self._step = None
-        number = 0
+        self._call, number = None, 0
         with self._context.inside():
-            number = self._know(optimizer, None).number
-            self._review(step)
-            self._steps_taken[number] += 1
-            self._values.staleness.used(each.grad for each in step.parameters if each.grad is not None)
-            updated = [
-                each for each in step.parameters if step.kept and self._gradients.at_step(each) is not None
-            ]
-            self._gradients.note_step(step.parameters + step.copied)
-            if updated:
-                name = f"{type(optimizer).__name__}.step"
-                self._values.add_versions(
-                    updated,
-                    name,
-                    [],
-                    step.place,
-                    measured=self._context.schedule.full,
-                    on_tape=False,
-                    call=name,
-                )
+            number = self._steps.know(optimizer).number
+            self._begin(call)
+            if call.step is not None:
+                self._steps.end(call.step, "step")
         try:
-            self._recording.optimizer_stepped(number, step.kept)
+            self._context.recording.optimizer_stepped(number, call.step is not None and call.step.kept)
         finally:
             self._set_stepping(False)
-
-
-def _parameters(optimizer: Any) -> list[Any]:
-    return [parameter for group in optimizer.param_groups for parameter in group["params"]]

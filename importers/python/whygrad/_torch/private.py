@@ -9,6 +9,7 @@ from __future__ import annotations
 import functools
 import inspect
 import operator
+import sys
 from collections.abc import Callable
 from types import FrameType
 from typing import Any
@@ -209,3 +210,22 @@ def fsdp1_gradient_part(flat: Any, index: int) -> Any:
     if gradient is None or gradient.shape != flat._sharded_size:
         return None
     return gradient.narrow(0, share.offset_in_shard, share.numel_in_shard) if share.in_shard else gradient[:0]
+
+
+# Keras 3. It imports PyTorch before it is ready itself; once this module has run, all that is hooked is
+# there.
+KERAS_OPTIMIZERS = "keras.src.optimizers"
+KERAS_INITIALIZE = "_initialize"  # the method that gives a variable its tensor
+
+
+def keras_classes(optimizers: Any) -> tuple[type, type, list[type]] | None:
+    """Of variables, of layers, and those that define an optimizer's `apply`. None on another backend."""
+    if sys.modules["keras.src.backend.config"].backend() != "torch":
+        return None
+    variable = sys.modules["keras.src.backend.torch.core"].Variable
+    layer = sys.modules["keras.src.backend.torch.layer"].TorchLayer
+    return variable, layer, [optimizers.base_optimizer.BaseOptimizer, optimizers.LossScaleOptimizer]
+
+
+def keras_optimized_variables(optimizer: Any) -> list[Any]:
+    return list(optimizer._trainable_variables)

@@ -80,6 +80,8 @@ class QueryWriter:
             self._name_targets(query)
         if not query.named:
             self._values.latest_targets = targets
+        if len(targets) == 1 and not query.named and query.place.called_name != "backward":
+            self._recording.names.name_value(targets[0], "loss")  # of a library's training loop
         event = events.Query(
             query.step,
             query.place.frame,

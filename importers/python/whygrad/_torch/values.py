@@ -52,6 +52,7 @@ class Leaf:
     frame: int | None
     number: int  # in order of creation
     name: str | None = None
+    is_named_for_good: bool = False  # by a library with names of its own
     variable: int | None = None
     trainable: bool = True
     held: bool = False  # by an optimizer
@@ -284,8 +285,11 @@ class Values:
         assert leaf.variable is not None
         return leaf.variable
 
-    def name(self, tensor: Any, name: str, frame: int | None) -> None:
+    def name(self, tensor: Any, name: str, frame: int | None, for_good: bool = False) -> None:
         leaf = self.declare(tensor, frame)
+        if leaf.is_named_for_good:
+            return
+        leaf.is_named_for_good = for_good
         if leaf.name != name and leaf.variable is not None:
             self._context.recording.emit(events.AmendVariable(leaf.variable, name))
         leaf.name = name
