@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import inspect
 from collections.abc import Callable
 from typing import Any
 
+from .._core.identity import IdentityMap
 from .._core.imports import when_imported
 from . import private
 from .context import Context
@@ -23,6 +25,7 @@ class KerasBackend:
         self._paths = paths
         self._ops = ops
         self._steps = steps
+        self._created: IdentityMap[int | None] = IdentityMap()  # the frame of each optimizer
 
     def install(self) -> None:
         self._context.recording.patches.on_undo(when_imported(private.KERAS_OPTIMIZERS, self._install))
@@ -41,6 +44,7 @@ class KerasBackend:
             for optimizer in optimizers:
                 patches.wrap(optimizer, "apply", self._applying)
             patches.wrap(optimizers[0], "add_variable", self._adding_state)
+            patches.wrap(optimizers[0], "__init__", self._constructing)
 
     def _initializing(self, original: Method) -> Method:
         def initialize(variable: Any, /, *args: Any, **kwargs: Any) -> None:
@@ -52,6 +56,18 @@ class KerasBackend:
                     )
 
         return initialize
+
+    def _constructing(self, original: Method) -> Method:
+        def construct(optimizer: Any, /, *args: Any, **kwargs: Any) -> None:
+            original(optimizer, *args, **kwargs)
+            with self._context.inside():
+                self._context.schedule.reopen("new")
+                self._context.schedule.expects_optimizer = True
+                self._created.set(optimizer, self._context.here().frame)
+            self._context.place_mode()
+
+        construct.__signature__ = inspect.signature(original)  # type: ignore[attr-defined]  # Keras reads it
+        return construct
 
     def _adding_state(self, original: Method) -> Method:
         """Keras makes an optimizer's moments trainable parameters too, though nothing is to train them."""
@@ -75,6 +91,7 @@ class KerasBackend:
             if trainable_variables is not None:
                 trainable_variables = list(trainable_variables)
             with context.inside():
+                self._steps.know(optimizer, self._created.get(optimizer))
                 variables = trainable_variables or private.keras_optimized_variables(optimizer)
                 step = self._steps.begin(
                     optimizer, context.here(), [each.value for each in variables], list(grads)
