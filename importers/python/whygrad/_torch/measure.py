@@ -13,7 +13,19 @@ import torch
 from torch.nn.parameter import UninitializedTensorMixin
 
 from .._core.events import Value
-from .._core.stats import Estimate, Health, Reading, Stats, array_stats, health_of, list_stats, safe_scale
+from .._core.stats import (
+    Estimate,
+    Health,
+    Pending,
+    Reading,
+    Stats,
+    array_stats,
+    combined,
+    health_of,
+    list_stats,
+    safe_scale,
+    settled,
+)
 from . import measure_on_device, private
 from .memory import elements_of, from_bfloat16, is_dense, is_freed, unwrapped
 
@@ -21,6 +33,7 @@ _OTHER_READABLE_DEVICES = {"mps", "xpu"}
 _WIDE = (torch.float32, torch.float64)
 _FEW_ELEMENTS = 128
 _SAMPLE = 128
+_MAX_COALESCED = 1 << 18
 LARGE = 1 << 16  # elements
 
 
@@ -52,11 +65,15 @@ def measure(tensor: Any, roughly: bool = False) -> Reading:
     """With `roughly`, a large tensor may get an `Estimate`, which takes one pass instead of five."""
     try:
         tensor = unwrapped(tensor)
+        if tensor.layout is not torch.strided or tensor.is_nested:
+            return _measure_sparse(tensor)
         elements = elements_of(tensor)
         if elements is not None:  # after a large op, each op of PyTorch's would cost more than its work
             return _measure_in_place(tensor, elements, roughly)
         if not _is_readable(tensor):
             return ()
+        if tensor.numel() == 0:
+            return Stats(0)
         with measure_on_device.unobserved():
             return measure_on_device.stats(tensor)
     except (RuntimeError, TypeError, ValueError, MemoryError):  # no room, or a dtype without these kernels
@@ -139,11 +156,22 @@ def _is_readable(tensor: Any) -> bool:
     if isinstance(tensor, UninitializedTensorMixin):
         return False
     is_stand_in = not private.has_storage(tensor) and tensor.layout is torch.strided  # as under `vmap`
-    if is_stand_in or (not tensor.is_nested and is_freed(tensor)):
+    if is_stand_in or tensor.is_nested or is_freed(tensor):
         return False
     if tensor.is_cuda:
         return not torch.cuda.is_current_stream_capturing()
     return bool(tensor.is_cpu) or tensor.device.type in _OTHER_READABLE_DEVICES
+
+
+def _measure_sparse(tensor: Any) -> Reading:
+    with measure_on_device.unobserved():
+        size, tensor = tensor.numel(), tensor.detach()
+        values = private.uncoalesced_values(tensor) if tensor.is_sparse else tensor.values()
+        # Summing up an element's duplicates takes as much memory again, and on a device a read.
+        if tensor.is_sparse and values.numel() <= _MAX_COALESCED and is_at_hand(values):
+            values = tensor.coalesce().values()
+    stored, zeros = measure(values), max(size - values.numel(), 0)
+    return Pending(lambda: (stats := settled(stored)) and combined([Stats(*stats[:8]), Stats(zeros, zeros)]))
 
 
 def _measure_in_place(tensor: Any, elements: Any, roughly: bool) -> Reading:

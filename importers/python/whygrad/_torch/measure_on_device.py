@@ -20,7 +20,7 @@ from .._core.stats import Measurement, Pending, Stats, combined, list_stats
 from . import private
 
 _FEW_ELEMENTS = 256  # up to here a copy of the elements is cheaper than the ops that would sum them up
-# Elements measured at a time: an eighth of the tensor's, within these bounds. Each takes 13 bytes of scratch.
+# Elements measured at a time: an eighth of the tensor's, within these bounds. Each takes 8 bytes of scratch.
 _LEAST_CHUNK, _MOST_CHUNK = 1 << 18, 1 << 22
 _SMALL_CHUNK = 1 << 14  # for a device that is nearly full
 _FIGURES = 7  # for each chunk
@@ -71,7 +71,7 @@ class Numbers:
 
 def elements(tensor: Any) -> Numbers:
     """Of a small tensor, as they are now."""
-    return Numbers(_widened(tensor.detach()).reshape(-1))
+    return Numbers(_copy(tensor.detach(), tensor.new_empty(tensor.numel(), dtype=_scratch_dtype(tensor))))
 
 
 def norms(tensors: Sequence[Any]) -> Callable[[], list[float]]:
@@ -91,53 +91,48 @@ def norms(tensors: Sequence[Any]) -> Callable[[], list[float]]:
     return result
 
 
-def stats(tensor: Any) -> Pending | Stats:
-    size, stored = tensor.numel(), _stored_elements(tensor.detach())
-    left_out = Stats(size - stored.numel(), size - stored.numel())  # the zeros of a sparse tensor
-    if stored.numel() == 0:
-        return left_out
-    if stored.numel() <= _FEW_ELEMENTS:
-        numbers, sizes = elements(stored), None
+def stats(tensor: Any) -> Pending:
+    """Of a strided tensor with at least one element."""
+    tensor = tensor.detach()
+    if tensor.numel() <= _FEW_ELEMENTS:
+        numbers, sizes = elements(tensor), None
     else:
+        in_memory = tensor.untyped_storage().nbytes() // tensor.element_size()  # fewer, if it is expanded
+        chunk = min(max(min(tensor.numel(), in_memory) // 8, _LEAST_CHUNK), _MOST_CHUNK)
         try:
-            in_memory = stored.untyped_storage().nbytes() // stored.element_size()  # fewer, if it is expanded
-            numbers, sizes = _summed_up(
-                stored, min(max(min(size, in_memory) // 8, _LEAST_CHUNK), _MOST_CHUNK)
-            )
+            numbers, sizes = _summed_up(tensor, chunk)
         except torch.cuda.OutOfMemoryError:
-            numbers, sizes = _summed_up(stored, _SMALL_CHUNK)
+            numbers, sizes = _summed_up(tensor, _SMALL_CHUNK)
     Numbers.measurements_waiting = True
 
     @functools.cache
     def result() -> Measurement:
         if not numbers():
             return ()
-        parts = [list_stats(numbers())] if sizes is None else _chunk_stats(numbers(), sizes)
-        return combined([*parts, left_out])
+        return list_stats(numbers()) if sizes is None else combined(_chunk_stats(numbers(), sizes))
 
     return Pending(result)
 
 
-def _stored_elements(tensor: Any) -> Any:
-    if tensor.is_sparse:  # summing up its duplicates takes as much memory again
-        values = private.uncoalesced_values(tensor)
-        return (
-            tensor.coalesce().values()
-            if values.numel() <= _LEAST_CHUNK or values.numel() > tensor.numel()
-            else values
-        )
-    return tensor.values() if tensor.layout is not torch.strided or tensor.is_nested else tensor
+def _scratch_dtype(tensor: Any) -> Any:
+    """Not every device has float64."""
+    return torch.float64 if tensor.dtype in (torch.float64, torch.complex128) else torch.float32
 
 
-def _widened(tensor: Any) -> Any:
-    """A copy, in float32 unless it needs more, since not every device has float64."""
-    tensor = tensor.abs() if tensor.is_complex() else tensor
-    return tensor.to(torch.float64 if tensor.dtype is torch.float64 else torch.float32, copy=True)
+def _copy(tensor: Any, scratch: Any) -> Any:
+    """Returns the flat part of `scratch` that it fills."""
+    flat = scratch[: tensor.numel()]
+    if tensor.is_complex():
+        torch.abs(tensor, out=flat.view(tensor.shape))
+    else:
+        flat.view(tensor.shape).copy_(tensor)
+    return flat
 
 
 def _summed_up(tensor: Any, most: int) -> tuple[Numbers, list[int]]:
     chunks = list(_chunks(tensor, most))
-    figures = [figure for chunk in chunks for figure in _figures(_widened(chunk))]
+    scratch, spare = tensor.new_empty((2, min(most, tensor.numel())), dtype=_scratch_dtype(tensor))
+    figures = [figure for each in chunks for figure in _figures(_copy(each, scratch), spare[: each.numel()])]
     return Numbers(torch.stack(figures)), [chunk.numel() for chunk in chunks]
 
 
@@ -152,20 +147,25 @@ def _chunks(tensor: Any, most: int) -> Iterator[Any]:
         yield from _chunks(part, most)
 
 
-def _figures(scratch: Any) -> list[Any]:
-    """The sum and the norm are of elements scaled to at most 1, so that neither overflows nor vanishes."""
-    zeros, nans, finite = (scratch == 0).sum(), scratch.isnan().sum(), scratch.isfinite().sum()
-    low = scratch.nan_to_num(math.inf, math.inf, math.inf).min()
-    high = scratch.nan_to_num(-math.inf, -math.inf, -math.inf).max()
-    scale = torch.maximum(-low, high).clamp(min=torch.finfo(scratch.dtype).tiny)
-    scratch.nan_to_num_(0, 0, 0).div_(scale)
-    return [zeros, nans, finite, low, high, scratch.sum(), scratch.square_().sum()]
+def _figures(scratch: Any, spare: Any) -> list[Any]:
+    """Counts are summed as floats, since summing booleans would first copy them to int64.
+
+    The sum and the squares are of elements scaled to at most 1, so that they neither overflow nor vanish.
+    """
+    zeros = torch.eq(scratch, 0, out=spare).sum()
+    nans = torch.ne(scratch, scratch, out=spare).sum()
+    low = torch.nan_to_num(scratch, math.inf, math.inf, math.inf, out=spare).min()
+    high = torch.nan_to_num(scratch, -math.inf, -math.inf, -math.inf, out=spare).max()
+    finite = scratch.eq_(torch.nan_to_num(scratch, 0, 0, 0, out=spare)).sum()
+    spare.div_(torch.maximum(-low, high).clamp_(min=torch.finfo(spare.dtype).tiny))
+    return [zeros, nans, finite, low, high, spare.sum(), spare.square_().sum()]
 
 
 def _chunk_stats(numbers: list[float], sizes: list[int]) -> Iterator[Stats]:
     for index, size in enumerate(sizes):
         zeros, nans, finite, low, high, total, squares = numbers[index * _FIGURES : (index + 1) * _FIGURES]
-        counts, scale = (size, int(zeros), int(nans), size - int(nans + finite)), max(-low, high)
+        counts = size, int(zeros), int(nans), size - int(nans + finite)
+        scale = max(-low, high)
         yield (
             Stats(*counts, low, high, scale * (total / finite), scale * math.sqrt(squares))
             if finite

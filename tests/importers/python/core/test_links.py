@@ -4,16 +4,14 @@ import runpy
 import textwrap
 
 import pytest
-
-from whygrad._core.recording import Recording
-from whygrad._core.settings import Settings
+from fake import recording_in
 
 
 @pytest.fixture
 def linked(tmp_path, monkeypatch):
     """Runs a program, and gives the labels of the values that reach its `enter`."""
     monkeypatch.setenv("WHYGRAD_LIBRARY_CODE", __file__)
-    recording = Recording(Settings(str(tmp_path)), "pytorch", "test")
+    recording = recording_in(tmp_path)
     edges = []
 
     def leave(label):
@@ -31,7 +29,7 @@ def linked(tmp_path, monkeypatch):
     def run(source):
         (tmp_path / "model.py").write_text(textwrap.dedent(source))
         runpy.run_path(str(tmp_path / "model.py"), {"leave": leave, "enter": enter, "op": op})
-        return sorted((edge["from"], edge.get("inferred", False)) for edge in edges)
+        return sorted((edge.value, edge.inferred) for edge in edges)
 
     yield run
     recording.close()

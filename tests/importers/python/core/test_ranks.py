@@ -1,35 +1,39 @@
-"""Which rank a process's trace gets from its environment."""
-
-import json
-import zlib
-from pathlib import Path
+"""Which rank a process's trace gets from its launcher, and how ranks stop together."""
 
 import pytest
+from fake import recording_in, records
 
-from whygrad._core.recording import Recording
 from whygrad._core.settings import Settings
-
-
-def config(kind, index, **cluster):
-    return json.dumps({"cluster": cluster, "task": {"type": kind, "index": index}})
+from whygrad._core.stopping import Stopping
 
 
 @pytest.mark.parametrize(
-    ("text", "ranks"),
+    ("environment", "expected"),
     [
-        (config("worker", 1, worker=["a", "b"]), [1]),
-        (config("chief", 0, chief=["a"], worker=["b"]), [0]),
-        (config("worker", 0, chief=["a"], worker=["b"]), [1]),
-        (config("ps", 0, ps=["a"], worker=["b"]), []),
-        (config("worker", -3, worker=["a"]), []),
-        ("{}", []),
-        ("[", []),
+        ({"RANK": "1", "WORLD_SIZE": "4"}, [(1, 4)]),
+        ({"RANK": "1"}, [(1, None)]),
+        ({"OMPI_COMM_WORLD_RANK": "0", "OMPI_COMM_WORLD_SIZE": "2"}, [(0, 2)]),
+        ({"SLURM_PROCID": "3", "SLURM_STEP_NUM_TASKS": "8"}, [(3, 8)]),
+        ({"SLURM_PROCID": "0", "SLURM_NTASKS": "8"}, []),  # a batch script that starts one process
+        ({"RANK": "-1"}, []),
     ],
 )
-def test_tf_config_gives_the_rank_even_if_the_program_sets_it(text, ranks, tmp_path, monkeypatch):
-    recording = Recording(Settings(str(tmp_path)), "tensorflow", "test")
-    monkeypatch.setenv("TF_CONFIG", text)
+def test_a_launcher_gives_the_rank_even_if_the_program_sets_it(environment, expected, tmp_path, monkeypatch):
+    recording = recording_in(tmp_path)
+    for name, value in environment.items():
+        monkeypatch.setenv(name, value)
     recording.flush()
     recording.close()
-    lines = zlib.decompress(Path(recording.writer.path).read_bytes(), 16 + zlib.MAX_WBITS).splitlines()
-    assert [record["rank"] for record in map(json.loads, lines) if record.get("rank") is not None] == ranks
+    assert [
+        (each["rank"], each.get("world_size")) for each in records(recording.writer, "amend_run")
+    ] == expected
+
+
+def test_ranks_that_hear_of_a_stop_a_step_apart_stop_at_the_same_step(tmp_path):
+    settings = Settings(str(tmp_path), stop_file=str(tmp_path / "stop"))
+    first, second = Stopping(settings), Stopping(settings)
+    assert second.reason(10, is_one_of_several=True) is None
+    (tmp_path / "stop").touch()
+    last_of_first = next(step for step in range(10, 20) if first.reason(step, is_one_of_several=True))
+    last_of_second = next(step for step in range(11, 20) if second.reason(step, is_one_of_several=True))
+    assert last_of_first == last_of_second == 12

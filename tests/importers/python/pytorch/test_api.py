@@ -74,7 +74,7 @@ except AssertionError as error:
 
 def test_a_missing_private_hook_costs_one_warning(tmp_path):
     source = """; import whygrad
-del torch._C._len_torch_dispatch_stack
+del torch._C._current_graph_task_id
 with whygrad.record() as run:
     w = torch.ones(2, requires_grad=True)
     (w * 3).sum().backward()

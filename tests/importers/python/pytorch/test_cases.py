@@ -1,4 +1,7 @@
-"""The labelled PyTorch programs get their findings, and run as they do without the recorder."""
+"""The labelled PyTorch programs get their findings, and run as they do without the recorder.
+
+Each is recorded twice: as it is, and with its backward pass on a worker thread, as on a GPU.
+"""
 
 import pytest
 import transformers.models.gpt2.modeling_gpt2  # noqa: F401  # once, rather than in each fork
@@ -9,9 +12,10 @@ from harness import cases
 
 @pytest.mark.parametrize("case", cases.load("torch"), ids=lambda case: case.name)
 def test_case(case, tmp_path):
-    recorded = forking.run(case.program(), tmp_path)
     plain = forking.run(case.program(), tmp_path / "plain", recorded=False)
-    assert (recorded.stdout, recorded.stderr) == (plain.stdout, plain.stderr)
-    result = recorded.check()
-    cases.assert_findings(case, result)
-    cases.assert_ending(case, result)
+    for on_device in (False, True):
+        recorded = forking.run(case.program(), tmp_path / f"on_device={on_device}", on_device=on_device)
+        assert (recorded.stdout, recorded.stderr) == (plain.stdout, plain.stderr)
+        result = recorded.check()
+        cases.assert_findings(case, result)
+        cases.assert_ending(case, result)

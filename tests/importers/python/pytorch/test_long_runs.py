@@ -1,4 +1,4 @@
-"""Runs that outlast the window of fully recorded steps."""
+"""Runs that outlast the full recording."""
 
 import pytest
 
@@ -44,13 +44,18 @@ def test_a_rebuilt_step_keeps_the_order_of_its_ops_and_the_steps_before_the_nan(
     )
 
 
-def test_a_late_nan_in_the_forward_pass_is_found_at_its_line(tmp_path):
-    outcome = train(tmp_path, 60, "out = (out.abs() * (step != 50)).log()")
-    assert outcome.check().alarms() == {("non-finite-gradient", MIDDLE)}
+@pytest.mark.parametrize("on_device", [False, True])
+@pytest.mark.parametrize("op", ["log", "sqrt"])  # born in the forward pass, and in the backward pass
+@pytest.mark.parametrize("step", [57, 58, 59])  # at least one is not due to be kept, and one is the last
+def test_a_late_nan_is_found_at_its_line_and_step(step, op, on_device, tmp_path):
+    result = train(tmp_path, 60, f"out = (out.abs() * (step != {step})).{op}()", on_device=on_device).check()
+    assert result.alarms() == {("non-finite-gradient", MIDDLE)}
+    assert result.report["findings"][0]["first_step"] == step
 
 
-def test_a_gradient_that_dies_late_is_explained(tmp_path):
-    outcome = train(tmp_path, 200, "out = F.relu(out + (9 if step < 100 else -9)) - 20")
+@pytest.mark.parametrize("on_device", [False, True])
+def test_a_gradient_that_dies_late_is_explained(on_device, tmp_path):
+    outcome = train(tmp_path, 200, "out = F.relu(out + (9 if step < 100 else -9)) - 20", on_device=on_device)
     assert outcome.check().alarms() == {("zero-gradient", MIDDLE)}
 
 
@@ -63,9 +68,75 @@ def test_grad_mode_left_off_late_is_found_where_it_was_turned_off(tmp_path):
     assert run(program(source), tmp_path).check().alarms() == {("outside-tape", MIDDLE)}
 
 
-def test_steps_chooses_the_window(tmp_path):
+def test_steps_chooses_the_full_recording(tmp_path):
     queries = train(tmp_path, 8, steps=5).records("query")
     assert [query["step"] for query in queries if query["targets"]] == [0, 1, 2, 3, 4]
+
+
+def test_late_steps_show_a_cut_that_watching_cannot(tmp_path):
+    middle = "if step >= 400: out = out + model[0].weight.norm().item()"
+    outcome = train(tmp_path, 410, middle, steps=2, late_steps=range(398, 403))
+    assert outcome.records("coverage")[-1] == {
+        "record": "coverage",
+        "steps": 410,
+        "full": [[0, 1], [398, 402]],
+    }
+    assert any(node["op"] == "item" for node in outcome.records("node"))
+
+
+def test_a_stop_file_ends_the_program_at_its_next_step(tmp_path):
+    middle = "print(step); step == 40 and open('stop', 'w').close()"
+    outcome = train(tmp_path, 10**9, middle, stop_file=str(tmp_path / "stop"))
+    assert outcome.stdout.split()[-1] == "40"
+    assert outcome.check().report["outcome"] == "healthy"
+
+
+@pytest.mark.parametrize(("before", "inside", "outcome"), [(0, 300, "unchecked"), (300, 0, "healthy")])
+def test_a_step_that_a_cap_cuts_off_is_unchecked_unless_another_shows_it(
+    before, inside, outcome, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("whygrad._core.schedule._MAX_NODES", 200)
+    middle = f"for _ in range({inside} + {before} * (step == 0)): out = out * 1"
+    assert train(tmp_path, 5, middle).check(2).report["outcome"] == outcome
+
+
+IDLE = """
+    model, w, x = nn.Linear(8, 8), torch.ones(8, requires_grad=True), torch.randn(8)
+    start = x if {plain} else x * w
+    with torch.set_grad_enabled({grad}):
+        for count in range(5000):
+            start = {op}
+            count == 4999 and print(len(torch.overrides._get_current_function_mode_stack()))
+    (model(x).detach() * model.bias * start).sum().backward()
+    """
+
+
+@pytest.mark.parametrize(
+    ("plain", "grad", "op"),
+    [
+        (True, True, "start.tanh() + 1"),
+        (True, False, "start.tanh() + 1"),
+        (True, False, "model(start).tanh()"),
+    ],
+)
+def test_a_long_loop_without_gradients_runs_unrecorded_and_what_follows_does_not(plain, grad, op, tmp_path):
+    outcome = run(program(IDLE.format(plain=plain, grad=grad, op=op)), tmp_path)
+    assert outcome.stdout == "0\n"
+    assert len(outcome.records("node")) < 1000
+    assert any(node["op"] == "detach" for node in outcome.records("node"))
+
+
+@pytest.mark.parametrize("passes", [5, 5000])
+def test_a_path_through_a_loop_is_kept_even_if_it_ran_unrecorded(passes, tmp_path):
+    source = program(f"""
+        w, b = torch.ones(8, requires_grad=True), torch.ones(8, requires_grad=True)
+        h = w * 2
+        with torch.no_grad():
+            for _ in range({passes}):
+                h = h.tanh() + 1
+        torch.autograd.grad((h * b).sum(), [w, b])
+        """)
+    assert run(source, tmp_path).check().alarms() == {("outside-tape", 6)}
 
 
 def test_stop_after_ends_the_program(tmp_path):
@@ -76,7 +147,7 @@ def test_stop_after_ends_the_program(tmp_path):
 
 def test_a_killed_run_opens_and_says_that_it_was_cut_short(tmp_path):
     outcome = train(tmp_path, 10, "if step == 2: import os; os.kill(os.getpid(), 9)")
-    report = outcome.check().report
+    report = outcome.check(2).report
     assert len(report["queries"]) == 2
     assert report["inputs"][0]["truncated"]
 

@@ -21,7 +21,7 @@ def test_a_gradient_is_stale_until_it_is_cleared(clearing, stale, tmp_path):
             {clearing}
         """)
     held = [step["variables"][0] for step in run(source, tmp_path).records("optimizer_step")]
-    assert [each["stale"] for each in held] == [False, stale]
+    assert [each.get("stale", False) for each in held] == [False, stale]
     assert held[0]["gradient"][-1] == pytest.approx(0.5)
 
 
@@ -39,7 +39,7 @@ def test_a_gradient_that_is_overwritten_or_handed_out_again_is_not_stale(tmp_pat
         opt.step()
         """)
     steps = run(source, tmp_path).records("optimizer_step")
-    assert [step["variables"][0]["stale"] for step in steps] == [False, False, False, True]
+    assert [step["variables"][0].get("stale", False) for step in steps] == [False, False, False, True]
 
 
 def test_a_large_gradient_that_a_step_by_hand_never_clears_is_stale(tmp_path):

@@ -5,16 +5,18 @@ import pytest
 from forking import program, run
 
 
-@pytest.mark.parametrize("size", [4, 4000])
+@pytest.mark.parametrize("on_device", [False, True])
+@pytest.mark.parametrize("size", [4, 4000, 600_000])
 @pytest.mark.parametrize("scale", [1, 1e-30, 1e25])
-def test_statistics_cover_the_finite_elements_at_any_scale(size, scale, tmp_path):
+def test_statistics_cover_the_finite_elements_at_any_scale(size, scale, on_device, tmp_path):
     source = program(f"""
         w = torch.ones(1, requires_grad=True)
-        good = torch.tensor([0.0, -0.0, -3 * {scale}, 4 * {scale}]).repeat({size // 4})
+        good = torch.tensor([0.0, -0.0, -3 * {scale}, 4 * {scale}], requires_grad=True).repeat({size // 4})
         bad = torch.cat([good, torch.tensor([torch.nan, torch.inf, -torch.inf])])
         w.backward()
         """)
-    stats = {node["op"]: node["outputs"][0].get("stats") for node in run(source, tmp_path).records("node")}
+    nodes = run(source, tmp_path, on_device=on_device).records("node")
+    stats = {node["op"]: node["outputs"][0].get("stats") for node in nodes}
     finite = [-3 * scale, 4 * scale, scale / 4, 2.5 * size**0.5 * scale]
     assert stats["repeat"] == pytest.approx([size, size / 2, 0, 0, *finite], rel=1e-4, abs=0)
     assert stats["cat"] == pytest.approx([size + 3, size / 2, 1, 2, *finite], rel=1e-4, abs=0)
@@ -81,6 +83,8 @@ def test_a_report_marks_statistics_that_are_estimated(tmp_path):
     [
         "x",
         "x.double()",
+        "x.bfloat16()",
+        "x.half()",
         "x[2:]",
         "x[::2]",
         "x.view(3, -1).T",
@@ -89,7 +93,8 @@ def test_a_report_marks_statistics_that_are_estimated(tmp_path):
         "x * 1e30",
     ],
 )
-def test_a_tensor_is_measured_whatever_its_layout(making, size, tmp_path):
+@pytest.mark.parametrize("on_device", [False, True])
+def test_a_tensor_is_measured_whatever_its_layout(making, size, on_device, tmp_path):
     source = program(f"""
         n = {size}
         x = torch.rand(n) + 1
@@ -99,7 +104,7 @@ def test_a_tensor_is_measured_whatever_its_layout(making, size, tmp_path):
         w.view_as(w).backward(y)
         print(y.numel(), y.double().mean().item(), y.double().norm().item())
         """)
-    outcome = run(source, tmp_path)
+    outcome = run(source, tmp_path, on_device=on_device)
     count, mean, norm = map(float, outcome.stdout.split())
     stats = outcome.records("query")[0]["sources"][0]["gradient"]
     assert stats[:4] == [count, 0, 0, 0]
