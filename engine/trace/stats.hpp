@@ -18,10 +18,12 @@ struct Stats {
   double max = 0;
   double mean = 0;
   double norm = 0;
-  bool estimated = false;  // `zeros`, `min`, `max` and `mean` come from a sample; the rest is always exact
+  bool estimated = false;  // `zeros`, `min`, `max` and `mean` come from a sample; the rest is exact
 
   bool measured() const { return size >= 0; }
   bool non_finite() const { return nans > 0 || infinities > 0; }
+  // Only its norm was seen, so a count of 1 stands for at least one, and the other figures say nothing.
+  bool only_known_non_finite() const { return estimated && non_finite(); }
   bool all_zero() const { return size > 0 && zeros == size; }
   double rms() const { return size > 0 ? norm / std::sqrt(static_cast<double>(size)) : 0; }
 

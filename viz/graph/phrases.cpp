@@ -16,6 +16,7 @@ std::string stats_text(const trace::Trace& trace, const trace::Stats& stats) {
   if (!stats.measured() || stats.size == 0) return "";
   const auto figure = [&](double number) { return analysis::figure_text(trace, number, "≈"); };
   if (stats.size == 1) return stats.nans > 0 ? "NaN" : stats.infinities > 0 ? "inf" : figure(stats.mean);
+  if (stats.only_known_non_finite()) return stats.nans > 0 ? "holds NaN" : "holds an infinity";
   std::string text =
       fmt::format("from {} to {}, norm {}", figure(stats.min), figure(stats.max), figure(stats.norm));
   if (stats.zeros > 0) text += fmt::format(", {} of {} zero", stats.zeros, stats.size);

@@ -83,6 +83,7 @@ std::vector<LineHistory> fold_by_line(const analysis::Examination& examination) 
 }
 
 std::string non_finite_text(const trace::Stats& gradient) {
+  if (gradient.only_known_non_finite()) return gradient.nans > 0 ? "holds nan" : "holds inf";
   const std::string nans = gradient.nans > 0 ? fmt::format("{} nan", gradient.nans) : "";
   const std::string infinities = gradient.infinities > 0 ? fmt::format("{} inf", gradient.infinities) : "";
   const bool both = !nans.empty() && !infinities.empty();

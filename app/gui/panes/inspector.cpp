@@ -292,7 +292,7 @@ void Inspector::describe_tensor(const trace::Shape& shape, const trace::Stats& s
     return as_code(to_qt(analysis::figure_text(investigation_.trace(), figure, "≈")));
   };
   if (stats.size == 0) return add_text("It has no elements.");
-  if (stats.size == 1) {
+  if (stats.size == 1 || stats.only_known_non_finite()) {
     return add_text(stats.non_finite() ? colored(as_code(stats.nans > 0 ? "nan" : "inf"), theme().error)
                                        : number(stats.mean));
   }

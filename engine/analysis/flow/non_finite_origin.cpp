@@ -141,9 +141,14 @@ NonFiniteSpread::NonFiniteSpread(const TraceIndex& index, const BackwardPass& pa
   Lineages lineages(index, pass);
   IdSet<ValueId> seen;
   std::vector<ValueId> pending;
+  const auto pass_back = [&](ValueId from, ValueId to) {
+    passed_back_to_[from].push_back(to);
+    if (seen.insert(from)) pending.push_back(from);
+  };
   const auto follow = [&](ValueId source, ValueId value) {
+    const std::vector<Contribution> parts = pass.contributions(value);
     bool explained = false;
-    for (const Contribution& part : pass.contributions(value)) {
+    for (const Contribution& part : parts) {
       if (!part.stats->non_finite()) continue;
       explained = true;
       if (!has_non_finite_incoming(*part.step)) {
@@ -151,14 +156,22 @@ NonFiniteSpread::NonFiniteSpread(const TraceIndex& index, const BackwardPass& pa
                                         {.step = part.step, .input = value, .source = source}));
       }
       for (const Gradient& incoming : part.step->incoming) {
-        if (!incoming.stats.non_finite()) continue;
-        passed_back_to_[incoming.value].push_back(value);
-        if (seen.insert(incoming.value)) pending.push_back(incoming.value);
+        if (incoming.stats.non_finite()) pass_back(incoming.value, value);
+      }
+    }
+    if (explained) return;
+    // A step that was not measured may have handed it on, but cannot be blamed for it.
+    for (const Contribution& part : parts) {
+      if (part.stats->measured()) continue;
+      explained = true;
+      for (const Gradient& incoming : part.step->incoming) {
+        if (!incoming.stats.measured() || incoming.stats.non_finite()) pass_back(incoming.value, value);
       }
     }
     // Finite parts can overflow when they are summed.
     const BackwardStep* largest = pass.main_contribution(value).step;
-    if (!explained && largest != nullptr)
+    const Stats* sum = pass.gradient(value);
+    if (!explained && largest != nullptr && (value == source || (sum != nullptr && sum->non_finite())))
       origins_.push_back({.node = largest->node, .step = largest, .input = value, .source = source});
   };
   for (const ValueId source : sources) {

@@ -109,7 +109,9 @@ class Run:
             raise AssertionError("no gradient was computed in the recorded block, so nothing was checked")
         if self.findings or any(run["failure"] for run in self.report["inputs"]):
             raise AssertionError(f"whygrad found problems:\n\n{self.render('text')}")
-        if self.report["outcome"] == "unchecked":
+        gaps = [gap["kind"] for run in self.report["inputs"] for gap in run["coverage"]["gaps"]]
+        # Each rank of a distributed test answers for itself.
+        if self.report["outcome"] == "unchecked" and set(gaps) != {"ranks"}:
             raise AssertionError(f"whygrad could not check everything:\n\n{self.render('text')}")
 
     def render(self, format: str = "text") -> str:

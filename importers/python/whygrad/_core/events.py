@@ -66,6 +66,7 @@ class Op:
     scope: int | None = None
     listening: Sequence[int] | None = None  # tapes
     copy: bool = False  # it makes a variable that is a copy of its input
+    adopts: bool = False  # the variable that it makes is its input itself, told to require a gradient
 
 
 @dataclass(slots=True)

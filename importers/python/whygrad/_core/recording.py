@@ -106,6 +106,8 @@ class Recording:
     def emit_query(self, query: events.Query, line: Hashable, op_by_op: bool) -> None:
         """For a pass that `review` keeps, or that raised. `line` is as in `Pass`."""
         self.writer.add(query)
+        if query.error is not None:
+            self._tally.step_begun(self.schedule.step_of(line))
         if self._is_cut_off:
             self._tally.cut_off(line, query.frame)
         elif op_by_op:

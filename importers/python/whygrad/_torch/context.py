@@ -117,12 +117,13 @@ class Context:
         call: str | None = None,
         scope: int | None = None,
         copy: bool = False,
+        adopts: bool = False,
     ) -> tuple[int, range]:
         """Emits an op. By default it is in the present scope, and on the tape if grad mode is on."""
         listening = (TAPE,) if (self.differentiating if on_tape is None else on_tape) else None
         scope = self.scope if scope is None else scope
         return self.recording.emit_op(
-            events.Op(op, inputs, outputs, role, call, place.frame, scope, listening, copy)
+            events.Op(op, inputs, outputs, role, call, place.frame, scope, listening, copy, adopts)
         )
 
     def is_transformed(self) -> bool:

@@ -13,7 +13,7 @@ from .idle_loops import IdleLoops
 from .invocation import Invocation
 from .measure import measure_gradient
 from .private import version_of
-from .values import Entry, Values, is_variable
+from .values import ADOPTING, COPYING, Entry, Values, is_variable
 from .wrappers import Wrappers
 
 
@@ -63,7 +63,7 @@ class Leaves:
         elif is_variable(tensor):
             inputs = [edge(entry.value, "data")]
             call = invocation.function.call
-            variable = self._values.add_variable(tensor, "requires_grad_", inputs, place, call=call)
+            variable = self._values.add_variable(tensor, ADOPTING, inputs, place, call=call)
             self._recording.names.inherit(variable.value, entry.value)
 
     def _made_parameter(self, parameter: Any, data: Any, is_copy: bool) -> None:
@@ -78,6 +78,6 @@ class Leaves:
             inputs: list[Edge] = []
             if data is not None and (self._values.entries.get(data) or data.requires_grad):
                 inputs.append(edge(self._values.current(data, place).value, "state_write"))
-            op = "deepcopy" if is_copy else "Parameter"
-            self._values.add_variable(parameter, op, inputs, place, call=place.callee, copy=is_copy)
+            op = COPYING if is_copy else "Parameter"
+            self._values.add_variable(parameter, op, inputs, place, call=place.callee)
             self._recording.links.made_tensor(place)

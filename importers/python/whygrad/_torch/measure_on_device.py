@@ -28,9 +28,13 @@ _FIGURES = 7  # for each chunk
 
 @contextlib.contextmanager
 def unobserved() -> Iterator[None]:
-    """No mode, subclass or transform sees the ops inside."""
+    """No mode, subclass, transform or profiler sees the ops inside."""
     with private.DisableTorchFunction(), private.DisableTorchDispatch(), private.DisableFuncTorch():
-        yield
+        private.show_ops_to_profiler(False)
+        try:
+            yield
+        finally:
+            private.show_ops_to_profiler(True)
 
 
 class Numbers:

@@ -26,6 +26,7 @@ push_function_mode = torch._C._push_on_torch_function_stack
 
 # A dispatch mode, such as a FLOP counter, must not see the ops that measure.
 DisableTorchDispatch = torch._C._DisableTorchDispatch
+show_ops_to_profiler = torch._C._autograd._enable_record_function  # for this thread; it is on by default
 PLAIN_DISPATCH = torch.Tensor.__torch_dispatch__
 
 # `torch.func` and `torch.jit.trace`, under which tensors are wrappers or stand-ins.
@@ -124,9 +125,9 @@ def saved_names(kind: type) -> list[str]:
 
 def saved_tensor(node: Any, name: str) -> Any:
     """None unless the node has saved it, and it can be had without side effects."""
-    if getattr(getattr(node, f"_raw_saved_{name}", None), "unpack_hook", True) is not None:
-        return None  # unpacking would run a checkpoint again
     try:
+        if getattr(getattr(node, f"_raw_saved_{name}", None), "unpack_hook", True) is not None:
+            return None  # unpacking would run a checkpoint again
         return getattr(node, f"_saved_{name}")
     except RuntimeError:  # freed or overwritten: the pass itself will say so
         return None

@@ -23,6 +23,8 @@ from .measure import LARGE, describe, is_at_hand, measure, shape_of
 from .private import base_of, is_sharded, revived, version_of
 from .staleness import Staleness
 
+COPYING, ADOPTING = "deepcopy", "requires_grad_"  # the ops that make a variable of another tensor
+
 _MAX_MEASURED_OUTPUTS = 256
 _MAX_MEASURED_DATA = 1 << 26  # elements; a whole data set may be mapped from a disk
 
@@ -116,7 +118,7 @@ class Values:
         is_new_variable = is_variable(tensor) if leaf is None else leaf.variable is None
         if is_new_variable:
             inputs = [edge(entry.value, "data")] if entry else []
-            return self.add_variable(tensor, "requires_grad_" if entry else "Parameter", inputs, place)
+            return self.add_variable(tensor, ADOPTING if entry else "Parameter", inputs, place)
         if entry is None:
             return self._adopt(tensor, place)
         if leaf is not None:
@@ -224,7 +226,6 @@ class Values:
         inputs: Sequence[Edge],
         place: Place,
         call: str | None = None,
-        copy: bool = False,
     ) -> Entry:
         leaf = self.declare(tensor, place.frame)
         leaf.trainable = tensor.requires_grad
@@ -234,7 +235,16 @@ class Values:
         )
         place = place._replace(frame=leaf.frame)
         version = self._version(tensor, leaf.variable, measured=False)
-        _, (value,) = self._context.node(op, inputs, [version], place, role="variable", call=call, copy=copy)
+        _, (value,) = self._context.node(
+            op,
+            inputs,
+            [version],
+            place,
+            role="variable",
+            call=call,
+            copy=op == COPYING,
+            adopts=op == ADOPTING,
+        )
         return self._hold(tensor, value, place, derived=True)
 
     def add_versions(

@@ -66,6 +66,19 @@ def count_reads():
         setattr(torch.Tensor, name, counting(name, getattr(torch.Tensor, name)))
 
 
+def fill_up(room=0):
+    """Leaves the recorder scratch memory for only this many elements."""
+    measuring = sys.modules["whygrad._torch.measure_on_device"]
+    figures = measuring._figures
+
+    def within_room(scratch, spare):
+        if scratch.numel() > room:
+            raise torch.OutOfMemoryError("out of memory")
+        return figures(scratch, spare)
+
+    measuring._figures = within_room
+
+
 torch.autograd._engine_run_backward = torch.autograd.graph._engine_run_backward = _on_worker_thread
 if "whygrad._torch.measure" in sys.modules:
     sys.modules["whygrad._torch.measure"].elements_of = lambda tensor: None

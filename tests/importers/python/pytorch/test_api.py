@@ -1,5 +1,7 @@
 """`whygrad.record()`. It runs in forks too, as autograd cannot be used in a fork once its parent has."""
 
+import pytest
+
 from forking import program, run
 from harness.command import json_report
 
@@ -83,3 +85,24 @@ print(w.grad.tolist())
     outcome = run(program(source), tmp_path, recorded=False)
     assert outcome.stdout == "[3.0, 3.0]\n"
     assert outcome.stderr.count("whygrad: warning:") == 1
+
+
+@pytest.mark.parametrize(
+    ("setting", "verdict"),
+    [
+        ("os.environ.update(RANK='1', WORLD_SIZE='2')", "passes"),
+        ("import device; device.fill_up()", "could not check everything"),
+    ],
+)
+def test_assert_healthy_needs_a_measurement_but_only_of_its_own_rank(setting, verdict, tmp_path):
+    source = f"""; import os, whygrad
+with whygrad.record() as run:
+    {setting}
+    torch.ones(300, requires_grad=True).sum().backward()
+try:
+    run.assert_healthy()
+    print("passes")
+except AssertionError as error:
+    print(error)
+"""
+    assert verdict in printed(source, tmp_path)[0]

@@ -76,12 +76,8 @@ def test_statistics_take_little_memory_whatever_the_tensor(making, on_device, tm
 @pytest.mark.parametrize(("fits", "outcome"), [(1 << 15, "findings"), (0, "unchecked")])
 def test_a_nearly_full_device_never_makes_a_nan_healthy(fits, outcome, tmp_path):
     source = program(f"""
-        from whygrad._torch import measure_on_device
-        def figures(scratch, spare, real=measure_on_device._figures):
-            if scratch.numel() > {fits}:
-                raise torch.OutOfMemoryError("out of memory")
-            return real(scratch, spare)
-        measure_on_device._figures = figures
+        import device
+        device.fill_up({fits})
         model = nn.Linear(256, 256, bias=False)
         model(torch.randn(256, 256)).relu().sub(1).sqrt().mean().backward()
         """)

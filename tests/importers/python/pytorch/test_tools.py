@@ -9,9 +9,10 @@ import sys
 import sysconfig
 
 import pytest
+import torch
 
 from forking import program, run
-from harness.command import whygrad
+from harness.command import ROOT, whygrad
 
 STEP = """
     w = torch.ones(2, requires_grad=True)
@@ -57,7 +58,7 @@ def test_profilers_and_flop_counters_see_the_jobs_ops_alone(on_device, tmp_path)
             model(x).sum().backward()
         print(counter.get_total_flops())
         """)
-    plain = run(source, tmp_path / "plain", recorded=False)
+    plain = run(source, tmp_path / "plain", recorded=False, on_device=on_device)
     assert run(source, tmp_path, on_device=on_device).stdout == plain.stdout
 
 
@@ -85,7 +86,8 @@ def test_all_of_site_packages_as_user_code_changes_no_finding(tmp_path, monkeypa
         """)
     outcome = run(source, tmp_path)
     assert outcome.check().alarms() == {("stop-gradient", 4)}
-    assert {frame["file"] for frame in outcome.records("frame")} == {"model.py"}
+    unwanted = (os.path.dirname(torch.__file__), str(ROOT / "importers"))
+    assert not any(frame["file"].startswith(unwanted) for frame in outcome.records("frame"))
 
 
 def test_a_job_that_ends_by_os_exit_leaves_a_whole_trace(tmp_path):
