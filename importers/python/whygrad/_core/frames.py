@@ -164,6 +164,13 @@ class Frames:
                 sites.append(self._sites[filename, line])
         return self.place_of(sites[::-1])
 
+    def site_of(self, filename: str, function: str, line: int, position: Position | None) -> Site:
+        """For code that a compiler has traced, and that runs without a frame."""
+        key = ((filename, function, position), line)
+        if key not in self._sites:
+            self._sites[key] = self._new_site(filename, function, line, position)
+        return self._sites[key]
+
     def raised_at(self, traceback: TracebackType | None) -> Place:
         sites = []
         while traceback is not None:

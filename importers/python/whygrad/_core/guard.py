@@ -46,6 +46,7 @@ class Patches:
     """Replaces attributes of a framework, and puts them back."""
 
     def __init__(self, guard: Guard) -> None:
+        self.wrappers: list[Any] = []  # each has its original as `__wrapped__`
         self._guard = guard
         self._undo: list[Callable[[], object]] = []
 
@@ -53,7 +54,8 @@ class Patches:
         """Replaces a function or a method by `make(original)`. One that is missing costs only a warning."""
         with self._guard:
             original = getattr(owner, name)
-            self.replace(owner, name, functools.wraps(original)(make(original)))
+            self.wrappers.append(functools.wraps(original)(make(original)))
+            self.replace(owner, name, self.wrappers[-1])
 
     def replace(self, owner: Any, name: str, replacement: Any) -> None:
         previous = vars(owner).get(name, _ABSENT)
@@ -64,6 +66,7 @@ class Patches:
         self._undo.append(action)
 
     def undo(self) -> None:
+        self.wrappers.clear()
         while self._undo:
             with self._guard:
                 self._undo.pop()()

@@ -62,6 +62,9 @@ class Recording:
         self.writer = TraceWriter(settings.folder, header, framework.is_waiting)
         self.guard = Guard(lambda message: self.gap(self._secrets.scrub(message), _REPORT_FAULT))
         self.patches = Patches(self.guard)
+        self._passing_patches = Patches(self.guard)  # see `patch_while_full`
+        self._installers: list[Callable[[Patches], None]] = []
+        self.patches.on_undo(self._passing_patches.undo)
         self.frames = Frames(self.writer, self._secrets, framework.folders)
         self.names = Names(self.writer, self.frames, framework.value_of)
         self.links = HostLinks(self.frames)
@@ -127,17 +130,16 @@ class Recording:
         self._say(events.Gap(message, help, frame))
 
     def patch_while_full(self, install: Callable[[Patches], None]) -> None:
-        """For hooks that would cost time in watched steps, or that a compiler would trace there."""
-        patches = Patches(self.guard)
+        """For hooks that would cost time in watched steps. They must also do no harm there."""
+        self._installers.append(install)
+        if self.schedule.full:
+            install(self._passing_patches)
 
-        def switch(full: bool) -> None:
-            patches.undo()
-            if full and not self.closed:
-                install(patches)
-
-        self.patches.on_undo(patches.undo)
-        self.schedule.on_change.append(switch)
-        switch(self.schedule.full)
+    def keep_patches_on(self) -> None:
+        """Leaves those hooks in place from now on."""
+        self._passing_patches.undo()
+        while self._installers:
+            self._installers.pop(0)(self.patches)
 
     def check_size(self) -> None:
         """Call after recording an op."""
@@ -251,6 +253,9 @@ class Recording:
         return exit_at_once
 
     def _schedule_changed(self, full: bool) -> None:
+        self._passing_patches.undo()
+        for install in self._installers if full and not self.closed else ():
+            install(self._passing_patches)
         if not full:
             self.names.settle()
             self.links.forget()

@@ -5,7 +5,8 @@ from __future__ import annotations
 from .._core.events import Tape
 from .._core.recording import Recording
 from .._core.settings import Settings
-from . import compatibility, compiler
+from . import compatibility
+from .compiler import Compiler
 from .context import Context
 from .framework import PyTorch
 from .functions import Functions
@@ -18,6 +19,7 @@ from .modules import Modules
 from .ops import Ops
 from .optimizers import Optimizers
 from .queries import Queries
+from .second_run import SecondRuns
 from .tensor_hooks import TensorHooks
 from .transforms import Transforms
 from .values import Values
@@ -37,7 +39,8 @@ def start(settings: Settings) -> Recording:
     grad_mode = GradMode(context)
     paths = ModulePaths(context, values)
     optimizers = Optimizers(context, values, gradients, paths, idle_loops)
-    queries = Queries(context, values, gradients, paths, optimizers, grad_mode, idle_loops)
+    second_runs = SecondRuns(context, values)
+    queries = Queries(context, values, gradients, paths, optimizers, grad_mode, idle_loops, second_runs)
     parts = (
         idle_loops,
         ops,
@@ -50,13 +53,12 @@ def start(settings: Settings) -> Recording:
         optimizers,
         queries,
         Transforms(context, values, queries),
+        Compiler(context, optimizers, second_runs),
     )
     for part in parts:
         with recording.guard:
             part.install()
     with recording.guard:
         compatibility.install(context, values)
-    with recording.guard:
-        compiler.install(context)
     context.use_mode(ops.mode)
     return recording

@@ -57,6 +57,10 @@ class BackwardPass:
                 inputs = self._expect(visited)
                 self._handles.append(node.register_hook(functools.partial(self._after, visited, inputs)))
 
+    def own(self, handles: list[Any]) -> None:
+        """Of other hooks that are to end with the pass."""
+        self._handles += handles
+
     def take_over(self, nodes: dict[Any, Visited], node: Any, sent: Any, received: Any) -> None:
         """Watches the rest of a pass that is under way, starting with a node that has just run."""
         visited = nodes.pop(node)

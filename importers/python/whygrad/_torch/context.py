@@ -88,6 +88,8 @@ class Context:
 
     @property
     def scope(self) -> int | None:
+        if self.thread.traced_op is not None:
+            return self.thread.traced_op.scope
         calls = self.thread.calls
         return calls[-1].scope if calls else None
 
@@ -95,6 +97,8 @@ class Context:
         return self.placed(self.user_place(start))
 
     def user_place(self, start: FrameType | None) -> Place:
+        if self.thread.traced_op is not None:
+            return self.thread.traced_op.place
         calls = self.thread.calls
         return self.recording.here(calls[-1].anchor if calls else None, start)
 

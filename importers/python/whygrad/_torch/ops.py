@@ -114,7 +114,8 @@ class Ops:
             return None
         if self._is_in_worker():
             return None
-        by_user = caller is None or self._recording.frames.is_user(caller)
+        traced = self._context.thread.traced_op
+        by_user = traced.by_user if traced else caller is None or self._recording.frames.is_user(caller)
         invocation = Invocation(function, args, kwargs, by_user)
         if self._context.thread.replaying:
             invocation.keys = [self._values.tags.key_of(tensor) for tensor in invocation.tensors]

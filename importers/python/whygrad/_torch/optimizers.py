@@ -72,6 +72,17 @@ class Optimizers:
         patches.wrap(torch.optim.Optimizer, "zero_grad", self._wrap_zero_grad)
         patches.wrap(torch.nn.Module, "zero_grad", self._wrap_zero_grad)
 
+    @property
+    def hooks(self) -> list[Callable[..., Any]]:
+        return [Optimizers._before, Optimizers._after]
+
+    def run_step(self, optimizer: Any, step: Callable[[], Any]) -> Any:
+        """For a step that was compiled whole, and so calls no hook."""
+        self._before(optimizer, (), {})
+        result = step()
+        self._after(optimizer, (), {})
+        return result
+
     def forget_failed_steps(self) -> None:
         if self._step is not None and self._step.frame not in outwards(sys._getframe(1)):
             self._step, self._context.thread.stepping = None, False

@@ -9,8 +9,9 @@ from __future__ import annotations
 import functools
 import inspect
 import operator
-from collections.abc import Callable
-from types import FrameType
+import sys
+from collections.abc import Callable, Iterator
+from types import CodeType, FrameType
 from typing import Any
 
 import torch
@@ -156,3 +157,127 @@ def local_tensor(tensor: Any) -> Any:
         tensor = tensor._local_tensor
     # The result of a collective that is under way, which the next op would wait for too.
     return tensor.trigger_wait() if type(tensor).__name__ == "AsyncCollectiveTensor" else tensor
+
+
+# Dynamo, the front end of `torch.compile`. It takes seconds to import, so the program has to do that.
+DYNAMO = "torch._dynamo"
+# Every compiled function calls this as it begins and as it ends. PyTorch 2.1 has no such place.
+DYNAMO_SWITCH = (f"{DYNAMO}.eval_frame", "_maybe_set_eval_frame")
+DYNAMO_BEGINS = (f"{DYNAMO}.output_graph.OutputGraph", "__init__")
+DYNAMO_BINDS_METHOD = (f"{DYNAMO}.variables.functions.UserMethodVariable", "__init__")
+DYNAMO_MAY_SPLIT = (f"{DYNAMO}.symbolic_convert.InstructionTranslator", "should_compile_partial_graph")
+DYNAMO_ADDS_NODE = (f"{DYNAMO}.output_graph.SubgraphTracer", "create_node")
+DYNAMO_CALLS_BACKEND = (f"{DYNAMO}.output_graph.OutputGraph", "call_user_compiler")
+# Dynamo skips the code of `Module.__call__`, if it finds this method behind it.
+DYNAMO_MODULE_CALL = (f"{DYNAMO}.variables.nn_module", "unpatched_nn_module_call_impl")
+# What traces the program outside any compiled function: a module, and the path of a function in it.
+TRACERS = (
+    ("torch.fx.experimental.proxy_tensor", "_MakefxTracer.trace"),
+    ("torch.export._trace", "_export"),
+    (f"{DYNAMO}.convert_frame", "_fullgraph_capture_frame"),
+)
+# Higher-order ops that only call their body, each with the position of its first operand.
+OPS_THAT_CALL = {"tag_activation_checkpoint": 1, "wrap": 1, "invoke_subgraph": 2}
+CUSTOM_FUNCTION_OP = "autograd_function_apply"
+PURE_MODULES = ("torch._C._nn", "torch._C._linalg", "torch._C._special", "torch._C._fft", "torch._ops.aten")
+RESUMED_PREFIX = "torch_dynamo_resume_in_"  # of the name of a function's remainder, after a graph break
+HigherOrderOperator = torch._ops.HigherOrderOperator
+
+
+def is_compiler_tracing() -> bool:
+    """`torch.compiler.is_compiling()` is False while AOTAutograd traces the backward pass."""
+    guards = sys.modules.get("torch._guards")
+    return guards is not None and guards.TracingContext.try_get() is not None
+
+
+def is_autograd_compiled() -> bool:
+    return bool(getattr(sys.modules.get(f"{DYNAMO}.compiled_autograd"), "compiled_autograd_enabled", False))
+
+
+def is_compiled_function(caller: FrameType) -> bool:
+    """Of the callers of `DYNAMO_SWITCH`. Its name has changed, and was once that of `disable`'s wrapper."""
+    return "cleanups" in caller.f_code.co_varnames
+
+
+def keep_dynamo_out_of(folder: str) -> None:
+    rules = torch._dynamo.trace_rules
+    if folder not in rules.SKIP_DIRS:
+        rules.SKIP_DIRS.append(folder)
+        rules._recompile_re()
+
+
+def trace_instead(function: Any, other: Any) -> None:
+    """Has Dynamo trace `other` wherever it meets `function`."""
+    function._torchdynamo_inline = other
+
+
+def mend_method_sources(sources: dict[str, Any]) -> None:
+    """Of a method that `trace_instead` has replaced: how Dynamo finds it again, and how its function.
+
+    PyTorch 2.14 mixes the two up. It would call the function without `self` after a graph break, and look for
+    its defaults in the wrapper.
+    """
+    while getattr(sources.get("source"), "member", None) == "_torchdynamo_inline":
+        attribute, sources["source"] = type(sources["source"]), sources["source"].base
+        function = sources.get("source_fn") or attribute(sources["source"], "__func__")
+        sources["source_fn"] = attribute(function, "_torchdynamo_inline")
+
+
+def dynamo_tables() -> list[dict[Any, Any]]:
+    """By function: whether Dynamo traces into it, and what it does in its place. Each is filled once."""
+    dynamo = torch._dynamo
+    handlers = dynamo.variables.torch.TorchInGraphFunctionVariable._get_handlers()
+    return [dynamo.trace_rules.get_torch_obj_rule_map(), handlers]
+
+
+def traced_frames(tracer: Any) -> Iterator[tuple[CodeType, int, Any, dict[str, Any]]]:
+    """Innermost first, each with its line, its `dis.Positions` if Python has those, and its locals."""
+    frame = tracer.output_graph.current_tx
+    while frame is not None:
+        yield frame.f_code, frame.lineno, frame.current_instruction.positions, frame.symbolic_locals
+        frame = getattr(frame, "parent", None)
+
+
+def calls_step_hooks(code: CodeType) -> bool:
+    """Such a function is put around every optimizer's `step`."""
+    return "_global_optimizer_pre_hooks" in code.co_names
+
+
+def traced_self(traced_locals: dict[str, Any]) -> Any:
+    return traced_locals["self"].realize().value if "self" in traced_locals else None
+
+
+def is_saved_for_later(output_graph: Any) -> bool:
+    """Whether what the backend makes of it is exported or serialised, rather than just run."""
+    return bool(output_graph.export) or getattr(output_graph, "package", None) is not None
+
+
+def switches_mode(function: Any) -> bool:
+    """Whether a graph's node stands for an end of a `no_grad`, `inference_mode` or `autocast` block."""
+    name = getattr(function, "__name__", "")
+    return name == "_set_grad_enabled" or name.endswith(("_autocast", "_inference_mode"))
+
+
+def as_spelt(function: Any) -> Any:
+    """Dynamo turns `x.data` into a call that no function mode sees."""
+    is_data = getattr(function, "__name__", "") == "_get_data_attr"
+    return operator.attrgetter("data") if is_data else function
+
+
+def expression_of(extent: Any) -> Any:
+    """Arithmetic on a `SymInt` itself could add a guard to the compiled code."""
+    return extent if isinstance(extent, int) else extent.node.expr
+
+
+def new_fake_mode() -> Any:
+    """It has no symbolic shapes, so it refuses an op whose shape depends on values."""
+    return torch._subclasses.FakeTensorMode(allow_non_fake_inputs=True)
+
+
+def without_dispatch_modes() -> Any:
+    return torch.utils._python_dispatch._disable_current_modes()
+
+
+def pass_keeps_graph() -> bool:
+    """Of the backward pass that is calling a hook."""
+    return bool(torch._C._autograd._get_current_graph_task_keep_graph())

@@ -28,6 +28,7 @@ from .query import Query
 from .query_review import QueryReview
 from .query_writer import QueryWriter
 from .rebuild import Rebuilder
+from .second_run import SecondRuns
 from .sentries import Sentries
 from .values import Values
 
@@ -44,6 +45,7 @@ class Queries:
         optimizers: Optimizers,
         grad_mode: GradMode,
         idle_loops: IdleLoops,
+        second_runs: SecondRuns,
     ) -> None:
         # Takes the targets, the sources and the call, when `torch.func.grad` asks.
         self.ask_for_transform: Callable[[Any, Any, Callable[[], Any]], Any] | None = None
@@ -54,6 +56,7 @@ class Queries:
         self._paths = paths
         self._optimizers = optimizers
         self._idle_loops = idle_loops
+        self._second_runs = second_runs
         self._scales = LossScales(context)
         self._cuda_graphs = CudaGraphs(context)
         self._rebuilder = Rebuilder(context, values)
@@ -151,8 +154,11 @@ class Queries:
         query.loss_scale = self._scales.of(query.targets, place.frame)
         self._review.catch_up()
         self._add_leaves(query, query.graph, query.targets)
+        takes_hooks = not private.is_autograd_compiled()  # it would compile them too
         if schedule.full:
             self._paths.refresh(place)
+        elif not takes_hooks:
+            return query
         elif query.has_finite_targets() or not private.CAN_READ_SAVED_TENSORS or not self._rebuild(query):
             query.sentries = Sentries(context, query.graph, functools.partial(self._take_over, query))
             return query
@@ -161,8 +167,11 @@ class Queries:
         for source in query.inputs:
             self._values.current(source, place)
         query.moment = self._recording.now
+        if not takes_hooks:
+            return query
         nodes = self._values.tags.visit(query.graph)
         query.measured = BackwardPass(context, self._values, wants_all=not query.inputs)
+        query.measured.own(self._second_runs.watch(query.graph))
         query.measured.watch(nodes)
         if schedule.full:
             self._rebuilder.remember(place, nodes)

@@ -6,7 +6,7 @@ import collections
 import threading
 from typing import NamedTuple
 
-from .._core.frames import Anchor
+from .._core.frames import Anchor, Place
 from .graph import Op
 
 
@@ -18,6 +18,14 @@ class Call(NamedTuple):
     declared: int | None
     driven_from: int | None  # the user's frame, if a library's training loop makes the call
     anchor: Anchor
+
+
+class TracedOp(NamedTuple):
+    """Where the program has an op of a compiled graph. No frame on the stack shows that."""
+
+    place: Place
+    by_user: bool
+    scope: int | None
 
 
 class FirstRun(NamedTuple):
@@ -60,6 +68,7 @@ class ThreadState(threading.local):
         self.has_mode = False  # the function mode is on this thread's stack
         self.stepping = False  # in an optimizer's own code
         self.in_op = False
+        self.traced_op: TracedOp | None = None  # that is being run a second time
         self.dispatching = False  # PyTorch has taken the mode off the stack, and will push it back
         self.level = 0  # of the `torch.func.grad` whose function is being recorded
         self.checkpoint: Checkpoint | None = None  # whose function is running

@@ -75,25 +75,6 @@ def test_parameters_go_by_their_paths_and_by_their_models_where_those_clash(tmp_
     assert names(run(copied, tmp_path / "copied"))[::2] == ["net.layers.0.weight", "target.layers.0.weight"]
 
 
-def test_compiled_code_runs_uncompiled_only_inside_the_window(tmp_path):
-    source = program("""
-        runs = []
-        def backend(graph, inputs):
-            return lambda *args: runs.append(step) or graph(*args)
-        model = torch.compile(nn.Sequential(nn.Linear(2, 2), nn.Tanh()), backend=backend, fullgraph=True)
-        opt = torch.optim.SGD(model.parameters(), lr=0.1)
-        for step in range(4):
-            opt.zero_grad()
-            model(torch.ones(2)).sum().backward()
-            opt.step()
-        print(runs)
-        """)
-    outcome = run(source, tmp_path, steps=2)
-    assert outcome.stdout == "[2, 3]\n"
-    assert names(outcome) == ["0.weight", "0.bias"]
-    assert "torch.compile" in outcome.records("notice")[0]["message"]
-
-
 def test_the_result_of_a_library_layer_gets_its_name_and_its_counter_no_node(tmp_path):
     source = program("""
         block = nn.Sequential(nn.Linear(2, 2), nn.BatchNorm1d(2))
