@@ -56,10 +56,16 @@ whygrad_pytest(install tools install)
 whygrad_pytest(html tools viz/html)
 whygrad_pytest(recorder_core tools importers/python/core)
 whygrad_pytest(pytorch torch importers/python/pytorch)
+whygrad_pytest(jobs torch importers/python/jobs)
+set(pytorch_tests importers/python/pytorch)
+whygrad_pytest(pytorch_newest newest ${pytorch_tests}/test_cases.py ${pytorch_tests}/test_compiler.py
+  ${pytorch_tests}/test_custom_gradients.py ${pytorch_tests}/test_transforms.py ${pytorch_tests}/test_unchanged.py)
+whygrad_pytest(python_newest newest_python ${pytorch_tests}/test_cases.py ${pytorch_tests}/test_processes.py
+  ${pytorch_tests}/test_unchanged.py)
 whygrad_pytest(tensorflow tensorflow importers/python/tensorflow_recorder)
 
 # The longest suites start first, so that two cores finish together.
-set_tests_properties(pytorch tensorflow PROPERTIES COST 100)
+set_tests_properties(pytorch tensorflow jobs pytorch_newest PROPERTIES COST 100)
 
 if(WHYGRAD_GUI)
   find_package(Qt6 REQUIRED COMPONENTS Widgets Test)
