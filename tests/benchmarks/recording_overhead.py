@@ -1,16 +1,17 @@
-"""Times a ResNet-18 training step plain, recorded, in the cheap mode, and under `detect_anomaly`.
+"""Times training steps with and without the recorder.
 
-usage: recording_overhead.py ROUNDS
+usage: recording_overhead.py resnet18|trainer ROUNDS
 
 The variants take turns in one process, on one thread, in a new order each round. A turn is a first step and
-then the timed ones, in CPU time of the whole process. The recorder writes each step to disk before the step
-ends, so nothing is left for later. Ratios are taken within a round, since a machine's speed drifts.
+then the timed ones, in CPU time of the whole process. Ratios are taken within a round, since a machine's
+speed drifts.
 
 It prints JSON: each variant's median time, and the median of its ratios with a 95% confidence interval.
 """
 
 import contextlib
 import ctypes
+import itertools
 import json
 import math
 import random
@@ -23,14 +24,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import torch
-import torchvision
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "importers" / "python"))
 
-from whygrad._core.settings import Settings
-from whygrad._startup import Recorders
-
-TIMED_STEPS = 2
+import whygrad
 
 
 class Turn(NamedTuple):
@@ -40,13 +37,9 @@ class Turn(NamedTuple):
 
 @contextlib.contextmanager
 def recorded(steps):
-    with tempfile.TemporaryDirectory() as folder:
-        recorders = Recorders(Settings(folder, steps=steps))
-        try:
-            yield
-        finally:
-            recorders.close()
-        assert not any(recording.guard.faults for recording in recorders.recordings)
+    with whygrad.record(steps=steps) as run:
+        yield
+    run.assert_healthy()  # a recorder that gave up would be quick
 
 
 def detect_anomaly():
@@ -55,39 +48,57 @@ def detect_anomaly():
         return torch.autograd.detect_anomaly()
 
 
-VARIANTS = {
-    "plain": contextlib.nullcontext,
-    "recorded": lambda: recorded(steps=1 + TIMED_STEPS),
-    "cheap mode": lambda: recorded(steps=1),  # at its dearest: this early in a run, every step is kept
-    "detect_anomaly": detect_anomaly,
-}
+def resnet18():
+    """A job returns its own variants, and a function that trains and calls `tick` between steps."""
+    import torchvision
 
-
-def make_step():
-    torch.manual_seed(0)
+    steps = 3
     model = torchvision.models.resnet18()
     optimizer = torch.optim.SGD(model.parameters(), lr=1e-3, momentum=0.9)
-    images, labels = torch.randn(8, 3, 128, 128), torch.randint(1000, (8,))
+    images = torch.randn(8, 3, 128, 128)
 
-    def step():
-        loss = torch.nn.functional.cross_entropy(model(images), labels)
-        optimizer.zero_grad()
-        loss.backward()
-        optimizer.step()
+    def train(tick):
+        tick()
+        for _ in range(steps):
+            loss = torch.nn.functional.cross_entropy(model(images), torch.randint(1000, (8,)))
+            optimizer.zero_grad()
+            loss.backward()
+            optimizer.step()
+            tick()
 
-    return step
-
-
-def seconds_per_step(step, count):
-    start = time.process_time()
-    for _ in range(count):
-        step()
-    return (time.process_time() - start) / count
+    return {"recorded": lambda: recorded(steps), "detect_anomaly": detect_anomaly}, train
 
 
-def take_turn(variant, step):
+def trainer():
+    import transformers
+
+    class Clock(transformers.TrainerCallback):
+        def __init__(self, tick):
+            self.on_train_begin = self.on_step_end = lambda *args, **kwargs: tick()
+
+    config = transformers.LlamaConfig(
+        vocab_size=1024, hidden_size=128, intermediate_size=352, num_hidden_layers=4, num_attention_heads=4
+    )
+    model = transformers.LlamaForCausalLM(config)
+    rows = [{"input_ids": row, "labels": row} for row in torch.randint(1024, (64, 128))]
+
+    def train(tick):
+        with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(sys.stderr):
+            quiet = {"save_strategy": "no", "report_to": [], "disable_tqdm": True}
+            arguments = transformers.TrainingArguments(
+                folder, per_device_train_batch_size=4, max_steps=7, use_cpu=True, **quiet
+            )
+            transformers.Trainer(model, arguments, train_dataset=rows, callbacks=[Clock(tick)]).train()
+
+    return {}, train
+
+
+def take_turn(variant, train):
+    ticks = []
     with variant():
-        return Turn(seconds_per_step(step, 1), seconds_per_step(step, TIMED_STEPS))
+        train(lambda: ticks.append(time.process_time()))
+    first, *later = (end - start for start, end in itertools.pairwise(ticks))
+    return Turn(first, statistics.mean(later))
 
 
 def summary(ratios):
@@ -105,27 +116,31 @@ def keep_freed_memory():
     mallopt(mmap_threshold, 1 << 25)
 
 
-def main(count):
+def main(job, count):
     keep_freed_memory()
     torch.set_num_threads(1)
-    step = make_step()
-    step()
+    torch.manual_seed(0)
+    variants, train = job()
+    # Steps after the full recording are at their dearest here: this early in a run, every one is kept.
+    variants |= {"plain": contextlib.nullcontext, "watched": lambda: recorded(steps=1)}
+    take_turn(variants["plain"], train)
     shuffled = random.Random(0).sample  # a step runs faster or slower after some variants than others
-    orders = [shuffled(list(VARIANTS), len(VARIANTS)) for _ in range(count)]
-    rounds = [{name: take_turn(VARIANTS[name], step) for name in order} for order in orders]
+    orders = [shuffled(list(variants), len(variants)) for _ in range(count)]
+    rounds = [{name: take_turn(variants[name], train) for name in order} for order in orders]
     figures = {
         name: {
             "seconds": statistics.median(turns[name].later for turns in rounds),
             **summary(turns[name].later / turns["plain"].later for turns in rounds),
             "first step": summary(turns[name].first / turns["plain"].first for turns in rounds),
         }
-        for name in VARIANTS
+        for name in variants
     }
-    figures["recorded against detect_anomaly"] = summary(
-        turns["recorded"].later / turns["detect_anomaly"].later for turns in rounds
-    )
+    if "detect_anomaly" in variants:
+        figures["recorded against detect_anomaly"] = summary(
+            turns["recorded"].later / turns["detect_anomaly"].later for turns in rounds
+        )
     print(json.dumps(figures))
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]))
+    main({"resnet18": resnet18, "trainer": trainer}[sys.argv[1]], int(sys.argv[2]))

@@ -68,6 +68,7 @@ class Bench:
         names = [f"{name}_NUM_THREADS" for name in counts] + ["TF_NUM_INTRAOP_THREADS"]
         self._variables = os.environ | dict.fromkeys(names, str(self.threads))
         self._variables |= {"TF_NUM_INTEROP_THREADS": "1", "CUDA_VISIBLE_DEVICES": ""}
+        self._variables["WHYGRAD_BINARY"] = str(self.build / "whygrad")
 
     def write(self, name, text):
         (self._folder / name).write_text(text)
@@ -105,6 +106,13 @@ class Bench:
         clock = "process_time" if self.cpu_time else "perf_counter"
         run = self.run(self.python(environment), HERE / "peers.py", work, clock, str(self.rounds), *arguments)
         return float(run.output)
+
+    def job(self, environment, name, recorded):
+        """What a job of jobs.py measures of itself. A recorded one must be found healthy."""
+        figure = self._folder / "figure.json"
+        recorder = [self.build / "whygrad", "run", "--"] if recorded else []
+        self.run(*recorder, self.python(environment), HERE / "jobs.py", name, figure)
+        return json.loads(figure.read_text())
 
 
 def duration(seconds):
@@ -228,28 +236,71 @@ def panning(bench):
     yield within("panning it, a frame (95th percentile)", statistics.quantiles(frames, n=20)[-1], 0.016)
 
 
+def step_times(bench, job, rounds):
+    return json.loads(
+        bench.run(bench.python("torch"), HERE / "recording_overhead.py", job, str(rounds)).output
+    )
+
+
+def step_row(work, figures, variant, limit, peer="plain"):
+    """A goal is met only if the whole confidence interval meets it."""
+    ratios = figures[variant if peer == "plain" else f"{variant} against {peer}"]
+    low, high = ratios["interval"]
+    return Row(
+        work,
+        duration(figures[variant]["seconds"]),
+        f"{'plain step' if peer == 'plain' else f'`{peer}`'} {duration(figures[peer]['seconds'])}",
+        f"{ratios['ratio']:.2f} ({low:.2f} to {high:.2f})",
+        f"at most {limit}",
+        high <= limit,
+    )
+
+
 def recorder(bench):
-    script = HERE / "recording_overhead.py"
-    figures = json.loads(bench.run(bench.python("torch"), script, str(10 * bench.rounds)).output)
-    plain = f"plain step {duration(figures['plain']['seconds'])}"
-
-    under_anomaly = f"`detect_anomaly` {duration(figures['detect_anomaly']['seconds'])}"
-
-    def row(work, variant, peer, ratios, goal, limit):
-        """A goal is met only if the whole confidence interval meets it."""
-        low, high = figures[ratios]["interval"]
-        ratio = f"{figures[ratios]['ratio']:.2f} ({low:.2f} to {high:.2f})"
-        return Row(work, duration(figures[variant]["seconds"]), peer, ratio, goal, high < limit)
-
-    yield row("recording a PyTorch ResNet-18 step", "recorded", plain, "recorded", "at most 1.3", 1.3)
-    yield row("the same", "recorded", under_anomaly, "recorded against detect_anomaly", "under 1", 1)
-    yield row("the same step outside the window", "cheap mode", plain, "cheap mode", "at most 1.1", 1.1)
+    figures = step_times(bench, "resnet18", 10 * bench.rounds)
+    yield step_row("recording a PyTorch ResNet-18 step", figures, "recorded", 1.3)
+    yield step_row("the same", figures, "recorded", 1, peer="detect_anomaly")
+    yield step_row("the same step after the full recording", figures, "watched", 1.03)
 
 
-BENCHMARKS = {
-    each.__name__: each
-    for each in (startup, small_ops, dense, resnet50, scaling, linearity, picture, panning, recorder)
-}
+def trainer(bench):
+    figures = step_times(bench, "trainer", 6 * bench.rounds)
+    yield step_row("a small Llama's step under Trainer, after the full recording", figures, "watched", 1.1)
+
+
+def memory(bench):
+    for work, environment, job in [
+        ("Keras `fit`", "tensorflow", "keras_fit"),
+        ("a bfloat16 transformer", "torch", "bfloat16_transformer"),
+    ]:
+        ours, plain = (bench.job(environment, job, recorded) for recorded in (True, False))
+        figures = f"{ours:.0f} MB", f"plain job {plain:.0f} MB", f"{ours / plain:.2f}"
+        yield Row(f"peak memory of {work}", *figures, "at most 1.15", ours / plain <= 1.15)
+
+
+def device_reads(bench):
+    counts = bench.job("torch", "device_reads", recorded=True)
+    full, later = max(counts[:3]), counts[32:]
+    work = "reads from the device, 32-layer Llama: a full step"
+    yield Row(work, str(full), "", "", "at most 10", full <= 10)
+    usual, most = statistics.median_high(later), max(later)
+    figure = f"{usual}; {most} in {later.count(most)} of {len(later)} steps" if most > usual else str(usual)
+    yield Row("the same, a later step", figure, "", "", "at most 1", usual <= 1)
+
+
+def early_ops(bench):
+    for where, job in [("under `no_grad`", "ops_under_no_grad"), ("on plain data", "ops_on_data")]:
+        rounds = range(min(3, bench.rounds))
+        runs = [[bench.job("torch", job, recorded) for recorded in (True, False)] for _ in rounds]
+        ours, plain = map(statistics.median, zip(*runs))
+        yield beside(
+            f"300,000 small ops {where} before the first backward pass", ours, "plain job", plain, 1.5
+        )
+
+
+ENGINE = (startup, small_ops, dense, resnet50, scaling, linearity, picture, panning)
+RECORDING = (recorder, trainer, memory, device_reads, early_ops)
+BENCHMARKS = {each.__name__: each for each in ENGINE + RECORDING}
 
 
 def parse_options():
