@@ -74,7 +74,7 @@ class CutInText {
   CutInText(const trace::Trace& trace, const analysis::Finding& finding, std::int64_t last_whole_step,
             const SourceReader& read)
       : trace_(trace), finding_(finding), read_(read) {
-    for (const trace::Frame& frame : trace.frames()) asking_lines_[frame.location.file];
+    for (const trace::Frame& frame : trace.frames()) asking_lines_.try_emplace(frame.location.file);
     for (const trace::Query& query : trace.queries) {
       if (query.step > last_whole_step) continue;
       for (const FrameId frame : stack_of(query.frame))

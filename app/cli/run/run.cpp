@@ -161,8 +161,8 @@ int run_command(const RunArguments& arguments) {
     if (saver) try_to_save(color, [&] { saver->finish_unread(); });
     throw;
   }
-  // A launcher may well count the early end that whygrad asked for as a failure.
-  if (!result.failed_fast) note_unseen_failure(processes, result.ending);
+  // A launcher may well count the early end that whygrad asked for as a failure, but a kill is news.
+  if (!result.failed_fast || result.ending.signal != 0) note_unseen_failure(processes, result.ending);
   const bool saved =
       !saver || try_to_save(color, [&] { saver->finish(processes, is_whole_run(processes, result.ending)); });
 

@@ -54,6 +54,12 @@ def test_fail_fast_gives_status_1_however_the_launcher_takes_it(ending):
     assert "status 7" not in done.stderr
 
 
+def test_a_kill_after_fail_fast_is_still_reported():
+    done = whygrad("run", "--fail-fast", "--", *python(NAN_THEN_STOP + "; os.kill(os.getpid(), 9)"))
+    assert done.returncode == 1
+    assert "signal 9" in done.stderr
+
+
 @pytest.mark.parametrize(("color", "painted"), [("always", True), ("auto", False)])
 def test_the_colour_option_holds(color, painted):
     done = whygrad("run", "--fail-fast", "--color", color, "--", *python(NAN_THEN_STOP))
