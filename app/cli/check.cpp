@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <filesystem>
+#include <set>
 
 #include "app/cli/commands.hpp"
 #include "app/cli/progress_line.hpp"
@@ -55,16 +56,6 @@ Examination unreadable(const std::string& path, const trace::InputError& error) 
   return {path, std::move(trace), {}};
 }
 
-// `run/*.wgtrace` means the same as `run/`.
-bool are_ranks_of_one_run(const std::vector<Examination>& examinations) {
-  for (std::size_t index = 0; index < examinations.size(); ++index) {
-    const std::optional<int> rank = examinations[index].trace->run.rank;
-    const auto same = [&](const Examination& other) { return other.trace->run.rank == rank; };
-    if (!rank || std::any_of(examinations.begin(), examinations.begin() + index, same)) return false;
-  }
-  return true;
-}
-
 std::vector<Examination> examine_all(const CheckArguments& arguments) {
   if (arguments.files.size() == 1) return examine_path(arguments.files.front(), arguments);
   std::vector<Examination> all;
@@ -75,11 +66,12 @@ std::vector<Examination> examine_all(const CheckArguments& arguments) {
       all.push_back(unreadable(path, error));
     }
   }
-  if (all.size() == arguments.files.size() && are_ranks_of_one_run(all)) {
-    std::sort(all.begin(), all.end(),
-              [](const auto& a, const auto& b) { return a.trace->run.rank < b.trace->run.rank; });
-    analysis::merge_ranks(all);
-  }
+  // `run/*.wgtrace` means the same as `run/`, though a shell puts rank 10 before rank 2.
+  const auto rank_of = [](const Examination& input) { return input.trace->run.rank; };
+  std::set<std::optional<int>> ranks;
+  for (const Examination& input : all) ranks.insert(rank_of(input));
+  if (ranks.size() == all.size() && !ranks.contains(std::nullopt)) std::ranges::sort(all, {}, rank_of);
+  analysis::merge_ranks(all);
   return all;
 }
 

@@ -137,6 +137,18 @@ def test_the_hosts_of_a_job_can_share_a_folder(tmp_path):
     assert sorted(os.listdir(tmp_path)) == [name + ".wgtrace" for name in names]
 
 
+def test_saved_ranks_find_each_other_among_other_inputs(tmp_path):
+    for rank in (0, 1):
+        save(
+            tmp_path,
+            f"host-{rank}/",
+            f"Trace({rank}).add(GOOD, {{'record': 'amend_run', 'world_size': 2}}, END)",
+        )
+    assert whygrad("check", tmp_path / "host-0").returncode == 2
+    done = whygrad("check", tmp_path / "host-1", "samples/numpy_loss_fixed.py", tmp_path / "host-0")
+    assert done.returncode == 0
+
+
 def test_a_file_becomes_a_folder_when_a_second_process_appears_and_late_ranks_name_the_files(tmp_path):
     program = """
         first = Trace(); first.add(GOOD); input()
