@@ -148,14 +148,9 @@ class Compiler:
             self._recording.patches.replace(pkgutil.resolve_name(owner), name, module_call)
             for hook in self._optimizers.hooks:
                 private.trace_instead(hook, _do_nothing)
-        tables = private.dynamo_tables()
         for wrapper in self._recording.patches.wrappers:
-            original = wrapper.__wrapped__
-            private.trace_instead(wrapper, original)
-            # A table was filled by name, with whichever of the two had that name at the time.
-            for table in tables:
-                if (known := table.get(original, table.get(wrapper))) is not None:
-                    table[original] = table[wrapper] = known
+            private.trace_instead(wrapper, wrapper.__wrapped__)
+            private.give_same_rules(wrapper, wrapper.__wrapped__)
 
     def _wrap_binding(self, original: Function) -> Function:
         def bind(variable: Any, function: Any, *args: Any, **kwargs: Any) -> None:

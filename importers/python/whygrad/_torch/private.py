@@ -271,6 +271,12 @@ def is_compiled_function(caller: FrameType) -> bool:
     return "cleanups" in caller.f_code.co_varnames
 
 
+def is_never_compiled(module: Any) -> bool:
+    """Dynamo breaks the graph at a recurrent layer, and would compile only the program's hooks on it."""
+    is_recurrent = type(module) in (torch.nn.RNN, torch.nn.GRU, torch.nn.LSTM)
+    return is_recurrent and not module._forward_hooks and not module._forward_pre_hooks
+
+
 def keep_dynamo_out_of(folder: str) -> None:
     rules = torch._dynamo.trace_rules
     if folder not in rules.SKIP_DIRS:
@@ -295,11 +301,18 @@ def mend_method_sources(sources: dict[str, Any]) -> None:
         sources["source_fn"] = attribute(function, "_torchdynamo_inline")
 
 
-def dynamo_tables() -> list[dict[Any, Any]]:
-    """By function: whether Dynamo traces into it, and what it does in its place. Each is filled once."""
+def give_same_rules(wrapper: Any, original: Any) -> None:
+    """Dynamo's tables say whether to trace into a function, and what to do in its place.
+
+    They were filled by name, with whichever of the two had that name at the time.
+    """
     dynamo = torch._dynamo
-    handlers = dynamo.variables.torch.TorchInGraphFunctionVariable._get_handlers()
-    return [dynamo.trace_rules.get_torch_obj_rule_map(), handlers]
+    rules = dynamo.trace_rules.get_torch_obj_rule_map()
+    for table in (rules, dynamo.variables.torch.TorchInGraphFunctionVariable._get_handlers()):
+        if (known := table.get(original, table.get(wrapper))) is not None:
+            table[original] = table[wrapper] = known
+    if wrapper not in rules and dynamo.trace_rules.lookup(original) is dynamo.variables.UserFunctionVariable:
+        rules[wrapper] = dynamo.variables.UserFunctionVariable
 
 
 def traced_frames(tracer: Any) -> Iterator[tuple[CodeType, int, Any, dict[str, Any]]]:

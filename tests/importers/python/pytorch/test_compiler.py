@@ -79,6 +79,14 @@ WAYS = {
                 y = Double.apply(model(x))
             return nn.Sigmoid()(y.float()) + torch.func.grad(torch.sin)(x.sum())
         """,
+    "modules made on the way": """
+        layers = nn.ModuleList(model)
+        @torch.compile(backend="eager", fullgraph=True)
+        def forward(x):
+            for layer in layers[:5]:
+                x = layer(x)
+            return nn.Sequential(nn.Tanh(), nn.Softplus())(x)
+        """,
     "checkpoint": """
         from torch.utils.checkpoint import checkpoint
         forward = compiled(lambda x: checkpoint(model, x, use_reentrant=False), fullgraph=True)
@@ -308,6 +316,36 @@ def test_a_late_nan_is_an_error_and_is_found_at_its_line_when_its_step_is_asked_
     assert {rule for rule, _ in run(source, tmp_path, steps=2).check().alarms()} == {"non-finite-gradient"}
     asked = run(source, tmp_path / "asked", steps=2, late_steps=range(6, 7))
     assert asked.check().alarms() == {("non-finite-gradient", 6)}
+
+
+def test_a_detached_state_is_followed_through_a_layer_that_is_not_compiled(tmp_path):
+    source = program("""
+        rnn, head, first = nn.GRU(2, 2), nn.Linear(2, 1), nn.Parameter(torch.zeros(1, 2))
+        opt = torch.optim.SGD([*rnn.parameters(), *head.parameters(), first], lr=0.1)
+        @torch.compile(backend="eager")
+        def forward(x, state):
+            y, state = rnn(x, state)
+            return head(y), state
+        state = first
+        for step in range(3):
+            y, state = forward(torch.randn(3, 2), state)
+            opt.zero_grad()
+            y.square().mean().backward()
+            opt.step()
+            state = state.detach()
+        """)
+    assert run(source, tmp_path).check().alarms() == set()
+
+
+def test_a_cut_between_graphs_is_an_error(tmp_path):
+    source = program("""
+        net, scale = nn.Linear(2, 1), nn.Parameter(torch.ones(()))
+        opt = torch.optim.SGD([*net.parameters(), scale], lr=0.1)
+        torch.compile(lambda x: net(x) * scale.exp().tolist(), backend="eager")(torch.ones(2)).backward()
+        opt.step()
+        """)
+    (finding,) = run(source, tmp_path).check().report["findings"]
+    assert (finding["severity"], finding["sources"]) == ("error", ["scale"])
 
 
 def test_layers_inside_a_graph_keep_their_names(tmp_path):
