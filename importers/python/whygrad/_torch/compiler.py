@@ -14,7 +14,7 @@ import sys
 import threading
 import weakref
 from collections.abc import Callable
-from types import FrameType, ModuleType
+from types import ModuleType
 from typing import Any
 
 import torch
@@ -42,7 +42,6 @@ _do_nothing = eval("lambda *args: None", {})
 
 
 class _ThreadState(threading.local):
-    compiled_call: FrameType | None = None  # the outermost that is under way
     tracers = 0  # calls of `make_fx` and `export` that are under way
 
 
@@ -113,18 +112,18 @@ class Compiler:
             self._recording.patches.wrap(owner, name, wrap)
 
     def _wrap_switch(self, original: Function) -> Function:
-        thread, context = self._thread, self._context
+        thread, context = self._context.thread, self._context
 
         def switch(callback: Any) -> Any:
             """The callback is None where the program itself has turned the compiler off, as by a stance."""
             if thread.compiled_call is None:
                 if callback is not None and private.is_compiled_function(caller := sys._getframe(1)):
                     thread.compiled_call = caller
-                    context.thread.lifted += 1
+                    thread.lifted += 1
                     context.place_mode()
             elif thread.compiled_call is sys._getframe(1):
                 thread.compiled_call = None
-                context.thread.lifted -= 1
+                thread.lifted -= 1
                 context.place_mode()
             return original(callback)
 
@@ -199,7 +198,7 @@ class Compiler:
                 for optimizer in graph.optimizers:
                     call = functools.partial(self._optimizers.run_step, optimizer, call)
                 return call()
-            elif context.schedule.full and self._thread.compiled_call is not None:
+            elif context.schedule.full and context.thread.compiled_call is not None:
                 with context.lifted(-1):
                     if context.active:
                         return self._second_runs.call(graph, compiled, args)

@@ -44,12 +44,19 @@ class Modules:
             if context.skipping and torch.is_grad_enabled():
                 self._idle_loops.end()
             thread = context.thread
+            is_between_graphs = thread.compiled_call and thread.lifted == 1 and context.schedule.full
+            if is_between_graphs and not context.is_off and private.is_never_compiled(module):
+                return torch.compiler.disable(call_between_graphs)(module, args, kwargs)
             if not context.active or thread.replaying:
                 return original(module, *args, **kwargs)
             if not thread.has_mode and not thread.calls:
                 with context.on_this_thread():
                     return record_call(module, args, kwargs)
             return record_call(module, args, kwargs)
+
+        def call_between_graphs(module: Any, args: Any, kwargs: Any) -> Any:
+            with context.lifted(-1):
+                return call_module(module, *args, **kwargs)
 
         def record_call(module: Any, args: Any, kwargs: Any) -> Any:
             calls = context.thread.calls

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import threading
+from types import FrameType
 from typing import NamedTuple
 
 from .._core.frames import Anchor, Place
@@ -68,6 +69,7 @@ class ThreadState(threading.local):
         self.has_mode = False  # the function mode is on this thread's stack
         self.stepping = False  # in an optimizer's own code
         self.in_op = False
+        self.compiled_call: FrameType | None = None  # the outermost; it counts once in `lifted`
         self.traced_op: TracedOp | None = None  # that is being run a second time
         self.dispatching = False  # PyTorch has taken the mode off the stack, and will push it back
         self.level = 0  # of the `torch.func.grad` whose function is being recorded

@@ -125,6 +125,10 @@ WAYS = {
         inner = compiled(lambda hidden: model[3:](hidden.mul_(2)))
         forward = lambda x: inner(model[0](x) + model[:3](x))
         """,
+    "recurrent layer": """
+        rnn = nn.LSTM(4, 4).requires_grad_(False)
+        forward = compiled(lambda x: model(rnn(2 * x)[0]), backend="eager")
+        """,
     "whole step": "train = compiled(train)",
     "optimizer": "update = compiled(opt.step)",
     "optimizer without a graph break": """
