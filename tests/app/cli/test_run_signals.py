@@ -198,10 +198,12 @@ def test_what_a_job_leaves_running_is_neither_killed_nor_waited_for(tmp_path):
 
 def test_the_job_has_the_terminal_of_an_interactive_shell(tmp_path):
     (tmp_path / "job.py").write_text(
-        "import os, signal\n"
+        "import os, signal, time\n"
         "interrupts = []\n"
         "signal.signal(signal.SIGINT, lambda *_: interrupts.append(os.write(1, b'interrupted')))\n"
         "print('foreground', os.tcgetpgrp(0) == os.getpgrp(), all(map(os.isatty, range(3))))\n"
+        # A signal that comes just before `input` blocks is handled only after it.
+        "while not interrupts: time.sleep(0.01)\n"
         "print('read', input().upper())\n"
         "breakpoint()\n"
         "print('count', len(interrupts))\n"
