@@ -199,6 +199,7 @@ def test_what_a_job_leaves_running_is_neither_killed_nor_waited_for(tmp_path):
 def test_the_job_has_the_terminal_of_an_interactive_shell(tmp_path):
     (tmp_path / "job.py").write_text(
         "import os, signal, time\n"
+        "with open(os.path.dirname(__file__) + '/pid', 'w') as file: print(os.getpid(), file=file)\n"
         "interrupts = []\n"
         "signal.signal(signal.SIGINT, lambda *_: interrupts.append(os.write(1, b'interrupted')))\n"
         "print('foreground', os.tcgetpgrp(0) == os.getpgrp(), all(map(os.isatty, range(3))))\n"
@@ -225,7 +226,11 @@ def test_the_job_has_the_terminal_of_an_interactive_shell(tmp_path):
         type_and_await(command + "\n", "foreground True True")
         type_and_await("\x03", "interrupted")
         type_and_await("\x1a", "Stopped")
-        type_and_await("fg\n", "job.py")
+        # The shell knows only of whygrad. A job that has yet to stop would read what is typed next.
+        job = int((tmp_path / "pid").read_text())
+        until(lambda: status_of(job)[0] == "T")
+        os.write(terminal, b"fg\n")
+        until(lambda: status_of(job)[0] != "T")
         type_and_await("word\n", r"read WORD[\s\S]*\(Pdb\)")
         type_and_await("continue\n", r"count 1[\s\S]*not checked")
     finally:
