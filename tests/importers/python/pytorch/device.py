@@ -19,7 +19,8 @@ _run_backward = torch.autograd.graph._engine_run_backward
 _workers = {}  # by process, as a fork has none
 
 
-def _work(jobs):
+def _work(jobs, threads):
+    torch.set_num_threads(threads)  # a new thread would take all cores, and sum in another order
     while True:
         call, modes, done = jobs.get()
         for mode in modes:
@@ -38,7 +39,10 @@ def _work(jobs):
 def _on_worker_thread(*args, **kwargs):
     if os.getpid() not in _workers:
         jobs = queue.SimpleQueue()
-        _workers[os.getpid()] = jobs, threading.Thread(target=_work, args=[jobs], daemon=True)
+        _workers[os.getpid()] = (
+            jobs,
+            threading.Thread(target=_work, args=[jobs, torch.get_num_threads()], daemon=True),
+        )
         _workers[os.getpid()][1].start()
     jobs, worker = _workers[os.getpid()]
     if threading.current_thread() is worker or torch._C._are_functorch_transforms_active():
