@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -103,7 +103,7 @@ class Backward:
         ):
             return answer()
 
-    def apply_rule(self, call: RuleCall, apply: Callable[[], Any]) -> Any:
+    def apply_rule(self, call: RuleCall) -> Any:
         if self._factor is not None:
             with self._recorder.guard:
                 self._factor.see(call)
@@ -111,8 +111,8 @@ class Backward:
             _, node = self._tape.nodes.get(id(call.attributes), (None, None))
             _, self.misshapen_by = self._tape.misshapen.get(id(call.attributes), (None, self.misshapen_by))
             self._rules.append((call.op, node))
-            return self.step(node, call.incoming, apply, call.unwanted)
-        result = apply()
+            return self.step(node, call.incoming, lambda: call.apply(call.incoming), call)
+        result = call.apply(call.incoming)
         if self._rebuild is not None:
             self._rebuild.calls.append((call, as_list(result)))
         return result
@@ -122,7 +122,7 @@ class Backward:
         node: Node | None,
         incoming: Sequence[Any],
         apply: Callable[[], Any],
-        unwanted: Collection[int] = (),
+        call: RuleCall | None = None,
     ) -> Any:
         """Applies a node's gradient rule, and notes what goes in and what comes out."""
         if node is None:
@@ -133,7 +133,7 @@ class Backward:
         self._stuck_at = None
         with self._recorder.guard:
             outgoing = as_list(result)
-            self._steps.add(node, incoming, outgoing, unwanted)
+            self._steps.add(node, incoming, outgoing, call)
             if node.check is not None:
                 node.check(node, list(incoming), outgoing)
         return result

@@ -17,10 +17,6 @@ from .tensors import is_floating
 from .thread_state import Hiding
 
 
-def has_traced_rule(op: Any) -> bool:
-    return bool(op.type == "IdentityN" and private.CUSTOM_GRADIENT_ATTRIBUTE in op.node_def.attr)
-
-
 def incoming_positions(op: Any) -> list[int]:
     """The outputs whose gradients the rule's graph takes."""
     custom = notes_on(op.graph).custom_functions.get(private.serial(op))

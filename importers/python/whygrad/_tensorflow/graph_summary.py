@@ -18,6 +18,7 @@ from .graph_notes import (
     control_kind,
     notes_on,
 )
+from .tensors import is_handle
 
 _ATTRIBUTE = "_whygrad_summary"
 
@@ -31,12 +32,22 @@ class GraphSummary:
     python_tokens: set[bytes] = field(default_factory=set)
     sources: list[Any] = field(default_factory=list)  # of all its queries
     asks_after_a_step: bool = False  # then a query depends on what an optimizer did earlier in the call
+    queries: int = 0
+    stepped: list[Any] = field(default_factory=list)  # the handles that its optimizers update
+    reads_late: bool = False  # a variable may be read between the start of a backward pass and the step
     asks_the_graph: bool = False  # `tf.gradients`
     draws: bool = False  # from a generator whose state cannot be copied
     trains_in_a_loop: bool = False
     has_loops: bool = False  # then a call may be many steps, of which a replay shows few
     uses_xla: bool = False
     has_unseen_queries: bool = False  # it was traced before the recording began
+
+    @property
+    def done_with_at_query(self) -> list[Any]:
+        """The variables whose old contents only the tape needs, once the backward pass begins."""
+        return (
+            self.stepped if self.queries == 1 and not self.reads_late and not self.asks_after_a_step else []
+        )
 
     @property
     def trains(self) -> bool:
@@ -71,6 +82,8 @@ def _add_op(summary: GraphSummary, op: Any, line: Site | None) -> None:
     is_loop = control_kind(op) in ("While", "ScanDataset")
     summary.draws |= op.type.startswith(("Random", "TruncatedNormal", "Multinomial"))
     summary.has_loops |= is_loop
+    is_before_step = summary.queries > 0 and not summary.optimizers
+    summary.reads_late |= op_kinds.has_traced_rule(op) or (is_before_step and any(map(is_handle, op.inputs)))
     for called in called_graphs(op):
         summary.uses_xla |= private.XLA_ATTRIBUTE in op.node_def.attr and op.get_attr(private.XLA_ATTRIBUTE)
         _add_graph(summary, called, line)
@@ -83,8 +96,11 @@ def _add_events(summary: GraphSummary, events: list[tuple[Origin, Event]], line:
         if isinstance(event, QueryEvent):
             summary.asks_the_graph |= event.tape is None
             summary.asks_after_a_step |= bool(summary.optimizers)
+            summary.queries += 1
             summary.sources += event.question.sources
             if (asked_at := next(iter(asked.sites), line)) not in summary.query_lines:
                 summary.query_lines.append(asked_at)
-        elif isinstance(event, OptimizerEvent) and event.optimizer not in summary.optimizers:
-            summary.optimizers.append(event.optimizer)
+        elif isinstance(event, OptimizerEvent):
+            summary.stepped += event.handles
+            if event.optimizer not in summary.optimizers:
+                summary.optimizers.append(event.optimizer)

@@ -9,7 +9,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from . import custom_rules, private
+from . import custom_rules, op_kinds, private
 from .graph_notes import NO_OP, Event, Origin, QueryEvent, TapeEvent, called_graphs, control_kind, notes_on
 from .graph_summary import summary_of
 from .recorder import Recorder
@@ -74,7 +74,7 @@ class Plan:
         if control_kind(op) == "PartitionedCall" and not notes_on(called[0]).is_one_op:
             reads = self.needed(called[0], reads)
         reads += [tensor for graph in called for tensor in self.lifetimes(graph).foreign]
-        if self._differentiates and custom_rules.has_traced_rule(op):
+        if self._differentiates and op_kinds.has_traced_rule(op):
             reads += custom_rules.captures(self._recorder, op)
         return reads
 

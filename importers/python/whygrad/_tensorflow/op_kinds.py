@@ -13,9 +13,6 @@ SHAPE_ONLY = {"Shape", "ShapeN", "Size", "Rank", "ZerosLike", "OnesLike", "Varia
 NUMPY_FUNCTIONS = {"PyFunc", "PyFuncStateless"}
 PYTHON_FUNCTIONS = NUMPY_FUNCTIONS | {"EagerPyFunc"}
 BOOKKEEPING = {"VarHandleOp", "VarIsInitializedOp", "DestroyResourceOp", "DisableCopyOnRead", "NoOp"}
-# Their slope is infinite somewhere, so an infinite gradient behind one need not be an overflow.
-SINGULAR = {"Sqrt", "Rsqrt", "Log", "Log1p", "Pow", "RealDiv", "Reciprocal", "Acos", "Asin", "Acosh", "Atanh"}
-
 # The rules of these read only the shapes and dtypes of their floating inputs.
 RULE_READS_SHAPES = {
     *("Add", "AddV2", "Sub", "Sum", "Mean", "Cast", "Select", "SelectV2", "AvgPool", "AvgPool3D"),
@@ -45,6 +42,11 @@ def has_side_effects(op: str) -> bool:
     definition = private.op_definition(op)
     is_harmless = op in _VARIABLE_READS | PYTHON_FUNCTIONS | {"Assert", "CheckNumerics"}
     return bool(definition is not None and definition.is_stateful and not is_harmless)
+
+
+def has_traced_rule(op: Any) -> bool:
+    """In a graph, the results of a `tf.custom_gradient` pass through such an op."""
+    return bool(op.type == "IdentityN" and private.CUSTOM_GRADIENT_ATTRIBUTE in op.node_def.attr)
 
 
 def token_in(attributes: Any) -> bytes:

@@ -59,7 +59,7 @@ class Rebuild:
             }
             nodes = [self._copy(node) for node, _, _ in reversed(passes)]
         for node, (_, call, outgoing) in zip(reversed(nodes), passes):
-            steps.add(node, call.incoming, outgoing, call.unwanted)
+            steps.add(node, call.incoming, outgoing, call)
         for old, tensor in given:
             if old in self._values and not is_variable(tensor):
                 recorder.values.bind(tensor, self._values[old])

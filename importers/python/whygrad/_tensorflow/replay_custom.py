@@ -24,7 +24,7 @@ RunAgain = Callable[[list[Any], list[tuple[Any, Any]], list[Any]], list[Any]]
 
 
 def has_own_gradient(op: Any) -> bool:
-    return op.type == "EagerPyFunc" or custom_rules.has_traced_rule(op)
+    return op.type == "EagerPyFunc" or op_kinds.has_traced_rule(op)
 
 
 class CustomOps:

@@ -13,7 +13,7 @@ from . import private
 from .activation import Activation
 from .backward import Backward, Question
 from .graph_notes import Event, OptimizerEvent, QueryEvent, TapeEvent, TracedTape
-from .graph_summary import GraphSummary
+from .graph_summary import GraphSummary, summary_of
 from .optimizers import record_step
 from .private import EagerTensor
 from .recorder import Recorder
@@ -155,6 +155,9 @@ class EventPlayer:
                 return (self._try_to_answer(tape, question) if can_run else None) or []
 
         recorder.traced_queries[event.key] = None
+        # The tape then frees each old weight as it makes that weight's gradient.
+        done_with = summary_of(self._call.graph).done_with_at_query
+        self._sandbox.catch_up([resolve(each) for each in done_with if isinstance(each, EagerTensor)])
         backward = Backward(recorder, question, recorder.tapes.get(tape), watches_all=event.tape is None)
         gradients = backward.ask(lambda: self._try_to_answer(tape, question) if can_run else None)
         if question.closes_tape and private.is_open(tape):

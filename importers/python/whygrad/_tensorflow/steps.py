@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import tensorflow as tf
 
 from .._core.events import BackwardStep
 from .._core.stats import Health, health_of
-from . import op_kinds
+from .private import EagerTensor
 from .recorder import Recorder
-from .thread_state import Node
+from .tensors import measure
+from .thread_state import Node, RuleCall
+
+_SMALLEST_HALF = 2.0**-14
 
 
 class Steps:
@@ -20,11 +23,12 @@ class Steps:
         self.reached: set[int] = set()
         self.elements = 0  # of all gradients that came in
         self.overflowed: bool | None = None  # settled where the first gradient turns non-finite
+        self._recorder = recorder
         self._measure = recorder.measure_gradient
 
-    def add(
-        self, node: Node, incoming: Sequence[Any], outgoing: list[Any], unwanted: Collection[int]
-    ) -> None:
+    def add(self, node: Node, incoming: Sequence[Any], outgoing: list[Any], call: RuleCall | None) -> None:
+        """`call` is None for a function with a backward function of its own."""
+        unwanted = call.unwanted if call else ()
         came = [
             (value, self._measure(each)) for value, each in zip(node.outputs, incoming) if each is not None
         ]
@@ -39,9 +43,24 @@ class Steps:
         self.reached.update(value for value, _ in went)
         self.elements += sum(stats.size for _, stats in came if stats)
         if self.overflowed is None and any(health_of(stats) is Health.NON_FINITE for _, stats in went):
-            divides_by_constant = node.op == "RealDiv" and 1 in unwanted
             is_half = any(each.dtype == tf.float16 for each in outgoing if tf.is_tensor(each))
-            self.overflowed = is_half and (node.op not in op_kinds.SINGULAR or divides_by_constant)
+            self.overflowed = is_half and (call is None or self._has_finite_slope(call))
+
+    def _has_finite_slope(self, call: RuleCall) -> bool:
+        """An overflow goes away under a small enough gradient. The slope of `sqrt` at 0 does not."""
+        recorder = self._recorder
+        with recorder.thread.setting(muted=True, backward=None), recorder.unseen_by_tapes():
+            small = [
+                tf.fill(each.shape, tf.constant(_SMALLEST_HALF, each.dtype)) if _is_real(each) else each
+                for each in call.incoming
+            ]
+            outgoing = as_list(call.apply(small))
+        wanted = [each for index, each in enumerate(outgoing) if index not in call.unwanted]
+        return all(health_of(measure(each)) is not Health.NON_FINITE for each in wanted)
+
+
+def _is_real(gradient: Any) -> bool:
+    return isinstance(gradient, EagerTensor) and gradient.dtype.is_floating
 
 
 def as_list(gradients: Any) -> list[Any]:

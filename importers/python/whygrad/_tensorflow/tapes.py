@@ -149,16 +149,16 @@ class _TapeHooks:
     def applying_rule(
         self, op: str, attributes: Any, count: int, inputs: Any, outputs: Any, incoming: Any, *rest: Any
     ) -> Any:
-        def apply() -> Any:
+        def apply(gradients: Any) -> Any:
             saved = self._recorder.saved_inputs.restore(inputs)
-            return private.apply_rule(op, attributes, count, saved, outputs, incoming, *rest)
+            return private.apply_rule(op, attributes, count, saved, outputs, gradients, *rest)
 
         backward = self._thread.backward
         if backward is not None and tf.executing_eagerly():
             return backward.apply_rule(
-                RuleCall(op, attributes, inputs, outputs, incoming, rest[0] or ()), apply
+                RuleCall(op, attributes, inputs, outputs, incoming, rest[0] or (), apply)
             )
-        outgoing = apply()
+        outgoing = apply(incoming)
         if op == "EagerPyFunc" and not tf.executing_eagerly():
             with self._recorder.guard:
                 token = op_kinds.token_in(attributes)

@@ -83,6 +83,7 @@ class RuleCall(NamedTuple):
     outputs: Sequence[Any] | None
     incoming: Sequence[Any]
     unwanted: Collection[int]  # inputs that lead to no source
+    apply: Callable[[Sequence[Any]], Any]  # the rule, to these or to other incoming gradients
 
 
 class BackwardPass(Protocol):
@@ -92,7 +93,7 @@ class BackwardPass(Protocol):
     crossed_graph: bool
     crossed_branch: bool
 
-    def apply_rule(self, call: RuleCall, apply: Callable[[], Any]) -> Any: ...
+    def apply_rule(self, call: RuleCall) -> Any: ...
 
     def step(self, node: Node | None, incoming: Sequence[Any], apply: Callable[[], Any]) -> Any: ...
 
