@@ -1,7 +1,12 @@
 """Keras 2 and Keras 3 get the same findings, names and steps, however the training is driven."""
 
+import os
+import sys
+
 import pytest
-from programs import assert_unchanged, notices, record
+from programs import assert_unchanged, labelled, notices, record
+
+from harness.command import whygrad
 
 import tf_keras  # noqa: F401  # isort: skip  # for the forks, after `programs` has set the environment
 
@@ -71,6 +76,14 @@ def test_a_late_nan_is_found_at_its_step(keras, driver, tmp_path):
     middle = "h + tf.sqrt(h * h * x[:, :1])  # expect: non-finite-gradient"
     _, report = record(program(keras, driver, middle), tmp_path)
     assert report["findings"][0]["first_step"] == 30
+
+
+def test_keras_2_is_hooked_when_tf_keras_imports_it_late(tmp_path):
+    source = labelled(program("tensorflow.keras", "fit", "tf.stop_gradient(h)")).program()
+    (tmp_path / "job.py").write_text("import tensorflow as tf, numpy as np\n" + source.partition("\n")[2])
+    legacy = os.environ | {"TF_USE_LEGACY_KERAS": "1"}
+    done = whygrad("run", "--", sys.executable, "job.py", cwd=tmp_path, env=legacy)
+    assert "error[stop-gradient]: `first/kernel`" in done.stdout + done.stderr
 
 
 HALF = """
