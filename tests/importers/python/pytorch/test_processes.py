@@ -10,7 +10,8 @@ from harness.command import whygrad
 
 STEP = """
     model = nn.Linear(2, 1)
-    for x in torch.utils.data.DataLoader(torch.ones(4, 2), batch_size=2, num_workers=2):
+    workers = {"num_workers": 2, "multiprocessing_context": "fork"}  # no longer the default in Python 3.14
+    for x in torch.utils.data.DataLoader(torch.ones(4, 2), batch_size=2, **workers):
         model(x).sum().backward()
     """
 
