@@ -9,6 +9,24 @@
 #include "importers/trace/trace_file.hpp"
 
 namespace whygrad::session {
+namespace {
+
+// A launcher or a script that prepares data may build a model and never train it. Beside a process that did,
+// that is nothing left unchecked, and a launcher's crash only repeats its worker's.
+void drop_bystanders(std::vector<analysis::Examination>& processes) {
+  const auto trains = [](const analysis::Examination& process) { return !process.trace->queries.empty(); };
+  if (std::none_of(processes.begin(), processes.end(), trains)) return;
+  const bool worker_failed = std::any_of(processes.begin(), processes.end(), [&](const auto& process) {
+    return trains(process) && process.trace->run.failure;
+  });
+  std::erase_if(processes, [&](const analysis::Examination& process) {
+    const trace::Run& run = process.trace->run;
+    const bool has_news = run.truncated || !run.gaps.empty() || (run.failure && !worker_failed);
+    return !trains(process) && !run.rank && !has_news;
+  });
+}
+
+}  // namespace
 
 std::vector<std::string> traces_in(const std::string& folder) {
   std::vector<std::string> paths;
@@ -28,6 +46,7 @@ std::vector<analysis::Examination> examine_run(const std::vector<std::string>& p
   processes.reserve(paths.size());
   for (const std::string& path : paths)
     processes.push_back(Session(read_input(path, options.limits), options).examination());
+  drop_bystanders(processes);
   std::stable_sort(processes.begin(), processes.end(),
                    [](const auto& a, const auto& b) { return a.trace->run.rank < b.trace->run.rank; });
   analysis::merge_ranks(processes);

@@ -36,6 +36,9 @@ def _send_receipts(path: str) -> None:
         if theirs != -1:
             original(theirs)
 
+    # This file is gone after the run, and a name in angle brackets keeps coverage tools from looking for it.
+    for function in (set_wakeup_fd, stop_in_child):
+        function.__code__ = function.__code__.replace(co_filename=f"<{__file__}>")
     set_wakeup_fd(-1)
     os.register_at_fork(after_in_child=stop_in_child)
     _signal.set_wakeup_fd = set_wakeup_fd
@@ -44,7 +47,7 @@ def _send_receipts(path: str) -> None:
 sys.path[:] = [entry for entry in sys.path if os.path.abspath(entry) != _FOLDER]
 _job, _, _path = os.environ.get("WHYGRAD_SIGNAL_RECEIPTS", "").partition(":")
 try:
-    if _job == str(os.getpid()) and sys.version_info >= (3, 7):
+    if _job == str(os.getpid()) and sys.version_info >= (3, 8):
         _send_receipts(_path)
 except (ImportError, OSError, ValueError):
     pass  # the command still has its other evidence

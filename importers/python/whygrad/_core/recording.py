@@ -10,7 +10,7 @@ import os
 import sys
 import time
 from collections.abc import Callable, Hashable
-from types import FrameType
+from types import FrameType, ModuleType
 from typing import NoReturn
 
 from . import events, process, records
@@ -21,6 +21,7 @@ from .frames import Anchor, Frames, Place
 from .framework import Framework, Rank
 from .guard import Guard, Patches
 from .history import Histories
+from .imports import when_imported
 from .links import HostLinks
 from .names import Names
 from .privacy import Secrets
@@ -82,6 +83,7 @@ class Recording:
         self._flush_by = 0.0
         hide_from_printed_tracebacks(self.patches)
         self.patches.wrap(os, "_exit", self._closing_first)
+        self.patches.on_undo(when_imported("multiprocessing.process", self._patch_child_processes))
         process.after_fork(self._after_fork)
 
     @property
@@ -241,6 +243,23 @@ class Recording:
                 self.flush()
         if stop:
             raise SystemExit(0)
+
+    def _patch_child_processes(self, module: ModuleType) -> None:
+        """`multiprocessing` catches what ends a child, so it never counts as an uncaught exception."""
+
+        def running(original: Callable[[object], None]) -> Callable[[object], None]:
+            def run(child: object) -> None:
+                try:
+                    original(child)
+                except BaseException as error:
+                    # PyTorch's launcher catches it first, and then exits with a status.
+                    causes = [each for each in causes_of(error) if not isinstance(each, SystemExit)]
+                    self.close(causes[0] if causes and getattr(error, "code", True) else None)
+                    raise
+
+            return run
+
+        self.patches.wrap(module.BaseProcess, "run", running)
 
     def _closing_first(self, original: Callable[[int], NoReturn]) -> Callable[[int], NoReturn]:
         """`os._exit` skips `atexit`, and the trace would then read as that of a killed run."""

@@ -5,6 +5,8 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 from forking import program, run
 from harness.command import whygrad
 
@@ -89,3 +91,19 @@ def test_output_and_traceback_are_unchanged_and_another_sitecustomize_still_runs
     assert "Traceback" in plain.stderr
     assert done.stderr.startswith(plain.stderr)
     assert report["inputs"][0]["failure"]["type"] == "RuntimeError"
+
+
+@pytest.mark.parametrize(
+    ("loss", "status", "failure"), [("model(x)", 0, None), ("model(x).detach()", 1, "RuntimeError")]
+)
+def test_a_launcher_that_only_builds_the_model_does_not_count(loss, status, failure, tmp_path):
+    source = f"""
+        model, x = nn.Linear(2, 1), torch.ones(2)
+        def train(rank):
+            {loss}.sum().backward()
+        if __name__ == "__main__":
+            torch.multiprocessing.spawn(train)
+        """
+    done, report = record(tmp_path, source)
+    (worker,) = report["inputs"]
+    assert (done.returncode, worker["failure"] and worker["failure"]["type"]) == (status, failure)

@@ -31,7 +31,8 @@ def record(folder, source, *command, options=(), **keywords):
 
 def test_coverage_reports_the_job_and_nothing_of_the_recorder(tmp_path):
     pytest.importorskip("coverage")
-    assert record(tmp_path, STEP, "-m", "coverage", "run", "--branch", "model.py")[0].returncode == 0
+    source = STEP + "import signal; signal.set_wakeup_fd(-1)"
+    assert record(tmp_path, source, "-m", "coverage", "run", "--branch", "model.py")[0].returncode == 0
     subprocess.run([sys.executable, "-m", "coverage", "json"], cwd=tmp_path, check=True)
     files = json.loads((tmp_path / "coverage.json").read_text())["files"]
     assert {name: file["summary"]["percent_covered"] for name, file in files.items()} == {"model.py": 100}
