@@ -26,7 +26,7 @@ _FRAMEWORK_WORDS = frozenset(
     relu relu6 leaky_relu elu selu gelu silu swish sigmoid tanh softmax log_softmax softplus floor trunc fro
     adam adamw sgd rmsprop mse mae accuracy binary_crossentropy categorical_crossentropy
     sparse_categorical_crossentropy cpu cuda mps float16 bfloat16 float32 float64 int32 int64 bool
-    inf -inf nan train eval loss weight bias""".split()  # noqa: SIM905
+    true false inf -inf nan train eval loss weight bias""".split()  # noqa: SIM905
 )
 _EINSUM = re.compile(r"[a-zA-Z.]{1,6}( ?, ?[a-zA-Z.]{1,6})* ?-> ?[a-zA-Z.]{0,6}")
 _QUOTES = re.compile(r"""[a-zA-Z]{0,2}('''|\"\"\"|'|")""")
@@ -101,7 +101,7 @@ def is_key(text: str) -> bool:
 
 
 def _is_public(text: str) -> bool:
-    return text.lower() in _FRAMEWORK_WORDS or text in ("True", "False") or bool(_EINSUM.fullmatch(text))
+    return text.lower() in _FRAMEWORK_WORDS or bool(_EINSUM.fullmatch(text))
 
 
 @functools.lru_cache(maxsize=16)

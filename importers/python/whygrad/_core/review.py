@@ -12,6 +12,7 @@ from .schedule import Schedule
 from .stats import Health
 
 _KEPT_PER_DOUBLING = 16  # steps kept between step n and step 2n
+_LEAST_INTERVAL = 8  # between those; keeping a step costs about three times as much as watching it
 _MAX_CHANGES = 500  # steps kept because a gradient died or came back
 _DEAD = (Health.MISSING, Health.ZERO)
 _LEAST_FIRST_SCALE = 128  # below it, a power of two is as likely a term's weight or a batch's size
@@ -110,7 +111,7 @@ class Review:
         seen.reviews += 1
         keep = self._has_news(seen, gradients) or self._schedule.full
         if seen.reviews >= seen.next_sample:
-            seen.next_sample = seen.reviews + 1 + seen.reviews // _KEPT_PER_DOUBLING
+            seen.next_sample = seen.reviews + max(seen.reviews // _KEPT_PER_DOUBLING, _LEAST_INTERVAL)
             keep = True
         if keep:
             seen.kept = dict(gradients)

@@ -46,7 +46,7 @@ def test_a_rebuilt_step_keeps_the_order_of_its_ops_and_the_steps_before_the_nan(
 
 @pytest.mark.parametrize("on_device", [False, True])
 @pytest.mark.parametrize("op", ["log", "sqrt"])  # born in the forward pass, and in the backward pass
-@pytest.mark.parametrize("step", [57, 58, 59])  # at least one is not due to be kept, and one is the last
+@pytest.mark.parametrize("step", [55, 56, 59])  # one is due to be kept, and one is the last
 def test_a_late_nan_is_found_at_its_line_and_step(step, op, on_device, tmp_path):
     result = train(tmp_path, 60, f"out = (out.abs() * (step != {step})).{op}()", on_device=on_device).check()
     assert result.alarms() == {("non-finite-gradient", MIDDLE)}
