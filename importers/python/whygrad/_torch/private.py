@@ -258,8 +258,8 @@ HigherOrderOperator = torch._ops.HigherOrderOperator
 
 def is_compiler_tracing() -> bool:
     """`torch.compiler.is_compiling()` is False while AOTAutograd traces the backward pass."""
-    guards = sys.modules.get("torch._guards")
-    return guards is not None and guards.TracingContext.try_get() is not None
+    this_thread = getattr(sys.modules.get("torch._guards"), "_TLS", None)
+    return getattr(this_thread, "tracing_context", None) is not None
 
 
 def is_autograd_compiled() -> bool:
