@@ -3,7 +3,7 @@
 command_packages=(g++ cmake ninja-build ccache mold pkg-config libfmt-dev nlohmann-json3-dev libcli11-dev
   zlib1g-dev libmimalloc-dev libopenblas-dev libeigen3-dev libgraphviz-dev graphviz libpango1.0-dev fonts-dejavu-core)
 window_packages=(qt6-base-dev qt6-svg-dev qt6-qpa-plugins libgl-dev)
-test_packages=(doctest-dev xvfb xauth chromium python3 python3-venv dpkg-dev file man-db git)
+test_packages=(doctest-dev xvfb xauth chromium python3 python3-venv dpkg-dev file man-db git tmux)
 lint_packages=(clang-format clang-tidy)
 sanitizer_packages=(clang libclang-rt-dev llvm)
 

@@ -29,6 +29,9 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "importers" / "pyth
 
 import whygrad
 
+# After the full recording, one step in eight is also kept in the trace, which costs more.
+WATCHED_STEPS = 8
+
 
 class Turn(NamedTuple):
     first: float  # under a recorder this step also names the parameters and parses this file
@@ -49,15 +52,14 @@ def detect_anomaly():
 
 
 def resnet18():
-    """A job returns its own variants, and a function that trains and calls `tick` between steps."""
+    """A job returns its own variants with their timed steps, and a function that trains and calls `tick` between steps."""
     import torchvision
 
-    steps = 3
     model = torchvision.models.resnet18()
     optimizer = torch.optim.SGD(model.parameters(), lr=1e-3, momentum=0.9)
     images = torch.randn(8, 3, 128, 128)
 
-    def train(tick):
+    def train(steps, tick):
         tick()
         for _ in range(steps):
             loss = torch.nn.functional.cross_entropy(model(images), torch.randint(1000, (8,)))
@@ -66,7 +68,7 @@ def resnet18():
             optimizer.step()
             tick()
 
-    return {"recorded": lambda: recorded(steps), "detect_anomaly": detect_anomaly}, train
+    return {"recorded": (lambda: recorded(steps=3), 2), "detect_anomaly": (detect_anomaly, 2)}, train
 
 
 def trainer():
@@ -82,11 +84,11 @@ def trainer():
     model = transformers.LlamaForCausalLM(config)
     rows = [{"input_ids": row, "labels": row} for row in torch.randint(1024, (64, 128))]
 
-    def train(tick):
+    def train(steps, tick):
         with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(sys.stderr):
             quiet = {"save_strategy": "no", "report_to": [], "disable_tqdm": True}
             arguments = transformers.TrainingArguments(
-                folder, per_device_train_batch_size=4, max_steps=7, use_cpu=True, **quiet
+                folder, per_device_train_batch_size=4, max_steps=steps, use_cpu=True, **quiet
             )
             transformers.Trainer(model, arguments, train_dataset=rows, callbacks=[Clock(tick)]).train()
 
@@ -94,9 +96,10 @@ def trainer():
 
 
 def take_turn(variant, train):
+    context, timed_steps = variant
     ticks = []
-    with variant():
-        train(lambda: ticks.append(time.process_time()))
+    with context():
+        train(1 + timed_steps, lambda: ticks.append(time.process_time()))
     first, *later = (end - start for start, end in itertools.pairwise(ticks))
     return Turn(first, statistics.mean(later))
 
@@ -121,8 +124,8 @@ def main(job, count):
     torch.set_num_threads(1)
     torch.manual_seed(0)
     variants, train = job()
-    # Steps after the full recording are at their dearest here: this early in a run, every one is kept.
-    variants |= {"plain": contextlib.nullcontext, "watched": lambda: recorded(steps=1)}
+    variants["plain"] = contextlib.nullcontext, WATCHED_STEPS
+    variants["watched"] = lambda: recorded(steps=1), WATCHED_STEPS
     take_turn(variants["plain"], train)
     shuffled = random.Random(0).sample  # a step runs faster or slower after some variants than others
     orders = [shuffled(list(variants), len(variants)) for _ in range(count)]

@@ -257,7 +257,7 @@ def step_row(work, figures, variant, limit, peer="plain"):
 
 
 def recorder(bench):
-    figures = step_times(bench, "resnet18", 10 * bench.rounds)
+    figures = step_times(bench, "resnet18", 6 * bench.rounds)
     yield step_row("recording a PyTorch ResNet-18 step", figures, "recorded", 1.3)
     yield step_row("the same", figures, "recorded", 1, peer="detect_anomaly")
     yield step_row("the same step after the full recording", figures, "watched", 1.03)

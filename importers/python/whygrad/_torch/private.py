@@ -311,7 +311,9 @@ def give_same_rules(wrapper: Any, original: Any) -> None:
     for table in (rules, dynamo.variables.torch.TorchInGraphFunctionVariable._get_handlers()):
         if (known := table.get(original, table.get(wrapper))) is not None:
             table[original] = table[wrapper] = known
-    if wrapper not in rules and dynamo.trace_rules.lookup(original) is dynamo.variables.UserFunctionVariable:
+    if wrapper in rules or not hasattr(original, "__name__"):  # in 2.6, `lookup` raises on a `partial`
+        return
+    if dynamo.trace_rules.lookup(original) is dynamo.variables.UserFunctionVariable:
         rules[wrapper] = dynamo.variables.UserFunctionVariable
 
 

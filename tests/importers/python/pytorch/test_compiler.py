@@ -206,7 +206,13 @@ def test_results_and_graphs_are_those_of_the_plain_run(way, tmp_path):
     assert ours <= theirs
     result = recorded.check()
     assert (result.alarms(), result.report["outcome"]) == (set(), "healthy")
-    assert [each.get("step", 0) for each in recorded.records("optimizer_step")] == list(range(7))
+    assert [each.get("step", 0) for each in recorded.records("optimizer_step")] == [
+        0,
+        1,
+        4,
+        5,
+    ]  # those in full
+    assert result.report["inputs"][0]["coverage"]["steps"] == 7
 
 
 FAULTY = """
