@@ -3,6 +3,9 @@
 Even a function mode that does nothing doubles the cost of a small op, so the mode has to come off the stack.
 It comes back at the first line of the user's that the loop had not run, which `sys.monitoring` reports at no
 cost to the lines that it had. Before Python 3.12 the mode stays, and only the ops on plain data are left out.
+
+A callback costs as much as fifty plain lines, so each one switches its own line off. Only ops switch lines on
+again, which keeps the number of callbacks independent of how much plain Python the program runs.
 """
 
 from __future__ import annotations
@@ -71,7 +74,7 @@ class IdleLoops:
 
     def drop_mode(self) -> None:
         """PyTorch puts a mode back after its handler, so from there it can only be taken off a line later."""
-        self._start_monitoring()
+        self._report_lines()
 
     def end(self) -> None:
         """Call for anything that has to do with gradients."""
@@ -81,11 +84,17 @@ class IdleLoops:
             self._wake()
 
     def _count(self, idleness: int) -> None:
+        rounds = self._rounds_of_learning()
         self._idleness += idleness
-        if self._idleness >= _IDLE:
-            self._start_monitoring()
+        if self._idleness >= _IDLE and (self._tool is None or self._rounds_of_learning() > rounds):
+            self._report_lines()
 
-    def _start_monitoring(self) -> None:
+    def _rounds_of_learning(self) -> int:
+        """How many have ended. They double in length, since a library's loop has no lines to learn."""
+        return (max(self._idleness - _IDLE, 0) // _LEARNING).bit_length()
+
+    def _report_lines(self) -> None:
+        """Has each line reported the next time that it runs."""
         if self._tool is None and _monitoring is not None:
             self._tool = next((each for each in _TOOLS if _monitoring.get_tool(each) is None), None)
             if self._tool is not None:
@@ -94,7 +103,8 @@ class IdleLoops:
                 _monitoring.register_callback(self._tool, _monitoring.events.LINE, self._line_reached)
                 _monitoring.register_callback(self._tool, _monitoring.events.JUMP, self._jumped)
                 _monitoring.set_events(self._tool, _monitoring.events.LINE | _monitoring.events.JUMP)
-                _monitoring.restart_events()
+        if self._tool is not None:
+            _monitoring.restart_events()
 
     def _stop_monitoring(self) -> None:
         tool, self._tool = self._tool, None
@@ -117,27 +127,27 @@ class IdleLoops:
     def _line_reached(self, code: CodeType, line: int) -> object:
         context = self._context
         with context.recording.guard:
-            if not context.recording.frames.is_user_file(code.co_filename):
-                return _monitoring.DISABLE
-            thread = context.thread
-            if threading.get_ident() != self._thread or thread.dispatching or thread.calls:
-                return _monitoring.DISABLE if context.skipping and (code, line) in self._lines else None
-            if not context.schedule.full:
-                self._wake()
-                context.place_mode()
-            elif context.skipping:
-                if (code, line) in self._lines:
-                    return _monitoring.DISABLE
+            is_user = context.recording.frames.is_user_file(code.co_filename)
+            if is_user and threading.get_ident() == self._thread:
+                self._follow(code, line)
+        return _monitoring.DISABLE
+
+    def _follow(self, code: CodeType, line: int) -> None:
+        context = self._context
+        is_known = (code, line) in self._lines
+        if context.thread.dispatching or context.thread.calls:  # the mode has to stay as it is
+            self._lines.add((code, line))
+        elif not context.schedule.full:
+            self._wake()
+            context.place_mode()
+        elif context.skipping:
+            if not is_known:
                 self._idleness = _IDLE
                 self._wake()
-            else:
-                self._learn(code, line)
-        return None
-
-    def _learn(self, code: CodeType, line: int) -> None:
-        if self._idleness >= _IDLE + _LEARNING and (code, line) in self._lines:
+        elif is_known and self._rounds_of_learning():
             self._values.skipped_from = self._results
-            self._context.recording.names.settle()
-            self._context.skipping = True
-            self._context.place_mode()
-        self._lines.add((code, line))
+            context.recording.names.settle()
+            context.skipping = True
+            context.place_mode()
+        else:
+            self._lines.add((code, line))

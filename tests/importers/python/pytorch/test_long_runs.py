@@ -1,5 +1,7 @@
 """Runs that outlast the full recording."""
 
+import sys
+
 import pytest
 
 from forking import program, run
@@ -124,6 +126,33 @@ def test_a_long_loop_without_gradients_runs_unrecorded_and_what_follows_does_not
     assert outcome.stdout == "0\n"
     assert len(outcome.records("node")) < 1000
     assert any(node["op"] == "detach" for node in outcome.records("node"))
+
+
+@pytest.mark.skipif(not hasattr(sys, "monitoring"), reason="no lines are reported before Python 3.12")
+@pytest.mark.parametrize("ops", [620, 2000])  # while the loop is being learnt, and once it is skipped
+@pytest.mark.parametrize("call", ["count()", "on_a_thread()", "Counter()()"])
+def test_plain_python_near_a_data_loop_is_not_followed_line_by_line(call, ops, tmp_path):
+    source = program(f"""
+        import sys, threading
+        reports, register = [], sys.monitoring.register_callback
+        def counted(callback):
+            return callback and (lambda code, *at: reports.append(code.co_name) or callback(code, *at))
+        sys.monitoring.register_callback = lambda tool, event, call: register(tool, event, counted(call))
+        def count():
+            for k in range(5000):
+                k += 1
+        def on_a_thread():
+            thread = threading.Thread(target=count)
+            thread.start(); thread.join()
+        class Counter(nn.Module):
+            def forward(self):
+                count()
+        for k in range({ops}):
+            torch.ones(2)
+            k < {ops} - 1 or (torch.ones(2), {call})
+        print(bool(reports), reports.count("count") < 20)
+        """)
+    assert run(source, tmp_path).stdout == "True True\n"
 
 
 @pytest.mark.parametrize("passes", [5, 5000])
