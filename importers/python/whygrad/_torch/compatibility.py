@@ -28,6 +28,16 @@ def install(context: Context, values: Values) -> None:
 
         return has_torch_function
 
+    def on_own_stack(original: Callable[..., Any]) -> Callable[..., Any]:
+        # The default device rearranges the stack of modes, and must find only the program's there.
+        def rearrange(*args: Any, **kwargs: Any) -> Any:
+            if not context.thread.has_mode:
+                return original(*args, **kwargs)
+            with context.lifted():
+                return original(*args, **kwargs)
+
+        return rearrange
+
     def without_references(original: Callable[[Any, Any], None]) -> Callable[[Any, Any], None]:
         # Tensors with weak references cannot be swapped.
         def swap_tensors(first: Any, second: Any) -> None:
@@ -45,6 +55,8 @@ def install(context: Context, values: Values) -> None:
     if private.HAS_SWAP_TENSORS:
         patches.wrap(torch.utils, "swap_tensors", without_references)
     patches.wrap(torch.overrides, "has_torch_function", without_mode)
+    patches.wrap(private.DeviceMode, "__enter__", on_own_stack)
+    patches.wrap(private.DeviceMode, "__exit__", on_own_stack)
     # TorchScript knows its built-in functions by identity.
     register = private.register_jit_builtin
     register(torch.overrides.has_torch_function, "aten::has_torch_function")

@@ -190,8 +190,9 @@ class Context:
             for _ in stack:
                 private.pop_function_mode()
             modes = [mode for mode in stack if mode is not self._mode]
-            if wanted:  # below the program's own, but the default device insists on the very bottom
-                modes.insert(sum(type(mode).__name__ == "DeviceContext" for mode in modes[:1]), self._mode)
+            if wanted:
+                # Below all that the program will pop. Above the default device, to see who calls each op.
+                modes.insert(sum(map(private.is_default_device, modes[:1])), self._mode)
             for mode in modes:
                 private.push_function_mode(mode)
 

@@ -16,6 +16,7 @@ from typing import Any
 
 import torch
 from torch._functorch import eager_transforms
+from torch.utils import _device
 
 # Function modes. The public context managers can only push and pop, and ours must lie below the program's.
 DisableTorchFunction = torch._C.DisableTorchFunction
@@ -23,6 +24,9 @@ EnableTorchFunction = torch._C._EnableTorchFunction
 function_modes = torch.overrides._get_current_function_mode_stack
 pop_function_mode = torch._C._pop_torch_function_stack
 push_function_mode = torch._C._push_on_torch_function_stack
+# `with torch.device(...)` pushes one of these and pops the top, without calling its methods.
+# `set_default_device` calls `__enter__` and `__exit__`, which rearrange the stack to keep it at the bottom.
+DeviceMode = _device.DeviceContext
 
 # A dispatch mode, such as a FLOP counter, must not see the ops that measure.
 DisableTorchDispatch = torch._C._DisableTorchDispatch
@@ -67,6 +71,12 @@ CONTEXT_DECORATORS_MODULE = "torch.utils._contextlib"
 CONTEXT_DECORATORS = ("decorate_context", "generator_context")
 DISPATCHER = "handle_torch_function"
 REENTRANT_CHECKPOINT = ("torch.utils.checkpoint", "CheckpointFunction")
+
+
+def is_default_device(mode: Any) -> bool:
+    """Whether no `with` block will pop it. In 2.14 it may have taken the place of such a block's mode."""
+    was_entered = isinstance(mode, DeviceMode) and hasattr(mode, "old_device")
+    return was_entered and getattr(mode, "prev_mode", None) is None
 
 
 def version_of(tensor: Any) -> int:

@@ -1,5 +1,7 @@
 """The program behaves as it does without the recorder."""
 
+import pytest
+
 from forking import program, run
 
 DIGEST = """
@@ -39,6 +41,40 @@ def test_weights_gradients_and_random_state_stay_the_same_bit_for_bit(tmp_path):
     recorded = run(source + DIGEST, tmp_path, steps=3)
     plain = run(source + DIGEST, tmp_path / "plain", recorded=False)
     assert len(plain.stdout.split()) == 7
+    assert (recorded.stdout, recorded.stderr) == (plain.stdout, plain.stderr)
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        "w.sum().backward()",
+        "torch.optim.SGD([w], lr=0.1)",
+        "for _ in range(900): torch.empty(1)",
+        "with torch.device('cpu'): w.sum().backward()",
+        "torch.set_default_device('cpu'); w.sum().backward()",
+        "torch.set_default_device('cpu'); w.sum().backward(); torch.set_default_device(None)",
+    ],
+)
+def test_the_default_device_is_as_without_the_recorder(block, tmp_path):
+    source = program(f"""
+        w = torch.ones(2, requires_grad=True)
+        def show():
+            modes = torch.overrides._get_current_function_mode_stack()
+            print(torch.ones(1).device, [str(mode.device) for mode in modes if hasattr(mode, "device")])
+        for default in (None, "cpu", None):
+            for step in range(16):  # from a full recording into watched steps
+                try:
+                    torch.set_default_device(default)
+                    with torch.device("meta"):
+                        {block}
+                        show()
+                except AssertionError:  # PyTorch refuses some of these orders
+                    raise SystemExit
+                show()
+                w.sum().backward()
+        """)
+    recorded, plain = run(source, tmp_path), run(source, tmp_path / "plain", recorded=False)
+    assert plain.stdout or "set_default_device" in block
     assert (recorded.stdout, recorded.stderr) == (plain.stdout, plain.stderr)
 
 
