@@ -69,6 +69,8 @@ def _fields(event: Any, digits: int) -> dict[str, Any]:
     for name, key, default in _layout(event.__class__):
         value = getattr(event, name)
         if value is not None and value != default:
+            if key == "name":
+                value = privacy.private_name(value)
             fields[key] = value if type(value) in _AS_THEY_ARE else _plain(value, digits)
     return fields
 

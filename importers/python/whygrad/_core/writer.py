@@ -9,7 +9,7 @@ import threading
 import zlib
 from collections.abc import Callable
 
-from . import events, records
+from . import events, privacy, records
 
 _BATCH = 512  # events spelt at a time, which is several times quicker than one by one between large ops
 _MAX_WAITING = 50_000  # events that wait for a device, before it is worth stopping for it
@@ -91,6 +91,7 @@ class TraceWriter:
 
     def _compress(self) -> None:
         batch = self._events.copy()
+        privacy.reread_environment()
         text = "".join([f"{records.line(*each)}\n" for each in batch]).encode()
         try:
             if not self._ended:  # through `map`, so that no signal handler runs before the bytes are stored
