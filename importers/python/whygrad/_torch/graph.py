@@ -138,6 +138,7 @@ class Tags:
     def leaves(self, graph: Graph) -> list[Any]:
         if self._has_inner_stand_ins:  # one node may make many, of which only some are used
             ends = [edge for edges in graph.values() for edge in edges if not graph.get(edge[0], True)]
+            ends = [end for end in ends if not self._is_frozen(*end)]
         else:
             ends = [(node, 0) for node, edges in graph.items() if not edges]
         return [leaf for end in dict.fromkeys(ends) if (leaf := self.leaf_at(*end)) is not None]
@@ -154,6 +155,11 @@ class Tags:
                 for following, _ in edges:
                     work.append(following)
         return found
+
+    def _is_frozen(self, node: Any, number: int) -> bool:
+        """All views of a flat parameter require a gradient if one does. FSDP discards a frozen one's."""
+        parameter = self.leaf_at(node, number) if self._marks(node) else None
+        return parameter is not None and not parameter.requires_grad
 
     def _marks(self, node: Any) -> Mapping[int, weakref.ref[Any]]:
         return node.metadata.get(self._parameters_name, {}) if self._has_inner_stand_ins else {}

@@ -67,6 +67,16 @@ def test_a_fault_is_found_at_its_line(hidden, rule, wrapping, tmp_path):
     assert train(wrapping, hidden, tmp_path).alarms() == {(rule, HIDDEN)}
 
 
+def test_a_frozen_layer_in_a_flat_parameter_is_no_source(tmp_path):
+    wrapping = "model.a.requires_grad_(False); " + WRAPPINGS["fsdp1 with its originals"]
+    source = SHARDED.format(wrapping=wrapping, hidden="h.tanh()")
+    source = source.replace("model.parameters()", "p for p in model.parameters() if p.requires_grad")
+    report = run(program(source), tmp_path).check(2).report
+    assert (report["outcome"], report["findings"]) == ("healthy", [])
+    for query in report["queries"]:
+        assert {source["name"] for source in query["sources"]} == {"table.weight", "b.weight", "b.bias"}
+
+
 @pytest.mark.parametrize("wrapping", WRAPPINGS)
 def test_units_that_die_late_are_never_healthy(wrapping, tmp_path):
     result = train(wrapping, "(h + (9 if step < 15 else -9)).relu()", tmp_path)
