@@ -52,7 +52,7 @@ def detect_anomaly():
 
 
 def resnet18():
-    """A job returns its own variants with their timed steps, and a function that trains and calls `tick` between steps."""
+    """A job returns its variants with their timed steps, and what trains and calls `tick` between steps."""
     import torchvision
 
     model = torchvision.models.resnet18()

@@ -34,7 +34,7 @@ class _Span:
         self.series: dict[int, _Series] = {}
 
     def add(self, step: int, readings: Mapping[int, float]) -> None:
-        self.last = step
+        self.last = max(self.last, step)  # threads that train may be a step apart
         for key, reading in readings.items():
             series = self.series.get(key) or self.series.setdefault(key, _Series(step))
             if not math.isfinite(reading):

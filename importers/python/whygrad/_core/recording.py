@@ -242,7 +242,7 @@ class Recording:
             if is_due and (is_urgent or not self._framework.is_waiting()):
                 self.flush()
         if stop:
-            raise SystemExit(0)
+            self._stopping.end_program()
 
     def _patch_child_processes(self, module: ModuleType) -> None:
         """`multiprocessing` catches what ends a child, so it never counts as an uncaught exception."""

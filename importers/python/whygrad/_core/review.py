@@ -16,6 +16,8 @@ _LEAST_INTERVAL = 8  # between those; keeping a step costs about three times as 
 _MAX_CHANGES = 500  # steps kept because a gradient died or came back
 _DEAD = (Health.MISSING, Health.ZERO)
 _LEAST_FIRST_SCALE = 128  # below it, a power of two is as likely a term's weight or a batch's size
+_OVERFLOWS_FLOAT32 = 2.0**64  # where nothing is in float16, a scaler keeps growing until wider types overflow
+_OVERFLOWS_IN_A_ROW = 3  # a smaller scale ends a true overflow, so these many call for a closer look
 _OVERFLOW = "passes in which a loss scaler tried too large a scale, and overflowed, are left out"
 
 
@@ -44,6 +46,7 @@ class _Seen:
     kept: dict[int, Health] = field(default_factory=dict)  # as the trace last tells it
     deaths: collections.Counter[int] = field(default_factory=collections.Counter)
     turned_non_finite: int = 0
+    overflows_in_a_row: int = 0
 
 
 class Review:
@@ -84,10 +87,14 @@ class Review:
     def keeps_pass(self, done: Pass) -> bool:
         is_non_finite = Health.NON_FINITE in done.gradients.values()
         # A scaler finds its scale by overflowing float16 on purpose, and skips those steps.
-        may_be_overflow = done.loss_scale > 1 and done.is_loss_finite and done.overflowed_half is not False
-        self.overflowed = is_non_finite and may_be_overflow
+        is_too_large = done.overflowed_half is not False or done.loss_scale > _OVERFLOWS_FLOAT32
+        self.overflowed = is_non_finite and done.loss_scale > 1 and done.is_loss_finite and is_too_large
         loss = None if done.loss is None else done.loss / done.loss_scale
+        seen = self._seen["query", done.line]
+        seen.overflows_in_a_row = seen.overflows_in_a_row + 1 if self.overflowed else 0
         if self.overflowed:
+            if seen.overflows_in_a_row == _OVERFLOWS_IN_A_ROW:
+                self._schedule.want("overflow")
             self._notice(_OVERFLOW)
             self._histories.add(done.frame, done.step, loss, {})
             return False
@@ -96,7 +103,7 @@ class Review:
             norms = {variable: norm / done.loss_scale for variable, norm in norms.items()}
         self._histories.add(done.frame, done.step, loss, norms)
         self.poisoned = is_non_finite
-        return self._keeps(self._seen["query", done.line], done.gradients)
+        return self._keeps(seen, done.gradients)
 
     def saw_loss(self, frame: int | None, step: int, loss: float) -> None:
         """For a pass in compiled code, whose gradients are out of sight. The loss is not scaled."""

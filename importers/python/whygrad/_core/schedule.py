@@ -33,6 +33,8 @@ class Schedule:
         self._clocks: dict[Hashable, int] = {}
         self._latest: dict[Hashable, tuple[int, bool]] = {}  # each query line's step, and whether it lagged
         self._optimizers: set[Hashable] = set()
+        self._untried: set[Hashable] = set()  # optimizers that have yet to take a step
+        self._occasional: set[Hashable] = set()  # those that sat out the step before their latest
         self._openings: collections.Counter[str] = collections.Counter()
         self._wanted: str | None = None
         self._begin(settings.steps)
@@ -40,16 +42,19 @@ class Schedule:
     @property
     def round(self) -> int:
         """The step under way. It lags behind `step` while another optimizer has yet to take its turn."""
-        waiting = any(self._clocks[clock] == self.step - 1 for clock in self._optimizers)
+        waiting = any(self._clocks[clock] == self.step - 1 for clock in self._optimizers - self._occasional)
         return self.step - waiting
 
     def step_of(self, line: Hashable) -> int:
         """The step that this line's next query belongs to.
 
         Where optimizers are not announced, the first loss of a GAN ends each step before the second is asked
-        for. A line that has come just one step late each time is taken to be such a second.
+        for. A line that has come just one step late each time is taken to be such a second. And a line that
+        comes again after a step shows that an optimizer which has never stepped is not to be waited for.
         """
         latest, lagged = self._latest.get(line, (-1, not self._optimizers))
+        if self._untried and self._clocks.get(("query", line), self.step) < self.step:
+            return max(self.round, min(latest + 1, self.step))
         return latest + 1 if lagged and latest + 1 == self.round - 1 else self.round
 
     def query_ended(self, line: Hashable) -> None:
@@ -68,10 +73,15 @@ class Schedule:
         self.expects_optimizer = True
         self._clocks["optimizer", optimizer] = self.step
         self._optimizers.add(("optimizer", optimizer))
+        self._untried.add(("optimizer", optimizer))
 
     def optimizer_stepped(self, optimizer: Hashable) -> None:
         self.expects_optimizer = True
-        self._tick(("optimizer", optimizer))
+        clock = ("optimizer", optimizer)
+        self._untried.discard(clock)
+        sat_out = self._clocks.get(clock, 0) + 1 < self.step
+        (self._occasional.add if sat_out else self._occasional.discard)(clock)
+        self._tick(clock)
 
     def want(self, reason: str) -> None:
         """Like `reopen`, once the query or the optimizer step that is under way has ended."""

@@ -186,7 +186,7 @@ class Backward:
             for variable, each in zip(variables, stats)
             if each and variable is not None and variable.id is not None
         }
-        done.overflowed_half = self._steps.overflowed
+        done.overflowed_half = self._steps.overflowed if recorder.may_use_half else False
         if scale != 1 and Health.NON_FINITE in done.gradients.values():
             # In float16 the product may overflow too.
             losses = question.targets if found.operand is None else [found.operand]

@@ -39,6 +39,7 @@ class Recorder(NodeWriter):
         self.traced_queries: dict[object, Any] = {}  # the graph of each, or None once it has been recorded
         self.gradient_tokens: dict[bytes, bytes] = {}  # from a `py_function` to its backward function
         self.cut_bodies: dict[bytes, Body] = {}  # by the token of their `py_function`
+        self.may_use_half = False  # a recorded backward pass had float16 in it, or a part that could hide it
         self.layouts: dict[int | None, Any] = {}  # of the last recorded backward pass at each frame
         self.optimizer_numbers = itertools.count()
         self.latest_step = 0  # of a query

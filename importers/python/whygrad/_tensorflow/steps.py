@@ -42,8 +42,9 @@ class Steps:
         self.records.append(BackwardStep(node.id, came, went, sorted(refused) or None))
         self.reached.update(value for value, _ in went)
         self.elements += sum(stats.size for _, stats in came if stats)
+        is_half = any(each.dtype == tf.float16 for each in outgoing if tf.is_tensor(each))
+        self._recorder.may_use_half |= is_half or call is None
         if self.overflowed is None and any(health_of(stats) is Health.NON_FINITE for _, stats in went):
-            is_half = any(each.dtype == tf.float16 for each in outgoing if tf.is_tensor(each))
             self.overflowed = is_half and (call is None or self._has_finite_slope(call))
 
     def _has_finite_slope(self, call: RuleCall) -> bool:

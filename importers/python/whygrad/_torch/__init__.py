@@ -46,6 +46,7 @@ def start(settings: Settings) -> Recording:
     optimizers = Optimizers(context, gradients, steps, idle_loops)
     second_runs = SecondRuns(context, values)
     queries = Queries(context, values, gradients, paths, optimizers, grad_mode, idle_loops, second_runs)
+    steps.catch_up = queries.catch_up
     parts = (
         idle_loops,
         ops,

@@ -228,3 +228,9 @@ class Tags:
             else:
                 work += node.next_functions
         return leaves, values
+
+
+def may_compute_in_half(node: Any) -> bool:
+    """A custom `Function`, a checkpoint or a compiled graph can hide float16 behind any type."""
+    types = private.output_types(node)
+    return isinstance(node, CustomNode) or types is None or any(each.dtype is torch.float16 for each in types)

@@ -1,4 +1,4 @@
-"""Finds the constant that a loss was last multiplied by, whichever scaler did it."""
+"""Finds the constant that a loss was last multiplied by or seeded with, whichever scaler did it."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from . import private
 from .context import Context
 from .graph import grad_fn
 from .measure import number_in
+from .query import Query
 
 # A scaled loss may still be cast, divided among micro-batches, or added to others that are scaled alike.
 _PASSED_THROUGH = ("ToCopyBackward", "DivBackward", "AddBackward")
@@ -34,14 +35,20 @@ class LossScales:
 
         self._context.recording.patches.wrap(private.GradScaler, "__init__", constructing)
 
-    def of(self, targets: list[Any], line: int | None) -> Callable[[], float]:
-        """Call before the backward pass. Starts to read the scale, and returns what fetches it."""
-        factor = _last_factor(grad_fn(targets[0])) if targets else None
+    def find(self, query: Query) -> None:
+        """Call before the backward pass. Starts to read the scale, which `query.loss_scale` then fetches."""
+        factor = _last_factor(grad_fn(query.targets[0])) if query.targets else None
+        is_seed = factor is None and [each.numel() for each in query.seeds] == [1]
+        if is_seed:
+            factor = query.seeds[0]
         if factor is None:
-            return lambda: 1.0
+            return
         by_scaler = any(private.scale_of(each) is factor for each in self._scalers)
         number = (lambda: factor) if isinstance(factor, int | float) else number_in(factor)
-        return lambda: self._context.recording.review.loss_scale(line, number() or 1.0, by_scaler)
+        review, line, loss = self._context.recording.review, query.place.frame, query.loss
+        scale = query.loss_scale = lambda: review.loss_scale(line, number() or 1.0, by_scaler)
+        if is_seed:
+            query.loss = lambda: None if (plain := loss()) is None else plain * scale()
 
 
 def _last_factor(node: Any) -> Any:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import sys
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from types import FrameType
@@ -28,13 +29,17 @@ class _Call:
     step: Step | None = None
 
 
+class _ThreadState(threading.local):
+    call: _Call | None = None  # the outermost, where optimizers wrap one another
+
+
 class Optimizers:
     def __init__(self, context: Context, gradients: Gradients, steps: Steps, idle_loops: IdleLoops) -> None:
         self._context = context
         self._gradients = gradients
         self._steps = steps
         self._idle_loops = idle_loops
-        self._call: _Call | None = None  # the outermost, where optimizers wrap one another
+        self._thread = _ThreadState()
 
     def install(self) -> None:
         patches = self._context.recording.patches
@@ -57,8 +62,8 @@ class Optimizers:
         return result
 
     def forget_failed_steps(self) -> None:
-        if self._call is not None and self._call.frame not in outwards(sys._getframe(1)):
-            self._call, self._context.thread.stepping = None, False
+        if self._thread.call is not None and self._thread.call.frame not in outwards(sys._getframe(1)):
+            self._thread.call, self._context.thread.stepping = None, False
 
     def _wrap_zero_grad(self, original: Callable[..., None]) -> Callable[..., None]:
         def zero_grad(*args: Any, **kwargs: Any) -> None:
@@ -86,10 +91,10 @@ class Optimizers:
             return None
         with self._context.inside():
             self.forget_failed_steps()
-            if self._call is not None:
+            if self._thread.call is not None:
                 return None
             self._idle_loops.end()
-            call = self._call = _Call(optimizer, sys._getframe(1), self._context.here())
+            call = self._thread.call = _Call(optimizer, sys._getframe(1), self._context.here())
             self._set_stepping(True)
             # Gradients are only there after the closure, which is ordinary code that must be recorded.
             if callable(kwargs.get("closure")):
@@ -124,10 +129,10 @@ class Optimizers:
             call.step = self._steps.begin(call.optimizer, call.place, parameters_of(call.optimizer))
 
     def _after(self, optimizer: Any, args: Any, kwargs: Any) -> None:
-        call = self._call
+        call = self._thread.call
         if call is None or call.frame is not sys._getframe(1):
             return
-        self._call, number = None, 0
+        self._thread.call, number = None, 0
         with self._context.inside():
             number = self._steps.know(optimizer).number
             self._begin(call)

@@ -48,6 +48,7 @@ HAS_GRAD_TRANSFORM = hasattr(*GRAD_TRANSFORM)
 # Autograd's engine. The id is -1 on any thread that is not running a backward pass, a device's included.
 engine = torch.autograd.Variable._execution_engine
 current_backward_pass = torch._C._current_graph_task_id
+current_backward_node = torch._C._current_autograd_node
 # Before 2.4, nothing tells whether reading a saved tensor would run a checkpoint again.
 CAN_READ_SAVED_TENSORS = hasattr(torch._C._autograd.SavedTensor, "unpack_hook")
 
@@ -270,6 +271,11 @@ def is_compiler_tracing() -> bool:
     """`torch.compiler.is_compiling()` is False while AOTAutograd traces the backward pass."""
     this_thread = getattr(sys.modules.get("torch._guards"), "_TLS", None)
     return getattr(this_thread, "tracing_context", None) is not None
+
+
+def is_compiled_node(node: Any) -> bool:
+    """Whether one node of autograd's stands for a whole compiled graph."""
+    return type(node).__name__ == "CompiledFunctionBackward"
 
 
 def is_autograd_compiled() -> bool:

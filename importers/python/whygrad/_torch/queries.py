@@ -6,6 +6,7 @@ import collections.abc
 import functools
 import inspect
 import sys
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -18,7 +19,7 @@ from .context import Context
 from .cuda_graphs import CudaGraphs
 from .grad_mode import GradMode
 from .gradients import Gradients
-from .graph import Graph, grad_fn
+from .graph import Graph, grad_fn, may_compute_in_half
 from .idle_loops import IdleLoops
 from .invocation import tensors_in
 from .loss_scale import LossScales
@@ -62,7 +63,7 @@ class Queries:
         self._rebuilder = Rebuilder(context, values)
         writer = QueryWriter(context, values, paths, grad_mode)
         self._review = QueryReview(context, values, gradients, self._rebuilder, writer)
-        self._running: Query | None = None  # not per thread: a device's thread runs the backward pass
+        self._running: dict[int, Query] = {}  # by the thread that asked; a device's thread may run the pass
         self._errors = 0
 
     def install(self) -> None:
@@ -72,16 +73,16 @@ class Queries:
         patches.wrap(torch.Tensor, "backward", self._wrap_method)
         self._scales.install()
         self._cuda_graphs.install()
-        self._recording.before_close.append(self._catch_up)
+        self._recording.before_close.append(self.catch_up)
 
-    def _catch_up(self) -> None:
+    def catch_up(self) -> None:
         with self._context.inside():
             self._review.catch_up()
 
     def run_named(self, arguments: dict[str, Any], call: Callable[[], Any]) -> Any:
         """Records a call as one of `autograd.grad` with these arguments."""
         with self._context.lifted():
-            return self._run(True, arguments, call) if self._running is None else call()
+            return call() if self._is_nested() else self._run(True, arguments, call)
 
     def _wrap_method(self, original: Callable[..., None]) -> Callable[..., None]:
         def backward(*args: Any, **kwargs: Any) -> None:
@@ -114,14 +115,27 @@ class Queries:
                 arguments["inputs"] = tuple(arguments["inputs"])
                 args, kwargs = (), arguments
             with context.lifted():
-                if self._running is None:
+                if not self._is_nested():
                     return self._run(named, arguments, lambda: original(*args, **kwargs))
                 if not named:
                     with context.inside():
-                        self._join(self._running, tensors_in(arguments.get("tensors")))
+                        if (outer := self._enclosing()) is not None:
+                            self._join(outer, tensors_in(arguments.get("tensors")))
                 return original(*args, **kwargs)
 
         return differentiate
+
+    def _is_nested(self) -> bool:
+        """Whether a backward pass is the caller, rather than another thread that trains on its own."""
+        is_in_pass = private.current_backward_pass() != -1
+        return threading.get_ident() in self._running or (is_in_pass and bool(self._running))
+
+    def _enclosing(self) -> Query | None:
+        running = self._running.copy()
+        if threading.get_ident() in running:
+            return running[threading.get_ident()]
+        node = private.current_backward_node()
+        return next((each for each in running.values() if len(running) == 1 or node in each.graph), None)
 
     def _note_unseen(self) -> None:
         with self._recording.guard:
@@ -135,7 +149,7 @@ class Queries:
             query = self._begin(named, arguments)
         if query is None:
             return call()
-        self._running = query
+        self._running[threading.get_ident()] = query
         try:
             result = call()
         except BaseException as error:
@@ -150,8 +164,8 @@ class Queries:
         self._optimizers.forget_failed_steps()
         self._idle_loops.end()
         place = context.here()
-        query = Query(named, arguments, place, schedule.round, self._values.tags)
-        query.loss_scale = self._scales.of(query.targets, place.frame)
+        query = Query(named, arguments, place, schedule.step_of(place.frame), self._values.tags)
+        self._scales.find(query)
         self._review.catch_up()
         self._add_leaves(query, query.graph, query.targets)
         takes_hooks = not private.is_autograd_compiled()  # it would compile them too
@@ -187,7 +201,9 @@ class Queries:
         return is_news and self._rebuilder.rebuild(query.graph, query.place, query.step)
 
     def _take_over(self, query: Query, node: Any, sent: Any, received: Any) -> None:
-        if query.loss_scale() <= 1 and self._rebuild(query):
+        # There is room to rebuild only a few steps, and a scaler's overflows would use it up.
+        may_be_overflow = query.loss_scale() > 1 and may_compute_in_half(node)
+        if not may_be_overflow and self._rebuild(query):
             query.look_up_targets(self._values)
             query.moment = self._recording.now
             query.measured = BackwardPass(self._context, self._values, wants_all=False)
@@ -222,7 +238,7 @@ class Queries:
 
     def _end(self, query: Query, result: Any, error: BaseException | None) -> bool:
         """Returns whether the query was kept."""
-        self._running = None
+        del self._running[threading.get_ident()]
         kept = False
         with self._context.inside():
             for hooks in (query.measured, query.sentries):

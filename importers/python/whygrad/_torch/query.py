@@ -28,6 +28,7 @@ class Query:
         self.moment: int | None = None  # set if its ops are in the trace
         self.targets = tensors_in(arguments.get("outputs" if named else "tensors"))
         self.inputs = tensors_in(arguments.get("inputs"))
+        self.seeds = tensors_in(arguments.get("grad_outputs" if named else "grad_tensors"))
         self.graph: Graph = tags.walk(self.targets)
         self.loss = number_in(self.targets[0]) if len(self.targets) == 1 else lambda: None
         self.loss_scale: Callable[[], float] = lambda: 1.0
@@ -61,7 +62,6 @@ class Query:
         return Health.NON_FINITE not in healths(self.targets) if loss is None else math.isfinite(loss)
 
     def look_up_targets(self, values: Values) -> None:
-        seeds = tensors_in(self.arguments.get("grad_outputs" if self.named else "grad_tensors"))
         self.target_entries = [values.read(target, self.place) for target in self.targets]
-        if len(seeds) == len(self.targets):
-            self.seed_entries = [values.read(seed, self.place) for seed in seeds]
+        if len(self.seeds) == len(self.targets):
+            self.seed_entries = [values.read(seed, self.place) for seed in self.seeds]

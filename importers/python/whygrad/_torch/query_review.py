@@ -10,10 +10,11 @@ import torch
 
 from .._core.review import Pass
 from .._core.stats import Health, Reading, health_of, settled
+from . import private
 from .backward_pass import BackwardPass
 from .context import Context
 from .gradients import Gradients
-from .graph import grad_fn
+from .graph import grad_fn, may_compute_in_half
 from .measure import from_norm, healths, is_at_hand, measure_gradient, norms
 from .query import Query
 from .query_writer import QueryWriter
@@ -153,7 +154,7 @@ class QueryReview:
                 query.loss(),
                 not is_spoilt or query.has_finite_targets(),
                 query.loss_scale(),
-                query.measured.overflowed_half() if is_spoilt and query.measured else None,
+                _overflowed_half(query) if is_spoilt else None,
             )
         )
 
@@ -169,6 +170,14 @@ class QueryReview:
             query.measured = BackwardPass(self._context, self._values, wants_all=False)
             query.measured.assume_earlier_steps(nodes)
             query.measured.note_sent(nodes[culprit[0]], culprit[1])
+
+
+def _overflowed_half(query: Query) -> bool | None:
+    """None if it cannot be told."""
+    if query.measured is None:
+        return None if any(map(may_compute_in_half, query.graph)) else False
+    verdict = query.measured.overflowed_half()
+    return None if not verdict and any(map(private.is_compiled_node, query.graph)) else verdict
 
 
 def _health_by_norm(norm: float) -> Health:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -39,6 +40,8 @@ class Step:
 
 class Steps:
     def __init__(self, context: Context, values: Values, gradients: Gradients, paths: ModulePaths) -> None:
+        # Writes a pass whose norms are still on a device, which must come before the step that uses them.
+        self.catch_up: Callable[[], None] = lambda: None
         self._context = context
         self._recording = context.recording
         self._values = values
@@ -86,6 +89,7 @@ class Steps:
         if not step.kept:
             return step
 
+        self.catch_up()
         self._paths.refresh(place)
         stats = stats or [measure_gradient(each, roughly=True) for each in gradients]
         variable, is_stale = self._values.variable, self._values.staleness.is_stale

@@ -44,6 +44,22 @@ def test_late_steps_are_recorded_whole_for_every_optimizer(optimizers, tmp_path)
     assert [step for step in full if step > 2] == sorted([38, 39, 40] * len(optimizers))
 
 
+@pytest.mark.parametrize("period", [2, 5, 1000])
+def test_an_optimizer_that_seldom_or_never_steps_does_not_hold_the_count_back(period, tmp_path):
+    recording, labels = recording_in(tmp_path), []
+    for optimizer in ("critic", "actor"):
+        recording.schedule.optimizer_made(optimizer)
+    for step in range(20):
+        labels.append(recording.schedule.step_of("critic's loss"))
+        recording.query_ended("critic's loss", kept=False)
+        recording.optimizer_stepped("critic", kept=False)
+        if step % period == period - 1:
+            recording.query_ended("actor's loss", kept=False)
+            recording.optimizer_stepped("actor", kept=False)
+    recording.close()
+    assert labels == list(range(20))
+
+
 @pytest.mark.parametrize("trouble", [Health.NON_FINITE, Health.ZERO, Health.MISSING])
 def test_trouble_is_kept_and_the_next_steps_are_recorded_in_full(trouble, tmp_path):
     full, kept = train(tmp_path, 6000, lambda step: Health.ALIVE if step < 5000 else trouble)

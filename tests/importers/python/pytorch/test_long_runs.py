@@ -168,6 +168,23 @@ def test_a_path_through_a_loop_is_kept_even_if_it_ran_unrecorded(passes, tmp_pat
     assert run(source, tmp_path).check().alarms() == {("outside-tape", 6)}
 
 
+def test_stop_after_ends_a_program_that_trains_in_a_thread(tmp_path):
+    source = """
+        import queue, threading
+        w, batches = torch.ones(3, requires_grad=True), queue.Queue(1)
+        def learn():
+            while True:
+                (w * batches.get()).sum().backward()
+        threading.Thread(target=learn).start()
+        try:
+            while True:
+                batches.put(torch.ones(3))
+        except KeyboardInterrupt:
+            print("ended")
+        """
+    assert run(program(source), tmp_path, stop_after=3).stdout == "ended\n"
+
+
 def test_stop_after_ends_the_program(tmp_path):
     outcome = train(tmp_path, 10**9, "print(step)", stop_after=3)
     assert outcome.stdout.split() == ["0", "1", "2"]

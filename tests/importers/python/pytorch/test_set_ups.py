@@ -51,6 +51,73 @@ def test_a_nan_under_a_scaler_is_still_found(tmp_path):
     assert ("non-finite-gradient", 21) in run(program(source), tmp_path).check().alarms()
 
 
+LATE_NAN = """
+    model = nn.Sequential(nn.Linear(4, 8), nn.Tanh(), nn.Linear(8, 1))
+    opt, x = torch.optim.SGD(model.parameters(), 1e-4), torch.randn(16, 4)
+    scaler = torch.amp.GradScaler("cpu", enabled={half})
+    for step in range({steps}):
+        with torch.autocast("cpu", torch.float16, enabled={half}):
+            out = model(x).float()
+        loss = (out - out.detach() * (step >= 30)).pow(2).mean().sqrt() * {factor}
+        opt.zero_grad(); scaler.scale(loss).backward(); scaler.step(opt); scaler.update()
+    """
+
+
+@pytest.mark.parametrize("on_device", [False, True])
+@pytest.mark.parametrize(("half", "factor", "steps"), [(False, 256, 31), (True, 1, 36)])
+def test_a_late_nan_is_not_taken_for_an_overflow(half, factor, steps, on_device, tmp_path):
+    source = program(LATE_NAN.format(half=half, factor=factor, steps=steps))
+    assert run(source, tmp_path, on_device=on_device).check().alarms() == {("non-finite-gradient", 8)}
+
+
+def test_a_scale_may_be_the_seed(tmp_path):
+    source = SCALED.format(scaler="Own()", fused=False, out="out")
+    source = source.replace("scaler.scale(loss).backward()", "loss.backward(torch.tensor(scaler.factor))")
+    outcome = run(program(source), tmp_path)
+    assert outcome.check().report["outcome"] == "healthy"
+    assert all(50 < span["loss"][1] < 100 for span in outcome.records("history"))
+
+
+@pytest.mark.parametrize("rows", [24, 200_000], ids=["small", "too large to run twice"])
+def test_an_overflow_inside_a_compiled_graph_is_no_finding(rows, tmp_path):
+    source = f"""
+        model = nn.Sequential(nn.Linear(8, 32), nn.ReLU(), nn.Linear(32, 1))
+        opt, scaler = torch.optim.AdamW(model.parameters()), torch.amp.GradScaler("cpu", 2.0**18)
+        @torch.compile(backend="aot_eager")
+        def loss_of(x):
+            with torch.autocast("cpu", torch.float16):
+                return (model(x).float() - 9).pow(2).mean()
+        for step in range(10):
+            opt.zero_grad(); scaler.scale(loss_of(torch.randn({rows}, 8))).backward()
+            scaler.step(opt); scaler.update()
+        print(scaler.get_scale() < 2**18)
+        """
+    outcome = run(program(source), tmp_path)
+    assert (outcome.stdout, outcome.check().report["outcome"]) == ("True\n", "healthy")
+
+
+@pytest.mark.parametrize("on_device", [False, True])
+def test_threads_that_each_train_a_model_are_kept_apart(on_device, tmp_path):
+    source = """
+        import threading
+        from torch.utils.checkpoint import checkpoint
+        together = threading.Barrier(3)
+        def train(model):
+            opt = torch.optim.SGD(model.parameters(), 0.01)
+            for step in range(40):
+                x = torch.randn(16, 4, requires_grad=True)
+                loss = checkpoint(model, x, use_reentrant=True).pow(2).mean()
+                opt.zero_grad(); together.wait(); loss.backward(); together.wait(); opt.step()
+        models = [nn.Sequential(nn.Linear(4, 8), nn.Tanh(), nn.Linear(8, 1)) for _ in range(3)]
+        threads = [threading.Thread(target=train, args=[each]) for each in models]
+        for act in (threading.Thread.start, threading.Thread.join):
+            list(map(act, threads))
+        """
+    outcome = run(program(source), tmp_path, on_device=on_device)
+    assert outcome.check().report["outcome"] == "healthy"
+    assert len({each["optimizer"] for each in outcome.records("optimizer_step")}) == 3
+
+
 MASTERS = """
     body = nn.Linear(8, 8).bfloat16()
     head = nn.Linear(8, 1).bfloat16()

@@ -114,6 +114,20 @@ def test_a_real_nan_is_found_under_a_loss_scaler(keras, tmp_path):
     record(HALF.format(keras=keras, optimizer="Adam", eagerly=False, middle=middle), tmp_path)
 
 
+def test_without_float16_a_late_nan_is_no_overflow(tmp_path):
+    record(
+        """
+        w = tf.Variable([1.0, 2.0])
+        for step in range(31):
+            with tf.GradientTape() as tape:
+                spread = tf.reduce_sum(w * w * float(step < 30))
+                loss = tf.sqrt(spread) * 256  # expect: non-finite-gradient
+            w.assign_sub(1e-5 * tape.gradient(loss, w))
+        """,
+        tmp_path,
+    )
+
+
 def test_keras_2_tracks_a_plain_variable_and_may_freeze_it(tmp_path):
     record(
         """
