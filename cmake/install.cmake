@@ -21,7 +21,7 @@ install(TARGETS whygrad COMPONENT command)
 whygrad_install_manual_page(app/cli/whygrad.1 command)
 install(FILES app/cli/completion.bash DESTINATION ${data}/bash-completion/completions RENAME whygrad
         COMPONENT command)
-install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT command)
+install(FILES README.md CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT command)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR} COMPONENT command)
 
 # Debian's folder for modules of the system's Python, which `import whygrad` needs and `whygrad run` does not.
