@@ -22,7 +22,8 @@ void drop_bystanders(std::vector<analysis::Examination>& processes) {
   std::erase_if(processes, [&](const analysis::Examination& process) {
     const trace::Run& run = process.trace->run;
     const bool has_news = run.truncated || !run.gaps.empty() || (run.failure && !worker_failed);
-    return !trains(process) && !run.rank && !has_news;
+    // One without a model stands for a process whose trace could not be written.
+    return !process.trace->variables.empty() && !trains(process) && !run.rank && !has_news;
   });
 }
 

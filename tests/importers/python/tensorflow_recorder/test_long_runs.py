@@ -27,7 +27,8 @@ def test_an_eager_nan_is_reported_with_its_step_and_its_op(tmp_path):
 
 def test_steps_sets_the_full_recording_and_stop_after_ends_the_program(tmp_path):
     outcome, report = record(eager(100), tmp_path, steps=2, stop_after=5)
-    assert [bool(query.get("steps")) for query in outcome.records("query")] == [True, True] + [False] * 3
+    coverage = report["inputs"][0]["coverage"]
+    assert (coverage["full"], coverage["watched"]) == ([[0, 1]], [[2, 4]])
     assert outcome.stdout.split() == ["0", "1", "2", "3"]
     assert "--stop-after" in notices(report)
 

@@ -70,7 +70,7 @@ def test_a_replay_keeps_nothing_of_a_frozen_backbone(tmp_path):
 
 def test_a_replay_needs_one_copy_of_the_weights_and_none_of_the_optimizers_slots(tmp_path):
     peak, _ = ratios(WEIGHTS, tmp_path, rows=96)
-    assert peak < 1.15
+    assert peak < 1.2  # each copy adds 0.13, and the order in which threads run their ops up to 0.03
 
 
 # Each takes a large `x` that the tape watches and a large constant `c`.
