@@ -6,7 +6,7 @@ import collections
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
@@ -14,7 +14,7 @@ from .._core.events import BackwardStep
 from .._core.stats import Estimate, Health, Reading, health_of, settled
 from . import catalog
 from .context import Context
-from .graph import Alias, CustomNode, Op, Visited, grad_fn
+from .graph import Alias, CustomNode, Op, Visited, grad_fn, is_steep
 from .measure import measure
 from .memory import same_elements
 from .private import is_sharded
@@ -28,6 +28,12 @@ class Step:
     incoming: dict[int, Reading] = field(default_factory=dict)  # by value
     outgoing: dict[int, Reading] = field(default_factory=dict)
     refused: set[int] = field(default_factory=set)
+
+
+class _Measured(NamedTuple):
+    reading: Reading
+    is_half: bool
+    by_steep_op: bool
 
 
 class BackwardPass:
@@ -48,7 +54,8 @@ class BackwardPass:
         self._sums: dict[tuple[int, int], Any] = {}
         self._received: dict[int, list[Reading]] = collections.defaultdict(list)  # by the `id` of a leaf
         self._partial: set[int] = set()  # the leaves of whose gradient this rank sees only a shard
-        self._measured: list[tuple[Reading, bool]] = []  # in order, each with whether it is of float16
+        self._measured: list[_Measured] = []  # in order
+        self._steep_op: Op | None = None  # the latest that had a steep node
         # Of what the running node received, unless it may change that.
         self._latest: Reading | None = None
 
@@ -106,12 +113,16 @@ class BackwardPass:
         return () if id(leaf) in self._partial and health_of(found) is Health.ZERO else found
 
     def overflowed_half(self) -> bool | None:
-        """Whether the first gradient that is not finite is an overflow of float16."""
+        """Whether the first gradient that is not finite is an overflow of float16.
+
+        Inside one op, such as attention, an overflow may have become a NaN already. Only a steep op has
+        another way to make one.
+        """
         has_halves = False
-        for reading, is_half in self._measured:
+        for reading, is_half, by_steep_op in self._measured:
             has_halves |= is_half
             if (stats := settled(reading)) and (stats.nans or stats.infinities):
-                return bool(stats.infinities) and has_halves
+                return has_halves if stats.infinities else is_half and not by_steep_op
         return None
 
     def records(self) -> list[BackwardStep]:
@@ -144,6 +155,8 @@ class BackwardPass:
         self.running = (node, op)
         self._latest = None
         with self._context.inside():
+            if is_steep(node):
+                self._steep_op = op
             if self.on_start is not None:
                 on_start, self.on_start = self.on_start, None
                 on_start()
@@ -215,15 +228,16 @@ class BackwardPass:
         elif self._parts[part] > 0:  # the op uses this input more than once
             self._sums[part] = gradient.detach().clone()
         else:
-            stats = self.steps[node].outgoing[value] = known or self._measure(gradient, roughly)
+            stats = self.steps[node].outgoing[value] = known or self._measure(gradient, roughly, op)
             if (address := _address(gradient)) is not None:
                 self._sent[target] = (address, stats)
         if self._parts[part] <= 0 and part in self._sums:
-            self.steps[node].outgoing[value] = self._measure(self._sums.pop(part), roughly)
+            self.steps[node].outgoing[value] = self._measure(self._sums.pop(part), roughly, op)
 
-    def _measure(self, gradient: Any, roughly: bool) -> Reading:
+    def _measure(self, gradient: Any, roughly: bool, sender: Op | None = None) -> Reading:
         stats = measure(gradient, roughly)
-        self._measured.append((stats, gradient.dtype is torch.float16))
+        is_half = gradient.dtype is torch.float16
+        self._measured.append(_Measured(stats, is_half, sender is not None and sender is self._steep_op))
         return stats
 
 

@@ -5,6 +5,7 @@ A tag holds ids only. Anything more would keep saved tensors alive.
 
 from __future__ import annotations
 
+import functools
 import re
 import weakref
 from collections.abc import Callable, Iterable, Mapping
@@ -23,6 +24,11 @@ Key = int
 Edges = tuple[tuple[Any, int], ...]  # the node that each leads to, and the number of its output
 Graph = dict[Any, Edges]
 CustomNode = torch.autograd.function.BackwardCFunction
+
+_STEEP = re.compile(
+    r"(Sqrt|Rsqrt|Pow|Log|Log2|Log10|Log1P|Xlogy|Logit|Div|Reciprocal|Exp|Expm1|Acos|Asin|Acosh|Atanh|Atan2|Tan"
+    r"|Std|Norm|Hypot|Angle|Erfinv|Lgamma|Digamma|Logsumexp|Cdist|EuclideanDist|Linalg\w+|CtcLoss)Backward\d"
+)
 
 
 @dataclass(eq=False)
@@ -228,6 +234,19 @@ class Tags:
             else:
                 work += node.next_functions
         return leaves, values
+
+
+def is_steep(node: Any) -> bool:
+    """Whether its op's slope can be infinite where the result is finite."""
+    if not _may_be_steep(node.__class__):
+        return False
+    exponent = private.saved_number(node, "exponent")
+    return not isinstance(exponent, int | float) or exponent < 1
+
+
+@functools.cache
+def _may_be_steep(kind: type) -> bool:
+    return bool(_STEEP.fullmatch(kind.__name__))
 
 
 def may_compute_in_half(node: Any) -> bool:

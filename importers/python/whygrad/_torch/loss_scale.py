@@ -8,7 +8,7 @@ from typing import Any
 
 from . import private
 from .context import Context
-from .graph import grad_fn
+from .graph import grad_fn, may_compute_in_half
 from .measure import number_in
 from .query import Query
 
@@ -37,7 +37,7 @@ class LossScales:
 
     def find(self, query: Query) -> None:
         """Call before the backward pass. Starts to read the scale, which `query.loss_scale` then fetches."""
-        factor = _last_factor(grad_fn(query.targets[0])) if query.targets else None
+        factor = _last_factor(query) if query.targets else None
         is_seed = factor is None and [each.numel() for each in query.seeds] == [1]
         if is_seed:
             factor = query.seeds[0]
@@ -51,7 +51,8 @@ class LossScales:
             query.loss = lambda: None if (plain := loss()) is None else plain * scale()
 
 
-def _last_factor(node: Any) -> Any:
+def _last_factor(query: Query) -> Any:
+    node = grad_fn(query.targets[0])
     for _ in range(_MAX_DEPTH):
         name = type(node).__name__
         if not name.startswith((*_PASSED_THROUGH, "MulBackward")):
@@ -61,6 +62,8 @@ def _last_factor(node: Any) -> Any:
             if len(edges) == 2 and None not in edges:
                 return None
             constant = "self" if edges[0] is None else "other"
-            return private.saved_number(node, constant) or private.saved_tensor(node, constant)
+            # Where PyTorch does not tell: under float16 the last product is a scaler's, made after the model.
+            is_outside = not private.CAN_READ_SAVED_TENSORS and any(map(may_compute_in_half, query.graph))
+            return private.saved_number(node, constant) or private.saved_tensor(node, constant, is_outside)
         node = edges[0] if edges[0] is not None else edges[-1]
     return None

@@ -49,7 +49,7 @@ HAS_GRAD_TRANSFORM = hasattr(*GRAD_TRANSFORM)
 engine = torch.autograd.Variable._execution_engine
 current_backward_pass = torch._C._current_graph_task_id
 current_backward_node = torch._C._current_autograd_node
-# Before 2.4, nothing tells whether reading a saved tensor would run a checkpoint again.
+# In 2.6 and before, nothing tells whether reading a saved tensor would run a checkpoint again.
 CAN_READ_SAVED_TENSORS = hasattr(torch._C._autograd.SavedTensor, "unpack_hook")
 
 # Tensors.
@@ -134,12 +134,13 @@ def saved_names(kind: type) -> list[str]:
     return [each.removeprefix("_raw_saved_") for each in dir(kind) if each.startswith("_raw_saved_")]
 
 
-def saved_tensor(node: Any, name: str) -> Any:
+def saved_tensor(node: Any, name: str, is_outside_checkpoints: bool = False) -> Any:
     """None unless the node has saved it, and it can be had without side effects."""
+    hook_if_unknown = None if is_outside_checkpoints else True
     try:
-        if getattr(getattr(node, f"_raw_saved_{name}", None), "unpack_hook", True) is not None:
+        if getattr(getattr(node, f"_raw_saved_{name}", None), "unpack_hook", hook_if_unknown) is not None:
             return None  # unpacking would run a checkpoint again
-        return getattr(node, f"_saved_{name}")
+        return getattr(node, f"_saved_{name}", None)
     except RuntimeError:  # freed or overwritten: the pass itself will say so
         return None
 
@@ -303,6 +304,8 @@ def keep_dynamo_out_of(folder: str) -> None:
 def trace_instead(function: Any, other: Any) -> None:
     """Has Dynamo trace `other` wherever it meets `function`."""
     function._torchdynamo_inline = other
+    if function.__code__.co_argcount == 0:  # 2.6 guards the defaults of `other`, but looks for them here
+        function.__defaults__ = getattr(other, "__defaults__", None)
 
 
 def mend_method_sources(sources: dict[str, Any]) -> None:

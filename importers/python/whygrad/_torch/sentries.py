@@ -4,40 +4,25 @@ from __future__ import annotations
 
 import functools
 import math
-import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from .._core.stats import Health, Reading
 from . import private
 from .context import Context
-from .graph import CustomNode, Graph
+from .graph import CustomNode, Graph, is_steep
 from .measure import LARGE, from_norm, healths, is_at_hand, norms
 from .rebuild import saved_tensors
 
 Alarm = Callable[[Any, Any, Any], None]  # takes the node, what it sent and what it received
 
 _MAX_KEPT_ELEMENTS = 1 << 22
-_STEEP = re.compile(  # ops whose slope can be infinite where their result is finite
-    r"(Sqrt|Rsqrt|Pow|Log|Log2|Log10|Log1P|Xlogy|Logit|Div|Reciprocal|Exp|Expm1|Acos|Asin|Acosh|Atanh|Atan2|Tan"
-    r"|Std|Norm|Hypot|Angle|Erfinv|Lgamma|Digamma|Logsumexp|Cdist|EuclideanDist|Linalg\w+|CtcLoss)Backward\d"
-)
 
 
 class _Sighting(NamedTuple):
     node: Any
     sizes: list[int]  # of what it sent along each edge
     norms: Callable[[], list[float]]  # of those, then of what it received
-
-
-@functools.cache
-def _may_be_steep(kind: type) -> bool:
-    return bool(_STEEP.fullmatch(kind.__name__)) or issubclass(kind, CustomNode)
-
-
-def _is_steep(node: Any) -> bool:
-    exponent = private.saved_number(node, "exponent")
-    return not isinstance(exponent, int | float) or exponent < 1
 
 
 class Sentries:
@@ -53,7 +38,7 @@ class Sentries:
         self._sightings: list[_Sighting] = []
         self._kept: dict[Any, list[tuple[Any, int]]] = {}  # saved tensors with their versions, by node
         self._room = _MAX_KEPT_ELEMENTS
-        steep = [node for node in graph if _may_be_steep(node.__class__) and _is_steep(node)]
+        steep = [node for node in graph if is_steep(node) or isinstance(node, CustomNode)]
         self._handles = [node.register_hook(functools.partial(self._after, node)) for node in steep]
 
     def finish(self) -> None:

@@ -51,6 +51,31 @@ def test_a_nan_under_a_scaler_is_still_found(tmp_path):
     assert ("non-finite-gradient", 21) in run(program(source), tmp_path).check().alarms()
 
 
+FUSED = """
+    class Centre(torch.autograd.Function):
+        forward = staticmethod(lambda ctx, h: 8 * (h - h.mean()))
+        backward = staticmethod(lambda ctx, gradient: 8 * gradient - (8 * gradient).mean())
+    model = nn.Linear(4, 4)
+    opt, scaler = torch.optim.SGD(model.parameters(), 1e-3), torch.amp.GradScaler("cpu", 2.0**15)
+    for step in range(12):
+        with torch.autocast("cpu", torch.float16):
+            out = {op}(model(torch.randn(2, 4)))
+        opt.zero_grad(); scaler.scale((out.float() * torch.rand(2, 4)).sum()).backward()
+        scaler.step(opt); scaler.update()
+    """
+
+
+@pytest.mark.parametrize(
+    ("op", "alarms"),
+    [("Centre.apply", set()), ("(lambda h: h + 0 * (h * 0).sqrt())", {("non-finite-gradient", 9)})],
+    ids=["fused op", "steep op"],
+)
+def test_inside_one_op_an_overflow_may_turn_into_a_nan(op, alarms, tmp_path):
+    outcome = run(program(FUSED.format(op=op)), tmp_path)
+    assert outcome.check().alarms() == alarms
+    assert alarms or any("overflowed" in notice["message"] for notice in outcome.records("notice"))
+
+
 LATE_NAN = """
     model = nn.Sequential(nn.Linear(4, 8), nn.Tanh(), nn.Linear(8, 1))
     opt, x = torch.optim.SGD(model.parameters(), 1e-4), torch.randn(16, 4)
