@@ -60,7 +60,7 @@ FUSED = """
     for step in range(12):
         with torch.autocast("cpu", torch.float16):
             out = {op}(model(torch.randn(2, 4)))
-        opt.zero_grad(); scaler.scale((out.float() * torch.rand(2, 4)).sum()).backward()
+        opt.zero_grad(); scaler.scale((out.float() * (0.5 + torch.rand(2, 4))).sum()).backward()
         scaler.step(opt); scaler.update()
     """
 
