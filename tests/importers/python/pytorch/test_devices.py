@@ -62,7 +62,11 @@ def test_statistics_take_little_memory_whatever_the_tensor(making, on_device, tm
         with torch._C.DisableTorchFunction():
             tensor = {making}
             settled(measure(torch.ones(1 << 19)))
-            ctypes.CDLL(None).malloc_trim(0)
+            # With the heap's holes filled, every tensor gets a mapping, so the peak is that of the live ones.
+            libc, mmap_threshold = ctypes.CDLL(None), -3
+            libc.mallopt(mmap_threshold, 65_536)
+            for _ in range(20_000):
+                libc.malloc(60_000)
             open("/proc/self/clear_refs", "w").write("5")
             before = megabytes("VmRSS")
             stats = settled(measure(tensor))
