@@ -3,7 +3,8 @@
 command_packages=(g++ cmake ninja-build ccache mold pkg-config libfmt-dev nlohmann-json3-dev libcli11-dev
   zlib1g-dev libmimalloc-dev libopenblas-dev libeigen3-dev libgraphviz-dev graphviz libpango1.0-dev fonts-dejavu-core)
 window_packages=(qt6-base-dev qt6-svg-dev qt6-qpa-plugins libgl-dev)
-test_packages=(doctest-dev xvfb xauth chromium python3 python3-venv dpkg-dev file man-db git tmux)
+test_packages=(doctest-dev xvfb xauth chromium chromium-driver firefox-esr python3 python3-venv
+  dpkg-dev file man-db git tmux)
 lint_packages=(clang-format clang-tidy)
 sanitizer_packages=(clang libclang-rt-dev llvm)
 
@@ -11,7 +12,7 @@ sanitizer_packages=(clang libclang-rt-dev llvm)
 environments=${WHYGRAD_ENVIRONMENTS:-${XDG_CACHE_HOME:-$HOME/.cache}/whygrad}
 training_libraries="torchvision transformers lightning peft accelerate timm stable-baselines3 keras coverage tqdm"
 declare -A conda_packages=(
-  [tools]="python=3.12 ruff mypy pytest jsonschema pip scikit-build-core"
+  [tools]="python=3.12 ruff mypy pytest jsonschema pip scikit-build-core selenium geckodriver"
   [tensorflow]="python=3.11 tensorflow-cpu=2.19.1 tf-keras pytest"
   [torch]="python=3.12 pytorch-cpu=2.10 $training_libraries pytest"
   # The newest PyTorch and the newest Python do not solve together.
@@ -19,7 +20,7 @@ declare -A conda_packages=(
   [newest_python]="python=3.14 pytorch=2.10=cpu* numpy pytest"
 )
 declare -A pip_packages=(
-  [tools]="ruff mypy pytest jsonschema pip scikit-build-core"
+  [tools]="ruff mypy pytest jsonschema pip scikit-build-core selenium" # Selenium then fetches geckodriver
   [tensorflow]="tensorflow-cpu==2.19.1 tf-keras==2.19.* pytest"
   [torch]="torch==2.10.* $training_libraries pytest"
   [newest]="torch==2.14.* numpy pytest"

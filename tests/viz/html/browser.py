@@ -1,128 +1,175 @@
-"""Drives headless Chromium through its DevTools pipe, so that the tests need no driver and no port."""
+"""Headless Chromium and Firefox behind one small interface."""
 
-import json
 import os
-import select
 import shutil
-import subprocess
+import sys
+import time
+from urllib.parse import urldefrag
 
-FLAGS = [
-    "--headless",
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--disable-dev-shm-usage",
-    "--remote-debugging-pipe",
-]
-PATIENCE = 120  # seconds
+from selenium import webdriver
+from selenium.webdriver import ActionChains, Keys
+from selenium.webdriver.common.actions.action_builder import ActionBuilder
+from selenium.webdriver.common.actions.pointer_input import PointerInput
+
+SCREENS = {"laptop": (1280, 720), "phone": (390, 720)}
+PATIENCE = 60  # seconds
 
 
-def chromium():
-    return os.environ.get("WHYGRAD_CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
+def start_chromium():
+    options = webdriver.ChromeOptions()
+    options.binary_location = os.environ.get("WHYGRAD_CHROMIUM") or shutil.which("chromium") or ""
+    as_root = ["--no-sandbox"] if os.geteuid() == 0 else []
+    quiet = ["--disable-quic", "--disable-component-update"]
+    for flag in ["--headless", "--disable-gpu", "--disable-dev-shm-usage", *quiet, *as_root]:
+        options.add_argument(flag)
+    options.enable_bidi = True
+    return webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver")))
+
+
+def start_firefox():
+    options = webdriver.FirefoxOptions()
+    options.add_argument("--headless")
+    # Tests change the address faster than a person does.
+    options.set_preference("dom.navigation.navigationRateLimit.count", 0)
+    options.enable_bidi = True
+    driver = shutil.which("geckodriver", path=os.path.dirname(sys.executable))
+    return webdriver.Firefox(options, webdriver.FirefoxService(driver))
+
+
+ENGINES = {"chromium": start_chromium, "firefox": start_firefox}
+
+# Runs before the page's own scripts, so that no fault in their first run is missed.
+LISTENER = """() => {
+  window.complaints = [];
+  addEventListener('error', (event) => complaints.push(event.error?.stack ?? `${event.message}`), true);
+  addEventListener('unhandledrejection', (event) => complaints.push(`${event.reason}`));
+  addEventListener('securitypolicyviolation', (event) => complaints.push(`refused ${event.blockedURI}`));
+  for (const level of ['log', 'warn', 'error']) console[level] = (...words) => complaints.push(words.join(' '));
+}"""
 
 
 class Browser:
-    """One tab. `complaints` and `requests` hold what the open page has logged and fetched."""
+    """One tab. Every action returns once the page has drawn its result."""
 
-    def __init__(self, profile):
-        as_root = ["--no-sandbox"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []
-        command = [chromium(), *FLAGS, *as_root, f"--user-data-dir={profile}", "about:blank"]
-        # Chromium reads commands from descriptor 3 and answers on 4.
-        self.process = subprocess.Popen(
-            ["sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1', "sh", *command],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            bufsize=0,
-        )
-        self.unread = b""
-        self.sent = 0
-        self.session = {}
-        self.events = []
-        target = self.send("Target.createTarget", url="about:blank")
-        self.session = self.send("Target.attachToTarget", flatten=True, **target)
-        for domain in ("Page", "Runtime", "Log", "Network"):
-            self.send(f"{domain}.enable")
-        self.resize(1400, 900)
+    def __init__(self, engine):
+        self.driver = ENGINES[engine]()
+        self.driver.script.add_preload_script(LISTENER)
+        self.screen = None
 
     def close(self):
-        self.process.terminate()
-        self.process.communicate(timeout=PATIENCE)
+        self.driver.quit()
 
-    def receive(self):
-        while b"\0" not in self.unread:
-            assert select.select([self.process.stdout], [], [], PATIENCE)[0], "Chromium does not answer"
-            chunk = self.process.stdout.read(1 << 20)
-            assert chunk, "Chromium has exited"
-            self.unread += chunk
-        text, self.unread = self.unread.split(b"\0", 1)
-        message = json.loads(text)
-        if "method" in message:
-            self.events.append(message)
-        return message
+    def resize(self, width, height):
+        viewport = {"width": width, "height": height}
+        self.driver.browsing_context.set_viewport(self.driver.current_window_handle, viewport)
+        self.settle()
 
-    def send(self, method, **parameters):
-        self.sent += 1
-        message = {"id": self.sent, "method": method, "params": parameters, **self.session}
-        self.process.stdin.write(json.dumps(message).encode() + b"\0")
-        while (answer := self.receive()).get("id") != self.sent:
-            pass
-        assert "error" not in answer, answer
-        return answer["result"]
+    def settle(self):
+        self.driver.execute_async_script("requestAnimationFrame(() => requestAnimationFrame(arguments[0]))")
 
-    def seen(self, *methods):
-        return [event["params"] for event in self.events if event["method"] in methods]
+    def open(self, path, fragment=""):
+        """Loads the page afresh, even if only the fragment differs from the present address."""
+        if urldefrag(self.address).url == path.as_uri():
+            self.driver.get("about:blank")
+        self.visit(path.as_uri() + fragment)
+
+    def visit(self, address):
+        self.driver.get(address)
+        self.settle()
+
+    @property
+    def address(self):
+        return self.driver.current_url
+
+    def back(self):
+        self.driver.back()
+        self.settle()
+
+    def forward(self):
+        self.driver.forward()
+        self.settle()
+
+    def reload(self):
+        self.driver.refresh()
+        self.settle()
+
+    def screenshot(self, path):
+        assert self.driver.save_screenshot(str(path))
 
     @property
     def complaints(self):
-        return self.seen("Runtime.exceptionThrown", "Runtime.consoleAPICalled", "Log.entryAdded")
+        """What the open page has logged, thrown or been refused."""
+        return self.evaluate("complaints")
 
     @property
     def requests(self):
-        return [event["request"]["url"] for event in self.seen("Network.requestWillBeSent")]
+        """What the open page has fetched."""
+        return self.evaluate("performance.getEntriesByType('resource').map((entry) => entry.name)")
 
-    def resize(self, width, height):
-        self.send(
-            "Emulation.setDeviceMetricsOverride",
-            width=width,
-            height=height,
-            deviceScaleFactor=1,
-            mobile=False,
-        )
+    def evaluate(self, expression, *arguments):
+        return self.driver.execute_script(f"return ({expression})", *arguments)
 
-    def open(self, path):
-        self.events.clear()
-        self.send("Page.navigate", url=path.as_uri())
-        while not self.seen("Page.loadEventFired"):
-            self.receive()
-
-    def evaluate(self, expression):
-        answer = self.send("Runtime.evaluate", expression=expression, returnByValue=True)
-        assert "exceptionDetails" not in answer, answer
-        return answer["result"].get("value")
+    def wait_until(self, expression):
+        deadline = time.monotonic() + PATIENCE
+        while not self.evaluate(expression):
+            assert time.monotonic() < deadline, expression
+            self.settle()
 
     def each(self, selector, expression="it.textContent"):
         """`expression` for every element `it` that matches."""
         return self.evaluate(
-            f"[...document.querySelectorAll({json.dumps(selector)})].map((it) => {expression})"
+            f"[...document.querySelectorAll(arguments[0])].map((it) => {expression})", selector
         )
 
     def middle(self, selector):
-        self.each(selector, "it.closest('.canvas') || it.scrollIntoView({block: 'nearest'})")
-        box = self.each(selector, "it.getBoundingClientRect().toJSON()")[0]
+        """A point on the first match, scrolled into view unless it lies in the graph, which pans instead."""
+        box = self.evaluate(
+            """((it) => {
+              if (it && !it.closest('.canvas')) it.scrollIntoView({block: 'nearest', inline: 'nearest'});
+              return it?.getBoundingClientRect().toJSON();
+            })(document.querySelector(arguments[0]))""",
+            selector,
+        )
+        assert box, f"nothing matches {selector}"
         return box["x"] + min(box["width"] / 2, 200), box["y"] + box["height"] / 2
 
-    def mouse(self, action, x, y, **details):
-        self.send("Input.dispatchMouseEvent", type=action, x=x, y=y, **details)
+    def _perform(self, gesture):
+        """A phone has a finger, and a laptop a mouse."""
+        kind = "touch" if self.screen == "phone" else "mouse"
+        actions = ActionBuilder(self.driver, mouse=PointerInput(kind, kind), duration=0)
+        gesture(actions.pointer_action)
+        actions.perform()
+        self.settle()
+
+    def click_at(self, x, y, times=1):
+        def gesture(pointer):
+            pointer.move_to_location(round(x), round(y))
+            for _ in range(times):
+                pointer.pointer_down().pointer_up()
+
+        self._perform(gesture)
 
     def click(self, selector, times=1):
-        x, y = self.middle(selector)
-        for count in range(1, times + 1):
-            self.mouse("mousePressed", x, y, button="left", clickCount=count)
-            self.mouse("mouseReleased", x, y, button="left", clickCount=count)
+        self.click_at(*self.middle(selector), times)
 
-    def press(self, key, code):
-        for action in ("rawKeyDown", "keyUp"):
-            self.send("Input.dispatchKeyEvent", type=action, key=key, windowsVirtualKeyCode=code)
+    def drag(self, x, y, right, down):
+        def gesture(pointer):
+            pointer.move_to_location(round(x), round(y)).pointer_down()
+            pointer.move_to_location(round(x + right / 2), round(y + down / 2))
+            pointer.move_to_location(round(x) + right, round(y) + down).pointer_up()
+
+        self._perform(gesture)
+
+    def press(self, *keys, shift=False):
+        """Keys are named as in Selenium's `Keys`, in any case: `enter`, `tab`, `arrow_left`."""
+        chain = ActionChains(self.driver, duration=0)
+        if shift:
+            chain.key_down(Keys.SHIFT)
+        chain.send_keys(*(key if len(key) == 1 else getattr(Keys, key.upper()) for key in keys))
+        if shift:
+            chain.key_up(Keys.SHIFT)
+        chain.perform()
+        self.settle()
+
+    def type(self, text):
+        self.press(*text)
