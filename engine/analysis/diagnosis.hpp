@@ -40,6 +40,18 @@ struct AppliedExemption {
   std::string reason;
 };
 
+// One stage on the way from the loss's inputs, through the gradient, to the weights.
+struct Waypoint {
+  std::string name;
+  std::string detail;  // what was measured there
+  trace::Location location;
+  bool at_fault = false;
+  bool dead_end = false;  // what it hands on does not arrive
+};
+
+// Each row's waypoints lead to all of the next row.
+using Journey = std::vector<std::vector<Waypoint>>;
+
 struct Finding {
   std::string rule;
   Severity severity = Severity::error;
@@ -56,6 +68,7 @@ struct Finding {
   std::vector<FurtherCut> also;
   std::vector<FurtherCut> consequences;
   std::optional<AppliedExemption> exemption;
+  Journey journey;  // for a fault that the graph of one query cannot show
 
   std::vector<std::string> sources;
   std::vector<trace::ValueId> source_values;    // parallel to `sources`

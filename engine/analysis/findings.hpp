@@ -21,6 +21,7 @@ struct Wording {
   std::vector<Label> related;
   std::vector<std::string> evidence;
   std::string lost;  // why no true gradient exists, if none does
+  Journey journey;
 };
 
 // One source's share in a finding.
