@@ -4,6 +4,8 @@
 #include <list>
 #include <mutex>
 
+#include "engine/analysis/names.hpp"
+#include "viz/graph/draw/captions.hpp"
 #include "viz/graph/draw/graph_scene.hpp"
 #include "viz/graph/navigation.hpp"
 
@@ -60,7 +62,7 @@ Picture::Picture(analysis::Examination examination) : state_(std::make_shared<St
 
 const analysis::Examination& Picture::examination() const { return state_->examination; }
 
-QueryId Picture::shown_query(const View& view) const {
+QueryId Picture::named_query(const View& view) const {
   const auto& queries = examination().trace->queries;
   const std::vector<analysis::Finding>& findings = examination().diagnosis.findings;
   if (queries.contains(view.query)) return view.query;
@@ -79,12 +81,59 @@ QueryId Picture::shown_query(const View& view) const {
   return queries.empty() ? QueryId::none : QueryId{0};
 }
 
+ShownStep Picture::shown(const View& view) const {
+  return shown_step(*examination().trace, named_query(view), view.step);
+}
+
+QueryId Picture::shown_query(const View& view) const {
+  const ShownStep step = shown(view);
+  return step.query == QueryId::none ? step.graph : step.query;
+}
+
 Scene Picture::draw(const View& view) const {
-  return draw_graph(state_->folding(shown_query(view))->outline, view, state_->placer);
+  const ShownStep step = shown(view);
+  Scene scene = draw_graph(state_->folding(step.graph)->outline, view, state_->placer);
+  if (step.graph != QueryId::none) scene.step = step.step;
+  scene.remark = step_remark(examination(), step);
+  std::map<std::string, int> seen;
+  for (Item& item : scene.items) {
+    item.key =
+        item.group.empty() ? item.parent + ":" + (item.kind == ItemKind::edge ? "" : item.label) : item.group;
+    if (const int earlier = seen[item.key]++; earlier > 0) item.key += "#" + std::to_string(earlier);
+    if (item.scope != trace::ScopeId::none)
+      item.path = analysis::scope_path(*examination().trace, item.scope);
+    if (item.kind == ItemKind::box && item.value != trace::ValueId::none &&
+        examination().trace->values[item.value].variable != trace::VariableId::none)
+      item.path = item.label;
+  }
+  return scene;
+}
+
+View Picture::at_step(View view, std::int64_t step) const {
+  view.query = named_query(view);
+  view.step = step;
+  return view;
+}
+
+View Picture::revealing_path(View view, std::string_view path) const {
+  const std::vector<Match> matches = search(view, path, 1);
+  if (matches.empty()) return view;
+  return matches[0].group.empty() ? revealing(view, matches[0].node) : revealing(view, matches[0].group);
+}
+
+std::vector<Crumb> Picture::trail(const View& view, const GroupKey& group) const {
+  const auto folding = state_->folding(shown(view).graph);
+  const Member last = folding->outline.find(group).member;
+  std::vector<Crumb> crumbs;
+  for (const KeyedGroup& around : folding->outline.path_to(last.first)) {
+    if (around.member.group >= last.group)
+      crumbs.push_back({around.key, group_caption(folding->outline, around.member).title});
+  }
+  return crumbs;
 }
 
 View Picture::revealing(View view, NodeId node) const {
-  auto folding = state_->folding(shown_query(view));
+  auto folding = state_->folding(shown(view).graph);
   if (folding->graph.box_of(node) == no_box) {
     // The query that uses a node is nearly always one of the next few after it.
     const auto& queries = examination().trace->queries;
@@ -92,7 +141,10 @@ View Picture::revealing(View view, NodeId node) const {
     for (QueryId query : queries.ids()) {
       if (queries[query].moment <= node || queries[query].targets.empty()) continue;
       folding = state_->folding(query);
-      if (folding->graph.box_of(node) != no_box) view.query = query;
+      if (folding->graph.box_of(node) != no_box) {
+        view.query = query;
+        view.step.reset();
+      }
       if (view.query == query || --tries == 0) break;
     }
   }
@@ -111,19 +163,22 @@ View Picture::focusing(View view, std::size_t finding) const {
   const std::vector<analysis::Finding>& findings = examination().diagnosis.findings;
   if (finding >= findings.size()) return view;
   view.finding = finding;
-  if (findings[finding].query != QueryId::none) view.query = findings[finding].query;
-  const auto folding = state_->folding(shown_query(view));
+  if (findings[finding].query != QueryId::none) {
+    view.query = findings[finding].query;
+    view.step.reset();
+  }
+  const auto folding = state_->folding(shown(view).graph);
   const auto seat = folding->graph.finding_boxes.find(finding);
   if (seat == folding->graph.finding_boxes.end()) return view;
   return with_path_open(std::move(view), folding->outline, seat->second);
 }
 
 std::vector<Match> Picture::search(const View& view, std::string_view text, std::size_t limit) const {
-  return search_outline(state_->folding(shown_query(view))->outline, text, limit);
+  return search_outline(state_->folding(shown(view).graph)->outline, text, limit);
 }
 
 std::vector<NodeId> Picture::nodes_on_line(const View& view, trace::Symbol file, int line) const {
-  const auto folding = state_->folding(shown_query(view));
+  const auto folding = state_->folding(shown(view).graph);
   const trace::Trace& trace = folding->graph.trace;
   std::vector<NodeId> found;
   for (NodeId node : folding->graph.nodes) {
@@ -134,11 +189,11 @@ std::vector<NodeId> Picture::nodes_on_line(const View& view, trace::Symbol file,
 }
 
 std::vector<NodeId> Picture::upstream(const View& view, const std::vector<NodeId>& nodes) const {
-  return reachable(state_->folding(shown_query(view))->graph, nodes, Direction::upstream);
+  return reachable(state_->folding(shown(view).graph)->graph, nodes, Direction::upstream);
 }
 
 std::vector<NodeId> Picture::downstream(const View& view, const std::vector<NodeId>& nodes) const {
-  return reachable(state_->folding(shown_query(view))->graph, nodes, Direction::downstream);
+  return reachable(state_->folding(shown(view).graph)->graph, nodes, Direction::downstream);
 }
 
 }  // namespace whygrad::graph

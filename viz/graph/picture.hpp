@@ -7,6 +7,7 @@
 
 #include "engine/analysis/diagnosis.hpp"
 #include "viz/graph/scene.hpp"
+#include "viz/graph/steps.hpp"
 #include "viz/graph/view.hpp"
 
 namespace whygrad::graph {
@@ -15,7 +16,16 @@ struct Match {
   trace::NodeId node = trace::NodeId::none;  // for a group, its last op
   GroupKey group;                            // set if a function or a layer matched
   std::string label;
-  std::string detail;  // op and type, or a layer's class
+  std::string detail;                  // op and type, or a layer's class
+  std::string path;                    // set for a module or a source
+  std::optional<std::size_t> finding;  // set if a finding matched, by its rule
+};
+
+// One of the groups around what is shown alone.
+struct Crumb {
+  GroupKey group;
+  std::string label;  // its own part: `3`, `attention`
+  std::string path;   // a module's: `bert.encoder.layer.3.attention`
 };
 
 // Draws one examination. It keeps each query's folding and each group's layout, so later views are quick.
@@ -25,17 +35,27 @@ class Picture {
   explicit Picture(analysis::Examination examination);
 
   const analysis::Examination& examination() const;
-  // The query that a view shows; none if the run made no query, and then the data flow alone is drawn.
+  // The step that a view shows, and where its graph and its numbers come from.
+  ShownStep shown(const View& view) const;
+  // The query of that step, or if it was not kept, the one whose graph is drawn. None if the run made no
+  // query, and then the data flow alone is drawn.
   trace::QueryId shown_query(const View& view) const;
 
   Scene draw(const View& view = {}) const;
 
+  // The same line, pass, groups and focus at another step.
+  View at_step(View view, std::int64_t step) const;
+  // The view with the groups around a module or a source open. See `find_path`.
+  View revealing_path(View view, std::string_view path) const;
   // The view with the groups around a node open. It moves to another query if only that one has the node.
   View revealing(View view, trace::NodeId node) const;
   // The view with the groups around a group open.
   View revealing(View view, const GroupKey& group) const;
   // The view on a finding's query, with the finding in focus and the groups around it open.
   View focusing(View view, std::size_t finding) const;
+
+  // The groups from the top down to a group, itself included.
+  std::vector<Crumb> trail(const View& view, const GroupKey& group) const;
 
   // These look only at the shown query's graph, folded or not. Nodes are ascending.
   // Names, ops and layers that contain `text`, in any case; the best matches first.
@@ -46,6 +66,8 @@ class Picture {
   std::vector<trace::NodeId> downstream(const View& view, const std::vector<trace::NodeId>& nodes) const;
 
  private:
+  trace::QueryId named_query(const View& view) const;
+
   struct State;
   std::shared_ptr<State> state_;
 };

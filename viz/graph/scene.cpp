@@ -38,6 +38,16 @@ std::optional<std::size_t> find_group(const Scene& scene, const GroupKey& group)
   return find_item(scene, [&](const Item& item) { return item.group == group; });
 }
 
+std::optional<std::size_t> find_key(const Scene& scene, std::string_view key) {
+  if (key.empty()) return std::nullopt;
+  return find_item(scene, [&](const Item& item) { return item.key == key; });
+}
+
+std::optional<std::size_t> find_path(const Scene& scene, std::string_view path) {
+  if (path.empty()) return std::nullopt;
+  return find_item(scene, [&](const Item& item) { return item.path == path; });
+}
+
 std::optional<std::size_t> find_finding(const Scene& scene, std::size_t finding) {
   return find_item(
       scene, [&](const Item& item) { return item.kind == ItemKind::finding && item.finding == finding; });

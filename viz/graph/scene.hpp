@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -93,11 +94,15 @@ struct Item {
   std::vector<Shape> shapes;  // in the scene's coordinates, back to front
   std::string label;          // its name, in plain text
   std::string tooltip;        // plain text, several lines
+  std::string key;            // unique in a graph, and the same at every step and after a rerun
+  std::string path;           // a module's path or a source's name, if it stands for one
 
+  // Nodes, values and scopes are those of Scene::query, which may belong to an earlier step.
   trace::NodeId node = trace::NodeId::none;     // a box's last op, an edge's consumer, a finding's culprit
   trace::ValueId value = trace::ValueId::none;  // a box's or a closed group's result, what an edge carries
   trace::ScopeId scope = trace::ScopeId::none;  // a group's, if it is a function, a layer or a loop
   trace::QueryId query = trace::QueryId::none;  // a datum's
+  std::optional<std::int64_t> step;             // a datum's
   GroupKey group;                               // a group's own key
   GroupKey parent;                              // the open group around it; empty at the top
   std::optional<std::size_t> finding;           // in Diagnosis::findings: one that sits here
@@ -135,7 +140,9 @@ struct Scene {
   std::string title;
   Rect focus;  // what to show first where the whole would be too small to read
 
-  trace::QueryId query = trace::QueryId::none;
+  trace::QueryId query = trace::QueryId::none;  // whose graph is drawn
+  std::optional<std::int64_t> step;             // whose numbers are shown
+  std::string remark;                           // one line, if there is more to say of those two
   std::vector<Convention> conventions;
   std::vector<std::string> marks;  // the rules whose marks appear
   std::optional<SizeScale> scale;  // set if colours stand for sizes
@@ -144,6 +151,9 @@ struct Scene {
 // The box or closed group that stands for a node.
 std::optional<std::size_t> find_node(const Scene& scene, trace::NodeId node);
 std::optional<std::size_t> find_group(const Scene& scene, const GroupKey& group);
+std::optional<std::size_t> find_key(const Scene& scene, std::string_view key);
+// The box or group of a module or a source.
+std::optional<std::size_t> find_path(const Scene& scene, std::string_view path);
 // A finding's mark.
 std::optional<std::size_t> find_finding(const Scene& scene, std::size_t finding);
 

@@ -13,10 +13,13 @@ enum class Colouring : std::uint8_t { roles, gradient_size };
 // it open and as many others as stay readable. A view may be kept when the model is run again; what no longer
 // exists is ignored.
 struct View {
-  trace::QueryId query = trace::QueryId::none;  // none: the finding's, or else the first with a graph
-  std::optional<std::size_t> finding;           // in focus; unset: the query's first warning or error
-  std::map<GroupKey, bool> open;                // groups opened or closed by hand
-  GroupKey root;                                // if set, this group is shown alone
+  // Names the line that asks for gradients, and its pass within a step. None: the finding's, or else the
+  // first with a graph.
+  trace::QueryId query = trace::QueryId::none;
+  std::optional<std::int64_t> step;    // any step of the run, kept or not; unset: the query's own
+  std::optional<std::size_t> finding;  // in focus; unset: the query's first warning or error
+  std::map<GroupKey, bool> open;       // groups opened or closed by hand
+  GroupKey root;                       // if set, this group is shown alone
   Colouring colouring = Colouring::roles;
 
   bool operator==(const View&) const = default;

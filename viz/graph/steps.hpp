@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "engine/analysis/diagnosis.hpp"
+
+// Which graph and which numbers stand for a step of the run. A long run keeps the ops of few steps, the
+// gradients of some more, and of the others only the extremes over a span.
+namespace whygrad::graph {
+
+struct ShownStep {
+  std::int64_t step = 0;
+  // Whose ops are drawn. None if the run made no query.
+  trace::QueryId graph = trace::QueryId::none;
+  // The query of this very step. None if it was not kept.
+  trace::QueryId query = trace::QueryId::none;
+  // Without a query, the span of history that holds the step, if there is one. It points into the trace.
+  const trace::HistorySpan* span = nullptr;
+
+  // The graph is another step's. Its names and types hold, but none of its values or inner gradients.
+  bool borrows_graph() const { return graph != query; }
+};
+
+// `query` names the line that asks for gradients, and which of its passes within a step. Without `step`, it
+// is shown itself.
+ShownStep shown_step(const trace::Trace& trace, trace::QueryId query, std::optional<std::int64_t> step);
+
+// Whether two queries are passes of one line. A probe is a line of its own.
+bool on_one_line(const trace::Trace& trace, trace::QueryId first, trace::QueryId second);
+
+// `step 37 was only watched: the graph is that of step 11`. Empty for a step that was recorded in full.
+std::string step_remark(const analysis::Examination& examination, const ShownStep& shown);
+
+}  // namespace whygrad::graph
