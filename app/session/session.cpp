@@ -47,6 +47,13 @@ Session::Session(const Input& input, Options options) : options_(std::move(optio
   diagnose();
 }
 
+Session Session::adopting(analysis::Examination diagnosed, Options options) {
+  Session session;
+  session.options_ = std::move(options);
+  session.examination_ = std::move(diagnosed);
+  return session;
+}
+
 void Session::load(const Input& input) {
   Loaded loaded = load_input(input, options_);
   if (auto* program = std::get_if<dsl::Program>(&loaded)) {

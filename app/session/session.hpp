@@ -41,6 +41,8 @@ class Session {
  public:
   // Throws InputError. A model that fails while it runs is no error: its trace tells of the failure.
   Session(const Input& input, Options options);
+  // Takes over a recorded trace that was diagnosed already. The trace must not have been made const.
+  static Session adopting(analysis::Examination diagnosed, Options options);
 
   const analysis::Examination& examination() const { return examination_; }
   bool can_run_again() const { return program_ != nullptr; }
@@ -52,6 +54,8 @@ class Session {
   void inspect(trace::QueryId query, const std::vector<trace::ValueId>& values);
 
  private:
+  Session() = default;
+
   void load(const Input& input);
   void probe_by_name();
   trace::QueryId add_probe(trace::ValueId target, const std::vector<trace::ValueId>& sources);
