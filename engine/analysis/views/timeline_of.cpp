@@ -1,0 +1,338 @@
+#include <algorithm>
+#include <set>
+
+#include "engine/analysis/flow/backward_pass.hpp"
+#include "engine/analysis/views/timeline_line.hpp"
+
+// Makes a Timeline from a line's kept passes and the spans of its history.
+namespace whygrad::analysis {
+namespace {
+
+Reading reading_of_extremes(const Extremes& extremes, Range steps) {
+  Reading reading{.kinds = 0, .steps = steps};
+  if (extremes.low && extremes.high) {
+    reading.low = std::min(*extremes.low, *extremes.high);
+    reading.high = *extremes.high;
+    reading.peak = extremes.peak_step;
+    if (reading.low == 0 || reading.high == 0) reading.add(ReadingKind::zero);
+    if (reading.low != 0 || reading.high != 0) reading.add(ReadingKind::finite);
+  }
+  if (extremes.non_finite > 0) reading.add(ReadingKind::non_finite);
+  if (reading.kinds == 0) reading.add(ReadingKind::unmeasured);
+  return reading;
+}
+
+// A span lists the variables whose norm was taken. What it says of the others, and whether one that it lists
+// had no gradient at times, follows from the kept passes: a recorder keeps those in which that changes.
+TimelineSample sample_of_span(const Timeline& timeline, const HistorySpan& span) {
+  const Range steps{span.first, span.last};
+  const Reading unknown = Reading::of(ReadingKind::unmeasured, steps);
+  TimelineSample sample{.steps = steps, .loss = span.loss ? reading_of_extremes(*span.loss, steps) : unknown};
+  if (span.norms.empty() || !timeline.spans_have_norms) return sample;
+
+  sample.sources.assign(timeline.source_parts.size(), unknown);
+  for (const NormExtremes& norm : span.norms) {
+    if (const ModelPart* source = timeline.find(norm.variable)) {
+      Reading& reading = sample.sources[source->sources.front()];
+      reading = over_both(reading, reading_of_extremes(norm.norm, steps));
+    }
+  }
+  const auto after = [&](std::int64_t step) {
+    return std::partition_point(timeline.passes.begin(), timeline.passes.end(),
+                                [&](const TimelineSample& pass) { return pass.steps.first <= step; });
+  };
+  const auto end = std::max(after(span.last), timeline.passes.begin() + 1);
+  const auto first = std::max(after(span.first), timeline.passes.begin() + 1) - 1;
+  for (std::size_t number = 0; number < sample.sources.size(); ++number) {
+    Reading& reading = sample.sources[number];
+    const Reading& latest = (end - 1)->sources[number];
+    if (reading.is(ReadingKind::unmeasured)) {
+      if (!timeline.source_lasts[number] || latest.is(ReadingKind::unmeasured)) continue;
+      reading = Reading::of(latest.is(ReadingKind::frozen) ? ReadingKind::frozen : ReadingKind::none, steps);
+      continue;
+    }
+    for (auto pass = first; pass != end && span.first < span.last; ++pass) {
+      const Reading& kept = pass->sources[number];
+      if (kept.is(ReadingKind::none) || kept.is(ReadingKind::frozen)) reading.kinds |= kept.kinds;
+    }
+  }
+  return sample;
+}
+
+class TimelineMaker {
+ public:
+  TimelineMaker(const Examination& examination, QueryId query)
+      : trace_(*examination.trace), line_{trace_, examination.diagnosis, queries_of_line(trace_, query)} {
+    const std::vector<QueryId> lines = query_lines(trace_);
+    line_.stands_alone = std::all_of(lines.begin(), lines.end(), [&](QueryId other) {
+      return other == line_.queries.front() || trace_.queries[other].kind == QueryKind::probe;
+    });
+  }
+
+  Timeline make() {
+    timeline_.query = line_.queries.front();
+    add_model_parts(timeline_, line_);
+    add_passes();
+    if (line_.first().kind != QueryKind::probe) {
+      add_spans();
+      add_skipped_losses();
+    }
+    add_onsets();
+    divide_into_periods();
+    add_updates(timeline_, line_);
+    divide_into_periods();
+    return std::move(timeline_);
+  }
+
+ private:
+  void add_passes() {
+    for (const Watch& watch : trace_.watches) {
+      if (const ModelPart* source = timeline_.find(trace_.values[watch.value].variable))
+        switches_[source->sources.front()].push_back(&watch);
+    }
+    for (std::size_t pass = 0; pass < line_.queries.size(); ++pass)
+      timeline_.passes.push_back(sample_of_pass(line_.queries[pass], line_.numbers[pass]));
+    std::stable_sort(timeline_.passes.begin(), timeline_.passes.end(), begins_earlier);
+  }
+
+  static bool begins_earlier(const TimelineSample& a, const TimelineSample& b) { return a.steps < b.steps; }
+
+  TimelineSample sample_of_pass(QueryId id, const SourceNumbers& numbers) const {
+    const Query& query = trace_.queries[id];
+    const Range steps{query.step, query.step};
+    const ReadingKind unlisted = lists_all_it_reached(id) ? ReadingKind::none : ReadingKind::unmeasured;
+    TimelineSample sample{
+        .steps = steps,
+        .query = id,
+        .loss = loss_of(query),
+        .sources = std::vector(timeline_.source_parts.size(), Reading::of(unlisted, steps))};
+    if (unlisted == ReadingKind::none && query.targets.empty()) excuse_hidden_gradients(query, sample);
+    for (std::size_t position = 0; position < numbers.size(); ++position) {
+      const SourceVerdict& source = line_.verdicts(id)[position];
+      sample.sources[numbers[position]] = source.status == Status::none
+                                              ? Reading::of(ReadingKind::none, steps)
+                                          : query.measured ? Reading::of_norm(source.gradient, query.step)
+                                                           : Reading::of(ReadingKind::unmeasured, steps);
+    }
+    for (std::uint32_t number = 0; query.kind == QueryKind::backward && number < sample.sources.size();
+         ++number) {
+      if (sample.sources[number].is(ReadingKind::none) && is_frozen(number, query.moment))
+        sample.sources[number] = Reading::of(ReadingKind::frozen, steps);
+    }
+    return sample;
+  }
+
+  // Of a watched pass on a device, a recorder may write down just the gradients that were not finite.
+  bool lists_all_it_reached(QueryId id) const {
+    const Query& query = trace_.queries[id];
+    if (query.kind != QueryKind::backward) return false;
+    const auto is_known_by_norm = [](const Source& source) {
+      return source.gradient && source.gradient->only_known_non_finite();
+    };
+    return query.sources.empty() ||
+           !std::all_of(query.sources.begin(), query.sources.end(), is_known_by_norm);
+  }
+
+  // A watched pass misses a gradient that a hook or a wrapper takes away. The optimizer still gets it.
+  void excuse_hidden_gradients(const Query& query, TimelineSample& sample) const {
+    if (!line_.stands_alone) return;
+    const std::vector<OptimizerStep>& steps = trace_.optimizer_steps;
+    for (auto step =
+             std::partition_point(steps.begin(), steps.end(),
+                                  [&](const OptimizerStep& each) { return each.moment < query.moment; });
+         step != steps.end() && step->step <= query.step; ++step) {
+      if (step->step != query.step) continue;
+      for (const HeldVariable& held : step->variables) {
+        const ModelPart* source = timeline_.find(held.variable);
+        if (source != nullptr && held.gradient && !held.stale && !held.gradient->all_zero())
+          sample.sources[source->sources.front()] = Reading::of(ReadingKind::unmeasured, sample.steps);
+      }
+    }
+  }
+
+  bool is_frozen(std::uint32_t number, Moment moment) const {
+    const VariableId variable = timeline_.source(number).variable;
+    bool frozen = variable != VariableId::none && !trace_.variables[variable].trainable;
+    if (const auto known = switches_.find(number); known != switches_.end()) {
+      const std::vector<const Watch*>& all = known->second;
+      const auto later = std::partition_point(all.begin(), all.end(),
+                                              [&](const Watch* watch) { return watch->moment < moment; });
+      if (later != all.begin()) frozen = !(*(later - 1))->on;
+    }
+    return frozen;
+  }
+
+  Reading loss_of(const Query& query) const {
+    const Range steps{query.step, query.step};
+    if (query.targets.size() != 1 || trace_.values[query.targets.front()].stats.size != 1)
+      return Reading::of(ReadingKind::unmeasured, steps);
+    const std::optional<double> loss = unscaled_loss(trace_, query);
+    return loss ? Reading::of(*loss, query.step) : Reading::of(ReadingKind::non_finite, steps);
+  }
+
+  void add_spans() {
+    std::vector<const HistorySpan*> spans;
+    for (const HistorySpan& span : trace_.history) {
+      if (is_at_line(trace_, span.frame, timeline_.query)) spans.push_back(&span);
+    }
+    timeline_.spans_have_norms = !only_kept_steps_have_norms(spans);
+    for (const HistorySpan* span : spans)
+      timeline_.spans[span->frame].push_back(sample_of_span(timeline_, *span));
+    for (auto& line : timeline_.spans)
+      std::stable_sort(line.second.begin(), line.second.end(), begins_earlier);
+  }
+
+  // Then a span's norms are those of the kept steps in it, and say nothing of its other steps.
+  bool only_kept_steps_have_norms(const std::vector<const HistorySpan*>& spans) const {
+    std::set<std::int64_t> kept;
+    for (const TimelineSample& pass : timeline_.passes) kept.insert(pass.steps.first);
+    bool some_lack_norms = false;
+    for (const HistorySpan* span : spans) {
+      some_lack_norms |= span->norms.empty();
+      if (!span->norms.empty() && kept.lower_bound(span->first) == kept.upper_bound(span->last)) return false;
+    }
+    return some_lack_norms;
+  }
+
+  // Among several lines, a skipped loss belongs to the one whose target is made at the same place.
+  void add_skipped_losses() {
+    std::set<FrameId> target_frames;
+    for (const QueryId query : line_.queries) {
+      for (const ValueId target : trace_.queries[query].targets)
+        target_frames.insert(trace_.producer(target).frame);
+    }
+    for (const SkippedLoss& skipped : trace_.skipped_losses) {
+      if (line_.stands_alone ||
+          (skipped.value != ValueId::none && target_frames.contains(trace_.producer(skipped.value).frame)))
+        timeline_.skipped_losses.push_back(skipped.step);
+    }
+    std::sort(timeline_.skipped_losses.begin(), timeline_.skipped_losses.end());
+  }
+
+  void add_onsets() {
+    const std::vector<Finding>& findings = line_.diagnosis.findings;
+    for (std::size_t index = 0; index < findings.size(); ++index) {
+      const Finding& finding = findings[index];
+      const SourceNumbers sources = sources_of(finding);
+      const bool is_ours =
+          finding.query == QueryId::none
+              ? line_.first().kind != QueryKind::probe &&
+                    (line_.stands_alone || finding.sources.empty() || !sources.empty())
+              : std::binary_search(line_.queries.begin(), line_.queries.end(), finding.query);
+      if (!is_ours) continue;
+      timeline_.onsets.push_back({.finding = index,
+                                  .step = finding.first_step.value_or(timeline_.passes.front().steps.first),
+                                  .rule = finding.rule,
+                                  .severity = finding.severity,
+                                  .message = unmarked_text(finding.message.spans()),
+                                  .sources = sources});
+    }
+    std::stable_sort(timeline_.onsets.begin(), timeline_.onsets.end(),
+                     [](const Onset& a, const Onset& b) { return a.step < b.step; });
+  }
+
+  SourceNumbers sources_of(const Finding& finding) const {
+    std::set<std::uint32_t> numbers;
+    for (std::size_t position = 0; position < finding.sources.size(); ++position) {
+      const ValueId value =
+          position < finding.source_values.size() ? finding.source_values[position] : ValueId::none;
+      const VariableId variable = value == ValueId::none ? VariableId::none : trace_.values[value].variable;
+      const ModelPart* source =
+          variable == VariableId::none ? timeline_.find(finding.sources[position]) : timeline_.find(variable);
+      if (source != nullptr && source->is_source()) numbers.insert(source->sources.front());
+    }
+    return {numbers.begin(), numbers.end()};
+  }
+
+  void divide_into_periods() {
+    std::set<std::int64_t> edges{0};
+    const auto set_apart = [&](Range steps) { edges.insert({steps.first, steps.last + 1}); };
+    for (const TimelineSample& pass : timeline_.passes) set_apart(pass.steps);
+    for (const TimelineSample& update : timeline_.updates) set_apart(update.steps);
+    for (const auto& line : timeline_.spans) {
+      for (const TimelineSample& span : line.second) set_apart(span.steps);
+    }
+    for (const std::int64_t step : timeline_.skipped_losses) set_apart({step, step});
+    for (const Onset& onset : timeline_.onsets) set_apart({onset.step, onset.step});
+    // In the engine, each line counts its own repeats.
+    const std::int64_t counted = line_.diagnosis.coverage.steps;
+    if (trace_.run.recorded && line_.first().kind != QueryKind::probe && counted > *edges.rbegin())
+      edges.insert(counted);
+
+    timeline_.periods.clear();
+    auto pass = timeline_.passes.begin();
+    for (auto edge = edges.begin(), next = std::next(edge); next != edges.end(); edge = next++) {
+      Period period{.first = *edge, .last = *next - 1};
+      for (; pass != timeline_.passes.end() && pass->steps.first == period.first; ++pass) {
+        period.queries.push_back(pass->query);
+        period.is_full |= !trace_.queries[pass->query].targets.empty();
+      }
+      timeline_.periods.push_back(std::move(period));
+    }
+  }
+
+  const Trace& trace_;
+  QueryLine line_;
+  Timeline timeline_;
+  std::map<std::uint32_t, std::vector<const Watch*>> switches_;  // of `requires_grad`, by source
+};
+
+}  // namespace
+
+bool is_at_line(const Trace& trace, FrameId frame, QueryId query) {
+  return trace.location(frame) == trace.location(trace.queries[query].frame);
+}
+
+std::vector<QueryId> queries_of_line(const Trace& trace, QueryId query) {
+  if (!trace.queries.contains(query)) return {};
+  const QueryKind kind = trace.queries[query].kind;
+  if (kind == QueryKind::probe) return {query};
+  std::vector<QueryId> queries;
+  for (const QueryId other : trace.queries.ids()) {
+    if (trace.queries[other].kind == kind && is_at_line(trace, trace.queries[other].frame, query))
+      queries.push_back(other);
+  }
+  return queries;
+}
+
+std::vector<QueryId> query_lines(const Trace& trace) {
+  std::vector<QueryId> firsts;
+  std::set<std::pair<QueryKind, Location>> seen;
+  for (const QueryId id : trace.queries.ids()) {
+    const Query& query = trace.queries[id];
+    if (query.kind == QueryKind::probe || seen.emplace(query.kind, trace.location(query.frame)).second)
+      firsts.push_back(id);
+  }
+  return firsts;
+}
+
+Timeline timeline_of(const Examination& examination, QueryId query) {
+  if (!examination.trace || !examination.trace->queries.contains(query)) return {};
+  return TimelineMaker(examination, query).make();
+}
+
+void extend(Timeline& timeline, const Trace& trace, const HistorySpan& span) {
+  if (timeline.periods.empty() || trace.queries[timeline.query].kind == QueryKind::probe ||
+      (span.frame != FrameId::none && !trace.frames().contains(span.frame)) ||
+      !is_at_line(trace, span.frame, timeline.query))
+    return;
+  std::vector<TimelineSample>& spans = timeline.spans[span.frame];
+  if (!spans.empty() && (span.first < spans.back().steps.first || span.last < spans.back().steps.last))
+    return;
+  if (!spans.empty() && span.first == spans.back().steps.first) spans.pop_back();
+  spans.push_back(sample_of_span(timeline, span));
+
+  std::vector<Period>& periods = timeline.periods;
+  if (span.last < timeline.steps()) return;
+  Period& latest = periods.back();
+  const bool goes_on = latest.queries.empty() && latest.first >= span.first &&
+                       (timeline.updates.empty() || timeline.updates.back().steps.last < latest.first);
+  if (goes_on) {
+    latest.last = span.last;
+    return;
+  }
+  if (span.first > timeline.steps()) periods.push_back({.first = timeline.steps(), .last = span.first - 1});
+  periods.push_back({.first = timeline.steps(), .last = span.last});
+}
+
+}  // namespace whygrad::analysis
