@@ -3,6 +3,7 @@
 
 #include "engine/analysis/rules/gradient_reads.hpp"
 #include "engine/analysis/rules/untracked_weights.hpp"
+#include "engine/analysis/journey.hpp"
 #include "engine/trace/gradient_use.hpp"
 
 namespace whygrad::analysis::rules {
@@ -125,7 +126,10 @@ Wording describe(const Trace& trace, const DiscardedPasses& passes, bool line_is
                       ? "to accumulate, call `zero_grad()` only right after `step()`"
                       : "clear the gradients before the first `backward()` of a step, not between two",
           .related = {{trace.location(passes.frame), "this gradient is thrown away"},
-                      {trace.location(step), "this step uses only what came later"}}};
+                      {trace.location(step), "this step uses only what came later"}},
+          .journey = {{waypoint_at(trace, passes.frame, which)},
+                      {dead_end(at_fault(waypoint_at(trace, passes.cleared, "gradients cleared")))},
+                      {waypoint_at(trace, step, "optimizer step", "uses only what came later")}}};
 }
 
 void judge(const AnalysisContext& context, const Series& series, const StepCounts& counts,

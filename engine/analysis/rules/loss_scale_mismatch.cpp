@@ -3,6 +3,7 @@
 #include <map>
 
 #include "engine/analysis/rules/gradient_reads.hpp"
+#include "engine/analysis/journey.hpp"
 #include "engine/trace/gradient_use.hpp"
 
 namespace whygrad::analysis::rules {
@@ -62,6 +63,7 @@ struct Shrinking {
 
 // What happened to one step's gradients.
 struct Way {
+  const GradientScaling* scaling = nullptr;
   const OptimizerStep* step = nullptr;
   const ScalingStage* scaled = nullptr;    // a pass with a loss scale
   const ScalingStage* unscaled = nullptr;  // one without
@@ -73,7 +75,7 @@ struct Way {
 
 // Empty if a stage was not measured.
 std::optional<Way> follow(const Trace& trace, const GradientScaling& scaling) {
-  Way way{.step = &trace.optimizer_steps[scaling.step]};
+  Way way{.scaling = &scaling, .step = &trace.optimizer_steps[scaling.step]};
   // An overflow that a step has applied leaves nothing to measure, but it shows that nobody came in between.
   const auto is_untouched = [](const ScalingStage& stage) {
     return stage.by_scaler ||
@@ -251,6 +253,33 @@ std::optional<SourceFinding> judge(const AnalysisContext& context, const Way& wa
   return std::nullopt;
 }
 
+// Stages that change nothing are left out, and of a line's repeated passes all but the last.
+Journey journey_of(const Trace& trace, const Way& way, FrameId fault) {
+  Journey journey;
+  const ScalingStage* shown = nullptr;
+  for (const ScalingStage& stage : way.scaling->stages) {
+    const bool is_edit = stage.kind == StageKind::edit;
+    if (is_edit && stage.frame != fault && (shown == nullptr || !has_size(stage.gradient) ||
+                                            about_equal(shown->gradient.norm, stage.gradient.norm)))
+      continue;
+    if (shown != nullptr && shown->frame == stage.frame && shown->kind == stage.kind) journey.pop_back();
+    const std::string name = stage.kind == StageKind::clip      ? "clipping"
+                             : stage.kind == StageKind::unscale ? "unscaling"
+                             : is_edit                          ? "the program's edit"
+                             : stage.scale != 1 ? fmt::format("backward pass × {:g}", stage.scale)
+                                                : "backward pass, not scaled";
+    journey.push_back({waypoint_at(
+        trace, stage.frame, name,
+        has_size(stage.gradient) ? fmt::format("leaves a norm of {:.3g}", stage.gradient.norm) : "")});
+    shown = &stage;
+  }
+  journey.push_back({waypoint_at(trace, way.step->frame, "optimizer step")});
+  // A scaler's step unscales and steps in one call, and then the unscaling is meant.
+  const auto blamed = std::ranges::find(journey, trace.location(fault), [](const auto& row) { return row.front().location; });
+  if (blamed != journey.end()) blamed->front().at_fault = true;
+  return journey;
+}
+
 void check(const AnalysisContext& context, Findings& findings) {
   std::vector<Way> ways;
   for (const GradientScaling& scaling : context.trace.gradient_use->scalings) {
@@ -259,8 +288,9 @@ void check(const AnalysisContext& context, Findings& findings) {
   // For each place, the first step that raises an alarm, or else the first.
   std::map<FrameId, std::pair<const OptimizerStep*, SourceFinding>> by_place;
   for (const Way& way : ways) {
-    const std::optional<SourceFinding> part = judge(context, way, ways);
+    std::optional<SourceFinding> part = judge(context, way, ways);
     if (!part) continue;
+    part->wording.journey = journey_of(context.trace, way, part->frame);
     const auto [entry, is_new] = by_place.try_emplace(part->frame, way.step, *part);
     const int repeats = is_new ? 1 : entry->second.second.repeats + 1;
     if (entry->second.second.exemption != nullptr && part->exemption == nullptr)

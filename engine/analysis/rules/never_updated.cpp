@@ -5,6 +5,7 @@
 #include "engine/analysis/history/loss_curve.hpp"
 #include "engine/analysis/rules/gradient_reads.hpp"
 #include "engine/analysis/rules/untracked_weights.hpp"
+#include "engine/analysis/journey.hpp"
 #include "engine/trace/gradient_use.hpp"
 
 namespace whygrad::analysis::rules {
@@ -248,10 +249,14 @@ void check_unheld_parameters(const AnalysisContext& context, Findings& findings)
   bool orphans_are_listed = false;
   for (auto& [variable, part] : unstepped) {
     const bool replaces = describe_unheld(context.index, variable, orphans, part);
+    const OptimizerSetup* holder = context.index.setup_holding(variable);
+    part.wording.journey = {
+        {dead_end(waypoint_at(trace, trace.variables[variable].frame, part.source_name, "gets a gradient"))},
+        {at_fault(holder != nullptr ? waypoint_at(trace, holder->frame, "optimizer", "never takes a step")
+                                    : waypoint_at(trace, orphans.step->created, "optimizer", "does not hold it"))}};
     if (measures) part.exemption = &only_measures;
     // A generator's turn may come only after several steps of its critic.
-    if (trace.run.stopped && is_early_in_training(trace) &&
-        context.index.setup_holding(variable) != nullptr) {
+    if (trace.run.stopped && is_early_in_training(trace) && holder != nullptr) {
       part.severity = Severity::note;
       part.wording.help = advice_to_run_on(0);
     }
@@ -297,8 +302,11 @@ Wording describe_clearing(const Trace& trace, const Observation& step) {
     wording.cause = "this step comes before `backward()`, whose gradient is cleared before the next one";
     wording.help = "call `backward()` first, and then `step()`";
   }
-  if (const DiscardedPasses* clearing = clearing_before(trace, step))
-    wording.related.push_back({trace.location(clearing->cleared), "cleared here"});
+  const DiscardedPasses* clearing = clearing_before(trace, step);
+  if (clearing != nullptr) wording.related.push_back({trace.location(clearing->cleared), "cleared here"});
+  wording.journey = {{waypoint_at(trace, trace.queries[step.queries[0]].frame, "backward pass")},
+                     {dead_end(waypoint_at(trace, clearing != nullptr ? clearing->cleared : FrameId::none, "gradients cleared"))},
+                     {at_fault(waypoint_at(trace, step.frame, "optimizer step", wording.label))}};
   return wording;
 }
 

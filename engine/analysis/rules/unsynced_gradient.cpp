@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include "engine/analysis/journey.hpp"
 #include "engine/trace/gradient_use.hpp"
 
 namespace whygrad::analysis::rules {
@@ -164,6 +165,14 @@ class Judge {
         fmt::format("at step {} the gradient of `{}` has norm {:.4g} on rank {} and {:.4g} on rank {}",
                     step.step, index_.name(value), comparison.own_norm, trace_.run.rank.value_or(0),
                     comparison.their_norm, other_.run.rank.value_or(0)));
+    const auto on_rank = [&](const Trace& rank, double norm) {
+      return dead_end({fmt::format("rank {}", rank.run.rank.value_or(0)), fmt::format("gradient norm {:.4g}", norm)});
+    };
+    part.wording.journey = {
+        {on_rank(trace_, comparison.own_norm), on_rank(other_, comparison.their_norm)},
+        {at_fault(waypoint_at(trace_, wrapper.frame, trace_.text(wrapper.type),
+                              fmt::format("does not average those of {}", index_.name(value))))},
+        {waypoint_at(trace_, step.frame, "optimizer step", "each rank uses its own")}};
     if (contains(rewritten_, state.wrapper) && contains(wrapper.variables, variable))
       part.exemption = &local_sgd;
     if (state.own_reduction && part.exemption == nullptr && part.wording.help.empty())

@@ -1,5 +1,6 @@
 #include "engine/analysis/objective/occurrences.hpp"
 #include "engine/analysis/rule.hpp"
+#include "engine/analysis/journey.hpp"
 #include "engine/analysis/rules/broadcast_loss/pair_tables.hpp"
 
 namespace whygrad::analysis::rules {
@@ -195,9 +196,15 @@ Wording describe_broadcast(const LossGraph& graph, const Crossing& crossing) {
 }
 
 Wording describe_crossing(const LossGraph& graph, const Crossing& crossing) {
-  if (crossing.kind == Crossing::Kind::index) return describe_indexing(graph.trace, crossing);
-  if (crossing.kind == Crossing::Kind::square_target) return describe_square_target(graph.trace, crossing);
-  return describe_broadcast(graph, crossing);
+  const Trace& trace = graph.trace;
+  Wording wording = crossing.kind == Crossing::Kind::index           ? describe_indexing(trace, crossing)
+                    : crossing.kind == Crossing::Kind::square_target ? describe_square_target(trace, crossing)
+                                                                     : describe_broadcast(graph, crossing);
+  const Node& node = trace.nodes[crossing.node];
+  wording.journey = {{waypoint_of(trace, crossing.first), waypoint_of(trace, crossing.second)},
+                     {at_fault(waypoint_at(trace, node.frame, op_name(trace, node),
+                                           shape_text(crossing.pairs) + "\n" + wording.label))}};
+  return wording;
 }
 
 void check_broadcast_loss(const AnalysisContext& context, Findings& findings) {

@@ -7,6 +7,8 @@
 // The ways in which an update gets lost, one file for each.
 namespace whygrad::analysis::rules::updates {
 
+enum class LostAt : std::uint8_t { before_step, in_step, after_step };
+
 // What is said of some variables.
 struct Verdict {
   Effect effect;
@@ -17,6 +19,8 @@ struct Verdict {
   std::optional<std::int64_t> first_step;  // set if the run began without it
   const Exemption* exemption = nullptr;
   std::string unsettled;  // what would settle it. It is only a note until then
+  LostAt lost_at = LostAt::in_step;
+  std::optional<GroupStep> last_seen;
 };
 
 using Verdicts = std::vector<Verdict>;

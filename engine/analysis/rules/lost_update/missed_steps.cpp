@@ -35,7 +35,8 @@ Verdict judge_missed_steps(const Trace& trace, const MissedSteps& missed) {
                   .steps = missed.usual_passes > 0 ? missed.passes / missed.usual_passes
                            : missed.skips > 0      ? missed.skips
                                                    : missed.passes,
-                  .first_step = missed.usual_passes > 0 ? std::optional(missed.step) : std::nullopt};
+                  .first_step = missed.usual_passes > 0 ? std::optional(missed.step) : std::nullopt,
+.lost_at = LostAt::before_step};
   if (is_scalers) verdict.wording = describe_skipped_steps(missed);
   if (verdict.frame != missed.frame)
     verdict.wording.related.push_back({trace.location(missed.frame), "this goes on computing gradients"});

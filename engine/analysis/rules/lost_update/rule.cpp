@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <limits>
+#include <set>
 
+#include "engine/analysis/journey.hpp"
 #include "engine/analysis/rules/lost_update/checks.hpp"
 
 namespace whygrad::analysis::rules {
@@ -10,7 +12,8 @@ Verdict verdict_on(const GroupHistory& history, GroupSteps steps, const Effect& 
   Verdict verdict{.effect = effect,
                   .frame = steps.back().update->frame,
                   .steps = steps_spanned(steps),
-                  .unsettled = steps_to_settle(steps_spanned(steps))};
+                  .unsettled = steps_to_settle(steps_spanned(steps)),
+                  .last_seen = steps.back()};
   for (const VariableUpdate& each : steps.back().group->variables) verdict.variables.push_back(each.variable);
   if (steps.front().update != history.steps.front().update) verdict.first_step = steps.front().step();
   return verdict;
@@ -34,6 +37,36 @@ void point_at_rate(const Trace& trace, const Update& update, Wording& wording) {
 
 namespace {
 
+// The figures are the largest of those variables in the last step that showed the fault.
+Journey journey_of(const Trace& trace, const Verdict& verdict) {
+  Waypoint gradient{"gradient"};
+  Waypoint step{"step"};
+  Waypoint weights{"weights"};
+  if (const std::optional<GroupStep>& seen = verdict.last_seen) {
+    const std::set<VariableId> named(verdict.variables.begin(), verdict.variables.end());
+    std::optional<VariableUpdate> largest;
+    for (const VariableUpdate& each : seen->group->variables) {
+      if (!named.contains(each.variable)) continue;
+      if (!largest) largest = each;
+      largest->gradient = std::max(largest->gradient, each.gradient);
+      largest->change = std::max(largest->change, each.change);
+    }
+    step = waypoint_at(trace, seen->update->frame, fmt::format("step {}", seen->step()),
+                       seen->rate() ? "learning rate " + number_text(*seen->rate()) + "\n" : "");
+    if (largest) {
+      gradient.detail = "elements of about " + number_text(largest->gradient);
+      weights.detail = "change by " + number_text(largest->change);
+    }
+  }
+  if (verdict.lost_at == LostAt::after_step) {
+    return {{gradient}, {step}, {dead_end(weights)},
+            {at_fault({"next forward pass", unmarked_text(spans_of(verdict.wording.cause))})}};
+  }
+  step = {step.name, step.detail + verdict.wording.label, trace.location(verdict.frame), true, verdict.effect == does_not_move};
+  gradient.dead_end = verdict.lost_at == LostAt::before_step;
+  return {{gradient}, {step}, {weights}};
+}
+
 void report_verdict(const TraceIndex& index, const Verdict& verdict, Findings& findings) {
   constexpr std::int64_t most_repeats = std::numeric_limits<int>::max();
   SourceFinding part{.rule = "lost-update",
@@ -43,6 +76,7 @@ void report_verdict(const TraceIndex& index, const Verdict& verdict, Findings& f
                      .wording = verdict.wording,
                      .repeats = static_cast<int>(std::clamp<std::int64_t>(verdict.steps, 1, most_repeats)),
                      .first_step = verdict.first_step};
+  part.wording.journey = journey_of(index.trace, verdict);
   std::erase_if(part.wording.related, [&](const Label& label) {
     return same_line(label.location, index.trace.location(verdict.frame));
   });

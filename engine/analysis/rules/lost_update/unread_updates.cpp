@@ -213,12 +213,14 @@ void find_forgotten_working_copies(const GroupHistory& history, Verdicts& verdic
 
 void find_unread_updates(const TraceIndex& index, const std::vector<GroupHistory>& all, Verdicts& verdicts) {
   const SteppedVersions versions(index);
+  const std::size_t earlier = verdicts.size();
   for (const GroupHistory& history : all) {
     find_weights_put_back(index.trace, versions, history, verdicts);
     find_forgotten_working_copies(history, verdicts);
   }
   find_rebuilt_models(index.trace, versions, all, verdicts);
   find_stale_copies(index.trace, verdicts);
+  for (Verdict& verdict : std::span(verdicts).subspan(earlier)) verdict.lost_at = LostAt::after_step;
 }
 
 }  // namespace whygrad::analysis::rules::updates

@@ -3,6 +3,7 @@
 
 #include "engine/analysis/rules/non_finite/messages.hpp"
 #include "engine/analysis/rules/non_finite/skipped_losses.hpp"
+#include "engine/analysis/journey.hpp"
 #include "engine/analysis/rules/non_finite/spoilt_passes.hpp"
 
 namespace whygrad::analysis::rules {
@@ -95,6 +96,24 @@ void add_fate(const AnalysisContext& context, const NonFiniteLoss& loss, Wording
   }
 }
 
+Journey journey_to(const Trace& trace, const NonFiniteLoss& loss, const Origin& origin) {
+  if (origin.node == NodeId::none) return {};
+  constexpr std::size_t most_inputs = 2;
+  const Node& node = trace.nodes[origin.node];
+  Journey journey;
+  if (origin.kind == Origin::Kind::planted && origin.data != ValueId::none) {
+    journey = {{at_fault(waypoint_of(trace, origin.data))}};
+  } else if (!node.inputs.empty() && node.inputs.size() <= most_inputs) {
+    journey.emplace_back();
+    for (const Edge& input : node.inputs) journey.back().push_back(waypoint_of(trace, input.from));
+  }
+  Waypoint& op = journey.emplace_back().emplace_back(waypoint_of(trace, node.outputs[0]));
+  op.name = op_name(trace, node);
+  op.at_fault = origin.kind != Origin::Kind::planted;
+  if (node.outputs[0] != loss.value) journey.push_back({waypoint_of(trace, loss.value, "the loss")});
+  return journey;
+}
+
 SourceFinding finding_at_origin(const AnalysisContext& context, const NonFiniteLoss& loss,
                                 const Origin& origin, const Sighting& sighting) {
   const Trace& trace = context.trace;
@@ -107,6 +126,7 @@ SourceFinding finding_at_origin(const AnalysisContext& context, const NonFiniteL
   part.wording = describe_origin(context.index, nullptr, origin, sighting);
   part.wording.cause = fmt::format("{}: {}", headline_of(trace, loss), part.wording.cause);
   add_fate(context, loss, part.wording);
+  part.wording.journey = journey_to(trace, loss, origin);
   const Location made = trace.location(trace.producer(loss.value).frame);
   if (!same_line(made, trace.location(part.frame)))
     part.wording.related.push_back({made, fmt::format("{} here", headline_of(trace, loss))});

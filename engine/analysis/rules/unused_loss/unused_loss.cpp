@@ -1,5 +1,6 @@
 #include "engine/analysis/objective/occurrences.hpp"
 #include "engine/analysis/rule.hpp"
+#include "engine/analysis/journey.hpp"
 #include "engine/analysis/rules/unused_loss/loose_scalars.hpp"
 
 namespace whygrad::analysis::rules {
@@ -182,6 +183,9 @@ SourceFinding finding_for(const LossGraph& graph, const LooseScalar& scalar, con
                                            : trace.producer(query.targets.front()).frame);
   if (loss.known() && !same_line(loss, trace.location(finding.frame)))
     wording.related.push_back({loss, "differentiated without it"});
+  Waypoint unused = waypoint_at(trace, finding.frame, unmarked_text(spans_of(name)), wording.label);
+  wording.journey = {{dead_end(at_fault(std::move(unused))), waypoint_of(trace, query.targets.front(), "is differentiated")},
+                     {waypoint_at(trace, query.frame, "backward pass")}};
   return finding;
 }
 

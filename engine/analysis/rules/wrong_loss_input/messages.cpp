@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "engine/analysis/journey.hpp"
 #include "engine/analysis/rule.hpp"
 #include "engine/analysis/rules/wrong_loss_input/exemptions.hpp"
 
@@ -14,6 +15,24 @@ class MismatchWriter {
       : graph_(graph), trace_(graph.trace), wrong_(wrong), site_(wrong.site) {}
 
   Wording write() const {
+    Wording wording = words();
+    std::vector<Waypoint> inputs = {waypoint_of(trace_, site_.prediction, "as the prediction")};
+    if (site_.labels != ValueId::none) inputs.push_back(waypoint_of(trace_, site_.labels, "as the labels"));
+    const Node& loss = trace_.nodes[site_.loss];
+    wording.journey = {inputs, {at_fault(waypoint_at(trace_, loss.frame, op_name(trace_, loss), wording.label))}};
+    const ValueId origin = wrong_.origin.made_by;
+    const bool is_named_by_it = origin == site_.prediction && trace_.values[origin].name == Symbol::empty;
+    if (origin != ValueId::none && !is_named_by_it && is_about_the_prediction())
+      wording.journey.front().front().detail += "\nfrom " + op_name(trace_, trace_.producer(origin));
+    return wording;
+  }
+
+ private:
+  bool is_about_the_prediction() const {
+    return wrong_.mismatch != Mismatch::swapped && wrong_.mismatch != Mismatch::labels_out_of_range;
+  }
+
+  Wording words() const {
     switch (wrong_.mismatch) {
       case Mismatch::probabilities_as_logits:
         return probabilities_as_logits();
@@ -39,7 +58,6 @@ class MismatchWriter {
     return {};
   }
 
- private:
   Wording probabilities_as_logits() const {
     const bool is_logged = wrong_.exemption == &log_softmax_as_logits;
     Wording wording{.cause = fmt::format("{} takes logits, and is given {}", taker(), given()),
