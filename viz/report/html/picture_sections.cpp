@@ -43,6 +43,12 @@ std::string svg_element(const graph::Rect& view, std::string_view css_class, std
                      coordinate(view.y), coordinate(view.width), coordinate(view.height), content);
 }
 
+std::string linked_svg(const graph::Scene& scene, std::string_view css_class) {
+  std::string items;
+  for (const Item& item : scene.items) items += item_html(item, "");
+  return svg_element({0, 0, scene.width, scene.height}, css_class, items);
+}
+
 // Its own line first, then those of whatever it stands for.
 std::string lines_of(const trace::Trace& trace, const Item& item) {
   const trace::FrameId own =
@@ -89,7 +95,7 @@ std::string plate_html(const trace::Trace& trace, const Plate& plate) {
   for (const Item& item : scene.items) items += item_html(item, links_of(trace, plate, item));
   const bool is_group = !plate.view.root.empty();
   const std::string depth =
-      is_group ? "" : inline_svg(graph::depth_chart(trace, scene.query, wide_chart), "depth");
+      is_group ? "" : linked_svg(graph::depth_chart(trace, scene.query, wide_chart), "depth");
   return fmt::format(
       R"(<template class="plate" data-series="{}"{}{} data-step="{}" data-size="{} {}" data-focus="{} {}">)"
       R"(<svg><g class="world">{}</g></svg>{}{}</template>)"
@@ -108,7 +114,7 @@ std::string histograms_html(const trace::Inspection& inspection) {
                        std::string_view caption) {
     if (!contents || contents->elements.size() == 1) return;
     figures += fmt::format("<figure><figcaption>{}</figcaption>{}</figure>", caption,
-                           inline_svg(graph::histogram(*contents, ink, small_chart), "histogram"));
+                           linked_svg(graph::histogram(*contents, ink, small_chart), "histogram"));
   };
   add(inspection.data, graph::Ink::data, "value");
   add(inspection.gradient, graph::Ink::gradient, "gradient");
@@ -132,12 +138,6 @@ std::string query_options(const Atlas& atlas) {
 }
 
 }  // namespace
-
-std::string inline_svg(const graph::Scene& scene, std::string_view css_class) {
-  std::string items;
-  for (const Item& item : scene.items) items += item_html(item, "");
-  return svg_element({0, 0, scene.width, scene.height}, css_class, items);
-}
 
 std::string graph_html(const analysis::Examination& examination, const Atlas& atlas) {
   const trace::Trace& trace = *examination.trace;
@@ -167,7 +167,7 @@ std::string charts_html(const analysis::Examination& examination, const Atlas& a
     const trace::QueryId query = atlas.plates[atlas.series[series].leading].scene.query;
     text += fmt::format(
         R"(<div class="card flush heat-card" data-series="{}"><h4>Norm by step; pick a step to see its graph</h4>{}</div>)",
-        series, inline_svg(graph::heat_map(*examination.trace, query, {wide_chart.width, 260}), "heat"));
+        series, linked_svg(graph::heat_map(*examination.trace, query, {wide_chart.width, 260}), "heat"));
   }
   return text + "</div>";
 }

@@ -3,17 +3,12 @@
 #include <string>
 
 #include "viz/report/html/atlas.hpp"
+#include "viz/report/html/parts.hpp"
 #include "viz/report/report.hpp"
 
 // The parts of one input's page, as HTML. The script links them by `data-finding`, `data-line`, `data-value`
 // and `data-plate`.
 namespace whygrad::report {
-
-// Escaped, with what stands in backticks as code.
-std::string html_prose(std::string_view sentence);
-
-// `12:7`, for line 7 of the file whose name is symbol 12.
-std::string line_key(const trace::Location& location);
 
 // The page always holds the notes, so its summaries must not advise an option that shows them.
 inline Options with_notes(Options options) {
@@ -29,8 +24,5 @@ std::string tables_html(const analysis::Examination& examination);
 // The stage on which the script shows plates, and the plates themselves.
 std::string graph_html(const analysis::Examination& examination, const Atlas& atlas);
 std::string charts_html(const analysis::Examination& examination, const Atlas& atlas);
-
-// A scene that needs no script.
-std::string inline_svg(const graph::Scene& scene, std::string_view css_class);
 
 }  // namespace whygrad::report

@@ -8,6 +8,7 @@
 #include "viz/graph/marks.hpp"
 #include "viz/graph/places.hpp"
 #include "viz/report/coverage_text.hpp"
+#include "viz/report/html/finding_card.hpp"
 #include "viz/report/html/sections.hpp"
 #include "viz/report/marked_line.hpp"
 #include "viz/report/messages.hpp"
@@ -23,80 +24,7 @@ constexpr std::size_t widest_source_line = 240;
 constexpr std::size_t longest_whole_file = 2000;
 constexpr int context_lines = 8;
 
-std::string_view style_class(Style style) {
-  constexpr std::string_view names[] = {"plain", "strong",  "faint", "faint",
-                                        "error", "warning", "note",  "good"};
-  return names[static_cast<std::size_t>(style)];
-}
-
-std::string spans_html(const analysis::Spans& spans) {
-  std::string text;
-  for (const analysis::TextSpan& span : spans)
-    text += span.is_code ? "<code>" + escaped(span.text) + "</code>" : escaped(span.text);
-  return text;
-}
-
-std::string html_table(const std::vector<Row>& rows, bool has_heading) {
-  std::string text = R"(<div class="scroll"><table>)";
-  for (const Row& row : rows) {
-    const std::string_view tag = has_heading && &row == &rows.front() ? "th" : "td";
-    text += "<tr>";
-    for (const Cell& cell : row) {
-      text += fmt::format(R"(<{0} class="{1}"{2}>{3}</{0}>)", tag, style_class(cell.style),
-                          row.size() == 1 ? R"( colspan="9")" : "", html_prose(cell.text));
-    }
-    text += "</tr>\n";
-  }
-  return text + "</table></div>\n";
-}
-
 std::string code_text(std::string_view code) { return escaped(clipped(printable(code), widest_source_line)); }
-
-// One line of source, with the place itself marked.
-std::string excerpt_html(const trace::Trace& trace, const trace::Location& place, std::string_view label,
-                         std::string_view css_class) {
-  const std::string_view line = trace.source_line(place.file, place.span.line);
-  if (line.empty()) return "";
-  MarkedLine shown = marked_line(line, place.span.line, place.span);
-  shown.before.erase(0, shown.before.find_first_not_of(' '));
-  return fmt::format(
-      R"(<div class="excerpt {}" data-line="{}"><b>{}</b><div><code>{}<mark>{}</mark>{}</code><p>{}</p></div></div>)",
-      css_class, line_key(place), place.span.line, escaped(shown.before), escaped(shown.marked),
-      escaped(shown.after), html_prose(label));
-}
-
-std::string remarks_html(const trace::Trace& trace, const analysis::Finding& finding) {
-  std::string list;
-  std::string path;
-  for (const Remark& remark : remarks_on(trace, finding)) {
-    if (!remark.table.empty()) {
-      path += "<details><summary>Path from source to target</summary>" + html_table(remark.table, false) +
-              "</details>";
-    }
-    if (remark.lines.empty()) continue;
-    list += fmt::format("<dt>{}</dt>", escaped(remark.title));
-    for (const std::string& line : remark.lines) list += fmt::format("<dd>{}</dd>", html_prose(line));
-  }
-  return "<dl>" + list + "</dl>" + path;
-}
-
-std::string finding_html(const analysis::Examination& examination, std::size_t index, const Atlas& atlas) {
-  const trace::Trace& trace = *examination.trace;
-  const analysis::Finding& finding = examination.diagnosis.findings[index];
-  const auto plate = atlas.finding_plates.find(index);
-  std::string text = fmt::format(
-      R"(<article class="card finding {0}" tabindex="0" data-finding="{1}" data-line="{2}"{3}>)"
-      R"(<header>{4}<b>{5}</b><span>{0}</span><span class="place">{6}</span></header><h3>{7}</h3>)",
-      to_string(finding.severity), index, line_key(finding.location),
-      plate == atlas.finding_plates.end() ? "" : fmt::format(R"( data-plate="{}")", plate->second),
-      inline_svg(graph::mark_icon(finding.rule, graph::severity_ink(finding.severity)), "icon"),
-      escaped(finding.rule), escaped(location_text(trace, finding.location)),
-      spans_html(finding.message.spans()));
-  text += excerpt_html(trace, finding.location, finding.label, "primary");
-  for (const analysis::Label& related : finding.related)
-    text += excerpt_html(trace, related.location, related.text, "related");
-  return text + remarks_html(trace, finding) + "</article>\n";
-}
 
 std::string failure_html(const analysis::Examination& examination) {
   const trace::Trace& trace = *examination.trace;
@@ -168,13 +96,7 @@ std::string output_html(std::string_view output) {
 
 }  // namespace
 
-std::string html_prose(std::string_view sentence) { return spans_html(analysis::spans_of(sentence)); }
-
-std::string line_key(const trace::Location& location) {
-  return fmt::format("{}:{}", trace::row(location.file), location.span.line);
-}
-
-std::string findings_html(const analysis::Examination& examination, const Atlas& atlas,
+std::string findings_html(const analysis::Examination& examination, const Atlas& /*atlas*/,
                           const Options& options) {
   std::string text = fmt::format(R"(<p class="notice coverage"><b>Coverage:</b> {}</p>)",
                                  html_prose(coverage_text(examination)));
@@ -185,7 +107,7 @@ std::string findings_html(const analysis::Examination& examination, const Atlas&
   const std::vector<analysis::Finding>& findings = examination.diagnosis.findings;
   for (std::size_t index = 0; index < findings.size(); ++index) {
     const bool shown = is_shown(findings[index], options);
-    (shown ? text : notes) += finding_html(examination, index, atlas);
+    (shown ? text : notes) += finding_card(examination, index);
     note_count += shown ? 0 : 1;
   }
   text += failure_html(examination);

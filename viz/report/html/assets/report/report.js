@@ -307,9 +307,3 @@ function showInput(shown) {
 
 tabs.forEach((tab, index) => tab.addEventListener("click", () => showInput(index)));
 document.querySelector(".tabs").hidden = tabs.length < 2;
-document.querySelector(".theme").addEventListener("click", () => {
-  const settings = document.documentElement.dataset;
-  const dark = settings.theme === "auto" ? matchMedia("(prefers-color-scheme: dark)").matches : settings.theme === "dark";
-  settings.theme = dark ? "light" : "dark";
-});
-showInput(Math.max(0, tabs.findIndex((tab) => !tab.matches(".good"))));
