@@ -44,6 +44,12 @@ const char* outline(Glyph glyph) {
       return "M2.5 4h1M6.5 4h7M2.5 8h1M6.5 8h7M2.5 12h1M6.5 12h7";
     case Glyph::chevron:
       return "M4.5 6.5L8 10l3.5-3.5";
+    case Glyph::previous:
+      return "M9.5 4.5L6 8l3.5 3.5";
+    case Glyph::next:
+      return "M6.5 4.5L10 8l-3.5 3.5";
+    case Glyph::timeline:
+      return "M2.5 2.5v11h11M5 5l2.5 4.5 2.5-2 3.5 3";
     case Glyph::close:
       return "M4 4l8 8M12 4l-8 8";
     case Glyph::error:
