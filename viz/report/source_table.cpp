@@ -112,6 +112,7 @@ std::string gradient_text(const SourceHistory& history) {
   const std::size_t kept = history.source == nullptr ? 0 : history.source->elements.size();
   if (kept > 0 && kept <= most_elements) return elements_text(*history.source);
   if (gradient->non_finite()) return non_finite_text(*gradient);
+  if (gradient->size == 1 && !gradient->all_zero()) return trace::number_text(gradient->mean);
   return gradient->all_zero() ? "all zero" : "norm " + trace::number_text(gradient->norm);
 }
 
@@ -227,7 +228,7 @@ Row group_row(const trace::Trace& trace, const SourceGroup& group) {
           {}};
 }
 
-std::vector<Row> source_rows(const trace::Trace& trace, const LineHistory& line) {
+std::vector<Row> source_rows(const trace::Trace& trace, const LineHistory& line, bool every_source) {
   if (line.sources.empty()) return {};
   std::vector<const SourceHistory*> sources;
   for (const SourceHistory& history : line.sources) sources.push_back(&history);
@@ -237,7 +238,7 @@ std::vector<Row> source_rows(const trace::Trace& trace, const LineHistory& line)
                             {"status", Style::faint},
                             {line.repeats > 1 ? "last gradient" : "gradient", Style::faint},
                             {}}};
-  if (sources.size() <= most_sources_in_order) {
+  if (every_source || sources.size() <= most_sources_in_order) {
     for (const SourceHistory* history : sources) rows.push_back(source_row(trace, *history));
     return rows;
   }
@@ -279,10 +280,11 @@ std::string title_of(const trace::Trace& trace, const LineHistory& line) {
 
 }  // namespace
 
-std::vector<SourceTable> source_tables(const analysis::Examination& examination) {
+std::vector<SourceTable> source_tables(const analysis::Examination& examination, bool every_source) {
   std::vector<SourceTable> tables;
   for (const LineHistory& line : fold_by_line(examination)) {
-    SourceTable table{title_of(*examination.trace, line), "", source_rows(*examination.trace, line)};
+    SourceTable table{title_of(*examination.trace, line), "",
+                      source_rows(*examination.trace, line, every_source)};
     if (line.raised > 0) {
       const std::string often = line.repeats > 1 ? fmt::format(" ({})", count_text(line.raised, "time")) : "";
       table.error = fmt::format("raises{} {}", often, line.error);

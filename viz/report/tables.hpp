@@ -15,7 +15,8 @@ struct SourceTable {
   std::vector<Row> rows;  // a heading first; of many sources, those in trouble and a count of the others
 };
 
-std::vector<SourceTable> source_tables(const analysis::Examination& examination);
+// With `every_source`, no row stands for several.
+std::vector<SourceTable> source_tables(const analysis::Examination& examination, bool every_source = false);
 
 // A heading, then each function or layer. Empty if none was checked.
 std::vector<Row> component_table(const analysis::Examination& examination);

@@ -1,0 +1,220 @@
+#include <algorithm>
+#include <set>
+
+#include "engine/analysis/names.hpp"
+#include "viz/graph/draw/captions.hpp"
+#include "viz/graph/facts/describer.hpp"
+#include "viz/graph/facts/spans.hpp"
+#include "viz/graph/lettering.hpp"
+#include "viz/graph/places.hpp"
+
+// The facts of a layer, a function or any other group, with its parameters.
+namespace whygrad::graph::describing {
+namespace {
+
+// Scopes have the model's own name in front, and Keras spells its weights' names with slashes:
+// `model.head` holds `head.weight`, and `critic.dense` holds `critic/dense/kernel`.
+bool names_module(const std::string& scope_path, std::string module) {
+  std::replace(module.begin(), module.end(), '/', '.');
+  return !module.empty() && (scope_path == module || scope_path.ends_with("." + module));
+}
+
+bool is_named_scope(const trace::Scope* scope) {
+  return scope != nullptr &&
+         (scope->kind == trace::ScopeKind::layer || scope->kind == trace::ScopeKind::function);
+}
+
+}  // namespace
+
+void Describer::describe_group(Draft& draft, const Member& group) const {
+  Facts& facts = draft.facts;
+  const trace::Scope* scope = outline_->scope_of(group);
+  const std::vector<BoxId> weights = weights_read_by(group);
+  const analysis::ModelPart* module = module_of(group, weights);
+  draft.first = group.first;
+  draft.last = group.last;
+  facts.title = group_caption(*outline_, group).title;
+  facts.kind = "group";
+  if (is_named_scope(scope)) {
+    // A number alone, as in a `Sequential`, says too little.
+    const bool is_telling =
+        module != nullptr && module->path.find_first_not_of("0123456789") != std::string::npos;
+    facts.title = is_telling ? module->path : analysis::scope_path(trace_, outline_->group(group).scope);
+    facts.kind = scope->kind == trace::ScopeKind::layer ? "layer" : "function";
+    add_fact(facts.facts, "Class", {code(trace_.text(scope->type))});
+  }
+  if (scope != nullptr) {
+    facts.location = trace_.location(scope->frame);
+    add_fact(facts.facts, "Runs at", {words(place_text(trace_, facts.location))});
+    add_fact(facts.facts, "Defined", {words(place_text(trace_, trace_.location(scope->declared)))});
+  }
+  const auto ops = std::count_if(graph_.boxes.begin() + group.first, graph_.boxes.begin() + group.last + 1,
+                                 [](const Box& box) { return !box.leaf; });
+  add_fact(facts.facts, "Holds", {number(counted(ops, "op"))});
+  add_parameters(draft, weights, module);
+
+  const trace::ValueId result = graph_.boxes[group.result].result;
+  if (result == trace::ValueId::none) return;
+  facts.value = result;
+  const std::string name = "output of " + facts.title;
+  add_value_section(draft, result, drawn_step(), "Output", name);
+  if (!facts.sections.empty()) {
+    std::vector<Fact>& rows = facts.sections.back().facts;
+    rows.insert(rows.begin(), {"Type", {number(analysis::type_text(trace_, result))}});
+  }
+  add_gradient_section(draft, result, "Gradient at its output", name);
+}
+
+bool Describer::describe_module(Draft& draft, const std::string& path) const {
+  if (path.empty()) return false;
+  const analysis::ModelPart* module = timeline_->find(path);
+  const Member* first_call = nullptr;
+  for (const Group& parent : outline_->groups) {
+    for (const Member& member : parent.members) {
+      const trace::Scope* scope = member.is_group() ? outline_->scope_of(member) : nullptr;
+      if (!is_named_scope(scope) || (first_call != nullptr && first_call->first <= member.first)) continue;
+      const std::string scope_path = analysis::scope_path(trace_, outline_->group(member).scope);
+      if (module == nullptr
+              ? scope_path == path
+              : names_module(scope_path, path) && module_of(member, weights_read_by(member)) == module)
+        first_call = &member;
+    }
+  }
+  if (first_call != nullptr) {
+    describe_group(draft, *first_call);
+  } else if (module != nullptr) {
+    // A list of layers is never called itself, and neither is a layer that the model does not use.
+    draft.facts.title = path;
+    draft.facts.kind = "module";
+    add_parameters(draft, {}, module);
+  }
+  return !draft.facts.title.empty();
+}
+
+bool Describer::describe_leaves(Draft& draft, const std::vector<trace::NodeId>& nodes) const {
+  std::vector<BoxId> leaves;
+  for (const trace::NodeId node : nodes) {
+    for (BoxId box = graph_.box_of(node); box < graph_.boxes.size(); ++box) {
+      const std::span<const trace::NodeId> held = graph_.nodes_of(box);
+      if (!std::binary_search(held.begin(), held.end(), node)) break;
+      if (leaves.empty() || leaves.back() < box) leaves.push_back(box);
+    }
+  }
+  if (leaves.size() < 2) return false;
+  draft.facts.title = counted(leaves.size(), "input");
+  draft.facts.kind = "group";
+  Phrase others;
+  for (const BoxId leaf : leaves) {
+    if (is_weight(leaf) || graph_.boxes[leaf].result == trace::ValueId::none) continue;
+    if (!others.empty()) others.push_back(muted(", "));
+    others.push_back(value_link(graph_.boxes[leaf].result));
+  }
+  add_fact(draft.facts.facts, "Data", std::move(others));
+  std::erase_if(leaves, [&](BoxId leaf) { return !is_weight(leaf); });
+  add_parameters(draft, leaves, nullptr);
+  return true;
+}
+
+// A seed or a counter is a variable too.
+bool Describer::is_weight(BoxId id) const {
+  const Box& box = graph_.boxes[id];
+  if (box.result == trace::ValueId::none) return false;
+  const trace::Value& value = trace_.values[box.result];
+  return value.variable == trace::VariableId::none ? box.source != nullptr && box.leaf
+                                                   : value.domain == trace::Domain::floating;
+}
+
+std::vector<BoxId> Describer::weights_read_by(const Member& group) const {
+  std::vector<BoxId> weights;
+  std::set<std::pair<trace::VariableId, BoxId>> seen;
+  for (const Link& link : graph_.links_into(group.first, group.last)) {
+    if (!is_weight(link.from)) continue;
+    const trace::VariableId variable = trace_.values[graph_.boxes[link.from].result].variable;
+    if (seen.emplace(variable, variable == trace::VariableId::none ? link.from : no_box).second)
+      weights.push_back(link.from);
+  }
+  return weights;
+}
+
+// The module whose path the names of a layer's weights begin with; null if there is none.
+const analysis::ModelPart* Describer::module_of(const Member& group,
+                                                const std::vector<BoxId>& weights) const {
+  if (!is_named_scope(outline_->scope_of(group))) return nullptr;
+  const std::string scope_path = analysis::scope_path(trace_, outline_->group(group).scope);
+  const analysis::ModelPart* longest = nullptr;
+  for (const BoxId weight : weights) {
+    const StepSource* source = sources_.find(graph_.boxes[weight].result);
+    if (source == nullptr || source->part == nullptr) continue;
+    for (std::size_t at = source->part->parent; at != 0; at = timeline_->parts[at].parent) {
+      const analysis::ModelPart& module = timeline_->parts[at];
+      if (longest != nullptr && module.path.size() <= longest->path.size()) break;
+      if (names_module(scope_path, module.path)) longest = &module;
+    }
+  }
+  return longest;
+}
+
+// Those that it reads, and those of its module that it leaves unused.
+void Describer::add_parameters(Draft& draft, const std::vector<BoxId>& weights,
+                               const analysis::ModelPart* module) const {
+  Facts& facts = draft.facts;
+  std::vector<SourceFacts> unasked;
+  for (const BoxId weight : weights) {
+    const trace::ValueId value = graph_.boxes[weight].result;
+    if (const StepSource* source = sources_.find(value)) {
+      draft.sources.push_back(source);
+      continue;
+    }
+    unasked.push_back({.name = box_title(graph_, weight),
+                       .subject = {.value = value},
+                       .type = analysis::type_text(trace_, value),
+                       .status = muted("not a source"),
+                       .gradient = muted("not asked for")});
+  }
+  const std::set<const StepSource*> read(draft.sources.begin(), draft.sources.end());
+  for (const StepSource& source : sources_.all()) {
+    if (module != nullptr && analysis::is_within(source.name(), module->path) && !read.contains(&source))
+      draft.sources.push_back(&source);
+  }
+  std::stable_sort(draft.sources.begin(), draft.sources.end(),
+                   [](const StepSource* a, const StepSource* b) { return a->variable < b->variable; });
+  if (draft.sources.empty() && unasked.empty()) return;
+
+  facts.parameters = sources_.empty_list();
+  analysis::SourceNumbers numbers;
+  for (const StepSource* source : draft.sources) {
+    facts.parameters.sources.push_back(sources_.row(*source));
+    if (source->part != nullptr) numbers.push_back(source->part->sources.front());
+  }
+  facts.parameters.sources.insert(facts.parameters.sources.end(), unasked.begin(), unasked.end());
+  for (SourceFacts& row : facts.parameters.sources) {
+    if (module != nullptr && row.name != module->path && analysis::is_within(row.name, module->path))
+      row.name.erase(0, module->path.size() + 1);
+  }
+
+  std::sort(numbers.begin(), numbers.end());
+  numbers.erase(std::unique(numbers.begin(), numbers.end()), numbers.end());
+  if (numbers.empty() || !sources_.has_several_steps()) return;
+  // The smallest part of the model that holds them all has their history, if it holds no others.
+  const analysis::ModelPart* part = &timeline_->source(numbers.front());
+  while (part->sources.size() < numbers.size() && part != &timeline_->parts.front())
+    part = &timeline_->parts[part->parent];
+  if (module != nullptr && module->sources.size() == numbers.size()) part = module;
+  if (std::is_permutation(numbers.begin(), numbers.end(), part->sources.begin(), part->sources.end()))
+    facts.history_path = part->path;
+  facts.history_sources = std::move(numbers);
+}
+
+// The innermost layer or function around a box.
+Phrase Describer::module_link(BoxId box) const {
+  const std::vector<KeyedGroup> around = outline_->path_to(box);
+  const std::string path = analysis::scope_path(trace_, graph_.op_of(box).scope);
+  for (auto group = around.rbegin(); group != around.rend(); ++group) {
+    if (is_named_scope(outline_->scope_of(group->member)) &&
+        analysis::scope_path(trace_, outline_->group(group->member).scope) == path)
+      return {code(path, Subject{.group = group->key})};
+  }
+  return {code(path)};
+}
+
+}  // namespace whygrad::graph::describing
