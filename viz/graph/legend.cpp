@@ -36,7 +36,11 @@ std::vector<Shape> sample_card(const Look& look) {
   return shapes;
 }
 
-Entry entry_for(Convention convention) {
+std::vector<Shape> sample_words(std::string words, Ink ink) {
+  return {lettered(std::move(words), {sample_width / 2, legend_row / 2}, {11, ink, true}, Align::centre)};
+}
+
+Entry entry_for(Convention convention, const Scene& graph) {
   switch (convention) {
     case Convention::source:
       return {sample_card({.fill = Ink::source_fill, .border = Ink::source, .round = true}), "source"};
@@ -44,6 +48,18 @@ Entry entry_for(Convention convention) {
       return {sample_card({.fill = Ink::target_fill, .border = Ink::target, .border_width = 2}), "target"};
     case Convention::gradient:
       return {sample_line(Ink::gradient, 2.2, 0), "gradient (∇ is its norm)"};
+    case Convention::scalar:
+      return {sample_words("∇ ±", Ink::gradient), "a scalar's gradient, with its sign"};
+    case Convention::range:
+      return {sample_words("a–b", Ink::gradient), "range over several steps"};
+    case Convention::weights:
+      return {sample_words("∇w", Ink::gradient), "norm for a group's weights"};
+    case Convention::zero:
+      return {sample_line(Ink::warning, 1, 0), "zero gradient"};
+    case Convention::none:
+      return {sample_words("None", graph.answers_probe ? Ink::text : Ink::error), "no gradient arrives"};
+    case Convention::unmeasured:
+      return {sample_line(Ink::muted_text, 1.8, 0), "gradient not measured"};
     case Convention::data:
       return {sample_line(Ink::data, 1.1, 4), "data only"};
     case Convention::shape:
@@ -71,7 +87,7 @@ Item entry_item(Entry entry) {
 
 std::vector<Item> legend_entries(const Scene& graph) {
   std::vector<Item> entries;
-  for (Convention convention : graph.conventions) entries.push_back(entry_item(entry_for(convention)));
+  for (Convention convention : graph.conventions) entries.push_back(entry_item(entry_for(convention, graph)));
   for (const std::string& rule : graph.marks) {
     Entry entry{.words = rule};
     add_mark(entry.sample, rule, {sample_width / 2, legend_row / 2}, Ink::text);
@@ -107,13 +123,17 @@ Scene mark_icon(std::string_view rule, Ink ink) {
 
 Scene poster(const Scene& graph) {
   constexpr double least_width = 460;
-  constexpr double heading = 34;
   const Text title = lettered(clipped(graph.title, 110), {poster_margin, 24}, {14, Ink::text, true});
-  Scene scene{.width = std::max({graph.width, least_width, title.width + 2 * poster_margin}),
-              .items = {decoration({title})},
+  std::vector<Shape> heading{title};
+  if (!graph.remark.empty())
+    heading.emplace_back(lettered(graph.remark, {poster_margin, 44}, {12, Ink::muted_text}));
+  const Rect words = bounds_of(heading);
+  Scene scene{.width = std::max({graph.width, least_width, words.width + 2 * poster_margin}),
+              .items = {decoration(std::move(heading))},
               .title = graph.title,
-              .query = graph.query};
-  paste(scene, graph, {std::round((scene.width - graph.width) / 2), heading});
+              .query = graph.query,
+              .step = graph.step};
+  paste(scene, graph, {std::round((scene.width - graph.width) / 2), graph.remark.empty() ? 34.0 : 52.0});
   const Scene key = legend(graph, scene.width - 2 * poster_margin);
   if (key.items.empty()) return scene;
   scene.items.push_back(

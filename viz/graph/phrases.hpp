@@ -14,7 +14,13 @@ std::string joined(std::string first, std::string_view second, std::string_view 
 // `from -1.5 to 2.0, norm 3.1, 2 of 8 zero`, or a lone element. Empty if nothing was measured.
 std::string stats_text(const trace::Trace& trace, const trace::Stats& stats);
 
-// `∇ 0.125`, `∇ 0`, `∇ NaN`; the number is the norm.
+// Its one element is known, sign and all. Of some gradients a recorder sees only the norm.
+bool is_known_scalar(const trace::Stats& gradient);
+
+// `∇ 0.125`, `∇ 0`, `∇ NaN`. The number is the norm, or a scalar's own value.
 std::string gradient_text(const trace::Stats& gradient);
+
+// `1.0–2.9`, `-0.5 to 2.0`. It is rounded outwards, so it holds all that it stands for.
+std::string extremes_text(double low, double high);
 
 }  // namespace whygrad::graph

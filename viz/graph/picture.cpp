@@ -4,7 +4,7 @@
 #include <list>
 #include <mutex>
 
-#include "engine/analysis/names.hpp"
+#include "engine/analysis/views/timeline.hpp"
 #include "viz/graph/draw/captions.hpp"
 #include "viz/graph/draw/graph_scene.hpp"
 #include "viz/graph/navigation.hpp"
@@ -17,13 +17,17 @@ using trace::QueryId;
 
 constexpr std::size_t foldings_kept = 8;
 
+View with_open(View view, const std::vector<KeyedGroup>& groups) {
+  const auto is_root = [&](const KeyedGroup& group) { return group.key == view.root; };
+  if (std::none_of(groups.begin(), groups.end(), is_root)) view.root.clear();
+  for (const KeyedGroup& group : groups) view.open[group.key] = true;
+  return view;
+}
+
 View with_path_open(View view, const Outline& outline, BoxId box) {
   if (box == no_box) return view;
-  const std::vector<KeyedGroup> path = outline.path_to(outline.graph.seat_of(box));
-  if (std::none_of(path.begin(), path.end(), [&](const KeyedGroup& group) { return group.key == view.root; }))
-    view.root.clear();
-  for (const KeyedGroup& group : path) view.open[group.key] = true;
-  return view;
+  if (outline.graph.boxes[box].leaf) view.sought = outline.path_of({box, box});
+  return with_open(std::move(view), groups_around(outline, {box, box}));
 }
 
 }  // namespace
@@ -41,6 +45,14 @@ struct Picture::State {
   RowPlacer placer;
   std::mutex mutex;
   std::list<std::shared_ptr<const Folding>> foldings;  // the latest used first
+  std::mutex timeline_mutex;                           // apart, so that a chart does not wait for a folding
+  std::map<QueryId, std::shared_ptr<const analysis::Timeline>> timelines;  // by the first query of the line
+  std::optional<RunExtent> run;
+
+  const RunExtent& run_extent() {
+    const std::lock_guard lock(mutex);
+    return run ? *run : run.emplace(examination);
+  }
 
   std::shared_ptr<const Folding> folding(QueryId query) {
     const std::lock_guard lock(mutex);
@@ -90,23 +102,26 @@ QueryId Picture::shown_query(const View& view) const {
   return step.query == QueryId::none ? step.graph : step.query;
 }
 
+std::shared_ptr<const analysis::Timeline> Picture::timeline(const View& view) const {
+  const std::vector<QueryId> line = analysis::queries_of_line(*examination().trace, named_query(view));
+  const QueryId first = line.empty() ? QueryId::none : line.front();
+  const std::lock_guard lock(state_->timeline_mutex);
+  auto& known = state_->timelines[first];
+  if (!known) known = std::make_shared<analysis::Timeline>(analysis::timeline_of(examination(), first));
+  return known;
+}
+
+std::shared_ptr<const Outline> Picture::outline(const View& view) const {
+  const auto folding = state_->folding(shown(view).graph);
+  return {folding, &folding->outline};
+}
+
 Scene Picture::draw(const View& view) const {
   const ShownStep step = shown(view);
-  Scene scene = draw_graph(state_->folding(step.graph)->outline, view, state_->placer);
-  if (step.graph != QueryId::none) scene.step = step.step;
-  scene.remark = step_remark(examination(), step);
-  std::map<std::string, int> seen;
-  for (Item& item : scene.items) {
-    item.key =
-        item.group.empty() ? item.parent + ":" + (item.kind == ItemKind::edge ? "" : item.label) : item.group;
-    if (const int earlier = seen[item.key]++; earlier > 0) item.key += "#" + std::to_string(earlier);
-    if (item.scope != trace::ScopeId::none)
-      item.path = analysis::scope_path(*examination().trace, item.scope);
-    if (item.kind == ItemKind::box && item.value != trace::ValueId::none &&
-        examination().trace->values[item.value].variable != trace::VariableId::none)
-      item.path = item.label;
-  }
-  return scene;
+  const auto folding = state_->folding(step.graph);
+  const auto history = step.borrows_graph() ? timeline(view) : nullptr;
+  const StepNumbers numbers(folding->graph, step, history.get());
+  return draw_graph(folding->outline, view, numbers, state_->run_extent(), state_->placer);
 }
 
 View Picture::at_step(View view, std::int64_t step) const {
@@ -116,18 +131,27 @@ View Picture::at_step(View view, std::int64_t step) const {
 }
 
 View Picture::revealing_path(View view, std::string_view path) const {
-  const std::vector<Match> matches = search(view, path, 1);
-  if (matches.empty()) return view;
-  return matches[0].group.empty() ? revealing(view, matches[0].node) : revealing(view, matches[0].group);
+  const auto folded = outline(view);
+  const std::optional<Member> member = find_module(*folded, path);
+  if (!member) return view;
+  if (!member->is_group()) return with_path_open(std::move(view), *folded, member->first);
+  return with_open(std::move(view), groups_around(*folded, *member));
 }
 
 std::vector<Crumb> Picture::trail(const View& view, const GroupKey& group) const {
-  const auto folding = state_->folding(shown(view).graph);
-  const Member last = folding->outline.find(group).member;
+  const auto folded = outline(view);
+  const KeyedGroup last = folded->find(group);
+  if (last.key.empty()) return {};
+  std::vector<KeyedGroup> groups = groups_around(*folded, last.member);
+  groups.push_back(last);
   std::vector<Crumb> crumbs;
-  for (const KeyedGroup& around : folding->outline.path_to(last.first)) {
-    if (around.member.group >= last.group)
-      crumbs.push_back({around.key, group_caption(folding->outline, around.member).title});
+  std::string outer;
+  for (const KeyedGroup& around : groups) {
+    Crumb crumb{around.key, group_caption(*folded, around.member).title, folded->path_of(around.member)};
+    if (!outer.empty() && crumb.label != outer && analysis::is_within(crumb.label, outer))
+      crumb.label.erase(0, outer.size() + 1);
+    if (!crumb.path.empty()) outer = crumb.path;
+    crumbs.push_back(std::move(crumb));
   }
   return crumbs;
 }
@@ -181,10 +205,15 @@ std::vector<NodeId> Picture::nodes_on_line(const View& view, trace::Symbol file,
   const auto folding = state_->folding(shown(view).graph);
   const trace::Trace& trace = folding->graph.trace;
   std::vector<NodeId> found;
-  for (NodeId node : folding->graph.nodes) {
-    const trace::Location place = trace.location(trace.nodes[node].frame);
-    if (place.file == file && place.span.line == line) found.push_back(node);
+  const auto is_there = [&](trace::FrameId frame) {
+    const trace::Location place = trace.location(frame);
+    return place.file == file && place.span.line == line;
+  };
+  for (BoxId box = 0; box < folding->graph.boxes.size(); ++box) {
+    const std::span<const NodeId> nodes = folding->graph.nodes_of(box);
+    if (is_there(folding->graph.frame_of(box))) found.insert(found.end(), nodes.begin(), nodes.end());
   }
+  found.erase(std::unique(found.begin(), found.end()), found.end());
   return found;
 }
 

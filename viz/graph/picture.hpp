@@ -10,7 +10,13 @@
 #include "viz/graph/steps.hpp"
 #include "viz/graph/view.hpp"
 
+namespace whygrad::analysis {
+struct Timeline;
+}
+
 namespace whygrad::graph {
+
+struct Outline;
 
 struct Match {
   trace::NodeId node = trace::NodeId::none;  // for a group, its last op
@@ -19,6 +25,7 @@ struct Match {
   std::string detail;                  // op and type, or a layer's class
   std::string path;                    // set for a module or a source
   std::optional<std::size_t> finding;  // set if a finding matched, by its rule
+  GroupKey parent;                     // the innermost group around it
 };
 
 // One of the groups around what is shown alone.
@@ -41,6 +48,11 @@ class Picture {
   // query, and then the data flow alone is drawn.
   trace::QueryId shown_query(const View& view) const;
 
+  // That of the view's line.
+  std::shared_ptr<const analysis::Timeline> timeline(const View& view) const;
+  // The folding of the graph that the view draws. The picture must outlive it.
+  std::shared_ptr<const Outline> outline(const View& view) const;
+
   Scene draw(const View& view = {}) const;
 
   // The same line, pass, groups and focus at another step.
@@ -58,7 +70,7 @@ class Picture {
   std::vector<Crumb> trail(const View& view, const GroupKey& group) const;
 
   // These look only at the shown query's graph, folded or not. Nodes are ascending.
-  // Names, ops and layers that contain `text`, in any case; the best matches first.
+  // Names, module paths, ops and findings' rules that contain `text`, in any case; the best matches first.
   std::vector<Match> search(const View& view, std::string_view text, std::size_t limit = 200) const;
   std::vector<trace::NodeId> nodes_on_line(const View& view, trace::Symbol file, int line) const;
   // `nodes` and all that they are computed from, or that is computed from them. See `items_of`.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/analysis/views/timeline.hpp"
+
 namespace whygrad::graph {
 namespace {
 
@@ -45,7 +47,8 @@ std::optional<std::size_t> find_key(const Scene& scene, std::string_view key) {
 
 std::optional<std::size_t> find_path(const Scene& scene, std::string_view path) {
   if (path.empty()) return std::nullopt;
-  return find_item(scene, [&](const Item& item) { return item.path == path; });
+  if (auto own = find_item(scene, [&](const Item& item) { return item.path == path; })) return own;
+  return find_item(scene, [&](const Item& item) { return analysis::is_within(item.path, path); });
 }
 
 std::optional<std::size_t> find_finding(const Scene& scene, std::size_t finding) {

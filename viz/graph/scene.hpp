@@ -51,6 +51,7 @@ struct Rectangle {
   Rect rect;
   double radius = 0;
   Style style;
+  bool tint = false;  // only Colouring::gradient_size adds it
 };
 
 // Cubic Bézier segments: a start, then two control points and an end for each.
@@ -101,6 +102,7 @@ struct Item {
   trace::NodeId node = trace::NodeId::none;     // a box's last op, an edge's consumer, a finding's culprit
   trace::ValueId value = trace::ValueId::none;  // a box's or a closed group's result, what an edge carries
   trace::ScopeId scope = trace::ScopeId::none;  // a group's, if it is a function, a layer or a loop
+  trace::FrameId frame = trace::FrameId::none;  // its own place: for a variable or a layer, where it was made
   trace::QueryId query = trace::QueryId::none;  // a datum's
   std::optional<std::int64_t> step;             // a datum's
   GroupKey group;                               // a group's own key
@@ -125,9 +127,15 @@ enum class Convention : std::uint8_t {
   source,
   target,
   gradient,
+  scalar,   // a gradient of one element, shown with its sign
+  range,    // the extremes over a span of steps
+  weights,  // the gradients of a group's weights, taken together
+  zero,
+  none,
+  non_finite,
+  unmeasured,
   data,
   shape,
-  non_finite,
   cut,
   starved,
   fold
@@ -143,6 +151,7 @@ struct Scene {
   trace::QueryId query = trace::QueryId::none;  // whose graph is drawn
   std::optional<std::int64_t> step;             // whose numbers are shown
   std::string remark;                           // one line, if there is more to say of those two
+  bool answers_probe = false;
   std::vector<Convention> conventions;
   std::vector<std::string> marks;  // the rules whose marks appear
   std::optional<SizeScale> scale;  // set if colours stand for sizes
@@ -152,7 +161,8 @@ struct Scene {
 std::optional<std::size_t> find_node(const Scene& scene, trace::NodeId node);
 std::optional<std::size_t> find_group(const Scene& scene, const GroupKey& group);
 std::optional<std::size_t> find_key(const Scene& scene, std::string_view key);
-// The box or group of a module or a source.
+// The box or group of a module or a source. For a module that has none, as a list of layers, the first
+// thing within it.
 std::optional<std::size_t> find_path(const Scene& scene, std::string_view path);
 // A finding's mark.
 std::optional<std::size_t> find_finding(const Scene& scene, std::size_t finding);

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <string>
 
 #include "engine/analysis/diagnosis.hpp"
 
@@ -29,7 +28,7 @@ ShownStep shown_step(const trace::Trace& trace, trace::QueryId query, std::optio
 // Whether two queries are passes of one line. A probe is a line of its own.
 bool on_one_line(const trace::Trace& trace, trace::QueryId first, trace::QueryId second);
 
-// `step 37 was only watched: the graph is that of step 11`. Empty for a step that was recorded in full.
-std::string step_remark(const analysis::Examination& examination, const ShownStep& shown);
+// Its step was only watched, and its ops were read from autograd's graph once something had gone wrong.
+bool was_rebuilt(const trace::Trace& trace, trace::QueryId query);
 
 }  // namespace whygrad::graph

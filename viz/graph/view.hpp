@@ -21,6 +21,7 @@ struct View {
   std::map<GroupKey, bool> open;       // groups opened or closed by hand
   GroupKey root;                       // if set, this group is shown alone
   Colouring colouring = Colouring::roles;
+  std::string sought;  // a source that gets a box even where there are too many to draw each
 
   bool operator==(const View&) const = default;
 };

@@ -2,12 +2,10 @@
 
 #include <algorithm>
 #include <cctype>
-#include <cmath>
 
 #include <fmt/core.h>
 
 #include "engine/analysis/names.hpp"
-#include "engine/trace/text.hpp"
 #include "viz/graph/lettering.hpp"
 #include "viz/graph/phrases.hpp"
 #include "viz/graph/places.hpp"
@@ -15,7 +13,6 @@
 namespace whygrad::graph {
 namespace {
 
-using analysis::Status;
 using trace::ScopeKind;
 using trace::ValueId;
 
@@ -38,52 +35,32 @@ std::string frame_place(const trace::Trace& trace, trace::FrameId frame) {
   return place_text(trace, trace.location(frame));
 }
 
+// The op that last wrote a variable is no part of this step's graph.
+bool is_plain_variable(const BoxGraph& graph, BoxId box) {
+  return graph.boxes[box].leaf && graph.variable_of(box) != trace::VariableId::none;
+}
+
 std::string box_tooltip(const BoxGraph& graph, BoxId id, const Caption& caption) {
+  const trace::Trace& trace = graph.trace;
   const trace::Node& op = graph.op_of(id);
-  std::string text = joined(caption.title, joined(graph.trace.text(op.op), type_of(graph, id)), "\n");
-  text = joined(text, joined(analysis::scope_path(graph.trace, op.scope), frame_place(graph.trace, op.frame)),
-                "\n");
-  const ValueId result = graph.boxes[id].result;
-  if (result == ValueId::none) return text;
-  if (const std::string value = stats_text(graph.trace, graph.trace.values[result].stats); !value.empty())
-    text += "\nvalue: " + value;
-  if (const auto gradient = graph.gradients ? graph.gradients->gradient(result) : std::nullopt) {
-    if (const std::string measured = stats_text(graph.trace, *gradient); !measured.empty())
-      text += "\ngradient: " + measured;
-  } else if (graph.starved(id)) {
-    text += "\ngets no gradient";
+  std::string kind = trace.text(op.op);
+  std::string around = graph.modules.title(op.scope);
+  if (is_plain_variable(graph, id)) {
+    const bool parameter =
+        trace.run.dialect == trace::Dialect::pytorch && trace.variables[graph.variable_of(id)].parameter;
+    kind = parameter ? "parameter" : trace.run.dialect == trace::Dialect::pytorch ? "tensor" : "variable";
+    around.clear();
+  } else if (around.empty()) {
+    around = analysis::scope_path(trace, op.scope);
   }
-  return text;
-}
-
-void add_source_badge(const analysis::SourceVerdict& source, Caption& caption) {
-  const bool measured = source.gradient && source.gradient->measured();
-  caption.badge = source.status == Status::none      ? "∇ None"
-                  : measured                         ? gradient_text(*source.gradient)
-                  : source.status == Status::unknown ? "∇ not measured"
-                                                     : "source";
-  if (source.status == Status::partial) caption.badge += " partial";
-  caption.badge_ink = source.status == Status::ok           ? Ink::gradient
-                      : source.status == Status::none       ? Ink::error
-                      : source.status == Status::non_finite ? Ink::non_finite
-                                                            : Ink::warning;
-}
-
-// A number that the user's code did not name is best known by its value.
-bool is_literal(const BoxGraph& graph, BoxId id) {
-  const Box& box = graph.boxes[id];
-  const trace::Value& value = graph.trace.values[box.result];
-  return box.leaf && !box.source && !box.target && value.name == trace::Symbol::empty &&
-         value.variable == trace::VariableId::none && value.shape.empty() && value.stats.size == 1 &&
-         (value.domain == trace::Domain::floating || value.domain == trace::Domain::integer);
+  const std::string text = joined(caption.title, joined(kind, type_of(graph, id)), "\n");
+  return joined(text, joined(around, frame_place(trace, graph.frame_of(id))), "\n");
 }
 
 std::string kind_of(const BoxGraph& graph, BoxId id) {
   const Box& box = graph.boxes[id];
-  if (box.leaf && box.result != ValueId::none &&
-      graph.trace.values[box.result].variable != trace::VariableId::none) {
+  if (is_plain_variable(graph, id))
     return graph.trace.run.dialect == trace::Dialect::pytorch ? "" : "variable";
-  }
   return box.leaf && graph.op_of(id).role == trace::Role::constant ? ""
                                                                    : op_title(graph.trace, graph.op_of(id));
 }
@@ -111,6 +88,41 @@ const Member& outermost(const Outline& outline, const Member& group, bool last) 
   return *member;
 }
 
+// The first or last layer in a group, not looking into other scopes. Null if it has none.
+const Member* outermost_layer(const Outline& outline, const Member& member, bool last) {
+  if (!member.is_group()) return nullptr;
+  if (outline.scope_of(member) != nullptr)
+    return outline.is_scope(member, ScopeKind::layer) ? &member : nullptr;
+  const std::vector<Member>& members = outline.group(member).members;
+  for (std::size_t index = 0; index < members.size(); ++index) {
+    const Member& inner = members[last ? members.size() - 1 - index : index];
+    if (const Member* layer = outermost_layer(outline, inner, last)) return layer;
+  }
+  return nullptr;
+}
+
+// `encoder.layer.1–5`, `block.norm … mlp`: what both begin with is said once.
+std::string from_to(const std::string& from, const std::string& to) {
+  if (from == to) return from;
+  const auto shared = static_cast<std::size_t>(
+      std::mismatch(from.begin(), from.end(), to.begin(), to.end()).first - from.begin());
+  const std::size_t separator = shared == 0 ? std::string::npos : from.find_last_of("./", shared - 1);
+  const bool are_paths = (from + to).find_first_of(" (") == std::string::npos;
+  if (separator == std::string::npos || !are_paths) return clipped(from, 18) + " … " + clipped(to, 18);
+  const auto is_number = [&](const std::string& path) {
+    return path.find_first_not_of("0123456789", separator + 1) == std::string::npos;
+  };
+  return from + (is_number(from) && is_number(to) ? "–" : " … ") + to.substr(separator + 1);
+}
+
+// Empty if the group has no layer.
+std::string layers_title(const Outline& outline, const Member& group) {
+  const Member* first = outermost_layer(outline, group, false);
+  if (first == nullptr) return "";
+  return from_to(member_title(outline, *first),
+                 member_title(outline, *outermost_layer(outline, group, true)));
+}
+
 std::string range_title(const Outline& outline, const Member& group) {
   const Member& first = outermost(outline, group, false);
   const Member& last = outermost(outline, group, true);
@@ -120,19 +132,19 @@ std::string range_title(const Outline& outline, const Member& group) {
   }
   const Group& range = outline.group(group);
   if (range.kind == GroupKind::fold && first.is_group() && outline.group(first).kind == GroupKind::pass) {
-    return fmt::format("repeats {}–{}", range.round + 1, range.round + range.rounds);
+    const std::string layers = layers_title(outline, group);
+    return layers.empty() ? fmt::format("repeats {}–{}", range.round, range.round + range.rounds - 1)
+                          : layers;
   }
-  const std::string from = member_title(outline, first);
-  const std::string to = member_title(outline, last);
-  return from == to ? from : clipped(from, 18) + " … " + clipped(to, 18);
-}
-
-// A number alone, as in a `Sequential`, says too little.
-std::string layer_title(const trace::Trace& trace, const trace::Scope& layer) {
-  const std::string& name = trace.text(layer.name);
-  const bool numbered = name.find_first_not_of("0123456789") == std::string::npos;
-  if (!numbered || layer.parent == trace::ScopeId::none) return name;
-  return joined(trace.text(trace.scopes[layer.parent].name), name, ".");
+  // Its ends may be ranges themselves.
+  const auto is_range = [&](const Member& end) {
+    return end.is_group() &&
+           (outline.group(end).kind == GroupKind::fold || outline.group(end).kind == GroupKind::pass);
+  };
+  if (is_range(first) || is_range(last)) {
+    if (std::string layers = layers_title(outline, group); !layers.empty()) return layers;
+  }
+  return from_to(member_title(outline, first), member_title(outline, last));
 }
 
 // What it hands on: `x, y`.
@@ -164,7 +176,8 @@ Caption scope_caption(const Outline& outline, const Member& group) {
     case ScopeKind::function:
       return {trace.text(scope.name), ""};
     case ScopeKind::layer:
-      return {layer_title(trace, scope), scope.type == scope.name ? "" : trace.text(scope.type)};
+      return {outline.graph.modules.title(outline.group(group).scope),
+              scope.type == scope.name ? "" : trace.text(scope.type)};
     case ScopeKind::loop:
       return {loop_title(trace, scope), "", rounds_badge(outline, outline.group(group))};
     case ScopeKind::iteration:
@@ -175,41 +188,13 @@ Caption scope_caption(const Outline& outline, const Member& group) {
   return {};
 }
 
-void add_weights_badge(const BoxGraph& graph, const std::vector<BoxId>& leaves, Caption& caption) {
-  std::map<Status, std::size_t> tally;
-  std::size_t sources = 0;
-  double norm = 0;
-  for (BoxId leaf : leaves) {
-    const analysis::SourceVerdict* source = graph.boxes[leaf].source;
-    if (source == nullptr) continue;
-    ++tally[source->status];
-    ++sources;
-    if (source->gradient) norm = std::hypot(norm, source->gradient->norm);
-  }
-  if (sources == 0) return;
-  caption.tooltip += "\n" + counted(sources, "weight");
-  if (norm > 0) caption.tooltip += ", whose gradients have norm " + trace::number_text(norm);
-  for (const auto& [status, word, ink] :
-       {std::tuple(Status::non_finite, "not finite", Ink::non_finite),
-        std::tuple(Status::none, "None", Ink::error), std::tuple(Status::zero, "zero", Ink::warning),
-        std::tuple(Status::unknown, "not measured", Ink::warning)}) {
-    if (tally[status] == 0) continue;
-    const std::string share = tally[status] == sources ? "" : fmt::format(" {}/{}", tally[status], sources);
-    caption.badge = joined(caption.badge, fmt::format("∇ {}{}", word, share), "  ");
-    caption.badge_ink = ink;
-    return;
-  }
-  if (caption.badge.empty()) caption.badge = counted(sources, "weight");
-  caption.badge_ink = Ink::source;
-}
-
 // From outside, the last op of a library's layer or loss is better known by that layer.
 std::string outside_name(const BoxGraph& graph, BoxId box) {
   const trace::Node& op = graph.op_of(box);
   const bool named = graph.trace.values[graph.boxes[box].result].name != trace::Symbol::empty;
   const bool in_layer =
       inside_library_layer(graph.trace, op) && graph.trace.scopes[op.scope].kind == ScopeKind::layer;
-  return named || !in_layer ? box_title(graph, box) : layer_title(graph.trace, graph.trace.scopes[op.scope]);
+  return named || !in_layer ? box_title(graph, box) : graph.modules.title(op.scope);
 }
 
 std::size_t ops_in(const BoxGraph& graph, const Member& group) {
@@ -244,30 +229,11 @@ std::string box_title(const BoxGraph& graph, BoxId id) {
 }
 
 Caption box_caption(const BoxGraph& graph, BoxId id) {
-  const Box& box = graph.boxes[id];
   Caption caption{box_title(graph, id)};
   const std::string kind = kind_of(graph, id);
   caption.detail = joined(caption.title.find(kind) == std::string::npos || kind == "variable" ? kind : "",
                           type_of(graph, id));
   caption.tooltip = box_tooltip(graph, id, caption);
-  if (box.result == ValueId::none) return caption;
-
-  const trace::Value& value = graph.trace.values[box.result];
-  if (is_literal(graph, id)) {
-    // A recorder may have rounded an integer of several digits.
-    const bool whole = value.domain == trace::Domain::integer &&
-                       (!graph.trace.run.recorded || std::abs(value.stats.mean) < 10);
-    return {.title = whole ? fmt::format("{:.0f}", value.stats.mean) : stats_text(graph.trace, value.stats),
-            .tooltip = caption.tooltip};
-  }
-  if (box.source != nullptr) {
-    add_source_badge(*box.source, caption);
-  } else if (value.stats.non_finite()) {
-    caption.badge = value.stats.nans > 0 ? "has NaN" : "has inf";
-    caption.badge_ink = Ink::non_finite;
-  } else if (box.target) {
-    caption.badge = value.stats.size == 1 ? "= " + stats_text(graph.trace, value.stats) : "target";
-  }
   return caption;
 }
 
@@ -286,8 +252,12 @@ Caption group_caption(const Outline& outline, const Member& member) {
       return {"gradients off"};
     case GroupKind::family:
       return {group.name};
-    case GroupKind::pass:
-      return {fmt::format("repeat {}", group.round + 1), fmt::format("of {}", group.rounds)};
+    case GroupKind::pass: {
+      const std::string round = fmt::format("repeat {}", group.round);
+      const std::string rounds = fmt::format("of 0–{}", group.rounds - 1);
+      const std::string layers = layers_title(outline, member);
+      return layers.empty() ? Caption{round, rounds} : Caption{layers};
+    }
     case GroupKind::fold: {
       const trace::Scope* scope = outline.scope_of(outermost(outline, member, false));
       return {range_title(outline, member), scope ? graph.trace.text(scope->type) : "",
@@ -309,17 +279,21 @@ Caption card_caption(const Outline& outline, const Card& card) {
     caption = {.title = "↑ " + outside_name(graph, card.member.first),
                .tooltip = box_caption(graph, card.member.first).tooltip};
   } else if (card.kind == CardKind::more) {
+    constexpr std::size_t most_listed = 8;
     caption.title = caption.tooltip = fmt::format("{} more", card.hidden_leaves.size());
+    for (std::size_t index = 0; index < std::min(most_listed, card.hidden_leaves.size()); ++index)
+      caption.tooltip += "\n" + box_title(graph, card.hidden_leaves[index]);
+    if (card.hidden_leaves.size() > most_listed) caption.tooltip += "\n… a search finds the others";
   } else {
     caption = group_caption(outline, card.member);
     const std::string ops = counted(ops_in(graph, card.member), "op");
     const bool typed = outline.group(card.member).kind != GroupKind::pass && !caption.detail.empty();
     caption.tooltip = joined(joined(caption.title, caption.detail), ops, "\n");
     const bool data = outline.group(card.member).kind == GroupKind::data;
-    caption.detail =
-        data ? "data from " + ops : joined(typed ? caption.detail : ops, type_of(graph, card.member.result));
+    const ValueId handed_on = outline.value_of(card.member);
+    const std::string type = handed_on == ValueId::none ? "" : analysis::type_text(graph.trace, handed_on);
+    caption.detail = data ? "data from " + ops : joined(typed ? caption.detail : ops, type);
   }
-  add_weights_badge(graph, card.hidden_leaves, caption);
   return caption;
 }
 
@@ -328,8 +302,7 @@ std::string graph_title(const BoxGraph& graph) {
   const trace::Query& query = graph.trace.queries[graph.query];
   const BoxId target = query.targets.empty() ? no_box : graph.box_of(query.targets[0]);
   std::string title = target == no_box ? "gradient" : "gradient of " + outside_name(graph, target);
-  title = joined(title, frame_place(graph.trace, query.frame), ", ");
-  return query.step > 0 ? fmt::format("{}, step {}", title, query.step) : title;
+  return graph.is_probe() ? "probe: " + title : joined(title, frame_place(graph.trace, query.frame), ", ");
 }
 
 }  // namespace whygrad::graph

@@ -4,14 +4,13 @@
 
 #include "viz/graph/fold/diagram.hpp"
 
-// The words on boxes and groups, at full length.
+// The words on boxes and groups, at full length. They hold at every step: the numbers are in badges.hpp.
 namespace whygrad::graph {
 
 struct Caption {
   std::string title;
   std::string detail;
-  std::string badge;  // a source's gradient, a fold's count
-  Ink badge_ink = Ink::muted_text;
+  std::string count;  // of a loop or a fold: `×200`
   std::string tooltip;
 };
 

@@ -1,6 +1,7 @@
 #include "viz/graph/draw/cards.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include <fmt/core.h>
@@ -8,6 +9,7 @@
 #include "viz/graph/layout/layout.hpp"
 #include "viz/graph/lettering.hpp"
 #include "viz/graph/marks.hpp"
+#include "viz/graph/phrases.hpp"
 #include "viz/graph/places.hpp"
 #include "viz/graph/shapes.hpp"
 
@@ -24,7 +26,13 @@ constexpr double stack_offset = 3.5;
 constexpr double toggle_room = 17;
 constexpr double callout_gap = 14;
 constexpr double callout_leading = 15;
+constexpr double badge_gap = 14;
+constexpr double badge_line_height = 15;
+constexpr double widest_two_line_card = 270;
 constexpr int title_columns = 40;
+constexpr int path_columns = 26;
+constexpr int frame_title_columns = 56;
+constexpr int literal_columns = 6;
 constexpr int detail_columns = 46;
 constexpr int callout_columns = 36;
 
@@ -35,16 +43,24 @@ void add_toggle(std::vector<Shape>& shapes, Point centre, bool open, Ink ink) {
   if (!open) shapes.emplace_back(polyline({{centre.x, centre.y - 2.7}, {centre.x, centre.y + 2.7}}, pen));
 }
 
-Ink size_tint(const BoxGraph& graph, const Box& box, const SizeScale& scale) {
-  if (!graph.gradients || box.result == trace::ValueId::none) return Ink::none;
-  const std::optional<trace::Stats> gradient = graph.gradients->gradient(box.result);
-  if (!gradient || !gradient->measured()) return Ink::none;
-  return gradient->non_finite() ? Ink::non_finite : scale_ink(scale.share(gradient->norm));
+Ink norm_tint(const analysis::Reading& norm, const SizeScale& scale) {
+  using analysis::ReadingKind;
+  if (norm.has(ReadingKind::non_finite)) return Ink::non_finite;
+  if (norm.has(ReadingKind::finite)) return scale_ink(scale.share(norm.high));
+  return norm.has(ReadingKind::zero) ? Ink::warning : Ink::none;
 }
 
-Look look_of(const Outline& outline, const Card& card, const std::optional<SizeScale>& scale) {
+Ink size_tint(const Outline& outline, const Card& card, const StepNumbers& numbers, const SizeScale& scale) {
+  if (card.kind == CardKind::more) return Ink::none;
+  if (card.kind == CardKind::box && outline.graph.boxes[card.member.first].source != nullptr)
+    return norm_tint(numbers.source(card.member.first).norm, scale);
+  return norm_tint(analysis::Reading::of_norm(numbers.gradient(outline.value_of(card.member)), 0), scale);
+}
+
+// Without its mark.
+Look look_of(const Outline& outline, const Card& card, const StepNumbers& numbers) {
   const Box& box = outline.graph.boxes[card.member.result];
-  Look look{.starved = outline.graph.starved(card.member.result)};
+  Look look{.starved = numbers.starved(card.member.result)};
   if (card.kind == CardKind::group) {
     look.fill = Ink::panel;
     look.group = true;
@@ -60,47 +76,83 @@ Look look_of(const Outline& outline, const Card& card, const std::optional<SizeS
     look.border_width = 2;
     look.starved = false;
   }
-  if (scale) look.tint = size_tint(outline.graph, box, *scale);
-  if (card.mark != nullptr) {
-    look.fill = severity_fill(card.mark->severity);
-    look.border = severity_ink(card.mark->severity);
-    look.border_width = card.mark->severity == analysis::Severity::note ? 1 : 1.6;
-    look.round = look.starved = look.quiet = false;
-  }
   return look;
 }
 
-double side_padding(const Look& look, const Caption& caption) {
-  return look.round && !caption.detail.empty() ? 15 : 11;
+Look marked(Look look, const Mark& mark) {
+  look.fill = severity_fill(mark.severity);
+  look.border = severity_ink(mark.severity);
+  look.border_width = mark.is_grave() ? 1.6 : 1;
+  look.round = look.starved = look.quiet = false;
+  return look;
 }
 
-double words_width(const Caption& caption, const Look& look) {
-  const double badge = caption.badge.empty() ? 0 : 14 + text_width(caption.badge, detail_size);
-  const double first_line = (look.group ? toggle_room : 0) + text_width(caption.title, title_size) + badge;
-  return std::max(first_line, text_width(caption.detail, detail_size)) + 2 * side_padding(look, caption);
+// Where a card's words stand. The badge shares a line if that keeps the card narrow.
+struct Words {
+  Caption caption;
+  double padding = 0;
+  int badge_line = 0;
+  double width = 0;
+  double height = 0;
+};
+
+Words set_words(Caption caption, int title_room, int badge_room, const Look& look) {
+  Words words{.padding = look.round && !caption.detail.empty() ? 15.0 : 11.0,
+              .height = caption.detail.empty() ? short_card : tall_card};
+  const double count = caption.count.empty() ? 0 : badge_gap + text_width(caption.count, detail_size);
+  const double title =
+      (look.group ? toggle_room : 0) + text_width(std::string(title_room, ' '), title_size) + count;
+  const double detail = text_width(caption.detail, detail_size);
+  const double badge =
+      badge_room == 0 ? 0 : badge_gap + text_width(std::string(badge_room, ' '), detail_size);
+  words.width = std::max(title + badge, detail);
+  if (badge > 0 && !caption.detail.empty()) {
+    if (count > 0 || detail < title) {
+      words.badge_line = 1;
+      words.width = std::max(title, detail + badge);
+    }
+    const double alone = std::max({title, detail, badge});
+    if (words.width + 2 * words.padding > widest_two_line_card && words.width - alone > badge / 2) {
+      words.badge_line = 2;
+      words.width = alone;
+      words.height += badge_line_height;
+    }
+  }
+  words.width += 2 * words.padding;
+  words.caption = std::move(caption);
+  return words;
 }
 
-void add_words(std::vector<Shape>& shapes, const Rect& body, const Caption& caption, const Look& look) {
+void add_words(std::vector<Shape>& shapes, const Rect& body, const Words& words, const Badge& badge,
+               const Look& look) {
+  const Caption& caption = words.caption;
   const Ink title_ink = look.starved ? Ink::faint_text : look.quiet ? Ink::muted_text : Ink::text;
   const Font title_font{title_size, title_ink, !look.quiet && !look.starved};
   const Font detail_font{detail_size, look.starved ? Ink::faint_text : Ink::muted_text};
-  const double padding = side_padding(look, caption);
-  const double line = body.y + (caption.detail.empty() ? body.height / 2 : 13.5);
-  if (look.group) add_toggle(shapes, {body.x + padding + 5.5, line}, false, detail_font.ink);
+  const double left = body.x + words.padding;
+  const double right = body.right() - words.padding;
+  const std::array lines{body.y + (caption.detail.empty() ? body.height / 2 : 13.5), body.y + 30,
+                         body.y + 30 + badge_line_height};
+  if (look.group) add_toggle(shapes, {left + 5.5, lines[0]}, false, detail_font.ink);
+  const bool title_alone = !look.group && caption.detail.empty() && badge.room == 0;
   shapes.emplace_back(
-      lettered(caption.title, {body.x + padding + (look.group ? toggle_room : 0), line}, title_font));
-  if (!caption.badge.empty()) {
-    shapes.emplace_back(lettered(caption.badge, {body.right() - padding, line},
-                                 {detail_size, caption.badge_ink, true}, Align::right));
+      title_alone ? lettered(caption.title, {body.centre().x, lines[0]}, title_font, Align::centre)
+                  : lettered(caption.title, {left + (look.group ? toggle_room : 0), lines[0]}, title_font));
+  if (!caption.count.empty())
+    shapes.emplace_back(
+        lettered(caption.count, {right, lines[0]}, {detail_size, Ink::muted_text, true}, Align::right));
+  if (!badge.text.empty()) {
+    // The rare badge that outgrows its room is set smaller.
+    const double size = detail_size * std::min(1.0, (badge.room + 1.0) / columns(badge.text));
+    shapes.emplace_back(
+        lettered(badge.text, {right, lines[words.badge_line]}, {size, badge.ink, true}, Align::right));
   }
-  if (!caption.detail.empty())
-    shapes.emplace_back(lettered(caption.detail, {body.x + padding, body.y + 30}, detail_font));
+  if (!caption.detail.empty()) shapes.emplace_back(lettered(caption.detail, {left, lines[1]}, detail_font));
 }
 
 Item cap_item(const Mark& mark, const Rect& body) {
   const Ink accent = severity_ink(mark.severity);
   const bool quiet = mark.severity == analysis::Severity::note;
-
   const Ink ink = quiet ? Ink::muted_text : Ink::on_accent;
   Item item{.kind = ItemKind::finding,
             .bounds = {body.x, body.y, body.width, cap_height},
@@ -120,7 +172,8 @@ Item cap_item(const Mark& mark, const Rect& body) {
 }
 
 // A finding's own words, so that the picture stands alone.
-void add_callout(Item& item, const trace::Trace& trace, const analysis::Finding& finding, const Rect& body) {
+void add_callout(Item& item, std::string heading, Ink ink, const analysis::Finding& finding,
+                 const Rect& body) {
   constexpr std::size_t most_lines = 4;
   // All of a picture is set as code. Where room is short, the cause matters more than the sources.
   std::string words = unmarked_text(finding.message.spans());
@@ -131,30 +184,51 @@ void add_callout(Item& item, const trace::Trace& trace, const analysis::Finding&
     item.shapes.emplace_back(lettered(std::move(text), {body.right() + callout_gap, line}, font));
     line += callout_leading;
   };
-  add_line(with_place(std::string(analysis::to_string(finding.severity)), " at ", trace, finding.location),
-           {detail_size, severity_ink(finding.severity), true});
+  add_line(std::move(heading), {detail_size, ink, true});
   for (std::string& text : wrapped(words, callout_columns, 2 * most_lines))
     add_line(std::move(text), {detail_size, Ink::text});
+}
+
+// `error at line 7, from step 25`
+std::string callout_heading(const trace::Trace& trace, const analysis::Finding& finding, const Mark& mark) {
+  if (mark.answer) return with_place("the probe's answer", ": ", trace, finding.location);
+  std::string heading =
+      with_place(std::string(analysis::to_string(finding.severity)), " at ", trace, finding.location);
+  if (finding.first_step) return fmt::format("{}, from step {}", heading, *finding.first_step);
+  return heading;
 }
 
 Item mark_item(const BoxGraph& graph, const Mark& mark, const Rect& body) {
   Item item = cap_item(mark, body);
   item.tooltip = "the gradient stops here: " + mark.rule;
-  if (!mark.finding) return item;
-  const analysis::Finding& finding = graph.examination.diagnosis.findings[*mark.finding];
-  item.tooltip = finding.message.text();
-  if (mark.primary && mark.severity != analysis::Severity::note)
-    add_callout(item, graph.trace, finding, body);
+  if (mark.finding) {
+    const analysis::Finding& finding = graph.examination.diagnosis.findings[*mark.finding];
+    item.tooltip = finding.message.text();
+    if (mark.primary && mark.is_grave())
+      add_callout(item, callout_heading(graph.trace, finding, mark), severity_ink(mark.severity), finding,
+                  body);
+  }
+  item.bounds = bounds_of(item.shapes);
   return item;
+}
+
+// A layer of a library is called from wherever the whole model is, so its own line is its construction.
+trace::FrameId own_frame(const Outline& outline, const Member& member) {
+  if (!member.is_group()) return outline.graph.frame_of(member.first);
+  const trace::Scope* scope = outline.scope_of(member);
+  if (scope == nullptr) return outline.graph.frame_of(member.result);
+  const bool made = scope->kind == trace::ScopeKind::layer && scope->declared != trace::FrameId::none;
+  return made ? scope->declared : scope->frame;
 }
 
 void tag(Item& item, const Outline& outline, const Card& card) {
   const BoxGraph& graph = outline.graph;
   item.kind = card.kind == CardKind::group ? ItemKind::closed_group : ItemKind::box;
   item.node = graph.node_of(card.member.result);
-  item.value = graph.boxes[card.member.result].result;
+  item.value = outline.value_of(card.member);
+  item.frame = own_frame(outline, card.member);
   item.group = card.key;
-  if (card.mark != nullptr) item.finding = card.mark->finding;
+  if (card.kind == CardKind::box || card.kind == CardKind::group) item.path = outline.path_of(card.member);
   if (card.kind == CardKind::group) item.scope = outline.group(card.member).scope;
 
   const auto add_nodes = [&](BoxId box) {
@@ -170,21 +244,27 @@ void tag(Item& item, const Outline& outline, const Card& card) {
   item.nodes.erase(std::unique(item.nodes.begin(), item.nodes.end()), item.nodes.end());
 }
 
-Caption shortened(Caption caption) {
-  // `sequential/dense/kernel` is known by its last two parts.
-  const std::size_t last_slash = caption.title.rfind('/');
-  if (last_slash != std::string::npos && last_slash > 0 &&
-      caption.title.find_first_of(" (") == std::string::npos) {
-    caption.title.erase(0, caption.title.rfind('/', last_slash - 1) + 1);
+// A path is best known by its end: `…3.attention.self.query`. Other text loses its middle.
+std::string shortened(const std::string& title, int path_limit, int limit) {
+  const std::string_view path = std::string_view(title).substr(0, title.find(" … "));
+  if (columns(title) <= path_limit || path.find_first_of(" ([") != std::string::npos)
+    return clipped(title, limit);
+  std::size_t start = 0;
+  while (columns(title.substr(start)) >= path_limit) {
+    // The last two parts stay, since `weight` alone says nothing.
+    const std::size_t next = path.find_first_of("./", start);
+    if (next == std::string::npos || path.find_first_of("./", next + 1) == std::string::npos) break;
+    start = next + 1;
   }
-  caption.title = clipped(caption.title, title_columns);
-  caption.detail = clipped(caption.detail, detail_columns);
-  return caption;
+  return clipped((start > 0 ? "…" : "") + title.substr(start), limit);
+}
+
+std::string frame_title(const Caption& caption) {
+  return shortened(caption.title, frame_title_columns, frame_title_columns);
 }
 
 std::string frame_detail(const Caption& caption) {
-  const std::string separator = caption.detail.empty() || caption.badge.empty() ? "" : " ";
-  return caption.detail + separator + caption.badge;
+  return joined(clipped(caption.detail, detail_columns), caption.count, " ");
 }
 
 }  // namespace
@@ -198,57 +278,84 @@ void add_card_body(std::vector<Shape>& shapes, const Rect& body, const Look& loo
     shapes.emplace_back(Rectangle{{body.x + shift, body.y + shift, body.width, body.height}, radius, style});
   }
   if (look.tint != Ink::none) {
-    shapes.emplace_back(Rectangle{body, radius, {.fill = look.tint, .opacity = 0.24}});
+    shapes.emplace_back(Rectangle{body, radius, {.fill = look.tint, .opacity = 0.24}, true});
     if (look.border == Ink::border)
-      shapes.emplace_back(Rectangle{body, radius, {.stroke = look.tint, .width = 1.5}});
+      shapes.emplace_back(Rectangle{body, radius, {.stroke = look.tint, .width = 1.5}, true});
   }
 }
 
-Face card_face(const Outline& outline, const Card& card, const std::optional<SizeScale>& scale) {
-  const Caption whole = card_caption(outline, card);
-  const Caption caption = shortened(whole);
-  const Look look = look_of(outline, card, scale);
-  const double cap = card.mark == nullptr ? 0 : cap_height;
-  const double cap_width = card.mark == nullptr ? 0 : 40 + text_width(card.mark->rule, 12);
-  // Coarse widths keep a layout valid while the numbers on its cards change.
-  const double width = 8 * std::ceil(std::max(words_width(caption, look), cap_width) / 8);
-  const Rect body{0, 0, width, cap + (caption.detail.empty() ? short_card : tall_card)};
-
-  Face face{.card = {.bounds = body, .label = whole.title, .tooltip = whole.tooltip}};
+Face card_face(const Outline& outline, const Card& card, const StepNumbers& numbers, const RunExtent& run,
+               bool tinted) {
+  const BoxGraph& graph = outline.graph;
+  const Badge badge = card_badge(outline, card, numbers, run);
+  Caption caption = card_caption(outline, card);
+  const bool literal = card.kind == CardKind::box && is_literal(graph, card.member.first);
+  if (literal)
+    caption = {.title = literal_text(graph, card.member.first, numbers), .tooltip = caption.tooltip};
+  Face face{.card = {.label = caption.title, .tooltip = joined(caption.tooltip, badge.tooltip, "\n")},
+            .conventions = badge.conventions};
   tag(face.card, outline, card);
-  add_card_body(face.card.shapes, body, look);
-  add_words(face.card.shapes, {0, cap, width, body.height - cap}, caption, look);
-  Rect extent = bounds_of(face.card.shapes);
-  face.block.body = {0, 0, width, extent.height};
-  if (card.mark != nullptr) {
-    face.mark = mark_item(outline.graph, *card.mark, body);
+
+  caption.title = shortened(
+      caption.title, face.card.path.empty() && card.kind != CardKind::group ? title_columns : path_columns,
+      title_columns);
+  caption.detail = clipped(caption.detail, detail_columns);
+  Look look = look_of(outline, card, numbers);
+  // A literal may be two columns wider than its room, which the padding takes up.
+  const bool may_vary = literal && run.has_several_steps && columns(caption.title) <= literal_columns + 2;
+  const int title_room = may_vary ? literal_columns : columns(caption.title);
+  const Words words = set_words(std::move(caption), title_room, badge.room, look);
+
+  // There is room for each of its marks, also at steps at which none holds.
+  const double cap = card.marks.empty() ? 0 : cap_height;
+  double width = words.width;
+  for (const Mark* mark : card.marks) width = std::max(width, 40 + text_width(mark->rule, 12));
+  const Rect body{0, 0, 8 * std::ceil(width / 8), cap + words.height};
+  Rect extent = body;
+  for (const Mark* mark : card.marks) {
+    extent = united(extent, mark_item(graph, *mark, body).bounds);
+    const std::optional<Mark> shown = numbers.shown(*mark);
+    if (!shown || (card.kind != CardKind::box && !shown->is_grave())) continue;
+    if (!face.shown_mark || (shown->is_grave() && !face.shown_mark->is_grave() && !face.shown_mark->primary))
+      face.shown_mark = shown;
+  }
+  if (face.shown_mark) {
+    look = marked(look, *face.shown_mark);
+    face.card.finding = face.shown_mark->finding;
+    face.mark = mark_item(graph, *face.shown_mark, body);
     face.mark->node = face.card.node;
     face.mark->value = face.card.value;
-    face.mark->bounds = bounds_of(face.mark->shapes);
-    extent = united(extent, face.mark->bounds);
   }
-  face.block.width = std::ceil(extent.right());
-  face.block.height = std::ceil(extent.bottom());
+  if (tinted) look.tint = size_tint(outline, card, numbers, run.scale);
+  face.card.bounds = body;
+  add_card_body(face.card.shapes, body, look);
+  add_words(face.card.shapes, {0, face.mark ? cap : cap / 2, body.width, words.height}, words, badge, look);
+
+  const double stack = look.stacked ? 2 * stack_offset : 0;
+  face.block.body = {0, 0, body.width, body.height + stack};
+  face.block.width = std::ceil(std::max(extent.right(), body.width + stack));
+  face.block.height = std::ceil(std::max(extent.bottom(), body.height + stack));
   return face;
 }
 
 double frame_title_width(const Caption& caption) {
-  const Caption shown = shortened(caption);
-  const std::string detail = frame_detail(shown);
-  return 9 + toggle_room + text_width(shown.title, 12) +
+  const std::string detail = frame_detail(caption);
+  return 9 + toggle_room + text_width(frame_title(caption), 12) +
          (detail.empty() ? 0 : 8 + text_width(detail, detail_size));
 }
 
 Item frame_item(const Outline& outline, const Frame& frame, const Rect& bounds, Point title_corner) {
   const Group& group = outline.group(frame.member);
-  const Caption whole = group_caption(outline, frame.member);
-  const Caption caption = shortened(whole);
+  const Caption caption = group_caption(outline, frame.member);
   const Ink accent = group.kind == GroupKind::tape ? Ink::tape : Ink::muted_text;
   Item item{.kind = ItemKind::open_group,
             .bounds = bounds,
-            .label = whole.title,
-            .tooltip = whole.title,
+            .label = caption.title,
+            .tooltip = joined(caption.title, caption.detail),
+            .key = frame.key,
+            .path = outline.path_of(frame.member),
             .scope = group.scope,
+            .frame = own_frame(outline, frame.member),
             .group = frame.key};
   if (group.kind == GroupKind::tape || group.kind == GroupKind::untaped) {
     item.tooltip = group.kind == GroupKind::tape ? "the tape was recording" : "autograd was not recording";
@@ -260,7 +367,7 @@ Item frame_item(const Outline& outline, const Frame& frame, const Rect& bounds, 
   }
   const double line = title_corner.y + frame_header / 2 + 3;
   add_toggle(item.shapes, {title_corner.x + 14.5, line}, true, accent);
-  const Text title = lettered(caption.title, {title_corner.x + 9 + toggle_room, line},
+  const Text title = lettered(frame_title(caption), {title_corner.x + 9 + toggle_room, line},
                               {12, group.kind == GroupKind::tape ? accent : Ink::text, true});
   item.shapes.emplace_back(title);
   if (const std::string detail = frame_detail(caption); !detail.empty()) {

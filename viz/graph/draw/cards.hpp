@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "viz/graph/draw/badges.hpp"
 #include "viz/graph/draw/captions.hpp"
 #include "viz/graph/layout/level.hpp"
 
@@ -12,7 +13,9 @@ namespace whygrad::graph {
 struct Face {
   Item card;
   std::optional<Item> mark;  // a cap above it, and the finding's words beside it
-  Block block;
+  std::optional<Mark> shown_mark;
+  std::vector<Convention> conventions;  // those of its badge
+  Block block;                          // the same at every step
 };
 
 struct Look {
@@ -30,8 +33,9 @@ struct Look {
 // The outline of a card, without words.
 void add_card_body(std::vector<Shape>& shapes, const Rect& body, const Look& look);
 
-// With a scale, the card is tinted by the size of its gradient.
-Face card_face(const Outline& outline, const Card& card, const std::optional<SizeScale>& scale);
+// A tinted card shows the size of its gradient.
+Face card_face(const Outline& outline, const Card& card, const StepNumbers& numbers, const RunExtent& run,
+               bool tinted);
 
 double frame_title_width(const Caption& caption);
 Item frame_item(const Outline& outline, const Frame& frame, const Rect& bounds, Point title_corner);

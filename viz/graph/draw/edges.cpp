@@ -61,8 +61,8 @@ Point near_end(const Route& line, double reach) {
 std::vector<Shape> edge_shapes(const Route& route, const Stroke& stroke) {
   const Route line = trimmed(route, arrow_length);
   const Point tip = route.back();
-  const bool solid = stroke.meaning == Convention::gradient || stroke.meaning == Convention::non_finite;
-  const double dash = solid ? 0 : stroke.meaning == Convention::shape ? 1.8 : 4;
+  const bool dashed = stroke.meaning == Convention::data || stroke.meaning == Convention::cut;
+  const double dash = dashed ? 4 : stroke.meaning == Convention::shape ? 1.8 : 0;
   const double wing = 2.8 + stroke.width / 2;
 
   std::vector<Shape> shapes;

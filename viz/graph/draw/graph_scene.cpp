@@ -1,12 +1,12 @@
 #include "viz/graph/draw/graph_scene.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <numeric>
 #include <set>
 
 #include "viz/graph/draw/cards.hpp"
 #include "viz/graph/draw/edges.hpp"
+#include "viz/graph/draw/keys.hpp"
 #include "viz/graph/draw/wire_captions.hpp"
 #include "viz/graph/layout/layout.hpp"
 #include "viz/graph/lettering.hpp"
@@ -18,38 +18,37 @@ namespace {
 
 using analysis::Crossing;
 
-// Over the whole graph, so that an edge keeps its look as groups open. Small differences are not blown up.
-SizeScale size_scale(const BoxGraph& graph) {
-  constexpr double least_ratio = 1000;
-  SizeScale scale{HUGE_VAL, 0};
-  for (const Link& link : graph.links) {
-    const double norm = link.crossing.gradient.norm;
-    if (norm > 0 && std::isfinite(norm)) scale = {std::min(scale.low, norm), std::max(scale.high, norm)};
-  }
-  if (scale.high == 0) scale = {};
-  const double widening = std::sqrt(std::max(1.0, least_ratio * scale.low / scale.high));
-  return {scale.low / widening, scale.high * widening};
-}
+// What a small pane shows at full size.
+constexpr double focus_width = 580;
+constexpr double focus_height = 400;
 
-std::optional<std::size_t> finding_in_focus(const BoxGraph& graph, const View& view) {
-  if (view.finding && graph.finding_boxes.contains(*view.finding)) return view.finding;
-  if (graph.finding_boxes.empty()) return std::nullopt;
-  const std::size_t first = graph.finding_boxes.begin()->first;
-  if (graph.examination.diagnosis.findings[first].severity == analysis::Severity::note) return std::nullopt;
-  return first;
+std::optional<std::size_t> finding_in_focus(const BoxGraph& graph, const View& view,
+                                            const StepNumbers& numbers) {
+  if (view.finding && graph.finding_boxes.contains(*view.finding) && numbers.holds(*view.finding))
+    return view.finding;
+  for (const auto& [finding, box] : graph.finding_boxes) {
+    if (graph.examination.diagnosis.findings[finding].severity == analysis::Severity::note) break;
+    if (numbers.holds(finding)) return finding;
+  }
+  return std::nullopt;
 }
 
 class GraphPainter {
  public:
-  GraphPainter(const Outline& outline, const View& view)
+  GraphPainter(const Outline& outline, const View& view, const StepNumbers& numbers, const RunExtent& run)
       : outline_(outline),
         graph_(outline.graph),
+        numbers_(numbers),
+        run_(run),
         diagram_(make_diagram(outline, view)),
-        scale_(size_scale(graph_)),
-        focus_(finding_in_focus(graph_, view)) {
+        focus_(finding_in_focus(graph_, view, numbers)) {
     scene_.query = graph_.query;
     scene_.title = graph_title(graph_);
-    if (view.colouring == Colouring::gradient_size) scene_.scale = scale_;
+    if (graph_.query != trace::QueryId::none) scene_.step = numbers.step().step;
+    if (scene_.step > 0 && !graph_.is_probe()) scene_.title += ", " + numbers.steps_text();
+    scene_.answers_probe = graph_.is_probe();
+    scene_.remark = numbers.remark();
+    if (view.colouring == Colouring::gradient_size) scene_.scale = run.scale;
     if (focus_) {
       const std::vector<trace::ValueId>& path = focused().path;
       for (std::size_t index = 1; index < path.size(); ++index)
@@ -60,8 +59,10 @@ class GraphPainter {
   Scene draw(RowPlacer& placer) {
     if (diagram_.cards.empty()) return empty_scene();
     Sizes sizes;
-    for (const Card& card : diagram_.cards) {
-      faces_.push_back(card_face(outline_, card, scene_.scale));
+    for (std::string& key : card_keys(outline_, diagram_)) {
+      faces_.push_back(
+          card_face(outline_, diagram_.cards[faces_.size()], numbers_, run_, scene_.scale.has_value()));
+      faces_.back().card.key = std::move(key);
       sizes.cards.push_back(faces_.back().block);
     }
     for (const Frame& frame : diagram_.frames)
@@ -119,6 +120,7 @@ class GraphPainter {
       if (face.mark) {
         move_by(*face.mark, corner);
         face.mark->parent = face.card.parent;
+        face.mark->key = "!" + face.card.key;
       }
       obstacles_.push_back({corner.x, corner.y, face.block.width, face.block.height});
     }
@@ -133,27 +135,37 @@ class GraphPainter {
     });
   }
 
+  analysis::Severity severity_at(BoxId box) const {
+    analysis::Severity worst = analysis::Severity::note;
+    for (auto [mark, end] = graph_.marks.equal_range(box); mark != end; ++mark) {
+      if (const std::optional<Mark> shown = numbers_.shown(mark->second))
+        worst = std::max(worst, shown->severity);
+    }
+    return worst;
+  }
+
   Stroke stroke_of(const Wire& wire) const {
-    const Link& link = *wire.bundle.link;
+    const Crossing::Kind kind = numbers_.crossing(*wire.bundle.link).kind;
     Stroke stroke;
-    if (link.crossing.kind == Crossing::Kind::shape) stroke.meaning = Convention::shape;
-    if (link.crossing.kind == Crossing::Kind::cut) {
-      const auto mark = graph_.marks.find(link.to);
-      const auto severity = mark == graph_.marks.end() ? analysis::Severity::note : mark->second.severity;
+    if (kind == Crossing::Kind::shape) stroke.meaning = Convention::shape;
+    if (kind == Crossing::Kind::cut) {
+      const analysis::Severity severity = severity_at(wire.bundle.link->to);
       stroke = {Convention::cut, severity_ink(severity), severity == analysis::Severity::note ? 1.1 : 1.8};
     }
-    if (link.crossing.kind == Crossing::Kind::gradient)
-      stroke = gradient_stroke(wire_gradient(graph_, wire).stats);
-    if (on_focused_path(wire))
-      stroke.halo = stroke.ink == Ink::data ? severity_ink(focused().severity) : stroke.ink;
+    if (kind == Crossing::Kind::gradient)
+      stroke = gradient_stroke(wire_gradient(graph_, wire, numbers_).stats);
+    if (on_focused_path(wire)) {
+      const Ink finding_ink = severity_ink(graph_.is_probe() ? analysis::Severity::note : focused().severity);
+      stroke.halo = stroke.ink == Ink::data ? finding_ink : stroke.ink;
+    }
     return stroke;
   }
 
   Stroke gradient_stroke(const trace::Stats& gradient) const {
     if (gradient.non_finite()) return {Convention::non_finite, Ink::non_finite, 3};
-    if (!gradient.measured()) return {Convention::gradient, Ink::gradient, 1.8};
-    if (gradient.norm == 0) return {Convention::gradient, Ink::warning, 1};
-    const double share = scale_.share(gradient.norm);
+    if (!gradient.measured()) return {Convention::unmeasured, Ink::muted_text, 1.8};
+    if (gradient.norm == 0) return {Convention::zero, Ink::warning, 1};
+    const double share = run_.scale.share(gradient.norm);
     return {Convention::gradient, scene_.scale ? scale_ink(share) : Ink::gradient, 1 + 2 * share};
   }
 
@@ -169,7 +181,7 @@ class GraphPainter {
     std::vector<std::size_t> order(diagram_.wires.size());
     std::iota(order.begin(), order.end(), 0);
     const auto layer = [&](std::size_t wire) {
-      const Crossing& crossing = diagram_.wires[wire].bundle.link->crossing;
+      const Crossing crossing = numbers_.crossing(*diagram_.wires[wire].bundle.link);
       return crossing.gradient.non_finite() ? 2 : crossing.kind == Crossing::Kind::gradient ? 1 : 0;
     };
     std::stable_sort(order.begin(), order.end(),
@@ -182,13 +194,15 @@ class GraphPainter {
       conventions_.insert(stroke.meaning);
       Item item{.kind = ItemKind::edge,
                 .shapes = edge_shapes(layout_.wires[index], stroke),
-                .label = wire_label(graph_, wire),
-                .tooltip = wire_tooltip(graph_, wire),
+                .label = wire_label(graph_, wire, numbers_),
+                .tooltip = wire_tooltip(graph_, wire, numbers_),
+                .key = ">" + faces_[wire.from].card.key + ">" + faces_[wire.to].card.key,
                 .node = graph_.node_of(wire.bundle.link->to),
                 .value = wire.bundle.link->value,
                 .from = first_card + wire.from,
                 .to = first_card + wire.to};
       if (!item.label.empty() && !repeats_its_source(wire)) {
+        if (item.label.starts_with("∇ -")) conventions_.insert(Convention::scalar);
         const Ink ink = stroke.ink >= Ink::scale_0 ? Ink::muted_text : stroke.ink;
         if (auto text = labels.place(layout_.wires[index], item.label, ink))
           item.shapes.emplace_back(std::move(*text));
@@ -198,46 +212,66 @@ class GraphPainter {
     }
   }
 
-  void note_conventions(const Card& card) {
+  void note_conventions(const Card& card, const Face& face) {
     const Box& box = graph_.boxes[card.member.result];
+    conventions_.insert(face.conventions.begin(), face.conventions.end());
     if (card.kind == CardKind::box && box.source != nullptr) conventions_.insert(Convention::source);
     if (box.target) conventions_.insert(Convention::target);
-    if (card.mark == nullptr && box.source == nullptr && graph_.starved(card.member.result))
+    if (!face.mark && box.source == nullptr && numbers_.starved(card.member.result))
       conventions_.insert(Convention::starved);
     if (card.kind == CardKind::group && outline_.group(card.member).kind == GroupKind::fold)
       conventions_.insert(Convention::fold);
-    if (card.mark != nullptr && std::count(scene_.marks.begin(), scene_.marks.end(), card.mark->rule) == 0) {
-      scene_.marks.push_back(card.mark->rule);
-    }
+    if (face.mark && std::count(scene_.marks.begin(), scene_.marks.end(), face.shown_mark->rule) == 0)
+      scene_.marks.push_back(face.shown_mark->rule);
   }
 
   void add_cards() {
     for (std::size_t card = 0; card < faces_.size(); ++card) {
       if (faces_[card].mark) faces_[card].mark->to = scene_.items.size();
       scene_.items.push_back(std::move(faces_[card].card));
-      note_conventions(diagram_.cards[card]);
+      note_conventions(diagram_.cards[card], faces_[card]);
     }
     // A finding's own place comes before its repeats.
     for (const bool primary : {true, false}) {
-      for (std::size_t card = 0; card < faces_.size(); ++card) {
-        if (faces_[card].mark && diagram_.cards[card].mark->primary == primary)
-          scene_.items.push_back(std::move(*faces_[card].mark));
+      for (Face& face : faces_) {
+        if (face.mark && face.shown_mark->primary == primary) scene_.items.push_back(std::move(*face.mark));
       }
     }
   }
 
+  // A finding's box and its words.
+  std::optional<Rect> place_of(std::size_t finding) const {
+    const std::optional<std::size_t> mark = find_finding(scene_, finding);
+    if (!mark) return std::nullopt;
+    return united(scene_.items[*mark].bounds, scene_.items[scene_.items[*mark].to].bounds);
+  }
+
+  // The finding in focus, those others that a small pane can show with it, and what room is left around them.
   void choose_focus() {
     scene_.focus = {0, 0, scene_.width, std::min(scene_.height, 600.0)};
     if (!focus_) return;
-    std::optional<std::size_t> item = find_finding(scene_, *focus_);
-    if (!item) item = find_node(scene_, graph_.node_of(graph_.finding_boxes.at(*focus_)));
-    if (item) scene_.focus = scene_.items[*item].bounds.grown(120);
+    std::optional<Rect> shown = place_of(*focus_);
+    if (!shown) {
+      const std::optional<std::size_t> holder =
+          find_node(scene_, graph_.node_of(graph_.finding_boxes.at(*focus_)));
+      if (!holder) return;
+      shown = scene_.items[*holder].bounds;
+    }
+    for (const auto& [finding, box] : graph_.finding_boxes) {
+      if (graph_.examination.diagnosis.findings[finding].severity == analysis::Severity::note) break;
+      const Rect both = united(*shown, place_of(finding).value_or(*shown));
+      if (both.width <= focus_width && both.height <= focus_height) shown = both;
+    }
+    const double across = std::clamp((focus_width - shown->width) / 2, 8.0, 120.0);
+    const double down = std::clamp((focus_height - shown->height) / 2, 8.0, 120.0);
+    scene_.focus = {shown->x - across, shown->y - down, shown->width + 2 * across, shown->height + 2 * down};
   }
 
   const Outline& outline_;
   const BoxGraph& graph_;
+  const StepNumbers& numbers_;
+  const RunExtent& run_;
   Diagram diagram_;
-  SizeScale scale_;
   std::optional<std::size_t> focus_;
   std::map<BoxId, BoxId> path_;  // each box of the focused path, and the next
   std::vector<Face> faces_;
@@ -249,8 +283,9 @@ class GraphPainter {
 
 }  // namespace
 
-Scene draw_graph(const Outline& outline, const View& view, RowPlacer& placer) {
-  return GraphPainter(outline, view).draw(placer);
+Scene draw_graph(const Outline& outline, const View& view, const StepNumbers& numbers, const RunExtent& run,
+                 RowPlacer& placer) {
+  return GraphPainter(outline, view, numbers, run).draw(placer);
 }
 
 }  // namespace whygrad::graph

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "viz/graph/draw/step_numbers.hpp"
 #include "viz/graph/fold/diagram.hpp"
 
 // The words on edges, at full length.
@@ -13,9 +14,9 @@ struct WireGradient {
   bool bound = false;
 };
 
-WireGradient wire_gradient(const BoxGraph& graph, const Wire& wire);
+WireGradient wire_gradient(const BoxGraph& graph, const Wire& wire, const StepNumbers& numbers);
 // Empty unless it carries a measured gradient.
-std::string wire_label(const BoxGraph& graph, const Wire& wire);
-std::string wire_tooltip(const BoxGraph& graph, const Wire& wire);
+std::string wire_label(const BoxGraph& graph, const Wire& wire, const StepNumbers& numbers);
+std::string wire_tooltip(const BoxGraph& graph, const Wire& wire, const StepNumbers& numbers);
 
 }  // namespace whygrad::graph

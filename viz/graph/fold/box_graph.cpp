@@ -27,6 +27,8 @@ class BoxGraphBuilder {
     link_boxes();
     note_roles();
     find_plain_data();
+    name_modules();
+    place_marks(graph_, culprits_);
   }
 
  private:
@@ -55,6 +57,7 @@ class BoxGraphBuilder {
   void choose_nodes() {
     if (graph_.query == trace::QueryId::none) {
       for (NodeId node : trace_.nodes.ids()) graph_.nodes.push_back(node);
+      culprits_ = find_culprits(graph_.examination, graph_.query, graph_.nodes);
       return;
     }
     std::vector<ValueId> source_values;
@@ -66,10 +69,11 @@ class BoxGraphBuilder {
     for (ValueId value : source_values) keep_apart(value);
     for (ValueId value : targets()) keep_apart(value);
     std::set<NodeId> wanted = apart_;
-    for (const analysis::Finding& finding : graph_.examination.diagnosis.findings) {
-      if (finding.query == graph_.query && trace_.nodes.contains(finding.node)) wanted.insert(finding.node);
-    }
     const std::vector<NodeId>& mapped = graph_.gradients->nodes();
+    culprits_ = find_culprits(graph_.examination, graph_.query, mapped);
+    for (const auto& [finding, node] : culprits_) {
+      if (node != NodeId::none) wanted.insert(node);
+    }
     std::set_union(mapped.begin(), mapped.end(), wanted.begin(), wanted.end(),
                    std::back_inserter(graph_.nodes));
     std::set_difference(wanted.begin(), wanted.end(), mapped.begin(), mapped.end(),
@@ -138,6 +142,11 @@ class BoxGraphBuilder {
     std::reverse(graph_.boxes.begin(), graph_.boxes.end());
   }
 
+  bool in_backward_pass(BoxId box) const {
+    const trace::ScopeId scope = graph_.op_of(box).scope;
+    return scope != trace::ScopeId::none && trace_.scopes[scope].kind == trace::ScopeKind::backward;
+  }
+
   void link_inputs(BoxId to, std::uint32_t position) {
     const NodeId id = graph_.nodes[position];
     const bool mapped = graph_.gradients && !std::binary_search(unmapped_.begin(), unmapped_.end(), id);
@@ -152,9 +161,11 @@ class BoxGraphBuilder {
       Box& producer = graph_.boxes[owner];
       if (producer.uses++ == 0) {
         producer.first_user = to;
+        producer.first_use = graph_.links.size() - 1;
         producer.result = inputs[input].from;
       }
       producer.last_user = to;
+      if (in_backward_pass(owner) || !in_backward_pass(to)) producer.last_forward_user = to;
       producer.gradient_uses +=
           graph_.links.back().crossing.kind == analysis::Crossing::Kind::gradient ? 1 : 0;
     }
@@ -200,7 +211,17 @@ class BoxGraphBuilder {
     }
   }
 
+  void name_modules() {
+    for (BoxId id = 0; id < graph_.boxes.size(); ++id) {
+      const trace::VariableId variable = graph_.variable_of(id);
+      if (variable == trace::VariableId::none || graph_.boxes[id].uses == 0) continue;
+      graph_.modules.note_weight(trace_.text(trace_.variables[variable].name),
+                                 graph_.op_of(graph_.boxes[id].first_user).scope);
+    }
+  }
+
   BoxGraph& graph_;
+  Culprits culprits_;
   const trace::Trace& trace_;
   std::set<NodeId> apart_;                // sources and targets each end a box
   std::vector<NodeId> unmapped_;          // culprits that the query's target does not depend on
@@ -213,9 +234,8 @@ class BoxGraphBuilder {
 }  // namespace
 
 BoxGraph::BoxGraph(const analysis::Examination& examined, trace::QueryId shown)
-    : examination(examined), trace(*examined.trace), query(shown) {
+    : examination(examined), trace(*examined.trace), query(shown), modules(trace) {
   BoxGraphBuilder(*this).build();
-  place_marks(*this);
 }
 
 BoxId BoxGraph::box_of(NodeId node) const {
@@ -249,11 +269,27 @@ bool BoxGraph::starved(BoxId box) const {
   return gradients && boxes[box].result != ValueId::none && gradients->starved(boxes[box].result);
 }
 
+bool BoxGraph::is_probe() const {
+  return query != trace::QueryId::none && trace.queries[query].kind == trace::QueryKind::probe;
+}
+
+trace::VariableId BoxGraph::variable_of(BoxId box) const {
+  return boxes[box].result == ValueId::none ? trace::VariableId::none
+                                            : trace.values[boxes[box].result].variable;
+}
+
+trace::FrameId BoxGraph::frame_of(BoxId box) const {
+  const trace::VariableId variable = boxes[box].leaf ? variable_of(box) : trace::VariableId::none;
+  const bool made =
+      variable != trace::VariableId::none && trace.variables[variable].frame != trace::FrameId::none;
+  return made ? trace.variables[variable].frame : op_of(box).frame;
+}
+
 BoxId BoxGraph::seat_of(BoxId box) const { return boxes[box].leaf ? boxes[box].first_user : box; }
 
 bool outweighs(const Mark& first, const Mark& second) {
   const auto weight = [](const Mark& mark) {
-    return std::tuple(mark.severity, mark.primary, SIZE_MAX - mark.finding.value_or(SIZE_MAX));
+    return std::tuple(mark.severity, mark.answer, mark.primary, SIZE_MAX - mark.finding.value_or(SIZE_MAX));
   };
   return weight(first) > weight(second);
 }

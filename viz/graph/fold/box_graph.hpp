@@ -8,6 +8,7 @@
 
 #include "engine/analysis/diagnosis.hpp"
 #include "engine/analysis/gradient_map.hpp"
+#include "viz/graph/fold/module_paths.hpp"
 
 namespace whygrad::graph {
 
@@ -26,6 +27,9 @@ struct Box {
   std::uint32_t gradient_uses = 0;
   BoxId first_user = no_box;
   BoxId last_user = no_box;
+  BoxId last_forward_user =
+      no_box;  // leaves out a backward pass, which also reads what was only saved for it
+  std::uint32_t first_use = UINT32_MAX;  // in BoxGraph::links
   trace::ValueId result = trace::ValueId::none;
   bool leaf = false;  // a variable or a constant: it belongs beside its uses, not where it was made
   bool target = false;
@@ -40,12 +44,17 @@ struct Link {
   analysis::Crossing crossing;
 };
 
-// A finding or a cut, at its box.
+// A finding or a cut, at its box. A graph has those of every step of its line, so that nothing moves when a
+// finding begins; see StepNumbers::shown.
 struct Mark {
   std::string rule;
   analysis::Severity severity = analysis::Severity::note;
   std::optional<std::size_t> finding;
-  bool primary = false;  // the finding's own place, not a repeat or a further cut
+  bool primary = false;   // the finding's own place, not a repeat or a further cut
+  bool answer = false;    // to a probe, which only asks: it is drawn as a note
+  bool stand_in = false;  // at a source, since this graph lacks the op to blame
+
+  bool is_grave() const { return severity != analysis::Severity::note || answer; }
 };
 
 // All that one query's picture can show, before any folding.
@@ -59,9 +68,10 @@ struct BoxGraph {
   std::optional<analysis::GradientMap> gradients;
   std::vector<trace::NodeId> nodes;  // ascending
   std::vector<Box> boxes;
-  std::vector<Link> links;      // by consumer
-  std::map<BoxId, Mark> marks;  // the weightiest of each box
+  std::vector<Link> links;  // by consumer
+  std::multimap<BoxId, Mark> marks;
   std::map<std::size_t, BoxId> finding_boxes;
+  ModulePaths modules;
 
   BoxId box_of(trace::NodeId node) const;
   BoxId box_of(trace::ValueId value) const;
@@ -71,6 +81,11 @@ struct BoxGraph {
   // The inputs of all boxes from `first` to `last`.
   std::span<const Link> links_into(BoxId first, BoxId last) const;
   bool starved(BoxId box) const;
+  bool is_probe() const;
+  // None unless the box is a version of a variable.
+  trace::VariableId variable_of(BoxId box) const;
+  // Where the user would look for it: a variable where it was made, not where it was last written.
+  trace::FrameId frame_of(BoxId box) const;
   // Where a box shows among the ops: a leaf shows at its first use.
   BoxId seat_of(BoxId box) const;
 };

@@ -26,14 +26,19 @@ class DiagramBuilder {
         graph_(outline.graph),
         view_(view),
         root_(outline.find(view.root)),
-        open_at_first_(open_at_first(outline, root_.member)) {}
+        open_at_first_(open_at_first(outline, root_.member)) {
+    for (BoxId box = 0; box < graph_.boxes.size() && !view.sought.empty() && sought_ == no_box; ++box) {
+      if (graph_.boxes[box].leaf && outline.path_of({box, box}) == view.sought) sought_ = box;
+    }
+  }
 
   Diagram build() {
     diagram_.frames.push_back({.member = root_.member, .key = root_.key});
     unfold(0);
     op_cards_ = diagram_.cards.size();
     for (std::size_t card = 0; card < op_cards_; ++card) gather_inputs(card);
-    for (const auto& [producer, uses] : uses_) {
+    for (const auto& [first_use, uses] : uses_) {
+      const BoxId producer = graph_.links[first_use].from;
       if (graph_.boxes[producer].leaf || producer < root_.member.first) {
         add_beside_uses(producer, uses);
       } else {
@@ -83,9 +88,11 @@ class DiagramBuilder {
 
   void gather_inputs(std::size_t card) {
     const Member member = diagram_.cards[card].member;
-    Inflow inputs = inflow(outline_, member);
-    for (const Bundle& bundle : inputs.from_ops) uses_[bundle.link->from].push_back({card, bundle});
-    for (const Bundle& bundle : inputs.shown_leaves) uses_[bundle.link->from].push_back({card, bundle});
+    Inflow inputs = inflow(outline_, member, sought_);
+    for (const Bundle& bundle : inputs.from_ops)
+      uses_[graph_.boxes[bundle.link->from].first_use].push_back({card, bundle});
+    for (const Bundle& bundle : inputs.shown_leaves)
+      uses_[graph_.boxes[bundle.link->from].first_use].push_back({card, bundle});
     if (member.is_group() || inputs.hidden_leaves.empty()) {
       diagram_.cards[card].hidden_leaves = std::move(inputs.hidden_leaves);
       return;
@@ -135,22 +142,35 @@ class DiagramBuilder {
     for (BoxId box = 0; box < graph_.boxes.size(); ++box) {
       if (graph_.boxes[box].leaf && graph_.boxes[box].uses == 0) unused.push_back(box);
     }
-    std::stable_partition(unused.begin(), unused.end(),
-                          [&](BoxId box) { return graph_.marks.contains(box) || graph_.boxes[box].target; });
+    const auto rank = [&](BoxId box) {
+      const bool stands_out = graph_.marks.contains(box) || graph_.boxes[box].target;
+      return std::pair(box == sought_ && unused.size() > max_unused_leaves ? 0
+                       : stands_out                                        ? 1
+                                                                           : 2,
+                       graph_.variable_of(box));
+    };
+    std::stable_sort(unused.begin(), unused.end(), [&](BoxId a, BoxId b) { return rank(a) < rank(b); });
     const std::size_t shown = unused.size() > max_unused_leaves ? max_unused_leaves - 1 : unused.size();
     for (std::size_t index = 0; index < shown; ++index)
-      add_card({CardKind::box, {unused[index], unused[index]}});
-    if (shown < unused.size()) add_more_card({unused.begin() + shown, unused.end()}, 0);
+      diagram_.unused.push_back(add_card({CardKind::box, {unused[index], unused[index]}}));
+    if (shown < unused.size())
+      diagram_.unused.push_back(add_more_card({unused.begin() + shown, unused.end()}, 0));
   }
 
   void offer_mark(Card& card, const Mark& mark) const {
     // A cut that no finding speaks of is no reason to look inside a closed group.
-    if (card.kind != CardKind::box && mark.severity == analysis::Severity::note) return;
+    if (card.kind != CardKind::box && !mark.is_grave()) return;
     const auto in_focus = [&](const Mark& candidate) {
       return candidate.primary && candidate.finding == view_.finding;
     };
-    if (card.mark == nullptr || in_focus(mark) || (!in_focus(*card.mark) && outweighs(mark, *card.mark)))
-      card.mark = &mark;
+    const auto same = [&](const Mark* known) {
+      return known->finding == mark.finding && known->rule == mark.rule && known->primary == mark.primary;
+    };
+    if (std::any_of(card.marks.begin(), card.marks.end(), same)) return;
+    const auto lesser = std::find_if(card.marks.begin(), card.marks.end(), [&](const Mark* known) {
+      return in_focus(mark) || (!in_focus(*known) && outweighs(mark, *known));
+    });
+    card.marks.insert(lesser, &mark);
   }
 
   void assign_marks() {
@@ -180,7 +200,8 @@ class DiagramBuilder {
   std::set<GroupId> open_at_first_;
   Diagram diagram_;
   std::size_t op_cards_ = 0;  // these come first, in the order run
-  std::map<BoxId, std::vector<Use>> uses_;
+  BoxId sought_ = no_box;
+  std::map<std::uint32_t, std::vector<Use>> uses_;  // of each producer, by its first
   std::map<std::pair<std::size_t, std::size_t>, Bundle> wires_;
 };
 

@@ -22,7 +22,7 @@ struct Card {
   std::size_t frame = 0;
   GroupKey key;
   std::vector<BoxId> hidden_leaves;
-  const Mark* mark = nullptr;
+  std::vector<const Mark*> marks;  // it shows the first that holds at the step
 };
 
 // An open group. The first is the whole picture, and each comes before those inside it.
@@ -44,6 +44,7 @@ struct Diagram {
   std::vector<Frame> frames;
   std::vector<Card> cards;
   std::vector<Wire> wires;
+  std::vector<std::size_t> unused;  // the cards of leaves that nothing reads
 
   std::size_t common_frame(std::size_t first, std::size_t second) const;
 };

@@ -23,6 +23,7 @@ struct Inflow {
   std::vector<BoxId> hidden_leaves;  // a layer's weights, literals, and whatever would be too many
 };
 
-Inflow inflow(const Outline& outline, const Member& member);
+// The leaf `sought` is shown beside a box however many others there are.
+Inflow inflow(const Outline& outline, const Member& member, BoxId sought = no_box);
 
 }  // namespace whygrad::graph

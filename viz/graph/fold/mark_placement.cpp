@@ -7,51 +7,6 @@ namespace {
 
 using analysis::Finding;
 
-void set_mark(BoxGraph& graph, BoxId box, const Mark& mark) {
-  const auto [entry, added] = graph.marks.emplace(box, mark);
-  if (!added && outweighs(mark, entry->second)) entry->second = mark;
-}
-
-// A finding with no op to blame sits at its first source, or failing that at the target.
-BoxId finding_box(const BoxGraph& graph, const Finding& finding) {
-  for (trace::ValueId value : finding.source_values) {
-    const bool is_culprit =
-        graph.trace.values.contains(value) && graph.trace.values[value].producer == finding.node;
-    if (is_culprit && graph.box_of(value) != no_box) return graph.box_of(value);
-  }
-  if (const BoxId culprit = graph.box_of(finding.node); culprit != no_box) return culprit;
-  if (graph.query == trace::QueryId::none) return no_box;
-  const trace::Query& query = graph.trace.queries[graph.query];
-  const BoxId target = query.targets.empty() ? no_box : graph.box_of(query.targets[0]);
-  const bool own = finding.query == graph.query;
-  if (own && target != no_box && finding.location == graph.trace.location(query.frame)) return target;
-  for (trace::ValueId value : finding.source_values) {
-    if (const BoxId source = graph.box_of(value); source != no_box) return source;
-  }
-  return own ? target : no_box;
-}
-
-// A cut is as grave as the finding that names its place, in this training step or another.
-Mark cut_mark(const BoxGraph& graph, const Link& link) {
-  Mark mark{.rule = std::string(analysis::rule_name(*link.crossing.cut))};
-  const trace::Location place = graph.trace.location(graph.op_of(link.to).frame);
-  const std::vector<Finding>& findings = graph.examination.diagnosis.findings;
-  for (std::size_t index = 0; index < findings.size() && !mark.finding; ++index) {
-    const Finding& finding = findings[index];
-    if (finding.query == trace::QueryId::none ||
-        graph.trace.queries[finding.query].frame != graph.trace.queries[graph.query].frame) {
-      continue;
-    }
-    bool named = finding.rule == mark.rule && finding.location == place;
-    for (const analysis::FurtherCut& cut : finding.also)
-      named |= cut.rule == mark.rule && cut.location == place;
-    if (!named) continue;
-    mark.severity = finding.severity;
-    mark.finding = index;
-  }
-  return mark;
-}
-
 // One call can both compare a value and pass its gradient on, and is then no cut.
 bool is_bypassed(const BoxGraph& graph, const Link& cut) {
   const Box& consumer = graph.boxes[cut.to];
@@ -62,24 +17,128 @@ bool is_bypassed(const BoxGraph& graph, const Link& cut) {
   });
 }
 
+class MarkPlacer {
+ public:
+  MarkPlacer(BoxGraph& graph, const Culprits& culprits)
+      : graph_(graph),
+        trace_(graph.trace),
+        findings_(graph.examination.diagnosis.findings),
+        culprits_(culprits) {
+    for (BoxId box = 0; box < graph.boxes.size() && !culprits.empty(); ++box) {
+      const analysis::SourceVerdict* source = graph.boxes[box].source;
+      const trace::VariableId variable = graph.variable_of(box);
+      if (variable != trace::VariableId::none && (source != nullptr || !variables_.contains(variable)))
+        variables_[variable] = box;
+      if (source != nullptr) sources_.emplace(source->name, box);
+    }
+  }
+
+  void place() {
+    for (const auto& [index, culprit] : culprits_) place_finding(index, culprit);
+    for (const Link& link : graph_.links) {
+      if (link.crossing.kind != analysis::Crossing::Kind::cut || !link.crossing.cut) continue;
+      const Mark mark = cut_mark(link);
+      if (mark.is_grave() || !is_bypassed(graph_, link)) add(link.to, mark);
+    }
+  }
+
+ private:
+  Mark mark_of(std::size_t index, std::string rule) const {
+    const bool answer = graph_.is_probe();
+    return {.rule = std::move(rule),
+            .severity = answer ? analysis::Severity::note : findings_[index].severity,
+            .finding = index,
+            .answer = answer};
+  }
+
+  void add(BoxId box, const Mark& mark) {
+    const auto [first, end] = graph_.marks.equal_range(box);
+    const auto same = [&](const auto& known) {
+      return known.second.rule == mark.rule && known.second.finding == mark.finding && !known.second.primary;
+    };
+    if (std::none_of(first, end, same)) graph_.marks.emplace(box, mark);
+  }
+
+  // A variable has a new version in every step, and a tensor is new altogether. So is a variable that the
+  // program makes anew for each pass.
+  BoxId source_box(const Finding& finding, std::size_t position) const {
+    const trace::ValueId value = finding.source_values[position];
+    if (!trace_.values.contains(value)) return no_box;
+    const trace::VariableId variable = trace_.values[value].variable;
+    const BoxId own = graph_.box_of(value);
+    if (own != no_box && (variable == trace::VariableId::none || graph_.variable_of(own) == variable))
+      return own;
+    if (const auto same = variables_.find(variable); same != variables_.end()) return same->second;
+    const auto named = sources_.find(finding.sources[position]);
+    return named == sources_.end() || finding.query == trace::QueryId::none ? no_box : named->second;
+  }
+
+  // The one that it blames, or else the first.
+  BoxId source_box(const Finding& finding) const {
+    BoxId first = no_box;
+    for (std::size_t position = 0; position < finding.source_values.size(); ++position) {
+      const BoxId box = source_box(finding, position);
+      if (box == no_box) continue;
+      if (trace_.values[finding.source_values[position]].producer == finding.node) return box;
+      if (first == no_box) first = box;
+    }
+    return first;
+  }
+
+  // A finding with no op to blame sits at its first source, or failing that at the target.
+  void place_finding(std::size_t index, trace::NodeId culprit) {
+    const Finding& finding = findings_[index];
+    const BoxId source = source_box(finding);
+    // One line may serve several models, as a helper that trains a generator and a critic in turn.
+    if (finding.query != graph_.query && !finding.sources.empty() && source == no_box) return;
+
+    BoxId box = graph_.box_of(culprit);
+    Mark mark = mark_of(index, finding.rule);
+    mark.primary = true;
+    if (box == no_box) {
+      const bool blames_source = blames_a_source(trace_, finding);
+      mark.stand_in =
+          finding.query != trace::QueryId::none && finding.node != trace::NodeId::none && !blames_source;
+      if (mark.stand_in && !has_watched_steps()) return;
+      box = source;
+      if (finding.query != trace::QueryId::none && !trace_.queries[graph_.query].targets.empty()) {
+        const trace::Query& query = trace_.queries[graph_.query];
+        if (box == no_box || (!blames_source && finding.location == trace_.location(query.frame)))
+          box = graph_.box_of(query.targets[0]);
+      }
+    }
+    if (box == no_box) return;
+    graph_.finding_boxes[index] = box;
+    graph_.marks.emplace(box, mark);
+  }
+
+  bool has_watched_steps() const {
+    return trace_.run.steps && trace::count_in(trace_.run.steps->full) < trace_.run.steps->count;
+  }
+
+  // A cut is as grave as the finding that names its place.
+  Mark cut_mark(const Link& link) const {
+    const std::string rule(analysis::rule_name(*link.crossing.cut));
+    const trace::Location place = trace_.location(graph_.op_of(link.to).frame);
+    for (const auto& [index, culprit] : culprits_) {
+      const Finding& finding = findings_[index];
+      bool named = finding.rule == rule && finding.location == place;
+      for (const analysis::FurtherCut& cut : finding.also) named |= cut.rule == rule && cut.location == place;
+      if (named && finding.query != trace::QueryId::none) return mark_of(index, rule);
+    }
+    return {.rule = rule};
+  }
+
+  BoxGraph& graph_;
+  const trace::Trace& trace_;
+  const std::vector<Finding>& findings_;
+  const Culprits& culprits_;
+  std::map<trace::VariableId, BoxId> variables_;
+  std::map<std::string_view, BoxId> sources_;
+};
+
 }  // namespace
 
-void place_marks(BoxGraph& graph) {
-  const std::vector<Finding>& findings = graph.examination.diagnosis.findings;
-  for (std::size_t index = 0; index < findings.size(); ++index) {
-    const Finding& finding = findings[index];
-    if (finding.query != graph.query && finding.query != trace::QueryId::none) continue;
-    const BoxId box = finding_box(graph, finding);
-    if (box == no_box) continue;
-    graph.finding_boxes[index] = box;
-    set_mark(graph, box, {finding.rule, finding.severity, index, true});
-  }
-  for (const Link& link : graph.links) {
-    if (link.crossing.kind != analysis::Crossing::Kind::cut || !link.crossing.cut) continue;
-    const Mark mark = cut_mark(graph, link);
-    if (mark.severity != analysis::Severity::note || !is_bypassed(graph, link))
-      set_mark(graph, link.to, mark);
-  }
-}
+void place_marks(BoxGraph& graph, const Culprits& culprits) { MarkPlacer(graph, culprits).place(); }
 
 }  // namespace whygrad::graph

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "engine/analysis/names.hpp"
 #include "viz/graph/fold/folding.hpp"
 
 namespace whygrad::graph {
@@ -144,6 +145,55 @@ std::string key_part(const Outline& outline, const Member& member) {
   }
 }
 
+bool is_real_tensor(const trace::Value& value) {
+  return value.domain == trace::Domain::floating && value.home != trace::Home::state;
+}
+
+// Of the boxes that are used after a group, the last that is most like an activation. None if none is used.
+BoxId last_handed_on(const BoxGraph& graph, const Member& group) {
+  BoxId best = no_box;
+  int best_rank = -1;
+  for (BoxId id = group.last + 1; id-- > group.first && best_rank < 2;) {
+    const Box& box = graph.boxes[id];
+    const bool used_after = box.last_forward_user != no_box && box.last_forward_user > group.last;
+    if (box.leaf || box.result == trace::ValueId::none || !(used_after || box.target)) continue;
+    const int rank =
+        box.target ? 2 : (is_real_tensor(graph.trace.values[box.result]) ? 1 : 0) + (box.plain_data ? 0 : 1);
+    if (rank > best_rank) {
+      best = id;
+      best_rank = rank;
+    }
+  }
+  return best;
+}
+
+bool lies_within(const trace::Trace& trace, ScopeId inner, ScopeId outer) {
+  while (inner != ScopeId::none && inner != outer) inner = trace.scopes[inner].parent;
+  return inner == outer;
+}
+
+// The last activation that a call computed, from one of its nodes on.
+trace::ValueId last_output(const trace::Trace& trace, ScopeId scope, trace::NodeId from) {
+  trace::ValueId last = trace::ValueId::none;
+  for (std::size_t row = trace::row(from); row < trace.nodes.size(); ++row) {
+    const trace::Node& node = trace.nodes[static_cast<trace::NodeId>(row)];
+    if (node.inputs.empty() || node.role == trace::Role::write || node.role == trace::Role::variable)
+      continue;
+    if (!lies_within(trace, node.scope, scope)) break;
+    if (!node.outputs.empty() && is_real_tensor(trace.values[node.outputs[0]])) last = node.outputs[0];
+  }
+  return last;
+}
+
+// `dense` of `dense_12`, `layer` of `layer.3`. Layers that differ in more than a number are no repeats.
+std::uint64_t stem_signature(std::string_view name) {
+  std::uint64_t signature = 0;
+  for (const char letter : name) {
+    if ((letter < '0' || letter > '9') && letter != '_') signature = mixed(signature, letter);
+  }
+  return signature;
+}
+
 }  // namespace
 
 Outline::Outline(const BoxGraph& boxes) : graph(boxes) { top = OutlineBuilder(*this).build(); }
@@ -158,12 +208,29 @@ bool Outline::is_scope(const Member& member, ScopeKind kind) const {
   return scope != nullptr && scope->kind == kind;
 }
 
+std::string Outline::path_of(const Member& member) const {
+  if (is_scope(member, ScopeKind::layer)) return graph.modules.path(group(member).scope);
+  if (member.is_group()) return "";
+  if (const analysis::SourceVerdict* source = graph.boxes[member.first].source) return source->name;
+  const bool variable =
+      graph.boxes[member.first].leaf && graph.variable_of(member.first) != trace::VariableId::none;
+  return variable ? analysis::value_name(graph.trace, graph.boxes[member.first].result) : "";
+}
+
+trace::ValueId Outline::value_of(const Member& member) const {
+  return member.is_group() ? group(member).handed_on : graph.boxes[member.first].result;
+}
+
 Member Outline::add(Group added) {
   Member whole{.group = static_cast<GroupId>(groups.size()), .plain_data = true};
   whole.signature =
       mixed(static_cast<std::uint64_t>(added.kind), added.kind == GroupKind::fold ? added.rounds : 0);
-  if (added.scope != ScopeId::none)
-    whole.signature = mixed(whole.signature, trace::row(graph.trace.scopes[added.scope].type));
+  if (added.scope != ScopeId::none) {
+    const trace::Scope& scope = graph.trace.scopes[added.scope];
+    whole.signature = mixed(whole.signature, trace::row(scope.type));
+    if (scope.kind == ScopeKind::layer)
+      whole.signature = mixed(whole.signature, stem_signature(graph.trace.text(scope.name)));
+  }
   for (const Member& member : added.members) {
     whole.first = std::min(whole.first, member.first);
     whole.last = member.last;
@@ -172,6 +239,13 @@ Member Outline::add(Group added) {
     whole.heard |= member.heard;
     whole.unheard |= member.unheard;
     whole.plain_data &= member.plain_data;
+  }
+  if (!added.members.empty()) {
+    const BoxId used = last_handed_on(graph, whole);
+    if (used != no_box) whole.result = used;
+    if (used == no_box && added.scope != ScopeId::none)
+      added.handed_on = last_output(graph.trace, added.scope, graph.node_of(whole.result));
+    if (added.handed_on == trace::ValueId::none) added.handed_on = graph.boxes[whole.result].result;
   }
   groups.push_back(std::move(added));
   return whole;

@@ -33,7 +33,8 @@ struct Member {
   bool unheard = false;
   bool plain_data = false;
 
-  // The box whose value a group hands on: its last, but a mask made on the side does not count.
+  // The box whose value a group hands on: the last that is used outside it, but a mask made on the side does
+  // not count.
   BoxId result = last;
 
   bool is_group() const { return group != no_group; }
@@ -46,6 +47,9 @@ struct Group {
   std::uint32_t round = 0;  // a pass's number, or a fold's first, from 0
   std::uint32_t rounds = 0;
   std::vector<Member> members;  // leaves are in no group
+  // What it hands on. That is its result's value, unless the graph needs only something from within a layer,
+  // as a second derivative does: then the layer's output has no box.
+  trace::ValueId handed_on = trace::ValueId::none;
 };
 
 // A group, and the key that a View knows it by.
@@ -66,6 +70,10 @@ struct Outline {
   // Null unless the member stands for a scope.
   const trace::Scope* scope_of(const Member& member) const;
   bool is_scope(const Member& member, trace::ScopeKind kind) const;
+
+  // A layer's module path or a source's name; empty for anything else.
+  std::string path_of(const Member& member) const;
+  trace::ValueId value_of(const Member& member) const;
 
   Member add(Group group);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <optional>
 
 namespace whygrad::graph {
 namespace {
@@ -11,6 +12,7 @@ constexpr double frame_padding = 14;
 constexpr double picture_margin = 20;
 constexpr double title_clearance = 8;
 constexpr double least_bend = 4;
+constexpr double unused_gap = 12;
 
 // A level, and what its blocks stand for: a card or a frame by its index, a port by its net.
 struct Storey {
@@ -48,7 +50,11 @@ class LayoutBuilder {
       : diagram_(diagram), sizes_(sizes), storeys_(diagram.frames.size()) {}
 
   Layout build(RowPlacer& placer) {
+    const bool unused_stand_apart = std::any_of(diagram_.unused.begin(), diagram_.unused.end(),
+                                                [&](std::size_t card) { return has_finding(card); }) &&
+                                    diagram_.unused.size() < diagram_.cards.size();
     for (std::size_t card = 0; card < diagram_.cards.size(); ++card) {
+      if (unused_stand_apart && is_unused(card)) continue;
       Storey& storey = storeys_[diagram_.cards[card].frame];
       const std::size_t block = storey.block(Block::Kind::card, card);
       storey.level.blocks[block] = sizes_.cards[card];
@@ -60,10 +66,54 @@ class LayoutBuilder {
 
     Layout layout = assemble();
     for (const std::vector<LegPlace>& places : legs) layout.wires.push_back(join(places, layout));
+    if (unused_stand_apart) place_unused(layout);
     return layout;
   }
 
  private:
+  bool has_finding(std::size_t card) const {
+    const std::vector<const Mark*>& marks = diagram_.cards[card].marks;
+    return std::any_of(marks.begin(), marks.end(),
+                       [](const Mark* mark) { return mark->primary && mark->is_grave(); });
+  }
+
+  bool is_unused(std::size_t card) const {
+    return std::find(diagram_.unused.begin(), diagram_.unused.end(), card) != diagram_.unused.end();
+  }
+
+  // Unused sources with a finding stand below the graph or above it, whichever is nearer to the first other
+  // finding, so that a small pane can show both. Without another they stand below the target.
+  void place_unused(Layout& layout) const {
+    std::optional<std::size_t> anchor;
+    for (std::size_t card = 0; card < diagram_.cards.size(); ++card) {
+      if (is_unused(card) || (anchor && has_finding(*anchor))) continue;
+      if (!anchor || has_finding(card) || layout.cards[card].y > layout.cards[*anchor].y) anchor = card;
+    }
+    Rect& whole = layout.frames[0];
+    const Point near = layout.cards[*anchor];
+    const bool above = has_finding(*anchor) && near.y + sizes_.cards[*anchor].height / 2 < whole.height / 2;
+    double height = 0;
+    for (std::size_t card : diagram_.unused) height += sizes_.cards[card].height + unused_gap;
+    if (above) move_down(layout, height);
+    double edge = above ? picture_margin + height : whole.height;
+    for (std::size_t card : diagram_.unused) {
+      const double room = sizes_.cards[card].height + unused_gap;
+      layout.cards[card] = {near.x, above ? edge - room : edge};
+      edge += above ? -room : room;
+      whole.width = std::max(whole.width, near.x + sizes_.cards[card].width + picture_margin);
+    }
+    whole.height += height;
+  }
+
+  static void move_down(Layout& layout, double distance) {
+    for (std::size_t frame = 1; frame < layout.frames.size(); ++frame) layout.frames[frame].y += distance;
+    for (Point& corner : layout.titles) corner.y += distance;
+    for (Point& corner : layout.cards) corner.y += distance;
+    for (Route& route : layout.wires) {
+      for (Point& point : route) point.y += distance;
+    }
+  }
+
   LegPlace add_leg(std::size_t frame, std::size_t from, std::size_t to, const Wire& wire) {
     Storey& storey = storeys_[frame];
     const auto [entry, is_new] = storey.legs.try_emplace({wire.from, to}, storey.level.legs.size());

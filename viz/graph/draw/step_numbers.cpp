@@ -1,0 +1,149 @@
+#include "viz/graph/draw/step_numbers.hpp"
+
+#include <fmt/core.h>
+
+#include "engine/analysis/views/finding_steps.hpp"
+
+namespace whygrad::graph {
+namespace {
+
+using analysis::Reading;
+using analysis::ReadingKind;
+using analysis::Status;
+
+// A variable is known by itself, and a tensor, which is new in every pass, by its name.
+std::pair<trace::VariableId, std::string_view> identity_of(const trace::Trace& trace,
+                                                           const analysis::SourceVerdict& source) {
+  const trace::VariableId variable =
+      trace.values.contains(source.value) ? trace.values[source.value].variable : trace::VariableId::none;
+  return {variable, variable == trace::VariableId::none ? std::string_view(source.name) : std::string_view()};
+}
+
+SourceNumber number_of(const analysis::SourceVerdict& source, std::int64_t step) {
+  const std::optional<trace::Stats> stats = source.status == Status::none ? std::nullopt : source.gradient;
+  return {source.status, stats, Reading::of_norm(stats, step)};
+}
+
+Status status_in_span(const Reading& norm) {
+  if (norm.has(ReadingKind::non_finite)) return Status::non_finite;
+  if (norm.has(ReadingKind::finite)) return Status::ok;
+  if (norm.has(ReadingKind::zero)) return Status::zero;
+  return norm.has(ReadingKind::none) || norm.has(ReadingKind::frozen) ? Status::none : Status::unknown;
+}
+
+std::string span_text(trace::Range steps) {
+  return steps.first == steps.last ? fmt::format("step {}", steps.first)
+                                   : fmt::format("steps {}–{}", steps.first, steps.last);
+}
+
+}  // namespace
+
+StepNumbers::StepNumbers(const BoxGraph& graph, const ShownStep& shown, const analysis::Timeline* timeline)
+    : graph_(graph), shown_(shown), timeline_(timeline) {
+  if (!shown.borrows_graph()) return;
+  if (shown.query != trace::QueryId::none) {
+    for (const analysis::SourceVerdict& source :
+         graph.examination.diagnosis.queries[trace::row(shown.query)].sources)
+      verdicts_.emplace(identity_of(graph.trace, source), &source);
+  }
+  routes_hold_ = same_sources_are_reached();
+}
+
+bool StepNumbers::same_sources_are_reached() const {
+  for (BoxId box = 0; box < graph_.boxes.size(); ++box) {
+    const analysis::SourceVerdict* then = graph_.boxes[box].source;
+    if (then == nullptr) continue;
+    const Status now = source(box).status;
+    if (now != Status::unknown && (now == Status::none) != (then->status == Status::none)) return false;
+  }
+  return true;
+}
+
+SourceNumber StepNumbers::source(BoxId box) const {
+  const analysis::SourceVerdict& drawn = *graph_.boxes[box].source;
+  if (!shown_.borrows_graph()) return number_of(drawn, shown_.step);
+  if (const auto kept = verdicts_.find(identity_of(graph_.trace, drawn)); kept != verdicts_.end())
+    return number_of(*kept->second, shown_.step);
+
+  const trace::VariableId variable = graph_.variable_of(box);
+  const analysis::ModelPart* part =
+      variable == trace::VariableId::none ? timeline_->find(drawn.name) : timeline_->find(variable);
+  if (part == nullptr || shown_.step >= timeline_->steps()) return {};
+  const Reading norm = shown_.query == trace::QueryId::none
+                           ? timeline_->gradient(part->sources, {shown_.step, shown_.step})
+                           : timeline_->gradient_in(part->sources, shown_.query);
+  return {status_in_span(norm), std::nullopt, norm};
+}
+
+trace::Stats StepNumbers::value(trace::ValueId value) const {
+  return shown_.borrows_graph() || value == trace::ValueId::none ? trace::Stats()
+                                                                 : graph_.trace.values[value].stats;
+}
+
+std::optional<trace::Stats> StepNumbers::gradient(trace::ValueId value) const {
+  if (!graph_.gradients || value == trace::ValueId::none) return std::nullopt;
+  const std::optional<trace::Stats> arrived = graph_.gradients->gradient(value);
+  if (!shown_.borrows_graph()) return arrived;
+  return arrived || !routes_hold_ ? std::optional(trace::Stats()) : std::nullopt;
+}
+
+Reading StepNumbers::loss() const {
+  return shown_.step < timeline_->steps() ? timeline_->loss({shown_.step, shown_.step}) : Reading();
+}
+
+analysis::Crossing StepNumbers::crossing(const Link& link) const {
+  using Kind = analysis::Crossing::Kind;
+  if (!shown_.borrows_graph()) return link.crossing;
+  const bool may_carry =
+      link.crossing.kind == Kind::cut || (link.crossing.kind == Kind::data && graph_.starved(link.from));
+  if (may_carry && !routes_hold_) return {.kind = Kind::gradient};
+  return {.kind = link.crossing.kind, .cut = link.crossing.cut};
+}
+
+bool StepNumbers::starved(BoxId box) const { return routes_hold_ && graph_.starved(box); }
+
+bool StepNumbers::holds(std::size_t finding) const {
+  const auto [known, is_new] = holding_.try_emplace(finding);
+  if (is_new) {
+    known->second = analysis::holds_at(graph_.examination, graph_.examination.diagnosis.findings[finding],
+                                       shown_.graph, shown_.step);
+  }
+  return known->second;
+}
+
+std::optional<Mark> StepNumbers::shown(const Mark& mark) const {
+  if (mark.stand_in && !shown_.borrows_graph()) return std::nullopt;
+  if (mark.finding && holds(*mark.finding)) return mark;
+  return !mark.primary && routes_hold_ ? std::optional(Mark{.rule = mark.rule}) : std::nullopt;
+}
+
+trace::Range StepNumbers::period() const {
+  if (!shown_.borrows_graph() || shown_.step < 0 || shown_.step >= timeline_->steps())
+    return {shown_.step, shown_.step};
+  const analysis::Period& period = timeline_->period_at(shown_.step);
+  return {period.first, period.last};
+}
+
+std::string StepNumbers::steps_text() const { return span_text(period()); }
+
+std::string StepNumbers::remark() const {
+  if (shown_.graph == trace::QueryId::none) return "";
+  const trace::Query& drawn = graph_.trace.queries[shown_.graph];
+  if (graph_.is_probe())
+    return drawn.measured ? "" : "a recording tells where a gradient would flow, but not its size";
+  const trace::Range steps = period();
+  const std::string watched = steps_text() + (steps.first == steps.last ? " was" : " were") + " only watched";
+  if (drawn.targets.empty()) return watched + ", and no step of this line has a graph";
+  if (!shown_.borrows_graph())
+    return was_rebuilt(graph_.trace, shown_.graph) ? watched + ": its ops were rebuilt afterwards" : "";
+
+  const bool known = shown_.query != trace::QueryId::none || shown_.span != nullptr;
+  std::string remark =
+      fmt::format("{}: the graph is that of step {}",
+                  known ? watched : "nothing of this line was kept in " + steps_text(), drawn.step);
+  if (shown_.span != nullptr && shown_.span->first != shown_.span->last)
+    remark += "; ranges cover " + span_text({shown_.span->first, shown_.span->last});
+  return remark;
+}
+
+}  // namespace whygrad::graph

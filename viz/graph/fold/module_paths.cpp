@@ -1,0 +1,83 @@
+#include "viz/graph/fold/module_paths.hpp"
+
+#include <algorithm>
+#include <span>
+
+namespace whygrad::graph {
+namespace {
+
+// Where each of the layers' names ends in a weight's name; empty unless it begins with all of them.
+std::vector<std::size_t> ends_in(std::string_view weight, std::span<const std::string_view> layers) {
+  std::vector<std::size_t> ends;
+  for (std::string_view layer : layers) {
+    const std::size_t start = ends.empty() ? 0 : ends.back() + 1;
+    const std::size_t end = start + layer.size();
+    if (end >= weight.size() || weight.substr(start, layer.size()) != layer ||
+        (weight[end] != '.' && weight[end] != '/')) {
+      return {};
+    }
+    ends.push_back(end);
+  }
+  return ends;
+}
+
+}  // namespace
+
+std::vector<std::string_view> ModulePaths::layers_around(trace::ScopeId scope) const {
+  constexpr std::size_t most_layers = 64;  // a recursion may nest thousands
+  std::vector<std::string_view> names;
+  for (; scope != trace::ScopeId::none && names.size() < most_layers; scope = trace_.scopes[scope].parent) {
+    if (trace_.scopes[scope].kind == trace::ScopeKind::layer)
+      names.emplace_back(trace_.text(trace_.scopes[scope].name));
+  }
+  std::reverse(names.begin(), names.end());
+  return names;
+}
+
+void ModulePaths::note_weight(std::string_view name, trace::ScopeId scope) {
+  const std::vector<std::string_view> layers = layers_around(scope);
+  for (std::size_t left_out = 0; left_out < layers.size(); ++left_out) {
+    const std::vector<std::size_t> ends = ends_in(name, std::span(layers).subspan(left_out));
+    if (ends.empty()) continue;
+    separator_ = name[ends.back()];
+    std::string nesting;
+    for (std::size_t depth = 0; depth < layers.size(); ++depth) {
+      nesting.append(layers[depth]).push_back('.');
+      if (depth < left_out) {
+        unnamed_.insert(nesting);
+      } else {
+        paths_.try_emplace(nesting, name.substr(0, ends[depth - left_out]));
+      }
+    }
+    return;
+  }
+}
+
+std::string ModulePaths::path(trace::ScopeId scope) const {
+  std::string nesting;
+  std::string path;
+  bool starts_anew = true;
+  for (std::string_view layer : layers_around(scope)) {
+    nesting.append(layer).push_back('.');
+    const auto known = paths_.find(nesting);
+    if (known != paths_.end()) {
+      path = known->second;
+    } else {
+      path = (starts_anew ? "" : path + separator_).append(layer);
+    }
+    starts_anew = known == paths_.end() && unnamed_.contains(nesting);
+  }
+  return path;
+}
+
+std::string ModulePaths::title(trace::ScopeId scope) const {
+  std::string own = path(scope);
+  const std::vector<std::string_view> layers = layers_around(scope);
+  if (layers.size() < 2 || own.find_first_not_of("0123456789.") != std::string::npos) return own;
+  const auto named = std::find_if(layers.rbegin(), layers.rend(), [](std::string_view layer) {
+    return layer.find_first_not_of("0123456789.") != std::string_view::npos;
+  });
+  return named == layers.rend() ? own : std::string(*named) + separator_ + own;
+}
+
+}  // namespace whygrad::graph
