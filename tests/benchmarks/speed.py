@@ -77,6 +77,13 @@ class Bench:
     def recurrence(self, ops):
         return self.write(f"recurrence_{ops}.py", RECURRENCE.format(steps=ops // 2))
 
+    def long_run(self):
+        """A trace of 100,000 steps and 500 sources."""
+        trace = self._folder / "long_run.wgtrace"
+        if not trace.exists():
+            self.run(self.python("torch"), HERE / "long_run.py", trace)
+        return trace
+
     def python(self, environment):
         return self._environments / environment / "bin" / "python"
 
@@ -236,6 +243,14 @@ def panning(bench):
     yield within("panning it, a frame (95th percentile)", statistics.quantiles(frames, n=20)[-1], 0.016)
 
 
+def timeline(bench):
+    (run,) = bench.medians([bench.build / "timeline_benchmark", bench.long_run()])
+    steps, sources, *milliseconds = run.output.split()
+    opening, making, drawing = (duration(float(each) / 1000) for each in milliseconds)
+    work = f"opening the timeline of {int(steps):,} steps and {sources} sources, whole process"
+    yield within(work, run.seconds, 1, f"of which trace {opening}, timeline {making}, chart {drawing}")
+
+
 def step_times(bench, job, rounds):
     return json.loads(
         bench.run(bench.python("torch"), HERE / "recording_overhead.py", job, str(rounds)).output
@@ -298,7 +313,7 @@ def early_ops(bench):
         )
 
 
-ENGINE = (startup, small_ops, dense, resnet50, scaling, linearity, picture, panning)
+ENGINE = (startup, small_ops, dense, resnet50, scaling, linearity, picture, panning, timeline)
 RECORDING = (recorder, trainer, memory, device_reads, early_ops)
 BENCHMARKS = {each.__name__: each for each in ENGINE + RECORDING}
 

@@ -34,8 +34,8 @@ Scene chart_notice(const std::string& words, ChartSize size) {
 }
 
 std::string stage_label(std::string_view path, int limit) {
-  for (std::size_t dot = path.find('.'); dot != std::string_view::npos && columns(path) > limit;
-       dot = path.find('.')) {
+  for (std::size_t dot = path.find_first_of("./"); dot != std::string_view::npos && columns(path) > limit;
+       dot = path.find_first_of("./")) {
     path.remove_prefix(dot + 1);
   }
   return clipped(path, limit);

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cmath>
+#include <set>
+#include <vector>
+
+#include "engine/analysis/views/timeline_reading.hpp"
+#include "viz/graph/scene.hpp"
+
+// Draws a row of readings, as a line or as a stripe of colours. In every chart zero is a ring, None a cross,
+// frozen two bars, NaN a triangle and what was not measured a dot, each on a band that names it if it can.
+namespace whygrad::graph {
+
+struct SeriesPoint {
+  double x = 0;  // the left edge of its column
+  double width = 0;
+  analysis::Reading reading;
+};
+
+struct Series {
+  analysis::Measure measure = analysis::Measure::gradient;
+  std::vector<SeriesPoint> points;
+
+  bool has(analysis::ReadingKind kind) const;
+  bool has_number() const;
+};
+
+struct ValueScale {
+  bool is_log = true;
+  double low = HUGE_VAL;  // above `high` while it covers nothing
+  double high = -HUGE_VAL;
+
+  // A log scale leaves out zeros.
+  void cover(const Series& series);
+  bool is_empty() const { return low > high; }
+  // From 0 to 1.
+  double share(double value) const;
+};
+
+inline constexpr double band_height = 12;
+
+// Where the parts of a line go. What no scale can hold lies in a band above or below it.
+struct LinePlace {
+  Rect values;
+  double upper_band = 0;  // its top, for NaN
+  double lower_band = 0;  // for zero, None and frozen
+};
+
+bool needs_upper_band(const Series& series);
+bool needs_lower_band(const Series& series, const ValueScale& scale);
+
+class SeriesPainter {
+ public:
+  std::vector<Shape> shapes;
+  std::set<analysis::ReadingKind> unnamed;  // drawn without room for their word, so a key must explain them
+
+  // A secondary line is dashed, and has squares for dots.
+  void line(const Series& series, const ValueScale& scale, const LinePlace& place, Ink ink,
+            bool is_secondary = false);
+  // A line on a scale of its own, whose ends are written to the right of `area`.
+  void lane(const Series& series, const Rect& area);
+  void stripe(const Series& series, const ValueScale& scale, const Rect& area);
+
+ private:
+  void add_bands(const Series& series, analysis::ReadingKind kind, double top, double height);
+  void add_band(analysis::ReadingKind kind, analysis::Measure measure, const Rect& area, bool is_partial);
+};
+
+// A stripe's colour for a share of its scale.
+Style stripe_style(analysis::Measure measure, double share);
+Ink series_ink(analysis::Measure measure);
+
+// The sign of a kind that no scale can hold.
+void add_sign(std::vector<Shape>& shapes, analysis::ReadingKind kind, Point centre, double radius);
+
+// In at most seven columns: `0.031`, `3.1e-05`.
+std::string axis_number(double number);
+
+}  // namespace whygrad::graph

@@ -1,0 +1,331 @@
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "viz/graph/charts/chart_key.hpp"
+#include "viz/graph/charts/chart_parts.hpp"
+#include "viz/graph/charts/module_rows.hpp"
+#include "viz/graph/charts/step_axis.hpp"
+#include "viz/graph/marks.hpp"
+#include "viz/graph/shapes.hpp"
+
+namespace whygrad::graph {
+namespace {
+
+using analysis::Measure;
+using analysis::Onset;
+using analysis::ReadingKind;
+
+constexpr std::size_t most_timeline_columns = 150;
+constexpr std::size_t most_timeline_rows = 48;
+constexpr double onset_lane = 17;
+constexpr double onset_spacing = 15;
+constexpr double lowest_row = 17;
+constexpr double lowest_line = 26;  // a lower part of a row is a stripe of colours
+constexpr double scale_gutter = 49;
+constexpr double label_indent = 16;
+
+class TimelineChart {
+ public:
+  TimelineChart(const analysis::Timeline& timeline, const TimelineChoice& choice, ChartSize size,
+                int key_lines)
+      : timeline_(timeline), choice_(choice), size_(size), key_(size.width) {
+    const double height =
+        std::max(size.height - onset_lane - StepAxis::height - key_lines * ChartKey::line_height - 2, 2.0);
+    loss_height_ = timeline.loss(shown_steps()).is(ReadingKind::unmeasured)
+                       ? std::min(height / 2, lowest_row)
+                       : std::min(height / 2, std::clamp(height / 5, 28.0, 90.0));
+    const double room = std::clamp((height - loss_height_) / lowest_row, 1.0, double{most_timeline_rows});
+    modules_ = module_rows(timeline, choice.root, static_cast<std::size_t>(room));
+    if (modules_.rows.empty()) loss_height_ = height;
+
+    int longest = std::max(10, columns(modules_.title));
+    for (const ModuleRow& row : modules_.rows) longest = std::max(longest, columns(row.label));
+    label_columns_ = std::clamp(columns_within(size.width * 0.3 - 2 * label_indent, axis_font.size), 10, 40);
+    label_columns_ = std::min(label_columns_, longest);
+    const double left = 2 * label_indent + text_width(std::string(label_columns_, ' '), axis_font.size);
+    chart_.plot = {left, onset_lane, std::max(size.width - left - scale_gutter, 1.0), height};
+    chart_.scene = {.width = size.width, .height = size.height, .title = "timeline", .step = choice.step};
+  }
+
+  StepChart draw() {
+    const StepAxis axis(timeline_, shown_steps(), chart_.plot.x, chart_.plot.width, most_timeline_columns);
+    chart_.columns = axis.columns();
+    add_loss(axis);
+    add_modules(axis);
+    add(axis.ruler(chart_.plot.bottom()));
+    add(decoration(
+        {lettered(axis.is_log() ? "step (log)" : "step",
+                  {chart_.plot.x - label_indent, chart_.plot.bottom() + 13}, axis_font, Align::right)}));
+    add_way_up();
+    add_onsets(axis);
+    if (std::any_of(timeline_.periods.begin(), timeline_.periods.end(),
+                    [](const analysis::Period& period) { return period.is_full; }))
+      key_.add_bar("in full", Ink::source);
+    key_.add_signs(painter_.unnamed);
+    add(key_.placed_at(chart_.plot.bottom() + StepAxis::height + 1));
+    mark_selection();
+    if (choice_.step && axis.holds(*choice_.step)) add(axis.cursor(*choice_.step, chart_.plot));
+    return std::move(chart_);
+  }
+
+  int key_lines() const { return key_.lines(); }
+
+ private:
+  void add(Item item) { chart_.scene.items.push_back(std::move(item)); }
+
+  trace::Range shown_steps() const {
+    const std::int64_t last = timeline_.steps() - 1;
+    const std::optional<trace::Range>& range = choice_.range;
+    if (!range || range->first > last || range->last < std::max<std::int64_t>(range->first, 0))
+      return {0, last};
+    return {std::max<std::int64_t>(range->first, 0), std::min(range->last, last)};
+  }
+
+  const ChartRow& add_row(ChartRow row, double top, double height) {
+    row.bounds = {chart_.plot.x, top, chart_.plot.width, height};
+    row.label_bounds = {0, top, chart_.plot.x, height};
+    chart_.rows.push_back(std::move(row));
+    return chart_.rows.back();
+  }
+
+  void add_cells(const ChartRow& row, const std::string& name, const std::vector<const Series*>& all) {
+    if (!painter_.shapes.empty()) add(decoration(std::exchange(painter_.shapes, {})));
+    for (std::size_t index = 0; index < chart_.columns.size(); ++index) {
+      const ChartColumn& column = chart_.columns[index];
+      std::string tooltip = name;
+      for (const Series* series : all)
+        tooltip +=
+            (tooltip.empty() ? "" : "\n") + reading_line(series->points[index].reading, series->measure);
+      add({.kind = ItemKind::datum,
+           .bounds = {column.x, row.bounds.y, column.width, row.bounds.height},
+           .label = row.label,
+           .tooltip = tooltip + column_hint(column),
+           .path = row.path,
+           .query = column.query,
+           .step = column.step});
+    }
+  }
+
+  void add_loss(const StepAxis& axis) {
+    const ChartRow& row = add_row({.label = "loss"}, chart_.plot.y, loss_height_);
+    const Series loss = axis.series(Measure::loss, {});
+    painter_.shapes.emplace_back(
+        lettered("loss", {label_indent, row.bounds.centre().y}, {axis_font.size, Ink::text, true}));
+    painter_.lane(loss, {row.bounds.x, row.bounds.y, row.bounds.width, row.bounds.height - 2});
+    add_cells(row, "", {&loss});
+  }
+
+  void add_modules(const StepAxis& axis) {
+    if (modules_.rows.empty()) return;
+    std::vector<Series> gradients;
+    std::vector<Series> updates;
+    for (const ModuleRow& module : modules_.rows) {
+      gradients.push_back(axis.series(Measure::gradient, module.sources));
+      updates.push_back(axis.series(Measure::update, module.sources));
+      gradient_scale_.cover(gradients.back());
+      update_scale_.cover(updates.back());
+    }
+    const bool has_updates = std::any_of(updates.begin(), updates.end(), [](const Series& series) {
+      return series.has_number() || series.has(ReadingKind::non_finite) || series.has(ReadingKind::none);
+    });
+    const double height = (chart_.plot.height - loss_height_) / static_cast<double>(modules_.rows.size());
+    const double inner = std::max(height - 2, 1.0);
+    const double update_height = !has_updates ? 0
+                                 : inner >= 2.5 * lowest_line
+                                     ? 0.4 * inner
+                                     : std::min(std::clamp(inner / 4, 5.0, 10.0), inner / 3);
+    const bool gradients_are_lines = inner - update_height >= lowest_line;
+    const bool updates_are_lines = update_height >= lowest_line;
+
+    for (std::size_t index = 0; index < modules_.rows.size(); ++index) {
+      const ModuleRow& module = modules_.rows[index];
+      const ChartRow& row =
+          add_row({.label = module.label, .path = module.path, .paths = module.paths, .opens = module.opens},
+                  chart_.plot.y + loss_height_ + height * static_cast<double>(index), height);
+      const Rect upper{row.bounds.x, row.bounds.y + 1, row.bounds.width, inner - update_height};
+      painter_.shapes.emplace_back(polyline({{4, row.bounds.y}, {size_.width - 4, row.bounds.y}},
+                                            {.stroke = Ink::border, .opacity = 0.4}));
+      paint(gradients[index], upper, gradients_are_lines);
+      if (has_updates)
+        paint(updates[index], {upper.x, upper.bottom(), upper.width, update_height}, updates_are_lines);
+      const std::string name = module.paths.size() == 1
+                                   ? module.path
+                                   : fmt::format("{} to {}", module.paths.front(), module.paths.back());
+      add_cells(row, name, {&gradients[index], &updates[index]});
+      add_label(row, module, name);
+    }
+    explain("gradient norm", Measure::gradient, gradients_are_lines);
+    if (has_updates) explain("update / weights", Measure::update, updates_are_lines);
+  }
+
+  const ValueScale& scale_of(Measure measure) const {
+    return measure == Measure::update ? update_scale_ : gradient_scale_;
+  }
+
+  void paint(const Series& series, const Rect& area, bool as_line) {
+    if (as_line) {
+      painter_.lane(series, area);
+    } else {
+      painter_.stripe(series, scale_of(series.measure), area);
+    }
+  }
+
+  void explain(const std::string& words, Measure measure, bool is_line) {
+    if (is_line) {
+      key_.add_line(words + " (log)", series_ink(measure));
+    } else if (!scale_of(measure).is_empty()) {
+      key_.add_colours(words, measure, scale_of(measure));
+    }
+  }
+
+  // The gravest finding that names a source of the row.
+  const Onset* onset_of(const ModuleRow& module) const {
+    const Onset* gravest = nullptr;
+    for (const Onset& onset : timeline_.onsets) {
+      const auto is_named = [&](std::uint32_t source) {
+        return std::binary_search(onset.sources.begin(), onset.sources.end(), source);
+      };
+      if ((gravest == nullptr || onset.finding < gravest->finding) &&
+          std::any_of(module.sources.begin(), module.sources.end(), is_named))
+        gravest = &onset;
+    }
+    return gravest;
+  }
+
+  void add_label(const ChartRow& row, const ModuleRow& module, const std::string& name) {
+    const double y = row.bounds.centre().y;
+    const Onset* onset = onset_of(module);
+    const Ink ink = onset != nullptr ? severity_ink(onset->severity) : Ink::text;
+    Item label{.kind = ItemKind::datum,
+               .bounds = row.label_bounds,
+               .shapes = {lettered(stage_label(row.label, label_columns_), {label_indent, y},
+                                   {axis_font.size, ink})},
+               .label = row.label,
+               .tooltip = name,
+               .path = row.path};
+    if (!row.opens.empty()) {
+      label.shapes.emplace_back(polygon({{6, y - 3.5}, {11, y}, {6, y + 3.5}}, {.fill = Ink::muted_text}));
+      label.tooltip += "\n" + counted(module.sources.size(), "source");
+    }
+    if (onset != nullptr) {
+      add_mark(label.shapes, onset->rule, {chart_.plot.x - 8, y}, ink);
+      label.tooltip += fmt::format("\n{}, from step {}", onset->rule, onset->step);
+    }
+    add(std::move(label));
+  }
+
+  void add_way_up() {
+    chart_.above = modules_.above;
+    if (!modules_.above) return;
+    constexpr double y = onset_lane / 2;
+    chart_.above_bounds = {0, 0, chart_.plot.x - 8, onset_lane};
+    Item way = decoration({polygon({{11, y - 3.5}, {6, y}, {11, y + 3.5}}, {.fill = Ink::gradient}),
+                           lettered(stage_label(modules_.title, label_columns_), {label_indent, y},
+                                    {axis_font.size, Ink::gradient, true})});
+    way.tooltip = fmt::format("close {}", modules_.title);
+    add(std::move(way));
+  }
+
+  // Marks that would overlap stand side by side. The line of each stays at its step.
+  void add_onsets(const StepAxis& axis) {
+    std::vector<const Onset*> shown;
+    for (const Onset& onset : timeline_.onsets) {
+      if (axis.holds(onset.step)) shown.push_back(&onset);
+    }
+    if (shown.empty()) return;
+    const double right = size_.width - onset_spacing / 2;
+    const double spacing =
+        std::clamp((right - chart_.plot.x) / static_cast<double>(shown.size()), 0.0, onset_spacing);
+    std::vector<double> places;
+    places.reserve(shown.size());
+    for (const Onset* onset : shown)
+      places.push_back(std::max(axis.x_of(onset->step), places.empty() ? 0 : places.back() + spacing));
+    double limit = right;
+    for (auto place = places.rbegin(); place != places.rend(); limit = *place++ - spacing)
+      *place = std::min(*place, limit);
+
+    std::vector<Shape> lines;
+    double free_from = chart_.plot.x;
+    for (std::size_t index = 0; index < shown.size(); ++index) {
+      const Onset& onset = *shown[index];
+      const double x = axis.x_of(onset.step);
+      if (index == 0 || shown[index - 1]->step != onset.step) {
+        lines.emplace_back(
+            polyline({{places[index], onset_lane - 2}, {x, onset_lane + 2}, {x, chart_.plot.bottom()}},
+                     {.stroke = severity_ink(onset.severity), .dash = 3}));
+      }
+      const double free_until = index + 1 < shown.size() ? places[index + 1] - 10 : size_.width - 2;
+      add(onset_mark(onset, places[index], free_from, free_until));
+      free_from = chart_.scene.items.back().bounds.right() + 4;
+    }
+    add(decoration(std::move(lines)));
+  }
+
+  Item onset_mark(const Onset& onset, double x, double free_from, double free_until) const {
+    const Ink ink = severity_ink(onset.severity);
+    const Point centre{x, onset_lane / 2};
+    std::vector<Shape> shapes;
+    add_mark(shapes, onset.rule, centre, ink);
+    Rect bounds{x - onset_spacing / 2, 0, onset_spacing, onset_lane};
+    Text rule = lettered(onset.rule, {x + 10, centre.y}, {axis_font.size, ink});
+    if (rule.origin.x + rule.width > free_until) rule.origin.x = x - 10 - rule.width;
+    if (rule.origin.x >= free_from) {
+      bounds = united(bounds, bounds_of(rule));
+      shapes.emplace_back(std::move(rule));
+    }
+    const std::vector<trace::QueryId>& queries = timeline_.period_at(onset.step).queries;
+    return {.kind = ItemKind::finding,
+            .bounds = bounds,
+            .shapes = std::move(shapes),
+            .label = onset.rule,
+            .tooltip = fmt::format("{}[{}], from step {}\n{}", to_string(onset.severity), onset.rule,
+                                   onset.step, onset.message),
+            .query = queries.empty() ? trace::QueryId::none : queries.front(),
+            .step = onset.step,
+            .finding = onset.finding};
+  }
+
+  void mark_selection() {
+    if (!choice_.selected || choice_.selected->empty()) return;
+    std::optional<Rect> marked;
+    for (const ChartRow& row : chart_.rows) {
+      const auto is_selected = [&](const std::string& path) {
+        return analysis::is_within(path, *choice_.selected) || analysis::is_within(*choice_.selected, path);
+      };
+      const Rect whole{2, row.bounds.y, size_.width - 4, row.bounds.height};
+      if (std::any_of(row.paths.begin(), row.paths.end(), is_selected))
+        marked = united(marked.value_or(whole), whole);
+    }
+    if (!marked) return;
+    add(decoration({Rectangle{*marked, 2, {.stroke = Ink::selection, .width = 1.5}}}));
+    chart_.scene.items.back().label = "selection";
+  }
+
+  const analysis::Timeline& timeline_;
+  const TimelineChoice& choice_;
+  ChartSize size_;
+  ChartKey key_;
+  double loss_height_ = 0;
+  ModuleRows modules_;
+  int label_columns_ = 0;
+  ValueScale gradient_scale_;  // of stripes; a line has its own
+  ValueScale update_scale_;
+  SeriesPainter painter_;
+  StepChart chart_;
+};
+
+}  // namespace
+
+StepChart timeline_chart(const analysis::Timeline& timeline, const TimelineChoice& choice, ChartSize size) {
+  if (timeline.periods.empty()) return {.scene = chart_notice("no gradient was asked for", size)};
+  // What the key has to explain is known only once the rows are drawn.
+  for (int key_lines = 1;;) {
+    TimelineChart chart(timeline, choice, size, key_lines);
+    StepChart drawn = chart.draw();
+    if (chart.key_lines() <= key_lines) return drawn;
+    key_lines = chart.key_lines();
+  }
+}
+
+}  // namespace whygrad::graph
