@@ -7,6 +7,7 @@
 #include "engine/analysis/name_patterns.hpp"
 #include "engine/analysis/names.hpp"
 #include "engine/trace/text.hpp"
+#include "viz/graph/phrases.hpp"
 #include "viz/report/plain_text.hpp"
 #include "viz/report/source_status.hpp"
 #include "viz/report/tables.hpp"
@@ -112,7 +113,7 @@ std::string gradient_text(const SourceHistory& history) {
   const std::size_t kept = history.source == nullptr ? 0 : history.source->elements.size();
   if (kept > 0 && kept <= most_elements) return elements_text(*history.source);
   if (gradient->non_finite()) return non_finite_text(*gradient);
-  if (gradient->size == 1 && !gradient->all_zero()) return trace::number_text(gradient->mean);
+  if (graph::is_known_scalar(*gradient) && !gradient->all_zero()) return trace::number_text(gradient->mean);
   return gradient->all_zero() ? "all zero" : "norm " + trace::number_text(gradient->norm);
 }
 

@@ -15,22 +15,11 @@ namespace describing {
 using analysis::Finding;
 using trace::QueryId;
 
-static std::shared_ptr<const Outline> folded(const analysis::Examination& examination, QueryId query) {
-  struct Folding {
-    Folding(const analysis::Examination& examined, QueryId shown) : graph(examined, shown), outline(graph) {}
-    BoxGraph graph;
-    Outline outline;
-  };
-  const auto folding = std::make_shared<Folding>(examination, query);
-  return {folding, &folding->outline};
-}
-
 Describer::Describer(const Picture& picture, const View& view)
     : picture_(picture),
       shown_(picture.shown(view)),
-      outline_(folded(picture.examination(), shown_.graph)),
-      timeline_(
-          std::make_shared<analysis::Timeline>(analysis::timeline_of(picture.examination(), shown_.graph))),
+      outline_(picture.outline(view)),
+      timeline_(picture.timeline(view)),
       examination_(picture_.examination()),
       trace_(*examination_.trace),
       graph_(outline_->graph),

@@ -44,7 +44,8 @@ class Describer {
   bool describe_leaves(Draft& draft, const std::vector<trace::NodeId>& nodes) const;
   bool is_weight(BoxId box) const;
   std::vector<BoxId> weights_read_by(const Member& group) const;
-  const analysis::ModelPart* module_of(const Member& group, const std::vector<BoxId>& weights) const;
+  const analysis::ModelPart* module_at(const std::string& path) const;
+  std::string scope_title(trace::ScopeId scope) const;
   Phrase module_link(BoxId box) const;
   void add_parameters(Draft& draft, const std::vector<BoxId>& weights,
                       const analysis::ModelPart* module) const;

@@ -6,18 +6,12 @@
 #include "viz/graph/facts/describer.hpp"
 #include "viz/graph/facts/spans.hpp"
 #include "viz/graph/lettering.hpp"
+#include "viz/graph/navigation.hpp"
 #include "viz/graph/places.hpp"
 
 // The facts of a layer, a function or any other group, with its parameters.
 namespace whygrad::graph::describing {
 namespace {
-
-// Scopes have the model's own name in front, and Keras spells its weights' names with slashes:
-// `model.head` holds `head.weight`, and `critic.dense` holds `critic/dense/kernel`.
-bool names_module(const std::string& scope_path, std::string module) {
-  std::replace(module.begin(), module.end(), '/', '.');
-  return !module.empty() && (scope_path == module || scope_path.ends_with("." + module));
-}
 
 bool is_named_scope(const trace::Scope* scope) {
   return scope != nullptr &&
@@ -30,16 +24,13 @@ void Describer::describe_group(Draft& draft, const Member& group) const {
   Facts& facts = draft.facts;
   const trace::Scope* scope = outline_->scope_of(group);
   const std::vector<BoxId> weights = weights_read_by(group);
-  const analysis::ModelPart* module = module_of(group, weights);
+  const analysis::ModelPart* module = module_at(outline_->path_of(group));
   draft.first = group.first;
   draft.last = group.last;
   facts.title = group_caption(*outline_, group).title;
   facts.kind = "group";
   if (is_named_scope(scope)) {
-    // A number alone, as in a `Sequential`, says too little.
-    const bool is_telling =
-        module != nullptr && module->path.find_first_not_of("0123456789") != std::string::npos;
-    facts.title = is_telling ? module->path : analysis::scope_path(trace_, outline_->group(group).scope);
+    facts.title = scope_title(outline_->group(group).scope);
     facts.kind = scope->kind == trace::ScopeKind::layer ? "layer" : "function";
     add_fact(facts.facts, "Class", {code(trace_.text(scope->type))});
   }
@@ -53,7 +44,7 @@ void Describer::describe_group(Draft& draft, const Member& group) const {
   add_fact(facts.facts, "Holds", {number(counted(ops, "op"))});
   add_parameters(draft, weights, module);
 
-  const trace::ValueId result = graph_.boxes[group.result].result;
+  const trace::ValueId result = outline_->value_of(group);
   if (result == trace::ValueId::none) return;
   facts.value = result;
   const std::string name = "output of " + facts.title;
@@ -67,22 +58,12 @@ void Describer::describe_group(Draft& draft, const Member& group) const {
 
 bool Describer::describe_module(Draft& draft, const std::string& path) const {
   if (path.empty()) return false;
-  const analysis::ModelPart* module = timeline_->find(path);
-  const Member* first_call = nullptr;
-  for (const Group& parent : outline_->groups) {
-    for (const Member& member : parent.members) {
-      const trace::Scope* scope = member.is_group() ? outline_->scope_of(member) : nullptr;
-      if (!is_named_scope(scope) || (first_call != nullptr && first_call->first <= member.first)) continue;
-      const std::string scope_path = analysis::scope_path(trace_, outline_->group(member).scope);
-      if (module == nullptr
-              ? scope_path == path
-              : names_module(scope_path, path) && module_of(member, weights_read_by(member)) == module)
-        first_call = &member;
-    }
-  }
-  if (first_call != nullptr) {
-    describe_group(draft, *first_call);
-  } else if (module != nullptr) {
+  const std::optional<Member> found = find_module(*outline_, path);
+  if (found && found->is_group() && outline_->path_of(*found) == path) {
+    describe_group(draft, *found);
+  } else if (found && outline_->path_of(*found) == path) {
+    describe_value(draft, graph_.node_of(found->first), graph_.boxes[found->first].result);
+  } else if (const analysis::ModelPart* module = module_at(path)) {
     // A list of layers is never called itself, and neither is a layer that the model does not use.
     draft.facts.title = path;
     draft.facts.kind = "module";
@@ -136,22 +117,10 @@ std::vector<BoxId> Describer::weights_read_by(const Member& group) const {
   return weights;
 }
 
-// The module whose path the names of a layer's weights begin with; null if there is none.
-const analysis::ModelPart* Describer::module_of(const Member& group,
-                                                const std::vector<BoxId>& weights) const {
-  if (!is_named_scope(outline_->scope_of(group))) return nullptr;
-  const std::string scope_path = analysis::scope_path(trace_, outline_->group(group).scope);
-  const analysis::ModelPart* longest = nullptr;
-  for (const BoxId weight : weights) {
-    const StepSource* source = sources_.find(graph_.boxes[weight].result);
-    if (source == nullptr || source->part == nullptr) continue;
-    for (std::size_t at = source->part->parent; at != 0; at = timeline_->parts[at].parent) {
-      const analysis::ModelPart& module = timeline_->parts[at];
-      if (longest != nullptr && module.path.size() <= longest->path.size()) break;
-      if (names_module(scope_path, module.path)) longest = &module;
-    }
-  }
-  return longest;
+// Null unless some source's name begins with it.
+const analysis::ModelPart* Describer::module_at(const std::string& path) const {
+  const analysis::ModelPart* part = path.empty() ? nullptr : timeline_->find(path);
+  return part == nullptr || part->is_source() ? nullptr : part;
 }
 
 // Those that it reads, and those of its module that it leaves unused.
@@ -208,13 +177,18 @@ void Describer::add_parameters(Draft& draft, const std::vector<BoxId>& weights,
 // The innermost layer or function around a box.
 Phrase Describer::module_link(BoxId box) const {
   const std::vector<KeyedGroup> around = outline_->path_to(box);
-  const std::string path = analysis::scope_path(trace_, graph_.op_of(box).scope);
   for (auto group = around.rbegin(); group != around.rend(); ++group) {
-    if (is_named_scope(outline_->scope_of(group->member)) &&
-        analysis::scope_path(trace_, outline_->group(group->member).scope) == path)
-      return {code(path, Subject{.group = group->key})};
+    if (is_named_scope(outline_->scope_of(group->member))) {
+      return {code(scope_title(outline_->group(group->member).scope),
+                   Subject{.group = group->key, .path = outline_->path_of(group->member)})};
+    }
   }
-  return {code(path)};
+  return {};
+}
+
+std::string Describer::scope_title(trace::ScopeId scope) const {
+  return trace_.scopes[scope].kind == trace::ScopeKind::layer ? graph_.modules.title(scope)
+                                                              : analysis::scope_path(trace_, scope);
 }
 
 }  // namespace whygrad::graph::describing

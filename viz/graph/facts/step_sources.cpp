@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include <fmt/core.h>
 
@@ -11,6 +12,7 @@
 #include "viz/graph/facts/spans.hpp"
 #include "viz/graph/facts/tensors.hpp"
 #include "viz/graph/lettering.hpp"
+#include "viz/graph/phrases.hpp"
 
 namespace whygrad::graph::describing {
 namespace {
@@ -57,16 +59,7 @@ StepSources::StepSources(const analysis::Examination& examination, const analysi
   has_updates_ = !is_probe_ && !trace_.updates->steps.empty();
   has_several_steps_ = !is_probe_ && timeline.steps() > 1;
   if (shown.query != QueryId::none) read_kept_query();
-  if (shown.borrows_graph()) {
-    for (const SourceVerdict& drawn : examination.diagnosis.queries[trace::row(shown.graph)].sources) {
-      const VariableId variable = variable_of(trace_, drawn);
-      const StepSource* known = variable == VariableId::none ? find(drawn.name) : find(drawn.value);
-      const std::size_t position = known == nullptr ? sources_.size() : known - sources_.data();
-      if (known == nullptr) add(drawn);
-      sources_[position].drawn = drawn.value;
-      by_value_.emplace(drawn.value, position);
-    }
-  }
+  if (shown.borrows_graph()) add_drawn_sources();
   read_timeline();
   if (has_updates_) read_updates();
 
@@ -93,6 +86,25 @@ void StepSources::read_kept_query() {
     if (!shown_.borrows_graph()) source.drawn = verdicts[index].value;
     source.status = verdicts[index].status;
     if (index < query_->sources.size()) source.asked = &query_->sources[index];
+  }
+}
+
+// A tensor is new in every pass, and so is a variable that the program makes anew. Those go by their names.
+void StepSources::add_drawn_sources() {
+  const std::vector<SourceVerdict>& all = examination_.diagnosis.queries[trace::row(shown_.graph)].sources;
+  std::set<VariableId> drawn_variables;
+  for (const SourceVerdict& drawn : all) drawn_variables.insert(variable_of(trace_, drawn));
+  drawn_variables.erase(VariableId::none);
+  for (const SourceVerdict& drawn : all) {
+    const StepSource* known = find(drawn.value);
+    if (const StepSource* namesake = find(drawn.name); known == nullptr && namesake != nullptr &&
+                                                       namesake->drawn == trace::ValueId::none &&
+                                                       !drawn_variables.contains(namesake->variable))
+      known = namesake;
+    const std::size_t position = known == nullptr ? sources_.size() : known - sources_.data();
+    if (known == nullptr) add(drawn);
+    sources_[position].drawn = drawn.value;
+    by_value_.emplace(drawn.value, position);
   }
 }
 
@@ -166,7 +178,7 @@ Span StepSources::gradient_span(const StepSource& source) const {
     return muted(source.status == Status::ok ? "connected" : "not measured");
   const trace::Stats& gradient = *source.verdict->gradient;
   if (gradient.non_finite()) return number(gradient.nans > 0 ? "NaN" : "infinite", alarm);
-  if (gradient.size == 1) return number(trace::number_text(gradient.mean));
+  if (is_known_scalar(gradient)) return number(trace::number_text(gradient.mean));
   return number(gradient.all_zero() ? "all zero" : "norm " + trace::number_text(gradient.norm));
 }
 

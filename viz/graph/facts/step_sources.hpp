@@ -54,6 +54,7 @@ class StepSources {
  private:
   StepSource& add(const analysis::SourceVerdict& identity);
   void read_kept_query();
+  void add_drawn_sources();
   void read_timeline();
   void read_updates();
   Span status_span(const StepSource& source) const;

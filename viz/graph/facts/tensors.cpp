@@ -7,6 +7,7 @@
 #include "engine/analysis/wording.hpp"
 #include "engine/trace/text.hpp"
 #include "viz/graph/facts/spans.hpp"
+#include "viz/graph/phrases.hpp"
 
 namespace whygrad::graph::describing {
 
@@ -24,6 +25,8 @@ void add_figures(FactSection& section, const trace::Trace& trace, const trace::S
     section.note = {muted("Not measured.")};
   } else if (stats.size == 0) {
     section.note = {muted("It has no elements.")};
+  } else if (stats.size == 1 && !rounded && !stats.non_finite() && !is_known_scalar(stats)) {
+    add_fact(section.facts, "Norm", {figure(stats.norm)});
   } else if (stats.size == 1) {
     section.note = {stats.non_finite() ? number(stats.nans > 0 ? "NaN" : "infinite", Tone::error)
                                        : figure(stats.mean)};

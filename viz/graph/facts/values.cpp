@@ -197,6 +197,8 @@ void Describer::add_gradient_section(Draft& draft, ValueId value, const std::str
       add_contents(section, "gradient of " + name, Ink::gradient, trace_.values[value].shape, *gradient,
                    *found->gradient);
     }
+  } else if (graph_.box_of(value) == no_box) {
+    section.note = {muted("None: the target does not depend on it.")};
   } else if (query.error) {
     section.note = {words("None had arrived when the query raised.")};
   } else if (graph_.gradients->starved(value)) {
