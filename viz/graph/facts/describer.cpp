@@ -35,16 +35,19 @@ std::int64_t Describer::drawn_step() const {
 Facts Describer::describe(const Subject& subject, const trace::Inspection* inspection) const {
   Draft draft{.inspection = inspection};
   const KeyedGroup group = subject.group.empty() ? KeyedGroup() : outline_->find(subject.group);
-  // Two sources may share a name, and then the value tells them apart.
+  // Two weights may share a name, and then the value tells them apart.
+  const BoxId box = graph_.box_of(subject.value);
+  const bool value_has_path = box != no_box && outline_->path_of({box, box}) == subject.path;
   const StepSource* source = sources_.find(subject.value);
-  if (!subject.path.empty() && (source == nullptr || source->name() != subject.path))
-    source = sources_.find(subject.path);
+  if (source == nullptr || source->name() != subject.path) source = sources_.find(subject.path);
 
   if (!subject.group.empty() && group.key == subject.group) {
     describe_group(draft, group.member);
-  } else if (source != nullptr && !subject.path.empty()) {
+  } else if (const std::vector<BoxId> leaves = boxes_of(subject.nodes); leaves.size() > 1) {
+    describe_leaves(draft, leaves);
+  } else if (!value_has_path && source != nullptr && !subject.path.empty()) {
     describe_source(draft, *source);
-  } else if (!describe_module(draft, subject.path) && !describe_leaves(draft, subject.nodes)) {
+  } else if (value_has_path || !describe_module(draft, subject.path)) {
     describe_value(draft, subject.node, subject.value);
   }
   add_findings(draft, subject.finding);
@@ -54,6 +57,18 @@ Facts Describer::describe(const Subject& subject, const trace::Inspection* inspe
         shown_.step, drawn_step());
   }
   return std::move(draft.facts);
+}
+
+// One node may have made many weights, and one box may hold many nodes.
+std::vector<BoxId> Describer::boxes_of(const std::vector<trace::NodeId>& nodes) const {
+  std::vector<BoxId> boxes;
+  for (const trace::NodeId node : nodes) {
+    for (BoxId box = graph_.box_of(node); box < graph_.boxes.size() && graph_.nodes_of(box).front() <= node;
+         ++box) {
+      if (boxes.empty() || boxes.back() < box) boxes.push_back(box);
+    }
+  }
+  return boxes;
 }
 
 void Describer::add_findings(Draft& draft, std::optional<std::size_t> selected) const {

@@ -41,7 +41,7 @@ class Describer {
   // In groups.cpp.
   void describe_group(Draft& draft, const Member& group) const;
   bool describe_module(Draft& draft, const std::string& path) const;
-  bool describe_leaves(Draft& draft, const std::vector<trace::NodeId>& nodes) const;
+  void describe_leaves(Draft& draft, std::vector<BoxId> leaves) const;
   bool is_weight(BoxId box) const;
   std::vector<BoxId> weights_read_by(const Member& group) const;
   const analysis::ModelPart* module_at(const std::string& path) const;
@@ -50,6 +50,7 @@ class Describer {
   void add_parameters(Draft& draft, const std::vector<BoxId>& weights,
                       const analysis::ModelPart* module) const;
 
+  std::vector<BoxId> boxes_of(const std::vector<trace::NodeId>& nodes) const;
   void add_findings(Draft& draft, std::optional<std::size_t> selected) const;
   Phrase where_it_holds(std::size_t finding) const;
   std::int64_t drawn_step() const;

@@ -72,16 +72,7 @@ bool Describer::describe_module(Draft& draft, const std::string& path) const {
   return !draft.facts.title.empty();
 }
 
-bool Describer::describe_leaves(Draft& draft, const std::vector<trace::NodeId>& nodes) const {
-  std::vector<BoxId> leaves;
-  for (const trace::NodeId node : nodes) {
-    for (BoxId box = graph_.box_of(node); box < graph_.boxes.size(); ++box) {
-      const std::span<const trace::NodeId> held = graph_.nodes_of(box);
-      if (!std::binary_search(held.begin(), held.end(), node)) break;
-      if (leaves.empty() || leaves.back() < box) leaves.push_back(box);
-    }
-  }
-  if (leaves.size() < 2) return false;
+void Describer::describe_leaves(Draft& draft, std::vector<BoxId> leaves) const {
   draft.facts.title = counted(leaves.size(), "input");
   draft.facts.kind = "group";
   Phrase others;
@@ -93,7 +84,6 @@ bool Describer::describe_leaves(Draft& draft, const std::vector<trace::NodeId>& 
   add_fact(draft.facts.facts, "Data", std::move(others));
   std::erase_if(leaves, [&](BoxId leaf) { return !is_weight(leaf); });
   add_parameters(draft, leaves, nullptr);
-  return true;
 }
 
 // A seed or a counter is a variable too.
