@@ -9,7 +9,11 @@ namespace whygrad::analysis {
 
 struct GradientMap::State {
   State(const Trace& trace, QueryId id)
-      : query(trace.queries[id]), index(trace), routes(index, query), pass(index, query) {}
+      : query(trace.queries[id]), index(trace), routes(index, query), pass(index, query) {
+    for (const Source& source : query.sources) {
+      if (!source.gradient && !query.error) got_none.insert(source.value);
+    }
+  }
 
   void follow_sources(const std::vector<ValueId>& sources);
   std::vector<NodeId> nodes_to_show(const std::vector<ValueId>& sources) const;
@@ -40,6 +44,8 @@ struct GradientMap::State {
   Routes routes;
   BackwardPass pass;
   IdSet<ValueId> from_source;
+  // A gradient rule may compute a share for a source that the tape did not watch, and the tape then drops it.
+  IdSet<ValueId> got_none;
 };
 
 void GradientMap::State::follow_sources(const std::vector<ValueId>& sources) {
@@ -99,7 +105,7 @@ Crossing GradientMap::crossing(NodeId node, std::size_t input) const {
   if (edge.flow == Flow::shape_only) return {.kind = Crossing::Kind::shape};
 
   if (const BackwardStep* step = state_->pass.step(node);
-      step != nullptr && edge.flow == Flow::differentiable) {
+      step != nullptr && edge.flow == Flow::differentiable && !state_->got_none.contains(edge.from)) {
     const Stats* share = step->outgoing.empty() ? state_->arrived(edge.from) : state_->sent(*step, edge.from);
     if (share != nullptr)
       return {.kind = Crossing::Kind::gradient, .gradient = unscaled(state_->query, *share)};

@@ -4,6 +4,7 @@
 #include <list>
 #include <mutex>
 
+#include "engine/analysis/views/finding_steps.hpp"
 #include "engine/analysis/views/timeline.hpp"
 #include "viz/graph/draw/captions.hpp"
 #include "viz/graph/draw/graph_scene.hpp"
@@ -74,27 +75,37 @@ Picture::Picture(analysis::Examination examination) : state_(std::make_shared<St
 
 const analysis::Examination& Picture::examination() const { return state_->examination; }
 
+const analysis::Finding* Picture::leading_finding(const View& view) const {
+  const std::vector<analysis::Finding>& findings = examination().diagnosis.findings;
+  const auto has_place = [](const analysis::Finding& finding) {
+    return finding.query != QueryId::none || finding.first_step;
+  };
+  if (view.finding && *view.finding < findings.size() && has_place(findings[*view.finding]))
+    return &findings[*view.finding];
+  for (const analysis::Finding& finding : findings) {
+    if (finding.severity != analysis::Severity::note && has_place(finding)) return &finding;
+  }
+  return nullptr;
+}
+
 QueryId Picture::named_query(const View& view) const {
   const auto& queries = examination().trace->queries;
-  const std::vector<analysis::Finding>& findings = examination().diagnosis.findings;
   if (queries.contains(view.query)) return view.query;
-  if (view.finding && *view.finding < findings.size() && queries.contains(findings[*view.finding].query)) {
-    return findings[*view.finding].query;
-  }
-  const auto has_graph = [&](QueryId query) {
-    return queries.contains(query) && !queries[query].targets.empty();
-  };
-  for (const analysis::Finding& finding : findings) {
-    if (finding.severity != analysis::Severity::note && has_graph(finding.query)) return finding.query;
-  }
+  const analysis::Finding* finding = leading_finding(view);
+  if (finding != nullptr && queries.contains(finding->query)) return finding->query;
   for (QueryId query : queries.ids()) {
-    if (has_graph(query)) return query;
+    if (!queries[query].targets.empty()) return query;
   }
   return queries.empty() ? QueryId::none : QueryId{0};
 }
 
 ShownStep Picture::shown(const View& view) const {
-  return shown_step(*examination().trace, named_query(view), view.step);
+  std::optional<std::int64_t> step = view.step;
+  if (!step && !examination().trace->queries.contains(view.query)) {
+    const analysis::Finding* finding = leading_finding(view);
+    if (finding != nullptr && finding->query == QueryId::none) step = finding->first_step;
+  }
+  return shown_step(*examination().trace, named_query(view), step);
 }
 
 QueryId Picture::shown_query(const View& view) const {
@@ -183,14 +194,35 @@ View Picture::revealing(View view, const GroupKey& group) const {
   return view;
 }
 
+// A finding without a query shows on the lines that have its sources, from its first step on.
+View Picture::where_marked(View view, std::size_t finding) const {
+  const analysis::Finding& sought = examination().diagnosis.findings[finding];
+  const ShownStep now = shown(view);
+  if (now.graph == QueryId::none) return view;
+  const bool holds = analysis::holds_at(examination(), sought, now.graph, now.step);
+  view = at_step(std::move(view), holds ? now.step : sought.first_step.value_or(now.step));
+  std::vector<QueryId> lines = analysis::query_lines(*examination().trace);
+  lines.insert(lines.begin(), view.query);
+  lines.resize(std::min(lines.size(), foldings_kept));
+  for (QueryId line : lines) {
+    View there = view;
+    there.query = line;
+    if (outline(there)->graph.finding_boxes.contains(finding)) return there;
+  }
+  return view;
+}
+
 View Picture::focusing(View view, std::size_t finding) const {
   const std::vector<analysis::Finding>& findings = examination().diagnosis.findings;
   if (finding >= findings.size()) return view;
-  view.finding = finding;
-  if (findings[finding].query != QueryId::none) {
-    view.query = findings[finding].query;
+  const analysis::Finding& sought = findings[finding];
+  if (sought.query != QueryId::none) {
+    view.query = sought.query;
     view.step.reset();
+  } else {
+    view = where_marked(std::move(view), finding);
   }
+  view.finding = finding;
   const auto folding = state_->folding(shown(view).graph);
   const auto seat = folding->graph.finding_boxes.find(finding);
   if (seat == folding->graph.finding_boxes.end()) return view;

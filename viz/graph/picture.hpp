@@ -78,7 +78,10 @@ class Picture {
   std::vector<trace::NodeId> downstream(const View& view, const std::vector<trace::NodeId>& nodes) const;
 
  private:
+  // The finding whose query, or else whose first step, a view shows until the user chooses one. May be null.
+  const analysis::Finding* leading_finding(const View& view) const;
   trace::QueryId named_query(const View& view) const;
+  View where_marked(View view, std::size_t finding) const;
 
   struct State;
   std::shared_ptr<State> state_;

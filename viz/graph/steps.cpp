@@ -66,11 +66,18 @@ bool on_one_line(const trace::Trace& trace, QueryId first, QueryId second) {
 bool was_rebuilt(const trace::Trace& trace, QueryId query) {
   const trace::Query& asked = trace.queries[query];
   const std::optional<trace::RecordedSteps>& steps = trace.run.steps;
+  if (!steps || asked.kind == trace::QueryKind::probe || asked.targets.empty() || asked.step >= steps->count)
+    return false;
   const auto holds_it = [&](const trace::Range& full) {
     return full.first <= asked.step && asked.step <= full.last;
   };
-  return steps && asked.kind != trace::QueryKind::probe && !asked.targets.empty() &&
-         asked.step < steps->count && std::none_of(steps->full.begin(), steps->full.end(), holds_it);
+  const auto spoilt = [](const trace::Source& source) {
+    return source.gradient && source.gradient->non_finite();
+  };
+  // A step that raised, or that a cap cut off, is not among the full ones either.
+  return std::none_of(steps->full.begin(), steps->full.end(), holds_it) &&
+         (trace.values[asked.targets[0]].stats.non_finite() ||
+          std::any_of(asked.sources.begin(), asked.sources.end(), spoilt));
 }
 
 }  // namespace whygrad::graph

@@ -161,6 +161,43 @@ TEST_CASE("findings are marked at every step at which they hold, and not before"
   }
 }
 
+TEST_CASE("the first view goes to the watched step in which the loss turned non-finite") {
+  auto run = std::make_shared<trace::Trace>(*picture_of_watched(R"(w = tf.Variable(1.0)
+for step in range(10):
+    with tf.GradientTape() as tape:
+        loss = w * 2.0
+    tape.gradient(loss, w)
+)")
+                                                 .examination()
+                                                 .trace);
+  run->history.back().loss = trace::Extremes{.non_finite = 5};
+  const Picture picture({"run", run, analysis::analyze(*run)});
+  const Scene scene = picture.draw();
+  CHECK(scene.step == 5);
+  CHECK(says(box_named(scene, "loss"), "NaN"));
+  CHECK(rules_marked(scene) == std::set<std::string>{"non-finite-loss"});
+  const View early = picture.at_step({}, 1);
+  CHECK(rules_marked(picture.draw(early)).empty());
+  CHECK(picture.shown(picture.focusing(early, 0)).step == 5);
+}
+
+TEST_CASE("a recorded BERT has both its marks at every step, within a small pane and in one place") {
+  const Picture picture(
+      session::Session(session::read_input("tests/support/recordings/bert.wgtrace"), {}).examination());
+  const Scene first = picture.draw();
+  for (const std::int64_t step : {0, 1, 11, 12, 16, 32, 39}) {
+    CAPTURE(step);
+    const Scene scene = picture.draw(picture.at_step({}, step));
+    CHECK(places_by_key(scene) == places_by_key(first));
+    CHECK(rules_marked(scene) == std::set<std::string>{"stop-gradient", "unconnected"});
+    for (const Item* mark : items_of_kind(scene, ItemKind::finding))
+      CHECK(scene.focus.overlaps(mark->bounds));
+    CHECK(scene.focus.height <= 450);
+    CHECK(says(scene.items[find_path(scene, "bert.encoder").value()], "∇ None"));
+    CHECK(says(scene.items[find_path(scene, "head").value()], "∇w "));
+  }
+}
+
 TEST_CASE("keys, places and the scale of colours are the same at every step") {
   for (const Picture& picture : {picture_of_watched(run_with_two_faults), picture_of(run_that_dies)}) {
     const View view{.colouring = Colouring::gradient_size};

@@ -197,7 +197,14 @@ Badge card_badge(const Outline& outline, const Card& card, const StepNumbers& nu
   const BadgeWriter writer(outline.graph, numbers, run);
   if (card.kind == CardKind::box) return writer.of_box(card.member.first);
   if (card.kind == CardKind::echo) return {.tooltip = writer.of_box(card.member.first).tooltip};
-  Badge badge = writer.of_weights(card.hidden_leaves);
+  // A group that hides any of its weights speaks for all of them.
+  std::vector<BoxId> weights = card.hidden_leaves;
+  const auto is_source = [&](BoxId leaf) { return outline.graph.boxes[leaf].source != nullptr; };
+  if (std::any_of(weights.begin(), weights.end(), is_source)) {
+    std::copy_if(card.shown_leaves.begin(), card.shown_leaves.end(), std::back_inserter(weights),
+                 [&](BoxId leaf) { return outline.graph.variable_of(leaf) != trace::VariableId::none; });
+  }
+  Badge badge = writer.of_weights(weights);
   if (card.kind == CardKind::group &&
       outline.value_of(card.member) == outline.graph.boxes[card.member.result].result &&
       !numbers.starved(card.member.result)) {

@@ -175,9 +175,10 @@ Caption scope_caption(const Outline& outline, const Member& group) {
   switch (scope.kind) {
     case ScopeKind::function:
       return {trace.text(scope.name), ""};
-    case ScopeKind::layer:
-      return {outline.graph.modules.title(outline.group(group).scope),
-              scope.type == scope.name ? "" : trace.text(scope.type)};
+    case ScopeKind::layer: {
+      const std::string title = outline.graph.modules.title(outline.group(group).scope);
+      return {title, trace.text(scope.type) == title ? "" : trace.text(scope.type)};
+    }
     case ScopeKind::loop:
       return {loop_title(trace, scope), "", rounds_badge(outline, outline.group(group))};
     case ScopeKind::iteration:

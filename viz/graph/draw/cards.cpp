@@ -195,6 +195,14 @@ std::string callout_heading(const trace::Trace& trace, const analysis::Finding& 
   std::string heading =
       with_place(std::string(analysis::to_string(finding.severity)), " at ", trace, finding.location);
   if (finding.first_step) return fmt::format("{}, from step {}", heading, *finding.first_step);
+  // Its figures are those of one step, and it is marked at others too.
+  const auto has_figure = [](const analysis::TextSpan& span) {
+    return !span.is_code && span.text.find_first_of("0123456789") != std::string::npos;
+  };
+  const analysis::Spans& cause = finding.message.cause;
+  if (finding.repeats > 1 && finding.query != trace::QueryId::none &&
+      std::any_of(cause.begin(), cause.end(), has_figure))
+    return fmt::format("{}, as of step {}", heading, trace.queries[finding.query].step);
   return heading;
 }
 
@@ -278,7 +286,9 @@ void add_card_body(std::vector<Shape>& shapes, const Rect& body, const Look& loo
     shapes.emplace_back(Rectangle{{body.x + shift, body.y + shift, body.width, body.height}, radius, style});
   }
   if (look.tint != Ink::none) {
-    shapes.emplace_back(Rectangle{body, radius, {.fill = look.tint, .opacity = 0.24}, true});
+    // Zero is only outlined: filled, its amber would pass for the yellow of the largest gradients.
+    if (look.tint != Ink::warning)
+      shapes.emplace_back(Rectangle{body, radius, {.fill = look.tint, .opacity = 0.24}, true});
     if (look.border == Ink::border)
       shapes.emplace_back(Rectangle{body, radius, {.stroke = look.tint, .width = 1.5}, true});
   }

@@ -264,7 +264,10 @@ class GraphPainter {
     }
     const double across = std::clamp((focus_width - shown->width) / 2, 8.0, 120.0);
     const double down = std::clamp((focus_height - shown->height) / 2, 8.0, 120.0);
-    scene_.focus = {shown->x - across, shown->y - down, shown->width + 2 * across, shown->height + 2 * down};
+    const double width = std::min(shown->width + 2 * across, scene_.width);
+    const double height = std::min(shown->height + 2 * down, scene_.height);
+    scene_.focus = {std::clamp(shown->x - across, 0.0, scene_.width - width),
+                    std::clamp(shown->y - down, 0.0, scene_.height - height), width, height};
   }
 
   const Outline& outline_;

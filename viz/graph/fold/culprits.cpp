@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "engine/analysis/names.hpp"
 #include "engine/analysis/views/timeline.hpp"
 
 namespace whygrad::graph {
@@ -11,17 +10,31 @@ namespace {
 using trace::NodeId;
 using trace::QueryId;
 
+// An outermost layer is known by where it was made, since its first call may not have had its name yet.
+bool in_same_layers(const trace::Trace& trace, trace::ScopeId first, trace::ScopeId second) {
+  for (; first != trace::ScopeId::none && second != trace::ScopeId::none;
+       first = trace.scopes[first].parent, second = trace.scopes[second].parent) {
+    const trace::Scope& one = trace.scopes[first];
+    const trace::Scope& other = trace.scopes[second];
+    if (one.kind == trace::ScopeKind::iteration && other.kind == one.kind) continue;
+    const bool unnamed = one.name == one.type || other.name == other.type;
+    if (one.name != other.name && !(unnamed && one.type == other.type && one.declared == other.declared))
+      return false;
+  }
+  return first == second;
+}
+
 // The runs of one op, in one layer and at one place in the program, among the nodes from `first` to below
 // `end`.
 std::vector<NodeId> runs_of(const trace::Trace& trace, NodeId op, std::size_t first, std::size_t end) {
   const trace::Node& known = trace.nodes[op];
   const trace::Location place = trace.location(known.frame);
-  const std::string layer = analysis::scope_path(trace, known.scope);
+
   std::vector<NodeId> runs;
   for (std::size_t row = first; row < std::min(end, trace.nodes.size()); ++row) {
     const trace::Node& node = trace.nodes[static_cast<NodeId>(row)];
     if (node.op == known.op && trace.location(node.frame) == place &&
-        analysis::scope_path(trace, node.scope) == layer) {
+        in_same_layers(trace, node.scope, known.scope)) {
       runs.push_back(static_cast<NodeId>(row));
     }
   }

@@ -93,6 +93,8 @@ class DiagramBuilder {
       uses_[graph_.boxes[bundle.link->from].first_use].push_back({card, bundle});
     for (const Bundle& bundle : inputs.shown_leaves)
       uses_[graph_.boxes[bundle.link->from].first_use].push_back({card, bundle});
+    for (const Bundle& bundle : inputs.shown_leaves)
+      diagram_.cards[card].shown_leaves.push_back(bundle.link->from);
     if (member.is_group() || inputs.hidden_leaves.empty()) {
       diagram_.cards[card].hidden_leaves = std::move(inputs.hidden_leaves);
       return;

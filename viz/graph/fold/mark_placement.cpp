@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/analysis/views/timeline.hpp"
+
 namespace whygrad::graph {
 namespace {
 
@@ -101,7 +103,7 @@ class MarkPlacer {
           finding.query != trace::QueryId::none && finding.node != trace::NodeId::none && !blames_source;
       if (mark.stand_in && !has_watched_steps()) return;
       box = source;
-      if (finding.query != trace::QueryId::none && !trace_.queries[graph_.query].targets.empty()) {
+      if (is_of_target(finding)) {
         const trace::Query& query = trace_.queries[graph_.query];
         if (box == no_box || (!blames_source && finding.location == trace_.location(query.frame)))
           box = graph_.box_of(query.targets[0]);
@@ -110,6 +112,16 @@ class MarkPlacer {
     if (box == no_box) return;
     graph_.finding_boxes[index] = box;
     graph_.marks.emplace(box, mark);
+  }
+
+  // A finding without a query, as of a loss that turns NaN in a watched step, may be of another line's
+  // target.
+  bool is_of_target(const Finding& finding) const {
+    if (graph_.query == trace::QueryId::none || trace_.queries[graph_.query].targets.empty()) return false;
+    if (finding.query != trace::QueryId::none) return true;
+    return finding.sources.empty() &&
+           (finding.location == trace_.location(trace_.queries[graph_.query].frame) ||
+            analysis::query_lines(trace_).size() == 1);
   }
 
   bool has_watched_steps() const {
@@ -123,7 +135,8 @@ class MarkPlacer {
     for (const auto& [index, culprit] : culprits_) {
       const Finding& finding = findings_[index];
       bool named = finding.rule == rule && finding.location == place;
-      for (const analysis::FurtherCut& cut : finding.also) named |= cut.rule == rule && cut.location == place;
+      for (const analysis::FurtherCut& cut : finding.also)
+        named |= cut.rule == rule && cut.location == place && !is_bypassed(graph_, link);
       if (named && finding.query != trace::QueryId::none) return mark_of(index, rule);
     }
     return {.rule = rule};

@@ -6,6 +6,11 @@
 namespace whygrad::graph {
 namespace {
 
+bool is_outermost_layer(const trace::Scope& scope) {
+  return scope.kind == trace::ScopeKind::layer && scope.parent == trace::ScopeId::none &&
+         scope.declared != trace::FrameId::none;
+}
+
 // Where each of the layers' names ends in a weight's name; empty unless it begins with all of them.
 std::vector<std::size_t> ends_in(std::string_view weight, std::span<const std::string_view> layers) {
   std::vector<std::size_t> ends;
@@ -23,30 +28,44 @@ std::vector<std::size_t> ends_in(std::string_view weight, std::span<const std::s
 
 }  // namespace
 
+ModulePaths::ModulePaths(const trace::Trace& trace) : trace_(trace) {
+  for (const trace::Scope& scope : trace.scopes) {
+    if (!is_outermost_layer(scope) || scope.name == scope.type) continue;
+    trace::Symbol& known = names_.try_emplace({scope.type, scope.declared}, scope.name).first->second;
+    if (known != scope.name) known = trace::Symbol::empty;
+  }
+}
+
+const std::string& ModulePaths::name(const trace::Scope& scope) const {
+  if (!is_outermost_layer(scope) || scope.name != scope.type) return trace_.text(scope.name);
+  const auto later = names_.find({scope.type, scope.declared});
+  return trace_.text(later == names_.end() || later->second == trace::Symbol::empty ? scope.name
+                                                                                    : later->second);
+}
+
 std::vector<std::string_view> ModulePaths::layers_around(trace::ScopeId scope) const {
   constexpr std::size_t most_layers = 64;  // a recursion may nest thousands
   std::vector<std::string_view> names;
   for (; scope != trace::ScopeId::none && names.size() < most_layers; scope = trace_.scopes[scope].parent) {
-    if (trace_.scopes[scope].kind == trace::ScopeKind::layer)
-      names.emplace_back(trace_.text(trace_.scopes[scope].name));
+    if (trace_.scopes[scope].kind == trace::ScopeKind::layer) names.emplace_back(name(trace_.scopes[scope]));
   }
   std::reverse(names.begin(), names.end());
   return names;
 }
 
-void ModulePaths::note_weight(std::string_view name, trace::ScopeId scope) {
+void ModulePaths::note_weight(std::string_view weight, trace::ScopeId scope) {
   const std::vector<std::string_view> layers = layers_around(scope);
   for (std::size_t left_out = 0; left_out < layers.size(); ++left_out) {
-    const std::vector<std::size_t> ends = ends_in(name, std::span(layers).subspan(left_out));
+    const std::vector<std::size_t> ends = ends_in(weight, std::span(layers).subspan(left_out));
     if (ends.empty()) continue;
-    separator_ = name[ends.back()];
+    separator_ = weight[ends.back()];
     std::string nesting;
     for (std::size_t depth = 0; depth < layers.size(); ++depth) {
       nesting.append(layers[depth]).push_back('.');
       if (depth < left_out) {
         unnamed_.insert(nesting);
       } else {
-        paths_.try_emplace(nesting, name.substr(0, ends[depth - left_out]));
+        paths_.try_emplace(nesting, weight.substr(0, ends[depth - left_out]));
       }
     }
     return;

@@ -128,7 +128,7 @@ std::string key_part(const Outline& outline, const Member& member) {
     case GroupKind::scope: {
       const trace::Scope& scope = *outline.scope_of(member);
       if (scope.kind == ScopeKind::iteration) return std::to_string(scope.iteration);
-      return outline.graph.trace.text(scope.name);
+      return outline.graph.modules.name(scope);
     }
     case GroupKind::family:
       return group.name + "*";
@@ -229,7 +229,7 @@ Member Outline::add(Group added) {
     const trace::Scope& scope = graph.trace.scopes[added.scope];
     whole.signature = mixed(whole.signature, trace::row(scope.type));
     if (scope.kind == ScopeKind::layer)
-      whole.signature = mixed(whole.signature, stem_signature(graph.trace.text(scope.name)));
+      whole.signature = mixed(whole.signature, stem_signature(graph.modules.name(scope)));
   }
   for (const Member& member : added.members) {
     whole.first = std::min(whole.first, member.first);
