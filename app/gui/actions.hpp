@@ -2,6 +2,8 @@
 
 #include <QList>
 
+#include "app/gui/graph/graph_actions.hpp"
+
 class QAction;
 class QActionGroup;
 class QMainWindow;
@@ -10,7 +12,7 @@ class QMenu;
 namespace whygrad::gui {
 
 // Every command of the window, in the menus that hold them. The pane that carries one out connects to it.
-struct Actions {
+struct Actions : GraphActions {
   explicit Actions(QMainWindow& window);
 
   QAction* new_model;
@@ -37,25 +39,12 @@ struct Actions {
   QAction* show_source;
   QAction* show_details;
   QAction* show_findings;
-  QAction* legend;
+  QAction* show_timeline;
   QAction* wrap_lines;
   QActionGroup* themes;  // each one's data is its name in the settings
   QAction* next_pane;
   QAction* previous_pane;
   QAction* reset_layout;
-
-  QAction* search;
-  QAction* zoom_in;
-  QAction* zoom_out;
-  QAction* fit;
-  QAction* toggle_group;
-  QAction* group_alone;
-  QAction* reset_groups;
-  QAction* upstream;
-  QAction* downstream;
-  QAction* color_by_size;
-  QAction* next_step;
-  QAction* previous_step;
 
   QAction* run;
   QAction* stop;

@@ -46,7 +46,8 @@ bool Canvas::event(QEvent* event) {
   if (event->type() == QEvent::MouseMove || event->type() == QEvent::MouseButtonPress) {
     const graph::Item* item = item_at(static_cast<QMouseEvent*>(event)->pos());
     const bool selectable =
-        item != nullptr && (item->value != trace::ValueId::none || item->query != trace::QueryId::none);
+        item != nullptr && (item->value != trace::ValueId::none || item->query != trace::QueryId::none ||
+                            item->step || !item->path.empty());
     setCursor(selectable ? Qt::PointingHandCursor : Qt::ArrowCursor);
     // A copy, since the answer to it may replace the scene.
     if (selectable && event->type() == QEvent::MouseButtonPress) Q_EMIT picked(graph::Item(*item));

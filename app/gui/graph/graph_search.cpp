@@ -2,73 +2,121 @@
 
 #include <QAbstractItemView>
 #include <QCompleter>
-#include <QLineEdit>
+#include <QKeyEvent>
 #include <QStringListModel>
 
 #include "app/gui/look/controls.hpp"
+#include "app/gui/look/icons.hpp"
 #include "app/gui/look/text.hpp"
 #include "app/gui/state/investigation.hpp"
 
 namespace whygrad::gui {
 namespace {
 
-class MatchList final : public QCompleter {
- public:
-  MatchList(Investigation& investigation, QLineEdit* field)
-      : QCompleter(field), investigation_(investigation), lines_(new QStringListModel(this)) {
-    setModel(lines_);
-    setWidget(field);
-    setCompletionMode(UnfilteredPopupCompletion);
-    setMaxVisibleItems(14);
-    popup()->setProperty("role", "popup");
-  }
-
-  void search(const QString& text) {
-    if (!investigation_.has_result() || text.trimmed().isEmpty()) return dismiss();
-    matches_ = investigation_.picture().search(investigation_.view(), text.trimmed().toStdString());
-    QStringList lines;
-    for (const graph::Match& match : matches_) lines << to_qt(match.label) + "  ·  " + to_qt(match.detail);
-    lines_->setStringList(lines.isEmpty() ? QStringList("Nothing in this graph matches") : lines);
-    constexpr int list_width = 380;
-    complete(QRect(0, 0, list_width, widget()->height() + 2));
-    popup()->setCurrentIndex(completionModel()->index(0, 0));
-  }
-
-  void dismiss() {
-    matches_.clear();
-    popup()->hide();
-  }
-
-  const graph::Match* match_at(const QModelIndex& index) const {
-    return index.isValid() && index.row() < std::ssize(matches_) ? &matches_[index.row()] : nullptr;
-  }
-
- private:
-  Investigation& investigation_;
-  QStringListModel* lines_;
-  std::vector<graph::Match> matches_;
-};
+constexpr std::size_t most_matches = 999;
+constexpr int match_list_width = 480;
 
 }  // namespace
 
-QLineEdit* graph_search(Investigation& investigation, QWidget* graph) {
-  QLineEdit* field = search_field("Search");
-  field->setObjectName("Search");
-  field->setToolTip("Find a name, an op or a layer in the graph");
-  auto* list = new MatchList(investigation, field);
-  QObject::connect(field, &QLineEdit::textEdited, list, [list](const QString& text) { list->search(text); });
-  QObject::connect(list, qOverload<const QModelIndex&>(&QCompleter::activated), graph,
-                   [list, graph, &investigation](const QModelIndex& index) {
-                     const auto* match = list->match_at(index);
-                     if (match == nullptr) return;
-                     investigation.select_match(*match);
-                     graph->setFocus();
-                   });
-  QObject::connect(&investigation, &Investigation::result_changed, list, [list, field](bool fresh) {
-    list->dismiss();
-    if (fresh) field->clear();
+GraphSearch::GraphSearch(Investigation& investigation, QWidget* graph)
+    : investigation_(investigation),
+      graph_(graph),
+      lines_(new QStringListModel(this)),
+      list_(new QCompleter(lines_, this)),
+      count_(label({}, "muted")) {
+  setObjectName("Search");
+  setPlaceholderText("Search");
+  setAccessibleName("Search the graph");
+  setToolTip("Find a module path, a parameter, a name, an op or a rule");
+  addAction(icon(Glyph::search), LeadingPosition);
+  count_->setObjectName("Matches");
+  count_->setParent(this);
+  list_->setWidget(this);
+  list_->setCompletionMode(QCompleter::UnfilteredPopupCompletion);
+  list_->setMaxVisibleItems(14);
+  list_->popup()->setProperty("role", "popup");
+  list_->popup()->setTextElideMode(Qt::ElideMiddle);
+
+  connect(this, &QLineEdit::textEdited, this, [this] {
+    visited_.reset();
+    find_matches();
+    list_matches();
   });
-  return field;
+  connect(list_, qOverload<const QModelIndex&>(&QCompleter::activated), this,
+          [this](const QModelIndex& index) { go_to(index.row()); });
+  connect(&investigation, &Investigation::result_changed, this, [this](bool fresh) {
+    if (fresh) clear();
+  });
+  // Matches hold the ids of one step's graph.
+  connect(&investigation, &Investigation::query_changed, this, [this] {
+    find_matches();
+    if (matches_.empty()) list_->popup()->hide();
+  });
+}
+
+void GraphSearch::find_matches() {
+  const std::string wanted = text().trimmed().toStdString();
+  matches_.clear();
+  if (investigation_.has_result() && !wanted.empty())
+    matches_ = investigation_.picture().search(investigation_.view(), wanted, most_matches + 1);
+  has_more_ = matches_.size() > most_matches;
+  if (has_more_) matches_.pop_back();
+  if (visited_ >= matches_.size()) visited_.reset();
+  QStringList lines;
+  for (const graph::Match& match : matches_) lines << to_qt(match.label) + "  ·  " + to_qt(match.detail);
+  if (lines != lines_->stringList()) lines_->setStringList(lines);
+  show_count();
+}
+
+void GraphSearch::list_matches() {
+  if (matches_.empty()) return list_->popup()->hide();
+  list_->complete(QRect(0, 0, match_list_width, height() + 2));
+  list_->popup()->setCurrentIndex(list_->completionModel()->index(static_cast<int>(visited_.value_or(0)), 0));
+}
+
+void GraphSearch::go_to(std::size_t match) {
+  if (match >= matches_.size()) return;
+  visited_ = match;
+  show_count();
+  investigation_.select_match(matches_[match]);
+}
+
+void GraphSearch::show_count() {
+  const QString all = QString::number(matches_.size()) + (has_more_ ? "+" : "");
+  count_->setText(text().trimmed().isEmpty() ? QString()
+                  : matches_.empty()         ? "no match"
+                  : visited_                 ? QString("%1 of %2").arg(*visited_ + 1).arg(all)
+                                             : all + " found");
+  count_->adjustSize();
+  constexpr int inset = 7;
+  count_->move(width() - count_->width() - inset, (height() - count_->height()) / 2);
+  setTextMargins(0, 0, count_->text().isEmpty() ? 0 : count_->width() + inset, 0);
+}
+
+void GraphSearch::resizeEvent(QResizeEvent* event) {
+  QLineEdit::resizeEvent(event);
+  show_count();
+}
+
+// While the list is open, its completer offers each key here first.
+void GraphSearch::keyPressEvent(QKeyEvent* event) {
+  const bool is_listing = list_->popup()->isVisible();
+  const std::size_t count = matches_.size();
+  if (event->key() == Qt::Key_Return || event->key() == Qt::Key_Enter) {
+    const int listed = list_->popup()->currentIndex().row();
+    list_->popup()->hide();
+    if (count == 0) return;
+    if (event->modifiers().testFlag(Qt::ShiftModifier))
+      return go_to((visited_.value_or(0) + count - 1) % count);
+    go_to(is_listing && listed >= 0 ? listed : visited_ ? (*visited_ + 1) % count : 0);
+  } else if (event->key() == Qt::Key_Escape) {
+    list_->popup()->hide();
+    if (!is_listing) graph_->setFocus();
+  } else if (event->key() == Qt::Key_Down && !is_listing) {
+    list_matches();
+  } else {
+    QLineEdit::keyPressEvent(event);
+  }
 }
 
 }  // namespace whygrad::gui

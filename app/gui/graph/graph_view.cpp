@@ -53,26 +53,46 @@ GraphView::GraphView() : minimap_(new Minimap(this)) {
   });
 }
 
-void GraphView::set_scene(std::shared_ptr<const graph::Scene> scene) {
-  const auto place_of_toggled = [this]() -> std::optional<QPointF> {
-    const auto item = toggled_.empty() ? std::nullopt : graph::find_group(this->scene(), toggled_);
-    return item ? std::optional(camera().map(top_center(this->scene().items[*item]))) : std::nullopt;
-  };
-  const std::optional<QPointF> before = place_of_toggled();
+std::optional<QPointF> GraphView::shift_to(const graph::Scene& next) const {
+  const QRectF seen = visible_area();
+  std::vector<std::pair<double, const graph::Item*>> anchors;
+  for (std::size_t index = 0; index < scene().items.size(); ++index) {
+    const graph::Item& item = scene().items[index];
+    if (item.kind != graph::ItemKind::box && !is_group(item)) continue;
+    const QPointF top = top_center(item);
+    const double rank = !toggled_.empty() && item.group == toggled_ ? -2
+                        : selected_ == index && seen.contains(top)  ? -1
+                                                                    : (top - seen.center()).manhattanLength();
+    anchors.emplace_back(rank, &item);
+  }
+  std::sort(anchors.begin(), anchors.end());
+  constexpr std::size_t most_tries = 20;
+  anchors.resize(std::min(anchors.size(), most_tries));
+  for (const auto& anchor : anchors) {
+    if (const auto same = graph::find_key(next, anchor.second->key))
+      return top_center(next.items[*same]) - top_center(*anchor.second);
+  }
+  return std::nullopt;
+}
+
+void GraphView::set_scene(std::shared_ptr<const graph::Scene> scene, bool may_reframe) {
+  const std::optional<QPointF> shift = scene ? shift_to(*scene) : std::nullopt;
   drawing_ = Drawing(std::move(scene));
-  const std::optional<QPointF> after = place_of_toggled();
-  toggled_.clear();
+  const bool was_toggled = !std::exchange(toggled_, {}).empty();
   selected_.reset();
   lit_.clear();
   minimap_->redraw();
   invalidate();
 
   const bool fits = scale_to_fit(drawing_.bounds()) >= smallest_readable_scale;
-  if (before && after && (framing_ == Framing::by_hand || !fits)) {
-    pan(*before - *after);
-  } else {
-    reframe();
-  }
+  if (!shift || (may_reframe && fits && framing_ != Framing::by_hand)) return reframe();
+  if (was_toggled) framing_ = Framing::by_hand;
+  set_camera(offset_ - *shift * scale_, scale_);
+}
+
+void GraphView::restore(const Outlook& outlook) {
+  framing_ = outlook.framing;
+  set_camera(outlook.offset, outlook.scale);
 }
 
 void GraphView::set_selected(std::optional<std::size_t> item) {
@@ -156,11 +176,20 @@ void GraphView::pan(QPointF distance) {
 void GraphView::center_on(QPointF scene_point) { pan(QRectF(rect()).center() - camera().map(scene_point)); }
 
 void GraphView::bring_into_view(std::size_t item) {
-  QRectF bounds = to_qt(scene().items[item].bounds);
-  bounds.setHeight(std::min(bounds.height(), visible_area().height() / 2));
-  if (visible_area().contains(bounds) && scale_ >= smallest_readable_scale / 2) return;
+  const bool legible = scale_ >= smallest_readable_scale / 2;
+  const double scale = scale_ < smallest_readable_scale ? focus_scale : scale_;
+  // Of a large group, the corner with its title.
+  const QRectF whole = to_qt(scene().items[item].bounds);
+  const QRectF bounds(whole.topLeft(),
+                      whole.size().boundedTo({0.9 * width() / scale, 0.5 * height() / scale}));
+  const bool under_minimap =
+      minimap_->isVisible() && camera().mapRect(bounds).intersects(minimap_->geometry());
+  if (visible_area().contains(bounds) && legible) {
+    if (under_minimap) minimap_->choose_corner();
+    return;
+  }
   framing_ = Framing::by_hand;
-  look_at(bounds.center(), scale_ < smallest_readable_scale ? focus_scale : scale_);
+  look_at(bounds.center(), scale);
 }
 
 void GraphView::toggle(std::size_t item) {
@@ -286,6 +315,7 @@ void GraphView::keyPressEvent(QKeyEvent* event) {
   if (key == Qt::Key_Minus) return zoom(1 / zoom_step);
   if (key == Qt::Key_0) return fit();
   if (key == Qt::Key_Escape) {
+    if (!selected_) Q_EMIT escaped();
     Q_EMIT picked(std::nullopt);
   } else if (selected_ && (key == Qt::Key_Return || key == Qt::Key_Enter || key == Qt::Key_Space)) {
     toggle(*selected_);

@@ -16,10 +16,20 @@ class GraphView final : public QWidget {
  public:
   static constexpr double zoom_step = 1.25;
 
+  enum class Framing : std::uint8_t { readable, whole, by_hand };
+  // Enough to come back to what is seen now.
+  struct Outlook {
+    Framing framing = Framing::readable;
+    QPointF offset;
+    double scale = 1;
+  };
+
   GraphView();
 
-  // Keeps the camera. A group that was just opened or closed stays where it is on the screen.
-  void set_scene(std::shared_ptr<const graph::Scene> scene);
+  // What the user is looking at stays where it is on the screen: a group that was just opened or closed, else
+  // the selection, else the box nearest to the middle. With `may_reframe`, a camera that the user has not
+  // placed frames a small graph anew.
+  void set_scene(std::shared_ptr<const graph::Scene> scene, bool may_reframe = true);
   void set_selected(std::optional<std::size_t> item);
   // Fades all other items; none if this is empty.
   void set_lit(const std::vector<std::size_t>& items);
@@ -33,6 +43,8 @@ class GraphView final : public QWidget {
   void center_on(QPointF scene_point);
   void bring_into_view(std::size_t item);
   void toggle(std::size_t item);
+  Outlook outlook() const { return {framing_, offset_, scale_}; }
+  void restore(const Outlook& outlook);
 
   const Drawing& drawing() const { return drawing_; }
   const graph::Scene& scene() const { return drawing_.scene(); }
@@ -45,6 +57,8 @@ class GraphView final : public QWidget {
  Q_SIGNALS:
   void picked(std::optional<std::size_t> item);
   void group_toggled(const whygrad::graph::GroupKey& group, bool open);
+  // Escape, with nothing selected.
+  void escaped();
   void menu_requested(QPoint screen_position);
 
  protected:
@@ -60,8 +74,8 @@ class GraphView final : public QWidget {
   void contextMenuEvent(QContextMenuEvent* event) override;
 
  private:
-  enum class Framing : std::uint8_t { readable, whole, by_hand };
-
+  // How far the thing that the user is looking at lies from its place in `next`.
+  std::optional<QPointF> shift_to(const graph::Scene& next) const;
   double scale_to_fit(const QRectF& area) const;
   void look_at(QPointF scene_point, double scale);
   void set_camera(QPointF offset, double scale);

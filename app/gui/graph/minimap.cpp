@@ -9,7 +9,7 @@
 namespace whygrad::gui {
 namespace {
 
-constexpr QSizeF largest_size(130, 170);
+constexpr QSizeF largest_size(110, 140);
 constexpr QSizeF smallest_size(44, 36);
 constexpr int padding = 6;
 constexpr int inset = 10;
@@ -52,10 +52,12 @@ void Minimap::choose_corner() {
   const auto hidden_in = [this](Qt::Corner corner) {
     const QRectF covered = view_->camera().inverted().mapRect(QRectF(place_in(corner)));
     const auto& items = view_->scene().items;
-    return std::count_if(items.begin(), items.end(), [&](const graph::Item& item) {
+    const auto hides = [&](const graph::Item& item) {
       const bool is_large = item.kind == graph::ItemKind::edge || item.kind == graph::ItemKind::open_group;
       return !is_large && covered.intersects(to_qt(item.bounds));
-    });
+    };
+    return std::pair(view_->selected() && hides(items[*view_->selected()]),
+                     std::count_if(items.begin(), items.end(), hides));
   };
   corner_ = std::min({Qt::BottomRightCorner, Qt::BottomLeftCorner, Qt::TopRightCorner, Qt::TopLeftCorner},
                      [&](Qt::Corner one, Qt::Corner other) { return hidden_in(one) < hidden_in(other); });

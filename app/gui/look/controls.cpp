@@ -138,6 +138,14 @@ Choice::Choice(const QString& name) {
   setMaxVisibleItems(16);
 }
 
+void Choice::set_entries(const QStringList& entries) {
+  QStringList present;
+  for (int index = 0; index < count(); ++index) present << itemText(index);
+  if (present == entries) return;
+  clear();
+  addItems(entries);
+}
+
 void Choice::showPopup() {
   view()->setMinimumWidth(std::min(view()->sizeHintForColumn(0) + 24, 700));
   QComboBox::showPopup();

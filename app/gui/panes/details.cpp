@@ -18,29 +18,27 @@ namespace {
 enum Tab : std::uint8_t {
   sources_tab,
   layers_tab,
-  steps_tab,
   probe_tab,
   components_tab,
   registry_tab,
-  output_tab
+  output_tab,
+  job_tab
 };
 
-using Chart = graph::Scene (*)(const trace::Trace&, trace::QueryId, graph::ChartSize);
-
-QWidget* make_chart_tab(Investigation& investigation, const QString& name, Chart chart) {
+QWidget* make_layers_tab(Investigation& investigation) {
   auto* canvas = new Canvas;
-  canvas->setObjectName(name);
-  canvas->setAccessibleName(name);
-  QObject::connect(&investigation, &Investigation::query_changed, canvas, [&investigation, canvas, chart] {
+  canvas->setObjectName("Gradient by layer");
+  canvas->setAccessibleName(canvas->objectName());
+  QObject::connect(&investigation, &Investigation::query_changed, canvas, [&investigation, canvas] {
     if (investigation.query() == trace::QueryId::none) return canvas->set_source(nullptr);
-    canvas->set_source(
-        [chart, trace = investigation.examination().trace, query = investigation.query()](QSizeF room) {
-          return chart(*trace, query, {room.width(), room.height()});
-        });
+    canvas->set_source([picture = investigation.picture(), view = investigation.view()](QSizeF room) {
+      const graph::ShownStep shown = picture.shown(view);
+      return graph::depth_chart(*picture.examination().trace, *picture.timeline(view), shown.step,
+                                shown.query, {room.width(), room.height()});
+    });
   });
   QObject::connect(canvas, &Canvas::picked, canvas, [&investigation](const graph::Item& datum) {
-    investigation.show_query(datum.query);
-    if (datum.value != trace::ValueId::none) investigation.select_value(datum.value);
+    investigation.select_subject({.node = datum.node, .value = datum.value, .path = datum.path});
   });
   auto* page = new QFrame;
   page->setProperty("role", "page");
@@ -58,7 +56,8 @@ QWidget* make_output_tab(Investigation& investigation) {
   QObject::connect(&investigation, &Investigation::result_changed, output, [&investigation, output] {
     if (!investigation.has_result()) return output->clear();
     const std::string_view printed = investigation.trace().run.output;
-    output->setPlainText(to_qt(printed.substr(0, most_bytes)) + (printed.size() > most_bytes ? "\n…" : ""));
+    const QString text = to_qt(printed.substr(0, most_bytes)) + (printed.size() > most_bytes ? "\n…" : "");
+    if (text != output->toPlainText()) output->setPlainText(text);
   });
   return output;
 }
@@ -77,8 +76,7 @@ Details::Details(Investigation& investigation)
   setElideMode(Qt::ElideNone);
   setUsesScrollButtons(false);
   addTab(make_sources_tab(investigation), "Sources");
-  addTab(make_chart_tab(investigation, "Gradient by layer", graph::depth_chart), "Layers");
-  addTab(make_chart_tab(investigation, "Gradient by layer and step", graph::heat_map), "Steps");
+  addTab(make_layers_tab(investigation), "Layers");
   addTab(probe_, "Probe");
   addTab(make_components_tab(investigation), "Components");
   addTab(make_registry_tab(investigation), "Registry");
@@ -93,20 +91,33 @@ Details::Details(Investigation& investigation)
           [this] { setCurrentIndex(components_tab); });
 }
 
+void Details::set_job_output(QWidget* output) {
+  addTab(output, "Output");
+  setTabVisible(job_tab, false);
+}
+
+void Details::show_job_output(bool shown) {
+  shows_job_ = shown;
+  setTabVisible(job_tab, shown);
+  offer_tabs();
+  if (shown) setCurrentIndex(job_tab);
+}
+
 void Details::offer_tabs() {
   const trace::Trace* trace = investigation_.has_result() ? &investigation_.trace() : nullptr;
   const trace::QueryId query = investigation_.query();
   const bool has_query = query != trace::QueryId::none;
   const int shown = currentIndex();
   setTabVisible(layers_tab, has_query);
-  setTabVisible(steps_tab, has_query && graph::training_steps(*trace, query).size() > 1);
   setTabVisible(probe_tab, trace != nullptr);
   setTabVisible(components_tab, trace != nullptr && has_components(*trace));
-  setTabVisible(output_tab, trace != nullptr && !trace->run.output.empty());
+  setTabVisible(output_tab, trace != nullptr && !trace->run.output.empty() && !shows_job_);
   setCurrentIndex(isTabVisible(shown) ? shown : sources_tab);
 }
 
 void Details::choose_first_tab() {
+  // A job's output is all there is to see at first, and the user may be reading it when the graph comes.
+  if (shows_job_) return;
   const auto finding = investigation_.selection().finding;
   const std::string rule = finding ? investigation_.diagnosis().findings[*finding].rule : "";
   setCurrentIndex(rule == "vanishing-gradient" || rule == "exploding-gradient" ? layers_tab : sources_tab);

@@ -24,6 +24,9 @@ class Details final : public QTabWidget {
   explicit Details(Investigation& investigation);
 
   ProbeTab& probe() { return *probe_; }
+  // A tab for what a recorded job prints. Showing it also makes it the current one.
+  void set_job_output(QWidget* output);
+  void show_job_output(bool shown);
 
  private:
   void offer_tabs();
@@ -31,6 +34,7 @@ class Details final : public QTabWidget {
 
   Investigation& investigation_;
   ProbeTab* probe_;
+  bool shows_job_ = false;
 };
 
 }  // namespace whygrad::gui

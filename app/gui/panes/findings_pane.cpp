@@ -4,6 +4,7 @@
 #include <QListView>
 #include <QPainter>
 #include <QScopedValueRollback>
+#include <QScrollBar>
 #include <QStyledItemDelegate>
 #include <QToolButton>
 
@@ -183,8 +184,7 @@ void FindingsPane::show_result(bool fresh) {
   }
   rules.removeDuplicates();
   const QString chosen = fresh ? QString() : rule_->currentText();
-  rule_->clear();
-  rule_->addItems(QStringList("All rules") + rules);
+  rule_->set_entries(QStringList("All rules") + rules);
   rule_->setCurrentIndex(static_cast<int>(rules.indexOf(chosen)) + 1);
   rule_->setVisible(!rules.isEmpty());
   for (std::size_t severity = 0; severity < counts.size(); ++severity) {
@@ -208,11 +208,14 @@ void FindingsPane::apply_filter() {
   }
   // Half a row shows that there are more.
   const double rows = std::min<double>(entries.size(), most_rows_shown + 0.5);
+  const int scrolled = list_->verticalScrollBar()->value();
   model_->set_entries(std::move(entries));
   list_->setFixedHeight(qRound(rows * finding_row_height(list_->fontMetrics())) + 1);
   list_->setVisible(rows > 0);
   show_verdict();
-  follow_selection();
+  follow_selection(Chooser::rerun);
+  list_->doItemsLayout();
+  list_->verticalScrollBar()->setValue(scrolled);
 }
 
 void FindingsPane::show_verdict() {
@@ -232,6 +235,9 @@ void FindingsPane::show_verdict() {
     const auto& findings = investigation_.diagnosis().findings;
     if (!findings.empty() && findings.front().severity != analysis::Severity::note) {
       text = model_->rowCount() == 0 ? "The filter hides all findings" : "";
+    } else if (investigation_.running()) {
+      text = "No findings so far; the job is still running";
+      glyph = Glyph::note;
     }
   }
   verdict_->setText(text);
@@ -239,9 +245,11 @@ void FindingsPane::show_verdict() {
   verdict_row_->setVisible(!text.isEmpty());
 }
 
-void FindingsPane::follow_selection() {
+void FindingsPane::follow_selection(Chooser chooser) {
   const QScopedValueRollback quiet(following_, true);
+  list_->setAutoScroll(chooser != Chooser::rerun);
   list_->setCurrentIndex(model_->index_of(investigation_.selection().finding));
+  list_->setAutoScroll(true);
 }
 
 }  // namespace whygrad::gui

@@ -2,6 +2,7 @@
 
 #include <QWidget>
 #include <array>
+#include <cstdint>
 
 class QLabel;
 class QListView;
@@ -13,6 +14,7 @@ class Bar;
 class Choice;
 class FindingsModel;
 class Investigation;
+enum class Chooser : std::uint8_t;
 
 // The findings, filtered by rule and severity. It is no taller than they need.
 class FindingsPane final : public QWidget {
@@ -26,7 +28,7 @@ class FindingsPane final : public QWidget {
   void show_result(bool fresh);
   void apply_filter();
   void show_verdict();
-  void follow_selection();
+  void follow_selection(Chooser chooser);
 
   Investigation& investigation_;
   FindingsModel* model_;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "app/gui/state/counterpart.hpp"
 #include "engine/analysis/analyze.hpp"
 
 namespace whygrad::gui {
@@ -23,8 +22,22 @@ std::ptrdiff_t own_queries(const analysis::Examination& examination) {
                        [](const trace::Query& query) { return query.kind != trace::QueryKind::probe; });
 }
 
-bool covers(const trace::Span& span, int column) {
-  return column >= span.column && (span.end_line > span.line || column <= span.end_column);
+// A run only adds values and scopes, so the ids in an earlier question still hold.
+void ask_again(session::Session& session, const analysis::Examination& earlier) {
+  const auto now = [&]() -> const trace::Trace& { return *session.examination().trace; };
+  for (const trace::Query& query : earlier.trace->queries) {
+    if (query.kind != trace::QueryKind::probe || query.targets.empty()) continue;
+    std::vector<trace::ValueId> sources;
+    for (const trace::Source& source : query.sources) {
+      if (now().values.contains(source.value)) sources.push_back(source.value);
+    }
+    if (!sources.empty() && now().values.contains(query.targets[0])) session.probe(query.targets[0], sources);
+  }
+  std::vector<trace::ScopeId> scopes;
+  for (const analysis::ComponentVerdict& component : earlier.diagnosis.components) {
+    if (now().scopes.contains(component.scope)) scopes.push_back(component.scope);
+  }
+  if (!scopes.empty()) session.check_components(scopes);
 }
 
 }  // namespace
@@ -32,8 +45,14 @@ bool covers(const trace::Span& span, int column) {
 Investigation::Investigation() {
   for (Worker* worker : {&model_worker_, &layout_worker_}) {
     connect(worker, &Worker::busy_changed, this, &Investigation::activity_changed);
-    connect(worker, &Worker::failed, this,
-            [this](const QString& message) { reject({message.toStdString()}); });
+    connect(worker, &Worker::failed, this, [this, worker](const QString& message) {
+      if (worker == &layout_worker_) {  // drawing it again would fail again
+        forget_changes();
+        own_arrival_ = newer_arrival_ = nullptr;
+      }
+      reject({message.toStdString()});
+      draw_next();
+    });
   }
 }
 
@@ -49,15 +68,29 @@ void Investigation::update(session::Input input) {
 
 void Investigation::close() {
   model_worker_.cancel();
+  layout_worker_.cancel();
+  forget_changes();
+  own_arrival_ = newer_arrival_ = nullptr;
   options_ = {.limits = options_.limits};
-  accept({.view = {.colouring = view_.colouring}}, std::nullopt);
+  result_.reset();
+  place_ = {.view = {.colouring = view().colouring}};
+  problem_.reset();
+  stale_ = running_ = following_ = false;
+  waiting_.clear();
+  later_spans_.clear();
+  announce_result(true, Move::frame);
 }
 
 void Investigation::cancel() {
-  const bool was_running = activity() == Activity::running;
+  const bool was_running =
+      activity() == Activity::running || (own_arrival_ && own_arrival_->kind == Arrival::Kind::run);
   model_worker_.cancel();
   layout_worker_.cancel();
+  forget_changes();
+  own_arrival_.reset();
+  Q_EMIT step_changed();
   if (was_running) reject({"the run was stopped before it ended"});
+  draw_next();
 }
 
 void Investigation::set_zero_filled(bool zero_filled) {
@@ -70,6 +103,20 @@ void Investigation::set_input_shapes(std::vector<trace::Shape> shapes) {
   run();
 }
 
+void Investigation::show_newer(session::Session session, bool running) {
+  const std::optional<Problem> problem = unexplained_failure(session.examination());
+  newer_arrival_ = std::make_shared<const Arrival>(Arrival{.kind = Arrival::Kind::progress,
+                                                           .session = std::move(session),
+                                                           .problem = problem,
+                                                           .running = running});
+  later_spans_.clear();
+  draw_next();
+}
+
+void Investigation::set_waiting(const QString& sentence) {
+  if (std::exchange(waiting_, sentence) != sentence) Q_EMIT problem_changed();
+}
+
 Activity Investigation::activity() const {
   if (model_worker_.busy()) return model_activity_;
   return layout_worker_.busy() ? Activity::drawing : Activity::none;
@@ -80,20 +127,11 @@ void Investigation::start(Activity activity, Worker::Job job) {
   model_worker_.start(std::move(job));
 }
 
-Investigation::Arrival Investigation::prepare(session::Session session, const Selection& selection,
-                                              graph::View view) {
-  const graph::Picture picture(session.examination());
-  view.finding.reset();
-  if (selection.finding) view = picture.focusing(view, *selection.finding);
-  return {std::make_shared<const Result>(Result{std::move(session), picture}), selection, view,
-          std::make_shared<const graph::Scene>(picture.draw(view))};
-}
-
 // Jobs run on another thread: they read only what they captured by value, and use `this` only in a delivery.
 void Investigation::run() {
   start(Activity::running,
-        [this, input = input_, options = options_, last = result_, selection = selection_,
-         view = view_](trace::Progress& progress) mutable -> Worker::Delivery {
+        [this, input = input_, options = options_,
+         last = result_](trace::Progress& progress) mutable -> Worker::Delivery {
           options.progress = &progress;
           try {
             session::Session session(input, options);
@@ -103,11 +141,10 @@ void Investigation::run() {
             if (last && problem && own_queries(now) < own_queries(last->session.examination())) {
               return [this, problem] { reject(*problem); };
             }
-            selection =
-                last ? carried_over(selection, last->session.examination(), now) : first_selection(now);
-            if (!now.trace->queries.contains(view.query)) view.query = trace::QueryId::none;
-            return [this, problem, arrival = prepare(std::move(session), selection, view)] {
-              accept(arrival, problem);
+            return [this, arrival = std::make_shared<const Arrival>(
+                              Arrival{.session = std::move(session), .problem = problem})] {
+              own_arrival_ = arrival;
+              draw_next();
             };
           } catch (const trace::InputError& error) {
             return [this, problem = Problem{error.what(), error.help, {}, error.span}] { reject(problem); };
@@ -115,214 +152,138 @@ void Investigation::run() {
         });
 }
 
-void Investigation::ask(Question question, std::function<void()> announce) {
+void Investigation::ask(Question question) {
   if (!result_ || activity() == Activity::running) return;
+  if (own_arrival_ && own_arrival_->kind == Arrival::Kind::run) return;
+  // The answer builds on this result, so nothing may replace it meanwhile. What was dropped is drawn later.
+  if (changes_.empty()) layout_worker_.cancel();
   start(Activity::asking,
-        [this, question = std::move(question), announce = std::move(announce), last = result_,
-         selection = selection_, view = view_](trace::Progress& progress) mutable -> Worker::Delivery {
-          session::Session session = last->session;
-          const trace::QueryId asked = question(session);
+        [this, question = std::move(question),
+         session = own_arrival_ ? own_arrival_->session
+                                : result_->session](trace::Progress& progress) mutable -> Worker::Delivery {
+          const trace::QueryId probe = question(session);
           if (progress.cancelled) return [] {};
-          const analysis::Examination& now = session.examination();
-          if (asked != trace::QueryId::none) {
-            view.query = asked;
-            view.root.clear();
-            selection = selection_of_value(*now.trace, now.trace->queries[asked].sources.front().value);
-          } else if (selection.finding) {
-            selection = carried_over(selection, last->session.examination(), now);
-          }
-          return [this, announce, arrival = prepare(std::move(session), selection, view)] {
-            const bool was_stale = stale_;
-            accept(arrival, problem_);
-            if (was_stale && problem_) reject(*problem_);
-            announce();
+          return [this, arrival = std::make_shared<const Arrival>(Arrival{
+                            .kind = Arrival::Kind::answer, .session = std::move(session), .probe = probe})] {
+            own_arrival_ = arrival;
+            draw_next();
           };
         });
 }
 
 void Investigation::probe(trace::ValueId target, trace::ValueId source) {
-  ask([=](session::Session& session) { return session.probe(target, {source}); },
-      [this] { Q_EMIT probed(query_); });
+  ask([=](session::Session& session) { return session.probe(target, {source}); });
 }
 
 void Investigation::check_component(trace::ScopeId scope) {
-  ask(
-      [scope](session::Session& session) {
-        session.check_components({scope});
-        return trace::QueryId::none;
-      },
-      [this] { Q_EMIT components_checked(); });
+  ask([scope](session::Session& session) {
+    session.check_components({scope});
+    return trace::QueryId::none;
+  });
 }
 
 void Investigation::check_all_components() {
   options_.components = true;
-  ask(
-      [](session::Session& session) {
-        session.check_components(analysis::components(*session.examination().trace));
-        return trace::QueryId::none;
-      },
-      [this] { Q_EMIT components_checked(); });
+  ask([](session::Session& session) {
+    session.check_components(analysis::components(*session.examination().trace));
+    return trace::QueryId::none;
+  });
 }
 
-void Investigation::accept(const Arrival& arrival, std::optional<Problem> problem) {
-  layout_worker_.cancel();
-  const bool fresh = !result_ || !arrival.result;
-  const graph::Colouring colouring = view_.colouring;
-  result_ = arrival.result;
-  view_ = arrival.view;
-  scene_ = arrival.scene;
-  query_ = scene_ ? scene_->query : trace::QueryId::none;
-  selection_ = arrival.selection;
+void Investigation::draw_next() {
+  if (layout_worker_.busy() || activity() == Activity::asking) return;
+  if (own_arrival_ || newer_arrival_) draw_arrival(own_arrival_ ? own_arrival_ : newer_arrival_);
+}
+
+void Investigation::draw_arrival(const std::shared_ptr<const Arrival>& arrival) {
+  using Kind = Arrival::Kind;
+  const bool fresh = !result_ || (arrival->kind == Kind::progress && query() == trace::QueryId::none);
+  const bool at_latest = following_ && arrival->kind == Kind::progress;
+  layout_worker_.start([this, arrival, fresh, at_latest, last = result_, from = place_](trace::Progress&) {
+    session::Session session = arrival->session;
+    if (!fresh && arrival->kind == Kind::progress) ask_again(session, last->session.examination());
+    const graph::Picture picture(session.examination());
+    const Place place = fresh                        ? first_place(picture, from.view.colouring)
+                        : arrival->kind == Kind::run ? place_after_edit(from, last->picture, picture)
+                        : arrival->probe != trace::QueryId::none
+                            ? place_at_probe(from, picture, arrival->probe)
+                            : place_in_longer(from, last->picture, picture, at_latest);
+    return [this, arrival, fresh, place, from,
+            result = std::make_shared<const Result>(Result{std::move(session), picture})] {
+      // If the user has moved on meanwhile, it is drawn again from there.
+      if (selection() == from.selection && view() == from.view) {
+        if (own_arrival_ == arrival) own_arrival_.reset();
+        if (newer_arrival_ == arrival) newer_arrival_.reset();
+        accept(*arrival, result, place, fresh);
+      }
+      draw_next();
+    };
+  });
+}
+
+void Investigation::accept(const Arrival& arrival, std::shared_ptr<const Result> result, const Place& place,
+                           bool fresh) {
+  using Kind = Arrival::Kind;
+  result_ = std::move(result);
+  place_ = place;
+  if (arrival.kind != Kind::answer) {
+    problem_ = arrival.problem;
+    stale_ = false;
+    running_ = arrival.running;
+    following_ = following_ && running_;
+  }
+  const bool is_probe = arrival.probe != trace::QueryId::none;
+  announce_result(fresh, fresh || is_probe           ? Move::frame
+                         : arrival.kind == Kind::run ? Move::adjust
+                                                     : Move::stay);
+  if (is_probe) {
+    Q_EMIT probed(arrival.probe);
+  } else if (arrival.kind == Kind::answer) {
+    Q_EMIT components_checked();
+  }
+}
+
+void Investigation::announce_result(bool fresh, Move move) {
   inspection_.reset();
-  problem_ = std::move(problem);
-  stale_ = false;
+  extend_timeline_again();
   Q_EMIT result_changed(fresh);
   Q_EMIT problem_changed();
   Q_EMIT query_changed();
-  Q_EMIT scene_changed();
+  Q_EMIT timeline_changed();
+  Q_EMIT step_changed();
+  Q_EMIT scene_changed(move);
   Q_EMIT selection_changed(fresh ? Chooser::opening : Chooser::rerun);
-  if (colouring != view_.colouring) set_colouring(colouring);
   fetch_contents();
 }
 
 void Investigation::reject(Problem problem) {
+  // An earlier text that is still being drawn would take the problem away.
+  if (own_arrival_ && own_arrival_->kind == Arrival::Kind::run) {
+    own_arrival_.reset();
+    if (changes_.empty()) layout_worker_.cancel();
+  }
   problem_ = std::move(problem);
   stale_ = has_result();
   Q_EMIT problem_changed();
 }
 
-void Investigation::select(const Selection& selection, Chooser chooser) {
-  if (!result_) return;
-  const bool other_value = selection.value != selection_.value;
-  selection_ = selection;
-  if (other_value) inspection_.reset();
-  Q_EMIT selection_changed(chooser);
-  if (other_value) fetch_contents();
-
-  if (chooser == Chooser::graph || chooser == Chooser::rerun) return;
-  if (const std::optional<std::size_t> finding = selection.finding) {
-    redraw([finding](const graph::Picture& picture, graph::View view) {
-      return picture.focusing(std::move(view), *finding);
-    });
-  } else if (!selection.group.empty()) {
-    redraw([group = selection.group](const graph::Picture& picture, graph::View view) {
-      return picture.revealing(std::move(view), group);
-    });
-  } else if (selection.node != trace::NodeId::none && chooser != Chooser::editor) {
-    redraw([node = selection.node](const graph::Picture& picture, graph::View view) {
-      return picture.revealing(std::move(view), node);
-    });
-  }
-}
-
-void Investigation::select_finding(std::size_t finding) {
-  if (result_ && finding < diagnosis().findings.size()) select(selection_of_finding(examination(), finding));
-}
-
-void Investigation::select_value(trace::ValueId value) {
-  if (result_) select(selection_of_value(trace(), value));
-}
-
-void Investigation::select_match(const graph::Match& match) {
-  if (!result_) return;
-  Selection selection = selection_of_node(trace(), match.node);
-  selection.group = match.group;
-  if (!match.group.empty()) selection.group_label = match.label;
-  select(selection);
-}
-
-void Investigation::select_place(trace::Symbol file, int line, int column) {
-  if (!result_ || stale_) return;
-  const auto& findings = diagnosis().findings;
-  std::optional<std::size_t> first_on_line;
-  for (std::size_t index = 0; index < findings.size(); ++index) {
-    const trace::Location& place = findings[index].location;
-    if (place.file != file || place.span.line != line) continue;
-    if (covers(place.span, column))
-      return select(selection_of_finding(examination(), index), Chooser::editor);
-    if (!first_on_line) first_on_line = index;
-  }
-  if (first_on_line) return select(selection_of_finding(examination(), *first_on_line), Chooser::editor);
-
-  // Inner calls run first, so the first node under the caret is the narrowest and the last is the line's
-  // result.
-  const std::vector<trace::NodeId> nodes = picture().nodes_on_line(view_, file, line);
-  if (nodes.empty()) return;
-  const auto under_caret = std::find_if(nodes.begin(), nodes.end(), [&](trace::NodeId node) {
-    const trace::Node& op = trace().nodes[node];
-    return op.role != trace::Role::constant && covers(trace().location(op.frame).span, column);
-  });
-  select(selection_of_node(trace(), under_caret != nodes.end() ? *under_caret : nodes.back()),
-         Chooser::editor);
-}
-
-void Investigation::show_query(trace::QueryId query) {
-  if (!result_ || query == query_ || !trace().queries.contains(query)) return;
-  view_.query = query;
-  view_.finding.reset();
-  set_query(query);
-  redraw();
-}
-
-void Investigation::set_group_open(const graph::GroupKey& group, bool open) {
-  view_.open[group] = open;
-  redraw();
-}
-
-void Investigation::show_group_alone(const graph::GroupKey& group) {
-  view_.root = group;
-  redraw();
-}
-
-void Investigation::reset_groups() {
-  view_.open.clear();
-  view_.root.clear();
-  redraw();
-}
-
-void Investigation::set_colouring(graph::Colouring colouring) {
-  view_.colouring = colouring;
-  redraw();
-}
-
-void Investigation::redraw(ViewChange change) {
-  if (!result_) return;
-  layout_worker_.start(
-      [this, change = std::move(change), picture = picture(), before = view_](trace::Progress&) {
-        const graph::View view = change ? change(picture, before) : before;
-        return [this, view, scene = std::make_shared<const graph::Scene>(picture.draw(view))] {
-          const Selection followed = counterpart(selection_, examination(), *scene_, *scene);
-          view_ = view;
-          scene_ = scene;
-          set_query(scene->query);
-          Q_EMIT scene_changed();
-          if (followed != selection_) select(followed, Chooser::rerun);
-        };
-      });
-}
-
-void Investigation::set_query(trace::QueryId query) {
-  if (query == query_) return;
-  query_ = query;
-  inspection_.reset();
-  Q_EMIT query_changed();
-  fetch_contents();
-}
-
 void Investigation::fetch_contents() {
   const bool needed_elsewhere = activity() == Activity::running || activity() == Activity::asking;
   if (!result_ || needed_elsewhere || !can_run_again()) return;
-  if (selection_.value == trace::ValueId::none || query_ == trace::QueryId::none) return;
+  if (selection().value == trace::ValueId::none || query() == trace::QueryId::none) return;
   start(Activity::inspecting,
-        [this, result = result_, value = selection_.value, query = query_](trace::Progress&) {
+        [this, result = result_, view = view(), subject = selection().subject(),
+         query = query()](trace::Progress&) -> Worker::Delivery {
+          const trace::ValueId value = graph::facts_of(result->picture, view, subject).value;
+          if (value == trace::ValueId::none) return [] {};
           session::Session session = result->session;
           session.inspect(query, {value});
           std::optional<trace::Inspection> found;
           for (const trace::Inspection& inspection : session.examination().trace->evidence.inspections) {
             if (inspection.value == value && inspection.query == query) found = inspection;
           }
-          return [this, found, value] {
-            if (value != selection_.value) return;
+          return [this, result, found, subject, query] {
+            if (result != result_ || subject.value != selection().value || query != this->query()) return;
             inspection_ = found;
             Q_EMIT inspection_changed();
           };

@@ -2,9 +2,32 @@
 
 #include <algorithm>
 
-#include "engine/analysis/names.hpp"
+#include "viz/graph/steps.hpp"
 
 namespace whygrad::gui {
+namespace {
+
+// A box or a group itself, whatever finding sits on it.
+Selection selection_of_card(const trace::Trace& trace, const graph::Item& item) {
+  Selection selection = item.value == trace::ValueId::none && item.group.empty()
+                            ? selection_of_node(trace, item.node)
+                            : selection_of_value(trace, item.value);
+  selection.nodes = graph::subject_of(item).nodes;
+  selection.frame = item.frame;
+  selection.path = item.path;
+  selection.key = item.key;
+  if (item.group.empty()) return selection;
+  selection.scope = item.scope;
+  selection.group = item.group;
+  selection.group_label = item.label;
+  return selection;
+}
+
+bool holds_node(const graph::Item& item, trace::NodeId node) {
+  return std::binary_search(item.nodes.begin(), item.nodes.end(), node);
+}
+
+}  // namespace
 
 Selection selection_of_node(const trace::Trace& trace, trace::NodeId node) {
   if (!trace.nodes.contains(node)) return {};
@@ -28,17 +51,34 @@ Selection selection_of_finding(const analysis::Examination& examination, std::si
 }
 
 Selection selection_of_item(const analysis::Examination& examination, const graph::Item& item) {
-  using graph::ItemKind;
-  if (item.kind == ItemKind::closed_group || item.kind == ItemKind::open_group) {
-    Selection selection = selection_of_value(*examination.trace, item.value);
-    selection.scope = item.scope;
-    selection.group = item.group;
-    selection.group_label = item.label;
-    return selection;
+  const trace::Trace& trace = *examination.trace;
+  if (!item.group.empty()) return selection_of_card(trace, item);
+  if (item.kind != graph::ItemKind::box) {
+    if (item.finding) return selection_of_finding(examination, *item.finding);
+    return item.value != trace::ValueId::none ? selection_of_value(trace, item.value)
+                                              : selection_of_node(trace, item.node);
   }
-  if (item.finding) return selection_of_finding(examination, *item.finding);
-  if (item.value != trace::ValueId::none) return selection_of_value(*examination.trace, item.value);
-  return selection_of_node(*examination.trace, item.node);
+  Selection selection = selection_of_card(trace, item);
+  selection.finding = item.finding;
+  if (item.finding) {
+    const Selection blamed = selection_of_finding(examination, *item.finding);
+    if (holds_node(item, blamed.node)) {
+      selection.node = blamed.node;
+      selection.value = blamed.value;
+    }
+  }
+  return selection;
+}
+
+Selection selection_of_subject(const analysis::Examination& examination, const graph::Subject& subject) {
+  if (subject.finding) return selection_of_finding(examination, *subject.finding);
+  Selection selection = subject.value != trace::ValueId::none
+                            ? selection_of_value(*examination.trace, subject.value)
+                            : selection_of_node(*examination.trace, subject.node);
+  selection.nodes = subject.nodes;
+  selection.group = subject.group;
+  selection.path = subject.path;
+  return selection;
 }
 
 Selection first_selection(const analysis::Examination& examination) {
@@ -54,43 +94,73 @@ Selection first_selection(const analysis::Examination& examination) {
   return {};
 }
 
-Selection carried_over(const Selection& selection, const analysis::Examination& before,
-                       const analysis::Examination& after) {
-  const auto& findings = after.diagnosis.findings;
+std::optional<std::size_t> item_of(const graph::Scene& scene, const Selection& selection) {
+  if (const auto item = graph::find_key(scene, selection.key)) return item;
+  if (!selection.group.empty()) {
+    if (const auto group = graph::find_group(scene, selection.group)) return group;
+  }
+  if (const auto item = graph::find_path(scene, selection.path)) return item;
+  if (selection.node != trace::NodeId::none) {
+    if (const auto box = graph::find_node(scene, selection.node)) return box;
+  }
+  return selection.finding ? graph::find_finding(scene, *selection.finding) : std::nullopt;
+}
+
+Selection located(Selection selection, const analysis::Examination& examination, const graph::Scene& scene) {
+  const auto index = item_of(scene, selection);
+  if (!index || !selection.key.empty()) return selection;
+  const graph::Item& item = scene.items[*index];
+  const bool is_named = selection.group.empty() ? !selection.path.empty() && item.path == selection.path
+                                                : item.group == selection.group;
+  if (is_named) {
+    Selection card = selection_of_card(*examination.trace, item);
+    card.finding = selection.finding;
+    return card;
+  }
+  if (item.kind == graph::ItemKind::box && selection.group.empty() && selection.path.empty()) {
+    selection.key = item.key;
+    if (item.value == selection.value) {
+      selection.frame = item.frame;
+      selection.path = item.path;
+    }
+  }
+  return selection;
+}
+
+Selection followed(const Selection& selection, const analysis::Examination& examination,
+                   const graph::Scene& before, const graph::Scene& after) {
+  if (before.query == after.query) return selection;
+  const trace::Trace& trace = *examination.trace;
+  const auto is_shown_line = [&](trace::QueryId query) {
+    return trace.queries.contains(query) && graph::on_one_line(trace, query, after.query);
+  };
   if (selection.finding) {
-    const analysis::Finding& old = before.diagnosis.findings[*selection.finding];
-    const auto same = std::find_if(findings.begin(), findings.end(), [&](const analysis::Finding& finding) {
-      // The user may be editing the very line.
-      return finding.fingerprint == old.fingerprint ||
-             (finding.rule == old.rule && finding.sources == old.sources);
-    });
-    if (same != findings.end()) return selection_of_finding(after, same - findings.begin());
+    const trace::QueryId home = examination.diagnosis.findings[*selection.finding].query;
+    if (home == after.query) return selection_of_finding(examination, *selection.finding);
+    if (home != trace::QueryId::none && !is_shown_line(home)) return {};
   }
-  // A finding that the edit brought about matters more than what was selected.
-  const bool nothing_new = findings.size() <= before.diagnosis.findings.size();
-  const trace::ValueId value = selection.value;
-  if (!selection.finding && nothing_new && before.trace->values.contains(value) &&
-      after.trace->values.contains(value) &&
-      analysis::value_name(*before.trace, value) == analysis::value_name(*after.trace, value)) {
-    return selection_of_value(*after.trace, value);
+  // What is hidden in a closed group lives on by its path or, having none, as that group.
+  std::string key = selection.key;
+  if (const auto shown = item_of(before, selection); shown && selection.path.empty() && !selection.finding) {
+    key = before.items[*shown].key;
   }
-  return first_selection(after);
+  Selection same;
+  if (const auto item = graph::find_key(after, key)) {
+    same = selection_of_card(trace, after.items[*item]);
+  } else if (is_shown_line(before.query) || graph::find_path(after, selection.path)) {
+    same.path = selection.path;
+  }
+  same.finding = selection.finding;
+  return same;
 }
 
 trace::Location location_of(const analysis::Examination& examination, const Selection& selection) {
   const trace::Trace& trace = *examination.trace;
   if (selection.finding) return examination.diagnosis.findings[*selection.finding].location;
+  if (selection.frame != trace::FrameId::none) return trace.location(selection.frame);
   if (selection.scope != trace::ScopeId::none) return trace.location(trace.scopes[selection.scope].frame);
   if (selection.node != trace::NodeId::none) return trace.location(trace.nodes[selection.node].frame);
   return {};
-}
-
-std::optional<std::size_t> item_of(const graph::Scene& scene, const Selection& selection) {
-  if (!selection.group.empty()) return graph::find_group(scene, selection.group);
-  if (selection.node != trace::NodeId::none) {
-    if (const auto box = graph::find_node(scene, selection.node)) return box;
-  }
-  return selection.finding ? graph::find_finding(scene, *selection.finding) : std::nullopt;
 }
 
 }  // namespace whygrad::gui

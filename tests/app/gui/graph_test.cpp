@@ -1,10 +1,7 @@
 #include <QAbstractItemView>
-#include <QComboBox>
 #include <QLineEdit>
-#include <QSlider>
 #include <QTest>
 
-#include "app/gui/graph/canvas.hpp"
 #include "app/gui/graph/graph_view.hpp"
 #include "app/gui/source/editor.hpp"
 #include "tests/app/gui/window.hpp"
@@ -20,17 +17,6 @@ w = tf.Variable(0.3)
 with tf.GradientTape() as tape:
     loss = tf.square(block(w))
 tape.gradient(loss, w)
-)";
-
-constexpr const char* training_model = R"(w = tf.Variable(4.0)
-for step in range(4):
-    with tf.GradientTape() as tape:
-        hidden = w * 1.0
-        loss = hidden * hidden
-    w.assign_sub(0.25 * tape.gradient(loss, w))
-with tf.GradientTape() as other:
-    penalty = tf.abs(w)
-other.gradient(penalty, w)
 )";
 
 bool shows_everything(const GraphView& view) { return view.visible_area().contains(view.drawing().bounds()); }
@@ -144,39 +130,6 @@ TEST_CASE_FIXTURE(Window, "arrow keys walk the graph, and F6 the panes") {
   QTest::keyClick(window.get(), Qt::Key_F6);
   QTest::keyClick(window.get(), Qt::Key_F6);
   CHECK(graph().hasFocus());
-}
-
-TEST_CASE_FIXTURE(Window, "the slider, the heat map and the list of queries drive the graph") {
-  open(training_model);
-  CHECK(column("Sources", 2).value(0) == "8.0");
-  QTest::keyClick(&find<QSlider>("Step"), Qt::Key_Right);
-  settle();
-  CHECK(graph().scene().query == trace::QueryId{1});
-  CHECK(column("Sources", 2).value(0) == "4.0");
-
-  // The selection follows the step.
-  CHECK(selected_label() == "w");
-  click_box("hidden");
-  trigger("Next step");
-  CHECK(selected_label() == "hidden");
-  CHECK(inspector_text().contains("Value\n1.0\nGradient\n2.0"));
-
-  show_tab("Steps");
-  auto& heat_map = find<Canvas>("Gradient by layer and step");
-  const auto& cells = heat_map.scene().items;
-  const auto last = std::find_if(cells.begin(), cells.end(),
-                                 [](const graph::Item& cell) { return cell.query == trace::QueryId{3}; });
-  REQUIRE(last != cells.end());
-  QTest::mouseClick(&heat_map, Qt::LeftButton, {}, to_qt(last->bounds).center().toPoint());
-  settle();
-  CHECK(graph().scene().query == trace::QueryId{3});
-  CHECK(find<QSlider>("Step").value() == 3);
-
-  REQUIRE(find<QComboBox>("Query").count() == 2);
-  QTest::keyClick(&find<QComboBox>("Query"), Qt::Key_Down);
-  settle();
-  CHECK(box("penalty"));
-  CHECK_FALSE(find<QSlider>("Step").isVisible());
 }
 
 TEST_CASE_FIXTURE(Window, "the graph can be coloured by gradient size") {

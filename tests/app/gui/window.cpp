@@ -4,6 +4,7 @@
 #include <QAbstractItemModelTester>
 #include <QAbstractItemView>
 #include <QAction>
+#include <QSpinBox>
 #include <QTabWidget>
 #include <QTest>
 #include <QTextBlock>
@@ -69,6 +70,13 @@ void Window::open(const QByteArray& bytes, const QString& name) {
   settle();
 }
 
+void Window::open_recording(const QString& name) {
+  window->resize(1280, 720);
+  REQUIRE(QFile::copy("tests/support/recordings/" + name, path(name)));
+  REQUIRE(window->open_path(path(name)).value_or("") == "");
+  settle();
+}
+
 void Window::wait_until(const std::function<bool()>& condition) {
   constexpr int patience_ms = 60'000;
   REQUIRE(QTest::qWaitFor(condition, patience_ms));
@@ -117,6 +125,19 @@ void Window::click_line(int line) {
   const QTextCursor start(editor().document()->findBlockByNumber(line - 1));
   QTest::mouseClick(editor().viewport(), Qt::LeftButton, {}, editor().cursorRect(start).center());
   settle();
+}
+
+void Window::press(QWidget& widget, Qt::Key key, Qt::KeyboardModifiers modifiers) {
+  QTest::keyClick(&widget, key, modifiers);
+  settle();
+}
+
+void Window::type_step(int step) {
+  auto& field = find<QSpinBox>("Step");
+  REQUIRE(field.isVisible());
+  field.selectAll();
+  QTest::keyClicks(&field, QString::number(step));
+  press(field, Qt::Key_Return);
 }
 
 void Window::show_tab(const QString& title) {
@@ -178,6 +199,22 @@ std::optional<std::size_t> Window::box(const std::string& label) const {
 std::string Window::selected_label() const {
   const auto item = graph().selected();
   return item ? graph().scene().items[*item].label : "";
+}
+
+QPoint Window::place_of(const std::string& label) const {
+  const auto item = box(label);
+  REQUIRE_MESSAGE(item, label);
+  return graph().camera().map(to_qt(graph().scene().items[*item].bounds).topLeft()).toPoint();
+}
+
+bool Window::selection_is_in_sight() const {
+  const auto item = graph().selected();
+  if (!item) return false;
+  // Of an open group, which may be larger than the view, the title.
+  const graph::Item& shown = graph().scene().items[*item];
+  QRectF bounds = to_qt(shown.bounds);
+  if (shown.kind == graph::ItemKind::open_group) bounds.setSize(bounds.size().boundedTo({120, 24}));
+  return graph().visible_area().contains(bounds);
 }
 
 }  // namespace whygrad::gui

@@ -31,6 +31,17 @@ with tf.GradientTape() as tape:
 tape.gradient(loss, [w, b])
 )";
 
+// `a` at line 5 is healthy. `b` at line 8 gives `w` no gradient.
+inline constexpr const char* two_queries_model = R"(w = tf.Variable(2.0)
+v = tf.Variable(3.0)
+with tf.GradientTape() as tape:
+    a = w * v
+g1 = tape.gradient(a, [w, v])
+with tf.GradientTape() as tape:
+    b = tf.stop_gradient(w) * v * 10.0
+g2 = tape.gradient(b, [w, v])
+)";
+
 // The real window on a screen in memory, with its files and settings in a temporary folder.
 class Window {
  public:
@@ -43,6 +54,8 @@ class Window {
   void write(const QByteArray& bytes, const QString& name = "model.py") const;
   QByteArray read(const QString& name = "model.py") const;
   void open(const QByteArray& bytes, const QString& name = "model.py");
+  // One of tests/support/recordings, in a window of 1280x720.
+  void open_recording(const QString& name);
   void settle();
   static void wait_until(const std::function<bool()>& condition);
 
@@ -62,6 +75,8 @@ class Window {
   void click_row(const QString& view, int row);
   void click_box(const std::string& label, bool twice = false);
   void click_line(int line);
+  void press(QWidget& widget, Qt::Key key, Qt::KeyboardModifiers modifiers = {});
+  void type_step(int step);
   void show_tab(const QString& title);
   void retype_line(int line, const QString& text);
   // Presses a button of the message box that `action` is about to bring up, and returns the box's text.
@@ -73,6 +88,9 @@ class Window {
   QString inspector_text() const;
   std::optional<std::size_t> box(const std::string& label) const;
   std::string selected_label() const;
+  // Where the top left corner of a box or group is in the graph's view.
+  QPoint place_of(const std::string& label) const;
+  bool selection_is_in_sight() const;
 
   std::unique_ptr<MainWindow> window;
 
