@@ -169,7 +169,7 @@ bool is_true_of(const std::string& words, const Known& gradient) {
   if (gradient.kind == Kind::none) return says_none && numbers.empty();
   if (gradient.kind == Kind::span) {
     // In compiled code a span's norms are those of its kept steps alone, and say nothing of the others.
-    if (says("not measured")) return numbers.empty();
+    if (says("not measured") || says("Not measured")) return numbers.empty();
     if (says_non_finite != (gradient.norms.non_finite > 0)) return false;
     if (numbers.empty() || !gradient.norms.low || !gradient.norms.high)
       return says_non_finite && numbers.empty();
