@@ -254,7 +254,7 @@ TEST_CASE("the JSON report has the history of the loss and of each source's norm
     {"first": 32, "last": 34, "loss": null,
      "norms": [{"name": "w", "low": null, "high": null, "peak_step": null, "non_finite": 3}]}])")
                                           .dump());
-  CHECK(render_text(run, {}) == Containing("norm 0.5\n"));
+  CHECK(render_text(run, {}) == Containing("partial  0.5\n"));
 }
 
 }  // namespace
