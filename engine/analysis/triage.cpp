@@ -1,9 +1,9 @@
 #include "engine/analysis/triage.hpp"
 
 #include <algorithm>
-#include <map>
 #include <set>
 
+#include "engine/analysis/fingerprint.hpp"
 #include "engine/analysis/rule.hpp"
 
 namespace whygrad::analysis {
@@ -25,32 +25,6 @@ bool silenced_by_comment(std::string_view line, std::string_view rule) {
   if (open == packed.size() || packed[open] != '[') return true;
   const std::string names = "," + packed.substr(open + 1, packed.find(']', open) - open - 1) + ",";
   return names.find(fmt::format(",{},", rule)) != std::string::npos;
-}
-
-// FNV-1a, since `std::hash` may change from one build to the next.
-std::uint64_t stable_hash(std::string_view text) {
-  std::uint64_t hash = 0xcbf29ce484222325;
-  for (const unsigned char byte : text) hash = (hash ^ byte) * 0x100000001b3;
-  return hash;
-}
-
-// The rule, the function and the code blamed, but neither the file nor the line's number.
-std::string identity_of(const Trace& trace, const Finding& finding) {
-  std::string_view code = trace.source_text(finding.location);
-  if (code.empty()) code = trace.source_line(finding.location.file, finding.location.span.line);
-  const Symbol function =
-      finding.frame == FrameId::none ? Symbol::empty : trace.frames()[finding.frame].function;
-  return fmt::format("{}\n{}\n{}", finding.rule, trace.text(function),
-                     without_blanks(code.substr(0, code.find('#'))));
-}
-
-// Findings on lines that read alike are told apart by their order in the file.
-void give_fingerprints(const Trace& trace, std::vector<Finding>& findings) {
-  std::map<std::string, int> seen;
-  for (Finding& finding : findings) {
-    const std::string identity = identity_of(trace, finding);
-    finding.fingerprint = fmt::format("{:016x}", stable_hash(identity + std::string(seen[identity]++, '\n')));
-  }
 }
 
 // A fault of the whole loss has no sources to go by. It answers only for what begins at a place that it

@@ -2,7 +2,6 @@
 
 #include <doctest/doctest.h>
 
-#include "app/session/session.hpp"
 #include "tests/engine/analysis/labelled.hpp"
 
 namespace whygrad::test {
@@ -11,13 +10,6 @@ namespace {
 using analysis::Finding;
 using analysis::Severity;
 
-std::vector<std::string> fingerprints_of(const std::string& model, const std::string& file = "model.py") {
-  const analysis::Examination examination = session::examine(model, file);
-  std::vector<std::string> fingerprints;
-  for (const Finding& finding : examination.diagnosis.findings) fingerprints.push_back(finding.fingerprint);
-  return fingerprints;
-}
-
 analysis::Diagnosis triaged(std::vector<Finding> findings, std::vector<std::string> ignored_rules = {}) {
   analysis::Diagnosis diagnosis{.ignored_rules = std::move(ignored_rules)};
   triage(trace::Trace(), std::move(findings), diagnosis);
@@ -25,24 +17,6 @@ analysis::Diagnosis triaged(std::vector<Finding> findings, std::vector<std::stri
 }
 
 }  // namespace
-
-TEST_CASE("a fingerprint survives moved lines, blanks, comments and a new file name") {
-  const std::string start = "w = tf.Variable(1.5)\nwith tf.GradientTape() as tape:\n";
-  const std::string end = "tape.gradient(y, w)\n";
-  const std::vector<std::string> original = fingerprints_of(start + "    y = tf.round(2.0 * w)\n" + end);
-  REQUIRE(original.size() == 1);
-  CHECK(fingerprints_of("\n\nx = 1\n" + start + "  y = tf.round( 2.0*w )  # why\n" + end, "other.py") ==
-        original);
-  CHECK(fingerprints_of(start + "    y = tf.floor(2.0 * w)\n" + end) != original);
-}
-
-TEST_CASE("findings on lines that read alike have different fingerprints") {
-  const std::string part =
-      "w = tf.Variable(1.5)\nwith tf.GradientTape() as tape:\n    y = tf.round(w)\ntape.gradient(y, w)\n";
-  const std::vector<std::string> both = fingerprints_of(part + part);
-  REQUIRE(both.size() == 2);
-  CHECK(both[0] != both[1]);
-}
 
 TEST_CASE("a consequence folds under its cause, which becomes as grave") {
   const Finding overflow{.rule = "non-finite-gradient", .sources = {"w"}, .first_step = 40};
