@@ -28,7 +28,14 @@ struct RunArguments {
   ReportSettings report;
 };
 
+struct CompareArguments {
+  std::vector<std::string> files;  // OLD and NEW
+  session::Options session;
+  ReportSettings report;
+};
+
 int check_command(const CheckArguments& arguments);
+int compare_command(const CompareArguments& arguments);
 int run_command(const RunArguments& arguments);
 int gui_command(const std::vector<std::string>& arguments);
 

@@ -7,14 +7,17 @@ _whygrad() {
   local first_column='s/^ *\([a-z][a-z0-9_.-]*\)  .*/\1/p'
 
   if [ "$COMP_CWORD" = 1 ]; then
-    words="check run gui samples explain ops --help --version"
+    words="check run compare gui samples explain ops --help --version"
   elif [[ " ${COMP_WORDS[*]:0:COMP_CWORD} " == *" -- "* ]]; then
     return
   elif [[ $word == -* ]]; then
     words=$("$program" "$command" --help 2>/dev/null | grep -o -- '--[a-z][a-z-]*' | sort -u)
   else
     case $before in
-      --format) words="text json sarif markdown html svg png pdf dot" ;;
+      --format)
+        words="text json markdown html"
+        [ "$command" = compare ] || words="$words sarif svg png pdf dot"
+        ;;
       --fail-on) words="error warning note" ;;
       --steps | --stop-after | :)
         compopt +o default 2>/dev/null # these take numbers, not files

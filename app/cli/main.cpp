@@ -18,8 +18,10 @@ using trace::InputError;
 using Words = std::vector<std::string>;
 
 constexpr const char* main_footer = R"(Examples:
-  whygrad check model.py                 run a small model in the built-in engine and diagnose it
-  whygrad run -- python train.py         diagnose a real PyTorch or TensorFlow script
+  whygrad check model.py                     run a small model in the built-in engine and diagnose it
+  whygrad run -- python train.py             diagnose a real PyTorch or TensorFlow script
+  whygrad compare good.wgtrace bad.wgtrace   tell what changed between two runs
+  whygrad gui -- python train.py             record a script and watch it in the window
   whygrad samples numpy_loss | whygrad check -
 
 Exit status: 0 healthy, 1 findings, 2 the input could not be read or run to a gradient.)";
@@ -39,6 +41,14 @@ constexpr const char* run_footer = R"(Examples:
 
 Without --output, a text report goes to standard error, so standard output is the program's alone.
 Exit status: 0 healthy, 1 findings, 2 no gradient was seen, or the program failed and no finding explains it.)";
+
+constexpr const char* compare_footer = R"(Examples:
+  whygrad compare good.wgtrace broken.wgtrace
+  whygrad compare baseline/ ranks/ --output changes.html
+  git show main:model.py | whygrad compare - model.py
+
+Exit status: 0 no new finding, 1 NEW has a finding that OLD lacks, 2 an input could not be read, or NEW
+could not be checked.)";
 
 void add_count(CLI::App& command, const std::string& flag, int& count, const std::string& help) {
   const auto take = [flag, &count](const std::string& word) {
@@ -127,7 +137,9 @@ class CommandLine {
     app_.get_formatter()->column_width(34);
     add_check();
     add_run();
-    app_.add_subcommand("gui", "Open the window (`whygrad gui --help` tells its options)");
+    add_compare();
+    app_.add_subcommand("gui",
+                        "Open the window on FILE, on OLD NEW or on -- COMMAND (see `whygrad gui --help`)");
     add_listing("samples", "NAME", "List the sample models, or print one");
     add_listing("explain", "RULE", "List the rules, or explain one with examples");
     add_listing("ops", "FILTER", "List the gradient registry, or the ops with a name or a state");
@@ -173,12 +185,13 @@ class CommandLine {
     add_color(command);
   }
 
-  void add_report_options(CLI::App& command, ReportSettings& settings) {
+  template <typename Formats>
+  void add_report_options(CLI::App& command, ReportSettings& settings, const Formats& offered) {
     using analysis::Severity;
     using report::Theme;
     command.option_defaults()->group("Report");
     std::vector<std::pair<std::string, std::string>> formats;
-    for (const report::Format& format : report::formats()) formats.emplace_back(format.name, format.name);
+    for (const auto& format : offered) formats.emplace_back(format.name, format.name);
     add_choice(command, "--format", format_, formats,
                "By default guessed from the output's extension, or text");
     command.add_option("-o,--output", settings.output, "Write the report to this file")->type_name("FILE");
@@ -193,7 +206,7 @@ class CommandLine {
                "Of pictures and HTML");
   }
 
-  static void add_diagnosis_options(CLI::App& command, session::Options& options, std::string& save) {
+  static void add_diagnosis_options(CLI::App& command, session::Options& options) {
     command.option_defaults()->group("Diagnosis");
     CLI::Option* target =
         command.add_option("--target", options.target, "Also ask for the gradient of this named value");
@@ -202,17 +215,43 @@ class CommandLine {
     add_repeated(command, "--source", "NAME", add_source,
                  "... with respect to this one (repeatable; default: all trainable variables)")
         ->needs(target);
-    command.add_flag("--components", options.components, "Probe each function and layer alone");
     const auto ignore = [&](const std::string& rule) {
       options.ignored_rules.emplace_back(require_rule(rule).name);
     };
     add_repeated(command, "--ignore", "RULE", ignore, "Leave out this rule's findings (repeatable)")
         ->delimiter(',');
-    command.add_option("--save", save, "Keep the trace, to check or open later")->type_name("TRACE");
     const auto limit = [&](const std::string& assignment) { session::set_limit(options.limits, assignment); };
     add_repeated(
         command, "--limit", "NAME=N", limit,
         "Change file-bytes, trace-bytes, tensor-bytes, arithmetic, steps, ops, nesting or call-depth");
+  }
+
+  static void add_options_of_one_run(CLI::App& command, session::Options& options, std::string& save) {
+    command.add_flag("--components", options.components, "Probe each function and layer alone");
+    command.add_option("--save", save, "Keep the trace, to check or open later")->type_name("TRACE");
+  }
+
+  static void add_model_options(CLI::App& command, session::Options& options) {
+    add_choice(command, "--unconnected", options.zero_filled, {{"none", false}, {"zero", true}},
+               "Override each query's unconnected_gradients");
+    const auto add_shape = [&](const std::string& text) {
+      options.input_shapes.push_back(session::parse_shape(text));
+    };
+    add_repeated(command, "--input-shape", "2,224,224,3", add_shape,
+                 "Fill a Keras model's unknown dimensions (one for each input)");
+  }
+
+  void add_compare() {
+    CLI::App& command =
+        *app_.add_subcommand("compare", "Tell what changed between two runs: whygrad compare OLD NEW");
+    command.footer(compare_footer);
+    command
+        .add_option("RUN", compare_.files,
+                    "OLD, then NEW: each a trace, a folder of traces, a model, or - for standard input")
+        ->type_name("");
+    add_diagnosis_options(command, compare_.session);
+    add_model_options(command, compare_.session);
+    add_report_options(command, compare_.report, report::comparison_formats);
   }
 
   void add_check() {
@@ -223,15 +262,10 @@ class CommandLine {
         .add_option("FILE", check_.files,
                     "A model, a trace, a folder of one run's traces, or - for standard input")
         ->type_name("");
-    add_diagnosis_options(command, check_.session, check_.save);
-    add_choice(command, "--unconnected", check_.session.zero_filled, {{"none", false}, {"zero", true}},
-               "Override each query's unconnected_gradients");
-    const auto add_shape = [&](const std::string& text) {
-      check_.session.input_shapes.push_back(session::parse_shape(text));
-    };
-    add_repeated(command, "--input-shape", "2,224,224,3", add_shape,
-                 "Fill a Keras model's unknown dimensions (one for each input)");
-    add_report_options(command, check_.report);
+    add_diagnosis_options(command, check_.session);
+    add_options_of_one_run(command, check_.session, check_.save);
+    add_model_options(command, check_.session);
+    add_report_options(command, check_.report, report::formats());
   }
 
   void add_run() {
@@ -248,8 +282,9 @@ class CommandLine {
     command.add_flag("--fail-fast", run_.fail_fast, "End the program at the first error that is certain");
     command.add_flag("--no-gradient-check", run_.skip_gradient_check,
                      "Do not call custom gradients' functions again to check them");
-    add_diagnosis_options(command, run_.session, run_.save);
-    add_report_options(command, run_.report);
+    add_diagnosis_options(command, run_.session);
+    add_options_of_one_run(command, run_.session, run_.save);
+    add_report_options(command, run_.report, report::formats());
   }
 
   std::string usage_hint() const {
@@ -284,9 +319,12 @@ class CommandLine {
     if (command == "explain") return explain_command(topic_, color_);
     if (command == "ops") return ops_command(topic_, color_);
 
-    ReportSettings& settings = command == "run" ? run_.report : check_.report;
+    ReportSettings& settings = command == "run"       ? run_.report
+                               : command == "compare" ? compare_.report
+                                                      : check_.report;
     settings.color = color_;
     settle_output(settings, format_);
+    if (command == "compare") return compare_command(compare_);
     if (command == "run") {
       if (run_.command.empty())
         throw InputError("there is no command to run", {}, "write `whygrad run -- python train.py`");
@@ -306,6 +344,7 @@ class CommandLine {
                 "whygrad"};
   CheckArguments check_;
   RunArguments run_;
+  CompareArguments compare_;
   std::string format_;
   std::string topic_;
   Color color_ = Color::automatic;

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "app/cli/progress_line.hpp"
+#include "viz/report/comparison/text.hpp"
 #include "viz/report/messages.hpp"
 #include "viz/report/output_file.hpp"
 
@@ -38,6 +39,14 @@ const report::Format* guess_format(const std::string& output) {
   for (const report::Format& format : report::formats()) extensions += fmt::format(" {}", format.extension);
   throw trace::InputError(fmt::format("cannot tell the format of `{}` from its extension", output), {},
                           "give `--format`, or use one of" + extensions);
+}
+
+report::Options output_options(const ReportSettings& settings) {
+  constexpr int no_descriptor = -1;
+  const int descriptor = settings.on_stderr         ? STDERR_FILENO
+                         : goes_to_stdout(settings) ? STDOUT_FILENO
+                                                    : no_descriptor;
+  return terminal_options(settings.color, descriptor, settings.options);
 }
 
 std::string render_with_progress(const report::Format& format, report::Examinations examinations,
@@ -71,11 +80,36 @@ void settle_output(ReportSettings& settings, const std::string& format) {
   }
 }
 
+int emit_comparison(const compare::Comparison& comparison, const ReportSettings& settings) {
+  const report::Options options = output_options(settings);
+  const auto render = [&] {
+    const ProgressLine line(fmt::format("making the {} report", settings.format->name));
+    return comparison_format(settings).render(comparison, options);
+  };
+  report::write_file(settings.output, render());
+  if (!goes_to_stdout(settings) || settings.format->name != "text") {
+    report::Terminal out(terminal_options(settings.color, STDERR_FILENO));
+    for (const analysis::Examination& process : comparison.runs.after.processes) {
+      if (analysis::has_unexplained_crash(process)) report::write_failure(out, process);
+    }
+    if (!goes_to_stdout(settings)) report::write_summary(out, comparison, settings.options);
+    print_to_stderr(out);
+  }
+  if (comparison.verdict == compare::Verdict::no_new_findings) return exit_healthy;
+  return comparison.verdict == compare::Verdict::new_findings ? exit_findings : exit_unchecked;
+}
+
+const report::ComparisonFormat& comparison_format(const ReportSettings& settings) {
+  for (const report::ComparisonFormat& format : report::comparison_formats) {
+    if (format.name == settings.format->name) return format;
+  }
+  throw trace::InputError(fmt::format("a comparison cannot be written as {}", settings.format->name), {},
+                          "use text, JSON, Markdown or HTML");
+}
+
 int emit_report(report::Examinations examinations, const ReportSettings& settings) {
-  constexpr int no_descriptor = -1;
   const bool to_stdout = goes_to_stdout(settings);
-  const int descriptor = settings.on_stderr ? STDERR_FILENO : to_stdout ? STDOUT_FILENO : no_descriptor;
-  const report::Options options = terminal_options(settings.color, descriptor, settings.options);
+  const report::Options options = output_options(settings);
   report::write_file(settings.on_stderr ? "/dev/stderr" : settings.output,
                      render_with_progress(*settings.format, examinations, options));
 

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "engine/trace/input_error.hpp"
+#include "viz/report/comparison/formats.hpp"
 #include "viz/report/report.hpp"
 
 // What the commands share: printing a report or an error, and the exit status.
@@ -26,6 +27,10 @@ struct ReportSettings {
 // Writes the report and returns the exit status. Where the report is not text on standard output, standard
 // error gets any failure and a one-line summary. Throws OutputError.
 int emit_report(report::Examinations examinations, const ReportSettings& settings);
+int emit_comparison(const compare::Comparison& comparison, const ReportSettings& settings);
+
+// Throws InputError if the settled format is none that a comparison has.
+const report::ComparisonFormat& comparison_format(const ReportSettings& settings);
 
 // On standard error, with its excerpt if it has a place. `main` does this for any InputError or other
 // exception that a command lets through, and exits with `exit_unchecked`.

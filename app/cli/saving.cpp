@@ -1,8 +1,6 @@
 #include "app/cli/saving.hpp"
 
-#include <algorithm>
 #include <cerrno>
-#include <charconv>
 #include <cstring>
 #include <filesystem>
 #include <sstream>
@@ -11,7 +9,6 @@
 #include <unistd.h>
 
 #include "app/cli/progress_line.hpp"
-#include "app/session/traces.hpp"
 #include "engine/trace/input_error.hpp"
 #include "importers/trace/trace_file.hpp"
 #include "viz/report/output_file.hpp"
@@ -20,8 +17,6 @@ namespace whygrad::cli {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr std::string_view run_marker = ".run-";
 
 void check_writable(const std::string& path) {
   if (path.empty() || path == "-" || access(path.c_str(), W_OK) == 0) return;
@@ -63,24 +58,6 @@ void save_trace(const trace::Trace& trace, const std::string& path) {
   std::ostringstream bytes;
   trace_file::write(trace, bytes);
   report::write_file(path, bytes.view());
-}
-
-std::string saved_name(const std::string& process, int run) {
-  return fmt::format("{}{}{}", process, run > 1 ? fmt::format("{}{}", run_marker, run) : "",
-                     trace_file::extension);
-}
-
-std::map<int, std::vector<std::string>> saved_runs(const std::string& folder) {
-  constexpr int most_runs = 1'000'000'000;
-  std::map<int, std::vector<std::string>> runs;
-  for (const std::string& path : session::traces_in(folder)) {
-    const std::string suffix = fs::path(path).stem().extension();
-    int run = 1;
-    if (suffix.starts_with(run_marker))
-      std::from_chars(suffix.data() + run_marker.size(), suffix.data() + suffix.size(), run);
-    runs[std::clamp(run, 1, most_runs)].push_back(path);
-  }
-  return runs;
 }
 
 }  // namespace whygrad::cli

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <map>
 #include <string>
 #include <vector>
 
+#include "app/session/runs.hpp"
 #include "viz/report/report.hpp"
 
 // Where `--save` puts traces. All of these throw OutputError or InputError.
@@ -16,10 +16,7 @@ void check_destinations(const std::string& output, const std::string& save,
 
 void save_trace(const trace::Trace& trace, const std::string& path);
 
-// In a folder: `rank-0.wgtrace` for the first run, and `rank-0.run-2.wgtrace` for the second.
-std::string saved_name(const std::string& process, int run);
-
-// The traces in a folder, by the number of their run.
-std::map<int, std::vector<std::string>> saved_runs(const std::string& folder);
+using session::saved_name;
+using session::saved_runs;
 
 }  // namespace whygrad::cli

@@ -120,15 +120,13 @@ class QueryList {
 // Adds one input to the report's lists, which all inputs share.
 class InputWriter {
  public:
-  InputWriter(const analysis::Examination& examination, const Json& report, const QueryList& queries)
-      : examination_(examination),
-        trace_(*examination.trace),
-        input_(report["inputs"].size()),
-        first_query_(queries.size()) {}
+  InputWriter(const analysis::Examination& examination, std::size_t input, std::size_t first_query)
+      : examination_(examination), trace_(*examination.trace), input_(input), first_query_(first_query) {}
 
   void add_to(Json& report, QueryList& queries, const Options& options) {
     const analysis::Diagnosis& diagnosis = examination_.diagnosis;
     report["inputs"].push_back(input(options));
+    report["inputs"].back()["history"] = history();
     for (std::size_t index = 0; index < diagnosis.queries.size(); ++index) {
       queries.add(query(trace_.queries[static_cast<trace::QueryId>(index)], diagnosis.queries[index]));
     }
@@ -137,14 +135,56 @@ class InputWriter {
     for (const auto& verdict : diagnosis.components) report["components"].push_back(component(verdict));
   }
 
- private:
-  Json location(const trace::Location& place) const {
-    return {{"file", trace_.text(place.file)},
-            {"line", place.span.line},
-            {"column", place.span.column},
-            {"end_line", place.span.end_line},
-            {"end_column", place.span.end_column}};
+  Json input(const Options& options) const {
+    const auto notice = [&](const trace::Notice& told) -> Json {
+      return {{"message", told.message}, {"location", location(trace_.location(told.frame))}};
+    };
+    return {{"name", examination_.name},
+            {"outcome", outcome_name(analysis::outcome(examination_, options.fail_on))},
+            {"producer", trace_.run.producer},
+            {"recorded", trace_.run.recorded},
+            {"truncated", trace_.run.truncated},
+            {"rank", or_null(trace_.run.rank)},
+            {"output", trace_.run.output},
+            {"failure", failure()},
+            {"notices", list_of(trace_.run.notices, notice)},
+            {"coverage", coverage()}};
   }
+
+  Json finding(const analysis::Finding& found) const {
+    const auto label = [&](const analysis::Label& related) -> Json {
+      return {{"label", related.text}, {"location", location(related.location)}};
+    };
+    return {{"rule", found.rule},
+            {"severity", to_string(found.severity)},
+            {"fingerprint", found.fingerprint},
+            {"message", found.message.text()},
+            {"reason", found.reason},
+            {"help", found.help},
+            {"sources", found.sources},
+            {"location", location(found.location)},
+            {"module", found.module.empty() ? Json() : Json(found.module)},
+            {"label", found.label},
+            {"related", list_of(found.related, label)},
+            {"stack", stack(found.frame)},
+            {"evidence", found.evidence},
+            {"path", path(found)},
+            {"inferred", found.inferred},
+            {"lost", found.lost.empty() ? Json() : Json(found.lost)},
+            {"also", cuts(found.also)},
+            {"consequences", cuts(found.consequences)},
+            {"exemption", found.exemption
+                              ? Json{{"name", found.exemption->name}, {"reason", found.exemption->reason}}
+                              : Json()},
+            {"input", input_},
+            {"query", found.query == trace::QueryId::none ? Json() : Json(first_query_ + row(found.query))},
+            {"repeats", found.repeats},
+            {"first_step", or_null(found.first_step)},
+            {"ranks", found.ranks}};
+  }
+
+ private:
+  Json location(const trace::Location& place) const { return location_json(trace_, place); }
 
   Json stack(trace::FrameId frame) const {
     Json frames = Json::array();
@@ -207,23 +247,6 @@ class InputWriter {
            {"norms", list_of(span.norms, norm)}});
     }
     return lines;
-  }
-
-  Json input(const Options& options) const {
-    const auto notice = [&](const trace::Notice& told) -> Json {
-      return {{"message", told.message}, {"location", location(trace_.location(told.frame))}};
-    };
-    return {{"name", examination_.name},
-            {"outcome", outcome_name(analysis::outcome(examination_, options.fail_on))},
-            {"producer", trace_.run.producer},
-            {"recorded", trace_.run.recorded},
-            {"truncated", trace_.run.truncated},
-            {"rank", or_null(trace_.run.rank)},
-            {"output", trace_.run.output},
-            {"failure", failure()},
-            {"notices", list_of(trace_.run.notices, notice)},
-            {"coverage", coverage()},
-            {"history", history()}};
   }
 
   Json gradient(const analysis::SourceVerdict& verdict, const trace::Source* source) const {
@@ -301,38 +324,6 @@ class InputWriter {
     });
   }
 
-  Json finding(const analysis::Finding& found) const {
-    const auto label = [&](const analysis::Label& related) -> Json {
-      return {{"label", related.text}, {"location", location(related.location)}};
-    };
-    return {{"rule", found.rule},
-            {"severity", to_string(found.severity)},
-            {"fingerprint", found.fingerprint},
-            {"message", found.message.text()},
-            {"reason", found.reason},
-            {"help", found.help},
-            {"sources", found.sources},
-            {"location", location(found.location)},
-            {"module", found.module.empty() ? Json() : Json(found.module)},
-            {"label", found.label},
-            {"related", list_of(found.related, label)},
-            {"stack", stack(found.frame)},
-            {"evidence", found.evidence},
-            {"path", path(found)},
-            {"inferred", found.inferred},
-            {"lost", found.lost.empty() ? Json() : Json(found.lost)},
-            {"also", cuts(found.also)},
-            {"consequences", cuts(found.consequences)},
-            {"exemption", found.exemption
-                              ? Json{{"name", found.exemption->name}, {"reason", found.exemption->reason}}
-                              : Json()},
-            {"input", input_},
-            {"query", found.query == trace::QueryId::none ? Json() : Json(first_query_ + row(found.query))},
-            {"repeats", found.repeats},
-            {"first_step", or_null(found.first_step)},
-            {"ranks", found.ranks}};
-  }
-
   Json component(const analysis::ComponentVerdict& verdict) const {
     const auto reached = [&](const analysis::SourceVerdict& part) { return source(part); };
     return {{"input", input_},
@@ -357,6 +348,25 @@ std::string json_text(const Json& document) {
   return text + '\n';
 }
 
+Json location_json(const trace::Trace& trace, const trace::Location& place) {
+  return {{"file", trace.text(place.file)},
+          {"line", place.span.line},
+          {"column", place.span.column},
+          {"end_line", place.span.end_line},
+          {"end_column", place.span.end_column}};
+}
+
+Json input_json(const analysis::Examination& examination, const Options& options) {
+  return InputWriter(examination, 0, 0).input(options);
+}
+
+Json finding_json(const analysis::Examination& examination, const analysis::Finding& finding,
+                  std::size_t input) {
+  Json json = InputWriter(examination, input, 0).finding(finding);
+  json.erase("query");
+  return json;
+}
+
 std::string render_json(Examinations examinations, const Options& options) {
   Json report = {{"format", "whygrad-report"},
                  {"version", report_version},
@@ -365,7 +375,7 @@ std::string render_json(Examinations examinations, const Options& options) {
   for (const char* list : {"inputs", "findings", "ignored", "components"}) report[list] = Json::array();
   QueryList queries;
   for (const analysis::Examination& examination : examinations) {
-    InputWriter(examination, report, queries).add_to(report, queries, options);
+    InputWriter(examination, report["inputs"].size(), queries.size()).add_to(report, queries, options);
   }
   return std::move(queries).added_to(report);
 }
