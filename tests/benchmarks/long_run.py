@@ -9,6 +9,7 @@ layer die.
 """
 
 import dataclasses
+import gc
 import random
 import shutil
 import sys
@@ -22,6 +23,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "importers" / "pyth
 
 from whygrad import _torch
 from whygrad._core.settings import Settings
+from whygrad._torch.steps import Steps
 
 WIDTH, TOKENS, LAYERS = 16, 50, 31  # with the rest of the model, 31 layers of 16 parameters make 500
 
@@ -66,6 +68,7 @@ class Repeater:
         self._keeps_pass, self._keeps_step = recording.review.keeps_pass, recording.review.keeps_step
         recording.review.keeps_pass, recording.review.keeps_step = self._saw_pass, self._saw_step
         self._pass = self._step = None
+        self._steps_taken = next(each for each in gc.get_objects() if type(each) is Steps)._taken
 
     def _saw_pass(self, done):
         self._pass = done
@@ -87,6 +90,7 @@ class Repeater:
         self._keeps_pass(dataclasses.replace(done, step=step, norms=norms, loss=loss))
         self._recording.query_ended(done.line, kept=False)
         self._keeps_step(*self._step)
+        self._steps_taken[self._step[0]] += 1
         self._recording.optimizer_stepped(self._step[0], kept=False)
 
 

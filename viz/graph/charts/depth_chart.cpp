@@ -17,7 +17,7 @@ using analysis::Reading;
 using analysis::Stage;
 
 constexpr std::size_t most_depth_columns = 400;
-constexpr int longest_stage_label = 22;
+constexpr int longest_stage_label = 26;
 constexpr double depth_axis_left = 48;
 
 // One stage, or of very many the neighbours that share a column: their readings then span a range.
@@ -47,8 +47,11 @@ class DepthChart {
     }
     for (std::size_t index = 0; index < columns_.size(); ++index) {
       const DepthColumn& column = columns_[index];
-      if (column.weights) weights_.points.push_back({left_of(index), column_width(), *column.weights});
-      if (column.arriving) arriving_.points.push_back({left_of(index), column_width(), *column.arriving});
+      // Few columns stand apart, so that a range or a band is seen to be one stage's.
+      const double width = std::min(column_width(), 96.0) - (column_width() > 30 ? 6 : 0);
+      const double left = left_of(index) + (column_width() - width) / 2;
+      if (column.weights) weights_.points.push_back({left, width, *column.weights});
+      if (column.arriving) arriving_.points.push_back({left, width, *column.arriving});
     }
     choose_scale();
   }

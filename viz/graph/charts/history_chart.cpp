@@ -43,7 +43,7 @@ StepChart history_chart(const analysis::Timeline& timeline, std::span<const std:
     }
     key.add_signs(painter.unnamed);
     needed = key.lines();
-    items = {key.placed_at(0), decoration(std::move(painter.shapes)), axis.ruler(plot.bottom())};
+    items = {key.placed_at(0), decoration(std::move(painter.shapes)), axis.ruler(plot.bottom(), step)};
   }
 
   chart.rows.push_back({.bounds = chart.plot});

@@ -50,7 +50,10 @@ void for_each_run(const Series& series, KeyOf key_of, Draw draw) {
   const std::vector<SeriesPoint>& points = series.points;
   for (std::size_t first = 0, end = 0; first < points.size(); first = end) {
     const auto key = key_of(points[first].reading);
-    while (end < points.size() && key_of(points[end].reading) == key) ++end;
+    const auto goes_on = [&] {
+      return points[end].x < points[end - 1].x + points[end - 1].width + 0.01 && key_of(points[end].reading) == key;
+    };
+    for (++end; end < points.size() && goes_on();) ++end;
     draw(points[first].x, points[end - 1].x + points[end - 1].width, key);
   }
 }
@@ -62,7 +65,11 @@ double middle_share(const Reading& reading, const ValueScale& scale) {
 }
 
 // Updates are measured in few steps, and the gaps between those need no words.
-bool explains_gaps(const Series& series) { return series.measure != Measure::update || !series.has_number(); }
+bool explains_gaps(const Series& series) {
+  return series.measure != Measure::update ||
+         std::all_of(series.points.begin(), series.points.end(),
+                     [](const SeriesPoint& point) { return point.reading.is(ReadingKind::unmeasured); });
+}
 
 }  // namespace
 
@@ -88,6 +95,13 @@ double ValueScale::share(double value) const {
   const double place = is_log ? (std::log(value) - std::log(low)) / (std::log(high) - std::log(low))
                               : (value / 2 - low / 2) / (high / 2 - low / 2);
   return place > 0 ? std::min(place, 1.0) : 0;
+}
+
+ValueScale scale_for(const Series& series) {
+  ValueScale scale{.is_log = series.measure != Measure::loss};
+  scale.cover(series);
+  if (!scale.is_log && scale.low > 0 && scale.high > 20 * scale.low) scale.is_log = true;
+  return scale;
 }
 
 bool needs_upper_band(const Series& series) { return series.has(ReadingKind::non_finite); }
@@ -131,6 +145,8 @@ void SeriesPainter::line(const Series& series, const ValueScale& scale, const Li
     const bool is_off_scale = scale.is_log && reading.high <= 0;
     const Point at{points[index].x + points[index].width / 2,
                    is_off_scale ? place.lower_band : y_at(middle_share(reading, scale))};
+    // Along the band of zeros, the band itself is the line.
+    if (is_off_scale && !corners.empty() && corners.back().y == at.y) end_line();
     const std::size_t count = corners.size();
     if (count > 1 && corners[count - 1].y == at.y && corners[count - 2].y == at.y) corners.pop_back();
     corners.push_back(at);
@@ -164,17 +180,16 @@ void SeriesPainter::line(const Series& series, const ValueScale& scale, const Li
 }
 
 void SeriesPainter::lane(const Series& series, const Rect& area) {
-  ValueScale scale{.is_log = series.measure != Measure::loss};
-  scale.cover(series);
-  // A loss may be negative. One that is not gets a log scale if it spans much.
-  if (!scale.is_log && scale.low > 0 && scale.high > 20 * scale.low) scale.is_log = true;
+  const ValueScale scale = scale_for(series);
+  if (scale.is_empty()) {
+    const double height = std::min(area.height, 16.0);
+    return stripe(series, scale, {area.x, area.centre().y - height / 2, area.width, height});
+  }
   const double top = area.y + 3 + (needs_upper_band(series) ? band_height - 2 : 0);
   const double bottom = area.bottom() - 3 - (needs_lower_band(series, scale) ? band_height : 0);
   const Rect values{area.x, top, area.width, std::max(bottom - top, 1.0)};
   line(series, scale, {values, area.y, area.bottom() - band_height}, series_ink(series.measure));
-  if (scale.is_empty()) return;
-
-  constexpr Font font{band_font_size, Ink::muted_text};
+  const Font font{band_font_size, series_ink(series.measure)};
   const double x = area.right() + 4;
   const std::string low = axis_number(scale.low);
   const std::string high = axis_number(scale.high);

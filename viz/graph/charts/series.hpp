@@ -37,6 +37,9 @@ struct ValueScale {
   double share(double value) const;
 };
 
+// Norms get a log scale. A loss may be negative; one that is not gets a log scale if it spans much.
+ValueScale scale_for(const Series& series);
+
 inline constexpr double band_height = 12;
 
 // Where the parts of a line go. What no scale can hold lies in a band above or below it.

@@ -20,6 +20,11 @@ std::string tick_text(std::int64_t step) {
   return step >= 1000 && step % 1000 == 0 ? fmt::format("{}k", step / 1000) : std::to_string(step);
 }
 
+Rect cursor_tag(std::int64_t step, double x, double ruler_top) {
+  const double half = text_width(std::to_string(step), axis_font.size) / 2 + 4;
+  return {std::max(x - half, 0.0), ruler_top + 6, 2 * half, 13};
+}
+
 const ChartColumn* column_holding(const std::vector<ChartColumn>& columns, std::int64_t step) {
   const auto found = std::partition_point(
       columns.begin(), columns.end(), [&](const ChartColumn& column) { return column.steps.last < step; });
@@ -118,7 +123,7 @@ std::vector<std::int64_t> StepAxis::ticks() const {
   return steps;
 }
 
-Item StepAxis::ruler(double top) const {
+Item StepAxis::ruler(double top, std::optional<std::int64_t> cursor) const {
   std::vector<Shape> shapes{polyline({{left_, top}, {left_ + width_, top}}, {.stroke = Ink::border})};
   std::vector<trace::Range> full;
   for (const analysis::Period& period : timeline_.periods) {
@@ -130,6 +135,7 @@ Item StepAxis::ruler(double top) const {
         Rectangle{{left, top + 1, std::max(x_at(steps.last, 1) - left, 2.0), 4}, 0, {.fill = Ink::source}});
   }
   std::vector<Rect> taken;
+  if (cursor && holds(*cursor)) taken.push_back(cursor_tag(*cursor, x_of(*cursor), top));
   for (const std::int64_t step : ticks()) {
     if (!holds(step)) continue;
     const Text number = lettered(tick_text(step), {x_of(step), top + 13}, axis_font, Align::centre);
@@ -146,16 +152,15 @@ Item StepAxis::ruler(double top) const {
 
 Item StepAxis::cursor(std::int64_t step, const Rect& plot) const {
   const double x = x_of(step);
-  const std::string number = std::to_string(step);
-  const double half = text_width(number, axis_font.size) / 2 + 5;
-  const Rect tag{x - half, plot.bottom() + 6, 2 * half, 13};
-  const std::vector<Point> ends{{x, plot.y}, {x, tag.y}};
+  const Rect tag = cursor_tag(step, x, plot.bottom());
+  // A lone column needs no line, which would hide its dots.
+  const std::vector<Point> ends{{x, columns_.size() > 1 ? plot.y : plot.bottom()}, {x, tag.y}};
   Item item =
       decoration({polyline(ends, {.stroke = Ink::background, .width = 3.5, .opacity = 0.8}),
                   polyline(ends, {.stroke = Ink::selection, .width = 1.5}),
-                  Rectangle{{tag.x - 10, tag.y, tag.width + 20, tag.height}, 0, {.fill = Ink::background}},
+                  
                   Rectangle{tag, 3, {.fill = Ink::selection}},
-                  lettered(number, tag.centre(), {axis_font.size, Ink::on_accent, true}, Align::centre)});
+                  lettered(std::to_string(step), tag.centre(), {axis_font.size, Ink::on_accent, true}, Align::centre)});
   item.label = "cursor";
   item.step = step;
   return item;

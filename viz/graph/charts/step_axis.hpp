@@ -22,8 +22,9 @@ class StepAxis {
 
   Series series(analysis::Measure measure, std::span<const std::uint32_t> sources) const;
 
-  // Below `top`: a bar at the steps that were recorded in full, and then numbers.
-  Item ruler(double top) const;
+  // Below `top`: a bar at the steps that were recorded in full, and then numbers, which leave room for
+  // the cursor's.
+  Item ruler(double top, std::optional<std::int64_t> cursor) const;
   // A line through the plot, and the step's number on the ruler below it.
   Item cursor(std::int64_t step, const Rect& plot) const;
 

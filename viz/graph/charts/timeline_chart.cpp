@@ -53,7 +53,7 @@ class TimelineChart {
     chart_.columns = axis.columns();
     add_loss(axis);
     add_modules(axis);
-    add(axis.ruler(chart_.plot.bottom()));
+    add(axis.ruler(chart_.plot.bottom(), choice_.step));
     add(decoration(
         {lettered(axis.is_log() ? "step (log)" : "step",
                   {chart_.plot.x - label_indent, chart_.plot.bottom() + 13}, axis_font, Align::right)}));
@@ -61,7 +61,7 @@ class TimelineChart {
     add_onsets(axis);
     if (std::any_of(timeline_.periods.begin(), timeline_.periods.end(),
                     [](const analysis::Period& period) { return period.is_full; }))
-      key_.add_bar("in full", Ink::source);
+      key_.add_bar(size_.width < 860 ? "in full" : "recorded in full", Ink::source);
     key_.add_signs(painter_.unnamed);
     add(key_.placed_at(chart_.plot.bottom() + StepAxis::height + 1));
     mark_selection();
@@ -111,7 +111,7 @@ class TimelineChart {
     const ChartRow& row = add_row({.label = "loss"}, chart_.plot.y, loss_height_);
     const Series loss = axis.series(Measure::loss, {});
     painter_.shapes.emplace_back(
-        lettered("loss", {label_indent, row.bounds.centre().y}, {axis_font.size, Ink::text, true}));
+        lettered(scale_for(loss).is_log ? "loss (log)" : "loss", {label_indent, row.bounds.centre().y}, {axis_font.size, Ink::text, true}));
     painter_.lane(loss, {row.bounds.x, row.bounds.y, row.bounds.width, row.bounds.height - 2});
     add_cells(row, "", {&loss});
   }
@@ -125,6 +125,10 @@ class TimelineChart {
       updates.push_back(axis.series(Measure::update, module.sources));
       gradient_scale_.cover(gradients.back());
       update_scale_.cover(updates.back());
+    }
+    // Mere noise must not take the whole range of colours.
+    for (ValueScale* scale : {&gradient_scale_, &update_scale_}) {
+      if (!scale->is_empty() && scale->high / 10 > 0) scale->low = std::min(scale->low, scale->high / 10);
     }
     const bool has_updates = std::any_of(updates.begin(), updates.end(), [](const Series& series) {
       return series.has_number() || series.has(ReadingKind::non_finite) || series.has(ReadingKind::none);
@@ -143,20 +147,22 @@ class TimelineChart {
       const ChartRow& row =
           add_row({.label = module.label, .path = module.path, .paths = module.paths, .opens = module.opens},
                   chart_.plot.y + loss_height_ + height * static_cast<double>(index), height);
-      const Rect upper{row.bounds.x, row.bounds.y + 1, row.bounds.width, inner - update_height};
+      // That nothing is updated without a gradient needs no stripe.
+      const bool shows_updates = has_updates && (gradients[index].has(ReadingKind::finite) || updates[index].has(ReadingKind::finite));
+      const Rect upper{row.bounds.x, row.bounds.y + 1, row.bounds.width, shows_updates ? inner - update_height : inner};
       painter_.shapes.emplace_back(polyline({{4, row.bounds.y}, {size_.width - 4, row.bounds.y}},
                                             {.stroke = Ink::border, .opacity = 0.4}));
       paint(gradients[index], upper, gradients_are_lines);
-      if (has_updates)
-        paint(updates[index], {upper.x, upper.bottom(), upper.width, update_height}, updates_are_lines);
+      if (shows_updates) paint(updates[index], {upper.x, upper.bottom(), upper.width, update_height}, updates_are_lines);
       const std::string name = module.paths.size() == 1
                                    ? module.path
                                    : fmt::format("{} to {}", module.paths.front(), module.paths.back());
       add_cells(row, name, {&gradients[index], &updates[index]});
       add_label(row, module, name);
     }
-    explain("gradient norm", Measure::gradient, gradients_are_lines);
-    if (has_updates) explain("update / weights", Measure::update, updates_are_lines);
+    const bool is_narrow = size_.width < 600;
+ explain(is_narrow ? "∇" : "gradient norm", Measure::gradient, gradients_are_lines);
+    if (has_updates) explain(is_narrow ? "Δw/w" : "update / weights", Measure::update, updates_are_lines);
   }
 
   const ValueScale& scale_of(Measure measure) const {
@@ -168,6 +174,9 @@ class TimelineChart {
       painter_.lane(series, area);
     } else {
       painter_.stripe(series, scale_of(series.measure), area);
+      const analysis::Reading& only = series.points.front().reading;
+      if (series.points.size() == 1 && series.measure == Measure::gradient && only.has(ReadingKind::finite) && only.low == only.high)
+        painter_.shapes.emplace_back(lettered(axis_number(only.high), {area.right() + 4, area.centre().y}, {10, Ink::gradient}));
     }
   }
 
@@ -193,13 +202,22 @@ class TimelineChart {
     return gravest;
   }
 
+  // Neighbours whose names are too long for a range go by the first.
+  std::string fitted_label(const ModuleRow& module) const {
+    const std::size_t sign = module.label.find("…");
+    if (module.paths.size() == 1 || sign == std::string::npos || columns(module.label) <= label_columns_)
+      return stage_label(module.label, label_columns_);
+    const std::string more = fmt::format(" +{}", module.paths.size() - 1);
+    return stage_label(module.label.substr(0, sign), label_columns_ - columns(more)) + more;
+  }
+
   void add_label(const ChartRow& row, const ModuleRow& module, const std::string& name) {
     const double y = row.bounds.centre().y;
     const Onset* onset = onset_of(module);
     const Ink ink = onset != nullptr ? severity_ink(onset->severity) : Ink::text;
     Item label{.kind = ItemKind::datum,
                .bounds = row.label_bounds,
-               .shapes = {lettered(stage_label(row.label, label_columns_), {label_indent, y},
+               .shapes = {lettered(fitted_label(module), {label_indent, y},
                                    {axis_font.size, ink})},
                .label = row.label,
                .tooltip = name,
