@@ -107,7 +107,10 @@ class TimelineMaker {
         .loss = loss_of(query),
         .sources = std::vector(timeline_.source_parts.size(), Reading::of(unlisted, steps))};
     if (unlisted == ReadingKind::none && query.targets.empty()) excuse_hidden_gradients(query, sample);
-    for (std::size_t position = 0; position < numbers.size(); ++position) {
+    // After a query's own sources come those that the diagnosis missed in it.
+    const std::size_t told =
+        unlisted == ReadingKind::none ? numbers.size() : std::min(numbers.size(), query.sources.size());
+    for (std::size_t position = 0; position < told; ++position) {
       const SourceVerdict& source = line_.verdicts(id)[position];
       sample.sources[numbers[position]] = source.status == Status::none
                                               ? Reading::of(ReadingKind::none, steps)

@@ -65,7 +65,8 @@ Charted long_run() {
   std::vector<std::string> names;
   names.reserve(496);
   for (int source = 0; source < 496; ++source)
-    names.push_back(fmt::format("layers.{}.part{}.{}", source / 16, source % 16 / 2, source % 2 == 0 ? "weight" : "bias"));
+    names.push_back(fmt::format("layers.{}.part{}.{}", source / 16, source % 16 / 2,
+                                source % 2 == 0 ? "weight" : "bias"));
   Norms norms(names.size(), 1.0);
   std::string records = pass_record(0, norms);
   norms[17 * 16 + 6] = 0;
@@ -82,17 +83,19 @@ void check_tiling(const StepChart& chart, std::int64_t steps, ChartSize size) {
   CHECK(next == steps);
   const Rect page = Rect{0, 0, size.width, size.height}.grown(1);
   for (const Item& item : chart.scene.items)
-    CHECK(united(page, item.shapes.empty() ? item.bounds : bounds_of(item.shapes)).width <= page.width + 1e-6);
+    CHECK(united(page, item.shapes.empty() ? item.bounds : bounds_of(item.shapes)).width <=
+          page.width + 1e-6);
   for (const Item& item : chart.scene.items) CHECK(item.bounds.bottom() <= page.bottom());
 }
 
-// Opens rows until the source has one of its own.
+// Opens rows until the source is alone in one.
 bool can_reach(const analysis::Timeline& timeline, const std::string& source, ChartSize size) {
   TimelineChoice choice;
   for (int click = 0; click < 12; ++click) {
     const StepChart chart = timeline_chart(timeline, choice, size);
     const ChartRow* row = chart.row_of(source);
-    if (row == nullptr || row->opens.empty()) return row != nullptr && row->path == source;
+    if (row == nullptr || row->opens.empty())
+      return row != nullptr && timeline.find(row->path)->sources == timeline.find(source)->sources;
     choice.root = row->opens;
   }
   return false;
@@ -176,7 +179,7 @@ TEST_CASE("a large model opens where its trouble is, and a long run can be zoome
   // With no room to open it, its parent shows the trouble.
   const StepChart small = timeline_chart(run.timeline, {}, {360, 130});
   const ChartRow& row = *small.row_of("layers.17");
-  REQUIRE(row.paths.size() > 1);
+  REQUIRE(!row.opens.empty());
   CHECK(!rectangles_in(small.scene, Ink::warning_fill, row.bounds).empty());
 
   CHECK(can_reach(run.timeline, "layers.29.part7.bias", {360, 170}));
@@ -241,7 +244,8 @@ TEST_CASE("at a watched step the depth chart has that step's numbers, and none f
   const auto tooltip = [&](std::int64_t step) { return datum_named(run.depth(step), "0").tooltip; };
   CHECK(tooltip(32).find("its output's gradient norm, step 32") != std::string::npos);
   const analysis::Reading kept = run.timeline.gradient(run.timeline.find("0")->sources, {24, 24});
-  CHECK(tooltip(24) == "0\nits weights' gradient norm, step 24: " + reading_text(kept, analysis::Measure::gradient));
+  CHECK(tooltip(24) ==
+        "0\nits weights' gradient norm, step 24: " + reading_text(kept, analysis::Measure::gradient));
   CHECK(tooltip(36).starts_with("0\nits weights' gradient norm, steps 35 to 37: between "));
   CHECK(says(run.depth(36), "steps 35 to 37"));
 }
@@ -255,10 +259,12 @@ TEST_CASE("a chart with nothing to show says why") {
 TEST_CASE("text has a contrast of at least 4.5 to 1 on every fill, in both themes") {
   using enum Ink;
   for (const Theme theme : {Theme::light, Theme::dark}) {
-    for (const Ink ink : {text, muted_text, faint_text, gradient, source, target, tape, error, warning, note, non_finite, selection}) {
+    for (const Ink ink : {text, muted_text, faint_text, gradient, source, target, tape, error, warning, note,
+                          non_finite, selection}) {
       CAPTURE(ink_name(ink));
       CHECK(contrast(ink, on_accent, theme) >= 4.5);
-      for (const Ink fill : {background, surface, panel, source_fill, target_fill, error_fill, warning_fill, note_fill})
+      for (const Ink fill :
+           {background, surface, panel, source_fill, target_fill, error_fill, warning_fill, note_fill})
         CHECK(contrast(ink, fill, theme) >= 4.5);
     }
   }

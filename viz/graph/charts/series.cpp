@@ -51,7 +51,8 @@ void for_each_run(const Series& series, KeyOf key_of, Draw draw) {
   for (std::size_t first = 0, end = 0; first < points.size(); first = end) {
     const auto key = key_of(points[first].reading);
     const auto goes_on = [&] {
-      return points[end].x < points[end - 1].x + points[end - 1].width + 0.01 && key_of(points[end].reading) == key;
+      return points[end].x < points[end - 1].x + points[end - 1].width + 0.01 &&
+             key_of(points[end].reading) == key;
     };
     for (++end; end < points.size() && goes_on();) ++end;
     draw(points[first].x, points[end - 1].x + points[end - 1].width, key);

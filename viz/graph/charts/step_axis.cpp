@@ -155,12 +155,12 @@ Item StepAxis::cursor(std::int64_t step, const Rect& plot) const {
   const Rect tag = cursor_tag(step, x, plot.bottom());
   // A lone column needs no line, which would hide its dots.
   const std::vector<Point> ends{{x, columns_.size() > 1 ? plot.y : plot.bottom()}, {x, tag.y}};
-  Item item =
-      decoration({polyline(ends, {.stroke = Ink::background, .width = 3.5, .opacity = 0.8}),
-                  polyline(ends, {.stroke = Ink::selection, .width = 1.5}),
-                  
-                  Rectangle{tag, 3, {.fill = Ink::selection}},
-                  lettered(std::to_string(step), tag.centre(), {axis_font.size, Ink::on_accent, true}, Align::centre)});
+  Item item = decoration(
+      {polyline(ends, {.stroke = Ink::background, .width = 3.5, .opacity = 0.8}),
+       polyline(ends, {.stroke = Ink::selection, .width = 1.5}),
+
+       Rectangle{tag, 3, {.fill = Ink::selection}},
+       lettered(std::to_string(step), tag.centre(), {axis_font.size, Ink::on_accent, true}, Align::centre)});
   item.label = "cursor";
   item.step = step;
   return item;

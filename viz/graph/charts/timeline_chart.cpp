@@ -35,7 +35,7 @@ class TimelineChart {
     loss_height_ = timeline.loss(shown_steps()).is(ReadingKind::unmeasured)
                        ? std::min(height / 2, lowest_row)
                        : std::min(height / 2, std::clamp(height / 5, 28.0, 90.0));
-    const double room = std::clamp((height - loss_height_) / lowest_row, 1.0, double{most_timeline_rows});
+    const double room = std::clamp((height - loss_height_) / lowest_row, 2.0, double{most_timeline_rows});
     modules_ = module_rows(timeline, choice.root, static_cast<std::size_t>(room));
     if (modules_.rows.empty()) loss_height_ = height;
 
@@ -110,8 +110,9 @@ class TimelineChart {
   void add_loss(const StepAxis& axis) {
     const ChartRow& row = add_row({.label = "loss"}, chart_.plot.y, loss_height_);
     const Series loss = axis.series(Measure::loss, {});
-    painter_.shapes.emplace_back(
-        lettered(scale_for(loss).is_log ? "loss (log)" : "loss", {label_indent, row.bounds.centre().y}, {axis_font.size, Ink::text, true}));
+    painter_.shapes.emplace_back(lettered(scale_for(loss).is_log ? "loss (log)" : "loss",
+                                          {label_indent, row.bounds.centre().y},
+                                          {axis_font.size, Ink::text, true}));
     painter_.lane(loss, {row.bounds.x, row.bounds.y, row.bounds.width, row.bounds.height - 2});
     add_cells(row, "", {&loss});
   }
@@ -148,12 +149,15 @@ class TimelineChart {
           add_row({.label = module.label, .path = module.path, .paths = module.paths, .opens = module.opens},
                   chart_.plot.y + loss_height_ + height * static_cast<double>(index), height);
       // That nothing is updated without a gradient needs no stripe.
-      const bool shows_updates = has_updates && (gradients[index].has(ReadingKind::finite) || updates[index].has(ReadingKind::finite));
-      const Rect upper{row.bounds.x, row.bounds.y + 1, row.bounds.width, shows_updates ? inner - update_height : inner};
+      const bool shows_updates = has_updates && (gradients[index].has(ReadingKind::finite) ||
+                                                 updates[index].has(ReadingKind::finite));
+      const Rect upper{row.bounds.x, row.bounds.y + 1, row.bounds.width,
+                       shows_updates ? inner - update_height : inner};
       painter_.shapes.emplace_back(polyline({{4, row.bounds.y}, {size_.width - 4, row.bounds.y}},
                                             {.stroke = Ink::border, .opacity = 0.4}));
       paint(gradients[index], upper, gradients_are_lines);
-      if (shows_updates) paint(updates[index], {upper.x, upper.bottom(), upper.width, update_height}, updates_are_lines);
+      if (shows_updates)
+        paint(updates[index], {upper.x, upper.bottom(), upper.width, update_height}, updates_are_lines);
       const std::string name = module.paths.size() == 1
                                    ? module.path
                                    : fmt::format("{} to {}", module.paths.front(), module.paths.back());
@@ -161,7 +165,7 @@ class TimelineChart {
       add_label(row, module, name);
     }
     const bool is_narrow = size_.width < 600;
- explain(is_narrow ? "∇" : "gradient norm", Measure::gradient, gradients_are_lines);
+    explain(is_narrow ? "∇" : "gradient norm", Measure::gradient, gradients_are_lines);
     if (has_updates) explain(is_narrow ? "Δw/w" : "update / weights", Measure::update, updates_are_lines);
   }
 
@@ -175,8 +179,10 @@ class TimelineChart {
     } else {
       painter_.stripe(series, scale_of(series.measure), area);
       const analysis::Reading& only = series.points.front().reading;
-      if (series.points.size() == 1 && series.measure == Measure::gradient && only.has(ReadingKind::finite) && only.low == only.high)
-        painter_.shapes.emplace_back(lettered(axis_number(only.high), {area.right() + 4, area.centre().y}, {10, Ink::gradient}));
+      if (series.points.size() == 1 && series.measure == Measure::gradient && only.has(ReadingKind::finite) &&
+          only.low == only.high)
+        painter_.shapes.emplace_back(
+            lettered(axis_number(only.high), {area.right() + 4, area.centre().y}, {10, Ink::gradient}));
     }
   }
 
@@ -217,8 +223,7 @@ class TimelineChart {
     const Ink ink = onset != nullptr ? severity_ink(onset->severity) : Ink::text;
     Item label{.kind = ItemKind::datum,
                .bounds = row.label_bounds,
-               .shapes = {lettered(fitted_label(module), {label_indent, y},
-                                   {axis_font.size, ink})},
+               .shapes = {lettered(fitted_label(module), {label_indent, y}, {axis_font.size, ink})},
                .label = row.label,
                .tooltip = name,
                .path = row.path};
@@ -264,7 +269,7 @@ class TimelineChart {
       *place = std::min(*place, limit);
 
     std::vector<Shape> lines;
-    double free_from = chart_.plot.x;
+    double free_from = modules_.above ? chart_.plot.x : 4;
     for (std::size_t index = 0; index < shown.size(); ++index) {
       const Onset& onset = *shown[index];
       const double x = axis.x_of(onset.step);

@@ -72,7 +72,8 @@ struct MadeRun {
  private:
   void train(std::size_t steps, std::size_t passes_per_step) {
     passes.assign(steps, std::vector(passes_per_step, Norms(names.size())));
-    for (std::size_t step = 0; step < steps; step += step < 2 ? 1 : 8) kept.insert(static_cast<std::int64_t>(step));
+    for (std::size_t step = 0; step < steps; step += step < 2 ? 1 : 8)
+      kept.insert(static_cast<std::int64_t>(step));
     for (std::size_t source = 0; source < names.size(); ++source) {
       const std::size_t from = below(6) == 0 ? 1 + below(steps) : steps;
       const std::size_t until = from + 1 + below(steps);
@@ -96,7 +97,8 @@ struct MadeRun {
         if (norm && !std::isnan(*norm)) finite.push_back(*norm);
       }
     }
-    if (finite.empty()) return non_finite == 0 ? "" : fmt::format("[{},null,null,null,{}]", source, non_finite);
+    if (finite.empty())
+      return non_finite == 0 ? "" : fmt::format("[{},null,null,null,{}]", source, non_finite);
     return fmt::format("[{},{},{},null,{}]", source, *std::min_element(finite.begin(), finite.end()),
                        *std::max_element(finite.begin(), finite.end()), non_finite);
   }
@@ -110,7 +112,8 @@ struct MadeRun {
       last = std::min(first + first / 16, passes.size() - 1);
       std::vector<std::string> norms;
       norms.reserve(names.size());
-      for (std::size_t source = 0; source < names.size(); ++source) norms.push_back(extremes(source, first, last));
+      for (std::size_t source = 0; source < names.size(); ++source)
+        norms.push_back(extremes(source, first, last));
       std::erase(norms, "");
       text += fmt::format(R"({{"record":"history","frame":0,"first":{},"last":{},"norms":[{}]}})"
                           "\n",

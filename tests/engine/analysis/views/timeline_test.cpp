@@ -10,7 +10,9 @@ using namespace whygrad::analysis::testing;
 
 namespace {
 
-Timeline first_timeline(const Examination& examination) { return timeline_of(examination, trace::QueryId{0}); }
+Timeline first_timeline(const Examination& examination) {
+  return timeline_of(examination, trace::QueryId{0});
+}
 
 // `steps 32 to 34: 0.1 to 0.4`
 std::string told(const Timeline& timeline, Measure measure, std::string_view path, std::int64_t step) {
@@ -21,7 +23,8 @@ std::string told(const Timeline& timeline, Measure measure, std::string_view pat
 }
 
 std::string span_record(int first, int last, const std::string& fields) {
-  return fmt::format(R"({{"record":"history","frame":0,"first":{},"last":{},{}}})", first, last, fields) + "\n";
+  return fmt::format(R"({{"record":"history","frame":0,"first":{},"last":{},{}}})", first, last, fields) +
+         "\n";
 }
 
 // What a module really had in one pass.
@@ -36,7 +39,8 @@ Reading true_reading(const MadeRun& run, const Norms& pass, std::string_view mod
   return reading;
 }
 
-void check_against_run(const MadeRun& run, const Timeline& timeline, const ModelPart& part, std::int64_t step) {
+void check_against_run(const MadeRun& run, const Timeline& timeline, const ModelPart& part,
+                       std::int64_t step) {
   CAPTURE(part.path);
   CAPTURE(step);
   const Reading reading = timeline.gradient(part.sources, {step, step});
@@ -87,9 +91,10 @@ TEST_CASE("a timeline states of each module and step only what the run really ha
 }
 
 TEST_CASE("a span gives a source's extremes, but only bounds for a module") {
-  const Timeline timeline = first_timeline(recording_of(
-      {"fc.weight", "fc.bias"}, pass_record(32, {3, 4}) +
-                                    span_record(32, 34, R"("loss":[1,9,33,0],"norms":[[0,3,5,33,0],[1,4,12,34,0]])")));
+  const Timeline timeline = first_timeline(
+      recording_of({"fc.weight", "fc.bias"},
+                   pass_record(32, {3, 4}) +
+                       span_record(32, 34, R"("loss":[1,9,33,0],"norms":[[0,3,5,33,0],[1,4,12,34,0]])")));
   CHECK(told(timeline, Measure::gradient, "fc", 32) == "step 32: 5.0");
   CHECK(told(timeline, Measure::gradient, "fc", 33) == "steps 32 to 34: between 5.0 and 13.0");
   CHECK(told(timeline, Measure::gradient, "fc.bias", 33) == "steps 32 to 34: 4.0 to 12.0");
@@ -126,24 +131,26 @@ TEST_CASE("a pass of which only the spoilt gradients were written says nothing o
 }
 
 TEST_CASE("compiled steps, which show only their loss, do not borrow the gradients of a replayed one") {
-  const Timeline timeline = first_timeline(
-      recording_of({"w"}, pass_record(32, {2}) + span_record(32, 34, R"("loss":[1,2,32,0],"norms":[[0,2,2,32,0]])") +
-                              span_record(35, 37, R"("loss":[1,1,35,0])")));
+  const Timeline timeline = first_timeline(recording_of(
+      {"w"}, pass_record(32, {2}) + span_record(32, 34, R"("loss":[1,2,32,0],"norms":[[0,2,2,32,0]])") +
+                 span_record(35, 37, R"("loss":[1,1,35,0])")));
   CHECK(told(timeline, Measure::gradient, "w", 32) == "step 32: 2.0");
   CHECK(told(timeline, Measure::gradient, "w", 33) == "step 33: not measured");
   CHECK(told(timeline, Measure::loss, "", 36) == "steps 35 to 37: 1.0");
 }
 
 TEST_CASE("a skipped loss shows at its step, and each line has a timeline of its own") {
-  const Examination skipping = recording_of(
-      {"w"}, pass_record(0, {1}) + span_record(0, 9, R"("loss":[1,2,0,0])") + R"({"record":"skipped_loss","step":4})");
+  const Examination skipping =
+      recording_of({"w"}, pass_record(0, {1}) + span_record(0, 9, R"("loss":[1,2,0,0])") +
+                              R"({"record":"skipped_loss","step":4})");
   CHECK(first_timeline(skipping).loss({4, 4}).has(ReadingKind::non_finite));
   CHECK(first_timeline(skipping).loss({5, 5}).is(ReadingKind::finite));
 
-  const Examination gan = recording_of({"d", "g"}, pass_record(0, {1, std::nullopt}) + pass_record(0, {2, 3}, 1, 1) +
-                                                       pass_record(1, {4, std::nullopt}));
+  const Examination gan =
+      recording_of({"d", "g"}, pass_record(0, {1, std::nullopt}) + pass_record(0, {2, 3}, 1, 1) +
+                                   pass_record(1, {4, std::nullopt}));
   REQUIRE(query_lines(*gan.trace) == std::vector{trace::QueryId{0}, trace::QueryId{1}});
-  CHECK(timeline_of(gan, trace::QueryId{2}).find("g") == nullptr);
+  CHECK(timeline_of(gan, trace::QueryId{2}).query == trace::QueryId{0});
   CHECK(told(timeline_of(gan, trace::QueryId{2}), Measure::gradient, "d", 0) == "step 0: 1.0");
   CHECK(told(timeline_of(gan, trace::QueryId{1}), Measure::gradient, "d", 0) == "step 0: 2.0");
   CHECK(timeline_of(gan, trace::QueryId::none).periods.empty());
@@ -151,13 +158,17 @@ TEST_CASE("a skipped loss shows at its step, and each line has a timeline of its
 
 TEST_CASE("a measured update is relative to the module's weights, and zero only if a later step shows so") {
   const auto update = [](int step, const std::string& variables) {
-    return fmt::format(R"({{"record":"update","step":{},"groups":[{{"variables":[{}]}}]}})", step, variables) + "\n";
+    return fmt::format(R"({{"record":"update","step":{},"groups":[{{"variables":[{}]}}]}})", step,
+                       variables) +
+           "\n";
   };
   const Timeline timeline = first_timeline(recording_of(
       {"fc.weight", "fc.bias", "dead", "cut"},
       pass_record(0, {1, 1, 0, 1}) + pass_record(1, {1, 1, 0, std::nullopt}) +
-          update(0, R"({"variable":0,"weight":10,"elements":4,"change":3},{"variable":1,"elements":4,"change":4},)"
-                    R"({"variable":2,"weight":1})") +
+          update(
+              0,
+              R"({"variable":0,"weight":10,"elements":4,"change":3},{"variable":1,"elements":4,"change":4},)"
+              R"({"variable":2,"weight":1})") +
           update(1, R"({"variable":2,"weight":1,"drift":0})")));
   CHECK(told(timeline, Measure::update, "fc.weight", 0) == "step 0: 0.3");
   CHECK(told(timeline, Measure::update, "fc.bias", 0) == "step 0: moved from zero");
