@@ -139,7 +139,7 @@ Finding Findings::merge(const Group& group, const std::vector<std::string>& vari
                   .label = lead.wording.label,
                   .related = lead.wording.related,
                   .evidence = lead.wording.evidence,
-                  .journey = lead.wording.journey,
+                  .journey = lead.exemption == nullptr ? lead.wording.journey : Journey(),
                   .query = lead.query,
                   .node = lead.node,
                   .path = lead.path,

@@ -13,6 +13,7 @@ std::string extent_text(const Trace& trace, const Stats& stats) {
   const auto figure = [&](double number) { return figure_text(trace, number, "≈"); };
   const std::string range =
       stats.min == stats.max ? figure(stats.min) : figure(stats.min) + " to " + figure(stats.max);
+  if (stats.size == 1) return "is " + range;
   return stats.estimated ? range + " in a sample" : range;
 }
 

@@ -1,6 +1,7 @@
 #include <doctest/doctest.h>
 #include <gvc.h>
 
+#include "engine/analysis/catalog.hpp"
 #include "tests/viz/graph/drawing.hpp"
 #include "viz/report/report.hpp"
 #include "viz/report/scene_files.hpp"
@@ -47,6 +48,13 @@ TEST_CASE("several inputs give one picture that names each") {
     CHECK(mentions(text, "left-framework"));
   }
   CHECK(mentions(picture_as("pdf", {numpy_detour, numpy_detour}), "/Count 2"));
+}
+
+TEST_CASE("a picture of a training run has its timeline, and explains what the graph cannot show") {
+  const std::string svg = picture_as("svg", {std::string(analysis::find_rule("lost-update")->bad)});
+  CHECK(mentions(svg, ">do not change<"));
+  CHECK(mentions(svg, "step 17"));
+  CHECK_FALSE(mentions(picture_as("svg", {numpy_detour}), "step 0"));
 }
 
 TEST_CASE("names stay text in SVG") {

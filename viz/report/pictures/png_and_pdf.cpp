@@ -4,7 +4,6 @@
 #include <span>
 #include <stdexcept>
 
-#include "viz/graph/legend.hpp"
 #include "viz/graph/unicode.hpp"
 #include "viz/report/pictures/cairo_painter.hpp"
 #include "viz/report/pictures/sheet.hpp"
@@ -78,9 +77,7 @@ std::string render_png(Examinations examinations, const Options& options) {
 }
 
 std::string render_pdf(Examinations examinations, const Options& options) {
-  std::vector<graph::Scene> pages = first_views(examinations);
-  for (graph::Scene& page : pages) page = graph::poster(page);
-  return pdf_of(pages, picture_theme(options));
+  return pdf_of(pages(examinations), picture_theme(options));
 }
 
 }  // namespace whygrad::report

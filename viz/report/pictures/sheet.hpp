@@ -15,7 +15,10 @@ std::vector<trace::QueryId> leading_queries(const graph::Picture& picture, std::
 // The first views of every input, each titled with its input's name.
 std::vector<graph::Scene> first_views(Examinations examinations);
 
-// Their posters, one below another.
+// Each of them with its legend, the pictures that explain its findings, its timeline and what was checked.
+std::vector<graph::Scene> pages(Examinations examinations);
+
+// The pages, one below another.
 graph::Scene sheet(Examinations examinations);
 
 graph::Theme picture_theme(const Options& options);

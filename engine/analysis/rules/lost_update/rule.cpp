@@ -55,7 +55,7 @@ Journey journey_of(const Trace& trace, const Verdict& verdict) {
                        seen->rate() ? "learning rate " + number_text(*seen->rate()) + "\n" : "");
     if (largest) {
       gradient.detail = "elements of about " + number_text(largest->gradient);
-      weights.detail = "change by " + number_text(largest->change);
+      weights.detail = largest->change == 0 ? "do not change" : "change by " + number_text(largest->change);
     }
   }
   if (verdict.lost_at == LostAt::after_step) {

@@ -109,8 +109,8 @@ Journey journey_to(const Trace& trace, const NonFiniteLoss& loss, const Origin& 
   }
   Waypoint& op = journey.emplace_back().emplace_back(waypoint_of(trace, node.outputs[0]));
   op.name = op_name(trace, node);
-  op.at_fault = origin.kind != Origin::Kind::planted;
-  if (node.outputs[0] != loss.value) journey.push_back({waypoint_of(trace, loss.value, "the loss")});
+  op.at_fault = journey.size() == 1 || !journey.front().front().at_fault;
+  if (node.outputs[0] != loss.value) journey.push_back({waypoint_of(trace, loss.value)});
   return journey;
 }
 

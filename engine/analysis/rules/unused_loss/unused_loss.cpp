@@ -184,7 +184,7 @@ SourceFinding finding_for(const LossGraph& graph, const LooseScalar& scalar, con
   if (loss.known() && !same_line(loss, trace.location(finding.frame)))
     wording.related.push_back({loss, "differentiated without it"});
   Waypoint unused = waypoint_at(trace, finding.frame, unmarked_text(spans_of(name)), wording.label);
-  wording.journey = {{dead_end(at_fault(std::move(unused))), waypoint_of(trace, query.targets.front(), "is differentiated")},
+  wording.journey = {{dead_end(at_fault(std::move(unused))), waypoint_of(trace, query.targets.front())},
                      {waypoint_at(trace, query.frame, "backward pass")}};
   return finding;
 }
