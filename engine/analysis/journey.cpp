@@ -9,7 +9,8 @@ namespace {
 
 std::string extent_text(const Trace& trace, const Stats& stats) {
   if (stats.size <= 0) return "";
-  if (stats.non_finite()) return fmt::format("{} {}", stats.size == 1 ? "is" : "holds", stats.nans > 0 ? "NaN" : "inf");
+  if (stats.non_finite())
+    return fmt::format("{} {}", stats.size == 1 ? "is" : "holds", stats.nans > 0 ? "NaN" : "inf");
   const auto figure = [&](double number) { return figure_text(trace, number, "≈"); };
   const std::string range =
       stats.min == stats.max ? figure(stats.min) : figure(stats.min) + " to " + figure(stats.max);
@@ -32,9 +33,9 @@ Waypoint waypoint_of(const Trace& trace, ValueId value, std::string_view role) {
   std::erase(parts, "");
   const Node& producer = trace.producer(value);
   return waypoint_at(trace, creation_frame(trace, value),
-                     has_name                           ? value_name(trace, value)
+                     has_name                          ? value_name(trace, value)
                      : producer.role == Role::constant ? "data"
-                                                        : op_name(trace, producer),
+                                                       : op_name(trace, producer),
                      fmt::format("{}", fmt::join(parts, "\n")));
 }
 

@@ -26,7 +26,8 @@ class JourneyPainter {
         for (const Rect& box : boxes) {
           // Several arrows into one box keep their order, and do not meet.
           const double share = (static_cast<double>(from) + 1) / (static_cast<double>(above.size()) + 1);
-          add_arrow(above[from], {box.x + box.width * share, box.y}, finding_.journey[row - 1][from].dead_end);
+          add_arrow(above[from], {box.x + box.width * share, box.y},
+                    finding_.journey[row - 1][from].dead_end);
         }
       }
       above = boxes;
@@ -49,7 +50,8 @@ class JourneyPainter {
     std::vector<std::string> lines;
     std::istringstream parts(waypoint.detail);
     for (std::string part; std::getline(parts, part);)
-      std::ranges::move(wrapped(part, columns_within(room, detail_font.size), most_lines), std::back_inserter(lines));
+      std::ranges::move(wrapped(part, columns_within(room, detail_font.size), most_lines),
+                        std::back_inserter(lines));
     // A bare number would be taken for a line of the finding's file.
     if (waypoint.location.known() && waypoint.location.file == finding_.location.file)
       lines.push_back("line " + std::to_string(waypoint.location.span.line));
@@ -107,7 +109,8 @@ class JourneyPainter {
 
 }  // namespace
 
-std::optional<Scene> explanation(const analysis::Examination& examination, std::size_t finding, double width) {
+std::optional<Scene> explanation(const analysis::Examination& examination, std::size_t finding,
+                                 double width) {
   const analysis::Finding& explained = examination.diagnosis.findings.at(finding);
   if (explained.journey.empty()) return std::nullopt;
   return JourneyPainter(explained, width).paint();

@@ -7,6 +7,12 @@
 
 namespace whygrad::analysis {
 
+std::int64_t step_of_run(const Trace& trace, const OptimizerStep& step) {
+  const auto later = std::partition_point(trace.queries.begin(), trace.queries.end(),
+                                          [&](const Query& query) { return query.moment <= step.moment; });
+  return later == trace.queries.begin() ? step.step : std::max(step.step, std::prev(later)->step);
+}
+
 TraceIndex::TraceIndex(const Trace& indexed)
     : trace(indexed),
       use_offsets_(indexed.values.size() + 1),

@@ -17,6 +17,9 @@ struct Use {
   std::uint32_t input = 0;
 };
 
+// An optimizer that is made late, or steps rarely, counts fewer steps than the run has had.
+std::int64_t step_of_run(const Trace& trace, const OptimizerStep& step);
+
 // The look-ups that a Trace, being append-only, does not keep.
 class TraceIndex {
  public:

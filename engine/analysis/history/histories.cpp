@@ -151,13 +151,14 @@ class HistoryCollector {
         std::any_of(step.variables.begin(), step.variables.end(),
                     [](const HeldVariable& held) { return status_of(held.gradient) == Status::ok; });
     const std::map<VariableId, Status> arrived = delivered(calls);
+    const std::int64_t when = step_of_run(trace_, step);
     const std::size_t optimizer = group(Symbol::empty, std::int64_t{step.optimizer} + 1);
     for (const HeldVariable& held : step.variables) {
       stepped_.insert(held.variable);
       const ValueId value = index_.version_at(held.variable, step.moment);
       if ((!held.trainable && trains_something) || value == ValueId::none) continue;
 
-      Observation seen{range_of(calls), value, status_of(held.gradient), step.step, step.frame};
+      Observation seen{range_of(calls), value, status_of(held.gradient), when, step.frame};
       if (const auto sent = arrived.find(held.variable); sent != arrived.end()) {
         const bool passes_cancel = seen.status == Status::zero && calls.size() > 1 && has_gradients;
         // Zeros at the step are no news if what arrived was not measured.

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <map>
 
+#include "engine/analysis/journey.hpp"
 #include "engine/analysis/rules/gradient_reads.hpp"
 #include "engine/analysis/rules/untracked_weights.hpp"
-#include "engine/analysis/journey.hpp"
 #include "engine/trace/gradient_use.hpp"
 
 namespace whygrad::analysis::rules {
@@ -148,7 +148,7 @@ void judge(const AnalysisContext& context, const Series& series, const StepCount
                      .wording = describe(trace, first, line_is_used),
                      .query = first.query,
                      .repeats = static_cast<int>(series.size()),
-                     .first_step = unless_first(step.step)};
+                     .first_step = unless_first(step_of_run(trace, step))};
   if (any([&](const auto* passes) { return is_read(context, reads, *passes, line_is_used); })) {
     part.exemption = &read_first;
   } else if (!line_is_used && any([](const auto* passes) { return passes->hooked; })) {
@@ -162,7 +162,7 @@ void judge(const AnalysisContext& context, const Series& series, const StepCount
     part.severity = Severity::note;
     part.wording.evidence.emplace_back(
         "those steps were only watched, so the program may have read the gradients");
-    part.wording.help = advice_to_record(step.step);
+    part.wording.help = advice_to_record(step_of_run(trace, step));
   }
   if (part.exemption != nullptr) part.wording.help.clear();
   add_for_stepped(context, step, part, findings);

@@ -2,8 +2,8 @@
 #include <cmath>
 #include <map>
 
-#include "engine/analysis/rules/gradient_reads.hpp"
 #include "engine/analysis/journey.hpp"
+#include "engine/analysis/rules/gradient_reads.hpp"
 #include "engine/trace/gradient_use.hpp"
 
 namespace whygrad::analysis::rules {
@@ -259,8 +259,9 @@ Journey journey_of(const Trace& trace, const Way& way, FrameId fault) {
   const ScalingStage* shown = nullptr;
   for (const ScalingStage& stage : way.scaling->stages) {
     const bool is_edit = stage.kind == StageKind::edit;
-    if (is_edit && stage.frame != fault && (shown == nullptr || !has_size(stage.gradient) ||
-                                            about_equal(shown->gradient.norm, stage.gradient.norm)))
+    if (is_edit && stage.frame != fault &&
+        (shown == nullptr || !has_size(stage.gradient) ||
+         about_equal(shown->gradient.norm, stage.gradient.norm)))
       continue;
     if (shown != nullptr && shown->frame == stage.frame && shown->kind == stage.kind) journey.pop_back();
     const std::string name = stage.kind == StageKind::clip      ? "clipping"
@@ -275,7 +276,8 @@ Journey journey_of(const Trace& trace, const Way& way, FrameId fault) {
   }
   journey.push_back({waypoint_at(trace, way.step->frame, "optimizer step")});
   // A scaler's step unscales and steps in one call, and then the unscaling is meant.
-  const auto blamed = std::ranges::find(journey, trace.location(fault), [](const auto& row) { return row.front().location; });
+  const auto blamed =
+      std::ranges::find(journey, trace.location(fault), [](const auto& row) { return row.front().location; });
   if (blamed != journey.end()) blamed->front().at_fault = true;
   return journey;
 }

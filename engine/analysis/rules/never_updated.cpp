@@ -3,9 +3,9 @@
 #include <set>
 
 #include "engine/analysis/history/loss_curve.hpp"
+#include "engine/analysis/journey.hpp"
 #include "engine/analysis/rules/gradient_reads.hpp"
 #include "engine/analysis/rules/untracked_weights.hpp"
-#include "engine/analysis/journey.hpp"
 #include "engine/trace/gradient_use.hpp"
 
 namespace whygrad::analysis::rules {
@@ -252,8 +252,9 @@ void check_unheld_parameters(const AnalysisContext& context, Findings& findings)
     const OptimizerSetup* holder = context.index.setup_holding(variable);
     part.wording.journey = {
         {dead_end(waypoint_at(trace, trace.variables[variable].frame, part.source_name, "gets a gradient"))},
-        {at_fault(holder != nullptr ? waypoint_at(trace, holder->frame, "optimizer", "never takes a step")
-                                    : waypoint_at(trace, orphans.step->created, "optimizer", "does not hold it"))}};
+        {at_fault(holder != nullptr
+                      ? waypoint_at(trace, holder->frame, "optimizer", "never takes a step")
+                      : waypoint_at(trace, orphans.step->created, "optimizer", "does not hold it"))}};
     if (measures) part.exemption = &only_measures;
     // A generator's turn may come only after several steps of its critic.
     if (trace.run.stopped && is_early_in_training(trace) && holder != nullptr) {
@@ -277,7 +278,7 @@ const DiscardedPasses* clearing_before(const Trace& trace, const Observation& st
   const std::vector<DiscardedPasses>& discards = trace.gradient_use->discards;
   const auto found = std::ranges::find_if(discards, [&](const DiscardedPasses& each) {
     return trace.optimizer_steps[each.step].frame == step.frame &&
-           trace.optimizer_steps[each.step].step >= step.step;
+           step_of_run(trace, trace.optimizer_steps[each.step]) >= step.step;
   });
   return found == discards.end() ? nullptr : &*found;
 }
@@ -305,7 +306,8 @@ Wording describe_clearing(const Trace& trace, const Observation& step) {
   const DiscardedPasses* clearing = clearing_before(trace, step);
   if (clearing != nullptr) wording.related.push_back({trace.location(clearing->cleared), "cleared here"});
   wording.journey = {{waypoint_at(trace, trace.queries[step.queries[0]].frame, "backward pass")},
-                     {dead_end(waypoint_at(trace, clearing != nullptr ? clearing->cleared : FrameId::none, "gradients cleared"))},
+                     {dead_end(waypoint_at(trace, clearing != nullptr ? clearing->cleared : FrameId::none,
+                                           "gradients cleared"))},
                      {at_fault(waypoint_at(trace, step.frame, "optimizer step", wording.label))}};
   return wording;
 }

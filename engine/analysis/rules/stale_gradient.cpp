@@ -238,7 +238,7 @@ void check_reused_passes(const AnalysisContext& context, Findings& findings) {
     by_lines[{trace.optimizer_steps[pass.step].frame, trace.queries[pass.query].frame}].push_back(&pass);
   for (const auto& [lines, passes] : by_lines) {
     const OptimizerStep& step = trace.optimizer_steps[passes.front()->step];
-    SourceFinding part = stale_step(step.frame, step.step, "");
+    SourceFinding part = stale_step(step.frame, step_of_run(trace, step), "");
     part.rule = "stale-gradient";
     part.repeats = static_cast<int>(passes.size());
     part.wording.cause = "the gradient of another optimizer's loss was not cleared";
@@ -262,7 +262,7 @@ void check(const AnalysisContext& context, Findings& findings) {
       if (!held.stale || !held.gradient || held.gradient->all_zero()) continue;
       if (const ValueId value = context.index.version_at(held.variable, step.moment); value != ValueId::none)
         repeats.add(value,
-                    stale_step(step.frame, step.step,
+                    stale_step(step.frame, step_of_run(trace, step),
                                "call `optimizer.zero_grad()` once for each step, before `backward()`"));
     }
   }

@@ -140,11 +140,12 @@ class Judge {
     const OptimizerStep& step = trace_.optimizer_steps[state.step];
     const ValueId value = index_.version_at(variable, step.moment);
     if (value == ValueId::none) return;
-    SourceFinding part{.rule = "unsynced-gradient",
-                       .effect = unsynced,
-                       .frame = step.frame,
-                       .repeats = comparison.differing,
-                       .first_step = comparison.differs_at_once ? std::nullopt : unless_first(step.step)};
+    SourceFinding part{
+        .rule = "unsynced-gradient",
+        .effect = unsynced,
+        .frame = step.frame,
+        .repeats = comparison.differing,
+        .first_step = comparison.differs_at_once ? std::nullopt : unless_first(step_of_run(trace_, step))};
     if (!contains(wrapper.variables, variable)) {
       describe_left_out(wrapper, variable, comparison, part);
     } else if (const NodeId bypass = find_bypass(wrapper, state.step); bypass != NodeId::none) {
@@ -163,10 +164,11 @@ class Judge {
         "each rank then trains its own copy on its own share of the data, and the copies drift apart";
     part.wording.evidence.push_back(
         fmt::format("at step {} the gradient of `{}` has norm {:.4g} on rank {} and {:.4g} on rank {}",
-                    step.step, index_.name(value), comparison.own_norm, trace_.run.rank.value_or(0),
-                    comparison.their_norm, other_.run.rank.value_or(0)));
+                    step_of_run(trace_, step), index_.name(value), comparison.own_norm,
+                    trace_.run.rank.value_or(0), comparison.their_norm, other_.run.rank.value_or(0)));
     const auto on_rank = [&](const Trace& rank, double norm) {
-      return dead_end({fmt::format("rank {}", rank.run.rank.value_or(0)), fmt::format("gradient norm {:.4g}", norm)});
+      return dead_end(
+          {fmt::format("rank {}", rank.run.rank.value_or(0)), fmt::format("gradient norm {:.4g}", norm)});
     };
     part.wording.journey = {
         {on_rank(trace_, comparison.own_norm), on_rank(other_, comparison.their_norm)},

@@ -24,7 +24,8 @@ std::vector<graph::Scene> for_each_line(Examinations examinations, Draw draw) {
   for (const analysis::Examination& examination : examinations) {
     if (repeats_another_rank(examinations, examination)) continue;
     const graph::Picture picture(examination);
-    for (trace::QueryId query : leading_queries(picture, most_queries)) scenes.push_back(draw(picture, query));
+    for (trace::QueryId query : leading_queries(picture, most_queries))
+      scenes.push_back(draw(picture, query));
   }
   return scenes;
 }
@@ -40,8 +41,8 @@ void add_words(graph::Scene& sheet, std::string_view words, const graph::Font& f
   constexpr double line_height = 17;
   const int room = graph::columns_within(sheet.width - 2 * page_margin, font.size);
   for (std::string& line : graph::wrapped(words, room, most_lines)) {
-    sheet.items.push_back(
-        graph::decoration({graph::lettered(std::move(line), {page_margin, sheet.height + line_height / 2}, font)}));
+    sheet.items.push_back(graph::decoration(
+        {graph::lettered(std::move(line), {page_margin, sheet.height + line_height / 2}, font)}));
     sheet.height += line_height;
   }
   sheet.height += page_margin / 2;
@@ -72,7 +73,8 @@ graph::Scene page(const graph::Picture& picture, trace::QueryId query) {
   }
   if (const analysis::Timeline timeline = analysis::timeline_of(examination, query); timeline.steps() > 1) {
     const graph::ChartSize size{sheet.width - 2 * page_margin, timeline_height};
-    graph::paste(sheet, graph::timeline_chart(timeline, {.step = view.step}, size).scene, {page_margin, sheet.height});
+    graph::paste(sheet, graph::timeline_chart(timeline, {.step = view.step}, size).scene,
+                 {page_margin, sheet.height});
     sheet.height += page_margin / 2;
   }
   if (examination.trace->run.recorded)

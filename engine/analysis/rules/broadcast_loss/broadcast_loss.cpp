@@ -1,6 +1,6 @@
+#include "engine/analysis/journey.hpp"
 #include "engine/analysis/objective/occurrences.hpp"
 #include "engine/analysis/rule.hpp"
-#include "engine/analysis/journey.hpp"
 #include "engine/analysis/rules/broadcast_loss/pair_tables.hpp"
 
 namespace whygrad::analysis::rules {

@@ -36,7 +36,7 @@ Verdict judge_missed_steps(const Trace& trace, const MissedSteps& missed) {
                            : missed.skips > 0      ? missed.skips
                                                    : missed.passes,
                   .first_step = missed.usual_passes > 0 ? std::optional(missed.step) : std::nullopt,
-.lost_at = LostAt::before_step};
+                  .lost_at = LostAt::before_step};
   if (is_scalers) verdict.wording = describe_skipped_steps(missed);
   if (verdict.frame != missed.frame)
     verdict.wording.related.push_back({trace.location(missed.frame), "this goes on computing gradients"});

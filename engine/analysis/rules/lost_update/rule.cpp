@@ -59,10 +59,13 @@ Journey journey_of(const Trace& trace, const Verdict& verdict) {
     }
   }
   if (verdict.lost_at == LostAt::after_step) {
-    return {{gradient}, {step}, {dead_end(weights)},
+    return {{gradient},
+            {step},
+            {dead_end(weights)},
             {at_fault({"next forward pass", unmarked_text(spans_of(verdict.wording.cause))})}};
   }
-  step = {step.name, step.detail + verdict.wording.label, trace.location(verdict.frame), true, verdict.effect == does_not_move};
+  step = {step.name, step.detail + verdict.wording.label, trace.location(verdict.frame), true,
+          verdict.effect == does_not_move};
   gradient.dead_end = verdict.lost_at == LostAt::before_step;
   return {{gradient}, {step}, {weights}};
 }

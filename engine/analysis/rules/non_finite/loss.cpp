@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <set>
 
+#include "engine/analysis/journey.hpp"
 #include "engine/analysis/rules/non_finite/messages.hpp"
 #include "engine/analysis/rules/non_finite/skipped_losses.hpp"
-#include "engine/analysis/journey.hpp"
 #include "engine/analysis/rules/non_finite/spoilt_passes.hpp"
 
 namespace whygrad::analysis::rules {

@@ -1,6 +1,6 @@
+#include "engine/analysis/journey.hpp"
 #include "engine/analysis/objective/occurrences.hpp"
 #include "engine/analysis/rule.hpp"
-#include "engine/analysis/journey.hpp"
 #include "engine/analysis/rules/unused_loss/loose_scalars.hpp"
 
 namespace whygrad::analysis::rules {

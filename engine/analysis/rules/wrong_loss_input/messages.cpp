@@ -19,7 +19,8 @@ class MismatchWriter {
     std::vector<Waypoint> inputs = {waypoint_of(trace_, site_.prediction, "as the prediction")};
     if (site_.labels != ValueId::none) inputs.push_back(waypoint_of(trace_, site_.labels, "as the labels"));
     const Node& loss = trace_.nodes[site_.loss];
-    wording.journey = {inputs, {at_fault(waypoint_at(trace_, loss.frame, op_name(trace_, loss), wording.label))}};
+    wording.journey = {inputs,
+                       {at_fault(waypoint_at(trace_, loss.frame, op_name(trace_, loss), wording.label))}};
     const ValueId origin = wrong_.origin.made_by;
     const bool is_named_by_it = origin == site_.prediction && trace_.values[origin].name == Symbol::empty;
     if (origin != ValueId::none && !is_named_by_it && is_about_the_prediction())

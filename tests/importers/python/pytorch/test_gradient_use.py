@@ -6,7 +6,7 @@ import pytest
 
 from forking import program, run
 from harness.cases import Case
-from harness.command import ROOT
+from harness.command import ROOT, whygrad
 
 SET_UP = """
     net, other = nn.Sequential(nn.Linear(4, 8), nn.Tanh(), nn.Linear(8, 1)), nn.Linear(4, 4)
@@ -208,6 +208,25 @@ def test_a_watched_step_that_scales_and_accumulates_reads_once_for_each_pass(tmp
     assert {rule for rule, _ in outcome.check().alarms()} == {"discarded-gradient", "loss-scale-mismatch"}
 
 
+@pytest.mark.parametrize(
+    ("rule", "body"),
+    [
+        ("stale-gradient", "loss().backward(); late.step()"),
+        ("discarded-gradient", "loss().backward(); late.zero_grad(); loss().backward(); late.step()"),
+    ],
+)
+def test_a_fault_under_a_late_optimizer_is_dated_by_the_run(rule, body, tmp_path):
+    loops = f"""
+    for step in range(20):
+        opt.zero_grad(); loss().backward(); opt.step()
+    late = torch.optim.Adam(net.parameters()); late.zero_grad()
+    for step in range(6):
+        {body}
+    """
+    (finding,) = run(program(SET_UP + loops), tmp_path).check().report["findings"]
+    assert (finding["rule"], finding["first_step"]) == (rule, 21 if rule == "stale-gradient" else 20)
+
+
 RANKS = """
     def train(rank):
         torch.distributed.init_process_group("gloo", init_method=f"file://{{store}}", rank=rank, world_size=2)
@@ -249,14 +268,21 @@ def test_ranks(body, tmp_path):
 
 
 SAMPLES = {
-    "cleared_micro_batches": ("discarded-gradient", 9),
-    "clipped_while_scaled": ("loss-scale-mismatch", 14),
-    "bypassed_wrapper": ("unsynced-gradient", 15),
+    "cleared_micro_batches": ("discarded-gradient", 9, ["gradients cleared", "optimizer step"]),
+    "clipped_while_scaled": ("loss-scale-mismatch", 14, ["clipping", "unscaling", "optimizer step"]),
+    "bypassed_wrapper": ("unsynced-gradient", 15, ["rank 0", "rank 1", "optimizer step"]),
 }
 
 
 @pytest.mark.parametrize("name", SAMPLES)
 def test_sample(name, tmp_path):
-    for suffix, alarms in (("", {SAMPLES[name]}), ("_fixed", set())):
-        source = (ROOT / "samples" / "pytorch" / f"{name}{suffix}.py").read_text("utf-8")
-        assert run(source, tmp_path / f"run{suffix}").check().alarms() == alarms
+    rule, line, waypoints = SAMPLES[name]
+    broken, fixed = (
+        run((ROOT / "samples" / "pytorch" / f"{stem}.py").read_text("utf-8"), tmp_path / stem)
+        for stem in (name, f"{name}_fixed")
+    )
+    assert broken.check().alarms() == {(rule, line)}
+    assert fixed.check().alarms() == set()
+    picture = whygrad("check", "--format", "svg", *broken.traces).stdout
+    places = [picture.index(f">{waypoint}</text>") for waypoint in waypoints]
+    assert places == sorted(places)
