@@ -31,8 +31,11 @@ std::vector<graph::Scene> for_each_line(Examinations examinations, Draw draw) {
 }
 
 graph::Scene first_view(const graph::Picture& picture, trace::QueryId query) {
-  graph::Scene scene = picture.draw({.query = query});
-  scene.title = input_title(picture.examination()) + ": " + scene.title;
+  constexpr int longest_name = 48;
+  // The picture's own choice may be a step of which no query was kept.
+  graph::Scene scene =
+      picture.draw(query == picture.shown_query({}) ? graph::View() : graph::View{.query = query});
+  scene.title = graph::clipped(input_title(picture.examination()), longest_name) + ": " + scene.title;
   return scene;
 }
 
