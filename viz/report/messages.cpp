@@ -8,7 +8,6 @@
 #include "viz/report/coverage_text.hpp"
 #include "viz/report/excerpt.hpp"
 #include "viz/report/tables.hpp"
-#include "viz/report/wording.hpp"
 
 namespace whygrad::report {
 namespace {
@@ -49,12 +48,13 @@ std::string unnamed_sources(const analysis::Finding& finding) {
   return is_told ? "" : names_text(finding.sources);
 }
 
-std::vector<std::string> briefs(const trace::Trace& trace, const std::vector<analysis::FurtherCut>& faults) {
+std::vector<std::string> briefs(const trace::Trace& trace, const std::vector<analysis::FurtherCut>& faults,
+                                Length length) {
   constexpr std::size_t most_cuts = 6;
   std::vector<std::string> lines;
   lines.reserve(faults.size());
   for (const analysis::FurtherCut& cut : faults) lines.push_back(cut_text(trace, cut));
-  if (lines.size() > most_cuts) {
+  if (length == Length::brief && lines.size() > most_cuts) {
     lines[most_cuts - 1] = fmt::format("... {} more", lines.size() - most_cuts + 1);
     lines.resize(most_cuts);
   }
@@ -77,9 +77,9 @@ std::vector<std::string> further_lines(const std::string& message) {
 
 }  // namespace
 
-std::vector<Remark> remarks_on(const trace::Trace& trace, const analysis::Finding& finding) {
+std::vector<Remark> remarks_on(const trace::Trace& trace, const analysis::Finding& finding, Length length) {
   std::vector<Remark> remarks = {
-      {"stack", call_stack(trace, finding.frame)},
+      {"stack", call_stack(trace, finding.frame, length)},
       {"why", {finding.reason}},
       {"evidence", finding.evidence},
       {"affects", {unnamed_sources(finding)}},
@@ -88,8 +88,8 @@ std::vector<Remark> remarks_on(const trace::Trace& trace, const analysis::Findin
       {"note",
        {finding.inferred ? "a link of this path was inferred from names and order, not observed" : ""}},
       {"gradient", trace::split_lines(finding.lost)},
-      {"leads to", briefs(trace, finding.consequences)},
-      {"also", briefs(trace, finding.also)},
+      {"leads to", briefs(trace, finding.consequences, length)},
+      {"also", briefs(trace, finding.also, length)},
       {"exempt", {exemption_text(finding)}},
       {"help", trace::split_lines(finding.help)},
   };

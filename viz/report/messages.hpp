@@ -5,6 +5,7 @@
 
 #include "engine/trace/input_error.hpp"
 #include "viz/report/terminal.hpp"
+#include "viz/report/wording.hpp"
 
 // Messages in the manner of a compiler: a heading, an excerpt with carets, then remarks.
 namespace whygrad::report {
@@ -17,7 +18,8 @@ struct Remark {
 };
 
 // All that a finding says besides its message and its labels, in reading order.
-std::vector<Remark> remarks_on(const trace::Trace& trace, const analysis::Finding& finding);
+std::vector<Remark> remarks_on(const trace::Trace& trace, const analysis::Finding& finding,
+                               Length length = Length::brief);
 
 void write_finding(Terminal& out, const trace::Trace& trace, const analysis::Finding& finding);
 // Writes nothing if the program ran to its end.

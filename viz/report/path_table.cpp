@@ -12,6 +12,7 @@ namespace whygrad::report {
 namespace {
 
 constexpr std::size_t longest_path = 9;
+constexpr std::size_t longest_stretch = 1000;
 constexpr std::size_t longest_name = 40;
 
 // The finding's heading names its file, so only other files are named here, and in full.
@@ -82,22 +83,35 @@ std::vector<bool> worth_showing(const std::vector<PathStep>& steps) {
   return shown;
 }
 
-}  // namespace
-
-std::vector<Row> path_table(const trace::Trace& trace, const analysis::Finding& finding) {
+// Spelling a step takes a while, and a path may have a million.
+std::vector<PathStretch> stretches_of(const trace::Trace& trace, const analysis::Finding& finding,
+                                      Length length) {
   if (finding.path.size() < 2) return {};
   const std::vector<PathStep> steps = steps_by_call(trace, finding);
   const std::vector<bool> shown = worth_showing(steps);
-  std::vector<Row> rows;
-  std::size_t skipped = 0;
+  std::vector<PathStretch> stretches;
   for (std::size_t index = 0; index < steps.size(); ++index) {
-    if (!shown[index]) {
-      ++skipped;
-      continue;
-    }
-    if (skipped > 0) rows.push_back({{fmt::format("   ... {} more steps", skipped), Style::faint}});
-    skipped = 0;
-    rows.push_back(step_row(trace, steps[index], index == 0, finding.location.file));
+    if (index == 0 || shown[index] != shown[index - 1]) stretches.push_back({.is_essential = shown[index]});
+    PathStretch& stretch = stretches.back();
+    const bool is_spelt = shown[index] || (length == Length::whole && stretch.steps.size() < longest_stretch);
+    if (is_spelt) stretch.steps.push_back(step_row(trace, steps[index], index == 0, finding.location.file));
+    ++stretch.length;
+  }
+  return stretches;
+}
+
+}  // namespace
+
+std::vector<PathStretch> whole_path(const trace::Trace& trace, const analysis::Finding& finding) {
+  return stretches_of(trace, finding, Length::whole);
+}
+
+std::vector<Row> path_table(const trace::Trace& trace, const analysis::Finding& finding) {
+  std::vector<Row> rows;
+  for (const PathStretch& stretch : stretches_of(trace, finding, Length::brief)) {
+    rows.insert(rows.end(), stretch.steps.begin(), stretch.steps.end());
+    if (!stretch.is_essential)
+      rows.push_back({{fmt::format("   ... {} more steps", stretch.length), Style::faint}});
   }
   return rows;
 }

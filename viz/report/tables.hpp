@@ -21,7 +21,17 @@ std::vector<SourceTable> source_tables(const analysis::Examination& examination,
 // A heading, then each function or layer. Empty if none was checked.
 std::vector<Row> component_table(const analysis::Examination& examination);
 
-// From source to target. A long path keeps its ends and the steps around the finding's op.
+// Neighbouring steps of a finding's path. A long path is told by its ends and the steps around the finding's
+// op.
+struct PathStretch {
+  std::size_t length = 0;
+  std::vector<Row> steps;  // the first thousand
+  bool is_essential = true;
+};
+
+// From source to target.
+std::vector<PathStretch> whole_path(const trace::Trace& trace, const analysis::Finding& finding);
+// The same, with one row for each stretch that is not essential.
 std::vector<Row> path_table(const trace::Trace& trace, const analysis::Finding& finding);
 
 }  // namespace whygrad::report

@@ -145,7 +145,7 @@ std::string cut_text(const trace::Trace& trace, const analysis::FurtherCut& cut)
   return fmt::format("{}{}: {}", cut.rule, place, cut.message);
 }
 
-std::vector<std::string> call_stack(const trace::Trace& trace, trace::FrameId frame) {
+std::vector<std::string> call_stack(const trace::Trace& trace, trace::FrameId frame, Length length) {
   constexpr std::size_t most_calls = 5;
   std::vector<std::pair<std::string, std::size_t>> calls;
   while (frame != trace::FrameId::none && trace.frames()[frame].caller != trace::FrameId::none) {
@@ -162,7 +162,7 @@ std::vector<std::string> call_stack(const trace::Trace& trace, trace::FrameId fr
   for (const auto& [call, count] : calls) {
     lines.push_back(count == 1 ? call : fmt::format("{} ({} times)", call, count));
   }
-  if (lines.size() > most_calls + 1) {
+  if (length == Length::brief && lines.size() > most_calls + 1) {
     lines[most_calls - 1] = fmt::format("... {} more calls", lines.size() - most_calls);
     lines.erase(lines.begin() + most_calls, lines.end() - 1);
   }

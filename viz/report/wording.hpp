@@ -28,8 +28,12 @@ std::string exemption_text(const analysis::Finding& finding);
 // `stop-gradient at model.py:7:5: ...`
 std::string cut_text(const trace::Trace& trace, const analysis::FurtherCut& cut);
 
+// A long list is brief unless the reader can fold it away.
+enum class Length : std::uint8_t { brief, whole };
+
 // The calls that led to a frame, innermost first, with recursion folded.
-std::vector<std::string> call_stack(const trace::Trace& trace, trace::FrameId frame);
+std::vector<std::string> call_stack(const trace::Trace& trace, trace::FrameId frame,
+                                    Length length = Length::brief);
 
 // It is unchecked, and no query of its had a source.
 bool lacks_a_query(const analysis::Examination& examination);

@@ -1,7 +1,12 @@
 """Each test of a page runs in both browsers, at both screen sizes."""
 
+import functools
+
 import pytest
 from browser import ENGINES, SCREENS, Browser
+from report_page import ReportPage
+
+from harness.command import whygrad
 
 
 @pytest.fixture(scope="session", params=ENGINES)
@@ -19,3 +24,27 @@ def browser(running_browser, request):
     yield running_browser
     assert running_browser.complaints == []
     assert running_browser.requests == []
+
+
+@pytest.fixture(scope="session")
+def write_report(tmp_path_factory):
+    """Writes each report once. An input is a path, or the text of a model."""
+
+    @functools.cache
+    def write(inputs, options):
+        folder = tmp_path_factory.mktemp("report")
+        paths = list(inputs)
+        for index, model in enumerate(inputs):
+            if isinstance(model, str):
+                paths[index] = folder / f"model{index}.py"
+                paths[index].write_text(model)
+        done = whygrad("check", *paths, *options, "--output", folder / "report.html")
+        assert done.returncode in (0, 1), done.stderr
+        return folder / "report.html"
+
+    return write
+
+
+@pytest.fixture
+def page(browser, write_report):
+    return ReportPage(browser, write_report)

@@ -1,5 +1,7 @@
 #include "viz/report/html/finding_card.hpp"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "viz/graph/explanation.hpp"
@@ -8,7 +10,7 @@
 #include "viz/report/html/parts.hpp"
 #include "viz/report/messages.hpp"
 #include "viz/report/pictures/markup.hpp"
-#include "viz/report/wording.hpp"
+#include "viz/report/tables.hpp"
 
 namespace whygrad::report {
 namespace {
@@ -22,30 +24,55 @@ std::string path_step_html(const Row& cells) {
   return R"(<div class="path-step">)" + text + "</div>\n";
 }
 
-std::string path_html(const std::vector<Row>& rows) {
+std::string stretch_html(const PathStretch& stretch) {
   std::string text;
-  for (const Row& row : rows) text += path_step_html(row);
-  return html_disclosure("Path from source to target", text);
+  for (const Row& step : stretch.steps) text += path_step_html(step);
+  if (stretch.is_essential) return text;
+  if (const std::size_t rest = stretch.length - stretch.steps.size(); rest > 0)
+    text += fmt::format("<p>The next {} are only in the JSON report.</p>", rest);
+  return html_disclosure(fmt::format("… {} more steps", stretch.length), text);
 }
 
-// The message names a few of them, or a pattern.
+std::string path_html(const trace::Trace& trace, const analysis::Finding& finding) {
+  std::string text;
+  for (const PathStretch& stretch : whole_path(trace, finding)) text += stretch_html(stretch);
+  return text.empty() ? "" : html_disclosure("Path from source to target", text);
+}
+
+// Empty if the message names each one, rather than a few of them or a pattern.
 std::string affected_html(const analysis::Finding& finding) {
+  const analysis::Spans message = finding.message.spans();
+  const auto is_named = [&](const std::string& name) {
+    return std::ranges::find(message, analysis::TextSpan{name, true}) != message.end();
+  };
+  if (std::ranges::all_of(finding.sources, is_named)) return "";
   std::string names;
   for (const std::string& name : finding.sources) names += "<li>" + escaped(name) + "</li>";
-  return html_disclosure(fmt::format("All {} that it affects", count_text(finding.sources.size(), "source")),
+  return html_disclosure(fmt::format("The {} that it affects", count_text(finding.sources.size(), "source")),
                          R"(<ul class="names">)" + names + "</ul>");
+}
+
+std::string remark_html(const Remark& remark) {
+  constexpr std::size_t most_lines = 6;
+  const std::size_t shown = remark.lines.size() > most_lines ? most_lines - 1 : remark.lines.size();
+  std::string text = fmt::format("<dt>{}</dt>", escaped(remark.title));
+  std::string rest;
+  for (std::size_t line = 0; line < remark.lines.size(); ++line) {
+    const std::string prose = html_prose(remark.lines[line]);
+    if (line < shown) text += "<dd>" + prose + "</dd>";
+    if (line >= shown) rest += "<p>" + prose + "</p>";
+  }
+  if (rest.empty()) return text;
+  return text + "<dd>" + html_disclosure(fmt::format("… {} more", remark.lines.size() - shown), rest) +
+         "</dd>";
 }
 
 std::string remarks_html(const trace::Trace& trace, const analysis::Finding& finding) {
   std::string list;
-  std::string disclosures = finding.sources.size() > 1 ? affected_html(finding) : "";
-  for (const Remark& remark : remarks_on(trace, finding)) {
-    if (!remark.table.empty()) disclosures += path_html(remark.table);
-    if (remark.lines.empty()) continue;
-    list += fmt::format("<dt>{}</dt>", escaped(remark.title));
-    for (const std::string& line : remark.lines) list += fmt::format("<dd>{}</dd>", html_prose(line));
+  for (const Remark& remark : remarks_on(trace, finding, Length::whole)) {
+    if (!remark.lines.empty() && remark.title != "affects") list += remark_html(remark);
   }
-  return "<dl>" + list + "</dl>" + disclosures;
+  return "<dl>" + list + "</dl>" + affected_html(finding) + path_html(trace, finding);
 }
 
 }  // namespace

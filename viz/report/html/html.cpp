@@ -1,55 +1,65 @@
 #include <algorithm>
-#include <map>
 
 #include <fmt/core.h>
 
+#include "viz/report/html/data/input_data.hpp"
 #include "viz/report/html/page.hpp"
-#include "viz/report/html/sections.hpp"
+#include "viz/report/html/panes.hpp"
 #include "viz/report/pictures/markup.hpp"
-#include "viz/report/wording.hpp"
 #include "viz/report/writers.hpp"
 
 namespace whygrad::report {
 namespace {
 
-// An item takes about half a kilobyte.
-constexpr std::size_t items_in_report = 6000;
-constexpr std::size_t least_items_of_input = 500;
+// However many inputs there are, each gets this share of a report's limits.
+constexpr std::size_t most_shares = 20;
 
-std::string subject_of(Examinations examinations) {
-  return examinations.size() == 1 ? input_title(examinations.front())
-                                  : count_text(examinations.size(), "input");
+// The length of the folders that all the titles begin with, which a tab has no room for.
+std::size_t shared_folders(const std::vector<std::string>& titles) {
+  std::string_view shared = titles.front();
+  for (const std::string& title : titles)
+    shared = shared.substr(0, std::ranges::mismatch(shared, title).in1 - shared.begin());
+  const std::size_t slash = shared.rfind('/');
+  return slash == std::string_view::npos ? 0 : slash + 1;
 }
 
-std::string input_html(const analysis::Examination& examination, const Options& options,
-                       std::size_t item_budget) {
-  const Atlas atlas = make_atlas(graph::Picture(examination), item_budget);
+std::string input_html(const analysis::Examination& examination, const Options& options, std::size_t inputs) {
+  const std::size_t shares = std::min(inputs, most_shares);
   return fmt::format(
-      "<main aria-label=\"{}\">\n<section class=\"text\">{}{}{}{}</section>\n<section "
-      "class=\"graph\">{}</section>\n</main>\n",
-      escaped(input_title(examination)), findings_html(examination, atlas, options), tables_html(examination),
-      source_html(examination, options), charts_html(examination, atlas), graph_html(examination, atlas));
+      R"(<div class="input"><h2 class="input-title">{}</h2>{}{}{}<script type="application/octet-stream">{}</script></div>)"
+      "\n",
+      escaped(input_title(examination)), findings_pane(examination, options), sources_pane(examination),
+      code_pane(examination, options),
+      input_data(examination, {report_limits.work / shares, report_limits.bytes / shares}));
 }
 
 }  // namespace
 
 std::string render_html(Examinations examinations, const Options& options) {
-  std::string tabs;
-  std::string inputs;
+  std::vector<const analysis::Examination*> shown;
+  std::vector<std::string> titles;
   for (const analysis::Examination& examination : examinations) {
     if (repeats_another_rank(examinations, examination)) continue;
-    tabs += fmt::format(R"(<button class="{}">{}</button>)",
-                        tone_class(summarize({&examination, 1}, options).tone),
-                        escaped(input_title(examination)));
-    inputs += input_html(examination, options,
-                         std::max(items_in_report / examinations.size(), least_items_of_input));
+    shown.push_back(&examination);
+    titles.push_back(input_title(examination));
   }
-  return render_page({.subject = subject_of(examinations),
-                      .summary = summarize(examinations, with_notes(options)),
-                      .theme = options.theme,
-                      .body = "<nav class=\"tabs\">" + tabs + "</nav>\n" + inputs,
-                      .style = joined_assets("report", ".css"),
-                      .script = joined_assets("report", ".js") + "showInput(Math.max(0, tabs.findIndex((tab) => !tab.matches('.good'))));"});
+  const std::size_t folders = shared_folders(titles);
+  std::string tabs;
+  std::string inputs;
+  for (std::size_t index = 0; index < shown.size(); ++index) {
+    tabs += fmt::format(R"(<button class="{}" title="{}">{}</button>)",
+                        tone_class(summarize({shown[index], 1}, options).tone), escaped(titles[index]),
+                        escaped(titles[index].substr(folders)));
+    inputs += input_html(*shown[index], options, shown.size());
+  }
+  return render_page(
+      {.subject = examinations.size() == 1 ? titles.front() : count_text(examinations.size(), "input"),
+       .summary = summarize(examinations, with_notes(options)),
+       .theme = options.theme,
+       .body = fmt::format(fmt::runtime(joined_assets("report", ".html")), fmt::arg("tabs", tabs),
+                           fmt::arg("inputs", inputs)),
+       .style = joined_assets("report", ".css"),
+       .script = joined_assets("report", ".js") + "await startReport();\n"});
 }
 
 }  // namespace whygrad::report

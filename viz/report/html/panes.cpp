@@ -1,17 +1,13 @@
-#include <algorithm>
-#include <set>
+#include "viz/report/html/panes.hpp"
+
+#include <map>
 
 #include <fmt/core.h>
 
-#include "engine/trace/text.hpp"
-#include "viz/graph/legend.hpp"
-#include "viz/graph/marks.hpp"
 #include "viz/graph/places.hpp"
 #include "viz/report/coverage_text.hpp"
 #include "viz/report/html/finding_card.hpp"
-#include "viz/report/html/sections.hpp"
-#include "viz/report/marked_line.hpp"
-#include "viz/report/messages.hpp"
+#include "viz/report/html/parts.hpp"
 #include "viz/report/pictures/markup.hpp"
 #include "viz/report/plain_text.hpp"
 #include "viz/report/tables.hpp"
@@ -82,22 +78,36 @@ std::string file_html(const analysis::Examination& examination, const trace::Sou
                     code_text(file.lines[line - 1]));
   }
   if (lines.empty()) return "";
-  return fmt::format(R"(<div class="card flush"><h4>{}</h4><div class="source"><div>{}</div></div></div>)",
-                     escaped(examination.trace->text(file.path)), lines);
+  return fmt::format(R"(<h4 class="file">{}</h4>{})", escaped(examination.trace->text(file.path)), lines);
 }
 
 std::string output_html(std::string_view output) {
   constexpr std::size_t longest = 20'000;
   if (output.empty()) return "";
   const bool shortened = output.size() > longest;
-  return fmt::format(R"(<h2>Output</h2><pre class="card output">{}{}</pre>)", shortened ? "…" : "",
+  return fmt::format(R"(<h4 class="file">Output</h4><pre class="output">{}{}</pre>)", shortened ? "…" : "",
                      escaped(output.substr(shortened ? output.size() - longest : 0)));
+}
+
+std::string source_table_html(const SourceTable& table, const SourceTable& whole) {
+  std::string text = html_table(table.rows, true);
+  if (whole.rows.size() > table.rows.size())
+    text +=
+        html_disclosure(fmt::format("All {} sources", whole.rows.size() - 1), html_table(whole.rows, true));
+  if (!table.error.empty()) text += R"(<p class="raised">)" + html_prose(table.error) + "</p>";
+  return fmt::format(R"(<div class="card flush"><h4>{}</h4>{}</div>)", html_prose(table.title), text);
+}
+
+std::string pane_html(std::string_view name, std::string_view title, std::string_view contents) {
+  return fmt::format(
+      R"(<section class="pane {0}" aria-label="{1}"><h2 class="pane-title">{1}</h2>{2}</section>)"
+      "\n",
+      name, title, contents);
 }
 
 }  // namespace
 
-std::string findings_html(const analysis::Examination& examination, const Atlas& /*atlas*/,
-                          const Options& options) {
+std::string findings_pane(const analysis::Examination& examination, const Options& options) {
   std::string text = fmt::format(R"(<p class="notice coverage"><b>Coverage:</b> {}</p>)",
                                  html_prose(coverage_text(examination)));
   std::string notes;
@@ -119,33 +129,30 @@ std::string findings_html(const analysis::Examination& examination, const Atlas&
                         summary.tone == Summary::Tone::good ? "good" : "warning", escaped(summary.verdict),
                         html_prose(summary.detail));
   }
-  if (note_count > 0) {
-    text += fmt::format(R"(<details class="notes"><summary>{}</summary>{}</details>)",
-                        count_text(note_count, "note"), notes);
-  }
-  return "<h2>Findings</h2>" + text;
+  if (note_count > 0) text += html_disclosure(count_text(note_count, "note"), notes);
+  return pane_html("findings", "Findings", text);
 }
 
-std::string source_html(const analysis::Examination& examination, const Options& options) {
-  std::string files;
-  for (const trace::SourceFile& file : examination.trace->files)
-    files += file_html(examination, file, options);
-  return (files.empty() ? "" : "<h2>Code</h2>" + files) + output_html(examination.trace->run.output);
-}
-
-std::string tables_html(const analysis::Examination& examination) {
+// The script puts the tables of the step shown before these, which are of the whole run.
+std::string sources_pane(const analysis::Examination& examination) {
+  const std::vector<SourceTable> tables = source_tables(examination);
+  const std::vector<SourceTable> whole_tables = source_tables(examination, true);
   std::string text;
-  for (const SourceTable& table : source_tables(examination)) {
-    if (text.empty()) text = "<h2>Sources</h2>";
-    text +=
-        fmt::format(R"(<div class="card flush sources"><h4>{}</h4>{}{}</div>)", html_prose(table.title),
-                    html_table(table.rows, true),
-                    table.error.empty() ? "" : R"(<p class="raised">)" + html_prose(table.error) + "</p>");
-  }
+  for (std::size_t index = 0; index < tables.size(); ++index)
+    text += source_table_html(tables[index], whole_tables[index]);
+  if (!text.empty())
+    text = R"(<details class="whole-run" open><summary>Over the whole run</summary>)" + text + "</details>";
   const std::vector<Row> components = component_table(examination);
   if (!components.empty())
     text += R"(<h2>Components</h2><div class="card flush">)" + html_table(components, true) + "</div>";
-  return text;
+  return pane_html("sources", "Sources", text);
+}
+
+std::string code_pane(const analysis::Examination& examination, const Options& options) {
+  std::string files;
+  for (const trace::SourceFile& file : examination.trace->files)
+    files += file_html(examination, file, options);
+  return pane_html("code", "Code", files + output_html(examination.trace->run.output));
 }
 
 }  // namespace whygrad::report
