@@ -47,12 +47,16 @@ std::vector<analysis::Examination> examine_run(const std::vector<std::string>& p
   processes.reserve(paths.size());
   for (const std::string& path : paths)
     processes.push_back(Session(read_input(path, options.limits), options).examination());
+  merge_processes(processes);
+  return processes;
+}
+
+void merge_processes(std::vector<analysis::Examination>& processes) {
   drop_bystanders(processes);
   std::stable_sort(processes.begin(), processes.end(),
                    [](const auto& a, const auto& b) { return a.trace->run.rank < b.trace->run.rank; });
   analysis::merge_ranks(processes);
   analysis::merge_unranked(processes);
-  return processes;
 }
 
 }  // namespace whygrad::session

@@ -11,7 +11,10 @@ namespace whygrad::session {
 // The traces directly in a folder, in order of name. Throws InputError if it cannot be listed.
 std::vector<std::string> traces_in(const std::string& folder);
 
-// Reads and diagnoses each, in order of rank, and keeps a finding that they share once. Throws InputError.
+// Reads, diagnoses and merges them. Throws InputError.
 std::vector<analysis::Examination> examine_run(const std::vector<std::string>& paths, const Options& options);
+
+// Puts those that matter in order of rank, and keeps a finding that they share once.
+void merge_processes(std::vector<analysis::Examination>& processes);
 
 }  // namespace whygrad::session

@@ -20,12 +20,21 @@ Bytef* zlib_bytes(const char* bytes) { return reinterpret_cast<Bytef*>(const_cas
 
 bool is_gzip(std::string_view bytes) { return bytes.starts_with("\x1f\x8b"); }
 
-LineReader::LineReader(std::string_view bytes, const trace::Limits& limits)
-    : unread_(bytes), limits_(limits), compressed_(is_gzip(bytes)) {
+LineReader::LineReader(const trace::Limits& limits) : limits_(limits) {
   if (inflateInit2(&stream_, gzip_window_bits) != Z_OK) throw std::bad_alloc();
 }
 
+LineReader::LineReader(std::string_view all_bytes, const trace::Limits& limits) : LineReader(limits) {
+  add(all_bytes);
+  close();
+}
+
 LineReader::~LineReader() { inflateEnd(&stream_); }
+
+void LineReader::add(std::string_view bytes) {
+  if (!unread_.empty()) bytes = held_ = std::string(unread_).append(bytes);
+  unread_ = bytes;
+}
 
 std::optional<std::string_view> LineReader::next() {
   std::size_t end = text_.find('\n', line_start_);
@@ -37,8 +46,8 @@ std::optional<std::string_view> LineReader::next() {
       throw trace::InputError(fmt::format("a record of the trace is over {} bytes long", limits_.file_bytes));
     }
     if (!fill()) {
-      if (text_.empty()) return std::nullopt;
-      ended_mid_line_ = true;
+      unread_ = held_ = std::string(unread_);
+      if (text_.empty() || !closed_) return std::nullopt;
       text_ += '\n';
     }
     end = text_.find('\n', searched);
@@ -50,7 +59,8 @@ std::optional<std::string_view> LineReader::next() {
 
 bool LineReader::fill() {
   const std::size_t before = text_.size();
-  if (compressed_) {
+  find_what_follows();
+  if (place_ != Place::plain_text) {
     text_.resize(before + chunk_size);
     text_.resize(before + inflate_into(text_.data() + before, chunk_size));
   } else {
@@ -65,20 +75,31 @@ bool LineReader::fill() {
   return text_.size() > before;
 }
 
+void LineReader::find_what_follows() {
+  constexpr std::size_t gzip_magic_size = 2;
+  if ((place_ == Place::start || place_ == Place::after_member) &&
+      (closed_ || unread_.size() >= gzip_magic_size)) {
+    const Place otherwise = place_ == Place::start ? Place::plain_text : Place::past_the_end;
+    place_ = is_gzip(unread_) ? Place::in_member : otherwise;
+  }
+  if (place_ == Place::past_the_end) unread_ = {};
+}
+
 std::size_t LineReader::inflate_into(char* out, std::size_t room) {
   stream_.next_out = zlib_bytes(out);
   stream_.avail_out = room;
-  while (!exhausted_ && stream_.avail_out > 0) {
+  while (place_ == Place::in_member && stream_.avail_out > 0) {
     const std::size_t offered = std::min(unread_.size(), chunk_size);
     stream_.next_in = zlib_bytes(unread_.data());
     stream_.avail_in = offered;
     const int status = inflate(&stream_, Z_NO_FLUSH);
     unread_.remove_prefix(offered - stream_.avail_in);
     if (status == Z_STREAM_END) {
-      exhausted_ = !is_gzip(unread_);
       inflateReset(&stream_);
+      place_ = Place::after_member;
+      find_what_follows();
     } else if (status == Z_BUF_ERROR) {
-      exhausted_ = true;  // the file is cut off
+      break;  // the rest has yet to come, or the file is cut off
     } else if (status != Z_OK) {
       throw trace::InputError(
           fmt::format("the trace is damaged: {}", stream_.msg ? stream_.msg : "it cannot be unpacked"), {},

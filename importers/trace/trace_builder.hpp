@@ -17,7 +17,9 @@ class TraceBuilder {
   void add_header(const Field& header);
   void add(const Field& record);
   bool ended() const { return ended_; }
-  std::size_t node_count() const { return trace_.nodes.size(); }
+  // The rows as they were read, before `finish` has put them in order.
+  const trace::Trace& unfinished() const { return trace_; }
+  trace::HistorySpan history_span(const Field& record) const;
   trace::Trace finish() &&;
 
  private:

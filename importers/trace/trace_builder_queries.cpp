@@ -123,7 +123,7 @@ void TraceBuilder::add_component(const Field& record) {
       {record["scope"].required().id<ScopeId>(trace_.scopes.size()), query(record["query"].required())});
 }
 
-void TraceBuilder::add_history(const Field& record) {
+HistorySpan TraceBuilder::history_span(const Field& record) const {
   HistorySpan span{
       .frame = frame(record["frame"]), .first = record["first"].step(), .last = record["last"].step()};
   if (span.last < span.first) record["last"].reject("must not be below `first`");
@@ -132,6 +132,11 @@ void TraceBuilder::add_history(const Field& record) {
     const Extremes norm = read_extremes(item, 1);
     span.norms.push_back({item.items().front().required().id<VariableId>(trace_.variables.size()), norm});
   }
+  return span;
+}
+
+void TraceBuilder::add_history(const Field& record) {
+  HistorySpan span = history_span(record);
   count_rows(span.norms.size());
   trace_.history.push_back(std::move(span));
 }

@@ -3,9 +3,9 @@
 #include <optional>
 #include <set>
 
-#include "app/cli/run/descriptor.hpp"
 #include "app/cli/run/keeper.hpp"
 #include "app/cli/run/signal_ledger.hpp"
+#include "app/session/descriptor.hpp"
 
 namespace whygrad::cli {
 

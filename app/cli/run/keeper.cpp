@@ -10,8 +10,8 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-#include "app/cli/run/descriptor.hpp"
 #include "app/cli/run/processes.hpp"
+#include "app/session/descriptor.hpp"
 
 namespace whygrad::cli {
 namespace {

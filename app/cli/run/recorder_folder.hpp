@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <string>
 
-#include "app/cli/run/descriptor.hpp"
+#include "app/session/descriptor.hpp"
 
 namespace whygrad::cli {
 

@@ -11,6 +11,7 @@
 #include "app/cli/run/job.hpp"
 #include "app/cli/run/recorder_folder.hpp"
 #include "app/cli/run/repeating.hpp"
+#include "app/cli/run/trace_beginning.hpp"
 #include "app/cli/run/trace_saver.hpp"
 #include "app/cli/run/watcher.hpp"
 #include "app/cli/saving.hpp"

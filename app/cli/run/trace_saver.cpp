@@ -9,13 +9,13 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "app/cli/reporting.hpp"
-#include "app/cli/run/trace_tail.hpp"
+#include "app/cli/run/trace_beginning.hpp"
 #include "app/cli/saving.hpp"
+#include "app/session/live/growing_file.hpp"
 #include "app/session/traces.hpp"
 #include "viz/report/output_file.hpp"
 
@@ -55,11 +55,8 @@ bool create_new(const std::string& path) {
   return false;
 }
 
-// Nothing if another run holds the lock.
-std::optional<Descriptor> lock_file(const std::string& path) {
-  Descriptor file(open(path.c_str(), O_WRONLY | O_CLOEXEC));
-  if (flock(file.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) return std::nullopt;
-  return file;
+void remove_progress(const std::string& path) {
+  if (!path.empty()) unlink(session::progress_path(path).c_str());
 }
 
 void append_rest(const std::string& source, const std::string& copy) {
@@ -93,9 +90,25 @@ void TraceSaver::grow() {
     find_new_traces(false);
     if (copies_.empty() || (is_one_file() && is_stream(path_))) return;
     place();
-    for (const Copy& copy : copies_) append_rest(copy.source, copy.path);
+    for (Copy& copy : copies_) grow(copy);
   } catch (const std::exception&) {
     // If it lasts, finishing meets the same fault and tells of it.
+  }
+}
+
+// A recorder keeps its progress file up to date only while there is one, and we make one only for a follower.
+void TraceSaver::grow(Copy& copy) {
+  const bool is_followed = session::is_followed(copy.claim);
+  // Read first, so that it is never ahead of the copy.
+  const std::string progress = is_followed ? session::read_progress(copy.source) : "";
+  append_rest(copy.source, copy.path);
+  if (!is_followed) {
+    remove_progress(copy.source);
+    if (!std::exchange(copy.progress, "").empty()) remove_progress(copy.path);
+  } else if (progress.empty()) {
+    create_new(session::progress_path(copy.source));
+  } else if (std::exchange(copy.progress, progress) != progress) {
+    session::write_progress(copy.path, progress);
   }
 }
 
@@ -122,6 +135,9 @@ bool TraceSaver::is_ours(const std::string& path) const {
 void TraceSaver::place() {
   if (is_placed_ || copies_.empty()) return;
   is_one_file() ? place_as_file() : place_in_folder();
+  for (Copy& copy : copies_) {
+    if (!copy.claim) copy.claim = session::claim_for_writing(copy.path);
+  }
   is_placed_ = true;
 }
 
@@ -130,7 +146,7 @@ void TraceSaver::place_as_file() {
   std::error_code unknown;
   // An empty file, as `mktemp` makes, holds nothing to lose.
   if (copy.path.empty() && !fs::is_symlink(path_, unknown) && fs::file_size(path_, unknown) == 0 &&
-      lock_file(path_))
+      !session::is_being_written(path_))
     copy.path = path_;
   for (int number = 1; copy.path.empty(); ++number) {
     fs::path path = path_;
@@ -139,7 +155,6 @@ void TraceSaver::place_as_file() {
     if (create_new(path)) copy.path = path;
   }
   write_journal("growing");
-  if (!claim_) claim_ = lock_file(copy.path).value_or(Descriptor());
 }
 
 void TraceSaver::place_in_folder() {
@@ -194,12 +209,14 @@ std::vector<std::string> TraceSaver::paths_in(const std::string& folder, int run
 
 // The recorder's file still has it all.
 void TraceSaver::give_up(Copy& copy) {
-  claim_ = Descriptor();
   if (!copy.path.empty()) unlink(copy.path.c_str());
+  remove_progress(copy.path);
+  copy.claim = Descriptor();
   copy.path.clear();
 }
 
 void TraceSaver::finish(report::Examinations processes, bool run_succeeded) {
+  for (const Copy& copy : copies_) remove_progress(copy.path);
   find_new_traces(true);
   if (copies_.empty()) return finish_without_recording(*processes.front().trace);
   if (is_one_file() && is_stream(path_)) return save_trace(*processes.front().trace, path_);
@@ -221,7 +238,8 @@ void TraceSaver::finish(report::Examinations processes, bool run_succeeded) {
     // The examined trace also has the probes, and a failure that only the command saw.
     for (Copy& copy : copies_) {
       if (process_of(copy) == processes.end()) continue;
-      const bool replaces = is_one_file() && copy.path != path_ && run_succeeded && lock_file(path_);
+      const bool replaces =
+          is_one_file() && copy.path != path_ && run_succeeded && !session::is_being_written(path_);
       save_trace(*process_of(copy)->trace, replaces ? path_ : copy.path);
       if (!replaces) continue;
       give_up(copy);
@@ -247,6 +265,7 @@ void TraceSaver::finish_without_recording(const trace::Trace& trace) {
 }
 
 void TraceSaver::finish_unread() {
+  for (const Copy& copy : copies_) remove_progress(copy.path);
   find_new_traces(true);
   if (copies_.size() == 1 && is_stream(path_)) {
     std::ostringstream bytes;
@@ -279,6 +298,7 @@ void TraceSaver::finish_for_killed_parent() {
     if (rank >= 0) copy.rank = rank;
   }
   grow();
+  for (const Copy& copy : copies_) remove_progress(copy.path);
   tell_places();
 }
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "app/cli/run/descriptor.hpp"
+#include "app/session/descriptor.hpp"
 #include "viz/report/report.hpp"
 
 namespace whygrad::cli {
@@ -34,9 +34,12 @@ class TraceSaver {
   struct Copy {
     std::string source;
     std::optional<int> rank;
-    std::string path;  // empty until it has a file
+    std::string path;      // empty until it has a file
+    Descriptor claim;      // tells other runs and the window that the file still grows
+    std::string progress;  // what its progress file holds
   };
 
+  static void grow(Copy& copy);
   void find_new_traces(bool also_unreadable);
   bool is_one_file() const;
   bool is_ours(const std::string& path) const;
@@ -45,7 +48,7 @@ class TraceSaver {
   void place_in_folder();
   std::string make_folder();
   std::vector<std::string> paths_in(const std::string& folder, int run) const;
-  void give_up(Copy& copy);
+  static void give_up(Copy& copy);
   void finish_without_recording(const trace::Trace& trace);
   void write_journal(std::string_view state) const;
   void tell_places() const;
@@ -57,7 +60,6 @@ class TraceSaver {
   std::string folder_;          // once there is one
   int latest_earlier_run_ = 0;  // in the folder, when this run began
   bool it_has_only_ranks_ = true;
-  Descriptor claim_;    // a lock on the one file, which tells other runs that it still grows
   Descriptor journal_;  // `copies_`, in memory that a forked process shares
 };
 

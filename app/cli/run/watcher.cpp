@@ -1,7 +1,6 @@
 #include "app/cli/run/watcher.hpp"
 
 #include <algorithm>
-#include <ctime>
 #include <fstream>
 
 #include <sys/resource.h>
@@ -10,17 +9,12 @@
 #include "app/cli/run/interjection.hpp"
 #include "app/cli/run/repeating.hpp"
 #include "app/session/traces.hpp"
+#include "engine/analysis/analyze.hpp"
 
 namespace whygrad::cli {
 namespace {
 
 using namespace std::chrono_literals;
-
-double processor_seconds() {
-  timespec time{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) / 1e9;
-}
 
 // Not the lowest priority: beside a job that keeps every core busy, that would take minutes to speak.
 void yield_to_the_job() {
@@ -29,14 +23,6 @@ void yield_to_the_job() {
 }
 
 }  // namespace
-
-void Watcher::Budget::spend(double seconds, Clock::time_point now) {
-  const auto time_to_earn = [&](double work) {
-    return std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(work / share_));
-  };
-  const Clock::time_point saved_up = now - time_to_earn(allowance_);
-  paid_off_ = std::max(paid_off_, saved_up) + time_to_earn(seconds);
-}
 
 Watcher::Watcher(const RunArguments& arguments, std::string traces, std::string stop_file,
                  SourceReader read_source)
@@ -59,25 +45,19 @@ void Watcher::stop() {
 
 void Watcher::look() {
   if (processes_.empty()) yield_to_the_job();
-  const Clock::time_point now = Clock::now();
-  const bool may_do_ops = for_ops_.allows_work(now);
-  const bool may_do_gradients = for_gradients_.allows_work(now);
+  const bool may_do_ops = for_ops_.allows_work();
+  const bool may_do_gradients = for_gradients_.allows_work();
   std::vector<Announcement> errors;
   for (const std::string& path : session::traces_in(traces_)) {
-    using News = TraceTail::News;
-    Process& process = processes_.try_emplace(path, Process{TraceTail(path)}).first->second;
-    if (const News news = process.tail.read(); news > process.news) {
-      process.news = news;
-      process.news_came = now;
+    const auto [entry, is_new] = processes_.try_emplace(path);
+    Process& process = entry->second;
+    if (is_new) process.tail.emplace(path, arguments_.session.limits);
+    try {
+      for (Announcement& error : look_at(process, may_do_ops, may_do_gradients))
+        errors.push_back(std::move(error));
+    } catch (const trace::InputError&) {
+      process.tail.reset();  // the other processes are still worth watching
     }
-    const bool is_urgent = process.news >= News::ops;
-    // The end of a process is mostly that of the job, and then the report is about to say it all.
-    const bool may_be_last = process.news == News::end && now < process.news_came + 1500ms;
-    if (process.news == News::none || may_be_last || !(is_urgent ? may_do_ops : may_do_gradients)) continue;
-    process.news = News::none;
-    const double before = processor_seconds();
-    for (Announcement& error : diagnose(path)) errors.push_back(std::move(error));
-    (is_urgent ? for_ops_ : for_gradients_).spend(processor_seconds() - before, now);
   }
   if (progress_.cancelled) return;
   // Averaging hands one rank's NaN to all, and only that rank knows where it was born.
@@ -88,16 +68,24 @@ void Watcher::look() {
     ended_the_job_ = std::ofstream(stop_file_).is_open();
 }
 
-std::vector<Announcement> Watcher::diagnose(const std::string& path) const {
-  const session::Options options{.ignored_rules = arguments_.session.ignored_rules,
-                                 .limits = arguments_.session.limits,
-                                 .progress = &progress_};
-  if (progress_.cancelled) return {};
-  try {
-    return certain_errors(session::examine_run({path}, options).front(), read_source_);
-  } catch (const trace::InputError&) {
-    return {};  // the other processes are still worth watching
+std::vector<Announcement> Watcher::look_at(Process& process, bool may_do_ops, bool may_do_gradients) {
+  using trace_file::News;
+  if (!process.tail) return {};
+  const Clock::time_point now = Clock::now();
+  if (const News news = process.tail->read(&progress_); news > process.news) {
+    process.news = news;
+    process.news_came = now;
   }
+  const bool is_urgent = process.news >= News::ops;
+  // The end of a process is mostly that of the job, and then the report is about to say it all.
+  const bool may_be_last = process.news == News::end && now < process.news_came + 1500ms;
+  if (process.news == News::none || may_be_last || !(is_urgent ? may_do_ops : may_do_gradients)) return {};
+
+  const session::Budget::Charge charge(is_urgent ? for_ops_ : for_gradients_);
+  analysis::Examination so_far{.trace = std::make_shared<trace::Trace>(process.tail->reader().so_far())};
+  if (std::exchange(process.news, News::none) == News::end) process.tail.reset();
+  so_far.diagnosis = analysis::analyze(*so_far.trace, arguments_.session.ignored_rules);
+  return certain_errors(so_far, read_source_);
 }
 
 // A finding gains sources as the run goes on, and its place moves once an origin has been recorded.

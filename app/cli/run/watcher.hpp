@@ -7,7 +7,8 @@
 
 #include "app/cli/commands.hpp"
 #include "app/cli/run/certain_errors.hpp"
-#include "app/cli/run/trace_tail.hpp"
+#include "app/session/live/budget.hpp"
+#include "app/session/live/trace_tail.hpp"
 
 namespace whygrad::cli {
 
@@ -28,26 +29,13 @@ class Watcher {
   using Clock = std::chrono::steady_clock;
 
   struct Process {
-    TraceTail tail;
-    TraceTail::News news = TraceTail::News::none;  // not yet diagnosed
+    std::optional<session::TraceTail> tail;          // empty once there is nothing more to learn from it
+    trace_file::News news = trace_file::News::none;  // not yet diagnosed
     Clock::time_point news_came;
   };
 
-  // Limits work to a share of the time that passes, beyond an allowance that can be saved up.
-  class Budget {
-   public:
-    Budget(double share, double allowance_seconds) : share_(share), allowance_(allowance_seconds) {}
-    bool allows_work(Clock::time_point now) const { return now >= paid_off_; }
-    void spend(double seconds, Clock::time_point now);
-
-   private:
-    double share_;
-    double allowance_;
-    Clock::time_point paid_off_ = Clock::time_point::min();
-  };
-
   void look();
-  std::vector<Announcement> diagnose(const std::string& path) const;
+  std::vector<Announcement> look_at(Process& process, bool may_do_ops, bool may_do_gradients);
   void announce(const Announcement& error);
 
   const RunArguments& arguments_;
@@ -56,12 +44,12 @@ class Watcher {
   SourceReader read_source_;
   std::map<std::string, Process> processes_;
   // The steps of a full recording are few and slow anyway, and they are where errors show.
-  Budget for_ops_{0.1, 3};
-  Budget for_gradients_{0.01, 0.5};
+  session::Budget for_ops_{0.1, 3};
+  session::Budget for_gradients_{0.01, 0.5};
   std::set<std::pair<std::string, std::string>> told_places_;
   std::set<std::pair<std::string, std::string>> told_sources_;
   bool ended_the_job_ = false;
-  mutable trace::Progress progress_;
+  trace::Progress progress_;
   std::jthread thread_;
 };
 

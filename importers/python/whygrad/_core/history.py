@@ -45,6 +45,12 @@ class _Span:
             if reading < series.low:
                 series.low = reading
 
+    def history(self, frame: int | None) -> History | None:
+        extremes = {key: series.extremes() for key, series in self.series.copy().items()}
+        loss = extremes.pop(_LOSS, None)
+        norms = [(variable, *each) for variable, each in extremes.items()]
+        return History(frame, self.first, self.last, loss, norms) if loss or norms else None
+
 
 class Histories:
     """One for each line that asks for gradients."""
@@ -67,9 +73,10 @@ class Histories:
         for frame in list(self._open):
             self._close(frame)
 
+    def open_spans(self) -> list[History]:
+        """As they stand now. They stay open."""
+        return [history for frame, span in self._open.copy().items() if (history := span.history(frame))]
+
     def _close(self, frame: int | None) -> None:
-        span = self._open.pop(frame)
-        loss = span.series.pop(_LOSS, None)
-        norms = [(variable, *series.extremes()) for variable, series in span.series.items()]
-        if loss or norms:
-            self._emit(History(frame, span.first, span.last, loss.extremes() if loss else None, norms))
+        if history := self._open.pop(frame).history(frame):
+            self._emit(history)

@@ -25,6 +25,7 @@ from .imports import when_imported
 from .links import HostLinks
 from .names import Names
 from .privacy import Secrets
+from .progress import ProgressFile
 from .readers import ScalarReaders
 from .review import Review
 from .schedule import Schedule
@@ -72,6 +73,8 @@ class Recording:
         self._query_error: tuple[type, str] | None = None  # what the latest query raised
         self._began = time.monotonic()
         self._flush_by = 0.0
+        self._flushed_spans = 0
+        self._progress = ProgressFile()
         hide_from_printed_tracebacks(self.patches)
         self.patches.wrap(os, "_exit", self._closing_first)
         self.patches.on_undo(when_imported("multiprocessing.process", self._patch_child_processes))
@@ -175,6 +178,7 @@ class Recording:
         self.world_size()
         self.writer.add(self._tally.coverage())
         self.writer.flush()
+        self._flushed_spans = self.writer.counts[events.History]
         now = time.monotonic()
         self._flush_by = now + max(_LEAST_FLUSH_INTERVAL, (now - self._began) / 100)
 
@@ -238,8 +242,17 @@ class Recording:
             is_due = time.monotonic() >= self._flush_by and not self.closed
             if is_due and (is_urgent or not self._framework.is_waiting()):
                 self.flush()
+            if not self.closed:
+                self._progress.refresh(self.writer.path, self._progress_so_far)
         if stop:
             self._stopping.end_program()
+
+    def _progress_so_far(self) -> list[object]:
+        """The open spans continue those in the trace, so they wait until all of those are on disk."""
+        if self.writer.counts[events.History] == self._flushed_spans:
+            return [self._tally.coverage(), *self._histories.open_spans()]
+        self._flush_by = 0.0
+        return [self._tally.coverage()]
 
     def _patch_child_processes(self, module: ModuleType) -> None:
         """`multiprocessing` catches what ends a child, so it never counts as an uncaught exception."""

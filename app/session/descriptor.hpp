@@ -6,12 +6,13 @@
 
 #include <unistd.h>
 
-namespace whygrad::cli {
+namespace whygrad {
 
 // Owns a file descriptor. One that is made from the -1 of a failed call is false.
 class Descriptor {
  public:
-  explicit Descriptor(int number = -1) : number_(number) {}
+  Descriptor() = default;
+  explicit Descriptor(int number) : number_(number) {}
   Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
   Descriptor& operator=(Descriptor&& other) noexcept {
     std::swap(number_, other.number_);
@@ -25,7 +26,7 @@ class Descriptor {
   int get() const { return number_; }
 
  private:
-  int number_;
+  int number_ = -1;
 };
 
 // Passes on the result of a system call, or throws its error.
@@ -34,4 +35,4 @@ inline int checked(int result, const char* what) {
   return result;
 }
 
-}  // namespace whygrad::cli
+}  // namespace whygrad
