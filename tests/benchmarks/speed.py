@@ -77,11 +77,11 @@ class Bench:
     def recurrence(self, ops):
         return self.write(f"recurrence_{ops}.py", RECURRENCE.format(steps=ops // 2))
 
-    def long_run(self):
-        """A trace of 100,000 steps and 500 sources."""
-        trace = self._folder / "long_run.wgtrace"
+    def long_run(self, steps=100_000):
+        """A trace of a model with 500 sources."""
+        trace = self._folder / f"long_run_{steps}.wgtrace"
         if not trace.exists():
-            self.run(self.python("torch"), HERE / "long_run.py", trace)
+            self.run(self.python("torch"), HERE / "long_run.py", trace, str(steps))
         return trace
 
     def python(self, environment):
@@ -251,6 +251,17 @@ def timeline(bench):
     yield within(work, run.seconds, 1, f"of which trace {opening}, timeline {making}, chart {drawing}")
 
 
+def live_update(bench):
+    program, scratch = bench.build / "live_update_benchmark", bench.write("growing.wgtrace", "")
+    outputs = [bench.run(program, bench.long_run(steps), scratch).output for steps in (100, 100_000)]
+    early, late = ([float(each) / 1000 for each in output.split()] for output in outputs)
+    work = "a live update at step 100,000, 500 sources: reading what is new and extending the timeline"
+    yield beside(work, late[0], "at step 100", early[0], 1.25)
+    yield within("drawing the timeline after it", late[1], 0.05, f"at step 100 {duration(early[1])}")
+    work = "diagnosing and drawing the whole run again, when a step is kept"
+    yield within(work, late[2], 1, f"at step 100 {duration(early[2])}")
+
+
 def step_times(bench, job, rounds):
     return json.loads(
         bench.run(bench.python("torch"), HERE / "recording_overhead.py", job, str(rounds)).output
@@ -313,7 +324,7 @@ def early_ops(bench):
         )
 
 
-ENGINE = (startup, small_ops, dense, resnet50, scaling, linearity, picture, panning, timeline)
+ENGINE = (startup, small_ops, dense, resnet50, scaling, linearity, picture, panning, timeline, live_update)
 RECORDING = (recorder, trainer, memory, device_reads, early_ops)
 BENCHMARKS = {each.__name__: each for each in ENGINE + RECORDING}
 

@@ -39,7 +39,7 @@ class NormOfParts {
 Reading joint_norm(const TimelineSample& sample, std::span<const std::uint32_t> sources) {
   if (sources.empty() || sample.sources.empty()) return Reading::of(ReadingKind::unmeasured, sample.steps);
   if (sources.size() == 1) return sample.sources[sources.front()];
-  Reading joint{.kinds = 0, .steps = sample.steps};
+  Reading joint{.kinds = 0, .steps = sample.sources.front().steps};
   NormOfParts low;
   NormOfParts high;
   for (const std::uint32_t source : sources) {
@@ -85,8 +85,7 @@ Reading over_samples(const Timeline& timeline, Range steps, Read read) {
                         std::lower_bound(known.begin(), known.end(), shared.first);
       const bool leaves_steps_out = kept <= shared.last - shared.first;
       // Of the several passes of a watched step, the trace may keep just one.
-      const bool may_leave_passes_out =
-          span.steps.first == span.steps.last && !timeline.period_at(shared.first).is_full;
+      const bool may_leave_passes_out = span.is_one_step && !timeline.period_at(shared.first).is_full;
       if (!leaves_steps_out && !may_leave_passes_out) continue;
       const Reading reading = read(span);
       if (leaves_steps_out || reading.low != reading.high) all = over_both(all, reading);

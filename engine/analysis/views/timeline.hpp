@@ -54,6 +54,7 @@ struct Onset {
 struct TimelineSample {
   trace::Range steps;
   trace::QueryId query = trace::QueryId::none;  // a kept pass
+  bool is_one_step = false;                     // a span that was recorded as such
   Reading loss;
   std::vector<Reading> sources;  // by number
   std::vector<double> weights;   // of an update: the norm of each source's weights, by number

@@ -26,7 +26,8 @@ bool is_at_line(const Trace& trace, FrameId frame, QueryId query);
 // Numbers the line's sources, and sorts them into modules.
 void add_model_parts(Timeline& timeline, QueryLine& line);
 
-// After the passes.
+// These two come after the passes.
+void add_span(Timeline& timeline, const HistorySpan& span);
 void add_updates(Timeline& timeline, const QueryLine& line);
 
 }  // namespace whygrad::analysis

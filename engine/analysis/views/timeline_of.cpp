@@ -8,57 +8,6 @@
 namespace whygrad::analysis {
 namespace {
 
-Reading reading_of_extremes(const Extremes& extremes, Range steps) {
-  Reading reading{.kinds = 0, .steps = steps};
-  if (extremes.low && extremes.high) {
-    reading.low = std::min(*extremes.low, *extremes.high);
-    reading.high = *extremes.high;
-    reading.peak = extremes.peak_step;
-    if (reading.low == 0 || reading.high == 0) reading.add(ReadingKind::zero);
-    if (reading.low != 0 || reading.high != 0) reading.add(ReadingKind::finite);
-  }
-  if (extremes.non_finite > 0) reading.add(ReadingKind::non_finite);
-  if (reading.kinds == 0) reading.add(ReadingKind::unmeasured);
-  return reading;
-}
-
-// A span lists the variables whose norm was taken. What it says of the others, and whether one that it lists
-// had no gradient at times, follows from the kept passes: a recorder keeps those in which that changes.
-TimelineSample sample_of_span(const Timeline& timeline, const HistorySpan& span) {
-  const Range steps{span.first, span.last};
-  const Reading unknown = Reading::of(ReadingKind::unmeasured, steps);
-  TimelineSample sample{.steps = steps, .loss = span.loss ? reading_of_extremes(*span.loss, steps) : unknown};
-  if (span.norms.empty() || !timeline.spans_have_norms) return sample;
-
-  sample.sources.assign(timeline.source_parts.size(), unknown);
-  for (const NormExtremes& norm : span.norms) {
-    if (const ModelPart* source = timeline.find(norm.variable)) {
-      Reading& reading = sample.sources[source->sources.front()];
-      reading = over_both(reading, reading_of_extremes(norm.norm, steps));
-    }
-  }
-  const auto after = [&](std::int64_t step) {
-    return std::partition_point(timeline.passes.begin(), timeline.passes.end(),
-                                [&](const TimelineSample& pass) { return pass.steps.first <= step; });
-  };
-  const auto end = std::max(after(span.last), timeline.passes.begin() + 1);
-  const auto first = std::max(after(span.first), timeline.passes.begin() + 1) - 1;
-  for (std::size_t number = 0; number < sample.sources.size(); ++number) {
-    Reading& reading = sample.sources[number];
-    const Reading& latest = (end - 1)->sources[number];
-    if (reading.is(ReadingKind::unmeasured)) {
-      if (!timeline.source_lasts[number] || latest.is(ReadingKind::unmeasured)) continue;
-      reading = Reading::of(latest.is(ReadingKind::frozen) ? ReadingKind::frozen : ReadingKind::none, steps);
-      continue;
-    }
-    for (auto pass = first; pass != end && span.first < span.last; ++pass) {
-      const Reading& kept = pass->sources[number];
-      if (kept.is(ReadingKind::none) || kept.is(ReadingKind::frozen)) reading.kinds |= kept.kinds;
-    }
-  }
-  return sample;
-}
-
 class TimelineMaker {
  public:
   TimelineMaker(const Examination& examination, QueryId query)
@@ -179,8 +128,7 @@ class TimelineMaker {
       if (is_at_line(trace_, span.frame, timeline_.query)) spans.push_back(&span);
     }
     timeline_.spans_have_norms = !only_kept_steps_have_norms(spans);
-    for (const HistorySpan* span : spans)
-      timeline_.spans[span->frame].push_back(sample_of_span(timeline_, *span));
+    for (const HistorySpan* span : spans) add_span(timeline_, *span);
     for (auto& line : timeline_.spans)
       std::stable_sort(line.second.begin(), line.second.end(), begins_earlier);
   }
@@ -312,30 +260,6 @@ std::vector<QueryId> query_lines(const Trace& trace) {
 Timeline timeline_of(const Examination& examination, QueryId query) {
   if (!examination.trace || !examination.trace->queries.contains(query)) return {};
   return TimelineMaker(examination, query).make();
-}
-
-void extend(Timeline& timeline, const Trace& trace, const HistorySpan& span) {
-  if (timeline.periods.empty() || trace.queries[timeline.query].kind == QueryKind::probe ||
-      (span.frame != FrameId::none && !trace.frames().contains(span.frame)) ||
-      !is_at_line(trace, span.frame, timeline.query))
-    return;
-  std::vector<TimelineSample>& spans = timeline.spans[span.frame];
-  if (!spans.empty() && (span.first < spans.back().steps.first || span.last < spans.back().steps.last))
-    return;
-  if (!spans.empty() && span.first == spans.back().steps.first) spans.pop_back();
-  spans.push_back(sample_of_span(timeline, span));
-
-  std::vector<Period>& periods = timeline.periods;
-  if (span.last < timeline.steps()) return;
-  Period& latest = periods.back();
-  const bool goes_on = latest.queries.empty() && latest.first >= span.first &&
-                       (timeline.updates.empty() || timeline.updates.back().steps.last < latest.first);
-  if (goes_on) {
-    latest.last = span.last;
-    return;
-  }
-  if (span.first > timeline.steps()) periods.push_back({.first = timeline.steps(), .last = span.first - 1});
-  periods.push_back({.first = timeline.steps(), .last = span.last});
 }
 
 }  // namespace whygrad::analysis

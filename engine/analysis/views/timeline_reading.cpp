@@ -15,6 +15,7 @@ std::string extremes_text(const Reading& reading) {
   std::string low = figure(reading.low);
   const std::string high = figure(reading.high);
   if (low == high) return low;
+  if (reading.is_bound && reading.low == 0) return "at most " + high;
   return reading.is_bound ? fmt::format("between {} and {}", low, high) : fmt::format("{} to {}", low, high);
 }
 
@@ -75,7 +76,9 @@ std::string reading_text(const Reading& reading, Measure measure) {
   using enum ReadingKind;
   std::string text = reading.has_number() ? extremes_text(reading) : "";
   for (const ReadingKind kind : {non_finite, none, zero, frozen, from_zero, unmeasured}) {
-    const bool number_tells = kind == zero && (reading.low == 0 || measure == Measure::loss);
+    const bool number_tells =
+        kind == zero &&
+        ((reading.low == 0 && (!reading.is_bound || reading.high == 0)) || measure == Measure::loss);
     if (!reading.has(kind) || number_tells) continue;
     if (!reading.is(kind)) text += text.empty() ? "partly " : ", partly ";
     text += kind_text(kind, measure);

@@ -51,7 +51,8 @@ struct Reading {
 // Of the same quantity at two times. A time at which nothing was measured adds nothing.
 Reading over_both(const Reading& first, const Reading& second);
 
-// `0.31`, `0.1 to 0.4`, `between 0.1 and 0.4`, `0`, `None`, `0.31, partly None`, `not measured`.
+// `0.31`, `0.1 to 0.4`, `between 0.1 and 0.4`, `at most 0.4`, `0`, `None`, `0.31, partly None`, `not
+// measured`.
 std::string reading_text(const Reading& reading, Measure measure);
 // `None`, `NaN or inf`.
 std::string_view kind_text(ReadingKind kind, Measure measure);

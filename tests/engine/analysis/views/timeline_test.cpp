@@ -107,6 +107,19 @@ TEST_CASE("a span gives a source's extremes, but only bounds for a module") {
   CHECK(timeline.next_stop(33, -1) == 32);
 }
 
+TEST_CASE("trouble that begins within a span does not show in its earlier steps") {
+  const Timeline timeline = first_timeline(
+      recording_of({"spoilt", "dead"},
+                   pass_record(360, {1, 1}) + pass_record(400, {NAN, 0}) +
+                       span_record(378, 401, R"("loss":[1,2,380,2],"norms":[[0,1,2,380,2],[1,0,3,380,0]])")));
+  CHECK(told(timeline, Measure::gradient, "spoilt", 399) == "steps 378 to 399: between 1.0 and 2.0");
+  CHECK(told(timeline, Measure::gradient, "dead", 399) == "steps 378 to 399: at most 3.0");
+  CHECK(told(timeline, Measure::loss, "", 399) == "steps 378 to 399: between 1.0 and 2.0");
+  CHECK(told(timeline, Measure::gradient, "spoilt", 400) == "step 400: NaN or inf");
+  CHECK(told(timeline, Measure::gradient, "spoilt", 401) ==
+        "steps 378 to 401: 1.0 to 2.0, partly NaN or inf");
+}
+
 TEST_CASE("a source that `backward()` does not reach is None or frozen, also in the spans that follow") {
   const Timeline timeline = first_timeline(recording_of(
       {"cut", "off", "on"}, pass_record(0, {1, 1, 1}) + R"({"record":"watch","tape":0,"value":1,"on":false}
