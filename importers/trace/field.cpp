@@ -3,18 +3,17 @@
 #include <algorithm>
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 namespace whygrad::trace_file {
 
-Field::Field(const nlohmann::json* json, std::string_view name)
-    : json_(json && !json->is_null() ? json : nullptr), name_(name) {}
+Field::Field(std::optional<simdjson::dom::element> json, std::string_view name)
+    : json_(json.value_or(simdjson::dom::element())), present_(json && !json->is_null()), name_(name) {}
 
 void Field::reject(std::string_view complaint) const {
   throw BadRecord(fmt::format("`{}` {}", name_, complaint));
 }
 
-bool Field::is_object() const { return present() && json_->is_object(); }
+bool Field::is_object() const { return present() && json_.is_object(); }
 
 Field Field::required() const {
   if (!present()) reject("is missing");
@@ -22,49 +21,52 @@ Field Field::required() const {
 }
 
 Field Field::operator[](std::string_view key) const {
-  if (!present()) return {nullptr, key};
+  if (!present()) return {std::nullopt, key};
   if (!is_object()) reject("must be an object");
-  const auto member = json_->find(key);
-  return {member == json_->end() ? nullptr : &*member, key};
+  simdjson::dom::element member;
+  return {json_.at_key(key).get(member) == simdjson::SUCCESS ? std::optional(member) : std::nullopt, key};
 }
 
 std::vector<Field> Field::items() const {
   std::vector<Field> fields;
   if (!present()) return fields;
-  if (!json_->is_array()) reject("must be a list");
-  fields.reserve(json_->size());
-  for (const nlohmann::json& item : *json_) fields.emplace_back(&item, name_);
+  simdjson::dom::array list;
+  if (json_.get(list) != simdjson::SUCCESS) reject("must be a list");
+  fields.reserve(list.size());
+  for (const simdjson::dom::element item : list) fields.emplace_back(item, name_);
   return fields;
 }
 
 std::vector<std::pair<std::string_view, Field>> Field::members() const {
   std::vector<std::pair<std::string_view, Field>> fields;
   if (!present()) return fields;
-  if (!is_object()) reject("must be an object");
-  for (auto member = json_->begin(); member != json_->end(); ++member) {
-    fields.emplace_back(member.key(), Field(&member.value(), name_));
-  }
+  simdjson::dom::object object;
+  if (json_.get(object) != simdjson::SUCCESS) reject("must be an object");
+  for (const simdjson::dom::key_value_pair member : object)
+    fields.emplace_back(member.key, Field(member.value, name_));
   return fields;
 }
 
 std::string_view Field::text() const {
   if (!present()) return {};
-  if (!json_->is_string()) reject("must be text");
-  return json_->get_ref<const std::string&>();
+  std::string_view value;
+  if (json_.get(value) != simdjson::SUCCESS) reject("must be text");
+  return value;
 }
 
 bool Field::flag(bool by_default) const {
   if (!present()) return by_default;
-  if (!json_->is_boolean()) reject("must be true or false");
-  return json_->get<bool>();
+  bool value = false;
+  if (json_.get(value) != simdjson::SUCCESS) reject("must be true or false");
+  return value;
 }
 
 std::int64_t Field::integer(std::int64_t least, std::int64_t most) const {
   if (!present()) return 0;
-  if (!json_->is_number_integer()) reject("must be an integer");
-  const auto value = json_->get<std::int64_t>();
-  const bool wrapped_around = json_->is_number_unsigned() && value < 0;
-  if (wrapped_around || value < least || value > most) {
+  std::int64_t value = 0;
+  const simdjson::error_code error = json_.get(value);
+  if (error == simdjson::INCORRECT_TYPE) reject("must be an integer");
+  if (error != simdjson::SUCCESS || value < least || value > most) {
     reject(fmt::format("must lie between {} and {}", least, most));
   }
   return value;
@@ -72,8 +74,8 @@ std::int64_t Field::integer(std::int64_t least, std::int64_t most) const {
 
 double Field::number() const {
   if (!present()) return 0;
-  if (json_->is_number()) return json_->get<double>();
-  const std::string_view word = json_->is_string() ? text() : "";
+  if (double value = 0; json_.get(value) == simdjson::SUCCESS) return value;
+  const std::string_view word = json_.is_string() ? text() : "";
   if (word == "nan") return std::numeric_limits<double>::quiet_NaN();
   if (word == "inf") return std::numeric_limits<double>::infinity();
   if (word == "-inf") return -std::numeric_limits<double>::infinity();

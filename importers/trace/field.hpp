@@ -9,7 +9,7 @@
 #include <utility>
 #include <vector>
 
-#include <nlohmann/json_fwd.hpp>
+#include <simdjson.h>
 
 #include "importers/trace/spellings.hpp"
 
@@ -23,9 +23,9 @@ struct BadRecord : std::runtime_error {
 // A part of a record, perhaps an absent one, which reads as the default. Wrong types throw BadRecord.
 class Field {
  public:
-  Field(const nlohmann::json* json, std::string_view name);
+  Field(std::optional<simdjson::dom::element> json, std::string_view name);
 
-  bool present() const { return json_ != nullptr; }
+  bool present() const { return present_; }
   bool is_object() const;
   Field required() const;
   Field operator[](std::string_view key) const;
@@ -58,7 +58,8 @@ class Field {
   std::size_t position_in(Spellings names) const;
   std::size_t row_below(std::size_t count) const;
 
-  const nlohmann::json* json_;
+  simdjson::dom::element json_;
+  bool present_;
   std::string_view name_;
 };
 

@@ -1,52 +1,21 @@
 #include "importers/trace/reader.hpp"
 
 #include <algorithm>
-#include <cctype>
 #include <utility>
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 #include "engine/trace/input_error.hpp"
 #include "importers/trace/gzip_lines.hpp"
+#include "importers/trace/line_parser.hpp"
 #include "importers/trace/trace_builder.hpp"
 #include "importers/trace/trace_file.hpp"
 
 namespace whygrad::trace_file {
 namespace {
 
-// Which half of a surrogate pair the text begins with, as an escape: 1, 2, or 0 for neither.
-int surrogate_half(std::string_view text) {
-  if (text.size() < 6 || !(text.starts_with("\\ud") || text.starts_with("\\uD"))) return 0;
-  const int digit = std::tolower(static_cast<unsigned char>(text[3]));
-  if (digit == '8' || digit == '9' || digit == 'a' || digit == 'b') return 1;
-  return digit >= 'c' && digit <= 'f' ? 2 : 0;
-}
-
-// Python spells a byte that it could not decode, as in a file's name, as half of a surrogate pair.
-std::string without_lone_surrogates(std::string_view line) {
-  std::string mended(line);
-  for (std::size_t at = line.find('\\'); at != std::string_view::npos; at = line.find('\\', at + 2)) {
-    const int half = surrogate_half(line.substr(at));
-    if (half == 1 && surrogate_half(line.substr(at + 6)) == 2) {
-      at += 6;
-    } else if (half != 0) {
-      mended.replace(at, 6, "\\ufffd");
-    }
-  }
-  return mended;
-}
-
-nlohmann::json parse_record(std::string_view line) {
-  nlohmann::json record = nlohmann::json::parse(line, nullptr, /*allow_exceptions=*/false);
-  if (!record.is_discarded()) return record;
-  const std::string mended = without_lone_surrogates(line);
-  return nlohmann::json::parse(std::string_view(mended), nullptr, /*allow_exceptions=*/false);
-}
-
-void check_header(const nlohmann::json& json) {
-  const Field header(&json, "header");
-  if (!json.is_object() || header["format"].text() != format_name) {
+void check_header(const Field& header) {
+  if (!header.is_object() || header["format"].text() != format_name) {
     throw trace::InputError("this is not a whygrad trace", {}, "`whygrad run --save FILE` makes one");
   }
   if (const std::int64_t version = header["version"].required().integer(1); version > format_version) {
@@ -72,6 +41,7 @@ struct Reader::State {
   News news_of(std::string_view kind);
 
   LineReader lines;
+  LineParser parser;
   TraceBuilder builder;
   std::int64_t line_number = 0;
   bool has_header = false;
@@ -83,19 +53,18 @@ News Reader::State::take_line(std::string_view line, bool is_whole) {
   ++line_number;
   if (builder.ended() || (has_header && line.find_first_not_of(" \t\r") == std::string_view::npos))
     return News::none;
-  const nlohmann::json json = parse_record(line);
+  const Field record = parser.parse(line, has_header ? "record" : "header");
   try {
     if (has_header) {
-      if (!json.is_object() && !is_whole) return News::none;
-      if (!json.is_object()) throw BadRecord("it is not a JSON object");
-      const Field record(&json, "record");
+      if (!record.is_object() && !is_whole) return News::none;
+      if (!record.is_object()) throw BadRecord("it is not a JSON object");
       builder.add(record);
       return news_of(record["record"].text());
     }
     // Whether a broken first line is a part of a header, or some other text, shows by what follows it.
-    if (line_number == 1 && !json.is_object()) return News::none;
-    check_header(line_number == 1 ? json : nlohmann::json());
-    builder.add_header(Field(&json, "header"));
+    if (line_number == 1 && !record.is_object()) return News::none;
+    check_header(line_number == 1 ? record : Field(std::nullopt, "header"));
+    builder.add_header(record);
     has_header = true;
     return News::none;
   } catch (const BadRecord& error) {
@@ -150,10 +119,10 @@ RunProgress Reader::progress_in(std::string_view text) const {
   RunProgress progress;
   try {
     LineReader lines(text, {});
+    LineParser parser;
     while (const std::optional<std::string_view> line = lines.next()) {
-      const nlohmann::json json = parse_record(*line);
-      if (!json.is_object()) break;
-      const Field record(&json, "record");
+      const Field record = parser.parse(*line, "record");
+      if (!record.is_object()) break;
       if (record["record"].text() == "coverage") progress.steps = record["steps"].step();
       if (record["record"].text() == "history")
         progress.open_spans.push_back(state_->builder.history_span(record));

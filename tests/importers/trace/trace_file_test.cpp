@@ -329,6 +329,15 @@ TEST_CASE("bytes that Python could not decode become replacement characters") {
   CHECK(trace.run.notices.at(0).message == "\uFFFD \U0001F600 \\udc80");
 }
 
+TEST_CASE("an integer beyond 64 bits is a number all the same") {
+  const Trace trace =
+      read(header + R"({"record":"history","note":"\" 100000000000000000000","first":3,"last":3,)"
+                    R"("loss":[-100000000000000000000,100000000000000000000,3,0]})");
+  const Extremes loss = trace.history.at(0).loss.value_or(Extremes{});
+  CHECK(loss.low == -1e20);
+  CHECK(loss.high == 1e20);
+}
+
 TEST_CASE("limits are obeyed") {
   CHECK(refusal(header + one_node + one_node, {.ops = 1}).ends_with("the trace has more than 1 ops"));
   const std::string long_line = packed(header + std::string(1 << 20, ' '));
