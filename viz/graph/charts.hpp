@@ -85,9 +85,4 @@ Scene depth_chart(const trace::Trace& trace, const analysis::Timeline& timeline,
 // `ink` is Ink::data for a value and Ink::gradient for its gradient.
 Scene histogram(const trace::Contents& contents, Ink ink, ChartSize size = {300, 120});
 
-// These three go once nothing calls them.
-std::vector<trace::QueryId> training_steps(const trace::Trace& trace, trace::QueryId query);
-Scene depth_chart(const trace::Trace& trace, trace::QueryId query, ChartSize size = {});
-Scene heat_map(const trace::Trace& trace, trace::QueryId query, ChartSize size = {});
-
 }  // namespace whygrad::graph

@@ -92,8 +92,8 @@ class TimelineMaker {
     for (auto step =
              std::partition_point(steps.begin(), steps.end(),
                                   [&](const OptimizerStep& each) { return each.moment < query.moment; });
-         step != steps.end() && step->step <= query.step; ++step) {
-      if (step->step != query.step) continue;
+         step != steps.end() && step_of_run(trace_, *step) <= query.step; ++step) {
+      if (step_of_run(trace_, *step) != query.step) continue;
       for (const HeldVariable& held : step->variables) {
         const ModelPart* source = timeline_.find(held.variable);
         if (source != nullptr && held.gradient && !held.stale && !held.gradient->all_zero())

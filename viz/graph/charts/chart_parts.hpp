@@ -1,7 +1,6 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "viz/graph/charts.hpp"
 #include "viz/graph/lettering.hpp"
@@ -22,20 +21,5 @@ std::string stage_label(std::string_view path, int limit);
 
 // Every how many of `count` evenly spread labels one fits into `length`.
 std::size_t label_stride(std::size_t count, double length, double label_size);
-
-// At most `limit` of them, the first and the last included.
-template <typename Element>
-std::vector<Element> evenly_thinned(std::vector<Element> all, std::size_t limit) {
-  if (all.size() <= limit || limit < 2) return all;
-  std::vector<Element> kept;
-  kept.reserve(limit);
-  for (std::size_t index = 0; index < limit; ++index)
-    kept.push_back(std::move(all[index * (all.size() - 1) / (limit - 1)]));
-  return kept;
-}
-
-inline trace::NodeId producer_of(const trace::Trace& trace, trace::ValueId value) {
-  return trace.values.contains(value) ? trace.values[value].producer : trace::NodeId::none;
-}
 
 }  // namespace whygrad::graph

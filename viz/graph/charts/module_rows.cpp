@@ -183,7 +183,12 @@ class RowChooser {
       const std::size_t ratio = by_size.begin()->first / std::next(by_size.begin())->first;
       if (rows_[largest.front()].count() > 1) most = std::min(most, ratio + 1);
     }
-    if (most < 2) return false;
+    // Several modules in the same few pieces would give rows that nothing tells apart.
+    const auto would_be_bundled = [&](std::size_t index) {
+      return rows_[index].count() == 1 && inside(rows_[index]).count() > most;
+    };
+    if (most < 2 || (largest.size() > 1 && std::any_of(largest.begin(), largest.end(), would_be_bundled)))
+      return false;
     for (auto index = largest.rbegin(); index != largest.rend(); ++index)
       replace(*index, even_pieces(inside(rows_[*index]), most));
     return true;

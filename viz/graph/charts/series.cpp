@@ -262,7 +262,14 @@ void SeriesPainter::add_band(ReadingKind kind, Measure measure, const Rect& area
   } else {
     unnamed.insert(kind);
   }
-  add_sign(shapes, kind, {area.x + std::min(area.width / 2, 7.0), area.centre().y}, radius);
+  // Narrow bands side by side share a sign.
+  const Point place{area.x + std::min(area.width / 2, 7.0), area.centre().y};
+  if (kind != latest_kind_ || place.y != latest_sign_.y ||
+      std::abs(place.x - latest_sign_.x) > 3 * radius + 2) {
+    add_sign(shapes, kind, place, radius);
+    latest_kind_ = kind;
+    latest_sign_ = place;
+  }
   // A long band repeats its sign, so that it can be told at any step.
   constexpr double spacing = 48;
   const double first = area.x + 7 + (has_room ? word.width + 7 : 0) + spacing;
@@ -305,10 +312,15 @@ void add_sign(std::vector<Shape>& shapes, ReadingKind kind, Point centre, double
 }
 
 std::string axis_number(double number) {
-  const std::string text = fmt::format("{:.3g}", number);
-  if (text.size() <= 7) return text;
-  const std::string shorter = fmt::format("{:.1e}", number);
-  return shorter.size() <= 7 ? shorter : fmt::format("{:.0e}", number);
+  std::string text;
+  // Fewer digits come before another notation.
+  for (const int digits : {3, 2, 1}) {
+    text = fmt::format("{:.{}g}", number, digits);
+    if (const std::size_t power = text.find('e'); power != std::string::npos)
+      text = fmt::format("{}e{}", text.substr(0, power), std::stoi(text.substr(power + 1)));
+    if (text.size() <= 7) break;
+  }
+  return text;
 }
 
 }  // namespace whygrad::graph

@@ -67,6 +67,9 @@ class SeriesPainter {
  private:
   void add_bands(const Series& series, analysis::ReadingKind kind, double top, double height);
   void add_band(analysis::ReadingKind kind, analysis::Measure measure, const Rect& area, bool is_partial);
+
+  analysis::ReadingKind latest_kind_ = analysis::ReadingKind::finite;
+  Point latest_sign_;
 };
 
 // A stripe's colour for a share of its scale.
@@ -76,7 +79,7 @@ Ink series_ink(analysis::Measure measure);
 // The sign of a kind that no scale can hold.
 void add_sign(std::vector<Shape>& shapes, analysis::ReadingKind kind, Point centre, double radius);
 
-// In at most seven columns: `0.031`, `3.1e-05`.
+// In at most seven columns: `0.031`, `0.00037`, `3.12e-5`.
 std::string axis_number(double number);
 
 }  // namespace whygrad::graph
