@@ -38,9 +38,10 @@ struct Place {
   trace::QueryId query = trace::QueryId::none;
   std::optional<std::int64_t> step;
   trace::NodeId node = trace::NodeId::none;
-  std::string source;  // to show if there is no node, or it is no part of the query's graph
+  std::string source;  // to show if there is no node to show
   trace::Location location;
   std::optional<std::size_t> finding;  // in Diagnosis::findings
+  bool is_in_update = false;           // `node` makes or updates `source`, and is no op of the query's graph
 };
 
 enum class Fate : std::uint8_t {

@@ -147,8 +147,9 @@ class PassWalk {
     OpParting parting = parting_at(OpParting::Kind::values, pass, nodes, "");
     parting.text = fmt::format("{}: {}{}", value_phrase(pair.values), difference, rates(nodes, parting.step));
     for (const Side side : sides) {
-      if (pair.weight[side] != ValueId::none)
-        parting.places[side].source = value_name(pairing_.trace(side), pair.weight[side]);
+      if (pair.weight[side] == ValueId::none) continue;
+      parting.places[side].source = value_name(pairing_.trace(side), pair.weight[side]);
+      parting.places[side].is_in_update = true;
     }
     return parting;
   }

@@ -83,7 +83,8 @@ def test_the_extension_picks_the_format_and_the_summary_goes_to_standard_error(t
 
 @pytest.mark.parametrize("form", ["text", "markdown", "html"])
 def test_names_stay_text(tmp_path, form):
-    model = "w = [tf.Variable(1.5, name='<img src=x>\\x1b[31m')]\nwith tf.GradientTape() as t:\n    y = {}\nt.gradient(y, w)\n"
+    model = "w = [tf.Variable(1.5, name='<img src=x>\\x1b[31m')]\n"
+    model += "with tf.GradientTape() as t:\n    y = {}\nt.gradient(y, w)\n"
     (tmp_path / "<b>old.py").write_text(model.format("w[0] * 2.0"))
     (tmp_path / "new.py").write_text(model.format("w[0] * 200.0"))
     report = whygrad("compare", "<b>old.py", "new.py", "--format", form, cwd=tmp_path).stdout

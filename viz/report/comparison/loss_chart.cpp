@@ -142,8 +142,9 @@ class LossChart {
       if (reading.has_number() && is_one_step && reading.low == reading.high) {
         const Point point{left, y_of(reading.low)};
         if (previous && previous->first + 1 == reading.steps.first)
-          item.shapes.emplace_back(graph::polyline({previous->second, point}, stroke));
-        item.shapes.emplace_back(graph::circle(point, stroke.width / 2 + 1, {.fill = stroke.stroke}));
+          add({graph::polyline({previous->second, point}, stroke)});
+        item.shapes.emplace_back(
+            graph::circle(point, stroke.width / 2 + (steps_ < 20 ? 2 : 1), {.fill = stroke.stroke}));
         previous = {reading.steps.first, point};
       } else if (reading.has_number()) {
         const graph::Rect band{left, y_of(reading.high), right - left,
@@ -152,7 +153,7 @@ class LossChart {
         has_bands_ = true;
       }
       if (item.shapes.empty()) continue;
-      item.bounds = graph::bounds_of(item.shapes);
+      item.bounds = graph::bounds_of(item.shapes).grown(is_one_step ? 4 : 0);
       scene_.items.push_back(std::move(item));
     }
   }

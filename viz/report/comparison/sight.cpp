@@ -6,14 +6,10 @@ Sight sight_of(const graph::Picture& picture, const compare::Place& place) {
   graph::View start{.query = place.query};
   if (place.finding) start = picture.focusing(start, *place.finding);
   if (place.step) start = picture.at_step(start, *place.step);
-  Sight sight{start};
-  if (place.node != trace::NodeId::none) {
-    // An op that only another query's graph has, such as an update, is shown by its weight instead.
-    const graph::View revealed = picture.revealing(start, place.node);
-    if (picture.shown_query(revealed) == picture.shown_query(start)) sight.view = revealed;
-  }
+  const bool shows_op = place.node != trace::NodeId::none && !place.is_in_update;
+  Sight sight{shows_op ? picture.revealing(start, place.node) : start};
   sight.scene = picture.draw(sight.view);
-  if (place.node != trace::NodeId::none) sight.item = graph::find_node(sight.scene, place.node);
+  if (shows_op) sight.item = graph::find_node(sight.scene, place.node);
   if (!sight.item && place.finding) {
     if (const auto mark = graph::find_finding(sight.scene, *place.finding))
       sight.item = sight.scene.items[*mark].to;
