@@ -151,7 +151,7 @@ std::vector<Match> search_outline(const Outline& outline, std::string_view text,
                                               graph.trace, finding.location),
                          .finding = hit->finding});
     } else if (!outline.is_scope(hit->member, trace::ScopeKind::layer) ||
-               modules.insert(outline.path_of(hit->member)).second) {
+               modules.insert(analysis::scope_path(graph.trace, outline.group(hit->member).scope)).second) {
       matches.push_back(match_for(outline, hit->member));
     }
   }

@@ -119,8 +119,10 @@ std::string from_to(const std::string& from, const std::string& to) {
 std::string layers_title(const Outline& outline, const Member& group) {
   const Member* first = outermost_layer(outline, group, false);
   if (first == nullptr) return "";
-  return from_to(member_title(outline, *first),
-                 member_title(outline, *outermost_layer(outline, group, true)));
+  const std::string from = member_title(outline, *first);
+  const std::string to = member_title(outline, *outermost_layer(outline, group, true));
+  // With one layer, the dots stand for the ops around it.
+  return from == to ? from + " …" : from_to(from, to);
 }
 
 std::string range_title(const Outline& outline, const Member& group) {
@@ -136,12 +138,12 @@ std::string range_title(const Outline& outline, const Member& group) {
     return layers.empty() ? fmt::format("repeats {}–{}", range.round, range.round + range.rounds - 1)
                           : layers;
   }
-  // Its ends may be ranges themselves.
-  const auto is_range = [&](const Member& end) {
+  // Ops between layers say less than the layers do.
+  const auto has_own_name = [&](const Member& end) {
     return end.is_group() &&
-           (outline.group(end).kind == GroupKind::fold || outline.group(end).kind == GroupKind::pass);
+           (outline.scope_of(end) != nullptr || outline.group(end).kind == GroupKind::family);
   };
-  if (is_range(first) || is_range(last)) {
+  if (!has_own_name(first) || !has_own_name(last)) {
     if (std::string layers = layers_title(outline, group); !layers.empty()) return layers;
   }
   return from_to(member_title(outline, first), member_title(outline, last));

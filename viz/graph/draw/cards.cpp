@@ -4,13 +4,11 @@
 #include <array>
 #include <cmath>
 
-#include <fmt/core.h>
-
+#include "viz/graph/draw/callouts.hpp"
 #include "viz/graph/layout/layout.hpp"
 #include "viz/graph/lettering.hpp"
 #include "viz/graph/marks.hpp"
 #include "viz/graph/phrases.hpp"
-#include "viz/graph/places.hpp"
 #include "viz/graph/shapes.hpp"
 
 namespace whygrad::graph {
@@ -20,12 +18,8 @@ constexpr double title_size = 13;
 constexpr double detail_size = 11;
 constexpr double tall_card = 42;
 constexpr double short_card = 24;
-constexpr double cap_height = 22;
-constexpr double corner_radius = 6;
 constexpr double stack_offset = 3.5;
 constexpr double toggle_room = 17;
-constexpr double callout_gap = 14;
-constexpr double callout_leading = 15;
 constexpr double badge_gap = 14;
 constexpr double badge_line_height = 15;
 constexpr double widest_two_line_card = 270;
@@ -34,7 +28,6 @@ constexpr int path_columns = 26;
 constexpr int frame_title_columns = 56;
 constexpr int literal_columns = 6;
 constexpr int detail_columns = 46;
-constexpr int callout_columns = 36;
 
 void add_toggle(std::vector<Shape>& shapes, Point centre, bool open, Ink ink) {
   const Style pen{.stroke = ink, .width = 1.2};
@@ -150,76 +143,6 @@ void add_words(std::vector<Shape>& shapes, const Rect& body, const Words& words,
   if (!caption.detail.empty()) shapes.emplace_back(lettered(caption.detail, {left, lines[1]}, detail_font));
 }
 
-Item cap_item(const Mark& mark, const Rect& body) {
-  const Ink accent = severity_ink(mark.severity);
-  const bool quiet = mark.severity == analysis::Severity::note;
-  const Ink ink = quiet ? Ink::muted_text : Ink::on_accent;
-  Item item{.kind = ItemKind::finding,
-            .bounds = {body.x, body.y, body.width, cap_height},
-            .label = mark.rule,
-            .finding = mark.finding};
-  if (quiet) {
-    item.shapes = {polyline({{body.x, item.bounds.bottom()}, {body.right(), item.bounds.bottom()}},
-                            {.stroke = Ink::border})};
-  } else {
-    const Style fill{accent, accent, 1.6};
-    item.shapes = {Rectangle{item.bounds, corner_radius, fill},
-                   Rectangle{{body.x, body.y + cap_height / 2, body.width, cap_height / 2}, 0, fill}};
-  }
-  add_mark(item.shapes, mark.rule, {body.x + 16, body.y + cap_height / 2}, ink);
-  item.shapes.emplace_back(lettered(mark.rule, {body.x + 29, body.y + cap_height / 2}, {12, ink, true}));
-  return item;
-}
-
-// A finding's own words, so that the picture stands alone.
-void add_callout(Item& item, std::string heading, Ink ink, const analysis::Finding& finding,
-                 const Rect& body) {
-  constexpr std::size_t most_lines = 4;
-  // All of a picture is set as code. Where room is short, the cause matters more than the sources.
-  std::string words = unmarked_text(finding.message.spans());
-  if (wrapped(words, callout_columns, most_lines + 1).size() > most_lines)
-    words = unmarked_text(finding.message.cause);
-  double line = body.y + cap_height / 2;
-  const auto add_line = [&](std::string text, const Font& font) {
-    item.shapes.emplace_back(lettered(std::move(text), {body.right() + callout_gap, line}, font));
-    line += callout_leading;
-  };
-  add_line(std::move(heading), {detail_size, ink, true});
-  for (std::string& text : wrapped(words, callout_columns, 2 * most_lines))
-    add_line(std::move(text), {detail_size, Ink::text});
-}
-
-// `error at line 7, from step 25`
-std::string callout_heading(const trace::Trace& trace, const analysis::Finding& finding, const Mark& mark) {
-  if (mark.answer) return with_place("the probe's answer", ": ", trace, finding.location);
-  std::string heading =
-      with_place(std::string(analysis::to_string(finding.severity)), " at ", trace, finding.location);
-  if (finding.first_step) return fmt::format("{}, from step {}", heading, *finding.first_step);
-  // Its figures are those of one step, and it is marked at others too.
-  const auto has_figure = [](const analysis::TextSpan& span) {
-    return !span.is_code && span.text.find_first_of("0123456789") != std::string::npos;
-  };
-  const analysis::Spans& cause = finding.message.cause;
-  if (finding.repeats > 1 && finding.query != trace::QueryId::none &&
-      std::any_of(cause.begin(), cause.end(), has_figure))
-    return fmt::format("{}, as of step {}", heading, trace.queries[finding.query].step);
-  return heading;
-}
-
-Item mark_item(const BoxGraph& graph, const Mark& mark, const Rect& body) {
-  Item item = cap_item(mark, body);
-  item.tooltip = "the gradient stops here: " + mark.rule;
-  if (mark.finding) {
-    const analysis::Finding& finding = graph.examination.diagnosis.findings[*mark.finding];
-    item.tooltip = finding.message.text();
-    if (mark.primary && mark.is_grave())
-      add_callout(item, callout_heading(graph.trace, finding, mark), severity_ink(mark.severity), finding,
-                  body);
-  }
-  item.bounds = bounds_of(item.shapes);
-  return item;
-}
-
 // A layer of a library is called from wherever the whole model is, so its own line is its construction.
 trace::FrameId own_frame(const Outline& outline, const Member& member) {
   if (!member.is_group()) return outline.graph.frame_of(member.first);
@@ -254,7 +177,7 @@ void tag(Item& item, const Outline& outline, const Card& card) {
 
 // A path is best known by its end: `…3.attention.self.query`. Other text loses its middle.
 std::string shortened(const std::string& title, int path_limit, int limit) {
-  const std::string_view path = std::string_view(title).substr(0, title.find(" … "));
+  const std::string_view path = std::string_view(title).substr(0, title.find(" …"));
   if (columns(title) <= path_limit || path.find_first_of(" ([") != std::string::npos)
     return clipped(title, limit);
   std::size_t start = 0;

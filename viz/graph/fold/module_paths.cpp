@@ -89,6 +89,12 @@ std::string ModulePaths::path(trace::ScopeId scope) const {
   return path;
 }
 
+bool ModulePaths::is_left_out(trace::ScopeId layer) const {
+  std::string nesting;
+  for (std::string_view around : layers_around(layer)) nesting.append(around).push_back('.');
+  return unnamed_.contains(nesting) && !paths_.contains(nesting);
+}
+
 std::string ModulePaths::title(trace::ScopeId scope) const {
   std::string own = path(scope);
   const std::vector<std::string_view> layers = layers_around(scope);

@@ -25,6 +25,9 @@ class ModulePaths {
   // The same, but `net.0` for `0`, since a number alone says too little.
   std::string title(trace::ScopeId scope) const;
 
+  // Whether a layer is one of those around all others that the names of weights leave out, as `model`.
+  bool is_left_out(trace::ScopeId layer) const;
+
  private:
   // From the outermost.
   std::vector<std::string_view> layers_around(trace::ScopeId scope) const;

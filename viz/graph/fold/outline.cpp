@@ -209,8 +209,11 @@ bool Outline::is_scope(const Member& member, ScopeKind kind) const {
 }
 
 std::string Outline::path_of(const Member& member) const {
-  if (is_scope(member, ScopeKind::layer)) return graph.modules.path(group(member).scope);
-  if (member.is_group()) return "";
+  if (member.is_group()) {
+    const ScopeId scope = group(member).scope;
+    return is_scope(member, ScopeKind::layer) && !graph.modules.is_left_out(scope) ? graph.modules.path(scope)
+                                                                                   : "";
+  }
   if (const analysis::SourceVerdict* source = graph.boxes[member.first].source) return source->name;
   const bool variable =
       graph.boxes[member.first].leaf && graph.variable_of(member.first) != trace::VariableId::none;
