@@ -53,12 +53,14 @@ class BadgeWriter {
     std::size_t sources = 0;
     double low = 0;
     double high = 0;
+    bool partly_finite = false;  // in some steps of a span
     for (BoxId leaf : leaves) {
       if (graph_.boxes[leaf].source == nullptr) continue;
       const SourceNumber number = numbers_.source(leaf);
       ++sources;
       ++tally[number.norm.is(ReadingKind::unmeasured) ? Status::unknown : number.status];
       if (!number.norm.has_number()) continue;
+      partly_finite |= number.status == Status::non_finite;
       low = std::hypot(low, number.norm.low);
       high = std::hypot(high, number.norm.high);
     }
@@ -81,6 +83,7 @@ class BadgeWriter {
       badge.text = all && status == Status::unknown ? "∇ not measured"
                    : all                            ? fmt::format("∇ {}", word)
                          : fmt::format("∇ {} {}/{}", word, tally[status], sources);
+      if (status == Status::non_finite && partly_finite) badge.text = "∇ some NaN/inf";
       colour(badge, status);
       break;
     }
@@ -197,13 +200,8 @@ Badge card_badge(const Outline& outline, const Card& card, const StepNumbers& nu
   const BadgeWriter writer(outline.graph, numbers, run);
   if (card.kind == CardKind::box) return writer.of_box(card.member.first);
   if (card.kind == CardKind::echo) return {.tooltip = writer.of_box(card.member.first).tooltip};
-  // A group that hides any of its weights speaks for all of them.
   std::vector<BoxId> weights = card.hidden_leaves;
-  const auto is_source = [&](BoxId leaf) { return outline.graph.boxes[leaf].source != nullptr; };
-  if (std::any_of(weights.begin(), weights.end(), is_source)) {
-    std::copy_if(card.shown_leaves.begin(), card.shown_leaves.end(), std::back_inserter(weights),
-                 [&](BoxId leaf) { return outline.graph.variable_of(leaf) != trace::VariableId::none; });
-  }
+  weights.insert(weights.end(), card.shown_weights.begin(), card.shown_weights.end());
   Badge badge = writer.of_weights(weights);
   if (card.kind == CardKind::group &&
       outline.value_of(card.member) == outline.graph.boxes[card.member.result].result &&

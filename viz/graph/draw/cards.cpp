@@ -166,6 +166,7 @@ void tag(Item& item, const Outline& outline, const Card& card) {
     item.nodes.insert(item.nodes.end(), graph.nodes_of(box).begin(), graph.nodes_of(box).end());
   };
   for (BoxId leaf : card.hidden_leaves) add_nodes(leaf);
+  for (BoxId leaf : card.shown_weights) add_nodes(leaf);
   const auto leaf_count = static_cast<std::ptrdiff_t>(item.nodes.size());
   for (BoxId box = card.member.first; box <= card.member.last && card.kind != CardKind::more; ++box) {
     if (card.kind != CardKind::group || !graph.boxes[box].leaf) add_nodes(box);
@@ -180,12 +181,12 @@ std::string shortened(const std::string& title, int path_limit, int limit) {
   const std::string_view path = std::string_view(title).substr(0, title.find(" …"));
   if (columns(title) <= path_limit || path.find_first_of(" ([") != std::string::npos)
     return clipped(title, limit);
-  std::size_t start = 0;
-  while (columns(title.substr(start)) >= path_limit) {
-    // The last two parts stay, since `weight` alone says nothing.
-    const std::size_t next = path.find_first_of("./", start);
-    if (next == std::string::npos || path.find_first_of("./", next + 1) == std::string::npos) break;
-    start = next + 1;
+  // From the end, part by part. The last two stay, since `weight` alone says nothing.
+  std::size_t start = path.size() + 1;
+  for (int parts = 0; start > 0; ++parts) {
+    const std::size_t earlier = start < 2 ? 0 : path.find_last_of("./", start - 2) + 1;
+    if (parts >= 2 && columns(std::string_view(title).substr(earlier)) >= path_limit) break;
+    start = earlier;
   }
   return clipped((start > 0 ? "…" : "") + title.substr(start), limit);
 }

@@ -93,8 +93,14 @@ class DiagramBuilder {
       uses_[graph_.boxes[bundle.link->from].first_use].push_back({card, bundle});
     for (const Bundle& bundle : inputs.shown_leaves)
       uses_[graph_.boxes[bundle.link->from].first_use].push_back({card, bundle});
-    for (const Bundle& bundle : inputs.shown_leaves)
-      diagram_.cards[card].shown_leaves.push_back(bundle.link->from);
+    const auto is_source = [&](BoxId leaf) { return graph_.boxes[leaf].source != nullptr; };
+    if (member.is_group() &&
+        std::any_of(inputs.hidden_leaves.begin(), inputs.hidden_leaves.end(), is_source)) {
+      for (const Bundle& bundle : inputs.shown_leaves) {
+        if (graph_.variable_of(bundle.link->from) != trace::VariableId::none)
+          diagram_.cards[card].shown_weights.push_back(bundle.link->from);
+      }
+    }
     if (member.is_group() || inputs.hidden_leaves.empty()) {
       diagram_.cards[card].hidden_leaves = std::move(inputs.hidden_leaves);
       return;

@@ -22,8 +22,9 @@ struct Card {
   std::size_t frame = 0;
   GroupKey key;
   std::vector<BoxId> hidden_leaves;
-  std::vector<BoxId> shown_leaves;  // those of its inputs that have cards beside it
-  std::vector<const Mark*> marks;   // it shows the first that holds at the step
+  // A group that hides any of its weights stands for all, also for these, which have cards beside it.
+  std::vector<BoxId> shown_weights;
+  std::vector<const Mark*> marks;  // it shows the first that holds at the step
 };
 
 // An open group. The first is the whole picture, and each comes before those inside it.
