@@ -1,4 +1,5 @@
 #include <doctest/doctest.h>
+#include <fmt/core.h>
 
 #include "engine/analysis/analyze.hpp"
 #include "tests/viz/graph/drawing.hpp"
@@ -24,7 +25,7 @@ class EncoderRecording {
       const trace::ScopeId attention = layer("attention", layer(name, encoder));
       std::vector<trace::Edge> parts;
       for (const std::string part : {"query", "key", "value"}) {
-        trace::ValueId result = linear("encoder." + name + ".attention.", part, attention, hidden);
+        trace::ValueId result = linear(fmt::format("encoder.{}.attention.", name), part, attention, hidden);
         for (const char* move : {"view", "transpose", "contiguous"}) result = op(move, attention, {{result}});
         parts.push_back({result});
       }
@@ -162,14 +163,17 @@ outer.gradient(loss, k)
 }
 
 TEST_CASE("the first view's focus holds a cut and an unused weight, within a small pane") {
-  for (const std::string lines : {"    h = tf.stop_gradient(h)\n    h = tf.sin(h)\n    h = tf.cos(h)\n    h "
-                                  "= tf.exp(h)\n    h = tf.tanh(h)\n",
-                                  "    h = tf.sin(h)\n    h = tf.cos(h)\n    h = tf.exp(h)\n    h = "
-                                  "tf.tanh(h)\n    h = tf.stop_gradient(h)\n"}) {
-    const Scene scene = picture_of(
-                            "w = tf.Variable(1.0)\nspare = tf.Variable(1.0)\nwith tf.GradientTape() as "
-                            "tape:\n    h = w * w\n" +
-                            lines + "tape.gradient(h, [w, spare])\n")
+  constexpr std::string_view cut = "tf.stop_gradient";
+  constexpr std::string_view smooth = "tf.tanh";
+  for (const bool near_top : {true, false}) {
+    const Scene scene = picture_of(fmt::format(R"(w = tf.Variable(1.0)
+spare = tf.Variable(1.0)
+with tf.GradientTape() as tape:
+    h = tf.exp(tf.cos(tf.sin({}(w * w))))
+    loss = {}(h)
+tape.gradient(loss, [w, spare])
+)",
+                                               near_top ? cut : smooth, near_top ? smooth : cut))
                             .draw();
     CHECK(scene.focus.width <= 600);
     CHECK(scene.focus.height <= 450);

@@ -75,7 +75,7 @@ std::map<std::string, Rect> places_by_key(const Scene& scene) {
   for (const Item& item : scene.items) {
     if (item.kind == ItemKind::finding) continue;
     const std::vector<Point> line = item.kind == ItemKind::edge ? line_of(item).points : std::vector<Point>();
-    const Rect place = line.empty() ? item.bounds : Rect{line[0].x, line[0].y, line.back().x, line.back().y};
+    const Rect place = line.empty() ? item.bounds : Rect{line[0].x, line[0].y, line.back().x};
     CHECK(places.emplace(item.key, place).second);
   }
   return places;

@@ -262,8 +262,9 @@ Face card_face(const Outline& outline, const Card& card, const StepNumbers& numb
   }
   if (tinted) look.tint = size_tint(outline, card, numbers, run.scale);
   face.card.bounds = body;
-  add_card_body(face.card.shapes, body, look);
-  add_words(face.card.shapes, {0, face.mark ? cap : cap / 2, body.width, words.height}, words, badge, look);
+  face.unused_cap = face.mark ? 0 : cap;
+  add_card_body(face.card.shapes, {0, face.unused_cap, body.width, body.height - face.unused_cap}, look);
+  add_words(face.card.shapes, {0, cap, body.width, words.height}, words, badge, look);
 
   const double stack = look.stacked ? 2 * stack_offset : 0;
   face.block.body = {0, 0, body.width, body.height + stack};

@@ -15,6 +15,7 @@ struct Face {
   std::optional<Item> mark;  // a cap above it, and the finding's words beside it
   std::optional<Mark> shown_mark;
   std::vector<Convention> conventions;  // those of its badge
+  double unused_cap = 0;                // the room above it for a mark that holds only at other steps
   Block block;                          // the same at every step
 };
 

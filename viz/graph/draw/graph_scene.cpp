@@ -124,6 +124,8 @@ class GraphPainter {
       }
       obstacles_.push_back({corner.x, corner.y, face.block.width, face.block.height});
     }
+    for (std::size_t wire = 0; wire < diagram_.wires.size(); ++wire)
+      layout_.wires[wire].back().y += faces_[diagram_.wires[wire].to].unused_cap;
   }
 
   bool on_focused_path(const Wire& wire) const {

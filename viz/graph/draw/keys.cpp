@@ -2,6 +2,8 @@
 
 #include <map>
 
+#include <fmt/core.h>
+
 #include "viz/graph/draw/captions.hpp"
 
 namespace whygrad::graph {
@@ -25,10 +27,10 @@ std::vector<std::string> card_keys(const Outline& outline, const Diagram& diagra
     if (card.kind == CardKind::box && !outline.path_of(card.member).empty()) {
       key = "@" + name;
     } else if (card.kind == CardKind::box && !graph.boxes[card.member.first].leaf) {
-      key = ":" + diagram.frames[card.frame].key + ":" + name;
+      key = fmt::format(":{}:{}", diagram.frames[card.frame].key, name);
     } else {
       // The cards of ops come first, so the consumer has its key.
-      key = "<" + (first_consumers[index] < index ? keys[first_consumers[index]] : "") + "<" + name;
+      key = fmt::format("<{}<{}", first_consumers[index] < index ? keys[first_consumers[index]] : "", name);
     }
     // The count stands in front, where no name can imitate it.
     const int earlier = seen[key]++;

@@ -81,8 +81,10 @@ std::string ModulePaths::path(trace::ScopeId scope) const {
     const auto known = paths_.find(nesting);
     if (known != paths_.end()) {
       path = known->second;
+    } else if (starts_anew) {
+      path = layer;
     } else {
-      path = (starts_anew ? "" : path + separator_).append(layer);
+      path.append(1, separator_).append(layer);
     }
     starts_anew = known == paths_.end() && unnamed_.contains(nesting);
   }
