@@ -17,9 +17,10 @@ Cell reached_cell(const std::vector<analysis::SourceVerdict>& sources) {
   const auto is_ok = [](const analysis::SourceVerdict& source) {
     return source.status == analysis::Status::ok;
   };
-  const auto failing = std::find_if_not(sources.begin(), sources.end(), is_ok);
-  return {QString("%1 of %2").arg(std::count_if(sources.begin(), sources.end(), is_ok)).arg(sources.size()),
-          Cell::Look::plain, icon(failing == sources.end() ? analysis::Status::ok : failing->status)};
+  const auto reached = std::count_if(sources.begin(), sources.end(), is_ok);
+  // A cut inside a component may be meant, so it weighs as a note.
+  return {QString("%1 of %2").arg(reached).arg(sources.size()), Cell::Look::plain,
+          icon(reached == std::ssize(sources) ? Glyph::healthy : Glyph::note)};
 }
 
 class ComponentsTab final : public TableTab {

@@ -1,5 +1,6 @@
 #include "app/gui/panes/inspector.hpp"
 
+#include <QAbstractItemView>
 #include <QAction>
 #include <QBoxLayout>
 #include <QPushButton>
@@ -11,14 +12,14 @@
 #include "app/gui/look/paragraph.hpp"
 #include "app/gui/look/text.hpp"
 #include "app/gui/look/theme.hpp"
-#include "app/gui/panes/details.hpp"
+#include "app/gui/panes/inspector_parts.hpp"
 #include "app/gui/panes/tensor_table.hpp"
 #include "app/gui/state/investigation.hpp"
+#include "app/gui/state/probes.hpp"
 #include "engine/analysis/dialects/phrases.hpp"
 #include "engine/analysis/names.hpp"
-#include "engine/analysis/wording.hpp"
-#include "engine/trace/text.hpp"
 #include "viz/graph/charts.hpp"
+#include "viz/graph/explanation.hpp"
 #include "viz/graph/places.hpp"
 #include "viz/report/coverage_text.hpp"
 #include "viz/report/wording.hpp"
@@ -27,22 +28,13 @@ namespace whygrad::gui {
 namespace {
 
 constexpr int section_gap = 8;
-constexpr std::int64_t fewest_for_a_histogram = 13;
+constexpr const char* parameters_name = "Parameters";
 
-// Names and markup. Those without markup are left out.
-using Facts = std::vector<std::pair<QString, QString>>;
-
-QString facts_table(const Facts& facts) {
-  QString rows;
-  for (const auto& [name, markup] : facts) {
-    if (markup.isEmpty()) continue;
-    rows += "<tr><td width=76 style='padding: 2px 0'>" + colored(name, theme().muted) +
-            "</td><td style='padding: 2px 0'>" + markup + "</td></tr>";
-  }
-  return "<table cellspacing=0>" + rows + "</table>";
+// `when` names the steps that the section is of.
+QString caption(const QString& title, const std::string& when = {}) {
+  return "<b>" + escaped(title) + "</b>" +
+         (when.empty() ? "" : colored("&nbsp; " + to_qt(when).replace(' ', QChar::Nbsp), theme().muted));
 }
-
-QString caption(const QString& title, const QColor& color) { return colored("<b>" + title + "</b>", color); }
 
 QString headline(const QString& markup) {
   return QString("<span style='font-size:%1pt'>").arg(code_font().pointSizeF() * 1.2) + markup + "</span>";
@@ -62,39 +54,8 @@ QString sentences(const std::vector<std::string>& lines) {
   return markup.join("<br>");
 }
 
-template <typename Id>
-QString link_to(const char* kind, Id id, const QString& markup) {
-  return QString("<a href='%1:%2'>").arg(kind).arg(trace::row(id)) + markup + "</a>";
-}
-
-// Of many, the first and the last few.
-QString value_links(const trace::Trace& trace, const std::vector<trace::ValueId>& values,
-                    const QString& separator, qsizetype most_links = 10) {
-  QStringList links;
-  const auto count = static_cast<qsizetype>(values.size());
-  for (qsizetype index = 0; index < count; ++index) {
-    if (count > most_links + 1 && index == most_links / 2) {
-      links << colored(QString("%1 more").arg(count - most_links), theme().muted);
-      index = count - most_links / 2;
-    }
-    if (!trace.values.contains(values[index])) continue;
-    links << link_to("value", values[index],
-                     as_code(to_qt(analysis::value_name(trace, values[index])).replace(' ', QChar::Nbsp)));
-  }
-  // One call may be several ops with one name.
-  const auto same_words = [](const QString& one, const QString& other) {
-    return one.section('>', 1) == other.section('>', 1);
-  };
-  links.erase(std::unique(links.begin(), links.end(), same_words), links.end());
-  return links.join(colored(separator, theme().muted));
-}
-
 QString place_markup(const trace::Trace& trace, const trace::Location& location) {
   return escaped(to_qt(graph::place_text(trace, location)));
-}
-
-QString share_text(std::int64_t count, std::int64_t size) {
-  return count == 0 ? QString() : count == size ? QString("all") : QString("%1 of %2").arg(count).arg(size);
 }
 
 }  // namespace
@@ -113,12 +74,13 @@ Inspector::Inspector(Investigation& investigation, QList<QAction*> group_actions
   const auto rebuild_soon = [soon] { soon->start(0); };
   connect(&investigation, &Investigation::inspection_changed, this, rebuild_soon);
   connect(&investigation, &Investigation::problem_changed, this, rebuild_soon);
-  connect(&investigation, &Investigation::query_changed, this, [this, rebuild_soon] {
-    gradient_map_.reset();
-    rebuild_soon();
-  });
+  connect(&investigation, &Investigation::query_changed, this, rebuild_soon);
   connect(&investigation, &Investigation::selection_changed, this, [this, rebuild_soon](Chooser chooser) {
-    if (chooser != Chooser::rerun) verticalScrollBar()->setValue(0);
+    if (chooser != Chooser::rerun) {
+      verticalScrollBar()->setValue(0);
+      shows_long_lists_ = false;
+      keeps_place_ = false;
+    }
     rebuild_soon();
   });
   on_theme_change(this, rebuild_soon);
@@ -131,24 +93,49 @@ void Inspector::rebuild() {
   page_->setContentsMargins(14, 14, 14, 14);
   page_->setSpacing(4);
 
-  const Selection& selection = investigation_.selection();
+  const auto* old_list = findChild<QAbstractItemView*>(parameters_name);
+  const int list_position = old_list != nullptr && keeps_place_ ? old_list->verticalScrollBar()->value() : 0;
+  links_.clear();
   if (!investigation_.has_result()) {
     page_->addWidget(placeholder("Findings and values are explained here once the model has run."), 1);
   } else {
-    if (selection.finding) describe_finding(investigation_.diagnosis().findings[*selection.finding]);
-    if (!selection.group.empty()) describe_group();
-    if (selection.node != trace::NodeId::none) describe_value(selection.node, selection.value);
+    describe_selection();
     describe_run();
     page_->addStretch();
   }
 
   // Paragraphs learn their height only once they have a width, and the old position needs that height.
   const int position = verticalScrollBar()->value();
-  const bool had_focus = widget() != nullptr && widget()->isAncestorOf(window()->focusWidget());
+  const QWidget* focused = window()->focusWidget();
+  const bool had_focus = widget() != nullptr && widget()->isAncestorOf(focused);
+  const QString focused_name = had_focus && keeps_place_ ? focused->objectName() : QString();
   if (had_focus) setFocus();
   page->resize(viewport()->size());
   setWidget(page);
-  QTimer::singleShot(0, page, [this, position] { verticalScrollBar()->setValue(position); });
+  if (auto* same = focused_name.isEmpty() ? nullptr : page->findChild<QWidget*>(focused_name))
+    same->setFocus();
+  QTimer::singleShot(0, page, [this, page, position, list_position] {
+    verticalScrollBar()->setValue(position);
+    if (const auto* list = page->findChild<QAbstractItemView*>(parameters_name))
+      list->verticalScrollBar()->setValue(list_position);
+  });
+  keeps_place_ = true;
+}
+
+void Inspector::describe_selection() {
+  const Selection& selection = investigation_.selection();
+  const std::optional<trace::Inspection>& inspection = investigation_.inspection();
+  graph::Facts facts = graph::StepFacts(investigation_.picture(), investigation_.view())
+                           .of(selection.subject(), inspection ? &*inspection : nullptr);
+  if (selection.finding && !facts.findings.empty()) {
+    if (facts.findings.front().holds) {
+      describe_finding(*selection.finding);
+    } else {
+      add_text(markup_of(facts.findings.front().text, links_));
+    }
+    facts.findings.erase(facts.findings.begin());
+  }
+  if (!facts.title.empty()) describe(facts);
 }
 
 void Inspector::describe_run() {
@@ -169,10 +156,11 @@ void Inspector::describe_run() {
 
   add_rule();
   add_text(headline("This run"));
-  add_text(facts_table({{"Made by", escaped(to_qt(trace.run.producer))},
-                        {"Ops", QString::number(trace.nodes.size())},
-                        {"Variables", QString::number(trace.variables.size())},
-                        {"Queries", QString::number(trace.queries.size())}}));
+  add_text(facts_table({{"Made by", {{trace.run.producer}}},
+                        {"Ops", {{std::to_string(trace.nodes.size())}}},
+                        {"Variables", {{std::to_string(trace.variables.size())}}},
+                        {"Queries", {{std::to_string(trace.queries.size())}}}},
+                       links_));
   add_section("Coverage", sentence(report::coverage_text(investigation_.examination())));
   for (const analysis::CoverageGap& gap : gaps)
     add_card("card", "Not checked",
@@ -180,21 +168,33 @@ void Inspector::describe_run() {
   for (const QString& notice : notices) add_card("card", "Note", notice);
 }
 
-void Inspector::describe_finding(const analysis::Finding& finding) {
+void Inspector::describe_finding(std::size_t index) {
   const trace::Trace& trace = investigation_.trace();
+  const analysis::Finding& finding = investigation_.diagnosis().findings[index];
+  const bool answers_a_probe = found_by_probe(trace, finding);
+  if (answers_a_probe)
+    add_text(
+        colored("The answer to your probe. The program itself never asks for this gradient.", theme().muted));
   add_text(headline(capitalized(finding.message.text())));
+  add_explanation(index);
   add_section("Why", sentence(finding.reason));
   add_section("Why it is only a note", sentence(report::exemption_text(finding)));
-  add_section("Evidence", sentences(finding.evidence));
-  add_card("card", "Lost gradient", capitalized(finding.lost));
-  add_card("advice", "How to fix it", sentence(finding.help));
+  // Its figures stay those of the step in which it was found, whichever is shown.
+  const bool is_of_another_step = finding.query != trace::QueryId::none &&
+                                  trace.queries[finding.query].step != investigation_.scene()->step;
+  const QString found_at =
+      is_of_another_step ? QString(", as found at step %1").arg(trace.queries[finding.query].step) : "";
+  add_section("Evidence" + found_at, sentences(finding.evidence));
+  add_card("card", "Lost gradient" + found_at, capitalized(finding.lost));
+  add_card(answers_a_probe ? "card" : "advice",
+           answers_a_probe ? "If you want this gradient" : "How to fix it", sentence(finding.help));
 
   const auto linked = [&](const std::vector<analysis::FurtherCut>& faults) {
     QStringList lines;
     for (const analysis::FurtherCut& fault : faults) {
       const QString title = escaped(to_qt(fault.rule)) + ", " + place_markup(trace, fault.location);
-      lines << (fault.node == trace::NodeId::none ? title : link_to("node", fault.node, title)) + ": " +
-                   prose(to_qt(fault.message));
+      lines << (fault.node == trace::NodeId::none ? title : link_to({.node = fault.node}, title, links_)) +
+                   ": " + prose(to_qt(fault.message));
     }
     return lines.join("<br>");
   };
@@ -205,25 +205,143 @@ void Inspector::describe_finding(const analysis::Finding& finding) {
     related << colored(place_markup(trace, other.location) + ": ", theme().muted) + prose(to_qt(other.text));
   }
   add_section("Related", related.join("<br>"));
-  add_section("Affects",
-              value_links(trace, finding.source_values, finding.source_values.size() > 3 ? "<br>" : ", ", 4));
-  if (finding.path.size() > 1) add_section("Path", value_links(trace, finding.path, " → "));
+  std::vector<graph::Span> sources;
+  for (std::size_t at = 0; at < finding.sources.size(); ++at) {
+    sources.push_back(
+        {.text = finding.sources[at],
+         .kind = graph::Span::Kind::code,
+         .link = graph::Subject{.value = finding.source_values[at], .path = finding.sources[at]}});
+  }
+  add_section("Affects", list_markup(sources, sources.size() > 3 ? "<br>" : ", ", 4));
+  std::vector<graph::Span> path;
+  for (const trace::ValueId value : finding.path) {
+    graph::Span stop{.text = analysis::value_name(trace, value),
+                     .kind = graph::Span::Kind::code,
+                     .link = graph::Subject{.value = value}};
+    // One call may be several ops with one name, and the last has its result.
+    if (!path.empty() && path.back().text == stop.text) path.pop_back();
+    path.push_back(std::move(stop));
+  }
+  if (path.size() > 1) add_section("Path", list_markup(path, " → ", 10));
   if (finding.inferred) add_text(colored("A link of this path was inferred, not observed.", theme().muted));
   add_section("Seen", capitalized(report::occurrence_text(finding)));
   add_section("Call stack", sentences(report::call_stack(trace, finding.frame)));
 }
 
-void Inspector::describe_group() {
-  const Selection& selection = investigation_.selection();
-  const trace::Trace& trace = investigation_.trace();
-  add_text(headline(as_code(to_qt(selection.group_label))));
-  if (selection.scope != trace::ScopeId::none) {
-    const trace::Scope& scope = trace.scopes[selection.scope];
-    add_text(facts_table({{"Class", escaped(to_qt(trace.text(scope.type)))},
-                          {"Path", escaped(to_qt(analysis::scope_path(trace, selection.scope)))},
-                          {"Runs at", place_markup(trace, trace.location(scope.frame))},
-                          {"Defined", place_markup(trace, trace.location(scope.declared))}}));
+void Inspector::add_explanation(std::size_t finding) {
+  const auto draw = [picture = investigation_.picture(), finding](double width) {
+    return graph::explanation(picture.examination(), finding, std::max(width, 240.0));
+  };
+  if (!draw(0)) return;
+  auto* canvas = new Canvas(true);
+  canvas->setObjectName("Explanation");
+  canvas->setAccessibleName("A picture of the fault");
+  canvas->set_source([draw](QSizeF room) { return draw(room.width()).value_or(graph::Scene()); });
+  page_->addSpacing(section_gap / 2);
+  page_->addWidget(canvas);
+}
+
+// Of many, the first and the last few, and a link to the rest.
+QString Inspector::list_markup(const std::vector<graph::Span>& entries, const QString& separator,
+                               std::size_t most) {
+  QStringList shown;
+  const bool is_cut = entries.size() > most + 1 && !shows_long_lists_;
+  for (std::size_t index = 0; index < entries.size(); ++index) {
+    if (is_cut && index == most / 2) {
+      shown << QString("<a href='more:'>%1&nbsp;more</a>").arg(entries.size() - most);
+      index = entries.size() - most / 2;
+    }
+    shown << markup_of({entries[index]}, links_);
   }
+  return shown.join(colored(separator, theme().muted));
+}
+
+void Inspector::describe(const graph::Facts& facts) {
+  add_rule();
+  add_text(headline(path_markup(facts.title)) + "&nbsp; " +
+           colored(to_qt(facts.kind).replace(' ', QChar::Nbsp), theme().muted));
+  if (!facts.facts.empty()) add_text(facts_table(facts.facts, links_));
+
+  if (!facts.remark.empty()) add_text(colored(escaped(to_qt(facts.remark)), theme().muted));
+  add_parameters(facts.parameters);
+  add_history(facts);
+  if (!investigation_.selection().group.empty()) add_group_buttons();
+  QStringList findings;
+  for (const graph::FindingFacts& finding : facts.findings) findings << markup_of(finding.text, links_);
+  add_section("Findings", findings.join("<br>"));
+  for (const graph::FactSection& section : facts.sections) add_facts(section);
+}
+
+void Inspector::add_parameters(const graph::SourceList& list) {
+  constexpr int most_rows = 5;
+  if (list.sources.empty()) return;
+  QStringList headings{"Name", "Gradient"};
+  if (has_updates(list)) headings << "Update";
+  std::vector<Row> rows;
+  for (const graph::SourceFacts& source : list.sources) {
+    rows.push_back({{.text = to_qt(source.name),
+                     .look = Cell::Look::code,
+                     .icon = status_icon(source.status),
+                     .tooltip = to_qt(source.name + "\n" + source.type + "\n" + source.status.text)},
+                    figure_cell(source.gradient, source.gradient_size)});
+    if (headings.size() == 3) rows.back().push_back(update_cell(source));
+  }
+  page_->addSpacing(section_gap);
+  add_text(caption(counted(std::ssize(rows), "parameter"), list.when));
+  auto* table = new Table(parameters_name);
+  table->stack_to_fit(3);
+  table->make_dispensable(2);
+  table->pick_only_on_click_or_enter();
+  table->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
+  table->set_rows(headings, std::move(rows), {});
+  table->fit_height(most_rows);
+  connect(table, &Table::picked, this, [this, sources = list.sources](std::size_t row) {
+    investigation_.select_subject(sources[row].subject);
+  });
+  page_->addWidget(table);
+  if (!list.note.empty()) add_text(markup_of(list.note, links_));
+}
+
+void Inspector::add_history(const graph::Facts& facts) {
+  constexpr double height = 110;
+  if (facts.history_sources.empty()) return;
+  auto* canvas = new Canvas(true);
+  canvas->setObjectName("History");
+  canvas->setAccessibleName("History of " + to_qt(facts.title));
+  canvas->set_source([timeline = investigation_.picture().timeline(investigation_.view()),
+                      sources = facts.history_sources, step = investigation_.scene()->step](QSizeF room) {
+    return graph::history_chart(*timeline, sources, step, {room.width(), height}).scene;
+  });
+  connect(canvas, &Canvas::picked, this, [this](const graph::Item& datum) {
+    if (datum.step) investigation_.show_step(*datum.step);
+  });
+  page_->addSpacing(section_gap);
+  add_text(caption("History"));
+  page_->addWidget(canvas);
+}
+
+void Inspector::add_facts(const graph::FactSection& section) {
+  constexpr double histogram_height = 96;
+  page_->addSpacing(section_gap);
+  add_text(caption(to_qt(section.title), section.when));
+  if (!section.facts.empty()) add_text(facts_table(section.facts, links_));
+  if (!section.note.empty()) add_text(markup_of(section.note, links_));
+  if (!section.tensor) return;
+  const graph::TensorContents& tensor = *section.tensor;
+  if (tensor.wants_histogram) {
+    auto* histogram = new Canvas(true);
+    histogram->setObjectName("Histogram");
+    histogram->setAccessibleName("Histogram of " + to_qt(tensor.caption));
+    histogram->set_source([tensor](QSizeF room) {
+      return graph::histogram(tensor.contents, tensor.ink, {room.width(), histogram_height});
+    });
+    add_text(colored(escaped("Histogram: " + to_qt(tensor.caption)), theme().muted));
+    page_->addWidget(histogram);
+  }
+  if (tensor.has_all_elements) page_->addWidget(make_tensor_table(tensor.shape, tensor.contents.elements));
+}
+
+void Inspector::add_group_buttons() {
   auto* buttons = new QHBoxLayout;
   for (QAction* action : std::as_const(group_actions_)) {
     if (!action->isEnabled()) continue;
@@ -237,98 +355,6 @@ void Inspector::describe_group() {
   page_->addLayout(buttons);
 }
 
-void Inspector::describe_value(trace::NodeId node_id, trace::ValueId value) {
-  const trace::Trace& trace = investigation_.trace();
-  const trace::Node& node = trace.nodes[node_id];
-  const bool has_value = value != trace::ValueId::none;
-  const QString call = to_qt(analysis::op_name(trace, node));
-  const QString op = to_qt(trace.text(node.op));
-  std::vector<trace::ValueId> inputs;
-  inputs.reserve(node.inputs.size());
-  for (const trace::Edge& edge : node.inputs) inputs.push_back(edge.from);
-
-  add_rule();
-  add_text(headline(as_code(has_value ? to_qt(analysis::value_name(trace, value)) : call)));
-  add_text(facts_table(
-      {{"Op", as_code(call) + (call.endsWith(op) ? "" : colored(" " + escaped(op), theme().muted))},
-       {"Type", has_value ? as_code(to_qt(analysis::type_text(trace, value))) : ""},
-       {"Inputs", value_links(trace, inputs, ", ")},
-       {"Inside", escaped(to_qt(analysis::scope_path(trace, node.scope)))},
-       {"Made at", place_markup(trace, trace.location(node.frame))},
-       {"Registry", registry_state(node)}}));
-  if (!has_value) return;
-
-  const trace::Value& described = trace.values[value];
-  const auto& inspection = investigation_.inspection();
-  if (described.stats.measured()) {
-    page_->addSpacing(section_gap);
-    add_text(caption("Value", theme().text));
-    describe_tensor(described.shape, described.stats, inspection ? inspection->data : std::nullopt,
-                    graph::Ink::data);
-  }
-  if (investigation_.query() != trace::QueryId::none) describe_gradient(value);
-}
-
-void Inspector::describe_gradient(trace::ValueId value) {
-  const auto& inspection = investigation_.inspection();
-  const trace::Trace& trace = investigation_.trace();
-  const std::optional<trace::Stats> gradient = gradient_map().gradient(value);
-  page_->addSpacing(section_gap);
-  add_text(caption("Gradient", theme().text));
-  if (gradient && gradient->measured()) {
-    describe_tensor(trace.values[value].shape, *gradient, inspection ? inspection->gradient : std::nullopt,
-                    graph::Ink::gradient);
-  } else if (gradient) {
-    add_text("One arrives, but its size was not measured.");
-  } else {
-    add_text(gradient_map().starved(value) ? "None arrives."
-                                           : "None: no source of this query needs one here.");
-  }
-  for (const trace::LostGradient& lost : trace.evidence.lost_gradients) {
-    if (lost.query != investigation_.query() || lost.source.value != value || !lost.source.gradient) continue;
-    page_->addSpacing(section_gap);
-    add_text(caption("Lost gradient", theme().text) + colored(" had the cut passed it on", theme().muted));
-    describe_tensor(lost.source.gradient_shape, *lost.source.gradient, trace::Contents{lost.source.elements},
-                    graph::Ink::gradient);
-  }
-}
-
-void Inspector::describe_tensor(const trace::Shape& shape, const trace::Stats& stats,
-                                const std::optional<trace::Contents>& contents, graph::Ink ink) {
-  const auto number = [&](double figure) {
-    return as_code(to_qt(analysis::figure_text(investigation_.trace(), figure, "≈")));
-  };
-  if (stats.size == 0) return add_text("It has no elements.");
-  if (stats.size == 1 || stats.only_known_non_finite()) {
-    return add_text(stats.non_finite() ? colored(as_code(stats.nans > 0 ? "nan" : "inf"), theme().error)
-                                       : number(stats.mean));
-  }
-  const bool any_finite = stats.size > std::int64_t{stats.nans} + stats.infinities;
-  const auto alarming = [&](std::int64_t count) {
-    return count > 0 ? colored(share_text(count, stats.size), theme().error) : QString();
-  };
-  add_text(facts_table({{"NaN", alarming(stats.nans)},
-                        {"Infinite", alarming(stats.infinities)},
-                        {"Zero", share_text(stats.zeros, stats.size)},
-                        {"Range", any_finite ? number(stats.min) + " to " + number(stats.max) : ""},
-                        {"Mean", any_finite ? number(stats.mean) : ""},
-                        {"Norm", any_finite ? number(stats.norm) : ""}}));
-  if (stats.estimated)
-    add_text(colored("The zeros, the range and the mean are estimated from a sample.", theme().muted));
-  if (!contents) return;
-  if (stats.size >= fewest_for_a_histogram && !contents->histogram.empty() && stats.min < stats.max) {
-    auto* histogram = new Canvas(true);
-    histogram->setObjectName("Histogram");
-    histogram->set_source([contents = *contents, ink](QSizeF room) {
-      return graph::histogram(contents, ink, {room.width(), 96});
-    });
-    page_->addWidget(histogram);
-  }
-  if (static_cast<std::int64_t>(contents->elements.size()) == stats.size) {
-    page_->addWidget(make_tensor_table(shape, contents->elements));
-  }
-}
-
 void Inspector::add_text(const QString& markup, QBoxLayout* into) {
   auto* paragraph = new Paragraph(markup);
   connect(paragraph, &Paragraph::anchorClicked, this, &Inspector::follow_link);
@@ -338,7 +364,7 @@ void Inspector::add_text(const QString& markup, QBoxLayout* into) {
 void Inspector::add_section(const QString& title, const QString& markup) {
   if (markup.isEmpty()) return;
   page_->addSpacing(section_gap);
-  add_text(caption(title, theme().text) + "<br>" + markup);
+  add_text(caption(title) + "<br>" + markup);
 }
 
 void Inspector::add_card(const char* role, const QString& title, const QString& markup) {
@@ -347,7 +373,7 @@ void Inspector::add_card(const char* role, const QString& title, const QString& 
   card->setProperty("role", role);
   QBoxLayout* inside = stack(card, {});
   inside->setContentsMargins(12, 10, 12, 7);
-  add_text(caption(title, theme().text) + "<br>" + markup, inside);
+  add_text(caption(title) + "<br>" + markup, inside);
   page_->addSpacing(section_gap / 2);
   page_->addWidget(card);
 }
@@ -363,23 +389,12 @@ void Inspector::add_rule() {
 
 void Inspector::follow_link(const QUrl& link) {
   if (!investigation_.has_result()) return;
-  const uint row = link.path().toUInt();
-  const trace::Trace& trace = investigation_.trace();
-  investigation_.select(link.scheme() == "node"
-                            ? selection_of_node(trace, static_cast<trace::NodeId>(row))
-                            : selection_of_value(trace, static_cast<trace::ValueId>(row)));
-}
-
-const analysis::GradientMap& Inspector::gradient_map() {
-  if (!gradient_map_) {
-    std::vector<trace::ValueId> sources;
-    for (const auto& source :
-         investigation_.diagnosis().queries[trace::row(investigation_.query())].sources) {
-      sources.push_back(source.value);
-    }
-    gradient_map_.emplace(investigation_.trace(), investigation_.query(), sources);
+  if (link.scheme() == "more") {
+    shows_long_lists_ = true;
+    QTimer::singleShot(0, this, &Inspector::rebuild);
+  } else if (const std::size_t index = link.path().toUInt(); index < links_.size()) {
+    investigation_.select_subject(graph::Subject(links_[index]));
   }
-  return *gradient_map_;
 }
 
 }  // namespace whygrad::gui

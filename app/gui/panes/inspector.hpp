@@ -2,9 +2,7 @@
 
 #include <QScrollArea>
 
-#include "engine/analysis/diagnosis.hpp"
-#include "engine/analysis/gradient_map.hpp"
-#include "viz/graph/palette.hpp"
+#include "viz/graph/facts.hpp"
 
 class QBoxLayout;
 
@@ -12,7 +10,7 @@ namespace whygrad::gui {
 
 class Investigation;
 
-// Explains the selection: a finding, then the group or the value that it sits at.
+// Explains the selection: a finding, then the Facts of what it sits at.
 class Inspector final : public QScrollArea {
  public:
   // `group_actions` become buttons when a function or a layer is selected.
@@ -20,13 +18,17 @@ class Inspector final : public QScrollArea {
 
  private:
   void rebuild();
+  void describe_selection();
   void describe_run();
-  void describe_finding(const analysis::Finding& finding);
-  void describe_group();
-  void describe_value(trace::NodeId node, trace::ValueId value);
-  void describe_gradient(trace::ValueId value);
-  void describe_tensor(const trace::Shape& shape, const trace::Stats& stats,
-                       const std::optional<trace::Contents>& contents, graph::Ink ink);
+  void describe_finding(std::size_t index);
+  void add_explanation(std::size_t finding);
+  QString list_markup(const std::vector<graph::Span>& entries, const QString& separator, std::size_t most);
+
+  void describe(const graph::Facts& facts);
+  void add_group_buttons();
+  void add_parameters(const graph::SourceList& list);
+  void add_history(const graph::Facts& facts);
+  void add_facts(const graph::FactSection& section);
 
   // A null `into` is the page itself.
   void add_text(const QString& markup, QBoxLayout* into = nullptr);
@@ -34,12 +36,13 @@ class Inspector final : public QScrollArea {
   void add_card(const char* role, const QString& title, const QString& markup);
   void add_rule();
   void follow_link(const QUrl& link);
-  const analysis::GradientMap& gradient_map();
 
   Investigation& investigation_;
   QList<QAction*> group_actions_;
   QBoxLayout* page_ = nullptr;
-  std::optional<analysis::GradientMap> gradient_map_;  // of the shown query
+  std::vector<graph::Subject> links_;  // where the links on the page lead
+  bool shows_long_lists_ = false;
+  bool keeps_place_ = false;  // the next page is of the same selection, at another step or after a rerun
 };
 
 }  // namespace whygrad::gui

@@ -81,17 +81,21 @@ QString probe_answer(const analysis::Examination& examination, trace::QueryId id
   const QString target_name = to_qt(analysis::value_name(trace, query.targets.front()));
 
   QStringList lines;
-  if (query.error) lines << to_qt("The query raises " + query.error->type + ": " + query.error->message);
-  if (source.status == analysis::Status::none && cuts.isEmpty()) {
+  if (query.error) {
+    lines << to_qt("A query like this would raise " + query.error->type + ": " + query.error->message);
+  } else if (source.status == analysis::Status::none && cuts.isEmpty()) {
     lines << QString("`%1` is not computed from `%2`.").arg(target_name, to_qt(source.name));
   } else if (source.gradient && source.gradient->measured() && !source.gradient->non_finite()) {
-    lines << QString("The gradient of `%1` with respect to `%2` has norm %3.")
-                 .arg(target_name, to_qt(source.name), to_qt(trace::number_text(source.gradient->norm)));
+    const bool is_scalar = source.gradient->size == 1;
+    lines << QString("The gradient of `%1` with respect to `%2` %3 %4.")
+                 .arg(target_name, to_qt(source.name), is_scalar ? "is" : "has norm",
+                      to_qt(trace::number_text(is_scalar ? source.gradient->mean : source.gradient->norm)));
   }
   for (const QString& cut : cuts) lines << "Cut: " + cut;
   if (!query.measured) lines << "A saved trace cannot be run again, so this tells connectivity only.";
-  return colored("<b>" + probe_verdict(source, !cuts.isEmpty()) + "</b>", theme().color(source.status)) +
-         "<br>" + prose(lines.join('\n'));
+  // A probe is a question, so no answer to it has the colour of a fault.
+  return "<b>" + (query.error ? "No gradient can be computed" : probe_verdict(source, !cuts.isEmpty())) +
+         "</b><br>" + prose(lines.join('\n'));
 }
 
 }  // namespace

@@ -1,54 +1,39 @@
 #include <QToolButton>
 
 #include "app/gui/look/controls.hpp"
-#include "app/gui/look/icons.hpp"
 #include "app/gui/look/text.hpp"
 #include "app/gui/panes/details.hpp"
+#include "app/gui/panes/inspector_parts.hpp"
 #include "app/gui/panes/table_tab.hpp"
 #include "app/gui/state/investigation.hpp"
-#include "engine/analysis/names.hpp"
-#include "engine/trace/text.hpp"
-#include "viz/report/source_status.hpp"
 
 namespace whygrad::gui {
 namespace {
 
-struct ListedSource {
-  const analysis::SourceVerdict* verdict;
-  report::Cell status;
-};
-
-std::vector<ListedSource> listed_sources(const analysis::Examination& examination, trace::QueryId id) {
-  const trace::Query& query = examination.trace->queries[id];
-  const report::Objections objections(examination, query);
-  std::vector<ListedSource> sources;
-  for (const analysis::SourceVerdict& source : examination.diagnosis.queries[trace::row(id)].sources)
-    sources.push_back({&source, report::status_cell(query, source.status, objections.against(source))});
-  if (sources.size() > report::most_sources_in_order) {
-    std::stable_partition(sources.begin(), sources.end(), [](const ListedSource& source) {
-      return source.status.style != report::Style::good;
-    });
-  }
-  return sources;
-}
-
-Glyph status_glyph(report::Style style) {
-  if (style == report::Style::good) return Glyph::healthy;
-  if (style == report::Style::warning) return Glyph::warning;
-  return style == report::Style::error ? Glyph::error : Glyph::note;
-}
-
 class SourcesTab final : public TableTab {
  public:
-  explicit SourcesTab(Investigation& investigation) : TableTab(investigation, "Sources", "Filter sources") {
-    table_->make_last_column_dispensable();
-    bar_->add(label("  Unconnected", "muted"));
+  explicit SourcesTab(Investigation& investigation)
+      : TableTab(investigation, "Sources", "Filter sources"),
+        when_(label("", "muted")),
+        unconnected_(label("  Unconnected", "muted")),
+        note_(label("", "muted")) {
+    table_->make_dispensable(3);
+
+    when_->setObjectName("Sources step");
+    note_->setObjectName("Sources note");
+    note_->setWordWrap(true);
+    note_->setContentsMargins(9, 4, 9, 4);
+    note_->hide();
+    bar_->add(when_);
+    bar_->add(unconnected_);
     none_ = add_choice("NONE", false, "Run with unconnected_gradients=NONE: a missing gradient is None");
     zero_ = add_choice("ZERO", true, "Run with unconnected_gradients=ZERO: a missing gradient is zeros");
+    layout()->addWidget(note_);
     connect(&investigation, &Investigation::query_changed, this, &SourcesTab::fill);
     connect(&investigation, &Investigation::selection_changed, this, &SourcesTab::follow_selection);
-    connect(table_, &Table::picked, this,
-            [this](std::size_t row) { investigation_.select_value(values_[row]); });
+    connect(table_, &Table::picked, this, [this](std::size_t row) {
+      investigation_.select_subject(graph::Subject(list_.sources[row].subject));
+    });
   }
 
  private:
@@ -66,55 +51,56 @@ class SourcesTab final : public TableTab {
     return button;
   }
 
-  Row row_of(const analysis::SourceVerdict& source, const report::Cell& status) const {
-    const trace::Trace& trace = investigation_.trace();
-    Cell norm{.text = source.status == analysis::Status::none ? "None" : "not measured",
-              .look = Cell::Look::muted,
-              .number = -1};
-    if (source.gradient && source.gradient->measured()) {
-      const trace::Stats& stats = *source.gradient;
-      const double size = stats.non_finite() ? INFINITY : stats.norm;
-      norm = {.text = stats.nans > 0 ? "nan" : to_qt(trace::number_text(size)),
-              .look = Cell::Look::code,
-              .number = size};
-    }
-    const bool known = trace.values.contains(source.value);
-    return {{to_qt(source.name), Cell::Look::code},
-            {to_qt(status.text), Cell::Look::plain, icon(status_glyph(status.style))},
-            norm,
-            {known ? to_qt(analysis::type_text(trace, source.value)) : "", Cell::Look::muted}};
-  }
-
   void fill() {
     const trace::QueryId query = investigation_.query();
     const bool has_query = query != trace::QueryId::none;
+    list_ = has_query ? graph::StepFacts(investigation_.picture(), investigation_.view()).sources()
+                      : graph::SourceList();
+    QStringList headings{"Source", "Status", "Gradient", "Type"};
+    if (has_updates(list_)) headings.insert(3, "Update");
     std::vector<Row> rows;
-    values_.clear();
-    if (has_query) {
-      for (const ListedSource& source : listed_sources(investigation_.examination(), query)) {
-        rows.push_back(row_of(*source.verdict, source.status));
-        values_.push_back(source.verdict->value);
-      }
+    for (const graph::SourceFacts& source : list_.sources) {
+      rows.push_back({{to_qt(source.name), Cell::Look::code},
+                      {to_qt(source.status.text), Cell::Look::plain, status_icon(source.status)},
+                      figure_cell(source.gradient, source.gradient_size)});
+      if (headings.size() == 5) rows.back().push_back(update_cell(source));
+      rows.back().push_back({to_qt(source.type), Cell::Look::muted});
     }
-    table_->set_rows({"Source", "Status", "∇ norm", "Type"}, std::move(rows),
+    table_->stack_to_fit(headings.size() - 1);
+    table_->set_rows(headings, std::move(rows),
                      has_query ? "This query reached no source."
                                : "The sources of a gradient query are listed here, each with what it got.");
+    when_->setText(to_qt(list_.when));
+    when_->setVisible(!list_.when.empty());
+    note_->setText(to_qt(plain_text(list_.note)));
+    note_->setVisible(!list_.note.empty());
+
     const bool zero_filled = investigation_.options().zero_filled.value_or(
         has_query && investigation_.trace().queries[query].zero_filled);
     (zero_filled ? zero_ : none_)->setChecked(true);
-    for (QToolButton* button : {none_, zero_})
-      button->setEnabled(has_query && investigation_.can_run_again());
+    const bool can_choose = has_query && investigation_.can_run_again();
+    for (QToolButton* button : {none_, zero_}) button->setVisible(can_choose);
+    unconnected_->setVisible(can_choose && list_.when.empty());  // there is no room for both
     follow_selection();
   }
 
+  // By value where that is known, since two sources may share a name.
   void follow_selection() {
-    const auto row = std::find(values_.begin(), values_.end(), investigation_.selection().value);
-    table_->set_current(row == values_.end() ? std::nullopt : std::optional(row - values_.begin()));
+    const Selection& selection = investigation_.selection();
+    std::optional<std::size_t> current;
+    for (std::size_t row = 0; row < list_.sources.size() && selection.group.empty(); ++row) {
+      const graph::Subject& source = list_.sources[row].subject;
+      if (source.value == selection.value || (!current && source.path == selection.path)) current = row;
+    }
+    table_->set_current(current);
   }
 
+  QLabel* when_;
+  QLabel* unconnected_;
+  QLabel* note_;
   QToolButton* none_;
   QToolButton* zero_;
-  std::vector<trace::ValueId> values_;
+  graph::SourceList list_;
 };
 
 }  // namespace

@@ -1,8 +1,11 @@
 #include "app/gui/panes/table.hpp"
 
 #include <QHeaderView>
+#include <QPainter>
 #include <QScopedValueRollback>
+#include <QScrollBar>
 #include <QSortFilterProxyModel>
+#include <QStyledItemDelegate>
 #include <QTreeView>
 #include <numeric>
 
@@ -12,7 +15,77 @@
 
 namespace whygrad::gui {
 
+// When `stacked`, the first cell runs across the top of its row, and the others stand below it.
+class RowsView final : public QTreeView {
+ public:
+  RowsView() { setItemDelegate(new Delegate(*this)); }
+
+  bool is_stacked() const { return stacked_; }
+  void set_stacked(bool stacked) {
+    if (std::exchange(stacked_, stacked) != stacked) doItemsLayout();
+  }
+  int row_height() const { return sizeHintForRow(0); }
+  int natural_width(int column) const {
+    return std::max(sizeHintForColumn(column), header()->sectionSizeHint(column));
+  }
+
+ protected:
+  void drawRow(QPainter* painter, const QStyleOptionViewItem& option,
+               const QModelIndex& index) const override {
+    QTreeView::drawRow(painter, option, index);
+    if (!stacked_) return;
+    constexpr int margin = 9;
+    const QModelIndex first = index.siblingAtColumn(0);
+    QRect line(margin, option.rect.top() + 3, viewport()->width() - 2 * margin, line_height());
+    if (const auto glyph = first.data(Qt::DecorationRole).value<QIcon>(); !glyph.isNull()) {
+      glyph.paint(painter, QRect(line.topLeft(), QSize(iconSize().width(), line.height())));
+      line.setLeft(line.left() + iconSize().width() + 5);
+    }
+    painter->save();
+    painter->setFont(code_font());
+    painter->setPen(theme().text);
+    // Paths differ most in their ends.
+    painter->drawText(
+        line, Qt::AlignVCenter | Qt::TextSingleLine,
+        painter->fontMetrics().elidedText(first.data().toString(), Qt::ElideLeft, line.width()));
+    painter->restore();
+  }
+
+ private:
+  static int line_height() { return QFontMetrics(code_font()).height(); }
+
+  class Delegate final : public QStyledItemDelegate {
+   public:
+    explicit Delegate(RowsView& view) : QStyledItemDelegate(&view), view_(view) {}
+
+    QSize sizeHint(const QStyleOptionViewItem& option, const QModelIndex& index) const override {
+      return QStyledItemDelegate::sizeHint(option, index) + QSize(0, view_.stacked_ ? line_height() : 0);
+    }
+
+    void paint(QPainter* painter, const QStyleOptionViewItem& option,
+               const QModelIndex& index) const override {
+      QStyleOptionViewItem lower = option;
+      if (view_.stacked_) {
+        view_.style()->drawControl(QStyle::CE_ItemViewItem, &option, painter, &view_);
+        if (index.column() == 0) return;
+        lower.rect.setTop(option.rect.top() + line_height());
+      }
+      QStyledItemDelegate::paint(painter, lower, index);
+    }
+
+   private:
+    RowsView& view_;
+  };
+
+  bool stacked_ = false;
+};
+
 void TableModel::set_rows(QStringList headings, std::vector<Row> rows) {
+  if (!rows.empty() && rows.size() == rows_.size() && headings == headings_) {
+    rows_ = std::move(rows);
+    Q_EMIT dataChanged(index(0, 0), index(rowCount() - 1, columnCount() - 1));
+    return;
+  }
   beginResetModel();
   headings_ = std::move(headings);
   rows_ = std::move(rows);
@@ -31,7 +104,7 @@ QVariant TableModel::data(const QModelIndex& index, int role) const {
   if (!index.isValid()) return {};
   const Cell& cell = rows_[index.row()][index.column()];
   if (role == Qt::DisplayRole) return cell.text;
-  if (role == Qt::ToolTipRole) return tooltip(cell.text);
+  if (role == Qt::ToolTipRole) return tooltip(cell.tooltip.isEmpty() ? cell.text : cell.tooltip);
   if (role == Qt::DecorationRole && !cell.icon.isNull()) return cell.icon;
   if (role == Qt::FontRole && cell.look == Cell::Look::code) return code_font();
   if (role == Qt::ForegroundRole && cell.look == Cell::Look::muted) return theme().muted;
@@ -46,7 +119,7 @@ QVariant TableModel::headerData(int section, Qt::Orientation orientation, int ro
 Table::Table(const QString& name)
     : model_(new TableModel(this)),
       sorted_(new QSortFilterProxyModel(this)),
-      view_(new QTreeView),
+      view_(new RowsView),
       sentence_(placeholder()) {
   setProperty("role", "page");
   sorted_->setSourceModel(model_);
@@ -63,6 +136,7 @@ Table::Table(const QString& name)
   view_->header()->setSortIndicator(-1, Qt::AscendingOrder);
   view_->header()->setSortIndicatorClearable(true);
   view_->header()->setResizeContentsPrecision(200);
+  view_->header()->setMinimumSectionSize(0);
   view_->setSortingEnabled(true);
   stack(this, {view_, sentence_});
   setFocusProxy(view_);
@@ -71,22 +145,31 @@ Table::Table(const QString& name)
     if (index.isValid() && !following_) Q_EMIT picked(sorted_->mapToSource(index).row());
   };
   connect(view_, &QTreeView::activated, this, pick);
+  connect(view_, &QTreeView::clicked, this, pick);
   connect(view_->selectionModel(), &QItemSelectionModel::selectionChanged, this,
-          [pick](const QItemSelection& selected) { pick(selected.indexes().value(0)); });
+          [this, pick](const QItemSelection& selected) {
+            if (picks_on_arrows_) pick(selected.indexes().value(0));
+          });
 }
 
 void Table::set_rows(const QStringList& headings, std::vector<Row> rows, const QString& if_empty) {
+  const QScopedValueRollback quiet(following_, true);
+  const int position = view_->verticalScrollBar()->value();
   if_empty_ = if_empty;
   model_->set_rows(headings, std::move(rows));
   show_rows_or_sentence();
   natural_widths_.clear();
-  view_->header()->setStretchLastSection(false);
   for (int column = 0; column < headings.size(); ++column) {
     view_->showColumn(column);
-    view_->resizeColumnToContents(column);
-    natural_widths_.push_back(view_->columnWidth(column));
+    natural_widths_.push_back(view_->natural_width(column));
   }
-  view_->header()->setStretchLastSection(true);
+  share_width();
+  view_->doItemsLayout();
+  view_->verticalScrollBar()->setValue(position);
+}
+
+void Table::fit_height(int most_rows) {
+  most_rows_ = most_rows;
   share_width();
 }
 
@@ -98,8 +181,12 @@ void Table::set_filter(const QString& text) {
 
 void Table::set_current(std::optional<std::size_t> row) {
   const QScopedValueRollback quiet(following_, true);
-  view_->setCurrentIndex(row ? sorted_->mapFromSource(model_->index(static_cast<int>(*row), 0))
-                             : QModelIndex());
+  const QModelIndex wanted =
+      row ? sorted_->mapFromSource(model_->index(static_cast<int>(*row), 0)) : QModelIndex();
+  // Setting it again would scroll back to it.
+  if (wanted.row() != view_->currentIndex().row() ||
+      view_->selectionModel()->hasSelection() != wanted.isValid())
+    view_->setCurrentIndex(wanted);
 }
 
 void Table::show_rows_or_sentence() {
@@ -110,28 +197,38 @@ void Table::show_rows_or_sentence() {
 
 void Table::resizeEvent(QResizeEvent* /*event*/) { share_width(); }
 
-// Spare room is spread evenly. If there is too little, a dispensable column goes,
-// and then the widest gives some up.
+// Spare room is spread evenly. If there is too little, the first column may get a line of its own; then
+// dispensable columns go; and then the widest gives some up.
 void Table::share_width() {
   constexpr int scroll_bar_width = 10;
   constexpr int narrowest_shrunk = 140;
+  constexpr int indent = 1;
   if (natural_widths_.empty()) return;
   std::vector<int> widths = natural_widths_;
   const auto spare_room = [&] {
     return width() - scroll_bar_width - std::reduce(widths.begin(), widths.end());
   };
-  const bool drop_last = last_is_dispensable_ && spare_room() < 0;
-  view_->setColumnHidden(static_cast<int>(widths.size()) - 1, drop_last);
-  if (drop_last) widths.pop_back();
+  const auto kept = widths.begin() + static_cast<std::ptrdiff_t>(std::min(stacks_below_, widths.size()));
+  view_->set_stacked(stacks_below_ > 0 && spare_room() + std::reduce(kept, widths.end()) < 0);
+  if (view_->is_stacked()) widths.front() = indent;
+  while (widths.size() > first_dispensable_ && spare_room() < 0) widths.pop_back();
+  for (std::size_t column = 0; column < natural_widths_.size(); ++column)
+    view_->setColumnHidden(static_cast<int>(column), column >= widths.size());
   const int spare = spare_room();
   if (spare >= 0) {
-    for (int& column : widths) column += spare / static_cast<int>(widths.size());
+    const int first = view_->is_stacked() ? 1 : 0;
+    const int count = static_cast<int>(widths.size());
+    for (int column = first; column < count; ++column) widths[column] += spare / (count - first);
   } else {
     int& widest = *std::max_element(widths.begin(), widths.end());
     widest = std::max(widest + spare, std::min(widest, narrowest_shrunk));
   }
   for (std::size_t column = 0; column < widths.size(); ++column) {
     view_->setColumnWidth(static_cast<int>(column), widths[column]);
+  }
+  if (most_rows_ > 0) {
+    setFixedHeight(view_->header()->sizeHint().height() +
+                   std::min(model_->rowCount(), most_rows_) * view_->row_height() + 2);
   }
 }
 

@@ -8,7 +8,6 @@
 
 class QLabel;
 class QSortFilterProxyModel;
-class QTreeView;
 
 namespace whygrad::gui {
 
@@ -19,6 +18,7 @@ struct Cell {
   Look look = Look::plain;
   QIcon icon;
   std::optional<double> number;  // sorts in place of the text
+  QString tooltip;               // plain text; if empty, the text serves
 };
 
 using Row = std::vector<Cell>;
@@ -29,7 +29,7 @@ class TableModel final : public QAbstractTableModel {
 
   using QAbstractTableModel::QAbstractTableModel;
 
-  // Each row has a cell for each heading.
+  // Each row has a cell for each heading. A table that keeps its shape keeps its views' places too.
   void set_rows(QStringList headings, std::vector<Row> rows);
 
   int rowCount(const QModelIndex& parent = {}) const override;
@@ -42,6 +42,8 @@ class TableModel final : public QAbstractTableModel {
   std::vector<Row> rows_;
 };
 
+class RowsView;
+
 // Rows that can be sorted and filtered, or a sentence if there are none.
 class Table final : public QFrame {
   Q_OBJECT
@@ -51,7 +53,14 @@ class Table final : public QFrame {
 
   void set_rows(const QStringList& headings, std::vector<Row> rows, const QString& if_empty);
   void set_filter(const QString& text);
-  void make_last_column_dispensable() { last_is_dispensable_ = true; }
+  // The columns from this one on may go, the last first, where there is too little room.
+  void make_dispensable(std::size_t first_column) { first_dispensable_ = first_column; }
+  // Where this many columns do not fit side by side, each row shows the first on a line of its own.
+  void stack_to_fit(std::size_t columns) { stacks_below_ = columns; }
+  // By default, moving to a row with the arrow keys picks it too.
+  void pick_only_on_click_or_enter() { picks_on_arrows_ = false; }
+  // Makes it as high as its rows, up to this many.
+  void fit_height(int most_rows);
   // Rows count as they were given. This one sends no `picked`.
   void set_current(std::optional<std::size_t> row);
 
@@ -67,11 +76,14 @@ class Table final : public QFrame {
 
   TableModel* model_;
   QSortFilterProxyModel* sorted_;
-  QTreeView* view_;
+  RowsView* view_;
   QLabel* sentence_;
   QString if_empty_;
   std::vector<int> natural_widths_;
-  bool last_is_dispensable_ = false;
+  std::size_t first_dispensable_ = SIZE_MAX;
+  std::size_t stacks_below_ = 0;
+  bool picks_on_arrows_ = true;
+  int most_rows_ = 0;
   bool following_ = false;
 };
 

@@ -133,7 +133,7 @@ TEST_CASE_FIXTURE(Window, "the ZERO switch turns None into zeros, and the error 
   open(numpy_model);
   CHECK(column("Sources", 1).join(' ') == "none ok");
   click("ZERO");
-  CHECK(column("Sources", 2).join(' ') == "0.0 1.0");
+  CHECK(column("Sources", 2).join(' ') == "all zero 1.0");
   CHECK(investigation().diagnosis().findings.at(0).severity == analysis::Severity::warning);
   click("NONE");
   CHECK(column("Sources", 2).join(' ') == "None 1.0");

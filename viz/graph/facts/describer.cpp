@@ -53,8 +53,8 @@ Facts Describer::describe(const Subject& subject, const trace::Inspection* inspe
   add_findings(draft, subject.finding);
   if (!draft.facts.title.empty() && shown_.borrows_graph()) {
     draft.facts.remark = fmt::format(
-        "The ops of step {} were not recorded. The graph and the values inside it are those of step {}.",
-        shown_.step, drawn_step());
+        "The ops of {} were not recorded. The graph and the values inside it are those of step {}.",
+        analysis::steps_text(sources_.period()), drawn_step());
   }
   return std::move(draft.facts);
 }
@@ -123,8 +123,8 @@ Phrase Describer::where_it_holds(std::size_t index) const {
   const std::int64_t first =
       finding.first_step.value_or(finding.query == QueryId::none ? 0 : trace_.queries[finding.query].step);
   if (analysis::holds_at(examination_, finding, shown_.graph, first)) {
-    text.push_back(muted(
-        fmt::format(" was found at step {}, and is not known to hold at step {}.", first, shown_.step)));
+    text.push_back(muted(fmt::format(" was found at step {}, and is not known to hold at {}.", first,
+                                     analysis::steps_text(sources_.period()))));
   } else if (finding.query == QueryId::none) {
     text.push_back(muted(" is about the program's own training, not about this probe."));
   } else if (trace_.queries[finding.query].kind == trace::QueryKind::probe) {

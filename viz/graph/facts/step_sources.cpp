@@ -22,6 +22,7 @@ using analysis::Reading;
 using analysis::ReadingKind;
 using analysis::SourceVerdict;
 using analysis::Status;
+using analysis::steps_text;
 using trace::QueryId;
 using trace::VariableId;
 
@@ -42,6 +43,12 @@ Status status_over(const Reading& norm) {
   return norm.has(ReadingKind::unmeasured) ? Status::unknown : Status::none;
 }
 
+trace::Range period_of(const analysis::Timeline& timeline, const ShownStep& shown) {
+  if (shown.query != QueryId::none || shown.step >= timeline.steps()) return {shown.step, shown.step};
+  const analysis::Period& period = timeline.period_at(shown.step);
+  return {period.first, period.last};
+}
+
 // An update is measured on the sampled elements that had a gradient.
 bool was_measured(const trace::VariableUpdate* update) { return update != nullptr && update->elements > 0; }
 
@@ -53,7 +60,8 @@ StepSources::StepSources(const analysis::Examination& examination, const analysi
       trace_(*examination.trace),
       timeline_(timeline),
       shown_(shown),
-      gradient_steps_{shown.step, shown.step} {
+      period_(period_of(timeline, shown)),
+      gradient_steps_(period_) {
   if (shown.graph == QueryId::none) return;
   is_probe_ = trace_.queries[shown.graph].kind == trace::QueryKind::probe;
   has_updates_ = !is_probe_ && !trace_.updates->steps.empty();
@@ -114,7 +122,7 @@ void StepSources::read_timeline() {
     if (source.part == nullptr) source.part = timeline_.find(source.name());
     if (source.part != nullptr && !source.part->is_source()) source.part = nullptr;
     if (source.verdict != nullptr) continue;
-    source.norm.steps = {shown_.step, shown_.step};
+    source.norm.steps = period_;
     if (source.part == nullptr) continue;
     source.norm = query_ != nullptr ? timeline_.gradient_in(source.part->sources, shown_.query)
                                     : timeline_.gradient(source.part->sources, source.norm.steps);
@@ -210,13 +218,12 @@ SourceList StepSources::empty_list() const {
   SourceList list{.when = when(gradient_steps_)};
   if (query_ != nullptr && query_->error) {
     list.note = {words("The query raises "), code(query_->error->type), words(".")};
-  } else if (gradient_steps_.first != gradient_steps_.last) {
-    list.note = {
-        muted(fmt::format("Step {} was not kept, so these are the extremes of {}.", shown_.step, list.when))};
   } else if (shown_.graph != QueryId::none && query_ == nullptr &&
              std::all_of(sources_.begin(), sources_.end(),
                          [](const StepSource& source) { return source.status == Status::unknown; })) {
-    list.note = {muted(fmt::format("No gradient of this line was kept in step {}.", shown_.step))};
+    list.note = {muted(fmt::format("No gradient of this line was kept in {}.", steps_text(period_)))};
+  } else if (gradient_steps_.first != gradient_steps_.last) {
+    list.note = {muted(fmt::format("Only the extremes of {} were kept.", steps_text(gradient_steps_)))};
   }
   return list;
 }
@@ -231,8 +238,8 @@ FactSection StepSources::gradient_section(const StepSource& source, const trace:
     section.note = {code("None"), words(": it is frozen.")};
   } else if (source.status == Status::none) {
     section.note = {code("None"), words(query_ != nullptr && query_->zero_filled
-                                            ? ": none arrives, and the program gets zeros."
-                                            : ": none arrives.")};
+                                            ? ": nothing arrives, and the program gets zeros."
+                                            : ": nothing arrives.")};
   } else if (source.verdict == nullptr && source.status != Status::unknown) {
     add_fact(section.facts, "Norm", reading_phrase(source.norm, Measure::gradient));
     section.note = {muted(source.norm.steps.first == source.norm.steps.last
@@ -263,12 +270,12 @@ FactSection StepSources::gradient_section(const StepSource& source, const trace:
 
 std::optional<FactSection> StepSources::update_section(const StepSource& source) const {
   if (!has_updates_ || source.variable == VariableId::none) return std::nullopt;
-  FactSection section{.title = "Update", .when = when({shown_.step, shown_.step})};
+  FactSection section{.title = "Update", .when = when(period_)};
   if (!was_measured(source.update)) {
     const Reading reading = source.part == nullptr
                                 ? Reading()
                                 : timeline_.update(source.part->sources, {shown_.step, shown_.step});
-    section.note = reading.is(ReadingKind::unmeasured) ? Phrase{muted("Not measured in this step.")}
+    section.note = reading.is(ReadingKind::unmeasured) ? Phrase{muted("Not measured.")}
                                                        : reading_phrase(reading, Measure::update);
     return section;
   }

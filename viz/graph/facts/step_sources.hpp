@@ -49,6 +49,8 @@ class StepSources {
 
   // `step 32`; empty in a run of one step.
   std::string when(trace::Range steps) const;
+  // The shown step, or the steps around it that the trace does not tell apart.
+  trace::Range period() const { return period_; }
   bool has_several_steps() const { return has_several_steps_; }
 
  private:
@@ -64,6 +66,7 @@ class StepSources {
   const trace::Trace& trace_;
   const analysis::Timeline& timeline_;
   ShownStep shown_;
+  trace::Range period_;
   trace::Range gradient_steps_;          // those that the gradients are of
   const trace::Query* query_ = nullptr;  // of this very step
   bool is_probe_ = false;

@@ -51,7 +51,7 @@ void Describer::describe_value(Draft& draft, NodeId node, ValueId value) const {
   if (value == ValueId::none) return;
 
   if (box != no_box && graph_.boxes[box].target && shown_.borrows_graph()) {
-    const analysis::Reading loss = timeline_->loss({shown_.step, shown_.step});
+    const analysis::Reading loss = timeline_->loss(sources_.period());
     draft.facts.sections.push_back({.title = "Loss",
                                     .when = sources_.when(loss.steps),
                                     .note = reading_phrase(loss, analysis::Measure::loss)});
