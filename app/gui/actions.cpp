@@ -27,6 +27,9 @@ void Actions::add_file_menu(QMenu* menu) {
   processes = menu->addMenu("Open another &process");
   start_page = make_command(menu, "S&tart page", {"Alt+Home"}, Glyph::home);
   menu->addSeparator();
+  record = make_command(menu, "Recor&d a command…", {"Ctrl+R"});
+  stop_job = make_command(menu, "Stop the &job", {"Ctrl+."});
+  menu->addSeparator();
   save = make_command(menu, "&Save", QKeySequence::Save, Glyph::save);
   save_as = make_command(menu, "Save &as…", {"Ctrl+Shift+S"});
   export_report = make_command(menu, "&Export report…", {"Ctrl+E"}, Glyph::share);

@@ -20,6 +20,8 @@ struct Actions : GraphActions {
   QMenu* recent;
   QMenu* processes;
   QAction* start_page;
+  QAction* record;
+  QAction* stop_job;
   QAction* save;
   QAction* save_as;
   QAction* export_report;

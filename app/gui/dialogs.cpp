@@ -1,5 +1,6 @@
 #include "app/gui/dialogs.hpp"
 
+#include <QAbstractButton>
 #include <QFileDialog>
 #include <QMessageBox>
 
@@ -35,6 +36,17 @@ bool ask_to_overwrite_changes(QWidget* parent, const QString& name) {
                  QMessageBox::Save | QMessageBox::Cancel) == QMessageBox::Save;
 }
 
+bool ask_to_stop_job(QWidget* parent, const QString& name, const QString& trace, bool was_asked_before) {
+  QMessageBox box(QMessageBox::NoIcon, "whygrad", {}, QMessageBox::Yes | QMessageBox::Cancel, parent);
+  box.setTextFormat(Qt::RichText);
+  box.setText("<p><b>" + escaped(name + (was_asked_before ? " has not stopped yet" : " is still running")) +
+              "</b></p>" + (was_asked_before ? "Forcing it kills it." : "Stopping it is like Ctrl-C.") +
+              " What was recorded is kept in " + as_code(trace) + ".");
+  box.button(QMessageBox::Yes)->setText(was_asked_before ? "&Force stop" : "&Stop the job");
+  box.setDefaultButton(QMessageBox::Cancel);
+  return box.exec() == QMessageBox::Yes;
+}
+
 QString ask_where_to_save(QWidget* parent, const QString& title, const QString& suggestion,
                           const QStringList& filters) {
   QFileDialog dialog(parent, title, suggestion);
@@ -59,6 +71,9 @@ void show_shortcuts(QWidget* parent) {
       {"Double-click, Enter", "Open or close a group"},
       {"Right-click, Menu key", "Probe, highlight or check the selection"},
       {"Escape", "Select nothing"},
+      {"Timeline: arrows", "Choose a step and a row"},
+      {"Timeline: Enter, Backspace", "Open and close a module"},
+      {"Timeline: drag, wheel, 0", "Zoom in on some steps, and show the whole run"},
       {"F8, Shift+F8", "Next and previous finding"},
       {"F6, Shift+F6", "Next and previous pane"},
       {"Tab, Shift+Tab", "Indent and unindent in the source"},

@@ -1,8 +1,10 @@
 #include <QApplication>
 #include <QBuffer>
 #include <QCommandLineParser>
+#include <QDir>
 #include <QFileInfo>
 #include <QSettings>
+#include <QStandardPaths>
 #include <QTemporaryDir>
 #include <QThread>
 #include <cstdio>
@@ -30,6 +32,8 @@ struct Arguments {
   QSize size;
   std::vector<trace::Shape> input_shapes;
   trace::Limits limits;
+  QStringList command;      // to record
+  QStringList run_options;  // passed on to `whygrad run`
 };
 
 QSize parse_size(const QString& text) {
@@ -44,24 +48,30 @@ QSize parse_size(const QString& text) {
 // Runs before there is a QApplication, which would abort without a display. Empty if all is said already.
 std::optional<Arguments> parse_arguments(int count, char** words) {
   QCommandLineParser parser;
-  parser.addOptions({{{"h", "help"}, ""}, {"version", ""}});
-  for (const char* name : {"screenshot", "theme", "size", "input-shape", "limit"})
+  parser.addOptions({{{"h", "help"}, ""}, {"version", ""}, {"fail-fast", ""}, {"no-gradient-check", ""}});
+  for (const char* name : {"screenshot", "theme", "size", "input-shape", "limit", "steps", "stop-after"})
     parser.addOption({name, "", "VALUE"});
   QStringList given;
   for (int index = 0; index < count; ++index) given << QFile::decodeName(words[index]);
-  if (!parser.parse(given)) throw trace::InputError(parser.errorText().toStdString());
+  // What follows `--` is another program's command line, which no parser of ours should see.
+  const qsizetype dashes = given.indexOf("--");
+  if (!parser.parse(given.mid(0, dashes))) throw trace::InputError(parser.errorText().toStdString());
 
   if (parser.isSet("version")) fmt::print("whygrad {}\n", report::version());
   if (parser.isSet("help")) {
     fmt::print(
-        "Shows a model or a saved trace in a window.\n"
-        "Usage: whygrad gui [FILE] [OPTIONS]\n\n"
+        "Shows a model or a trace in a window, or records a command there.\n"
+        "Usage: whygrad gui [FILE] [OPTIONS]\n"
+        "       whygrad gui [OPTIONS] -- COMMAND...\n\n"
         "  FILE                   a model, Keras JSON, a trace, a folder of traces or a sample's name\n"
-        "  --screenshot FILE.png  save a picture of the window and quit; needs no display\n"
+        "  --screenshot FILE.png  save a picture of the window once the job has ended, and quit; needs no "
+        "display\n"
         "  --theme THEME          system, light or dark\n"
         "  --size WIDTHxHEIGHT    the window's size\n"
         "  --input-shape SHAPE    fill the unknown dimensions of a Keras input, such as 2,224,224,3\n"
-        "  --limit NAME=N         change a limit, as for `whygrad check`\n");
+        "  --limit NAME=N         change a limit, as for `whygrad check`\n"
+        "  --steps N|FROM:TO, --stop-after N, --fail-fast, --no-gradient-check\n"
+        "                         for a command that is recorded, as for `whygrad run`\n");
   }
   if (parser.isSet("version") || parser.isSet("help")) return std::nullopt;
   if (parser.positionalArguments().size() > 1) throw trace::InputError("the window opens one file at a time");
@@ -76,13 +86,30 @@ std::optional<Arguments> parse_arguments(int count, char** words) {
     arguments.input_shapes.push_back(session::parse_shape(shape.toStdString()));
   for (const QString& assignment : parser.values("limit"))
     session::set_limit(arguments.limits, assignment.toStdString());
+
+  for (const QString name : {"limit", "steps", "stop-after"}) {
+    for (const QString& value : parser.values(name)) arguments.run_options << "--" + name + '=' + value;
+  }
+  for (const QString name : {"fail-fast", "no-gradient-check"}) {
+    if (parser.isSet(name)) arguments.run_options << "--" + name;
+  }
+  if (dashes < 0) return arguments;
+  arguments.command = given.mid(dashes + 1);
+  if (arguments.command.isEmpty())
+    throw trace::InputError("there is no command to record", {}, "write `whygrad gui -- python train.py`");
+  if (!arguments.input.isEmpty())
+    throw trace::InputError("give either a file to open or a command to record");
+  // `--` also guards a file's name from being taken for an option.
+  if (const QFileInfo file(arguments.command.front());
+      arguments.command.size() == 1 && file.exists() && (file.isDir() || !file.isExecutable()))
+    arguments.input = arguments.command.takeFirst();
   return arguments;
 }
 
-void choose_platform(const Arguments& arguments) {
-#ifndef Q_OS_MACOS
+// Returns the variables that it has set.
+std::vector<const char*> choose_platform(const Arguments& arguments) {
   for (const char* name : {"QT_QPA_PLATFORM", "DISPLAY", "WAYLAND_DISPLAY"}) {
-    if (!qEnvironmentVariableIsEmpty(name)) return;
+    if (!qEnvironmentVariableIsEmpty(name)) return {};
   }
   if (arguments.screenshot.isEmpty()) {
     throw trace::InputError(
@@ -90,10 +117,18 @@ void choose_platform(const Arguments& arguments) {
   }
   qputenv("QT_QPA_PLATFORM", "offscreen");
   qputenv("QT_LOGGING_RULES", "default.warning=false");  // of what a window without a screen cannot do
-#endif
+  return {"QT_QPA_PLATFORM", "QT_LOGGING_RULES"};
 }
 
 void open_input(MainWindow& window, const Arguments& arguments) {
+  window.set_run_options(arguments.run_options);
+  if (!arguments.command.isEmpty()) {
+    QStringList remembered = arguments.command;
+    // The next window may be started from another environment.
+    const QString found = QStandardPaths::findExecutable(remembered.front());
+    if (!remembered.front().contains('/') && !found.isEmpty()) remembered.front() = found;
+    return window.record(arguments.command, command_of(remembered, QDir::currentPath()));
+  }
   if (arguments.input.isEmpty()) return;
   if (QFileInfo::exists(arguments.input) || !window.open_sample(arguments.input)) {
     if (const auto error = window.open_path(arguments.input))
@@ -102,7 +137,26 @@ void open_input(MainWindow& window, const Arguments& arguments) {
   if (!arguments.input_shapes.empty()) window.investigation().set_input_shapes(arguments.input_shapes);
 }
 
+void wait_for_the_run(MainWindow& window) {
+  LiveRun& run = window.live_run();
+  if (run.state() == LiveRun::State::none) return;
+  while (run.state() != LiveRun::State::ended) QCoreApplication::processEvents(QEventLoop::WaitForMoreEvents);
+  // Nobody is there to choose the process that has something to show.
+  const auto& processes = run.diagnosis().merged;
+  const auto troubled = std::find_if(processes.begin(), processes.end(), [](const auto& process) {
+    return analysis::outcome(process) == analysis::Outcome::findings && !process.diagnosis.findings.empty();
+  });
+  if (troubled != processes.begin()) run.show_process(troubled - processes.begin());
+}
+
+void tell_where_the_trace_is(const LiveRun& run) {
+  if (run.is_own_job() && !run.place().isEmpty())
+    fmt::print(stderr, "whygrad: the trace is in `{}`\n", QFile::encodeName(run.place()).toStdString());
+}
+
 int take_screenshot(MainWindow& window, const QString& path) {
+  wait_for_the_run(window);
+  tell_where_the_trace_is(window.live_run());
   // Layouts settle over several turns of the event loop.
   constexpr int quiet_turns = 8;
   for (int quiet = 0; quiet < quiet_turns; quiet = window.settled() ? quiet + 1 : 0) {
@@ -112,6 +166,8 @@ int take_screenshot(MainWindow& window, const QString& path) {
   QBuffer png;
   window.grab().save(&png, "PNG");
   report::write_file(QFile::encodeName(path).toStdString(), png.data().toStdString());
+  if (const QString& fault = window.live_run().fault(); !fault.isEmpty())
+    throw trace::InputError(fault.toStdString());
   const auto& problem = window.investigation().problem();
   if (problem) throw trace::InputError(problem->message, {}, problem->help);
   return EXIT_SUCCESS;
@@ -126,9 +182,10 @@ void print_error(const trace::InputError& error) {
 int show_window(int count, char** words) {
   const std::optional<Arguments> arguments = parse_arguments(count, words);
   if (!arguments) return EXIT_SUCCESS;
-  choose_platform(*arguments);
+  const std::vector<const char*> own_variables = choose_platform(*arguments);
   int name_only = 1;
   const QApplication application(name_only, words);
+  for (const char* name : own_variables) qunsetenv(name);  // a job must not inherit them
   QApplication::setApplicationName("whygrad");
   QApplication::setDesktopFileName("whygrad");
 
@@ -147,7 +204,10 @@ int show_window(int count, char** words) {
   window.investigation().set_limits(arguments->limits);
   open_input(window, *arguments);
   window.show();
-  return for_screenshot ? take_screenshot(window, arguments->screenshot) : QApplication::exec();
+  if (for_screenshot) return take_screenshot(window, arguments->screenshot);
+  const int status = QApplication::exec();
+  tell_where_the_trace_is(window.live_run());
+  return status;
 }
 
 }  // namespace

@@ -1,10 +1,11 @@
 #include "app/gui/main_window.hpp"
 
 #include <QActionGroup>
+#include <QApplication>
+#include <QBoxLayout>
 #include <QClipboard>
 #include <QDropEvent>
 #include <QFileDialog>
-#include <QGuiApplication>
 #include <QInputDialog>
 #include <QMenu>
 #include <QMimeData>
@@ -14,6 +15,10 @@
 #include <QTimer>
 
 #include "app/gui/dialogs.hpp"
+#include "app/gui/live/job_bar.hpp"
+#include "app/gui/live/output_pane.hpp"
+#include "app/gui/live/record_dialog.hpp"
+#include "app/gui/look/controls.hpp"
 #include "app/gui/look/icons.hpp"
 #include "app/gui/look/text.hpp"
 #include "app/gui/look/theme.hpp"
@@ -21,10 +26,12 @@
 #include "app/gui/state/recent_files.hpp"
 #include "app/gui/status_bar.hpp"
 #include "app/gui/workspace.hpp"
+#include "app/session/live/trace_place.hpp"
 #include "app/session/samples.hpp"
 #include "app/session/settings.hpp"
 #include "app/session/traces.hpp"
 #include "engine/trace/text.hpp"
+#include "viz/report/output_file.hpp"
 #include "viz/report/writers.hpp"
 
 namespace whygrad::gui {
@@ -51,13 +58,18 @@ MainWindow::MainWindow(QSettings& settings, bool system_is_dark)
     : settings_(settings),
       exporter_(investigation_),
       actions_(*this),
+      job_output_(new OutputPane),
+      live_run_(investigation_, *job_output_),
       pause_(new QTimer(this)),
       pages_(new QStackedWidget) {
   connect_themes(system_is_dark);
   start_page_ = new StartPage(actions_);
   workspace_ = new Workspace(document_, investigation_, actions_);
+  workspace_->set_job_output(job_output_);
+  work_page_ = new QWidget;
+  stack(work_page_, {new JobBar(live_run_, actions_.stop_job, actions_.run), workspace_})->setStretch(1, 1);
   pages_->addWidget(start_page_);
-  pages_->addWidget(workspace_);
+  pages_->addWidget(work_page_);
   setCentralWidget(pages_);
   setStatusBar(new StatusBar(investigation_, actions_.stop));
   setWindowIcon(application_icon());
@@ -67,6 +79,7 @@ MainWindow::MainWindow(QSettings& settings, bool system_is_dark)
 
   connect_document();
   connect_file_actions();
+  connect_recording();
   connect_exports();
   connect(actions_.shortcuts, &QAction::triggered, this, [this] { show_shortcuts(this); });
   connect(actions_.about, &QAction::triggered, this, [this] { show_about(this); });
@@ -80,11 +93,14 @@ MainWindow::MainWindow(QSettings& settings, bool system_is_dark)
 // The panes refer to members, which Qt would otherwise destroy before them.
 MainWindow::~MainWindow() {
   investigation_.disconnect();
+  live_run_.disconnect();
+  live_run_.close();
   delete takeCentralWidget();
 }
 
 bool MainWindow::settled() const {
-  return !pause_->isActive() && investigation_.activity() == Activity::none && !exporter_.busy();
+  return !pause_->isActive() && investigation_.activity() == Activity::none && !exporter_.busy() &&
+         !live_run_.is_switching();
 }
 
 void MainWindow::connect_document() {
@@ -93,6 +109,7 @@ void MainWindow::connect_document() {
   connect(pause_, &QTimer::timeout, this, &MainWindow::run_again);
   connect(&document_, &Document::edited, pause_, qOverload<>(&QTimer::start));
   connect(&document_, &Document::reloaded, this, &MainWindow::run_again);
+  connect(&document_, &Document::grew, this, [this] { follow(opened_path_, document_.path()); });
   connect(&document_, &Document::state_changed, this, &MainWindow::show_title);
   connect(actions_.run, &QAction::triggered, this, &MainWindow::run_again);
   connect(actions_.input_shapes, &QAction::triggered, this, &MainWindow::ask_for_input_shapes);
@@ -102,21 +119,43 @@ void MainWindow::connect_file_actions() {
   connect(start_page_, &StartPage::sample_chosen, this, &MainWindow::open_sample);
   connect(start_page_, &StartPage::file_chosen, this, &MainWindow::open_asking);
   connect(actions_.new_model, &QAction::triggered, this, [this] {
-    if (!may_drop_text()) return;
-    document_.open_unsaved("untitled.py", starter_model);
-    show_document();
+    leave_document([this] {
+      document_.open_unsaved("untitled.py", starter_model);
+      show_document();
+    });
   });
   connect(actions_.open, &QAction::triggered, this, [this] {
     const QString path = QFileDialog::getOpenFileName(
         this, "Open", folder(), "Models and traces (*.py *.wg *.json *.wgtrace);;All files (*)");
     if (!path.isEmpty()) open_asking(path);
   });
-  connect(actions_.start_page, &QAction::triggered, this, [this] {
-    if (may_drop_text()) show_start_page();
-  });
+  connect(actions_.start_page, &QAction::triggered, this,
+          [this] { leave_document([this] { show_start_page(); }); });
   connect(actions_.save, &QAction::triggered, this, &MainWindow::save);
-  connect(actions_.save_as, &QAction::triggered, this, &MainWindow::save_as);
+  connect(actions_.save_as, &QAction::triggered, this, [this] {
+    if (live_run_.state() != LiveRun::State::none) return save_copy_of_trace();
+    save_as();
+  });
   connect(actions_.quit, &QAction::triggered, this, &MainWindow::close);
+}
+
+void MainWindow::connect_recording() {
+  connect(actions_.record, &QAction::triggered, this, [this] { ask_what_to_record(last_command_); });
+  connect(start_page_, &StartPage::command_chosen, this, &MainWindow::ask_what_to_record);
+  // Queued, since what comes next closes the run that is calling.
+  connect(
+      &live_run_, &LiveRun::ended, this,
+      [this] {
+        if (live_run_.state() != LiveRun::State::ended) return;
+        termination_.reset();
+        if (!live_run_.place().isEmpty()) remember(live_run_.place());
+        const bool went_wrong = !live_run_.crash().isEmpty() || !live_run_.fault().isEmpty();
+        if (live_run_.is_own_job() && went_wrong && !live_run_.was_stopped())
+          workspace_->show_job_output(true);
+        show_title();
+        if (const auto next = std::exchange(after_job_, nullptr)) next();
+      },
+      Qt::QueuedConnection);
 }
 
 void MainWindow::connect_exports() {
@@ -135,7 +174,7 @@ void MainWindow::connect_exports() {
     if (!path.isEmpty()) exporter_.write_view(path);
   });
   connect(actions_.copy_report, &QAction::triggered, this, [this] {
-    QGuiApplication::clipboard()->setText(
+    QApplication::clipboard()->setText(
         to_qt(report::render_markdown({&investigation_.examination(), 1}, {})));
     statusBar()->showMessage("Copied the report", message_ms);
   });
@@ -162,6 +201,13 @@ void MainWindow::connect_themes(bool system_is_dark) {
 }
 
 std::optional<QString> MainWindow::open_path(const QString& path) {
+  if (session::has_running_job(QFile::encodeName(path).toStdString())) {
+    investigation_.close();
+    follow(QFileInfo(path).absoluteFilePath());
+    remember(live_run_.place());
+    show_workspace();
+    return std::nullopt;
+  }
   QStringList files(path);
   if (QFileInfo(path).isDir()) {
     files.clear();
@@ -175,7 +221,8 @@ std::optional<QString> MainWindow::open_path(const QString& path) {
   }
   if (auto error = document_.open(files.front())) return error;
   if (files.size() > 1) list_files(actions_.processes, files);
-  remember(QFileInfo(path).absoluteFilePath());
+  opened_path_ = QFileInfo(path).absoluteFilePath();
+  remember(opened_path_);
   show_document();
   if (files.size() > 1) {
     statusBar()->showMessage(
@@ -194,8 +241,65 @@ bool MainWindow::open_sample(const QString& name) {
   return true;
 }
 
+void MainWindow::record(const QStringList& words, const JobCommand& typed) {
+  live_run_.record(words, typed.folder, run_options_);
+  termination_ = std::make_unique<TerminationSignals>([this](int signal) { end_on_signal(signal); });
+  last_command_ = typed;
+  add_recent_command(settings_, typed);
+  document_.open_followed(live_run_.name());
+  show_workspace();
+}
+
+void MainWindow::follow(const QString& path, const QString& first_shown) {
+  live_run_.close();
+  live_run_.follow(path, first_shown);
+  document_.open_followed(live_run_.name());
+}
+
+void MainWindow::ask_what_to_record(const JobCommand& suggestion) {
+  RecordDialog dialog(this, settings_, suggestion);
+  if (dialog.exec() == QDialog::Accepted) record_asking(dialog.command());
+  start_page_->set_recent_commands(recent_commands(settings_));
+}
+
+void MainWindow::record_asking(const JobCommand& command) {
+  leave_document([this, command] {
+    try {
+      record(words_of(command), command);
+    } catch (const trace::InputError& error) {
+      show_error(this, "Cannot record the command",
+                 to_qt(error.what()) + (error.help.empty() ? "" : "; " + to_qt(error.help)));
+    }
+  });
+}
+
+// The job gets the signal that the window got, as under `whygrad run`. A second one kills it.
+void MainWindow::end_on_signal(int signal) {
+  if (auto* dialog = qobject_cast<QDialog*>(QApplication::activeModalWidget())) dialog->reject();
+  // A closing terminal may send several.
+  const bool insists = live_run_.state() == LiveRun::State::stopping && signal != SIGHUP;
+  live_run_.stop(insists ? SIGKILL : signal);
+  after_job_ = [this] { close(); };
+}
+
+void MainWindow::leave_document(std::function<void()> next) {
+  if (live_run_.has_living_job()) {
+    const bool is_stopping = live_run_.state() == LiveRun::State::stopping;
+    if (!ask_to_stop_job(this, live_run_.name(), live_run_.place(), is_stopping)) return;
+    live_run_.stop(is_stopping ? SIGKILL : SIGINT);
+  }
+  // It may have ended while the question stood.
+  if (live_run_.has_living_job()) {
+    after_job_ = std::move(next);
+  } else if (may_drop_text()) {
+    next();
+  }
+}
+
 void MainWindow::show_start_page() {
   pause_->stop();
+  live_run_.close();
+  start_page_->set_recent_commands(recent_commands(settings_));
   document_.open_unsaved({}, {});
   investigation_.close();
   start_page_->set_recent_files(recent_files(settings_));
@@ -206,9 +310,15 @@ void MainWindow::show_start_page() {
 }
 
 void MainWindow::show_document() {
-  pause_->stop();
+  live_run_.close();
   investigation_.open(input());
-  pages_->setCurrentWidget(workspace_);
+  show_workspace();
+}
+
+void MainWindow::show_workspace() {
+  pause_->stop();
+  workspace_->show_job_output(live_run_.is_own_job());
+  pages_->setCurrentWidget(work_page_);
   workspace_->focus_graph();
   show_title();
 }
@@ -221,8 +331,10 @@ void MainWindow::show_title() {
   statusBar()->setVisible(is_open);
   for (QMenu* menu : std::as_const(actions_.model_menus)) menu->menuAction()->setEnabled(is_open);
   actions_.start_page->setEnabled(is_open);
-  actions_.save_as->setEnabled(is_open);
-  actions_.save->setEnabled(is_open && (document_.unsaved() || document_.path().isEmpty()));
+  const bool is_followed = live_run_.state() != LiveRun::State::none;
+  const bool has_whole_trace = live_run_.state() == LiveRun::State::ended && !live_run_.place().isEmpty();
+  actions_.save_as->setEnabled(is_followed ? has_whole_trace : is_open);
+  actions_.save->setEnabled(is_open && !is_followed && (document_.unsaved() || document_.path().isEmpty()));
   const QList<QAction*> processes = actions_.processes->actions();
   actions_.processes->menuAction()->setVisible(
       std::any_of(processes.begin(), processes.end(),
@@ -235,7 +347,8 @@ session::Input MainWindow::input() const {
 
 void MainWindow::run_again() {
   pause_->stop();
-  investigation_.update(input());
+  if (live_run_.is_own_job()) return record_asking(last_command_);
+  if (live_run_.state() == LiveRun::State::none) investigation_.update(input());
 }
 
 void MainWindow::ask_for_input_shapes() {
@@ -259,9 +372,10 @@ void MainWindow::ask_for_input_shapes() {
 }
 
 void MainWindow::open_asking(const QString& path) {
-  if (!may_drop_text()) return;
-  if (const auto error = open_path(path))
-    show_error(this, "Cannot open " + QFileInfo(path).fileName(), *error);
+  leave_document([this, path] {
+    if (const auto error = open_path(path))
+      show_error(this, "Cannot open " + QFileInfo(path).fileName(), *error);
+  });
 }
 
 bool MainWindow::may_drop_text() {
@@ -285,16 +399,34 @@ bool MainWindow::save_as() {
   return true;
 }
 
+void MainWindow::save_copy_of_trace() {
+  const QString trace = live_run_.shown_file();
+  const QString path = ask_where_to_save(this, "Save a copy of the trace",
+                                         folder() + '/' + QFileInfo(trace).fileName(), {"Trace (*.wgtrace)"});
+  if (path.isEmpty()) return;
+  try {
+    const trace::Limits& limits = investigation_.options().limits;
+    report::write_file(QFile::encodeName(path).toStdString(),
+                       session::read_input(QFile::encodeName(trace).toStdString(), limits).bytes);
+    remember(path);
+    statusBar()->showMessage("Wrote " + path, message_ms);
+  } catch (const std::exception& error) {
+    show_error(this, "Cannot save " + QFileInfo(path).fileName(), to_qt(error.what()));
+  }
+}
+
 bool MainWindow::save_to(const QString& path) {
   if (const auto error = document_.save(path)) {
     show_error(this, "Cannot save " + QFileInfo(path).fileName(), *error);
     return false;
   }
-  remember(document_.path());
+  opened_path_ = document_.path();
+  remember(opened_path_);
   return true;
 }
 
 QString MainWindow::folder() const {
+  if (live_run_.is_own_job()) return last_command_.folder;
   return document_.path().isEmpty() ? QDir::currentPath() : QFileInfo(document_.path()).absolutePath();
 }
 
@@ -316,6 +448,11 @@ void MainWindow::list_files(QMenu* menu, const QStringList& paths) {
 }
 
 void MainWindow::closeEvent(QCloseEvent* event) {
+  if (live_run_.has_living_job()) {
+    // Qt passes over a `close` from within this event.
+    leave_document([this] { QTimer::singleShot(0, this, &MainWindow::close); });
+    return event->ignore();
+  }
   if (!may_drop_text()) return event->ignore();
   investigation_.cancel();
   settings_.setValue("geometry", saveGeometry());

@@ -5,6 +5,9 @@
 
 #include "app/gui/actions.hpp"
 #include "app/gui/exporter.hpp"
+#include "app/gui/live/job_command.hpp"
+#include "app/gui/live/live_run.hpp"
+#include "app/gui/live/termination.hpp"
 #include "app/gui/source/document.hpp"
 #include "app/gui/state/investigation.hpp"
 
@@ -17,7 +20,7 @@ namespace whygrad::gui {
 class StartPage;
 class Workspace;
 
-// Opens, saves and closes the document, and runs it again when it changes.
+// Opens, saves and closes the document, runs it again when it changes, and starts jobs.
 class MainWindow final : public QMainWindow {
  public:
   static constexpr QSize default_size{1560, 920};
@@ -26,14 +29,20 @@ class MainWindow final : public QMainWindow {
   explicit MainWindow(QSettings& settings, bool system_is_dark = false);
   ~MainWindow() override;
 
-  // A file, or a folder of traces. Returns why it could not be read. These drop unsaved text unasked.
+  // A file, or a folder of traces. Returns why it could not be read. These three drop unsaved text
+  // and a running job unasked.
   std::optional<QString> open_path(const QString& path);
   bool open_sample(const QString& name);
+  // Throws InputError.
+  void record(const QStringList& words, const JobCommand& typed);
+  // Those of `whygrad run`, for every job of this window.
+  void set_run_options(const QStringList& options) { run_options_ = options; }
 
+  LiveRun& live_run() { return live_run_; }
   Investigation& investigation() { return investigation_; }
   Document& document() { return document_; }
   Exporter& exporter() { return exporter_; }
-  // Nothing is running, or waiting to.
+  // Nothing is running, or waiting to, but for a run that is being followed.
   bool settled() const;
 
  protected:
@@ -44,18 +53,28 @@ class MainWindow final : public QMainWindow {
  private:
   void connect_document();
   void connect_file_actions();
+  void connect_recording();
   void connect_exports();
   void connect_themes(bool system_is_dark);
 
   void show_start_page();
   void show_document();
+  void show_workspace();
   void show_title();
   session::Input input() const;
   void run_again();
   void ask_for_input_shapes();
 
   void open_asking(const QString& path);
+  void follow(const QString& path, const QString& first_shown = {});
+  void ask_what_to_record(const JobCommand& suggestion);
+  void record_asking(const JobCommand& command);
+  void end_on_signal(int signal);
+  // Asks about unsaved text or a running job, and goes on with `next` if the user agrees: at once, or when
+  // the job has ended.
+  void leave_document(std::function<void()> next);
   bool may_drop_text();
+  void save_copy_of_trace();
   bool save();
   bool save_as();
   bool save_to(const QString& path);
@@ -68,9 +87,17 @@ class MainWindow final : public QMainWindow {
   Investigation investigation_;
   Exporter exporter_;
   Actions actions_;
-  QTimer* pause_;  // in typing
+  OutputPane* job_output_;
+  LiveRun live_run_;
+  QStringList run_options_;
+  JobCommand last_command_;  // with its secrets, so in memory only
+  QString opened_path_;      // the document's, or that of its folder
+  std::function<void()> after_job_;
+  std::unique_ptr<TerminationSignals> termination_;  // while a job runs
+  QTimer* pause_;                                    // in typing
   QStackedWidget* pages_;
   StartPage* start_page_;
+  QWidget* work_page_;
   Workspace* workspace_;
 };
 

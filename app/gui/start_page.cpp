@@ -23,7 +23,11 @@ constexpr qsizetype most_recent_cards = 6;
 }  // namespace
 
 StartPage::StartPage(const Actions& actions)
-    : recent_title_(label("Recent files", "title")), recent_(new CardGrid), samples_(new CardGrid) {
+    : commands_title_(label("Record again", "title")),
+      commands_(new CardGrid),
+      recent_title_(label("Recent files", "title")),
+      recent_(new CardGrid),
+      samples_(new CardGrid) {
   auto* column = new QWidget;
   column->setMaximumWidth(widest_page);
   QLineEdit* filter = search_field("Search the samples");
@@ -34,7 +38,8 @@ StartPage::StartPage(const Actions& actions)
   gallery_title->addWidget(label("Samples", "title"), 1);
   gallery_title->addWidget(filter);
 
-  QBoxLayout* rows = stack(column, {make_header(actions), recent_title_, recent_});
+  QBoxLayout* rows =
+      stack(column, {make_header(actions), commands_title_, commands_, recent_title_, recent_});
   rows->setSpacing(card_gap);
   rows->addLayout(gallery_title);
   rows->addWidget(samples_);
@@ -58,8 +63,10 @@ QWidget* StartPage::make_header(const Actions& actions) {
   logo->setFixedSize(logo_size, logo_size);
   QLabel* name = label("whygrad");
   name->setFont(scaled(font(), 2.2, QFont::DemiBold));
-  QLabel* invitation =
-      label("See where a gradient stops, and why. Drop a model, Keras JSON or a saved trace here.", "muted");
+  QLabel* invitation = label(
+      "See where a gradient stops, and why. Record a training script, or drop a model, Keras JSON or a saved "
+      "trace here.",
+      "muted");
   invitation->setWordWrap(true);
   auto* words = new QWidget;
   stack(words, {name, invitation});
@@ -70,9 +77,9 @@ QWidget* StartPage::make_header(const Actions& actions) {
   row->addWidget(logo);
   row->addSpacing(card_gap);
   row->addWidget(words, 1, Qt::AlignVCenter);
-  for (QAction* action : {actions.new_model, actions.open}) {
+  for (QAction* action : {actions.new_model, actions.open, actions.record}) {
     auto* button = new QPushButton(action->text().remove('&'));
-    if (action == actions.open) button->setProperty("role", "primary");
+    if (action == actions.record) button->setProperty("role", "primary");
     connect(button, &QPushButton::clicked, action, &QAction::trigger);
     row->addWidget(button);
   }
@@ -94,6 +101,18 @@ void StartPage::add_samples() {
     }
     connect(opener, &QAbstractButton::clicked, this, [this, name] { Q_EMIT sample_chosen(name); });
   }
+}
+
+void StartPage::set_recent_commands(const QList<JobCommand>& commands) {
+  constexpr qsizetype most_command_cards = 3;
+  commands_->clear();
+  for (const JobCommand& command : commands.mid(0, most_command_cards)) {
+    const QString typed = (QFileInfo(command.interpreter).fileName() + ' ' + command.arguments).trimmed();
+    Card* card = commands_->add(new Card(typed, QDir::toNativeSeparators(command.folder), 1));
+    connect(card, &Card::clicked, this, [this, command] { Q_EMIT command_chosen(command); });
+  }
+  commands_title_->setVisible(!commands.isEmpty());
+  commands_->setVisible(!commands.isEmpty());
 }
 
 void StartPage::set_recent_files(const QStringList& paths) {

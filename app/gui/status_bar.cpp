@@ -67,8 +67,12 @@ void StatusBar::show_summary() {
   if (!investigation_.has_result()) return summary_->clear();
   if (investigation_.stale())
     return summary_->setText("The graph and the findings are those of the last run that worked.");
-  QString text = to_qt(report::summarize({&investigation_.examination(), 1}, {.notes = true}).text());
-  text += "  ·  " + to_qt(report::coverage_text(investigation_.examination()));
+  const analysis::Examination& examination = investigation_.examination();
+  // A report's last line would say that the trace ends early.
+  QString text = investigation_.running()
+                     ? "Still running. Checked so far: "
+                     : to_qt(report::summarize({&examination, 1}, {.notes = true}).text()) + "  ·  ";
+  text += to_qt(report::coverage_text(examination));
   for (const trace::Notice& notice : investigation_.trace().run.notices)
     text += "  ·  " + to_qt(notice.message).remove('`');
   summary_->setText(text);

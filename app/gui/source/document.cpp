@@ -67,7 +67,9 @@ Document::Document()
   text_->setDocumentLayout(new CodeLayout(text_));
   settle_->setSingleShot(true);
   settle_->setInterval(settle_ms);
-  connect(watcher_, &QFileSystemWatcher::fileChanged, settle_, qOverload<>(&QTimer::start));
+  connect(watcher_, &QFileSystemWatcher::fileChanged, this, [this] {
+    if (editable_ || !settle_->isActive()) settle_->start();  // a growing trace may never come to rest
+  });
   connect(watcher_, &QFileSystemWatcher::directoryChanged, this, [this] {
     if (watcher_->files().isEmpty() && !settle_->isActive()) settle_->start();
   });
@@ -92,6 +94,13 @@ std::optional<QString> Document::open(const QString& path) {
 
 void Document::open_unsaved(const QString& name, const QByteArray& bytes) {
   show(bytes, false);
+  name_ = name;
+  set_path({});
+}
+
+void Document::open_followed(const QString& name) {
+  show({}, false);
+  editable_ = false;
   name_ = name;
   set_path({});
 }
@@ -187,6 +196,10 @@ void Document::look_at_disk() {
     file_gone_ = true;
   }
   if (!file_gone_ && found != disk_bytes_) {
+    if (!editable_ && found.startsWith(disk_bytes_) && session::holds_trace(disk_bytes_.toStdString())) {
+      Q_EMIT grew();
+      return;
+    }
     disk_bytes_ = found;
     in_conflict_ = text_->isModified() && found != bytes();
     if (!in_conflict_) return take_disk_version();

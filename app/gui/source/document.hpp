@@ -26,6 +26,8 @@ class Document final : public QObject {
   std::optional<QString> open(const QString& path);
   std::optional<QString> save(const QString& path);
   void open_unsaved(const QString& name, const QByteArray& bytes);
+  // For a trace that is still growing, which the document neither reads nor watches.
+  void open_followed(const QString& name);
 
   // Settle a conflict.
   void take_disk_version();
@@ -45,6 +47,8 @@ class Document final : public QObject {
  Q_SIGNALS:
   void edited();
   void reloaded();
+  // The file is a trace, and was added to. It is not reloaded.
+  void grew();
   void state_changed();
 
  private:

@@ -85,6 +85,11 @@ void Editor::go_to(const trace::Span& span) {
   const bool in_view = viewport()->rect().contains(cursorRect(cursor));
   setTextCursor(cursor);
   if (!in_view) centerCursor();
+  // The caret is at the span's beginning, so a line that does not wrap may still hide the rest of it.
+  const int margin = 4 * fontMetrics().averageCharWidth();
+  const int hidden = std::min(cursorRect(range_of(span)).right() + margin - viewport()->width(),
+                              cursorRect(cursor).left() - margin);
+  if (hidden > 0) horizontalScrollBar()->setValue(horizontalScrollBar()->value() + hidden);
 }
 
 int Editor::current_line() const { return textCursor().blockNumber() + 1; }
@@ -164,7 +169,7 @@ void Editor::paint_gutter() {
     const int top = qRound(blockBoundingGeometry(block).translated(contentOffset()).top());
     if (top > gutter_->height()) break;
     if (!block.isVisible()) continue;
-    painter.setPen(block == textCursor().block() ? theme().text : tint(theme().muted, 0.8));
+    painter.setPen(block == textCursor().block() ? theme().text : theme().muted);
     painter.drawText(0, top, gutter_->width() - gutter_padding, line_height,
                      Qt::AlignRight | Qt::AlignVCenter, QString::number(block.blockNumber() + 1));
     const auto worst = std::find_if(marks_.begin(), marks_.end(),
