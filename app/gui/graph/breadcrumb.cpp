@@ -52,7 +52,7 @@ void Breadcrumb::resizeEvent(QResizeEvent* /*event*/) { arrange(); }
 
 void Breadcrumb::arrange() {
   const auto width_of = [](const QToolButton* button) {
-    return button->fontMetrics().size(Qt::TextShowMnemonic, button->text()).width() + 8;
+    return button->fontMetrics().size(Qt::TextShowMnemonic, button->text()).width() + 5;
   };
   int needed = 0;
   for (std::size_t index = 0; index < trail_.size(); ++index) needed += width_of(buttons_[index]);

@@ -7,7 +7,8 @@
 
 namespace whygrad::gui {
 
-// Shows a Scene that is made for the widget's size: a chart or a legend.
+// Shows a Scene that is made for the widget's size: a chart or a legend. The arrow keys pick a chart's data
+// in turn.
 class Canvas final : public QWidget {
   Q_OBJECT
 
@@ -27,14 +28,16 @@ class Canvas final : public QWidget {
  protected:
   bool event(QEvent* event) override;
   void paintEvent(QPaintEvent* event) override;
+  void keyPressEvent(QKeyEvent* event) override;
 
  private:
   void refresh();
-  const graph::Item* item_at(QPoint position) const;
+  void pick(std::size_t item);
 
   Source source_;
   Drawing drawing_;
   std::optional<QSize> drawn_for_;
+  std::optional<std::size_t> current_;  // the item picked last
   bool own_height_;
 };
 

@@ -135,7 +135,7 @@ void GraphPane::connect_actions() {
   connect(actions_.upstream, &QAction::toggled, this, &GraphPane::show_selection);
   connect(actions_.downstream, &QAction::toggled, this, &GraphPane::show_selection);
   connect(actions_.legend, &QAction::toggled, this, &GraphPane::show_state);
-  connect(actions_.color_by_size, &QAction::toggled, this, [this](bool on) {
+  connect(actions_.color_by_size, &QAction::triggered, this, [this](bool on) {
     investigation_.set_colouring(on ? graph::Colouring::gradient_size : graph::Colouring::roles);
   });
   connect(actions_.search, &QAction::triggered, this, [this] {
@@ -160,6 +160,7 @@ void GraphPane::list_queries() {
 }
 
 void GraphPane::show_query() {
+  actions_.color_by_size->setChecked(investigation_.view().colouring == graph::Colouring::gradient_size);
   for (std::size_t line = 0; line < lines_.size(); ++line) {
     if (graph::on_one_line(investigation_.trace(), lines_[line], investigation_.query()))
       queries_->setCurrentIndex(static_cast<int>(line));
@@ -175,11 +176,16 @@ void GraphPane::show_scene(Move move) {
 
   const auto scene = investigation_.scene();
   view_->set_scene(scene, move != Move::stay);
+  const GraphView::Outlook kept = view_->outlook();
   legend_->set_source(
       [scene](QSizeF room) { return scene ? graph::legend(*scene, room.width()) : graph::Scene(); });
   show_all_->setVisible(!root.empty());
   show_state();
   show_selection();
+  // The legend may have gained a row, and a view that is resized frames its scene anew.
+  legend_frame_->layout()->activate();
+  layout()->activate();
+  if (move == Move::stay) view_->restore(kept);
   if (goes_back) {
     view_->restore(outlooks_[root]);
   } else if (move == Move::frame || other_root) {
@@ -201,7 +207,8 @@ void GraphPane::show_state() {
 void GraphPane::show_selection() {
   const graph::Scene& scene = view_->scene();
   const Selection& selection = investigation_.selection();
-  const auto item = item_of(scene, selection);
+  // A group that is shown alone has no frame to ring.
+  const auto item = !root_.empty() && selection.group == root_ ? std::nullopt : item_of(scene, selection);
   view_->set_selected(item);
   graph::GroupKey around = root_;
   if (item && !scene.items[*item].parent.empty()) around = scene.items[*item].parent;

@@ -4,6 +4,7 @@
 #include <QCompleter>
 #include <QKeyEvent>
 #include <QStringListModel>
+#include <QStyledItemDelegate>
 
 #include "app/gui/look/controls.hpp"
 #include "app/gui/look/icons.hpp"
@@ -35,10 +36,12 @@ GraphSearch::GraphSearch(Investigation& investigation, QWidget* graph)
   list_->setCompletionMode(QCompleter::UnfilteredPopupCompletion);
   list_->setMaxVisibleItems(14);
   list_->popup()->setProperty("role", "popup");
+  list_->popup()->setItemDelegate(new QStyledItemDelegate(this));  // the completer's own ignores style sheets
   list_->popup()->setTextElideMode(Qt::ElideMiddle);
 
   connect(this, &QLineEdit::textEdited, this, [this] {
     visited_.reset();
+    groups_before_.reset();
     find_matches();
     list_matches();
   });
@@ -78,6 +81,9 @@ void GraphSearch::go_to(std::size_t match) {
   if (match >= matches_.size()) return;
   visited_ = match;
   show_count();
+  // Only the way to this match stays open, or a walk through all matches would unfold the whole model.
+  if (!groups_before_) groups_before_ = investigation_.view().open;
+  investigation_.set_open_groups(*groups_before_);
   investigation_.select_match(matches_[match]);
 }
 
@@ -91,6 +97,11 @@ void GraphSearch::show_count() {
   constexpr int inset = 7;
   count_->move(width() - count_->width() - inset, (height() - count_->height()) / 2);
   setTextMargins(0, 0, count_->text().isEmpty() ? 0 : count_->width() + inset, 0);
+}
+
+void GraphSearch::focusOutEvent(QFocusEvent* event) {
+  QLineEdit::focusOutEvent(event);
+  if (event->reason() != Qt::PopupFocusReason) groups_before_.reset();
 }
 
 void GraphSearch::resizeEvent(QResizeEvent* event) {

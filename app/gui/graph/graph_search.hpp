@@ -1,6 +1,7 @@
 #pragma once
 
 #include <QLineEdit>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -22,6 +23,7 @@ class GraphSearch final : public QLineEdit {
 
  protected:
   void keyPressEvent(QKeyEvent* event) override;
+  void focusOutEvent(QFocusEvent* event) override;
   void resizeEvent(QResizeEvent* event) override;
 
  private:
@@ -38,6 +40,7 @@ class GraphSearch final : public QLineEdit {
   std::vector<graph::Match> matches_;
   bool has_more_ = false;
   std::optional<std::size_t> visited_;
+  std::optional<std::map<graph::GroupKey, bool>> groups_before_;  // the first match was visited
 };
 
 }  // namespace whygrad::gui

@@ -126,9 +126,10 @@ void StepBar::show_step() {
 void StepBar::show_remark() {
   QString remark = investigation_.scene() ? to_qt(investigation_.scene()->remark) : QString();
   if (!remark.isEmpty()) remark[0] = remark[0].toUpper();
+  if (remark_->styleSheet().isEmpty() == remark.isEmpty())
+    remark_->setStyleSheet(remark.isEmpty() ? "background: transparent" : "");
   remark_->setText(remark);
   remark_->setToolTip(tooltip(remark));
-  remark_->setStyleSheet(remark.isEmpty() ? "background: transparent" : "");
   constexpr int narrow = 560;
   setFixedHeight((width() < narrow ? 3 : 2) * remark_->fontMetrics().height() + 9);
 }

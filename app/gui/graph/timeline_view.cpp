@@ -63,7 +63,7 @@ void TimelineView::show_timeline() {
   const analysis::Timeline& timeline = investigation_.timeline();
   if (std::exchange(line_, timeline.query) != timeline.query) choice_.root.clear();
   if (choice_.range && choice_.range->last >= timeline.steps()) choice_.range.reset();
-  draw();
+  draw_soon();
 }
 
 // A step that is chosen outside the zoomed range takes the range along.
@@ -77,16 +77,24 @@ void TimelineView::show_step() {
 void TimelineView::show_selection() {
   const std::string& path = investigation_.selection().path;
   const auto& rows = chart().rows;
-  // The keyboard may rest on the loss, or on the second of a module's rows.
-  if (!row_ || *row_ >= rows.size() || rows[*row_].path != path) {
+  // With nothing selected, the keyboard may rest on the loss.
+  const bool is_nameless = path.empty() && investigation_.selection() != Selection();
+  if (!row_ || *row_ >= rows.size() || rows[*row_].path != path || is_nameless) {
     const graph::ChartRow* row = path.empty() ? nullptr : chart().row_of(path);
     row_ = row == nullptr ? std::nullopt : std::optional<std::size_t>(row - rows.data());
   }
   update();
 }
 
+// Opening a run changes the timeline and the widget's size several times before anything is seen.
+void TimelineView::draw_soon() {
+  is_outdated_ = true;
+  whole_run_->setVisible(choice_.range.has_value());
+  update();
+}
+
 void TimelineView::draw() {
-  if (!isVisible()) return;
+  is_outdated_ = false;
   const graph::ChartSize size{static_cast<double>(width()), static_cast<double>(height())};
   chart_ = std::make_shared<const graph::StepChart>(
       graph::timeline_chart(investigation_.timeline(), choice_, size));
@@ -94,7 +102,6 @@ void TimelineView::draw() {
   cache_ = {};
   whole_run_->adjustSize();
   whole_run_->move(4, qRound(chart().plot.bottom()) + 1);
-  whole_run_->setVisible(choice_.range.has_value());
   show_selection();
 }
 
@@ -127,7 +134,7 @@ void TimelineView::paint_cursor(QPainter& painter) const {
     const graph::ChartRow& row = chart().rows[*row_];
     const QRectF band = to_qt(row.bounds);
     painter.setPen(QPen(ink, 1.2));
-    painter.drawRoundedRect(QRectF(QPointF(row.label_bounds.x - 2, band.top()), band.bottomRight()), 2, 2);
+    painter.drawRoundedRect(QRectF(QPointF(row.label_bounds.x + 3, band.top()), band.bottomRight()), 2, 2);
   }
   if (const graph::ChartColumn* column = chart().column_of(investigation_.step())) {
     constexpr double narrowest = 5;
@@ -143,7 +150,8 @@ void TimelineView::paint_cursor(QPainter& painter) const {
 }
 
 bool TimelineView::event(QEvent* event) {
-  if (event->type() == QEvent::Show || event->type() == QEvent::Resize) draw();
+  if (event->type() == QEvent::Resize) draw_soon();
+  if (is_outdated_ && (event->type() == QEvent::Paint || event->isInputEvent())) draw();
   if (event->type() == QEvent::ToolTip) {
     const auto* help = static_cast<QHelpEvent*>(event);
     const graph::Item* item = item_at(help->pos());
@@ -176,9 +184,9 @@ void TimelineView::mousePressEvent(QMouseEvent* event) {
 void TimelineView::mouseMoveEvent(QMouseEvent* event) {
   const QPointF position = event->position();
   if (!pressed_at_) {
-    const bool leads_somewhere =
+    const bool is_link =
         item_at(position) != nullptr || to_qt(chart().above_bounds).contains(position);
-    return setCursor(leads_somewhere ? Qt::PointingHandCursor : Qt::ArrowCursor);
+    return setCursor(is_link ? Qt::PointingHandCursor : Qt::ArrowCursor);
   }
   const bool far = std::abs(position.x() - pressed_at_->x()) >= QApplication::startDragDistance();
   if (pressed_at_->x() < chart().plot.x || (!far && !dragged_to_)) return;
@@ -227,12 +235,12 @@ void TimelineView::choose_row(std::size_t row) {
 void TimelineView::set_root(const std::string& root) {
   choice_.root = root;
   row_.reset();
-  draw();
+  draw_soon();
 }
 
 void TimelineView::set_range(std::optional<trace::Range> range) {
   if (range && range->first <= 0 && range->last >= investigation_.timeline().steps() - 1) range.reset();
-  if (std::exchange(choice_.range, range) != range) draw();
+  if (std::exchange(choice_.range, range) != range) draw_soon();
 }
 
 void TimelineView::zoom(std::int64_t around, double factor) {

@@ -17,7 +17,7 @@ class TimelineView final : public QWidget {
  public:
   explicit TimelineView(Investigation& investigation);
 
-  // Up to date while the widget is visible.
+  // As it was last painted.
   const graph::StepChart& chart() const { return *chart_; }
   const graph::TimelineChoice& choice() const { return choice_; }
   std::optional<std::size_t> current_row() const { return row_; }
@@ -36,6 +36,7 @@ class TimelineView final : public QWidget {
   void show_timeline();
   void show_step();
   void show_selection();
+  void draw_soon();
   void draw();
   void paint_cursor(QPainter& painter) const;
 
@@ -58,6 +59,7 @@ class TimelineView final : public QWidget {
   std::shared_ptr<const graph::StepChart> chart_;
   Drawing drawing_;
   QPixmap cache_;
+  bool is_outdated_ = false;
   trace::QueryId line_ = trace::QueryId::none;
   std::int64_t step_ = 0;
   std::optional<std::size_t> row_;

@@ -88,6 +88,8 @@ void Investigation::cancel() {
   layout_worker_.cancel();
   forget_changes();
   own_arrival_.reset();
+  // The controls go back to what is drawn.
+  Q_EMIT query_changed();
   Q_EMIT step_changed();
   if (was_running) reject({"the run was stopped before it ended"});
   draw_next();

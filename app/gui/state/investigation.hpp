@@ -81,6 +81,7 @@ class Investigation final : public QObject {
   // The nearest step of the run, on the same line.
   void show_step(std::int64_t step);
   void set_group_open(const graph::GroupKey& group, bool open);
+  void set_open_groups(const std::map<graph::GroupKey, bool>& open);
   void show_group_alone(const graph::GroupKey& group);
   void reset_groups();
   void set_colouring(graph::Colouring colouring);

@@ -166,6 +166,13 @@ void Investigation::set_group_open(const graph::GroupKey& group, bool open) {
   });
 }
 
+void Investigation::set_open_groups(const std::map<graph::GroupKey, bool>& open) {
+  change_view(Move::adjust, [open](const graph::Picture&, graph::View view) {
+    view.open = open;
+    return view;
+  });
+}
+
 void Investigation::show_group_alone(const graph::GroupKey& group) {
   change_view(Move::frame, [=](const graph::Picture&, graph::View view) {
     view.root = group;

@@ -1,7 +1,9 @@
 #include <QAbstractItemView>
 #include <QLineEdit>
 #include <QTest>
+#include <QTextBlock>
 
+#include "app/gui/graph/canvas.hpp"
 #include "app/gui/graph/graph_view.hpp"
 #include "app/gui/source/editor.hpp"
 #include "tests/app/gui/window.hpp"
@@ -130,6 +132,31 @@ TEST_CASE_FIXTURE(Window, "arrow keys walk the graph, and F6 the panes") {
   QTest::keyClick(window.get(), Qt::Key_F6);
   QTest::keyClick(window.get(), Qt::Key_F6);
   CHECK(graph().hasFocus());
+}
+
+TEST_CASE_FIXTURE(Window, "each point of the chart of layers leads to its own box, by keyboard too") {
+  REQUIRE(window->open_sample("deep_sigmoid"));
+  settle();
+  auto& chart = find<Canvas>("Gradient by layer");
+  REQUIRE(chart.isVisible());
+  CHECK((chart.focusPolicy() & Qt::TabFocus) != 0);
+  std::vector<trace::ValueId> picked;
+  QObject::connect(&chart, &Canvas::picked, [&](const graph::Item& datum) { picked.push_back(datum.value); });
+  for (std::size_t count = 1; count <= 8; ++count) {
+    press(chart, Qt::Key_Left);
+    REQUIRE(picked.size() == count);
+    REQUIRE(selection_is_in_sight());
+    CHECK(graph().scene().items[*graph().selected()].value == picked.back());
+  }
+}
+
+TEST_CASE_FIXTURE(Window, "a layer selects the line that made it") {
+  REQUIRE(window->open_sample("transformer_block"));
+  settle();
+  QTest::keyClicks(&find<QLineEdit>("Search"), "embedding");
+  press(*QApplication::activePopupWidget(), Qt::Key_Return);
+  CHECK(selected_label().ends_with("embedding"));
+  CHECK(editor().textCursor().block().text().contains("layers.Embedding"));
 }
 
 TEST_CASE_FIXTURE(Window, "the graph can be coloured by gradient size") {

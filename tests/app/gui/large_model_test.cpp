@@ -109,6 +109,7 @@ TEST_CASE_FIXTURE(BertWindow, "a search counts, puts the exact name first, and g
   press_in_search(Qt::Key_Return, Qt::ShiftModifier);
   CHECK(investigation().selection().path == "bert.encoder.layer.4.attention.self.key.bias");
   CHECK(selection_is_in_sight());
+  CHECK_FALSE(graph::find_path(graph().scene(), "bert.encoder.layer.5.attention.self.key.bias"));
   press_in_search(Qt::Key_Escape);
   CHECK(graph().hasFocus());
 }
@@ -147,6 +148,22 @@ TEST_CASE_FIXTURE(BertWindow, "a row of the sources leads into closed groups, at
   CHECK(place() == before);
 }
 
+TEST_CASE_FIXTURE(BertWindow, "the view follows the arrow keys, and cannot be dragged off the graph") {
+  for (const Qt::Key key : {Qt::Key_Up, Qt::Key_Right, Qt::Key_Down}) {
+    for (int count = 0; count < 8; ++count) {
+      press(graph(), key);
+      CHECK(selection_is_in_sight());
+    }
+  }
+  graph().pan({-1e5, -1e5});
+  CHECK(graph().visible_area().intersects(graph().drawing().bounds()));
+  click_row("Findings", 1);
+  CHECK(selection_is_in_sight());
+  graph().pan({1e5, 1e5});
+  click_line(11);
+  CHECK(selection_is_in_sight());
+}
+
 TEST_CASE_FIXTURE(BertWindow, "coming back from a group shown alone finds the view as it was left") {
   type_step(5);
   search("bert.encoder.layer.3.attention");
@@ -158,10 +175,10 @@ TEST_CASE_FIXTURE(BertWindow, "coming back from a group shown alone finds the vi
   trigger("Show group alone");
   CHECK_FALSE(box("loss"));
   CHECK(graph().scene().step == 5);
+  CHECK(find<Breadcrumb>().trail().back().path == "bert.encoder.layer.3.attention");
   trigger("Next step");
   CHECK_FALSE(box("loss"));
 
-  press(graph(), Qt::Key_Escape);
   press(graph(), Qt::Key_Escape);
   CHECK(box("loss"));
   CHECK(graph().camera() == camera);

@@ -145,6 +145,7 @@ TEST_CASE_FIXTURE(Window, "a span of a running job lengthens the timeline and dr
   span.last = 49;
   investigation().extend_timeline(span);
   CHECK(window->settled());
+  settle();
   CHECK(timeline.chart().columns.back().steps.last == 49);
   CHECK(investigation().scene() == scene);
 

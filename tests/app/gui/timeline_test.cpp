@@ -86,7 +86,7 @@ TEST_CASE_FIXTURE(TimelineWindow, "a watched step keeps the graph, the view and 
   type_step(37);
   CHECK(drawn_step() == 37);
   CHECK(remark.isVisible());
-  CHECK(remark.text().startsWith("Step 37 was only watched: the graph is that of step "));
+  CHECK(remark.text().contains("only watched: the graph is that of step 32"));
   CHECK(remark.heightForWidth(remark.width()) <= remark.height());
   CHECK(selected_label() == "loss");
   CHECK(graph().camera() == camera);
@@ -212,6 +212,7 @@ TEST_CASE_FIXTURE(TimelineWindow, "dragging over the timeline zooms to those ste
   const QPointF pointer = cell("0", 30);
   QWheelEvent wheel(pointer, pointer, {}, {0, 240}, Qt::NoButton, {}, Qt::NoScrollPhase, false);
   QApplication::sendEvent(&timeline(), &wheel);
+  settle();
   CHECK(chart().columns.size() < 25);
   CHECK(chart().column_of(30) != nullptr);
   press(timeline(), Qt::Key_0);
