@@ -54,7 +54,8 @@ bool Canvas::event(QEvent* event) {
   if (event->type() == QEvent::ToolTip) {
     const auto* help = static_cast<QHelpEvent*>(event);
     const auto item = drawing_.item_at(help->pos(), reach);
-    QToolTip::showText(help->globalPos(), item ? tooltip(to_qt(scene().items[*item].tooltip)) : QString(), this);
+    QToolTip::showText(help->globalPos(), item ? tooltip(to_qt(scene().items[*item].tooltip)) : QString(),
+                       this);
     return true;
   }
   if (event->type() == QEvent::MouseMove || event->type() == QEvent::MouseButtonPress) {

@@ -14,7 +14,7 @@ namespace whygrad::gui {
 namespace {
 
 constexpr double margin = 4;
-constexpr double smallest_readable_scale = 0.66;
+constexpr double smallest_readable_scale = 0.7;
 constexpr double smallest_focus_scale = 0.8;
 constexpr double focus_scale = 0.95;
 constexpr double largest_fitted_scale = 1.3;

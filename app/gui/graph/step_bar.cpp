@@ -29,7 +29,7 @@ StepBar::StepBar(Investigation& investigation, const GraphActions& actions)
       steps_(new QWidget),
       step_(new QSpinBox),
       range_(label({}, "muted")),
-      passes_(new Choice("Backward pass within the step")),
+      passes_(new Choice("Recorded backward pass within the step")),
       remark_(label({}, "remark")),
       follow_(new QToolButton) {
   setProperty("role", "footer");

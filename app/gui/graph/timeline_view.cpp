@@ -184,8 +184,7 @@ void TimelineView::mousePressEvent(QMouseEvent* event) {
 void TimelineView::mouseMoveEvent(QMouseEvent* event) {
   const QPointF position = event->position();
   if (!pressed_at_) {
-    const bool is_link =
-        item_at(position) != nullptr || to_qt(chart().above_bounds).contains(position);
+    const bool is_link = item_at(position) != nullptr || to_qt(chart().above_bounds).contains(position);
     return setCursor(is_link ? Qt::PointingHandCursor : Qt::ArrowCursor);
   }
   const bool far = std::abs(position.x() - pressed_at_->x()) >= QApplication::startDragDistance();

@@ -1,6 +1,8 @@
 #include "app/gui/look/paragraph.hpp"
 
 #include <QAbstractTextDocumentLayout>
+#include <QMimeData>
+#include <QTextDocumentFragment>
 #include <QWheelEvent>
 #include <QtMath>
 
@@ -22,6 +24,12 @@ Paragraph::Paragraph(const QString& markup) {
 void Paragraph::set_markup(const QString& markup) {
   setHtml(markup.startsWith("<table") || markup.startsWith("<p") ? markup : "<p>" + markup + "</p>");
   setFocusPolicy(markup.contains("<a href") ? Qt::StrongFocus : Qt::ClickFocus);
+}
+
+QMimeData* Paragraph::createMimeDataFromSelection() const {
+  auto* copied = new QMimeData;
+  copied->setText(textCursor().selection().toPlainText().remove(break_point));
+  return copied;
 }
 
 void Paragraph::wheelEvent(QWheelEvent* event) { event->ignore(); }

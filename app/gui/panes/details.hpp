@@ -2,8 +2,6 @@
 
 #include <QTabWidget>
 
-#include "engine/trace/data_flow.hpp"
-
 // The tabs below the source. Each follows the Investigation by itself.
 namespace whygrad::gui {
 
@@ -12,9 +10,6 @@ class Investigation;
 QWidget* make_sources_tab(Investigation& investigation);
 QWidget* make_components_tab(Investigation& investigation);
 QWidget* make_registry_tab(Investigation& investigation);
-
-// What the gradient registry said of a node's op when it ran. Empty for what is no op of the framework.
-QString registry_state(const trace::Node& node);
 
 class ProbeTab;
 

@@ -7,13 +7,14 @@
 #include "app/gui/panes/table_tab.hpp"
 #include "app/gui/state/investigation.hpp"
 #include "app/session/registry.hpp"
+#include "viz/graph/facts/registry.hpp"
 
 namespace whygrad::gui {
 namespace {
 
-constexpr const char* has_gradient = "has a gradient";
-constexpr const char* gives_none = "no gradient: gives None";
-constexpr const char* raises = "no entry: a query raises";
+using graph::registry::gives_none;
+using graph::registry::has_gradient;
+using graph::registry::raises;
 
 class RegistryTab final : public TableTab {
  public:
@@ -36,7 +37,7 @@ class RegistryTab final : public TableTab {
 
  private:
   struct Entry {
-    QString state;
+    std::string_view state;
     int uses = 0;
     trace::NodeId first_use = trace::NodeId::none;
   };
@@ -59,7 +60,7 @@ class RegistryTab final : public TableTab {
       Entry& entry = all[trace->text(node.op)];
       if (entry.uses++ > 0) continue;
       entry.first_use = id;
-      if (const QString seen = registry_state(node); !seen.isEmpty()) entry.state = seen;
+      if (const std::string_view seen = graph::registry::state_of(node); !seen.empty()) entry.state = seen;
     }
     return all;
   }
@@ -76,8 +77,8 @@ class RegistryTab final : public TableTab {
                           : entry.state == raises     ? Glyph::error
                                                       : Glyph::note;
       rows.push_back({{to_qt(op), Cell::Look::code},
-                      {entry.state.isEmpty() ? "no input to differentiate" : entry.state, Cell::Look::plain,
-                       icon(glyph)},
+                      {entry.state.empty() ? "no input to differentiate" : to_qt(entry.state),
+                       Cell::Look::plain, icon(glyph)},
                       {.text = entry.uses > 0 ? QString::number(entry.uses) : "",
                        .look = Cell::Look::muted,
                        .number = entry.uses}});
@@ -91,19 +92,6 @@ class RegistryTab final : public TableTab {
 };
 
 }  // namespace
-
-QString registry_state(const trace::Node& node) {
-  using trace::Flow;
-  if (node.role == trace::Role::custom) return "has its own gradient function";
-  if (node.role != trace::Role::op && node.role != trace::Role::in_place) return {};
-  const auto any_input = [&](Flow flow) {
-    return std::any_of(node.inputs.begin(), node.inputs.end(),
-                       [flow](const trace::Edge& edge) { return edge.flow == flow; });
-  };
-  if (any_input(Flow::unregistered)) return raises;
-  if (any_input(Flow::differentiable)) return has_gradient;
-  return any_input(Flow::non_differentiable) || any_input(Flow::stop_gradient) ? gives_none : "";
-}
 
 QWidget* make_registry_tab(Investigation& investigation) { return new RegistryTab(investigation); }
 

@@ -272,7 +272,7 @@ void Investigation::reject(Problem problem) {
 void Investigation::fetch_contents() {
   const bool needed_elsewhere = activity() == Activity::running || activity() == Activity::asking;
   if (!result_ || needed_elsewhere || !can_run_again()) return;
-  if (selection().value == trace::ValueId::none || query() == trace::QueryId::none) return;
+  if (selection() == Selection() || query() == trace::QueryId::none) return;
   start(Activity::inspecting,
         [this, result = result_, view = view(), subject = selection().subject(),
          query = query()](trace::Progress&) -> Worker::Delivery {
@@ -285,7 +285,7 @@ void Investigation::fetch_contents() {
             if (inspection.value == value && inspection.query == query) found = inspection;
           }
           return [this, result, found, subject, query] {
-            if (result != result_ || subject.value != selection().value || query != this->query()) return;
+            if (result != result_ || subject != selection().subject() || query != this->query()) return;
             inspection_ = found;
             Q_EMIT inspection_changed();
           };

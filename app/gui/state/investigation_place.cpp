@@ -20,14 +20,14 @@ graph::View revealing(const graph::Picture& picture, graph::View view, const Sel
 
 void Investigation::select(const Selection& selection, Chooser chooser) {
   if (!result_) return;
-  const trace::ValueId value_before = place_.selection.value;
+  const graph::Subject before = place_.selection.subject();
   const Selection asked = selection;  // the argument may be the very member that is replaced
   place_.selection = located(asked, examination(), *scene());
   revealing_for_.reset();
-  const bool other_value = place_.selection.value != value_before;
-  if (other_value) inspection_.reset();
+  const bool other_subject = place_.selection.subject() != before;
+  if (other_subject) inspection_.reset();
   Q_EMIT selection_changed(chooser);
-  if (other_value) fetch_contents();
+  if (other_subject) fetch_contents();
 
   if (chooser == Chooser::editor && asked.finding) {
     revealing_for_ = chooser;
@@ -229,8 +229,8 @@ void Investigation::show_changes(const Place& drawn) {
 
   const bool other_query = query() != before.scene->query || scene()->step != before.scene->step ||
                            picture().shown_query(view()) != picture().shown_query(before.view);
-  const bool other_value = other_query || selection().value != before.selection.value;
-  if (other_value) inspection_.reset();
+  const bool other_subject = other_query || selection().subject() != before.selection.subject();
+  if (other_subject) inspection_.reset();
   const bool other_timeline = place_.timeline != before.timeline;
   if (other_timeline) extend_timeline_again();
   if (other_query) Q_EMIT query_changed();
@@ -238,7 +238,7 @@ void Investigation::show_changes(const Place& drawn) {
   Q_EMIT step_changed();
   Q_EMIT scene_changed(move);
   if (selection() != before.selection) Q_EMIT selection_changed(chooser);
-  if (other_value) fetch_contents();
+  if (other_subject) fetch_contents();
 }
 
 void Investigation::forget_changes() {

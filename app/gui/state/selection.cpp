@@ -139,15 +139,16 @@ Selection followed(const Selection& selection, const analysis::Examination& exam
     if (home == after.query) return selection_of_finding(examination, *selection.finding);
     if (home != trace::QueryId::none && !is_shown_line(home)) return {};
   }
-  // What is hidden in a closed group lives on by its path or, having none, as that group.
+  // What has no box just now lives on by its name or, having none, as the closed group around it.
+  const bool has_name = selection.finding || !selection.path.empty() || !selection.group.empty();
   std::string key = selection.key;
-  if (const auto shown = item_of(before, selection); shown && selection.path.empty() && !selection.finding) {
-    key = before.items[*shown].key;
-  }
+  if (const auto shown = item_of(before, selection); shown && !has_name) key = before.items[*shown].key;
   Selection same;
   if (const auto item = graph::find_key(after, key)) {
     same = selection_of_card(trace, after.items[*item]);
-  } else if (is_shown_line(before.query) || graph::find_path(after, selection.path)) {
+  } else if (is_shown_line(before.query)) {
+    same = {.group = selection.group, .group_label = selection.group_label, .path = selection.path};
+  } else if (graph::find_path(after, selection.path)) {
     same.path = selection.path;
   }
   same.finding = selection.finding;

@@ -119,6 +119,18 @@ TEST_CASE_FIXTURE(TimelineWindow, "the selection follows the step, with that ste
   CHECK_FALSE(find<QSpinBox>("Step").isVisible());
 }
 
+TEST_CASE_FIXTURE(TimelineWindow, "each pass of a step with accumulated gradients can be shown") {
+  open_recording("accumulation.wgtrace");
+  auto& passes = find<QComboBox>("Pass");
+  REQUIRE(passes.isVisible());
+  press(passes, Qt::Key_Down);
+  CHECK(passes.currentText() == "pass 2 of 3");
+  CHECK(column("Sources", 2).value(0).contains("2"));
+  trigger("Next step");
+  CHECK(passes.currentText() == "pass 2 of 3");
+  CHECK(column("Sources", 2).value(0).contains("5"));
+}
+
 TEST_CASE_FIXTURE(TimelineWindow, "keys that come faster than the drawing are all counted") {
   open(dying_model);
   type_step(10);

@@ -12,6 +12,7 @@
 #include <QTimer>
 
 #include "app/gui/graph/graph_view.hpp"
+#include "app/gui/look/paragraph.hpp"
 #include "app/gui/source/editor.hpp"
 
 namespace whygrad::gui {
@@ -184,7 +185,7 @@ QString Window::inspector_text() const {
   QStringList paragraphs;
   for (const QTextBrowser* text : find<QWidget>("Inspector").findChildren<QTextBrowser*>())
     paragraphs << text->toPlainText();
-  return paragraphs.join('\n');
+  return paragraphs.join('\n').remove(Paragraph::break_point);
 }
 
 std::optional<std::size_t> Window::box(const std::string& label) const {
