@@ -95,6 +95,7 @@ struct Timeline {
   std::map<std::string, std::size_t, std::less<>> parts_by_path;
   std::vector<std::uint32_t> source_of_variable;  // trace::no_row for a variable that is no source
   std::vector<bool> source_lasts;                 // it is one parameter throughout, so spans would list it
+  std::vector<bool> source_flickers;              // it has come back from None more than once
   std::vector<TimelineSample> passes;
   std::map<trace::FrameId, std::vector<TimelineSample>> spans;
   std::vector<TimelineSample> updates;

@@ -42,6 +42,16 @@ class TimelineMaker {
     for (std::size_t pass = 0; pass < line_.queries.size(); ++pass)
       timeline_.passes.push_back(sample_of_pass(line_.queries[pass], line_.numbers[pass]));
     std::stable_sort(timeline_.passes.begin(), timeline_.passes.end(), begins_earlier);
+
+    std::vector<int> returns(timeline_.source_parts.size());
+    for (std::size_t pass = 1; pass < timeline_.passes.size(); ++pass) {
+      for (std::size_t number = 0; number < returns.size(); ++number) {
+        if (timeline_.passes[pass - 1].sources[number].is(ReadingKind::none) &&
+            timeline_.passes[pass].sources[number].has_number())
+          ++returns[number];
+      }
+    }
+    for (const int count : returns) timeline_.source_flickers.push_back(count > 1);
   }
 
   static bool begins_earlier(const TimelineSample& a, const TimelineSample& b) { return a.steps < b.steps; }

@@ -56,6 +56,11 @@ TimelineSample sample_of_span(const Timeline& timeline, const HistorySpan& span)
       continue;
     }
     if (span.first == span.last) continue;
+    // Except for one that keeps coming and going, as an expert in a mixture does.
+    if (timeline.source_flickers[number] && reading.has(ReadingKind::finite)) {
+      reading.low = 0;
+      reading.is_bound = true;
+    }
     for (const TimelineSample& pass : passes) {
       const Reading& kept = pass.sources[number];
       if (kept.is(ReadingKind::none) || kept.is(ReadingKind::frozen)) reading.kinds |= kept.kinds;

@@ -72,6 +72,12 @@ bool explains_gaps(const Series& series) {
                      [](const SeriesPoint& point) { return point.reading.is(ReadingKind::unmeasured); });
 }
 
+ReadingKind lower_band_kind(const Reading& reading, const ValueScale& scale, bool shows_gaps) {
+  using enum ReadingKind;
+  if (reading.is(unmeasured)) return shows_gaps ? unmeasured : finite;
+  return scale.is_log ? gravest(reading, {none, zero, frozen, from_zero}) : gravest(reading, {none, frozen});
+}
+
 }  // namespace
 
 bool Series::has(ReadingKind kind) const {
@@ -108,8 +114,10 @@ ValueScale scale_for(const Series& series) {
 bool needs_upper_band(const Series& series) { return series.has(ReadingKind::non_finite); }
 
 bool needs_lower_band(const Series& series, const ValueScale& scale) {
-  return series.has(ReadingKind::none) || series.has(ReadingKind::frozen) ||
-         (scale.is_log && series.has(ReadingKind::zero));
+  const bool shows_gaps = explains_gaps(series);
+  return std::any_of(series.points.begin(), series.points.end(), [&](const SeriesPoint& point) {
+    return lower_band_kind(point.reading, scale, shows_gaps) != ReadingKind::finite;
+  });
 }
 
 void SeriesPainter::line(const Series& series, const ValueScale& scale, const LinePlace& place, Ink ink,
@@ -160,24 +168,15 @@ void SeriesPainter::line(const Series& series, const ValueScale& scale, const Li
   end_line();
 
   add_bands(series, ReadingKind::non_finite, place.upper_band, band_height);
+  const bool shows_gaps = explains_gaps(series);
   const auto lower_kind = [&](const Reading& reading) {
-    const ReadingKind kind = gravest(reading, {ReadingKind::none, ReadingKind::zero, ReadingKind::frozen});
-    return std::pair(kind == ReadingKind::zero && !scale.is_log ? ReadingKind::finite : kind,
-                     !reading.is(kind));
+    const ReadingKind kind = lower_band_kind(reading, scale, shows_gaps);
+    return std::pair(kind, !reading.is(kind));
   };
   for_each_run(series, lower_kind, [&](double left, double right, std::pair<ReadingKind, bool> key) {
     if (key.first != ReadingKind::finite)
       add_band(key.first, series.measure, {left, place.lower_band, right - left, band_height}, key.second);
   });
-  const double middle = place.values.centre().y - band_height / 2;
-  for (const ReadingKind kind : {ReadingKind::unmeasured, ReadingKind::from_zero}) {
-    if (kind == ReadingKind::unmeasured && !explains_gaps(series)) continue;
-    for_each_run(
-        series, [&](const Reading& reading) { return reading.is(kind); },
-        [&](double left, double right, bool is_kind) {
-          if (is_kind) add_band(kind, series.measure, {left, middle, right - left, band_height}, false);
-        });
-  }
 }
 
 void SeriesPainter::lane(const Series& series, const Rect& area) {

@@ -46,7 +46,7 @@ inline constexpr double band_height = 12;
 struct LinePlace {
   Rect values;
   double upper_band = 0;  // its top, for NaN
-  double lower_band = 0;  // for zero, None and frozen
+  double lower_band = 0;  // for all the rest
 };
 
 bool needs_upper_band(const Series& series);

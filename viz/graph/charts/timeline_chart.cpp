@@ -209,12 +209,23 @@ class TimelineChart {
   }
 
   // Neighbours whose names are too long for a range go by the first.
-  std::string fitted_label(const ModuleRow& module) const {
+  std::string short_label(const ModuleRow& module) const {
     const std::size_t sign = module.label.find("…");
     if (module.paths.size() == 1 || sign == std::string::npos || columns(module.label) <= label_columns_)
       return stage_label(module.label, label_columns_);
     const std::string more = fmt::format(" +{}", module.paths.size() - 1);
     return stage_label(module.label.substr(0, sign), label_columns_ - columns(more)) + more;
+  }
+
+  // Outer levels go first, unless they are what tells two rows apart.
+  std::string fitted_label(const ModuleRow& module) const {
+    const std::string label = short_label(module);
+    const auto is_alike = [&](const ModuleRow& other) {
+      return &other != &module && short_label(other) == label;
+    };
+    return std::any_of(modules_.rows.begin(), modules_.rows.end(), is_alike)
+               ? clipped(module.label, label_columns_)
+               : label;
   }
 
   void add_label(const ChartRow& row, const ModuleRow& module, const std::string& name) {

@@ -120,6 +120,16 @@ TEST_CASE("trouble that begins within a span does not show in its earlier steps"
         "steps 378 to 401: 1.0 to 2.0, partly NaN or inf");
 }
 
+TEST_CASE("a span gives no lower bound for a source that comes and goes") {
+  std::string records;
+  for (int step = 0; step < 5; ++step)
+    records += pass_record(step, {step % 2 == 0 ? std::optional(3.0) : std::nullopt, 4});
+  const Timeline timeline = first_timeline(recording_of(
+      {"expert", "router"}, records + span_record(32, 34, R"("norms":[[0,3,3,32,0],[1,4,4,32,0]])")));
+  CHECK(told(timeline, Measure::gradient, "expert", 33) == "steps 32 to 34: at most 3.0");
+  CHECK(told(timeline, Measure::gradient, "", 33) == "steps 32 to 34: between 4.0 and 5.0");
+}
+
 TEST_CASE("a source that `backward()` does not reach is None or frozen, also in the spans that follow") {
   const Timeline timeline = first_timeline(recording_of(
       {"cut", "off", "on"}, pass_record(0, {1, 1, 1}) + R"({"record":"watch","tape":0,"value":1,"on":false}
