@@ -170,7 +170,8 @@ SourceFinding finding_about(const AnalysisContext& context, const MissingGradien
 std::vector<FurtherCut> further_cuts(const AnalysisContext& context, const MissingGradient& missing) {
   const Trace& trace = context.trace;
   std::vector<Hop> cuts = cuts_along(context.index, route_of(context, missing));
-  if (missing.effect == Effect::none || missing.effect == Effect::hidden_none) {
+  // Beside a route without a cut, one through a comparison or a mask needs no mending.
+  if (!cuts.empty() && (missing.effect == Effect::none || missing.effect == Effect::hidden_none)) {
     const std::vector<Hop> parallel = context.routes(missing.query).first_cuts({missing.source});
     cuts.insert(cuts.end(), parallel.begin(), parallel.end());
   }

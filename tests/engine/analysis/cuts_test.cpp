@@ -50,6 +50,16 @@ tape.gradient(loss, w)
 )");
 }
 
+TEST_CASE("a mask beside a whole route is no further cut") {
+  const Finding finding = only_finding(R"(
+x = tf.constant([1.0, -2.0])  # expect: not-watched
+with tf.GradientTape() as tape:
+    loss = tf.reduce_sum(tf.where(x > 0.0, x, 0.1 * x))
+tape.gradient(loss, x)
+)");
+  CHECK(finding.also.empty());
+}
+
 TEST_CASE("of cuts side by side the likeliest accident is the finding") {
   const Finding finding = only_finding(R"(
 w = tf.Variable([0.4, -1.6])
