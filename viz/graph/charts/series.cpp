@@ -66,11 +66,7 @@ double middle_share(const Reading& reading, const ValueScale& scale) {
 }
 
 // Updates are measured in few steps, and the gaps between those need no words.
-bool explains_gaps(const Series& series) {
-  return series.measure != Measure::update ||
-         std::all_of(series.points.begin(), series.points.end(),
-                     [](const SeriesPoint& point) { return point.reading.is(ReadingKind::unmeasured); });
-}
+bool explains_gaps(const Series& series) { return series.measure != Measure::update; }
 
 ReadingKind lower_band_kind(const Reading& reading, const ValueScale& scale, bool shows_gaps) {
   using enum ReadingKind;
@@ -261,14 +257,14 @@ void SeriesPainter::add_band(ReadingKind kind, Measure measure, const Rect& area
   } else {
     unnamed.insert(kind);
   }
-  // Narrow bands side by side share a sign.
+  // Narrow bands side by side share a sign, which is drawn again over each.
   const Point place{area.x + std::min(area.width / 2, 7.0), area.centre().y};
   if (kind != latest_kind_ || place.y != latest_sign_.y ||
       std::abs(place.x - latest_sign_.x) > 3 * radius + 2) {
-    add_sign(shapes, kind, place, radius);
     latest_kind_ = kind;
     latest_sign_ = place;
   }
+  add_sign(shapes, kind, latest_sign_, radius);
   // A long band repeats its sign, so that it can be told at any step.
   constexpr double spacing = 48;
   const double first = area.x + 7 + (has_room ? word.width + 7 : 0) + spacing;
