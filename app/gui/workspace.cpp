@@ -79,6 +79,7 @@ void Workspace::connect_layout() {
       show_chosen_panes();
     });
   }
+  connect(actions_.color_by_size, &QAction::toggled, this, &Workspace::choose_defaults);
   connect(actions_.reset_layout, &QAction::triggered, this, [this] {
     chosen_by_hand_.clear();
     sized_by_hand_ = false;
@@ -196,13 +197,13 @@ bool Workspace::wants_timeline() const {
 void Workspace::choose_defaults() {
   constexpr int height_for_legend_and_timeline = 850;
   const bool recorded = investigation_.has_result() && investigation_.trace().run.recorded;
+  // Colours that stand for sizes mean nothing without their scale.
+  const bool wants_legend = !investigation_.has_steps() || height() >= height_for_legend_and_timeline ||
+                            actions_.color_by_size->isChecked();
   for (QAction* action : layout_options(actions_)) {
     if (chosen_by_hand_.contains(action)) continue;
     // A real program's lines are long, and its pane is narrow: wrapped, they would lose their shape.
-    action->setChecked(action == actions_.wrap_lines ? !recorded
-                       : action == actions_.legend
-                           ? !investigation_.has_steps() || height() >= height_for_legend_and_timeline
-                           : true);
+    action->setChecked(action == actions_.wrap_lines ? !recorded : action != actions_.legend || wants_legend);
   }
 }
 

@@ -129,7 +129,16 @@ void GraphView::reframe() {
   const double scale = full_width >= smallest_readable_scale
                            ? full_width
                            : std::max(scale_to_fit(focus), smallest_focus_scale);
-  look_at(focus.center(), std::min(scale, focus_scale));
+  const double chosen = std::min(scale, focus_scale);
+  QPointF center = focus.center();
+  if (selected_ && scene().items[*selected_].kind != graph::ItemKind::open_group) {
+    // No further from the focus than it takes to see the selection whole.
+    const QRectF box = to_qt(scene().items[*selected_].bounds.grown(3 * margin));
+    const QSizeF slack = (QSizeF(size()) / chosen - box.size()).expandedTo({0, 0}) / 2;
+    center = {std::clamp(center.x(), box.center().x() - slack.width(), box.center().x() + slack.width()),
+              std::clamp(center.y(), box.center().y() - slack.height(), box.center().y() + slack.height())};
+  }
+  look_at(center, chosen);
 }
 
 double GraphView::scale_to_fit(const QRectF& area) const {

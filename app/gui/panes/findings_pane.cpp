@@ -95,12 +95,17 @@ class FindingDelegate final : public QStyledItemDelegate {
     const QRect inner = option.rect.adjusted(36, row_padding, -12, -row_padding);
     index.data(Qt::DecorationRole).value<QIcon>().paint(painter, 12, inner.y() - 1, 16, 16);
     painter->setPen(colors.muted);
-    painter->drawText(inner, Qt::AlignRight | Qt::AlignTop, index.data(FindingsModel::place_role).toString());
+    const QFont bold = scaled(option.font, 1, QFont::DemiBold);
+    const QString rule = index.data(FindingsModel::rule_role).toString();
+    const int beside_rule = inner.width() - QFontMetrics(bold).horizontalAdvance(rule + "  ");
+    painter->drawText(inner, Qt::AlignRight | Qt::AlignTop,
+                      option.fontMetrics.elidedText(index.data(FindingsModel::place_role).toString(),
+                                                    Qt::ElideLeft, beside_rule));
     painter->drawText(inner, Qt::AlignLeft | Qt::AlignBottom | Qt::TextSingleLine,
                       option.fontMetrics.elidedText(index.data().toString(), Qt::ElideRight, inner.width()));
     painter->setPen(colors.text);
-    painter->setFont(scaled(option.font, 1, QFont::DemiBold));
-    painter->drawText(inner, Qt::AlignLeft | Qt::AlignTop, index.data(FindingsModel::rule_role).toString());
+    painter->setFont(bold);
+    painter->drawText(inner, Qt::AlignLeft | Qt::AlignTop, rule);
     painter->restore();
   }
 };
@@ -134,6 +139,7 @@ FindingsPane::FindingsPane(Investigation& investigation)
   bar->add(rule_);
 
   verdict_->setObjectName("Verdict");
+  verdict_->setWordWrap(true);
   verdict_icon_->setAttribute(Qt::WA_TransparentForMouseEvents);
   verdict_icon_->setFocusPolicy(Qt::NoFocus);
   verdict_row_->add(verdict_icon_);

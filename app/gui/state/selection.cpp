@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/analysis/views/timeline.hpp"
 #include "viz/graph/steps.hpp"
 
 namespace whygrad::gui {
@@ -86,10 +87,13 @@ Selection first_selection(const analysis::Examination& examination) {
   if (!findings.empty() && findings.front().severity != analysis::Severity::note) {
     return selection_of_finding(examination, 0);
   }
-  for (const trace::Query& query : examination.trace->queries) {
+  for (const trace::QueryId id : examination.trace->queries.ids()) {
+    const trace::Query& query = examination.trace->queries[id];
     if (query.targets.empty()) continue;
-    return selection_of_value(*examination.trace,
-                              query.sources.empty() ? query.targets[0] : query.sources[0].value);
+    if (query.sources.empty()) return selection_of_value(*examination.trace, query.targets[0]);
+    Selection source = selection_of_value(*examination.trace, query.sources[0].value);
+    source.path = examination.diagnosis.queries[trace::row(id)].sources[0].name;
+    return source;
   }
   return {};
 }
@@ -103,7 +107,15 @@ std::optional<std::size_t> item_of(const graph::Scene& scene, const Selection& s
   if (selection.node != trace::NodeId::none) {
     if (const auto box = graph::find_node(scene, selection.node)) return box;
   }
-  return selection.finding ? graph::find_finding(scene, *selection.finding) : std::nullopt;
+  if (const auto mark = selection.finding ? graph::find_finding(scene, *selection.finding) : std::nullopt)
+    return scene.items[*mark].to;
+  for (std::size_t index = 0; index < scene.items.size(); ++index) {
+    const graph::Item& item = scene.items[index];
+    if (item.kind == graph::ItemKind::closed_group && !item.path.empty() &&
+        analysis::is_within(selection.path, item.path))
+      return index;
+  }
+  return std::nullopt;
 }
 
 Selection located(Selection selection, const analysis::Examination& examination, const graph::Scene& scene) {

@@ -68,7 +68,10 @@ TEST_CASE_FIXTURE(BertWindow, "a large model fits a laptop's screen, with its ca
     CHECK(graph().visible_area().contains(to_qt(cause.bounds)));
   }
 
-  // The legend waits for room, or for a click.
+  // The legend waits for room, for colours that need it, or for a click.
+  trigger("Colour by gradient size");
+  CHECK(find<QFrame>("Legend").isVisible());
+  trigger("Colour by gradient size");
   CHECK_FALSE(find<QFrame>("Legend").isVisible());
   trigger("Legend");
   CHECK(find<QFrame>("Legend").isVisible());

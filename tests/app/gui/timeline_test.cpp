@@ -119,6 +119,16 @@ TEST_CASE_FIXTURE(TimelineWindow, "the selection follows the step, with that ste
   CHECK_FALSE(find<QSpinBox>("Step").isVisible());
 }
 
+TEST_CASE_FIXTURE(TimelineWindow, "a parameter inside a closed group stays selected from step to step") {
+  open_recording("late.wgtrace");
+  REQUIRE(investigation().selection().path == "0.weight");
+  REQUIRE(selected_label() == "net.0");
+  type_step(5);
+  CHECK(investigation().selection().path == "0.weight");
+  CHECK(selected_label() == "net.0");
+  CHECK(selection_is_in_sight());
+}
+
 TEST_CASE_FIXTURE(TimelineWindow, "each pass of a step with accumulated gradients can be shown") {
   open_recording("accumulation.wgtrace");
   auto& passes = find<QComboBox>("Pass");
