@@ -18,7 +18,8 @@ struct Statement {
   bool says(const char* part) const { return words.find(part) != std::string::npos; }
   bool is_of_one_step() const { return steps.size() == 1; }
   bool spans(double truth) const {
-    return !numbers.empty() && (numbers.front() <= truth || agrees(numbers.front(), truth)) &&
+    return !numbers.empty() &&
+           (says("at most") || numbers.front() <= truth || agrees(numbers.front(), truth)) &&
            (numbers.back() >= truth || agrees(numbers.back(), truth));
   }
 };
@@ -53,6 +54,7 @@ void audit_norm(Audit& audit, const Oracle& oracle, const std::string& path, con
     const bool is_inside = path.empty() || source.name == path || source.name.starts_with(path + ".") ||
                            source.name.starts_with(path + "/");
     if (!is_inside) continue;
+    if (source.name == path && sources > 0) return;  // the name does not tell which is meant
     ++sources;
     if (source.status == analysis::Status::none) {
       ++without;

@@ -32,7 +32,11 @@ std::string sound_stage(Dice& dice) {
                       "h = h - tf.reduce_mean(h) * scale", "for _ in range(5):\n            h = block(h)",
                       "h = block(h) + h",
                       "left, right = tf.split(h, 2)\n        h = tf.concat([right, left * 2.0], 0)",
-                      "h = h * np.sum(np.abs(x.numpy())) * 0.1"});
+                      "h = h * np.sum(np.abs(x.numpy())) * 0.1",
+                      "first, second, third = tf.unstack(h, axis=1)\n        h = tf.stack([first + second, "
+                      "first * third, third], axis=1)",
+                      "with tf.GradientTape() as inner:\n            inner.watch(h)\n            score = "
+                      "tower(h, training=True)\n        h = h + inner.gradient(score, h)"});
 }
 
 std::string faulty_stage(Dice& dice) {
@@ -56,8 +60,10 @@ void note_reading(trace::Extremes& extremes, double reading, bool is_finite, std
 void add_to_span(trace::HistorySpan& span, const trace::Trace& trace, const trace::Query& query) {
   span.last = query.step;
   const trace::Stats& loss = trace.values[query.targets.front()].stats;
-  if (!span.loss) span.loss.emplace();
-  note_reading(*span.loss, loss.mean, !loss.non_finite(), query.step);
+  if (loss.size == 1) {
+    if (!span.loss) span.loss.emplace();
+    note_reading(*span.loss, loss.mean, !loss.non_finite(), query.step);
+  }
   for (const trace::Source& source : query.sources) {
     const trace::VariableId variable = trace.values[source.value].variable;
     if (!source.gradient || variable == trace::VariableId::none) continue;

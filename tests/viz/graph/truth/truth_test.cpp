@@ -147,7 +147,7 @@ TEST_CASE("what is stated of the samples is true") {
   Dice dice(1);
   for (const session::Sample& sample : session::samples()) {
     INFO(sample.name);
-    check_views(session::examine(std::string(sample.text), sample.name), dice, 1);
+    check_views(session::examine(std::string(sample.text), sample.name), dice, 2);
   }
 }
 
