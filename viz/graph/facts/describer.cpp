@@ -46,7 +46,7 @@ Facts Describer::describe(const Subject& subject, const trace::Inspection* inspe
   } else if (const std::vector<BoxId> leaves = boxes_of(subject.nodes); leaves.size() > 1) {
     describe_leaves(draft, leaves);
   } else if (!value_has_path && source != nullptr && !subject.path.empty()) {
-    describe_source(draft, *source);
+    describe_source(draft, *source, source->identity->value);
   } else if (value_has_path || !describe_module(draft, subject.path)) {
     describe_value(draft, subject.node, subject.value);
   }

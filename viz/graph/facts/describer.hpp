@@ -26,7 +26,8 @@ class Describer {
   };
 
   // In values.cpp.
-  void describe_source(Draft& draft, const StepSource& source) const;
+  // `chosen` stands for a source that the drawn graph does not know as one.
+  void describe_source(Draft& draft, const StepSource& source, trace::ValueId chosen) const;
   void describe_value(Draft& draft, trace::NodeId node, trace::ValueId value) const;
   void describe_variable(Draft& draft, trace::ValueId value) const;
   void describe_call(Draft& draft, trace::NodeId node, trace::ValueId value) const;

@@ -35,11 +35,12 @@ void Describer::describe_value(Draft& draft, NodeId node, ValueId value) const {
   }
   draft.first = draft.last = box;
 
-  // Only the version that the query asked about has its gradient, though the graph may show others.
+  // Only the version that the query asked about has its gradient, though the graph may show others. A weight
+  // that was still frozen in the graph that is drawn has no such version.
   const bool is_other_version = box != no_box && graph_.boxes[box].source == nullptr;
   const StepSource* source = sources_.find(value);
-  if (source != nullptr && (!is_other_version || source->identity->value == value))
-    return describe_source(draft, *source);
+  if (source != nullptr && (!is_other_version || source->drawn == ValueId::none))
+    return describe_source(draft, *source, value);
 
   draft.facts.value = value;
   if (value != ValueId::none && trace_.values[value].variable != trace::VariableId::none) {
@@ -68,9 +69,9 @@ void Describer::describe_value(Draft& draft, NodeId node, ValueId value) const {
   add_gradient_section(draft, value, "Gradient", name);
 }
 
-void Describer::describe_source(Draft& draft, const StepSource& source) const {
+void Describer::describe_source(Draft& draft, const StepSource& source, ValueId chosen) const {
   Facts& facts = draft.facts;
-  const ValueId drawn = source.drawn == ValueId::none ? source.identity->value : source.drawn;
+  const ValueId drawn = source.drawn == ValueId::none ? chosen : source.drawn;
   draft.sources = {&source};
   draft.first = draft.last = graph_.box_of(drawn);
   if (trace_.values.contains(drawn)) {
@@ -99,7 +100,7 @@ void Describer::describe_source(Draft& draft, const StepSource& source) const {
         trace_.values[own].producer >= trace_.queries[QueryId(trace::row(shown_.query) - 1)].moment;
     if (is_fresh) {
       add_value_section(draft, own, shown_.step, "Value", facts.title);
-    } else if (source.drawn != ValueId::none) {
+    } else if (draft.first != no_box) {
       add_value_section(draft, drawn, drawn_step(), "Value", facts.title);
     }
   }

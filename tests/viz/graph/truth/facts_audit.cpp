@@ -85,7 +85,7 @@ void audit_row(Audit& audit, const Oracle& oracle, const SourceFacts& row,
     is_named_here |= finding.severity != analysis::Severity::note && is_of_this_step &&
                      oracle.trace.queries[oracle.line].kind != trace::QueryKind::probe;
   }
-  const analysis::SourceVerdict* own = oracle.verdict(oracle.kept, source.value);
+  const analysis::SourceVerdict* own = oracle.own_verdict(source);
   const bool is_its_status = own == nullptr ? row.status.tone != Tone::warning || row.status.text == "zero"
                                             : row.status.text == to_string(own->status);
   audit.expect(is_its_status || is_objected_to, row.name, "status " + row.status.text);
@@ -153,14 +153,16 @@ void audit_facts(Audit& audit, const Oracle& oracle, const Scene& scene, const I
   const analysis::SourceVerdict* source =
       item.kind == ItemKind::box ? oracle.verdict(scene.query, facts.value) : nullptr;
   if (source != nullptr && source->value != facts.value) source = nullptr;
+  if (item.kind == ItemKind::box && oracle.verdict(scene.query, facts.value) == nullptr &&
+      !stated(facts.facts, "Status").empty())
+    source = oracle.verdict(oracle.kept, facts.value);
   if (item.kind == ItemKind::box)
     audit.expect(stated(facts.facts, "Type") == oracle.type_of(facts.value), name, "its type");
 
   for (const FactSection& section : facts.sections) {
     const std::string subject = name + ", " + section.title;
     if (section.title == "Value" || section.title == "Output") {
-      const analysis::SourceVerdict* own =
-          source == nullptr ? nullptr : oracle.verdict(oracle.kept, facts.value);
+      const analysis::SourceVerdict* own = source == nullptr ? nullptr : oracle.own_verdict(*source);
       const bool is_own = own != nullptr && names_steps(oracle, section.when, {oracle.step, oracle.step});
       audit.expect(is_own || names_steps(oracle, section.when, {drawn_step, drawn_step}), subject,
                    "of " + section.when);

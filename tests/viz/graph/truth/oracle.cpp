@@ -58,14 +58,21 @@ const analysis::SourceVerdict* Oracle::verdict(QueryId query, ValueId value) con
   return nullptr;
 }
 
+const analysis::SourceVerdict* Oracle::own_verdict(const analysis::SourceVerdict& source) const {
+  if (kept == QueryId::none) return nullptr;
+  if (const analysis::SourceVerdict* same = verdict(kept, source.value)) return same;
+  for (const analysis::SourceVerdict& other : examination.diagnosis.queries[trace::row(kept)].sources) {
+    if (trace.values[source.value].variable == trace::VariableId::none && other.name == source.name)
+      return &other;
+  }
+  return nullptr;
+}
+
 Known Oracle::gradient_of(const analysis::SourceVerdict& source) const {
   Known known{.steps = {step, step}};
   const trace::VariableId variable = trace.values[source.value].variable;
   if (kept != QueryId::none) {
-    const analysis::SourceVerdict* own = verdict(kept, source.value);
-    for (const analysis::SourceVerdict& other : examination.diagnosis.queries[trace::row(kept)].sources) {
-      if (own == nullptr && variable == trace::VariableId::none && other.name == source.name) own = &other;
-    }
+    const analysis::SourceVerdict* own = own_verdict(source);
     known.may_be_none = own == nullptr || trace.queries[kept].error;
     if (known.may_be_none) return known;
     if (own->status == analysis::Status::none) {

@@ -39,7 +39,8 @@ class Oracle {
 
   // The verdict in `query` of the source that has this value, or is another version of its variable.
   const analysis::SourceVerdict* verdict(trace::QueryId query, trace::ValueId value) const;
-  // In this step. `source` may be a verdict of any other.
+  // These two are of this step. `source` may be a verdict of any other; a tensor then goes by its name.
+  const analysis::SourceVerdict* own_verdict(const analysis::SourceVerdict& source) const;
   Known gradient_of(const analysis::SourceVerdict& source) const;
   // All that came back to a value in a query, and each op's part of it.
   std::optional<trace::Stats> whole_gradient(trace::QueryId query, trace::ValueId value) const;
