@@ -63,12 +63,39 @@ bool can_be_called(std::string_view token) {
          std::ranges::find(keywords, token) == std::end(keywords);
 }
 
+// Where the last call begins in a chain such as `h.mean(1).detach()`. Once a formatter has given each call a
+// line, Python places it without its receiver.
+class CallChain {
+ public:
+  void take(std::string_view token, std::size_t end) {
+    if (token == "(" || token == "[" || token == "{") {
+      ++depth_;
+    } else if (token == ")" || token == "]" || token == "}") {
+      follows_call_ |= --depth_ == 0 && token == ")";
+    } else if (depth_ == 0 && token == ".") {
+      last_call_ = follows_call_ ? end : 0;
+    } else if (depth_ == 0 && !is_word_letter(token.front())) {
+      has_operator_ = true;
+    }
+  }
+
+  // 0 for any other code.
+  std::size_t last_call() const { return has_operator_ ? 0 : last_call_; }
+
+ private:
+  int depth_ = 0;
+  bool follows_call_ = false;
+  bool has_operator_ = false;
+  std::size_t last_call_ = 0;
+};
+
 }  // namespace
 
 std::string canonical_code(const trace::Trace& trace, const trace::Location& location) {
   const std::string text = spanned_text(trace, location);
   std::string code;
   std::string previous;
+  CallChain chain;
   std::vector<bool> is_call;  // of each open round bracket
   for (std::string_view rest = text; !rest.empty();) {
     const char letter = rest.front();
@@ -88,10 +115,11 @@ std::string canonical_code(const trace::Trace& trace, const trace::Location& loc
       if (previous == "," && (token == ")" || token == "]" || token == "}")) code.pop_back();
       if ((token != "(" && token != ")") || is_call.empty() || is_call.back()) code += token;
       if (token == ")" && !is_call.empty()) is_call.pop_back();
+      chain.take(token, code.size());
       previous = token;
     }
   }
-  return code;
+  return code.substr(std::min(chain.last_call(), code.size()));
 }
 
 std::string_view callee_of(std::string_view code) { return code.substr(0, code.find('(')); }

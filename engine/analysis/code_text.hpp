@@ -10,7 +10,7 @@ namespace whygrad::analysis {
 
 // The code at a location, or its line if the columns are unknown, without blanks, comments, line breaks,
 // trailing commas and grouping brackets. A number stands by its value and a string by its length, which is
-// all that a recorder keeps of it. Empty if the line was not kept.
+// all that a recorder keeps of it. Of a chain of calls only the last is left. Empty if the line was not kept.
 std::string canonical_code(const trace::Trace& trace, const trace::Location& location);
 
 // Of canonical code: `self.head` for `self.head(x)`.

@@ -5,6 +5,7 @@
 #include "app/session/session.hpp"
 #include "importers/trace/trace_file.hpp"
 #include "tests/fuzz/reader.hpp"
+#include "viz/report/comparison/formats.hpp"
 #include "viz/report/report.hpp"
 
 namespace whygrad::fuzz {
@@ -40,6 +41,22 @@ std::string fault_in_reports(const analysis::Examination& examination, bool draw
   return {};
 }
 
+// With itself, and with a run that has little in common with it.
+std::string fault_in_comparing(const analysis::Examination& examination) {
+  static const analysis::Examination other = session::examine(
+      "w = tf.Variable(1.5)\nwith tf.GradientTape() as tape:\n    y = tf.round(w)\ntape.gradient(y, w)\n");
+  const auto compared = [](const analysis::Examination& before, const analysis::Examination& after) {
+    return compare::compare_runs({{"old", {before}}, {"new", {after}}});
+  };
+  const compare::Comparison same = compared(examination, examination);
+  if (same.step || !same.sources.empty() || same.verdict == compare::Verdict::new_findings)
+    return "it differs from itself: " + report::comparison_text(same, {});
+  for (const compare::Comparison& comparison : {compared(other, examination), compared(examination, other)}) {
+    if (!nlohmann::json::accept(report::comparison_json(comparison, {}))) return "a malformed comparison";
+  }
+  return {};
+}
+
 std::string fault_in_saving(const trace::Trace& trace) {
   std::ostringstream saved;
   trace_file::write(trace, saved);
@@ -62,7 +79,8 @@ std::string fault_on(Reader reader, const std::string& bytes) {
     if (session.can_run_again() && failure) {
       if (failure->type == "InternalError") return "an internal error: " + failure->message;
     }
-    const std::string fault = fault_in_reports(session.examination(), one_in(16, bytes));
+    std::string fault = fault_in_reports(session.examination(), one_in(16, bytes));
+    if (fault.empty() && one_in(5, bytes)) fault = fault_in_comparing(session.examination());
     return fault.empty() ? fault_in_saving(trace) : fault;
   } catch (const trace::InputError&) {
     return {};

@@ -147,4 +147,16 @@ TEST_CASE_FIXTURE(SideBySide,
   for (const Side side : compare::sides) CHECK_FALSE(both->pane(side).graph().view().scene().items.empty());
 }
 
+TEST_CASE_FIXTURE(SideBySide, "a place deep in a large graph is opened and brought into sight") {
+  const QByteArray tower = R"(
+tower = tf.keras.Sequential([tf.keras.layers.Dense(2 + n, activation="tanh") for n in range(14)])
+with tf.GradientTape() as tape:
+    loss = tf.reduce_sum(tower(tf.ones([2, 2])))
+tape.gradient(loss, tower.trainable_variables)
+)";
+  open_both(tower, QByteArray(tower).replace(R"("tanh")", R"("selu" if n == 12 else "tanh")"));
+  CHECK(marked(Side::old_run) == "Tanh");
+  CHECK(marked(Side::new_run) == "Selu");
+}
+
 }  // namespace whygrad::gui

@@ -7,6 +7,7 @@
 
 #include "app/session/session.hpp"
 #include "engine/analysis/analyze.hpp"
+#include "engine/analysis/code_text.hpp"
 
 namespace whygrad::test {
 namespace {
@@ -63,6 +64,16 @@ TEST_CASE("a fingerprint survives moved lines, a formatter, comments and a new f
                         end) == original);
   CHECK(fingerprints_of(start + "    y = tf.floor(2.0 * w, name='a#b')\n" + end) != original);
   CHECK(fingerprints_of(start + "    y = tf.round(3.0 * w, name='a#b')\n" + end) != original);
+}
+
+TEST_CASE("a call at the end of a chain reads the same on a line of its own") {
+  trace::Trace trace;
+  const trace::Symbol file = trace.intern("train.py");
+  trace.files.push_back(
+      {file, {"(a - h.mean(1)).abs().detach()", "    .detach()", "a * h.mean(1).detach()"}});
+  const std::string alone = analysis::canonical_code(trace, {file, {2, 6, 2, 14}});
+  CHECK(analysis::canonical_code(trace, {file, {1, 1, 1, 31}}) == alone);
+  CHECK(analysis::canonical_code(trace, {file, {3, 1, 3, 23}}) != alone);
 }
 
 TEST_CASE("mending one of two lines that read alike leaves the other's fingerprint") {
