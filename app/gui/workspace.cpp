@@ -93,7 +93,9 @@ void Workspace::connect_layout() {
     show_chosen_panes();
   });
   connect(&investigation_, &Investigation::timeline_changed, this, [this] {
-    if (timeline_->isHidden() == wants_timeline()) show_chosen_panes();
+    if (timeline_->isHidden() != wants_timeline()) return;
+    choose_defaults();
+    show_chosen_panes();
   });
 }
 

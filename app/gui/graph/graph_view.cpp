@@ -252,7 +252,15 @@ void GraphView::paintEvent(QPaintEvent* /*event*/) {
   painter.drawRoundedRect(ring, gap + 6 * scale_, gap + 6 * scale_);
 }
 
-void GraphView::resizeEvent(QResizeEvent* /*event*/) { reframe(); }
+void GraphView::resizeEvent(QResizeEvent* event) {
+  reframe();
+  if (!selected_ || framing_ != Framing::by_hand) return;
+  // A smaller view does not lose a selection that was in sight.
+  const QRectF box = camera().mapRect(to_qt(scene().items[*selected_].bounds));
+  if (!QRectF({}, event->oldSize()).contains(box)) return;
+  const QPointF beyond = box.bottomRight() + QPointF(2 * margin, 2 * margin) - QPointF(width(), height());
+  pan({-std::clamp(beyond.x(), 0.0, box.left()), -std::clamp(beyond.y(), 0.0, box.top())});
+}
 
 std::optional<std::size_t> GraphView::item_at(QPointF position) const {
   return drawing_.item_at(camera().inverted().map(position), 4 / scale_);

@@ -47,6 +47,7 @@ StepBar::StepBar(Investigation& investigation, const GraphActions& actions)
   follow_->setObjectName("Follow");
   follow_->setText("Follow");
   follow_->setToolTip("Keep showing the latest step that was examined");
+  follow_->setProperty("role", "toggle");
   follow_->setCheckable(true);
 
   auto* controls = new QHBoxLayout(steps_);

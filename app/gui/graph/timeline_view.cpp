@@ -207,20 +207,18 @@ void TimelineView::mouseReleaseEvent(QMouseEvent* /*event*/) {
 void TimelineView::mouseDoubleClickEvent(QMouseEvent* /*event*/) {}
 
 void TimelineView::click(QPointF position) {
-  const std::shared_ptr<const graph::StepChart> clicked = chart_;  // the answer may replace the member
-  if (clicked->above && to_qt(clicked->above_bounds).contains(position)) return set_root(*clicked->above);
+  if (chart().above && to_qt(chart().above_bounds).contains(position)) return set_root(*chart().above);
   if (const graph::Item* item = item_at(position); item != nullptr && item->finding) {
-    const std::optional<std::int64_t> step = item->step;
     investigation_.select_finding(*item->finding);
-    if (step) investigation_.show_step(*step);
+    if (item->step) investigation_.show_step(*item->step);
     return;
   }
-  const graph::ChartRow* row = clicked->row_at(position.y());
-  const graph::ChartColumn* column = clicked->column_at(position.x());
-  if (row != nullptr && !row->path.empty()) choose_row(row - clicked->rows.data());
+  const graph::ChartRow* row = chart().row_at(position.y());
+  const graph::ChartColumn* column = chart().column_at(position.x());
+  if (row != nullptr && !row->path.empty()) choose_row(row - chart().rows.data());
   if (column != nullptr) {
     investigation_.show_step(column->step);
-  } else if (row != nullptr && position.x() < clicked->plot.x && !row->opens.empty()) {
+  } else if (row != nullptr && position.x() < chart().plot.x && !row->opens.empty()) {
     set_root(row->opens);
   }
 }
@@ -228,7 +226,7 @@ void TimelineView::click(QPointF position) {
 void TimelineView::choose_row(std::size_t row) {
   row_ = row;
   setAccessibleDescription(to_qt(chart().rows[row].label));
-  investigation_.select_path(std::string(chart().rows[row].path));
+  investigation_.select_path(chart().rows[row].path);
 }
 
 void TimelineView::set_root(const std::string& root) {
@@ -305,9 +303,9 @@ void TimelineView::keyPressEvent(QKeyEvent* event) {
   } else if (key == Qt::Key_Up) {
     choose_row(row_ ? std::max<std::size_t>(*row_, 1) - 1 : rows - 1);
   } else if (key == Qt::Key_Return || key == Qt::Key_Enter || key == Qt::Key_Space) {
-    if (row_ && !chart().rows[*row_].opens.empty()) set_root(std::string(chart().rows[*row_].opens));
+    if (row_ && !chart().rows[*row_].opens.empty()) set_root(chart().rows[*row_].opens);
   } else if (key == Qt::Key_Backspace || key == Qt::Key_Escape) {
-    if (chart().above) set_root(std::string(*chart().above));
+    if (chart().above) set_root(*chart().above);
   } else if (key == Qt::Key_Plus || key == Qt::Key_Equal || key == Qt::Key_Minus) {
     zoom(investigation_.step(), key == Qt::Key_Minus ? range_zoom_step : 1 / range_zoom_step);
   } else if (key == Qt::Key_0) {

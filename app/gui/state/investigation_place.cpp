@@ -21,25 +21,24 @@ graph::View revealing(const graph::Picture& picture, graph::View view, const Sel
 void Investigation::select(const Selection& selection, Chooser chooser) {
   if (!result_) return;
   const graph::Subject before = place_.selection.subject();
-  const Selection asked = selection;  // the argument may be the very member that is replaced
-  place_.selection = located(asked, examination(), *scene());
+  place_.selection = located(selection, examination(), *scene());
   revealing_for_.reset();
   const bool other_subject = place_.selection.subject() != before;
   if (other_subject) inspection_.reset();
   Q_EMIT selection_changed(chooser);
   if (other_subject) fetch_contents();
 
-  if (chooser == Chooser::editor && asked.finding) {
+  if (chooser == Chooser::editor && selection.finding) {
     revealing_for_ = chooser;
     change_view(Move::to_selection,
-                [finding = *asked.finding](const graph::Picture& picture, const auto& view) {
+                [finding = *selection.finding](const graph::Picture& picture, const auto& view) {
                   return focusing_at_step(picture, view, finding);
                 });
-  } else if (chooser == Chooser::other && asked != Selection()) {
+  } else if (chooser == Chooser::other && selection != Selection()) {
     revealing_for_ = chooser;
-    if (asked.finding) leave_latest_step();
-    change_view(Move::to_selection, [asked](const graph::Picture& picture, graph::View view) {
-      return revealing(picture, std::move(view), asked);
+    if (selection.finding) leave_latest_step();
+    change_view(Move::to_selection, [selection](const graph::Picture& picture, graph::View view) {
+      return revealing(picture, std::move(view), selection);
     });
   }
 }

@@ -165,6 +165,9 @@ TEST_CASE_FIXTURE(BertWindow, "the view follows the arrow keys, and cannot be dr
   graph().pan({1e5, 1e5});
   click_line(11);
   CHECK(selection_is_in_sight());
+  window->resize(1000, 560);
+  settle();
+  CHECK(selection_is_in_sight());
 }
 
 TEST_CASE_FIXTURE(BertWindow, "coming back from a group shown alone finds the view as it was left") {
