@@ -13,7 +13,7 @@ WireGradient wire_gradient(const BoxGraph& graph, const Wire& wire, const StepNu
   const analysis::Crossing crossing = numbers.crossing(link);
   if (crossing.kind != analysis::Crossing::Kind::gradient) return {};
   if (wire.bundle.gradients == 1) return {crossing.gradient};
-  if (wire.bundle.gradients == graph.boxes[link.from].gradient_uses) {
+  if (!wire.bundle.has_several_values && wire.bundle.gradients == graph.boxes[link.from].gradient_uses) {
     if (const auto whole = numbers.gradient(link.value)) return {*whole};
   }
   return {crossing.gradient, true};

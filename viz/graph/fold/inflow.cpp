@@ -37,6 +37,7 @@ Claim claim_of(const BoxGraph& graph, const Link& link, const Member& consumer, 
 }  // namespace
 
 void Bundle::add(const Bundle& other) {
+  has_several_values |= other.has_several_values || (link != nullptr && link->value != other.link->value);
   if (link == nullptr || interest(*other.link) > interest(*link)) link = other.link;
   count += other.count;
   gradients += other.gradients;

@@ -11,6 +11,7 @@ struct Bundle {
   const Link* link = nullptr;  // the most telling one
   std::size_t count = 0;
   std::size_t gradients = 0;  // how many of them carry one
+  bool has_several_values = false;
 
   void add(const Bundle& other);
   void add(const Link& one);
