@@ -25,6 +25,7 @@ void Actions::add_file_menu(QMenu* menu) {
   open = make_command(menu, "&Open…", QKeySequence::Open, Glyph::open);
   recent = menu->addMenu("Open &recent");
   processes = menu->addMenu("Open another &process");
+  compare = make_command(menu, "&Compare with…", {"Ctrl+Shift+O"});
   start_page = make_command(menu, "S&tart page", {"Alt+Home"}, Glyph::home);
   menu->addSeparator();
   record = make_command(menu, "Recor&d a command…", {"Ctrl+R"});

@@ -19,6 +19,7 @@ struct Actions : GraphActions {
   QAction* open;
   QMenu* recent;
   QMenu* processes;
+  QAction* compare;
   QAction* start_page;
   QAction* record;
   QAction* stop_job;

@@ -12,9 +12,11 @@
 
 #include <fmt/core.h>
 
+#include "app/gui/compare/compare_window.hpp"
 #include "app/gui/look/text.hpp"
 #include "app/gui/look/theme.hpp"
 #include "app/gui/main_window.hpp"
+#include "app/session/samples.hpp"
 #include "app/session/settings.hpp"
 #include "viz/report/messages.hpp"
 #include "viz/report/output_file.hpp"
@@ -32,6 +34,7 @@ struct Arguments {
   QSize size;
   std::vector<trace::Shape> input_shapes;
   trace::Limits limits;
+  QString later_input;      // to compare with `input`
   QStringList command;      // to record
   QStringList run_options;  // passed on to `whygrad run`
 };
@@ -62,6 +65,7 @@ std::optional<Arguments> parse_arguments(int count, char** words) {
     fmt::print(
         "Shows a model or a trace in a window, or records a command there.\n"
         "Usage: whygrad gui [FILE] [OPTIONS]\n"
+        "       whygrad gui OLD NEW [OPTIONS]        compare two runs side by side\n"
         "       whygrad gui [OPTIONS] -- COMMAND...\n\n"
         "  FILE                   a model, Keras JSON, a trace, a folder of traces or a sample's name\n"
         "  --screenshot FILE.png  save a picture of the window once the job has ended, and quit; needs no "
@@ -74,10 +78,12 @@ std::optional<Arguments> parse_arguments(int count, char** words) {
         "                         for a command that is recorded, as for `whygrad run`\n");
   }
   if (parser.isSet("version") || parser.isSet("help")) return std::nullopt;
-  if (parser.positionalArguments().size() > 1) throw trace::InputError("the window opens one file at a time");
+  if (parser.positionalArguments().size() > 2)
+    throw trace::InputError("the window opens one file, or compares two");
 
   Arguments arguments{parser.positionalArguments().value(0), parser.value("screenshot"),
                       parser.value("theme")};
+  arguments.later_input = parser.positionalArguments().value(1);
   if (!QStringList{"", "system", "light", "dark"}.contains(arguments.theme)) {
     throw trace::InputError("`--theme` takes system, light or dark");
   }
@@ -137,6 +143,27 @@ void open_input(MainWindow& window, const Arguments& arguments) {
   if (!arguments.input_shapes.empty()) window.investigation().set_input_shapes(arguments.input_shapes);
 }
 
+template <typename Window>
+void settle(const Window& window) {
+  // Layouts settle over several turns of the event loop.
+  constexpr int quiet_turns = 8;
+  for (int quiet = 0; quiet < quiet_turns; quiet = window.settled() ? quiet + 1 : 0) {
+    QThread::msleep(2);
+    QCoreApplication::processEvents();
+  }
+}
+
+void save_picture(QWidget& window, const QString& path) {
+  QBuffer png;
+  window.grab().save(&png, "PNG");
+  report::write_file(QFile::encodeName(path).toStdString(), png.data().toStdString());
+}
+
+int status_after(const std::optional<Problem>& problem) {
+  if (problem) throw trace::InputError(problem->message, {}, problem->help);
+  return EXIT_SUCCESS;
+}
+
 void wait_for_the_run(MainWindow& window) {
   LiveRun& run = window.live_run();
   if (run.state() == LiveRun::State::none) return;
@@ -147,6 +174,9 @@ void wait_for_the_run(MainWindow& window) {
     return analysis::outcome(process) == analysis::Outcome::findings && !process.diagnosis.findings.empty();
   });
   if (troubled != processes.begin()) run.show_process(troubled - processes.begin());
+  // Or the finding, which may have come after the graph was opened.
+  settle(window);
+  window.investigation().select_finding(0);
 }
 
 void tell_where_the_trace_is(const LiveRun& run) {
@@ -157,20 +187,28 @@ void tell_where_the_trace_is(const LiveRun& run) {
 int take_screenshot(MainWindow& window, const QString& path) {
   wait_for_the_run(window);
   tell_where_the_trace_is(window.live_run());
-  // Layouts settle over several turns of the event loop.
-  constexpr int quiet_turns = 8;
-  for (int quiet = 0; quiet < quiet_turns; quiet = window.settled() ? quiet + 1 : 0) {
-    QThread::msleep(2);
-    QCoreApplication::processEvents();
-  }
-  QBuffer png;
-  window.grab().save(&png, "PNG");
-  report::write_file(QFile::encodeName(path).toStdString(), png.data().toStdString());
+  settle(window);
+  save_picture(window, path);
   if (const QString& fault = window.live_run().fault(); !fault.isEmpty())
     throw trace::InputError(fault.toStdString());
-  const auto& problem = window.investigation().problem();
-  if (problem) throw trace::InputError(problem->message, {}, problem->help);
-  return EXIT_SUCCESS;
+  return status_after(window.investigation().problem());
+}
+
+int show_comparison(const Arguments& arguments, const QString& chosen_theme) {
+  for (const QString& input : {arguments.input, arguments.later_input}) {
+    if (!QFileInfo::exists(input) && !session::find_sample(input.toStdString()))
+      session::read_input(QFile::encodeName(input).toStdString());  // throws, and suggests what was meant
+  }
+  apply_theme(chosen_theme == "dark" || (chosen_theme != "light" && theme().dark));
+  CompareWindow window({QFile::encodeName(arguments.input).toStdString()},
+                       {QFile::encodeName(arguments.later_input).toStdString()},
+                       {.input_shapes = arguments.input_shapes, .limits = arguments.limits});
+  if (arguments.size.isValid()) window.resize(arguments.size);
+  window.show();
+  if (arguments.screenshot.isEmpty()) return QApplication::exec();
+  settle(window);
+  save_picture(window, arguments.screenshot);
+  return status_after(window.problem());
 }
 
 void print_error(const trace::InputError& error) {
@@ -196,6 +234,9 @@ int show_window(int count, char** words) {
     QSettings::setPath(QSettings::IniFormat, QSettings::UserScope, scratch.emplace().path());
   QSettings settings(QSettings::IniFormat, QSettings::UserScope, "whygrad", "window");
   if (!arguments->theme.isEmpty()) settings.setValue("theme", arguments->theme);
+
+  if (!arguments->later_input.isEmpty())
+    return show_comparison(*arguments, settings.value("theme").toString());
 
   MainWindow window(settings, theme().dark);
   if (for_screenshot) window.resize(MainWindow::default_size);

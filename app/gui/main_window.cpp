@@ -14,6 +14,7 @@
 #include <QStackedWidget>
 #include <QTimer>
 
+#include "app/gui/compare/compare_window.hpp"
 #include "app/gui/dialogs.hpp"
 #include "app/gui/live/job_bar.hpp"
 #include "app/gui/live/output_pane.hpp"
@@ -39,6 +40,7 @@ namespace {
 
 constexpr int typing_pause_ms = 400;
 constexpr int message_ms = 5000;
+constexpr const char* input_filters = "Models and traces (*.py *.wg *.json *.wgtrace);;All files (*)";
 
 constexpr const char* starter_model = R"(import tensorflow as tf
 
@@ -49,6 +51,11 @@ with tf.GradientTape() as tape:
     loss = tf.reduce_sum((w * x) ** 2)
 tape.gradient(loss, [w])
 )";
+
+// Some findings, and whether all ranks were checked, show only when they are diagnosed together.
+bool holds_ranks(const QString& path) {
+  return QFileInfo(path).isDir() && QDir(path).entryList({"rank-*.wgtrace"}, QDir::Files).size() > 1;
+}
 
 QString dropped_path(const QMimeData& data) { return data.urls().value(0).toLocalFile(); }
 
@@ -125,10 +132,10 @@ void MainWindow::connect_file_actions() {
     });
   });
   connect(actions_.open, &QAction::triggered, this, [this] {
-    const QString path = QFileDialog::getOpenFileName(
-        this, "Open", folder(), "Models and traces (*.py *.wg *.json *.wgtrace);;All files (*)");
+    const QString path = QFileDialog::getOpenFileName(this, "Open", folder(), input_filters);
     if (!path.isEmpty()) open_asking(path);
   });
+  connect(actions_.compare, &QAction::triggered, this, &MainWindow::compare_with_earlier);
   connect(actions_.start_page, &QAction::triggered, this,
           [this] { leave_document([this] { show_start_page(); }); });
   connect(actions_.save, &QAction::triggered, this, &MainWindow::save);
@@ -201,9 +208,9 @@ void MainWindow::connect_themes(bool system_is_dark) {
 }
 
 std::optional<QString> MainWindow::open_path(const QString& path) {
-  if (session::has_running_job(QFile::encodeName(path).toStdString())) {
+  if (session::has_running_job(QFile::encodeName(path).toStdString()) || holds_ranks(path)) {
+    follow(QDir::cleanPath(QFileInfo(path).absoluteFilePath()));
     investigation_.close();
-    follow(QFileInfo(path).absoluteFilePath());
     remember(live_run_.place());
     show_workspace();
     return std::nullopt;
@@ -243,16 +250,18 @@ bool MainWindow::open_sample(const QString& name) {
 
 void MainWindow::record(const QStringList& words, const JobCommand& typed) {
   live_run_.record(words, typed.folder, run_options_);
+  document_.open_followed(live_run_.name());
+  investigation_.close();
+  investigation_.set_waiting("Waiting for the job's first backward pass.");
   termination_ = std::make_unique<TerminationSignals>([this](int signal) { end_on_signal(signal); });
   last_command_ = typed;
   add_recent_command(settings_, typed);
-  document_.open_followed(live_run_.name());
   show_workspace();
 }
 
-void MainWindow::follow(const QString& path, const QString& first_shown) {
+void MainWindow::follow(const QString& path, const QString& grown) {
   live_run_.close();
-  live_run_.follow(path, first_shown);
+  live_run_.follow(path, grown);
   document_.open_followed(live_run_.name());
 }
 
@@ -333,6 +342,7 @@ void MainWindow::show_title() {
   actions_.start_page->setEnabled(is_open);
   const bool is_followed = live_run_.state() != LiveRun::State::none;
   const bool has_whole_trace = live_run_.state() == LiveRun::State::ended && !live_run_.place().isEmpty();
+  actions_.compare->setEnabled(is_followed ? has_whole_trace : is_open);
   actions_.save_as->setEnabled(is_followed ? has_whole_trace : is_open);
   actions_.save->setEnabled(is_open && !is_followed && (document_.unsaved() || document_.path().isEmpty()));
   const QList<QAction*> processes = actions_.processes->actions();
@@ -369,6 +379,24 @@ void MainWindow::ask_for_input_shapes() {
   } catch (const trace::InputError& error) {
     show_error(this, "That is not a shape", to_qt(error.what()));
   }
+}
+
+void MainWindow::compare_with_earlier() {
+  const bool is_followed = live_run_.state() != LiveRun::State::none;
+  const QString beside = is_followed ? QFileInfo(live_run_.place()).path() : folder();
+  QString earlier = QFileDialog::getOpenFileName(this, "Compare with an earlier run", beside, input_filters);
+  if (earlier.isEmpty()) return;
+  // The dialog cannot choose a folder, so among ranks one of them stands for its run.
+  const QString earlier_folder = QFileInfo(earlier).path();
+  if (is_followed && holds_ranks(live_run_.place()) && earlier_folder != live_run_.place() &&
+      holds_ranks(earlier_folder))
+    earlier = earlier_folder;
+  auto* comparison = new CompareWindow(
+      {QFile::encodeName(earlier).toStdString()},
+      is_followed ? session::Input{QFile::encodeName(live_run_.place()).toStdString()} : input(),
+      investigation_.options(), this);
+  comparison->setAttribute(Qt::WA_DeleteOnClose);
+  comparison->show();
 }
 
 void MainWindow::open_asking(const QString& path) {

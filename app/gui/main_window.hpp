@@ -65,8 +65,9 @@ class MainWindow final : public QMainWindow {
   void run_again();
   void ask_for_input_shapes();
 
+  void compare_with_earlier();
   void open_asking(const QString& path);
-  void follow(const QString& path, const QString& first_shown = {});
+  void follow(const QString& path, const QString& grown = {});
   void ask_what_to_record(const JobCommand& suggestion);
   void record_asking(const JobCommand& command);
   void end_on_signal(int signal);

@@ -29,13 +29,13 @@ QString activity_text(Activity activity, std::int64_t ops) {
 
 StatusBar::StatusBar(Investigation& investigation, QAction* stop)
     : investigation_(investigation),
-      summary_(label({}, "muted")),
+      summary_(new ElidedLabel("muted")),
       activity_(label({})),
       progress_(new QWidget),
       ticker_(new QTimer(this)) {
   setSizeGripEnabled(false);
   setFixedHeight(fontMetrics().height() + 14);
-  summary_->setContentsMargins(10, 0, 0, 0);
+  setContentsMargins(10, 0, 0, 0);
   summary_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
   addWidget(summary_, 1);
 
@@ -64,6 +64,7 @@ StatusBar::StatusBar(Investigation& investigation, QAction* stop)
 }
 
 void StatusBar::show_summary() {
+  summary_->setToolTip({});
   if (!investigation_.has_result()) return summary_->clear();
   if (investigation_.stale())
     return summary_->setText("The graph and the findings are those of the last run that worked.");
@@ -76,6 +77,7 @@ void StatusBar::show_summary() {
   for (const trace::Notice& notice : investigation_.trace().run.notices)
     text += "  ·  " + to_qt(notice.message).remove('`');
   summary_->setText(text);
+  summary_->setToolTip(tooltip(text));
 }
 
 void StatusBar::show_activity() {

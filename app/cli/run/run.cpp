@@ -64,9 +64,12 @@ std::string unwritten_notice(const std::string& reason) {
                      reason.empty() ? "" : fmt::format(" ({})", reason));
 }
 
-Examination nothing_recorded(const RecorderFolder& folder) {
+Examination nothing_recorded(const RecorderFolder& folder, Ending ending) {
   if (const std::string reason = folder.write_error(); !reason.empty())
     return without_trace("", {"nothing was recorded: " + unwritten_notice(reason)});
+  if (!ending.succeeded())
+    return without_trace("",
+                         {"nothing was recorded: the command failed first, and its own output may tell why"});
   return without_trace(
       "",
       {"nothing was recorded: the command must use PyTorch or TensorFlow in a Python 3.10 or later that "
@@ -76,9 +79,10 @@ Examination nothing_recorded(const RecorderFolder& folder) {
 }
 
 // Each is named by its file.
-std::vector<Examination> examine_recorded(const RecorderFolder& folder, const RunArguments& arguments) {
+std::vector<Examination> examine_recorded(const RecorderFolder& folder, const RunArguments& arguments,
+                                          Ending ending) {
   std::vector<std::string> files = session::traces_in(folder.traces());
-  if (files.empty()) return {nothing_recorded(folder)};
+  if (files.empty()) return {nothing_recorded(folder, ending)};
   // A full disk can leave a file without a single record. That process is unchecked, and the others still
   // count.
   const auto unwritten = std::stable_partition(files.begin(), files.end(), has_whole_line);
@@ -157,7 +161,7 @@ int run_command(const RunArguments& arguments) {
   std::vector<Examination> processes;
   try {
     if (saver) saver->grow();
-    processes = examine_recorded(folder, arguments);
+    processes = examine_recorded(folder, arguments, result.ending);
   } catch (const std::exception&) {
     if (saver) try_to_save(color, [&] { saver->finish_unread(); });
     throw;

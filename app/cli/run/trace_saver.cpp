@@ -48,6 +48,13 @@ bool is_stream(const std::string& path) {
   return fs::is_other(path, unknown);
 }
 
+// An empty file, as `mktemp` makes, holds nothing to lose.
+bool is_placeholder(const std::string& path) {
+  std::error_code unknown;
+  return !fs::is_symlink(path, unknown) && fs::file_size(path, unknown) == 0 &&
+         !session::is_being_written(path);
+}
+
 // False if the name is taken, also by another host at this very moment.
 bool create_new(const std::string& path) {
   if (Descriptor(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666))) return true;
@@ -143,11 +150,7 @@ void TraceSaver::place() {
 
 void TraceSaver::place_as_file() {
   Copy& copy = copies_.front();
-  std::error_code unknown;
-  // An empty file, as `mktemp` makes, holds nothing to lose.
-  if (copy.path.empty() && !fs::is_symlink(path_, unknown) && fs::file_size(path_, unknown) == 0 &&
-      !session::is_being_written(path_))
-    copy.path = path_;
+  if (copy.path.empty() && is_placeholder(path_)) copy.path = path_;
   for (int number = 1; copy.path.empty(); ++number) {
     fs::path path = path_;
     if (number > 1)
@@ -186,6 +189,7 @@ std::string TraceSaver::make_folder() {
   for (Copy& copy : copies_) {
     if (copy.path == path_) give_up(copy);
   }
+  if (!is_stream(path_) && is_placeholder(path_)) unlink(path_.c_str());
   const bool is_in_the_way =
       is_stream(path_) || (is_taken(path_) && type_of(path_) != fs::file_type::directory);
   std::string folder = is_in_the_way ? path_ + ".ranks" : path_;

@@ -15,6 +15,7 @@ namespace whygrad::gui {
 namespace {
 
 constexpr int look_pause_ms = 200;
+constexpr int pause_after_the_end_ms = 1000;
 constexpr int least_diagnosis_pause_ms = 1000;
 
 QString path_to_qt(const std::string& path) { return QFile::decodeName(path.c_str()); }
@@ -39,7 +40,7 @@ QString reserve_trace(const QString& name) {
 LiveRun::LiveRun(Investigation& investigation, OutputPane& output)
     : investigation_(investigation), output_(output) {
   pause_.setSingleShot(true);
-  pause_.setInterval(look_pause_ms);
+
   connect(&pause_, &QTimer::timeout, this, &LiveRun::look);
   // The job goes on, and its end must still be seen.
   connect(&worker_, &Worker::failed, this, [this](const QString& message) {
@@ -64,8 +65,7 @@ void LiveRun::record(const QStringList& words, const QString& folder, const QStr
     throw;
   }
   close();
-  investigation_.close();
-  investigation_.set_waiting("Waiting for the job's first backward pass.");
+
   job_ = std::move(job);
   name_ = name;
   connect(job_.get(), &JobProcess::printed, &output_, &OutputPane::add);
@@ -73,12 +73,12 @@ void LiveRun::record(const QStringList& words, const QString& folder, const QStr
   follow(path);
 }
 
-void LiveRun::follow(const QString& path, const QString& first_shown) {
+void LiveRun::follow(const QString& path, const QString& grown) {
   follower_ = std::make_shared<session::RunFollower>(QFile::encodeName(path).toStdString(),
-                                                     investigation_.options().limits);
-  if (!job_) name_ = QFileInfo(path).fileName();
+                                                     investigation_.options().limits, !grown.isEmpty());
+  if (!job_) name_ = QFileInfo(QDir::cleanPath(path)).fileName();
   place_ = path;
-  wanted_ = QFile::encodeName(first_shown).toStdString();
+  wanted_ = QFile::encodeName(grown).toStdString();
   state_ = State::running;
   is_first_look_ = true;
   since_start_.start();
@@ -168,7 +168,7 @@ void LiveRun::take(session::RunUpdate update) {
   for (const trace::HistorySpan& span : update.spans) investigation_.extend_timeline(span);
   if (has_just_ended) conclude();
   // Also after the end: a killed job's keeper adds the last of it, and a job that seemed over may go on.
-  if (!place_.isEmpty()) pause_.start();
+  if (!place_.isEmpty()) pause_.start(update.running ? look_pause_ms : pause_after_the_end_ms);
   Q_EMIT changed();
   if (has_just_ended) Q_EMIT ended();
 }

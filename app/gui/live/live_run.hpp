@@ -25,8 +25,8 @@ class LiveRun final : public QObject {
 
   // `options` are those of `whygrad run`. The trace gets a new name in `traces_folder()`. Throws InputError.
   void record(const QStringList& words, const QString& folder, const QStringList& options);
-  // `first_shown` is one of the files, if `path` is a folder.
-  void follow(const QString& path, const QString& first_shown = {});
+  // `grown` is a file there that was seen to grow, and is the one to show.
+  void follow(const QString& path, const QString& grown = {});
   // Kills a job that is still alive.
   void close();
 

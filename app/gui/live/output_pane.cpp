@@ -15,7 +15,7 @@ OutputPane::OutputPane() {
   setPlaceholderText("The job has printed nothing yet.");
   setReadOnly(true);
   setTextInteractionFlags(Qt::TextSelectableByMouse | Qt::TextSelectableByKeyboard);
-  setLineWrapMode(NoWrap);
+  setWordWrapMode(QTextOption::WrapAnywhere);  // as in a terminal
   setMaximumBlockCount(most_lines);
   setFont(code_font());
   document()->setDocumentMargin(8);
@@ -28,14 +28,13 @@ void OutputPane::begin_anew() {
 
 void OutputPane::add(const QByteArray& bytes) {
   const bool was_at_the_end = is_at_the_end();
-  const int sideways = horizontalScrollBar()->value();
+
   const TerminalLines::Change change = terminal_.add(bytes);
   QTextCursor cursor(
       document()->findBlockByNumber(std::max(0, blockCount() - static_cast<int>(change.replaced))));
   cursor.movePosition(QTextCursor::End, QTextCursor::KeepAnchor);
   cursor.insertText(change.lines.join('\n'));
   if (was_at_the_end) verticalScrollBar()->setValue(verticalScrollBar()->maximum());
-  horizontalScrollBar()->setValue(sideways);
 }
 
 void OutputPane::note_skipped(qint64 bytes) {

@@ -92,6 +92,14 @@ void Editor::go_to(const trace::Span& span) {
   if (hidden > 0) horizontalScrollBar()->setValue(horizontalScrollBar()->value() + hidden);
 }
 
+int Editor::top_line() const { return firstVisibleBlock().blockNumber() + 1; }
+
+void Editor::scroll_to(int top_line, int sideways) {
+  if (top_line != this->top_line())
+    verticalScrollBar()->setValue(document()->findBlockByNumber(top_line - 1).firstLineNumber());
+  horizontalScrollBar()->setValue(sideways);
+}
+
 int Editor::current_line() const { return textCursor().blockNumber() + 1; }
 
 int Editor::current_column() const {

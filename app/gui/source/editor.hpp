@@ -30,6 +30,8 @@ class Editor final : public QPlainTextEdit {
   // Shades what the selection stands for. An unknown span shades nothing.
   void set_focus_span(const trace::Span& span);
   void go_to(const trace::Span& span);
+  int top_line() const;
+  void scroll_to(int top_line, int sideways);
   int current_line() const;
   int current_column() const;
 

@@ -4,6 +4,7 @@
 #include <QBoxLayout>
 #include <QLineEdit>
 #include <QPushButton>
+#include <QScrollBar>
 #include <QTextBlock>
 #include <QToolButton>
 
@@ -156,15 +157,23 @@ void SourcePane::show_document_state() {
 
 void SourcePane::show_result(bool fresh) {
   const QString shown_path = fresh ? QString() : files_->currentText();
-  files_->clear();
-  if (investigation_.has_result()) {
-    const trace::Trace& trace = investigation_.trace();
-    for (const trace::SourceFile& file : trace.files)
-      files_->addItem(to_qt(trace.text(file.path)), static_cast<uint>(file.path));
+  // Entries are changed in place, so that a list that the user has opened stays open while a job runs.
+  const int count = investigation_.has_result() ? static_cast<int>(investigation_.trace().files.size()) : 0;
+  while (files_->count() > count) files_->removeItem(count);
+  while (files_->count() < count) files_->addItem({});
+  for (int index = 0; index < count; ++index) {
+    const trace::Symbol path = investigation_.trace().files[index].path;
+    files_->setItemText(index, to_qt(investigation_.trace().text(path)));
+    files_->setItemData(index, static_cast<uint>(path));
   }
   files_->setVisible(!document_.editable() && files_->count() > 0 && files_->itemText(0) != document_.name());
   if (fresh) skipped_ = 0;
-  show_file(static_cast<trace::Symbol>(files_->itemData(std::max(0, files_->findText(shown_path))).toUInt()));
+  // A running job's trace gains lines, and they must not move what the user is reading.
+  const int top_line = editor_->top_line();
+  const int sideways = editor_->horizontalScrollBar()->value();
+  const int shown_before = files_->findText(shown_path);
+  show_file(static_cast<trace::Symbol>(files_->itemData(std::max(0, shown_before)).toUInt()));
+  if (shown_before >= 0 && !document_.editable()) editor_->scroll_to(top_line, sideways);
 }
 
 void SourcePane::show_file(trace::Symbol file) {
@@ -181,8 +190,9 @@ void SourcePane::show_file(trace::Symbol file) {
     }
   }
   editor_->show_text(document_.editable() ? document_.text() : quoted_, document_.editable());
-  editor_->setPlaceholderText(document_.editable() ? "Write or paste a model here."
-                                                   : "This input has no source to show.");
+  editor_->setPlaceholderText(document_.editable()          ? "Write or paste a model here."
+                              : investigation_.has_result() ? "This input has no source to show."
+                                                            : "");
   show_marks();
 }
 

@@ -36,6 +36,11 @@ void restore_findings(const analysis::Diagnosis& own, analysis::Diagnosis& merge
 
 }  // namespace
 
+RunFollower::RunFollower(std::string path, const trace::Limits& limits, bool has_just_grown)
+    : place_(std::move(path)), limits_(limits) {
+  if (has_just_grown) last_growth_ = Clock::now();
+}
+
 RunUpdate RunFollower::look(const Request& request, trace::Progress* progress) {
   // Both come before the reading: whatever they tell of is in the files by then.
   const std::string progress_text = shown_.empty() ? "" : read_progress(shown_);
@@ -51,6 +56,7 @@ RunUpdate RunFollower::look(const Request& request, trace::Progress* progress) {
     news = std::max(news, process.news);
     if (update.error.empty()) update.error = process.error;
   }
+  has_looked_ = true;
   update.running = request.job_is_alive || is_claimed || may_grow_unclaimed();
 
   const bool must = std::exchange(running_, update.running) != update.running || !request.show.empty() ||
@@ -107,8 +113,9 @@ void RunFollower::read(const std::string& path, Process& process, trace::Progres
   if (process.tail.bytes_read() == before) return;
   if (!process.examined && process.tail.reader().has_header())
     process.news = std::max(process.news, News::ops);
-  const Clock::time_point now = Clock::now();
-  longest_pause_ = std::max(longest_pause_, now - std::exchange(last_growth_, now));
+  if (!has_looked_) return;
+  longest_pause_ = std::max(longest_pause_, Clock::now() - last_growth_.value_or(Clock::now()));
+  last_growth_ = Clock::now();
 }
 
 // Without a claim, as when a trace is copied here while it grows, only its growth tells that the job runs.
@@ -117,7 +124,8 @@ bool RunFollower::may_grow_unclaimed() const {
   const bool lacks_an_end = std::any_of(processes_.begin(), processes_.end(), [](const auto& entry) {
     return entry.second.error.empty() && !entry.second.tail.reader().has_ended();
   });
-  return !was_claimed_ && lacks_an_end && Clock::now() < last_growth_ + least_patience + 2 * longest_pause_;
+  return !was_claimed_ && lacks_an_end && last_growth_ &&
+         Clock::now() < *last_growth_ + least_patience + 2 * longest_pause_;
 }
 
 RunDiagnosis RunFollower::diagnose() {

@@ -41,7 +41,8 @@ class RunFollower {
     std::string show;  // the file of another process to show from now on
   };
 
-  RunFollower(std::string path, const trace::Limits& limits) : place_(std::move(path)), limits_(limits) {}
+  // `has_just_grown`: the caller has seen one of the files being added to.
+  RunFollower(std::string path, const trace::Limits& limits, bool has_just_grown = false);
 
   RunUpdate look(const Request& request, trace::Progress* progress = nullptr);
 
@@ -69,7 +70,8 @@ class RunFollower {
   bool running_ = true;
   bool was_claimed_ = false;
   Clock::time_point last_claim_ = Clock::time_point::min();
-  Clock::time_point last_growth_ = Clock::now();
+  bool has_looked_ = false;
+  std::optional<Clock::time_point> last_growth_;
   Clock::duration longest_pause_{};
 
   std::string shown_;

@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "app/session/live/growing_file.hpp"
+#include "app/session/runs.hpp"
 #include "app/session/traces.hpp"
 
 namespace whygrad::session {
@@ -17,12 +18,6 @@ std::vector<std::string> traces_at(const std::string& path) {
   } catch (const trace::InputError&) {
     return {};
   }
-}
-
-// `.run-2` for `rank-0.run-2.wgtrace`; empty for a folder's first run.
-std::string run_suffix_of(const std::string& file) {
-  const std::string suffix = std::filesystem::path(file).stem().extension();
-  return suffix.starts_with(".run-") ? suffix : "";
 }
 
 // `run.wgtrace` for `run-2.wgtrace`; empty if the name has no number.
@@ -39,15 +34,17 @@ std::vector<std::string> TracePlace::files() {
   std::error_code missing;
   if (const auto written = std::filesystem::last_write_time(path_, missing); !missing) last_seen_ = written;
   if (missing && was_claimed_) follow_move();
-  std::vector<std::string> files = traces_at(path_);
-  if (!run_suffix_) {
-    const auto claimed = std::find_if(files.begin(), files.end(), is_being_written);
-    was_claimed_ |= claimed != files.end();
-    if (claimed != files.end() && *claimed != path_) run_suffix_ = run_suffix_of(*claimed);
+  if (!std::filesystem::is_directory(path_, missing)) {
+    was_claimed_ |= is_being_written(path_);
+    return traces_at(path_);
   }
-  if (run_suffix_)
-    std::erase_if(files, [&](const std::string& file) { return run_suffix_of(file) != *run_suffix_; });
-  return files;
+  try {
+    std::map<int, std::vector<std::string>> runs = saved_runs(path_);
+    if (!run_ && !runs.empty()) run_ = runs.rbegin()->first;
+    return runs[run_.value_or(0)];
+  } catch (const trace::InputError&) {
+    return {};
+  }
 }
 
 void TracePlace::follow_move() {
@@ -55,7 +52,6 @@ void TracePlace::follow_move() {
   std::error_code missing;
   // In a folder, a process is named by its rank once that is known.
   if (gone.filename().string().starts_with("process")) {
-    run_suffix_ = run_suffix_of(gone);
     path_ = gone.parent_path();
     return;
   }

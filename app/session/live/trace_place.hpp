@@ -24,7 +24,7 @@ class TracePlace {
   std::string path_;
   std::filesystem::file_time_type last_seen_;  // an older file cannot be this one under another name
   bool was_claimed_ = false;
-  std::optional<std::string> run_suffix_;  // in a folder that holds earlier runs too
+  std::optional<int> run_;  // in a folder: the latest when it was first looked at
 };
 
 // Whether `whygrad run` is writing this trace, or one in this folder.

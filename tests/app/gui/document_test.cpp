@@ -177,7 +177,7 @@ TEST_CASE_FIXTURE(Window, "a saved trace shows its source read-only") {
   CHECK(editor().isReadOnly());
   CHECK(find<QComboBox>("Source file").currentText() == "train.py");
   CHECK(editor().textCursor().block().text().contains("np.sum"));
-  CHECK_FALSE(find<QWidget>("ZERO").isEnabled());
+  CHECK_FALSE(find<QWidget>("ZERO").isVisible());
   open(numpy_model);
   CHECK_FALSE(editor().isReadOnly());
 }

@@ -3,15 +3,18 @@
 #include <QComboBox>
 #include <QDialog>
 #include <QDir>
+#include <QFileDialog>
 #include <QLabel>
 #include <QLineEdit>
 #include <QProcess>
 #include <QTest>
 #include <QThread>
 
+#include "app/gui/compare/compare_window.hpp"
 #include "app/gui/graph/graph_view.hpp"
 #include "app/gui/live/output_pane.hpp"
 #include "app/gui/look/controls.hpp"
+#include "app/gui/source/editor.hpp"
 #include "app/session/traces.hpp"
 #include "tests/app/gui/window.hpp"
 #include "viz/report/wording.hpp"
@@ -169,6 +172,45 @@ TEST_CASE_FIXTURE(LiveWindow, "the window follows its job without moving the vie
   CHECK(investigation().diagnosis().findings.at(0).fingerprint == saved.findings.at(0).fingerprint);
 }
 
+TEST_CASE_FIXTURE(LiveWindow, "source lines that are recorded later leave the source where it is scrolled") {
+  const auto source_lines = [](int first, int last) {
+    QByteArrayList lines;
+    for (int line = first; line <= last; ++line) lines << '"' + QByteArray::number(line) + R"(":"x = 1")";
+    return R"({"record":"source","file":"train.py","lines":{)" + lines.join(',') + "}}\n";
+  };
+  record(puppet_script);
+  add_records(first_step_records + source_lines(100, 200));
+  wait_for_queries(1);
+  editor().scroll_to(150, 0);
+  add_records(source_lines(20, 30) + nan_step_records);
+  wait_for_queries(2);
+  CHECK(editor().top_line() == 150);
+  end_job();
+}
+
+TEST_CASE_FIXTURE(LiveWindow, "a job's trace can be copied, and compared with an earlier one") {
+  const auto choosing = [&](const QString& file, const QString& action) {
+    QTimer::singleShot(0, window.get(), [&] {
+      auto& dialog = dynamic_cast<QFileDialog&>(*QApplication::activeModalWidget());
+      dialog.findChild<QLineEdit*>("fileNameEdit")->setText(path(file));
+      static_cast<QDialog&>(dialog).accept();
+    });
+    trigger(action);
+  };
+  write(QByteArray(first_step_records) + end_record, "old.wgtrace");
+  record_first_step();
+  CHECK_FALSE(find<QAction>("Save as").isEnabled());
+  add_records(QByteArray(nan_step_records) + end_record);
+  end_job();
+  choosing("copy.wgtrace", "Save as");
+  CHECK(read("copy.wgtrace").toStdString() == session::read_input(run().place().toStdString()).bytes);
+
+  choosing("old.wgtrace", "Compare with");
+  const auto& comparison = dynamic_cast<CompareWindow&>(find<QMainWindow>());
+  wait_until([&] { return comparison.settled(); });
+  CHECK(comparison.findChild<QLabel*>("Verdict")->text().contains("1 new"));
+}
+
 TEST_CASE_FIXTURE(LiveWindow, "history and progress extend the timeline without a new diagnosis") {
   record_first_step();
   const trace::Trace* diagnosed = &investigation().trace();
@@ -264,6 +306,7 @@ TEST_CASE_FIXTURE(LiveWindow, "a job that cannot start, records nothing or crash
   record("exit 3");
   wait_for_the_end();
   CHECK(fault().contains("Nothing was recorded: the command ended with status 3"));
+  CHECK_FALSE(output().contains("PYTHONPATH"));
   CHECK(kept_traces().isEmpty());
 
   record_first_step();
@@ -296,6 +339,22 @@ TEST_CASE_FIXTURE(LiveWindow, "the ranks of a job are judged together, and shown
   CHECK(investigation().trace().run.rank == 1);
   CHECK(investigation().diagnosis().coverage.gaps.empty());
   CHECK(QDir(run().place()).entryList(QDir::Files) == QStringList{"rank-0.wgtrace", "rank-1.wgtrace"});
+
+  const QString folder = run().place();
+  restart();
+  REQUIRE_FALSE(window->open_path(folder));
+  settle();
+  CHECK(text_of("Job state") == "Finished");
+  CHECK(text_of("Job verdict") == "All 2 processes: 1 error");
+}
+
+TEST_CASE_FIXTURE(LiveWindow, "ranks whose traces appear at the same moment are found") {
+  write(first_step_of_rank(0) + end_record, "a.wgtrace");
+  write(first_step_of_rank(1) + end_record, "b.wgtrace");
+  record(R"(mv a.wgtrace b.wgtrace "$WHYGRAD_TRACE_DIR")");
+  wait_for_the_end();
+  CHECK(text_of("Job verdict") == "All 2 processes: healthy");
+  CHECK(kept_traces().size() == 1);
 }
 
 TEST_CASE_FIXTURE(LiveWindow, "a trace that is being saved is followed to the name that it ends under") {

@@ -34,6 +34,12 @@ def test_a_screenshot_needs_no_display_and_leaves_no_settings(tmp_path):
     assert not (tmp_path / "config").exists()
 
 
+def test_two_inputs_are_compared(tmp_path):
+    result = gui(tmp_path, "numpy_loss_fixed", "numpy_loss", "--screenshot", "shot.png")
+    assert (result.returncode, result.stderr) == (0, "")
+    assert png_size(tmp_path / "shot.png") == (1280, 720)
+
+
 def test_the_window_opens_on_a_high_dpi_x_display(tmp_path):
     xvfb = ("xvfb-run", "--auto-servernum", "--server-args=-screen 0 2600x1600x24")
     result = gui(tmp_path, "--screenshot", "shot.png", "--size", "1300x800", before=xvfb, QT_SCALE_FACTOR="2")
@@ -51,6 +57,8 @@ def test_the_window_opens_on_a_high_dpi_x_display(tmp_path):
         (("--size", "big"), "1440x900"),
         (("numpy_loss", "--limit", "ops=2", "--screenshot", "shot.png"), "raise `--limit ops=N`"),
         (("--colour",), "colour"),
+        (("numpy_loss", "missing.py", "--screenshot", "shot.png"), "missing.py"),
+        (("a", "b", "c"), "compares two"),
     ],
 )
 def test_what_cannot_be_done_gets_a_message(tmp_path, arguments, message):
