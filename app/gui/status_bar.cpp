@@ -35,7 +35,7 @@ StatusBar::StatusBar(Investigation& investigation, QAction* stop)
       ticker_(new QTimer(this)) {
   setSizeGripEnabled(false);
   setFixedHeight(fontMetrics().height() + 14);
-  setContentsMargins(10, 0, 0, 0);
+  setContentsMargins(10, 0, 8, 0);
   summary_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
   addWidget(summary_, 1);
 

@@ -180,6 +180,12 @@ void LiveRun::conclude() {
     return !process.trace->nodes.empty() || !process.trace->queries.empty();
   });
   investigation_.set_waiting(has_recording ? "" : "Nothing was recorded.");
+  // The panes would otherwise go on waiting for a result.
+  if (processes.empty()) {
+    auto nothing = std::make_shared<trace::Trace>();
+    nothing->run.recorded = true;
+    investigation_.show_newer(session::Session::adopting({name_.toStdString(), nothing}, {}), false);
+  }
   if (!job_ || has_recording || !fault_.isEmpty()) return;
   if (!job_->was_killed() || QFileInfo(place_).size() == 0) QFile::remove(std::exchange(place_, {}));
   if (was_stopped_) return;

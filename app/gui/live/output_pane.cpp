@@ -15,7 +15,7 @@ OutputPane::OutputPane() {
   setPlaceholderText("The job has printed nothing yet.");
   setReadOnly(true);
   setTextInteractionFlags(Qt::TextSelectableByMouse | Qt::TextSelectableByKeyboard);
-  setWordWrapMode(QTextOption::WrapAnywhere);  // as in a terminal
+
   setMaximumBlockCount(most_lines);
   setFont(code_font());
   document()->setDocumentMargin(8);

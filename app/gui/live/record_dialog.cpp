@@ -135,6 +135,7 @@ void RecordDialog::accept() {
   } catch (const trace::InputError& error) {
     fault_->setText(colored(prose(to_qt(error.what())), theme().error));
     fault_->show();
+    resize(width(), std::max(height(), layout()->totalHeightForWidth(width())));
     arguments_->setFocus();
   }
 }

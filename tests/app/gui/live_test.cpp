@@ -298,6 +298,7 @@ TEST_CASE_FIXTURE(LiveWindow, "a job that cannot start, records nothing or crash
   wait_for_the_end();
   CHECK(fault().contains("No such file or directory"));
   CHECK(text_of("Job state") == "Not recorded");
+  CHECK(text_of("Verdict") == "Not checked");
 
   record("echo hello");
   wait_for_the_end();
