@@ -4,6 +4,7 @@ from harness.command import ROOT
 
 BERT = ROOT / "tests/support/recordings/bert.wgtrace"  # a `detach` at line 15, an unused head at line 11
 LATE = ROOT / "tests/support/recordings/late.wgtrace"  # healthy; most steps after 11 were only watched
+ACCUMULATION = ROOT / "tests/support/recordings/accumulation.wgtrace"  # gradients 1, 2, 3, then 4, 5, 6
 
 
 def sample(name):
@@ -50,20 +51,7 @@ for step in range(100):
     k2.assign_sub(0.01 * g[2])
 """
 
-# The gradient of `w` is 1, 2, 3 in the three passes of step 0, and 4, 5, 6 in those of step 1.
-ACCUMULATION = """\
-w = tf.Variable(1.0)
-optimizer = tf.keras.optimizers.SGD(0.1)
-for step in range(2):
-    total = 0.0
-    for part in range(3):
-        with tf.GradientTape() as tape:
-            loss = w * (3.0 * step + part + 1)
-        total = total + tape.gradient(loss, w)
-    optimizer.apply_gradients([(total, w)])
-"""
-
-MARKUP = "</template></script><i id=mine>&amp;\\\""
+MARKUP = '</template></script><i id=mine>&amp;\\"'
 
 AWKWARD_NAMES = f"""\
 w = tf.Variable(1.0)

@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 IN_SIGHT = """((box) => document.elementsFromPoint(box.x + box.width / 2, box.y + Math.min(box.height / 2, 12))
   .slice(0, 4).some((top) => it.contains(top)))(it.getBoundingClientRect())"""
 WORDS = """[it, ...it.querySelectorAll(':not(title)')].flatMap((element) =>
-  [...element.childNodes].filter((node) => node instanceof Text).map((node) => node.data))"""
+  [...element.childNodes].filter((node) => node instanceof Text).map((node) => node.data).join('') || [])"""
 
 
 def box(name):
@@ -94,7 +94,9 @@ class ReportPage:
         stage, (x, y), (right, down, scale) = self.rect(".stage"), self.middle(selector), self.camera
         left = (x - stage["left"] - right - stage["width"] / 2) / scale
         top = (y - stage["top"] - down - stage["height"] / 2) / scale
-        self.evaluate("location.replace(arguments[0])", "#" + urlencode(self.state | {"view": f"{left}_{top}_{scale}"}))
+        self.evaluate(
+            "location.replace(arguments[0])", "#" + urlencode(self.state | {"view": f"{left}_{top}_{scale}"})
+        )
         self.settle()
 
     def click_in_graph(self, selector, times=1):

@@ -31,10 +31,16 @@ def cell(step, path):
 
 def test_the_timeline_shows_the_weights_gradient_drop_to_zero_and_leads_to_any_step_and_layer(page):
     page.open(DIES_AT_STEP_25, pane="charts")
-    assert "gradient norm, step 3: 0\n" not in page.each(cell(3, "k1") + " title")[0]
-    assert "gradient norm, step 60: 0\n" in page.each(cell(60, "k1") + " title")[0]
+    cells = page.each(
+        ".timeline .datum[data-path=k1][data-step]", "[Number(it.dataset.step), it.textContent]"
+    )
+    for step, tooltip in cells:
+        if not 20 <= step <= 25:
+            assert tooltip.splitlines()[1].endswith(": 0") == (step > 25)
     assert "zero" in page.text(".timeline")
-    for step, name in ((23, "k1"), (24, "k2")):
+    # A phone has no room for a column for each step.
+    steps = [step for step, _ in cells if step < 25][-2:] if page.is_phone else [23, 24]
+    for step, name in zip(steps, ("k1", "k2"), strict=True):
         page.show("charts")
         page.click(cell(step, name))
         assert (page.step, page.selected[0]) == (step, [name])
@@ -42,6 +48,14 @@ def test_the_timeline_shows_the_weights_gradient_drop_to_zero_and_leads_to_any_s
     page.show("charts")
     page.click(".timeline .mark")
     assert (page.step, page.selected[2]) == (25, ["zero-gradient"])
+
+
+def test_a_module_opens_in_the_timeline(page):
+    page.open(BERT, pane="charts")
+    assert not page.each(cell(0, "head.bias"))
+    page.click(".timeline .datum[data-path=head]:not([data-step])")
+    page.click(cell(5, "head.bias"))
+    assert (page.step, page.text(".inspector h3")) == (5, "head.bias")
 
 
 def test_a_row_leads_to_its_own_query_and_a_scalar_keeps_its_sign(page):
@@ -60,7 +74,7 @@ def test_the_table_the_inspector_and_an_opened_group_have_the_numbers_of_the_ste
     assert shows(page, row("0.weight"), norms[5, "0.weight"])
     page.click(row("0.weight"))
     group = page.state.get("group")
-    for step in (5, 9, 39):
+    for step in (5, 9, 24):
         page.enter_step(step)
         assert page.state.get("group") == group
         assert shows(page, ".canvas .selected", norms[step, "0.weight"])
@@ -120,10 +134,11 @@ def test_a_layer_shows_its_parameters_their_history_and_histograms_that_name_the
 
 def test_a_point_of_the_chart_by_depth_leads_to_its_layer(page):
     page.open(sample("deep_sigmoid"), pane="charts", chart="depth")
-    point = ".depth .datum[aria-label*='9']"
+    point = ".depth .datum[aria-label='hidden #10']"
     tooltip = page.each(point + " title")[0]
     page.click(point)
-    assert page.each(".canvas .box.selected")
+    assert page.selected[0] == ["hidden"]
+    assert "10" in page.text(".crumbs b")
     assert shows(page, ".inspector", numbers_in(tooltip)[-1])
 
 

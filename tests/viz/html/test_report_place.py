@@ -8,7 +8,9 @@ from report_page import box, line, row
 def appearance(page):
     """All that the state decides."""
     fields = page.each(".controls :is(input, select), .by-size", "[it.value, it.checked]")
-    texts = [page.text(part) for part in (".canvas", ".crumbs", ".remark", ".count", ".inspector:not([hidden])")]
+    texts = [
+        page.text(part) for part in (".canvas", ".crumbs", ".remark", ".count", ".inspector:not([hidden])")
+    ]
     current = page.each(":is(.inputs, .panes) [aria-current=true]")
     return fields, texts, current, page.selected, [round(number) for number in page.camera]
 

@@ -144,9 +144,9 @@ def test_the_graph_pans_within_bounds_zooms_at_the_cursor_and_is_refitted(page):
 def test_the_page_fits_the_screen_and_can_be_read_in_both_themes(page):
     page.open(LATE, DETOUR, TWO_QUERIES, options=("--theme", "dark"), pane="graph", select="path:b")
     assert page.each(".input", "it.hidden") == [True, False, True]
-    assert page.evaluate("(({scrollWidth, scrollHeight}) => [scrollWidth, scrollHeight])(document.body)") == list(
-        SCREENS[page.screen]
-    )
+    assert page.evaluate(
+        "(({scrollWidth, scrollHeight}) => [scrollWidth, scrollHeight])(document.body)"
+    ) == list(SCREENS[page.screen])
     assert set(page.each(".inspector .number", "it.getClientRects().length")) == {1}
     for background in ("rgb(18, 21, 27)", "rgb(255, 255, 255)"):
         assert page.each(".graph", "getComputedStyle(it).backgroundColor") == [background]
@@ -196,6 +196,12 @@ def test_in_a_frame_the_report_works_and_without_scripts_its_text_is_there(page,
         text = page.each("body", "it.innerText")[0]
     finally:
         frames.default_content()
-    for words in ("left-framework", "Coverage", "float32 (2,)", "loss = tf.reduce_sum(scaled)", "need JavaScript"):
+    for words in (
+        "left-framework",
+        "Coverage",
+        "float32 (2,)",
+        "loss = tf.reduce_sum(scaled)",
+        "need JavaScript",
+    ):
         assert words in text
     assert "colour by size" not in text

@@ -46,6 +46,8 @@ class InputPacker {
     for (PrerenderedCharts& charts : charts_) charts.draw_histories();
     budget_.allow(0.75);
     draw_stops(&PrerenderedLine::draw_top, 1, SIZE_MAX);
+    budget_.allow(0.6);
+    draw_stops(&PrerenderedLine::describe_drawn, 1, SIZE_MAX);
     budget_.allow(0.95);
     draw_stops(&PrerenderedLine::draw_groups, 0, SIZE_MAX);
     budget_.allow(1);
@@ -60,6 +62,7 @@ class InputPacker {
     for (const QueryId query : leading) {
       if (!lines_.empty() && !budget_.has_room()) break;
       lines_.emplace_back(picture_, query, pool_, budget_).draw_top(0);
+      lines_.back().describe_drawn(0);
       charts_.emplace_back(trace_, lines_.back(), pool_, budget_);
       budget_.charge(trace_.queries.size());  // for its timeline
     }

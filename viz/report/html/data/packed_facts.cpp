@@ -29,19 +29,34 @@ class FactsPacker {
          {"sections", pool_.list(facts.sections, [&](const auto& part) { return section(part); })}});
   }
 
+  // Column by column, since from one step to the next only the columns of numbers change.
   Ref sources(const graph::SourceList& list) {
-    const Ref rows = pool_.list(list.sources, [&](const graph::SourceFacts& source) {
-      const Ref identity =
-          pool_.object({{"name", source.name}, {"type", source.type}, {"link", selection(source.subject)}});
-      return pool_.object({{"...", identity},
-                           {"status", span(source.status)},
-                           {"gradient", span(source.gradient)},
-                           {"update", span(source.update)}});
-    });
-    return pool_.object({{"when", list.when}, {"note", phrase(list.note)}, {"rows", rows}});
+    using graph::SourceFacts;
+    const auto column = [&](auto text_of) {
+      return pool_.list(list.sources, [&](const SourceFacts& source) { return pool_.text(text_of(source)); });
+    };
+    const auto spans = [&](graph::Span SourceFacts::*field) {
+      return pool_.object(
+          {{"texts", column([&](const SourceFacts& source) { return (source.*field).text; })},
+           {"tones", column([&](const SourceFacts& source) { return tone((source.*field).tone); })}});
+    };
+    return pool_.object(
+        {{"when", list.when},
+         {"note", phrase(list.note)},
+         {"names", column([](const SourceFacts& source) { return source.name; })},
+         {"types", column([](const SourceFacts& source) { return source.type; })},
+         {"links", column([&](const SourceFacts& source) { return selection(source.subject); })},
+         {"statuses", spans(&SourceFacts::status)},
+         {"gradients", spans(&SourceFacts::gradient)},
+         {"updates", spans(&SourceFacts::update)}});
   }
 
  private:
+  static std::string_view tone(graph::Tone tone) {
+    constexpr std::string_view classes[] = {"", "faint", "good", "warning", "error"};
+    return classes[static_cast<std::size_t>(tone)];
+  }
+
   // As `selection.js` spells it.
   std::string selection(const graph::Subject& subject) const {
     if (subject.finding) return fmt::format("finding:{}", *subject.finding);
@@ -54,11 +69,10 @@ class FactsPacker {
 
   Ref span(const graph::Span& span) {
     constexpr std::string_view kinds[] = {"", "code", "number"};
-    constexpr std::string_view tones[] = {"", "faint", "good", "warning", "error"};
     if (span.text.empty()) return {};
     return pool_.object({{"text", span.text},
                          {"kind", kinds[static_cast<std::size_t>(span.kind)]},
-                         {"tone", tones[static_cast<std::size_t>(span.tone)]},
+                         {"tone", tone(span.tone)},
                          {"link", span.link ? selection(*span.link) : ""}});
   }
 

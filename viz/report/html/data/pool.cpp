@@ -88,6 +88,7 @@ Ref Pool::finish(char bracket) {
 }
 
 Ref Pool::text(std::string_view text) {
+  ++additions_;
   if (const auto known = texts_.find(text); known != texts_.end()) return known->second;
   return texts_[std::string(text)] = append(json_string(text));
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "viz/graph/charts.hpp"
 #include "viz/report/html/data/packed_facts.hpp"
@@ -85,19 +86,20 @@ std::size_t PrerenderedLine::find_or_add(GroupView view) {
   return place->second;
 }
 
-void PrerenderedLine::describe(Stop& stop, const std::string& selection, const graph::Subject& subject,
-                               const graph::StepFacts& facts) {
-  if (stop.facts.contains(selection)) return;
-  const graph::Facts described = facts.of(subject);
-  std::optional<std::size_t> history;
-  if (!described.history_sources.empty()) {
-    history = history_numbers_.try_emplace(described.history_sources, histories_.size()).first->second;
-    if (history == histories_.size()) histories_.push_back(described.history_sources);
+void PrerenderedLine::describe(Stop& stop, const graph::StepFacts& facts) {
+  for (const auto& [selection, subject] : std::exchange(stop.undescribed, {})) {
+    if (stop.facts.contains(selection)) continue;
+    const graph::Facts described = facts.of(subject);
+    std::optional<std::size_t> history;
+    if (!described.history_sources.empty()) {
+      history = history_numbers_.try_emplace(described.history_sources, histories_.size()).first->second;
+      if (history == histories_.size()) histories_.push_back(described.history_sources);
+    }
+    stop.facts[selection] = pack_facts(pool_, trace_, described, history);
   }
-  stop.facts[selection] = pack_facts(pool_, trace_, described, history);
 }
 
-void PrerenderedLine::draw(Stop& stop, std::size_t number, const graph::StepFacts& facts) {
+void PrerenderedLine::draw(Stop& stop, std::size_t number) {
   if (number < stop.drawings.size() && stop.drawings[number]) return;
   GroupView& view = views_[number];
   graph::View choice = view_at(stop);
@@ -110,7 +112,7 @@ void PrerenderedLine::draw(Stop& stop, std::size_t number, const graph::StepFact
   for (const Item& item : scene.items) {
     budget_.charge(item.nodes.size());  // drawing a group takes time for each op within it
     if (!has_facts(item)) continue;
-    describe(stop, "box:" + item.key, graph::subject_of(item), facts);
+    stop.undescribed["box:" + item.key] = graph::subject_of(item);
     paths_with_box_.insert(item.path);
     if (item.kind != ItemKind::closed_group || !view.closed.empty()) continue;
     const std::size_t inside =
@@ -127,9 +129,13 @@ void PrerenderedLine::draw(Stop& stop, std::size_t number, const graph::StepFact
 void PrerenderedLine::draw_top(std::size_t rank) {
   Stop& stop = stops_[ranked_[rank]];
   if (stop.sources) return;
-  const graph::StepFacts facts(picture_, view_at(stop));
-  stop.sources = pack_sources(pool_, trace_, facts.sources());
-  draw(stop, 0, facts);
+  stop.sources = pack_sources(pool_, trace_, graph::StepFacts(picture_, view_at(stop)).sources());
+  draw(stop, 0);
+}
+
+void PrerenderedLine::describe_drawn(std::size_t rank) {
+  Stop& stop = stops_[ranked_[rank]];
+  if (!stop.undescribed.empty()) describe(stop, graph::StepFacts(picture_, view_at(stop)));
 }
 
 void PrerenderedLine::draw_groups(std::size_t rank) {
@@ -147,11 +153,13 @@ void PrerenderedLine::draw_groups(std::size_t rank) {
   while (!stop.waiting.empty() && budget_.has_room()) {
     const std::size_t next = stop.waiting.front();
     stop.waiting.pop_front();
-    draw(stop, next, facts);
+    draw(stop, next);
+    describe(stop, facts);
   }
   for (const analysis::ModelPart& part : timeline_->parts) {
-    if (budget_.has_room() && !paths_with_box_.contains(part.path))
-      describe(stop, "path:" + part.path, {.path = part.path}, facts);
+    if (!budget_.has_room() || part.path.empty() || paths_with_box_.contains(part.path)) continue;
+    stop.undescribed["path:" + part.path] = {.path = part.path};
+    describe(stop, facts);
   }
 }
 
@@ -176,7 +184,8 @@ void PrerenderedLine::draw_closings(std::size_t rank) {
   for (std::size_t number = 0; number < views_.size() && budget_.has_room(); ++number) {
     const std::size_t as_first_drawn = view_numbers_.at({views_[number].root, {}});
     if (as_first_drawn >= stop.drawings.size() || !stop.drawings[as_first_drawn]) continue;
-    draw(stop, number, facts);
+    draw(stop, number);
+    describe(stop, facts);
     if (rank == 0) add_closings(number);
   }
 }

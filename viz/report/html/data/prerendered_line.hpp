@@ -25,6 +25,8 @@ class PrerenderedLine {
 
   // At the stop of this rank: the whole graph, and the table of sources.
   void draw_top(std::size_t rank);
+  // The facts of what has been drawn there.
+  void describe_drawn(std::size_t rank);
   // The inside of each closed group, from the outside in, and the chart by depth.
   void draw_groups(std::size_t rank);
   // The views in which a group that was drawn open is closed. The first rank decides which there are.
@@ -47,9 +49,10 @@ class PrerenderedLine {
     trace::QueryId query = trace::QueryId::none;
     Ref sources;
     Ref depth_charts;
-    std::vector<Ref> drawings;         // by view
-    std::map<std::string, Ref> facts;  // by selection
-    std::deque<std::size_t> waiting;   // the views of the closed groups that its drawings show
+    std::vector<Ref> drawings;                          // by view
+    std::map<std::string, Ref> facts;                   // by selection
+    std::map<std::string, graph::Subject> undescribed;  // by selection
+    std::deque<std::size_t> waiting;  // the views of the closed groups that its drawings show
   };
 
   // The whole graph or one group alone, perhaps with some groups closed that are open at first.
@@ -68,9 +71,8 @@ class PrerenderedLine {
   void rank_stops();
   graph::View view_at(const Stop& stop) const;
   std::size_t find_or_add(GroupView view);
-  void draw(Stop& stop, std::size_t view, const graph::StepFacts& facts);
-  void describe(Stop& stop, const std::string& selection, const graph::Subject& subject,
-                const graph::StepFacts& facts);
+  void draw(Stop& stop, std::size_t view);
+  void describe(Stop& stop, const graph::StepFacts& facts);
   void add_closings(std::size_t view);
   Ref pack_stop(const Stop& stop) const;
   Ref pack_view(const GroupView& view) const;

@@ -17,6 +17,8 @@ class ChartsPane {
     const form = innerWidth < ChartsPane.narrowest ? "narrow" : "wide";
     markCurrent(all(".chart-tabs button"), kind);
     one(".chart-tabs [value=timeline]").hidden = shown.query.charts.timelines.length === 0;
+    const isLeftOut = kind === "timeline" && !shown.query.charts.timelines.some(({ root }) => root === shown.state.module);
+    refill(one(".chart-note"), isLeftOut && "To stay small, this report leaves out that module's own timeline.");
     this.element.hidden = kind === "none";
     if (kind === "timeline") this.drawTimeline(shown, form);
     if (kind === "depth") this.drawDepth(shown, form);
@@ -41,11 +43,10 @@ class ChartsPane {
     this.timeline.draw(step, path);
   }
 
-  // A module whose inside the report leaves out is only selected.
   pickInTimeline({ step, path, finding, root }, gesture) {
     const { report } = this;
     const { shown } = report;
-    if (shown.query.charts.timelines.some((timeline) => timeline.root === root)) return report.go({ module: root });
+    if (root !== undefined) return report.go({ module: root });
     const selection = finding !== undefined ? "finding:" + finding : path && "path:" + path;
     const moment = step === undefined ? {} : { step };
     const changes = selection ? toSelection(shown, selection, moment) : moment;

@@ -24,6 +24,9 @@ function refill(parent, ...children) {
   filled(parent, {}, children);
 }
 
+// A module path, which may wrap between its parts.
+const breakable = (path) => path.split(/(?<=[./])/).map((part) => [part, html("wbr")]);
+
 const one = (selector, root = document) => root.querySelector(selector);
 const all = (selector, root = document) => [...root.querySelectorAll(selector)];
 const clamp = (value, least, most) => Math.min(most, Math.max(least, value));

@@ -1,4 +1,4 @@
-// Colours one line of Python. It makes only text nodes, so the code stays text.
+// Colours one line of Python, and tells the style sheet how far it is indented.
 const pythonToken = new RegExp(
   [
     /(?<comment>#.*)/,
@@ -13,13 +13,12 @@ const pythonToken = new RegExp(
 
 function highlight(code) {
   const text = code.textContent;
+  code.style.setProperty("--indent", text.length - text.trimStart().length);
   const parts = [];
   let done = 0;
   for (const match of text.matchAll(pythonToken)) {
-    const span = document.createElement("span");
-    span.className = "token-" + Object.keys(match.groups).find((kind) => match.groups[kind]);
-    span.textContent = match[0];
-    parts.push(text.slice(done, match.index), span);
+    const kind = Object.keys(match.groups).find((name) => match.groups[name]);
+    parts.push(text.slice(done, match.index), html("span", { class: "token-" + kind }, match[0]));
     done = match.index + match[0].length;
   }
   code.replaceChildren(...parts, text.slice(done));

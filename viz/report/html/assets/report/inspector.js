@@ -17,7 +17,7 @@ class Inspector {
     const close = html("button", { class: "close", "aria-label": "Close the inspector", click: () => this.report.closeInspector() }, "×");
     refill(
       this.element,
-      html("header", {}, html("h3", {}, facts?.title ?? path ?? item.label), close),
+      html("header", {}, html("h3", {}, breakable(facts?.title ?? path ?? item?.label ?? "")), close),
       facts?.kind && html("p", { class: "kind" }, facts.kind),
       item?.sign && this.toggleButton(shown),
       facts ? this.facts(shown) : this.factsLeftOut(shown),
@@ -40,7 +40,7 @@ class Inspector {
       findings.map(finding),
       this.rows(facts),
       this.history(shown, history),
-      parameters && this.parameters(parameters),
+      parameters && this.parameters(parameters, sourceRows(parameters)),
       remark && html("p", { class: "faint" }, remark),
       sections.map((section) => this.section(section)),
     ];
@@ -49,13 +49,12 @@ class Inspector {
   // The step's table and the history may be there all the same.
   factsLeftOut(shown) {
     const { query, stop, path, item } = shown;
-    const isWithin = ({ link }) => partsAround(query, parseSelection(link).name).some((part) => part.path === path);
-    const rows = stop.sources?.rows.filter((row) => row.link && isWithin(row)) ?? [];
+    const rows = path && stop.sources ? sourceRows(stop.sources).filter(({ name }) => isWithin(name, path)) : [];
     const selections = ["path:" + path, item && selectionOf(item)];
     const hasFacts = (other) => selections.some((selection) => other.described.includes(selection));
     return [
       this.history(shown, query.parts.find((part) => part.path === path)?.history),
-      rows.length > 0 && this.parameters({ ...stop.sources, rows }),
+      rows.length > 0 && this.parameters(stop.sources, rows),
       html("p", {}, leftOut(this.report, shown, rows.length > 0 ? "its other facts" : "its facts", hasFacts)),
     ];
   }
@@ -68,9 +67,9 @@ class Inspector {
     return facts.length > 0 && html("dl", {}, facts.map(({ label, text }) => [html("dt", {}, label), html("dd", {}, paintPhrase(text, this.follow))]));
   }
 
-  parameters(list) {
+  parameters({ when, note }, rows) {
     const options = { name: "parameters:", shortest: 6, unfolded: this.unfolded, follow: this.follow };
-    return html("section", { class: "parameters" }, this.heading("Parameters", list.when), paintSourceList(list, options));
+    return html("section", { class: "parameters" }, this.heading("Parameters", when), paintSourceList(rows, note, options));
   }
 
   history({ query, step }, number) {

@@ -10,7 +10,7 @@ class Report {
     const kinds = [Controls, Search, FindingsPane, SourcesPane, CodePane, GraphBars, Inspector, ChartsPane];
     this.parts = [...kinds.map((Part) => new Part(this)), this.stage];
     addEventListener("resize", () => this.stage.refit());
-    addEventListener("keydown", (event) => event.target.closest("input, select") || actOnKey(event, this.shortcuts()));
+    addEventListener("keydown", (event) => this.onKey(event));
     this.draw(this.store.state);
   }
 
@@ -70,12 +70,10 @@ class Report {
     this.stage.elementOf(item).focus({ preventScroll: true });
   }
 
-  shortcuts() {
+  onKey(event) {
     const { state, query, view } = this.shown;
-    return {
-      Escape: () => (state.select ? this.closeInspector() : view.group && this.goUpTo(query.views[view.parent])),
-      "/": () => one(".search").focus(),
-    };
+    actOnKey(event, { Escape: () => (state.select ? this.closeInspector() : view.group && this.goUpTo(query.views[view.parent])) });
+    if (event.target !== one(".search")) actOnKey(event, { "/": () => one(".search").focus() });
   }
 }
 
@@ -87,6 +85,13 @@ async function startReport() {
     isInTrouble: !tabs[number].matches(".good"),
     data: await unpack(one("script", root).textContent),
   });
-  new Report(await Promise.all(all(".input").map(read)));
-  one(".report").removeAttribute("aria-busy");
+  try {
+    const inputs = await Promise.all(all(".input").map(read));
+    one(".report").removeAttribute("aria-busy");
+    new Report(inputs);
+  } catch (error) {
+    // A browser that is too old still gets the text.
+    document.documentElement.classList.remove("scripted");
+    throw error;
+  }
 }

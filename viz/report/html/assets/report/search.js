@@ -4,17 +4,21 @@ class Search {
     this.report = report;
     this.field = one(".search");
     this.textChanged = changeDetector();
+    this.stopChanged = changeDetector();
+    this.entries = null;
     this.matches = [];
     this.field.addEventListener("input", () => report.adjust({ search: this.field.value }));
-    this.field.addEventListener("keydown", (event) =>
-      actOnKey(event, { Enter: () => this.visit(event.shiftKey ? -1 : 1), Escape: () => report.adjust({ search: "" }) }),
-    );
+    this.field.addEventListener("keydown", (event) => {
+      actOnKey(event, { Enter: () => this.visit(event.shiftKey ? -1 : 1) });
+      if (this.field.value) actOnKey(event, { Escape: () => report.adjust({ search: "" }) });
+    });
   }
 
   draw(shown) {
     const text = shown.state.search.trim().toLowerCase();
     if (this.field.value !== shown.state.search) this.field.value = shown.state.search;
-    if (this.textChanged(text, shown.stop)) this.matches = text ? matchesOf(text, searchEntries(shown)) : [];
+    if (text && this.stopChanged(shown.stop)) this.entries = searchEntries(shown);
+    if (this.textChanged(text, shown.stop)) this.matches = text ? matchesOf(text, this.entries) : [];
     const count = this.matches.length;
     const place = this.matches.indexOf(shown.state.select);
     const tally = place >= 0 ? `${place + 1} of ${count}` : count === 1 ? "1 match" : `${count || "no"} matches`;

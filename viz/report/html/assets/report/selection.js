@@ -13,6 +13,8 @@ function parseSelection(selection) {
 const isSelectable = (item) => isBox(item) || item.kind === "open";
 const selectionOf = (item) => "box:" + item.key;
 
+const isWithin = (path, module) => path === module || path.startsWith(module + ".") || path.startsWith(module + "/");
+
 // A module or a source, then the modules around it.
 function partsAround(query, path) {
   const parts = [];

@@ -54,7 +54,7 @@ function shownSelection(state, data, { query, stop }, { drawing, isOutline }) {
   const { kind, name } = parseSelection(state.select);
   let item;
   for (const find of findersOf(state.select, data, query)) item ??= find(drawing);
-  const finding = kind === "finding" && data.findings[name] ? Number(name) : isOutline ? undefined : item?.finding;
+  const finding = kind === "finding" && data.findings[Number(name)] ? Number(name) : isOutline ? undefined : item?.finding;
   const path = kind === "path" ? name : item?.path;
   const line = kind === "line" ? name : (data.findings[finding]?.line ?? item?.line);
   const factsOf = (selection) => stop.facts[stop.described.indexOf(selection)];

@@ -33,7 +33,7 @@ class SourcesPane {
       { class: "card flush" },
       html("h4", {}, [query.title, sources?.when].filter(Boolean).join(", ")),
       sources
-        ? paintSourceList(sources, { name, shortest: 14, unfolded: this.unfolded, follow })
+        ? paintSourceList(sourceRows(sources), sources.note, { name, shortest: 14, unfolded: this.unfolded, follow })
         : html("p", {}, leftOut(this.report, there, "this table", (stop) => query === shown.query && stop.sources)),
     );
   }

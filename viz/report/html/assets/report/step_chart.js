@@ -12,7 +12,6 @@ class StepChart {
 
   draw(step, path) {
     const { columns, rows } = this.chart;
-    const isWithin = (inner, outer) => inner === outer || inner.startsWith(outer + ".") || inner.startsWith(outer + "/");
     const holds = (row) => row.paths.some((other) => isWithin(path, other));
     this.column = columns.find((column) => column.first <= step && step <= column.last);
     this.row = path ? (rows.find((row) => row.path === path) ?? rows.findLast(holds)) : undefined;
