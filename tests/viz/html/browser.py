@@ -44,7 +44,8 @@ LISTENER = """() => {
   addEventListener('error', (event) => complaints.push(event.error?.stack ?? `${event.message}`), true);
   addEventListener('unhandledrejection', (event) => complaints.push(`${event.reason}`));
   addEventListener('securitypolicyviolation', (event) => complaints.push(`refused ${event.blockedURI}`));
-  for (const level of ['log', 'warn', 'error']) console[level] = (...words) => complaints.push(words.join(' '));
+  for (const level of ['log', 'warn', 'error'])
+    console[level] = (...words) => complaints.push(words.join(' '));
 }"""
 
 

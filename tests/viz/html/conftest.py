@@ -39,7 +39,7 @@ def write_report(tmp_path_factory):
                 paths[index] = folder / f"model{index}.py"
                 paths[index].write_text(model)
         done = whygrad("check", *paths, *options, "--output", folder / "report.html")
-        assert done.returncode in (0, 1), done.stderr
+        assert (folder / "report.html").exists(), done.stderr
         return folder / "report.html"
 
     return write

@@ -51,6 +51,21 @@ for step in range(100):
     k2.assign_sub(0.01 * g[2])
 """
 
+# The function runs in step 1 only.
+CHANGING_GRAPH = """\
+def penalty(h):
+    for _ in range(30):
+        h = h * 1.01
+    return h
+w = tf.Variable([1.0, 2.0])
+for step in range(2):
+    with tf.GradientTape() as tape:
+        loss = tf.reduce_sum(penalty(w) if step == 1 else w * w)
+    tape.gradient(loss, w)
+"""
+
+NO_QUERY = "y = tf.Variable(1.0) * 2.0\n"
+
 MARKUP = '</template></script><i id=mine>&amp;\\"'
 
 AWKWARD_NAMES = f"""\

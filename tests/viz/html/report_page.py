@@ -5,7 +5,8 @@ import re
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 # Whether the middle of `it` is on the screen, with nothing over it.
-IN_SIGHT = """((box) => document.elementsFromPoint(box.x + box.width / 2, box.y + Math.min(box.height / 2, 12))
+IN_SIGHT = """((box) => document
+  .elementsFromPoint(box.x + box.width / 2, box.y + Math.min(box.height / 2, 12))
   .slice(0, 4).some((top) => it.contains(top)))(it.getBoundingClientRect())"""
 WORDS = """[it, ...it.querySelectorAll(':not(title)')].flatMap((element) =>
   [...element.childNodes].filter((node) => node instanceof Text).map((node) => node.data).join('') || [])"""
@@ -89,11 +90,11 @@ class ReportPage:
         if self.is_phone or pane in ("findings", "sources"):
             self.click(f".panes [value={pane}]")
 
-    def centre(self, selector):
-        """Puts something in the middle of the stage, as a drag would."""
+    def pan_to(self, selector, share=0.5):
+        """Puts something this far across and down the stage, as a drag would."""
         stage, (x, y), (right, down, scale) = self.rect(".stage"), self.middle(selector), self.camera
-        left = (x - stage["left"] - right - stage["width"] / 2) / scale
-        top = (y - stage["top"] - down - stage["height"] / 2) / scale
+        left = (x - stage["left"] - right - stage["width"] * share) / scale
+        top = (y - stage["top"] - down - stage["height"] * share) / scale
         self.evaluate(
             "location.replace(arguments[0])", "#" + urlencode(self.state | {"view": f"{left}_{top}_{scale}"})
         )
@@ -101,7 +102,7 @@ class ReportPage:
 
     def click_in_graph(self, selector, times=1):
         if not self.sees(selector):
-            self.centre(selector)
+            self.pan_to(selector)
         self.click(selector, times)
 
     def click_box(self, name):
@@ -123,5 +124,6 @@ class ReportPage:
         self.press(key)
 
     def search(self, text, *keys):
-        self.each(".search", "(it.focus(), it.select())")
-        self.press(*text, *keys)
+        """All but the last letter go in at once, since each key takes the browser's driver a while."""
+        self.each(".search", f"(it.focus(), it.value = {json.dumps(text[:-1])})")
+        self.press(text[-1], *keys)

@@ -3,7 +3,7 @@
 import functools
 import json
 
-from models import ACCUMULATION, BERT, DIES_AT_STEP_25, LATE, TWO_QUERIES, sample
+from models import ACCUMULATION, BERT, CHANGING_GRAPH, DIES_AT_STEP_25, LATE, TWO_QUERIES, sample
 from pytest import approx
 from report_page import box, numbers_in, row
 
@@ -106,6 +106,17 @@ def test_each_pass_of_a_step_can_be_shown(page):
     page.click(".earlier")
     assert (page.step, page.each(".pass", "it.value")) == (0, ["pass 3 of 3"])
     assert shows(page, box("w"), 3)
+
+
+def test_a_group_that_a_step_lacks_gives_way_to_the_graph_around_it(page):
+    page.open(CHANGING_GRAPH, pane="graph", step=1)
+    page.click_in_graph(".canvas .closed .sign")
+    group = page.text(".crumbs b")
+    page.click(".earlier")
+    assert f"the graph of step 0 has no group {group}" in page.text(".remark")
+    assert page.sees(box("loss"))
+    page.click(".later")
+    assert page.text(".crumbs b") == group
 
 
 def test_another_query_clears_the_selection_and_its_line_leads_to_it(page):

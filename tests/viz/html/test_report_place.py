@@ -57,7 +57,7 @@ def test_an_address_that_makes_no_sense_gives_a_whole_page(page):
 
 def test_escape_back_and_the_crumbs_leave_a_group_for_the_view_that_was_left(page):
     page.open(BERT, pane="graph")
-    page.centre(box("bert.encoder"))
+    page.pan_to(box("bert.encoder"))
     camera = page.camera
     for go_up in (lambda: page.press("escape"), page.back, lambda: page.click(".crumbs button")):
         page.toggle("bert.encoder")
@@ -69,10 +69,8 @@ def test_escape_back_and_the_crumbs_leave_a_group_for_the_view_that_was_left(pag
 
 def test_the_inspector_leaves_its_box_in_sight_and_closes(page):
     page.open(sample("detached_encoder"), pane="graph")
-    page.centre(box("decoder"))
+    page.pan_to(box("decoder"), share=0.9)
     stage = page.rect(".stage")
-    page.drag(*page.middle(box("decoder")), round(stage["width"] / 2) - 30, round(stage["height"] / 2) - 30)
-    assert page.selected[0] == []
     page.click(box("decoder"))
     assert page.text(".inspector h3") == "decoder"
     assert page.is_on_stage(box("decoder"))

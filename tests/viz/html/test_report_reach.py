@@ -4,7 +4,7 @@ import html
 import re
 
 from browser import SCREENS
-from models import AWKWARD_NAMES, BERT, DETOUR, LATE, MARKUP, TWO_QUERIES, sample
+from models import AWKWARD_NAMES, BERT, DETOUR, LATE, MARKUP, NO_QUERY, TWO_QUERIES, sample
 from pytest import approx
 from report_page import box, line, row
 
@@ -127,6 +127,7 @@ def test_the_graph_pans_within_bounds_zooms_at_the_cursor_and_is_refitted(page):
     x, y = page.middle(box("outside"))
     page.drag(x, y, 20, 10)
     assert page.middle(box("outside")) == approx((x + 20, y + 10), abs=1)
+    assert page.selected[0] == []
     scale = page.camera[2]
     wheel = f"new WheelEvent('wheel', {{deltaY: -200, clientX: {x + 20}, clientY: {y + 10}}})"
     page.each(".canvas", f"it.dispatchEvent({wheel})")
@@ -134,7 +135,7 @@ def test_the_graph_pans_within_bounds_zooms_at_the_cursor_and_is_refitted(page):
     assert page.middle(box("outside")) == approx((x + 20, y + 10), abs=1)
 
     page.each(".canvas", "it.focus()")
-    page.press(*["arrow_left"] * 20, *["arrow_up"] * 15)
+    page.press(*["arrow_left"] * 14, *["arrow_up"] * 10)
     assert page.sees(".canvas .box")
     page.click(".fit")
     page.resize(SCREENS[page.screen][0] - 60, 560)
@@ -157,6 +158,16 @@ def test_the_page_fits_the_screen_and_can_be_read_in_both_themes(page):
     page.open(DETOUR, TWO_QUERIES)
     assert page.each(".inputs button") == ["model0.py", "model1.py"]
     assert page.sees(".inputs button:last-child")
+
+
+def test_inputs_without_a_query_or_that_cannot_be_read_have_a_page_too(page):
+    page.open(NO_QUERY, "w = (", pane="graph")
+    page.click_box("y")
+    assert page.text(".inspector h3") == "y"
+    page.click(".inputs button:last-child")
+    for pane in ("charts", "sources", "findings"):
+        page.show(pane)
+    assert page.sees(".input:not([hidden]) article.error")
 
 
 def test_a_layer_leads_to_the_line_that_made_it(page):

@@ -44,6 +44,16 @@ std::string gap_html(const trace::Trace& trace, const analysis::CoverageGap& gap
       excerpt_html(trace, place, "", "primary"), html_prose(gap.help));
 }
 
+std::string coverage_html(const analysis::Examination& examination) {
+  const trace::Ranges& full = examination.diagnosis.coverage.full;
+  std::string steps;
+  for (const trace::Range& range : full) steps += (steps.empty() ? "" : ", ") + trace::ranges_text({range});
+  const bool names_them_all = full.empty() || steps == trace::ranges_text(full);
+  return fmt::format(R"(<div class="notice coverage"><b>Coverage:</b> {}{}</div>)",
+                     html_prose(coverage_text(examination)),
+                     names_them_all ? "" : html_disclosure("All steps recorded op by op", steps));
+}
+
 // All of a short file; of a long one, the lines around its findings.
 std::vector<bool> lines_to_show(const trace::SourceFile& file,
                                 const std::map<int, analysis::Severity>& marked, bool recorded) {
@@ -108,8 +118,7 @@ std::string pane_html(std::string_view name, std::string_view title, std::string
 }  // namespace
 
 std::string findings_pane(const analysis::Examination& examination, const Options& options) {
-  std::string text = fmt::format(R"(<p class="notice coverage"><b>Coverage:</b> {}</p>)",
-                                 html_prose(coverage_text(examination)));
+  std::string text = coverage_html(examination);
   std::string notes;
   std::size_t note_count = 0;
   for (const trace::Notice& notice : examination.trace->run.notices)
@@ -152,6 +161,7 @@ std::string code_pane(const analysis::Examination& examination, const Options& o
   std::string files;
   for (const trace::SourceFile& file : examination.trace->files)
     files += file_html(examination, file, options);
+  if (files.empty()) files = R"(<p class="file">This input has no lines of code to show.</p>)";
   return pane_html("code", "Code", files + output_html(examination.trace->run.output));
 }
 

@@ -24,6 +24,14 @@ bool has_facts(const Item& item) {
          item.kind == ItemKind::open_group;
 }
 
+// Each drawing, and each step's facts, go through all the queries and along a finding's path.
+std::size_t overhead_of(const analysis::Examination& examination) {
+  std::size_t longest_path = 0;
+  for (const analysis::Finding& finding : examination.diagnosis.findings)
+    longest_path = std::max(longest_path, finding.path.size());
+  return examination.trace->queries.size() / 2 + longest_path;
+}
+
 }  // namespace
 
 PrerenderedLine::PrerenderedLine(const graph::Picture& picture, QueryId leading, Pool& pool, Budget& budget)
@@ -32,7 +40,8 @@ PrerenderedLine::PrerenderedLine(const graph::Picture& picture, QueryId leading,
       leading_(leading),
       timeline_(picture.timeline({.query = leading})),
       pool_(pool),
-      budget_(budget) {
+      budget_(budget),
+      overhead_(overhead_of(picture.examination())) {
   for (const analysis::Period& period : timeline_->periods) {
     if (period.queries.empty()) stops_.push_back({.steps = {period.first, period.last}});
     for (const QueryId pass : period.queries)
@@ -73,6 +82,11 @@ graph::View PrerenderedLine::view_at(const Stop& stop) const {
   return view.query == stop.query ? view : picture_.at_step(view, stop.steps.first);
 }
 
+graph::StepFacts PrerenderedLine::facts_at(const Stop& stop) {
+  budget_.charge(overhead_);
+  return {picture_, view_at(stop)};
+}
+
 std::size_t PrerenderedLine::pass_of(QueryId query) const {
   if (timeline_->periods.empty() || !trace_.queries.contains(query)) return 0;
   const std::vector<QueryId>& passes = timeline_->period_at(trace_.queries[query].step).queries;
@@ -106,6 +120,7 @@ void PrerenderedLine::draw(Stop& stop, std::size_t number) {
   choice.root = view.root;
   for (const graph::GroupKey& group : view.closed) choice.open[group] = false;
   graph::Scene scene = picture_.draw(choice);
+  budget_.charge(overhead_);
 
   stop.drawings.resize(std::max(stop.drawings.size(), number + 1));
   stop.drawings[number] = pack_graph(pool_, trace_, scene);
@@ -129,13 +144,13 @@ void PrerenderedLine::draw(Stop& stop, std::size_t number) {
 void PrerenderedLine::draw_top(std::size_t rank) {
   Stop& stop = stops_[ranked_[rank]];
   if (stop.sources) return;
-  stop.sources = pack_sources(pool_, trace_, graph::StepFacts(picture_, view_at(stop)).sources());
+  stop.sources = pack_sources(pool_, trace_, facts_at(stop).sources());
   draw(stop, 0);
 }
 
 void PrerenderedLine::describe_drawn(std::size_t rank) {
   Stop& stop = stops_[ranked_[rank]];
-  if (!stop.undescribed.empty()) describe(stop, graph::StepFacts(picture_, view_at(stop)));
+  if (!stop.undescribed.empty()) describe(stop, facts_at(stop));
 }
 
 void PrerenderedLine::draw_groups(std::size_t rank) {
@@ -149,7 +164,7 @@ void PrerenderedLine::draw_groups(std::size_t rank) {
     stop.depth_charts =
         pool_.object({{"wide", chart(wide_depth_chart)}, {"narrow", chart(narrow_depth_chart)}});
   }
-  const graph::StepFacts facts(picture_, view_at(stop));
+  const graph::StepFacts facts = facts_at(stop);
   while (!stop.waiting.empty() && budget_.has_room()) {
     const std::size_t next = stop.waiting.front();
     stop.waiting.pop_front();
@@ -180,7 +195,7 @@ void PrerenderedLine::add_closings(std::size_t number) {
 void PrerenderedLine::draw_closings(std::size_t rank) {
   Stop& stop = stops_[ranked_[rank]];
   if (!stop.sources) return;
-  const graph::StepFacts facts(picture_, view_at(stop));
+  const graph::StepFacts facts = facts_at(stop);
   for (std::size_t number = 0; number < views_.size() && budget_.has_room(); ++number) {
     const std::size_t as_first_drawn = view_numbers_.at({views_[number].root, {}});
     if (as_first_drawn >= stop.drawings.size() || !stop.drawings[as_first_drawn]) continue;

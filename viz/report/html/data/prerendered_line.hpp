@@ -70,6 +70,7 @@ class PrerenderedLine {
 
   void rank_stops();
   graph::View view_at(const Stop& stop) const;
+  graph::StepFacts facts_at(const Stop& stop);
   std::size_t find_or_add(GroupView view);
   void draw(Stop& stop, std::size_t view);
   void describe(Stop& stop, const graph::StepFacts& facts);
@@ -84,6 +85,7 @@ class PrerenderedLine {
   std::shared_ptr<const analysis::Timeline> timeline_;
   Pool& pool_;
   Budget& budget_;
+  std::size_t overhead_;
   std::vector<Stop> stops_;          // by step
   std::vector<std::size_t> ranked_;  // in `stops_`
   std::deque<GroupView> views_;      // the whole graph is first

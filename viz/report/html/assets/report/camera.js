@@ -17,7 +17,7 @@ function cameraOn(rect, scale, drawing, stage) {
   const corner = (start, length, whole, pixels) => {
     const room = pixels / scale;
     if (whole <= room) return (whole - room) / 2;
-    return clamp(Math.min(start - stageMargin, start + (length - room) / 2), 0, whole - room);
+    return clamp(length <= room ? start + (length - room) / 2 : start - stageMargin, 0, whole - room);
   };
   return {
     x: corner(rect.x, rect.width, drawing.width, stage.width),
@@ -29,7 +29,8 @@ function cameraOn(rect, scale, drawing, stage) {
 // The whole drawing if it can be read so, and otherwise the part around `rect`.
 function framing(rect, drawing, stage) {
   const whole = fittingScale(drawing, stage);
-  const scale = whole >= readableScale ? whole : clamp(stage.width / drawing.width, readableScale, 1);
+  const part = Math.min(stage.width / drawing.width, stage.height / rect.height);
+  const scale = whole >= readableScale ? whole : clamp(part, readableScale, 1);
   return cameraOn(rect, scale, drawing, stage);
 }
 

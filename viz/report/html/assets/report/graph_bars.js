@@ -26,7 +26,7 @@ class GraphBars {
     const { query, view, drawing, isOutline, caveat } = shown;
     if (!isOutline) return [drawing.remark, caveat].filter(Boolean).join("; ");
     const number = query.views.indexOf(view);
-    return [leftOut(this.report, shown, "this graph's numbers", (stop) => stop.drawings[number]), ` The outline is that of step ${view.sampleStep}.`];
+    return [`The outline is that of step ${view.sampleStep}. `, leftOut(this.report, shown, "this graph's numbers", (stop) => stop.drawings[number])];
   }
 }
 

@@ -45,6 +45,9 @@ function shownDrawing(state, { query, stop }) {
     return { view: plain, drawing: storedOf(plain), caveat: `this report has ${stepsText(stop)} only with these groups open` };
   }
   if (!stop.hasAllGroups) return { view: wanted, drawing: wanted.sample, isOutline: true };
+  // Another step has another graph, in which the group may be drawn open, or be missing.
+  const holder = query.views.find((view) => storedOf(view)?.items.some((item) => item.group === plain.group));
+  if (holder) return { view: holder, drawing: storedOf(holder) };
   const view = viewsAround(query, plain).findLast(storedOf);
   return { view, drawing: storedOf(view), caveat: `the graph of ${stepsText(stop)} has no group ${plain.path ?? plain.label}` };
 }

@@ -16,6 +16,7 @@ class Stage {
     this.canvas.addEventListener("keydown", (event) => this.onKey(event));
     this.canvas.addEventListener("focusin", ({ target }) => target.matches(":focus-visible") && this.reveal(this.itemAt(target)));
     addEventListener("click", (event) => this.onAnyClick(event), { capture: true });
+    for (const type of ["keydown", "popstate"]) addEventListener(type, () => (this.firstClick = null), { capture: true });
     one(".zoom-in").addEventListener("click", () => this.zoom(1.25));
     one(".zoom-out").addEventListener("click", () => this.zoom(0.8));
     one(".fit").addEventListener("click", () => report.adjust({ view: "fit" }));
@@ -104,8 +105,8 @@ class Stage {
   // Clicks and keys
 
   select(item) {
-    const mark = !this.shown.isOutline && item?.kind === "box" && item.finding !== undefined;
-    this.report.go({ select: item ? selectionOf(item) : "", ...(mark && !this.shown.isNarrow ? { pane: "findings" } : {}) });
+    const showsFinding = item?.finding !== undefined && !this.shown.isNarrow;
+    this.report.go({ select: item ? selectionOf(item) : "", ...(showsFinding ? { pane: "findings" } : {}) });
   }
 
   onClick(event) {
