@@ -71,9 +71,7 @@ StepChart timeline_chart(const analysis::Timeline& timeline, const TimelineChoic
 std::optional<trace::Range> zoomed(const analysis::Timeline& timeline, std::optional<trace::Range> range,
                                    std::int64_t around, double factor);
 
-// The gradient norm and the update size of one source or module. Each of at most 60 columns is a datum.
-StepChart history_chart(const analysis::Timeline& timeline, std::string_view path,
-                        std::optional<std::int64_t> step, ChartSize size = {270, 110});
+// The gradient norm and the update size of some sources together. Each of at most 60 columns is a datum.
 StepChart history_chart(const analysis::Timeline& timeline, std::span<const std::uint32_t> sources,
                         std::optional<std::int64_t> step, ChartSize size = {270, 110});
 

@@ -63,8 +63,7 @@ struct TensorContents {
 
 struct FactSection {
   std::string title;  // "Value", "Gradient", "Update", "Output"
-  std::string
-      when;  // the step or steps that it is of: "step 32", "steps 35 to 37"; empty in a run of one step
+  std::string when;   // "step 32", "steps 35 to 37"; empty in a run of one step
   std::vector<Fact> facts;
   Phrase note;  // below the facts, or in their place
   std::optional<TensorContents> tensor;
@@ -104,10 +103,8 @@ struct Facts {
   trace::Location location;  // its own line: for a variable, where it was made
   std::vector<Fact> facts;
   std::vector<FindingFacts> findings;
-  SourceList parameters;  // all those of a layer or a group
-  // For `history_chart`. No sources: there is no history. No path: they make up no module with a name.
-  std::vector<std::uint32_t> history_sources;
-  std::string history_path;
+  SourceList parameters;                       // all those of a layer or a group
+  std::vector<std::uint32_t> history_sources;  // for `history_chart`; none if there is no history
   std::vector<FactSection> sections;
   trace::ValueId value = trace::ValueId::none;  // the tensor described, whose contents are worth fetching
 };

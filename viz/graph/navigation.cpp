@@ -184,11 +184,7 @@ std::vector<KeyedGroup> groups_around(const Outline& outline, const Member& memb
 std::vector<trace::NodeId> reachable(const BoxGraph& graph, const std::vector<trace::NodeId>& nodes,
                                      Direction direction) {
   std::vector<bool> reached(graph.boxes.size());
-  for (trace::NodeId node : nodes) {
-    for (BoxId box = graph.box_of(node); box < graph.boxes.size() && graph.nodes_of(box).front() <= node;
-         ++box)
-      reached[box] = true;
-  }
+  for (const BoxId box : graph.boxes_of(nodes)) reached[box] = true;
   // Links are in the order run, so one sweep is enough.
   if (direction == Direction::downstream) {
     for (const Link& link : graph.links) reached[link.to] = reached[link.to] || reached[link.from];

@@ -47,6 +47,11 @@ std::string stats_text(const trace::Trace& trace, const trace::Stats& stats) {
   return text;
 }
 
+std::string_view variable_kind(const trace::Trace& trace, trace::VariableId variable) {
+  if (trace.run.dialect != trace::Dialect::pytorch) return "variable";
+  return trace.variables[variable].parameter ? "parameter" : "tensor";
+}
+
 bool is_known_scalar(const trace::Stats& gradient) {
   constexpr double rounding = 0.01;
   return gradient.size == 1 && std::abs(std::abs(gradient.mean) - gradient.norm) <= rounding * gradient.norm;

@@ -14,6 +14,9 @@ std::string joined(std::string first, std::string_view second, std::string_view 
 // `from -1.5 to 2.0, norm 3.1, 2 of 8 zero`, or a lone element. Empty if nothing was measured.
 std::string stats_text(const trace::Trace& trace, const trace::Stats& stats);
 
+// As its framework calls it: `variable`, `parameter` or `tensor`.
+std::string_view variable_kind(const trace::Trace& trace, trace::VariableId variable);
+
 // Its one element is known, sign and all. Of some gradients a recorder sees only the norm.
 bool is_known_scalar(const trace::Stats& gradient);
 

@@ -96,7 +96,7 @@ struct Item {
   std::string label;          // its name, in plain text
   std::string tooltip;        // plain text, several lines
   std::string key;            // unique in a graph, and the same at every step and after a rerun
-  std::string path;           // a module's path or a source's name, if it stands for one
+  std::string path;           // a module's or a source's, as in analysis::ModelPart
 
   // Nodes, values and scopes are those of Scene::query, which may belong to an earlier step.
   trace::NodeId node = trace::NodeId::none;     // a box's last op, an edge's consumer, a finding's culprit

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "engine/analysis/views/timeline.hpp"
-
 namespace whygrad::graph {
 namespace {
 
@@ -52,15 +50,10 @@ ShownStep shown_step(const trace::Trace& trace, QueryId query, std::optional<std
   }
   if (shown.query != QueryId::none) return shown;
   for (const trace::HistorySpan& span : trace.history) {
-    const bool of_line = trace.location(span.frame) == trace.location(named.frame);
-    if (of_line && span.first <= shown.step && shown.step <= span.last) shown.span = &span;
+    if (span.first <= shown.step && shown.step <= span.last && analysis::is_at_line(trace, span.frame, query))
+      shown.span = &span;
   }
   return shown;
-}
-
-bool on_one_line(const trace::Trace& trace, QueryId first, QueryId second) {
-  const std::vector<QueryId> line = analysis::queries_of_line(trace, first);
-  return std::binary_search(line.begin(), line.end(), second);
 }
 
 bool was_rebuilt(const trace::Trace& trace, QueryId query) {

@@ -2,11 +2,13 @@
 
 #include <optional>
 
-#include "engine/analysis/diagnosis.hpp"
+#include "engine/analysis/views/query_line.hpp"
 
 // Which graph and which numbers stand for a step of the run. A long run keeps the ops of few steps, the
 // gradients of some more, and of the others only the extremes over a span.
 namespace whygrad::graph {
+
+using analysis::on_one_line;
 
 struct ShownStep {
   std::int64_t step = 0;
@@ -24,9 +26,6 @@ struct ShownStep {
 // `query` names the line that asks for gradients, and which of its passes within a step. Without `step`, it
 // is shown itself.
 ShownStep shown_step(const trace::Trace& trace, trace::QueryId query, std::optional<std::int64_t> step);
-
-// Whether two queries are passes of one line. A probe is a line of its own.
-bool on_one_line(const trace::Trace& trace, trace::QueryId first, trace::QueryId second);
 
 // Its step was only watched, and its ops were read from autograd's graph once something had gone wrong.
 bool was_rebuilt(const trace::Trace& trace, trace::QueryId query);

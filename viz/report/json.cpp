@@ -5,9 +5,9 @@
 #include <nlohmann/json.hpp>
 
 #include "engine/analysis/names.hpp"
+#include "engine/analysis/views/finding_steps.hpp"
 #include "viz/report/coverage_text.hpp"
 #include "viz/report/json_text.hpp"
-#include "viz/report/source_status.hpp"
 #include "viz/report/wording.hpp"
 #include "viz/report/writers.hpp"
 
@@ -284,7 +284,7 @@ class InputWriter {
 
   Json query(const trace::Query& asked, const analysis::QueryVerdict& verdict) {
     Json sources = Json::array();
-    const Objections& objections =
+    const analysis::Objections& objections =
         objections_.try_emplace(trace_.location(asked.frame), examination_, asked).first->second;
     for (std::size_t index = 0; index < verdict.sources.size(); ++index) {
       sources.push_back(
@@ -337,7 +337,7 @@ class InputWriter {
   const trace::Trace& trace_;
   std::size_t input_;
   std::size_t first_query_;
-  std::map<trace::Location, Objections> objections_;
+  std::map<trace::Location, analysis::Objections> objections_;
 };
 
 }  // namespace

@@ -6,10 +6,11 @@
 
 #include "engine/analysis/name_patterns.hpp"
 #include "engine/analysis/names.hpp"
+#include "engine/analysis/views/finding_steps.hpp"
+#include "engine/analysis/views/query_line.hpp"
 #include "engine/trace/text.hpp"
 #include "viz/graph/phrases.hpp"
 #include "viz/report/plain_text.hpp"
-#include "viz/report/source_status.hpp"
 #include "viz/report/tables.hpp"
 #include "viz/report/wording.hpp"
 
@@ -19,6 +20,7 @@ namespace {
 using analysis::Status;
 
 constexpr std::size_t widest_source_name = 60;
+constexpr std::size_t most_sources_in_order = 16;  // among more, those in trouble are listed first
 
 // One source over all the repeats of a query line.
 struct SourceHistory {
@@ -29,7 +31,12 @@ struct SourceHistory {
   std::string_view rule;  // of a finding that objects to its gradient, whatever its status
 
   bool always_ok() const { return statuses.size() == 1 && last->status == Status::ok && rule.empty(); }
-  Cell status() const { return status_cell(*query, last->status, rule); }
+  Cell status() const {
+    // A query that raised gave nothing, even to a source that it would have reached.
+    if (last->status == Status::ok && query->error) return {"no answer", Style::faint};
+    if (last->status == Status::ok && !rule.empty()) return {std::string(rule), Style::warning};
+    return {std::string(to_string(last->status)), style_of(last->status)};
+  }
 };
 
 struct LineHistory {
@@ -80,7 +87,7 @@ std::vector<LineHistory> fold_by_line(const analysis::Examination& examination) 
     lines[position.first->second].add(query, examination.diagnosis.queries[index]);
   }
   for (LineHistory& line : lines) {
-    const Objections objections(examination, *line.first);
+    const analysis::Objections objections(examination, *line.first);
     for (SourceHistory& history : line.sources) history.rule = objections.against(*history.last);
   }
   return lines;
@@ -164,12 +171,9 @@ Row rest_row(const std::vector<const SourceHistory*>& rest) {
 
 // A backward pass meets its leaves in no order that a reader would expect.
 void sort_by_creation(const trace::Trace& trace, std::vector<const SourceHistory*>& sources) {
-  const auto variable = [&](const SourceHistory* history) {
-    const trace::ValueId value = history->last->value;
-    return trace.values.contains(value) ? trace.values[value].variable : trace::VariableId::none;
-  };
-  std::stable_sort(sources.begin(), sources.end(),
-                   [&](const auto* a, const auto* b) { return variable(a) < variable(b); });
+  std::ranges::stable_sort(sources, {}, [&](const SourceHistory* history) {
+    return analysis::variable_of(trace, history->last->value);
+  });
 }
 
 // Sources that one row stands for.

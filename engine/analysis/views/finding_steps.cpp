@@ -2,14 +2,10 @@
 
 #include <algorithm>
 
+#include "engine/analysis/views/query_line.hpp"
+
 namespace whygrad::analysis {
 namespace {
-
-bool are_passes_of_one_line(const trace::Trace& trace, const trace::Query& one, const trace::Query& other) {
-  if (&one == &other) return true;
-  return one.kind != trace::QueryKind::probe && other.kind != trace::QueryKind::probe &&
-         trace.location(one.frame) == trace.location(other.frame);
-}
 
 // Unlike a partial gradient or rounding noise, these can be seen in any step, without its graph.
 bool is_plainly_failing(const SourceVerdict& source) {
@@ -29,32 +25,33 @@ std::vector<const SourceVerdict*> plainly_failing_sources(const Examination& exa
   return failing;
 }
 
+template <typename InSpan>
+bool history_shows(const trace::Trace& trace, trace::QueryId line, std::int64_t step, InSpan in_span) {
+  return std::any_of(trace.history.begin(), trace.history.end(), [&](const trace::HistorySpan& span) {
+    return span.first <= step && step <= span.last && is_at_line(trace, span.frame, line) && in_span(span);
+  });
+}
+
 // Whether `in_pass` is true of each kept pass of a step or, if none was kept, `in_span` of its history.
 template <typename InPass, typename InSpan>
-bool is_known_of_step(const trace::Trace& trace, const trace::Query& line, std::int64_t step, InPass in_pass,
+bool is_known_of_step(const trace::Trace& trace, trace::QueryId line, std::int64_t step, InPass in_pass,
                       InSpan in_span) {
   bool kept = false;
   for (const trace::QueryId id : trace.queries.ids()) {
-    if (trace.queries[id].step != step || !are_passes_of_one_line(trace, trace.queries[id], line)) continue;
+    if (trace.queries[id].step != step || !on_one_line(trace, id, line)) continue;
     if (!in_pass(id)) return false;
     kept = true;
   }
-  return kept || std::any_of(trace.history.begin(), trace.history.end(), [&](const trace::HistorySpan& span) {
-           return span.frame == line.frame && span.first <= step && step <= span.last && in_span(span);
-         });
+  return kept || history_shows(trace, line, step, in_span);
 }
 
-bool loss_is_finite_at(const trace::Trace& trace, const trace::Query& line, std::int64_t step) {
+bool loss_is_finite_at(const trace::Trace& trace, trace::QueryId line, std::int64_t step) {
   const auto in_span = [](const trace::HistorySpan& span) { return span.loss && span.loss->non_finite == 0; };
   const auto in_pass = [&](trace::QueryId id) {
     const std::vector<trace::ValueId>& targets = trace.queries[id].targets;
-    if (!targets.empty()) {
-      return std::all_of(targets.begin(), targets.end(), [&](trace::ValueId target) {
-        return trace.values[target].stats.measured() && !trace.values[target].stats.non_finite();
-      });
-    }
-    return std::any_of(trace.history.begin(), trace.history.end(), [&](const trace::HistorySpan& span) {
-      return span.frame == line.frame && span.first <= step && step <= span.last && in_span(span);
+    if (targets.empty()) return history_shows(trace, line, step, in_span);
+    return std::all_of(targets.begin(), targets.end(), [&](trace::ValueId target) {
+      return trace.values[target].stats.measured() && !trace.values[target].stats.non_finite();
     });
   };
   return std::none_of(trace.skipped_losses.begin(), trace.skipped_losses.end(),
@@ -63,7 +60,7 @@ bool loss_is_finite_at(const trace::Trace& trace, const trace::Query& line, std:
 }
 
 bool have_gradients_at(const Examination& examination, const std::vector<const SourceVerdict*>& sources,
-                       const trace::Query& line, std::int64_t step) {
+                       trace::QueryId line, std::int64_t step) {
   const trace::Trace& trace = *examination.trace;
   const auto in_pass = [&](trace::QueryId id) {
     std::set<std::string_view> lacking;
@@ -75,10 +72,7 @@ bool have_gradients_at(const Examination& examination, const std::vector<const S
   };
   const auto in_span = [&](const trace::HistorySpan& span) {
     std::set<trace::VariableId> lacking;
-    for (const SourceVerdict* source : sources) {
-      if (!trace.values.contains(source->value)) return false;
-      lacking.insert(trace.values[source->value].variable);
-    }
+    for (const SourceVerdict* source : sources) lacking.insert(variable_of(trace, source->value));
     for (const trace::NormExtremes& entry : span.norms) {
       if (entry.norm.non_finite == 0 && entry.norm.low > 0) lacking.erase(entry.variable);
     }
@@ -95,8 +89,8 @@ bool comes_and_goes(const trace::Trace& trace, const Finding& finding) {
   if (!is_of_each_pass || finding.query == trace::QueryId::none) return false;
   const trace::Query& first = trace.queries[finding.query];
   std::set<std::int64_t> steps;
-  for (const trace::Query& pass : trace.queries) {
-    if (pass.step >= first.step && !pass.steps.empty() && are_passes_of_one_line(trace, pass, first))
+  for (const trace::QueryId id : queries_of_line(trace, finding.query)) {
+    if (const trace::Query& pass = trace.queries[id]; pass.step >= first.step && !pass.steps.empty())
       steps.insert(pass.step);
   }
   return finding.repeats < std::ssize(steps);
@@ -107,31 +101,26 @@ bool comes_and_goes(const trace::Trace& trace, const Finding& finding) {
 bool holds_at(const Examination& examination, const Finding& finding, trace::QueryId query,
               std::int64_t step) {
   const trace::Trace& trace = *examination.trace;
-  if (query == trace::QueryId::none) return finding.query == trace::QueryId::none;
-  const trace::Query& line = trace.queries[query];
-  if (finding.query == trace::QueryId::none) {
-    if (line.kind == trace::QueryKind::probe) return false;
-  } else {
-    if (!are_passes_of_one_line(trace, trace.queries[finding.query], line)) return false;
-    if (step == trace.queries[finding.query].step) return true;
-  }
+  if (!is_of_line(trace, finding, query)) return false;
+  if (query == trace::QueryId::none) return true;
+  if (finding.query != trace::QueryId::none && step == trace.queries[finding.query].step) return true;
   if (step < finding.first_step.value_or(0)) return false;
   if (step == finding.first_step) return true;
   if (comes_and_goes(trace, finding)) return false;
-  if (finding.rule == "non-finite-loss") return !loss_is_finite_at(trace, line, step);
+  if (finding.rule == "non-finite-loss") return !loss_is_finite_at(trace, query, step);
   const std::vector<const SourceVerdict*> failing = plainly_failing_sources(examination, finding);
   return failing.empty() || failing.size() < finding.sources.size() ||
-         !have_gradients_at(examination, failing, line, step);
+         !have_gradients_at(examination, failing, query, step);
 }
 
 Objections::Objections(const Examination& examination, const trace::Query& query)
     : trace_(*examination.trace) {
   for (const Finding& finding : examination.diagnosis.findings) {
-    const bool is_of_line =
+    const bool is_at_place =
         finding.query == trace::QueryId::none
             ? query.kind != trace::QueryKind::probe
             : trace_.location(trace_.queries[finding.query].frame) == trace_.location(query.frame);
-    if (finding.severity != Severity::note && is_of_line) add(finding, {});
+    if (finding.severity != Severity::note && is_at_place) add(finding, {});
   }
   find_bystanders(examination);
 }
@@ -151,8 +140,8 @@ Objections::Objections(const Examination& examination, trace::QueryId query, std
 void Objections::add(const Finding& finding, const std::set<std::string_view>& but) {
   if (finding.query == trace::QueryId::none) {
     for (const trace::ValueId value : finding.source_values) {
-      if (variable_of(value) != trace::VariableId::none)
-        rules_by_variable_.emplace(variable_of(value), finding.rule);
+      if (variable_of(trace_, value) != trace::VariableId::none)
+        rules_by_variable_.emplace(variable_of(trace_, value), finding.rule);
     }
     return;
   }
@@ -160,27 +149,24 @@ void Objections::add(const Finding& finding, const std::set<std::string_view>& b
   for (const std::string& name : finding.sources) {
     if (!but.contains(name)) rules_by_name_[name] = finding.rule;
   }
-  for (const trace::ValueId value : finding.source_values) concerned_.insert(variable_of(value));
+  for (const trace::ValueId value : finding.source_values) concerned_.insert(variable_of(trace_, value));
 }
 
 void Objections::find_bystanders(const Examination& examination) {
   for (const trace::QueryId first : first_queries_) {
     for (const SourceVerdict& source : examination.diagnosis.queries[trace::row(first)].sources) {
-      if (!concerned_.contains(variable_of(source.value))) bystanders_.insert(variable_of(source.value));
+      if (!concerned_.contains(variable_of(trace_, source.value)))
+        bystanders_.insert(variable_of(trace_, source.value));
     }
   }
 }
 
 std::string_view Objections::against(const SourceVerdict& source) const {
-  const trace::VariableId variable = variable_of(source.value);
+  const trace::VariableId variable = variable_of(trace_, source.value);
   const auto by_name = rules_by_name_.find(source.name);
   if (by_name != rules_by_name_.end() && !bystanders_.contains(variable)) return by_name->second;
   const auto by_variable = rules_by_variable_.find(variable);
   return by_variable == rules_by_variable_.end() ? std::string_view() : by_variable->second;
-}
-
-trace::VariableId Objections::variable_of(trace::ValueId value) const {
-  return trace_.values.contains(value) ? trace_.values[value].variable : trace::VariableId::none;
 }
 
 }  // namespace whygrad::analysis

@@ -31,7 +31,6 @@ class Objections {
  private:
   void add(const Finding& finding, const std::set<std::string_view>& but);
   void find_bystanders(const Examination& examination);
-  trace::VariableId variable_of(trace::ValueId value) const;
 
   const trace::Trace& trace_;
   // A source keeps its name from pass to pass, but a copy of a model has the same names. So the variables

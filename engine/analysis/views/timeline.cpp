@@ -129,6 +129,11 @@ const ModelPart* Timeline::find(trace::VariableId variable) const {
   return is_source ? &source(source_of_variable[at]) : nullptr;
 }
 
+const TimelineSample* Timeline::pass(trace::QueryId id) const {
+  const auto found = std::ranges::find(passes, id, &TimelineSample::query);
+  return found == passes.end() ? nullptr : &*found;
+}
+
 Reading Timeline::loss(Range steps) const {
   Reading all = over_samples(*this, steps, [](const TimelineSample& sample) { return sample.loss; });
   for (auto step = std::lower_bound(skipped_losses.begin(), skipped_losses.end(), steps.first);
@@ -142,10 +147,9 @@ Reading Timeline::gradient(std::span<const std::uint32_t> sources, Range steps) 
                       [&](const TimelineSample& sample) { return joint_norm(sample, sources); });
 }
 
-Reading Timeline::gradient_in(std::span<const std::uint32_t> sources, trace::QueryId pass) const {
-  const auto found = std::find_if(passes.begin(), passes.end(),
-                                  [&](const TimelineSample& sample) { return sample.query == pass; });
-  return found == passes.end() ? Reading{} : joint_norm(*found, sources);
+Reading Timeline::gradient_in(std::span<const std::uint32_t> sources, trace::QueryId id) const {
+  const TimelineSample* kept = pass(id);
+  return kept == nullptr ? Reading{} : joint_norm(*kept, sources);
 }
 
 Reading Timeline::update(std::span<const std::uint32_t> sources, Range steps) const {

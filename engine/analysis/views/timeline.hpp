@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "engine/analysis/diagnosis.hpp"
+#include "engine/analysis/views/query_line.hpp"
 #include "engine/analysis/views/timeline_reading.hpp"
 
 // One query line over the whole run: its loss, and the gradient and the updates of each source and module.
@@ -25,9 +25,10 @@ struct Period {
 using SourceNumbers = std::vector<std::uint32_t>;
 
 // A source, a module or the whole model. A module's path is what the names of its sources begin with, up to
-// a `.` or a `/`: `bert.encoder.layer.3`, `sequential/dense`.
+// a `.` or a `/`: `bert.encoder.layer.3`, `sequential/dense`. A source's path is its name, with a number if
+// an earlier source of the line has that name too: `weight#2`.
 struct ModelPart {
-  std::string path;  // a source's name; empty for the whole model
+  std::string path;  // empty for the whole model
   std::size_t parent = 0;
   std::vector<std::size_t> children;  // in Timeline::parts
   SourceNumbers sources;              // all within it
@@ -36,6 +37,8 @@ struct ModelPart {
   trace::ValueId value = trace::ValueId::none;
   trace::VariableId variable = trace::VariableId::none;
   std::int64_t elements = 0;
+  bool lasts = false;     // it is one parameter throughout, so spans would list it
+  bool flickers = false;  // it has come back from None more than once
 
   bool is_source() const { return children.empty() && !sources.empty(); }
 };
@@ -57,6 +60,7 @@ struct TimelineSample {
   bool is_one_step = false;                     // a span that was recorded as such
   Reading loss;
   std::vector<Reading> sources;  // by number
+  SourceNumbers numbers;         // of a pass: those of the sources in its verdict, in order
   std::vector<double> weights;   // of an update: the norm of each source's weights, by number
 };
 
@@ -78,6 +82,8 @@ struct Timeline {
   const ModelPart* find(std::string_view path) const;
   const ModelPart* find(trace::VariableId variable) const;
   const ModelPart& source(std::uint32_t number) const { return parts[source_parts[number]]; }
+  // Null if the query is not of this line.
+  const TimelineSample* pass(trace::QueryId id) const;
 
   // Exact where these steps were kept. Elsewhere the trace has only each source's extremes over a span of
   // steps, and the reading is of that whole span.
@@ -85,7 +91,7 @@ struct Timeline {
   // The norm of these sources' gradients taken together.
   Reading gradient(std::span<const std::uint32_t> sources, trace::Range steps) const;
   // The same in one kept pass.
-  Reading gradient_in(std::span<const std::uint32_t> sources, trace::QueryId pass) const;
+  Reading gradient_in(std::span<const std::uint32_t> sources, trace::QueryId id) const;
   // Of those among these steps whose update was measured.
   Reading update(std::span<const std::uint32_t> sources, trace::Range steps) const;
   Reading reading(Measure measure, std::span<const std::uint32_t> sources, trace::Range steps) const;
@@ -94,8 +100,6 @@ struct Timeline {
   std::vector<std::size_t> source_parts;
   std::map<std::string, std::size_t, std::less<>> parts_by_path;
   std::vector<std::uint32_t> source_of_variable;  // trace::no_row for a variable that is no source
-  std::vector<bool> source_lasts;                 // it is one parameter throughout, so spans would list it
-  std::vector<bool> source_flickers;              // it has come back from None more than once
   std::vector<TimelineSample> passes;
   std::map<trace::FrameId, std::vector<TimelineSample>> spans;
   std::vector<TimelineSample> updates;
@@ -110,10 +114,8 @@ Timeline timeline_of(const Examination& examination, trace::QueryId query);
 // with the run. `trace` is the one that the timeline was made from; a span of another line is ignored.
 void extend(Timeline& timeline, const trace::Trace& trace, const trace::HistorySpan& span);
 
-// The kept queries that the same line made as `query`, in order. A probe stands alone.
-std::vector<trace::QueryId> queries_of_line(const trace::Trace& trace, trace::QueryId query);
-// The first query of each line.
-std::vector<trace::QueryId> query_lines(const trace::Trace& trace);
+// The path of each source in the verdict of `query`, as the line's timeline has it.
+std::vector<std::string> source_paths(const Examination& examination, trace::QueryId query);
 
 // Whether a path is that of `module`, or of something inside it. Everything is inside the empty path.
 bool is_within(std::string_view path, std::string_view module);

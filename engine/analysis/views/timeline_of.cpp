@@ -2,9 +2,9 @@
 #include <set>
 
 #include "engine/analysis/flow/backward_pass.hpp"
-#include "engine/analysis/views/timeline_line.hpp"
+#include "engine/analysis/views/timeline_making.hpp"
 
-// Makes a Timeline from a line's kept passes and the spans of its history.
+// Makes a Timeline: its kept passes, its onsets and its periods. The rest is in timeline_making.hpp.
 namespace whygrad::analysis {
 namespace {
 
@@ -22,11 +22,13 @@ class TimelineMaker {
     timeline_.query = line_.queries.front();
     add_model_parts(timeline_, line_);
     add_passes();
+    find_flickering_sources();
     if (line_.first().kind != QueryKind::probe) {
-      add_spans();
+      add_spans(timeline_, trace_);
       add_skipped_losses();
     }
     add_onsets();
+    // Updates are read against the gradients of their periods, and then set further periods apart.
     divide_into_periods();
     add_updates(timeline_, line_);
     divide_into_periods();
@@ -41,30 +43,31 @@ class TimelineMaker {
     }
     for (std::size_t pass = 0; pass < line_.queries.size(); ++pass)
       timeline_.passes.push_back(sample_of_pass(line_.queries[pass], line_.numbers[pass]));
-    std::stable_sort(timeline_.passes.begin(), timeline_.passes.end(), begins_earlier);
-
-    std::vector<int> returns(timeline_.source_parts.size());
-    for (std::size_t pass = 1; pass < timeline_.passes.size(); ++pass) {
-      for (std::size_t number = 0; number < returns.size(); ++number) {
-        if (timeline_.passes[pass - 1].sources[number].is(ReadingKind::none) &&
-            timeline_.passes[pass].sources[number].has_number())
-          ++returns[number];
-      }
-    }
-    for (const int count : returns) timeline_.source_flickers.push_back(count > 1);
+    std::ranges::stable_sort(timeline_.passes, {}, &TimelineSample::steps);
   }
 
-  static bool begins_earlier(const TimelineSample& a, const TimelineSample& b) { return a.steps < b.steps; }
+  void find_flickering_sources() {
+    const std::vector<TimelineSample>& passes = timeline_.passes;
+    for (std::size_t number = 0; number < timeline_.source_parts.size(); ++number) {
+      int returns = 0;
+      for (std::size_t pass = 1; pass < passes.size(); ++pass) {
+        if (passes[pass - 1].sources[number].is(ReadingKind::none) &&
+            passes[pass].sources[number].has_number())
+          ++returns;
+      }
+      timeline_.parts[timeline_.source_parts[number]].flickers = returns > 1;
+    }
+  }
 
   TimelineSample sample_of_pass(QueryId id, const SourceNumbers& numbers) const {
     const Query& query = trace_.queries[id];
     const Range steps{query.step, query.step};
     const ReadingKind unlisted = lists_all_it_reached(id) ? ReadingKind::none : ReadingKind::unmeasured;
-    TimelineSample sample{
-        .steps = steps,
-        .query = id,
-        .loss = loss_of(query),
-        .sources = std::vector(timeline_.source_parts.size(), Reading::of(unlisted, steps))};
+    TimelineSample sample{.steps = steps,
+                          .query = id,
+                          .loss = loss_of(query),
+                          .sources = std::vector(timeline_.source_parts.size(), Reading::of(unlisted, steps)),
+                          .numbers = numbers};
     if (unlisted == ReadingKind::none && query.targets.empty()) excuse_hidden_gradients(query, sample);
     // After a query's own sources come those that the diagnosis missed in it.
     const std::size_t told =
@@ -132,29 +135,6 @@ class TimelineMaker {
     return loss ? Reading::of(*loss, query.step) : Reading::of(ReadingKind::non_finite, steps);
   }
 
-  void add_spans() {
-    std::vector<const HistorySpan*> spans;
-    for (const HistorySpan& span : trace_.history) {
-      if (is_at_line(trace_, span.frame, timeline_.query)) spans.push_back(&span);
-    }
-    timeline_.spans_have_norms = !only_kept_steps_have_norms(spans);
-    for (const HistorySpan* span : spans) add_span(timeline_, *span);
-    for (auto& line : timeline_.spans)
-      std::stable_sort(line.second.begin(), line.second.end(), begins_earlier);
-  }
-
-  // Then a span's norms are those of the kept steps in it, and say nothing of its other steps.
-  bool only_kept_steps_have_norms(const std::vector<const HistorySpan*>& spans) const {
-    std::set<std::int64_t> kept;
-    for (const TimelineSample& pass : timeline_.passes) kept.insert(pass.steps.first);
-    bool some_lack_norms = false;
-    for (const HistorySpan* span : spans) {
-      some_lack_norms |= span->norms.empty();
-      if (!span->norms.empty() && kept.lower_bound(span->first) == kept.upper_bound(span->last)) return false;
-    }
-    return some_lack_norms;
-  }
-
   // Among several lines, a skipped loss belongs to the one whose target is made at the same place.
   void add_skipped_losses() {
     std::set<FrameId> target_frames;
@@ -175,12 +155,9 @@ class TimelineMaker {
     for (std::size_t index = 0; index < findings.size(); ++index) {
       const Finding& finding = findings[index];
       const SourceNumbers sources = sources_of(finding);
-      const bool is_ours =
-          finding.query == QueryId::none
-              ? line_.first().kind != QueryKind::probe &&
-                    (line_.stands_alone || finding.sources.empty() || !sources.empty())
-              : std::binary_search(line_.queries.begin(), line_.queries.end(), finding.query);
-      if (!is_ours) continue;
+      const bool names_only_others = finding.query == QueryId::none && !line_.stands_alone &&
+                                     !finding.sources.empty() && sources.empty();
+      if (!is_of_line(trace_, finding, timeline_.query) || names_only_others) continue;
       timeline_.onsets.push_back({.finding = index,
                                   .step = finding.first_step.value_or(timeline_.passes.front().steps.first),
                                   .rule = finding.rule,
@@ -188,8 +165,7 @@ class TimelineMaker {
                                   .message = unmarked_text(finding.message.spans()),
                                   .sources = sources});
     }
-    std::stable_sort(timeline_.onsets.begin(), timeline_.onsets.end(),
-                     [](const Onset& a, const Onset& b) { return a.step < b.step; });
+    std::ranges::stable_sort(timeline_.onsets, {}, &Onset::step);
   }
 
   SourceNumbers sources_of(const Finding& finding) const {
@@ -197,7 +173,7 @@ class TimelineMaker {
     for (std::size_t position = 0; position < finding.sources.size(); ++position) {
       const ValueId value =
           position < finding.source_values.size() ? finding.source_values[position] : ValueId::none;
-      const VariableId variable = value == ValueId::none ? VariableId::none : trace_.values[value].variable;
+      const VariableId variable = variable_of(trace_, value);
       const ModelPart* source =
           variable == VariableId::none ? timeline_.find(finding.sources[position]) : timeline_.find(variable);
       if (source != nullptr && source->is_source()) numbers.insert(source->sources.front());
@@ -239,33 +215,6 @@ class TimelineMaker {
 };
 
 }  // namespace
-
-bool is_at_line(const Trace& trace, FrameId frame, QueryId query) {
-  return trace.location(frame) == trace.location(trace.queries[query].frame);
-}
-
-std::vector<QueryId> queries_of_line(const Trace& trace, QueryId query) {
-  if (!trace.queries.contains(query)) return {};
-  const QueryKind kind = trace.queries[query].kind;
-  if (kind == QueryKind::probe) return {query};
-  std::vector<QueryId> queries;
-  for (const QueryId other : trace.queries.ids()) {
-    if (trace.queries[other].kind == kind && is_at_line(trace, trace.queries[other].frame, query))
-      queries.push_back(other);
-  }
-  return queries;
-}
-
-std::vector<QueryId> query_lines(const Trace& trace) {
-  std::vector<QueryId> firsts;
-  std::set<std::pair<QueryKind, Location>> seen;
-  for (const QueryId id : trace.queries.ids()) {
-    const Query& query = trace.queries[id];
-    if (query.kind == QueryKind::probe || seen.emplace(query.kind, trace.location(query.frame)).second)
-      firsts.push_back(id);
-  }
-  return firsts;
-}
 
 Timeline timeline_of(const Examination& examination, QueryId query) {
   if (!examination.trace || !examination.trace->queries.contains(query)) return {};

@@ -4,7 +4,7 @@
 #include <fmt/core.h>
 
 #include "engine/analysis/names.hpp"
-#include "engine/analysis/views/timeline_line.hpp"
+#include "engine/analysis/views/timeline_making.hpp"
 
 // Which sources are the same from step to step, and the tree of modules that their names make.
 namespace whygrad::analysis {
@@ -35,53 +35,26 @@ std::int64_t element_count(const Value& value) {
 // place of an earlier one of its name that is no longer asked about.
 class SourceNumbering {
  public:
-  SourceNumbering(Timeline& timeline, QueryLine& line)
-      : timeline_(timeline), line_(line), trace_(line.trace), last_pass_(trace_.variables.size()) {
-    timeline_.source_of_variable.assign(trace_.variables.size(), no_row);
-    for (std::size_t pass = 0; pass < line_.queries.size(); ++pass) {
-      for (const SourceVerdict& source : line_.verdicts(line_.queries[pass])) {
-        const VariableId variable = trace_.values[source.value].variable;
+  std::vector<ModelPart> sources;          // by number
+  std::vector<std::uint32_t> of_variable;  // no_row for a variable that is no source
+
+  // Fills in the line's `numbers`.
+  explicit SourceNumbering(QueryLine& line)
+      : of_variable(line.trace.variables.size(), no_row),
+        line_(line),
+        trace_(line.trace),
+        last_pass_(trace_.variables.size()) {
+    for (std::size_t pass = 0; pass < line.queries.size(); ++pass) {
+      for (const SourceVerdict& source : line.verdicts(line.queries[pass])) {
+        const VariableId variable = variable_of(trace_, source.value);
         if (variable != VariableId::none) last_pass_[row(variable)] = pass;
       }
     }
-  }
-
-  std::vector<ModelPart> number() {
-    for (std::size_t pass = 0; pass < line_.queries.size(); ++pass) {
-      SourceNumbers& numbers = line_.numbers.emplace_back();
-      for (const SourceVerdict& source : line_.verdicts(line_.queries[pass]))
+    for (std::size_t pass = 0; pass < line.queries.size(); ++pass) {
+      SourceNumbers& numbers = line.numbers.emplace_back();
+      for (const SourceVerdict& source : line.verdicts(line.queries[pass]))
         numbers.push_back(number_of(source.name, source.value, pass));
     }
-    add_those_only_in_spans();
-    return std::move(sources_);
-  }
-
- private:
-  std::uint32_t number_of(const std::string& name, ValueId value, std::size_t pass) {
-    const VariableId variable = trace_.values[value].variable;
-    const bool is_variable = variable != VariableId::none;
-    if (is_variable && timeline_.source_of_variable[row(variable)] != no_row)
-      return timeline_.source_of_variable[row(variable)];
-
-    SourceNumbers& bearers = bearers_[name];
-    auto place = std::find_if(bearers.begin(), bearers.end(),
-                              [&](std::uint32_t bearer) { return needed_until_[bearer] < pass; });
-    if (place == bearers.end()) {
-      place = bearers.insert(place, static_cast<std::uint32_t>(sources_.size()));
-      const std::string path = name.empty() ? "source" : name;
-      sources_.push_back({.path = bearers.size() == 1 ? path : fmt::format("{}#{}", path, bearers.size()),
-                          .sources = {*place},
-                          .value = value,
-                          .variable = variable,
-                          .elements = element_count(trace_.values[value])});
-      needed_until_.push_back(0);
-      timeline_.source_lasts.push_back(is_variable && trace_.variables[variable].parameter);
-    } else {
-      timeline_.source_lasts[*place] = false;
-    }
-    needed_until_[*place] = is_variable ? std::max(pass, last_pass_[row(variable)]) : pass;
-    if (is_variable) timeline_.source_of_variable[row(variable)] = *place;
-    return *place;
   }
 
   // Such as an expert of a mixture that no kept step happened to use.
@@ -91,7 +64,7 @@ class SourceNumbering {
     for (const HistorySpan& span : trace_.history) {
       if (!is_at_line(trace_, span.frame, line_.queries.front())) continue;
       for (const NormExtremes& norm : span.norms) {
-        if (timeline_.source_of_variable[row(norm.variable)] == no_row) unlisted.insert(norm.variable);
+        if (of_variable[row(norm.variable)] == no_row) unlisted.insert(norm.variable);
       }
     }
     for (const ValueId value : trace_.values.ids()) {
@@ -101,13 +74,38 @@ class SourceNumbering {
     }
   }
 
-  Timeline& timeline_;
-  QueryLine& line_;
+ private:
+  std::uint32_t number_of(const std::string& name, ValueId value, std::size_t pass) {
+    const VariableId variable = variable_of(trace_, value);
+    const bool is_variable = variable != VariableId::none;
+    if (is_variable && of_variable[row(variable)] != no_row) return of_variable[row(variable)];
+
+    SourceNumbers& bearers = bearers_[name];
+    auto place = std::find_if(bearers.begin(), bearers.end(),
+                              [&](std::uint32_t bearer) { return needed_until_[bearer] < pass; });
+    if (place == bearers.end()) {
+      place = bearers.insert(place, static_cast<std::uint32_t>(sources.size()));
+      const std::string path = name.empty() ? "source" : name;
+      sources.push_back({.path = bearers.size() == 1 ? path : fmt::format("{}#{}", path, bearers.size()),
+                         .sources = {*place},
+                         .value = value,
+                         .variable = variable,
+                         .elements = trace_.values.contains(value) ? element_count(trace_.values[value]) : 0,
+                         .lasts = is_variable && trace_.variables[variable].parameter});
+      needed_until_.push_back(0);
+    } else {
+      sources[*place].lasts = false;
+    }
+    needed_until_[*place] = is_variable ? std::max(pass, last_pass_[row(variable)]) : pass;
+    if (is_variable) of_variable[row(variable)] = *place;
+    return *place;
+  }
+
+  const QueryLine& line_;
   const Trace& trace_;
   std::vector<std::size_t> last_pass_;     // by variable
   std::vector<std::size_t> needed_until_;  // a pass, by source
   std::unordered_map<std::string, SourceNumbers> bearers_;
-  std::vector<ModelPart> sources_;
 };
 
 std::size_t add_child(Timeline& timeline, std::size_t parent, ModelPart part) {
@@ -121,14 +119,23 @@ std::size_t add_child(Timeline& timeline, std::size_t parent, ModelPart part) {
 
 }  // namespace
 
+std::vector<std::string> source_paths(const Examination& examination, QueryId query) {
+  QueryLine line{*examination.trace, examination.diagnosis, queries_of_line(*examination.trace, query)};
+  const SourceNumbering numbering(line);
+  const auto pass = std::ranges::find(line.queries, query) - line.queries.begin();
+  std::vector<std::string> paths;
+  for (const std::uint32_t number : line.numbers.at(pass)) paths.push_back(numbering.sources[number].path);
+  return paths;
+}
+
 void add_model_parts(Timeline& timeline, QueryLine& line) {
-  std::vector<ModelPart> sources = SourceNumbering(timeline, line).number();
+  SourceNumbering numbering(line);
+  numbering.add_those_only_in_spans();
+  std::vector<ModelPart>& sources = numbering.sources;
+  timeline.source_of_variable = std::move(numbering.of_variable);
   timeline.source_parts.resize(sources.size());
   // A query's own order is kept. Autograd's means nothing to the user, so there the order of creation serves.
-  if (line.first().kind == QueryKind::backward) {
-    std::stable_sort(sources.begin(), sources.end(),
-                     [](const ModelPart& a, const ModelPart& b) { return a.variable < b.variable; });
-  }
+  if (line.first().kind == QueryKind::backward) std::ranges::stable_sort(sources, {}, &ModelPart::variable);
   std::unordered_map<std::string, std::size_t> modules;
   for (ModelPart& source : sources) {
     const std::uint32_t number = source.sources.front();

@@ -39,6 +39,11 @@ Reading Reading::of_norm(const std::optional<trace::Stats>& gradient, std::int64
   return gradient->non_finite() ? of(ReadingKind::non_finite, {step, step}) : of(gradient->norm, step);
 }
 
+void Reading::remove(ReadingKind kind) {
+  kinds &= ~static_cast<unsigned>(kind);
+  if (kinds == 0) add(ReadingKind::unmeasured);
+}
+
 Reading over_both(const Reading& first, const Reading& second) {
   if (second.is(ReadingKind::unmeasured)) return first;
   if (first.is(ReadingKind::unmeasured)) return second;

@@ -41,6 +41,8 @@ struct Reading {
   static Reading of_norm(const std::optional<trace::Stats>& gradient, std::int64_t step);
 
   void add(ReadingKind kind) { kinds |= static_cast<std::uint8_t>(kind); }
+  // Without any kind, it is not measured.
+  void remove(ReadingKind kind);
   bool has(ReadingKind kind) const { return (kinds & static_cast<std::uint8_t>(kind)) != 0; }
   bool is(ReadingKind kind) const { return kinds == static_cast<std::uint8_t>(kind); }
   bool has_number() const { return has(ReadingKind::finite) || has(ReadingKind::zero); }

@@ -1,6 +1,7 @@
 #include <algorithm>
+#include <set>
 
-#include "engine/analysis/views/timeline_line.hpp"
+#include "engine/analysis/views/timeline_making.hpp"
 
 // What a span of history says of its steps, read together with the passes that were kept around it.
 namespace whygrad::analysis {
@@ -47,17 +48,17 @@ TimelineSample sample_of_span(const Timeline& timeline, const HistorySpan& span)
     }
   }
   const std::span<const TimelineSample> passes = passes_around(timeline, steps);
-  for (std::size_t number = 0; number < sample.sources.size(); ++number) {
+  for (std::uint32_t number = 0; number < sample.sources.size(); ++number) {
     Reading& reading = sample.sources[number];
     const Reading& latest = passes.back().sources[number];
     if (reading.is(ReadingKind::unmeasured)) {
-      if (!timeline.source_lasts[number] || latest.is(ReadingKind::unmeasured)) continue;
+      if (!timeline.source(number).lasts || latest.is(ReadingKind::unmeasured)) continue;
       reading = Reading::of(latest.is(ReadingKind::frozen) ? ReadingKind::frozen : ReadingKind::none, steps);
       continue;
     }
     if (span.first == span.last) continue;
     // Except for one that keeps coming and going, as an expert in a mixture does.
-    if (timeline.source_flickers[number] && reading.has(ReadingKind::finite)) {
+    if (timeline.source(number).flickers && reading.has(ReadingKind::finite)) {
       reading.low = 0;
       reading.is_bound = true;
     }
@@ -69,18 +70,21 @@ TimelineSample sample_of_span(const Timeline& timeline, const HistorySpan& span)
   return sample;
 }
 
+bool has_non_finite(const TimelineSample& pass) {
+  const auto is_non_finite = [](const Reading& reading) { return reading.has(ReadingKind::non_finite); };
+  return is_non_finite(pass.loss) || std::ranges::any_of(pass.sources, is_non_finite);
+}
+
 // A recorder keeps the pass in which a line first turns non-finite, and that in which a source first dies.
 // So trouble that shows in a kept pass of a span, and in none before, was not there in the steps before it.
 // Returns that pass, if all the span's trouble is of this sort.
 const TimelineSample* first_troubled_pass(const Timeline& timeline, const TimelineSample& span) {
   const std::span<const TimelineSample> kept = passes_around(timeline, span.steps);
-  const auto is_spoilt = [](const Reading& reading) { return reading.has(ReadingKind::non_finite); };
-  if (kept.size() < 2 || span.sources.empty() || is_spoilt(kept[0].loss) ||
-      std::any_of(kept[0].sources.begin(), kept[0].sources.end(), is_spoilt))
-    return nullptr;
+  if (kept.size() < 2 || span.sources.empty() || has_non_finite(kept[0])) return nullptr;
 
-  auto first = std::find_if(kept.begin(), kept.end(),
-                            [&](const TimelineSample& pass) { return is_spoilt(pass.loss); });
+  auto first = std::find_if(kept.begin(), kept.end(), [](const TimelineSample& pass) {
+    return pass.loss.has(ReadingKind::non_finite);
+  });
   for (std::size_t number = 0; number < span.sources.size(); ++number) {
     const Reading& whole = span.sources[number];
     if (whole.kinds == kept[0].sources[number].kinds) continue;
@@ -96,42 +100,97 @@ const TimelineSample* first_troubled_pass(const Timeline& timeline, const Timeli
   return first != kept.end() && first->steps.first > span.steps.first ? &*first : nullptr;
 }
 
-// The steps of a span before its trouble. Its extremes may lie later, so they are only bounds here.
+// For some of the steps that it was of. Its extremes may lie in the others, so they become bounds.
+void narrow(Reading& reading, Range steps) {
+  reading.steps = steps;
+  reading.is_bound = reading.low < reading.high;
+  reading.peak.reset();
+}
+
 TimelineSample before_trouble(TimelineSample span, const TimelineSample& pass,
                               std::int64_t non_finite_losses) {
-  const std::int64_t step = pass.steps.first;
-  const std::int64_t steps_after = span.steps.last - step + 1;
-  span.steps.last = step - 1;
-  const auto shorten = [&](Reading& reading) {
-    reading.steps = span.steps;
-    reading.is_bound = reading.low < reading.high;
-    reading.peak.reset();
-  };
-  bool is_spoilt = pass.loss.has(ReadingKind::non_finite);
+  const std::int64_t steps_after = span.steps.last - pass.steps.first + 1;
+  span.steps.last = pass.steps.first - 1;
   for (Reading& reading : span.sources) {
-    shorten(reading);
-
+    narrow(reading, span.steps);
     if (reading.has(ReadingKind::finite)) reading.kinds = static_cast<std::uint8_t>(ReadingKind::finite);
   }
-  for (const Reading& reading : pass.sources) is_spoilt |= reading.has(ReadingKind::non_finite);
-  const bool is_explained = is_spoilt && non_finite_losses <= steps_after;
+  const bool is_explained = has_non_finite(pass) && non_finite_losses <= steps_after;
   if (span.loss.has(ReadingKind::finite) && span.loss.has(ReadingKind::non_finite) && is_explained) {
-    shorten(span.loss);
-    span.loss.kinds &= ~static_cast<unsigned>(ReadingKind::non_finite);
+    narrow(span.loss, span.steps);
+    span.loss.remove(ReadingKind::non_finite);
   }
   return span;
 }
 
-}  // namespace
+// A recorder keeps each pass in which a gradient comes back. So one that is dead in the last kept passes of a
+// span stays so to its end. Returns those steps, if that tells more of them than the span does.
+std::optional<TimelineSample> after_death(const Timeline& timeline, TimelineSample span) {
+  if (span.sources.empty()) return std::nullopt;
+  const std::span<const TimelineSample> kept = passes_around(timeline, span.steps);
+  auto since = kept.end() - 1;
+  while (since != kept.begin() &&
+         std::ranges::equal(since[-1].sources, since->sources, {}, &Reading::kinds, &Reading::kinds))
+    --since;
+  if (since->steps.first < span.steps.first || since->steps.first >= span.steps.last) return std::nullopt;
 
-void add_span(Timeline& timeline, const HistorySpan& span) {
+  span.steps.first = since->steps.first + 1;
+  bool tells_more = false;
+  for (std::size_t number = 0; number < span.sources.size(); ++number) {
+    Reading& reading = span.sources[number];
+    const Reading& latest = since->sources[number];
+    if (reading.kinds == latest.kinds || reading.is(ReadingKind::unmeasured)) {
+      narrow(reading, span.steps);
+    } else if (latest.is(ReadingKind::zero) || latest.is(ReadingKind::none) ||
+               latest.is(ReadingKind::frozen)) {
+      reading = {.kinds = latest.kinds, .steps = span.steps};
+      tells_more = true;
+    } else {
+      return std::nullopt;
+    }
+  }
+  return tells_more ? std::optional(std::move(span)) : std::nullopt;
+}
+
+// A span may become three samples. The readings of the middle one remain those of the whole span.
+void add_span(Timeline& timeline, const HistorySpan& span, bool knows_returns) {
   std::vector<TimelineSample>& samples = timeline.spans[span.frame];
   TimelineSample sample = sample_of_span(timeline, span);
+  std::optional<TimelineSample> rest = knows_returns ? after_death(timeline, sample) : std::nullopt;
   if (const TimelineSample* pass = first_troubled_pass(timeline, sample)) {
     samples.push_back(before_trouble(sample, *pass, span.loss ? span.loss->non_finite : 0));
-    sample.steps.first = pass->steps.first;  // its readings remain those of the whole span
+    sample.steps.first = pass->steps.first;
   }
+  if (rest) sample.steps.last = rest->steps.first - 1;
   samples.push_back(std::move(sample));
+  if (rest) samples.push_back(std::move(*rest));
+}
+
+// Then a span's norms are those of the kept steps in it, and say nothing of its other steps.
+bool only_kept_steps_have_norms(const Timeline& timeline, const std::vector<const HistorySpan*>& spans) {
+  std::set<std::int64_t> kept;
+  for (const TimelineSample& pass : timeline.passes) kept.insert(pass.steps.first);
+  bool some_lack_norms = false;
+  for (const HistorySpan* span : spans) {
+    some_lack_norms |= span->norms.empty();
+    if (!span->norms.empty() && kept.lower_bound(span->first) == kept.upper_bound(span->last)) return false;
+  }
+  return some_lack_norms;
+}
+
+}  // namespace
+
+void add_spans(Timeline& timeline, const Trace& trace) {
+  std::vector<const HistorySpan*> spans;
+  for (const HistorySpan& span : trace.history) {
+    if (is_at_line(trace, span.frame, timeline.query)) spans.push_back(&span);
+  }
+  timeline.spans_have_norms = !only_kept_steps_have_norms(timeline, spans);
+  // After so many passes and optimizer steps that it kept for a change, a recorder keeps no more of them.
+  constexpr std::size_t most_changes_kept = 500;
+  const bool knows_returns = trace.queries.size() + trace.optimizer_steps.size() <= most_changes_kept;
+  for (const HistorySpan* span : spans) add_span(timeline, *span, knows_returns);
+  for (auto& line : timeline.spans) std::ranges::stable_sort(line.second, {}, &TimelineSample::steps);
 }
 
 void extend(Timeline& timeline, const Trace& trace, const HistorySpan& span) {
@@ -144,7 +203,7 @@ void extend(Timeline& timeline, const Trace& trace, const HistorySpan& span) {
   if (!spans.empty() && (span.first < spans.back().loss.steps.first || span.last < spans.back().steps.last))
     return;
   while (!spans.empty() && span.first == spans.back().loss.steps.first) spans.pop_back();
-  add_span(timeline, span);
+  add_span(timeline, span, false);  // the passes kept since the trace was read are not known here
 
   std::vector<Period>& periods = timeline.periods;
   if (span.last < timeline.steps()) return;

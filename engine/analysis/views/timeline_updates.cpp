@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "engine/analysis/views/timeline_line.hpp"
+#include "engine/analysis/views/timeline_making.hpp"
 #include "engine/trace/updates.hpp"
 
 // How far each step moved each source: as an optimizer's step was measured, or as the program wrote it out.
@@ -83,7 +83,7 @@ class UpdateCollector {
     for (const TimelineSample& pass : timeline_.passes) {
       std::vector<Reading>& readings = sample_at(pass.steps.first).sources;
       for (std::uint32_t number = 0; number < readings.size(); ++number) {
-        if (timeline_.source_lasts[number]) readings[number] = Reading::of(ReadingKind::none, pass.steps);
+        if (timeline_.source(number).lasts) readings[number] = Reading::of(ReadingKind::none, pass.steps);
       }
     }
   }

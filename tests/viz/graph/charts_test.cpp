@@ -18,6 +18,9 @@ struct Charted {
   analysis::Examination examination;
   analysis::Timeline timeline = analysis::timeline_of(examination, trace::QueryId{0});
 
+  Scene history(std::string_view path, std::int64_t step) const {
+    return history_chart(timeline, timeline.find(path)->sources, step).scene;
+  }
   Scene depth(std::int64_t step) const { return depth_chart(*examination.trace, timeline, step); }
 };
 
@@ -131,7 +134,7 @@ TEST_CASE("each cell of a timeline leads to its own step and source, and shows t
   const Item* mark = labelled(chart.scene, ItemKind::finding, "zero-gradient");
   REQUIRE(mark);
   CHECK(mark->step == 25);
-  CHECK(says(history_chart(dying_run().timeline, "k1", 30).scene, "zero"));
+  CHECK(says(dying_run().history("k1", 30), "zero"));
 }
 
 TEST_CASE("choosing a step or a module moves nothing in a timeline") {
@@ -205,9 +208,59 @@ TEST_CASE("zero, None, NaN and what was not measured differ by more than colour 
     CAPTURE(entry.second);
     CHECK(says(run.depth(1), entry.second));
     CHECK(!says(run.depth(0), entry.second));
-    CHECK(says(history_chart(run.timeline, entry.first, 1).scene, entry.second));
+    CHECK(says(run.history(entry.first, 1), entry.second));
     for (const double height : {150, 400})
       CHECK(says(timeline_chart(run.timeline, {.root = entry.first}, {700, height}).scene, entry.second));
+  }
+}
+
+TEST_CASE("a series that differs only by rounding is drawn flat") {
+  std::string records;
+  for (int step = 0; step < 9; ++step) records += pass_record(step, {2 + step % 2 * 1e-7});
+  int curves = 0;
+  for (const Item& item : Charted{recording_of({"w"}, records)}.history("w", 0).items) {
+    for (const Shape& shape : item.shapes) {
+      const auto* path = std::get_if<Path>(&shape);
+      if (path == nullptr || path->style.stroke != Ink::gradient) continue;
+      ++curves;
+      for (const Point& point : path->points) CHECK(point.y == doctest::Approx(path->points.front().y));
+    }
+  }
+  CHECK(curves == 2);  // the other is in the key
+}
+
+TEST_CASE("a row of neighbours leads to the first of them that is in trouble, or else to the first") {
+  const Charted run{
+      recording_of({"a", "b", "c", "d", "e", "f", "g", "h"}, pass_record(0, {1, 1, 1, 1, 1, 0, 1, 0}))};
+  const StepChart chart = timeline_chart(run.timeline, {}, {700, 120});
+  REQUIRE(row_labels(chart) == std::vector<std::string>{"loss", "a…c", "d…f", "g…h"});
+  CHECK(chart.rows[1].path == "a");
+  CHECK(chart.rows[2].path == "f");
+  CHECK(chart.rows[3].path == "h");
+}
+
+TEST_CASE("where a gradient is None, one band says so, and its start is kept clear for the cursor") {
+  std::string records;
+  for (int step = 0; step < 40; ++step) {
+    records += pass_record(step, {step < 10 ? std::optional(1.0) : std::nullopt, 1});
+    records += fmt::format(
+        R"({{"record":"update","step":{},"groups":[{{"variables":[{{"variable":1,"weight":1,"elements":4,"change":1}}]}}]}})"
+        "\n",
+        step);
+  }
+  const StepChart chart =
+      timeline_chart(Charted{recording_of({"cut", "on"}, records)}.timeline, {}, {700, 150});
+  const Rect& row = chart.row_of("cut")->bounds;
+  const std::vector<Rect> bands = rectangles_in(chart.scene, Ink::error_fill, row);
+  REQUIRE(bands.size() == 1);
+  CHECK(datum_at(chart.scene, bands[0].centre()).tooltip.ends_with("not updated"));
+  for (const Item& item : chart.scene.items) {
+    for (const Shape& shape : item.shapes) {
+      const auto* sign = std::get_if<Path>(&shape);
+      if (sign != nullptr && sign->style.dash == 0 && sign->style.stroke == Ink::error &&
+          bounds_of(shape).overlaps(bands[0]))
+        CHECK(bounds_of(shape).x > bands[0].x + 8);
+    }
   }
 }
 
@@ -253,7 +306,7 @@ TEST_CASE("at a watched step the depth chart has that step's numbers, and none f
 TEST_CASE("a chart with nothing to show says why") {
   CHECK(says(depth_chart(trace::Trace(), analysis::Timeline(), 0), "no gradient was asked for"));
   CHECK(says(timeline_chart({}, {}, {700, 190}).scene, "no gradient was asked for"));
-  CHECK(says(history_chart(dying_run().timeline, "absent", 0).scene, "no gradient of it"));
+  CHECK(says(history_chart(dying_run().timeline, {}, 0).scene, "no gradient of it"));
 }
 
 TEST_CASE("text has a contrast of at least 4.5 to 1 on every fill, in both themes") {

@@ -2,7 +2,9 @@
 #include <fmt/core.h>
 
 #include "engine/analysis/analyze.hpp"
+#include "engine/analysis/views/timeline.hpp"
 #include "tests/viz/graph/drawing.hpp"
+#include "viz/graph/facts.hpp"
 #include "viz/graph/shapes.hpp"
 
 using namespace whygrad;
@@ -68,6 +70,26 @@ class EncoderRecording {
 };
 
 }  // namespace
+
+TEST_CASE("a source that shares its name with another is reached by its own path") {
+  const Picture picture = picture_of(R"(pair = [tf.Variable(value, name="weight") for value in (1.0, 2.0)]
+for step in range(2):
+    with tf.GradientTape() as tape:
+        loss = 3.0 * pair[0] + 5.0 * pair[1]
+    tape.gradient(loss, pair)
+)");
+  const analysis::Timeline& timeline = *picture.timeline({});
+  REQUIRE(timeline.source(1).path == "weight#2");
+  for (const std::uint32_t number : {0, 1}) {
+    const std::string& path = timeline.source(number).path;
+    const View view = picture.revealing_path(picture.at_step({}, 1), path);
+    const Scene scene = picture.draw(view);
+    const std::string gradient = number == 0 ? "3.0" : "5.0";
+    CHECK(says(scene.items.at(find_path(scene, path).value_or(SIZE_MAX)), "∇ " + gradient));
+    CHECK(facts_of(picture, view, {.path = path}).history_sources == analysis::SourceNumbers{number});
+    CHECK(StepFacts(picture, view).sources().sources.at(number).subject.path == path);
+  }
+}
 
 TEST_CASE("modules have the paths that their weights' names give them, and are never mere repeats") {
   const Picture picture = EncoderRecording().picture();

@@ -11,12 +11,12 @@ StepChart history_chart(const analysis::Timeline& timeline, std::span<const std:
                         std::optional<std::int64_t> step, ChartSize size) {
   using analysis::Measure;
   constexpr std::size_t most_columns = 60;
-  constexpr double gutter = 49;
+  constexpr double left = 8;
   if (timeline.periods.empty() || sources.empty())
     return {.scene = chart_notice("no gradient of it was asked for", size)};
 
-  const StepAxis axis(timeline, {0, timeline.steps() - 1}, 8, std::max(size.width - 8 - gutter, 1.0),
-                      most_columns);
+  const double width = std::max(size.width - left - scale_gutter, 1.0);
+  const StepAxis axis(timeline, {0, timeline.steps() - 1}, left, width, most_columns);
   const Series gradient = axis.series(Measure::gradient, sources);
   const Series update = axis.series(Measure::update, sources);
   const bool has_updates = update.has_number() || update.has(analysis::ReadingKind::non_finite);
@@ -24,11 +24,11 @@ StepChart history_chart(const analysis::Timeline& timeline, std::span<const std:
   StepChart chart{.scene = {.width = size.width, .height = size.height, .title = "history", .step = step},
                   .columns = axis.columns()};
   std::vector<Item>& items = chart.scene.items;
+  // What the key has to explain is known only once the lanes are drawn.
   for (int key_lines = 0, needed = 1; needed > key_lines;) {
     key_lines = needed;
     const double top = key_lines * ChartKey::line_height + 2;
-    chart.plot = {8, top, std::max(size.width - 8 - gutter, 1.0),
-                  std::max(size.height - top - StepAxis::height, 2.0)};
+    chart.plot = {left, top, width, std::max(size.height - top - StepAxis::height, 2.0)};
     const Rect& plot = chart.plot;
     const double upper = has_updates ? plot.height * 0.55 : plot.height;
     SeriesPainter painter;
@@ -38,7 +38,8 @@ StepChart history_chart(const analysis::Timeline& timeline, std::span<const std:
     if (has_updates) {
       painter.shapes.emplace_back(polyline({{plot.x, plot.y + upper}, {size.width - 2, plot.y + upper}},
                                            {.stroke = Ink::border, .opacity = 0.4}));
-      painter.lane(update, {plot.x, plot.y + upper + 1, plot.width, plot.height - upper - 2});
+      painter.lane(without_idle_updates(update, gradient),
+                   {plot.x, plot.y + upper + 1, plot.width, plot.height - upper - 2});
       key.add_line("update / weights", series_ink(Measure::update));
     }
     key.add_signs(painter.unnamed);
@@ -58,18 +59,6 @@ StepChart history_chart(const analysis::Timeline& timeline, std::span<const std:
                      .step = column.step});
   }
   if (step && axis.holds(*step)) items.push_back(axis.cursor(*step, chart.plot));
-  return chart;
-}
-
-StepChart history_chart(const analysis::Timeline& timeline, std::string_view path,
-                        std::optional<std::int64_t> step, ChartSize size) {
-  const analysis::ModelPart* part = timeline.find(path);
-  StepChart chart =
-      history_chart(timeline, part != nullptr ? part->sources : analysis::SourceNumbers{}, step, size);
-  for (ChartRow& row : chart.rows) row.paths = {row.path = path};
-  for (Item& item : chart.scene.items) {
-    if (item.kind == ItemKind::datum) item.path = path;
-  }
   return chart;
 }
 

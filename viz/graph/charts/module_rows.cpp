@@ -204,12 +204,20 @@ class RowChooser {
     return within(member(row, row.first).path, outer) + "…" + within(member(row, row.end - 1).path, parent);
   }
 
+  // The first of these neighbours with a source in trouble, or else the first.
+  const ModelPart& leader(const Siblings& row) const {
+    for (std::size_t position = row.first; position < row.end; ++position) {
+      if (common_fate(member(row, position).sources) != Fate()) return member(row, position);
+    }
+    return member(row, row.first);
+  }
+
   ModuleRow describe(const Siblings& row, const std::string& outer) const {
     ModuleRow described{.label = name_of(row, outer), .sources = sources_in(row)};
     for (std::size_t position = row.first; position < row.end; ++position)
       described.paths.push_back(member(row, position).path);
     const bool is_one = row.count() == 1;
-    described.path = is_one ? described.paths.front() : parts_[row.parent].path;
+    described.path = is_one || !is_whole(row) ? leader(row).path : parts_[row.parent].path;
     if (described.sources.size() > 1) {
       described.opens = is_one ? described.path
                                : described.paths.front() + std::string(range_sign) + described.paths.back();

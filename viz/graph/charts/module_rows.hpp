@@ -12,7 +12,7 @@ namespace whygrad::graph {
 // A source, a module, or neighbours within one module.
 struct ModuleRow {
   std::string label;  // without the path of the root
-  std::string path;   // of neighbours, that of the module around them
+  std::string path;   // of neighbours, that of the first in trouble, or else of the first
   std::vector<std::string> paths;
   std::string opens;  // empty for a source
   analysis::SourceNumbers sources;

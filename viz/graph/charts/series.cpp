@@ -83,6 +83,16 @@ bool Series::has(ReadingKind kind) const {
 
 bool Series::has_number() const { return has(ReadingKind::finite) || has(ReadingKind::zero); }
 
+Series without_idle_updates(Series updates, const Series& gradients) {
+  for (std::size_t index = 0; index < updates.points.size(); ++index) {
+    Reading& update = updates.points[index].reading;
+    const Reading& gradient = gradients.points[index].reading;
+    if (gradient.has(ReadingKind::none) || gradient.has(ReadingKind::frozen))
+      update.remove(ReadingKind::none);
+  }
+  return updates;
+}
+
 void ValueScale::cover(const Series& series) {
   for (const SeriesPoint& point : series.points) {
     for (const double value : {point.reading.low, point.reading.high}) {
@@ -104,6 +114,7 @@ ValueScale scale_for(const Series& series) {
   ValueScale scale{.is_log = series.measure != Measure::loss};
   scale.cover(series);
   if (!scale.is_log && scale.low > 0 && scale.high > 20 * scale.low) scale.is_log = true;
+  if (!scale.is_empty() && axis_number(scale.low) == axis_number(scale.high)) scale.low = scale.high;
   return scale;
 }
 
@@ -118,22 +129,30 @@ bool needs_lower_band(const Series& series, const ValueScale& scale) {
 
 void SeriesPainter::line(const Series& series, const ValueScale& scale, const LinePlace& place, Ink ink,
                          bool is_secondary) {
-  const auto y_at = [&](double share) { return place.values.bottom() - share * place.values.height; };
-  const auto y_of = [&](double value) {
-    return scale.is_log && value <= 0 ? place.lower_band : y_at(scale.share(value));
-  };
-  for_each_run(
-      series, [](const Reading& r) { return std::tuple(r.has_number() && r.low < r.high, r.low, r.high); },
-      [&](double left, double right, const std::tuple<bool, double, double>& range) {
-        if (!std::get<0>(range)) return;
-        const double top = y_of(std::get<2>(range));
-        shapes.emplace_back(
-            Rectangle{{left, top, right - left, std::max(y_of(std::get<1>(range)) - top, 1.0)},
-                      0,
-                      {.fill = ink, .opacity = 0.35}});
-      });
+  add_ranges(series, scale, place, ink);
+  add_curve(series, scale, place, ink, is_secondary);
+  add_bands(series, scale, place);
+}
 
-  // The line joins exact values and runs through ranges. It breaks where there is no number.
+void SeriesPainter::add_ranges(const Series& series, const ValueScale& scale, const LinePlace& place,
+                               Ink ink) {
+  const auto y_of = [&](double value) {
+    return scale.is_log && value <= 0 ? place.lower_band : place.y_at(scale.share(value));
+  };
+  const auto extremes = [](const Reading& reading) {
+    return reading.has_number() ? std::pair(reading.low, reading.high) : std::pair(0.0, 0.0);
+  };
+  for_each_run(series, extremes, [&](double left, double right, std::pair<double, double> range) {
+    const auto [low, high] = range;
+    if (!(low < high)) return;
+    const Rect area{left, y_of(high), right - left, std::max(y_of(low) - y_of(high), 1.0)};
+    shapes.emplace_back(Rectangle{area, 0, {.fill = ink, .opacity = 0.35}});
+  });
+}
+
+// It joins exact values and runs through ranges. It breaks where there is no number.
+void SeriesPainter::add_curve(const Series& series, const ValueScale& scale, const LinePlace& place, Ink ink,
+                              bool is_secondary) {
   std::vector<Point> corners;
   const auto end_line = [&] {
     if (corners.size() > 1)
@@ -149,7 +168,7 @@ void SeriesPainter::line(const Series& series, const ValueScale& scale, const Li
     }
     const bool is_off_scale = scale.is_log && reading.high <= 0;
     const Point at{points[index].x + points[index].width / 2,
-                   is_off_scale ? place.lower_band : y_at(middle_share(reading, scale))};
+                   is_off_scale ? place.lower_band : place.y_at(middle_share(reading, scale))};
     // Along the band of zeros, the band itself is the line.
     if (is_off_scale && !corners.empty() && corners.back().y == at.y) end_line();
     const std::size_t count = corners.size();
@@ -162,17 +181,23 @@ void SeriesPainter::line(const Series& series, const ValueScale& scale, const Li
     shapes.emplace_back(Rectangle{Rect{at.x, at.y}.grown(radius), is_secondary ? 0 : radius, {.fill = ink}});
   }
   end_line();
+}
 
-  add_bands(series, ReadingKind::non_finite, place.upper_band, band_height);
-  const bool shows_gaps = explains_gaps(series);
-  const auto lower_kind = [&](const Reading& reading) {
-    const ReadingKind kind = lower_band_kind(reading, scale, shows_gaps);
-    return std::pair(kind, !reading.is(kind));
+void SeriesPainter::add_bands(const Series& series, const ValueScale& scale, const LinePlace& place) {
+  const auto add_row = [&](double top, auto kind_of) {
+    const auto look = [&](const Reading& reading) {
+      return std::pair(kind_of(reading), !reading.is(kind_of(reading)));
+    };
+    for_each_run(series, look, [&](double left, double right, std::pair<ReadingKind, bool> key) {
+      const auto [kind, is_partial] = key;
+      if (kind != ReadingKind::finite)
+        add_band(kind, series.measure, {left, top, right - left, band_height}, is_partial);
+    });
   };
-  for_each_run(series, lower_kind, [&](double left, double right, std::pair<ReadingKind, bool> key) {
-    if (key.first != ReadingKind::finite)
-      add_band(key.first, series.measure, {left, place.lower_band, right - left, band_height}, key.second);
-  });
+  add_row(place.upper_band,
+          [](const Reading& reading) { return gravest(reading, {ReadingKind::non_finite}); });
+  add_row(place.lower_band,
+          [&](const Reading& reading) { return lower_band_kind(reading, scale, explains_gaps(series)); });
 }
 
 void SeriesPainter::lane(const Series& series, const Rect& area) {
@@ -219,23 +244,15 @@ void SeriesPainter::stripe(const Series& series, const ValueScale& scale, const 
     return std::tuple(kind, !reading.is(kind), reading.has(finite));
   };
   for_each_run(series, trouble, [&](double left, double right, std::tuple<ReadingKind, bool, bool> key) {
-    const ReadingKind kind = std::get<0>(key);
+    const auto [kind, is_partial, has_colour] = key;
     if (kind == ReadingKind::finite || (kind == ReadingKind::unmeasured && !explains_gaps(series))) return;
     Rect band{left, area.y, right - left, area.height};
-    if (std::get<2>(key)) {  // the colours stay in sight
+    if (has_colour) {  // the colours stay in sight
       shapes.emplace_back(Rectangle{band.grown(-0.5), 0, {.stroke = band_look(kind).ink, .width = 1.5}});
       band.width = std::min(band.width, band.width > 200 ? 124.0 : 12.0);
     }
-    add_band(kind, series.measure, band, std::get<1>(key));
+    add_band(kind, series.measure, band, is_partial);
   });
-}
-
-void SeriesPainter::add_bands(const Series& series, ReadingKind kind, double top, double height) {
-  for_each_run(
-      series, [&](const Reading& reading) { return std::pair(reading.has(kind), !reading.is(kind)); },
-      [&](double left, double right, std::pair<bool, bool> key) {
-        if (key.first) add_band(kind, series.measure, {left, top, right - left, height}, key.second);
-      });
 }
 
 void SeriesPainter::add_band(ReadingKind kind, Measure measure, const Rect& area, bool is_partial) {
@@ -248,17 +265,20 @@ void SeriesPainter::add_band(ReadingKind kind, Measure measure, const Rect& area
                                  .width = 0.8,
                                  .dash = is_blank ? 2.0 : 0.0}});
   const double radius = std::clamp(area.height / 2 - 1.4, 1.5, 3.0);
-  const Text word =
-      lettered(fmt::format("{}{}", is_partial ? "partly " : "", analysis::kind_text(kind, measure)),
-               {area.x + 14, area.centre().y}, {band_font_size, look.ink});
-  const bool has_room = area.height >= band_font_size && word.width + 16 <= area.width;
+  // The cursor often stands where a band begins, so one that has room to spare keeps its start clear.
+  const std::string name =
+      fmt::format("{}{}", is_partial ? "partly " : "", analysis::kind_text(kind, measure));
+  const double spare = area.width - text_width(name, band_font_size) - 16;
+  const double left = area.x + std::clamp(spare, 0.0, 8.0);
+  const Text word = lettered(name, {left + 14, area.centre().y}, {band_font_size, look.ink});
+  const bool has_room = area.height >= band_font_size && spare >= 0;
   if (has_room) {
     shapes.emplace_back(word);
   } else {
     unnamed.insert(kind);
   }
   // Narrow bands side by side share a sign, which is drawn again over each.
-  const Point place{area.x + std::min(area.width / 2, 7.0), area.centre().y};
+  const Point place{left + std::min(area.width / 2, 7.0), area.centre().y};
   if (kind != latest_kind_ || place.y != latest_sign_.y ||
       std::abs(place.x - latest_sign_.x) > 3 * radius + 2) {
     latest_kind_ = kind;
@@ -267,7 +287,7 @@ void SeriesPainter::add_band(ReadingKind kind, Measure measure, const Rect& area
   add_sign(shapes, kind, latest_sign_, radius);
   // A long band repeats its sign, so that it can be told at any step.
   constexpr double spacing = 48;
-  const double first = area.x + 7 + (has_room ? word.width + 7 : 0) + spacing;
+  const double first = left + 7 + (has_room ? word.width + 7 : 0) + spacing;
   for (int count = 0; first + count * spacing < area.right() - 6; ++count)
     add_sign(shapes, kind, {first + count * spacing, area.centre().y}, radius);
 }

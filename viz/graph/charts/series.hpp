@@ -25,6 +25,9 @@ struct Series {
   bool has_number() const;
 };
 
+// For drawing. That nothing is updated where there is no gradient needs no sign of its own.
+Series without_idle_updates(Series updates, const Series& gradients);
+
 struct ValueScale {
   bool is_log = true;
   double low = HUGE_VAL;  // above `high` while it covers nothing
@@ -37,16 +40,20 @@ struct ValueScale {
   double share(double value) const;
 };
 
-// Norms get a log scale. A loss may be negative; one that is not gets a log scale if it spans much.
+// Norms get a log scale. A loss may be negative; one that is not gets a log scale if it spans much. A scale
+// whose ends would read the same has no extent, so that rounding noise is drawn flat.
 ValueScale scale_for(const Series& series);
 
 inline constexpr double band_height = 12;
+inline constexpr double scale_gutter = 49;  // to the right of a lane, for the ends of its scale
 
 // Where the parts of a line go. What no scale can hold lies in a band above or below it.
 struct LinePlace {
   Rect values;
   double upper_band = 0;  // its top, for NaN
   double lower_band = 0;  // for all the rest
+
+  double y_at(double share) const { return values.bottom() - share * values.height; }
 };
 
 bool needs_upper_band(const Series& series);
@@ -65,7 +72,10 @@ class SeriesPainter {
   void stripe(const Series& series, const ValueScale& scale, const Rect& area);
 
  private:
-  void add_bands(const Series& series, analysis::ReadingKind kind, double top, double height);
+  void add_ranges(const Series& series, const ValueScale& scale, const LinePlace& place, Ink ink);
+  void add_curve(const Series& series, const ValueScale& scale, const LinePlace& place, Ink ink,
+                 bool is_secondary);
+  void add_bands(const Series& series, const ValueScale& scale, const LinePlace& place);
   void add_band(analysis::ReadingKind kind, analysis::Measure measure, const Rect& area, bool is_partial);
 
   analysis::ReadingKind latest_kind_ = analysis::ReadingKind::finite;

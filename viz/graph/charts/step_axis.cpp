@@ -25,12 +25,6 @@ Rect cursor_tag(std::int64_t step, double x, double ruler_top) {
   return {std::max(x - half, 0.0), ruler_top + 6, 2 * half, 13};
 }
 
-const ChartColumn* column_holding(const std::vector<ChartColumn>& columns, std::int64_t step) {
-  const auto found = std::partition_point(
-      columns.begin(), columns.end(), [&](const ChartColumn& column) { return column.steps.last < step; });
-  return found != columns.end() && found->steps.first <= step ? &*found : nullptr;
-}
-
 }  // namespace
 
 StepAxis::StepAxis(const analysis::Timeline& timeline, trace::Range steps, double left, double width,
@@ -157,13 +151,17 @@ Item StepAxis::cursor(std::int64_t step, const Rect& plot) const {
   const std::vector<Point> ends{{x, columns_.size() > 1 ? plot.y : plot.bottom()}, {x, tag.y}};
   Item item = decoration(
       {polyline(ends, {.stroke = Ink::background, .width = 3.5, .opacity = 0.8}),
-       polyline(ends, {.stroke = Ink::selection, .width = 1.5}),
-
-       Rectangle{tag, 3, {.fill = Ink::selection}},
+       polyline(ends, {.stroke = Ink::selection, .width = 1.5}), Rectangle{tag, 3, {.fill = Ink::selection}},
        lettered(std::to_string(step), tag.centre(), {axis_font.size, Ink::on_accent, true}, Align::centre)});
   item.label = "cursor";
   item.step = step;
   return item;
+}
+
+const ChartColumn* column_holding(const std::vector<ChartColumn>& columns, std::int64_t step) {
+  const auto found = std::partition_point(
+      columns.begin(), columns.end(), [&](const ChartColumn& column) { return column.steps.last < step; });
+  return found != columns.end() && found->steps.first <= step ? &*found : nullptr;
 }
 
 std::string reading_line(const analysis::Reading& reading, analysis::Measure measure) {
@@ -181,48 +179,6 @@ std::string reading_line(const analysis::Reading& reading, analysis::Measure mea
 
 std::string column_hint(const ChartColumn& column) {
   return column.steps.first < column.steps.last ? fmt::format("\nleads to step {}", column.step) : "";
-}
-
-const ChartColumn* StepChart::column_at(double x) const {
-  if (columns.empty() || x < plot.x || x > plot.right()) return nullptr;
-  return &*std::partition_point(columns.begin(), columns.end() - 1,
-                                [&](const ChartColumn& column) { return column.x + column.width <= x; });
-}
-
-const ChartColumn* StepChart::column_of(std::int64_t step) const { return column_holding(columns, step); }
-
-const ChartRow* StepChart::row_at(double y) const {
-  const auto found = std::find_if(rows.begin(), rows.end(), [&](const ChartRow& row) {
-    return row.bounds.y <= y && y <= row.bounds.bottom();
-  });
-  return found == rows.end() ? nullptr : &*found;
-}
-
-const ChartRow* StepChart::row_of(std::string_view path) const {
-  const ChartRow* inside = nullptr;
-  for (const ChartRow& row : rows) {
-    for (const std::string& own : row.paths) {
-      if (analysis::is_within(path, own)) return &row;
-      if (inside == nullptr && !path.empty() && analysis::is_within(own, path)) inside = &row;
-    }
-  }
-  return inside;
-}
-
-std::optional<trace::Range> zoomed(const analysis::Timeline& timeline, std::optional<trace::Range> range,
-                                   std::int64_t around, double factor) {
-  constexpr double fewest_steps = 8;
-  const std::int64_t steps = timeline.steps();
-  const trace::Range old = range.value_or(trace::Range{0, steps - 1});
-  const auto old_count = static_cast<double>(old.last - old.first + 1);
-  const double wanted = std::max(fewest_steps, std::round(old_count * factor));
-  if (!(wanted < static_cast<double>(steps)) || old_count < 1) return std::nullopt;
-  const auto count = static_cast<std::int64_t>(wanted);
-  const std::int64_t fixed = std::clamp(around, old.first, old.last);
-  const auto before =
-      static_cast<std::int64_t>((static_cast<double>(fixed - old.first) + 0.5) / old_count * wanted);
-  const std::int64_t first = std::clamp<std::int64_t>(fixed - before, 0, steps - count);
-  return trace::Range{first, first + count - 1};
 }
 
 }  // namespace whygrad::graph

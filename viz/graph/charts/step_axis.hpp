@@ -44,6 +44,9 @@ class StepAxis {
   std::vector<ChartColumn> columns_;
 };
 
+// Null if none holds the step.
+const ChartColumn* column_holding(const std::vector<ChartColumn>& columns, std::int64_t step);
+
 // `gradient norm, steps 32 to 34: 0.1 to 0.4`
 std::string reading_line(const analysis::Reading& reading, analysis::Measure measure);
 

@@ -5,6 +5,7 @@
 #include "viz/graph/charts/chart_key.hpp"
 #include "viz/graph/charts/chart_parts.hpp"
 #include "viz/graph/charts/module_rows.hpp"
+#include "viz/graph/charts/onset_lane.hpp"
 #include "viz/graph/charts/step_axis.hpp"
 #include "viz/graph/marks.hpp"
 #include "viz/graph/shapes.hpp"
@@ -18,11 +19,8 @@ using analysis::ReadingKind;
 
 constexpr std::size_t most_timeline_columns = 150;
 constexpr std::size_t most_timeline_rows = 48;
-constexpr double onset_lane = 17;
-constexpr double onset_spacing = 15;
 constexpr double lowest_row = 17;
 constexpr double lowest_line = 26;  // a lower part of a row is a stripe of colours
-constexpr double scale_gutter = 49;
 constexpr double label_indent = 16;
 
 class TimelineChart {
@@ -58,7 +56,9 @@ class TimelineChart {
         {lettered(axis.is_log() ? "step (log)" : "step",
                   {chart_.plot.x - label_indent, chart_.plot.bottom() + 13}, axis_font, Align::right)}));
     add_way_up();
-    add_onsets(axis);
+    for (Item& item :
+         onset_items(timeline_, axis, chart_.plot, modules_.above ? chart_.plot.x : 4, size_.width))
+      add(std::move(item));
     if (std::any_of(timeline_.periods.begin(), timeline_.periods.end(),
                     [](const analysis::Period& period) { return period.is_full; }))
       key_.add_bar(size_.width < 860 ? "in full" : "recorded in full", Ink::source);
@@ -148,7 +148,7 @@ class TimelineChart {
       const ChartRow& row =
           add_row({.label = module.label, .path = module.path, .paths = module.paths, .opens = module.opens},
                   chart_.plot.y + loss_height_ + height * static_cast<double>(index), height);
-      // That nothing is updated without a gradient needs no stripe.
+      // A row that never has a gradient or an update gives all its height to the band that says so.
       const bool shows_updates = has_updates && (gradients[index].has(ReadingKind::finite) ||
                                                  updates[index].has(ReadingKind::finite));
       const Rect upper{row.bounds.x, row.bounds.y + 1, row.bounds.width,
@@ -156,8 +156,10 @@ class TimelineChart {
       painter_.shapes.emplace_back(polyline({{4, row.bounds.y}, {size_.width - 4, row.bounds.y}},
                                             {.stroke = Ink::border, .opacity = 0.4}));
       paint(gradients[index], upper, gradients_are_lines);
-      if (shows_updates)
-        paint(updates[index], {upper.x, upper.bottom(), upper.width, update_height}, updates_are_lines);
+      if (shows_updates) {
+        paint(without_idle_updates(updates[index], gradients[index]),
+              {upper.x, upper.bottom(), upper.width, update_height}, updates_are_lines);
+      }
       const std::string name = module.paths.size() == 1
                                    ? module.path
                                    : fmt::format("{} to {}", module.paths.front(), module.paths.back());
@@ -259,65 +261,6 @@ class TimelineChart {
                                     {axis_font.size, Ink::gradient, true})});
     way.tooltip = fmt::format("close {}", modules_.title);
     add(std::move(way));
-  }
-
-  // Marks that would overlap stand side by side. The line of each stays at its step.
-  void add_onsets(const StepAxis& axis) {
-    std::vector<const Onset*> shown;
-    for (const Onset& onset : timeline_.onsets) {
-      if (axis.holds(onset.step)) shown.push_back(&onset);
-    }
-    if (shown.empty()) return;
-    const double right = size_.width - onset_spacing / 2;
-    const double spacing =
-        std::clamp((right - chart_.plot.x) / static_cast<double>(shown.size()), 0.0, onset_spacing);
-    std::vector<double> places;
-    places.reserve(shown.size());
-    for (const Onset* onset : shown)
-      places.push_back(std::max(axis.x_of(onset->step), places.empty() ? 0 : places.back() + spacing));
-    double limit = right;
-    for (auto place = places.rbegin(); place != places.rend(); limit = *place++ - spacing)
-      *place = std::min(*place, limit);
-
-    std::vector<Shape> lines;
-    double free_from = modules_.above ? chart_.plot.x : 4;
-    for (std::size_t index = 0; index < shown.size(); ++index) {
-      const Onset& onset = *shown[index];
-      const double x = axis.x_of(onset.step);
-      if (index == 0 || shown[index - 1]->step != onset.step) {
-        lines.emplace_back(
-            polyline({{places[index], onset_lane - 2}, {x, onset_lane + 2}, {x, chart_.plot.bottom()}},
-                     {.stroke = severity_ink(onset.severity), .dash = 3}));
-      }
-      const double free_until = index + 1 < shown.size() ? places[index + 1] - 10 : size_.width - 2;
-      add(onset_mark(onset, places[index], free_from, free_until));
-      free_from = chart_.scene.items.back().bounds.right() + 4;
-    }
-    add(decoration(std::move(lines)));
-  }
-
-  Item onset_mark(const Onset& onset, double x, double free_from, double free_until) const {
-    const Ink ink = severity_ink(onset.severity);
-    const Point centre{x, onset_lane / 2};
-    std::vector<Shape> shapes;
-    add_mark(shapes, onset.rule, centre, ink);
-    Rect bounds{x - onset_spacing / 2, 0, onset_spacing, onset_lane};
-    Text rule = lettered(onset.rule, {x + 10, centre.y}, {axis_font.size, ink});
-    if (rule.origin.x + rule.width > free_until) rule.origin.x = x - 10 - rule.width;
-    if (rule.origin.x >= free_from) {
-      bounds = united(bounds, bounds_of(rule));
-      shapes.emplace_back(std::move(rule));
-    }
-    const std::vector<trace::QueryId>& queries = timeline_.period_at(onset.step).queries;
-    return {.kind = ItemKind::finding,
-            .bounds = bounds,
-            .shapes = std::move(shapes),
-            .label = onset.rule,
-            .tooltip = fmt::format("{}[{}], from step {}\n{}", to_string(onset.severity), onset.rule,
-                                   onset.step, onset.message),
-            .query = queries.empty() ? trace::QueryId::none : queries.front(),
-            .step = onset.step,
-            .finding = onset.finding};
   }
 
   void mark_selection() {

@@ -46,9 +46,7 @@ std::string box_tooltip(const BoxGraph& graph, BoxId id, const Caption& caption)
   std::string kind = trace.text(op.op);
   std::string around = graph.modules.title(op.scope);
   if (is_plain_variable(graph, id)) {
-    const bool parameter =
-        trace.run.dialect == trace::Dialect::pytorch && trace.variables[graph.variable_of(id)].parameter;
-    kind = parameter ? "parameter" : trace.run.dialect == trace::Dialect::pytorch ? "tensor" : "variable";
+    kind = variable_kind(trace, graph.variable_of(id));
     around.clear();
   } else if (around.empty()) {
     around = analysis::scope_path(trace, op.scope);
@@ -200,11 +198,6 @@ std::string outside_name(const BoxGraph& graph, BoxId box) {
   return named || !in_layer ? box_title(graph, box) : graph.modules.title(op.scope);
 }
 
-std::size_t ops_in(const BoxGraph& graph, const Member& group) {
-  return std::count_if(graph.boxes.begin() + group.first, graph.boxes.begin() + group.last + 1,
-                       [](const Box& box) { return !box.leaf; });
-}
-
 }  // namespace
 
 std::string box_title(const BoxGraph& graph, BoxId id) {
@@ -289,7 +282,7 @@ Caption card_caption(const Outline& outline, const Card& card) {
     if (card.hidden_leaves.size() > most_listed) caption.tooltip += "\n… a search finds the others";
   } else {
     caption = group_caption(outline, card.member);
-    const std::string ops = counted(ops_in(graph, card.member), "op");
+    const std::string ops = counted(graph.ops_in(card.member.first, card.member.last), "op");
     const bool typed = outline.group(card.member).kind != GroupKind::pass && !caption.detail.empty();
     caption.tooltip = joined(joined(caption.title, caption.detail), ops, "\n");
     const bool data = outline.group(card.member).kind == GroupKind::data;

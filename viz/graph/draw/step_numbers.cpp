@@ -8,27 +8,11 @@ namespace whygrad::graph {
 namespace {
 
 using analysis::Reading;
-using analysis::ReadingKind;
 using analysis::Status;
-
-// A variable is known by itself, and a tensor, which is new in every pass, by its name.
-std::pair<trace::VariableId, std::string_view> identity_of(const trace::Trace& trace,
-                                                           const analysis::SourceVerdict& source) {
-  const trace::VariableId variable =
-      trace.values.contains(source.value) ? trace.values[source.value].variable : trace::VariableId::none;
-  return {variable, variable == trace::VariableId::none ? std::string_view(source.name) : std::string_view()};
-}
 
 SourceNumber number_of(const analysis::SourceVerdict& source, std::int64_t step) {
   const std::optional<trace::Stats> stats = source.status == Status::none ? std::nullopt : source.gradient;
   return {source.status, stats, Reading::of_norm(stats, step)};
-}
-
-Status status_in_span(const Reading& norm) {
-  if (norm.has(ReadingKind::non_finite)) return Status::non_finite;
-  if (norm.has(ReadingKind::finite)) return Status::ok;
-  if (norm.has(ReadingKind::zero)) return Status::zero;
-  return norm.has(ReadingKind::none) || norm.has(ReadingKind::frozen) ? Status::none : Status::unknown;
 }
 
 std::string span_text(trace::Range steps) {
@@ -41,11 +25,7 @@ std::string span_text(trace::Range steps) {
 StepNumbers::StepNumbers(const BoxGraph& graph, const ShownStep& shown, const analysis::Timeline* timeline)
     : graph_(graph), shown_(shown), timeline_(timeline) {
   if (!shown.borrows_graph()) return;
-  if (shown.query != trace::QueryId::none) {
-    for (const analysis::SourceVerdict& source :
-         graph.examination.diagnosis.queries[trace::row(shown.query)].sources)
-      verdicts_.emplace(identity_of(graph.trace, source), &source);
-  }
+  sources_.emplace(graph.examination, *timeline, shown);
   routes_hold_ = same_sources_are_reached();
 }
 
@@ -61,18 +41,10 @@ bool StepNumbers::same_sources_are_reached() const {
 
 SourceNumber StepNumbers::source(BoxId box) const {
   const analysis::SourceVerdict& drawn = *graph_.boxes[box].source;
-  if (!shown_.borrows_graph()) return number_of(drawn, shown_.step);
-  if (const auto kept = verdicts_.find(identity_of(graph_.trace, drawn)); kept != verdicts_.end())
-    return number_of(*kept->second, shown_.step);
-
-  const trace::VariableId variable = graph_.variable_of(box);
-  const analysis::ModelPart* part =
-      variable == trace::VariableId::none ? timeline_->find(drawn.name) : timeline_->find(variable);
-  if (part == nullptr || shown_.step >= timeline_->steps()) return {};
-  const Reading norm = shown_.query == trace::QueryId::none
-                           ? timeline_->gradient(part->sources, {shown_.step, shown_.step})
-                           : timeline_->gradient_in(part->sources, shown_.query);
-  return {status_in_span(norm), std::nullopt, norm};
+  if (!sources_) return number_of(drawn, shown_.step);
+  const StepSource& now = *sources_->find(drawn.value);
+  return now.verdict != nullptr ? number_of(*now.verdict, shown_.step)
+                                : SourceNumber{now.status, std::nullopt, now.norm};
 }
 
 trace::Stats StepNumbers::value(trace::ValueId value) const {
@@ -87,9 +59,7 @@ std::optional<trace::Stats> StepNumbers::gradient(trace::ValueId value) const {
   return arrived || !routes_hold_ ? std::optional(trace::Stats()) : std::nullopt;
 }
 
-Reading StepNumbers::loss() const {
-  return shown_.step < timeline_->steps() ? timeline_->loss({shown_.step, shown_.step}) : Reading();
-}
+Reading StepNumbers::loss() const { return timeline_->loss({shown_.step, shown_.step}); }
 
 analysis::Crossing StepNumbers::crossing(const Link& link) const {
   using Kind = analysis::Crossing::Kind;
@@ -118,10 +88,7 @@ std::optional<Mark> StepNumbers::shown(const Mark& mark) const {
 }
 
 trace::Range StepNumbers::period() const {
-  if (!shown_.borrows_graph() || shown_.step < 0 || shown_.step >= timeline_->steps())
-    return {shown_.step, shown_.step};
-  const analysis::Period& period = timeline_->period_at(shown_.step);
-  return {period.first, period.last};
+  return sources_ ? sources_->period() : trace::Range{shown_.step, shown_.step};
 }
 
 std::string StepNumbers::steps_text() const { return span_text(period()); }

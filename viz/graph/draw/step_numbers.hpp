@@ -4,9 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "engine/analysis/views/timeline.hpp"
 #include "viz/graph/fold/box_graph.hpp"
-#include "viz/graph/steps.hpp"
+#include "viz/graph/step_sources.hpp"
 
 namespace whygrad::graph {
 
@@ -52,7 +51,7 @@ class StepNumbers {
   const BoxGraph& graph_;
   ShownStep shown_;
   const analysis::Timeline* timeline_;
-  std::map<std::pair<trace::VariableId, std::string_view>, const analysis::SourceVerdict*> verdicts_;
+  std::optional<StepSources> sources_;  // where the graph is borrowed
   bool routes_hold_ = true;  // as far as the sources tell, gradients take the ways that the graph shows
   mutable std::map<std::size_t, bool> holding_;
 };

@@ -1,9 +1,10 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <vector>
 
-#include "viz/graph/facts/step_sources.hpp"
+#include "viz/graph/facts/source_writer.hpp"
 #include "viz/graph/fold/outline.hpp"
 
 namespace whygrad::graph::describing {
@@ -51,9 +52,11 @@ class Describer {
   void add_parameters(Draft& draft, const std::vector<BoxId>& weights,
                       const analysis::ModelPart* module) const;
 
-  std::vector<BoxId> boxes_of(const std::vector<trace::NodeId>& nodes) const;
+  // In findings.cpp.
+  std::set<std::size_t> findings_concerning(const Draft& draft) const;
   void add_findings(Draft& draft, std::optional<std::size_t> selected) const;
   Phrase where_it_holds(std::size_t finding) const;
+
   std::int64_t drawn_step() const;
 
   Picture picture_;  // keeps the examination alive
@@ -64,6 +67,7 @@ class Describer {
   const trace::Trace& trace_;
   const BoxGraph& graph_;
   StepSources sources_;
+  SourceWriter writer_;
   std::vector<bool> holds_;  // by finding
 };
 

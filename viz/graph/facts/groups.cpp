@@ -39,9 +39,7 @@ void Describer::describe_group(Draft& draft, const Member& group) const {
     add_fact(facts.facts, "Runs at", {words(place_text(trace_, facts.location))});
     add_fact(facts.facts, "Defined", {words(place_text(trace_, trace_.location(scope->declared)))});
   }
-  const auto ops = std::count_if(graph_.boxes.begin() + group.first, graph_.boxes.begin() + group.last + 1,
-                                 [](const Box& box) { return !box.leaf; });
-  add_fact(facts.facts, "Holds", {number(counted(ops, "op"))});
+  add_fact(facts.facts, "Holds", {number(counted(graph_.ops_in(group.first, group.last), "op"))});
   add_parameters(draft, weights, module);
 
   const trace::ValueId result = outline_->value_of(group);
@@ -135,15 +133,14 @@ void Describer::add_parameters(Draft& draft, const std::vector<BoxId>& weights,
     if (module != nullptr && analysis::is_within(source.name(), module->path) && !read.contains(&source))
       draft.sources.push_back(&source);
   }
-  std::stable_sort(draft.sources.begin(), draft.sources.end(),
-                   [](const StepSource* a, const StepSource* b) { return a->variable < b->variable; });
+  std::ranges::stable_sort(draft.sources, {}, &StepSource::variable);
   if (draft.sources.empty() && unasked.empty()) return;
 
-  facts.parameters = sources_.empty_list();
+  facts.parameters = writer_.empty_list();
   analysis::SourceNumbers numbers;
   for (const StepSource* source : draft.sources) {
-    facts.parameters.sources.push_back(sources_.row(*source));
-    if (source->part != nullptr) numbers.push_back(source->part->sources.front());
+    facts.parameters.sources.push_back(writer_.row(*source));
+    numbers.push_back(source->part->sources.front());
   }
   facts.parameters.sources.insert(facts.parameters.sources.end(), unasked.begin(), unasked.end());
   for (SourceFacts& row : facts.parameters.sources) {
@@ -153,15 +150,7 @@ void Describer::add_parameters(Draft& draft, const std::vector<BoxId>& weights,
 
   std::sort(numbers.begin(), numbers.end());
   numbers.erase(std::unique(numbers.begin(), numbers.end()), numbers.end());
-  if (numbers.empty() || !sources_.has_several_steps()) return;
-  // The smallest part of the model that holds them all has their history, if it holds no others.
-  const analysis::ModelPart* part = &timeline_->source(numbers.front());
-  while (part->sources.size() < numbers.size() && part != &timeline_->parts.front())
-    part = &timeline_->parts[part->parent];
-  if (module != nullptr && module->sources.size() == numbers.size()) part = module;
-  if (std::is_permutation(numbers.begin(), numbers.end(), part->sources.begin(), part->sources.end()))
-    facts.history_path = part->path;
-  facts.history_sources = std::move(numbers);
+  if (writer_.has_several_steps()) facts.history_sources = std::move(numbers);
 }
 
 // The innermost layer or function around a box.

@@ -9,6 +9,7 @@
 #include "viz/graph/facts/registry.hpp"
 #include "viz/graph/facts/spans.hpp"
 #include "viz/graph/facts/tensors.hpp"
+#include "viz/graph/phrases.hpp"
 #include "viz/graph/places.hpp"
 
 // The facts of one op, value or source.
@@ -54,7 +55,7 @@ void Describer::describe_value(Draft& draft, NodeId node, ValueId value) const {
   if (box != no_box && graph_.boxes[box].target && shown_.borrows_graph()) {
     const analysis::Reading loss = timeline_->loss(sources_.period());
     draft.facts.sections.push_back({.title = "Loss",
-                                    .when = sources_.when(loss.steps),
+                                    .when = writer_.when(loss.steps),
                                     .note = reading_phrase(loss, analysis::Measure::loss)});
   }
   const std::string name = draft.facts.title;
@@ -84,11 +85,8 @@ void Describer::describe_source(Draft& draft, const StepSource& source, ValueId 
   }
   facts.title = source.name();
   if (source.variable == trace::VariableId::none) facts.kind = "source";
-  add_fact(facts.facts, "Status", {sources_.row(source).status});
-  if (source.part != nullptr && sources_.has_several_steps()) {
-    facts.history_path = source.part->path;
-    facts.history_sources = source.part->sources;
-  }
+  add_fact(facts.facts, "Status", {writer_.row(source).status});
+  if (writer_.has_several_steps()) facts.history_sources = source.part->sources;
 
   const trace::Inspection* inspection = shown_.borrows_graph() ? nullptr : inspection_of(draft, drawn);
   if (facts.value != ValueId::none) {
@@ -104,10 +102,10 @@ void Describer::describe_source(Draft& draft, const StepSource& source, ValueId 
       add_value_section(draft, drawn, drawn_step(), "Value", facts.title);
     }
   }
-  facts.sections.push_back(sources_.gradient_section(
+  facts.sections.push_back(writer_.gradient_section(
       source, inspection != nullptr && inspection->gradient ? &*inspection->gradient : nullptr));
   add_lost_gradient(draft, drawn, facts.title);
-  if (std::optional<FactSection> update = sources_.update_section(source))
+  if (std::optional<FactSection> update = writer_.update_section(source))
     facts.sections.push_back(std::move(*update));
   // What is of the shown step comes first.
   if (shown_.borrows_graph()) {
@@ -120,9 +118,7 @@ void Describer::describe_variable(Draft& draft, ValueId value) const {
   Facts& facts = draft.facts;
   const trace::Variable& variable = trace_.variables[trace_.values[value].variable];
   const trace::Node& maker = trace_.producer(value);
-  facts.kind = trace_.run.dialect != trace::Dialect::pytorch ? "variable"
-               : variable.parameter                          ? "parameter"
-                                                             : "tensor";
+  facts.kind = variable_kind(trace_, trace_.values[value].variable);
   facts.location = trace_.location(variable.frame);
   add_fact(facts.facts, "Type", {number(analysis::type_text(trace_, value))});
   if (const BoxId box = graph_.box_of(value); box != no_box && graph_.boxes[box].first_user != no_box)
@@ -178,7 +174,7 @@ void Describer::add_value_section(Draft& draft, ValueId value, std::optional<std
                                   const std::string& title, const std::string& name) const {
   const trace::Value& described = trace_.values[value];
   if (described.home == trace::Home::state || described.domain == trace::Domain::text) return;
-  FactSection section{.title = title, .when = step ? sources_.when({*step, *step}) : ""};
+  FactSection section{.title = title, .when = step ? writer_.when({*step, *step}) : ""};
   add_figures(section, trace_, described.stats, true);
   if (const trace::Inspection* inspection = inspection_of(draft, value);
       inspection != nullptr && inspection->data)
@@ -190,7 +186,7 @@ void Describer::add_gradient_section(Draft& draft, ValueId value, const std::str
                                      const std::string& name) const {
   if (!graph_.gradients) return;
   const trace::Query& query = trace_.queries[shown_.graph];
-  FactSection section{.title = title, .when = sources_.when({query.step, query.step})};
+  FactSection section{.title = title, .when = writer_.when({query.step, query.step})};
   if (const std::optional<trace::Stats> gradient = graph_.gradients->gradient(value)) {
     add_figures(section, trace_, *gradient, false);
     if (!gradient->measured()) section.note = {muted("One arrives, but its size was not measured.")};
@@ -217,7 +213,7 @@ void Describer::add_gradient_section(Draft& draft, ValueId value, const std::str
 void Describer::add_lost_gradient(Draft& draft, ValueId value, const std::string& name) const {
   for (const trace::LostGradient& lost : trace_.evidence.lost_gradients) {
     if (lost.query != shown_.query || lost.source.value != value || !lost.source.gradient) continue;
-    FactSection section{.title = "Lost gradient", .when = sources_.when({shown_.step, shown_.step})};
+    FactSection section{.title = "Lost gradient", .when = writer_.when({shown_.step, shown_.step})};
     add_figures(section, trace_, *lost.source.gradient, false);
     section.note.push_back(
         muted(section.note.empty() ? "Had the cut passed it on." : ", had the cut passed it on"));

@@ -4,6 +4,7 @@
 #include <set>
 #include <tuple>
 
+#include "engine/analysis/views/timeline.hpp"
 #include "viz/graph/fold/mark_placement.hpp"
 
 namespace whygrad::graph {
@@ -193,10 +194,14 @@ class BoxGraphBuilder {
         graph_.boxes[box].result = value;
       }
     }
-    for (const analysis::SourceVerdict& source : sources()) {
+    if (sources().empty()) return;
+    std::vector<std::string> paths = analysis::source_paths(graph_.examination, graph_.query);
+    for (std::size_t index = 0; index < paths.size(); ++index) {
+      const analysis::SourceVerdict& source = sources()[index];
       if (const BoxId box = graph_.box_of(source.value); box != no_box) {
         graph_.boxes[box].source = &source;
         graph_.boxes[box].result = source.value;
+        graph_.source_paths[box] = std::move(paths[index]);
       }
     }
   }
@@ -204,9 +209,7 @@ class BoxGraphBuilder {
   void find_plain_data() {
     for (BoxId id = 0; id < graph_.boxes.size(); ++id) {
       Box& box = graph_.boxes[id];
-      const bool variable =
-          box.result != ValueId::none && trace_.values[box.result].variable != trace::VariableId::none;
-      box.plain_data = !variable && box.source == nullptr;
+      box.plain_data = graph_.variable_of(id) == trace::VariableId::none && box.source == nullptr;
       for (const Link& link : graph_.links_into(id, id)) box.plain_data &= graph_.boxes[link.from].plain_data;
     }
   }
@@ -257,12 +260,27 @@ BoxId BoxGraph::box_of(ValueId value) const {
   return own != boxes.end() && of_same_node(*own) ? own - boxes.begin() : first;
 }
 
+std::vector<BoxId> BoxGraph::boxes_of(std::span<const NodeId> some) const {
+  std::vector<BoxId> found;
+  for (const NodeId node : some) {
+    for (BoxId box = box_of(node); box < boxes.size() && nodes_of(box).front() <= node; ++box) {
+      if (found.empty() || found.back() != box) found.push_back(box);
+    }
+  }
+  return found;
+}
+
 std::span<const NodeId> BoxGraph::nodes_of(BoxId box) const {
   return {nodes.begin() + boxes[box].first_node, nodes.begin() + boxes[box].last_node + 1};
 }
 
 std::span<const Link> BoxGraph::links_into(BoxId first, BoxId last) const {
   return {links.begin() + boxes[first].first_link, links.begin() + boxes[last].end_link};
+}
+
+std::size_t BoxGraph::ops_in(BoxId first, BoxId last) const {
+  return std::count_if(boxes.begin() + first, boxes.begin() + last + 1,
+                       [](const Box& box) { return !box.leaf; });
 }
 
 bool BoxGraph::starved(BoxId box) const {
@@ -274,8 +292,7 @@ bool BoxGraph::is_probe() const {
 }
 
 trace::VariableId BoxGraph::variable_of(BoxId box) const {
-  return boxes[box].result == ValueId::none ? trace::VariableId::none
-                                            : trace.values[boxes[box].result].variable;
+  return analysis::variable_of(trace, boxes[box].result);
 }
 
 trace::FrameId BoxGraph::frame_of(BoxId box) const {

@@ -27,8 +27,8 @@ struct Box {
   std::uint32_t gradient_uses = 0;
   BoxId first_user = no_box;
   BoxId last_user = no_box;
-  BoxId last_forward_user =
-      no_box;  // leaves out a backward pass, which also reads what was only saved for it
+  // Leaves out a backward pass, which also reads what was only saved for it.
+  BoxId last_forward_user = no_box;
   std::uint32_t first_use = UINT32_MAX;  // in BoxGraph::links
   trace::ValueId result = trace::ValueId::none;
   bool leaf = false;  // a variable or a constant: it belongs beside its uses, not where it was made
@@ -71,15 +71,20 @@ struct BoxGraph {
   std::vector<Link> links;  // by consumer
   std::multimap<BoxId, Mark> marks;
   std::map<std::size_t, BoxId> finding_boxes;
+  std::map<BoxId, std::string> source_paths;  // as in the timeline
   ModulePaths modules;
 
   BoxId box_of(trace::NodeId node) const;
   BoxId box_of(trace::ValueId value) const;
+  // One node may have made many weights, and one box may hold many nodes. They come in the order of `some`.
+  std::vector<BoxId> boxes_of(std::span<const trace::NodeId> some) const;
   trace::NodeId node_of(BoxId box) const { return nodes[boxes[box].last_node]; }
   const trace::Node& op_of(BoxId box) const { return trace.nodes[node_of(box)]; }
   std::span<const trace::NodeId> nodes_of(BoxId box) const;
   // The inputs of all boxes from `first` to `last`.
   std::span<const Link> links_into(BoxId first, BoxId last) const;
+  // How many of the boxes from `first` to `last` are no leaves.
+  std::size_t ops_in(BoxId first, BoxId last) const;
   bool starved(BoxId box) const;
   bool is_probe() const;
   // None unless the box is a version of a variable.

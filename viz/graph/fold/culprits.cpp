@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "engine/analysis/views/timeline.hpp"
+#include "engine/analysis/views/query_line.hpp"
 
 namespace whygrad::graph {
 namespace {
@@ -29,7 +29,6 @@ bool in_same_layers(const trace::Trace& trace, trace::ScopeId first, trace::Scop
 std::vector<NodeId> runs_of(const trace::Trace& trace, NodeId op, std::size_t first, std::size_t end) {
   const trace::Node& known = trace.nodes[op];
   const trace::Location place = trace.location(known.frame);
-
   std::vector<NodeId> runs;
   for (std::size_t row = first; row < std::min(end, trace.nodes.size()); ++row) {
     const trace::Node& node = trace.nodes[static_cast<NodeId>(row)];
@@ -45,11 +44,6 @@ class CulpritFinder {
  public:
   CulpritFinder(const trace::Trace& trace, QueryId query, const std::vector<NodeId>& nodes)
       : trace_(trace), query_(query), nodes_(nodes), line_(analysis::queries_of_line(trace, query)) {}
-
-  bool is_of_line(const analysis::Finding& finding) const {
-    if (finding.query != QueryId::none) return std::binary_search(line_.begin(), line_.end(), finding.query);
-    return query_ == QueryId::none || trace_.queries[query_].kind != trace::QueryKind::probe;
-  }
 
   NodeId culprit(const analysis::Finding& finding) const {
     if (!trace_.nodes.contains(finding.node)) return NodeId::none;
@@ -92,7 +86,7 @@ Culprits find_culprits(const analysis::Examination& examination, QueryId query,
   const std::vector<analysis::Finding>& findings = examination.diagnosis.findings;
   Culprits culprits;
   for (std::size_t index = 0; index < findings.size(); ++index) {
-    if (!finder.is_of_line(findings[index])) continue;
+    if (!analysis::is_of_line(*examination.trace, findings[index], query)) continue;
     culprits[index] =
         blames_a_source(*examination.trace, findings[index]) ? NodeId::none : finder.culprit(findings[index]);
   }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "engine/analysis/views/timeline.hpp"
+#include "engine/analysis/views/query_line.hpp"
 
 namespace whygrad::graph {
 namespace {

@@ -214,7 +214,7 @@ std::string Outline::path_of(const Member& member) const {
     return is_scope(member, ScopeKind::layer) && !graph.modules.is_left_out(scope) ? graph.modules.path(scope)
                                                                                    : "";
   }
-  if (const analysis::SourceVerdict* source = graph.boxes[member.first].source) return source->name;
+  if (graph.boxes[member.first].source != nullptr) return graph.source_paths.at(member.first);
   const bool variable =
       graph.boxes[member.first].leaf && graph.variable_of(member.first) != trace::VariableId::none;
   return variable ? analysis::value_name(graph.trace, graph.boxes[member.first].result) : "";

@@ -71,7 +71,7 @@ struct Outline {
   const trace::Scope* scope_of(const Member& member) const;
   bool is_scope(const Member& member, trace::ScopeKind kind) const;
 
-  // A layer's module path or a source's name; empty for the whole model, and for anything else.
+  // A layer's or a source's path; empty for the whole model, and for anything else.
   std::string path_of(const Member& member) const;
   trace::ValueId value_of(const Member& member) const;
 

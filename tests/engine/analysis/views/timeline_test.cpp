@@ -120,6 +120,20 @@ TEST_CASE("trouble that begins within a span does not show in its earlier steps"
         "steps 378 to 401: 1.0 to 2.0, partly NaN or inf");
 }
 
+TEST_CASE("a gradient that dies within a span stays dead to its end, unless a kept pass shows it again") {
+  const std::string death = pass_record(360, {1, 1, 1}) + pass_record(380, {0, std::nullopt, 1});
+  const std::string span = span_record(378, 401, R"("norms":[[0,0,3,378,0],[1,1,2,378,0],[2,1,2,379,0]])");
+  const std::vector<std::string> names{"dead", "cut", "alive"};
+  const Timeline timeline =
+      first_timeline(recording_of(names, death + pass_record(390, {0, std::nullopt, 1}) + span));
+  CHECK(told(timeline, Measure::gradient, "dead", 385) == "steps 381 to 401: 0");
+  CHECK(told(timeline, Measure::gradient, "cut", 401) == "steps 381 to 401: None");
+  CHECK(told(timeline, Measure::gradient, "alive", 401) == "steps 381 to 401: between 1.0 and 2.0");
+
+  const Timeline revived = first_timeline(recording_of(names, death + pass_record(390, {1, 1, 1}) + span));
+  CHECK(told(revived, Measure::gradient, "dead", 401) == "steps 378 to 401: 0 to 3.0");
+}
+
 TEST_CASE("a span gives no lower bound for a source that comes and goes") {
   std::string records;
   for (int step = 0; step < 5; ++step)

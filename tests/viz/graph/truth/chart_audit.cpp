@@ -116,8 +116,8 @@ void audit_cells(Audit& audit, const Oracle& oracle, const StepChart& chart, con
 void audit_charts(Audit& audit, const Oracle& oracle, const analysis::Timeline& timeline, Dice& dice) {
   const double height = dice.one_in(2) ? 160 : 400;
   audit_cells(audit, oracle, timeline_chart(timeline, {.step = oracle.step}, {640, height}), "");
-  const std::string& path = timeline.parts[dice.below(timeline.parts.size())].path;
-  audit_cells(audit, oracle, history_chart(timeline, path, oracle.step), path);
+  const analysis::ModelPart& part = timeline.parts[dice.below(timeline.parts.size())];
+  audit_cells(audit, oracle, history_chart(timeline, part.sources, oracle.step), part.path);
 
   for (const Item& stage : depth_chart(oracle.trace, timeline, oracle.step, oracle.kept, {2000, 260}).items) {
     if (stage.kind != ItemKind::datum || !stage.tooltip.starts_with(stage.label + "\n")) continue;

@@ -206,7 +206,8 @@ for step in range(3):
   SUBCASE("another step's table") { sources = StepFacts(picture, picture.at_step(view, 0)).sources(); }
   SUBCASE("a chart of another source") {
     Audit audit;
-    const StepChart chart = history_chart(*picture.timeline(view), "b", 1);
+    const StepChart chart =
+        history_chart(*picture.timeline(view), picture.timeline(view)->find("b")->sources, 1);
     audit_cells(audit, oracle, chart, "b");
     CHECK(audit.faults.empty());
     audit_cells(audit, oracle, chart, "w");

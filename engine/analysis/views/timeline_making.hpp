@@ -20,14 +20,11 @@ struct QueryLine {
   }
 };
 
-// Whether something at this frame belongs to the line that made `query`.
-bool is_at_line(const Trace& trace, FrameId frame, QueryId query);
-
 // Numbers the line's sources, and sorts them into modules.
 void add_model_parts(Timeline& timeline, QueryLine& line);
 
 // These two come after the passes.
-void add_span(Timeline& timeline, const HistorySpan& span);
+void add_spans(Timeline& timeline, const Trace& trace);
 void add_updates(Timeline& timeline, const QueryLine& line);
 
 }  // namespace whygrad::analysis
