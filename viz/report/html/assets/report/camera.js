@@ -51,10 +51,15 @@ function bounded(camera, drawing, stage) {
   const scale = clamp(camera.scale, fittingScale(drawing, stage) / 2, largestScale);
   const wanted = { ...camera, scale };
   const distance = (other) => Math.hypot(other.x - wanted.x, other.y - wanted.y);
-  const candidates = drawing.items.filter(isBox).map(({ bounds: [x, y, width, height] }) =>
-    revealing({ x: x + width / 2, y: y + height / 2, width: 0, height: 0 }, wanted, stage),
+  const candidates = drawing.items
+    .filter(isBox)
+    .map(({ bounds: [x, y, width, height] }) =>
+      revealing({ x: x + width / 2, y: y + height / 2, width: 0, height: 0 }, wanted, stage),
+    );
+  return candidates.reduce(
+    (best, other) => (distance(other) < distance(best) ? other : best),
+    candidates[0] ?? wanted,
   );
-  return candidates.reduce((best, other) => (distance(other) < distance(best) ? other : best), candidates[0] ?? wanted);
 }
 
 function cameraFor(view, subject, drawing, stage) {

@@ -7,7 +7,10 @@ class ChartsPane {
     this.report = report;
     this.element = one(".chart");
     this.contentsChanged = changeDetector();
-    one(".chart-tabs").addEventListener("click", ({ target }) => target.value && report.go({ chart: target.value }));
+    one(".chart-tabs").addEventListener(
+      "click",
+      ({ target }) => target.value && report.go({ chart: target.value }),
+    );
     roveThrough(this.element, ".depth .datum");
   }
 
@@ -17,8 +20,12 @@ class ChartsPane {
     const form = innerWidth < ChartsPane.narrowest ? "narrow" : "wide";
     markCurrent(all(".chart-tabs button"), kind);
     one(".chart-tabs [value=timeline]").hidden = shown.query.charts.timelines.length === 0;
-    const isLeftOut = kind === "timeline" && !shown.query.charts.timelines.some(({ root }) => root === shown.state.module);
-    refill(one(".chart-note"), isLeftOut && "To stay small, this report leaves out that module's own timeline.");
+    const isLeftOut =
+      kind === "timeline" && !shown.query.charts.timelines.some(({ root }) => root === shown.state.module);
+    refill(
+      one(".chart-note"),
+      isLeftOut && "To stay small, this report leaves out that module's own timeline.",
+    );
     this.element.hidden = kind === "none";
     if (kind === "timeline") this.drawTimeline(shown, form);
     if (kind === "depth") this.drawDepth(shown, form);
@@ -27,7 +34,8 @@ class ChartsPane {
 
   kindOf({ state, query, isNarrow }) {
     const hasTimeline = query.charts.timelines.length > 0;
-    const isOffered = state.chart === "timeline" ? hasTimeline : state.chart && !(isNarrow && state.chart === "none");
+    const isOffered =
+      state.chart === "timeline" ? hasTimeline : state.chart && !(isNarrow && state.chart === "none");
     if (isOffered) return state.chart;
     const points = query.stops[0].depth?.wide.items.filter((item) => item.kind === "datum") ?? [];
     return hasTimeline ? "timeline" : points.length >= ChartsPane.leastDepth ? "depth" : "legend";
@@ -37,7 +45,9 @@ class ChartsPane {
     const { timelines } = query.charts;
     const chart = (timelines.find(({ root }) => root === state.module) ?? timelines[0])[form];
     if (this.contentsChanged("timeline", chart)) {
-      this.timeline = new StepChart(chart, "timeline", (choice, gesture) => this.pickInTimeline(choice, gesture));
+      this.timeline = new StepChart(chart, "timeline", (choice, gesture) =>
+        this.pickInTimeline(choice, gesture),
+      );
       refill(this.element, this.timeline.element);
     }
     this.timeline.draw(step, path);
@@ -60,15 +70,31 @@ class ChartsPane {
     const painted = (item, index) => {
       if (item.kind !== "datum") return paintItem(item);
       const click = () => this.report.goToGraph(toSelection(this.report.shown, linkOf(item)));
-      const attributes = { role: "button", "aria-label": item.label, "data-link": linkOf(item), "data-focus": "depth:" + index, click };
+      const attributes = {
+        role: "button",
+        "aria-label": item.label,
+        "data-link": linkOf(item),
+        "data-focus": "depth:" + index,
+        click,
+      };
       return paintItem(item, attributes, paintRing(item.bounds));
     };
     if (this.contentsChanged("depth", shown.stop, form)) {
-      const missing = () => html("p", {}, leftOut(this.report, shown, "this chart", (stop) => stop.depth));
-      refill(this.element, chart ? paintScene(chart, { class: "depth", role: "group" }, chart.items.map(painted)) : missing());
+      const missing = () =>
+        html(
+          "p",
+          {},
+          leftOut(this.report, shown, "this chart", (stop) => stop.depth),
+        );
+      refill(
+        this.element,
+        chart ? paintScene(chart, { class: "depth", role: "group" }, chart.items.map(painted)) : missing(),
+      );
       setTabStop(all(".datum", this.element));
     }
-    markSelected(all(".datum", this.element), ({ dataset }) => ["path:" + shown.path, "node:" + shown.item?.node].includes(dataset.link));
+    markSelected(all(".datum", this.element), ({ dataset }) =>
+      ["path:" + shown.path, "node:" + shown.item?.node].includes(dataset.link),
+    );
   }
 
   drawLegend({ drawing, state }) {
@@ -77,6 +103,13 @@ class ChartsPane {
       const { width, height } = rectOf(entry.bounds);
       return paintScene({ width, height }, { class: "", viewBox: entry.bounds.join(" ") }, paintItem(entry));
     };
-    refill(this.element, html("div", { class: "legend" }, drawing.legend.filter((entry) => state.sized || !entry.isScale).map(painted)));
+    refill(
+      this.element,
+      html(
+        "div",
+        { class: "legend" },
+        drawing.legend.filter((entry) => state.sized || !entry.isScale).map(painted),
+      ),
+    );
   }
 }

@@ -5,16 +5,21 @@ class Controls {
     this.passesChanged = changeDetector();
     this.stopChanged = changeDetector();
     this.writtenTheme = document.documentElement.dataset.theme;
-    const on = (selector, type, handler) => one(selector).addEventListener(type, ({ target }) => handler(target, report.shown));
+    const on = (selector, type, handler) =>
+      one(selector).addEventListener(type, ({ target }) => handler(target, report.shown));
     const toStop = ({ query }, number) => {
       const stop = query.stops[clamp(number, 0, query.stops.length - 1)];
       return { step: stop.first, pass: stopsAt(query, stop.first).indexOf(stop) };
     };
     const stopNumber = ({ query, stop }) => query.stops.indexOf(stop);
 
-    report.inputs.forEach(({ tab }, number) => tab.addEventListener("click", () => report.go(toInput(number))));
+    report.inputs.forEach(({ tab }, number) =>
+      tab.addEventListener("click", () => report.go(toInput(number))),
+    );
     on(".panes", "click", (tab) => tab.value && report.go({ pane: tab.value }));
-    on(".query", "change", (menu, shown) => report.go(toQuery(shown, shown.data.queries[menu.selectedIndex])));
+    on(".query", "change", (menu, shown) =>
+      report.go(toQuery(shown, shown.data.queries[menu.selectedIndex])),
+    );
     on(".slider", "input", (slider, shown) => report.go(toStop(shown, slider.valueAsNumber), "stepping"));
     on(".earlier", "click", (_, shown) => report.go(toStop(shown, stopNumber(shown) - 1), "stepping"));
     on(".later", "click", (_, shown) => report.go(toStop(shown, stopNumber(shown) + 1), "stepping"));
@@ -36,7 +41,10 @@ class Controls {
     markCurrent(all(".panes button"), shown.pane);
     if (this.inputChanged(shown.input)) this.drawInput(shown);
     if (this.passesChanged(shown.passes.length)) {
-      refill(one(".pass"), shown.passes.map((_, pass) => html("option", {}, `pass ${pass + 1} of ${shown.passes.length}`)));
+      refill(
+        one(".pass"),
+        shown.passes.map((_, pass) => html("option", {}, `pass ${pass + 1} of ${shown.passes.length}`)),
+      );
       one(".pass").hidden = shown.passes.length < 2;
     }
     if (this.stopChanged(shown.stop, shown.step)) this.drawStop(shown);
@@ -48,8 +56,14 @@ class Controls {
       other.tab.setAttribute("aria-current", other === input);
     }
     input.tab.scrollIntoView({ block: "nearest", inline: "center" });
-    const rest = data.queriesLeftOut > 0 && html("option", { disabled: true }, `${data.queriesLeftOut} more are only in whygrad gui`);
-    refill(one(".query"), data.queries.map((query) => html("option", {}, query.title)), rest);
+    const rest =
+      data.queriesLeftOut > 0 &&
+      html("option", { disabled: true }, `${data.queriesLeftOut} more are only in whygrad gui`);
+    refill(
+      one(".query"),
+      data.queries.map((query) => html("option", {}, query.title)),
+      rest,
+    );
     one(".query").disabled = one(".query").options.length < 2;
   }
 

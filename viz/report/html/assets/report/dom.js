@@ -45,7 +45,8 @@ function markSelected(elements, isSelected) {
 // Scrolls a pane only if nothing of the element can be seen, so that what was clicked stays under the pointer.
 function bringIntoPane(element, pane) {
   if (!element) return;
-  for (let folded = element.closest("details"); folded; folded = folded.parentElement.closest("details")) folded.open = true;
+  for (let folded = element.closest("details"); folded; folded = folded.parentElement.closest("details"))
+    folded.open = true;
   const inner = element.getBoundingClientRect();
   const outer = pane.getBoundingClientRect();
   const overlap = Math.min(inner.bottom, outer.bottom) - Math.max(inner.top, outer.top);

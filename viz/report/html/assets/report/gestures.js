@@ -13,7 +13,8 @@ class Gestures {
       this.dragged = false;
     });
     addEventListener("pointermove", (event) => this.onMove(event));
-    for (const end of ["pointerup", "pointercancel"]) addEventListener(end, (event) => this.pointers.delete(event.pointerId));
+    for (const end of ["pointerup", "pointercancel"])
+      addEventListener(end, (event) => this.pointers.delete(event.pointerId));
   }
 
   pointOf(event) {

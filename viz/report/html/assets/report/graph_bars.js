@@ -10,15 +10,24 @@ class GraphBars {
   draw(shown) {
     one(".by-size").checked = shown.state.sized;
     if (this.viewChanged(shown.query, shown.view, shown.pane)) this.drawCrumbs(shown);
-    if (this.drawingChanged(shown.drawing, shown.stop, shown.caveat)) refill(one(".remark"), this.remark(shown));
+    if (this.drawingChanged(shown.drawing, shown.stop, shown.caveat))
+      refill(one(".remark"), this.remark(shown));
   }
 
   // The last gives its whole path.
   drawCrumbs({ query, view }) {
     const crumb = (other) =>
-      html("button", { click: () => this.report.goUpTo(other), "data-focus": "crumb:" + other.group }, other.label ?? "whole graph");
+      html(
+        "button",
+        { click: () => this.report.goUpTo(other), "data-focus": "crumb:" + other.group },
+        other.label ?? "whole graph",
+      );
     const crumbs = one(".crumbs");
-    refill(crumbs, viewsAround(query, view).map(crumb), html("b", { "aria-current": "location" }, view.path ?? view.label ?? "whole graph"));
+    refill(
+      crumbs,
+      viewsAround(query, view).map(crumb),
+      html("b", { "aria-current": "location" }, view.path ?? view.label ?? "whole graph"),
+    );
     crumbs.scrollLeft = crumbs.scrollWidth;
   }
 
@@ -26,7 +35,10 @@ class GraphBars {
     const { query, view, drawing, isOutline, caveat } = shown;
     if (!isOutline) return [drawing.remark, caveat].filter(Boolean).join("; ");
     const number = query.views.indexOf(view);
-    return [`The outline is that of step ${view.sampleStep}. `, leftOut(this.report, shown, "this graph's numbers", (stop) => stop.drawings[number])];
+    return [
+      `The outline is that of step ${view.sampleStep}. `,
+      leftOut(this.report, shown, "this graph's numbers", (stop) => stop.drawings[number]),
+    ];
   }
 }
 

@@ -14,7 +14,11 @@ class Inspector {
     this.element.hidden = !item && !facts && !shown.query.parts.some((part) => part.path === path);
     if (!this.contentsChanged(shown.stop, shown.view, item, path, facts) || this.element.hidden) return;
     const scrolled = this.selectionChanged(shown.state.select) ? 0 : this.element.scrollTop;
-    const close = html("button", { class: "close", "aria-label": "Close the inspector", click: () => this.report.closeInspector() }, "×");
+    const close = html(
+      "button",
+      { class: "close", "aria-label": "Close the inspector", click: () => this.report.closeInspector() },
+      "×",
+    );
     refill(
       this.element,
       html("header", {}, html("h3", {}, breakable(facts?.title ?? path ?? item?.label ?? "")), close),
@@ -28,14 +32,27 @@ class Inspector {
   toggleButton(shown) {
     const { item } = shown;
     const action = item.kind === "open" ? "Close" : "Open";
-    if (!toggling(shown, item)) return html("p", { class: "left-out" }, `${action} this group in whygrad gui: to stay small, this report leaves that view out.`);
-    return html("button", { class: "toggle", click: () => this.report.toggle(item) }, `${action} ${item.path === shown.path ? "this group" : item.label}`);
+    if (!toggling(shown, item))
+      return html(
+        "p",
+        { class: "left-out" },
+        `${action} this group in whygrad gui: to stay small, this report leaves that view out.`,
+      );
+    return html(
+      "button",
+      { class: "toggle", click: () => this.report.toggle(item) },
+      `${action} ${item.path === shown.path ? "this group" : item.label}`,
+    );
   }
 
   facts(shown) {
     const { remark, findings, facts, parameters, history, sections } = shown.facts;
     const finding = ({ finding: number, holds, text }) =>
-      html("p", { class: "verdict-note " + (holds ? shown.data.findings[number].severity : "note") }, paintPhrase(text, this.follow));
+      html(
+        "p",
+        { class: "verdict-note " + (holds ? shown.data.findings[number].severity : "note") },
+        paintPhrase(text, this.follow),
+      );
     return [
       findings.map(finding),
       this.rows(facts),
@@ -49,7 +66,8 @@ class Inspector {
   // The step's table and the history may be there all the same.
   factsLeftOut(shown) {
     const { query, stop, path, item } = shown;
-    const rows = path && stop.sources ? sourceRows(stop.sources).filter(({ name }) => isWithin(name, path)) : [];
+    const rows =
+      path && stop.sources ? sourceRows(stop.sources).filter(({ name }) => isWithin(name, path)) : [];
     const selections = ["path:" + path, item && selectionOf(item)];
     const hasFacts = (other) => selections.some((selection) => other.described.includes(selection));
     return [
@@ -64,12 +82,27 @@ class Inspector {
   }
 
   rows(facts) {
-    return facts.length > 0 && html("dl", {}, facts.map(({ label, text }) => [html("dt", {}, label), html("dd", {}, paintPhrase(text, this.follow))]));
+    return (
+      facts.length > 0 &&
+      html(
+        "dl",
+        {},
+        facts.map(({ label, text }) => [
+          html("dt", {}, label),
+          html("dd", {}, paintPhrase(text, this.follow)),
+        ]),
+      )
+    );
   }
 
   parameters({ when, note }, rows) {
     const options = { name: "parameters:", shortest: 6, unfolded: this.unfolded, follow: this.follow };
-    return html("section", { class: "parameters" }, this.heading("Parameters", when), paintSourceList(rows, note, options));
+    return html(
+      "section",
+      { class: "parameters" },
+      this.heading("Parameters", when),
+      paintSourceList(rows, note, options),
+    );
   }
 
   history({ query, step }, number) {
@@ -80,14 +113,32 @@ class Inspector {
       "section",
       { class: "history" },
       this.heading("History"),
-      chart ? new StepChart(chart, "history", go).draw(step) : html("p", { class: "left-out" }, "To stay small, this report leaves this chart out."),
+      chart
+        ? new StepChart(chart, "history", go).draw(step)
+        : html("p", { class: "left-out" }, "To stay small, this report leaves this chart out."),
     );
   }
 
   section({ title, when, facts, note, histogram }) {
     const figure =
       histogram &&
-      html("figure", {}, html("figcaption", {}, histogram.caption), paintScene(histogram.chart, { class: "histogram", role: "img" }, histogram.chart.items.map((item) => paintItem(item))));
-    return html("section", {}, this.heading(title, when), this.rows(facts), note && html("p", {}, paintPhrase(note, this.follow)), figure);
+      html(
+        "figure",
+        {},
+        html("figcaption", {}, histogram.caption),
+        paintScene(
+          histogram.chart,
+          { class: "histogram", role: "img" },
+          histogram.chart.items.map((item) => paintItem(item)),
+        ),
+      );
+    return html(
+      "section",
+      {},
+      this.heading(title, when),
+      this.rows(facts),
+      note && html("p", {}, paintPhrase(note, this.follow)),
+      figure,
+    );
   }
 }

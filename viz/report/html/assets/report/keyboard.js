@@ -16,7 +16,8 @@ function roveThrough(container, selector) {
   container.addEventListener("keydown", (event) => {
     if (!event.target.matches(selector)) return;
     const members = all(selector, container).filter((member) => !member.closest("details:not([open])"));
-    const focusBy = (count) => () => members[clamp(members.indexOf(event.target) + count, 0, members.length - 1)].focus();
+    const focusBy = (count) => () =>
+      members[clamp(members.indexOf(event.target) + count, 0, members.length - 1)].focus();
     const click = () => event.target.dispatchEvent(new MouseEvent("click", { bubbles: true }));
     actOnKey(event, {
       ArrowUp: focusBy(-1),
@@ -45,6 +46,8 @@ function keepingFocus(draw, fallback) {
   draw();
   const isShown = (element) => element.getClientRects().length > 0;
   if (!focused || focused === document.body || isShown(focused)) return;
-  const heir = all("[data-focus]").find((other) => other.dataset.focus === focused.dataset.focus && isShown(other));
+  const heir = all("[data-focus]").find(
+    (other) => other.dataset.focus === focused.dataset.focus && isShown(other),
+  );
   (heir ?? fallback())?.focus({ preventScroll: true });
 }

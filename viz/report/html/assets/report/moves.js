@@ -3,14 +3,30 @@
 const wholeGraph = { group: "", closed: [], view: null };
 
 function toInput(number) {
-  return { input: number, query: null, step: null, pass: null, select: "", module: "", search: "", ...wholeGraph };
+  return {
+    input: number,
+    query: null,
+    step: null,
+    pass: null,
+    select: "",
+    module: "",
+    search: "",
+    ...wholeGraph,
+  };
 }
 
 // At the same step, if both lines ran for several.
 function toQuery(shown, query) {
   if (query === shown.query) return {};
   const step = shown.query.stops.length > 1 && query.stops.length > 1 ? shown.step : null;
-  return { query: shown.data.queries.indexOf(query), step, pass: null, select: "", module: "", ...wholeGraph };
+  return {
+    query: shown.data.queries.indexOf(query),
+    step,
+    pass: null,
+    select: "",
+    module: "",
+    ...wholeGraph,
+  };
 }
 
 function toView(view) {
@@ -29,9 +45,15 @@ function toSelection(shown, selection, changes = {}) {
 // The step stays if the finding is marked in it.
 function toFinding(shown, number) {
   const { query, step, pass } = shown.data.findings[number];
-  const isMarked = shown.stop.drawings.some((drawing) => drawing?.items.some((item) => item.finding === number));
+  const isMarked = shown.stop.drawings.some((drawing) =>
+    drawing?.items.some((item) => item.finding === number),
+  );
   const isHere = query === undefined || (isMarked && shown.data.queries[query] === shown.query);
-  return toSelection(shown, "finding:" + number, isHere ? {} : { ...toQuery(shown, shown.data.queries[query]), step, pass });
+  return toSelection(
+    shown,
+    "finding:" + number,
+    isHere ? {} : { ...toQuery(shown, shown.data.queries[query]), step, pass },
+  );
 }
 
 // To the line's finding, or else the query that it makes, or else its box in this query or in another.

@@ -72,7 +72,10 @@ class Report {
 
   onKey(event) {
     const { state, query, view } = this.shown;
-    actOnKey(event, { Escape: () => (state.select ? this.closeInspector() : view.group && this.goUpTo(query.views[view.parent])) });
+    actOnKey(event, {
+      Escape: () =>
+        state.select ? this.closeInspector() : view.group && this.goUpTo(query.views[view.parent]),
+    });
     if (event.target !== one(".search")) actOnKey(event, { "/": () => one(".search").focus() });
   }
 }

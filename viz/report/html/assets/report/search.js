@@ -21,7 +21,8 @@ class Search {
     if (this.textChanged(text, shown.stop)) this.matches = text ? matchesOf(text, this.entries) : [];
     const count = this.matches.length;
     const place = this.matches.indexOf(shown.state.select);
-    const tally = place >= 0 ? `${place + 1} of ${count}` : count === 1 ? "1 match" : `${count || "no"} matches`;
+    const tally =
+      place >= 0 ? `${place + 1} of ${count}` : count === 1 ? "1 match" : `${count || "no"} matches`;
     one(".count").value = text ? tally : "";
   }
 
@@ -37,14 +38,17 @@ class Search {
 // By selection: the names that a thing goes by, and the other words on it.
 function searchEntries({ data, query, stop }) {
   const entries = new Map();
-  const add = (selection, names, words = "") => entries.has(selection) || entries.set(selection, { names, words });
+  const add = (selection, names, words = "") =>
+    entries.has(selection) || entries.set(selection, { names, words });
   data.findings.forEach((finding, number) => add("finding:" + number, [finding.rule]));
   for (const view of query.views.filter((other) => other.closed.length === 0)) {
     const items = drawingAt(query, stop, view)?.items ?? [];
     for (const item of items) {
       const words = item.shapes.map((shape) => shape.text ?? "").join("\n");
-      if (isSelectable(item)) add(item.path ? "path:" + item.path : selectionOf(item), [item.path ?? "", item.label ?? ""], words);
-      else if (item.kind === "mark" && item.finding === undefined) add(selectionOf(items[item.to]), [], words);
+      if (isSelectable(item))
+        add(item.path ? "path:" + item.path : selectionOf(item), [item.path ?? "", item.label ?? ""], words);
+      else if (item.kind === "mark" && item.finding === undefined)
+        add(selectionOf(items[item.to]), [], words);
     }
   }
   for (const { path } of query.parts) add("path:" + path, [path]);
@@ -60,7 +64,9 @@ function matchesOf(text, entries) {
     (name) => name.includes(text),
   ];
   const rankOf = ({ names, words }) => {
-    const rank = tests.findIndex((test) => names.some((name, index) => test(name.toLowerCase(), index === 0)));
+    const rank = tests.findIndex((test) =>
+      names.some((name, index) => test(name.toLowerCase(), index === 0)),
+    );
     return rank < 0 && words.toLowerCase().includes(text) ? tests.length : rank;
   };
   return [...entries]

@@ -13,12 +13,18 @@ function parseSelection(selection) {
 const isSelectable = (item) => isBox(item) || item.kind === "open";
 const selectionOf = (item) => "box:" + item.key;
 
-const isWithin = (path, module) => path === module || path.startsWith(module + ".") || path.startsWith(module + "/");
+const isWithin = (path, module) =>
+  path === module || path.startsWith(module + ".") || path.startsWith(module + "/");
 
 // A module or a source, then the modules around it.
 function partsAround(query, path) {
   const parts = [];
-  for (let part = query.parts.find((other) => other.path === path); part?.path; part = query.parts[part.parent]) parts.push(part);
+  for (
+    let part = query.parts.find((other) => other.path === path);
+    part?.path;
+    part = query.parts[part.parent]
+  )
+    parts.push(part);
   return parts;
 }
 
@@ -29,14 +35,22 @@ function findersOf(selection, data, query) {
   const last = (test) => (drawing) => drawing.items.findLast((item) => isSelectable(item) && test(item));
   const ofPath = (path) => [
     first((item) => item.path === path),
-    ...partsAround(query, path).map((part) => first((item) => item.path === part.path || item.key === part.standIn)),
+    ...partsAround(query, path).map((part) =>
+      first((item) => item.path === part.path || item.key === part.standIn),
+    ),
   ];
   const ofFinding = (number) => {
-    const marked = (drawing) => drawing.items[drawing.items.find((item) => item.kind === "mark" && item.finding === number)?.to];
+    const marked = (drawing) =>
+      drawing.items[drawing.items.find((item) => item.kind === "mark" && item.finding === number)?.to];
     const markedBox = (drawing) => (marked(drawing)?.kind === "box" ? marked(drawing) : undefined);
     const finding = data.findings[number];
     if (!finding) return [];
-    return [markedBox, marked, last((item) => item.line === finding.line), ...(finding.source ? ofPath(finding.source) : [])];
+    return [
+      markedBox,
+      marked,
+      last((item) => item.line === finding.line),
+      ...(finding.source ? ofPath(finding.source) : []),
+    ];
   };
   switch (kind) {
     case "box":
@@ -44,7 +58,10 @@ function findersOf(selection, data, query) {
     case "group":
       return [first((item) => item.group === name)];
     case "node":
-      return [last((item) => item.kind === "box" && item.node === Number(name)), last((item) => item.node === Number(name))];
+      return [
+        last((item) => item.kind === "box" && item.node === Number(name)),
+        last((item) => item.node === Number(name)),
+      ];
     case "line":
       return [last((item) => isBox(item) && item.line === name), last((item) => item.line === name)];
     case "path":

@@ -14,17 +14,22 @@ function stopsAt(query, step) {
 // Of the stops that pass a test, the nearest to a step.
 function nearestStop(query, step, test) {
   const distance = (stop) => Math.max(stop.first - step, step - stop.last);
-  return query.stops.filter(test).reduce((best, stop) => (!best || distance(stop) < distance(best) ? stop : best), undefined);
+  return query.stops
+    .filter(test)
+    .reduce((best, stop) => (!best || distance(stop) < distance(best) ? stop : best), undefined);
 }
 
 function findView(query, group, closed) {
-  const isClosedAlike = (view) => view.closed.length === closed.length && closed.every((key) => view.closed.includes(key));
+  const isClosedAlike = (view) =>
+    view.closed.length === closed.length && closed.every((key) => view.closed.includes(key));
   return query.views.find((view) => view.sample && view.group === group && isClosedAlike(view));
 }
 
 // Outermost first.
 function viewsAround(query, view) {
-  return view.parent === undefined ? [] : [...viewsAround(query, query.views[view.parent]), query.views[view.parent]];
+  return view.parent === undefined
+    ? []
+    : [...viewsAround(query, query.views[view.parent]), query.views[view.parent]];
 }
 
 function shownMoment(state, data) {
@@ -42,14 +47,22 @@ function shownDrawing(state, { query, stop }) {
   const wanted = findView(query, state.group, state.closed) ?? plain;
   if (storedOf(wanted)) return { view: wanted, drawing: storedOf(wanted) };
   if (storedOf(plain)) {
-    return { view: plain, drawing: storedOf(plain), caveat: `this report has ${stepsText(stop)} only with these groups open` };
+    return {
+      view: plain,
+      drawing: storedOf(plain),
+      caveat: `this report has ${stepsText(stop)} only with these groups open`,
+    };
   }
   if (!stop.hasAllGroups) return { view: wanted, drawing: wanted.sample, isOutline: true };
   // Another step has another graph, in which the group may be drawn open, or be missing.
   const holder = query.views.find((view) => storedOf(view)?.items.some((item) => item.group === plain.group));
   if (holder) return { view: holder, drawing: storedOf(holder) };
   const view = viewsAround(query, plain).findLast(storedOf);
-  return { view, drawing: storedOf(view), caveat: `the graph of ${stepsText(stop)} has no group ${plain.path ?? plain.label}` };
+  return {
+    view,
+    drawing: storedOf(view),
+    caveat: `the graph of ${stepsText(stop)} has no group ${plain.path ?? plain.label}`,
+  };
 }
 
 // The selection, and its counterparts: its item in the graph, its finding, its path and its line.
@@ -57,14 +70,22 @@ function shownSelection(state, data, { query, stop }, { drawing, isOutline }) {
   const { kind, name } = parseSelection(state.select);
   let item;
   for (const find of findersOf(state.select, data, query)) item ??= find(drawing);
-  const finding = kind === "finding" && data.findings[Number(name)] ? Number(name) : isOutline ? undefined : item?.finding;
+  const finding =
+    kind === "finding" && data.findings[Number(name)] ? Number(name) : isOutline ? undefined : item?.finding;
   const path = kind === "path" ? name : item?.path;
   const line = kind === "line" ? name : (data.findings[finding]?.line ?? item?.line);
   const factsOf = (selection) => stop.facts[stop.described.indexOf(selection)];
   // A box that only stands in for a path has other numbers than it.
-  const described = kind === "path" && item?.path !== path ? locate(state.select, data, query, stop)?.item : item;
+  const described =
+    kind === "path" && item?.path !== path ? locate(state.select, data, query, stop)?.item : item;
   const isItsOwn = described && (kind !== "path" || described.path === path);
-  return { item, finding, path, line, facts: isItsOwn ? factsOf(selectionOf(described)) : factsOf(state.select) };
+  return {
+    item,
+    finding,
+    path,
+    line,
+    facts: isItsOwn ? factsOf(selectionOf(described)) : factsOf(state.select),
+  };
 }
 
 function shownOf(state, inputs) {
@@ -73,5 +94,14 @@ function shownOf(state, inputs) {
   const drawn = shownDrawing(state, moment);
   const isNarrow = narrowScreen.matches;
   const pane = isNarrow || state.pane === "sources" ? state.pane : "findings";
-  return { state, input, data: input.data, isNarrow, pane, ...moment, ...drawn, ...shownSelection(state, input.data, moment, drawn) };
+  return {
+    state,
+    input,
+    data: input.data,
+    isNarrow,
+    pane,
+    ...moment,
+    ...drawn,
+    ...shownSelection(state, input.data, moment, drawn),
+  };
 }

@@ -23,12 +23,25 @@ function sourceRows({ names, types, links, statuses, gradients, updates }) {
 }
 
 function paintSource(source, focusPrefix, follow) {
-  const labelled = (label, span) => span && html("span", { class: "reading" }, html("span", { class: "faint" }, label), paintPhrase([span]));
+  const labelled = (label, span) =>
+    span && html("span", { class: "reading" }, html("span", { class: "faint" }, label), paintPhrase([span]));
   return html(
     "button",
-    { class: "source-row", title: source.type, "data-link": source.link, "data-focus": focusPrefix + source.link, click: () => follow(source.link) },
+    {
+      class: "source-row",
+      title: source.type,
+      "data-link": source.link,
+      "data-focus": focusPrefix + source.link,
+      click: () => follow(source.link),
+    },
     html("span", { class: "name" }, breakable(source.name)),
-    html("span", { class: "readings" }, labelled("", source.status), labelled("∇ ", source.gradient), labelled("update ", source.update)),
+    html(
+      "span",
+      { class: "readings" },
+      labelled("", source.status),
+      labelled("∇ ", source.gradient),
+      labelled("update ", source.update),
+    ),
   );
 }
 

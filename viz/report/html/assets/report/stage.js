@@ -14,9 +14,13 @@ class Stage {
     });
     this.canvas.addEventListener("click", (event) => this.onClick(event));
     this.canvas.addEventListener("keydown", (event) => this.onKey(event));
-    this.canvas.addEventListener("focusin", ({ target }) => target.matches(":focus-visible") && this.reveal(this.itemAt(target)));
+    this.canvas.addEventListener(
+      "focusin",
+      ({ target }) => target.matches(":focus-visible") && this.reveal(this.itemAt(target)),
+    );
     addEventListener("click", (event) => this.onAnyClick(event), { capture: true });
-    for (const type of ["keydown", "popstate"]) addEventListener(type, () => (this.firstClick = null), { capture: true });
+    for (const type of ["keydown", "popstate"])
+      addEventListener(type, () => (this.firstClick = null), { capture: true });
     one(".zoom-in").addEventListener("click", () => this.zoom(1.25));
     one(".zoom-out").addEventListener("click", () => this.zoom(0.8));
     one(".fit").addEventListener("click", () => report.adjust({ view: "fit" }));
@@ -40,9 +44,20 @@ class Stage {
     const look = isOutline ? withoutNumbers : state.sized ? (item) => item : withoutSizeColours;
     const painted = (item) => {
       if (!isSelectable(item)) return paintItem(look(item));
-      const attributes = { tabindex: 0, role: "button", "aria-label": item.label, "data-path": item.path, "data-focus": selectionOf(item) };
+      const attributes = {
+        tabindex: 0,
+        role: "button",
+        "aria-label": item.label,
+        "data-path": item.path,
+        "data-focus": selectionOf(item),
+      };
       const sign = item.sign && svg("g", { class: "sign" }, paintRing(item.sign, 5));
-      return paintItem({ ...look(item), tooltip: item.path ?? item.label }, attributes, paintRing(item.bounds, 3), sign);
+      return paintItem(
+        { ...look(item), tooltip: item.path ?? item.label },
+        attributes,
+        paintRing(item.bounds, 3),
+        sign,
+      );
     };
     refill(this.world, drawing.items.map(painted));
   }
@@ -52,16 +67,24 @@ class Stage {
     items.forEach((other, index) => {
       const { classList } = this.world.children[index];
       classList.toggle("selected", other === item);
-      classList.toggle("unrelated", Boolean(lit) && other.kind !== "open" && !lit.has(other.kind === "mark" ? items[other.to] : other));
+      classList.toggle(
+        "unrelated",
+        Boolean(lit) && other.kind !== "open" && !lit.has(other.kind === "mark" ? items[other.to] : other),
+      );
     });
   }
 
   // With the marks on it.
   extentOf(item) {
     const { items } = this.shown.drawing;
-    const rects = [item, ...items.filter((other) => other.kind === "mark" && items[other.to] === item)].map(({ bounds }) => rectOf(bounds));
+    const rects = [item, ...items.filter((other) => other.kind === "mark" && items[other.to] === item)].map(
+      ({ bounds }) => rectOf(bounds),
+    );
     const [x, y] = [Math.min(...rects.map((rect) => rect.x)), Math.min(...rects.map((rect) => rect.y))];
-    const [right, bottom] = [Math.max(...rects.map((rect) => rect.x + rect.width)), Math.max(...rects.map((rect) => rect.y + rect.height))];
+    const [right, bottom] = [
+      Math.max(...rects.map((rect) => rect.x + rect.width)),
+      Math.max(...rects.map((rect) => rect.y + rect.height)),
+    ];
     return { x, y, width: right - x, height: bottom - y };
   }
 
@@ -149,7 +172,10 @@ class Stage {
 function connectedTo(box, items) {
   const edges = items.filter((item) => item.kind === "edge");
   const connected = new Set([box]);
-  for (const [near, far] of [["from", "to"], ["to", "from"]]) {
+  for (const [near, far] of [
+    ["from", "to"],
+    ["to", "from"],
+  ]) {
     const reached = new Set([box]);
     for (const item of reached) {
       for (const edge of edges.filter((candidate) => items[candidate[near]] === item)) {

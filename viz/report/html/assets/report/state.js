@@ -2,7 +2,10 @@
 
 const textField = { read: (text) => text, write: (value) => value };
 const countField = { read: (text) => (/^\d+$/.test(text) ? Number(text) : undefined), write: String };
-const choiceField = (...choices) => ({ read: (text) => choices.find((choice) => choice === text), write: String });
+const choiceField = (...choices) => ({
+  read: (text) => choices.find((choice) => choice === text),
+  write: String,
+});
 const flagField = { read: (text) => text === "1", write: () => "1" };
 const listField = { read: (text) => text.split("\n"), write: (values) => values.join("\n") };
 const cameraField = {
@@ -11,7 +14,8 @@ const cameraField = {
     const [x, y, scale] = text.split("_").map(Number);
     return [x, y, scale].every(Number.isFinite) && scale > 0 ? { x, y, scale } : undefined;
   },
-  write: (view) => (view === "fit" ? view : `${view.x.toFixed(1)}_${view.y.toFixed(1)}_${view.scale.toPrecision(5)}`),
+  write: (view) =>
+    view === "fit" ? view : `${view.x.toFixed(1)}_${view.y.toFixed(1)}_${view.scale.toPrecision(5)}`,
 };
 
 // `null` leaves the choice to the report: the first input in trouble, its first finding's query and step.

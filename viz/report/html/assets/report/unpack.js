@@ -3,7 +3,9 @@ async function unpack(base64) {
   const binary = atob(base64);
   const bytes = new Uint8Array(binary.length);
   for (let index = 0; index < binary.length; index++) bytes[index] = binary.charCodeAt(index);
-  const entries = await new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("deflate"))).json();
+  const entries = await new Response(
+    new Response(bytes).body.pipeThrough(new DecompressionStream("deflate")),
+  ).json();
 
   const linked = (value) => (typeof value === "string" ? entries[Number(value)] : value);
   entries.forEach((entry, index) => {
