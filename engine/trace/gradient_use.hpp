@@ -32,6 +32,14 @@ struct CarriedGradients {
   std::vector<VariableId> variables;
 };
 
+// The norm of `.grad` after a pass that was recorded op by op, where that is not what the pass sent: passes
+// add up, and ranks average. A watched pass and the history know only `.grad`.
+struct GradientTotals {
+  QueryId query = QueryId::none;
+  std::vector<VariableId> variables;
+  std::vector<double> norms;  // without the loss scale
+};
+
 enum class StageKind : std::uint8_t {
   backward,
   edit,     // whatever else the program did to the gradients, which may be nothing
@@ -77,6 +85,7 @@ struct GradientUse {
   std::vector<DiscardedPasses> discards;
   std::vector<ReusedPass> reused;
   std::vector<CarriedGradients> carried;
+  std::vector<GradientTotals> totals;
   std::vector<GradientScaling> scalings;
   std::vector<DataParallel> wrappers;
   std::vector<ReplicaStep> replica_steps;

@@ -75,6 +75,12 @@ void TraceBuilder::add_gradient_use_record(std::string_view kind, const Field& r
     use->reused.push_back({step(), query_in(record["query"].required())});
   } else if (kind == "carried_gradients") {
     use->carried.push_back({query_in(record["query"].required()), variables("variables")});
+  } else if (kind == "gradient_totals") {
+    GradientTotals totals{query_in(record["query"].required()), variables("variables")};
+    for (const Field& norm : record["norms"].items()) totals.norms.push_back(std::abs(norm.number()));
+    if (totals.norms.size() != totals.variables.size())
+      record["norms"].reject("must have one for each variable");
+    use->totals.push_back(std::move(totals));
   } else if (kind == "gradient_scaling") {
     GradientScaling scaling{.step = step()};
     for (const Field& stage : record["stages"].items())
@@ -118,6 +124,12 @@ std::vector<Record> gradient_use_records(const Trace& trace) {
   for (const CarriedGradients& carried : use->carried)
     records.push_back(
         Record("carried_gradients").id("query", carried.query).ids("variables", carried.variables));
+  for (const GradientTotals& totals : use->totals) {
+    records.push_back(Record("gradient_totals")
+                          .id("query", totals.query)
+                          .ids("variables", totals.variables)
+                          .list("norms", totals.norms, [](double norm) { return encode(norm); }));
+  }
   for (const GradientScaling& scaling : use->scalings)
     records.push_back(
         record_at_step("gradient_scaling", scaling.step).list("stages", scaling.stages, encode_stage));

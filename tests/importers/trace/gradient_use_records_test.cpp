@@ -27,6 +27,7 @@ TEST_CASE("what became of gradients is read, and written back") {
       after_one_step(R"({"record":"discarded_passes","cleared":0,"count":3,"query":0,"hooked":true}
 {"record":"reused_pass","query":0}
 {"record":"carried_gradients","query":0,"variables":[0]}
+{"record":"gradient_totals","query":0,"variables":[0],"norms":[0.25]}
 {"record":"gradient_scaling","stages":[{"kind":"backward","scale":256,"by_scaler":true},{"kind":"clip","gradient":[1,0,0,0,2,2,2,2]}]}
 {"record":"data_parallel","type":"DDP","ranks":[0,2],"frozen":[0]}
 {"record":"replica_step","paused":true})"),
@@ -38,6 +39,7 @@ TEST_CASE("what became of gradients is read, and written back") {
   CHECK(use->discards.at(0).hooked);
   CHECK(use->reused.size() == 1);
   CHECK(use->carried.at(0).variables.size() == 1);
+  CHECK(use->totals.at(0).norms == std::vector{0.25});
   const std::vector<trace::ScalingStage>& stages = use->scalings.at(0).stages;
   CHECK(stages.at(0).scale == 256);
   CHECK_FALSE(stages.at(0).gradient.measured());
@@ -52,6 +54,7 @@ TEST_CASE("a record of gradient use must name earlier ones") {
   for (const char* record :
        {R"({"record":"discarded_passes","optimizer_step":1})", R"({"record":"replica_step"})",
         R"({"record":"reused_pass"})", R"({"record":"data_parallel","variables":[1]})",
+        R"({"record":"gradient_totals","query":0,"variables":[0]})",
         R"({"record":"gradient_scaling","stages":[{"kind":"other"}]})"}) {
     CAPTURE(record);
     CHECK_THROWS_AS(after_one_step(record), trace::InputError);

@@ -45,6 +45,15 @@ class CarriedGradients:
 
 
 @dataclass(slots=True)
+class GradientTotals:
+    """The norm of `.grad` after a pass, without the loss scale, where that is not what the pass sent."""
+
+    query: int
+    variables: Sequence[int]
+    norms: Sequence[float]
+
+
+@dataclass(slots=True)
 class ScalingStage:
     kind: StageKind
     frame: int | None

@@ -125,6 +125,10 @@ class Review:
         """For a pass in compiled code, whose gradients are out of sight. The loss is not scaled."""
         self._histories.add(frame, step, loss, {})
 
+    def saw_norms(self, frame: int | None, step: int, norms: Mapping[int, float]) -> None:
+        """For a pass that was reviewed without them. They are not scaled."""
+        self._histories.add(frame, step, None, norms)
+
     def keeps_step(self, optimizer: int, gradients: Mapping[int, Health]) -> bool:
         if self.overflowed and Health.NON_FINITE in gradients.values():
             return False  # an optimizer that is handed the overflow skips the step itself

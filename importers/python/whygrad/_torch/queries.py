@@ -255,6 +255,7 @@ class Queries:
                 query.measured.assume_earlier_steps(self._values.tags.visit(query.graph))
             if error is None:
                 kept = self._review.ended(query, result) if query.kept is None else query.kept
+                self._review.note_totals(query, kept)
             else:
                 self._errors += 1
                 if isinstance(error, Exception) and self._errors <= _MAX_ERRORS and query.kept is None:

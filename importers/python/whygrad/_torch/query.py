@@ -36,6 +36,7 @@ class Query:
         self.leaves: dict[int, Any] = {}
         self.carried: list[Carried] = []
         self.cleared: list[Any] = []  # leaves whose `.grad` will be just what this pass gives them
+        self.sent: dict[int, float] = {}  # by variable: the norm that a recorded `backward()` gave it
         self.target_entries: list[Entry] = []
         self.seed_entries: list[Entry] = []
         self.measured: BackwardPass | None = None

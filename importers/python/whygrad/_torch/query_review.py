@@ -8,6 +8,9 @@ from typing import Any, NamedTuple
 
 import torch
 
+from .._core import events
+from .._core.gradient_use import GradientTotals
+from .._core.privacy import rounded
 from .._core.review import Pass
 from .._core.stats import Health, Reading, health_of, settled
 from . import private
@@ -23,6 +26,7 @@ from .skipped_losses import SkippedLosses
 from .values import Values
 
 _WIDE_RANGE = (torch.bfloat16, torch.float32, torch.float64)
+_SAME_NORM = 0.005  # two ways to take one norm differ by less, even in bfloat16
 
 
 class _Late(NamedTuple):
@@ -87,6 +91,30 @@ class QueryReview:
         reached = [id(each) in query.leaves or grad_fn(each) in query.graph for each in sources]
         self._writer.write(query, sources, [() if each else None for each in reached], error=error)
 
+    def note_totals(self, query: Query, kept: bool) -> None:
+        """Gives the history each `.grad` after a recorded `backward()`, since a watched one shows no more.
+
+        It is not what the pass sent where passes add up, or where ranks average as the pass ends.
+        """
+        if not query.sent or self._review.overflowed:
+            return
+        cleared, grads = set(map(id, query.cleared)), {}
+        for source in self._sources(query):
+            leaf = self._values.leaves.get(source)
+            if leaf is not None and leaf.variable in query.sent and id(source) not in cleared:
+                grads[leaf.variable] = self._gradients.of(source)
+        totals = {
+            variable: norm
+            for variable, norm in zip(grads, norms(list(grads.values()))())
+            if 0 < norm < math.inf and not math.isclose(norm, query.sent[variable], rel_tol=_SAME_NORM)
+        }
+        scale, recording = query.loss_scale(), self._context.recording
+        unscaled = {variable: norm / scale for variable, norm in (query.sent | totals).items()}
+        self._review.saw_norms(query.place.frame, query.step, unscaled)
+        if kept and totals:
+            number = recording.writer.counts[events.Query] - 1
+            recording.emit(GradientTotals(number, list(totals), [rounded(unscaled[each]) for each in totals]))
+
     def catch_up(self) -> None:
         """Reviews the pass whose norms were left on a device."""
         late, self._late = self._late, None
@@ -148,6 +176,8 @@ class QueryReview:
                 reviewed[index if query.named else id(source)] = state
             if leaf is not None and leaf.variable is not None and _is_true_norm(norm, state):
                 by_variable[leaf.variable] = norm
+        if query.is_recorded and not query.named:
+            query.sent, by_variable = by_variable, {}  # see `note_totals`
         is_spoilt = Health.NON_FINITE in states
         needs_no_read = query.loss() is not None or all(map(is_at_hand, query.targets))
         return self._review.keeps_pass(

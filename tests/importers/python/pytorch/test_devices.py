@@ -32,7 +32,7 @@ def test_a_full_step_reads_a_few_times_and_a_watched_step_once(set_to_none, tmp_
         list(map(int, outcome.stdout.split())),
         {query["step"] for query in outcome.records("query")},
     )
-    assert max(reads) <= 3
+    assert max(reads) <= (3 if set_to_none else 4)  # only a look shows that `.grad` held nothing before
     assert {count for step, count in enumerate(reads) if step not in kept} == {1}
     assert outcome.check().alarms() == set()
     assert sum(span["last"] - span["first"] + 1 for span in outcome.records("history") if span["norms"]) == 60

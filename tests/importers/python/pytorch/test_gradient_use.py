@@ -227,6 +227,23 @@ def test_a_fault_under_a_late_optimizer_is_dated_by_the_run(rule, body, tmp_path
     assert (finding["rule"], finding["first_step"]) == (rule, 21 if rule == "stale-gradient" else 20)
 
 
+def test_the_history_is_of_the_accumulated_gradient_in_full_and_watched_steps_alike(tmp_path):
+    loop = """
+    for step in range(8):
+        opt.zero_grad()
+        for _ in range(3):
+            loss().backward()
+        print(net[0].weight.grad.norm().item())
+        opt.step()
+    """
+    runs = [run(program(SET_UP + loop), tmp_path / str(steps), steps=steps) for steps in (2, 8)]
+    histories = [[norm for span in each.records("history") for norm in span["norms"]] for each in runs]
+    assert histories[0] == [pytest.approx(norm, rel=0.02) for norm in histories[1]]
+    last_passes = runs[1].records("gradient_totals")[1::2]
+    printed = list(map(float, runs[1].stdout.split()))
+    assert [each["norms"][0] for each in last_passes] == pytest.approx(printed, rel=0.02)
+
+
 RANKS = """
     def train(rank):
         torch.distributed.init_process_group("gloo", init_method=f"file://{{store}}", rank=rank, world_size=2)
