@@ -79,6 +79,7 @@ struct Finding {
 
   int repeats = 1;                         // in how many queries or steps it shows
   std::optional<std::int64_t> first_step;  // set if the run began without it
+  trace::Ranges steps;                     // set if it comes and goes: those in which it is known to hold
   std::vector<int> ranks;                  // in a run of several processes
   bool inferred = false;                   // the path has a link that was not observed
 };

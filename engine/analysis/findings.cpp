@@ -145,6 +145,7 @@ Finding Findings::merge(const Group& group, const std::vector<std::string>& vari
                   .path = lead.path,
                   .lost = lead.wording.lost,
                   .first_step = lead.first_step,
+                  .steps = lead.steps,
                   .inferred = lead.inferred};
 
   if (lead.exemption != nullptr)

@@ -39,6 +39,7 @@ struct SourceFinding {
   std::vector<ValueId> path;
   int repeats = 1;
   std::optional<std::int64_t> first_step;
+  Ranges steps;  // as in Finding
   bool inferred = false;
 
   // A finding may have thousands of source findings and quotes few, so what takes a walk over the trace is

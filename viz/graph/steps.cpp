@@ -40,13 +40,11 @@ ShownStep shown_step(const trace::Trace& trace, QueryId query, std::optional<std
     return passes.empty() ? QueryId::none : passes[std::min(pass, passes.size() - 1)];
   };
   shown.query = same_pass(passes_in_step(trace, line, shown.step));
-  if (shown.query != QueryId::none && !trace.queries[shown.query].targets.empty()) {
-    shown.graph = shown.query;
-  } else if (const QueryId known = last_with_graph(trace, line, shown.step); known != QueryId::none) {
+  if (shown.query != QueryId::none) shown.graph = shown.query;
+  const bool lacks_graph = shown.query == QueryId::none || trace.queries[shown.query].targets.empty();
+  if (const QueryId known = last_with_graph(trace, line, shown.step); lacks_graph && known != QueryId::none) {
     const QueryId alike = same_pass(passes_in_step(trace, line, trace.queries[known].step));
     shown.graph = trace.queries[alike].targets.empty() ? known : alike;
-  } else if (shown.query != QueryId::none) {
-    shown.graph = shown.query;
   }
   if (shown.query != QueryId::none) return shown;
   for (const trace::HistorySpan& span : trace.history) {

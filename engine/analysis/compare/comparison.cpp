@@ -174,7 +174,7 @@ bool is_new_unchecked(const Comparison& comparison, Severity fail_on, bool has_n
 }  // namespace
 
 std::string_view to_string(GradientKind kind) {
-  constexpr std::string_view names[] = {"finite",          "zero",         "None",
+  constexpr std::string_view names[] = {"finite",          "zero",         "None",  "frozen",
                                         "NaN or infinite", "not measured", "absent"};
   return names[static_cast<std::size_t>(kind)];
 }

@@ -66,9 +66,9 @@ struct FindingChange {
   }
 };
 
-enum class GradientKind : std::uint8_t { finite, zero, none, non_finite, unmeasured, absent };
+enum class GradientKind : std::uint8_t { finite, zero, none, frozen, non_finite, unmeasured, absent };
 
-// `finite`, `zero`, `None`, `NaN or infinite`, `not measured`, `absent`
+// `finite`, `zero`, `None`, `frozen`, `NaN or infinite`, `not measured`, `absent`
 std::string_view to_string(GradientKind kind);
 
 struct SourceState {

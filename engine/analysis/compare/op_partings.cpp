@@ -150,8 +150,21 @@ class PassWalk {
       if (pair.weight[side] == ValueId::none) continue;
       parting.places[side].source = value_name(pairing_.trace(side), pair.weight[side]);
       parting.places[side].is_in_update = true;
+      if (!has_unseen_write(nodes)) continue;
+      const Trace& trace = pairing_.trace(side);
+      parting.places[side].location =
+          trace.location(trace.variables[trace.values[pair.weight[side]].variable].frame);
     }
     return parting;
+  }
+
+  // A recorder sees what watched steps did to a weight only when it is next read, and no call is to blame.
+  bool has_unseen_write(Both<NodeId> nodes) const {
+    const auto is_unseen = [](const Node& node) {
+      return node.role == Role::write && node.call == Symbol::empty;
+    };
+    return after_.run.recorded &&
+           (is_unseen(before_.nodes[nodes.before]) || is_unseen(after_.nodes[nodes.after]));
   }
 
   std::string value_phrase(Both<ValueId> values) const {
@@ -163,6 +176,7 @@ class PassWalk {
     if (node.role == Role::variable) return fmt::format("{} starts from other values", name);
     const std::string op = op_phrase(after_, nodes.after);
     if (value.variable == VariableId::none) return fmt::format("the result of {} differs", op);
+    if (has_unseen_write(nodes)) return fmt::format("{} differs after the steps before", name);
     const std::string old_op = op_phrase(before_, nodes.before);
     if (old_op == op) return fmt::format("{} differs after {}", name, op);
     return fmt::format("{} differs after {} in OLD and {} in NEW", name, old_op, op);

@@ -120,12 +120,32 @@ class SourceJudge {
       return state.kind == GradientKind::zero || (state.peak && *state.peak < readings_.noise);
     };
     if (is_nothing(states.before) && is_nothing(states.after)) return std::nullopt;
-    if (states.before.kind != states.after.kind)
-      return endings.before.kind == endings.after.kind ? std::nullopt : std::optional(states);
-    return has_changed_in_size(states) ? std::optional(states) : std::nullopt;
+    if (states.before.kind == states.after.kind)
+      return has_changed_in_size(states) ? std::optional(states) : std::nullopt;
+    if (endings.before.kind == endings.after.kind) return std::nullopt;
+    for (const Side side : sides) {
+      if (states[side].kind == GradientKind::none && is_frozen(side, source, states[side]))
+        states[side].kind = GradientKind::frozen;
+    }
+    return states;
   }
 
  private:
+  // For as long as it has had None.
+  bool is_frozen(Side side, const LineSource& source, const SourceState& state) const {
+    const std::vector<Reading>& readings = source.readings[side];
+    if (readings.empty()) {
+      const std::vector<std::string>& names = pairing_.variable_names[side];
+      const auto variable = static_cast<VariableId>(std::ranges::find(names, state.name) - names.begin());
+      const Trace& trace = pairing_.trace(side);
+      return trace.variables.contains(variable) && !trace.variables[variable].trainable;
+    }
+    for (std::size_t at = 0; at < readings.size(); ++at) {
+      if (readings_.segments[at].first >= state.since && readings[at].is(ReadingKind::none)) return false;
+    }
+    return true;
+  }
+
   // `backward()` lists only what it reached, so a variable that is not listed got None.
   GradientKind kind_if_missing(Side side, const LineSource& source) const {
     const QueryLine& line = readings_.line[side];

@@ -73,6 +73,21 @@ struct StepCounts {
   std::map<std::uint32_t, int> totals;
 };
 
+// Of the run. The steps between two kept ones count if both follow discarded passes.
+Ranges steps_of(const Trace& trace, const Series& series, const StepCounts& counts) {
+  Ranges steps;
+  int last = 0;
+  for (const DiscardedPasses* passes : series) {
+    const std::int64_t step = step_of_run(trace, trace.optimizer_steps[passes->step]);
+    const int ordinal = counts.ordinals[passes->step];
+    if (steps.empty() || ordinal > last + 1) steps.push_back({step, step});
+    const bool is_last_kept = ordinal + 1 == counts.totals.at(trace.optimizer_steps[passes->step].optimizer);
+    steps.back().last = is_last_kept ? INT64_MAX : step;
+    last = ordinal;
+  }
+  return steps;
+}
+
 int longest_run(const Series& series, const StepCounts& counts) {
   int longest = 0;
   int run = 0;
@@ -148,7 +163,8 @@ void judge(const AnalysisContext& context, const Series& series, const StepCount
                      .wording = describe(trace, first, line_is_used),
                      .query = first.query,
                      .repeats = static_cast<int>(series.size()),
-                     .first_step = unless_first(step_of_run(trace, step))};
+                     .first_step = unless_first(step_of_run(trace, step)),
+                     .steps = steps_of(trace, series, counts)};
   if (any([&](const auto* passes) { return is_read(context, reads, *passes, line_is_used); })) {
     part.exemption = &read_first;
   } else if (!line_is_used && any([](const auto* passes) { return passes->hooked; })) {

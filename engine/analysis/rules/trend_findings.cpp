@@ -64,14 +64,20 @@ std::vector<Sighting> find_sightings(const AnalysisContext& context, Direction d
     if (query.steps.empty() || query.error || query.moment > context.poisoned_at) continue;
     std::optional<Sighting> seen = look_for_trend(context, id, direction);
     if (!seen) {
-      if (by_line.contains(query.frame)) sightings[by_line[query.frame]].in_last_pass = false;
+      if (!by_line.contains(query.frame)) continue;
+      Sighting& kept = sightings[by_line[query.frame]];
+      kept.steps.back().last = kept.last_step;
+      kept.in_last_pass = false;
       continue;
     }
     const auto [line, is_first] = by_line.try_emplace(query.frame, sightings.size());
     Sighting& kept = is_first ? sightings.emplace_back(*seen) : sightings[line->second];
     const int repeats = is_first ? 1 : kept.repeats + 1;
+    Ranges steps = std::move(kept.steps);
+    if (is_first || !kept.in_last_pass) steps.push_back({query.step, INT64_MAX});
     if (kept.behind.empty() && !seen->behind.empty()) kept = std::move(*seen);
     kept.repeats = repeats;
+    kept.steps = std::move(steps);
     kept.last_step = query.step;
     kept.in_last_pass = true;
   }
@@ -110,6 +116,7 @@ void report_sighting(const AnalysisContext& context, const Sighting& sighting, S
   part.query = sighting.query;
   part.node = sighting.trend.culprit;
   part.repeats = sighting.repeats;
+  part.steps = sighting.steps;
   part.first_step = unless_first(context.trace.queries[sighting.query].step);
   const auto path = std::make_shared<const std::vector<ValueId>>(sighting.trend.path);
   part.elaborate = [path](SourceFinding& lead) { lead.path = *path; };

@@ -17,6 +17,8 @@ struct Sighting {
   int repeats = 1;
   std::int64_t last_step = 0;  // in which it showed
   bool in_last_pass = true;    // of those recorded op by op
+  // From each pass that shows it to the last of those that follow unbroken; without an end if they all do.
+  Ranges steps;
 };
 
 // The first for each query line, or the first that has sources behind it.

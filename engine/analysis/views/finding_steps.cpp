@@ -59,6 +59,23 @@ bool loss_is_finite_at(const trace::Trace& trace, trace::QueryId line, std::int6
          is_known_of_step(trace, line, step, in_pass, in_span);
 }
 
+// In the latest kept pass. A span's norms leave out the steps without a gradient, and a recorder would have
+// kept the pass in which it came back.
+bool was_none_before(const Examination& examination, const std::vector<const SourceVerdict*>& sources,
+                     trace::QueryId line, std::int64_t step) {
+  const trace::Trace& trace = *examination.trace;
+  std::vector<trace::QueryId> earlier = queries_of_line(trace, line);
+  std::erase_if(earlier, [&](trace::QueryId pass) { return trace.queries[pass].step > step; });
+  if (earlier.empty()) return false;
+  std::set<trace::VariableId> reached;
+  for (const SourceVerdict& source : examination.diagnosis.queries[trace::row(earlier.back())].sources) {
+    if (source.status != Status::none) reached.insert(variable_of(trace, source.value));
+  }
+  return std::ranges::any_of(sources, [&](const SourceVerdict* source) {
+    return source->status == Status::none && !reached.contains(variable_of(trace, source->value));
+  });
+}
+
 bool have_gradients_at(const Examination& examination, const std::vector<const SourceVerdict*>& sources,
                        trace::QueryId line, std::int64_t step) {
   const trace::Trace& trace = *examination.trace;
@@ -76,24 +93,9 @@ bool have_gradients_at(const Examination& examination, const std::vector<const S
     for (const trace::NormExtremes& entry : span.norms) {
       if (entry.norm.non_finite == 0 && entry.norm.low > 0) lacking.erase(entry.variable);
     }
-    return lacking.empty();
+    return lacking.empty() && !was_none_before(examination, sources, line, step);
   };
   return is_known_of_step(trace, line, step, in_pass, in_span);
-}
-
-// These rules look at each pass that was recorded in full. If they found their fault in only some, nothing
-// says in which.
-bool comes_and_goes(const trace::Trace& trace, const Finding& finding) {
-  const bool is_of_each_pass = finding.rule == "vanishing-gradient" || finding.rule == "discarded-gradient" ||
-                               (finding.rule == "exploding-gradient" && finding.node != trace::NodeId::none);
-  if (!is_of_each_pass || finding.query == trace::QueryId::none) return false;
-  const trace::Query& first = trace.queries[finding.query];
-  std::set<std::int64_t> steps;
-  for (const trace::QueryId id : queries_of_line(trace, finding.query)) {
-    if (const trace::Query& pass = trace.queries[id]; pass.step >= first.step && !pass.steps.empty())
-      steps.insert(pass.step);
-  }
-  return finding.repeats < std::ssize(steps);
 }
 
 }  // namespace
@@ -106,7 +108,8 @@ bool holds_at(const Examination& examination, const Finding& finding, trace::Que
   if (finding.query != trace::QueryId::none && step == trace.queries[finding.query].step) return true;
   if (step < finding.first_step.value_or(0)) return false;
   if (step == finding.first_step) return true;
-  if (comes_and_goes(trace, finding)) return false;
+  const auto has_step = [&](const trace::Range& steps) { return steps.first <= step && step <= steps.last; };
+  if (!finding.steps.empty() && std::ranges::none_of(finding.steps, has_step)) return false;
   if (finding.rule == "non-finite-loss") return !loss_is_finite_at(trace, query, step);
   const std::vector<const SourceVerdict*> failing = plainly_failing_sources(examination, finding);
   return failing.empty() || failing.size() < finding.sources.size() ||

@@ -11,8 +11,8 @@
 namespace whygrad::analysis {
 
 // Whether a finding is known to hold for the line of `query` at a step. It does from its first step on,
-// unless it comes and goes or the step's own numbers contradict it. One that is of no query, as about an
-// update, holds on every line.
+// unless its `steps` leave this one out or the step's own numbers contradict it. One that is of no query, as
+// about an update, holds on every line.
 bool holds_at(const Examination& examination, const Finding& finding, trace::QueryId query,
               std::int64_t step);
 

@@ -84,6 +84,11 @@ class TimelineMaker {
       if (sample.sources[number].is(ReadingKind::none) && is_frozen(number, query.moment))
         sample.sources[number] = Reading::of(ReadingKind::frozen, steps);
     }
+    // A recorder may write down a change of `requires_grad` only after the watched pass that it first
+    // affects.
+    for_each_stepped(query, sample, [&](const HeldVariable& held, Reading& reading) {
+      if (!held.trainable && reading.is(ReadingKind::none)) reading = Reading::of(ReadingKind::frozen, steps);
+    });
     return sample;
   }
 
@@ -98,21 +103,28 @@ class TimelineMaker {
            !std::all_of(query.sources.begin(), query.sources.end(), is_known_by_norm);
   }
 
-  // A watched pass misses a gradient that a hook or a wrapper takes away. The optimizer still gets it.
-  void excuse_hidden_gradients(const Query& query, TimelineSample& sample) const {
-    if (!line_.stands_alone) return;
+  // The sources that an optimizer held in the same step, after the pass.
+  template <typename Visit>
+  void for_each_stepped(const Query& query, TimelineSample& sample, Visit visit) const {
+    if (query.kind != QueryKind::backward) return;
     const std::vector<OptimizerStep>& steps = trace_.optimizer_steps;
-    for (auto step =
-             std::partition_point(steps.begin(), steps.end(),
-                                  [&](const OptimizerStep& each) { return each.moment < query.moment; });
+    for (auto step = std::ranges::lower_bound(steps, query.moment, {}, &OptimizerStep::moment);
          step != steps.end() && step_of_run(trace_, *step) <= query.step; ++step) {
       if (step_of_run(trace_, *step) != query.step) continue;
       for (const HeldVariable& held : step->variables) {
-        const ModelPart* source = timeline_.find(held.variable);
-        if (source != nullptr && held.gradient && !held.stale && !held.gradient->all_zero())
-          sample.sources[source->sources.front()] = Reading::of(ReadingKind::unmeasured, sample.steps);
+        if (const ModelPart* source = timeline_.find(held.variable))
+          visit(held, sample.sources[source->sources.front()]);
       }
     }
+  }
+
+  // A watched pass misses a gradient that a hook or a wrapper takes away. The optimizer still gets it.
+  void excuse_hidden_gradients(const Query& query, TimelineSample& sample) const {
+    if (!line_.stands_alone) return;
+    for_each_stepped(query, sample, [&](const HeldVariable& held, Reading& reading) {
+      if (held.gradient && !held.stale && !held.gradient->all_zero())
+        reading = Reading::of(ReadingKind::unmeasured, sample.steps);
+    });
   }
 
   bool is_frozen(std::uint32_t number, Moment moment) const {

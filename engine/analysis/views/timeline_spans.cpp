@@ -123,28 +123,30 @@ TimelineSample before_trouble(TimelineSample span, const TimelineSample& pass,
   return span;
 }
 
-// A recorder keeps each pass in which a gradient comes back. So one that is dead in the last kept passes of a
-// span stays so to its end. Returns those steps, if that tells more of them than the span does.
-std::optional<TimelineSample> after_death(const Timeline& timeline, TimelineSample span) {
-  if (span.sources.empty()) return std::nullopt;
-  const std::span<const TimelineSample> kept = passes_around(timeline, span.steps);
-  auto since = kept.end() - 1;
-  while (since != kept.begin() &&
-         std::ranges::equal(since[-1].sources, since->sources, {}, &Reading::kinds, &Reading::kinds))
-    --since;
-  if (since->steps.first < span.steps.first || since->steps.first >= span.steps.last) return std::nullopt;
+bool is_dead(const Reading& reading) {
+  return reading.is(ReadingKind::zero) || reading.is(ReadingKind::none) || reading.is(ReadingKind::frozen);
+}
 
-  span.steps.first = since->steps.first + 1;
+// A recorder keeps each pass in which a gradient dies or comes back. So in the steps of a span that follow a
+// kept pass, each source is as dead or alive as it was there. Empty if that tells no more than the span does.
+std::optional<TimelineSample> after_pass(const Timeline& timeline, TimelineSample span,
+                                         const TimelineSample& pass, Range steps) {
+  span.steps = steps;
   bool tells_more = false;
-  for (std::size_t number = 0; number < span.sources.size(); ++number) {
+  for (std::uint32_t number = 0; number < span.sources.size(); ++number) {
     Reading& reading = span.sources[number];
-    const Reading& latest = since->sources[number];
-    if (reading.kinds == latest.kinds || reading.is(ReadingKind::unmeasured)) {
-      narrow(reading, span.steps);
-    } else if (latest.is(ReadingKind::zero) || latest.is(ReadingKind::none) ||
-               latest.is(ReadingKind::frozen)) {
-      reading = {.kinds = latest.kinds, .steps = span.steps};
+    const Reading& kept = pass.sources[number];
+    narrow(reading, steps);
+    if (reading.kinds == kept.kinds || reading.is(ReadingKind::unmeasured)) continue;
+    // While a line has NaN, no pass is kept for having more or less of it.
+    const bool may_have_nan = reading.has(ReadingKind::non_finite) && has_non_finite(pass);
+    if (is_dead(kept)) {
+      reading = {.kinds = kept.kinds, .steps = steps};
       tells_more = true;
+    } else if (kept.is(ReadingKind::finite) && reading.has(ReadingKind::finite) && !may_have_nan) {
+      tells_more |= !timeline.source(number).flickers &&
+                    (reading.has(ReadingKind::none) || reading.has(ReadingKind::frozen));
+      reading.kinds = kept.kinds;
     } else {
       return std::nullopt;
     }
@@ -152,18 +154,42 @@ std::optional<TimelineSample> after_death(const Timeline& timeline, TimelineSamp
   return tells_more ? std::optional(std::move(span)) : std::nullopt;
 }
 
-// A span may become three samples. The readings of the middle one remain those of the whole span.
-void add_span(Timeline& timeline, const HistorySpan& span, bool knows_returns) {
+// Splits off the steps of which the kept passes tell more. The others keep the readings of the whole span.
+void add_span(Timeline& timeline, const HistorySpan& span, bool has_all_changes) {
   std::vector<TimelineSample>& samples = timeline.spans[span.frame];
-  TimelineSample sample = sample_of_span(timeline, span);
-  std::optional<TimelineSample> rest = knows_returns ? after_death(timeline, sample) : std::nullopt;
-  if (const TimelineSample* pass = first_troubled_pass(timeline, sample)) {
-    samples.push_back(before_trouble(sample, *pass, span.loss ? span.loss->non_finite : 0));
-    sample.steps.first = pass->steps.first;
+  TimelineSample rest = sample_of_span(timeline, span);
+  if (const TimelineSample* pass = first_troubled_pass(timeline, rest)) {
+    samples.push_back(before_trouble(rest, *pass, span.loss ? span.loss->non_finite : 0));
+    rest.steps.first = pass->steps.first;
   }
-  if (rest) sample.steps.last = rest->steps.first - 1;
-  samples.push_back(std::move(sample));
-  if (rest) samples.push_back(std::move(*rest));
+  const std::span<const TimelineSample> kept = passes_around(timeline, rest.steps);
+  for (std::size_t at = 0; has_all_changes && at < kept.size(); ++at) {
+    const Range gap{std::max(kept[at].steps.first + 1, rest.steps.first),
+                    at + 1 < kept.size() ? kept[at + 1].steps.first - 1 : span.last};
+    if (gap.first > gap.last || rest.is_one_step) continue;
+    std::optional<TimelineSample> known = after_pass(timeline, rest, kept[at], gap);
+    if (!known) continue;
+    if (gap.first > rest.steps.first) samples.emplace_back(rest).steps.last = gap.first - 1;
+    samples.push_back(std::move(*known));
+    rest.steps.first = gap.last + 1;
+  }
+  if (rest.steps.first <= span.last) samples.push_back(std::move(rest));
+}
+
+// A recorder keeps 500 passes and optimizer steps for a change, and a change mostly shows in one of each.
+bool kept_all_changes(const Trace& trace) {
+  constexpr int most_changes = 250;
+  std::map<FrameId, std::set<VariableId>> latest;
+  int changes = 0;
+  for (const Query& query : trace.queries) {
+    std::set<VariableId> alive;
+    for (const Source& source : query.sources) {
+      if (source.gradient && !source.gradient->all_zero()) alive.insert(variable_of(trace, source.value));
+    }
+    changes += alive != latest[query.frame] ? 1 : 0;
+    latest[query.frame] = std::move(alive);
+  }
+  return changes < most_changes;
 }
 
 // Then a span's norms are those of the kept steps in it, and say nothing of its other steps.
@@ -186,10 +212,8 @@ void add_spans(Timeline& timeline, const Trace& trace) {
     if (is_at_line(trace, span.frame, timeline.query)) spans.push_back(&span);
   }
   timeline.spans_have_norms = !only_kept_steps_have_norms(timeline, spans);
-  // After so many passes and optimizer steps that it kept for a change, a recorder keeps no more of them.
-  constexpr std::size_t most_changes_kept = 500;
-  const bool knows_returns = trace.queries.size() + trace.optimizer_steps.size() <= most_changes_kept;
-  for (const HistorySpan* span : spans) add_span(timeline, *span, knows_returns);
+  const bool has_all_changes = !spans.empty() && kept_all_changes(trace);
+  for (const HistorySpan* span : spans) add_span(timeline, *span, has_all_changes);
   for (auto& line : timeline.spans) std::ranges::stable_sort(line.second, {}, &TimelineSample::steps);
 }
 

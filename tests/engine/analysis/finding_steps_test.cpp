@@ -39,6 +39,7 @@ TEST_CASE("a finding holds on its own line, from its first step, and not where t
   CHECK(steps_holding("non-finite-loss", "w + (np.inf if step in (3, 4) else 0.0)") == "...xx...");
   CHECK(steps_holding("vanishing-gradient", "tower(w, 20)") == "xxxxxxxx");
   CHECK(steps_holding("vanishing-gradient", "tower(w, 20 if step == 2 else 1)") == "..x.....");
+  CHECK(steps_holding("vanishing-gradient", "tower(w, 20 if step in (2, 3, 5, 7) else 1)") == "..xx.x.x");
 }
 
 }  // namespace whygrad::analysis

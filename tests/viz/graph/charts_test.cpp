@@ -5,6 +5,7 @@
 #include "tests/engine/analysis/views/made_run.hpp"
 #include "tests/viz/graph/drawing.hpp"
 #include "viz/graph/charts/chart_parts.hpp"
+#include "viz/graph/charts/series.hpp"
 #include "viz/graph/shapes.hpp"
 
 using namespace whygrad;
@@ -262,6 +263,17 @@ TEST_CASE("where a gradient is None, one band says so, and its start is kept cle
         CHECK(bounds_of(shape).x > bands[0].x + 8);
     }
   }
+}
+
+TEST_CASE("a band that has room for a sign gets its own, also right after a narrow one") {
+  Series series;
+  analysis::Reading partly = analysis::Reading::of(analysis::ReadingKind::non_finite, {});
+  series.points = {{4, 16, partly}};
+  partly.add(analysis::ReadingKind::unmeasured);
+  series.points.insert(series.points.begin(), {0, 4, partly});
+  SeriesPainter painter;
+  painter.stripe(series, {}, {0, 0, 20, 12});
+  CHECK(bounds_of(painter.shapes.back()).centre().x == doctest::Approx(12));
 }
 
 TEST_CASE("the depth chart shows dead weights, although a gradient arrives at their layer") {

@@ -5,6 +5,7 @@
 #include "engine/analysis/views/timeline.hpp"
 #include "tests/viz/graph/drawing.hpp"
 #include "viz/graph/facts.hpp"
+#include "viz/graph/fold/module_paths.hpp"
 #include "viz/graph/shapes.hpp"
 
 using namespace whygrad;
@@ -89,6 +90,20 @@ for step in range(2):
     CHECK(facts_of(picture, view, {.path = path}).history_sources == analysis::SourceNumbers{number});
     CHECK(StepFacts(picture, view).sources().sources.at(number).subject.path == path);
   }
+}
+
+TEST_CASE("a layer is called as its weights are, although the program reaches it through a container") {
+  trace::Trace trace;
+  const auto add_layer = [&](const char* name, trace::ScopeId parent) {
+    return trace.scopes.add({.kind = trace::ScopeKind::layer, .name = trace.intern(name), .parent = parent});
+  };
+  const trace::ScopeId critic = add_layer("both.D", trace::ScopeId::none);
+  const trace::ScopeId linear = add_layer("0", critic);
+  ModulePaths modules(trace);
+  modules.note_weight("D.0.weight", linear);
+  CHECK(modules.path(critic) == "D");
+  CHECK(modules.path(linear) == "D.0");
+  CHECK(modules.path(add_layer("1", critic)) == "D.1");
 }
 
 TEST_CASE("modules have the paths that their weights' names give them, and are never mere repeats") {

@@ -269,25 +269,26 @@ void SeriesPainter::add_band(ReadingKind kind, Measure measure, const Rect& area
   const std::string name =
       fmt::format("{}{}", is_partial ? "partly " : "", analysis::kind_text(kind, measure));
   const double spare = area.width - text_width(name, band_font_size) - 16;
-  const double left = area.x + std::clamp(spare, 0.0, 8.0);
-  const Text word = lettered(name, {left + 14, area.centre().y}, {band_font_size, look.ink});
   const bool has_room = area.height >= band_font_size && spare >= 0;
+  const double inset = has_room ? 7 + std::min(spare, 8.0) : std::min(area.width / 2, 15.0);
+  const Point place{area.x + inset, area.centre().y};
+  const Text word = lettered(name, {place.x + 7, place.y}, {band_font_size, look.ink});
   if (has_room) {
     shapes.emplace_back(word);
   } else {
     unnamed.insert(kind);
   }
   // Narrow bands side by side share a sign, which is drawn again over each.
-  const Point place{left + std::min(area.width / 2, 7.0), area.centre().y};
-  if (kind != latest_kind_ || place.y != latest_sign_.y ||
-      std::abs(place.x - latest_sign_.x) > 3 * radius + 2) {
+  const double sign_room = 3 * radius + 2;
+  if (area.width > sign_room || kind != latest_kind_ || place.y != latest_sign_.y ||
+      std::abs(place.x - latest_sign_.x) > sign_room) {
     latest_kind_ = kind;
     latest_sign_ = place;
   }
   add_sign(shapes, kind, latest_sign_, radius);
   // A long band repeats its sign, so that it can be told at any step.
   constexpr double spacing = 48;
-  const double first = left + 7 + (has_room ? word.width + 7 : 0) + spacing;
+  const double first = place.x + (has_room ? word.width + 7 : 0) + spacing;
   for (int count = 0; first + count * spacing < area.right() - 6; ++count)
     add_sign(shapes, kind, {first + count * spacing, area.centre().y}, radius);
 }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <span>
 
+#include "engine/analysis/views/timeline.hpp"
+
 namespace whygrad::graph {
 namespace {
 
@@ -11,17 +13,19 @@ bool is_outermost_layer(const trace::Scope& scope) {
          scope.declared != trace::FrameId::none;
 }
 
-// Where each of the layers' names ends in a weight's name; empty unless it begins with all of them.
+// Where each of the layers' names ends in a weight's name; empty unless it begins with all of them. The
+// first may have more in front: the program's `both.D` has the weight `D.0.weight`.
 std::vector<std::size_t> ends_in(std::string_view weight, std::span<const std::string_view> layers) {
   std::vector<std::size_t> ends;
   for (std::string_view layer : layers) {
     const std::size_t start = ends.empty() ? 0 : ends.back() + 1;
-    const std::size_t end = start + layer.size();
-    if (end >= weight.size() || weight.substr(start, layer.size()) != layer ||
-        (weight[end] != '.' && weight[end] != '/')) {
-      return {};
-    }
-    ends.push_back(end);
+    const auto fits = [&] {
+      return weight.size() > start + layer.size() && analysis::is_within(weight.substr(start), layer);
+    };
+    while (ends.empty() && !fits() && layer.find('.') != std::string_view::npos)
+      layer.remove_prefix(layer.find('.') + 1);
+    if (layer.empty() || !fits()) return {};
+    ends.push_back(start + layer.size());
   }
   return ends;
 }

@@ -35,26 +35,33 @@ void add_findings(std::vector<Change>& changes, const compare::Comparison& compa
   }
 }
 
+std::string when_text(trace::Range steps) {
+  return fmt::format("{} {}", steps.first == steps.last ? "at" : "within", analysis::steps_text(steps));
+}
+
+// In the order of their steps. An op is not the first if the runs part in steps whose ops were not recorded.
 void add_partings(std::vector<Change>& changes, const compare::Comparison& comparison) {
-  constexpr std::string_view titles[] = {"first op, in structure", "first op, in values",
-                                         "first op, in gradient"};
+  constexpr std::string_view kinds[] = {"structure", "values", "gradient"};
+  const bool are_later =
+      comparison.step && !comparison.ops.empty() && comparison.ops.front().step > comparison.step->steps.last;
+  const auto first_op = std::ssize(changes);
   for (const compare::OpParting& op : comparison.ops) {
     changes.push_back({.topic = Topic::parting,
                        .style = Style::note,
-                       .title = std::string(titles[static_cast<std::size_t>(op.kind)]),
+                       .title = fmt::format("{} op, in {}", are_later ? "later" : "first",
+                                            kinds[static_cast<std::size_t>(op.kind)]),
                        .text = fmt::format("for step {}, {}", op.step, op.text),
                        .places = op.places,
                        .located = {Side::old_run, Side::new_run},
                        .op = &op});
   }
   if (!comparison.step) return;
-  const trace::Range steps = comparison.step->steps;
-  changes.push_back({.topic = Topic::parting,
-                     .style = Style::note,
-                     .title = "first step",
-                     .text = fmt::format("{} {}, {}", steps.first == steps.last ? "at" : "within",
-                                         analysis::steps_text(steps), comparison.step->text),
-                     .places = comparison.step->places});
+  changes.insert(are_later ? changes.begin() + first_op : changes.end(),
+                 {.topic = Topic::parting,
+                  .style = Style::note,
+                  .title = "first step",
+                  .text = when_text(comparison.step->steps) + ", " + comparison.step->text,
+                  .places = comparison.step->places});
 }
 
 std::string subject_text(const compare::SourceChange& change) {
@@ -74,7 +81,7 @@ std::string state_text(const compare::SourceState& state) {
   if (state.peak)
     return fmt::format("up to {} ({})", trace::number_text(*state.peak),
                        analysis::steps_text(state.peak_steps));
-  const std::string kind(to_string(state.kind));
+  std::string kind(to_string(state.kind));
   return state.since > 0 && state.kind != GradientKind::finite
              ? fmt::format("{} from step {}", kind, state.since)
              : kind;
@@ -124,7 +131,8 @@ void add_sources(std::vector<Change>& changes, const compare::Comparison& compar
       change.text =
           subject_text(sources) + onset_text(sources, Side::old_run) + onset_text(sources, Side::new_run);
       if (now == GradientKind::finite) change.style = Style::good;
-      if (now == GradientKind::absent || sources.kinds.before == GradientKind::absent)
+      if (now == GradientKind::frozen || now == GradientKind::absent ||
+          sources.kinds.before == GradientKind::absent)
         change.style = Style::note;
     }
     // Where there is more than one query, it matters which.
@@ -187,9 +195,8 @@ std::vector<Row> member_table(const compare::SourceChange& change) {
 }
 
 std::string compared_text(const compare::Comparison& comparison) {
-  const std::string steps = comparison.common_steps == 0
-                                ? "no training step"
-                                : analysis::steps_text({0, comparison.common_steps - 1});
+  std::string steps = comparison.common_steps == 0 ? "no training step"
+                                                   : analysis::steps_text({0, comparison.common_steps - 1});
   const std::int64_t by_op = trace::count_in(comparison.steps_by_op);
   if (by_op == 0 || comparison.common_steps == 0) return steps;
   if (by_op == comparison.common_steps) return steps + ", op by op";
@@ -230,9 +237,7 @@ Summary summarize(const compare::Comparison& comparison, const Options& options)
   for (const compare::SourceChange& change : comparison.sources) sources += change.members.size();
   if (sources > 0) details.push_back(count_text(sources, "gradient") + " changed");
   if (comparison.step) {
-    const trace::Range steps = comparison.step->steps;
-    details.push_back(fmt::format("the runs part {} {}", steps.first == steps.last ? "at" : "within",
-                                  analysis::steps_text(steps)));
+    details.push_back("the runs part " + when_text(comparison.step->steps));
   } else if (sources == 0) {
     details.push_back(comparison.common_steps == 0
                           ? "the runs have no step in common"

@@ -40,7 +40,7 @@ class Drawings {
       items_ += sight.scene.items.size();
       known = views_.emplace(known, place.process, sight.view);
     }
-    const std::string number = std::to_string(known - views_.begin());
+    std::string number = std::to_string(known - views_.begin());
     if (!sight.item) return number;
     const graph::Rect box = sight.scene.items[*sight.item].bounds;
     return fmt::format("{} {} {} {} {}", number, coordinate(box.x), coordinate(box.y), coordinate(box.width),

@@ -20,7 +20,7 @@ std::string_view spelt(Enum value, const std::string_view (&names)[count]) {
 std::string_view key_of(Side side) { return side == Side::old_run ? "old" : "new"; }
 
 std::string_view kind_key(compare::GradientKind kind) {
-  return spelt(kind, {"finite", "zero", "none", "non-finite", "unmeasured", "absent"});
+  return spelt(kind, {"finite", "zero", "none", "frozen", "non-finite", "unmeasured", "absent"});
 }
 
 Json range_json(trace::Range steps) { return Json::array({steps.first, steps.last}); }

@@ -1,12 +1,12 @@
 #include "viz/report/comparison/loss_chart.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include <fmt/core.h>
 
 #include "engine/trace/text.hpp"
 #include "viz/graph/charts/chart_parts.hpp"
+#include "viz/graph/charts/series.hpp"
 #include "viz/graph/places.hpp"
 #include "viz/graph/shapes.hpp"
 
@@ -48,23 +48,21 @@ class LossChart {
  public:
   LossChart(const compare::Losses& losses, graph::ChartSize size)
       : losses_(losses), scene_{.width = size.width, .height = size.height} {
+    graph::Series both{.measure = analysis::Measure::loss};
     for (const compare::Side side : compare::sides) {
       for (const Reading& reading : losses.readings[side]) {
         steps_ = std::max(steps_, reading.steps.last + 1);
-        has_non_finite_ |= reading.has(ReadingKind::non_finite);
-        if (!reading.has_number()) continue;
-        low_ = std::min(low_, reading.low);
-        high_ = std::max(high_, reading.high);
+        both.points.push_back({.reading = reading});
       }
     }
-    constexpr double least_ratio_for_log = 100;
-    is_log_ = low_ > 0 && high_ / low_ > least_ratio_for_log;
+    scale_ = graph::scale_for(both);
+    has_non_finite_ = both.has(ReadingKind::non_finite);
     const double top = has_non_finite_ ? 50 : 30;
     plot_ = {68, top, std::max(1.0, size.width - 80), std::max(1.0, size.height - top - 26)};
   }
 
   graph::Scene draw(const std::string& title, const std::optional<compare::StepParting>& parting) {
-    scene_.title = title + (is_log_ ? ", log scale" : "");
+    scene_.title = title + (scale_.is_log ? ", log scale" : "");
     add_axes();
     if (parting && parting->steps.first < steps_) add_parting(parting->steps);
     for (const compare::Side side : compare::sides) add_run(side);
@@ -78,13 +76,7 @@ class LossChart {
   }
   double x_of(std::int64_t step) const { return x_of(static_cast<double>(step)); }
 
-  double y_of(double loss) const {
-    if (high_ <= low_) return plot_.centre().y;
-    // Halved, since the difference of two finite numbers may overflow.
-    const double share = is_log_ ? (std::log(loss) - std::log(low_)) / (std::log(high_) - std::log(low_))
-                                 : (loss / 2 - low_ / 2) / (high_ / 2 - low_ / 2);
-    return plot_.bottom() - plot_.height * share;
-  }
+  double y_of(double loss) const { return plot_.bottom() - plot_.height * scale_.share(loss); }
 
   double non_finite_y(compare::Side side) const {
     return plot_.y - (side == compare::Side::old_run ? 21 : 13);
@@ -98,8 +90,8 @@ class LossChart {
   }
 
   void add_axes() {
-    if (low_ <= high_) add_level(trace::number_text(high_), y_of(high_));
-    if (low_ < high_) add_level(trace::number_text(low_), y_of(low_));
+    if (!scale_.is_empty()) add_level(trace::number_text(scale_.high), y_of(scale_.high));
+    if (scale_.low < scale_.high) add_level(trace::number_text(scale_.low), y_of(scale_.low));
     if (has_non_finite_)
       add({lettered("NaN, inf", {plot_.x - 6, plot_.y - 17}, {graph::axis_font.size, Ink::non_finite},
                     Align::right)});
@@ -182,9 +174,7 @@ class LossChart {
   graph::Scene scene_;
   graph::Rect plot_;
   std::int64_t steps_ = 1;
-  double low_ = HUGE_VAL;
-  double high_ = -HUGE_VAL;
-  bool is_log_ = false;
+  graph::ValueScale scale_;
   bool has_non_finite_ = false;
   bool has_bands_ = false;
   bool shows_parting_ = false;

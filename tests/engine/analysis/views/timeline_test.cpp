@@ -126,12 +126,14 @@ TEST_CASE("a gradient that dies within a span stays dead to its end, unless a ke
   const std::vector<std::string> names{"dead", "cut", "alive"};
   const Timeline timeline =
       first_timeline(recording_of(names, death + pass_record(390, {0, std::nullopt, 1}) + span));
-  CHECK(told(timeline, Measure::gradient, "dead", 385) == "steps 381 to 401: 0");
-  CHECK(told(timeline, Measure::gradient, "cut", 401) == "steps 381 to 401: None");
-  CHECK(told(timeline, Measure::gradient, "alive", 401) == "steps 381 to 401: between 1.0 and 2.0");
+  CHECK(told(timeline, Measure::gradient, "dead", 385) == "steps 381 to 389: 0");
+  CHECK(told(timeline, Measure::gradient, "cut", 401) == "steps 391 to 401: None");
+  CHECK(told(timeline, Measure::gradient, "alive", 401) == "steps 391 to 401: between 1.0 and 2.0");
 
   const Timeline revived = first_timeline(recording_of(names, death + pass_record(390, {1, 1, 1}) + span));
-  CHECK(told(revived, Measure::gradient, "dead", 401) == "steps 378 to 401: 0 to 3.0");
+  CHECK(told(revived, Measure::gradient, "cut", 389) == "steps 381 to 389: None");
+  CHECK(told(revived, Measure::gradient, "cut", 401) == "steps 391 to 401: between 1.0 and 2.0");
+  CHECK(told(revived, Measure::gradient, "dead", 401) == "steps 391 to 401: at most 3.0");
 }
 
 TEST_CASE("a span gives no lower bound for a source that comes and goes") {
@@ -156,6 +158,14 @@ TEST_CASE("a source that `backward()` does not reach is None or frozen, also in 
   CHECK(told(timeline, Measure::gradient, "cut", 3) == "steps 2 to 5: None");
   CHECK(told(timeline, Measure::gradient, "off", 3) == "steps 2 to 5: frozen");
   CHECK(told(timeline, Measure::gradient, "", 1) == "step 1: 1.0, partly None, partly frozen");
+}
+
+TEST_CASE("a source is frozen from the step in which its optimizer finds it so") {
+  const Timeline timeline = first_timeline(recording_of(
+      {"off", "on"},
+      pass_record(0, {1, 1}) + pass_record(1, {std::nullopt, 1}) +
+          R"({"record":"optimizer_step","step":1,"variables":[{"variable":0,"trainable":false}]})"));
+  CHECK(told(timeline, Measure::gradient, "off", 1) == "step 1: frozen");
 }
 
 TEST_CASE("a pass of which only the spoilt gradients were written says nothing of the others") {
