@@ -47,8 +47,7 @@ std::string ranges_text(const Ranges& ranges) {
   std::string text;
   for (std::size_t at = 0; at < leading; ++at) text += (at > 0 ? ", " : "") + text_of(ranges[at]);
   if (leading == ranges.size()) return text;
-  const Ranges skipped(ranges.begin() + static_cast<std::ptrdiff_t>(leading), ranges.end() - 1);
-  return fmt::format("{}, {} more and {}", text, count_in(skipped), text_of(ranges.back()));
+  return fmt::format("{}, ..., {} ({} in all)", text, text_of(ranges.back()), count_in(ranges));
 }
 
 }  // namespace whygrad::trace

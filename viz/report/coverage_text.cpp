@@ -26,15 +26,32 @@ std::string sources_text(const analysis::Coverage& coverage) {
                      count_text(coverage.sources, "source"));
 }
 
-}  // namespace
+std::string step_counts_text(const analysis::Coverage& coverage) {
+  if (coverage.steps == 0) return steps_text(coverage);
+  const std::int64_t full = trace::count_in(coverage.full);
+  const std::string text = count_text(full, "step") + " op by op";
+  if (full >= coverage.steps) return text;
+  return fmt::format("{}, {}{} watched", text, coverage.steps_are_exact ? "" : "at least ",
+                     coverage.steps - full);
+}
 
-std::string coverage_text(const analysis::Examination& examination) {
+std::string with_sources_and_ranks(const std::string& steps, const analysis::Examination& examination) {
   const analysis::Coverage& coverage = examination.diagnosis.coverage;
-  std::string text = steps_text(coverage) + "; " + sources_text(coverage);
+  std::string text = steps + "; " + sources_text(coverage);
   if (coverage.ranks.empty()) return text;
   const std::optional<int>& world_size = examination.trace->run.world_size;
   return fmt::format("{}; {} of {}", text, numbered("rank", trace::ranges_of(coverage.ranks)),
                      world_size ? std::to_string(*world_size) : "an unknown number");
+}
+
+}  // namespace
+
+std::string coverage_text(const analysis::Examination& examination) {
+  return with_sources_and_ranks(steps_text(examination.diagnosis.coverage), examination);
+}
+
+std::string brief_coverage_text(const analysis::Examination& examination) {
+  return with_sources_and_ranks(step_counts_text(examination.diagnosis.coverage), examination);
 }
 
 std::string_view gap_summary(analysis::CoverageGap::Kind kind) {

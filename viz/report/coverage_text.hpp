@@ -10,6 +10,9 @@ namespace whygrad::report {
 // 2`.
 std::string coverage_text(const analysis::Examination& examination);
 
+// With counts in place of the steps: `12 steps op by op, 388 watched; 4 of 4 sources measured`.
+std::string brief_coverage_text(const analysis::Examination& examination);
+
 // A few words on a gap, for the summary.
 std::string_view gap_summary(analysis::CoverageGap::Kind kind);
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <map>
 
+#include "engine/analysis/journey.hpp"
 #include "engine/analysis/rules/gradient_reads.hpp"
 #include "engine/analysis/rules/untracked_weights.hpp"
 #include "engine/trace/gradient_use.hpp"
@@ -74,7 +75,7 @@ class Repeats {
   std::map<std::pair<FrameId, VariableId>, SourceFinding> parts_;
 };
 
-SourceFinding stale_step(FrameId frame, std::int64_t step, std::string help) {
+SourceFinding stale_step(const Trace& trace, FrameId frame, std::int64_t step, std::string help) {
   return {
       .effect = Effect::stale,
       .frame = frame,
@@ -82,7 +83,9 @@ SourceFinding stale_step(FrameId frame, std::int64_t step, std::string help) {
                   .label = "uses an earlier step's gradient again",
                   .reason =
                       "`backward()` adds to `.grad`, so each step applies the sum of all gradients so far",
-                  .help = std::move(help)},
+                  .help = std::move(help),
+                  .journey = {{at_fault({"earlier gradient", "is still in .grad"}), {"this step's gradient"}},
+                              {waypoint_at(trace, frame, "step", "applies their sum")}}},
       .first_step = step};
 }
 
@@ -172,7 +175,7 @@ class CarriedOver {
         update != ValueId::none) {
       const ValueId last_update = first_update(index_, variable, earlier.moment, pass.moment);
       if (last_update == ValueId::none) return;
-      SourceFinding part = stale_step(trace_.producer(update).frame, pass.step,
+      SourceFinding part = stale_step(trace_, trace_.producer(update).frame, pass.step,
                                       "set `.grad = None`, or call `.grad.zero_()`, after each update");
       if (is_decayed(*std::prev(at), last_update)) part.exemption = &momentum;
       return repeats_.add(source, std::move(part));
@@ -238,7 +241,7 @@ void check_reused_passes(const AnalysisContext& context, Findings& findings) {
     by_lines[{trace.optimizer_steps[pass.step].frame, trace.queries[pass.query].frame}].push_back(&pass);
   for (const auto& [lines, passes] : by_lines) {
     const OptimizerStep& step = trace.optimizer_steps[passes.front()->step];
-    SourceFinding part = stale_step(step.frame, step_of_run(trace, step), "");
+    SourceFinding part = stale_step(trace, step.frame, step_of_run(trace, step), "");
     part.rule = "stale-gradient";
     part.repeats = static_cast<int>(passes.size());
     part.wording.cause = "the gradient of another optimizer's loss was not cleared";
@@ -262,7 +265,7 @@ void check(const AnalysisContext& context, Findings& findings) {
       if (!held.stale || !held.gradient || held.gradient->all_zero()) continue;
       if (const ValueId value = context.index.version_at(held.variable, step.moment); value != ValueId::none)
         repeats.add(value,
-                    stale_step(step.frame, step_of_run(trace, step),
+                    stale_step(trace, step.frame, step_of_run(trace, step),
                                "call `optimizer.zero_grad()` once for each step, before `backward()`"));
     }
   }

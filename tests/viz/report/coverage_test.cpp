@@ -6,6 +6,7 @@
 #include "app/session/session.hpp"
 #include "engine/analysis/analyze.hpp"
 #include "tests/support/containing.hpp"
+#include "viz/report/coverage_text.hpp"
 #include "viz/report/wording.hpp"
 #include "viz/report/writers.hpp"
 
@@ -81,6 +82,12 @@ TEST_CASE("a long run that was sampled is healthy, and every report says what wa
     CHECK(find_format(format)->render(run, {}) == Containing(line));
   CHECK(render_text(run, {}).ends_with("coverage: " + line + "\n\nhealthy: 1 gradient query checked\n"));
   CHECK(json_of(run)["inputs"][0]["coverage"]["watched"].dump() == "[[12,397]]");
+  CHECK(brief_coverage_text(run[0]) == "14 steps op by op, 386 watched; 1 of 1 source measured; rank 0 of 1");
+}
+
+TEST_CASE("many ranges of steps are shortened to the first, the last and their count") {
+  CHECK(trace::ranges_text(trace::ranges_of(std::vector{0, 1, 2, 4, 8, 16, 32, 64, 128})) ==
+        "0-2, 4, 8, 16, ..., 128 (9 in all)");
 }
 
 TEST_CASE("the engine covers every step op by op") {

@@ -20,7 +20,10 @@ _LEAST_ODD_SCALE = 1e4  # that is no power of two; only in float16 is there a re
 _MAX_BAD_LOSSES = 2  # passes of one line that are kept because just the loss turned non-finite
 _OVERFLOWS_FLOAT32 = 2.0**64  # where nothing is in float16, a scaler keeps growing until wider types overflow
 _OVERFLOWS_IN_A_ROW = 3  # a smaller scale ends a true overflow, so these many call for a closer look
-_OVERFLOW = "passes in which a loss scaler tried too large a scale, and overflowed, are left out"
+_OVERFLOW = (
+    "passes in which a loss scaler tried too large a scale, and overflowed, are left out; "
+    "a step that it skips is not counted"
+)
 
 
 @dataclass

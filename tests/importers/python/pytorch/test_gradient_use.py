@@ -223,7 +223,10 @@ def test_a_fault_under_a_late_optimizer_is_dated_by_the_run(rule, body, tmp_path
     for step in range(6):
         {body}
     """
-    (finding,) = run(program(SET_UP + loops), tmp_path).check().report["findings"]
+    outcome = run(program(SET_UP + loops), tmp_path)
+    (finding,) = outcome.check().report["findings"]
+    waypoint = "earlier gradient" if rule == "stale-gradient" else "gradients cleared"
+    assert f">{waypoint}</text>" in whygrad("check", "--format", "svg", *outcome.traces).stdout
     assert (finding["rule"], finding["first_step"]) == (rule, 21 if rule == "stale-gradient" else 20)
 
 
