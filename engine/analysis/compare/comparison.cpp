@@ -171,6 +171,11 @@ bool is_new_unchecked(const Comparison& comparison, Severity fail_on, bool has_n
   });
 }
 
+// As an empty file is. A program that crashed before its first query is a run that a mended one may follow.
+bool is_blank(const Examination& process) {
+  return checked_nothing(process.diagnosis) && !process.trace->run.crashed();
+}
+
 }  // namespace
 
 std::string_view to_string(GradientKind kind) {
@@ -189,7 +194,8 @@ Comparison compare_runs(Both<ComparedRun> runs, Severity fail_on) {
   for (const Side side : sides) tell_of_gaps(comparison, side);
   const std::vector<Pairing> pairings = pair_processes(comparison);
   comparison.findings = finding_changes(comparison, pairings, fail_on);
-  comparison.common_steps = pairings.front().common_steps();
+  const auto has_nothing = [&](Side side) { return checked_nothing(pairings.front().diagnosis(side)); };
+  comparison.common_steps = std::ranges::any_of(sides, has_nothing) ? 0 : pairings.front().common_steps();
   for (const Pairing& pairing : pairings)
     compare_processes(comparison, pairing, &pairing == &pairings.front());
   if (!comparison.ops.empty()) {
@@ -208,7 +214,12 @@ Comparison compare_runs(Both<ComparedRun> runs, Severity fail_on) {
 
   const bool has_new_findings = std::ranges::any_of(comparison.findings, &FindingChange::fails);
   if (has_new_findings) comparison.verdict = Verdict::new_findings;
-  if (is_new_unchecked(comparison, fail_on, has_new_findings)) comparison.verdict = Verdict::unchecked;
+  if (is_new_unchecked(comparison, fail_on, has_new_findings)) {
+    comparison.verdict = Verdict::unchecked;
+  } else if (!has_new_findings && std::ranges::all_of(comparison.runs.before.processes, is_blank)) {
+    comparison.verdict = Verdict::unchecked;
+    comparison.unchecked = Side::old_run;
+  }
   return comparison;
 }
 

@@ -113,6 +113,7 @@ enum class Verdict : std::uint8_t { no_new_findings, new_findings, unchecked };
 struct Comparison {
   Both<ComparedRun> runs;
   Verdict verdict = Verdict::no_new_findings;
+  Side unchecked = Side::new_run;       // the run that Verdict::unchecked is about
   std::vector<FindingChange> findings;  // by fate, then worst first
   std::vector<SourceChange> sources;
   std::vector<Both<std::string>> renamed;  // sources that are taken to be the same

@@ -79,6 +79,22 @@ std::string both_readings(const Both<Reading>& seen, Measure measure) {
   return texts.before + " and " + texts.after;
 }
 
+// A run is known to have no more passes than it kept if it recorded the step in full, and went on.
+std::optional<StepParting> difference_in_passes(const LineReadings& readings, std::int64_t step) {
+  const auto passes = [&](Side side) { return readings.timelines[side].period_at(step).queries.size(); };
+  const Side fewer = passes(Side::old_run) < passes(Side::new_run) ? Side::old_run : Side::new_run;
+  const auto has_step = [&](const Range& full) { return full.first <= step && step <= full.last; };
+  if (passes(fewer) == 0 || passes(fewer) == passes(other(fewer)) ||
+      step + 1 >= readings.timelines[fewer].steps() ||
+      std::ranges::none_of(readings.pairing.diagnosis(fewer).coverage.full, has_step))
+    return std::nullopt;
+  return StepParting{{step, step},
+                     fmt::format("the query is made {} in {} and more often in {}",
+                                 passes(fewer) == 1 ? "once" : fmt::format("{} times", passes(fewer)),
+                                 side_name(fewer), side_name(other(fewer))),
+                     readings.places_at(step)};
+}
+
 enum class Difference : std::uint8_t { any, of_kind };
 
 // Of the loss, or else of a source's gradient, in one segment.
@@ -117,7 +133,7 @@ std::optional<StepParting> difference_in(const LineReadings& readings, std::size
                                    both_readings(seen, Measure::gradient)),
                        readings.places_at(segment.first, &source)};
   }
-  return std::nullopt;
+  return wanted == Difference::any ? difference_in_passes(readings, segment.first) : std::nullopt;
 }
 
 }  // namespace

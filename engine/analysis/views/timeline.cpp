@@ -85,7 +85,8 @@ Reading over_samples(const Timeline& timeline, Range steps, Read read) {
                         std::lower_bound(known.begin(), known.end(), shared.first);
       const bool leaves_steps_out = kept <= shared.last - shared.first;
       // Of the several passes of a watched step, the trace may keep just one.
-      const bool may_leave_passes_out = span.is_one_step && !timeline.period_at(shared.first).is_full;
+      const bool may_leave_passes_out =
+          span.recorded.first == span.recorded.last && !timeline.period_at(shared.first).is_full;
       if (!leaves_steps_out && !may_leave_passes_out) continue;
       const Reading reading = read(span);
       if (leaves_steps_out || reading.low != reading.high) all = over_both(all, reading);
@@ -156,6 +157,11 @@ Reading Timeline::update(std::span<const std::uint32_t> sources, Range steps) co
   Reading all = Reading::of(ReadingKind::unmeasured, steps);
   for (const TimelineSample& sample : samples_in(updates, steps))
     all = over_both(all, joint_update(sample, sources));
+  const auto is_idle = [&](std::uint32_t number) {
+    return source(number).idle_from.value_or(INT64_MAX) <= steps.first;
+  };
+  if (all.is(ReadingKind::unmeasured) && !sources.empty() && std::ranges::all_of(sources, is_idle))
+    return Reading::of(ReadingKind::none, steps);
   return all;
 }
 

@@ -37,8 +37,9 @@ struct ModelPart {
   trace::ValueId value = trace::ValueId::none;
   trace::VariableId variable = trace::VariableId::none;
   std::int64_t elements = 0;
-  bool lasts = false;     // it is one parameter throughout, so spans would list it
-  bool flickers = false;  // it has come back from None more than once
+  bool lasts = false;                     // it is one parameter throughout, so spans would list it
+  bool flickers = false;                  // it has come back from None more than once
+  std::optional<std::int64_t> idle_from;  // a finding says that nothing updates it from this step on
 
   bool is_source() const { return children.empty() && !sources.empty(); }
 };
@@ -57,7 +58,7 @@ struct Onset {
 struct TimelineSample {
   trace::Range steps;
   trace::QueryId query = trace::QueryId::none;  // a kept pass
-  bool is_one_step = false;                     // a span that was recorded as such
+  trace::Range recorded;  // of a span: the steps of its record, which may be split into several samples
   Reading loss;
   std::vector<Reading> sources;  // by number
   SourceNumbers numbers;         // of a pass: those of the sources in its verdict, in order
@@ -69,6 +70,9 @@ struct Timeline {
   std::vector<Period> periods;                  // ascending, from step 0 without a gap; none without a query
   std::vector<ModelPart> parts{1};              // the whole model comes first, and parents before children
   std::vector<Onset> onsets;                    // by step
+  // `.grad` is not always what one pass sent: passes add up, or ranks average. Gradients are then of `.grad`.
+  bool has_totals = false;
+  std::string list_name;  // of the one model whose layers are only numbered: `model` for `0.weight`
 
   std::int64_t steps() const { return periods.empty() ? 0 : periods.back().last + 1; }
   // The nearest one for a step outside the run. There must be a period.

@@ -3,6 +3,7 @@
 
 #include "engine/analysis/flow/backward_pass.hpp"
 #include "engine/analysis/views/timeline_making.hpp"
+#include "engine/trace/gradient_use.hpp"
 
 // Makes a Timeline: its kept passes, its onsets and its periods. The rest is in timeline_making.hpp.
 namespace whygrad::analysis {
@@ -43,7 +44,21 @@ class TimelineMaker {
     }
     for (std::size_t pass = 0; pass < line_.queries.size(); ++pass)
       timeline_.passes.push_back(sample_of_pass(line_.queries[pass], line_.numbers[pass]));
+    add_totals();
     std::ranges::stable_sort(timeline_.passes, {}, &TimelineSample::steps);
+  }
+
+  // Watched steps know only `.grad`, so a curve holds to that in the steps recorded in full too.
+  void add_totals() {
+    for (const GradientTotals& totals : trace_.gradient_use->totals) {
+      const auto pass = std::ranges::find(timeline_.passes, totals.query, &TimelineSample::query);
+      if (pass == timeline_.passes.end()) continue;
+      timeline_.has_totals = true;
+      for (std::size_t at = 0; at < std::min(totals.variables.size(), totals.norms.size()); ++at) {
+        if (const ModelPart* source = timeline_.find(totals.variables[at]))
+          pass->sources[source->sources.front()] = Reading::of(totals.norms[at], pass->steps.first);
+      }
+    }
   }
 
   void find_flickering_sources() {

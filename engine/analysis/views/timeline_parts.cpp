@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 #include <unordered_map>
 
 #include <fmt/core.h>
@@ -117,6 +118,21 @@ std::size_t add_child(Timeline& timeline, std::size_t parent, ModelPart part) {
   return index;
 }
 
+// Empty unless just one outermost layer has layers whose numbers are modules of the timeline.
+std::string list_name(const Timeline& timeline, const Trace& trace) {
+  std::set<Symbol> names;
+  for (const Scope& scope : trace.scopes) {
+    const std::string& name = trace.text(scope.name);
+    if (scope.kind != ScopeKind::layer || scope.parent == ScopeId::none || name.empty() ||
+        name.find_first_not_of("0123456789") != std::string::npos || timeline.find(name) == nullptr)
+      continue;
+    const Scope& list = trace.scopes[scope.parent];
+    if (list.kind == ScopeKind::layer && list.parent == ScopeId::none && list.name != list.type)
+      names.insert(list.name);
+  }
+  return names.size() == 1 ? trace.text(*names.begin()) : "";
+}
+
 }  // namespace
 
 std::vector<std::string> source_paths(const Examination& examination, QueryId query) {
@@ -149,6 +165,7 @@ void add_model_parts(Timeline& timeline, QueryLine& line) {
     }
     timeline.source_parts[number] = add_child(timeline, parent, std::move(source));
   }
+  timeline.list_name = list_name(timeline, line.trace);
 }
 
 }  // namespace whygrad::analysis

@@ -36,7 +36,7 @@ TimelineSample sample_of_span(const Timeline& timeline, const HistorySpan& span)
   const Range steps{span.first, span.last};
   const Reading unknown = Reading::of(ReadingKind::unmeasured, steps);
   TimelineSample sample{.steps = steps,
-                        .is_one_step = span.first == span.last,
+                        .recorded = steps,
                         .loss = span.loss ? reading_of_extremes(*span.loss, steps) : unknown};
   if (span.norms.empty() || !timeline.spans_have_norms) return sample;
 
@@ -123,6 +123,36 @@ TimelineSample before_trouble(TimelineSample span, const TimelineSample& pass,
   return span;
 }
 
+// The most that any step has among its kept ones.
+std::int64_t passes_in_a_step(const Timeline& timeline) {
+  std::map<std::int64_t, std::int64_t> counts;
+  std::int64_t most = 1;
+  for (const TimelineSample& pass : timeline.passes) most = std::max(most, ++counts[pass.steps.first]);
+  return most;
+}
+
+// `rest` begins with the span's first trouble. A span counts its passes that were not finite, and that many
+// may leave no room for a finite one but those that were kept. Returns `rest` as its other passes have it.
+TimelineSample with_lasting_nans(const Timeline& timeline, const HistorySpan& span, TimelineSample rest) {
+  const std::int64_t each = passes_in_a_step(timeline);
+  const auto fills_rest = [&](std::int64_t passes) {
+    return passes / each > rest.steps.last - rest.steps.first;
+  };
+  for (const NormExtremes& norm : span.norms) {
+    const ModelPart* source = timeline.find(norm.variable);
+    if (source == nullptr || norm.norm.non_finite == 0) continue;
+    const std::uint32_t number = source->sources.front();
+    const auto kept_finite =
+        std::ranges::count_if(passes_around(timeline, rest.steps),
+                              [&](const TimelineSample& pass) { return pass.sources[number].has_number(); });
+    if (fills_rest(std::min(norm.norm.non_finite, INT64_MAX - kept_finite) + kept_finite))
+      rest.sources[number] = Reading::of(ReadingKind::non_finite, rest.steps);
+  }
+  if (span.loss && fills_rest(span.loss->non_finite))
+    rest.loss = Reading::of(ReadingKind::non_finite, rest.steps);
+  return rest;
+}
+
 bool is_dead(const Reading& reading) {
   return reading.is(ReadingKind::zero) || reading.is(ReadingKind::none) || reading.is(ReadingKind::frozen);
 }
@@ -136,8 +166,11 @@ std::optional<TimelineSample> after_pass(const Timeline& timeline, TimelineSampl
   for (std::uint32_t number = 0; number < span.sources.size(); ++number) {
     Reading& reading = span.sources[number];
     const Reading& kept = pass.sources[number];
+    tells_more |= reading.steps != span.recorded;  // see `with_lasting_nans`
     narrow(reading, steps);
-    if (reading.kinds == kept.kinds || reading.is(ReadingKind::unmeasured)) continue;
+    if (reading.kinds == kept.kinds || reading.is(ReadingKind::unmeasured) ||
+        reading.is(ReadingKind::non_finite))
+      continue;
     // While a line has NaN, no pass is kept for having more or less of it.
     const bool may_have_nan = reading.has(ReadingKind::non_finite) && has_non_finite(pass);
     if (is_dead(kept)) {
@@ -158,16 +191,19 @@ std::optional<TimelineSample> after_pass(const Timeline& timeline, TimelineSampl
 void add_span(Timeline& timeline, const HistorySpan& span, bool has_all_changes) {
   std::vector<TimelineSample>& samples = timeline.spans[span.frame];
   TimelineSample rest = sample_of_span(timeline, span);
+  TimelineSample unkept = rest;
   if (const TimelineSample* pass = first_troubled_pass(timeline, rest)) {
     samples.push_back(before_trouble(rest, *pass, span.loss ? span.loss->non_finite : 0));
     rest.steps.first = pass->steps.first;
+    unkept = with_lasting_nans(timeline, span, rest);
+    rest.loss = unkept.loss;
   }
   const std::span<const TimelineSample> kept = passes_around(timeline, rest.steps);
   for (std::size_t at = 0; has_all_changes && at < kept.size(); ++at) {
     const Range gap{std::max(kept[at].steps.first + 1, rest.steps.first),
                     at + 1 < kept.size() ? kept[at + 1].steps.first - 1 : span.last};
-    if (gap.first > gap.last || rest.is_one_step) continue;
-    std::optional<TimelineSample> known = after_pass(timeline, rest, kept[at], gap);
+    if (gap.first > gap.last || span.first == span.last) continue;
+    std::optional<TimelineSample> known = after_pass(timeline, unkept, kept[at], gap);
     if (!known) continue;
     if (gap.first > rest.steps.first) samples.emplace_back(rest).steps.last = gap.first - 1;
     samples.push_back(std::move(*known));
@@ -223,10 +259,9 @@ void extend(Timeline& timeline, const Trace& trace, const HistorySpan& span) {
       !is_at_line(trace, span.frame, timeline.query))
     return;
   std::vector<TimelineSample>& spans = timeline.spans[span.frame];
-  // A sample's loss tells where the span that it came from began.
-  if (!spans.empty() && (span.first < spans.back().loss.steps.first || span.last < spans.back().steps.last))
+  if (!spans.empty() && (span.first < spans.back().recorded.first || span.last < spans.back().steps.last))
     return;
-  while (!spans.empty() && span.first == spans.back().loss.steps.first) spans.pop_back();
+  while (!spans.empty() && span.first == spans.back().recorded.first) spans.pop_back();
   add_span(timeline, span, false);  // the passes kept since the trace was read are not known here
 
   std::vector<Period>& periods = timeline.periods;

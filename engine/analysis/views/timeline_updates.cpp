@@ -38,6 +38,7 @@ class UpdateCollector {
   void collect() {
     add_written_updates();
     add_measured_updates();
+    note_never_updated();
     for (auto& entry : by_step_) {
       mark_idle_sources(entry.second);
       timeline_.updates.push_back(std::move(entry.second));
@@ -136,13 +137,26 @@ class UpdateCollector {
     }
   }
 
+  // Only what an optimizer holds is measured, but the rule has seen that the others do not move.
+  void note_never_updated() {
+    for (const Onset& onset : timeline_.onsets) {
+      if (onset.rule != "never-updated" || onset.severity == Severity::note) continue;
+      for (const std::uint32_t number : onset.sources) {
+        const auto has_moved = [&](const auto& entry) { return entry.second.sources[number].has_number(); };
+        if (std::none_of(by_step_.lower_bound(onset.step), by_step_.end(), has_moved))
+          timeline_.parts[timeline_.source_parts[number]].idle_from = onset.step;
+      }
+    }
+  }
+
   // An optimizer passes over what has no gradient.
   void mark_idle_sources(TimelineSample& sample) const {
-    if (!line_.stands_alone || !trace_.run.recorded) return;
     for (std::uint32_t number = 0; number < sample.sources.size(); ++number) {
       if (!sample.sources[number].is(ReadingKind::unmeasured)) continue;
       const Reading gradient = timeline_.gradient({&number, 1}, sample.steps);
-      if (gradient.is(ReadingKind::none) || gradient.is(ReadingKind::frozen))
+      const bool is_passed_over = line_.stands_alone && trace_.run.recorded &&
+                                  (gradient.is(ReadingKind::none) || gradient.is(ReadingKind::frozen));
+      if (is_passed_over || timeline_.source(number).idle_from.value_or(INT64_MAX) <= sample.steps.first)
         sample.sources[number] = Reading::of(ReadingKind::none, sample.steps);
     }
   }

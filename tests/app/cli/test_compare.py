@@ -159,6 +159,12 @@ def test_a_new_run_that_could_not_be_checked_gives_status_2_and_an_old_one_does_
     assert whygrad("compare", "-", FIXED, input="missing()\n").returncode == 0
 
 
+def test_an_empty_old_run_gives_status_2_and_is_not_said_to_be_alike():
+    done = whygrad("compare", "-", FIXED, input="")
+    assert done.returncode == 2
+    assert done.stdout.endswith("OLD was not checked: no gradient could be compared\n")
+
+
 JOB = """
 import torch
 from torch import nn

@@ -13,6 +13,11 @@ inline constexpr Font axis_font{10.5, Ink::muted_text};
 // The colours of a scale between its two ends, starting at `left`, the middle of its left side.
 Item colour_key(const SizeScale& scale, Point left);
 
+// What a key calls the gradients of a line's sources.
+inline const char* gradient_key(const analysis::Timeline& timeline) {
+  return timeline.has_totals ? ".grad norm" : "gradient norm";
+}
+
 // A chart with nothing in it but the reason why.
 Scene chart_notice(const std::string& words, ChartSize size);
 

@@ -56,7 +56,9 @@ class DepthChart {
     choose_scale();
   }
 
-  Scene draw() {
+  // `has_totals` is the Timeline's.
+  Scene draw(bool has_totals) {
+    weights_key_ = has_totals ? "of the weights' .grad" : "of the weights";
     // What the key has to explain is known only once the lines are drawn.
     for (int key_lines = 0, needed = 1; needed > key_lines;) {
       key_lines = needed;
@@ -118,7 +120,7 @@ class DepthChart {
 
     ChartKey key(scene_.width);
     key.add_words("gradient norm, " + analysis::steps_text(steps_read()));
-    if (!weights_.points.empty()) key.add_line("of the weights", Ink::gradient);
+    if (!weights_.points.empty()) key.add_line(weights_key_, Ink::gradient);
     if (!arriving_.points.empty()) key.add_line("at the output", Ink::data, true);
     key.add_signs(painter.unnamed);
     scene_.items.push_back(key.placed_at(2));
@@ -196,6 +198,7 @@ class DepthChart {
   Scene scene_;
   double width_;
   std::vector<DepthColumn> columns_;
+  std::string weights_key_;
   Series weights_;
   Series arriving_;
   ValueScale scale_;
@@ -210,7 +213,7 @@ Scene depth_chart(const trace::Trace& trace, const analysis::Timeline& timeline,
   if (timeline.periods.empty()) return chart_notice("no gradient was asked for", size);
   const analysis::DepthProfile profile = analysis::depth_profile(trace, timeline, step, pass);
   if (profile.stages.empty()) return chart_notice("no gradient was measured in this query", size);
-  return DepthChart(profile.stages, profile.step, profile.pass, size).draw();
+  return DepthChart(profile.stages, profile.step, profile.pass, size).draw(timeline.has_totals);
 }
 
 }  // namespace whygrad::graph

@@ -34,7 +34,7 @@ StepChart history_chart(const analysis::Timeline& timeline, std::span<const std:
     SeriesPainter painter;
     ChartKey key(size.width);
     painter.lane(gradient, {plot.x, plot.y, plot.width, upper - 1});
-    key.add_line("gradient norm", series_ink(Measure::gradient));
+    key.add_line(gradient_key(timeline), series_ink(Measure::gradient));
     if (has_updates) {
       painter.shapes.emplace_back(polyline({{plot.x, plot.y + upper}, {size.width - 2, plot.y + upper}},
                                            {.stroke = Ink::border, .opacity = 0.4}));

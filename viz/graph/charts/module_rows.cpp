@@ -214,6 +214,9 @@ class RowChooser {
 
   ModuleRow describe(const Siblings& row, const std::string& outer) const {
     ModuleRow described{.label = name_of(row, outer), .sources = sources_in(row)};
+    // As on its box, since a number alone says too little.
+    if (outer.empty() && !timeline_.list_name.empty() && described.label.find_first_of("0123456789") == 0)
+      described.label.insert(0, timeline_.list_name + ".");
     for (std::size_t position = row.first; position < row.end; ++position)
       described.paths.push_back(member(row, position).path);
     const bool is_one = row.count() == 1;

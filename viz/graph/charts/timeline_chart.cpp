@@ -167,7 +167,8 @@ class TimelineChart {
       add_label(row, module, name);
     }
     const bool is_narrow = size_.width < 600;
-    explain(is_narrow ? "∇" : "gradient norm", Measure::gradient, gradients_are_lines);
+    explain(is_narrow && !timeline_.has_totals ? "∇" : gradient_key(timeline_), Measure::gradient,
+            gradients_are_lines);
     if (has_updates) explain(is_narrow ? "Δw/w" : "update / weights", Measure::update, updates_are_lines);
   }
 

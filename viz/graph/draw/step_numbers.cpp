@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "engine/analysis/views/finding_steps.hpp"
+#include "viz/graph/phrases.hpp"
 
 namespace whygrad::graph {
 namespace {
@@ -104,13 +105,25 @@ std::string StepNumbers::remark() const {
   if (!shown_.borrows_graph())
     return was_rebuilt(graph_.trace, shown_.graph) ? watched + ": its ops were rebuilt afterwards" : "";
 
+  const auto is_measured = [](const StepSource& source) { return source.status != Status::unknown; };
+  const bool has_gradients = std::ranges::any_of(sources_->all(), is_measured);
   const bool known = shown_.query != trace::QueryId::none || shown_.span != nullptr;
   std::string remark =
       fmt::format("{}: the graph is that of step {}",
                   known ? watched : "nothing of this line was kept in " + steps_text(), drawn.step);
-  if (shown_.span != nullptr && shown_.span->first != shown_.span->last)
-    remark += "; ranges cover " + span_text({shown_.span->first, shown_.span->last});
-  return remark;
+  if (has_gradients && timeline_->has_totals) remark += "; sources show all of .grad, not one pass's share";
+  return joined(remark, ranges_remark(has_gradients), "; ");
+}
+
+std::string StepNumbers::ranges_remark(bool has_gradients) const {
+  const trace::Range of_gradients = sources_->gradient_steps();
+  const Reading target = loss();
+  const bool loss_is_range = target.steps.first < target.steps.last && target.has_number();
+  if (!has_gradients || of_gradients.first == of_gradients.last)
+    return loss_is_range ? "the loss's range covers " + span_text(target.steps) : "";
+  const bool differs = loss_is_range && target.steps != of_gradients;
+  return "ranges cover " + span_text(of_gradients) +
+         (differs ? ", the loss's " + span_text(target.steps) : "");
 }
 
 }  // namespace whygrad::graph

@@ -46,6 +46,7 @@ class StepNumbers {
 
  private:
   trace::Range period() const;
+  std::string ranges_remark(bool has_gradients) const;
   bool same_sources_are_reached() const;
 
   const BoxGraph& graph_;

@@ -53,6 +53,8 @@ Facts Describer::describe(const Subject& subject, const trace::Inspection* inspe
     draft.facts.remark = fmt::format(
         "The ops of {} were not recorded. The graph and the values inside it are those of step {}.",
         analysis::steps_text(sources_.period()), drawn_step());
+    if (timeline_->has_totals)
+      draft.facts.remark += " A source shows all of its .grad, not one pass's share.";
   }
   return std::move(draft.facts);
 }

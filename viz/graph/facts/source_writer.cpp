@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "engine/analysis/names.hpp"
+#include "engine/trace/gradient_use.hpp"
 #include "engine/trace/text.hpp"
 #include "viz/graph/facts/spans.hpp"
 #include "viz/graph/facts/tensors.hpp"
@@ -61,6 +62,16 @@ std::string SourceWriter::when(trace::Range steps) const {
 
 Reading SourceWriter::relative_update(const StepSource& source) const {
   return timeline_.update(source.part->sources, {shown_.step, shown_.step});
+}
+
+// Empty where `.grad` is just what the pass sent.
+std::optional<double> SourceWriter::total_after_pass(const StepSource& source) const {
+  for (const trace::GradientTotals& totals : trace_.gradient_use->totals) {
+    if (totals.query != shown_.query) continue;
+    const auto at = std::ranges::find(totals.variables, source.variable) - totals.variables.begin();
+    if (at < std::ssize(totals.norms)) return totals.norms[at];
+  }
+  return std::nullopt;
 }
 
 Span SourceWriter::status_span(const StepSource& source) const {
@@ -160,6 +171,9 @@ FactSection SourceWriter::gradient_section(const StepSource& source, const trace
     const trace::Shape& shape = is_jacobian ? source.asked->gradient_shape : own_shape;
     if (is_jacobian) add_fact(section.facts, "Shape", {number(trace::shape_text(shape))});
     add_figures(section, trace_, gradient, false);
+    if (const std::optional<double> total = total_after_pass(source))
+      add_fact(section.facts, "In .grad",
+               {words("norm "), number(trace::number_text(*total)), words(" after this pass")});
     const std::string caption = "gradient of " + source.name();
     if (inspected != nullptr && !is_jacobian) {
       add_contents(section, caption, Ink::gradient, shape, gradient, *inspected);

@@ -37,6 +37,7 @@ class SourceWriter {
   bool raised() const { return query_ != nullptr && query_->error; }
   bool has_updates() const { return !is_probe_ && !trace_.updates->steps.empty(); }
   analysis::Reading relative_update(const StepSource& source) const;
+  std::optional<double> total_after_pass(const StepSource& source) const;
   Span status_span(const StepSource& source) const;
   Span gradient_span(const StepSource& source) const;
 

@@ -240,7 +240,7 @@ Summary summarize(const compare::Comparison& comparison, const Options& options)
     details.push_back("the runs part " + when_text(comparison.step->steps));
   } else if (sources == 0) {
     details.push_back(comparison.common_steps == 0
-                          ? "the runs have no step in common"
+                          ? "no gradient could be compared"
                           : "no difference was found in " +
                                 analysis::steps_text({0, comparison.common_steps - 1}));
   }
@@ -248,7 +248,9 @@ Summary summarize(const compare::Comparison& comparison, const Options& options)
   Summary summary{"no new findings", fmt::format("{}", fmt::join(details, ", "))};
   if (count(Topic::added) > 0) summary = {"nothing new that counts", summary.detail, Summary::Tone::warning};
   if (failing > 0) summary = {count_text(failing, "new finding"), summary.detail, Summary::Tone::error};
-  if (is_unchecked) summary = {"NEW was not checked", summary.detail, Summary::Tone::error};
+  if (is_unchecked)
+    summary = {fmt::format("{} was not checked", side_name(comparison.unchecked)), summary.detail,
+               Summary::Tone::error};
   return summary;
 }
 

@@ -116,8 +116,14 @@ TEST_CASE("trouble that begins within a span does not show in its earlier steps"
   CHECK(told(timeline, Measure::gradient, "dead", 399) == "steps 378 to 399: at most 3.0");
   CHECK(told(timeline, Measure::loss, "", 399) == "steps 378 to 399: between 1.0 and 2.0");
   CHECK(told(timeline, Measure::gradient, "spoilt", 400) == "step 400: NaN or inf");
-  CHECK(told(timeline, Measure::gradient, "spoilt", 401) ==
-        "steps 378 to 401: 1.0 to 2.0, partly NaN or inf");
+  CHECK(told(timeline, Measure::gradient, "spoilt", 401) == "step 401: NaN or inf");
+}
+
+TEST_CASE("NaN in only some of a span's later steps is not put down to any one of them") {
+  const Timeline timeline =
+      first_timeline(recording_of({"w"}, pass_record(360, {1}) + pass_record(390, {NAN}) +
+                                             span_record(378, 401, R"("norms":[[0,1,2,380,11]])")));
+  CHECK(told(timeline, Measure::gradient, "w", 401) == "steps 378 to 401: 1.0 to 2.0, partly NaN or inf");
 }
 
 TEST_CASE("a gradient that dies within a span stays dead to its end, unless a kept pass shows it again") {

@@ -63,7 +63,7 @@ void audit_norm(Audit& audit, const Oracle& oracle, const std::string& path, con
     } else if (source.gradient->non_finite()) {
       ++spoilt;
     } else {
-      norm = std::hypot(norm, source.gradient->norm);
+      norm = std::hypot(norm, oracle.total_of(source.value).value_or(source.gradient->norm));
     }
   }
   const bool says_none = statement.says("None") || statement.says("frozen");

@@ -28,8 +28,10 @@ bool names_steps(const Oracle& oracle, const std::string& when, trace::Range ste
       has_other_steps |= oracle.is_on_line(id) && oracle.trace.queries[id].step != steps.first;
     return !has_other_steps;
   }
-  return numbers.front() == static_cast<double>(steps.first) &&
-         numbers.back() == static_cast<double>(steps.last);
+  // Of a span, it may name a part that has the step shown.
+  const trace::Range named{std::llround(numbers.front()), std::llround(numbers.back())};
+  return named == steps || (steps.first <= named.first && named.first <= oracle.step &&
+                            oracle.step <= named.last && named.last <= steps.last);
 }
 
 bool states_figures(const FactSection& section, const trace::Stats& stats) {

@@ -5,6 +5,8 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "engine/trace/gradient_use.hpp"
+
 namespace whygrad::graph::truth {
 namespace {
 
@@ -68,6 +70,38 @@ const analysis::SourceVerdict* Oracle::own_verdict(const analysis::SourceVerdict
   return nullptr;
 }
 
+// A recorder keeps the pass in which a gradient dies or comes back, or in which the first one turns NaN.
+void Oracle::narrow_by_kept_passes(Known& known, const analysis::SourceVerdict& source) const {
+  QueryId before = QueryId::none;
+  std::optional<std::int64_t> first_nan;
+  for (const QueryId id : trace.queries.ids()) {
+    if (!is_on_line(id)) continue;
+    if (trace.queries[id].step < step) before = id;
+    const analysis::SourceVerdict* then = verdict(id, source.value);
+    if (!first_nan && then != nullptr && then->status == analysis::Status::non_finite)
+      first_nan = trace.queries[id].step;
+  }
+  if (before == QueryId::none) return;
+  const analysis::SourceVerdict* latest = verdict(before, source.value);
+  if (latest == nullptr || latest->status == analysis::Status::none) {
+    known.kind = Known::Kind::none;
+    known.norms = {};
+  } else if (latest->gradient && latest->gradient->all_zero()) {
+    known.norms = {.low = 0, .high = 0};
+  } else if (first_nan > step) {
+    known.norms.non_finite = 0;
+  }
+}
+
+std::optional<double> Oracle::total_of(ValueId value) const {
+  for (const trace::GradientTotals& totals : trace.gradient_use->totals) {
+    for (std::size_t at = 0; totals.query == kept && at < totals.variables.size(); ++at) {
+      if (totals.variables[at] == trace.values[value].variable) return totals.norms[at];
+    }
+  }
+  return std::nullopt;
+}
+
 Known Oracle::gradient_of(const analysis::SourceVerdict& source) const {
   Known known{.steps = {step, step}};
   const trace::VariableId variable = trace.values[source.value].variable;
@@ -93,6 +127,8 @@ Known Oracle::gradient_of(const analysis::SourceVerdict& source) const {
       known.norms = entry.norm;
     }
   }
+  if (known.kind == Known::Kind::span && known.steps.first < known.steps.last)
+    narrow_by_kept_passes(known, source);
   return known;
 }
 
@@ -100,7 +136,9 @@ std::optional<trace::Stats> Oracle::whole_gradient(QueryId query, ValueId value)
   const trace::Query& asked = trace.queries[query];
   for (const trace::BackwardStep& backward : asked.steps) {
     for (const trace::Gradient& incoming : backward.incoming) {
-      if (incoming.value == value) return without_scale(incoming.stats, asked.loss_scale);
+      // The gradient at a scaled target is the seed, which the scale has not touched yet.
+      const bool is_seed = std::count(asked.targets.begin(), asked.targets.end(), value) > 0;
+      if (incoming.value == value) return without_scale(incoming.stats, is_seed ? 1 : asked.loss_scale);
     }
   }
   for (const trace::Source& source : asked.sources) {

@@ -42,6 +42,9 @@ class Oracle {
   // These two are of this step. `source` may be a verdict of any other; a tensor then goes by its name.
   const analysis::SourceVerdict* own_verdict(const analysis::SourceVerdict& source) const;
   Known gradient_of(const analysis::SourceVerdict& source) const;
+  void narrow_by_kept_passes(Known& known, const analysis::SourceVerdict& source) const;
+  // The norm of its `.grad` after the kept pass, where that is not what the pass sent.
+  std::optional<double> total_of(trace::ValueId value) const;
   // All that came back to a value in a query, and each op's part of it.
   std::optional<trace::Stats> whole_gradient(trace::QueryId query, trace::ValueId value) const;
   std::vector<trace::Stats> gradient_parts(trace::QueryId query, trace::ValueId value) const;
