@@ -35,11 +35,12 @@ bool is_trace(std::string_view bytes) {
 }
 
 struct Reader::State {
-  explicit State(const trace::Limits& limits) : lines(limits), builder(limits) {}
+  State(const trace::Limits& limits, Keeping what) : keeping(what), lines(limits), builder(limits) {}
 
   News take_line(std::string_view line, bool is_whole);
   News news_of(std::string_view kind);
 
+  Keeping keeping;
   LineReader lines;
   LineParser parser;
   TraceBuilder builder;
@@ -58,7 +59,7 @@ News Reader::State::take_line(std::string_view line, bool is_whole) {
     if (has_header) {
       if (!record.is_object() && !is_whole) return News::none;
       if (!record.is_object()) throw BadRecord("it is not a JSON object");
-      builder.add(record);
+      if (keeping == Keeping::records) builder.add(record);
       return news_of(record["record"].text());
     }
     // Whether a broken first line is a part of a header, or some other text, shows by what follows it.
@@ -81,7 +82,8 @@ News Reader::State::news_of(std::string_view kind) {
   return follows_ops && (kind == "query" || kind == "optimizer_step") ? News::ops : News::gradients;
 }
 
-Reader::Reader(const trace::Limits& limits) : state_(std::make_unique<State>(limits)) {}
+Reader::Reader(const trace::Limits& limits, Keeping keeping)
+    : state_(std::make_unique<State>(limits, keeping)) {}
 Reader::Reader(Reader&&) noexcept = default;
 Reader& Reader::operator=(Reader&&) noexcept = default;
 Reader::~Reader() = default;

@@ -26,7 +26,10 @@ struct RunProgress {
 // InputError it is of no more use.
 class Reader {
  public:
-  explicit Reader(const trace::Limits& limits = {});
+  // With `nothing` it only tells the news, in memory that does not grow, and its trace stays empty.
+  enum class Keeping : std::uint8_t { records, nothing };
+
+  explicit Reader(const trace::Limits& limits = {}, Keeping keeping = Keeping::records);
   Reader(Reader&&) noexcept;
   Reader& operator=(Reader&&) noexcept;
   ~Reader();

@@ -9,7 +9,6 @@
 #include "app/cli/run/interjection.hpp"
 #include "app/cli/run/repeating.hpp"
 #include "app/session/traces.hpp"
-#include "engine/analysis/analyze.hpp"
 
 namespace whygrad::cli {
 namespace {
@@ -44,6 +43,7 @@ void Watcher::stop() {
 }
 
 void Watcher::look() {
+  using trace_file::Reader;
   if (processes_.empty()) yield_to_the_job();
   const bool may_do_ops = for_ops_.allows_work();
   const bool may_do_gradients = for_gradients_.allows_work();
@@ -51,9 +51,9 @@ void Watcher::look() {
   for (const std::string& path : session::traces_in(traces_)) {
     const auto [entry, is_new] = processes_.try_emplace(path);
     Process& process = entry->second;
-    if (is_new) process.tail.emplace(path, arguments_.session.limits);
+    if (is_new) process.tail.emplace(path, Reader(arguments_.session.limits, Reader::Keeping::nothing));
     try {
-      for (Announcement& error : look_at(process, may_do_ops, may_do_gradients))
+      for (Announcement& error : look_at(path, process, may_do_ops, may_do_gradients))
         errors.push_back(std::move(error));
     } catch (const trace::InputError&) {
       process.tail.reset();  // the other processes are still worth watching
@@ -68,7 +68,8 @@ void Watcher::look() {
     ended_the_job_ = std::ofstream(stop_file_).is_open();
 }
 
-std::vector<Announcement> Watcher::look_at(Process& process, bool may_do_ops, bool may_do_gradients) {
+std::vector<Announcement> Watcher::look_at(const std::string& path, Process& process, bool may_do_ops,
+                                           bool may_do_gradients) {
   using trace_file::News;
   if (!process.tail) return {};
   const Clock::time_point now = Clock::now();
@@ -82,10 +83,11 @@ std::vector<Announcement> Watcher::look_at(Process& process, bool may_do_ops, bo
   if (process.news == News::none || may_be_last || !(is_urgent ? may_do_ops : may_do_gradients)) return {};
 
   const session::Budget::Charge charge(is_urgent ? for_ops_ : for_gradients_);
-  analysis::Examination so_far{.trace = std::make_shared<trace::Trace>(process.tail->reader().so_far())};
   if (std::exchange(process.news, News::none) == News::end) process.tail.reset();
-  so_far.diagnosis = analysis::analyze(*so_far.trace, arguments_.session.ignored_rules);
-  return certain_errors(so_far, read_source_);
+  const session::Options options{.ignored_rules = arguments_.session.ignored_rules,
+                                 .limits = arguments_.session.limits,
+                                 .progress = &progress_};
+  return certain_errors(session::examine_run({path}, options).front(), read_source_);
 }
 
 // A finding gains sources as the run goes on, and its place moves once an origin has been recorded.

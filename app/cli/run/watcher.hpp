@@ -13,6 +13,8 @@
 namespace whygrad::cli {
 
 // Diagnoses the traces of a running job on a thread of low priority, and announces each certain error once.
+// It reads a trace anew each time, so that the job shares its memory with one trace and not with every
+// rank's.
 class Watcher {
  public:
   // Under `--fail-fast` the first error creates `stop_file`.
@@ -35,7 +37,8 @@ class Watcher {
   };
 
   void look();
-  std::vector<Announcement> look_at(Process& process, bool may_do_ops, bool may_do_gradients);
+  std::vector<Announcement> look_at(const std::string& path, Process& process, bool may_do_ops,
+                                    bool may_do_gradients);
   void announce(const Announcement& error);
 
   const RunArguments& arguments_;

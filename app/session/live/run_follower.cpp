@@ -92,7 +92,8 @@ void RunFollower::take_up(const std::vector<std::string>& files) {
            std::find(files.begin(), files.end(), entry.first) == files.end();
   });
   for (const std::string& file : files) {
-    if (!processes_.contains(file)) processes_.emplace(file, Process{TraceTail(file, limits_)});
+    if (!processes_.contains(file))
+      processes_.emplace(file, Process{TraceTail(file, trace_file::Reader(limits_))});
   }
 }
 
@@ -105,7 +106,9 @@ void RunFollower::read(const std::string& path, Process& process, trace::Progres
     process.news = News::none;
     process.error = error.what();
     // A file that was written anew in place reads as damaged from the middle on.
-    if (before > 0) process = Process{TraceTail(path, limits_), News::none, std::move(process.examined)};
+    if (before > 0)
+      process =
+          Process{TraceTail(path, trace_file::Reader(limits_)), News::none, std::move(process.examined)};
     if (before > 0) read(path, process, progress);
     return;
   }

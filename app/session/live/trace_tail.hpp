@@ -10,7 +10,8 @@ namespace whygrad::session {
 // Follows a trace file as it grows, at a cost that depends on the new bytes alone.
 class TraceTail {
  public:
-  TraceTail(std::string path, const trace::Limits& limits) : path_(std::move(path)), reader_(limits) {}
+  TraceTail(std::string path, trace_file::Reader reader)
+      : path_(std::move(path)), reader_(std::move(reader)) {}
 
   // Reads what is new. Throws InputError, and is then of no more use.
   trace_file::News read(trace::Progress* progress = nullptr);

@@ -50,6 +50,14 @@ tape.gradient(loss, w)
   }
 }
 
+TEST_CASE("a reader that keeps nothing still tells the news") {
+  Reader reader({}, Reader::Keeping::nothing);
+  reader.add(beginning_of_a_run);
+  CHECK(reader.add("{\"record\":\"query\",\"targets\":[0]}\n") == News::ops);
+  CHECK(reader.add("{\"record\":\"end\"}\n") == News::end);
+  CHECK(reader.so_far().nodes.empty());
+}
+
 TEST_CASE("a reader tells what the new records bring, and a look at the trace so far changes nothing") {
   Reader reader;
   reader.add(beginning_of_a_run);
