@@ -55,7 +55,7 @@ void Exporter::write_view(const QString& path) {
 
 void Exporter::write(const QString& path, std::function<std::string()> render) {
   worker_.start([this, path, render = std::move(render)](trace::Progress&) {
-    report::write_file(QFile::encodeName(path).toStdString(), render());
+    report::write_file(to_path(path), render());
     return [this, path] { Q_EMIT written(path); };
   });
 }

@@ -1,6 +1,7 @@
 #include <QApplication>
 #include <QBuffer>
 #include <QCommandLineParser>
+#include <QDeadlineTimer>
 #include <QDir>
 #include <QFileInfo>
 #include <QSettings>
@@ -16,6 +17,7 @@
 #include "app/gui/look/text.hpp"
 #include "app/gui/look/theme.hpp"
 #include "app/gui/main_window.hpp"
+#include "app/session/live/trace_place.hpp"
 #include "app/session/samples.hpp"
 #include "app/session/settings.hpp"
 #include "viz/report/messages.hpp"
@@ -126,6 +128,13 @@ std::vector<const char*> choose_platform(const Arguments& arguments) {
   return {"QT_QPA_PLATFORM", "QT_LOGGING_RULES"};
 }
 
+// In `whygrad run --save FILE -- ... & whygrad gui FILE`, the window may be the quicker of the two.
+void give_a_job_time_to_start(const QString& path) {
+  const QDeadlineTimer patience(500);
+  while (!QFileInfo::exists(path) && !session::has_running_job(to_path(path)) && !patience.hasExpired())
+    QThread::msleep(10);
+}
+
 void open_input(MainWindow& window, const Arguments& arguments) {
   window.set_run_options(arguments.run_options);
   if (!arguments.command.isEmpty()) {
@@ -137,6 +146,7 @@ void open_input(MainWindow& window, const Arguments& arguments) {
   }
   if (arguments.input.isEmpty()) return;
   if (QFileInfo::exists(arguments.input) || !window.open_sample(arguments.input)) {
+    give_a_job_time_to_start(arguments.input);
     if (const auto error = window.open_path(arguments.input))
       throw trace::InputError((arguments.input + ": " + *error).toStdString());
   }
@@ -156,7 +166,7 @@ void settle(const Window& window) {
 void save_picture(QWidget& window, const QString& path) {
   QBuffer png;
   window.grab().save(&png, "PNG");
-  report::write_file(QFile::encodeName(path).toStdString(), png.data().toStdString());
+  report::write_file(to_path(path), png.data().toStdString());
 }
 
 int status_after(const std::optional<Problem>& problem) {
@@ -181,7 +191,7 @@ void wait_for_the_run(MainWindow& window) {
 
 void tell_where_the_trace_is(const LiveRun& run) {
   if (run.is_own_job() && !run.place().isEmpty())
-    fmt::print(stderr, "whygrad: the trace is in `{}`\n", QFile::encodeName(run.place()).toStdString());
+    fmt::print(stderr, "whygrad: the trace is in `{}`\n", to_path(run.place()));
 }
 
 int take_screenshot(MainWindow& window, const QString& path) {
@@ -197,11 +207,10 @@ int take_screenshot(MainWindow& window, const QString& path) {
 int show_comparison(const Arguments& arguments, const QString& chosen_theme) {
   for (const QString& input : {arguments.input, arguments.later_input}) {
     if (!QFileInfo::exists(input) && !session::find_sample(input.toStdString()))
-      session::read_input(QFile::encodeName(input).toStdString());  // throws, and suggests what was meant
+      session::read_input(to_path(input));  // throws, and suggests what was meant
   }
   apply_theme(chosen_theme == "dark" || (chosen_theme != "light" && theme().dark));
-  CompareWindow window({QFile::encodeName(arguments.input).toStdString()},
-                       {QFile::encodeName(arguments.later_input).toStdString()},
+  CompareWindow window({to_path(arguments.input)}, {to_path(arguments.later_input)},
                        {.input_shapes = arguments.input_shapes, .limits = arguments.limits});
   if (arguments.size.isValid()) window.resize(arguments.size);
   window.show();

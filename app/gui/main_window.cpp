@@ -27,6 +27,7 @@
 #include "app/gui/state/recent_files.hpp"
 #include "app/gui/status_bar.hpp"
 #include "app/gui/workspace.hpp"
+#include "app/session/live/growing_file.hpp"
 #include "app/session/live/trace_place.hpp"
 #include "app/session/samples.hpp"
 #include "app/session/settings.hpp"
@@ -40,6 +41,8 @@ namespace {
 
 constexpr int typing_pause_ms = 400;
 constexpr int message_ms = 5000;
+constexpr int rerun_check_ms = 1000;
+constexpr const char* waiting_for_a_pass = "Waiting for the job's first backward pass.";
 constexpr const char* input_filters = "Models and traces (*.py *.wg *.json *.wgtrace);;All files (*)";
 
 constexpr const char* starter_model = R"(import tensorflow as tf
@@ -149,6 +152,9 @@ void MainWindow::connect_file_actions() {
 void MainWindow::connect_recording() {
   connect(actions_.record, &QAction::triggered, this, [this] { ask_what_to_record(last_command_); });
   connect(start_page_, &StartPage::command_chosen, this, &MainWindow::ask_what_to_record);
+  auto* rerun_check = new QTimer(this);
+  connect(rerun_check, &QTimer::timeout, this, &MainWindow::follow_rerun);
+  rerun_check->start(rerun_check_ms);
   // Queued, since what comes next closes the run that is calling.
   connect(
       &live_run_, &LiveRun::ended, this,
@@ -208,10 +214,14 @@ void MainWindow::connect_themes(bool system_is_dark) {
 }
 
 std::optional<QString> MainWindow::open_path(const QString& path) {
-  if (session::has_running_job(QFile::encodeName(path).toStdString()) || holds_ranks(path)) {
-    follow(QDir::cleanPath(QFileInfo(path).absoluteFilePath()));
+  const QString absolute = QDir::cleanPath(QFileInfo(path).absoluteFilePath());
+  if (session::has_running_job(to_path(absolute)) || holds_ranks(path)) {
+    opened_path_ = absolute;
+    was_announced_ = true;
+    follow(absolute);
     investigation_.close();
-    remember(live_run_.place());
+    investigation_.set_waiting(waiting_for_a_pass);
+    remember(absolute);
     show_workspace();
     return std::nullopt;
   }
@@ -219,8 +229,7 @@ std::optional<QString> MainWindow::open_path(const QString& path) {
   if (QFileInfo(path).isDir()) {
     files.clear();
     try {
-      for (const std::string& file : session::traces_in(QFile::encodeName(path).toStdString()))
-        files << QFile::decodeName(file.c_str());
+      for (const std::string& file : session::traces_in(to_path(path))) files << path_to_qt(file);
     } catch (const trace::InputError& error) {
       return to_qt(error.what());
     }
@@ -228,7 +237,8 @@ std::optional<QString> MainWindow::open_path(const QString& path) {
   }
   if (auto error = document_.open(files.front())) return error;
   if (files.size() > 1) list_files(actions_.processes, files);
-  opened_path_ = QFileInfo(path).absoluteFilePath();
+  opened_path_ = absolute;
+  was_announced_ = false;
   remember(opened_path_);
   show_document();
   if (files.size() > 1) {
@@ -252,7 +262,7 @@ void MainWindow::record(const QStringList& words, const JobCommand& typed) {
   live_run_.record(words, typed.folder, run_options_);
   document_.open_followed(live_run_.name());
   investigation_.close();
-  investigation_.set_waiting("Waiting for the job's first backward pass.");
+  investigation_.set_waiting(waiting_for_a_pass);
   termination_ = std::make_unique<TerminationSignals>([this](int signal) { end_on_signal(signal); });
   last_command_ = typed;
   add_recent_command(settings_, typed);
@@ -263,6 +273,17 @@ void MainWindow::follow(const QString& path, const QString& grown) {
   live_run_.close();
   live_run_.follow(path, grown);
   document_.open_followed(live_run_.name());
+}
+
+// A job that saves to the open trace's name is about to replace it, so that job is what the name stands for.
+void MainWindow::follow_rerun() {
+  const bool shows_opened_trace = live_run_.state() == LiveRun::State::none
+                                      ? !document_.editable() && !document_.path().isEmpty()
+                                      : !live_run_.is_own_job();
+  // A dialog's answer is meant for what was shown when it came up.
+  if (!shows_opened_trace || QApplication::activeModalWidget() != nullptr) return;
+  const bool is_announced = session::is_announced(to_path(opened_path_));
+  if (!std::exchange(was_announced_, is_announced) && is_announced) open_path(QString(opened_path_));
 }
 
 void MainWindow::ask_what_to_record(const JobCommand& suggestion) {
@@ -391,10 +412,9 @@ void MainWindow::compare_with_earlier() {
   if (is_followed && holds_ranks(live_run_.place()) && earlier_folder != live_run_.place() &&
       holds_ranks(earlier_folder))
     earlier = earlier_folder;
-  auto* comparison = new CompareWindow(
-      {QFile::encodeName(earlier).toStdString()},
-      is_followed ? session::Input{QFile::encodeName(live_run_.place()).toStdString()} : input(),
-      investigation_.options(), this);
+  auto* comparison = new CompareWindow({to_path(earlier)},
+                                       is_followed ? session::Input{to_path(live_run_.place())} : input(),
+                                       investigation_.options(), this);
   comparison->setAttribute(Qt::WA_DeleteOnClose);
   comparison->show();
 }
@@ -434,8 +454,7 @@ void MainWindow::save_copy_of_trace() {
   if (path.isEmpty()) return;
   try {
     const trace::Limits& limits = investigation_.options().limits;
-    report::write_file(QFile::encodeName(path).toStdString(),
-                       session::read_input(QFile::encodeName(trace).toStdString(), limits).bytes);
+    report::write_file(to_path(path), session::read_input(to_path(trace), limits).bytes);
     remember(path);
     statusBar()->showMessage("Wrote " + path, message_ms);
   } catch (const std::exception& error) {

@@ -68,6 +68,7 @@ class MainWindow final : public QMainWindow {
   void compare_with_earlier();
   void open_asking(const QString& path);
   void follow(const QString& path, const QString& grown = {});
+  void follow_rerun();
   void ask_what_to_record(const JobCommand& suggestion);
   void record_asking(const JobCommand& command);
   void end_on_signal(int signal);
@@ -91,8 +92,9 @@ class MainWindow final : public QMainWindow {
   OutputPane* job_output_;
   LiveRun live_run_;
   QStringList run_options_;
-  JobCommand last_command_;  // with its secrets, so in memory only
-  QString opened_path_;      // the document's, or that of its folder
+  JobCommand last_command_;     // with its secrets, so in memory only
+  QString opened_path_;         // the document's, or that of its folder
+  bool was_announced_ = false;  // a job was saving there at the last look
   std::function<void()> after_job_;
   std::unique_ptr<TerminationSignals> termination_;  // while a job runs
   QTimer* pause_;                                    // in typing

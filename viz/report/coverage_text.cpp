@@ -54,10 +54,16 @@ std::string brief_coverage_text(const analysis::Examination& examination) {
   return with_sources_and_ranks(step_counts_text(examination.diagnosis.coverage), examination);
 }
 
-std::string_view gap_summary(analysis::CoverageGap::Kind kind) {
+analysis::CoverageGap running_job_gap() {
+  return {analysis::CoverageGap::Kind::truncated,
+          "the job is still running, so only its steps so far were checked", "check again when it has ended"};
+}
+
+std::string_view gap_summary(const analysis::CoverageGap& gap) {
+  if (gap == running_job_gap()) return "the job is still running";
   constexpr std::string_view summaries[] = {"the recording has a gap", "not every source was measured",
                                             "the trace ends early", "not every rank was checked"};
-  return summaries[static_cast<std::size_t>(kind)];
+  return summaries[static_cast<std::size_t>(gap.kind)];
 }
 
 }  // namespace whygrad::report

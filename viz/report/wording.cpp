@@ -1,6 +1,7 @@
 #include "viz/report/wording.hpp"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include <fmt/core.h>
@@ -29,7 +30,7 @@ struct Tally {
   std::size_t recorder_notices = 0;  // which tell what a recording left out or changed
   std::size_t failed = 0;            // these two count inputs
   std::size_t without_query = 0;
-  std::set<analysis::CoverageGap::Kind> gaps;
+  std::map<analysis::CoverageGap::Kind, std::string_view> gaps;  // each with its summary
 };
 
 Tally tally_up(Examinations examinations) {
@@ -47,7 +48,8 @@ Tally tally_up(Examinations examinations) {
     if (!asks_about_nothing(examination)) tally.queries += diagnosis.queries.size();
     if (examination.trace->run.recorded)
       tally.recorder_notices = std::max(tally.recorder_notices, examination.trace->run.notices.size());
-    for (const analysis::CoverageGap& gap : diagnosis.coverage.gaps) tally.gaps.insert(gap.kind);
+    for (const analysis::CoverageGap& gap : diagnosis.coverage.gaps)
+      tally.gaps.emplace(gap.kind, gap_summary(gap));
     if (analysis::has_unexplained_crash(examination)) {
       ++tally.failed;
     } else if (lacks_a_query(examination)) {
@@ -79,7 +81,7 @@ std::string summary_detail(const Tally& tally, Examinations examinations, const 
   }
   if (tally.components > 0) append_phrase(text, "; ", count_text(tally.components, "component") + " probed");
   if (tally.broken_components > 0) text += fmt::format(", {} with a cut", tally.broken_components);
-  for (const analysis::CoverageGap::Kind gap : tally.gaps) append_phrase(text, "; ", gap_summary(gap));
+  for (const auto& gap : tally.gaps) append_phrase(text, "; ", gap.second);
   if (tally.recorder_notices > 0)
     append_phrase(text, "; ", count_text(tally.recorder_notices, "note") + " on the recording");
   if (tally.ignored > 0) append_phrase(text, "; ", count_text(tally.ignored, "finding") + " ignored");

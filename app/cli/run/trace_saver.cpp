@@ -82,6 +82,7 @@ void append_rest(const std::string& source, const std::string& copy) {
 TraceSaver::TraceSaver(std::string path, std::string recorded_folder)
     : path_(std::move(path)),
       recorded_folder_(std::move(recorded_folder)),
+      announcement_(is_stream(path_) ? Descriptor() : session::announce_saving(path_)),
       journal_(memfd_create("saved traces", MFD_CLOEXEC)) {
   const std::string folder = type_of(path_) == fs::file_type::directory ? path_ : path_ + ".ranks";
   if (!is_taken(path_) || type_of(folder) != fs::file_type::directory) return;
@@ -237,6 +238,7 @@ void TraceSaver::finish(report::Examinations processes, bool run_succeeded) {
   try {
     place();
     for (const Copy& copy : copies_) append_rest(copy.source, copy.path);
+    session::withdraw(announcement_);
     // The copies are complete, and must not be added to once they are written anew.
     write_journal("finished");
     // The examined trace also has the probes, and a failure that only the command saw.
@@ -278,6 +280,7 @@ void TraceSaver::finish_unread() {
   }
   place();
   for (const Copy& copy : copies_) append_rest(copy.source, copy.path);
+  session::withdraw(announcement_);
   tell_places();
 }
 

@@ -60,7 +60,8 @@ class TraceSaver {
   std::string folder_;          // once there is one
   int latest_earlier_run_ = 0;  // in the folder, when this run began
   bool it_has_only_ranks_ = true;
-  Descriptor journal_;  // `copies_`, in memory that a forked process shares
+  Descriptor announcement_;  // to a window that opens `path_`
+  Descriptor journal_;       // `copies_`, in memory that a forked process shares
 };
 
 }  // namespace whygrad::cli

@@ -18,6 +18,8 @@ bool has_match(const QString& text, const char* pattern) {
   return text.contains(QRegularExpression(pattern));
 }
 
+bool is_python(const QString& program) { return QFileInfo(program).fileName().startsWith("python"); }
+
 QString shell_word(QString word) {
   return has_match(word, R"(\A[\w+=.,:/@%-]+\z)") ? word : "'" + word.replace("'", R"('\'')") + "'";
 }
@@ -51,7 +53,7 @@ bool is_variable(const QString& value) { return has_match(value, R"(\A"?\$\{?\w+
 }  // namespace
 
 JobCommand command_of(const QStringList& words, const QString& folder) {
-  const bool has_interpreter = QFileInfo(words.value(0)).fileName().startsWith("python");
+  const bool has_interpreter = is_python(words.value(0));
   QStringList arguments;
   for (const QString& word : words.mid(has_interpreter ? 1 : 0)) arguments << shell_word(word);
   return {has_interpreter ? words.front() : QString(), arguments.join(' '), folder};
@@ -90,6 +92,9 @@ QStringList words_of(const JobCommand& command) {
 }
 
 QString name_of(const QStringList& words, const QString& folder) {
+  // A mistyped script is no file, and still what the user calls the job.
+  if (is_python(words.value(0)) && words.value(1).endsWith(".py") && !words[1].startsWith('-'))
+    return QFileInfo(words[1]).fileName();
   for (const QString& word : words) {
     if (const QFileInfo file(QDir(folder), word); word.endsWith(".py") && file.isFile())
       return file.fileName();

@@ -18,8 +18,6 @@ constexpr int look_pause_ms = 200;
 constexpr int pause_after_the_end_ms = 1000;
 constexpr int least_diagnosis_pause_ms = 1000;
 
-QString path_to_qt(const std::string& path) { return QFile::decodeName(path.c_str()); }
-
 // An empty file holds the name, and `whygrad run --save` grows the trace in it.
 QString reserve_trace(const QString& name) {
   const QDir folder(LiveRun::traces_folder());
@@ -44,9 +42,7 @@ LiveRun::LiveRun(Investigation& investigation, OutputPane& output)
   connect(&pause_, &QTimer::timeout, this, &LiveRun::look);
   // The job goes on, and its end must still be seen.
   connect(&worker_, &Worker::failed, this, [this](const QString& message) {
-    take({.place = QFile::encodeName(place_).toStdString(),
-          .running = job_ && job_->is_alive(),
-          .error = message.toStdString()});
+    take({.place = to_path(place_), .running = job_ && job_->is_alive(), .error = message.toStdString()});
   });
 }
 
@@ -74,11 +70,11 @@ void LiveRun::record(const QStringList& words, const QString& folder, const QStr
 }
 
 void LiveRun::follow(const QString& path, const QString& grown) {
-  follower_ = std::make_shared<session::RunFollower>(QFile::encodeName(path).toStdString(),
-                                                     investigation_.options().limits, !grown.isEmpty());
+  follower_ = std::make_shared<session::RunFollower>(to_path(path), investigation_.options().limits,
+                                                     !grown.isEmpty());
   if (!job_) name_ = QFileInfo(QDir::cleanPath(path)).fileName();
   place_ = path;
-  wanted_ = QFile::encodeName(grown).toStdString();
+  wanted_ = to_path(grown);
   state_ = State::running;
   is_first_look_ = true;
   since_start_.start();
@@ -124,10 +120,21 @@ QString LiveRun::shown_file() const {
 QString LiveRun::crash() const {
   for (const analysis::Examination& process : diagnosis_.merged) {
     const trace::Run& run = process.trace->run;
-    if (run.failure && run.crashed())
-      return to_qt(report::brief_exception_text(run.failure->type, run.failure->message));
+    if (!run.failure || !run.crashed()) continue;
+    const trace::Failure& failure = *run.failure;
+    // Only an exception that the recorder saw tells its own cause.
+    const bool is_bare = failure.type == "SystemExit" || failure.type == "Signal";
+    return to_qt(report::brief_exception_text(failure.type, failure.message)) + (is_bare ? last_words() : "");
   }
   return {};
+}
+
+// A line to add to a fault. The output ends with what `whygrad run` has to say, which begins in one of two
+// ways.
+QString LiveRun::last_words() const {
+  const QString line = output_.last_line_before(
+      QRegularExpression("whygrad: the traces? (is|are) |note: nothing was recorded"));
+  return line.isEmpty() ? "" : "\nlast printed: " + line;
 }
 
 void LiveRun::look() {
@@ -186,6 +193,8 @@ void LiveRun::conclude() {
     nothing->run.recorded = true;
     investigation_.show_newer(session::Session::adopting({name_.toStdString(), nothing}, {}), false);
   }
+  if (!job_ && processes.empty() && fault_.isEmpty())
+    fault_ = "the job ended without a trace, and its own output may tell why";
   if (!job_ || has_recording || !fault_.isEmpty()) return;
   if (!job_->was_killed() || QFileInfo(place_).size() == 0) QFile::remove(std::exchange(place_, {}));
   if (was_stopped_) return;
@@ -195,7 +204,7 @@ void LiveRun::conclude() {
     fault_ = output_.last_lines(error_lines).remove(QRegularExpression("^error: |= (?=help:)"));
     if (fault_.isEmpty()) fault_ = "`whygrad run` ended without a trace";
   } else if (!crash().isEmpty()) {
-    fault_ = "nothing was recorded: " + to_qt(processes.front().trace->run.failure->message);
+    fault_ = "nothing was recorded: " + to_qt(processes.front().trace->run.failure->message) + last_words();
   } else {
     const std::vector<trace::Notice>& notices = processes.front().trace->run.notices;
     fault_ = notices.empty() ? "nothing was recorded" : to_qt(notices.front().message);

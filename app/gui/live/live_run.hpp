@@ -62,6 +62,7 @@ class LiveRun final : public QObject {
   void look();
   void take(session::RunUpdate update);
   void conclude();
+  QString last_words() const;
 
   Investigation& investigation_;
   OutputPane& output_;

@@ -1,5 +1,6 @@
 #include "app/gui/live/output_pane.hpp"
 
+#include <QRegularExpression>
 #include <QScrollBar>
 #include <QTextBlock>
 
@@ -15,7 +16,6 @@ OutputPane::OutputPane() {
   setPlaceholderText("The job has printed nothing yet.");
   setReadOnly(true);
   setTextInteractionFlags(Qt::TextSelectableByMouse | Qt::TextSelectableByKeyboard);
-
   setMaximumBlockCount(most_lines);
   setFont(code_font());
   document()->setDocumentMargin(8);
@@ -48,6 +48,20 @@ QString OutputPane::last_lines(int count) const {
     if (!block.text().trimmed().isEmpty()) lines.prepend(block.text().trimmed());
   }
   return lines.join('\n');
+}
+
+QString OutputPane::last_line_before(const QRegularExpression& mark) const {
+  const int end = document()->characterCount() - 1;
+  const QTextCursor found = document()->find(mark, end, QTextDocument::FindBackward);
+  if (found.isNull()) return {};
+  QTextBlock block = found.block();
+  QString line = block.text().left(found.selectionStart() - block.position());
+  const auto is_letter = [](QChar character) { return character.isLetter(); };
+  while (block.isValid() && std::none_of(line.cbegin(), line.cend(), is_letter)) {
+    block = block.previous();
+    line = block.text();
+  }
+  return line.trimmed();
 }
 
 void OutputPane::resizeEvent(QResizeEvent* event) {

@@ -16,6 +16,8 @@ class OutputPane final : public QPlainTextEdit {
   void note_skipped(qint64 bytes);
   // The last that are not blank.
   QString last_lines(int count) const;
+  // The last line with words in it that comes before the last match of `mark`. Empty without a match.
+  QString last_line_before(const QRegularExpression& mark) const;
 
  protected:
   void resizeEvent(QResizeEvent* event) override;

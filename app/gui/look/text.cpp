@@ -1,5 +1,6 @@
 #include "app/gui/look/text.hpp"
 
+#include <QFile>
 #include <QLocale>
 
 #include "app/gui/look/theme.hpp"
@@ -10,6 +11,10 @@ namespace whygrad::gui {
 QString to_qt(std::string_view text) {
   return QString::fromUtf8(text.data(), static_cast<qsizetype>(text.size()));
 }
+
+std::string to_path(const QString& name) { return QFile::encodeName(name).toStdString(); }
+
+QString path_to_qt(const std::string& path) { return QFile::decodeName(path.c_str()); }
 
 QString escaped(const QString& text) { return text.toHtmlEscaped().replace('\n', "<br>"); }
 

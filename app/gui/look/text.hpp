@@ -2,12 +2,16 @@
 
 #include <QColor>
 #include <QString>
+#include <string>
 #include <string_view>
 
 // Qt reads markup in labels and tooltips, so whatever a user wrote goes through here first.
 namespace whygrad::gui {
 
 QString to_qt(std::string_view text);
+// A file's name, between Qt and the system.
+std::string to_path(const QString& name);
+QString path_to_qt(const std::string& path);
 
 // Rich text that shows `text` as it is.
 QString escaped(const QString& text);

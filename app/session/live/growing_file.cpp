@@ -40,6 +40,15 @@ Descriptor open_regular(const std::string& path, int mode) {
                                                                     : -1);
 }
 
+// The folder around a path, and the byte of it that stands for the path's name.
+std::pair<Descriptor, off_t> place_in_its_folder(const std::string& path) {
+  std::error_code unknown;
+  std::filesystem::path named = std::filesystem::absolute(path, unknown).lexically_normal();
+  if (!named.has_filename()) named = named.parent_path();
+  return {Descriptor(open(named.parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)),
+          static_cast<off_t>(std::hash<std::string>()(named.filename()) >> 2)};
+}
+
 }  // namespace
 
 Descriptor claim_for_writing(const std::string& path) {
@@ -49,6 +58,23 @@ Descriptor claim_for_writing(const std::string& path) {
 
 bool is_being_written(const std::string& path) {
   return is_locked_by_another(open_regular(path, O_RDONLY), writers_byte);
+}
+
+Descriptor announce_saving(const std::string& path) {
+  auto [folder, byte] = place_in_its_folder(path);
+  set_lock(folder, byte, F_RDLCK);
+  return std::move(folder);
+}
+
+void withdraw(const Descriptor& announcement) {
+  struct flock all = lock_on(0, F_UNLCK);
+  all.l_len = 0;
+  fcntl(announcement.get(), F_OFD_SETLK, &all);
+}
+
+bool is_announced(const std::string& path) {
+  const auto [folder, byte] = place_in_its_folder(path);
+  return is_locked_by_another(folder, byte);
 }
 
 void set_following(const Descriptor& file, bool following) {

@@ -12,6 +12,13 @@ namespace whygrad::session {
 Descriptor claim_for_writing(const std::string& path);
 bool is_being_written(const std::string& path);
 
+// Says that a job will save to `path`, from its start: its trace appears only once it records something, and
+// grows under another name if `path` is taken. The lock is on the folder, so nothing is created.
+Descriptor announce_saving(const std::string& path);
+// Also for forked processes, which share the lock.
+void withdraw(const Descriptor& announcement);
+bool is_announced(const std::string& path);
+
 // `file` is open for reading.
 void set_following(const Descriptor& file, bool following);
 bool is_followed(const Descriptor& claim);

@@ -6,6 +6,7 @@
 #include "app/session/live/growing_file.hpp"
 #include "app/session/traces.hpp"
 #include "engine/analysis/analyze.hpp"
+#include "viz/report/coverage_text.hpp"
 
 namespace whygrad::session {
 namespace {
@@ -16,9 +17,7 @@ using trace_file::News;
 void say_that_it_runs(analysis::Coverage& coverage) {
   using Kind = analysis::CoverageGap::Kind;
   std::erase_if(coverage.gaps, [](const analysis::CoverageGap& gap) { return gap.kind == Kind::truncated; });
-  coverage.gaps.insert(coverage.gaps.begin(),
-                       {Kind::truncated, "the job is still running, so only its steps so far were checked",
-                        "check again when it has ended"});
+  coverage.gaps.insert(coverage.gaps.begin(), report::running_job_gap());
 }
 
 // A process that is shown alone must not look healthy because another reports a finding for it.
@@ -45,7 +44,7 @@ RunUpdate RunFollower::look(const Request& request, trace::Progress* progress) {
   // Both come before the reading: whatever they tell of is in the files by then.
   const std::string progress_text = shown_.empty() ? "" : read_progress(shown_);
   const std::vector<std::string> files = place_.files();
-  const bool is_claimed = is_claimed_or_moving(files);
+  const bool is_claimed = place_.is_awaited() || is_claimed_or_moving(files);
   take_up(files);
   was_claimed_ |= is_claimed || request.job_is_alive;
 

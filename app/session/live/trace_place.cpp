@@ -28,9 +28,54 @@ std::string without_number(std::filesystem::path file) {
   return file.replace_filename(stem.substr(0, dash) + file.extension().string());
 }
 
+bool has_claimed_trace(const std::string& path) {
+  const std::vector<std::string> files = traces_at(path);
+  return std::any_of(files.begin(), files.end(), is_being_written);
+}
+
+// Wherever `--save PATH` may have put traces, each with the time of its last change.
+std::map<std::string, std::filesystem::file_time_type> places_for(const std::string& path) {
+  std::map<std::string, std::filesystem::file_time_type> places;
+  const auto add = [&](const std::string& place) {
+    std::error_code missing;
+    if (const auto written = std::filesystem::last_write_time(place, missing); !missing)
+      places.emplace(place, written);
+  };
+  add(path);
+  add(path + ".ranks");
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(std::filesystem::path(path).parent_path(), error), end;
+       !error && entry != end; entry.increment(error)) {
+    // A sweep may save to `run-2.wgtrace` on purpose.
+    if (without_number(entry->path()) == path && !is_announced(entry->path())) add(entry->path());
+  }
+  return places;
+}
+
 }  // namespace
 
+TracePlace::TracePlace(std::string path) : path_(std::move(path)) {
+  if (!is_announced(path_)) return;
+  search_ = Search::going_on;
+  earlier_ = places_for(path_);
+}
+
+// A short job may write its whole trace between two looks, so a change counts as well as a claim.
+void TracePlace::search() {
+  if (!is_announced(path_)) search_ = Search::in_vain;
+  for (const auto& [place, written] : places_for(path_)) {
+    const auto earlier = earlier_.find(place);
+    if (earlier != earlier_.end() && earlier->second == written && !has_claimed_trace(place)) continue;
+    path_ = place;
+    search_ = Search::found;
+    was_claimed_ = true;
+    return;
+  }
+}
+
 std::vector<std::string> TracePlace::files() {
+  if (search_ == Search::going_on) search();
+  if (search_ != Search::found) return {};
   std::error_code missing;
   if (const auto written = std::filesystem::last_write_time(path_, missing); !missing) last_seen_ = written;
   if (missing && was_claimed_) follow_move();
@@ -57,16 +102,13 @@ void TracePlace::follow_move() {
   }
   const std::string earlier = without_number(gone);
   if (earlier.empty()) return;
-  if (has_running_job(earlier + ".ranks")) {
+  if (has_claimed_trace(earlier + ".ranks")) {
     path_ = earlier + ".ranks";
   } else if (std::filesystem::last_write_time(earlier, missing) >= last_seen_ && !missing) {
     path_ = earlier;
   }
 }
 
-bool has_running_job(const std::string& path) {
-  const std::vector<std::string> files = traces_at(path);
-  return std::any_of(files.begin(), files.end(), is_being_written);
-}
+bool has_running_job(const std::string& path) { return is_announced(path) || has_claimed_trace(path); }
 
 }  // namespace whygrad::session

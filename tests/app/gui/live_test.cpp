@@ -1,5 +1,6 @@
 #include <QAbstractButton>
 #include <QAction>
+#include <QClipboard>
 #include <QComboBox>
 #include <QDialog>
 #include <QDir>
@@ -7,6 +8,7 @@
 #include <QLabel>
 #include <QLineEdit>
 #include <QProcess>
+#include <QScrollBar>
 #include <QTest>
 #include <QThread>
 
@@ -304,16 +306,18 @@ TEST_CASE_FIXTURE(LiveWindow, "a job that cannot start, records nothing or crash
   wait_for_the_end();
   CHECK(fault().contains("Nothing was recorded: the command must use PyTorch"));
 
-  record("exit 3");
+  record("echo one; echo " + QByteArray(150, 'x') + " no such script >&2; echo ====; exit 3");
   wait_for_the_end();
   CHECK(fault().contains("Nothing was recorded: the command ended with status 3"));
+  CHECK(fault().endsWith("x no such script"));
+  CHECK(find<QPlainTextEdit>("Job output").horizontalScrollBar()->maximum() == 0);
   CHECK_FALSE(output().contains("PYTHONPATH"));
   CHECK(kept_traces().isEmpty());
 
-  record_first_step();
+  record_first_step("printf 'out of disk space'");
   end_job(5);
   CHECK(text_of("Job state") == "Failed");
-  CHECK(fault().contains("status 5"));
+  CHECK(fault().endsWith("status 5<br>Last printed: out of disk space"));
   CHECK(find<QWidget>("Job output").isVisible());
 
   const QString first = run().place();
@@ -375,6 +379,70 @@ TEST_CASE_FIXTURE(LiveWindow, "a trace that is being saved is followed to the na
   CHECK(run().shown_file() == path("run.wgtrace"));
   CHECK(listed_rules() == QStringList{"non-finite-gradient"});
   outside.waitForFinished();
+}
+
+TEST_CASE_FIXTURE(LiveWindow, "a name that a job saves to stands for that job from its start") {
+  const QByteArray earlier = QByteArray(first_step_records) + nan_step_records + end_record;
+  QString name = "run.wgtrace";
+  SUBCASE("with no file yet") {}
+  SUBCASE("with an earlier trace") { write(earlier, name); }
+  SUBCASE("with an earlier trace, and one of a failed run beside it") {
+    write(earlier, name);
+    write(earlier, "run-2.wgtrace");
+  }
+  SUBCASE("with an earlier run in its folder") {
+    name = "runs/";
+    QDir(path("")).mkdir(name);
+    write(earlier, "runs/process.wgtrace");
+  }
+  QProcess outside;
+  run_outside(outside, name);
+  recorders_file();
+  REQUIRE_FALSE(window->open_path(path(name)));
+  settle();
+  CHECK(text_of("Job state") == "Running");
+  CHECK(text_of("Instead of a graph").startsWith("Waiting for the job"));
+  CHECK_FALSE(investigation().has_result());
+
+  add_records(first_step_records);
+  wait_for_queries(1);
+  CHECK(investigation().running());
+  add_records(end_record);
+  end_job();
+  CHECK(text_of("Job state") == "Finished");
+  CHECK(text_of("Verdict") == "Healthy");
+  outside.waitForFinished();
+}
+
+TEST_CASE_FIXTURE(LiveWindow, "an open trace gives way to a job that records it anew") {
+  open(QByteArray(first_step_records) + nan_step_records + end_record, "run.wgtrace");
+  QProcess outside;
+  run_outside(outside, "run.wgtrace");
+  wait_until([&] { return run().state() == LiveRun::State::running; });
+  CHECK(listed_rules().isEmpty());
+
+  SUBCASE("and fails between two looks") {
+    add_records(QByteArray(first_step_records) + end_record);
+    write("3", "done");
+    outside.waitForFinished();
+    wait_for_the_end();
+    CHECK(text_of("Job state") == "Failed");
+    CHECK(run().shown_file() == path("run-2.wgtrace"));
+  }
+  SUBCASE("and records nothing") {
+    end_job();
+    CHECK(fault().contains("ended without a trace"));
+    outside.waitForFinished();
+  }
+  CHECK(listed_rules().isEmpty());
+}
+
+TEST_CASE_FIXTURE(LiveWindow, "a report of a running job says that it runs") {
+  record_first_step();
+  trigger("Copy report as Markdown");
+  CHECK(QApplication::clipboard()->text().contains("the job is still running"));
+  CHECK_FALSE(QApplication::clipboard()->text().contains("ends early"));
+  end_job();
 }
 
 TEST_CASE_FIXTURE(LiveWindow, "in a folder, only the run that is being saved is followed") {
@@ -455,6 +523,11 @@ TEST_CASE("what looks like a secret is left out of a command, and nothing else")
   for (const auto& [typed, kept] : cases)
     CHECK(without_secrets({{}, typed, {}}).arguments == QString(kept ? kept : typed));
   qunsetenv("SOME_API_KEY");
+}
+
+TEST_CASE("a job is named by its script, also if that is mistyped") {
+  CHECK(name_of({"/env/bin/python3", "src/trian.py"}, "/") == "trian.py");
+  CHECK(name_of({"launch", "--token", "secret.py"}, "/") == "launch");
 }
 
 TEST_CASE("a command's words survive being remembered") {
