@@ -29,14 +29,14 @@ QString activity_text(Activity activity, std::int64_t ops) {
 
 StatusBar::StatusBar(Investigation& investigation, QAction* stop)
     : investigation_(investigation),
-      summary_(new ElidedLabel("muted")),
+      summary_(new ClauseLabel("muted")),
       activity_(label({})),
       progress_(new QWidget),
       ticker_(new QTimer(this)) {
   setSizeGripEnabled(false);
   setFixedHeight(fontMetrics().height() + 14);
   setContentsMargins(10, 0, 8, 0);
-  summary_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+  summary_->setObjectName("Summary");
   addWidget(summary_, 1);
 
   auto* endless = new QProgressBar;
@@ -65,19 +65,22 @@ StatusBar::StatusBar(Investigation& investigation, QAction* stop)
 
 void StatusBar::show_summary() {
   summary_->setToolTip({});
-  if (!investigation_.has_result()) return summary_->clear();
+  if (!investigation_.has_result()) return summary_->set_clauses({});
   if (investigation_.stale())
-    return summary_->setText("The graph and the findings are those of the last run that worked.");
+    return summary_->set_clauses("The graph and the findings are those of the last run that worked.");
   const analysis::Examination& examination = investigation_.examination();
-  // A report's last line would say that the trace ends early.
-  QString text = investigation_.running()
-                     ? "Still running. Checked so far: "
-                     : to_qt(report::summarize({&examination, 1}, {.notes = true}).text()) + "  ·  ";
-  text += to_qt(report::coverage_text(examination));
+  const QString separator = "  ·  ";
+  // While a job runs, the verdict would only be that it is not fully checked.
+  const QString verdict =
+      investigation_.running()
+          ? "Still running. Checked so far: "
+          : to_qt(report::summarize({&examination, 1}, {.notes = true}).text()) + separator;
+  QString notices;
   for (const trace::Notice& notice : investigation_.trace().run.notices)
-    text += "  ·  " + to_qt(notice.message).remove('`');
-  summary_->setText(text);
-  summary_->setToolTip(tooltip(text));
+    notices += separator + to_qt(notice.message).remove('`');
+  summary_->set_clauses(verdict + to_qt(report::brief_coverage_text(examination)) + notices);
+  summary_->setToolTip(tooltip(
+      QString(verdict + to_qt(report::coverage_text(examination)) + notices).replace(separator, "\n")));
 }
 
 void StatusBar::show_activity() {

@@ -7,6 +7,7 @@ class QTimer;
 
 namespace whygrad::gui {
 
+class ClauseLabel;
 class Investigation;
 
 // The verdict and its coverage in one line, and while work is under way its progress and a way to stop it.
@@ -19,7 +20,7 @@ class StatusBar final : public QStatusBar {
   void show_activity();
 
   Investigation& investigation_;
-  QLabel* summary_;
+  ClauseLabel* summary_;
   QLabel* activity_;
   QWidget* progress_;
   QTimer* ticker_;

@@ -46,7 +46,7 @@ CompareWindow::CompareWindow(session::Input before, session::Input after, sessio
       options_(std::move(options)),
       verdict_icon_(new QToolButton),
       verdict_(label({}, "title")),
-      detail_(new ElidedLabel("muted")),
+      detail_(new ClauseLabel("muted")),
       complaint_(new Banner("error")),
       pages_(new QStackedWidget),
       list_(new ChangeList),
@@ -139,7 +139,8 @@ void CompareWindow::load() {
   setWindowTitle(short_name(inputs_.before) + " → " + short_name(inputs_.after));
   verdict_icon_->setIcon(icon(Glyph::note));
   verdict_->setText("Comparing…");
-  detail_->clear();
+  detail_->set_clauses({});
+  detail_->setToolTip({});
   complaint_->set_message({});
   reader_.start(
       [this, inputs = inputs_, options = options_](trace::Progress& progress) mutable -> Worker::Delivery {
@@ -189,7 +190,8 @@ void CompareWindow::list_changes() {
   verdict[0] = verdict[0].toUpper();
   verdict_icon_->setIcon(icon(glyphs[trace::row(summary.tone)]));
   verdict_->setText(verdict);
-  detail_->setText(to_qt(summary.detail));
+  detail_->set_clauses(to_qt(summary.detail));
+  detail_->setToolTip(tooltip(to_qt(summary.detail)));
   changes_ = report::changes_of(*comparison_, listing_);
   list_->show_changes(*comparison_, changes_);
   if (const std::optional<std::size_t> leading = report::leading_change(changes_))
@@ -225,15 +227,14 @@ void CompareWindow::show_step_of_loss(std::int64_t step) {
 }
 
 void CompareWindow::write_report(const QString& path) {
-  const std::string file = QFile::encodeName(path).toStdString();
+  const std::string file = to_path(path);
   const report::Format* format = report::format_for_path(file);
   const auto* writer = std::ranges::find(report::comparison_formats, format == nullptr ? "" : format->name,
                                          &report::ComparisonFormat::name);
   if (writer == std::end(report::comparison_formats))
     return complaint_->set_message(prose("A comparison is saved as `.html`, `.md`, `.json` or `.txt`."));
   for (const compare::Side side : compare::sides) {
-    if (QFileInfo::exists(path) &&
-        QFileInfo(path) == QFileInfo(QFile::decodeName(inputs_[side].name.c_str())))
+    if (QFileInfo::exists(path) && QFileInfo(path) == QFileInfo(path_to_qt(inputs_[side].name)))
       return complaint_->set_message("Saving there would overwrite one of the runs.");
   }
   complaint_->set_message({});

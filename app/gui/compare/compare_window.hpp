@@ -15,8 +15,8 @@ namespace whygrad::gui {
 class Banner;
 class Canvas;
 class ChangeList;
+class ClauseLabel;
 class ComparedRunPane;
-class ElidedLabel;
 
 // Two runs side by side: the changes, both graphs and both losses.
 class CompareWindow final : public QMainWindow {
@@ -57,7 +57,7 @@ class CompareWindow final : public QMainWindow {
 
   QToolButton* verdict_icon_;
   QLabel* verdict_;
-  ElidedLabel* detail_;
+  ClauseLabel* detail_;
   Banner* complaint_;
   QStackedWidget* pages_;
   ChangeList* list_;

@@ -5,6 +5,7 @@
 #include <QEvent>
 #include <QLineEdit>
 #include <QPushButton>
+#include <QRegularExpression>
 #include <QStylePainter>
 #include <QToolButton>
 
@@ -95,6 +96,27 @@ void ElidedLabel::paintEvent(QPaintEvent* /*event*/) {
   QStylePainter(this).drawItemText(rect(), Qt::AlignVCenter | Qt::TextSingleLine, palette(), true, shown,
                                    foregroundRole());
 }
+
+ClauseLabel::ClauseLabel(const char* role) {
+  setTextFormat(Qt::PlainText);
+  setProperty("role", role);
+  setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
+}
+
+void ClauseLabel::set_clauses(const QString& line) {
+  static const QRegularExpression joint("; |(?<! ) +\u00b7 ");
+  line_ = line;
+  const int room = contentsRect().width();
+  QString kept = QString(line).replace('\n', ' ');
+  QString shown = kept;
+  while (fontMetrics().horizontalAdvance(shown) > room && kept.contains(joint)) {
+    kept.truncate(kept.lastIndexOf(joint));
+    shown = kept + "  …";
+  }
+  setText(fontMetrics().elidedText(shown, Qt::ElideRight, room + 1));
+}
+
+void ClauseLabel::resizeEvent(QResizeEvent* /*event*/) { set_clauses(line_); }
 
 Bar::Bar(const char* role) : row_(new QHBoxLayout(this)) {
   setProperty("role", role);

@@ -24,7 +24,7 @@ QLineEdit* search_field(const QString& prompt);
 // Calls `repaint` when the theme changes, for widgets that keep colours in rich text or formats.
 void on_theme_change(QWidget* widget, std::function<void()> repaint);
 
-// A line of plain text that gives up its middle where room is short.
+// A name or a path, which gives up its middle where room is short.
 class ElidedLabel final : public QLabel {
  public:
   explicit ElidedLabel(const char* role);
@@ -33,6 +33,21 @@ class ElidedLabel final : public QLabel {
 
  protected:
   void paintEvent(QPaintEvent* event) override;
+};
+
+// A line of statements, parted by `; ` or ` · `. Where room is short the last ones go whole, since one that
+// has lost some words says something else.
+class ClauseLabel final : public QLabel {
+ public:
+  explicit ClauseLabel(const char* role);
+
+  void set_clauses(const QString& line);
+
+ protected:
+  void resizeEvent(QResizeEvent* event) override;
+
+ private:
+  QString line_;
 };
 
 // A row of controls above a pane.

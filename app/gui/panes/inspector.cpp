@@ -244,8 +244,9 @@ void Inspector::add_explanation(std::size_t finding) {
 // Of many, the first and the last few, and a link to the rest.
 QString Inspector::list_markup(const std::vector<graph::Span>& entries, const QString& separator,
                                std::size_t most) {
+  constexpr std::size_t fewest_folded = 4;  // a link that saves a line or two is not worth its click
   QStringList shown;
-  const bool is_cut = entries.size() > most + 1 && !shows_long_lists_;
+  const bool is_cut = entries.size() >= most + fewest_folded && !shows_long_lists_;
   for (std::size_t index = 0; index < entries.size(); ++index) {
     if (is_cut && index == most / 2) {
       shown << QString("<a href='more:'>%1&nbsp;more</a>").arg(entries.size() - most);

@@ -15,7 +15,7 @@
 
 namespace whygrad::gui {
 
-// When `stacked`, the first cell runs across the top of its row, and the others stand below it.
+// When `stacked`, the first cell runs across the top of its row, and the others stand below it and may wrap.
 class RowsView final : public QTreeView {
  public:
   RowsView() { setItemDelegate(new Delegate(*this)); }
@@ -23,6 +23,19 @@ class RowsView final : public QTreeView {
   bool is_stacked() const { return stacked_; }
   void set_stacked(bool stacked) {
     if (std::exchange(stacked_, stacked) != stacked) doItemsLayout();
+  }
+  // Makes each row high enough for the longest cell of a column that is too narrow. -1 if none is.
+  void wrap_column(int column) {
+    constexpr int padding = 20;
+    int lines = 1;
+    const QFontMetrics metrics(code_font());
+    const QRect room(0, 0, std::max(1, columnWidth(column) - padding), 0);
+    for (int row = 0; column >= 0 && row < model()->rowCount(); ++row) {
+      const QString text = model()->index(row, column).data().toString();
+      lines = std::max(lines, qRound(metrics.boundingRect(room, Qt::TextWordWrap, text).height() /
+                                     static_cast<double>(metrics.lineSpacing())));
+    }
+    if (std::exchange(cell_lines_, lines) != lines) doItemsLayout();
   }
   int row_height() const { return sizeHintForRow(0); }
   int natural_width(int column) const {
@@ -59,7 +72,8 @@ class RowsView final : public QTreeView {
     explicit Delegate(RowsView& view) : QStyledItemDelegate(&view), view_(view) {}
 
     QSize sizeHint(const QStyleOptionViewItem& option, const QModelIndex& index) const override {
-      return QStyledItemDelegate::sizeHint(option, index) + QSize(0, view_.stacked_ ? line_height() : 0);
+      return QStyledItemDelegate::sizeHint(option, index) +
+             QSize(0, view_.stacked_ ? view_.cell_lines_ * line_height() : 0);
     }
 
     void paint(QPainter* painter, const QStyleOptionViewItem& option,
@@ -69,6 +83,7 @@ class RowsView final : public QTreeView {
         view_.style()->drawControl(QStyle::CE_ItemViewItem, &option, painter, &view_);
         if (index.column() == 0) return;
         lower.rect.setTop(option.rect.top() + line_height());
+        lower.features.setFlag(QStyleOptionViewItem::WrapText, view_.cell_lines_ > 1);
       }
       QStyledItemDelegate::paint(painter, lower, index);
     }
@@ -78,6 +93,7 @@ class RowsView final : public QTreeView {
   };
 
   bool stacked_ = false;
+  int cell_lines_ = 1;
 };
 
 void TableModel::set_rows(QStringList headings, std::vector<Row> rows) {
@@ -198,7 +214,7 @@ void Table::show_rows_or_sentence() {
 void Table::resizeEvent(QResizeEvent* /*event*/) { share_width(); }
 
 // Spare room is spread evenly. If there is too little, the first column may get a line of its own; then
-// dispensable columns go; and then the widest gives some up.
+// dispensable columns go; and then the widest gives some up, and wraps if the rows are stacked.
 void Table::share_width() {
   constexpr int scroll_bar_width = 10;
   constexpr int narrowest_shrunk = 140;
@@ -215,17 +231,18 @@ void Table::share_width() {
   for (std::size_t column = 0; column < natural_widths_.size(); ++column)
     view_->setColumnHidden(static_cast<int>(column), column >= widths.size());
   const int spare = spare_room();
+  const auto widest = std::max_element(widths.begin(), widths.end());
   if (spare >= 0) {
     const int first = view_->is_stacked() ? 1 : 0;
     const int count = static_cast<int>(widths.size());
     for (int column = first; column < count; ++column) widths[column] += spare / (count - first);
   } else {
-    int& widest = *std::max_element(widths.begin(), widths.end());
-    widest = std::max(widest + spare, std::min(widest, narrowest_shrunk));
+    *widest = std::max(*widest + spare, std::min(*widest, narrowest_shrunk));
   }
   for (std::size_t column = 0; column < widths.size(); ++column) {
     view_->setColumnWidth(static_cast<int>(column), widths[column]);
   }
+  view_->wrap_column(view_->is_stacked() && spare < 0 ? static_cast<int>(widest - widths.begin()) : -1);
   if (most_rows_ > 0) {
     setFixedHeight(view_->header()->sizeHint().height() +
                    std::min(model_->rowCount(), most_rows_) * view_->row_height() + 2);

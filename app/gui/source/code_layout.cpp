@@ -3,17 +3,17 @@
 #include <QFontMetricsF>
 #include <QTextBlock>
 #include <QTextLayout>
+#include <utility>
 
 #include "app/gui/source/indentation.hpp"
 
 namespace whygrad::gui {
 namespace {
 
-void lay_out_again(QTextBlock block) {
+void lay_out_again(QTextBlock block, double width) {
   constexpr int hanging_columns = 2;
   QTextLayout& layout = *block.layout();
   const double left = layout.lineAt(0).x();
-  const double width = layout.lineAt(0).width();
   const double column = QFontMetricsF(block.document()->defaultFont()).horizontalAdvance(' ');
   const double hang = std::min((indentation_of(block.text()) + hanging_columns) * column, width / 2);
 
@@ -36,10 +36,31 @@ QRectF CodeLayout::blockBoundingRect(const QTextBlock& block) const {
   QRectF bounds = QPlainTextDocumentLayout::blockBoundingRect(block);
   if (!block.isValid() || !block.isVisible()) return bounds;
   if (block.layout()->lineAt(0).y() != line_padding) {
-    lay_out_again(block);
+    QTextLayout& layout = *block.layout();
+    double width = layout.lineAt(0).width();
+    if (block.blockNumber() + 1 == wrapped_line_ && layout.textOption().wrapMode() == QTextOption::NoWrap) {
+      QTextOption option = layout.textOption();
+      option.setWrapMode(QTextOption::WrapAtWordBoundaryOrAnywhere);
+      layout.setTextOption(option);
+      width = wrapped_width_ - 2 * document()->documentMargin();
+    }
+    lay_out_again(block, width);
     bounds = QPlainTextDocumentLayout::blockBoundingRect(block);
   }
   return bounds.adjusted(0, 0, 0, 2 * line_padding);
+}
+
+void CodeLayout::wrap_line(int line, double width) {
+  if (line == wrapped_line_ && width == wrapped_width_) return;
+  wrapped_width_ = width;
+  for (const int changed : {std::exchange(wrapped_line_, line), line}) {
+    QTextBlock block = document()->findBlockByNumber(changed - 1);
+    if (!block.isValid()) continue;
+    block.clearLayout();
+    blockBoundingRect(block);
+  }
+  Q_EMIT documentSizeChanged(documentSize());
+  requestUpdate();
 }
 
 }  // namespace whygrad::gui

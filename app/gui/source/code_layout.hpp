@@ -12,6 +12,12 @@ class CodeLayout final : public QPlainTextDocumentLayout {
   using QPlainTextDocumentLayout::QPlainTextDocumentLayout;
 
   QRectF blockBoundingRect(const QTextBlock& block) const override;
+  // Wraps this one line, counted from 1, also where the others are not wrapped. It replaces the last such.
+  void wrap_line(int line, double width);
+
+ private:
+  int wrapped_line_ = 0;
+  double wrapped_width_ = 0;
 };
 
 }  // namespace whygrad::gui

@@ -57,7 +57,7 @@ bool fits_an_editor(const QString& line) {
 }
 
 QByteArray read_bytes(const QString& path, const trace::Limits& limits) {
-  return QByteArray::fromStdString(session::read_input(QFile::encodeName(path).toStdString(), limits).bytes);
+  return QByteArray::fromStdString(session::read_input(to_path(path), limits).bytes);
 }
 
 }  // namespace

@@ -82,14 +82,17 @@ void Editor::go_to(const trace::Span& span) {
   QTextCursor cursor = range_of(span);
   if (cursor.isNull()) return;
   cursor.setPosition(cursor.selectionStart());
+  wrap_line(span.line);
+  horizontalScrollBar()->setValue(0);
   const bool in_view = viewport()->rect().contains(cursorRect(cursor));
   setTextCursor(cursor);
   if (!in_view) centerCursor();
-  // The caret is at the span's beginning, so a line that does not wrap may still hide the rest of it.
-  const int margin = 4 * fontMetrics().averageCharWidth();
-  const int hidden = std::min(cursorRect(range_of(span)).right() + margin - viewport()->width(),
-                              cursorRect(cursor).left() - margin);
-  if (hidden > 0) horizontalScrollBar()->setValue(horizontalScrollBar()->value() + hidden);
+}
+
+void Editor::wrap_line(int line) {
+  wrapped_line_ = line;
+  if (auto* layout = dynamic_cast<CodeLayout*>(document()->documentLayout()))
+    layout->wrap_line(line, viewport()->width());
 }
 
 int Editor::top_line() const { return firstVisibleBlock().blockNumber() + 1; }
@@ -223,6 +226,7 @@ bool Editor::eventFilter(QObject* watched, QEvent* event) {
 void Editor::resizeEvent(QResizeEvent* event) {
   QPlainTextEdit::resizeEvent(event);
   place_gutter();
+  wrap_line(wrapped_line_);
 }
 
 void Editor::mouseReleaseEvent(QMouseEvent* event) {

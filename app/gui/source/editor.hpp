@@ -29,6 +29,7 @@ class Editor final : public QPlainTextEdit {
   void set_problem(const Mark& mark);
   // Shades what the selection stands for. An unknown span shades nothing.
   void set_focus_span(const trace::Span& span);
+  // Its line is wrapped if it is too long, since scrolling sideways would hide where all lines begin.
   void go_to(const trace::Span& span);
   int top_line() const;
   void scroll_to(int top_line, int sideways);
@@ -55,6 +56,7 @@ class Editor final : public QPlainTextEdit {
   };
 
   QTextCursor range_of(const trace::Span& span) const;
+  void wrap_line(int line);
   void place_gutter();
   void paint_gutter();
   void paint_marks();
@@ -64,6 +66,7 @@ class Editor final : public QPlainTextEdit {
   Highlighter* highlighter_;
   std::vector<PlacedMark> marks_;  // worst first
   QTextCursor focus_;
+  int wrapped_line_ = 0;
 };
 
 }  // namespace whygrad::gui

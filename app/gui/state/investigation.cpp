@@ -226,6 +226,7 @@ void Investigation::draw_arrival(const std::shared_ptr<const Arrival>& arrival) 
 void Investigation::accept(const Arrival& arrival, std::shared_ptr<const Result> result, const Place& place,
                            bool fresh) {
   using Kind = Arrival::Kind;
+  const std::string selected_before = selected_fingerprint();
   result_ = std::move(result);
   place_ = place;
   if (arrival.kind != Kind::answer) {
@@ -235,14 +236,22 @@ void Investigation::accept(const Arrival& arrival, std::shared_ptr<const Result>
     following_ = following_ && running_;
   }
   const bool is_probe = arrival.probe != trace::QueryId::none;
-  announce_result(fresh, fresh || is_probe           ? Move::frame
-                         : arrival.kind == Kind::run ? Move::adjust
-                                                     : Move::stay);
+  Move move = fresh || is_probe ? Move::frame : Move::stay;
+  if (!fresh && arrival.kind == Kind::run) {
+    // The camera's place means little in another recording, or when a finding was selected for the user.
+    const bool is_news = selection().finding && selected_fingerprint() != selected_before;
+    move = is_news || trace().run.recorded ? Move::to_selection : Move::adjust;
+  }
+  announce_result(fresh, move);
   if (is_probe) {
     Q_EMIT probed(arrival.probe);
   } else if (arrival.kind == Kind::answer) {
     Q_EMIT components_checked();
   }
+}
+
+std::string Investigation::selected_fingerprint() const {
+  return selection().finding ? diagnosis().findings[*selection().finding].fingerprint : "";
 }
 
 void Investigation::announce_result(bool fresh, Move move) {

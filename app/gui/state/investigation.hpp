@@ -163,6 +163,7 @@ class Investigation final : public QObject {
   void draw_next();
   void draw_arrival(const std::shared_ptr<const Arrival>& arrival);
   void accept(const Arrival& arrival, std::shared_ptr<const Result> result, const Place& place, bool fresh);
+  std::string selected_fingerprint() const;
   void announce_result(bool fresh, Move move);
   void reject(Problem problem);
   void fetch_contents();

@@ -2,7 +2,6 @@
 #include <QComboBox>
 #include <QLabel>
 #include <QLineEdit>
-#include <QStatusBar>
 #include <QTableView>
 #include <QTest>
 #include <QTextBrowser>
@@ -123,10 +122,20 @@ TEST_CASE_FIXTURE(Window, "the window says what was checked, and what was not") 
 {"record":"coverage","steps":40,"full":[[0,2]]}
 {"record":"end"})",
        "run.wgtrace");
-  const QString status = window->statusBar()->findChild<QLabel*>()->text();
-  CHECK(status.startsWith("not fully checked"));
-  CHECK(status.contains("steps 0-2 op by op, steps 3-39 only watched; 1 of 1 source measured; rank 0 of 2"));
+  auto& status = find<QLabel>("Summary");
+  const QString whole = status.text();
+  CHECK(whole.startsWith("not fully checked"));
+  CHECK(whole.endsWith("3 steps op by op, 37 watched; 1 of 1 source measured; rank 0 of 2"));
+  CHECK(status.toolTip().replace("&nbsp;", " ").contains("steps 0-2 op by op, steps 3-39 only watched"));
   CHECK(inspector_text().contains("all ranks together"));
+
+  // With less room, it ends after a whole clause.
+  for (int width = status.fontMetrics().horizontalAdvance(whole) - 1; width > 400; width -= 23) {
+    status.resize(width, status.height());
+    const QString shown = status.text().chopped(3);
+    CHECK(status.fontMetrics().horizontalAdvance(status.text()) <= width);
+    CHECK_MESSAGE((whole.startsWith(shown + "; ") || whole.startsWith(shown + "  ·")), shown);
+  }
 }
 
 TEST_CASE_FIXTURE(Window, "the ZERO switch turns None into zeros, and the error into a warning") {

@@ -264,6 +264,35 @@ TEST_CASE_FIXTURE(InspectedWindow,
   CHECK(table.visualRect(table.model()->index(row, 0)).top() == place.top());
 }
 
+TEST_CASE_FIXTURE(InspectedWindow, "a figure that is too long for its column is wrapped, not cut") {
+  window->resize(1280, 720);
+  open(R"({"format":"whygrad-trace","version":1,"dialect":"pytorch","recorded":true}
+{"record":"frame","file":"train.py","span":[4]}
+{"record":"variable","name":"w"}
+{"record":"node","op":"ones","role":"variable","outputs":[{"dtype":"float32","variable":0}]}
+{"record":"query","kind":"backward","frame":0,"targets":[0],"sources":[{"value":0,"gradient":[1,0,0,0,1,1,1,1]}]}
+{"record":"history","frame":0,"first":1,"last":39,"norms":[[0,0.0000123,0.000456,5,3]]}
+{"record":"coverage","steps":40,"full":[[0,0]]}
+{"record":"end"})",
+       "run.wgtrace");
+  go_to_step(20);
+  const auto& table = find<QTreeView>("Sources");
+  const QString figure = column("Sources", 2).value(0);
+  const QRect cell = table.visualRect(table.model()->index(0, 2));
+  const QFontMetrics metrics(code_font());
+  REQUIRE_MESSAGE(metrics.horizontalAdvance(figure) > cell.width(), figure);
+  // The name has the first line.
+  CHECK(cell.height() >= metrics.height() + metrics.boundingRect(cell, Qt::TextWordWrap, figure).height());
+}
+
+TEST_CASE_FIXTURE(InspectedWindow, "a short list of sources is not folded") {
+  open(
+      "w = [tf.Variable(1.0, name=name) for name in ['a', 'b', 'c', 'd', 'e', 'f']]\n"
+      "with tf.GradientTape() as tape:\n    loss = tf.stop_gradient(tf.add_n(w))\ntape.gradient(loss, w)\n");
+  REQUIRE(investigation().diagnosis().findings.at(0).sources.size() == 6);
+  CHECK_FALSE(inspected().section("Affects", 1).section("Path", 0, 0).contains("more"));
+}
+
 TEST_CASE_FIXTURE(InspectedWindow, "no line of the inspector ends inside a number") {
   open(
       "w = tf.Variable(tf.range(20.0) * -1.234e-12 - 5.678e-13)\nwith tf.GradientTape() as tape:\n"

@@ -4,6 +4,7 @@
 #include <QComboBox>
 #include <QLabel>
 #include <QLineEdit>
+#include <QScrollBar>
 #include <QTabWidget>
 #include <QTest>
 
@@ -11,6 +12,7 @@
 
 #include "app/gui/graph/graph_pane.hpp"
 #include "app/gui/graph/timeline_view.hpp"
+#include "app/gui/source/editor.hpp"
 #include "tests/app/gui/window.hpp"
 
 namespace whygrad::gui {
@@ -153,6 +155,33 @@ TEST_CASE_FIXTURE(Window, "a span of a running job lengthens the timeline and dr
   type_step(45);
   CHECK(graph().scene().step == 39);
   CHECK(timeline.chart().columns.back().steps.last == 49);
+}
+
+TEST_CASE_FIXTURE(Window, "a recording's lines keep their beginnings, and the selected one is shown whole") {
+  open_recording("bert.wgtrace");
+  const auto line_is_whole = [&] {
+    QTextCursor end = editor().textCursor();
+    end.movePosition(QTextCursor::EndOfBlock);
+    return editor().viewport()->rect().contains(editor().cursorRect(end));
+  };
+  for (const char* path : {"bert.embeddings.word_embeddings.weight", "head.bias", "bert.pooler"}) {
+    CAPTURE(path);
+    investigation().select_path(path);
+    settle();
+    CHECK(editor().horizontalScrollBar()->value() == 0);
+    CHECK(line_is_whole());
+  }
+}
+
+TEST_CASE_FIXTURE(Window, "a trace that takes the open one's place has its finding in sight") {
+  open_recording("late.wgtrace");
+  graph().zoom(2);
+  QFile other("tests/support/recordings/bert.wgtrace");
+  REQUIRE(other.open(QIODevice::ReadOnly));
+  write(other.readAll(), "late.wgtrace");
+  wait_until([&] { return investigation().selection().finding.has_value(); });
+  settle();
+  CHECK(selection_is_in_sight());
 }
 
 TEST_CASE_FIXTURE(Window, "a finding is not selected beside another query, which its line chooses") {

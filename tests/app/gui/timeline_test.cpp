@@ -216,6 +216,18 @@ TEST_CASE_FIXTURE(TimelineWindow, "a module of the timeline opens and closes, on
   CHECK(timeline().choice().root == module.opens);
 }
 
+TEST_CASE_FIXTURE(TimelineWindow, "the panes agree on what a row of several modules selects") {
+  open_recording("bert.wgtrace");
+  const graph::ChartRow several = row("bert.encoder.layer.4");
+  REQUIRE(several.paths.size() > 1);
+  click_at(cell("bert.encoder.layer.4", 3));
+  const std::string path = investigation().selection().path;
+  CHECK(path == several.paths.front());
+  CHECK(graph().scene().items[graph().selected().value()].path == path);
+  CHECK(inspector_text().remove(QChar(0x200b)).startsWith(QString::fromStdString(path)));
+  CHECK(inspector_text().contains("16 parameters"));
+}
+
 TEST_CASE_FIXTURE(TimelineWindow, "dragging over the timeline zooms to those steps") {
   open_recording("late.wgtrace");
   QTest::mousePress(&timeline(), Qt::LeftButton, {}, cell("0", 10));
