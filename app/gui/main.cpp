@@ -179,11 +179,7 @@ void wait_for_the_run(MainWindow& window) {
   if (run.state() == LiveRun::State::none) return;
   while (run.state() != LiveRun::State::ended) QCoreApplication::processEvents(QEventLoop::WaitForMoreEvents);
   // Nobody is there to choose the process that has something to show.
-  const auto& processes = run.diagnosis().merged;
-  const auto troubled = std::find_if(processes.begin(), processes.end(), [](const auto& process) {
-    return analysis::outcome(process) == analysis::Outcome::findings && !process.diagnosis.findings.empty();
-  });
-  if (troubled != processes.begin()) run.show_process(troubled - processes.begin());
+  if (const std::optional<std::size_t> troubled = run.diagnosis().troubled()) run.show_process(*troubled);
   // Or the finding, which may have come after the graph was opened.
   settle(window);
   window.investigation().select_finding(0);
@@ -200,7 +196,7 @@ int take_screenshot(MainWindow& window, const QString& path) {
   settle(window);
   save_picture(window, path);
   if (const QString& fault = window.live_run().fault(); !fault.isEmpty())
-    throw trace::InputError(fault.toStdString());
+    throw trace::InputError(QString(fault).replace('\n', "; ").toStdString());
   return status_after(window.investigation().problem());
 }
 

@@ -186,10 +186,8 @@ void CompareWindow::show_comparison(std::shared_ptr<const compare::Comparison> c
 void CompareWindow::list_changes() {
   constexpr Glyph glyphs[] = {Glyph::healthy, Glyph::warning, Glyph::error};
   const report::Summary summary = report::summarize(*comparison_, listing_);
-  QString verdict = to_qt(summary.verdict);
-  verdict[0] = verdict[0].toUpper();
   verdict_icon_->setIcon(icon(glyphs[trace::row(summary.tone)]));
-  verdict_->setText(verdict);
+  verdict_->setText(capitalized(to_qt(summary.verdict)));
   detail_->set_clauses(to_qt(summary.detail));
   detail_->setToolTip(tooltip(to_qt(summary.detail)));
   changes_ = report::changes_of(*comparison_, listing_);
@@ -219,6 +217,7 @@ void CompareWindow::show_losses(std::size_t line) {
 }
 
 void CompareWindow::show_step_of_loss(std::int64_t step) {
+  list_->clearSelection();
   for (const compare::Side side : compare::sides) {
     compare::Place place = comparison_->losses[loss_line_].lines[side];
     place.step = step;

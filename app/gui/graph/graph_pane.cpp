@@ -175,6 +175,7 @@ void GraphPane::show_scene(Move move) {
   root_ = root;
 
   const auto scene = investigation_.scene();
+  const bool saw_selection = view_->shows_selection();
   view_->set_scene(scene, move != Move::stay);
   const GraphView::Outlook kept = view_->outlook();
   legend_->set_source(
@@ -191,7 +192,10 @@ void GraphPane::show_scene(Move move) {
   } else if (move == Move::frame || other_root) {
     view_->frame();
   }
-  if (move == Move::to_selection && view_->selected()) view_->bring_into_view(*view_->selected());
+  // The selection may have got a box of its own, some way from the group that stood for it.
+  const bool lost_selection = move == Move::stay && saw_selection && !view_->shows_selection();
+  if ((move == Move::to_selection || lost_selection) && view_->selected())
+    view_->bring_into_view(*view_->selected());
 }
 
 void GraphPane::show_state() {

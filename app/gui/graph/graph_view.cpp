@@ -101,6 +101,10 @@ void GraphView::set_selected(std::optional<std::size_t> item) {
   update();
 }
 
+bool GraphView::shows_selection() const {
+  return selected_ && visible_area().contains(to_qt(scene().items[*selected_].bounds).center());
+}
+
 void GraphView::set_lit(const std::vector<std::size_t>& items) {
   if (items.empty() && lit_.empty()) return;
   lit_.assign(items.empty() ? 0 : scene().items.size(), false);
@@ -191,12 +195,7 @@ void GraphView::bring_into_view(std::size_t item) {
   const QRectF whole = to_qt(scene().items[item].bounds);
   const QRectF bounds(whole.topLeft(),
                       whole.size().boundedTo({0.9 * width() / scale, 0.5 * height() / scale}));
-  const bool under_minimap =
-      minimap_->isVisible() && camera().mapRect(bounds).intersects(minimap_->geometry());
-  if (visible_area().contains(bounds) && legible) {
-    if (under_minimap) minimap_->choose_corner();
-    return;
-  }
+  if (visible_area().contains(bounds) && legible) return minimap_->choose_corner();
   framing_ = Framing::by_hand;
   look_at(bounds.center(), scale);
 }
@@ -253,6 +252,7 @@ void GraphView::paintEvent(QPaintEvent* /*event*/) {
 }
 
 void GraphView::resizeEvent(QResizeEvent* event) {
+  minimap_->redraw();
   reframe();
   if (!selected_ || framing_ != Framing::by_hand) return;
   // A smaller view does not lose a selection that was in sight.

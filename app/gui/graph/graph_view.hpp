@@ -49,6 +49,7 @@ class GraphView final : public QWidget {
   const Drawing& drawing() const { return drawing_; }
   const graph::Scene& scene() const { return drawing_.scene(); }
   std::optional<std::size_t> selected() const { return selected_; }
+  bool shows_selection() const;
   const std::vector<bool>& lit() const { return lit_; }
   double scale() const { return scale_; }
   QTransform camera() const { return {scale_, 0, 0, scale_, offset_.x(), offset_.y()}; }

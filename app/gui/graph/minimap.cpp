@@ -35,7 +35,8 @@ Minimap::Minimap(GraphView* view) : QWidget(view), view_(view) {
 }
 
 void Minimap::redraw() {
-  const QSizeF inner = view_->drawing().bounds().size().scaled(largest_size, Qt::KeepAspectRatio);
+  const QSizeF room = largest_size.boundedTo(QSizeF(view_->size()) * 0.3);
+  const QSizeF inner = view_->drawing().bounds().size().scaled(room, Qt::KeepAspectRatio);
   resize(inner.expandedTo(smallest_size).toSize() + QSize(2 * padding, 2 * padding));
   thumbnail_ = {};
   follow();
@@ -56,8 +57,10 @@ void Minimap::choose_corner() {
       const bool is_large = item.kind == graph::ItemKind::edge || item.kind == graph::ItemKind::open_group;
       return !is_large && covered.intersects(to_qt(item.bounds));
     };
-    return std::pair(view_->selected() && hides(items[*view_->selected()]),
-                     std::count_if(items.begin(), items.end(), hides));
+    const auto hides_finding = [&](const graph::Item& item) { return item.finding && hides(item); };
+    return std::tuple(view_->selected() && hides(items[*view_->selected()]),
+                      std::count_if(items.begin(), items.end(), hides_finding),
+                      std::count_if(items.begin(), items.end(), hides));
   };
   corner_ = std::min({Qt::BottomRightCorner, Qt::BottomLeftCorner, Qt::TopRightCorner, Qt::TopLeftCorner},
                      [&](Qt::Corner one, Qt::Corner other) { return hidden_in(one) < hidden_in(other); });

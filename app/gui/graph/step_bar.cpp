@@ -125,8 +125,8 @@ void StepBar::show_step() {
 }
 
 void StepBar::show_remark() {
-  QString remark = investigation_.scene() ? to_qt(investigation_.scene()->remark) : QString();
-  if (!remark.isEmpty()) remark[0] = remark[0].toUpper();
+  const QString remark =
+      investigation_.scene() ? capitalized(to_qt(investigation_.scene()->remark)) : QString();
   if (remark_->styleSheet().isEmpty() == remark.isEmpty())
     remark_->setStyleSheet(remark.isEmpty() ? "background: transparent" : "");
   remark_->setText(remark);

@@ -24,7 +24,7 @@ std::pair<QString, QColor> run_state_text(const LiveRun& run) {
   if (run.state() == LiveRun::State::running)
     return {run.is_own_job() ? "Recording" : "Running", theme().accent};
   if (run.state() == LiveRun::State::stopping) return {"Stopping", theme().warning};
-  if (run.was_stopped()) return {"Stopped", theme().text};
+  if (run.was_stopped()) return {run.was_killed() ? "Killed" : "Stopped", theme().text};
   if (!run.crash().isEmpty()) return {"Failed", theme().error};
   if (!run.fault().isEmpty()) return {run.place().isEmpty() ? "Not recorded" : "Not read", theme().error};
   return {ends_early(run.diagnosis()) ? "No longer written" : "Finished", theme().text};
@@ -36,6 +36,11 @@ QString duration_text(std::int64_t seconds) {
   return (minutes < 60 ? QString::number(minutes)
                        : QString::number(minutes / 60) + ':' + two_digits(minutes % 60)) +
          ':' + two_digits(seconds % 60);
+}
+
+QString process_title(const analysis::Examination& process) {
+  const std::optional<int>& rank = process.trace->run.rank;
+  return rank ? QString("rank %1").arg(*rank) : QFileInfo(to_qt(process.name)).completeBaseName();
 }
 
 // While the run goes on, only findings are certain enough to name.
@@ -57,6 +62,7 @@ JobBar::JobBar(LiveRun& run, QAction* stop, QAction* again)
       progress_(label({})),
       place_(new ElidedLabel("muted")),
       verdict_(label({})),
+      troubled_(new QPushButton),
       processes_(new Choice("Process")),
       stop_(new QPushButton),
       again_(new QPushButton("Record again")),
@@ -65,6 +71,9 @@ JobBar::JobBar(LiveRun& run, QAction* stop, QAction* again)
   state_->setObjectName("Job state");
   progress_->setObjectName("Job progress");
   verdict_->setObjectName("Job verdict");
+  troubled_->setObjectName("Troubled process");
+  troubled_->setProperty("role", "link");
+  troubled_->setToolTip("A report of the whole run names this process's finding first.");
   processes_->setObjectName("Process");
   processes_->setSizeAdjustPolicy(QComboBox::AdjustToContents);
   stop_->setObjectName("Stop job");
@@ -77,7 +86,8 @@ JobBar::JobBar(LiveRun& run, QAction* stop, QAction* again)
   bar->add(state_);
   bar->add(progress_);
   bar->add(place_, 1);
-  for (QWidget* part : std::initializer_list<QWidget*>{verdict_, processes_, stop_, again_}) bar->add(part);
+  for (QWidget* part : std::initializer_list<QWidget*>{verdict_, troubled_, processes_, stop_, again_})
+    bar->add(part);
   stack(this, {bar, fault_});
 
   connect(stop_, &QPushButton::clicked, stop, &QAction::trigger);
@@ -85,6 +95,8 @@ JobBar::JobBar(LiveRun& run, QAction* stop, QAction* again)
   connect(stop, &QAction::triggered, this,
           [this] { run_.stop(run_.state() == LiveRun::State::stopping ? SIGKILL : SIGINT); });
   connect(processes_, &QComboBox::activated, this, [this](int index) { run_.show_process(index); });
+  connect(troubled_, &QPushButton::clicked, this,
+          [this] { run_.show_process(run_.diagnosis().troubled().value_or(0)); });
   connect(&run, &LiveRun::changed, this, &JobBar::show_state);
   connect(&run, &LiveRun::diagnosed, this, &JobBar::show_processes);
   on_theme_change(this, [this] { show_state(); });
@@ -121,24 +133,22 @@ void JobBar::show_state() {
   constexpr qsizetype longest_fault = 400;
   QStringList lines;
   for (const QString& line : fault.split('\n', Qt::SkipEmptyParts))
-    lines << prose(line.left(1).toUpper() + line.mid(1, longest_fault));
+    lines << prose(capitalized(line.left(longest_fault)));
   fault_->set_message(lines.join("<br>"));
 }
 
-// Entries are changed in place, so that a list that the user has opened stays open.
 void JobBar::show_processes() {
   const session::RunDiagnosis& run = run_.diagnosis();
   const int count = static_cast<int>(run.processes.size());
   const bool is_running = run_.state() != LiveRun::State::ended;
-  while (processes_->count() > count) processes_->removeItem(count);
-  while (processes_->count() < count) processes_->addItem({});
-  for (int index = 0; index < count; ++index) {
-    const analysis::Examination& process = run.processes[index];
-    const std::optional<int>& rank = process.trace->run.rank;
-    const QString title =
-        rank ? QString("rank %1").arg(*rank) : QFileInfo(to_qt(process.name)).completeBaseName();
-    processes_->setItemText(index, title + ": " + run_verdict_text({&process, 1}, is_running));
-  }
+  QStringList entries;
+  for (const analysis::Examination& process : run.processes)
+    entries << process_title(process) + ": " + run_verdict_text({&process, 1}, is_running);
+  processes_->set_entries(entries);
+  // Averaging hands one rank's NaN to all, so the shown one's finding may be a mere consequence.
+  const std::size_t troubled = run.troubled().value_or(run.shown);
+  troubled_->setVisible(troubled != run.shown);
+  if (troubled != run.shown) troubled_->setText("Found on " + process_title(run.processes[troubled]));
   processes_->setCurrentIndex(static_cast<int>(run.shown));
   processes_->setVisible(count > 1);
   verdict_->setVisible(count > 1);

@@ -3,13 +3,13 @@
 #include <QWidget>
 
 class QAction;
-class QComboBox;
 class QLabel;
 class QPushButton;
 
 namespace whygrad::gui {
 
 class Banner;
+class Choice;
 class LiveRun;
 
 // Above the panes while a run is followed: its state, how far it is, where its trace is, its processes, and
@@ -28,7 +28,8 @@ class JobBar final : public QWidget {
   QLabel* progress_;
   QLabel* place_;
   QLabel* verdict_;
-  QComboBox* processes_;
+  QPushButton* troubled_;
+  Choice* processes_;
   QPushButton* stop_;
   QPushButton* again_;
   Banner* fault_;

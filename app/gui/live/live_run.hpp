@@ -39,6 +39,7 @@ class LiveRun final : public QObject {
   bool is_own_job() const { return job_ != nullptr; }
   bool has_living_job() const { return job_ && state_ != State::ended; }
   bool was_stopped() const { return was_stopped_; }
+  bool was_killed() const { return job_ && job_->was_killed(); }
   // What the user has asked to see is still being read.
   bool is_switching() const { return !wanted_.empty() || is_first_look_; }
   const QString& name() const { return name_; }

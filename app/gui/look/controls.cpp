@@ -161,11 +161,12 @@ Choice::Choice(const QString& name) {
 }
 
 void Choice::set_entries(const QStringList& entries) {
-  QStringList present;
-  for (int index = 0; index < count(); ++index) present << itemText(index);
-  if (present == entries) return;
-  clear();
-  addItems(entries);
+  const int wanted = static_cast<int>(entries.size());
+  while (count() > wanted) removeItem(wanted);
+  for (int index = 0; index < count(); ++index) {
+    if (itemText(index) != entries[index]) setItemText(index, entries[index]);
+  }
+  addItems(entries.mid(count()));
 }
 
 void Choice::showPopup() {

@@ -82,7 +82,7 @@ class Choice final : public QComboBox {
  public:
   explicit Choice(const QString& name);
 
-  // Leaves the list alone if it has these already, since the user may have it open.
+  // Changes them in place, since the user may have the list open.
   void set_entries(const QStringList& entries);
   void showPopup() override;
   QSize minimumSizeHint() const override;

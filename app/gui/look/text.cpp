@@ -16,6 +16,8 @@ std::string to_path(const QString& name) { return QFile::encodeName(name).toStdS
 
 QString path_to_qt(const std::string& path) { return QFile::decodeName(path.c_str()); }
 
+QString capitalized(const QString& text) { return text.left(1).toUpper() + text.mid(1); }
+
 QString escaped(const QString& text) { return text.toHtmlEscaped().replace('\n', "<br>"); }
 
 QString as_code(const QString& text) {

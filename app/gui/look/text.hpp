@@ -13,6 +13,8 @@ QString to_qt(std::string_view text);
 std::string to_path(const QString& name);
 QString path_to_qt(const std::string& path);
 
+QString capitalized(const QString& text);
+
 // Rich text that shows `text` as it is.
 QString escaped(const QString& text);
 QString as_code(const QString& text);

@@ -233,8 +233,7 @@ void FindingsPane::show_verdict() {
   } else if (investigation_.has_result()) {
     using Tone = report::Summary::Tone;
     const report::Summary summary = report::summarize({&investigation_.examination(), 1}, {});
-    text = to_qt(summary.verdict);
-    text[0] = text[0].toUpper();
+    text = capitalized(to_qt(summary.verdict));
     glyph = summary.tone == Tone::good    ? Glyph::healthy
             : summary.tone == Tone::error ? Glyph::error
                                           : Glyph::warning;

@@ -40,13 +40,9 @@ QString headline(const QString& markup) {
   return QString("<span style='font-size:%1pt'>").arg(code_font().pointSizeF() * 1.2) + markup + "</span>";
 }
 
-QString capitalized(const std::string& text) {
-  QString words = to_qt(text);
-  if (!words.isEmpty()) words[0] = words[0].toUpper();
-  return prose(words);
-}
+QString statement(const std::string& text) { return prose(capitalized(to_qt(text))); }
 
-QString sentence(const std::string& text) { return text.empty() ? QString() : capitalized(text) + '.'; }
+QString sentence(const std::string& text) { return text.empty() ? QString() : statement(text) + '.'; }
 
 QString sentences(const std::vector<std::string>& lines) {
   QStringList markup;
@@ -175,7 +171,7 @@ void Inspector::describe_finding(std::size_t index) {
   if (answers_a_probe)
     add_text(
         colored("The answer to your probe. The program itself never asks for this gradient.", theme().muted));
-  add_text(headline(capitalized(finding.message.text())));
+  add_text(headline(statement(finding.message.text())));
   add_explanation(index);
   add_section("Why", sentence(finding.reason));
   add_section("Why it is only a note", sentence(report::exemption_text(finding)));
@@ -185,7 +181,7 @@ void Inspector::describe_finding(std::size_t index) {
   const QString found_at =
       is_of_another_step ? QString(", as found at step %1").arg(trace.queries[finding.query].step) : "";
   add_section("Evidence" + found_at, sentences(finding.evidence));
-  add_card("card", "Lost gradient" + found_at, capitalized(finding.lost));
+  add_card("card", "Lost gradient" + found_at, statement(finding.lost));
   add_card(answers_a_probe ? "card" : "advice",
            answers_a_probe ? "If you want this gradient" : "How to fix it", sentence(finding.help));
 
@@ -224,7 +220,7 @@ void Inspector::describe_finding(std::size_t index) {
   }
   if (path.size() > 1) add_section("Path", list_markup(path, " → ", 10));
   if (finding.inferred) add_text(colored("A link of this path was inferred, not observed.", theme().muted));
-  add_section("Seen", capitalized(report::occurrence_text(finding)));
+  add_section("Seen", statement(report::occurrence_text(finding)));
   add_section("Call stack", sentences(report::call_stack(trace, finding.frame)));
 }
 

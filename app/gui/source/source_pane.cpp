@@ -157,15 +157,14 @@ void SourcePane::show_document_state() {
 
 void SourcePane::show_result(bool fresh) {
   const QString shown_path = fresh ? QString() : files_->currentText();
-  // Entries are changed in place, so that a list that the user has opened stays open while a job runs.
-  const int count = investigation_.has_result() ? static_cast<int>(investigation_.trace().files.size()) : 0;
-  while (files_->count() > count) files_->removeItem(count);
-  while (files_->count() < count) files_->addItem({});
-  for (int index = 0; index < count; ++index) {
-    const trace::Symbol path = investigation_.trace().files[index].path;
-    files_->setItemText(index, to_qt(investigation_.trace().text(path)));
-    files_->setItemData(index, static_cast<uint>(path));
+  QStringList paths;
+  if (investigation_.has_result()) {
+    for (const trace::SourceFile& file : investigation_.trace().files)
+      paths << to_qt(investigation_.trace().text(file.path));
   }
+  files_->set_entries(paths);
+  for (int index = 0; index < files_->count(); ++index)
+    files_->setItemData(index, static_cast<uint>(investigation_.trace().files[index].path));
   files_->setVisible(!document_.editable() && files_->count() > 0 && files_->itemText(0) != document_.name());
   if (fresh) skipped_ = 0;
   // A running job's trace gains lines, and they must not move what the user is reading.

@@ -11,6 +11,7 @@ class QTextDocument;
 namespace whygrad::gui {
 
 class Banner;
+class Choice;
 class Bar;
 class Choice;
 class Document;

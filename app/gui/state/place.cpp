@@ -1,6 +1,7 @@
 #include "app/gui/state/place.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "engine/analysis/names.hpp"
 
@@ -47,6 +48,37 @@ trace::QueryId same_query(trace::QueryId query, const trace::Trace& before, cons
 graph::View within_run(const graph::Picture& picture, graph::View view) {
   if (view.step && *view.step >= picture.timeline(view)->steps()) view.step.reset();
   return view;
+}
+
+bool is_card(const graph::Item& item) { return item.kind == graph::ItemKind::box || !item.group.empty(); }
+
+// A graph keeps room at every step for a finding's mark, so a finding of a later step reshapes the one that
+// the user is reading. This is the graph as it was drawn, if that still tells all that `now` does.
+std::optional<graph::Scene> as_drawn(const graph::Scene& drawn, const graph::Scene& now,
+                                     const graph::Picture& before, const graph::Picture& after) {
+  const bool is_reshaped =
+      drawn.width != now.width || drawn.height != now.height || drawn.items.size() != now.items.size();
+  if (!is_reshaped || drawn.query != now.query || drawn.step != now.step || drawn.remark != now.remark ||
+      before.examination().trace->run.rank != after.examination().trace->run.rank)
+    return std::nullopt;
+
+  std::set<std::size_t> marked;
+  std::map<std::string_view, const graph::Item*> cards;
+  for (const graph::Item& item : now.items) {
+    if (item.finding) marked.insert(*item.finding);
+    if (is_card(item)) cards.emplace(item.key, &item);
+  }
+  graph::Scene kept = drawn;
+  std::set<std::size_t> marked_before;
+  for (graph::Item& item : kept.items) {
+    const auto same = is_card(item) ? cards.find(item.key) : cards.end();
+    if (same != cards.end() && same->second->tooltip != item.tooltip) return std::nullopt;
+    if (!item.finding) continue;
+    item.finding = same_finding(item.finding, before, after);
+    if (!item.finding) return std::nullopt;
+    marked_before.insert(*item.finding);
+  }
+  return marked == marked_before ? std::optional(std::move(kept)) : std::nullopt;
 }
 
 }  // namespace
@@ -120,6 +152,8 @@ Place place_in_longer(const Place& place, const graph::Picture& before, const gr
   if (!now.trace->scopes.contains(selection.scope)) selection.scope = trace::ScopeId::none;
   if (!now.trace->frames().contains(selection.frame)) selection.frame = trace::FrameId::none;
   Place kept = drawn_place(after, view, {});
+  if (std::optional<graph::Scene> same = as_drawn(*place.scene, *kept.scene, before, after))
+    kept.scene = std::make_shared<const graph::Scene>(std::move(*same));
   kept.selection = located(followed(selection, now, *place.scene, *kept.scene), now, *kept.scene);
   return kept;
 }

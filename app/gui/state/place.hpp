@@ -27,7 +27,8 @@ Place first_place(const graph::Picture& picture, graph::Colouring colouring);
 // The model was edited and run again. A finding that the edit brought about is selected.
 Place place_after_edit(const Place& place, const graph::Picture& before, const graph::Picture& after);
 
-// The same run, with more steps or more answers. Nothing opens, closes or is selected by itself.
+// The same run, with more steps or more answers. Nothing opens, closes or is selected by itself, and
+// the graph keeps its shape unless it has something new to show at the step shown.
 Place place_in_longer(const Place& place, const graph::Picture& before, const graph::Picture& after,
                       bool at_latest_step);
 

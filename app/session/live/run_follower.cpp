@@ -35,6 +35,16 @@ void restore_findings(const analysis::Diagnosis& own, analysis::Diagnosis& merge
 
 }  // namespace
 
+std::optional<std::size_t> RunDiagnosis::troubled() const {
+  for (const analysis::Severity severity : {analysis::Severity::error, analysis::Severity::warning}) {
+    for (std::size_t index = 0; index < merged.size(); ++index) {
+      const std::vector<analysis::Finding>& findings = merged[index].diagnosis.findings;
+      if (!findings.empty() && findings.front().severity == severity) return index;
+    }
+  }
+  return std::nullopt;
+}
+
 RunFollower::RunFollower(std::string path, const trace::Limits& limits, bool has_just_grown)
     : place_(std::move(path)), limits_(limits) {
   if (has_just_grown) last_growth_ = Clock::now();
@@ -152,7 +162,7 @@ RunDiagnosis RunFollower::diagnose() {
     if (const auto& own = processes_.at(process.name).examined; own && run.merged.size() > 1)
       restore_findings(own->diagnosis, diagnosis);
   }
-  run.shown = choose_shown(run.processes);
+  run.shown = shown_.empty() ? run.troubled().value_or(0) : choose_shown(run.processes);
   const analysis::Examination& shown = run.processes[run.shown];
   shown_ = shown.name;
   shown_rank_ = shown.trace->run.rank;

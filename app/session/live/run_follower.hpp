@@ -17,6 +17,9 @@ struct RunDiagnosis {
   // The same processes, each with all of its own findings.
   std::vector<analysis::Examination> processes;
   std::size_t shown = 0;
+
+  // The first process with the gravest of the run's errors and warnings: where a report says that it arises.
+  std::optional<std::size_t> troubled() const;
 };
 
 // What one look at a run has brought.

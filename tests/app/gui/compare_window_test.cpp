@@ -111,6 +111,7 @@ TEST_CASE_FIXTURE(SideBySide, "two runs open side by side where they part, and a
                     QPointF(point->bounds.centre().x, point->bounds.centre().y).toPoint());
   rest();
   for (const Side side : compare::sides) CHECK(step_of(side) == 7);
+  CHECK(changes().selectedItems().isEmpty());
 }
 
 TEST_CASE_FIXTURE(SideBySide, "a changed rate is shown at the weight that it updates") {

@@ -256,6 +256,7 @@ TEST_CASE_FIXTURE(LiveWindow, "Stop interrupts the job, and a second press kills
     click("Stop job");
     wait_for_the_end();
     CHECK(analysis::outcome(investigation().examination()) == analysis::Outcome::healthy);
+    CHECK(text_of("Job state") == "Stopped");
   }
   SUBCASE("it goes on") {
     record_first_step("trap 'echo no' INT");
@@ -266,9 +267,9 @@ TEST_CASE_FIXTURE(LiveWindow, "Stop interrupts the job, and a second press kills
     click("Stop job");
     wait_for_the_end();
     CHECK(investigation().trace().run.truncated);
+    CHECK(text_of("Job state") == "Killed");
     wait_until([&] { return !QFile::exists(recorders_file()); });
   }
-  CHECK(text_of("Job state") == "Stopped");
   CHECK(session::examine_run({run().place().toStdString()}, {}).front().trace->queries.size() == 1);
 }
 
@@ -336,8 +337,10 @@ TEST_CASE_FIXTURE(LiveWindow, "the ranks of a job are judged together, and shown
   CHECK(ranks.currentText() == "rank 0: no findings so far");
   CHECK(text_of("Job verdict") == "All 2 processes: 1 error");
 
-  QTest::keyClick(&ranks, Qt::Key_Down);
-  settle();
+  CHECK(find<QAbstractButton>("Troubled process").text() == "Found on rank 1");
+  SUBCASE("chosen in the list") { press(ranks, Qt::Key_Down); }
+  SUBCASE("chosen by its finding") { click("Troubled process"); }
+  CHECK_FALSE(find<QAbstractButton>("Troubled process").isVisible());
   CHECK(listed_rules() == QStringList{"non-finite-gradient"});
   add_records(end_record);
   end_job();
@@ -351,6 +354,7 @@ TEST_CASE_FIXTURE(LiveWindow, "the ranks of a job are judged together, and shown
   settle();
   CHECK(text_of("Job state") == "Finished");
   CHECK(text_of("Job verdict") == "All 2 processes: 1 error");
+  CHECK(investigation().trace().run.rank == 1);
 }
 
 TEST_CASE_FIXTURE(LiveWindow, "ranks whose traces appear at the same moment are found") {

@@ -87,6 +87,57 @@ TEST_CASE_FIXTURE(GrowingRun, "a newer examination leaves the user's place alone
   CHECK(timeline().hasFocus());
 }
 
+TEST_CASE_FIXTURE(Window, "a finding of a later step moves no box, until it is asked for") {
+  const auto grow_to = [&](int steps) {
+    const std::string model =
+        fmt::format(R"(net = tf.keras.Sequential([tf.keras.layers.Dense(2), tf.keras.layers.Dense(1)])
+for step in range({}):
+    with tf.GradientTape() as tape:
+        loss = tf.reduce_sum(net(tf.ones([1, 2]) / tf.constant(5.0 - step)))
+    tape.gradient(loss, net.trainable_variables)
+)",
+                    steps);
+    investigation().show_newer(session::Session({"model.py", model}, {}), true);
+    settle();
+  };
+  const auto places = [&] {
+    QList<QRectF> all;
+    for (const graph::Item& item : graph().scene().items) all << graph().camera().mapRect(to_qt(item.bounds));
+    return all;
+  };
+  open_recording("late.wgtrace");
+  investigation().close();
+  grow_to(3);
+  const QList<QRectF> before = places();
+  const std::string selected = selected_label();
+  for (const int steps : {6, 8}) {
+    grow_to(steps);
+    REQUIRE(listed_rules().contains("non-finite-gradient"));
+    REQUIRE(investigation().picture().draw(investigation().view()).width != graph().scene().width);
+    CHECK((places() == before));
+    CHECK(selected_label() == selected);
+  }
+  type_step(1);
+  CHECK(selection_is_in_sight());
+  click_row("Findings", 0);
+  CHECK(graph::find_finding(graph().scene(), 0));
+  CHECK(selection_is_in_sight());
+}
+
+TEST_CASE_FIXTURE(Window, "the minimap keeps off the selected finding's words") {
+  open_recording("bert.wgtrace");
+  for (const int height : {620, 720, 820}) {
+    window->resize(1280, height);
+    for (int finding = 0; finding < 2; ++finding) {
+      click_row("Findings", finding);
+      const graph::Item& mark = graph().scene().items[graph::find_finding(graph().scene(), finding).value()];
+      REQUIRE(find<QWidget>("minimap").isVisible());
+      CHECK_FALSE(
+          graph().camera().mapRect(to_qt(mark.bounds)).intersects(find<QWidget>("minimap").geometry()));
+    }
+  }
+}
+
 TEST_CASE_FIXTURE(GrowingRun, "the selected finding stays selected as others appear") {
   const auto selected_rule = [this] {
     return investigation().diagnosis().findings.at(investigation().selection().finding.value()).rule;

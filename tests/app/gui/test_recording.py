@@ -57,6 +57,7 @@ def test_a_screenshot_waits_for_a_real_job_whose_trace_is_that_of_whygrad_run(tm
         (("--", "./missing", "--size"), "cannot run `./missing`"),
         (("--steps", "many", "--", "true"), "--steps"),
         (("--", "true"), "nothing was recorded"),
+        (("--", "sh", "-c", "echo no such data >&2; exit 4"), "status 4; last printed: no such data"),
     ],
 )
 def test_a_command_that_is_not_recorded_gets_a_message(tmp_path, arguments, message):
