@@ -35,8 +35,8 @@ View with_path_open(View view, const Outline& outline, BoxId box) {
 
 struct Picture::State {
   struct Folding {
-    Folding(const analysis::Examination& examination, QueryId query)
-        : graph(examination, query), outline(graph) {}
+    Folding(const analysis::Examination& examination, QueryId query, const analysis::Timeline& timeline)
+        : graph(examination, query, timeline), outline(graph) {}
 
     BoxGraph graph;
     Outline outline;
@@ -47,12 +47,21 @@ struct Picture::State {
   std::mutex mutex;
   std::list<std::shared_ptr<const Folding>> foldings;  // the latest used first
   std::mutex timeline_mutex;                           // apart, so that a chart does not wait for a folding
-  std::map<QueryId, std::shared_ptr<const analysis::Timeline>> timelines;  // by the first query of the line
+  std::vector<std::shared_ptr<const analysis::Timeline>> timelines;
   std::optional<RunExtent> run;
 
   const RunExtent& run_extent() {
     const std::lock_guard lock(mutex);
     return run ? *run : run.emplace(examination);
+  }
+
+  std::shared_ptr<const analysis::Timeline> timeline(QueryId query) {
+    const std::lock_guard lock(timeline_mutex);
+    for (const auto& known : timelines) {
+      if (known->query == query || on_one_line(*examination.trace, known->query, query)) return known;
+    }
+    return timelines.emplace_back(
+        std::make_shared<analysis::Timeline>(analysis::timeline_of(examination, query)));
   }
 
   std::shared_ptr<const Folding> folding(QueryId query) {
@@ -62,7 +71,7 @@ struct Picture::State {
     if (known != foldings.end()) {
       foldings.splice(foldings.begin(), foldings, known);
     } else {
-      foldings.push_front(std::make_shared<Folding>(examination, query));
+      foldings.push_front(std::make_shared<Folding>(examination, query, *timeline(query)));
       if (foldings.size() > foldings_kept) foldings.pop_back();
     }
     return foldings.front();
@@ -114,12 +123,7 @@ QueryId Picture::shown_query(const View& view) const {
 }
 
 std::shared_ptr<const analysis::Timeline> Picture::timeline(const View& view) const {
-  const std::vector<QueryId> line = analysis::queries_of_line(*examination().trace, named_query(view));
-  const QueryId first = line.empty() ? QueryId::none : line.front();
-  const std::lock_guard lock(state_->timeline_mutex);
-  auto& known = state_->timelines[first];
-  if (!known) known = std::make_shared<analysis::Timeline>(analysis::timeline_of(examination(), first));
-  return known;
+  return state_->timeline(named_query(view));
 }
 
 std::shared_ptr<const Outline> Picture::outline(const View& view) const {
@@ -130,8 +134,7 @@ std::shared_ptr<const Outline> Picture::outline(const View& view) const {
 Scene Picture::draw(const View& view) const {
   const ShownStep step = shown(view);
   const auto folding = state_->folding(step.graph);
-  const auto history = step.borrows_graph() ? timeline(view) : nullptr;
-  const StepNumbers numbers(folding->graph, step, history.get());
+  const StepNumbers numbers(folding->graph, step, *timeline(view));
   return draw_graph(folding->outline, view, numbers, state_->run_extent(), state_->placer);
 }
 

@@ -41,8 +41,8 @@ ShownStep shown_step(const trace::Trace& trace, QueryId query, std::optional<std
   };
   shown.query = same_pass(passes_in_step(trace, line, shown.step));
   if (shown.query != QueryId::none) shown.graph = shown.query;
-  const bool lacks_graph = shown.query == QueryId::none || trace.queries[shown.query].targets.empty();
-  if (const QueryId known = last_with_graph(trace, line, shown.step); lacks_graph && known != QueryId::none) {
+  if (shown.query != QueryId::none && !trace.queries[shown.query].targets.empty()) return shown;
+  if (const QueryId known = last_with_graph(trace, line, shown.step); known != QueryId::none) {
     const QueryId alike = same_pass(passes_in_step(trace, line, trace.queries[known].step));
     shown.graph = trace.queries[alike].targets.empty() ? known : alike;
   }

@@ -37,8 +37,9 @@ struct ModelPart {
   trace::ValueId value = trace::ValueId::none;
   trace::VariableId variable = trace::VariableId::none;
   std::int64_t elements = 0;
-  bool lasts = false;                     // it is one parameter throughout, so spans would list it
-  bool flickers = false;                  // it has come back from None more than once
+  bool lasts = false;       // it is one parameter throughout, so spans would list it
+  bool flickers = false;    // it has come back from None more than once
+  bool dies_often = false;  // it has turned zero more than once, and a recorder need not keep the next time
   std::optional<std::int64_t> idle_from;  // a finding says that nothing updates it from this step on
 
   bool is_source() const { return children.empty() && !sources.empty(); }
@@ -117,9 +118,6 @@ Timeline timeline_of(const Examination& examination, trace::QueryId query);
 // Adds a span of a running job, or replaces the latest if it has the same first step. The cost does not grow
 // with the run. `trace` is the one that the timeline was made from; a span of another line is ignored.
 void extend(Timeline& timeline, const trace::Trace& trace, const trace::HistorySpan& span);
-
-// The path of each source in the verdict of `query`, as the line's timeline has it.
-std::vector<std::string> source_paths(const Examination& examination, trace::QueryId query);
 
 // Whether a path is that of `module`, or of something inside it. Everything is inside the empty path.
 bool is_within(std::string_view path, std::string_view module);

@@ -65,12 +65,16 @@ class TimelineMaker {
     const std::vector<TimelineSample>& passes = timeline_.passes;
     for (std::size_t number = 0; number < timeline_.source_parts.size(); ++number) {
       int returns = 0;
+      int deaths = 0;
       for (std::size_t pass = 1; pass < passes.size(); ++pass) {
-        if (passes[pass - 1].sources[number].is(ReadingKind::none) &&
-            passes[pass].sources[number].has_number())
-          ++returns;
+        const Reading& before = passes[pass - 1].sources[number];
+        const Reading& after = passes[pass].sources[number];
+        if (before.is(ReadingKind::none) && after.has_number()) ++returns;
+        if (before.is(ReadingKind::finite) && after.is(ReadingKind::zero)) ++deaths;
       }
-      timeline_.parts[timeline_.source_parts[number]].flickers = returns > 1;
+      ModelPart& source = timeline_.parts[timeline_.source_parts[number]];
+      source.flickers = returns > 1;
+      source.dies_often = deaths > 1;
     }
   }
 

@@ -135,15 +135,6 @@ std::string list_name(const Timeline& timeline, const Trace& trace) {
 
 }  // namespace
 
-std::vector<std::string> source_paths(const Examination& examination, QueryId query) {
-  QueryLine line{*examination.trace, examination.diagnosis, queries_of_line(*examination.trace, query)};
-  const SourceNumbering numbering(line);
-  const auto pass = std::ranges::find(line.queries, query) - line.queries.begin();
-  std::vector<std::string> paths;
-  for (const std::uint32_t number : line.numbers.at(pass)) paths.push_back(numbering.sources[number].path);
-  return paths;
-}
-
 void add_model_parts(Timeline& timeline, QueryLine& line) {
   SourceNumbering numbering(line);
   numbering.add_those_only_in_spans();

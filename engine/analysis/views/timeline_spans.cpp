@@ -38,6 +38,9 @@ TimelineSample sample_of_span(const Timeline& timeline, const HistorySpan& span)
   TimelineSample sample{.steps = steps,
                         .recorded = steps,
                         .loss = span.loss ? reading_of_extremes(*span.loss, steps) : unknown};
+  // Compiled code may show its loss in only some steps.
+  if (sample.loss.is(ReadingKind::non_finite) && span.loss->non_finite <= span.last - span.first)
+    sample.loss.add(ReadingKind::unmeasured);
   if (span.norms.empty() || !timeline.spans_have_norms) return sample;
 
   sample.sources.assign(timeline.source_parts.size(), unknown);
@@ -179,7 +182,9 @@ std::optional<TimelineSample> after_pass(const Timeline& timeline, TimelineSampl
     } else if (kept.is(ReadingKind::finite) && reading.has(ReadingKind::finite) && !may_have_nan) {
       tells_more |= !timeline.source(number).flickers &&
                     (reading.has(ReadingKind::none) || reading.has(ReadingKind::frozen));
+      const bool may_die_unseen = timeline.source(number).dies_often && reading.has(ReadingKind::zero);
       reading.kinds = kept.kinds;
+      if (may_die_unseen) reading.add(ReadingKind::zero);
     } else {
       return std::nullopt;
     }

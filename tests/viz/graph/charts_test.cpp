@@ -132,6 +132,7 @@ TEST_CASE("each cell of a timeline leads to its own step and source, and shows t
     CHECK(dying_run().examination.trace->queries[cell.query].step == column.steps.first);
     CHECK(rectangles_in(chart.scene, Ink::warning_fill, cell.bounds).empty() == (column.step < 25));
   }
+  CHECK(rectangles_in(chart.scene, Ink::warning_fill, row).size() == 1);  // none for its updates
   const Item* mark = labelled(chart.scene, ItemKind::finding, "zero-gradient");
   REQUIRE(mark);
   CHECK(mark->step == 25);
@@ -228,6 +229,12 @@ TEST_CASE("a series that differs only by rounding is drawn flat") {
     }
   }
   CHECK(curves == 2);  // the other is in the key
+}
+
+TEST_CASE("a change in the last digit takes little of a lane's height") {
+  const Series series{
+      .points = {{.reading = analysis::Reading::of(0.291, 0)}, {.reading = analysis::Reading::of(0.292, 1)}}};
+  CHECK(scale_for(series).share(0.292) - scale_for(series).share(0.291) < 0.05);
 }
 
 TEST_CASE("a row of neighbours leads to the first of them that is in trouble, or else to the first") {

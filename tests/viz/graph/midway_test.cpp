@@ -1,4 +1,6 @@
 // Real runs in which something changes in the middle of a span of watched steps.
+#include <algorithm>
+
 #include <doctest/doctest.h>
 
 #include "engine/analysis/compare/comparison.hpp"
@@ -34,14 +36,15 @@ TEST_CASE("a layer that is cut off within a span is dead, and marked so, in the 
   const Scene scene = picture.draw(picture.at_step({}, 135));
   CHECK(labelled(scene, ItemKind::finding, "stop-gradient"));
   CHECK(says(scene, "∇ None"));
-  CHECK(scene.remark.ends_with("ranges cover steps 134–135, the loss's steps 129–137"));
+  CHECK(scene.remark.ends_with("step 133; the loss's range covers steps 129–137"));
 }
 
 TEST_CASE("NaN that fills the rest of a span is shown without the numbers from before it") {
   const Picture picture = midway("nan");
   CHECK(first_weight(picture, 135).gradient.text == "NaN or inf");
   CHECK(picture.timeline({})->loss({136, 136}).is(ReadingKind::non_finite));
-  CHECK(picture.draw(picture.at_step({}, 130)).remark.ends_with("ranges cover steps 129–130"));
+  CHECK(picture.draw(picture.at_step({}, 130))
+            .remark.ends_with("130 were only watched: the graph is that of step 128"));
 }
 
 TEST_CASE("where passes add up, the charts are of `.grad` in every step, and a full step has both") {
@@ -63,6 +66,7 @@ TEST_CASE("weights that no optimizer holds are shown as not updated, in rows nam
   const Picture picture = midway("left_out");
   for (const std::int64_t step : {3, 135}) CHECK(first_weight(picture, step).update.text == "not updated");
   CHECK(timeline_chart(*picture.timeline({}), {}, {700, 190}).row_of("0")->label == "model.0");
+  CHECK(says(timeline_chart(*picture.timeline({}), {}, {700, 190}).scene, "not updated"));
 }
 
 TEST_CASE("a comparison tells of a freeze, and blames no call for what watched steps did") {

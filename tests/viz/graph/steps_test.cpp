@@ -122,7 +122,7 @@ TEST_CASE("a watched step keeps the last graph, says so, and has its own numbers
   CHECK(says(box_named(kept, "cut"), "∇ None"));
 
   const Scene span = picture.draw(picture.at_step({}, 7));
-  CHECK(span.remark == "steps 5–9 were only watched: the graph is that of step 2; ranges cover steps 5–9");
+  CHECK(span.remark == "steps 5–9 were only watched: the graph is that of step 2");
   CHECK(says(box_named(span, "w"), "|∇| 7.0–11"));
   CHECK(says(box_named(span, "cut"), "∇ None"));
   CHECK(says(legend(span, 0), "range over several steps"));

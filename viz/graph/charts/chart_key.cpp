@@ -38,10 +38,9 @@ void ChartKey::add_colours(const std::string& words, analysis::Measure measure, 
   add(std::move(shapes));
 }
 
-void ChartKey::add_signs(const std::set<analysis::ReadingKind>& kinds) {
-  for (const analysis::ReadingKind kind : kinds) {
-    std::vector<Shape> shapes{
-        lettered(std::string(analysis::kind_text(kind, analysis::Measure::gradient)), {12, 0}, axis_font)};
+void ChartKey::add_signs(const Signs& signs) {
+  for (const auto& [kind, word] : signs) {
+    std::vector<Shape> shapes{lettered(std::string(word), {12, 0}, axis_font)};
     add_sign(shapes, kind, {4, 0}, 3);
     add(std::move(shapes));
   }

@@ -17,7 +17,7 @@ class ChartKey {
   void add_line(const std::string& words, Ink ink, bool is_secondary = false);
   void add_bar(const std::string& words, Ink ink);
   void add_colours(const std::string& words, analysis::Measure measure, const ValueScale& scale);
-  void add_signs(const std::set<analysis::ReadingKind>& kinds);
+  void add_signs(const Signs& signs);
 
   int lines() const { return lines_; }
   Item placed_at(double top) const;

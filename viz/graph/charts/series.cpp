@@ -89,6 +89,8 @@ Series without_idle_updates(Series updates, const Series& gradients) {
     const Reading& gradient = gradients.points[index].reading;
     if (gradient.has(ReadingKind::none) || gradient.has(ReadingKind::frozen))
       update.remove(ReadingKind::none);
+    if (gradient.has(ReadingKind::zero) && !gradient.has(ReadingKind::finite))
+      update.remove(ReadingKind::zero);
   }
   return updates;
 }
@@ -114,7 +116,15 @@ ValueScale scale_for(const Series& series) {
   ValueScale scale{.is_log = series.measure != Measure::loss};
   scale.cover(series);
   if (!scale.is_log && scale.low > 0 && scale.high > 20 * scale.low) scale.is_log = true;
-  if (!scale.is_empty() && axis_number(scale.low) == axis_number(scale.high)) scale.low = scale.high;
+  if (scale.is_empty()) return scale;
+  const double middle = scale.low / 2 + scale.high / 2;
+  const double margin = std::abs(middle) / 20;
+  if (axis_number(scale.low) == axis_number(scale.high)) {
+    scale.low = scale.high;
+  } else if (std::isfinite(std::abs(middle) + margin)) {
+    scale.low = std::min(scale.low, middle - margin);
+    scale.high = std::max(scale.high, middle + margin);
+  }
   return scale;
 }
 
@@ -276,7 +286,7 @@ void SeriesPainter::add_band(ReadingKind kind, Measure measure, const Rect& area
   if (has_room) {
     shapes.emplace_back(word);
   } else {
-    unnamed.insert(kind);
+    unnamed.emplace(kind, analysis::kind_text(kind, measure));
   }
   // Narrow bands side by side share a sign, which is drawn again over each.
   const double sign_room = 3 * radius + 2;

@@ -25,7 +25,7 @@ struct Series {
   bool has_number() const;
 };
 
-// For drawing. That nothing is updated where there is no gradient needs no sign of its own.
+// For drawing. That nothing moves where the gradient is None or zero needs no sign of its own.
 Series without_idle_updates(Series updates, const Series& gradients);
 
 struct ValueScale {
@@ -40,8 +40,9 @@ struct ValueScale {
   double share(double value) const;
 };
 
-// Norms get a log scale. A loss may be negative; one that is not gets a log scale if it spans much. A scale
-// whose ends would read the same has no extent, so that rounding noise is drawn flat.
+// Norms get a log scale. A loss may be negative; one that is not gets a log scale if it spans much.
+// So that noise is drawn flat, a scale spans at least a tenth of its values, or nothing if its ends read
+// alike.
 ValueScale scale_for(const Series& series);
 
 inline constexpr double band_height = 12;
@@ -59,10 +60,13 @@ struct LinePlace {
 bool needs_upper_band(const Series& series);
 bool needs_lower_band(const Series& series, const ValueScale& scale);
 
+// Each with its word.
+using Signs = std::set<std::pair<analysis::ReadingKind, std::string_view>>;
+
 class SeriesPainter {
  public:
   std::vector<Shape> shapes;
-  std::set<analysis::ReadingKind> unnamed;  // drawn without room for their word, so a key must explain them
+  Signs unnamed;  // drawn without room for their word, so a key must explain them
 
   // A secondary line is dashed, and has squares for dots.
   void line(const Series& series, const ValueScale& scale, const LinePlace& place, Ink ink,

@@ -175,7 +175,8 @@ class BadgeWriter {
     if (numbers_.step().borrows_graph()) {
       const analysis::Reading loss = numbers_.loss();
       if (loss.has(ReadingKind::non_finite)) {
-        badge = {.text = loss.has_number() ? "some NaN/inf" : "= NaN/inf", .ink = Ink::non_finite};
+        badge = {.text = loss.is(ReadingKind::non_finite) ? "= NaN/inf" : "some NaN/inf",
+                 .ink = Ink::non_finite};
       } else if (loss.has_number()) {
         badge.text = "= " + extremes_text(loss.low, loss.high);
         if (loss.low != loss.high) badge.conventions = {Convention::range};

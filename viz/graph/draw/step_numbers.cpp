@@ -1,5 +1,7 @@
 #include "viz/graph/draw/step_numbers.hpp"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "engine/analysis/views/finding_steps.hpp"
@@ -23,10 +25,10 @@ std::string span_text(trace::Range steps) {
 
 }  // namespace
 
-StepNumbers::StepNumbers(const BoxGraph& graph, const ShownStep& shown, const analysis::Timeline* timeline)
+StepNumbers::StepNumbers(const BoxGraph& graph, const ShownStep& shown, const analysis::Timeline& timeline)
     : graph_(graph), shown_(shown), timeline_(timeline) {
   if (!shown.borrows_graph()) return;
-  sources_.emplace(graph.examination, *timeline, shown);
+  sources_.emplace(graph.examination, timeline, shown);
   routes_hold_ = same_sources_are_reached();
 }
 
@@ -60,7 +62,7 @@ std::optional<trace::Stats> StepNumbers::gradient(trace::ValueId value) const {
   return arrived || !routes_hold_ ? std::optional(trace::Stats()) : std::nullopt;
 }
 
-Reading StepNumbers::loss() const { return timeline_->loss({shown_.step, shown_.step}); }
+Reading StepNumbers::loss() const { return timeline_.loss({shown_.step, shown_.step}); }
 
 analysis::Crossing StepNumbers::crossing(const Link& link) const {
   using Kind = analysis::Crossing::Kind;
@@ -106,24 +108,23 @@ std::string StepNumbers::remark() const {
     return was_rebuilt(graph_.trace, shown_.graph) ? watched + ": its ops were rebuilt afterwards" : "";
 
   const auto is_measured = [](const StepSource& source) { return source.status != Status::unknown; };
-  const bool has_gradients = std::ranges::any_of(sources_->all(), is_measured);
   const bool known = shown_.query != trace::QueryId::none || shown_.span != nullptr;
   std::string remark =
       fmt::format("{}: the graph is that of step {}",
                   known ? watched : "nothing of this line was kept in " + steps_text(), drawn.step);
-  if (has_gradients && timeline_->has_totals) remark += "; sources show all of .grad, not one pass's share";
-  return joined(remark, ranges_remark(has_gradients), "; ");
+  if (timeline_.has_totals && std::ranges::any_of(sources_->all(), is_measured))
+    remark += "; sources show all of .grad, not one pass's share";
+  return joined(remark, ranges_remark(), "; ");
 }
 
-std::string StepNumbers::ranges_remark(bool has_gradients) const {
+// Empty where they cover just the steps that the remark begins with.
+std::string StepNumbers::ranges_remark() const {
   const trace::Range of_gradients = sources_->gradient_steps();
   const Reading target = loss();
-  const bool loss_is_range = target.steps.first < target.steps.last && target.has_number();
-  if (!has_gradients || of_gradients.first == of_gradients.last)
-    return loss_is_range ? "the loss's range covers " + span_text(target.steps) : "";
-  const bool differs = loss_is_range && target.steps != of_gradients;
-  return "ranges cover " + span_text(of_gradients) +
-         (differs ? ", the loss's " + span_text(target.steps) : "");
+  const std::string of_loss =
+      target.has_number() && target.steps != of_gradients ? span_text(target.steps) : "";
+  if (of_gradients == period()) return of_loss.empty() ? "" : "the loss's range covers " + of_loss;
+  return "ranges cover " + span_text(of_gradients) + (of_loss.empty() ? "" : ", the loss's " + of_loss);
 }
 
 }  // namespace whygrad::graph

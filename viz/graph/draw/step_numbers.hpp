@@ -20,8 +20,8 @@ struct SourceNumber {
 // another step's: what the step in sight did not keep comes back as not measured.
 class StepNumbers {
  public:
-  // `timeline` is needed only where the graph is borrowed. All three must outlive this.
-  StepNumbers(const BoxGraph& graph, const ShownStep& shown, const analysis::Timeline* timeline);
+  // The graph and the timeline must outlive this.
+  StepNumbers(const BoxGraph& graph, const ShownStep& shown, const analysis::Timeline& timeline);
 
   const ShownStep& step() const { return shown_; }
 
@@ -46,12 +46,12 @@ class StepNumbers {
 
  private:
   trace::Range period() const;
-  std::string ranges_remark(bool has_gradients) const;
+  std::string ranges_remark() const;
   bool same_sources_are_reached() const;
 
   const BoxGraph& graph_;
   ShownStep shown_;
-  const analysis::Timeline* timeline_;
+  const analysis::Timeline& timeline_;
   std::optional<StepSources> sources_;  // where the graph is borrowed
   bool routes_hold_ = true;  // as far as the sources tell, gradients take the ways that the graph shows
   mutable std::map<std::size_t, bool> holding_;

@@ -4,7 +4,6 @@
 #include <set>
 #include <tuple>
 
-#include "engine/analysis/views/timeline.hpp"
 #include "viz/graph/fold/mark_placement.hpp"
 
 namespace whygrad::graph {
@@ -21,12 +20,12 @@ class BoxGraphBuilder {
  public:
   explicit BoxGraphBuilder(BoxGraph& graph) : graph_(graph), trace_(graph.trace) {}
 
-  void build() {
+  void build(const analysis::Timeline& timeline) {
     choose_nodes();
     find_last_uses();
     merge_calls();
     link_boxes();
-    note_roles();
+    note_roles(timeline);
     find_plain_data();
     name_modules();
     place_marks(graph_, culprits_);
@@ -187,21 +186,20 @@ class BoxGraphBuilder {
     }
   }
 
-  void note_roles() {
+  void note_roles(const analysis::Timeline& timeline) {
     for (ValueId value : targets()) {
       if (const BoxId box = graph_.box_of(value); box != no_box) {
         graph_.boxes[box].target = true;
         graph_.boxes[box].result = value;
       }
     }
-    if (sources().empty()) return;
-    std::vector<std::string> paths = analysis::source_paths(graph_.examination, graph_.query);
-    for (std::size_t index = 0; index < paths.size(); ++index) {
+    const analysis::TimelineSample* pass = timeline.pass(graph_.query);
+    for (std::size_t index = 0; index < sources().size(); ++index) {
       const analysis::SourceVerdict& source = sources()[index];
       if (const BoxId box = graph_.box_of(source.value); box != no_box) {
         graph_.boxes[box].source = &source;
         graph_.boxes[box].result = source.value;
-        graph_.source_paths[box] = std::move(paths[index]);
+        graph_.source_paths[box] = timeline.source(pass->numbers[index]).path;
       }
     }
   }
@@ -236,9 +234,10 @@ class BoxGraphBuilder {
 
 }  // namespace
 
-BoxGraph::BoxGraph(const analysis::Examination& examined, trace::QueryId shown)
+BoxGraph::BoxGraph(const analysis::Examination& examined, trace::QueryId shown,
+                   const analysis::Timeline& timeline)
     : examination(examined), trace(*examined.trace), query(shown), modules(trace) {
-  BoxGraphBuilder(*this).build();
+  BoxGraphBuilder(*this).build(timeline);
 }
 
 BoxId BoxGraph::box_of(NodeId node) const {

@@ -8,6 +8,7 @@
 
 #include "engine/analysis/diagnosis.hpp"
 #include "engine/analysis/gradient_map.hpp"
+#include "engine/analysis/views/timeline.hpp"
 #include "viz/graph/fold/module_paths.hpp"
 
 namespace whygrad::graph {
@@ -59,8 +60,9 @@ struct Mark {
 
 // All that one query's picture can show, before any folding.
 struct BoxGraph {
-  // With QueryId::none, the whole data flow. The examination must outlive the graph.
-  BoxGraph(const analysis::Examination& examined, trace::QueryId shown);
+  // With QueryId::none, the whole data flow. The examination must outlive the graph. The timeline is that of
+  // the query's line.
+  BoxGraph(const analysis::Examination& examined, trace::QueryId shown, const analysis::Timeline& timeline);
 
   const analysis::Examination& examination;
   const trace::Trace& trace;

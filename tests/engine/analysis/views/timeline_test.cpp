@@ -126,6 +126,24 @@ TEST_CASE("NaN in only some of a span's later steps is not put down to any one o
   CHECK(told(timeline, Measure::gradient, "w", 401) == "steps 378 to 401: 1.0 to 2.0, partly NaN or inf");
 }
 
+TEST_CASE("a span with fewer losses than steps does not speak for them all") {
+  const Timeline timeline = first_timeline(
+      recording_of({"w"}, pass_record(0, {1}) + span_record(256, 271, R"("loss":[null,null,null,2])") +
+                              span_record(272, 273, R"("loss":[null,null,null,2])")));
+  CHECK(told(timeline, Measure::loss, "", 260) == "steps 256 to 271: partly NaN or inf, partly not measured");
+  CHECK(told(timeline, Measure::loss, "", 272) == "steps 272 to 273: NaN or inf");
+}
+
+TEST_CASE("a gradient that has died twice is not taken to live on after a kept pass") {
+  std::string records;
+  for (int step = 0; step < 5; ++step) records += pass_record(step, {step % 2 == 0 ? 1 : 0, 1});
+  const Timeline timeline = first_timeline(
+      recording_of({"relu", "cut"}, records + pass_record(380, {1, std::nullopt}) +
+                                        span_record(378, 401, R"("norms":[[0,0,3,378,0],[1,1,2,378,0]])")));
+  CHECK(told(timeline, Measure::gradient, "relu", 390) == "steps 381 to 401: at most 3.0, partly zero");
+  CHECK(told(timeline, Measure::gradient, "cut", 390) == "steps 381 to 401: None");
+}
+
 TEST_CASE("a gradient that dies within a span stays dead to its end, unless a kept pass shows it again") {
   const std::string death = pass_record(360, {1, 1, 1}) + pass_record(380, {0, std::nullopt, 1});
   const std::string span = span_record(378, 401, R"("norms":[[0,0,3,378,0],[1,1,2,378,0],[2,1,2,379,0]])");
