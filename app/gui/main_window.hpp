@@ -53,7 +53,6 @@ class MainWindow final : public QMainWindow {
  private:
   void connect_document();
   void connect_file_actions();
-  void connect_recording();
   void connect_exports();
   void connect_themes(bool system_is_dark);
 
@@ -67,14 +66,6 @@ class MainWindow final : public QMainWindow {
 
   void compare_with_earlier();
   void open_asking(const QString& path);
-  void follow(const QString& path, const QString& grown = {});
-  void follow_rerun();
-  void ask_what_to_record(const JobCommand& suggestion);
-  void record_asking(const JobCommand& command);
-  void end_on_signal(int signal);
-  // Asks about unsaved text or a running job, and goes on with `next` if the user agrees: at once, or when
-  // the job has ended.
-  void leave_document(std::function<void()> next);
   bool may_drop_text();
   void save_copy_of_trace();
   bool save();
@@ -83,6 +74,18 @@ class MainWindow final : public QMainWindow {
   QString folder() const;
   void remember(const QString& path);
   void list_files(QMenu* menu, const QStringList& paths);
+
+  // main_window_jobs.cpp: how jobs are started, followed and left.
+  void connect_recording();
+  void open_run(const QString& path);
+  void follow(const QString& path, const QString& grown = {});
+  void follow_rerun();
+  void ask_what_to_record(const JobCommand& suggestion);
+  void record_asking(const JobCommand& command);
+  void end_on_signal(int signal);
+  // Asks about unsaved text or a running job, and goes on with `next` if the user agrees: at once, or when
+  // the job has ended.
+  void leave_document(std::function<void()> next);
 
   QSettings& settings_;
   Document document_;

@@ -7,6 +7,7 @@
 #include <QPushButton>
 #include <QStandardPaths>
 
+#include "app/gui/live/recent_commands.hpp"
 #include "app/gui/look/controls.hpp"
 #include "app/gui/look/text.hpp"
 #include "app/gui/look/theme.hpp"

@@ -15,6 +15,7 @@
 #include "app/gui/compare/compare_window.hpp"
 #include "app/gui/graph/graph_view.hpp"
 #include "app/gui/live/output_pane.hpp"
+#include "app/gui/live/recent_commands.hpp"
 #include "app/gui/look/controls.hpp"
 #include "app/gui/source/editor.hpp"
 #include "app/session/traces.hpp"
