@@ -97,9 +97,13 @@ class LiveWindow : public Window {
     append(recorders_file(name), records);
   }
 
-  void end_job(int status = 0) {
+  void tell_job_to_end(int status) const {
     write(QByteArray::number(status), "status");
     QFile::rename(path("status"), path("done"));
+  }
+
+  void end_job(int status = 0) {
+    tell_job_to_end(status);
     wait_for_the_end();
   }
 
@@ -428,7 +432,7 @@ TEST_CASE_FIXTURE(LiveWindow, "an open trace gives way to a job that records it 
 
   SUBCASE("and fails between two looks") {
     add_records(QByteArray(first_step_records) + end_record);
-    write("3", "done");
+    tell_job_to_end(3);
     outside.waitForFinished();
     wait_for_the_end();
     CHECK(text_of("Job state") == "Failed");
