@@ -1,5 +1,7 @@
 #include "viz/graph/charts.hpp"
 
+#include <algorithm>
+
 #include <doctest/doctest.h>
 
 #include "tests/engine/analysis/views/made_run.hpp"

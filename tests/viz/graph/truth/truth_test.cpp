@@ -1,5 +1,6 @@
 // Whatever the graph, the charts and the inspector state must agree with the Trace and the Diagnosis.
 // WHYGRAD_TRUTH_MODELS=N tries more models; WHYGRAD_TRUTH_TRACES=FOLDER tries the recordings in a folder.
+#include <algorithm>
 #include <cstdlib>
 #include <filesystem>
 
