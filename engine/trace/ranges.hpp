@@ -34,7 +34,7 @@ Ranges complement(const Ranges& ranges, std::int64_t count);
 
 std::int64_t count_in(const Ranges& ranges);
 
-// `0-3, 6`. Of very many ranges, the first few, how many numbers follow, and the last.
+// `0-3, 6`. Of very many ranges, the first few, the last, and how many numbers there are.
 std::string ranges_text(const Ranges& ranges);
 
 }  // namespace whygrad::trace
