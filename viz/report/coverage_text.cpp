@@ -29,7 +29,7 @@ std::string sources_text(const analysis::Coverage& coverage) {
 std::string step_counts_text(const analysis::Coverage& coverage) {
   if (coverage.steps == 0) return steps_text(coverage);
   const std::int64_t full = trace::count_in(coverage.full);
-  const std::string text = count_text(full, "step") + " op by op";
+  std::string text = count_text(full, "step") + " op by op";
   if (full >= coverage.steps) return text;
   return fmt::format("{}, {}{} watched", text, coverage.steps_are_exact ? "" : "at least ",
                      coverage.steps - full);

@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from forking import program, run
+from harness.command import ROOT
 
 LOOP = """
     model = nn.Sequential(nn.Linear(4, 4), nn.Tanh(), nn.Linear(4, 1))
@@ -238,3 +239,9 @@ def test_an_optimizer_whose_turn_has_not_come_is_only_suspected_when_the_run_is_
     (note,) = [each for each in result.report["findings"] if each["rule"] == "never-updated"]
     assert (result.status, note["severity"]) == (0, "note")
     assert "33 steps" in note["help"]
+
+
+def test_the_sample_of_a_real_model_is_cut_off_where_the_manual_says(tmp_path):
+    source = (ROOT / "samples" / "pytorch" / "detached_bert.py").read_text("utf-8")
+    (finding,) = run(source, tmp_path, stop_after=80).check().report["findings"]
+    assert (finding["rule"], finding["location"]["line"], finding["first_step"]) == ("stop-gradient", 19, 70)

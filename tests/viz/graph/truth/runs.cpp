@@ -27,16 +27,18 @@ sources = [scale, shift, mixer] + dense.trainable_variables + tower.trainable_va
 
 // Each takes `h` of shape (4, 3) to another.
 std::string sound_stage(Dice& dice) {
+  constexpr const char* unstacked = R"(first, second, third = tf.unstack(h, axis=1)
+        h = tf.stack([first + second, first * third, third], axis=1))";
+  constexpr const char* penalised = R"(with tf.GradientTape() as inner:
+            inner.watch(h)
+            score = tower(h, training=True)
+        h = h + inner.gradient(score, h))";
   return dice.one_of({"h = h * scale", "h = h + shift", "h = block(h)", "h = dense(h)",
                       "h = tower(h, training=True)", "h = tf.nn.dropout(h, 0.25)",
                       "h = h - tf.reduce_mean(h) * scale", "for _ in range(5):\n            h = block(h)",
                       "h = block(h) + h",
                       "left, right = tf.split(h, 2)\n        h = tf.concat([right, left * 2.0], 0)",
-                      "h = h * np.sum(np.abs(x.numpy())) * 0.1",
-                      "first, second, third = tf.unstack(h, axis=1)\n        h = tf.stack([first + second, "
-                      "first * third, third], axis=1)",
-                      "with tf.GradientTape() as inner:\n            inner.watch(h)\n            score = "
-                      "tower(h, training=True)\n        h = h + inner.gradient(score, h)"});
+                      "h = h * np.sum(np.abs(x.numpy())) * 0.1", unstacked, penalised});
 }
 
 std::string faulty_stage(Dice& dice) {
