@@ -36,7 +36,7 @@ std::int64_t next_landmark(const analysis::Timeline& timeline, std::int64_t step
 
 TimelineView::TimelineView(Investigation& investigation)
     : investigation_(investigation),
-      whole_run_(new QPushButton("Whole run", this)),
+      whole_run_(new QPushButton("Whole run")),
       chart_(std::make_shared<const graph::StepChart>()) {
   setObjectName("Timeline");
   setAccessibleName("Timeline");
@@ -44,6 +44,7 @@ TimelineView::TimelineView(Investigation& investigation)
   setMouseTracking(true);
   setAttribute(Qt::WA_OpaquePaintEvent);
   setMinimumHeight(150);
+  whole_run_->setParent(this);  // only now, since it calls `event`, which reads the members
   whole_run_->setObjectName("Whole run");
   whole_run_->setProperty("role", "overlay");
   whole_run_->setToolTip("Show all steps (0)");
