@@ -11,17 +11,18 @@ namespace whygrad::dsl {
 const Library& standard_library() {
   struct Standard : Library {
     Standard() {
+      const Table library(*this);
       for (const auto add : {add_basics, add_numbers, add_iteration, add_strings, add_collections,
                              add_math_module, add_exceptions})
-        add(*this);
-      for (const auto add : {add_dtypes, add_tensor_members, add_tensor_shapes}) add(*this);
+        add(library);
+      for (const auto add : {add_dtypes, add_tensor_members, add_tensor_shapes}) add(library);
       for (const auto add : {add_variables, add_tapes, add_custom_gradients, add_compiled_functions,
                              add_control_flow, add_tensor_arrays, add_datasets, add_dataset_sources,
                              add_dataset_transforms, add_queues, add_debugging, add_environment}) {
-        add(*this);
+        add(library);
       }
-      add_functions(*this);
-      add_keras(*this);
+      add_functions(library);
+      add_keras(library);
     }
   };
   static const Standard library;

@@ -42,7 +42,7 @@ Value identity_number(const Args& args) {
 
 }  // namespace
 
-void add_basics(Library& library) {
+void add_basics(const Table& library) {
   for (const char* path : {"object", "type", "slice", "types.NoneType", "types.ellipsis", "types.function",
                            "types.module", "types.builtin_function_or_method"}) {
     library.add_class(path);

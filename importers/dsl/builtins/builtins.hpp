@@ -1,16 +1,16 @@
 #pragma once
 
-#include "importers/dsl/runtime/library.hpp"
+#include "importers/dsl/runtime/table.hpp"
 
 // Python's own functions and classes.
 namespace whygrad::dsl {
 
-void add_basics(Library& library);
-void add_numbers(Library& library);
-void add_iteration(Library& library);
-void add_strings(Library& library);
-void add_collections(Library& library);
-void add_math_module(Library& library);
+void add_basics(const Table& library);
+void add_numbers(const Table& library);
+void add_iteration(const Table& library);
+void add_strings(const Table& library);
+void add_collections(const Table& library);
+void add_math_module(const Table& library);
 
 // `sorted`
 Values sorted_values(Values values, const Value& key, bool reverse);

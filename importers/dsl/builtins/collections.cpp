@@ -28,7 +28,7 @@ class DictView final : public Sequence {
 };
 
 // A method that changes a list and returns None.
-void add_list_change(Library& library, const char* path, const char* signature,
+void add_list_change(const Table& library, const char* path, const char* signature,
                      void (*change)(Values&, const Args&)) {
   library.add(path, signature, [change](const Args& args) {
     auto& list = args.self<Sequence>();
@@ -48,7 +48,7 @@ std::int64_t index_of(const Args& args) {
   return found - items.begin();
 }
 
-void add_lists(Library& library) {
+void add_lists(const Table& library) {
   library.add_class("list");
   library.add_class("tuple");
   library.add("list list.copy", "iterable=()", [](const Args& args) { return Value(collect(args[0])); });
@@ -96,7 +96,7 @@ Value dict_pop(const Args& args) {
   return args[2].items().front();
 }
 
-void add_dicts(Library& library) {
+void add_dicts(const Table& library) {
   for (const char* path : {"dict", "types.dict_keys", "types.dict_values", "types.dict_items"})
     library.add_class(path);
   library.add("dict dict.copy", "source=(), /, **entries", [](const Args& args) {
@@ -137,7 +137,7 @@ void add_dicts(Library& library) {
   });
 }
 
-void add_sets(Library& library) {
+void add_sets(const Table& library) {
   library.add_class("set");
   library.add("set set.copy", "iterable=()", [](const Args& args) { return make_set(args[0]); });
   library.add("set.add", "self, member", [](const Args& args) {
@@ -167,7 +167,7 @@ void add_sets(Library& library) {
 
 }  // namespace
 
-void add_collections(Library& library) {
+void add_collections(const Table& library) {
   add_lists(library);
   add_dicts(library);
   add_sets(library);

@@ -132,7 +132,7 @@ Values sorted_values(Values values, const Value& key, bool reverse) {
   return result;
 }
 
-void add_iteration(Library& library) {
+void add_iteration(const Table& library) {
   for (const char* path :
        {"range", "zip", "enumerate", "map", "filter", "reversed", "types.generator", "types.iterator"}) {
     library.add_class(path);

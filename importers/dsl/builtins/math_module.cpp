@@ -50,13 +50,13 @@ Value greatest_common_divisor(const Args& args) {
   return static_cast<std::int64_t>(divisor);
 }
 
-void add_of_two(Library& library, const char* path, double (*compute)(double, double)) {
+void add_of_two(const Table& library, const char* path, double (*compute)(double, double)) {
   library.add(path, "x, y", [=](const Args& args) {
     return derived_number(compute(args.number(0), args.number(1)), path, Values{args[0], args[1]});
   });
 }
 
-void add_rounding(Library& library, const char* path, double (*compute)(double)) {
+void add_rounding(const Table& library, const char* path, double (*compute)(double)) {
   library.add(path, "x", [=](const Args& args) {
     return args[0].is_integer() ? args[0]
                                 : derived_number(truncated(compute(args.number(0))), path, Values{args[0]});
@@ -86,7 +86,7 @@ bool is_close(double a, double b, double relative, double absolute) {
 
 }  // namespace
 
-void add_math_module(Library& library) {
+void add_math_module(const Table& library) {
   const std::initializer_list<std::pair<const char*, double>> constants{{"math.pi", std::numbers::pi},
                                                                         {"math.tau", 2 * std::numbers::pi},
                                                                         {"math.e", std::numbers::e},

@@ -132,7 +132,7 @@ Value python_int(const Value& value, std::string_view call) {
   return number.with_origin(ops::cast(host, DType::int64));
 }
 
-void add_numbers(Library& library) {
+void add_numbers(const Table& library) {
   library.add_class("int");
   library.add_class("bool", "int");
   library.add_class("float");

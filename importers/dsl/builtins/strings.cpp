@@ -73,7 +73,7 @@ Value partitioned_text(Text text, Text separator) {
   return make_tuple(parts.size() == 2 ? Values{parts[0], separator, parts[1]} : Values{text, "", ""});
 }
 
-void add_strip(Library& library, const char* path, bool left, bool right) {
+void add_strip(const Table& library, const char* path, bool left, bool right) {
   library.add(path, "self, chars=None", [=](const Args& args) {
     const std::u32string unwanted = utf8::code_points(args.has(1) ? args.text(1) : whitespace);
     std::u32string text = utf8::code_points(args.text(0));
@@ -86,7 +86,7 @@ void add_strip(Library& library, const char* path, bool left, bool right) {
 }
 
 // `starts_word` tells from the previous character whether this one is a capital.
-void add_case(Library& library, const char* path, bool (*starts_word)(int previous)) {
+void add_case(const Table& library, const char* path, bool (*starts_word)(int previous)) {
   library.add(path, "self", [=](const Args& args) {
     std::string text = args.text(0);
     int previous = -1;
@@ -99,7 +99,7 @@ void add_case(Library& library, const char* path, bool (*starts_word)(int previo
   });
 }
 
-void add_test(Library& library, const char* path, int (*holds)(int)) {
+void add_test(const Table& library, const char* path, int (*holds)(int)) {
   library.add(path, "self", [=](const Args& args) {
     Text text = args.text(0);
     return !text.empty() &&
@@ -107,7 +107,7 @@ void add_test(Library& library, const char* path, int (*holds)(int)) {
   });
 }
 
-void add_affix_test(Library& library, const char* path, bool at_start) {
+void add_affix_test(const Table& library, const char* path, bool at_start) {
   library.add(path, "self, affix", [=](const Args& args) {
     const Values affixes = args[1].is(Kind::tuple) ? args[1].items() : Values{args[1]};
     return std::any_of(affixes.begin(), affixes.end(), [&](const Value& affix) {
@@ -116,7 +116,7 @@ void add_affix_test(Library& library, const char* path, bool at_start) {
   });
 }
 
-void add_padding(Library& library, const char* path, char align) {
+void add_padding(const Table& library, const char* path, char align) {
   library.add(path, "self, width, fillchar=' '", [=](const Args& args) {
     if (utf8::length(args.text(2)) != 1) throw args.wrong_type(2, "one character");
     return padded(args.text(0), args.integer(1), align, args.text(2));
@@ -172,7 +172,7 @@ std::string decoded(Text bytes) {
 
 }  // namespace
 
-void add_strings(Library& library) {
+void add_strings(const Table& library) {
   library.add_class("str");
   library.add_class("bytes");
   library.add("str", "value=''", [](const Args& args) { return str(args[0]); });

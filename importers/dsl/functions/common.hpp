@@ -4,9 +4,9 @@
 
 #include "engine/ops/core.hpp"
 #include "importers/dsl/functions/functions.hpp"
-#include "importers/dsl/functions/table.hpp"
 #include "importers/dsl/runtime/convert.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
+#include "importers/dsl/runtime/table.hpp"
 
 // What several tables share: readers of arguments, and small steps between ops.
 namespace whygrad::dsl {

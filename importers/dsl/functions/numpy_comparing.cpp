@@ -59,7 +59,7 @@ Value assert_to_decimals(const Args& args) {
 
 }  // namespace
 
-void add_numpy_comparing(Library& library) {
+void add_numpy_comparing(const Table& library) {
   constexpr std::string_view tolerant = "a: F, b: F, rtol=1e-5, atol=1e-8, equal_nan=False";
   const Table np(library, "np");
   np.add("isclose", tolerant, np_isclose);

@@ -132,7 +132,7 @@ Value np_ndindex(const Args& args) {
 
 }  // namespace
 
-void add_numpy_creation(Library& library) {
+void add_numpy_creation(const Table& library) {
   const Table np(library, "np");
   np.add("array", "object, dtype=None, *, copy=True, ndmin=0", np_array);
   np.add("asarray asanyarray ascontiguousarray", "a, dtype=None", np_asarray);

@@ -120,7 +120,7 @@ Tensor condition_number(const Tensor& x) {
 
 }  // namespace
 
-void add_numpy_linalg(Library& library) {
+void add_numpy_linalg(const Table& library) {
   constexpr std::string_view pair = "a: T, b: T";
   constexpr std::string_view diagonal = "a, offset=0, axis1=0, axis2=1";
 

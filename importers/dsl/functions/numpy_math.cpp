@@ -202,7 +202,7 @@ void add_numpy_binary(const Table& np) {
 
 }  // namespace
 
-void add_numpy_math(Library& library) {
+void add_numpy_math(const Table& library) {
   const Table np(library, "np");
   np.constant("pi", std::numbers::pi);
   np.constant("e", std::numbers::e);

@@ -277,7 +277,7 @@ constexpr Distribution distributions[] = {
 
 }  // namespace
 
-void add_numpy_random(Library& library) {
+void add_numpy_random(const Table& library) {
   constexpr std::string_view legacy_class = "np.random.RandomState";
   constexpr std::string_view generator_class = "np.random.Generator";
   library.add_class(legacy_class);

@@ -144,7 +144,7 @@ Value np_histogram(const Args& args) {
 
 }  // namespace
 
-void add_numpy_searching(Library& library) {
+void add_numpy_searching(const Table& library) {
   constexpr std::string_view sorting = "a, axis=-1, kind=None, *, stable=None";
 
   const Table both(library, "np np.ndarray");

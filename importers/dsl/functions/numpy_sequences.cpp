@@ -197,7 +197,7 @@ Tensor call_vectorized(const Args& args) {
 
 }  // namespace
 
-void add_numpy_sequences(Library& library) {
+void add_numpy_sequences(const Table& library) {
   const Table np(library, "np");
   np.add("diff", "a: T, n=1, axis=-1, prepend: T=None, append: T=None", np_diff);
   np.add("gradient", "f: F, *spacing, axis=None, edge_order=1", np_gradient);

@@ -216,7 +216,7 @@ void add_numpy_joining(const Table& np) {
 
 }  // namespace
 
-void add_numpy_shapes(Library& library) {
+void add_numpy_shapes(const Table& library) {
   const Table np(library, "np");
   add_numpy_reshaping(np);
   add_numpy_joining(np);

@@ -128,7 +128,7 @@ Tensor np_corrcoef(const Args& args) {
 
 }  // namespace
 
-void add_numpy_statistics(Library& library) {
+void add_numpy_statistics(const Table& library) {
   constexpr std::string_view plain = "a, axis=None, *, keepdims=False";
   constexpr std::string_view typed = "a, axis=None, dtype=None, *, keepdims=False";
   constexpr std::string_view spread = "a, axis=None, dtype=None, *, ddof=0, keepdims=False";

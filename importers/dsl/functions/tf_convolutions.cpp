@@ -126,7 +126,7 @@ Tensor tf_extract_patches(const Args& args) {
 
 }  // namespace
 
-void add_tf_convolutions(Library& library) {
+void add_tf_convolutions(const Table& library) {
   const Table nn(library, "tf.nn");
   constexpr std::string_view forward =
       "input: T, filters: T, strides, padding, data_format=None, dilations=None";

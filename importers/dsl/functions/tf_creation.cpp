@@ -60,7 +60,7 @@ Tensor tf_sequence_mask(const Args& args) {
 
 }  // namespace
 
-void add_tf_creation(Library& library) {
+void add_tf_creation(const Table& library) {
   const Table tf(library, "tf");
   tf.add("zeros", "shape, dtype=None", tf_filled, ops::zeros);
   tf.add("ones", "shape, dtype=None", tf_filled, ops::ones);

@@ -261,7 +261,7 @@ void add_image_colour(const Table& image) {
 
 }  // namespace
 
-void add_tf_image(Library& library) {
+void add_tf_image(const Table& library) {
   const Table image(library, "tf.image");
   add_image_geometry(image);
   add_image_colour(image);

@@ -108,7 +108,7 @@ Tensor tensor_scatter_nd_min(const Tensor& x, const Tensor& indices, const Tenso
   return scatter_extreme(x, indices, updates, ops::unsorted_segment_min);
 }
 
-void add_tf_indexing(Library& library) {
+void add_tf_indexing(const Table& library) {
   const Table tf(library, "tf");
   tf.add("slice", "input_, begin, size", ops::slice);
   tf.add("strided_slice",

@@ -95,7 +95,7 @@ Tensor tf_pinv(const Args& args) {
 
 }  // namespace
 
-void add_tf_linalg(Library& library) {
+void add_tf_linalg(const Table& library) {
   const Table both(library, "tf tf.linalg");
   both.add("matmul",
            "a: T, b: T, transpose_a=False, transpose_b=False, adjoint_a=False, adjoint_b=False, "

@@ -53,7 +53,7 @@ Value tf_clip_by_global_norm(const Args& args) {
   return make_tuple({ops::clip_by_global_norm(tensors, args.tensor("clip_norm", norm.dtype()), norm), norm});
 }
 
-void add_tf_arithmetic(Library& library) {
+void add_tf_arithmetic(const Table& library) {
   const Table both(library, "tf tf.math");
   both.add("add", "x: T, y: T", ops::add);
   both.add("subtract", "x: T, y: T", ops::subtract);
@@ -87,7 +87,7 @@ void add_tf_arithmetic(Library& library) {
   tf.add("clip_by_global_norm", "t_list, clip_norm, use_norm=None", tf_clip_by_global_norm);
 }
 
-void add_tf_elementwise(Library& library) {
+void add_tf_elementwise(const Table& library) {
   using Named = std::pair<const char*, UnaryOp>;
   for (const auto& [name, op] :
        std::initializer_list<Named>{{"abs", ops::abs},           {"sign", ops::sign},
@@ -134,7 +134,7 @@ void add_tf_elementwise(Library& library) {
   });
 }
 
-void add_tf_logic(Library& library) {
+void add_tf_logic(const Table& library) {
   const Table both(library, "tf tf.math");
   both.add("equal", "x: T, y: T", ops::equal);
   both.add("not_equal", "x: T, y: T", ops::not_equal);
@@ -148,7 +148,7 @@ void add_tf_logic(Library& library) {
   Table(library, "tf").add("where", "condition, x: T=None, y: T=None", tf_where);
 }
 
-void add_tf_conversions(Library& library) {
+void add_tf_conversions(const Table& library) {
   const Table tf(library, "tf");
   tf.add("identity", "input", ops::identity);
   tf.add("identity_n", "input", identities);
@@ -168,7 +168,7 @@ void add_tf_conversions(Library& library) {
 
 }  // namespace
 
-void add_tf_math(Library& library) {
+void add_tf_math(const Table& library) {
   add_tf_arithmetic(library);
   add_tf_elementwise(library);
   add_tf_logic(library);

@@ -94,7 +94,7 @@ Tensor tf_compute_average_loss(const Args& args) {
 
 }  // namespace
 
-void add_tf_nn(Library& library) {
+void add_tf_nn(const Table& library) {
   const Table everywhere(library, "tf tf.math tf.nn");
   everywhere.add("tanh", "x", ops::tanh);
   everywhere.add("sigmoid", "x", ops::sigmoid);

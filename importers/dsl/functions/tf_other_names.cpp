@@ -113,7 +113,7 @@ Tensor raw_reduction(const Args& args, ReductionOp op) {
   return op(args.tensor("input"), args.axes("axis"), args.flag("keep_dims"));
 }
 
-void add_raw_ops(Library& library) {
+void add_raw_ops(const Table& library) {
   for (const OtherName& op : raw_op_names)
     library.alias(std::string("tf.raw_ops.") + op.name, std::string("tf.") + op.original);
   const Table raw(library, "tf.raw_ops");
@@ -136,7 +136,7 @@ void add_raw_ops(Library& library) {
 
 }  // namespace
 
-void add_tf_other_names(Library& library) {
+void add_tf_other_names(const Table& library) {
   add_raw_ops(library);
   for (const OtherName& moved : moved_names)
     library.alias(std::string("tf.compat.v1.") + moved.name, std::string("tf.") + moved.original);

@@ -95,7 +95,7 @@ Tensor draw_poisson(const Args& args, const Randomness& from) {
   return ops::random_poisson(args.integers("shape"), args.tensor("lam"), args.dtype("dtype"), from);
 }
 
-void add_tf_generators(Library& library) {
+void add_tf_generators(const Table& library) {
   library.add_class("tf.random.Generator");
   const Table generator(library, "tf.random.Generator");
   generator.add("from_seed", "seed, alg=None",
@@ -125,7 +125,7 @@ Tensor uniform_between(double low, double high, const Randomness& from) {
   return ops::random_uniform({}, DType::float32, from) * (high - low) + low;
 }
 
-void add_tf_random(Library& library) {
+void add_tf_random(const Table& library) {
   const Table random(library, "tf.random");
   random.add("set_seed", "seed", [](const Args& args) {
     Context::current().seeds() = args.has(0) ? tensor::Seeds(args.integer(0)) : tensor::Seeds();

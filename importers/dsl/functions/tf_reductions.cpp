@@ -90,7 +90,7 @@ Tensor tf_in_order(const Args& args, BinaryOp compare) {
 
 }  // namespace
 
-void add_tf_reductions(Library& library) {
+void add_tf_reductions(const Table& library) {
   constexpr std::string_view reduction = "input_tensor, axis=None, keepdims=False";
   constexpr std::string_view running = "x, axis=0, exclusive=False, reverse=False";
 

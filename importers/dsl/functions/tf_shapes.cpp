@@ -65,7 +65,7 @@ Tensor tf_reverse_sequence(const Args& args) {
 
 }  // namespace
 
-void add_tf_shapes(Library& library) {
+void add_tf_shapes(const Table& library) {
   const Table tf(library, "tf");
   tf.add("shape", "input, out_type=None",
          [](const Args& args) { return ops::shape_of(args.tensor(0), dtype_or(args, 1, DType::int32)); });

@@ -4,7 +4,7 @@
 
 namespace whygrad::dsl {
 
-void add_tf_strings(Library& library) {
+void add_tf_strings(const Table& library) {
   Table(library, "tf tf.strings")
       .add("as_string", "input, precision=-1, scientific=False, shortest=False, width=-1, fill=''",
            ops::as_string);

@@ -100,6 +100,12 @@ class Evaluator {
   Jump run(const syntax::Delete& statement, const Span& span);
   Jump run(const syntax::Import& statement, const Span& span);
 
+  // control_flow.cpp
+  Jump run(const syntax::If& statement, const Span& span);
+  Jump run(const syntax::For& statement, const Span& span);
+  Jump run(const syntax::While& statement, const Span& span);
+  bool check_holds(const Expr& condition, tensor::Provocation& met);
+
   // statements.cpp
   Jump run(const syntax::Pass&, const Span&) { return Jump::none; }
   Jump run(const syntax::Declare&, const Span&) { return Jump::none; }
@@ -109,12 +115,8 @@ class Evaluator {
   Jump run(const syntax::Return& statement, const Span& span);
   Jump run(const syntax::Raise& statement, const Span& span);
   Jump run(const syntax::Assert& statement, const Span& span);
-  Jump run(const syntax::If& statement, const Span& span);
-  Jump run(const syntax::For& statement, const Span& span);
-  Jump run(const syntax::While& statement, const Span& span);
   Jump run(const syntax::With& statement, const Span& span);
   Jump run(const syntax::Try& statement, const Span& span);
-  bool check_holds(const Expr& condition, tensor::Provocation& met);
   Jump run_with_handlers(const syntax::Try& statement);
   trace::FrameId take_fault();
 

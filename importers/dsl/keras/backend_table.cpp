@@ -15,35 +15,35 @@ Tensor within_fuzz(const Tensor& p) {
 }
 
 // Unlike the losses of Keras 3, these three do not look for the logits behind a probability.
-Value backend_binary_crossentropy(const Values& given) {
-  const Tensors pair = to_tensors(std::span(given).first(2));
-  if (truth(given[2])) return ops::sigmoid_cross_entropy(pair[0], pair[1]);
+Value backend_binary_crossentropy(const Args& args) {
+  const Tensors pair = to_tensors(std::span(args.values()).first(2));
+  if (truth(args[2])) return ops::sigmoid_cross_entropy(pair[0], pair[1]);
   const Tensor p = within_fuzz(pair[1]);
   const Tensor positive = pair[0] * ops::log(p + fuzz);
   const Tensor negative = ops::log(1 - p + fuzz);
   return -(positive + (1 - pair[0]) * negative);
 }
 
-Value backend_categorical_crossentropy(const Values& given) {
-  const Tensors pair = to_tensors(std::span(given).first(2));
-  const Axes axis{to_integer(given[3])};
-  if (truth(given[2])) return ops::softmax_cross_entropy(pair[0], pair[1], axis[0]);
+Value backend_categorical_crossentropy(const Args& args) {
+  const Tensors pair = to_tensors(std::span(args.values()).first(2));
+  const Axes axis{to_integer(args[3])};
+  if (truth(args[2])) return ops::softmax_cross_entropy(pair[0], pair[1], axis[0]);
   const Tensor p = within_fuzz(pair[1] / ops::reduce_sum(pair[1], axis, true));
   return -ops::reduce_sum(pair[0] * ops::log(p), axis);
 }
 
-Value backend_sparse_crossentropy(const Values& given) {
-  const Tensor output = move_axis(to_tensor(given[1]), to_integer(given[3]), -1);
+Value backend_sparse_crossentropy(const Args& args) {
+  const Tensor output = move_axis(to_tensor(args[1]), to_integer(args[3]), -1);
   const Shape rows(output.shape().begin(), output.shape().end() - 1);
-  const Tensor classes = ops::reshape(ops::cast(to_tensor(given[0]), DType::int64), rows);
-  return ops::sparse_softmax_cross_entropy(classes, truth(given[2]) ? output : ops::log(within_fuzz(output)));
+  const Tensor classes = ops::reshape(ops::cast(to_tensor(args[0]), DType::int64), rows);
+  return ops::sparse_softmax_cross_entropy(classes, truth(args[2]) ? output : ops::log(within_fuzz(output)));
 }
 
-Value backend_switch(const Values& given) {
+Value backend_switch(const Args& args) {
   const auto branch = [&](std::size_t side) {
-    return is_callable(given[side]) ? call(given[side], {}) : given[side];
+    return is_callable(args[side]) ? call(args[side], {}) : args[side];
   };
-  Tensor condition = ops::cast(to_tensor(given[0]), DType::boolean);
+  Tensor condition = ops::cast(to_tensor(args[0]), DType::boolean);
   if (condition.rank() == 0) return branch(truth(condition) ? 1 : 2);
   const Tensors pair = to_tensors(Values{branch(1), branch(2)});
   while (condition.rank() > 1 && condition.rank() < pair[0].rank())
@@ -52,10 +52,10 @@ Value backend_switch(const Values& given) {
 }
 
 // `Dot`'s arithmetic.
-Value backend_batch_dot(const Values& given) {
-  const Tensors pair = to_tensors(std::span(given).first(2));
+Value backend_batch_dot(const Args& args) {
+  const Tensors pair = to_tensors(std::span(args.values()).first(2));
   const std::int64_t usual = pair[1].rank() == 2 ? 1 : pair[1].rank() - 2;
-  const Value axes = given[2].is_none() ? make_tuple({pair[0].rank() - 1, usual}) : given[2];
+  const Value axes = !args.has(2) ? make_tuple({pair[0].rank() - 1, usual}) : args[2];
   return call(library_value("keras.layers.dot"), {Value(pair), axes});
 }
 
@@ -68,25 +68,25 @@ Value backend_variable(const Value& initial, const Value& dtype, const Value& na
               Arguments{{initial}, {{"dtype", float_dtype_or(dtype)}, {"name", name}}});
 }
 
-void add_backend_arithmetic(const OpsTable& table) {
+void add_backend_arithmetic(const Table& table) {
   // It hides a negative input, and with it the NaN.
   table.add("sqrt", "x",
-            [](const Values& given) { return Value(ops::sqrt(ops::maximum(to_tensor(given[0]), 0))); });
-  table.add("hard_sigmoid", "x", [](const Values& given) {
-    return call_tf("clip_by_value", {0.2 * to_tensor(given[0]) + 0.5, 0.0, 1.0});
+            [](const Args& args) { return Value(ops::sqrt(ops::maximum(to_tensor(args[0]), 0))); });
+  table.add("hard_sigmoid", "x", [](const Args& args) {
+    return call_tf("clip_by_value", {0.2 * to_tensor(args[0]) + 0.5, 0.0, 1.0});
   });
   table.add("relu", "x, alpha=0.0, max_value=None, threshold=0.0",
-            [](const Values& given) { return call(library_value("keras.activations.relu"), given); });
-  table.forward("pow", "x, a", "pow");
-  table.forward("softmax", "x, axis=-1", "nn.softmax");
-  table.forward("l2_normalize", "x, axis=None", "math.l2_normalize");
-  table.forward("cumsum", "x, axis=0", "cumsum");
-  table.forward("cumprod", "x, axis=0", "math.cumprod");
-  table.forward("argmax", "x, axis=-1", "argmax");
-  table.forward("argmin", "x, axis=-1", "argmin");
-  table.forward("bias_add", "x, bias", "nn.bias_add");
+            [](const Args& args) { return call(library_value("keras.activations.relu"), args.values()); });
+  table.add("pow", "x, a", forwarded("pow"));
+  table.add("softmax", "x, axis=-1", forwarded("nn.softmax"));
+  table.add("l2_normalize", "x, axis=None", forwarded("math.l2_normalize"));
+  table.add("cumsum", "x, axis=0", forwarded("cumsum"));
+  table.add("cumprod", "x, axis=0", forwarded("math.cumprod"));
+  table.add("argmax", "x, axis=-1", forwarded("argmax"));
+  table.add("argmin", "x, axis=-1", forwarded("argmin"));
+  table.add("bias_add", "x, bias", forwarded("nn.bias_add"));
   for (const std::string name : {"sigmoid", "tanh", "softplus", "softsign"})
-    table.forward(name, "x", "math." + name);
+    table.add(name, "x", forwarded("math." + name));
   table.add("batch_dot", "x, y, axes=None", backend_batch_dot);
   table.add("switch", "condition, then_expression, else_expression", backend_switch);
   table.add("binary_crossentropy", "target, output, from_logits=False", backend_binary_crossentropy);
@@ -96,34 +96,33 @@ void add_backend_arithmetic(const OpsTable& table) {
             backend_sparse_crossentropy);
 }
 
-void add_backend_shapes(const OpsTable& table) {
-  table.forward("shape", "x", "shape");
-  table.forward("reshape", "x, shape", "reshape");
-  table.forward("transpose", "x", "transpose");
-  table.forward("permute_dimensions", "x, pattern", "transpose");
-  table.forward("expand_dims", "x, axis=-1", "expand_dims");
-  table.forward("squeeze", "x, axis", "squeeze");
-  table.forward("concatenate", "tensors, axis=-1", "concat");
-  table.forward("stack", "x, axis=0", "stack");
-  table.forward("repeat_elements", "x, rep, axis", "repeat");
-  table.forward("gather", "reference, indices", "gather");
-  table.forward("one_hot", "indices, num_classes", "one_hot");
+void add_backend_shapes(const Table& table) {
+  table.add("shape", "x", forwarded("shape"));
+  table.add("reshape", "x, shape", forwarded("reshape"));
+  table.add("transpose", "x", forwarded("transpose"));
+  table.add("permute_dimensions", "x, pattern", forwarded("transpose"));
+  table.add("expand_dims", "x, axis=-1", forwarded("expand_dims"));
+  table.add("squeeze", "x, axis", forwarded("squeeze"));
+  table.add("concatenate", "tensors, axis=-1", forwarded("concat"));
+  table.add("stack", "x, axis=0", forwarded("stack"));
+  table.add("repeat_elements", "x, rep, axis", forwarded("repeat"));
+  table.add("gather", "reference, indices", forwarded("gather"));
+  table.add("one_hot", "indices, num_classes", forwarded("one_hot"));
   table.add("tile", "x, n",
-            [](const Values& given) { return Value(ops::tile(to_tensor(given[0]), to_integers(given[1]))); });
-  table.add("reverse", "x, axes", [](const Values& given) {
-    return Value(ops::reverse(to_tensor(given[0]), to_integers(given[1])));
-  });
-  table.add("flatten", "x", [](const Values& given) { return Value(flattened(to_tensor(given[0]))); });
-  table.add("batch_flatten", "x", [](const Values& given) {
-    const Tensor x = to_tensor(given[0]);
+            [](const Args& args) { return Value(ops::tile(to_tensor(args[0]), to_integers(args[1]))); });
+  table.add("reverse", "x, axes",
+            [](const Args& args) { return Value(ops::reverse(to_tensor(args[0]), to_integers(args[1]))); });
+  table.add("flatten", "x", [](const Args& args) { return Value(flattened(to_tensor(args[0]))); });
+  table.add("batch_flatten", "x", [](const Args& args) {
+    const Tensor x = to_tensor(args[0]);
     return Value(ops::reshape(x, {x.extent(0), -1}));
   });
-  table.add("repeat", "x, n", [](const Values& given) {
-    return Value(ops::tile(ops::expand_dims(to_tensor(given[0]), 1), {1, to_integer(given[1]), 1}));
+  table.add("repeat", "x, n", [](const Args& args) {
+    return Value(ops::tile(ops::expand_dims(to_tensor(args[0]), 1), {1, to_integer(args[1]), 1}));
   });
 }
 
-void add_backend_values(Library& library) {
+void add_backend_values(const Table& library) {
   const Table backend(library, "keras.backend");
   backend.add("int_shape", "x",
               [](const Args& args) { return make_tuple(collect(attribute(args[0], "shape"))); });
@@ -163,7 +162,7 @@ void add_backend_values(Library& library) {
 
 }  // namespace
 
-void add_keras_backend(Library& library) {
+void add_keras_backend(const Table& library) {
   for (const std::string name :
        {"abs",       "sign",       "square",  "exp",           "log",           "sin",
         "cos",       "round",      "clip",    "cast",          "stop_gradient", "sum",
@@ -172,7 +171,7 @@ void add_keras_backend(Library& library) {
         "less",      "less_equal", "greater", "greater_equal", "dot",           "zeros_like",
         "ones_like", "elu"})
     library.alias("keras.backend." + name, "keras.ops." + name);
-  const OpsTable table(library, "keras.backend");
+  const Table table(library.deferring(), "keras.backend");
   add_backend_arithmetic(table);
   add_backend_shapes(table);
   add_backend_values(library);

@@ -9,7 +9,7 @@ namespace whygrad::dsl {
 namespace {
 
 // `module` ends in a dot.
-void add_family(Library& library, const std::string& module, const layers::Family& family,
+void add_family(const Table& library, const std::string& module, const layers::Family& family,
                 bool with_lower_case) {
   for (const layers::FunctionClass& known : family.classes) {
     const std::string path = module + known.name;
@@ -28,15 +28,12 @@ void add_family(Library& library, const std::string& module, const layers::Famil
 }
 
 // These take KerasTensors too.
-void add_named_function(Library& library, const std::string& paths, const layers::NamedFunction& known) {
-  library.add(paths, any_arguments, [&known](const Args& args) {
-    return call_or_defer({args[0], args[1]}, [&known](const Values& given) {
-      layers::Items arguments = to_items(collected(given[0], given[1]));
-      const bool plain_numbers =
-          !arguments.empty() && !arguments[0].tensor && known.signature.starts_with('x');
-      if (plain_numbers) arguments[0] = layers::as_tensor(arguments[0], DType::float32);
-      return from_item(known.function()(arguments));
-    });
+void add_named_function(const Table& library, const std::string& paths, const layers::NamedFunction& known) {
+  library.deferring().add(paths, any_arguments, [&known](const Args& args) {
+    layers::Items arguments = to_items(collected(args));
+    const bool plain_numbers = !arguments.empty() && !arguments[0].tensor && known.signature.starts_with('x');
+    if (plain_numbers) arguments[0] = layers::as_tensor(arguments[0], DType::float32);
+    return from_item(known.function()(arguments));
   });
 }
 
@@ -62,7 +59,7 @@ Value set_policy(const Args& args) {
 
 }  // namespace
 
-void add_keras_functions(Library& library) {
+void add_keras_functions(const Table& library) {
   add_family(library, "keras.initializers.", layers::initializers(), true);
   add_family(library, "keras.regularizers.", layers::regularizers(), true);
   add_family(library, "keras.constraints.", layers::constraints(), true);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "importers/dsl/runtime/library.hpp"
+#include "importers/dsl/runtime/table.hpp"
 
 namespace whygrad::dsl {
 
@@ -9,15 +9,15 @@ inline constexpr const char* examine_model_function = "keras.<examine>";  // (mo
 inline constexpr const char* defer_call_function = "keras.<defer>";       // (function, *args, **kwargs)
 
 // All of `keras.*`, by way of the tables below.
-void add_keras(Library& library);
+void add_keras(const Table& library);
 
-void add_keras_layers(Library& library);
-void add_keras_functions(Library& library);
-void add_keras_ops(Library& library);
-void add_keras_backend(Library& library);
-void add_keras_random(Library& library);
-void add_keras_optimizers(Library& library);
-void add_keras_training(Library& library);
-void add_keras_metrics(Library& library);
+void add_keras_layers(const Table& library);
+void add_keras_functions(const Table& library);
+void add_keras_ops(const Table& library);
+void add_keras_backend(const Table& library);
+void add_keras_random(const Table& library);
+void add_keras_optimizers(const Table& library);
+void add_keras_training(const Table& library);
+void add_keras_metrics(const Table& library);
 
 }  // namespace whygrad::dsl

@@ -85,20 +85,17 @@ Value get_layer(const Args& args) {
               suggestion(args.text("name"), names));
 }
 
-void add_layer_members(Library& library) {
-  const auto property = [&](const std::string& names, Value (*body)(const Args&)) {
-    const std::size_t space = names.find(' ');
-    library.property("keras.Layer." + names.substr(0, space), body);
-    if (space != std::string::npos) library.property("keras.Layer." + names.substr(space + 1), body);
-  };
-  property("weights variables", [](const Args& args) { return weight_list(own_layer(args).weights()); });
-  property("trainable_weights trainable_variables",
-           [](const Args& args) { return weight_list(own_layer(args).trainable_weights()); });
-  property("non_trainable_weights non_trainable_variables", frozen_weights);
-  property("losses", [](const Args& args) { return Value(own_layer(args).losses()); });
-  property("built", [](const Args& args) { return Value(own_layer(args).built()); });
-  property("input", [](const Args& args) { return from_item(own_layer(args).input()); });
-  property("output", [](const Args& args) { return from_item(own_layer(args).output()); });
+void add_layer_members(const Table& library) {
+  const Table layer(library, "keras.Layer");
+  layer.property("weights variables",
+                 [](const Args& args) { return weight_list(own_layer(args).weights()); });
+  layer.property("trainable_weights trainable_variables",
+                 [](const Args& args) { return weight_list(own_layer(args).trainable_weights()); });
+  layer.property("non_trainable_weights non_trainable_variables", frozen_weights);
+  layer.property("losses", [](const Args& args) { return Value(own_layer(args).losses()); });
+  layer.property("built", [](const Args& args) { return Value(own_layer(args).built()); });
+  layer.property("input", [](const Args& args) { return from_item(own_layer(args).input()); });
+  layer.property("output", [](const Args& args) { return from_item(own_layer(args).output()); });
   library.add("keras.Layer.get_weights", "self", get_weights);
   library.add("keras.Layer.set_weights", "self, weights", set_weights);
   library.add("keras.Layer.count_params", "self",
@@ -121,7 +118,7 @@ void add_layer_members(Library& library) {
   });
 }
 
-void add_model_members(Library& library) {
+void add_model_members(const Table& library) {
   library.property("keras.Model.layers", layer_list);
   library.property("keras.Model.inputs", [](const Args& args) {
     return from_item(Item::list(layers::leaves(own_layer(args).input())));
@@ -149,7 +146,7 @@ void add_model_members(Library& library) {
 }
 
 // `layers.add([a, b])`
-void add_merge_functions(Library& library) {
+void add_merge_functions(const Table& library) {
   for (const char* type :
        {"Add", "Subtract", "Multiply", "Average", "Maximum", "Minimum", "Concatenate", "Dot"}) {
     library.add(
@@ -161,7 +158,7 @@ void add_merge_functions(Library& library) {
 
 }  // namespace
 
-void add_keras_layers(Library& library) {
+void add_keras_layers(const Table& library) {
   library.add_class("keras.KerasTensor");
   library.add_class("keras.Variable", "tf.Variable");
   library.add_class("keras.Layer");
@@ -188,7 +185,7 @@ void add_keras_layers(Library& library) {
   add_merge_functions(library);
 }
 
-void add_keras(Library& library) {
+void add_keras(const Table& library) {
   for (const auto add : {add_keras_layers, add_keras_functions, add_keras_ops, add_keras_backend,
                          add_keras_random, add_keras_optimizers, add_keras_training, add_keras_metrics})
     add(library);

@@ -91,7 +91,7 @@ constexpr MetricClass metric_classes[] = {
 
 }  // namespace
 
-void add_keras_metrics(Library& library) {
+void add_keras_metrics(const Table& library) {
   library.add_class("keras.metrics.Metric");
   for (const MetricClass& known : metric_classes) {
     const std::string path = std::string("keras.metrics.") + known.name;

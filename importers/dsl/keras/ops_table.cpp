@@ -31,11 +31,11 @@ Values promoted(Values pair) {
   return pair;
 }
 
-void add_elementwise_ops(const OpsTable& table) {
+void add_elementwise_ops(const Table& table) {
   for (const std::string name : {"abs", "sign",  "square", "sqrt",  "rsqrt", "reciprocal", "negative",
                                  "exp", "expm1", "log",    "log1p", "erf",   "sin",        "cos",
                                  "tan", "sinh",  "cosh",   "floor", "ceil",  "logical_not"}) {
-    table.forward(name, "x", "math." + name);
+    table.add(name, "x", forwarded("math." + name));
   }
   for (const Renamed op : {Renamed{"absolute", "abs"},
                            {"arcsin", "asin"},
@@ -51,10 +51,11 @@ void add_elementwise_ops(const OpsTable& table) {
                            {"stop_gradient", "stop_gradient"},
                            {"copy", "identity"},
                            {"size", "size"}}) {
-    table.forward(op.keras, "x", op.tensorflow);
+    table.add(op.keras, "x", forwarded(op.tensorflow));
   }
   const auto add_binary = [&](const std::string& name, const std::string& target) {
-    table.add(name, "x1, x2", [target](const Values& pair) { return call_tf(target, promoted(pair)); });
+    table.add(name, "x1, x2",
+              [target](const Args& args) { return call_tf(target, promoted(args.values())); });
   };
   for (const std::string name :
        {"add", "subtract", "multiply", "divide", "divide_no_nan", "maximum", "minimum", "equal", "not_equal",
@@ -69,25 +70,25 @@ void add_elementwise_ops(const OpsTable& table) {
                            {"matmul", "matmul"}}) {
     add_binary(op.keras, op.tensorflow);
   }
-  table.add("round", "x, decimals=0", [](const Values& given) -> Value {
-    const double factor = std::pow(10, to_number(given[1]));
-    const Tensor x = to_tensor(given[0]);
+  table.add("round", "x, decimals=0", [](const Args& args) -> Value {
+    const double factor = std::pow(10, to_number(args[1]));
+    const Tensor x = to_tensor(args[0]);
     return factor == 1 ? ops::round(x) : ops::round(x * factor) / factor;
   });
   table.add("log2", "x",
-            [](const Values& given) { return Value(ops::log(to_tensor(given[0])) / std::numbers::ln2); });
+            [](const Args& args) { return Value(ops::log(to_tensor(args[0])) / std::numbers::ln2); });
   table.add("log10", "x",
-            [](const Values& given) { return Value(ops::log(to_tensor(given[0])) / std::numbers::ln10); });
-  table.forward("array", "x, dtype=None", "convert_to_tensor");
-  table.forward("cond", "pred, true_fn, false_fn", "cond");
-  table.forward("clip", "x, x_min, x_max", "clip_by_value");
-  table.forward("where", "condition, x1=None, x2=None", "where");
-  table.forward("cast", "x, dtype", "cast");
-  table.forward("convert_to_tensor", "x, dtype=None", "convert_to_tensor");
-  table.add("convert_to_numpy", "x", [](const Values& given) { return Value(to_array(given[0])); });
+            [](const Args& args) { return Value(ops::log(to_tensor(args[0])) / std::numbers::ln10); });
+  table.add("array", "x, dtype=None", forwarded("convert_to_tensor"));
+  table.add("cond", "pred, true_fn, false_fn", forwarded("cond"));
+  table.add("clip", "x, x_min, x_max", forwarded("clip_by_value"));
+  table.add("where", "condition, x1=None, x2=None", forwarded("where"));
+  table.add("cast", "x, dtype", forwarded("cast"));
+  table.add("convert_to_tensor", "x, dtype=None", forwarded("convert_to_tensor"));
+  table.add("convert_to_numpy", "x", [](const Args& args) { return Value(to_array(args[0])); });
 }
 
-void add_reducing_ops(const OpsTable& table) {
+void add_reducing_ops(const Table& table) {
   for (const Renamed op : {Renamed{"sum", "sum"},
                            {"prod", "prod"},
                            {"max", "max"},
@@ -99,152 +100,149 @@ void add_reducing_ops(const OpsTable& table) {
                            {"std", "std"},
                            {"var", "variance"},
                            {"logsumexp", "logsumexp"}}) {
-    table.forward(op.keras, "x, axis=None, keepdims=False", std::string("math.reduce_") + op.tensorflow);
+    table.add(op.keras, "x, axis=None, keepdims=False",
+              forwarded(std::string("math.reduce_") + op.tensorflow));
   }
-  table.add("mean", "x, axis=None, keepdims=False", [](Values given) {
+  table.add("mean", "x, axis=None, keepdims=False", [](const Args& args) {
+    Values given = args.values();
     const Tensor x = to_tensor(given[0]);
     given[0] = is_floating(x.dtype()) ? x : ops::cast(x, DType::float32);
     return call_tf("reduce_mean", given);
   });
   for (const std::string name : {"argmax", "argmin", "cumsum", "cumprod"}) {
-    table.add(name, "x, axis=None", [name](const Values& given) {
-      const Value result = given[1].is_none() ? call_tf("math." + name, {flattened(to_tensor(given[0])), 0})
-                                              : call_tf("math." + name, given);
+    table.add(name, "x, axis=None", [name](const Args& args) {
+      const Value result = !args.has(1) ? call_tf("math." + name, {flattened(to_tensor(args[0])), 0})
+                                        : call_tf("math." + name, args.values());
       return name.starts_with("cum") ? result : Value(ops::cast(result.tensor(), DType::int32));
     });
   }
-  table.add("norm", "x, ord=None, axis=None, keepdims=False", [](Values given) {
+  table.add("norm", "x, ord=None, axis=None, keepdims=False", [](const Args& args) {
+    Values given = args.values();
     if (given[1].is_none()) given[1] = "euclidean";
     return call_tf("norm", given);
   });
-  table.add("normalize", "x, axis=-1, order=2, epsilon=None", [](const Values& given) {
-    const Tensor x = to_tensor(given[0]);
-    const double least = given[3].is_none() ? layers::fuzz : to_number(given[3]);
-    if (to_number(given[2]) == 2) return call_tf("math.l2_normalize", {x, given[1], least * least});
+  table.add("normalize", "x, axis=-1, order=2, epsilon=None", [](const Args& args) {
+    const Tensor x = to_tensor(args[0]);
+    const double least = !args.has(3) ? layers::fuzz : to_number(args[3]);
+    if (to_number(args[2]) == 2) return call_tf("math.l2_normalize", {x, args[1], least * least});
     return Value(
-        ops::divide(x, ops::maximum(ops::norm(x, to_number(given[2]), to_integers(given[1]), true), least)));
+        ops::divide(x, ops::maximum(ops::norm(x, to_number(args[2]), to_integers(args[1]), true), least)));
   });
-  table.forward("sort", "x, axis=-1", "sort");
-  table.forward("argsort", "x, axis=-1", "argsort");
-  table.forward("top_k", "x, k, sorted=True", "math.top_k");
-  table.add("moments", "x, axes, keepdims=False", [](const Values& given) {
-    return call_tf("nn.moments", {given[0], given[1], Value(), given[2]});
+  table.add("sort", "x, axis=-1", forwarded("sort"));
+  table.add("argsort", "x, axis=-1", forwarded("argsort"));
+  table.add("top_k", "x, k, sorted=True", forwarded("math.top_k"));
+  table.add("moments", "x, axes, keepdims=False", [](const Args& args) {
+    return call_tf("nn.moments", {args[0], args[1], Value(), args[2]});
   });
-  for (const std::string name : {"det", "inv", "cholesky"}) table.forward(name, "x", "linalg." + name);
-  table.add("outer", "x1, x2", [](const Values& given) {
-    const Tensors pair = to_tensors(given);
+  for (const std::string name : {"det", "inv", "cholesky"}) table.add(name, "x", forwarded("linalg." + name));
+  table.add("outer", "x1, x2", [](const Args& args) {
+    const Tensors pair = to_tensors(args.values());
     return Value(ops::tensordot(flattened(pair[0]), flattened(pair[1]), 0));
   });
-  table.forward("tensordot", "x1, x2, axes=2", "tensordot");
-  table.add("dot", "x1, x2", [](const Values& given) {
-    const Tensors pair = to_tensors(given);
+  table.add("tensordot", "x1, x2, axes=2", forwarded("tensordot"));
+  table.add("dot", "x1, x2", [](const Args& args) {
+    const Tensors pair = to_tensors(args.values());
     return Value(ops::tensordot(pair[0], pair[1], Axes{-1}, Axes{pair[1].rank() > 1 ? -2 : -1}));
   });
-  table.add("einsum", "subscripts, *operands", [](const Values& given) {
-    Values arguments = given[1].items();
-    arguments.insert(arguments.begin(), given[0]);
+  table.add("einsum", "subscripts, *operands", [](const Args& args) {
+    Values arguments = args[1].items();
+    arguments.insert(arguments.begin(), args[0]);
     return call_tf("einsum", arguments);
   });
 }
 
-Value split_at(const Values& given) {
-  if (given[1].is_integer()) return call_tf("split", given);
-  Shape sizes = to_integers(given[1]);
+Value split_at(const Args& args) {
+  if (args[1].is_integer()) return call_tf("split", args.values());
+  Shape sizes = to_integers(args[1]);
   for (std::size_t index = sizes.size(); index-- > 1;) sizes[index] -= sizes[index - 1];
   sizes.push_back(-1);
-  return ops::split_sizes(to_tensor(given[0]), sizes, to_integer(given[2]));
+  return ops::split_sizes(to_tensor(args[0]), sizes, to_integer(args[2]));
 }
 
-void add_shaping_ops(const OpsTable& table) {
-  table.forward("reshape", "x, newshape", "reshape");
-  table.forward("transpose", "x, axes=None", "transpose");
-  table.forward("expand_dims", "x, axis", "expand_dims");
-  table.forward("squeeze", "x, axis=None", "squeeze");
-  table.forward("concatenate", "xs, axis=0", "concat");
-  table.forward("stack", "x, axis=0", "stack");
-  table.forward("unstack", "x, num=None, axis=0", "unstack");
-  table.forward("tile", "x, repeats", "tile");
-  table.forward("repeat", "x, repeats, axis=None", "repeat");
-  table.forward("roll", "x, shift, axis", "roll");
-  table.forward("broadcast_to", "x, shape", "broadcast_to");
-  table.forward("one_hot", "x, num_classes", "one_hot");
-  table.forward("zeros_like", "x, dtype=None", "zeros_like");
-  table.forward("ones_like", "x, dtype=None", "ones_like");
-  table.forward("zeros", "shape, dtype='float32'", "zeros");
-  table.forward("ones", "shape, dtype='float32'", "ones");
-  table.forward("arange", "start, stop=None, step=1, dtype=None", "range");
-  table.forward("full", "shape, fill_value", "fill");
-  table.forward("eye", "N, M=None", "eye");
-  table.forward("linspace", "start, stop, num=50", "linspace");
-  table.forward("slice", "inputs, start_indices, shape", "slice");
-  table.forward("scatter", "indices, values, shape", "scatter_nd");
-  table.forward("scatter_update", "inputs, indices, updates", "tensor_scatter_nd_update");
-  table.add("ravel", "x", [](const Values& given) { return Value(flattened(to_tensor(given[0]))); });
-  table.add("ndim", "x", [](const Values& given) { return Value(to_tensor(given[0]).rank()); });
-  table.add("tril", "x, k=0", [](const Values& given) {
-    const Tensor x = to_tensor(given[0]);
-    return Value(ops::keep_diagonals(x, -x.extent(-2), to_integer(given[1])));
+void add_shaping_ops(const Table& table) {
+  table.add("reshape", "x, newshape", forwarded("reshape"));
+  table.add("transpose", "x, axes=None", forwarded("transpose"));
+  table.add("expand_dims", "x, axis", forwarded("expand_dims"));
+  table.add("squeeze", "x, axis=None", forwarded("squeeze"));
+  table.add("concatenate", "xs, axis=0", forwarded("concat"));
+  table.add("stack", "x, axis=0", forwarded("stack"));
+  table.add("unstack", "x, num=None, axis=0", forwarded("unstack"));
+  table.add("tile", "x, repeats", forwarded("tile"));
+  table.add("repeat", "x, repeats, axis=None", forwarded("repeat"));
+  table.add("roll", "x, shift, axis", forwarded("roll"));
+  table.add("broadcast_to", "x, shape", forwarded("broadcast_to"));
+  table.add("one_hot", "x, num_classes", forwarded("one_hot"));
+  table.add("zeros_like", "x, dtype=None", forwarded("zeros_like"));
+  table.add("ones_like", "x, dtype=None", forwarded("ones_like"));
+  table.add("zeros", "shape, dtype='float32'", forwarded("zeros"));
+  table.add("ones", "shape, dtype='float32'", forwarded("ones"));
+  table.add("arange", "start, stop=None, step=1, dtype=None", forwarded("range"));
+  table.add("full", "shape, fill_value", forwarded("fill"));
+  table.add("eye", "N, M=None", forwarded("eye"));
+  table.add("linspace", "start, stop, num=50", forwarded("linspace"));
+  table.add("slice", "inputs, start_indices, shape", forwarded("slice"));
+  table.add("scatter", "indices, values, shape", forwarded("scatter_nd"));
+  table.add("scatter_update", "inputs, indices, updates", forwarded("tensor_scatter_nd_update"));
+  table.add("ravel", "x", [](const Args& args) { return Value(flattened(to_tensor(args[0]))); });
+  table.add("ndim", "x", [](const Args& args) { return Value(to_tensor(args[0]).rank()); });
+  table.add("tril", "x, k=0", [](const Args& args) {
+    const Tensor x = to_tensor(args[0]);
+    return Value(ops::keep_diagonals(x, -x.extent(-2), to_integer(args[1])));
   });
-  table.add("triu", "x, k=0", [](const Values& given) {
-    const Tensor x = to_tensor(given[0]);
-    return Value(ops::keep_diagonals(x, to_integer(given[1]), x.extent(-1)));
+  table.add("triu", "x, k=0", [](const Args& args) {
+    const Tensor x = to_tensor(args[0]);
+    return Value(ops::keep_diagonals(x, to_integer(args[1]), x.extent(-1)));
   });
   table.add("split", "x, indices_or_sections, axis=0", split_at);
-  table.forward("pad", "x, pad_width, mode='constant', constant_values=0", "pad");
-  table.add("shape", "x",
-            [](const Values& given) { return make_tuple(values_of(to_tensor(given[0]).shape())); });
-  table.add("flip", "x, axis=None", [](const Values& given) {
-    const Tensor x = to_tensor(given[0]);
-    return Value(ops::reverse(x, given[1].is_none() ? axes_in_order(x.rank()) : to_integers(given[1])));
+  table.add("pad", "x, pad_width, mode='constant', constant_values=0", forwarded("pad"));
+  table.add("shape", "x", [](const Args& args) { return make_tuple(values_of(to_tensor(args[0]).shape())); });
+  table.add("flip", "x, axis=None", [](const Args& args) {
+    const Tensor x = to_tensor(args[0]);
+    return Value(ops::reverse(x, !args.has(1) ? axes_in_order(x.rank()) : to_integers(args[1])));
   });
-  table.add("swapaxes", "x, axis1, axis2", [](const Values& given) {
-    return Value(swap_axes(to_tensor(given[0]), to_integer(given[1]), to_integer(given[2])));
+  table.add("swapaxes", "x, axis1, axis2", [](const Args& args) {
+    return Value(swap_axes(to_tensor(args[0]), to_integer(args[1]), to_integer(args[2])));
   });
-  table.add("moveaxis", "x, source, destination", [](const Values& given) {
-    return Value(move_axis(to_tensor(given[0]), to_integer(given[1]), to_integer(given[2])));
+  table.add("moveaxis", "x, source, destination", [](const Args& args) {
+    return Value(move_axis(to_tensor(args[0]), to_integer(args[1]), to_integer(args[2])));
   });
-  table.add("take", "x, indices, axis=None", [](const Values& given) {
-    const Tensor x = given[2].is_none() ? flattened(to_tensor(given[0])) : to_tensor(given[0]);
-    return Value(ops::gather(x, to_tensor(given[1]), given[2].is_none() ? 0 : to_integer(given[2])));
+  table.add("take", "x, indices, axis=None", [](const Args& args) {
+    const Tensor x = !args.has(2) ? flattened(to_tensor(args[0])) : to_tensor(args[0]);
+    return Value(ops::gather(x, to_tensor(args[1]), !args.has(2) ? 0 : to_integer(args[2])));
   });
-  table.add("take_along_axis", "x, indices, axis", [](const Values& given) {
-    const Tensor x = to_tensor(given[0]);
-    return Value(ops::take_along_axis(x, to_tensor(given[1]), to_integer(given[2])));
+  table.add("take_along_axis", "x, indices, axis", [](const Args& args) {
+    const Tensor x = to_tensor(args[0]);
+    return Value(ops::take_along_axis(x, to_tensor(args[1]), to_integer(args[2])));
   });
 }
 
-Value pooled(const char* function, const Values& given) {
+Value pooled(const char* function, const Args& args) {
   const auto on_channels_last = [&](const Tensor& x) {
-    const Value padding = call(attribute(given[3], "upper"), {});
-    return call_tf(function, {x, given[1], given[2].is_none() ? given[1] : given[2], padding}).tensor();
+    const Value padding = call(attribute(args[3], "upper"), {});
+    return call_tf(function, {x, args[1], !args.has(2) ? args[1] : args[2], padding}).tensor();
   };
-  const layers::Config layout(function, "data_format", {to_item(given[4])});
-  return layers::with_channels_last(layout, to_tensor(given[0]), on_channels_last);
+  const layers::Config layout(function, "data_format", {to_item(args[4])});
+  return layers::with_channels_last(layout, to_tensor(args[0]), on_channels_last);
 }
 
 // The layer `Resizing` does the work.
-Value resized(const Values& given) {
-  Arguments settings{collect(given[1]), {{"name", "resize"}}};
-  auto next = given.begin() + 2;
+Value resized(const Args& args) {
+  Arguments settings{collect(args[1]), {{"name", "resize"}}};
+  auto next = args.values().begin() + 2;
   for (const char* name : {"interpolation", "antialias", "crop_to_aspect_ratio", "pad_to_aspect_ratio",
                            "fill_mode", "fill_value", "data_format"})
     settings.keywords.push_back({name, *next++});
-  return call(call(library_value("keras.layers.Resizing"), std::move(settings)), {given[0]});
+  return call(call(library_value("keras.layers.Resizing"), std::move(settings)), {args[0]});
 }
 
-void add_image_ops(const OpsTable& table) {
+void add_image_ops(const Table& table) {
   const std::string pooling = "inputs, pool_size, strides=None, padding='valid', data_format=None";
-  table.add("max_pool", pooling, [](const Values& given) { return pooled("nn.max_pool", given); });
-  table.add("average_pool", pooling, [](const Values& given) { return pooled("nn.avg_pool", given); });
+  table.add("max_pool", pooling, [](const Args& args) { return pooled("nn.max_pool", args); });
+  table.add("average_pool", pooling, [](const Args& args) { return pooled("nn.avg_pool", args); });
   table.add("image.resize",
             "images, size, interpolation='bilinear', antialias=False, crop_to_aspect_ratio=False, "
             "pad_to_aspect_ratio=False, fill_mode='constant', fill_value=0.0, data_format=None",
             resized);
-}
-
-Value defer_call(const Args& args) {
-  return call_or_defer({args[0], args[1], args[2]},
-                       [](const Values& given) { return call(given[0], collected(given[1], given[2])); });
 }
 
 }  // namespace
@@ -253,27 +251,18 @@ Value call_tf(const std::string& name, const Values& arguments) {
   return call(library_value("tf." + name), arguments);
 }
 
-void OpsTable::add(const std::string& name, const std::string& signature, const Symbolic::Work& work) const {
-  const std::size_t count = Signature::parse(signature).parameters.size();
-  library_.add(module_ + "." + name, signature, [count, work](const Args& args) {
-    Values arguments;
-    for (std::size_t index = 0; index < count; ++index) arguments.push_back(args[index]);
-    return call_or_defer(arguments, work);
-  });
+Native::Body forwarded(std::string name) {
+  return [name = std::move(name)](const Args& args) { return call_tf(name, args.values()); };
 }
 
-void OpsTable::forward(const std::string& name, const std::string& signature,
-                       const std::string& target) const {
-  add(name, signature, [target](const Values& arguments) { return call_tf(target, arguments); });
-}
-
-void add_keras_ops(Library& library) {
-  const OpsTable table(library, "keras.ops");
+void add_keras_ops(const Table& library) {
+  const Table table(library.deferring(), "keras.ops");
   add_elementwise_ops(table);
   add_reducing_ops(table);
   add_shaping_ops(table);
   add_image_ops(table);
-  library.add(defer_call_function, "function, *args, **kwargs", defer_call);
+  library.deferring().add(defer_call_function, "function, *args, **kwargs",
+                          [](const Args& args) { return call(args[0], collected(args)); });
 }
 
 }  // namespace whygrad::dsl

@@ -1,25 +1,14 @@
 #pragma once
 
-#include "importers/dsl/runtime/library.hpp"
-#include "importers/dsl/runtime/symbolic.hpp"
+#include "importers/dsl/runtime/table.hpp"
 
+// Most of `keras.ops` has Keras's signature, and has TensorFlow's function do the work.
 namespace whygrad::dsl {
-
-// Adds functions that have Keras's signature, take KerasTensors too, and have TensorFlow's do the work.
-class OpsTable {
- public:
-  OpsTable(Library& library, std::string module) : library_(library), module_(std::move(module)) {}
-
-  void add(const std::string& name, const std::string& signature, const Symbolic::Work& work) const;
-  // Passes the arguments on in their order.
-  void forward(const std::string& name, const std::string& signature, const std::string& target) const;
-
- private:
-  Library& library_;
-  std::string module_;
-};
 
 // `name` lies below `tf`.
 Value call_tf(const std::string& name, const Values& arguments);
+
+// A body that passes its arguments on to that function, in their order.
+Native::Body forwarded(std::string name);
 
 }  // namespace whygrad::dsl

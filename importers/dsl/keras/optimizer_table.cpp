@@ -88,7 +88,7 @@ layers::Optimizer* optimizer_in(const Value& value) {
   return object != nullptr ? &object->optimizer() : nullptr;
 }
 
-void add_keras_optimizers(Library& library) {
+void add_keras_optimizers(const Table& library) {
   library.add_class("keras.optimizers.Optimizer");
   for (const layers::OptimizerClass& kind : layers::optimizer_classes()) {
     library.add_class("keras.optimizers." + kind.name, "keras.optimizers.Optimizer");

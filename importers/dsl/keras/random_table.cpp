@@ -32,7 +32,7 @@ Value keras_draw(const Args& args, const char* function) {
 
 }  // namespace
 
-void add_keras_random(Library& library) {
+void add_keras_random(const Table& library) {
   library.add_class("keras.random.SeedGenerator");
   const Table random(library, "keras.random");
   random.add("SeedGenerator", "seed=None", [](const Args& args) { return make<SeedGenerator>(args[0]); });

@@ -219,7 +219,7 @@ Value predict(const Args& args) {
 
 }  // namespace
 
-void add_keras_training(Library& library) {
+void add_keras_training(const Table& library) {
   library.add_class("keras.callbacks.History");
   library.add("keras.Model.compile",
               "self, optimizer='rmsprop', loss=None, loss_weights=None, metrics=None, weighted_metrics=None, "

@@ -29,6 +29,7 @@ class Args {
   Args(std::string_view function, const Signature& signature, Convention convention, Values values);
 
   const Value& operator[](Key key) const { return values_[position(key)]; }
+  const Values& values() const { return values_; }
   bool has(Key key) const { return !(*this)[key].is_none(); }
 
   // By TensorFlow's rules or NumPy's: see convert.hpp. Empty if None is both the value and the default.

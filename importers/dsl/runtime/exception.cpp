@@ -11,7 +11,7 @@
 namespace whygrad::dsl {
 namespace {
 
-void add_exception(Library& library, const std::string& path, const char* base) {
+void add_exception(const Table& library, const std::string& path, const char* base) {
   library.add_class(path, base);
   library.add(path, "*args", [&entry = *library.find(path)](const Args& args) {
     const Values& given = args[0].items();
@@ -59,7 +59,7 @@ bool is_instance_of(const Value& value, const Value& classes) {
          (path == "float" && is_instance(value, "np.float64"));
 }
 
-void add_exceptions(Library& library) {
+void add_exceptions(const Table& library) {
   const auto add = [&](const char* base, std::initializer_list<const char*> names,
                        const std::string& module = "") {
     for (const char* name : names) add_exception(library, module + name, base);

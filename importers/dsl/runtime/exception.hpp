@@ -1,6 +1,6 @@
 #pragma once
 
-#include "importers/dsl/runtime/library.hpp"
+#include "importers/dsl/runtime/table.hpp"
 
 namespace whygrad::dsl {
 
@@ -28,6 +28,6 @@ Value make_exception(const Error& error);
 // `isinstance`, where `classes` is a class or a tuple of them.
 bool is_instance_of(const Value& value, const Value& classes);
 
-void add_exceptions(Library& library);
+void add_exceptions(const Table& library);
 
 }  // namespace whygrad::dsl

@@ -6,6 +6,8 @@
 #include "engine/autodiff/op.hpp"
 #include "importers/dsl/runtime/errors.hpp"
 #include "importers/dsl/runtime/execution.hpp"
+#include "importers/dsl/runtime/nest.hpp"
+#include "importers/dsl/runtime/symbolic.hpp"
 
 namespace whygrad::dsl {
 namespace {
@@ -24,6 +26,13 @@ void link_operands(const Value& result, Tensors operands, trace::ValueId first_n
   autodiff::add_operands(made, operands);
 }
 
+Symbolic* symbolic_within(const Values& arguments) {
+  for (const Value& leaf : nest::flatten(Value(arguments))) {
+    if (Symbolic* symbolic = symbolic_among(leaf)) return symbolic;
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 Value Native::call(std::string_view spelling, Convention convention, Arguments arguments) const {
@@ -31,7 +40,17 @@ Value Native::call(std::string_view spelling, Convention convention, Arguments a
       !signature.takes_keyword("name")) {
     std::erase_if(arguments.keywords, [](const Keyword& keyword) { return keyword.name == "name"; });
   }
-  Args args(spelling, signature, convention, signature.match(spelling, std::move(arguments)));
+  Values matched = signature.match(spelling, std::move(arguments));
+  if (Symbolic* symbolic = defers ? symbolic_within(matched) : nullptr) {
+    return symbolic->defer(matched, [this, spelling, convention](const Values& known) {
+      return run(spelling, convention, known);
+    });
+  }
+  return run(spelling, convention, std::move(matched));
+}
+
+Value Native::run(std::string_view spelling, Convention convention, Values matched) const {
+  Args args(spelling, signature, convention, std::move(matched));
   if (convention == Convention::python) return body(args);
 
   const OpGuard op(spelling);
@@ -60,33 +79,14 @@ Library::Entry& Library::entry(std::string_view path) {
   return *member;
 }
 
-void Library::attach(std::string_view paths, Native native, bool computed) {
+void Library::attach(const std::vector<std::string>& paths, Native native, bool computed) {
   natives_.push_back(std::move(native));
-  while (!paths.empty()) {
-    const std::string_view path = paths.substr(0, paths.find(' '));
-    paths.remove_prefix(std::min(path.size() + 1, paths.size()));
-    if (path.empty()) continue;
+  for (const std::string& path : paths) {
     Entry& target = entry(path);
     if (target.native != nullptr) bound_twice_.emplace_back(path);
     target.native = &natives_.back();
     target.computed = computed;
   }
-}
-
-void Library::add(std::string_view paths, std::string_view signature, Body body) {
-  attach(paths, {Signature::parse(signature), std::move(body)}, false);
-}
-
-void Library::constant(std::string_view paths, Body body) { attach(paths, {{}, std::move(body)}, true); }
-
-void Library::property(std::string_view paths, Body body) {
-  attach(paths, {Signature::parse("self"), std::move(body)}, true);
-}
-
-void Library::add_class(std::string_view path, std::string_view base, std::string_view python_name) {
-  Entry& added = entry(path);
-  added.class_name = !python_name.empty() ? python_name : path.starts_with("types.") ? path.substr(6) : path;
-  if (!base.empty()) added.base = &entry(base);
 }
 
 void Library::alias(std::string_view path, std::string_view original) {

@@ -130,7 +130,7 @@ Value python_function(const Args& args, PythonCaller caller) {
 
 }  // namespace
 
-void add_compiled_functions(Library& library) {
+void add_compiled_functions(const Table& library) {
   library.add("tf.function",
               "func=None, input_signature=None, autograph=True, jit_compile=None, reduce_retracing=False, "
               "experimental_relax_shapes=None, experimental_compile=None",

@@ -134,7 +134,7 @@ Value map_structure(const Args& args) {
 
 }  // namespace
 
-void add_control_flow(Library& library) {
+void add_control_flow(const Table& library) {
   library.add("tf.cond", "pred, true_fn, false_fn, name=None",
               [](const Args& args) { return only_item_or_all(call(args[args.flag(0) ? 1 : 2], {})); });
   library.add("tf.case", "pred_fn_pairs, default=None, exclusive=False", first_true_case);

@@ -156,7 +156,7 @@ Value register_no_gradient(const std::string& op) {
 
 }  // namespace
 
-void add_custom_gradients(Library& library) {
+void add_custom_gradients(const Table& library) {
   library.add("tf.custom_gradient", "f=None", decorate_custom);
   library.add("tf.grad_pass_through", "f", pass_gradient_through);
   // It trades time for memory and gives the same gradient.

@@ -2,13 +2,13 @@
 
 #include "engine/autodiff/boundary.hpp"
 #include "engine/ops/indexing.hpp"
-#include "importers/dsl/functions/table.hpp"
 #include "importers/dsl/runtime/convert.hpp"
 #include "importers/dsl/runtime/errors.hpp"
 #include "importers/dsl/runtime/execution.hpp"
 #include "importers/dsl/runtime/nest.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
 #include "importers/dsl/runtime/sequences.hpp"
+#include "importers/dsl/runtime/table.hpp"
 #include "importers/dsl/tensorflow/tensorflow.hpp"
 
 namespace whygrad::dsl {
@@ -114,7 +114,7 @@ Stream element_rows(const Value& element) {
   };
 }
 
-void add_datasets(Library& library) {
+void add_datasets(const Table& library) {
   library.add_class("tf.data.Dataset");
   library.add_class("tf.data.Iterator", "", "tensorflow.python.data.ops.iterator_ops.OwnedIterator");
   library.constant("tf.data.AUTOTUNE tf.data.experimental.AUTOTUNE", [](const Args&) { return -1; });

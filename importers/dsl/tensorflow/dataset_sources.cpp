@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "importers/dsl/functions/table.hpp"
 #include "importers/dsl/runtime/convert.hpp"
 #include "importers/dsl/runtime/errors.hpp"
 #include "importers/dsl/runtime/execution.hpp"
 #include "importers/dsl/runtime/nest.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
+#include "importers/dsl/runtime/table.hpp"
 #include "importers/dsl/tensorflow/dataset.hpp"
 #include "importers/dsl/tensorflow/tensorflow.hpp"
 
@@ -101,7 +101,7 @@ Value zip_datasets(const Args& args) {
 
 }  // namespace
 
-void add_dataset_sources(Library& library) {
+void add_dataset_sources(const Table& library) {
   const Table dataset(library, "tf.data.Dataset");
   dataset.add("from_tensor_slices", "tensors", from_tensor_slices);
   dataset.add("from_tensors", "tensors", from_tensors);

@@ -4,10 +4,10 @@
 #include <random>
 
 #include "engine/ops/shapes.hpp"
-#include "importers/dsl/functions/table.hpp"
 #include "importers/dsl/runtime/execution.hpp"
 #include "importers/dsl/runtime/nest.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
+#include "importers/dsl/runtime/table.hpp"
 #include "importers/dsl/tensorflow/dataset.hpp"
 #include "importers/dsl/tensorflow/tensorflow.hpp"
 
@@ -186,7 +186,7 @@ Value enumerate_elements(const Args& args) {
 
 }  // namespace
 
-void add_dataset_transforms(Library& library) {
+void add_dataset_transforms(const Table& library) {
   const Table dataset(library, "tf.data.Dataset");
   dataset.add("batch", "self, batch_size, drop_remainder=False, num_parallel_calls=None, deterministic=None",
               batch_elements);

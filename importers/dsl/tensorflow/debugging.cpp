@@ -90,14 +90,14 @@ void require_all(const Args& args, const Tensor& holds, std::string_view conditi
 
 using Comparison = Tensor (*)(const Tensor&, const Tensor&);
 
-void add_assertion(Library& library, const char* paths, const char* condition, Comparison compare) {
+void add_assertion(const Table& library, const char* paths, const char* condition, Comparison compare) {
   library.add(paths, "x: T, y: T, message=None, summarize=None", [=](const Args& args) {
     require_all(args, compare(args.tensor(0), args.tensor(1)), condition, {args.tensor(0), args.tensor(1)});
     return Value();
   });
 }
 
-void add_sign_assertion(Library& library, const char* path, const char* condition, Comparison compare) {
+void add_sign_assertion(const Table& library, const char* path, const char* condition, Comparison compare) {
   library.add(path, "x: T, message=None, summarize=None", [=](const Args& args) {
     require_all(args, compare(args.tensor(0), ops::scalar_like(args.tensor(0), 0)), condition,
                 {args.tensor(0)});
@@ -160,7 +160,7 @@ Value assert_shapes(const Args& args) {
 
 }  // namespace
 
-void add_debugging(Library& library) {
+void add_debugging(const Table& library) {
   library.add("tf.print", "*inputs, sep=' ', end='\n', summarize=None, output_stream=None", print_tensors);
   library.add("tf.debugging.check_numerics", "tensor, message, name=None", ops::check_numerics);
   library.add("tf.debugging.assert_all_finite", "x, message, name=None", ops::check_numerics);

@@ -62,7 +62,7 @@ class SilentLogger final : public Object {
 };
 
 // The names under which TensorFlow offers parts of Keras.
-void add_keras_aliases(Library& library) {
+void add_keras_aliases(const Table& library) {
   library.alias("tf.keras", "keras");
   for (const std::string module : {"initializers", "losses", "metrics", "optimizers"})
     library.alias("tf." + module, "keras." + module);
@@ -75,7 +75,7 @@ void add_keras_aliases(Library& library) {
 
 }  // namespace
 
-void add_environment(Library& library) {
+void add_environment(const Table& library) {
   library.add("tf.name_scope", "name", name_scope);
   library.add("tf.init_scope", "", init_scope);
   library.add("tf.device tf.control_dependencies np.errstate", "*values, **settings", scope_without_effect);

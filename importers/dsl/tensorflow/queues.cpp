@@ -104,7 +104,7 @@ Value make_queue(const Args& args) {
 
 }  // namespace
 
-void add_queues(Library& library) {
+void add_queues(const Table& library) {
   library.add_class("tf.queue.FIFOQueue");
   library.add("tf.queue.FIFOQueue", "capacity, dtypes, shapes=None, names=None, shared_name=None",
               make_queue);

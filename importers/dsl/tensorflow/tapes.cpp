@@ -186,7 +186,7 @@ Value stop_recording(const Args& args) {
   });
 }
 
-void add_tape_action(Library& library, const char* path, void (autodiff::Tape::*action)()) {
+void add_tape_action(const Table& library, const char* path, void (autodiff::Tape::*action)()) {
   library.add(path, "self, *ignored", [action](const Args& args) {
     (own_tape(args).*action)();
     return action == &autodiff::Tape::begin ? args[0] : Value();
@@ -200,7 +200,7 @@ void GradientTape::manage(const std::function<void(const Value&)>& body) {
   run_then([&] { body(Value(this)); }, [&] { tape.end(); });
 }
 
-void add_tapes(Library& library) {
+void add_tapes(const Table& library) {
   library.add_class("tf.UnconnectedGradients");
   library.add("tf.UnconnectedGradients", "value",
               [](const Args& args) { return make<Unconnected>(wants_zeros(args[0])); });

@@ -57,7 +57,7 @@ class TensorArray final : public Object {
 
 }  // namespace
 
-void add_tensor_arrays(Library& library) {
+void add_tensor_arrays(const Table& library) {
   library.add_class("tf.TensorArray");
   library.add(
       "tf.TensorArray",

@@ -25,7 +25,7 @@ Value make_variable(const Args& args) {
   return variable;
 }
 
-void add_write(Library& library, const char* path, const char* signature,
+void add_write(const Table& library, const char* path, const char* signature,
                void (Variable::*write)(const Tensor&) const) {
   library.add(path, signature, [write](const Args& args) {
     const Variable& variable = own_variable(args);
@@ -69,7 +69,7 @@ Tensor with_rows_scattered(const Variable& variable, const IndexedSlices& slices
   return scatter(x, ops::expand_dims(indices, -1), rows);
 }
 
-void add_scatters(Library& library, const std::string& kind, Scatter scatter) {
+void add_scatters(const Table& library, const std::string& kind, Scatter scatter) {
   library.add("tf.Variable.scatter_nd_" + kind, "self, indices, updates", [scatter](const Args& args) {
     const Variable& variable = own_variable(args);
     const Tensor indices = args.tensor(1);
@@ -94,7 +94,7 @@ Value assign_slice(const Args& args) {
 
 }  // namespace
 
-void add_variables(Library& library) {
+void add_variables(const Table& library) {
   library.add_class("tf.Variable", "tf.types.experimental.TensorLike",
                     "tensorflow.python.ops.variables.Variable");
   library.add_class("types.ResourceVariable", "tf.Variable",

@@ -113,7 +113,7 @@ DType to_dtype(const Value& value, bool for_numpy) {
       "whygrad has float16, bfloat16, float32, float64, int8 to int64, uint8, uint16, bool and string");
 }
 
-void add_dtypes(Library& library) {
+void add_dtypes(const Table& library) {
   library.add_class("tf.DType", "", "tensorflow.python.framework.dtypes.DType");
   library.add_class("np.dtype", "", "numpy.dtype");
   // Scalars have the methods of arrays, so they inherit from that class, though `isinstance` denies it.

@@ -95,7 +95,7 @@ Value set_print_options(const Args& args) {
 
 }  // namespace
 
-void add_tensor_members(Library& library) {
+void add_tensor_members(const Table& library) {
   // What tensors and variables share is below a class of their own.
   library.add_class("tf.types.experimental.TensorLike");
   library.add_class("tf.Tensor", "tf.types.experimental.TensorLike",

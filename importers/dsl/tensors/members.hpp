@@ -1,13 +1,13 @@
 #pragma once
 
-#include "importers/dsl/runtime/library.hpp"
+#include "importers/dsl/runtime/table.hpp"
 
 namespace whygrad::dsl {
 
 // The classes of tensors and arrays, their attributes, and the functions that make tensors from Python
 // values.
-void add_tensor_members(Library& library);
+void add_tensor_members(const Table& library);
 // `tf.TensorShape` and `tf.TensorSpec`.
-void add_tensor_shapes(Library& library);
+void add_tensor_shapes(const Table& library);
 
 }  // namespace whygrad::dsl

@@ -72,7 +72,7 @@ Value make_tensor_shape(const Shape& shape) {
   return make<TensorShape>(std::move(extents));
 }
 
-void add_tensor_shapes(Library& library) {
+void add_tensor_shapes(const Table& library) {
   library.add_class("tf.TensorShape", "", "tensorflow.python.framework.tensor_shape.TensorShape");
   library.add("tf.TensorShape", "dims", shape_from);
   library.property("tf.TensorShape.rank tf.TensorShape.ndims",
