@@ -7,14 +7,18 @@
 
 namespace whygrad::tensor {
 
-// What provoked an error, as far as that may be the doing of a gradient.
+// What provoked an error, as far as a finding may explain it. `trace::FailureFault` describes each.
 enum class Provocation : std::uint8_t {
   other,
   query,
   none_value,
   non_finite,
   invalid_values,
-  not_a_variable
+  not_a_variable,
+  value_in_graph,
+  variable_in_graph,
+  escaped_graph,
+  engine_limit
 };
 
 // What TensorFlow would raise. `type` is the exception's class: `InvalidArgumentError`, `ValueError`...

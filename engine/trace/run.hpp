@@ -17,11 +17,15 @@ enum class Dialect : std::uint8_t { tensorflow, pytorch };
 // The class of a crash, which decides whether a finding can explain it.
 enum class FailureFault : std::uint8_t {
   other,
-  query,             // it is the exception that a gradient query raised, perhaps wrapped
-  missing_gradient,  // the program tripped over None, or an optimizer or a reducer complained of one
-  non_finite,        // it complained of NaN or infinity
-  invalid_values,    // an op refused its input's values without naming NaN
-  not_a_variable,    // `assign` on a tensor
+  query,              // it is the exception that a gradient query raised, perhaps wrapped
+  missing_gradient,   // the program tripped over None, or an optimizer or a reducer complained of one
+  non_finite,         // it complained of NaN or infinity
+  invalid_values,     // an op refused its input's values without naming NaN
+  not_a_variable,     // `assign` on a tensor
+  value_in_graph,     // while a function was traced, Python asked for a tensor's contents
+  variable_in_graph,  // a traced function made a variable on more than its first call
+  escaped_graph,      // a tensor was used outside the graph, branch or loop that made it
+  engine_limit,       // the engine cannot run what may well be a correct program
 };
 
 // The exception that ended the program.
@@ -52,6 +56,17 @@ struct Gap {
   FrameId frame = FrameId::none;
 };
 
+// A Python value that a compiled function read when it was traced, and that has changed since. The function
+// goes on using the old one.
+struct FrozenValue {
+  std::string name;                 // `warmup`, `self.beta`, `base.trainable`
+  std::string traced;               // as Python prints it
+  std::string current;              // at the latest call
+  std::string function;             // the compiled one
+  FrameId frame = FrameId::none;    // where it was read
+  std::vector<VariableId> weights;  // for `trainable`, those that it governs
+};
+
 struct RecordedSteps {
   std::int64_t count = 0;  // training steps begun
   Ranges full;             // those recorded op by op; the others were only watched
@@ -70,6 +85,8 @@ struct Run {
   std::optional<Failure> failure;
   std::vector<Notice> notices;
   std::vector<Gap> gaps;
+  std::vector<FrozenValue> frozen_values;
+  std::vector<std::string> made_up_datasets;  // `mnist`: the engine supplied only the shapes and types
 
   // Ctrl-C is a normal way to end a training run.
   bool interrupted() const { return recorded && failure && failure->type == "KeyboardInterrupt"; }

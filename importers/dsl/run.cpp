@@ -24,6 +24,14 @@ trace::FailureFault fault_of(const Error& error) {
       return trace::FailureFault::invalid_values;
     case tensor::Provocation::not_a_variable:
       return trace::FailureFault::not_a_variable;
+    case tensor::Provocation::value_in_graph:
+      return trace::FailureFault::value_in_graph;
+    case tensor::Provocation::variable_in_graph:
+      return trace::FailureFault::variable_in_graph;
+    case tensor::Provocation::escaped_graph:
+      return trace::FailureFault::escaped_graph;
+    case tensor::Provocation::engine_limit:
+      return trace::FailureFault::engine_limit;
     case tensor::Provocation::other:
       break;
   }

@@ -47,8 +47,9 @@ Spellings spellings(trace::QueryFault) {
 }
 
 Spellings spellings(trace::FailureFault) {
-  static constexpr std::string_view names[] = {"other",      "query",          "missing_gradient",
-                                               "non_finite", "invalid_values", "not_a_variable"};
+  static constexpr std::string_view names[] = {
+      "other",          "query",          "missing_gradient",  "non_finite",    "invalid_values",
+      "not_a_variable", "value_in_graph", "variable_in_graph", "escaped_graph", "engine_limit"};
   return names;
 }
 
