@@ -9,6 +9,7 @@
 #include "engine/autodiff/gradient_check.hpp"
 #include "engine/autodiff/primitives.hpp"
 #include "engine/autodiff/request_server.hpp"
+#include "engine/autodiff/slices.hpp"
 
 namespace whygrad::autodiff {
 namespace {
@@ -131,7 +132,7 @@ Tensor BackwardPass::gradient_of(const Tensor& source) const {
 
 void BackwardPass::accumulate(const Tensor& value, Tensor gradient) {
   Tensor& total = gradients_[key_of(value)];
-  total = total ? primitives::add("AddN", total, gradient) : std::move(gradient);
+  total = total ? sum_of_gradients(total, gradient) : std::move(gradient);
   if (run_.requests && run_.requests->inspects(value.id())) inspected[value.id()] = total.array();
 }
 

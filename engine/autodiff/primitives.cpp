@@ -1,6 +1,7 @@
 #include "engine/autodiff/primitives.hpp"
 
 #include "engine/autodiff/run_state.hpp"
+#include "engine/autodiff/slices.hpp"
 #include "engine/tensor/elementwise.hpp"
 #include "engine/tensor/reduce.hpp"
 
@@ -10,6 +11,8 @@ Tensor add(std::string_view op, const Tensor& x, const Tensor& y) {
   return record(
       op, {x, y}, map(op, tensor::Binary::add, x.array(), y.array()),
       [](const Backward& pass) -> Tensors {
+        // TensorFlow skips its reductions, which make slices dense, only for a constant scalar on the right.
+        if (pass.wants(1) || pass.input(1).rank() > 0) SliceNotes::forget(pass.grad());
         return {pass.grad(), pass.grad()};
       },
       Reads::nothing);
@@ -17,7 +20,7 @@ Tensor add(std::string_view op, const Tensor& x, const Tensor& y) {
 
 Tensor negate(const Tensor& x) {
   return record("Neg", {x}, map("Neg", tensor::Unary::negate, x.array()),
-                [](const Backward& pass) -> Tensors { return {negate(pass.grad())}; });
+                [](const Backward& pass) -> Tensors { return {map_gradient(pass.grad(), negate)}; });
 }
 
 Tensor zeros_like(const Tensor& x, DType dtype) {

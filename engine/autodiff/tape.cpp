@@ -128,6 +128,8 @@ void Tape::reset() {
   note_pause(state_->id, "reset");
 }
 
+bool Tape::persistent() const { return state_->options.persistent; }
+
 void Tape::watch(const Tensor& x) {
   if (is_read_only(*state_)) return;
   if (x.home() != Home::framework) {

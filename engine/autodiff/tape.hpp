@@ -43,6 +43,8 @@ class Tape {
   void resume();
   void reset();
 
+  bool persistent() const;
+
   void watch(const Tensor& x);
   // In the order of their creation.
   std::vector<Variable> watched_variables() const;

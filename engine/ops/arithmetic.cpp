@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "engine/autodiff/primitives.hpp"
+#include "engine/autodiff/slices.hpp"
 #include "engine/ops/core.hpp"
 #include "engine/ops/elementwise.hpp"
 
@@ -31,8 +32,15 @@ Tensor negative(const Tensor& x) { return autodiff::primitives::negate(x); }
 
 Tensor subtract(const Tensor& x, const Tensor& y) {
   return binary_op(
-      "Sub", Binary::subtract, x, y, [](const Operands& at) { return at.grad; },
-      [](const Operands& at) { return -at.grad; });
+      "Sub", Binary::subtract, x, y,
+      [](const Operands& at) {
+        autodiff::SliceNotes::forget(at.grad);
+        return at.grad;
+      },
+      [](const Operands& at) {
+        autodiff::SliceNotes::forget(at.grad);
+        return -at.grad;
+      });
 }
 
 Tensor multiply(const Tensor& x, const Tensor& y) {

@@ -2,12 +2,16 @@
 
 #include <fmt/core.h>
 
+#include "engine/autodiff/slices.hpp"
+
 namespace whygrad::ops {
 
 Tensor cast(const Tensor& x, DType dtype) {
   if (x.dtype() == dtype) return x;
-  return record("Cast", {x}, cast(x.array(), dtype),
-                [](const Backward& pass) -> Tensors { return {cast(pass.grad(), pass.input().dtype())}; });
+  return record("Cast", {x}, cast(x.array(), dtype), [](const Backward& pass) -> Tensors {
+    return {autodiff::map_gradient(pass.grad(),
+                                   [&](const Tensor& part) { return cast(part, pass.input().dtype()); })};
+  });
 }
 
 Tensor identity(const Tensor& x) {

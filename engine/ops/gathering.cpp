@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "engine/autodiff/slices.hpp"
 #include "engine/ops/blocks.hpp"
 #include "engine/ops/core.hpp"
 
@@ -40,24 +41,43 @@ Tensor scatter_into(std::string_view op, Scatter how, const Tensor& x, const Ten
                 });
 }
 
+// A lookup of whole rows, whose gradient TensorFlow gives as IndexedSlices.
+Tensor take_rows(std::string_view op, const Tensor& table, const Tensor& indices, const Blocks& blocks,
+                 Shape shape) {
+  return record(
+      op, {table, indices}, read_blocks(table.array(), blocks, std::move(shape)),
+      [blocks](const Backward& pass) -> Tensors {
+        const Shape& whole = pass.input().shape();
+        const Tensor dense = add_blocks("UnsortedSegmentSum", {pass.grad()}, blocks, whole);
+        if (!autodiff::SliceNotes::wanted()) return {dense};
+        const Shape count{pass.input(1).size()};
+        return {autodiff::SliceNotes::note(
+            dense, {reshape(pass.grad(), joined(count, part_of(whole, 1))), reshape(pass.input(1), count)})};
+      });
+}
+
 }  // namespace
 
 Tensor gather(const Tensor& params, const Tensor& indices, std::int64_t axis, std::int64_t batch_dims) {
   if (batch_dims < 0) batch_dims += indices.rank();
+  const bool takes_rows = axis == 0;  // TensorFlow does not see that a negative axis may be the first
   axis = tensor::resolve_axis("GatherV2", axis, params.rank());
   if (axis < batch_dims)
     throw tensor::invalid_argument(
         fmt::format("`GatherV2`: axis {} is one of the {} batch axes", axis, batch_dims));
   const Blocks blocks = blocks_along("GatherV2", params.shape(), indices.array(), axis, batch_dims);
   const Shape leading = joined(part_of(params.shape(), 0, axis), part_of(indices.shape(), batch_dims));
-  return take_blocks("GatherV2", {params, indices}, blocks,
-                     joined(leading, part_of(params.shape(), axis + 1)));
+  Shape shape = joined(leading, part_of(params.shape(), axis + 1));
+  if (takes_rows) return take_rows("GatherV2", params, indices, blocks, std::move(shape));
+  return take_blocks("GatherV2", {params, indices}, blocks, std::move(shape));
 }
 
 Tensor gather_nd(const Tensor& params, const Tensor& indices, std::int64_t batch_dims) {
   const Blocks blocks = blocks_at("GatherNd", params.shape(), indices.array(), batch_dims);
-  return take_blocks("GatherNd", {params, indices}, blocks,
-                     shape_picked_by(params.shape(), indices, batch_dims));
+  Shape shape = shape_picked_by(params.shape(), indices, batch_dims);
+  if (batch_dims == 0 && indices.rank() == 2 && indices.extent(1) == 1)
+    return take_rows("GatherNd", params, indices, blocks, std::move(shape));
+  return take_blocks("GatherNd", {params, indices}, blocks, std::move(shape));
 }
 
 Tensor take_along_axis(const Tensor& x, const Tensor& indices, std::int64_t axis) {

@@ -6,8 +6,9 @@
 #include <fmt/core.h>
 
 #include "engine/autodiff/primitives.hpp"
+#include "engine/autodiff/slices.hpp"
 #include "engine/ops/blocks.hpp"
-#include "engine/ops/reductions.hpp"
+#include "engine/ops/core.hpp"
 #include "engine/tensor/memory.hpp"
 
 namespace whygrad::ops {
@@ -81,6 +82,28 @@ Tensor mirror_pad(Tensor x, const Paddings& paddings, bool repeats_edge) {
     });
   }
   return x;
+}
+
+// Sliced gradients stay sliced: each part gets its columns of every row, or along axis 0 its own rows.
+Tensors split_gradient(const Tensor& gradient, const Shape& sizes, std::int64_t axis) {
+  using autodiff::SliceNotes;
+  Tensors parts = split_op("SplitV", gradient, sizes, axis);
+  const std::optional<autodiff::Slices> slices = SliceNotes::find(gradient);
+  if (!slices) return parts;
+  const Tensors columns = axis > 0 ? split_op("SplitV", slices->values, sizes, axis) : Tensors();
+  double first_row = 0;
+  for (std::size_t part = 0; part < parts.size(); ++part) {
+    if (axis > 0) {
+      SliceNotes::note(parts[part], {columns[part], slices->indices});
+      continue;
+    }
+    const Tensor rows = slices->indices - first_row;
+    const Tensor own = logical_and(greater_equal(rows, scalar_like(rows, 0)),
+                                   less(rows, scalar_like(rows, static_cast<double>(sizes[part]))));
+    SliceNotes::note(parts[part], {boolean_mask(slices->values, own), boolean_mask(rows, own)});
+    first_row += static_cast<double>(sizes[part]);
+  }
+  return parts;
 }
 
 }  // namespace
@@ -172,7 +195,7 @@ Tensor concat(const Tensors& parts, std::int64_t axis) {
     sizes.push_back(part.extent(axis));
   }
   return record("ConcatV2", parts, join(arrays, axis),
-                [sizes, axis](const Backward& pass) { return split_op("SplitV", pass.grad(), sizes, axis); });
+                [sizes, axis](const Backward& pass) { return split_gradient(pass.grad(), sizes, axis); });
 }
 
 Tensor stack(const Tensors& parts, std::int64_t axis) {

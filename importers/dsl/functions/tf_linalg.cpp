@@ -115,8 +115,6 @@ void add_tf_linalg(const Table& library) {
   linalg.add("matrix_transpose", "a, conjugate=False", ops::matrix_transpose);
   linalg.add("adjoint", "matrix", ops::matrix_transpose);
   linalg.add("normalize", "tensor, ord='euclidean', axis=None", tf_normalize);
-  linalg.add("global_norm", "t_list",
-             [](const Args& args) { return ops::global_norm(separate_tensors(args, 0)); });
 
   linalg.add("trace", "x", ops::matrix_trace);
   linalg.add("diag",

@@ -7,6 +7,7 @@
 #include "engine/ops/nn.hpp"
 #include "engine/ops/quantization.hpp"
 #include "importers/dsl/functions/common.hpp"
+#include "importers/dsl/tensors/indexed_slices.hpp"
 
 namespace whygrad::dsl {
 namespace {
@@ -47,12 +48,6 @@ Tensor tf_where(const Args& args) {
   return ops::where(args.tensor("condition"), args.tensor("x"), args.tensor("y"));
 }
 
-Value tf_clip_by_global_norm(const Args& args) {
-  const Tensors tensors = separate_tensors(args, "t_list");
-  const Tensor norm = args.has("use_norm") ? args.tensor("use_norm") : ops::global_norm(tensors);
-  return make_tuple({ops::clip_by_global_norm(tensors, args.tensor("clip_norm", norm.dtype()), norm), norm});
-}
-
 void add_tf_arithmetic(const Table& library) {
   const Table both(library, "tf tf.math");
   both.add("add", "x: T, y: T", ops::add);
@@ -63,7 +58,6 @@ void add_tf_arithmetic(const Table& library) {
   both.add("maximum", "x: T, y: T", ops::maximum);
   both.add("minimum", "x: T, y: T", ops::minimum);
   both.add("atan2", "y: T, x: T", ops::atan2);
-  both.add("scalar_mul", "scalar: T, x: T", ops::multiply);
   both.add("add_n", "inputs", ops::add_n);
 
   const Table math(library, "tf.math");
@@ -82,9 +76,6 @@ void add_tf_arithmetic(const Table& library) {
   tf.add("realdiv", "x: T, y: T", ops::divide);
   tf.add("truncatediv", "x: T, y: T", truncated_quotient);
   tf.add("truncatemod", "x: T, y: T", tf_truncatemod);
-  tf.add("clip_by_value", "t: T, clip_value_min: T, clip_value_max: T", ops::clip_by_value);
-  tf.add("clip_by_norm", "t: T, clip_norm: T, axes=None", ops::clip_by_norm);
-  tf.add("clip_by_global_norm", "t_list, clip_norm, use_norm=None", tf_clip_by_global_norm);
 }
 
 void add_tf_elementwise(const Table& library) {
@@ -122,7 +113,9 @@ void add_tf_elementwise(const Table& library) {
                                                              {"conj", ops::identity}}) {
     math.add(name, "x", op);
   }
-  math.add("real", "input", ops::identity);
+  math.add("real", "input", [](const Args& args) {
+    return with_stored_values(args[0], ops::identity(stored_values(args[0])));
+  });
   math.add("imag", "input", [](const Tensor& x) { return ops::zeros_like(x); });
   math.add("erfcinv", "x", [](const Tensor& x) { return ops::erfinv(1 - x); });
   math.add("ndtri", "x", [](const Tensor& p) { return std::numbers::sqrt2 * ops::erfinv(2 * p - 1); });
@@ -150,13 +143,19 @@ void add_tf_logic(const Table& library) {
 
 void add_tf_conversions(const Table& library) {
   const Table tf(library, "tf");
-  tf.add("identity", "input", ops::identity);
+  tf.add("identity", "input",
+         [](const Args& args) { return with_stored_values(args[0], ops::identity(stored_values(args[0]))); });
   tf.add("identity_n", "input", identities);
   tf.add("tuple", "tensors, control_inputs=None", identities);
-  tf.add("stop_gradient", "input", ops::stop_gradient);
+  tf.add("stop_gradient", "input", [](const Args& args) {
+    return with_stored_values(args[0], ops::stop_gradient(stored_values(args[0])));
+  });
 
   const Table dtypes(library, "tf tf.dtypes");
-  dtypes.add("cast", "x, dtype", ops::cast);
+  dtypes.add("cast", "x, dtype", [](const Args& args) {
+    const Tensor x = stored_values(args[0]);
+    return with_stored_values(args[0], ops::cast(x, args.dtype(1)));
+  });
   dtypes.add("saturate_cast", "value, dtype", ops::saturate_cast);
 
   const Table quantization(library, "tf.quantization");

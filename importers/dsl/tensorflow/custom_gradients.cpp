@@ -6,13 +6,17 @@
 #include "importers/dsl/runtime/nest.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
 #include "importers/dsl/tensorflow/tensorflow.hpp"
+#include "importers/dsl/tensors/indexed_slices.hpp"
 
 namespace whygrad::dsl {
 namespace {
 
 void append_gradients(const Value& returned, Tensors& gradients) {
-  for (const Value& leaf : nest::flatten(returned))
+  for (const Value& leaf : nest::flatten(returned)) {
     gradients.push_back(leaf.is_none() ? Tensor() : to_tensor(leaf));
+    if (const auto* sliced = leaf.as<IndexedSlices>())
+      autodiff::SliceNotes::note(gradients.back(), sliced->slices);
+  }
 }
 
 bool accepts_variables(const Value& gradient_function) {
@@ -22,7 +26,7 @@ bool accepts_variables(const Value& gradient_function) {
 
 Tensors call_gradient_function(const Value& function, std::size_t input_count, const Tensors& incoming,
                                const std::vector<autodiff::Variable>& variables) {
-  Arguments arguments{values_of(incoming)};
+  Arguments arguments{gradient_values(incoming)};
   if (!variables.empty()) arguments.keywords.push_back({"variables", Value(values_of(variables))});
   const Value returned = call(function, std::move(arguments));
   const Values parts = variables.empty() ? Values{returned, make_tuple({})} : collect(returned);

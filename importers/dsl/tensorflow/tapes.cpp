@@ -11,6 +11,7 @@
 #include "importers/dsl/runtime/nest.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
 #include "importers/dsl/tensorflow/tensorflow.hpp"
+#include "importers/dsl/tensors/indexed_slices.hpp"
 
 namespace whygrad::dsl {
 namespace {
@@ -52,7 +53,7 @@ bool wants_zeros(const Value& choice) {
                                const std::vector<trace::Symbol>& names) {
   const Error refusal = blaming_none(
       culprit.is_none(),
-      Error(culprit.is_none() ? "TypeError" : "AttributeError",
+      Error(culprit.is_number() || culprit.is(Kind::array) ? "AttributeError" : "TypeError",
             fmt::format("a gradient's target and sources must be tensors or variables, and one is {}",
                         culprit.is_none()         ? "None"
                         : culprit.is(Kind::array) ? "a NumPy value"
@@ -96,7 +97,9 @@ autodiff::GradientQuery read_query(const Args& args, int first, const char* sour
     const std::size_t index = query.seeds.size();
     const std::optional<DType> dtype =
         index < query.targets.size() ? std::optional(query.targets[index].dtype()) : std::nullopt;
-    query.seeds.push_back(seed.is_none() ? Tensor() : to_tensor(seed, dtype));
+    // An array keeps its dtype, as any tensor does.
+    query.seeds.push_back(seed.is_none() ? Tensor()
+                                         : to_tensor(seed, seed.is_tensor() ? std::nullopt : dtype));
   }
   return query;
 }
@@ -104,19 +107,47 @@ autodiff::GradientQuery read_query(const Args& args, int first, const char* sour
 autodiff::Tape& own_tape(const Args& args) { return args.self<GradientTape>().tape; }
 
 Value tape_gradient(const Args& args) {
+  const autodiff::SliceNotes notes;
   return nest::pack(
-      args[2], values_of(own_tape(args).gradient(read_query(args, 1, "sources", args["output_gradients"]))));
+      args[2],
+      gradient_values(own_tape(args).gradient(read_query(args, 1, "sources", args["output_gradients"]))));
+}
+
+// What TensorFlow requires of both kinds of Jacobian. It vectorizes the passes, or else makes one for each
+// row.
+void check_jacobian_call(const Args& args) {
+  if (nest::is_nested(args["target"]))
+    throw error("AttributeError", "a Jacobian has one target, and this is a {}", type_name(args["target"]));
+  if (args.flag("experimental_use_pfor")) {
+    if (args.has("parallel_iterations") && args.integer("parallel_iterations") < 2)
+      throw Error("ValueError", "a vectorized Jacobian needs `parallel_iterations` of at least 2",
+                  "or pass `experimental_use_pfor=False`");
+  } else if (!own_tape(args).persistent() && truth(call(library_value("tf.executing_eagerly"), {}))) {
+    throw Error("RuntimeError",
+                "with `experimental_use_pfor=False`, an eager Jacobian needs a persistent tape",
+                "write `tf.GradientTape(persistent=True)`");
+  }
 }
 
 Value tape_jacobian(const Args& args) {
+  check_jacobian_call(args);
   return nest::pack(args[2], values_of(own_tape(args).jacobian(read_query(args, 1, "sources", {}))));
+}
+
+Value tape_batch_jacobian(const Args& args) {
+  check_jacobian_call(args);
+  if (nest::is_nested(args["source"]))
+    throw error("AttributeError", "`batch_jacobian` takes one source, and this is a {}",
+                type_name(args["source"]));
+  return own_tape(args).batch_jacobian(read_query(args, 1, "source", {}));
 }
 
 Value graph_gradients(const Args& args) {
   const autodiff::GradientQuery query = read_query(args, 0, "xs", args["grad_ys"]);
   Tensors stops;
   if (args.has("stop_gradients")) stops = to_tensors(nest::flatten(args["stop_gradients"]));
-  return autodiff::graph_gradients(query, stops);
+  const autodiff::SliceNotes notes;
+  return Value(gradient_values(autodiff::graph_gradients(query, stops)));
 }
 
 // Row by row: the gradient of each element of the gradient.
@@ -226,11 +257,10 @@ void add_tapes(const Table& library) {
               "self, target, sources, unconnected_gradients='none', parallel_iterations=None, "
               "experimental_use_pfor=True",
               tape_jacobian);
-  library.add(
-      "tf.GradientTape.batch_jacobian",
-      "self, target, source, unconnected_gradients='none', parallel_iterations=None, "
-      "experimental_use_pfor=True",
-      [](const Args& args) { return own_tape(args).batch_jacobian(read_query(args, 1, "source", {})); });
+  library.add("tf.GradientTape.batch_jacobian",
+              "self, target, source, unconnected_gradients='none', parallel_iterations=None, "
+              "experimental_use_pfor=True",
+              tape_batch_jacobian);
   library.add("tf.gradients",
               "ys, xs, grad_ys=None, name='gradients', gate_gradients=False, aggregation_method=None, "
               "stop_gradients=None, unconnected_gradients='none'",

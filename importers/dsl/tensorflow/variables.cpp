@@ -5,7 +5,7 @@
 #include "importers/dsl/runtime/execution.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
 #include "importers/dsl/tensorflow/tensorflow.hpp"
-#include "importers/dsl/tensors/tensor_object.hpp"
+#include "importers/dsl/tensors/indexed_slices.hpp"
 
 namespace whygrad::dsl {
 namespace {
@@ -34,33 +34,13 @@ void add_write(const Table& library, const char* path, const char* signature,
   });
 }
 
-// Rows and the positions that they go to: the argument of `scatter_add` and its like.
-class IndexedSlices final : public Object {
- public:
-  IndexedSlices(Value values, Value indices, Value dense_shape)
-      : values(std::move(values)), indices(std::move(indices)), dense_shape_(std::move(dense_shape)) {}
-
-  std::string_view class_path() const override { return "tf.IndexedSlices"; }
-  Value attribute(const std::string& name) override {
-    if (name == "values") return values;
-    if (name == "indices") return indices;
-    return name == "dense_shape" ? dense_shape_ : Value::unset();
-  }
-
-  const Value values;
-  const Value indices;
-
- private:
-  Value dense_shape_;
-};
-
 using Scatter = Tensor (*)(const Tensor& x, const Tensor& indices, const Tensor& updates);
 
 // A single number goes to every element of the rows.
-Tensor with_rows_scattered(const Variable& variable, const IndexedSlices& slices, Scatter scatter) {
+Tensor with_rows_scattered(const Variable& variable, const autodiff::Slices& slices, Scatter scatter) {
   const Tensor x = variable.value();
-  const Tensor indices = to_tensor(slices.indices, DType::int32);
-  Tensor rows = to_tensor_of(slices.values, x.dtype());
+  const Tensor& indices = slices.indices;
+  Tensor rows = ops::cast(slices.values, x.dtype());
   if (rows.rank() == 0 && x.rank() > 0) {
     Shape shape = indices.shape();
     shape.insert(shape.end(), x.shape().begin() + 1, x.shape().end());
@@ -80,7 +60,7 @@ void add_scatters(const Table& library, const std::string& kind, Scatter scatter
               [scatter](const Args& args) {
                 const auto* slices = args[1].as<IndexedSlices>();
                 if (slices == nullptr) throw args.wrong_type(1, "a `tf.IndexedSlices`");
-                own_variable(args).assign(with_rows_scattered(own_variable(args), *slices, scatter));
+                own_variable(args).assign(with_rows_scattered(own_variable(args), slices->slices, scatter));
                 return args[0];
               });
 }
@@ -121,8 +101,7 @@ void add_variables(const Table& library) {
             &Variable::assign_add);
   add_write(library, "tf.Variable.assign_sub", "self, delta, use_locking=None, name=None, read_value=True",
             &Variable::assign_sub);
-  library.add("tf.IndexedSlices", "values, indices, dense_shape=None",
-              [](const Args& args) { return make<IndexedSlices>(args[0], args[1], args[2]); });
+  add_indexed_slices(library);
   add_scatters(library, "update", ops::tensor_scatter_nd_update);
   add_scatters(library, "add", ops::tensor_scatter_nd_add);
   add_scatters(library, "sub", ops::tensor_scatter_nd_sub);

@@ -33,7 +33,7 @@ Tensor own_tensor(const Args& args) { return args.self<TensorLike>().current(); 
 Value convert_to_tensor(const Args& args) {
   const Tensor tensor = args.has("dtype") ? to_tensor_of(args[0], args.dtype("dtype"))
                                           : to_tensor(args[0], args.optional_dtype("dtype_hint"));
-  return args[0].is(Kind::tensor) ? args[0] : Value(tensor);
+  return args[0].is(Kind::tensor) && args[0].as<TensorObject>() != nullptr ? args[0] : Value(tensor);
 }
 
 Value make_constant(const Args& args) {
@@ -104,8 +104,8 @@ void add_tensor_members(const Table& library) {
   library.add_class("types.VariableSlice", "types.EagerTensor",
                     "tensorflow.python.framework.ops.EagerTensor");
   library.add_class("types.Reference");
-  // Gradients are always dense here, so none is an instance of these.
-  for (const char* path : {"tf.IndexedSlices", "tf.SparseTensor", "tf.RaggedTensor"}) library.add_class(path);
+  // Nothing here is an instance of these.
+  for (const char* path : {"tf.SparseTensor", "tf.RaggedTensor"}) library.add_class(path);
   library.add_class("np.ndarray", "", "numpy.ndarray");
 
   const auto shared = [](const char* name) {
