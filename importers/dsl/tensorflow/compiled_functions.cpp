@@ -10,6 +10,7 @@
 #include "importers/dsl/runtime/nest.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
 #include "importers/dsl/syntax/tree.hpp"
+#include "importers/dsl/tensorflow/graphs/graphs.hpp"
 #include "importers/dsl/tensorflow/tensorflow.hpp"
 
 namespace whygrad::dsl {
@@ -129,6 +130,20 @@ Value python_function(const Args& args, PythonCaller caller) {
 }
 
 }  // namespace
+
+Value compile_function(const Value& callable, CompileOptions options) {
+  return compile(callable, options.input_signature);
+}
+
+bool in_graph() { return Execution::current().compiled_functions > 0; }
+
+bool in_dry_run() { return false; }
+
+Value call_as_step(Arguments arguments, std::function<Value(Arguments)> work) {
+  return work(std::move(arguments));
+}
+
+Value frozen_setting(const Value&, const std::string&, Value now) { return now; }
 
 void add_compiled_functions(const Table& library) {
   library.add("tf.function",
