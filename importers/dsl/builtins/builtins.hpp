@@ -6,6 +6,8 @@
 namespace whygrad::dsl {
 
 void add_basics(const Table& library);
+void add_objects(const Table& library);
+void add_descriptors(const Table& library);
 void add_numbers(const Table& library);
 void add_iteration(const Table& library);
 void add_strings(const Table& library);

@@ -62,7 +62,7 @@ void add_lists(const Table& library) {
   library.add("list.pop", "self, index=-1", [](const Args& args) {
     Value popped = item(args[0], args.integer(1));
     if (!args[0].is(Kind::list)) throw args.wrong_type(0, "a list");
-    args.self<Sequence>().erase(args[1]);
+    args.self<Sequence>().erase_item(args[1]);
     return popped;
   });
   add_list_change(library, "list.append", "self, item",
@@ -73,7 +73,7 @@ void add_lists(const Table& library) {
     set_item(args[0], make<Slice>(args.integer(1), args[1], Value()), make_tuple({args[2]}));
   });
   add_list_change(library, "list.remove", "self, value",
-                  [](Values&, const Args& args) { args.self<Sequence>().erase(index_of(args)); });
+                  [](Values&, const Args& args) { args.self<Sequence>().erase_item(index_of(args)); });
   add_list_change(library, "list.clear", "self", [](Values& items, const Args&) { items.clear(); });
   add_list_change(library, "list.reverse", "self",
                   [](Values& items, const Args&) { items = Values(items.rbegin(), items.rend()); });

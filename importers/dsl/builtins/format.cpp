@@ -218,12 +218,6 @@ std::string format_percent_field(const Value& value, FormatSpec spec) {
 
 }  // namespace
 
-std::string float_repr(double real) {
-  if (std::isnan(real)) return "nan";
-  const std::string text = fmt::format("{}", real);
-  return text.find_first_of(".en") == std::string::npos ? text + ".0" : text;
-}
-
 std::string padded(const std::string& text, std::int64_t width, char align, std::string_view fill) {
   const auto size = static_cast<std::int64_t>(utf8::length(text));
   if (width <= size) return text;

@@ -5,9 +5,6 @@
 // Python's three ways to format.
 namespace whygrad::dsl {
 
-// `1.5`, `1e-05`, `nan`
-std::string float_repr(double real);
-
 // `{value!r}`; the value itself if `conversion` is 0.
 Value converted(const Value& value, char conversion);
 // `format(value, spec)`

@@ -173,6 +173,8 @@ std::string decoded(Text bytes) {
 }  // namespace
 
 void add_strings(const Table& library) {
+  library.add("str.__mod__", "self, operand",
+              [](const Args& args) { return percent_format(args.text(0), args[1]); });
   library.add_class("str");
   library.add_class("bytes");
   library.add("str", "value=''", [](const Args& args) { return str(args[0]); });

@@ -115,12 +115,12 @@ void Evaluator::erase(const Expr& target) {
     const Value container = evaluate(*subscript->object);
     const Value index = evaluate(*subscript->index);
     execution_.move_to(target.span);
-    if (container.is(Kind::list)) return container.as<Sequence>()->erase(index);
-    if (!container.is(Kind::dict))
-      throw error("TypeError", "'{}' object doesn't support item deletion", type_name(container));
-    if (!dict_of(container).take(index).is_set()) throw missing_key(index);
+    erase_item(container, index);
   } else {
-    throw unsupported("`del` of anything but a name or an element");
+    const auto& access = std::get<syntax::Attribute>(target.node);
+    const Value object = evaluate(*access.object);
+    execution_.move_to(target.span);
+    erase_attribute(object, access.name);
   }
 }
 
@@ -154,24 +154,6 @@ Evaluator::Jump Evaluator::run(const syntax::AugmentedAssign& statement, const S
 
 Evaluator::Jump Evaluator::run(const syntax::Delete& statement, const Span&) {
   erase(*statement.target);
-  return Jump::none;
-}
-
-Evaluator::Jump Evaluator::run(const syntax::Import& statement, const Span&) {
-  const std::string root = statement.path.substr(0, statement.path.find('.'));
-  const std::string short_root = root == "tensorflow" ? "tf" : root == "numpy" ? "np" : root;
-  std::string rest = statement.path.substr(root.size());
-  if (const std::string_view same = ".compat.v2"; rest.starts_with(same)) rest.erase(0, same.size());
-  const Value imported = library_value(short_root + rest);
-  if (statement.target != nullptr) {
-    assign(*statement.target, imported);
-    return Jump::none;
-  }
-  for (std::size_t slot = 0; slot < module_.globals.size(); ++slot) {
-    Value member = find_attribute(imported, execution_.program.globals[slot]);
-    if (member.is_set() && !execution_.program.globals[slot].starts_with('_'))
-      module_.globals[slot] = std::move(member);
-  }
   return Jump::none;
 }
 

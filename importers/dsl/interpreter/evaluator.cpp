@@ -6,9 +6,9 @@
 namespace whygrad::dsl {
 namespace {
 
-// `types` only holds classes that have no name in a model.
+// `types` only holds classes that have no name in a model, and `modules` what it must import.
 const Library::Entry* visible_entry(const std::string& name) {
-  return name != "types" ? find_member(&standard_library().root(), name) : nullptr;
+  return name != "types" && name != "modules" ? find_member(&standard_library().root(), name) : nullptr;
 }
 
 std::string help_for_name(const std::string& name, const Module& module) {
@@ -41,7 +41,7 @@ const Value& Module::built_in(int slot) {
   const std::string& name = execution.program.globals[slot];
   if (const Library::Entry* entry = visible_entry(name)) return built_ins_[slot] = evaluate_entry(*entry);
   for (const char* outside :
-       {"open", "input", "eval", "exec", "compile", "__import__", "globals", "locals", "super", "complex"}) {
+       {"open", "input", "eval", "exec", "compile", "__import__", "globals", "locals", "complex"}) {
     if (name == outside) throw unsupported(fmt::format("`{}`", name));
   }
   throw Error("NameError", fmt::format("name `{}` is not defined", name), help_for_name(name, *this));

@@ -18,7 +18,7 @@ class Module {
 
   Execution& execution;
   Values globals;
-  const Error* handled = nullptr;               // by the innermost `except` block that is running
+  Value handled;  // the exception of the innermost `except` block that is running
   tensor::Provocation* met_by_check = nullptr;  // set while the condition of a model's own check is evaluated
 
  private:
@@ -62,6 +62,8 @@ class Evaluator {
   Value evaluate_or_none(const Expr* expr) { return expr != nullptr ? evaluate(*expr) : Value(); }
   Values evaluate_items(const std::vector<Expr*>& items);
   Value read_by_check(Value value);
+  Arguments evaluate_arguments(const syntax::Call& written);
+  Value decorated(Value defined, const Values& decorators, const std::vector<Expr*>& written);
   Values capture(const syntax::Layout& layout);
   Value value_of(const syntax::NoneLiteral&, const Expr&) { return {}; }
   Value value_of(const syntax::EllipsisLiteral&, const Expr&) { return Value::ellipsis(); }
@@ -87,6 +89,8 @@ class Evaluator {
   Value value_of(const syntax::DictDisplay& display, const Expr& expr);
   Value value_of(const syntax::Comprehension& comprehension, const Expr& expr);
   Value value_of(const syntax::Function& definition, const Expr& expr);
+  Value value_of(const syntax::Class& definition, const Expr& expr);
+  Value value_of(const syntax::Yield& yield, const Expr& expr);
 
   // assignment.cpp
   Value& place(const syntax::Slot& slot);
@@ -98,6 +102,8 @@ class Evaluator {
   Jump run(const syntax::Assign& statement, const Span& span);
   Jump run(const syntax::AugmentedAssign& statement, const Span& span);
   Jump run(const syntax::Delete& statement, const Span& span);
+
+  // imports.cpp
   Jump run(const syntax::Import& statement, const Span& span);
 
   // control_flow.cpp
@@ -108,6 +114,7 @@ class Evaluator {
 
   // statements.cpp
   Jump run(const syntax::Pass&, const Span&) { return Jump::none; }
+  Jump run(const syntax::Annotate&, const Span&) { return Jump::none; }
   Jump run(const syntax::Declare&, const Span&) { return Jump::none; }
   Jump run(const syntax::Break&, const Span&) { return Jump::break_loop; }
   Jump run(const syntax::Continue&, const Span&) { return Jump::continue_loop; }
@@ -118,7 +125,6 @@ class Evaluator {
   Jump run(const syntax::With& statement, const Span& span);
   Jump run(const syntax::Try& statement, const Span& span);
   Jump run_with_handlers(const syntax::Try& statement);
-  trace::FrameId take_fault();
 
   Module& module_;
   Execution& execution_;

@@ -4,6 +4,7 @@
 #include "importers/dsl/builtins/format.hpp"
 #include "importers/dsl/interpreter/evaluator.hpp"
 #include "importers/dsl/interpreter/function.hpp"
+#include "importers/dsl/runtime/class_object.hpp"
 #include "importers/dsl/runtime/dict.hpp"
 #include "importers/dsl/runtime/errors.hpp"
 #include "importers/dsl/runtime/operators.hpp"
@@ -83,6 +84,7 @@ Value Evaluator::value_of(const syntax::Name& name, const Expr& expr) {
   const Value& local = locals_[name.slot.index];
   const Value& value = local.is(Kind::cell) ? static_cast<Cell*>(local.object())->value : local;
   if (value.is_set()) return read_by_check(value);
+  if (name.fallback >= 0) return module_.global(name.fallback);
   throw Error(
       "UnboundLocalError", fmt::format("the local variable `{}` is read before it is assigned", name.id),
       fmt::format(
@@ -109,8 +111,7 @@ Value Evaluator::value_of(const syntax::Slice& slice, const Expr&) {
   return make<Slice>(std::move(start), std::move(stop), evaluate_or_none(slice.step));
 }
 
-Value Evaluator::value_of(const syntax::Call& written, const Expr& expr) {
-  const Value callee = evaluate(*written.callee);
+Arguments Evaluator::evaluate_arguments(const syntax::Call& written) {
   Arguments arguments{evaluate_items(written.arguments)};
   for (const syntax::KeywordArgument& keyword : written.keywords) {
     const Value value = evaluate(*keyword.value);
@@ -121,6 +122,12 @@ Value Evaluator::value_of(const syntax::Call& written, const Expr& expr) {
     for (const Value& key : unpacked_dict(value).keys())
       arguments.keywords.push_back({to_text(key), dict_of(value).get(key)});
   }
+  return arguments;
+}
+
+Value Evaluator::value_of(const syntax::Call& written, const Expr& expr) {
+  const Value callee = evaluate(*written.callee);
+  Arguments arguments = evaluate_arguments(written);
   const Value only_argument = arguments.positional.size() == 1 ? arguments.positional.front() : Value();
   execution_.move_to(expr.span);
   execution_.call_syntax = &written;
@@ -210,12 +217,45 @@ Value Evaluator::value_of(const syntax::Function& definition, const Expr& expr) 
     defaults.push_back(parameter.default_value != nullptr ? evaluate(*parameter.default_value)
                                                           : Value::unset());
   }
-  Value function = make<Function>(module_, expr, std::move(defaults), capture(definition.layout));
-  for (std::size_t index = decorators.size(); index-- > 0;) {
-    execution_.move_to(definition.decorators[index]->span);
-    function = call(decorators[index], {function});
+  return decorated(make<Function>(module_, expr, std::move(defaults), capture(definition.layout)), decorators,
+                   definition.decorators);
+}
+
+Value Evaluator::decorated(Value defined, const Values& decorators, const std::vector<Expr*>& written) {
+  for (std::size_t index = written.size(); index-- > 0;) {
+    execution_.move_to(written[index]->span);
+    defined = call(decorators.at(index), {defined});
   }
-  return function;
+  return defined;
+}
+
+Value Evaluator::value_of(const syntax::Class& definition, const Expr& expr) {
+  const Values decorators = evaluate_items(definition.decorators);
+  Arguments bases = evaluate_arguments(definition.bases);
+  const Value own_class = make<Cell>(Value::unset());
+  Evaluator body(module_, definition.layout, {own_class}, capture(definition.layout));
+  body.execute(definition.body);
+
+  Value members = make_dict();
+  if (const syntax::StringLiteral* text = syntax::docstring(definition.body))
+    dict_of(members).put("__doc__", text->value);
+  for (const syntax::ClassMember& member : definition.members) {
+    if (const Value& value = body.locals_[member.slot]; value.is_set())
+      dict_of(members).put(member.name, value);
+  }
+  std::vector<Annotation> annotations;
+  for (const auto& annotation : definition.annotations)
+    annotations.push_back({annotation.first, annotation.second});
+  execution_.move_to(expr.span);
+  const Value made = make_class(definition.qualified_name, std::move(bases.positional), std::move(members),
+                                std::move(bases.keywords), std::move(annotations));
+  own_class.as<Cell>()->value = made;
+  return decorated(made, decorators, definition.decorators);
+}
+
+Value Evaluator::value_of(const syntax::Yield&, const Expr& expr) {
+  execution_.move_to(expr.span);
+  throw unsupported("`yield`");
 }
 
 }  // namespace whygrad::dsl

@@ -1,7 +1,7 @@
 #include "importers/dsl/interpreter/function.hpp"
 
 #include "importers/dsl/interpreter/naming.hpp"
-#include "importers/dsl/runtime/dict.hpp"
+#include "importers/dsl/runtime/classes.hpp"
 
 namespace whygrad::dsl {
 namespace {
@@ -21,6 +21,12 @@ Signature::Passing passing_of(syntax::ParameterKind kind) {
   }
 }
 
+std::string without_outer_functions(const std::string& qualified_name) {
+  constexpr std::string_view locals = "<locals>.";
+  const std::size_t last = qualified_name.rfind(locals);
+  return last == std::string::npos ? qualified_name : qualified_name.substr(last + locals.size());
+}
+
 }  // namespace
 
 Function::Function(Module& module, const syntax::Expr& definition, Values defaults, Values captured)
@@ -28,7 +34,8 @@ Function::Function(Module& module, const syntax::Expr& definition, Values defaul
       definition_(definition),
       syntax_(std::get<syntax::Function>(definition.node)),
       defaults_(std::move(defaults)),
-      captured_(std::move(captured)) {
+      captured_(std::move(captured)),
+      name_(without_outer_functions(syntax_.qualified_name)) {
   for (const syntax::Parameter& parameter : syntax_.parameters) {
     signature_.parameters.push_back({.name = parameter.name,
                                      .passing = passing_of(parameter.kind),
@@ -37,20 +44,26 @@ Function::Function(Module& module, const syntax::Expr& definition, Values defaul
 }
 
 Value Function::attribute(const std::string& name) {
-  if (!attributes_.is_none() && dict_of(attributes_).contains(name)) return dict_of(attributes_).get(name);
-  return name == "__name__" ? Value(syntax_.name) : Value::unset();
+  if (name == "__name__") return syntax_.name;
+  if (name == "__qualname__") return syntax_.qualified_name;
+  if (name == "__module__") return "__main__";
+  if (name != "__doc__") return Value::unset();
+  const syntax::StringLiteral* text = syntax::docstring(syntax_.body);
+  return text != nullptr ? Value(text->value) : Value();
 }
 
 void Function::set_attribute(const std::string& name, const Value& value) {
-  before_change();
-  if (attributes_.is_none()) attributes_ = make_dict();
-  dict_of(attributes_).put(name, value);
+  store_attribute(*this, name, value);
+}
+
+Value Function::bound_to(const Value& instance, const Value&) {
+  return instance.is_set() ? make<Method>(Value(this), instance) : Value(this);
 }
 
 Value Function::call(Arguments arguments) {
   Execution& execution = module_.execution;
-  Values values = signature_.match(syntax_.name, std::move(arguments));
-  const trace::Symbol name = module_.symbol(definition_, syntax_.name);
+  Values values = signature_.match(name_, std::move(arguments));
+  const trace::Symbol name = module_.symbol(definition_, name_);
   const LazyScope scope(execution, name, &definition_.span);
   ActivationGuard activation(execution, name, definition_.span);
   for (std::size_t index = 0; index < values.size(); ++index) {

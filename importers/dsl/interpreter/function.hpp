@@ -14,9 +14,11 @@ class Function final : public Object {
   const Signature& signature() const { return signature_; }
 
   std::string_view class_path() const override { return "types.function"; }
-  std::string repr() const override { return "<function " + syntax_.name + ">"; }
+  std::string repr() const override { return "<function " + syntax_.qualified_name + ">"; }
   Value attribute(const std::string& name) override;
   void set_attribute(const std::string& name, const Value& value) override;
+  Value bound_to(const Value& instance, const Value& owner) override;
+  const Signature* call_signature() override { return &signature_; }
   bool callable() const override { return true; }
   Value call(Arguments arguments) override;
 
@@ -27,7 +29,7 @@ class Function final : public Object {
   Signature signature_;
   Values defaults_;
   Values captured_;
-  Value attributes_;  // a dict, once one is set
+  std::string name_;  // in the Trace and in messages: `Model.call`, `inner`
 };
 
 }  // namespace whygrad::dsl

@@ -1,4 +1,5 @@
 #include "importers/dsl/interpreter/evaluator.hpp"
+#include "importers/dsl/runtime/classes.hpp"
 #include "importers/dsl/runtime/errors.hpp"
 #include "importers/dsl/runtime/exception.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
@@ -29,16 +30,15 @@ Evaluator::Jump Evaluator::run(const syntax::Return& statement, const Span&) {
 }
 
 Evaluator::Jump Evaluator::run(const syntax::Raise& statement, const Span& span) {
-  if (statement.exception == nullptr) {
-    if (module_.handled == nullptr) throw Error("RuntimeError", "there is no exception to raise again");
-    throw Error(*module_.handled);
-  }
-  Value raised = evaluate(*statement.exception);
+  if (statement.exception == nullptr && module_.handled.is_none())
+    throw Error("RuntimeError", "there is no exception to raise again");
+  const Value raised = statement.exception != nullptr ? evaluate(*statement.exception) : module_.handled;
+  const Value cause = evaluate_or_none(statement.cause);
   execution_.move_to(span);
-  if (is_instance(raised, "type")) raised = call(raised, {});
-  const auto* exception = raised.as<Exception>();
-  if (exception == nullptr) throw Error("TypeError", "exceptions must derive from BaseException");
-  Error error = exception->error;
+  Raised error = Raised::from(raised);
+  Exception& exception = *error.exception.as<Exception>();
+  if (statement.cause != nullptr) exception.cause = cause.is_none() ? cause : Raised::from(cause).exception;
+  if (module_.handled.object() != &exception) exception.context = module_.handled;
   if (error.provocation == Provocation::other) error.provocation = met_before_raise_;
   if (error.provocation == Provocation::other) error.provocation = provocation_named_in(error.what());
   throw std::move(error);
@@ -57,58 +57,34 @@ Evaluator::Jump Evaluator::run(const syntax::Assert& statement, const Span& span
 Evaluator::Jump Evaluator::run(const syntax::With& statement, const Span&) {
   const Value manager = evaluate(*statement.manager);
   execution_.move_to(statement.manager->span);
-  if (manager.object() == nullptr) {
-    throw error("TypeError", "'{}' object does not support the context manager protocol", type_name(manager));
-  }
   Jump jump = Jump::none;
-  manager.object()->manage([&](const Value& entered) {
+  manage(manager, [&](const Value& entered) {
     if (statement.target != nullptr) assign(*statement.target, entered);
     jump = execute(statement.body);
   });
   return jump;
 }
 
-// Where the exception that was just caught arose. The run then counts as free of faults again.
-trace::FrameId Evaluator::take_fault() {
-  const trace::FrameId fault = std::exchange(execution_.fault, trace::FrameId::none);
-  return fault != trace::FrameId::none || execution_.context.rehearsing() ? fault : execution_.frame();
-}
-
 Evaluator::Jump Evaluator::run_with_handlers(const syntax::Try& statement) {
-  try {
-    if (const Jump jump = execute(statement.body); jump != Jump::none) return jump;
-  } catch (const tensor::Refusal&) {
-    throw;
-  } catch (const Error& caught) {
-    const trace::FrameId fault = take_fault();
-    const Value exception = make_exception(caught);
-    for (const syntax::Handler& handler : statement.handlers) {
-      if (handler.type != nullptr && !is_instance_of(exception, evaluate(*handler.type))) continue;
-      if (handler.target != nullptr) assign(*handler.target, exception);
-      const autodiff::Guard<const Error*> handling(module_.handled, &caught);
-      return execute(handler.body);
-    }
-    execution_.fault = fault;
-    throw;
+  Jump jump = Jump::none;
+  const std::optional<Caught> caught = attempt([&] { jump = execute(statement.body); });
+  if (!caught) return jump != Jump::none ? jump : execute(statement.otherwise);
+  for (const syntax::Handler& handler : statement.handlers) {
+    if (handler.type != nullptr && !is_instance_of(caught->exception, evaluate(*handler.type))) continue;
+    if (handler.target != nullptr) assign(*handler.target, caught->exception);
+    const autodiff::Guard<Value> handling(module_.handled, caught->exception);
+    return execute(handler.body);
   }
-  return execute(statement.otherwise);
+  caught->rethrow();
 }
 
 Evaluator::Jump Evaluator::run(const syntax::Try& statement, const Span&) {
   if (statement.finally.empty()) return run_with_handlers(statement);
   Jump jump = Jump::none;
-  try {
-    jump = run_with_handlers(statement);
-  } catch (const tensor::Refusal&) {
-    throw;
-  } catch (const Error&) {
-    const trace::FrameId fault = take_fault();
-    if (const Jump last = execute(statement.finally); last != Jump::none) return last;
-    execution_.fault = fault;
-    throw;
-  }
-  const Jump last = execute(statement.finally);
-  return last != Jump::none ? last : jump;
+  const std::optional<Caught> caught = attempt([&] { jump = run_with_handlers(statement); });
+  if (const Jump last = execute(statement.finally); last != Jump::none) return last;
+  if (caught) caught->rethrow();
+  return jump;
 }
 
 }  // namespace whygrad::dsl

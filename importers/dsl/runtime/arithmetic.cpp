@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/ops/bitwise.hpp"
+#include "engine/ops/core.hpp"
 #include "importers/dsl/runtime/convert.hpp"
 #include "importers/dsl/runtime/errors.hpp"
-#include "importers/dsl/tensors/operators.hpp"
+#include "importers/dsl/runtime/execution.hpp"
 
 namespace whygrad::dsl {
 namespace {
@@ -109,7 +111,53 @@ Value integer_arithmetic(BinaryOp op, std::int64_t a, std::int64_t b) {
   }
 }
 
+// The host value that stands for float arithmetic on two Python numbers.
+Tensor host_arithmetic(BinaryOp op, const Value& left, const Value& right) {
+  const OpGuard guard(syntax::spelling(op));
+  const autodiff::HomeGuard home(trace::Home::host);
+  const Tensor x = to_array(left, DType::float64);
+  return tensor_arithmetic(op, x, to_array(right, DType::float64));
+}
+
 }  // namespace
+
+Tensor tensor_arithmetic(BinaryOp op, const Tensor& x, const Tensor& y) {
+  if (op >= BinaryOp::bit_and && tensor::is_floating(x.dtype())) {
+    throw Error(
+        "TypeError",
+        fmt::format("`{}` does not apply to {} values", syntax::spelling(op), tensor::dtype_name(x.dtype())),
+        "it binds tighter than a comparison: write `(x > 0) & (x < 1)`");
+  }
+  const bool logical = x.dtype() == DType::boolean;
+  switch (op) {
+    case BinaryOp::add:
+      return ops::add(x, y);
+    case BinaryOp::subtract:
+      return ops::subtract(x, y);
+    case BinaryOp::multiply:
+      return ops::multiply(x, y);
+    case BinaryOp::divide:
+      return ops::divide(x, y);
+    case BinaryOp::floor_divide:
+      return ops::floor_divide(x, y);
+    case BinaryOp::modulo:
+      return ops::floor_mod(x, y);
+    case BinaryOp::power:
+      return ops::pow(x, y);
+    case BinaryOp::matmul:
+      return ops::matmul(x, y);
+    case BinaryOp::bit_and:
+      return logical ? ops::logical_and(x, y) : ops::bitwise_and(x, y);
+    case BinaryOp::bit_or:
+      return logical ? ops::logical_or(x, y) : ops::bitwise_or(x, y);
+    case BinaryOp::bit_xor:
+      return logical ? ops::logical_xor(x, y) : ops::bitwise_xor(x, y);
+    case BinaryOp::shift_left:
+      return ops::left_shift(x, y);
+    default:
+      return ops::right_shift(x, y);
+  }
+}
 
 Value number_arithmetic(BinaryOp op, const Value& a, const Value& b) {
   Value result = a.is_integer() && b.is_integer() ? integer_arithmetic(op, a.integer(), b.integer())

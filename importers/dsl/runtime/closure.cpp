@@ -1,5 +1,6 @@
 #include "importers/dsl/runtime/closure.hpp"
 
+#include "importers/dsl/runtime/classes.hpp"
 #include "importers/dsl/runtime/execution.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
 #include "importers/dsl/runtime/signature.hpp"
@@ -13,6 +14,16 @@ Value Wrapper::attribute(const std::string& name) {
   }
   return name == "python_function" || name == "__wrapped__" ? wrapped_ : find_attribute(wrapped_, name);
 }
+
+void Wrapper::set_attribute(const std::string& name, const Value& value) {
+  store_attribute(*this, name, value);
+}
+
+Value Wrapper::bound_to(const Value& instance, const Value&) {
+  return instance.is_set() ? make<Method>(Value(this), instance) : Value(this);
+}
+
+const Signature* Wrapper::call_signature() { return signature_of(wrapped_); }
 
 Value function_of_one(std::string name, std::string_view parameter, std::function<Value(const Value&)> body) {
   return make<Wrapper>(

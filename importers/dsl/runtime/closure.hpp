@@ -13,7 +13,10 @@ class Wrapper final : public Object {
 
   std::string_view class_path() const override { return "types.function"; }
   Value attribute(const std::string& name) override;
+  void set_attribute(const std::string& name, const Value& value) override;
+  Value bound_to(const Value& instance, const Value& owner) override;
   bool callable() const override { return true; }
+  const Signature* call_signature() override;
   Value call(Arguments arguments) override { return body_(std::move(arguments)); }
 
  private:

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "importers/dsl/runtime/classes.hpp"
 #include "importers/dsl/runtime/errors.hpp"
 #include "importers/dsl/runtime/execution.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
@@ -29,6 +30,15 @@ Dict::Index::const_iterator Dict::locate(const Value& key) const {
 Value Dict::get(const Value& key) const {
   const auto entry = locate(key);
   return entry != index_.end() ? values_[entry->second] : Value::unset();
+}
+
+Value Dict::find(std::string_view key) const {
+  const auto [first, last] = index_.equal_range(std::hash<std::string_view>()(key));
+  for (auto entry = first; entry != last; ++entry) {
+    const Value& known = keys_[entry->second];
+    if (known.is(Kind::string) && known.text() == key) return values_[entry->second];
+  }
+  return Value::unset();
 }
 
 void Dict::put(const Value& key, const Value& value) {
@@ -113,6 +123,7 @@ Value Dict::item(const Value& key) {
   if (kind() == Kind::set) return Object::item(key);
   Value value = get(key);
   if (value.is_set()) return value;
+  if (overrides(*this, "__missing__")) return call_method(Value(this), "__missing__", {{key}});
   Error missing = missing_key(key);
   std::vector<std::string> names;
   for (const Value& known : keys_) {
@@ -125,6 +136,11 @@ Value Dict::item(const Value& key) {
 void Dict::set_item(const Value& key, const Value& value) {
   if (kind() == Kind::set) return Object::set_item(key, value);
   put(key, value);
+}
+
+void Dict::erase_item(const Value& key) {
+  if (kind() == Kind::set) return Object::erase_item(key);
+  if (!take(key).is_set()) throw missing_key(key);
 }
 
 Stream Dict::iterate() {

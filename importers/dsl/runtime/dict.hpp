@@ -7,11 +7,12 @@
 namespace whygrad::dsl {
 
 // A dict, or a set, whose values are all None. Keys keep the order in which they came.
-class Dict final : public Object {
+class Dict : public Object {
  public:
   explicit Dict(Kind kind = Kind::dict) : Object(kind) {}
 
-  Value get(const Value& key) const;  // unset if there is none
+  Value get(const Value& key) const;       // unset if there is none
+  Value find(std::string_view key) const;  // the same, for a string
   void put(const Value& key, const Value& value = {});
   Value take(const Value& key);  // the same, and removes it
   void clear();
@@ -26,6 +27,7 @@ class Dict final : public Object {
   std::optional<std::int64_t> length() const override { return index_.size(); }
   Value item(const Value& key) override;
   void set_item(const Value& key, const Value& value) override;
+  void erase_item(const Value& key) override;
   Stream iterate() override;
   bool contains(const Value& key) override { return get(key).is_set(); }
   bool equals(const Value& other) const override;

@@ -14,7 +14,15 @@ std::string suggestion(std::string_view word, std::vector<std::string> candidate
 }
 
 tensor::Refusal unsupported(const std::string& what) {
-  return {"NotImplementedError", fmt::format("`whygrad check` does not run {}", what), syntax::use_recorder};
+  return engine_limit("NotImplementedError", fmt::format("`whygrad check` does not run {}", what));
+}
+
+tensor::Refusal engine_limit(std::string type, const std::string& message, const std::string& hint) {
+  tensor::Refusal refusal(
+      std::move(type), message,
+      hint.empty() ? syntax::use_recorder : fmt::format("{} If not, {}", hint, syntax::use_recorder));
+  refusal.provocation = tensor::Provocation::engine_limit;
+  return refusal;
 }
 
 tensor::Error blaming_none(bool is_none, tensor::Error raised) {

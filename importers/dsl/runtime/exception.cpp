@@ -1,7 +1,8 @@
 #include "importers/dsl/runtime/exception.hpp"
 
-#include <algorithm>
+#include <utility>
 
+#include "importers/dsl/runtime/classes.hpp"
 #include "importers/dsl/runtime/errors.hpp"
 #include "importers/dsl/runtime/execution.hpp"
 #include "importers/dsl/runtime/library_object.hpp"
@@ -13,50 +14,79 @@ namespace {
 
 void add_exception(const Table& library, const std::string& path, const char* base) {
   library.add_class(path, base);
-  library.add(path, "*args", [&entry = *library.find(path)](const Args& args) {
-    const Values& given = args[0].items();
-    // TensorFlow's take a node and an op before the message.
-    const bool last_is_message = given.size() == 1 || (given.size() == 3 && entry.path.starts_with("tf."));
-    const std::string message = last_is_message ? (entry.path == "KeyError" ? repr : str)(given.back())
-                                : given.empty() ? ""
-                                                : repr(args[0]);
-    return make<Exception>(entry.path, Error(short_name(entry), message), given);
+  library.derivable(path, [](const Library::Entry& type, const Arguments& given) {
+    return make<Exception>(type.path, given.positional);
   });
 }
 
 }  // namespace
 
-std::string Exception::repr() const { return fmt::format("{}({})", error.type, join_reprs(arguments_)); }
+std::string Exception::repr() const {
+  return fmt::format("{}({})", type_name(Value(const_cast<Exception*>(this))), join_reprs(arguments));
+}
+
+std::string Exception::str() const {
+  if (native) return native->what();
+  const DepthGuard depth;
+  // TensorFlow's take a node and an op before the message.
+  if (arguments.size() == 1 || (arguments.size() == 3 && path_.starts_with("tf.")))
+    return path_ == "KeyError" ? dsl::repr(arguments.back()) : dsl::str(arguments.back());
+  return arguments.empty() ? "" : dsl::repr(make_tuple(arguments));
+}
 
 Value Exception::attribute(const std::string& name) {
-  if (name == "args") return make_tuple(arguments_);
+  if (name == "args") return make_tuple(arguments);
+  if (name == "__cause__") return cause;
+  if (name == "__context__") return context;
+  if (name == "value" && path_ == "StopIteration") return arguments.empty() ? Value() : arguments.front();
   return name == "message" && path_.starts_with("tf.") ? Value(str()) : Value::unset();
 }
 
+void Exception::set_attribute(const std::string& name, const Value& value) {
+  if (name != "args") return store_attribute(*this, name, value);
+  before_change();
+  arguments = collect(value);
+  native.reset();
+}
+
+Raised Raised::from(Value exception) {
+  if (is_class(exception)) exception = call(exception, {});
+  const auto* object = exception.as<Exception>();
+  if (object == nullptr) throw Error("TypeError", "exceptions must derive from BaseException");
+  if (object->native) return {*object->native, std::move(exception)};
+  std::string message = "<exception str() failed>";
+  attempt([&] { message = dsl::str(exception); });
+  return {Error(type_name(exception), message), std::move(exception)};
+}
+
 Value make_exception(const Error& error) {
+  if (const auto* raised = dynamic_cast<const Raised*>(&error)) return raised->exception;
   const Library::Entry* entry = nullptr;
   for (const char* module : {"", "tf.errors.", "np.linalg."}) {
     if (entry == nullptr) entry = standard_library().find(module + error.type);
   }
-  return make<Exception>(entry != nullptr ? std::string_view(entry->path) : "Exception", error,
-                         Values{error.what()});
+  Value exception =
+      make<Exception>(entry != nullptr ? std::string_view(entry->path) : "Exception", Values{error.what()});
+  exception.as<Exception>()->native = error;
+  return exception;
 }
 
-bool is_instance_of(const Value& value, const Value& classes) {
-  if (classes.is(Kind::tuple)) {
-    const DepthGuard depth;
-    const Values& items = classes.items();
-    return std::any_of(items.begin(), items.end(),
-                       [&](const Value& one) { return is_instance_of(value, one); });
-  }
-  const auto* named = classes.as<LibraryObject>();
-  if (named == nullptr || named->entry.class_name.empty()) {
-    throw error("TypeError", "expected a class or a tuple of classes, not {}", clipped(repr(classes)));
-  }
-  const std::string& path = named->entry.path;
-  if (path == "np.ndarray" && is_instance(value, "np.generic")) return false;
-  return path == "object" || is_instance(value, path) ||
-         (path == "float" && is_instance(value, "np.float64"));
+Caught::Caught(const Error& error) : exception(make_exception(error)), thrown(std::current_exception()) {
+  Execution& execution = Execution::current();
+  fault = std::exchange(execution.fault, trace::FrameId::none);
+  if (fault == trace::FrameId::none && !execution.context.rehearsing()) fault = execution.frame();
+}
+
+void Caught::rethrow() const {
+  Execution::current().fault = fault;
+  std::rethrow_exception(thrown);
+}
+
+Value unless_raises(std::string_view path, const std::function<Value()>& work) {
+  Value result = Value::unset();
+  const std::optional<Caught> caught = attempt([&] { result = work(); });
+  if (caught && !is_instance(caught->exception, path)) caught->rethrow();
+  return result;
 }
 
 void add_exceptions(const Table& library) {
@@ -65,7 +95,11 @@ void add_exceptions(const Table& library) {
     for (const char* name : names) add_exception(library, module + name, base);
   };
   add("", {"BaseException"});
-  add("BaseException", {"Exception", "KeyboardInterrupt"});
+  library.add("BaseException.__init__", "self, *args", [](const Args& args) {
+    args.self<Exception>().set_attribute("args", args[1]);
+    return Value();
+  });
+  add("BaseException", {"Exception", "GeneratorExit", "KeyboardInterrupt"});
   add("Exception",
       {"ArithmeticError", "AssertionError", "AttributeError", "ImportError", "LookupError", "MemoryError",
        "NameError", "OSError", "RuntimeError", "StopIteration", "TypeError", "ValueError"});

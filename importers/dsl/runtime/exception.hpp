@@ -1,5 +1,8 @@
 #pragma once
 
+#include <exception>
+#include <optional>
+
 #include "importers/dsl/runtime/table.hpp"
 
 namespace whygrad::dsl {
@@ -7,26 +10,60 @@ namespace whygrad::dsl {
 // An exception as the model sees it. In flight it is an Error.
 class Exception final : public Object {
  public:
-  Exception(std::string_view path, Error error, Values arguments)
-      // NOLINTNEXTLINE(bugprone-throw-keyword-missing): it is kept until the model raises it
-      : error(std::move(error)), path_(path), arguments_(std::move(arguments)) {}
+  Exception(std::string_view path, Values arguments) : arguments(std::move(arguments)), path_(path) {}
 
   std::string_view class_path() const override { return path_; }
   std::string repr() const override;
-  std::string str() const override { return error.what(); }
+  std::string str() const override;
   Value attribute(const std::string& name) override;
+  void set_attribute(const std::string& name, const Value& value) override;
 
-  const Error error;
+  Values arguments;
+  std::optional<Error> native;  // as native code threw it, with its help
+  Value cause;                  // `raise ... from cause`
+  Value context;                // what was being handled
 
  private:
   std::string_view path_;
-  Values arguments_;
+};
+
+// What `raise` throws, so that a handler gets the very object back.
+struct Raised : Error {
+  // From an exception or its class. Throws TypeError for anything else.
+  static Raised from(Value exception);
+
+  Value exception;
 };
 
 Value make_exception(const Error& error);
 
-// `isinstance`, where `classes` is a class or a tuple of them.
-bool is_instance_of(const Value& value, const Value& classes);
+// An exception that has been stopped on its way up.
+struct Caught {
+  // Call it in the `catch` block. The run then counts as free of faults again.
+  explicit Caught(const Error& error);
+  [[noreturn]] void rethrow() const;
+
+  Value exception;
+  std::exception_ptr thrown;
+  trace::FrameId fault;  // where it arose
+};
+
+// Stops whatever a program could catch. The caller handles it outside any `catch` block, where a generator
+// may be suspended.
+template <typename Work>
+std::optional<Caught> attempt(const Work& work) {
+  try {
+    work();
+    return std::nullopt;
+  } catch (const tensor::Refusal&) {
+    throw;
+  } catch (const Error& error) {
+    return Caught(error);
+  }
+}
+
+// What `work` gives, or unset if it raises an exception of the class at `path`.
+Value unless_raises(std::string_view path, const std::function<Value()>& work);
 
 void add_exceptions(const Table& library);
 

@@ -12,7 +12,8 @@ struct Native {
 
   Signature signature;
   Body body;
-  bool defers = false;  // see Table::deferring
+  bool defers = false;        // see Table::deferring
+  bool class_method = false;  // see Table::class_methods
 
   // `spelling` is what errors and the Trace call it.
   Value call(std::string_view spelling, Convention convention, Arguments arguments) const;
@@ -30,6 +31,8 @@ class Library {
     std::size_t operator()(std::string_view text) const { return std::hash<std::string_view>()(text); }
   };
   struct Entry;
+  // Makes an object of this class for a call with these arguments. `__init__` comes next.
+  using Allocator = std::function<Value(const Entry& native_class, const Arguments& given)>;
   using Index = std::unordered_map<std::string, Entry*, TextHash, std::equal_to<>>;
 
   struct Entry {
@@ -41,6 +44,8 @@ class Library {
     Index members;
     std::string class_name;  // set for a class, with Python's module path
     const Entry* base = nullptr;
+    bool derivable = false;
+    Allocator allocate;  // empty for a derivable class without state
   };
 
   // Null if there is none. Follows aliases.

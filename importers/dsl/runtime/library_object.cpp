@@ -1,6 +1,9 @@
 #include "importers/dsl/runtime/library_object.hpp"
 
+#include "importers/dsl/runtime/class_object.hpp"
+#include "importers/dsl/runtime/classes.hpp"
 #include "importers/dsl/runtime/errors.hpp"
+#include "importers/dsl/runtime/instances.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
 #include "importers/dsl/syntax/advice.hpp"
 
@@ -60,7 +63,14 @@ std::string short_name(const Library::Entry& entry) {
   return name.substr(name.rfind('.') + 1);
 }
 
+std::string_view public_path(const Library::Entry& entry) {
+  constexpr std::string_view hidden = "modules.";
+  return std::string_view(entry.path).substr(entry.path.starts_with(hidden) ? hidden.size() : 0);
+}
+
 Value evaluate_entry(const Library::Entry& entry, const Value& receiver) {
+  if (entry.native != nullptr && entry.native->class_method && receiver.is_set() && !is_class(receiver))
+    return make<LibraryObject>(entry, type_of(receiver));
   if (!entry.computed) return make<LibraryObject>(entry, receiver);
   if (entry.native->signature.parameters.empty()) return entry.native->call(entry.path, entry.convention, {});
   return entry.native->call(entry.method_spelling, entry.convention,
@@ -71,13 +81,23 @@ void throw_missing_attribute(const Value& object, const std::string& name) {
   const auto* named = object.as<LibraryObject>();
   Error missing("AttributeError",
                 named != nullptr
-                    ? fmt::format("`{}.{}` is unknown to `whygrad check`", named->entry.path, name)
+                    ? fmt::format("`{}.{}` is unknown to `whygrad check`", public_path(named->entry), name)
                     : fmt::format("'{}' object has no attribute '{}'", type_name(object), name),
                 help_for_attribute(object, name));
   if (object.is_framework_tensor() && name.starts_with("assign"))
     missing.help = "only a `tf.Variable` can be assigned to, and this is a plain tensor";
   if (name.starts_with("assign")) missing.provocation = tensor::Provocation::not_a_variable;
   throw blaming_none(object.is_none(), std::move(missing));
+}
+
+void throw_missing_inherited(const Class& type, const std::string& name) {
+  if (type.native_base == type.order.back().native)
+    throw error("AttributeError", "'super' object has no attribute '{}'", name);
+  throw unsupported(fmt::format("`{}.{}`", public_path(*type.native_base), name));
+}
+
+void throw_unassignable_attribute(const Value& object, const std::string& name) {
+  throw error("AttributeError", "cannot set attribute '{}' of a '{}' object", name, type_name(object));
 }
 
 std::string_view LibraryObject::class_path() const {
@@ -87,21 +107,43 @@ std::string_view LibraryObject::class_path() const {
 
 std::string LibraryObject::repr() const {
   if (!entry.class_name.empty()) return fmt::format("<class '{}'>", entry.class_name);
-  if (entry.native == nullptr) return fmt::format("<module '{}'>", entry.path);
+  if (entry.native == nullptr) return fmt::format("<module '{}'>", public_path(entry));
   return fmt::format("<{} {}>", receiver_.is_set() ? "bound method" : "function", short_name(entry));
 }
 
 Value LibraryObject::attribute(const std::string& name) {
-  if (const Library::Entry* member = find_member(&entry, name)) return evaluate_entry(*member);
-  return name == "__name__" ? Value(short_name(entry)) : Value::unset();
+  const Library::Entry* member = find_member(&entry, name);
+  if (member == nullptr && entry.derivable) member = find_member(standard_library().find("object"), name);
+  if (member != nullptr) return class_member(*member, Value(this));
+  if (name == "__name__" || name == "__qualname__") return short_name(entry);
+  return entry.derivable ? native_special_method(Value::unset(), name) : Value::unset();
+}
+
+void LibraryObject::set_attribute(const std::string& name, const Value&) {
+  throw unsupported(fmt::format("an assignment to `{}.{}`", public_path(entry), name));
+}
+
+// `list[int]`
+Value LibraryObject::item(const Value& index) {
+  return entry.class_name.empty() ? Object::item(index) : Value(this);
+}
+
+const Signature* LibraryObject::call_signature() {
+  if (entry.native == nullptr) return nullptr;
+  if (!receiver_.is_set()) return &entry.native->signature;
+  if (!bound_signature_) bound_signature_ = std::make_unique<Signature>(entry.native->signature.bound());
+  return bound_signature_.get();
 }
 
 Value LibraryObject::call(Arguments arguments) {
   if (entry.native == nullptr) {
-    if (!entry.class_name.empty()) throw unsupported(fmt::format("the constructor of `{}`", entry.path));
-    throw error("TypeError", "`{}` is a module, and cannot be called", entry.path);
+    if (entry.allocate) return instantiate(Value(this), std::move(arguments));
+    if (!entry.class_name.empty())
+      throw unsupported(fmt::format("the constructor of `{}`", public_path(entry)));
+    throw error("TypeError", "`{}` is a module, and cannot be called", public_path(entry));
   }
-  if (!receiver_.is_set()) return entry.native->call(entry.path, entry.convention, std::move(arguments));
+  if (!receiver_.is_set())
+    return entry.native->call(public_path(entry), entry.convention, std::move(arguments));
   arguments.positional.insert(arguments.positional.begin(), receiver_);
   return entry.native->call(entry.method_spelling, entry.convention, std::move(arguments));
 }

@@ -2,15 +2,13 @@
 
 #include <algorithm>
 
-#include "importers/dsl/builtins/format.hpp"
 #include "importers/dsl/runtime/arithmetic.hpp"
 #include "importers/dsl/runtime/dict.hpp"
 #include "importers/dsl/runtime/errors.hpp"
 #include "importers/dsl/runtime/execution.hpp"
+#include "importers/dsl/runtime/instances.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
 #include "importers/dsl/runtime/sequences.hpp"
-#include "importers/dsl/runtime/symbolic.hpp"
-#include "importers/dsl/tensors/operators.hpp"
 
 namespace whygrad::dsl {
 namespace {
@@ -72,6 +70,28 @@ Value container_arithmetic(BinaryOp op, const Value& a, const Value& b) {
   return merged;
 }
 
+// The first answer that is set. A tensor is asked last, since it takes the other operand for data.
+template <typename Question>
+Value ask_operands(const Value& left, const Value& right, const Question& question) {
+  for (const Value* operand : {&left, &right}) {
+    if (!operand->is(Kind::other)) continue;
+    if (Value answer = question(*operand->object()); answer.is_set()) return answer;
+  }
+  if (!left.is_tensor() && !right.is_tensor()) return Value::unset();
+  return question(*(left.is_tensor() ? left : right).object());
+}
+
+Value object_arithmetic(BinaryOp op, const Value& left, const Value& right) {
+  if (op == BinaryOp::modulo && left.is(Kind::string))
+    return call(library_value("str.__mod__"), {left, right});
+  if (has_program_class(left) || has_program_class(right)) {
+    if (Value result = overridden_binary(op, left, right); result.is_set()) return result;
+  }
+  Value result =
+      ask_operands(left, right, [&](Object& operand) { return operand.binary_operator(op, left, right); });
+  return result.is_set() ? result : container_arithmetic(op, left, right);
+}
+
 template <typename T>
 bool ordered(CompareOp op, const T& a, const T& b) {
   return op == CompareOp::less         ? a < b
@@ -107,9 +127,10 @@ Value order(CompareOp op, const Value& a, const Value& b) {
 
 Value unary(UnaryOp op, const Value& operand) {
   if (op == UnaryOp::logical_not) return !truth(operand);
-  if (Symbolic* symbolic = symbolic_among(operand))
-    return symbolic->defer({operand}, [op](const Values& known) { return unary(op, known[0]); });
-  if (operand.is_tensor()) return tensor_unary(op, operand);
+  if (Object* object = operand.object()) {
+    if (Value result = overridden_unary(op, operand); result.is_set()) return result;
+    if (Value result = object->unary_operator(op); result.is_set()) return result;
+  }
   if (op == UnaryOp::invert && operand.is_integer()) return binary(BinaryOp::subtract, -1, operand);
   if (op != UnaryOp::invert && operand.is_number())
     return binary(BinaryOp::multiply, op == UnaryOp::negate ? -1 : 1, operand);
@@ -119,13 +140,8 @@ Value unary(UnaryOp op, const Value& operand) {
 }
 
 Value binary(BinaryOp op, const Value& left, const Value& right) {
-  if (op == BinaryOp::modulo && left.is(Kind::string)) return percent_format(left.text(), right);
-  if (Symbolic* symbolic = symbolic_among(left, right))
-    return symbolic->defer({left, right},
-                           [op](const Values& known) { return binary(op, known[0], known[1]); });
-  if (left.is_tensor() || right.is_tensor()) return tensor_binary(op, left, right);
   Value result = left.is_number() && right.is_number() ? number_arithmetic(op, left, right)
-                                                       : container_arithmetic(op, left, right);
+                                                       : object_arithmetic(op, left, right);
   if (result.is_set()) return result;
   throw unsupported_operands(op, left, right);
 }
@@ -138,7 +154,13 @@ Error unsupported_operands(BinaryOp op, const Value& left, const Value& right) {
 }
 
 Value binary_in_place(BinaryOp op, const Value& left, const Value& right) {
-  if (left.is_tensor()) return tensor_in_place(op, left, right);
+  if (Object* object = left.object()) {
+    if (Value result = overridden_in_place(op, left, right); result.is_set()) return result;
+    // A tensor gives way to any other object that knows the operator.
+    const bool gives_way = left.is(Kind::tensor) && right.is(Kind::other);
+    if (Value result = gives_way ? Value::unset() : object->in_place_operator(op, right); result.is_set())
+      return result;
+  }
   if (left.is(Kind::list) && op == BinaryOp::add) {
     const Values added = collect(right);
     left.object()->before_change();
@@ -162,10 +184,14 @@ Value compare(CompareOp op, const Value& left, const Value& right) {
   if (op == CompareOp::is || op == CompareOp::is_not) return identical(left, right) == (op == CompareOp::is);
   if (op == CompareOp::in || op == CompareOp::not_in) return contains(right, left) == (op == CompareOp::in);
   const bool equality = op == CompareOp::equal || op == CompareOp::not_equal;
-  if (Symbolic* symbolic = equality ? nullptr : symbolic_among(left, right))
-    return symbolic->defer({left, right},
-                           [op](const Values& known) { return compare(op, known[0], known[1]); });
-  if (left.is_tensor() || right.is_tensor()) return compare_tensors(op, left, right);
+  if (has_program_class(left) || has_program_class(right)) {
+    if (Value result = overridden_comparison(op, left, right); result.is_set()) return result;
+    if (equality)
+      return (left.object() != nullptr && left.object()->equals(right)) == (op == CompareOp::equal);
+  }
+  Value result =
+      ask_operands(left, right, [&](Object& operand) { return operand.comparison(op, left, right); });
+  if (result.is_set()) return result;
   if (equality) return equals(left, right) == (op == CompareOp::equal);
   return order(op, left, right);
 }

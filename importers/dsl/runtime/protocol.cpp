@@ -2,12 +2,15 @@
 
 #include <cmath>
 
-#include "importers/dsl/builtins/format.hpp"
+#include "importers/dsl/runtime/class_object.hpp"
+#include "importers/dsl/runtime/classes.hpp"
 #include "importers/dsl/runtime/errors.hpp"
+#include "importers/dsl/runtime/exception.hpp"
 #include "importers/dsl/runtime/execution.hpp"
+#include "importers/dsl/runtime/instances.hpp"
 #include "importers/dsl/runtime/library_object.hpp"
-#include "importers/dsl/tensors/operators.hpp"
-#include "importers/dsl/tensors/tensor_object.hpp"
+#include "importers/dsl/runtime/operators.hpp"
+#include "importers/dsl/runtime/sequences.hpp"
 
 namespace whygrad::dsl {
 namespace {
@@ -24,6 +27,21 @@ Object& object_that_is(const Value& value, const char* able) {
   if (value.object() == nullptr)
     throw blaming_none(value.is_none(), error("TypeError", "'{}' object is not {}", type_name(value), able));
   return *value.object();
+}
+
+std::string text_from(const Value& result, const char* method) {
+  if (result.is(Kind::string)) return result.text();
+  throw error("TypeError", "{} returned non-string (type {})", method, type_name(result));
+}
+
+// What `__iter__` returned.
+Stream stream_of_iterator(const Value& iterator) {
+  if (!has_program_class(iterator)) {
+    if (iterator.as<Iterator>() != nullptr) return iterate(iterator);
+  } else if (const Value next = overriding_method(iterator, "__next__"); next.is_set()) {
+    return [next] { return unless_raises("StopIteration", [&] { return call(next, {}); }); };
+  }
+  throw error("TypeError", "iter() returned non-iterator of type '{}'", type_name(iterator));
 }
 
 }  // namespace
@@ -47,6 +65,7 @@ std::string_view class_path(const Value& value) {
 }
 
 std::string type_name(const Value& value) {
+  if (has_program_class(value)) return program_class(*value.object())->name;
   const std::string_view path = class_path(value);
   const Library::Entry* entry = standard_library().find(path);
   return entry != nullptr ? short_name(*entry) : std::string(path.substr(path.rfind('.') + 1));
@@ -72,47 +91,59 @@ std::string repr(const Value& value) {
     case Kind::real:
       return float_repr(value.number());
     default:
+      if (const Value text = call_override(value, "__repr__"); text.is_set())
+        return text_from(text, "__repr__");
       return value.object()->repr();
   }
 }
 
+std::string float_repr(double real) {
+  if (std::isnan(real)) return "nan";
+  const std::string text = fmt::format("{}", real);
+  return text.find_first_of(".en") == std::string::npos ? text + ".0" : text;
+}
+
 std::string str(const Value& value) {
-  return value.object() != nullptr ? value.object()->str() : repr(value);
+  if (value.object() == nullptr) return repr(value);
+  if (!value.object()->has_program_class()) return value.object()->str();
+  if (const Value text = call_override(value, "__str__"); text.is_set()) return text_from(text, "__str__");
+  return value.as<Exception>() == nullptr && overrides(*value.object(), "__repr__") ? repr(value)
+                                                                                    : value.object()->str();
 }
 
 bool truth(const Value& value) {
   if (value.is_number()) return value.number() != 0;
   if (value.object() == nullptr) return value.is(Kind::ellipsis);
-  if (!value.is_tensor()) return value.object()->length().value_or(1) != 0;
-  const Array array = value.tensor().array();
-  if (array.size() != 1) {
-    throw Error(
-        "ValueError",
-        fmt::format("the truth value of an array of shape {} is ambiguous", tensor::describe(array.shape())),
-        "use `tf.reduce_any` or `tf.reduce_all`; to test for a missing gradient, write `is None`");
-  }
-  return array.dtype() == DType::string ? !array.data<std::string>()->empty() : array.number() != 0;
+  if (!value.object()->has_program_class()) return value.object()->is_true();
+  const Value flag = call_override(value, "__bool__");
+  if (flag.is(Kind::boolean)) return flag.integer() != 0;
+  if (flag.is_set()) throw error("TypeError", "__bool__ should return bool, returned {}", type_name(flag));
+  return overrides(*value.object(), "__len__") ? length(value) != 0 : value.object()->is_true();
 }
 
 bool identical(const Value& a, const Value& b) {
   if (a.kind() != b.kind()) return false;
-  if (a.is(Kind::variable)) return a.as<VariableObject>()->variable == b.as<VariableObject>()->variable;
   if (a.object() == nullptr) return a.integer() == b.integer() || !a.is_number();
   if (a.object() == b.object()) return true;
   // These are made anew on each use, where Python has one of each.
-  return (a.is(Kind::other) || a.is_text()) && a.object()->equals(b) && b.object()->equals(a);
+  return (a.is(Kind::other) || a.is(Kind::variable) || a.is_text()) && a.object()->equals(b) &&
+         b.object()->equals(a);
 }
 
 bool equals(const Value& a, const Value& b) {
   if (a.is_integer() && b.is_integer()) return a.integer() == b.integer();
   if (a.is_number() && b.is_number()) return a.number() == b.number();
+  if (has_program_class(a) || has_program_class(b)) {
+    if (const Value same = overridden_comparison(syntax::CompareOp::equal, a, b); same.is_set())
+      return truth(same);
+  }
   if (a.is_tensor() || b.is_tensor()) {
     const auto is_scalar = [](const Value& value) {
       return value.is_number() ||
              (value.is(Kind::array) && value.tensor().rank() == 0 && value.tensor().dtype() != DType::string);
     };
     if (is_scalar(a) && is_scalar(b)) return to_number(a) == to_number(b);
-    return truth(compare_tensors(syntax::CompareOp::equal, a, b));
+    return truth((a.is_tensor() ? a : b).object()->comparison(syntax::CompareOp::equal, a, b));
   }
   if (a.object() == nullptr && b.object() == nullptr) return a.kind() == b.kind();
   // As in Python, the right side has its say if the left does not know it: `np.float32 == x.dtype`.
@@ -129,6 +160,10 @@ bool same_or_equal(const Value& a, const Value& b) {
 
 std::size_t hash(const Value& value) {
   Execution::current().step();
+  if (const Value method = overriding_method(value, "__hash__"); method.is_set()) {
+    if (method.is_none()) throw error("TypeError", "unhashable type: '{}'", type_name(value));
+    return to_integer(call(method, {}));
+  }
   if (value.object() != nullptr) return value.object()->hash();
   if (!value.is(Kind::real)) return value.is_integer() ? value.integer() : 0;
   const double real = value.number();
@@ -138,6 +173,7 @@ std::size_t hash(const Value& value) {
 
 std::int64_t to_integer(const Value& value) {
   if (value.is_integer()) return value.integer();
+  if (const Value index = call_override(value, "__index__"); index.is_integer()) return index.integer();
   if (!value.is_tensor())
     throw blaming_none(value.is_none(), error("TypeError", "'{}' object cannot be interpreted as an integer",
                                               type_name(value)));
@@ -151,6 +187,7 @@ std::int64_t to_integer(const Value& value) {
 
 double to_number(const Value& value) {
   if (value.is_number()) return value.number();
+  if (const Value real = call_override(value, "__float__"); real.is_number()) return real.number();
   if (!value.is_tensor())
     throw blaming_none(value.is_none(),
                        error("TypeError", "must be a real number, not {}", type_name(value)));
@@ -162,34 +199,50 @@ const std::string& to_text(const Value& value) {
   return value.text();
 }
 
-bool is_callable(const Value& value) { return value.object() != nullptr && value.object()->callable(); }
+bool is_callable(const Value& value) {
+  return value.object() != nullptr && (value.object()->callable() || overrides(*value.object(), "__call__"));
+}
 
 Value call(const Value& function, Arguments arguments) {
   Execution::current().check_stack();
+  if (has_program_class(function)) {
+    if (const Value method = overriding_method(function, "__call__"); method.is_set()) {
+      const DepthGuard depth;
+      return call(method, std::move(arguments));
+    }
+  }
   return object_that_is(function, "callable").call(std::move(arguments));
 }
 
 Value find_attribute(const Value& object, const std::string& name) {
-  if (object.object() != nullptr) {
-    if (Value own = object.object()->attribute(name); own.is_set()) return own;
-  }
-  const Library::Entry* owner = standard_library().find(class_path(object));
-  if (const Library::Entry* member = find_member(owner, name)) return evaluate_entry(*member, object);
-  return name == "__class__" && owner != nullptr ? make<LibraryObject>(*owner) : Value::unset();
+  if (!has_program_class(object)) return read_attribute(object, name);
+  return unless_raises("AttributeError", [&] { return read_attribute(object, name); });
 }
 
 Value attribute(const Value& object, const std::string& name) {
-  Value found = find_attribute(object, name);
+  Value found = read_attribute(object, name);
   if (!found.is_set()) throw_missing_attribute(object, name);
   return found;
 }
 
 void set_attribute(const Value& object, const std::string& name, const Value& value) {
   if (object.object() == nullptr) throw_missing_attribute(object, name);
-  object.object()->set_attribute(name, value);
+  if (!has_program_class(object)) return object.object()->set_attribute(name, value);
+  if (call_override(object, "__setattr__", {name, value}).is_set()) return;
+  if (!assign_through_class(object, name, value)) object.object()->set_attribute(name, value);
+}
+
+void erase_attribute(const Value& object, const std::string& name) {
+  if (object.object() == nullptr) throw_missing_attribute(object, name);
+  if (call_override(object, "__delattr__", {name}).is_set()) return;
+  if (!assign_through_class(object, name, Value::unset())) object.object()->erase_attribute(name);
 }
 
 std::int64_t length(const Value& value) {
+  if (const Value stated = call_override(value, "__len__"); stated.is_set()) {
+    if (to_integer(stated) < 0) throw Error("ValueError", "__len__() should return >= 0");
+    return to_integer(stated);
+  }
   const std::optional<std::int64_t> count =
       value.object() != nullptr ? value.object()->length() : std::nullopt;
   if (count) return *count;
@@ -199,32 +252,60 @@ std::int64_t length(const Value& value) {
 }
 
 Value item(const Value& object, const Value& index) {
+  if (has_program_class(object)) {
+    if (Value found = call_override(object, "__getitem__", {index}); found.is_set()) return found;
+  }
   return object_that_is(object, "subscriptable").item(index);
 }
 
 void set_item(const Value& object, const Value& index, const Value& value) {
+  if (has_program_class(object) && call_override(object, "__setitem__", {index, value}).is_set()) return;
   object_that_is(object, "subscriptable").set_item(index, value);
 }
 
+void erase_item(const Value& object, const Value& index) {
+  if (call_override(object, "__delitem__", {index}).is_set()) return;
+  object_that_is(object, "subscriptable").erase_item(index);
+}
+
 bool contains(const Value& container, const Value& member) {
+  if (const Value found = call_override(container, "__contains__", {member}); found.is_set())
+    return truth(found);
   return object_that_is(container, "iterable").contains(member);
 }
 
 Stream iterate(const Value& iterable) {
-  return
-      [iterable, next = object_that_is(iterable, "iterable").iterate(), &execution = Execution::current()] {
-        execution.step();
-        return next();
-      };
+  const Value iterator = call_override(iterable, "__iter__");
+  Stream items =
+      iterator.is_set() ? stream_of_iterator(iterator) : object_that_is(iterable, "iterable").iterate();
+  return [iterable, next = std::move(items), &execution = Execution::current()] {
+    execution.step();
+    return next();
+  };
 }
 
 Values collect(const Value& iterable) {
-  if (iterable.is_sequence()) return iterable.items();
+  if (iterable.is_sequence() && !overrides(*iterable.object(), "__iter__")) return iterable.items();
   const Stream next = iterate(iterable);
   if (const auto count = iterable.object()->length()) Heap::require_room(*count, sizeof(Value));
   Values items;
   for (Value item = next(); item.is_set(); item = next()) items.push_back(std::move(item));
   return items;
+}
+
+void manage(const Value& manager, const std::function<void(const Value&)>& body) {
+  if (manager.object() == nullptr)
+    throw error("TypeError", "'{}' object does not support the context manager protocol", type_name(manager));
+  const Value enter = overriding_method(manager, "__enter__");
+  const Value leave = overriding_method(manager, "__exit__");
+  if (!enter.is_set() || !leave.is_set()) return manager.object()->manage(body);
+  const Value entered = call(enter, {});
+  const std::optional<Caught> caught = attempt([&] { body(entered); });
+  if (!caught) {
+    call(leave, {Value(), Value(), Value()});
+  } else if (!truth(call(leave, {type_of(caught->exception), caught->exception, Value()}))) {
+    caught->rethrow();
+  }
 }
 
 Value library_value(std::string_view path) {

@@ -13,6 +13,8 @@ bool is_instance(const Value& value, std::string_view path);
 
 std::string repr(const Value& value);
 std::string str(const Value& value);
+// `1.5`, `1e-05`, `nan`
+std::string float_repr(double real);
 
 bool truth(const Value& value);
 bool equals(const Value& a, const Value& b);
@@ -39,14 +41,19 @@ Value attribute(const Value& object, const std::string& name);
 // Unset if there is none.
 Value find_attribute(const Value& object, const std::string& name);
 void set_attribute(const Value& object, const std::string& name, const Value& value);
+void erase_attribute(const Value& object, const std::string& name);
 
 std::int64_t length(const Value& value);
 Value item(const Value& object, const Value& index);
 void set_item(const Value& object, const Value& index, const Value& value);
+void erase_item(const Value& object, const Value& index);
 bool contains(const Value& container, const Value& member);
 
 Stream iterate(const Value& iterable);
 Values collect(const Value& iterable);
+
+// `with manager as entered:`
+void manage(const Value& manager, const std::function<void(const Value& entered)>& body);
 
 // The library's value at a dotted path: `tf.nn.relu`.
 Value library_value(std::string_view path);

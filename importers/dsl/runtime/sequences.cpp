@@ -170,7 +170,8 @@ void Sequence::set_item(const Value& index, const Value& value) {
   for (std::int64_t taken = 0; taken < positions.count; ++taken) items[positions[taken]] = added[taken];
 }
 
-void Sequence::erase(const Value& index) {
+void Sequence::erase_item(const Value& index) {
+  if (kind() != Kind::list) return Object::erase_item(index);
   before_change();
   const auto* slice = index.as<Slice>();
   const Slice::Positions positions =

@@ -70,7 +70,7 @@ class Sequence : public Object {
   std::optional<std::int64_t> length() const override { return items.size(); }
   Value item(const Value& index) override;
   void set_item(const Value& index, const Value& value) override;
-  void erase(const Value& index);
+  void erase_item(const Value& index) override;
   Stream iterate() override;
   bool equals(const Value& other) const override;
   std::size_t hash() const override;
@@ -111,7 +111,7 @@ class Range final : public Object {
 };
 
 // A generator, or the result of `iter`, `zip` or `map`: it can be gone through once.
-class Iterator final : public Object {
+class Iterator : public Object {
  public:
   Iterator(std::string_view path, Stream stream) : path_(path), stream_(std::move(stream)) {}
 

@@ -82,6 +82,11 @@ bool Signature::takes_keyword(std::string_view name) const {
   return find(name) < parameters.size();
 }
 
+Signature Signature::bound() const {
+  const bool has_receiver = !parameters.empty() && accepts_position(parameters.front());
+  return {{parameters.begin() + (has_receiver ? 1 : 0), parameters.end()}};
+}
+
 Values Signature::match(std::string_view function, Arguments arguments) const {
   Values values = std::move(arguments.positional);
   const std::size_t places =

@@ -30,6 +30,8 @@ struct Signature {
 
   std::size_t find(std::string_view name) const;  // `parameters.size()` if there is none
   bool takes_keyword(std::string_view name) const;
+  // Without the parameter that takes a method's receiver.
+  Signature bound() const;
 
   // One value for each parameter, unset where a default belongs. Throws TypeError.
   Values match(std::string_view function, Arguments arguments) const;

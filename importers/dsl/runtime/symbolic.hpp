@@ -1,6 +1,6 @@
 #pragma once
 
-#include "importers/dsl/runtime/value.hpp"
+#include "importers/dsl/runtime/operators.hpp"
 
 namespace whygrad::dsl {
 
@@ -11,6 +11,17 @@ class Symbolic : public Object {
 
   // Stands for the result of `work` on the operands, of which this is one.
   virtual Value defer(const Values& operands, const Work& work) = 0;
+
+  Value unary_operator(syntax::UnaryOp op) override {
+    return defer({Value(this)}, [op](const Values& known) { return unary(op, known[0]); });
+  }
+  Value binary_operator(syntax::BinaryOp op, const Value& left, const Value& right) override {
+    return defer({left, right}, [op](const Values& known) { return binary(op, known[0], known[1]); });
+  }
+  Value comparison(syntax::CompareOp op, const Value& left, const Value& right) override {
+    if (op == syntax::CompareOp::equal || op == syntax::CompareOp::not_equal) return Value::unset();
+    return defer({left, right}, [op](const Values& known) { return compare(op, known[0], known[1]); });
+  }
 };
 
 // Null if neither is one.

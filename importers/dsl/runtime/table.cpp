@@ -19,13 +19,22 @@ std::vector<std::string> prefixed(const std::vector<std::string>& prefixes, std:
 }  // namespace
 
 Table::Table(const Table& parent, std::string_view modules)
-    : library_(parent.library_), prefixes_(prefixed(parent.prefixes_, modules)), defers_(parent.defers_) {
+    : library_(parent.library_),
+      prefixes_(prefixed(parent.prefixes_, modules)),
+      defers_(parent.defers_),
+      class_methods_(parent.class_methods_) {
   for (std::string& prefix : prefixes_) prefix += '.';
 }
 
 Table Table::deferring() const {
   Table table = *this;
   table.defers_ = true;
+  return table;
+}
+
+Table Table::class_methods() const {
+  Table table = *this;
+  table.class_methods_ = true;
   return table;
 }
 
@@ -56,14 +65,21 @@ void Table::property(std::string_view names, Native::Body body) const {
 
 void Table::add_class(std::string_view path, std::string_view base, std::string_view python_name) const {
   Library::Entry& added = library_.entry(path);
-  added.class_name = !python_name.empty() ? python_name : path.starts_with("types.") ? path.substr(6) : path;
+  const bool hidden = path.starts_with("types.") || path.starts_with("modules.");
+  added.class_name = !python_name.empty() ? python_name : hidden ? path.substr(path.find('.') + 1) : path;
   if (!base.empty()) added.base = &library_.entry(base);
+}
+
+void Table::derivable(std::string_view path, Library::Allocator allocate) const {
+  Library::Entry& base = library_.entry(path);
+  base.derivable = true;
+  base.allocate = std::move(allocate);
 }
 
 void Table::alias(std::string_view path, std::string_view original) const { library_.alias(path, original); }
 
 void Table::bind(std::string_view names, std::string_view signature, Native::Body body) const {
-  attach(names, {Signature::parse(signature), std::move(body), defers_}, false);
+  attach(names, {Signature::parse(signature), std::move(body), defers_, class_methods_}, false);
 }
 
 void Table::attach(std::string_view names, Native native, bool computed) const {

@@ -16,7 +16,7 @@ namespace whygrad::dsl {
 //
 // `names` lists aliases, separated by spaces, and each is bound in each of the table's modules. Modules
 // appear as they are needed. A function below a class is a method, whose first parameter is the receiver.
-// Functions of `tf` take `name=` without listing it.
+// Functions of `tf` take `name=` without listing it. What a program must import first goes below `modules.`.
 class Table {
  public:
   explicit Table(Library& library) : library_(library), prefixes_{""} {}
@@ -24,6 +24,8 @@ class Table {
 
   // A table whose functions, given a KerasTensor, are put off until its model is called.
   Table deferring() const;
+  // A table whose methods get the class for their receiver, which may be one that the program derived.
+  Table class_methods() const;
 
   // Binds an op as it is: each argument is converted to the type of the parameter in its position. The
   // signature may go on with parameters that are accepted and have no effect.
@@ -72,6 +74,8 @@ class Table {
   // Makes `path` a class, for `isinstance` and `type`, that inherits the members of `base`. A function at the
   // same path is its constructor. Classes that a model cannot name go below `types.`.
   void add_class(std::string_view path, std::string_view base = {}, std::string_view python_name = {}) const;
+  // Lets a program derive from the class: see classes.hpp. Without `allocate`, it has no state of its own.
+  void derivable(std::string_view path, Library::Allocator allocate = {}) const;
   // Another path to a module or a class: `alias("tf.keras", "keras")`.
   void alias(std::string_view path, std::string_view original) const;
   const Library::Entry* find(std::string_view path) const { return library_.find(path); }
@@ -90,6 +94,7 @@ class Table {
   Library& library_;
   std::vector<std::string> prefixes_;  // `tf.math.`
   bool defers_ = false;
+  bool class_methods_ = false;
 };
 
 }  // namespace whygrad::dsl

@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,6 +11,7 @@
 
 #include "engine/autodiff/variable.hpp"
 #include "importers/dsl/runtime/heap.hpp"
+#include "importers/dsl/syntax/operators.hpp"
 
 namespace whygrad::dsl {
 
@@ -141,6 +143,14 @@ struct Arguments {
 // Gives the next item on each call, and then unset.
 using Stream = std::function<Value()>;
 
+struct Signature;
+
+// What an object gains when the program derives its class, or gives it attributes. See classes.hpp.
+struct Instance {
+  Value type;        // the program's class, or None
+  Value attributes;  // `__dict__`
+};
+
 // The base of everything but None and numbers. Methods and properties are Library entries below
 // `class_path`. What a class does not override raises Python's usual TypeError.
 class Object {
@@ -160,14 +170,32 @@ class Object {
 
   // For attributes that the Library cannot list. Unset if there is none.
   virtual Value attribute(const std::string& /*name*/) { return Value::unset(); }
+  // These two change the `__dict__`, if the object has one.
   virtual void set_attribute(const std::string& name, const Value& value);
+  virtual void erase_attribute(const std::string& name);
+  // Python's `__get__`: what this gives as an attribute of the class `owner`, read through `instance`. That
+  // is unset when it is read from the class itself.
+  virtual Value bound_to(const Value& /*instance*/, const Value& /*owner*/) { return Value(this); }
 
   virtual bool callable() const { return false; }
   virtual Value call(Arguments arguments);
+  virtual const Signature* call_signature() { return nullptr; }
+
+  // Each gives unset if it does not apply. This object is `left` or `right`, and a tensor is asked last.
+  virtual Value unary_operator(syntax::UnaryOp) { return Value::unset(); }
+  virtual Value binary_operator(syntax::BinaryOp, const Value& /*left*/, const Value& /*right*/) {
+    return Value::unset();
+  }
+  virtual Value in_place_operator(syntax::BinaryOp, const Value& /*right*/) { return Value::unset(); }
+  virtual Value comparison(syntax::CompareOp, const Value& /*left*/, const Value& /*right*/) {
+    return Value::unset();
+  }
+  virtual bool is_true() { return length().value_or(1) != 0; }
 
   virtual std::optional<std::int64_t> length() const { return std::nullopt; }
   virtual Value item(const Value& index);
   virtual void set_item(const Value& index, const Value& value);
+  virtual void erase_item(const Value& index);
   // The stream may use `this`: its caller keeps the object alive.
   virtual Stream iterate();
   virtual bool contains(const Value& member);
@@ -179,6 +207,11 @@ class Object {
   virtual std::size_t hash() const { return std::hash<const Object*>()(this); }
 
   Kind kind() const { return kind_; }
+
+  // Null unless it has a `__dict__`.
+  Instance* instance() const { return instance_.get(); }
+  Instance& ensure_instance();
+  bool has_program_class() const { return instance_ != nullptr && !instance_->type.is_none(); }
 
   // Call before changing the object. A rehearsal may change only what it made itself, and is abandoned here.
   void before_change() const;
@@ -192,6 +225,7 @@ class Object {
   std::uint32_t references_ = 0;
   Object* older_ = nullptr;
   Object* newer_ = nullptr;
+  std::unique_ptr<Instance> instance_;
 };
 
 inline Value::Value(Object* object) : kind_(object->kind_), object_(object) { ++object->references_; }

@@ -27,7 +27,7 @@ Expr* Parser::atom() {
   if (accept("True")) return tree_.expr(span, BoolLiteral{true});
   if (accept("False")) return tree_.expr(span, BoolLiteral{false});
   if (accept("...")) return tree_.expr(span, EllipsisLiteral{});
-  if (sees("yield") || sees("await")) refuse(fmt::format("`{}`", peek().text));
+  if (sees("await")) refuse("`await`");
   fail_expecting("an expression");
 }
 

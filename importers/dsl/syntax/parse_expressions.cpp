@@ -49,7 +49,16 @@ Expr* Parser::expression_list() {
   return tree_.expr(from(start), std::move(tuple));
 }
 
+Expr* Parser::yield() {
+  const Span start = advance().span;
+  const bool delegates = accept("from");
+  Expr* value = delegates ? expression() : sees_expression() ? expression_list() : nullptr;
+  return tree_.expr(from(start), Yield{value, delegates});
+}
+
 Expr* Parser::list_item() {
+  check_stack();
+  if (sees("yield")) return yield();
   const Span start = peek().span;
   if (!accept("*")) return named_expression();
   Expr* value = expression();

@@ -19,6 +19,13 @@ std::optional<BinaryOp> augmented_operator(const Token& token) {
 
 std::string first_part(const std::string& path) { return path.substr(0, path.find('.')); }
 
+// `ClassVar`, of `typing.ClassVar[int]`.
+std::string outermost_name(const Expr* annotation) {
+  if (const auto* subscript = as<Subscript>(annotation)) annotation = subscript->object;
+  if (const auto* attribute = as<Attribute>(annotation)) return attribute->name;
+  return as<Name>(annotation) != nullptr ? as<Name>(annotation)->id : "";
+}
+
 }  // namespace
 
 void Parser::statement(Block& block) {
@@ -28,7 +35,6 @@ void Parser::statement(Block& block) {
         "unexpected indentation", peek().span,
         "line it up with the line above; copying often loses the first line's indentation");
   }
-  if (sees("class")) refuse("classes");
   if (sees("async")) refuse("`async`");
   if (sees(TokenKind::name) && peek().text == "match" && peek(1).kind == TokenKind::name) refuse("`match`");
 
@@ -37,7 +43,7 @@ void Parser::statement(Block& block) {
   if (sees("while")) return block.push_back(while_statement());
   if (sees("with")) return block.push_back(with_statement());
   if (sees("try")) return block.push_back(try_statement());
-  if (sees("def") || sees("@")) return block.push_back(definition());
+  if (sees("def") || sees("class") || sees("@")) return block.push_back(definition());
 
   const bool prints = peek().text == "print";
   do {
@@ -53,7 +59,7 @@ void Parser::simple_statement(Block& block) {
   if (sees("import")) return import_statement(block);
   if (sees("from")) return from_statement(block);
   const Span start = peek().span;
-  Stmt::Node node = sees_expression() ? assignment_or_expression() : keyword_statement();
+  Stmt::Node node = sees_expression() ? assignment_or_expression(block) : keyword_statement();
   block.push_back(tree_.stmt(from(start), std::move(node)));
 }
 
@@ -65,9 +71,7 @@ Stmt::Node Parser::keyword_statement() {
   if (accept("del")) return Delete{target_list()};
   if (accept("assert")) return Assert{expression(), accept(",") ? expression() : nullptr};
   if (accept("raise")) {
-    const Raise raise{sees_expression() ? expression() : nullptr};
-    if (accept("from")) expression();
-    return raise;
+    return Raise{sees_expression() ? expression() : nullptr, accept("from") ? expression() : nullptr};
   }
   if (!sees("global") && !sees("nonlocal")) fail_expecting("a statement");
   Declare declare{advance().text == "global"};
@@ -77,14 +81,16 @@ Stmt::Node Parser::keyword_statement() {
   return declare;
 }
 
-Stmt::Node Parser::assignment_or_expression() {
+Stmt::Node Parser::assignment_or_expression(Block& block) {
   Assign assign{.value = expression_list()};
   if (const auto op = augmented_operator(peek())) {
     advance();
     return AugmentedAssign{*op, assign.value, expression_list()};
   }
   if (accept(":")) {
-    expression();  // an annotation
+    const std::string type = outermost_name(expression());
+    if (const auto* name = as<Name>(assign.value))
+      block.push_back(tree_.stmt(assign.value->span, Annotate{name->id, type}));
     if (!sees("=")) return Pass{};
   }
   while (accept("=")) {
@@ -194,7 +200,8 @@ Stmt* Parser::definition() {
     if (!sees(TokenKind::newline)) fail_expecting("the end of the line");
     advance();
   }
-  if (sees("class")) refuse("classes");
+  if (sees("class")) return class_definition(std::move(function.decorators));
+  if (sees("async")) refuse("`async`");
   const Token& opener = peek();
   expect("def");
   function.name = peek().text;
@@ -205,6 +212,16 @@ Stmt* Parser::definition() {
   const Span header = from(opener.span);
   function.body = suite(opener);
   return tree_.stmt(header, Assign{{target}, tree_.expr(header, std::move(function))});
+}
+
+Stmt* Parser::class_definition(std::vector<Expr*> decorators) {
+  const Token& opener = advance();
+  Class defined{.name = peek().text, .decorators = std::move(decorators)};
+  Expr* target = name_target();
+  if (accept("(")) defined.bases = call(nullptr);
+  const Span header = from(opener.span);
+  defined.body = suite(opener);
+  return tree_.stmt(header, Assign{{target}, tree_.expr(header, std::move(defined))});
 }
 
 std::vector<Parameter> Parser::parameters(std::string_view closer) {
@@ -237,14 +254,6 @@ std::vector<Parameter> Parser::parameters(std::string_view closer) {
 
 std::string Parser::module_path() {
   if (sees(".") || sees("...")) refuse("relative imports");
-  const std::string& root = peek().text;
-  const bool built_in = root == "tensorflow" || root == "numpy" || root == "keras" || root == "math";
-  if (sees(TokenKind::name) && !built_in) {
-    throw trace::InputError(
-        fmt::format("`whygrad check` cannot import `{}`: it has `tensorflow`, `keras`, `numpy` and `math`",
-                    root),
-        peek().span, fmt::format("remove the import if the gradient does not need it; {}", use_recorder));
-  }
   std::string path = expect_name();
   while (accept(".")) path += "." + expect_name();
   return path;
@@ -256,7 +265,7 @@ void Parser::import_statement(Block& block) {
     const Span span = peek().span;
     const std::string path = module_path();
     const Import import = accept("as") ? Import{path, name_target()}
-                                       : Import{first_part(path), tree_.expr(span, Name{first_part(path)})};
+                                       : Import{path, tree_.expr(span, Name{first_part(path)}), true};
     block.push_back(tree_.stmt(from(start), import));
   } while (accept(","));
 }

@@ -36,7 +36,7 @@ class Parser {
   void statement(Block& block);
   void simple_statement(Block& block);
   Stmt::Node keyword_statement();
-  Stmt::Node assignment_or_expression();
+  Stmt::Node assignment_or_expression(Block& block);
   Block suite(const Token& opener);
   Block else_suite();
   Stmt* if_statement();
@@ -46,6 +46,7 @@ class Parser {
   bool sees_bracketed_managers() const;
   Stmt* try_statement();
   Stmt* definition();
+  Stmt* class_definition(std::vector<Expr*> decorators);
   void import_statement(Block& block);
   void from_statement(Block& block);
   std::string module_path();
@@ -56,6 +57,7 @@ class Parser {
   // parse_expressions.cpp: operators, calls and subscripts
   bool sees_expression() const;
   Expr* expression_list();
+  Expr* yield();
   Expr* list_item();
   Expr* named_expression();
   Expr* expression();

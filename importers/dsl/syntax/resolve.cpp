@@ -19,8 +19,13 @@ struct NameScope {
   NameScope* parent = nullptr;
   Layout* layout = nullptr;  // absent at top level
   bool comprehension = false;
+  Class* class_body = nullptr;
+  Function* function = nullptr;
+  std::string prefix;      // of the qualified names of what is defined in it
+  std::string class_name;  // of the innermost class around it
   int loops = 0;
   std::unordered_map<std::string, int> slots;
+  std::unordered_map<std::string, int> passed_on;  // what a class captures for its methods
   std::unordered_set<std::string> globals;
   std::unordered_set<std::string> passing;
   std::unordered_map<std::string, Span> nonlocals;
@@ -29,11 +34,11 @@ struct NameScope {
 
 class Resolver {
  public:
-  explicit Resolver(const DeepStack& stack) : stack_(stack) {}
+  Resolver(Tree& tree, const DeepStack& stack) : tree_(tree), stack_(stack) {}
 
-  std::vector<std::string> run(Tree& tree) {
+  std::vector<std::string> run() {
     scope_ = &scopes_.emplace_back();
-    walk(tree.body);
+    walk(tree_.body);
     for (NameScope& scope : scopes_) place_names(scope);
     return std::move(global_names_);
   }
@@ -49,6 +54,8 @@ class Resolver {
       const std::optional<int> local = local_slot(scope, name->id);
       name->slot = local ? Slot{false, *local} : Slot{true, global_slot(name->id)};
       name->passing = scope.passing.contains(name->id);
+      if (scope.class_body != nullptr && scope.slots.contains(name->id))
+        name->fallback = global_slot(name->id);
     }
   }
 
@@ -56,9 +63,21 @@ class Resolver {
   static std::optional<int> local_slot(NameScope& scope, const std::string& name) {
     if (scope.layout == nullptr || scope.globals.contains(name)) return std::nullopt;
     if (const auto found = scope.slots.find(name); found != scope.slots.end()) return found->second;
-    const std::optional<int> outer = local_slot(*scope.parent, name);
+    return captured_slot(scope, name);
+  }
+
+  // The functions in a class see past its members, and see `__class__`.
+  static std::optional<int> slot_for_inner(NameScope& scope, const std::string& name) {
+    if (scope.class_body == nullptr) return local_slot(scope, name);
+    return name == "__class__" ? 0 : captured_slot(scope, name);
+  }
+
+  static std::optional<int> captured_slot(NameScope& scope, const std::string& name) {
+    auto& slots = scope.class_body != nullptr ? scope.passed_on : scope.slots;
+    if (const auto found = slots.find(name); found != slots.end()) return found->second;
+    const std::optional<int> outer = slot_for_inner(*scope.parent, name);
     if (!outer) return std::nullopt;
-    const int inner = scope.slots[name] = scope.layout->slots++;
+    const int inner = slots[name] = scope.layout->slots++;
     scope.layout->captures.push_back({*outer, inner});
     return inner;
   }
@@ -71,12 +90,24 @@ class Resolver {
 
   static bool declare(NameScope& scope, const std::string& name) {
     if (scope.layout == nullptr || scope.nonlocals.contains(name) || scope.slots.contains(name)) return false;
+    if (scope.class_body != nullptr) scope.class_body->members.push_back({name, scope.layout->slots});
     scope.slots[name] = scope.layout->slots++;
     return true;
   }
 
+  // In a class, `__x` is `_Class__x`. Doing it twice changes nothing.
+  void mangle(std::string& name) const {
+    if (!name.starts_with("__") || name.ends_with("__")) return;
+    const std::size_t start = scope_->class_name.find_first_not_of('_');
+    if (start != std::string::npos) name = "_" + scope_->class_name.substr(start) + name;
+  }
+
   void enter(Layout& layout, bool comprehension) {
-    scopes_.push_back({.parent = scope_, .layout = &layout, .comprehension = comprehension});
+    scopes_.push_back({.parent = scope_,
+                       .layout = &layout,
+                       .comprehension = comprehension,
+                       .prefix = scope_->prefix,
+                       .class_name = scope_->class_name});
     scope_ = &scopes_.back();
   }
 
@@ -117,7 +148,8 @@ class Resolver {
       }
       return;
     }
-    if (const auto* name = as<Name>(target)) {
+    if (auto* name = std::get_if<Name>(&target->node)) {
+      mangle(name->id);
       declare(*scope_, name->id);
     } else if (as<Attribute>(target) == nullptr && as<Subscript>(target) == nullptr) {
       throw trace::InputError("cannot assign to this expression", target->span, "to compare, write `==`");
@@ -145,10 +177,16 @@ class Resolver {
   template <typename Leaf>
   void visit(Leaf&, Span) {}
 
-  void visit(Name& name, Span) { scope_->uses.push_back(&name); }
+  void visit(Name& name, Span) {
+    mangle(name.id);
+    scope_->uses.push_back(&name);
+  }
   void visit(FormattedValue& field, Span) { walk(field.value, field.spec); }
   void visit(JoinedString& joined, Span) { walk(joined.parts); }
-  void visit(Attribute& attribute, Span) { walk(attribute.object); }
+  void visit(Attribute& attribute, Span) {
+    mangle(attribute.name);
+    walk(attribute.object);
+  }
   void visit(Subscript& subscript, Span) { walk(subscript.object, subscript.index); }
   void visit(Slice& slice, Span) { walk(slice.start, slice.stop, slice.step); }
   void visit(Starred&, Span span) {
@@ -160,7 +198,14 @@ class Resolver {
   void visit(Conditional& choice, Span) { walk(choice.condition, choice.then, choice.otherwise); }
   void visit(Display& display, Span) { walk(display.items); }
 
-  void visit(Call& call, Span) {
+  void visit(Call& call, Span span) {
+    const auto* callee = as<Name>(call.callee);
+    const Function* method = scope_->class_name.empty() ? nullptr : scope_->function;
+    if (callee != nullptr && callee->id == "super" && call.arguments.empty() && method != nullptr &&
+        !method->parameters.empty()) {
+      call.arguments = {tree_.expr(span, Name{"__class__"}),
+                        tree_.expr(span, Name{method->parameters.front().name})};
+    }
     walk(call.callee, call.arguments);
     for (const KeywordArgument& keyword : call.keywords) walk(keyword.value);
   }
@@ -197,8 +242,12 @@ class Resolver {
   void visit(Function& function, Span span) {
     walk(function.decorators);
     for (const Parameter& parameter : function.parameters) walk(parameter.default_value);
+    function.qualified_name = scope_->prefix + function.name;
     enter(function.layout, false);
-    for (const Parameter& parameter : function.parameters) {
+    scope_->function = &function;
+    scope_->prefix = function.qualified_name + ".<locals>.";
+    for (Parameter& parameter : function.parameters) {
+      mangle(parameter.name);
       scope_->passing.insert(parameter.name);
       if (declare(*scope_, parameter.name)) continue;
       throw trace::InputError(fmt::format("two parameters are named `{}`", parameter.name), span);
@@ -207,10 +256,37 @@ class Resolver {
     scope_ = scope_->parent;
   }
 
+  void visit(Class& defined, Span span) {
+    walk(defined.decorators);
+    visit(defined.bases, span);
+    defined.qualified_name = scope_->prefix + defined.name;
+    defined.layout.slots = 1;
+    enter(defined.layout, false);
+    scope_->class_body = &defined;
+    scope_->prefix = defined.qualified_name + ".";
+    scope_->class_name = defined.name;
+    walk(defined.body);
+    scope_ = scope_->parent;
+  }
+
+  void visit(Yield& yield, Span span) {
+    if (scope_->function == nullptr) {
+      throw trace::InputError("`yield` is outside a function", span, "check the indentation of this line");
+    }
+    scope_->function->generator = true;
+    walk(yield.value);
+  }
+
+  void visit(Annotate& annotation, Span) {
+    mangle(annotation.name);
+    if (scope_->class_body != nullptr)
+      scope_->class_body->annotations.emplace_back(annotation.name, annotation.type);
+  }
+
   void visit(Evaluate& statement, Span) { walk(statement.value); }
   void visit(Break&, Span span) { require_loop("break", span); }
   void visit(Continue&, Span span) { require_loop("continue", span); }
-  void visit(Raise& raise, Span) { walk(raise.exception); }
+  void visit(Raise& raise, Span) { walk(raise.exception, raise.cause); }
   void visit(Assert& assertion, Span) { walk(assertion.condition, assertion.message); }
   void visit(Import& import, Span) { walk_target(import.target); }
   void visit(If& branch, Span) { walk(branch.condition, branch.body, branch.otherwise); }
@@ -232,7 +308,7 @@ class Resolver {
   void visit(Delete& deletion, Span) { walk_target(deletion.target); }
 
   void visit(Return& statement, Span span) {
-    if (scope_->layout == nullptr) {
+    if (scope_->function == nullptr) {
       throw trace::InputError("`return` is outside a function", span, "check the indentation of this line");
     }
     walk(statement.value);
@@ -272,6 +348,7 @@ class Resolver {
     }
   }
 
+  Tree& tree_;
   const DeepStack& stack_;
   std::deque<NameScope> scopes_;
   NameScope* scope_ = nullptr;
@@ -281,6 +358,6 @@ class Resolver {
 
 }  // namespace
 
-std::vector<std::string> resolve(Tree& tree, const DeepStack& stack) { return Resolver(stack).run(tree); }
+std::vector<std::string> resolve(Tree& tree, const DeepStack& stack) { return Resolver(tree, stack).run(); }
 
 }  // namespace whygrad::dsl::syntax

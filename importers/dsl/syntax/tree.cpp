@@ -25,6 +25,11 @@ Expr* Tree::dotted(Span span, const std::string& path) {
   return result;
 }
 
+const StringLiteral* docstring(const Block& body) {
+  const auto* first = body.empty() ? nullptr : std::get_if<Evaluate>(&body.front()->node);
+  return first != nullptr ? as<StringLiteral>(first->value) : nullptr;
+}
+
 bool Tree::mentions(std::string_view word) const {
   return std::any_of(expressions_.begin(), expressions_.end(), [&](const Expr& expr) {
     const auto* name = as<Name>(&expr);

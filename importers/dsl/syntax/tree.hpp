@@ -4,6 +4,7 @@
 #include <deque>
 #include <set>
 #include <string>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -64,6 +65,7 @@ struct Name {
   std::string id;
   Slot slot;
   bool passing = false;  // a parameter or a loop variable, which holds one value after another
+  int fallback = -1;     // in the body of a class, the global slot that is read until the name is assigned
 };
 struct Attribute {
   Expr* object = nullptr;
@@ -157,13 +159,33 @@ struct Function {  // a lambda, or the value that a `def` assigns to its name
   Block body;
   std::vector<Expr*> decorators;
   Layout layout;
+  std::string qualified_name;  // `Model.call`, `outer.<locals>.inner`
+  bool generator = false;
+};
+struct ClassMember {
+  std::string name;
+  int slot = 0;
+};
+struct Class {  // the value that a `class` statement assigns to its name
+  std::string name;
+  Call bases;  // without a callee
+  Block body;
+  std::vector<Expr*> decorators;
+  Layout layout;  // slot 0 is `__class__`
+  std::string qualified_name;
+  std::vector<ClassMember> members;
+  std::vector<std::pair<std::string, std::string>> annotations;  // as in Annotate
+};
+struct Yield {
+  Expr* value = nullptr;
+  bool delegates = false;  // `yield from`
 };
 
 struct Expr {
   using Node = std::variant<NoneLiteral, EllipsisLiteral, BoolLiteral, IntLiteral, FloatLiteral,
                             StringLiteral, FormattedValue, JoinedString, Name, Attribute, Subscript, Slice,
                             Starred, Call, Unary, Binary, Logical, Compare, Conditional, Walrus, Display,
-                            DictDisplay, Comprehension, Function>;
+                            DictDisplay, Comprehension, Function, Class, Yield>;
   Span span;
   int number = 0;  // counts the tree's expressions, so that a run can keep a table about them
   Node node;
@@ -186,6 +208,10 @@ struct AugmentedAssign {
 struct Delete {  // several targets are a tuple
   Expr* target = nullptr;
 };
+struct Annotate {  // `name: ClassVar[int]`; its value, if any, is a statement of its own
+  std::string name;
+  std::string type;  // the outermost name: `ClassVar`
+};
 struct Pass {};
 struct Break {};
 struct Continue {};
@@ -194,6 +220,7 @@ struct Return {
 };
 struct Raise {
   Expr* exception = nullptr;
+  Expr* cause = nullptr;
 };
 struct Assert {
   Expr* condition = nullptr;
@@ -206,6 +233,7 @@ struct Declare {  // `global` or `nonlocal`
 struct Import {  // `import a.b as target`, `from a import b as target`; no target for `*`
   std::string path;
   Expr* target = nullptr;
+  bool binds_root = false;  // `import a.b` binds `a`
 };
 struct If {
   Expr* condition = nullptr;
@@ -241,8 +269,8 @@ struct Try {
 };
 
 struct Stmt {
-  using Node = std::variant<Evaluate, Assign, AugmentedAssign, Delete, Pass, Break, Continue, Return, Raise,
-                            Assert, Declare, Import, If, For, While, With, Try>;
+  using Node = std::variant<Evaluate, Assign, AugmentedAssign, Delete, Annotate, Pass, Break, Continue,
+                            Return, Raise, Assert, Declare, Import, If, For, While, With, Try>;
   Span span;  // of a compound statement, its header
   Node node;
 };
@@ -271,6 +299,9 @@ class Tree {
   std::deque<Expr> expressions_;
   std::deque<Stmt> statements_;
 };
+
+// Null if the body has none.
+const StringLiteral* docstring(const Block& body);
 
 template <typename Node>
 const Node* as(const Expr* expr) {

@@ -2,8 +2,8 @@
 
 #include <array>
 
-#include "engine/ops/bitwise.hpp"
 #include "engine/ops/core.hpp"
+#include "importers/dsl/runtime/arithmetic.hpp"
 #include "importers/dsl/runtime/convert.hpp"
 #include "importers/dsl/runtime/errors.hpp"
 #include "importers/dsl/runtime/execution.hpp"
@@ -27,44 +27,6 @@ Tensors operands(Home home, const Value& left, const Value& right) {
   return home == Home::framework ? to_tensors(both) : to_arrays(both);
 }
 
-Tensor apply_binary(BinaryOp op, const Tensor& x, const Tensor& y) {
-  if (op >= BinaryOp::bit_and && tensor::is_floating(x.dtype())) {
-    throw Error(
-        "TypeError",
-        fmt::format("`{}` does not apply to {} values", syntax::spelling(op), tensor::dtype_name(x.dtype())),
-        "it binds tighter than a comparison: write `(x > 0) & (x < 1)`");
-  }
-  const bool logical = x.dtype() == DType::boolean;
-  switch (op) {
-    case BinaryOp::add:
-      return ops::add(x, y);
-    case BinaryOp::subtract:
-      return ops::subtract(x, y);
-    case BinaryOp::multiply:
-      return ops::multiply(x, y);
-    case BinaryOp::divide:
-      return ops::divide(x, y);
-    case BinaryOp::floor_divide:
-      return ops::floor_divide(x, y);
-    case BinaryOp::modulo:
-      return ops::floor_mod(x, y);
-    case BinaryOp::power:
-      return ops::pow(x, y);
-    case BinaryOp::matmul:
-      return ops::matmul(x, y);
-    case BinaryOp::bit_and:
-      return logical ? ops::logical_and(x, y) : ops::bitwise_and(x, y);
-    case BinaryOp::bit_or:
-      return logical ? ops::logical_or(x, y) : ops::bitwise_or(x, y);
-    case BinaryOp::bit_xor:
-      return logical ? ops::logical_xor(x, y) : ops::bitwise_xor(x, y);
-    case BinaryOp::shift_left:
-      return ops::left_shift(x, y);
-    default:
-      return ops::right_shift(x, y);
-  }
-}
-
 // Where NumPy accepts more than TensorFlow: vectors in a product, and booleans in arithmetic.
 Tensor apply_numpy(BinaryOp op, const Tensor& x, const Tensor& y) {
   if (op == BinaryOp::matmul && y.rank() == 1 && x.rank() > 0) return ops::tensordot(x, y, 1);
@@ -74,9 +36,9 @@ Tensor apply_numpy(BinaryOp op, const Tensor& x, const Tensor& y) {
     if (op == BinaryOp::add) return ops::logical_or(x, y);
     if (op == BinaryOp::multiply) return ops::logical_and(x, y);
     const Tensor left = ops::cast(x, DType::int64);
-    return apply_binary(op, left, ops::cast(y, DType::int64));
+    return tensor_arithmetic(op, left, ops::cast(y, DType::int64));
   }
-  return op == BinaryOp::floor_divide ? exact_floor_divide(x, y) : apply_binary(op, x, y);
+  return op == BinaryOp::floor_divide ? exact_floor_divide(x, y) : tensor_arithmetic(op, x, y);
 }
 
 void require_broadcast(const Tensors& pair) {
@@ -137,7 +99,7 @@ Value tensor_binary(BinaryOp op, const Value& left, const Value& right) {
   const OpGuard guard(syntax::spelling(op));
   const autodiff::HomeGuard home_guard(home);
   const Tensors pair = operands(home, left, right);
-  if (home == Home::framework) return apply_binary(op, pair[0], pair[1]);
+  if (home == Home::framework) return tensor_arithmetic(op, pair[0], pair[1]);
   if (op != BinaryOp::matmul) require_broadcast(pair);
   return apply_numpy(op, pair[0], pair[1]);
 }
@@ -182,13 +144,6 @@ Value compare_tensors(CompareOp op, const Value& left, const Value& right) {
     return ops::scalar(op == CompareOp::not_equal ? 1 : 0, DType::boolean);
   }
   return apply_comparison(op, pair[0], pair[1]);
-}
-
-Tensor host_arithmetic(BinaryOp op, const Value& left, const Value& right) {
-  const OpGuard guard(syntax::spelling(op));
-  const autodiff::HomeGuard home(Home::host);
-  const Tensor x = to_array(left, DType::float64);
-  return apply_binary(op, x, to_array(right, DType::float64));
 }
 
 }  // namespace whygrad::dsl

@@ -12,9 +12,6 @@ Value tensor_binary(syntax::BinaryOp op, const Value& left, const Value& right);
 Value tensor_in_place(syntax::BinaryOp op, const Value& left, const Value& right);
 Value compare_tensors(syntax::CompareOp op, const Value& left, const Value& right);
 
-// The host value that stands for float arithmetic on two Python numbers.
-Tensor host_arithmetic(syntax::BinaryOp op, const Value& left, const Value& right);
-
 // NumPy's `//`.
 Tensor exact_floor_divide(const Tensor& a, const Tensor& b);
 

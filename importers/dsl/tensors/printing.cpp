@@ -7,8 +7,8 @@
 
 #include <fmt/core.h>
 
-#include "importers/dsl/builtins/format.hpp"
 #include "importers/dsl/runtime/execution.hpp"
+#include "importers/dsl/runtime/protocol.hpp"
 #include "importers/dsl/runtime/sequences.hpp"
 
 namespace whygrad::dsl {

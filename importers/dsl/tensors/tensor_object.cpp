@@ -1,6 +1,8 @@
 #include "importers/dsl/tensors/tensor_object.hpp"
 
 #include "engine/autodiff/printed.hpp"
+#include "engine/ops/conversion.hpp"
+#include "engine/ops/shapes.hpp"
 #include "importers/dsl/runtime/errors.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
 #include "importers/dsl/tensors/dtypes.hpp"
@@ -8,6 +10,39 @@
 #include "importers/dsl/tensors/printing.hpp"
 
 namespace whygrad::dsl {
+
+Value::Value(Tensor tensor) {
+  if (tensor) *this = make<TensorObject>(tensor.is_variable() ? ops::identity(tensor) : std::move(tensor));
+}
+
+Value::Value(const autodiff::Variable& variable) : Value(new VariableObject(variable)) {}
+
+Tensor Value::tensor() const { return tensor_like(*this).current(); }
+
+Value TensorLike::unary_operator(syntax::UnaryOp op) { return tensor_unary(op, Value(this)); }
+
+Value TensorLike::binary_operator(syntax::BinaryOp op, const Value& left, const Value& right) {
+  return tensor_binary(op, left, right);
+}
+
+Value TensorLike::in_place_operator(syntax::BinaryOp op, const Value& right) {
+  return tensor_in_place(op, Value(this), right);
+}
+
+Value TensorLike::comparison(syntax::CompareOp op, const Value& left, const Value& right) {
+  return compare_tensors(op, left, right);
+}
+
+bool TensorLike::is_true() {
+  const Array array = current().array();
+  if (array.size() != 1) {
+    throw Error(
+        "ValueError",
+        fmt::format("the truth value of an array of shape {} is ambiguous", tensor::describe(array.shape())),
+        "use `tf.reduce_any` or `tf.reduce_all`; to test for a missing gradient, write `is None`");
+  }
+  return array.dtype() == DType::string ? !array.data<std::string>()->empty() : array.number() != 0;
+}
 
 std::optional<std::int64_t> TensorLike::length() const {
   const Tensor x = current();
@@ -64,6 +99,10 @@ std::string TensorObject::str() const {
   return fmt::format("tf.Tensor({}{}, shape={}, dtype={})",
                      contents.find('\n') != std::string::npos ? "\n" : "", contents,
                      tensor::describe(tensor_.shape()), tensor::dtype_name(tensor_.dtype()));
+}
+
+bool VariableObject::equals(const Value& other) const {
+  return other.is(Kind::variable) && static_cast<const VariableObject*>(other.object())->variable == variable;
 }
 
 std::string VariableObject::name() const {

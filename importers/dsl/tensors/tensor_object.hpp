@@ -19,6 +19,12 @@ class TensorLike : public Object {
   Stream iterate() override;
   bool contains(const Value& member) override;
   std::size_t hash() const override;
+
+  Value unary_operator(syntax::UnaryOp op) override;
+  Value binary_operator(syntax::BinaryOp op, const Value& left, const Value& right) override;
+  Value in_place_operator(syntax::BinaryOp op, const Value& right) override;
+  Value comparison(syntax::CompareOp op, const Value& left, const Value& right) override;
+  bool is_true() override;
 };
 
 // An eager tensor, or by its home a NumPy array. One of rank 0 there is a NumPy scalar.
@@ -47,6 +53,8 @@ class VariableObject : public TensorLike {
 
   std::string_view class_path() const override { return "types.ResourceVariable"; }
   std::string repr() const override;
+  // Whether it is the same variable. `==` compares contents, and does not come here.
+  bool equals(const Value& other) const override;
   // `Variable:0`
   std::string name() const;
 
