@@ -1,5 +1,6 @@
 #include "importers/dsl/builtins/builtins.hpp"
 #include "importers/dsl/builtins/format.hpp"
+#include "importers/dsl/runtime/classes.hpp"
 #include "importers/dsl/runtime/errors.hpp"
 #include "importers/dsl/runtime/execution.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
@@ -9,13 +10,16 @@ namespace whygrad::dsl {
 namespace {
 
 Value print_values(const Args& args) {
-  Execution& execution = Execution::current();
+  const auto write = [&](const std::string& text) {
+    if (!args.has("file")) return Execution::current().print(text);
+    call_method(args["file"], "write", {{text}});
+  };
   const Values& values = args[0].items();
   for (const Value& value : values) {
-    if (&value != values.data()) execution.print(args.has("sep") ? args.text("sep") : " ");
-    execution.print(str(value));
+    if (&value != values.data()) write(args.has("sep") ? args.text("sep") : " ");
+    write(str(value));
   }
-  execution.print(args.has("end") ? args.text("end") : "\n");
+  write(args.has("end") ? args.text("end") : "\n");
   return {};
 }
 

@@ -8,6 +8,7 @@
 #include "engine/trace/text.hpp"
 #include "importers/dsl/runtime/arithmetic.hpp"
 #include "importers/dsl/runtime/errors.hpp"
+#include "importers/dsl/runtime/instances.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
 #include "importers/dsl/syntax/characters.hpp"
 #include "importers/dsl/syntax/utf8.hpp"
@@ -210,6 +211,7 @@ FormatSpec take_percent_spec(std::string_view& pattern) {
 std::string format_percent_field(const Value& value, FormatSpec spec) {
   if (spec.type == 's' || spec.type == 'r' || spec.type == 'a')
     return format_text(converted(value, spec.type).text(), spec);
+  if (auto text = value.is(Kind::other) ? value.object()->formatted("") : std::nullopt) return *text;
   if (std::string_view("eEfFgG").find(spec.type) != std::string_view::npos)
     return format_number(to_number(value), spec);
   if (spec.type == 'i' || spec.type == 'u') spec.type = 'd';
@@ -237,6 +239,9 @@ Value converted(const Value& value, char conversion) {
 }
 
 std::string format_value(const Value& value, std::string_view spec) {
+  if (const Value text = call_override(value, "__format__", {std::string(spec)}); text.is_set())
+    return to_text(text);
+  if (auto text = value.object() != nullptr ? value.object()->formatted(spec) : std::nullopt) return *text;
   const Value plain = plain_scalar(value);
   if (spec.empty()) return plain.is(Kind::tensor) ? array_str(plain.tensor().array()) : str(plain);
   if (plain.is_number()) return format_number(plain, parse_spec(spec));

@@ -7,6 +7,7 @@
 #include "importers/dsl/runtime/operators.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
 #include "importers/dsl/runtime/sequences.hpp"
+#include "importers/dsl/runtime/unknown.hpp"
 
 namespace whygrad::dsl {
 namespace {
@@ -27,7 +28,7 @@ std::string spelled_container(const syntax::Expr* written) {
 
 Value& Evaluator::place(const syntax::Slot& slot) {
   if (slot.global) {
-    execution_.context.before_side_effect("assigns a global variable");
+    execution_.before_change("assigns a global variable");
     return module_.globals[slot.index];
   }
   Value& local = locals_[slot.index];
@@ -87,7 +88,8 @@ void Evaluator::unpack(const std::vector<Expr*>& targets, const Value& value) {
     throw blaming_none(value.is_none(), Error("TypeError", fmt::format("cannot unpack non-iterable {} object",
                                                                        type_name(value))));
   }
-  Values items = collect(value);
+  auto* unknown = value.is(Kind::other) ? value.as<Unknown>() : nullptr;
+  Values items = unknown != nullptr ? unknown->unpack(targets.size()) : collect(value);
   const auto star = std::find_if(targets.begin(), targets.end(), syntax::as<syntax::Starred>);
   const std::size_t fixed = targets.size() - (star != targets.end() ? 1 : 0);
   if (items.size() < fixed || (star == targets.end() && items.size() > fixed)) {

@@ -31,6 +31,7 @@ void refuse_unhonoured(const Value& member) {
 
 Ancestors ancestors_of(const Value& base) {
   if (const auto* type = base.as<Class>()) return type->order;
+  require_known_type(base);
   if (!is_class(base)) throw unsupported(fmt::format("a class derived from {}", clipped(repr(base))));
   const Library::Entry* entry = &base.as<LibraryObject>()->entry;
   if (!entry->derivable) throw unsupported(fmt::format("a class derived from `{}`", public_path(*entry)));

@@ -9,6 +9,7 @@
 #include "importers/dsl/runtime/instances.hpp"
 #include "importers/dsl/runtime/library_object.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
+#include "importers/dsl/runtime/unknown.hpp"
 
 namespace whygrad::dsl {
 namespace {
@@ -31,6 +32,7 @@ bool class_derives_from(const Class* derived, const Library::Entry* native, cons
     return std::any_of(items.begin(), items.end(),
                        [&](const Value& one) { return class_derives_from(derived, native, one); });
   }
+  require_known_type(classes);
   if (!is_class(classes))
     throw error("TypeError", "expected a class or a tuple of classes, not {}", clipped(repr(classes)));
   const auto* named = classes.as<LibraryObject>();
@@ -68,7 +70,13 @@ void store_attribute(Object& self, const std::string& name, const Value& value) 
   dict_of(self.ensure_instance().attributes).put(name, value);
 }
 
+void require_known_type(const Value& value) {
+  if (const auto* unknown = value.is(Kind::other) ? value.as<Unknown>() : nullptr)
+    throw unknown->refusal("what depends on the type of");
+}
+
 Value type_of(const Value& value) {
+  require_known_type(value);
   if (has_program_class(value)) return value.object()->instance()->type;
   const Library::Entry* entry = standard_library().find(class_path(value));
   if (entry == nullptr) throw unsupported(fmt::format("`type` of a '{}' object", type_name(value)));
@@ -81,6 +89,7 @@ bool is_class(const Value& value) {
 }
 
 bool is_instance_of(const Value& value, const Value& classes) {
+  require_known_type(value);
   if (has_program_class(value)) return class_derives_from(program_class(*value.object()), nullptr, classes);
   return class_derives_from(nullptr, standard_library().find(class_path(value)), classes);
 }

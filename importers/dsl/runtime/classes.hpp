@@ -35,6 +35,8 @@ void store_attribute(Object& self, const std::string& name, const Value& value);
 
 // `type(value)`. `type_name`, in protocol.hpp, is its name.
 Value type_of(const Value& value);
+// Refuses a value that the run cannot know, whose class would be a guess.
+void require_known_type(const Value& value);
 bool is_class(const Value& value);
 // `isinstance` and `issubclass`, where `classes` is a class or a tuple of them.
 bool is_instance_of(const Value& value, const Value& classes);

@@ -62,7 +62,7 @@ Raised Raised::from(Value exception) {
 Value make_exception(const Error& error) {
   if (const auto* raised = dynamic_cast<const Raised*>(&error)) return raised->exception;
   const Library::Entry* entry = nullptr;
-  for (const char* module : {"", "tf.errors.", "np.linalg."}) {
+  for (const char* module : {"", "tf.errors.", "np.linalg.", "types."}) {
     if (entry == nullptr) entry = standard_library().find(module + error.type);
   }
   Value exception =
@@ -109,6 +109,8 @@ void add_exceptions(const Table& library) {
   add("NameError", {"UnboundLocalError"});
   add("RuntimeError", {"NotImplementedError", "RecursionError"});
   add("ValueError", {"LinAlgError"}, "np.linalg.");
+  add("TypeError", {"OperatorNotAllowedInGraphError"}, "tf.errors.");
+  add("ValueError", {"InaccessibleTensorError"}, "types.");
   add("Exception", {"OpError"}, "tf.errors.");
   add("tf.errors.OpError",
       {"CancelledError", "FailedPreconditionError", "InternalError", "InvalidArgumentError", "NotFoundError",

@@ -29,6 +29,7 @@ class Exception final : public Object {
 
 // What `raise` throws, so that a handler gets the very object back.
 struct Raised : Error {
+  Raised(const Error& error, Value exception) : Error(error), exception(std::move(exception)) {}
   // From an exception or its class. Throws TypeError for anything else.
   static Raised from(Value exception);
 

@@ -59,6 +59,13 @@ class Execution {
   trace::FrameId frame() { return frame_at(*top_, *top_->site); }
   trace::FrameId frame_at(const trace::Span& site) { return frame_at(*top_, site); }
 
+  // Whether this is a rehearsal that must leave the program's objects as they were.
+  bool discards_changes() const { return !keeps_python_changes && context.rehearsing(); }
+  // Call before changing a Python object or name that outlives a rehearsal.
+  void before_change(std::string_view what) const {
+    if (!keeps_python_changes) context.before_side_effect(what);
+  }
+
   void print(std::string_view text);
   // Says it once, however often it is called.
   void notice(std::string message);
@@ -71,7 +78,8 @@ class Execution {
   const syntax::Call* call_syntax = nullptr;  // of the call that began last
   // Where the exception in flight was raised, once it has left that function.
   trace::FrameId fault = trace::FrameId::none;
-  int compiled_functions = 0;  // `tf.function` bodies that are running
+  bool keeps_python_changes = false;  // in a rehearsal that Keras makes to build a layer
+  int compiled_functions = 0;         // `tf.function` bodies that are running
   // What a table of the Library keeps for the length of a run, under a name of its choice.
   std::map<std::string, Value, std::less<>> slots;
 

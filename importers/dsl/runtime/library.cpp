@@ -8,6 +8,7 @@
 #include "importers/dsl/runtime/execution.hpp"
 #include "importers/dsl/runtime/nest.hpp"
 #include "importers/dsl/runtime/symbolic.hpp"
+#include "importers/dsl/runtime/unknown.hpp"
 
 namespace whygrad::dsl {
 namespace {
@@ -36,6 +37,8 @@ Symbolic* symbolic_within(const Values& arguments) {
 }  // namespace
 
 Value Native::call(std::string_view spelling, Convention convention, Arguments arguments) const {
+  if (Value unknown = passes_unknown ? unknown_among(arguments) : Value::unset(); unknown.is_set())
+    return unknown;
   if (convention == Convention::tensorflow && !arguments.keywords.empty() &&
       !signature.takes_keyword("name")) {
     std::erase_if(arguments.keywords, [](const Keyword& keyword) { return keyword.name == "name"; });

@@ -12,8 +12,9 @@ struct Native {
 
   Signature signature;
   Body body;
-  bool defers = false;        // see Table::deferring
-  bool class_method = false;  // see Table::class_methods
+  bool defers = false;          // see Table::deferring
+  bool class_method = false;    // see Table::class_methods
+  bool passes_unknown = false;  // see Table::pass_unknown
 
   // `spelling` is what errors and the Trace call it.
   Value call(std::string_view spelling, Convention convention, Arguments arguments) const;
@@ -39,7 +40,7 @@ class Library {
     std::string path;
     std::string method_spelling;  // `.numpy`
     Convention convention = Convention::python;
-    const Native* native = nullptr;
+    Native* native = nullptr;
     bool computed = false;  // a constant or a property: `native` gives its value
     Index members;
     std::string class_name;  // set for a class, with Python's module path

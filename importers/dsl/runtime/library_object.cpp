@@ -116,6 +116,8 @@ Value LibraryObject::attribute(const std::string& name) {
   if (member == nullptr && entry.derivable) member = find_member(standard_library().find("object"), name);
   if (member != nullptr) return class_member(*member, Value(this));
   if (name == "__name__" || name == "__qualname__") return short_name(entry);
+  const Library::Entry* fallback = entry.class_name.empty() ? find_member(&entry, "__getattr__") : nullptr;
+  if (fallback != nullptr && !name.starts_with("__")) return dsl::call(evaluate_entry(*fallback), {name});
   return entry.derivable ? native_special_method(Value::unset(), name) : Value::unset();
 }
 

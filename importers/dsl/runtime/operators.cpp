@@ -9,6 +9,7 @@
 #include "importers/dsl/runtime/instances.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
 #include "importers/dsl/runtime/sequences.hpp"
+#include "importers/dsl/runtime/unknown.hpp"
 
 namespace whygrad::dsl {
 namespace {
@@ -74,7 +75,7 @@ Value container_arithmetic(BinaryOp op, const Value& a, const Value& b) {
 template <typename Question>
 Value ask_operands(const Value& left, const Value& right, const Question& question) {
   for (const Value* operand : {&left, &right}) {
-    if (!operand->is(Kind::other)) continue;
+    if (operand->object() == nullptr || operand->is_tensor()) continue;
     if (Value answer = question(*operand->object()); answer.is_set()) return answer;
   }
   if (!left.is_tensor() && !right.is_tensor()) return Value::unset();
@@ -181,7 +182,13 @@ Value binary_in_place(BinaryOp op, const Value& left, const Value& right) {
 }
 
 Value compare(CompareOp op, const Value& left, const Value& right) {
-  if (op == CompareOp::is || op == CompareOp::is_not) return identical(left, right) == (op == CompareOp::is);
+  if (op == CompareOp::is || op == CompareOp::is_not) {
+    for (const Value* operand : {&left, &right}) {
+      if (const auto* unknown = operand->is(Kind::other) ? operand->as<Unknown>() : nullptr)
+        unknown->require_presence();
+    }
+    return identical(left, right) == (op == CompareOp::is);
+  }
   if (op == CompareOp::in || op == CompareOp::not_in) return contains(right, left) == (op == CompareOp::in);
   const bool equality = op == CompareOp::equal || op == CompareOp::not_equal;
   if (has_program_class(left) || has_program_class(right)) {

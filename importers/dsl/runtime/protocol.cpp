@@ -66,6 +66,7 @@ std::string_view class_path(const Value& value) {
 
 std::string type_name(const Value& value) {
   if (has_program_class(value)) return program_class(*value.object())->name;
+  require_known_type(value);
   const std::string_view path = class_path(value);
   const Library::Entry* entry = standard_library().find(path);
   return entry != nullptr ? short_name(*entry) : std::string(path.substr(path.rfind('.') + 1));

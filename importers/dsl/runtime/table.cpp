@@ -1,6 +1,7 @@
 #include "importers/dsl/runtime/table.hpp"
 
 #include <algorithm>
+#include <stdexcept>
 
 namespace whygrad::dsl {
 namespace {
@@ -61,6 +62,14 @@ void Table::constant(std::string_view names, double number) const {
 
 void Table::property(std::string_view names, Native::Body body) const {
   attach(names, {Signature::parse("self"), std::move(body)}, true);
+}
+
+void Table::pass_unknown(std::string_view names) const {
+  for (const std::string& path : prefixed(prefixes_, names)) {
+    Native* native = library_.entry(path).native;
+    if (native == nullptr) throw std::logic_error(path + " is not bound");
+    native->passes_unknown = true;
+  }
 }
 
 void Table::add_class(std::string_view path, std::string_view base, std::string_view python_name) const {

@@ -69,6 +69,9 @@ class Table {
   // `np.ndarray.T`. The body is called with the receiver alone.
   void property(std::string_view names, Native::Body body) const;
 
+  // These functions, which are bound already, give an Unknown if one is among their arguments.
+  void pass_unknown(std::string_view names) const;
+
   // These take whole paths, whatever the table's modules.
 
   // Makes `path` a class, for `isinstance` and `type`, that inherits the members of `base`. A function at the

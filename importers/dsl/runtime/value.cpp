@@ -60,7 +60,7 @@ Value make_named_tuple(std::string name, std::vector<std::string> fields, Values
   return make<NamedTuple>(std::move(name), std::move(fields), std::move(items));
 }
 
-Object::Object(Kind kind) : kind_(kind), rehearsed_(Execution::current().context.rehearsing()) {
+Object::Object(Kind kind) : kind_(kind), rehearsed_(Execution::current().discards_changes()) {
   Heap::adopt(this);
 }
 
@@ -71,7 +71,7 @@ void Object::operator delete(void* memory, std::size_t bytes) {
 }
 
 void Object::before_change() const {
-  if (!rehearsed_) Execution::current().context.before_side_effect("changes an object outside it");
+  if (!rehearsed_) Execution::current().before_change("changes an object outside it");
 }
 
 Instance& Object::ensure_instance() {

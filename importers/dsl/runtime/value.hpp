@@ -167,6 +167,8 @@ class Object {
   virtual std::string_view class_path() const = 0;
   virtual std::string repr() const;
   virtual std::string str() const { return repr(); }
+  // `__format__`. Without one, only an empty `spec` is accepted.
+  virtual std::optional<std::string> formatted(std::string_view /*spec*/) const { return std::nullopt; }
 
   // For attributes that the Library cannot list. Unset if there is none.
   virtual Value attribute(const std::string& /*name*/) { return Value::unset(); }

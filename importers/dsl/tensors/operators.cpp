@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "engine/ops/bitwise.hpp"
 #include "engine/ops/core.hpp"
 #include "importers/dsl/runtime/arithmetic.hpp"
 #include "importers/dsl/runtime/convert.hpp"

@@ -111,8 +111,7 @@ std::vector<std::string> real_texts(const std::vector<double>& reals, DType dtyp
       texts.push_back(
           fmt::format("{}e{}{:0>{}}", mantissa, exponent[0], exponent.substr(1), exponent_width - 1));
     } else {
-      texts.push_back(digits.whole + "." +
-                      padded(digits.fraction, static_cast<std::int64_t>(fraction_width), '<'));
+      texts.push_back(digits.whole + "." + fmt::format("{:<{}}", digits.fraction, fraction_width));
     }
   }
   return texts;
