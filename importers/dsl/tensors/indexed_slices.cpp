@@ -3,6 +3,7 @@
 #include "engine/ops/core.hpp"
 #include "importers/dsl/runtime/convert.hpp"
 #include "importers/dsl/runtime/errors.hpp"
+#include "importers/dsl/runtime/operators.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
 #include "importers/dsl/runtime/table.hpp"
 
@@ -45,6 +46,20 @@ std::string IndexedSlices::str() const {
   return fmt::format("IndexedSlices(indices={}, values={}{})", dsl::str(slices.indices),
                      dsl::str(slices.values),
                      dense_ ? ", dense_shape=" + dsl::str(dense_shape_of(*this)) : "");
+}
+
+Value IndexedSlices::unary_operator(syntax::UnaryOp op) {
+  return op == syntax::UnaryOp::negate ? with_values(unary(op, slices.values).tensor()) : Value::unset();
+}
+
+// Only a tensor or a variable on the other side knows how to convert it.
+Value IndexedSlices::binary_operator(syntax::BinaryOp op, const Value& left, const Value& right) {
+  const Value& other = left.object() == this ? right : left;
+  if (other.is_framework_tensor() && other.as<IndexedSlices>() == nullptr)
+    return TensorLike::binary_operator(op, left, right);
+  Error refusal = unsupported_operands(op, left, right);
+  refusal.help = "the gradient of a lookup is sliced; `tf.convert_to_tensor` makes it dense";
+  throw std::move(refusal);
 }
 
 Values gradient_values(const Tensors& gradients) {

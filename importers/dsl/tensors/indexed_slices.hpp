@@ -27,6 +27,10 @@ class IndexedSlices final : public TensorLike {
   std::optional<std::int64_t> length() const override { return std::nullopt; }
   Value item(const Value& index) override { return Object::item(index); }
   Stream iterate() override { return Object::iterate(); }
+  bool is_true() override { return true; }
+  Value unary_operator(syntax::UnaryOp op) override;
+  Value binary_operator(syntax::BinaryOp op, const Value& left, const Value& right) override;
+  Value in_place_operator(syntax::BinaryOp, const Value&) override { return Value::unset(); }
 
   const autodiff::Slices slices;
 
