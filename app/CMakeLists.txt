@@ -1,6 +1,6 @@
 whygrad_library(session session
   PUBLIC whygrad_analysis whygrad_report
-  PRIVATE whygrad_dsl whygrad_json whygrad_keras whygrad_trace_file whygrad_ops)
+  PRIVATE whygrad_dsl whygrad_json whygrad_notebook whygrad_keras whygrad_trace_file whygrad_ops)
 file(GLOB samples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/samples/*.py ${PROJECT_SOURCE_DIR}/samples/*.json)
 whygrad_embed(whygrad_session sample_files ${PROJECT_SOURCE_DIR}/samples ${samples})
 whygrad_favour_build_time(whygrad_session)

@@ -48,11 +48,11 @@ Examination unreadable(const std::string& path, const trace::InputError& error) 
   auto trace = std::make_shared<trace::Trace>();
   const trace::Symbol file = trace->intern(error.file.empty() ? path : error.file);
   if (error.span.line > 0) {
-    trace->files.push_back({file, std::vector<std::string>(error.span.line)});
+    trace->files.push_back({file, std::vector<std::string>(error.span.line), error.cell});
     trace->files.back().lines.back() = error.source_line;
   }
-  trace->run.failure = {"InputError", error.what(), error.help,
-                        trace->intern(trace::Frame{{file, error.span}})};
+  const std::string help = error.suggestion.empty() ? error.help : error.help + "\n" + error.suggestion;
+  trace->run.failure = {"InputError", error.what(), help, trace->intern(trace::Frame{{file, error.span}})};
   return {path, std::move(trace), {}};
 }
 

@@ -8,6 +8,7 @@
 #include "importers/dsl/syntax/unwrap.hpp"
 #include "importers/json/model.hpp"
 #include "importers/keras/model.hpp"
+#include "importers/notebook/notebook.hpp"
 #include "importers/trace/trace_file.hpp"
 
 namespace whygrad::session {
@@ -70,17 +71,10 @@ bool is_keras_json(const json::Value& document) {
   return document.find("class_name") != nullptr && document.find("config") != nullptr;
 }
 
-void refuse_other_json(const json::Value& document, const std::string& name) {
+void refuse_other_json(const json::Value& document) {
   if (document.is(json::Kind::string) && document.string.starts_with('{')) {
     throw InputError("this JSON was encoded twice, so it is one long string", document.span,
                      "`model.to_json()` is JSON already: save it with `file.write`, not with `json.dump`");
-  }
-  if (document.find("cells") != nullptr && document.find("nbformat") != nullptr) {
-    throw InputError(
-        "this is a Jupyter notebook, not a model", {},
-        fmt::format("convert it with `jupyter nbconvert --to script {}`, then check the script or "
-                    "record it with `whygrad run -- python SCRIPT`",
-                    name));
   }
   const json::Value* format = document.find("format");
   if (format != nullptr && format->string == "whygrad-report") {
@@ -89,14 +83,26 @@ void refuse_other_json(const json::Value& document, const std::string& name) {
   }
 }
 
+// What a browser saves from the page that shows a file.
+void refuse_web_page(std::string_view text) {
+  text = without_leading_blanks(text);
+  for (const std::string_view opening : {"<!DOCTYPE html", "<!doctype html", "<html"}) {
+    if (text.starts_with(opening))
+      throw InputError("this is a web page, not a model", {}, "download the raw file that the page shows");
+  }
+}
+
 Loaded parse_text(const std::string& text, const std::string& name, const Options& options) {
+  refuse_web_page(text);
   const std::string unwrapped = without_python_quotes(dsl::syntax::unwrap(text));
   // A trace that was unpacked may have been through an editor, a shell or a web page too.
   if (const std::string_view records = without_leading_blanks(unwrapped); trace_file::is_trace(records))
     return trace_file::read(records, options.limits, options.progress);
   if (!looks_like_json(unwrapped, name)) return dsl::parse(text, name, options.limits);
   const json::Value document = json::parse(unwrapped, options.limits);
-  refuse_other_json(document, name);
+  if (notebook::is_notebook(document))
+    return dsl::parse_cells(notebook::code_cells(document, unwrapped, name), name, options.limits);
+  refuse_other_json(document);
   if (is_keras_json(document)) return keras::lower_model(document, text, name, options.input_shapes);
   return json::lower_model(document, text, name);
 }
@@ -136,6 +142,7 @@ Loaded load_input(const Input& input, const Options& options) {
     text = dsl::decode(input.bytes);
     return parse_text(text, input.name, options);
   } catch (InputError& error) {
+    if (error.cell != nullptr) throw;
     error.file = input.name;
     if (error.span.line > 0) error.source_line = line_of(text, error.span.line);
     throw;

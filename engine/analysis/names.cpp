@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "engine/trace/notebook_cell.hpp"
 #include "engine/trace/text.hpp"
 
 namespace whygrad::analysis {
@@ -19,7 +20,7 @@ std::string name_from_versions(const Trace& trace, VariableId variable, const Va
     if (value.variable == variable && value.name != Symbol::empty) return trace.text(value.name);
   }
   const Location made = trace.location(described.frame);
-  return made.known() ? fmt::format("variable of line {}", made.span.line) : "variable";
+  return made.known() ? "variable of " + line_words(trace, made) : "variable";
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 
 #include "engine/analysis/flow/walk.hpp"
 #include "engine/analysis/names.hpp"
+#include "engine/trace/notebook_cell.hpp"
 #include "engine/trace/text.hpp"
 
 namespace whygrad::analysis {
@@ -54,7 +55,8 @@ std::string identifier_or(const TraceIndex& index, ValueId value, std::string_vi
 std::string line_text(const Trace& trace, FrameId frame, FrameId seen_from) {
   const Location place = trace.location(frame);
   if (!place.known()) return "an unknown line";
-  if (place.file == trace.location(seen_from).file) return fmt::format("line {}", place.span.line);
+  if (place.file == trace.location(seen_from).file || cell_of(trace, place.file) != nullptr)
+    return line_words(trace, place);
   return fmt::format("line {} of {}", place.span.line, trace.text(place.file));
 }
 

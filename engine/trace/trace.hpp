@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -19,10 +20,12 @@ struct Objective;
 struct Weights;
 struct GradientUse;
 struct Updates;
+struct NotebookCell;
 
 struct SourceFile {
   Symbol path = Symbol::empty;
-  std::vector<std::string> lines;  // a recorder leaves blank those that no frame needs
+  std::vector<std::string> lines;            // a recorder leaves blank those that no frame needs
+  std::shared_ptr<const NotebookCell> cell;  // null unless this is a cell of a notebook
 };
 
 // Everything known about one run of one process. The analysis reads this and nothing else.

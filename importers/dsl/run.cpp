@@ -86,7 +86,6 @@ class Run {
 RunResult run(const Program& program, const RunOptions& options) {
   RunResult result;
   result.trace.run.producer = "whygrad engine";
-  result.trace.files.push_back({result.trace.intern(program.name), program.lines});
   DeepStack::run(
       [&](const DeepStack& stack) { result.answers = Run(program, options, result.trace, stack).finish(); });
   return result;

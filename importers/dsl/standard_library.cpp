@@ -1,6 +1,7 @@
 #include "importers/dsl/builtins/builtins.hpp"
 #include "importers/dsl/functions/functions.hpp"
 #include "importers/dsl/keras/keras.hpp"
+#include "importers/dsl/notebook/kernel.hpp"
 #include "importers/dsl/runtime/exception.hpp"
 #include "importers/dsl/tensorflow/tensorflow.hpp"
 #include "importers/dsl/tensors/dtypes.hpp"
@@ -23,6 +24,7 @@ const Library& standard_library() {
       }
       add_functions(library);
       add_keras(library);
+      add_notebook_kernel(library);
     }
   };
   static const Standard library;

@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "engine/trace/notebook_cell.hpp"
 #include "importers/trace/migration.hpp"
 
 namespace whygrad::trace_file {
@@ -40,6 +41,21 @@ template <typename Event>
 void sort_by_moment(std::vector<Event>& events) {
   std::stable_sort(events.begin(), events.end(),
                    [](const Event& first, const Event& second) { return first.moment < second.moment; });
+}
+
+std::shared_ptr<const NotebookCell> read_cell(const Field& field) {
+  const auto read_number = [](const Field& number) {
+    return static_cast<int>(number.integer(1, std::numeric_limits<int>::max()));
+  };
+  NotebookCell cell{std::string(field["notebook"].required().text()),
+                    read_number(field["number"].required())};
+  for (const Field& line : field["saved"].items()) {
+    std::vector<int> numbers;
+    for (const Field& number : line.items()) numbers.push_back(read_number(number));
+    if (numbers.size() < 2) line.reject("lacks a line and a column");
+    cell.saved_lines.push_back({numbers[0], numbers[1], {numbers.begin() + 2, numbers.end()}});
+  }
+  return std::make_shared<NotebookCell>(std::move(cell));
 }
 
 }  // namespace
@@ -198,6 +214,7 @@ void TraceBuilder::add_source_lines(const Field& record) {
   const Symbol path = symbol(record["file"].required());
   const auto [position, is_new] = file_positions_.try_emplace(path, trace_.files.size());
   if (is_new) trace_.files.push_back({.path = path});
+  if (record["cell"].present()) trace_.files[position->second].cell = read_cell(record["cell"]);
   std::vector<std::string>& lines = trace_.files[position->second].lines;
   for (const auto& [key, text] : record["lines"].members()) {
     const std::size_t line = read_line_number(key);

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "engine/trace/notebook_cell.hpp"
 #include "importers/trace/gzip_lines.hpp"
 #include "importers/trace/record.hpp"
 #include "importers/trace/trace_file.hpp"
@@ -98,7 +99,23 @@ class TraceWriter {
       const std::string& text = file.lines[line - 1];
       if (!text.empty() || line == file.lines.size()) lines.json(std::to_string(line), encode(text));
     }
-    add(Record("source").json("file", encode(trace_.text(file.path))).json("lines", lines.encoded()));
+    Record source("source");
+    source.json("file", encode(trace_.text(file.path))).json("lines", lines.encoded());
+    if (file.cell != nullptr) source.json("cell", encode_cell(*file.cell));
+    add(source);
+  }
+
+  static std::string encode_cell(const NotebookCell& cell) {
+    const auto encode_line = [](const SavedLine& saved) {
+      std::vector<int> numbers{saved.line, saved.column};
+      numbers.insert(numbers.end(), saved.escapes.begin(), saved.escapes.end());
+      return encode_list(numbers, [](int number) { return std::to_string(number); });
+    };
+    return Record()
+        .text("notebook", cell.notebook)
+        .integer("number", cell.number)
+        .list("saved", cell.saved_lines, encode_line)
+        .encoded();
   }
 
   void write_places() {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "engine/trace/notebook_cell.hpp"
 #include "viz/graph/lettering.hpp"
 
 namespace whygrad::graph {
@@ -19,14 +20,15 @@ bool is_generated_line(std::string_view line) {
 std::string place_in_file(const trace::Trace& trace, const trace::Location& location) {
   const trace::Span& span = location.span;
   if (span.column == 0 || !is_generated_line(trace.source_line(location.file, span.line)))
-    return fmt::format("line {}", span.line);
+    return trace::line_words(trace, location);
   const std::string_view code = trace.source_text(location);
   return code.starts_with('"') ? clipped(code, longest_place) : fmt::format("column {}", span.column);
 }
 
 std::string place_text(const trace::Trace& trace, const trace::Location& location) {
   if (!location.known()) return "";
-  if (trace.files.size() <= 1) return place_in_file(trace, location);
+  if (trace.files.size() <= 1 || trace::cell_of(trace, location.file) != nullptr)
+    return place_in_file(trace, location);
   const std::string& path = trace.text(location.file);
   return fmt::format("{}:{}", clipped(path.substr(path.rfind('/') + 1), longest_place), location.span.line);
 }

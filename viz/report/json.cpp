@@ -6,6 +6,7 @@
 
 #include "engine/analysis/names.hpp"
 #include "engine/analysis/views/finding_steps.hpp"
+#include "engine/trace/notebook_cell.hpp"
 #include "viz/report/coverage_text.hpp"
 #include "viz/report/json_text.hpp"
 #include "viz/report/wording.hpp"
@@ -349,11 +350,14 @@ std::string json_text(const Json& document) {
 }
 
 Json location_json(const trace::Trace& trace, const trace::Location& place) {
-  return {{"file", trace.text(place.file)},
-          {"line", place.span.line},
-          {"column", place.span.column},
-          {"end_line", place.span.end_line},
-          {"end_column", place.span.end_column}};
+  const trace::NotebookCell* cell = trace::cell_of(trace, place.file);
+  Json json = {{"file", cell != nullptr ? cell->notebook : trace.text(place.file)},
+               {"line", place.span.line},
+               {"column", place.span.column},
+               {"end_line", place.span.end_line},
+               {"end_column", place.span.end_column}};
+  if (cell != nullptr) json["cell"] = cell->number;
+  return json;
 }
 
 Json input_json(const analysis::Examination& examination, const Options& options) {

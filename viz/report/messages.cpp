@@ -148,6 +148,11 @@ void write_input_error(Terminal& out, const trace::InputError& error) {
   };
   write_message(out, "error", Style::error, error.what(), Excerpt({error.file, error.span, ""}, read_line),
                 {{"help", trace::split_lines(error.help)}});
+  if (error.suggestion.empty()) return;
+  // Neither wrapped nor indented, so that it can be copied.
+  out.paragraph();
+  out.write("suggestion", Style::note).write(":").end_line();
+  for (const std::string& line : trace::split_lines(error.suggestion)) out.write(line).end_line();
 }
 
 void write_summary(Terminal& out, Examinations examinations, const Options& options) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "engine/analysis/names.hpp"
+#include "engine/trace/notebook_cell.hpp"
 #include "viz/graph/places.hpp"
 #include "viz/report/plain_text.hpp"
 #include "viz/report/tables.hpp"
@@ -18,7 +19,7 @@ constexpr std::size_t longest_name = 40;
 // The finding's heading names its file, so only other files are named here, and in full.
 std::string step_place(const trace::Trace& trace, const trace::Location& location, trace::Symbol home_file) {
   if (!location.known()) return "";
-  if (location.file != home_file)
+  if (location.file != home_file && trace::cell_of(trace, location.file) == nullptr)
     return location_text(trace.text(location.file), {.line = location.span.line});
   return graph::place_in_file(trace, location);
 }

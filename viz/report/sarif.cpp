@@ -6,6 +6,7 @@
 
 #include "engine/analysis/catalog.hpp"
 #include "engine/analysis/names.hpp"
+#include "engine/trace/notebook_cell.hpp"
 #include "viz/report/coverage_text.hpp"
 #include "viz/report/json_text.hpp"
 #include "viz/report/messages.hpp"
@@ -42,9 +43,10 @@ std::string uri_of(std::string_view path) {
 // Code scanning drops a result that has no place, so an unknown one becomes the input's.
 Json sarif_location(const analysis::Examination& examination, const trace::Location& location,
                     std::string_view label = {}) {
-  const std::string& file = examination.trace->text(location.file);
+  const trace::NotebookCell* cell = trace::cell_of(*examination.trace, location.file);
+  const std::string& file = cell != nullptr ? cell->notebook : examination.trace->text(location.file);
   Json physical = {{"artifactLocation", {{"uri", uri_of(file.empty() ? examination.name : file)}}}};
-  const trace::Span& span = location.span;
+  const trace::Span span = cell != nullptr ? cell->saved_span(location.span) : location.span;
   if (span.line > 0) physical["region"]["startLine"] = span.line;
   if (span.line > 0 && span.column > 0) physical["region"]["startColumn"] = span.column;
   if (span.line > 0 && span.end_line >= span.line) {
@@ -52,6 +54,10 @@ Json sarif_location(const analysis::Examination& examination, const trace::Locat
     if (span.end_column > 0) physical["region"]["endColumn"] = span.end_column;
   }
   Json json = {{"physicalLocation", std::move(physical)}};
+  if (cell != nullptr) {
+    const std::string name = trace::line_words(*examination.trace, location);
+    json["logicalLocations"] = Json::array({Json{{"name", name}}});
+  }
   if (!label.empty()) json["message"] = sarif_message(label);
   return json;
 }

@@ -27,7 +27,7 @@ Execution::Execution(const Program& program, const RunOptions& options, autodiff
       trace(context.trace()),
       heap_(heap),
       stack_(stack),
-      file_(trace.intern(program.name)) {
+      sources_(program, trace) {
   current_execution = this;
   context.set_frame_hook([this] { return frame(); });
 }
@@ -60,7 +60,7 @@ trace::FrameId Execution::frame_at(Activation& activation, const trace::Span& si
   if (activation.caller != nullptr && activation.caller_frame == trace::FrameId::none) {
     activation.caller_frame = frame_at(*activation.caller, *activation.caller->site);
   }
-  return trace.intern(trace::Frame{{file_, site}, activation.function, activation.caller_frame});
+  return trace.intern(trace::Frame{sources_.locate(site), activation.function, activation.caller_frame});
 }
 
 void Execution::print(std::string_view text) {

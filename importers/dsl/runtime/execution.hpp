@@ -95,7 +95,7 @@ class Execution {
 
   const Heap& heap_;
   const DeepStack& stack_;
-  trace::Symbol file_;
+  SourceMap sources_;
   trace::Span start_{1, 1, 1, 1};
   Activation module_{.site = &start_};
   Activation* top_ = &module_;

@@ -45,7 +45,8 @@ TEST_CASE("lines and columns are those of the file") {
 }
 
 TEST_CASE("damage from copying is named") {
-  check_fault("for i in range(2):\nprint(i)\n", "2:1 the block of the `for` on line 1 has no indentation");
+  check_fault("if 1:\n  for i in range(2):\n  print(i)\n",
+              "3:3 the block of the `for` on line 2 has no indentation");
   check_fault("x = 1\n    y = 2\n", "2:5 unexpected indentation");
   check_fault("if True:\n    x = 1\n\ty = 2\n", "mixes tabs and spaces");
   check_fault("x = 1 − 2", "1:7 `−` is a typographic minus");
