@@ -12,6 +12,10 @@ void untraced(const std::function<void()>& work);
 // Runs `work` unheard by tapes but for real, even inside `untraced`: a layer makes its weights so.
 void lasting(const std::function<void()>& work);
 
+// Runs `work` for real, but unseen by the Trace and by the tapes that are open. Its queries are no training
+// steps. A variable that it writes gets a version when a traced op next reads it. `lasting` interrupts this.
+void unrecorded(const std::function<void()>& work);
+
 // Whether one of the program's tapes is recording.
 bool under_a_tape();
 

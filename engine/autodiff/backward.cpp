@@ -7,6 +7,7 @@
 
 #include "engine/autodiff/boundary.hpp"
 #include "engine/autodiff/gradient_check.hpp"
+#include "engine/autodiff/long_run/allowance.hpp"
 #include "engine/autodiff/primitives.hpp"
 #include "engine/autodiff/request_server.hpp"
 #include "engine/autodiff/slices.hpp"
@@ -42,14 +43,6 @@ Tensor as_plain_tensor(const Tensor& x) {
   return x.is_variable() ? record("ReadVariableOp", {x}, x.array(), pass_through) : to_framework(x);
 }
 
-void count_step(RunState& run) {
-  run.check_in();
-  if (run.tracing == Tracing::rehearsal || ++run.backward_steps_run <= run.limits.steps) return;
-  throw tensor::Refusal("ResourceExhaustedError",
-                        fmt::format("backward passes took more than the limit of {} steps", run.limits.steps),
-                        "ask for fewer gradients, or raise `--limit steps=N`");
-}
-
 // The registry is asked when the gradient is, so the program may have changed it since the op ran.
 void update_edges(RunState& run, const Record& record, trace::Flow flow) {
   if (!run.traced() || record.node == trace::NodeId::none) return;
@@ -67,8 +60,9 @@ Route route_from(const Tensors& sources, Records& records, std::size_t begin, bo
   for (const Tensor& source : sources) reached.insert(key_of(source));
   std::vector<std::size_t> first_edges;
   std::vector<bool> owed;
+  Record record;
   for (std::size_t position = begin; position < records.size(); ++position) {
-    const Record& record = *records[position];
+    records.read(position, record);
     first_edges.push_back(owed.size());
     bool passes = false;
     for (std::size_t i = 0; i < record.input_count; ++i) {
@@ -106,11 +100,11 @@ trace::QueryError current_error() {
   }
 }
 
-void describe_gradient(trace::Source& source, const Tensor& gradient) {
+void describe_gradient(trace::Source& source, const Tensor& gradient, bool with_elements) {
   if (!gradient) return;
   source.gradient = stats_of(gradient.array());
   source.gradient_shape = gradient.shape();
-  if (gradient.size() <= trace::max_kept_elements && gradient.dtype() != DType::string)
+  if (with_elements && gradient.size() <= trace::max_kept_elements && gradient.dtype() != DType::string)
     source.elements = gradient.array().to_doubles();
 }
 
@@ -150,32 +144,63 @@ bool BackwardPass::collect_incoming(const Record& record) {
   return any;
 }
 
-void BackwardPass::run(std::vector<trace::BackwardStep>& steps) {
-  steps.reserve(route_.end - route_.begin);
+void BackwardPass::run(trace::BackwardSteps& steps) {
+  if (!run_.watching || route_.is_probe) steps.reserve(route_.end - route_.begin);
+  Record record;
   for (std::size_t position = route_.end; position-- > route_.begin;) {
-    // Held here, since a tape that hears its own backward pass grows meanwhile.
-    const std::shared_ptr<const Record> record =
-        route_.frees_records ? std::move(route_.records[position]) : route_.records[position];
-    count_step(run_);
-    if (!collect_incoming(*record)) continue;
-    wanted_.resize(record->input_count);
-    for (std::size_t i = 0; i < wanted_.size(); ++i) wanted_[i] = route_.owes(*record, position, i) ? 1 : 0;
-    if (std::find(wanted_.begin(), wanted_.end(), 1) == wanted_.end()) continue;
-    trace::BackwardStep untraced;
-    step_through(*record, record->node == trace::NodeId::none ? untraced : steps.emplace_back());
+    run_.check_in();
+    if (run_.tracing != Tracing::rehearsal) run_.allowance->count_backward_step();
+    route_.records.read(position, record);
+    if (record.junction != Junction::none) {
+      hand_out_zeros(record, position);
+    } else {
+      visit(record, position, steps);
+    }
+    if (route_.frees_records) route_.records.drop_from(position);
   }
-  if (steps.size() < steps.capacity() / 2) steps.shrink_to_fit();
+  steps.trim();
 }
 
-void BackwardPass::step_through(const Record& record, trace::BackwardStep& step) {
-  const bool at_forward_op = run_.traced() && record.node != trace::NodeId::none;
+// Once any of a junction's results has a gradient, an input that has none gets zeros.
+void BackwardPass::hand_out_zeros(const Record& record, std::size_t position) {
+  const auto has_gradient = [this](const Tensor& x) { return gradients_.contains(key_of(x)); };
+  if (std::none_of(record.results().begin(), record.results().end(), has_gradient)) return;
+  for (std::size_t i = 0; i < record.input_count; ++i) {
+    const Tensor& input = record.inputs()[i];
+    if (has_gradient(input) || !route_.owes(record, position, i)) continue;
+    accumulate(input, primitives::zeros_like(input, input.dtype()));
+    crossed = std::max(crossed, record.junction);
+  }
+}
+
+void BackwardPass::visit(const Record& record, std::size_t position, trace::BackwardSteps& steps) {
+  if (!collect_incoming(record)) return;
+  wanted_.resize(record.input_count);
+  for (std::size_t i = 0; i < wanted_.size(); ++i) wanted_[i] = route_.owes(record, position, i) ? 1 : 0;
+  if (std::find(wanted_.begin(), wanted_.end(), 1) == wanted_.end()) return;
+  if (record.node == trace::NodeId::none) return step_through(record);
+  try {
+    step_through(record);
+  } catch (...) {
+    steps.add(step_);
+    throw;
+  }
+  steps.add(step_);
+}
+
+void BackwardPass::step_through(const Record& record) {
+  const bool is_measured = record.node != trace::NodeId::none;
+  const bool at_forward_op = run_.traced() && is_measured;
   const Guard<trace::FrameId> frame(run_.fixed_frame,
                                     at_forward_op ? run_.trace.nodes[record.node].frame : run_.fixed_frame);
   const Guard<trace::Symbol> call(run_.call, at_forward_op ? run_.trace.nodes[record.node].call : run_.call);
-  step.node = record.node;
+  step_.node = record.node;
+  step_.incoming.clear();
+  step_.outgoing.clear();
+  step_.refused.clear();
   for (std::size_t i = 0; i < incoming_.size(); ++i) {
     const Tensor& result = record.results()[i];
-    if (incoming_[i]) step.incoming.push_back({result.id(), stats_of(incoming_[i].array())});
+    if (incoming_[i] && is_measured) step_.incoming.push_back({result.id(), stats_of(incoming_[i].array())});
     incoming_[i] =
         incoming_[i] ? conformed(incoming_[i], result) : primitives::zeros_like(result, result.dtype());
   }
@@ -184,32 +209,31 @@ void BackwardPass::step_through(const Record& record, trace::BackwardStep& step)
   Tensors outgoing;
   if (record.user_op) {
     outgoing = apply_user_rule(record, pass);
-  } else if (record.rule && (record.flow != trace::Flow::non_differentiable || route_.is_probe)) {
-    outgoing = record.rule(pass);
+  } else if (*record.rule && (record.flow != trace::Flow::non_differentiable || route_.is_probe)) {
+    outgoing = (*record.rule)(pass);
   }
   outgoing.resize(record.input_count);
 
-  step.outgoing.reserve(std::count(wanted_.begin(), wanted_.end(), 1));
   for (std::size_t i = 0; i < outgoing.size(); ++i) {
     if (!pass.wants(i)) continue;
     const Tensor& input = pass.input(i);
     Tensor& gradient = outgoing[i];
     if (!gradient) {
-      step.refused.push_back(input.id());
+      step_.refused.push_back(input.id());
       continue;
     }
     // What the program returns reaches a source as it is, as in TensorFlow.
     if (!record.user_op && gradient.shape() != input.shape() &&
         tensor::broadcasts_to(input.shape(), gradient.shape()))
       gradient = primitives::sum_to(gradient, input.shape());
-    step.outgoing.push_back({input.id(), stats_of(gradient.array())});
+    if (is_measured) step_.outgoing.push_back({input.id(), stats_of(gradient.array())});
     accumulate(input, std::move(gradient));
   }
 }
 
 Tensors BackwardPass::apply_user_rule(const Record& record, const Backward& pass) {
   const UserOp& op = *record.user_op;
-  Rule rule = record.rule;
+  Rule rule = *record.rule;
   if (op.asks_registry) {
     const Registry::Entry* entry = run_.registry.find(op.name);
     const trace::Flow flow = registered_flow(entry);

@@ -3,6 +3,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "engine/autodiff/records.hpp"
 #include "engine/autodiff/run_state.hpp"
 
 namespace whygrad::autodiff {
@@ -27,7 +28,7 @@ Route route_from(const Tensors& sources, Records& records, std::size_t begin, bo
 // The exception that is being handled, as a Trace keeps it.
 trace::QueryError current_error();
 
-void describe_gradient(trace::Source& source, const Tensor& gradient);
+void describe_gradient(trace::Source& source, const Tensor& gradient, bool with_elements = true);
 
 // One walk from targets to sources. It sums what arrives at a value and undoes broadcasts, so that rules
 // need not.
@@ -38,26 +39,31 @@ class BackwardPass {
   // An empty seed stands for ones.
   void seed(const Tensor& target, const Tensor& seed);
   // Appends to `steps` as it goes, so that they survive an exception.
-  void run(std::vector<trace::BackwardStep>& steps);
+  void run(trace::BackwardSteps& steps);
   Tensor gradient_of(const Tensor& source) const;
 
   // The last gradient of each value that a request inspects.
   std::unordered_map<trace::ValueId, Array> inspected;
+  // The furthest kind of junction that handed out zeros.
+  Junction crossed = Junction::none;
 
  private:
   Key key_of(const Tensor& x) const { return route_.is_probe ? version_key(x) : x.key(); }
   void accumulate(const Tensor& value, Tensor gradient);
   bool collect_incoming(const Record& record);
-  void step_through(const Record& record, trace::BackwardStep& step);
+  void hand_out_zeros(const Record& record, std::size_t position);
+  void visit(const Record& record, std::size_t position, trace::BackwardSteps& steps);
+  void step_through(const Record& record);
   Tensors apply_user_rule(const Record& record, const Backward& pass);
 
   RunState& run_;
   const Route& route_;
   std::unordered_set<Key> sources_;
   std::unordered_map<Key, Tensor> gradients_;
-  // Of the record at hand. Members, to save two allocations a step.
+  // Of the record at hand. Members, to save allocations.
   Tensors incoming_;
   std::vector<char> wanted_;
+  trace::BackwardStepDraft step_;
 };
 
 }  // namespace whygrad::autodiff

@@ -5,6 +5,10 @@
 
 #include <fmt/core.h>
 
+#include "engine/autodiff/long_run/allowance.hpp"
+#include "engine/autodiff/long_run/review.hpp"
+#include "engine/autodiff/long_run/schedule.hpp"
+#include "engine/autodiff/long_run/stand_ins.hpp"
 #include "engine/autodiff/recording.hpp"
 #include "engine/autodiff/request_server.hpp"
 #include "engine/autodiff/run_state.hpp"
@@ -19,7 +23,7 @@ void update_listening(RunState& run) {
   if (!run.traced()) return;
   std::vector<trace::TapeId> tapes;
   for (const Recording* listener : run.listeners) {
-    if (listener->id() != trace::TapeId::none) tapes.push_back(listener->id());
+    if (run.traces(listener->id())) tapes.push_back(listener->id());
   }
   run.listening = run.trace.intern(std::move(tapes));
 }
@@ -39,6 +43,10 @@ RunState::RunState(Context& owner, trace::Trace& written, Registry ops, RunOptio
       progress(options.progress),
       memory(limits.tensor_bytes),
       work(limits.arithmetic),
+      schedule(std::make_unique<Schedule>(*this, std::move(options.booked_steps))),
+      review(std::make_unique<Review>(*this)),
+      allowance(std::make_unique<Allowance>(*this)),
+      stand_ins(std::make_unique<StandIns>(*this)),
       outer(current_run) {
   if (!options.request.probes.empty() || !options.request.inspections.empty()) {
     requests = std::make_unique<RequestServer>(*this, std::move(options.request));
@@ -61,6 +69,12 @@ trace::FrameId RunState::frame() const {
   return fixed_frame == trace::FrameId::none && frame_hook ? frame_hook() : fixed_frame;
 }
 
+trace::TapeId RunState::begin_tape(bool persistent, bool watches_variables) {
+  if (tracing == Tracing::rehearsal) return trace::TapeId::none;
+  schedule->before_tape();
+  return traced() ? trace.tapes.add({frame(), persistent, watches_variables}) : unseen_tape;
+}
+
 void RunState::start_listening(Recording& recording) {
   listeners.push_back(&recording);
   update_listening(*this);
@@ -73,7 +87,7 @@ void RunState::stop_listening(Recording& recording) {
 
 void RunState::check_in() const {
   if (progress == nullptr) return;
-  progress->ops.store(static_cast<std::int64_t>(trace.nodes.size()), std::memory_order_relaxed);
+  progress->ops.store(allowance->ops(), std::memory_order_relaxed);
   if (progress->cancelled.load(std::memory_order_relaxed))
     throw tensor::Refusal("CancelledError", "the run was cancelled");
 }
@@ -125,7 +139,44 @@ void Context::before_side_effect(std::string_view what) const {
     throw tensor::Refusal("RuntimeError", fmt::format("the function has a side effect: {}", what));
 }
 
+bool Context::traced() const { return state_->traced(); }
+trace::ValueId Context::id_of(const Tensor& x) { return state_->stand_ins->require_id(x); }
+
+bool Context::keeps_step() {
+  if (state_->tracing != Tracing::on || (state_->watching && !state_->review->kept_latest())) return false;
+  state_->stand_ins->update_variables();
+  return true;
+}
+
+void Context::begin_pass(LoopState& loop) { state_->schedule->begin_pass(loop); }
+
+bool Context::cuts_short(const LoopState& loop) {
+  if (!state_->allowance->cuts_short(loop)) return false;
+  std::vector<trace::Notice>& left_out = trace().run.left_out;
+  const trace::FrameId header = frame();
+  const auto is_this_loop = [header](const trace::Notice& notice) { return notice.frame == header; };
+  if (std::none_of(left_out.begin(), left_out.end(), is_this_loop)) {
+    left_out.push_back({fmt::format("the loop at line {} was ended after {} passes, as the data is made up",
+                                    trace().location(header).span.line, loop.passes - 1),
+                        header});
+  }
+  return true;
+}
+
+bool Context::allows_steps(std::int64_t total) { return state_->allowance->allows_steps(total); }
+double Context::work_spent() const { return state_->work.spent(); }
+
+std::optional<std::int64_t> Context::step_to_revisit() {
+  // No finding explains any other failure.
+  const trace::Run& run = trace().run;
+  if (run.failure && run.failure->fault != trace::FailureFault::other && !run.hit_a_limit() &&
+      !state_->schedule->shows_causes())
+    state_->schedule->revisit_failure();
+  return state_->schedule->step_to_revisit();
+}
+
 trace::Answers Context::take_answers() {
+  state_->review->finish();
   return state_->requests ? state_->requests->take_answers() : trace::Answers{};
 }
 

@@ -2,7 +2,9 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string_view>
+#include <vector>
 
 #include "engine/autodiff/registry.hpp"
 #include "engine/autodiff/tensor.hpp"
@@ -17,7 +19,26 @@ struct RunState;
 struct RunOptions {
   trace::Limits limits;
   trace::Progress* progress = nullptr;
-  trace::Request request;  // about an earlier run of the same program
+  trace::Request request;                  // about an earlier run of the same program
+  std::vector<std::int64_t> booked_steps;  // each from `Context::step_to_revisit` of such a run
+};
+
+// What a run counts against its limits.
+struct Effort {
+  std::int64_t ops = 0;
+  std::int64_t steps = 0;
+  std::int64_t backward_steps = 0;
+};
+
+// What the engine remembers of one loop of the program, from pass to pass.
+struct LoopState {
+  bool is_open_ended = false;  // nothing says that it will end, as with `while True`
+
+  std::int64_t passes = 0;
+  bool took_step = false;  // the pass before this one had a tape and a query
+  std::int64_t recordings = 0;
+  std::int64_t queries = 0;
+  Effort forgiven;
 };
 
 // One run of the engine. While it lives, the ops of its thread write to its Trace.
@@ -53,7 +74,32 @@ class Context {
   // Call before changing such state. In a rehearsal it throws a Refusal, which abandons only that.
   void before_side_effect(std::string_view what) const;
 
-  // The answers to the request. Call it once, when the program has ended, however it did.
+  // Whether ops enter the Trace now. They do not in a rehearsal, in `unrecorded` work, or in a step of a long
+  // run that is only watched. The tensors made then have no id, so nothing that a program can observe may
+  // depend on ids.
+  bool traced() const;
+  // For a row of the Trace that names `x`. A tensor without an id gets a node that stands in for its making.
+  trace::ValueId id_of(const Tensor& x);
+  // Whether the Trace keeps the latest query, and so should keep an optimizer's step that follows it. If so,
+  // every variable has an id.
+  bool keeps_step();
+
+  // Call it before each pass of a loop, where training steps have their edges.
+  void begin_pass(LoopState& loop);
+  // Whether a training loop has gone on long enough, given that its data is made up. If so the Trace says
+  // that it ended here, and the caller has to leave it.
+  bool cuts_short(const LoopState& loop);
+  // Whether the interpreter may go on, having counted this many of `Limits::steps` in all.
+  bool allows_steps(std::int64_t total);
+  // Of `Limits::arithmetic`.
+  double work_spent() const;
+
+  // Set if something happened in a watched step that only its ops can explain. Then this run is to be thrown
+  // away, and the program run again with that step booked. Call it when the program has ended.
+  std::optional<std::int64_t> step_to_revisit();
+
+  // Completes the Trace, and gives the answers to the request. Call it once, when the program has ended,
+  // however it did.
   trace::Answers take_answers();
 
  private:

@@ -1,7 +1,10 @@
 #include <algorithm>
+#include <cmath>
 
-#include <fmt/core.h>
-
+#include "engine/autodiff/long_run/allowance.hpp"
+#include "engine/autodiff/long_run/review.hpp"
+#include "engine/autodiff/long_run/schedule.hpp"
+#include "engine/autodiff/long_run/stand_ins.hpp"
 #include "engine/autodiff/recording.hpp"
 #include "engine/autodiff/request_server.hpp"
 #include "engine/autodiff/run_state.hpp"
@@ -26,7 +29,7 @@ Flow edge_flow(const Event& event, Home home, const Tensor& input) {
   return home == Home::host ? Flow::leaves_framework : Flow::state_write;
 }
 
-Role role_of(const Event& event, Home home, const std::vector<trace::Edge>& inputs) {
+Role role_of(const Event& event, Home home, const trace::Edges& inputs) {
   if (event.role != Role::op || home == Home::framework) return event.role;
   if (home == Home::host) return Role::host;
   const bool writes = std::any_of(inputs.begin(), inputs.end(),
@@ -35,31 +38,14 @@ Role role_of(const Event& event, Home home, const std::vector<trace::Edge>& inpu
 }
 
 trace::NodeId add_node(RunState& run, trace::Node node, std::size_t output_count) {
-  if (std::ssize(run.trace.nodes) >= run.limits.ops) {
-    throw tensor::Refusal("ResourceExhaustedError",
-                          fmt::format("the model ran more than the limit of {} ops", run.limits.ops),
-                          "a few steps of a training loop show the same gradient flow as all of them; or "
-                          "raise `--limit ops=N`");
-  }
+  run.allowance->count_op();
   node.call = run.call;
   node.scope = run.scope;
   node.frame = run.frame();
+  run.schedule->saw_traced_op(node.frame);
   node.outputs = {static_cast<std::uint32_t>(run.trace.values.size()),
                   static_cast<std::uint32_t>(output_count)};
   return run.trace.nodes.add(std::move(node));
-}
-
-trace::ValueId add_value(RunState& run, trace::NodeId producer, const Array& array, Home home,
-                         trace::VariableId variable) {
-  trace::Symbol& dtype = run.dtype_symbols[static_cast<std::size_t>(array.dtype())];
-  if (dtype == trace::Symbol::empty) dtype = run.trace.intern(tensor::dtype_name(array.dtype()));
-  return run.trace.values.add({.producer = producer,
-                               .dtype = dtype,
-                               .domain = domain_of(array.dtype()),
-                               .home = home,
-                               .variable = variable,
-                               .shape = array.shape(),
-                               .stats = stats_of(array)});
 }
 
 trace::NodeId trace_event(RunState& run, const Event& event, Home home, std::span<const Tensor> inputs,
@@ -82,9 +68,29 @@ trace::NodeId trace_event(RunState& run, const Event& event, Home home, std::spa
   return id;
 }
 
-void keep(Record& record, std::span<const Tensor> tensors, bool with_elements) {
-  for (const Tensor& x : tensors)
-    record.tensors.emplace_back(with_elements ? x.array() : x.array().outline(), x.key(), x.id(), x.home());
+// An op at a place that is new to the run may start a recording, and is then traced after all.
+void watch_op(RunState& run) {
+  run.schedule->saw_watched_op(run.frame());
+  if (run.watching) run.allowance->count_op();
+}
+
+// Empty if that would change none of them.
+Tensors with_stand_ins(RunState& run, std::span<const Tensor> inputs) {
+  const auto lacks_id = [](const Tensor& x) { return x.id() == trace::ValueId::none; };
+  Tensors traced;
+  if (std::none_of(inputs.begin(), inputs.end(), lacks_id)) return traced;
+  for (const Tensor& input : inputs) traced.push_back(run.stand_ins->traced(input));
+  return traced;
+}
+
+void note_unseen_write(RunState& run, VariableState& variable, bool is_first) {
+  if (is_first || variable.version.id() != trace::ValueId::none)
+    run.stand_ins->lost_track_of(variable.version.key());
+  (is_first ? variable.made_at : variable.written_at) = run.frame();
+}
+
+bool is_non_finite_scalar(const Tensor& x) {
+  return x.size() == 1 && tensor::is_floating(x.dtype()) && !std::isfinite(x.array().number());
 }
 
 // Hands the op to every tape that cares, and to the probes of a second run.
@@ -92,39 +98,58 @@ void share(RunState& run, Event event, Home home, trace::NodeId node, std::span<
            std::span<const Tensor> results) {
   const bool floating = std::any_of(results.begin(), results.end(),
                                     [](const Tensor& result) { return tensor::is_floating(result.dtype()); });
-  std::shared_ptr<Record> made;
-  const auto record = [&] {
-    if (made) return made;
-    made = std::make_shared<Record>(Record{node,
-                                           event.flow,
-                                           home,
-                                           static_cast<std::uint32_t>(inputs.size()),
-                                           {},
-                                           std::move(event.rule),
-                                           std::move(event.user_op)});
-    made->tensors.reserve(inputs.size() + results.size());
-    keep(*made, inputs, event.reads == Reads::everything || event.reads == Reads::inputs);
-    keep(*made, results, event.reads == Reads::everything || event.reads == Reads::results);
-    return made;
+  const bool has_one_hearer = run.listeners.size() == 1 && !run.requests;
+  const auto heard = [&] {
+    HeardOp op{node, event.flow, home, inputs, results, event.reads, Junction::none, {}, event.user_op};
+    if (has_one_hearer) {
+      op.rule.swap(event.rule);
+    } else {
+      op.rule = event.rule;
+    }
+    return op;
   };
   const bool audible = is_audible(event.flow, home);
   for (Recording* listener : run.listeners) {
-    if (audible && listener->cares_about(inputs) && floating) listener->add(record());
+    if (!audible || !listener->cares_about(inputs) || !floating) continue;
+    listener->add(heard());
+    if (run.tracing == Tracing::on && is_non_finite_scalar(results.front()))
+      run.review->saw_non_finite_scalar(run.frame());
   }
-  if (run.requests && run.tracing != Tracing::rehearsal) {
+  if (run.requests && !run.watching && (run.tracing == Tracing::on || run.tracing == Tracing::quiet)) {
     if (floating && event.flow != Flow::shape_only && run.requests->cares_about(inputs))
-      run.requests->add(record());
+      run.requests->add(heard());
     if (run.traced()) run.requests->saw(results);
   }
 }
 
 }  // namespace
 
+trace::ValueId add_value(RunState& run, trace::NodeId producer, const Array& array, Home home,
+                         trace::VariableId variable) {
+  trace::Symbol& dtype = run.dtype_symbols[static_cast<std::size_t>(array.dtype())];
+  if (dtype == trace::Symbol::empty) dtype = run.trace.intern(tensor::dtype_name(array.dtype()));
+  return run.trace.values.add({.producer = producer,
+                               .dtype = dtype,
+                               .domain = domain_of(array.dtype()),
+                               .home = home,
+                               .variable = variable,
+                               .shape = array.shape(),
+                               .stats = stats_of(array)});
+}
+
 void emit(Event event, std::span<const Tensor> inputs, std::span<Array> arrays, std::span<Tensor> results) {
   RunState& run = RunState::current();
   if (run.enclosure != nullptr) return emit_enclosed(std::move(event), inputs, arrays, results);
   run.check_in();
+  if (run.watching && run.tracing == Tracing::on) watch_op(run);
+  const Tensors traced_inputs = run.traced() ? with_stand_ins(run, inputs) : Tensors();
+  if (!traced_inputs.empty()) inputs = traced_inputs;
   VariableState* const variable = event.variable;
+  if (variable != nullptr && !run.traced() && run.tracing != Tracing::rehearsal)
+    note_unseen_write(run, *variable, event.role == Role::variable);
+  if (variable != nullptr && run.traced() && event.role == Role::write &&
+      variable->id == trace::VariableId::none)
+    run.stand_ins->traced(variable->version);
   const Home home = variable != nullptr ? Home::framework : run.home;
   const trace::NodeId node =
       run.traced() ? trace_event(run, event, home, inputs, arrays.size()) : trace::NodeId::none;
@@ -156,7 +181,8 @@ void emit_gradient_node(RunState& run, const Tensors& inputs, Tensors& gradients
   if (count == 0) return;
   trace::Node node{.op = run.trace.intern("Gradient"), .role = Role::gradient};
   for (const Tensor& input : inputs) {
-    if (input.id() != trace::ValueId::none) node.inputs.push_back({input.id()});
+    if (const trace::ValueId from = run.stand_ins->traced(input).id(); from != trace::ValueId::none)
+      node.inputs.push_back({from});
   }
   const trace::NodeId id = add_node(run, std::move(node), count);
   for (Tensor& gradient : gradients) {

@@ -25,10 +25,15 @@ class QueryRun {
  private:
   void check_arguments();
   Tensors compute(const Method& method, bool runs_user_code);
+  void name_values();
+  void write_answer(const Tensors& gradients, const Tensors& filled);
+  void write_error(trace::QueryError error);
   void write();
 
   RunState& run_;
   GradientQuery query_;
+  Guard<int> running_;
+  bool is_whole_;  // the Trace has every op that the tape heard
   trace::Query written_;
   double kept_size_ = -1;
   std::unordered_map<trace::ValueId, Array> inspected_;

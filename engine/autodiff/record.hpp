@@ -16,21 +16,23 @@ struct UserOp {
   bool by_library = false;
 };
 
-// What a tape keeps of one op. Tensors do not point back at records, so freeing a tape never recurses.
+// The end of a graph's function, conditional or loop, which is no op. See junction.hpp.
+enum class Junction : std::uint8_t { none, graph, branch };
+
+// One op of a tape, unpacked for a backward pass.
 struct Record {
   trace::NodeId node = trace::NodeId::none;  // none if the op was not traced
   trace::Flow flow = trace::Flow::differentiable;
   Home home = Home::framework;
+  Junction junction = Junction::none;
   std::uint32_t input_count = 0;
   Tensors tensors;  // the inputs, then the results
-  Rule rule;
+  const Rule* rule = nullptr;
   std::shared_ptr<const UserOp> user_op;
 
   std::span<const Tensor> inputs() const { return std::span(tensors).first(input_count); }
   std::span<const Tensor> results() const { return std::span(tensors).subspan(input_count); }
 };
-
-using Records = std::vector<std::shared_ptr<const Record>>;
 
 // Tells the versions of a variable apart, which its key does not.
 inline Key version_key(const Tensor& x) {

@@ -1,11 +1,16 @@
 #include "engine/autodiff/recording.hpp"
 
+#include "engine/autodiff/long_run/schedule.hpp"
 #include "engine/autodiff/run_state.hpp"
 
 namespace whygrad::autodiff {
 
 Recording::Recording(RunState& run, trace::TapeId id, Watches watches)
-    : run_(run), id_(id), watches_(watches), first_key_(run.next_key) {}
+    : run_(run), id_(id), watches_(watches), first_key_(run.next_key) {
+  if (run.tracing != Tracing::on) return;
+  run.schedule->count_recording();
+  run.partly_watched_tapes.erase(id);
+}
 
 void Recording::start() {
   run_.start_listening(*this);
@@ -57,10 +62,12 @@ bool Recording::cares_about(std::span<const Tensor> inputs) {
   return cares;
 }
 
-void Recording::add(std::shared_ptr<const Record> record) {
-  for (const Tensor& result : record->results()) track(result.key());
-  has_user_ops_ = has_user_ops_ || record->user_op != nullptr;
-  records_.push_back(std::move(record));
+void Recording::add(HeardOp op) {
+  for (const Tensor& result : op.results) track(result.key());
+  has_user_ops_ = has_user_ops_ || op.user_op != nullptr;
+  if (run_.watching && run_.tracing == Tracing::on && id_ != unseen_tape)
+    run_.partly_watched_tapes.insert(id_);
+  records_.add(std::move(op));
 }
 
 std::vector<std::shared_ptr<VariableState>> Recording::watched_variables() const {

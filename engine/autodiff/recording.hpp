@@ -3,7 +3,7 @@
 #include <map>
 #include <unordered_set>
 
-#include "engine/autodiff/record.hpp"
+#include "engine/autodiff/records.hpp"
 
 namespace whygrad::autodiff {
 
@@ -29,7 +29,7 @@ class Recording : public std::enable_shared_from_this<Recording> {
   void watch(const Tensor& x);
   // Also starts to watch the variables among them.
   bool cares_about(std::span<const Tensor> inputs);
-  void add(std::shared_ptr<const Record> record);
+  void add(HeardOp op);
 
   // Whether the record at `position` owes this input a gradient. As in TensorFlow, watching a plain tensor
   // also counts for ops that were recorded before, and watching a variable does not.

@@ -12,6 +12,7 @@ namespace {
 trace::Contents contents_of(const Array& x) {
   constexpr std::int64_t bins = 40;
   if (x.dtype() == DType::string) return {};
+  const tensor::WorkBudget own_budget(INT64_MAX);
   const tensor::Summary summary = x.summary();
   trace::Contents contents{.elements = x.to_doubles(), .low = summary.min, .high = summary.max};
   contents.histogram.resize(summary.max > summary.min ? bins : 1);
@@ -61,7 +62,7 @@ class Bridges {
  private:
   trace::Flow flow_of(const Record& record, std::size_t index) const {
     if (record.node == trace::NodeId::none) return record.flow;
-    const std::vector<trace::Edge>& edges = trace_.nodes[record.node].inputs;
+    const trace::Edges& edges = trace_.nodes[record.node].inputs;
     return index < edges.size() ? edges[index].flow : record.flow;
   }
 
@@ -98,9 +99,9 @@ bool RequestServer::cares_about(std::span<const Tensor> inputs) const {
                      [this](const Tensor& input) { return downstream_.contains(version_key(input)); });
 }
 
-void RequestServer::add(std::shared_ptr<const Record> record) {
-  for (const Tensor& result : record->results()) downstream_.insert(version_key(result));
-  records_.push_back(std::move(record));
+void RequestServer::add(HeardOp op) {
+  for (const Tensor& result : op.results) downstream_.insert(version_key(result));
+  records_.add(std::move(op));
 }
 
 void RequestServer::saw(std::span<const Tensor> values) {
@@ -121,7 +122,7 @@ void RequestServer::saw(std::span<const Tensor> values) {
     waiting_.pop_back();
     answer(probes_[index], answers_.probes[index]);
     if (!waiting_.empty()) continue;
-    records_.clear();
+    records_ = {};
     downstream_.clear();
     needed_.clear();
   }
@@ -135,6 +136,8 @@ Tensors RequestServer::tensors_of(const std::vector<trace::ValueId>& values) con
 
 void RequestServer::answer(const trace::Probe& probe, trace::Query& query) {
   const Rehearsal rehearsal(run_);
+  // What the run has spent decides where it ends its loops, which must be where the first run did.
+  const tensor::WorkBudget own_budget(run_.limits.arithmetic);
   query.moment = run_.trace.now();
   query.error.reset();
   const Tensors targets = tensors_of(probe.targets);
@@ -170,6 +173,15 @@ void RequestServer::saw_query(trace::QueryId query,
     if (inspection.query == query && found != gradients.end())
       inspection.gradient = contents_of(found->second);
   }
+}
+
+bool RequestServer::is_done() const {
+  const auto is_answered = [this](const trace::Inspection& inspection) {
+    return inspection.data &&
+           (inspection.query == trace::QueryId::none || run_.trace.queries.contains(inspection.query));
+  };
+  return waiting_.empty() &&
+         std::all_of(answers_.inspections.begin(), answers_.inspections.end(), is_answered);
 }
 
 trace::Answers RequestServer::take_answers() {

@@ -3,7 +3,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "engine/autodiff/record.hpp"
+#include "engine/autodiff/records.hpp"
 #include "engine/trace/evidence.hpp"
 
 namespace whygrad::autodiff {
@@ -18,13 +18,15 @@ class RequestServer {
   RequestServer(RunState& run, trace::Request request);
 
   bool cares_about(std::span<const Tensor> inputs) const;
-  void add(std::shared_ptr<const Record> record);
+  void add(HeardOp op);
   // The outputs of a node that has just been traced.
   void saw(std::span<const Tensor> values);
 
   bool inspects(trace::ValueId value) const { return inspected_.contains(value); }
   void saw_query(trace::QueryId query, const std::unordered_map<trace::ValueId, Array>& gradients);
 
+  // Whether the rest of the run could add nothing to the answers.
+  bool is_done() const;
   trace::Answers take_answers();
 
  private:

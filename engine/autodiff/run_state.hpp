@@ -2,7 +2,7 @@
 
 #include <array>
 #include <map>
-#include <unordered_map>
+#include <set>
 
 #include "engine/autodiff/context.hpp"
 #include "engine/autodiff/record.hpp"
@@ -12,21 +12,32 @@
 
 namespace whygrad::autodiff {
 
+class Allowance;
+class DryRun;
 struct Enclosure;
 class Recording;
 class RequestServer;
+class Review;
+class Schedule;
+class StandIns;
+
+// The id of a tape of the program that has no row in the Trace.
+inline constexpr auto unseen_tape = static_cast<trace::TapeId>(trace::no_row - 1);
 
 struct VariableState {
   std::string name;
   bool trainable = true;
   trace::VariableId id = trace::VariableId::none;
   Tensor version;
+  trace::FrameId made_at = trace::FrameId::none;
+  trace::FrameId written_at = trace::FrameId::none;  // by the latest write that was not traced
 };
 
 enum class Tracing : std::uint8_t {
   on,
-  quiet,      // a backward pass that the Trace sums up in one node; none of the program's code runs
-  rehearsal,  // see Context::rehearsing
+  quiet,       // a backward pass that the Trace sums up in one node; none of the program's code runs
+  unrecorded,  // see `unrecorded`
+  rehearsal,   // see Context::rehearsing
 };
 
 // Everything behind a Context, for this folder's own use.
@@ -36,7 +47,10 @@ struct RunState {
 
   static RunState& current();
 
-  bool traced() const { return tracing == Tracing::on; }
+  bool traced() const { return tracing == Tracing::on && !watching; }
+  bool traces(trace::TapeId tape) const { return traced() && trace.tapes.contains(tape); }
+  // The id of a tape that starts afresh: none in a rehearsal.
+  trace::TapeId begin_tape(bool persistent, bool watches_variables);
   trace::FrameId frame() const;
   void start_listening(Recording& recording);
   void stop_listening(Recording& recording);
@@ -55,6 +69,10 @@ struct RunState {
   tensor::FlushSubnormals flush_subnormals;
   tensor::Seeds seeds;
   std::unique_ptr<RequestServer> requests;  // null in a first run
+  std::unique_ptr<Schedule> schedule;
+  std::unique_ptr<Review> review;
+  std::unique_ptr<Allowance> allowance;
+  std::unique_ptr<StandIns> stand_ins;
   std::array<trace::Symbol, tensor::dtype_count> dtype_symbols{};
 
   std::function<trace::FrameId()> frame_hook;
@@ -63,9 +81,14 @@ struct RunState {
   trace::Symbol call = trace::Symbol::empty;
   Home home = Home::framework;
   Tracing tracing = Tracing::on;
+  bool watching = false;      // see Schedule
+  DryRun* dry_run = nullptr;  // while a graph is traced
+  int asides = 0;             // how many calls of `untraced` and `lasting` are running
+  int running_queries = 0;
 
   std::vector<Recording*> listeners;
   trace::TapeSetId listening = trace::TapeSetId::empty;  // those of them that are tapes of the Trace
+  std::set<trace::TapeId> partly_watched_tapes;          // none stands for the current graph's
   Key next_key = 1;
   std::vector<std::weak_ptr<VariableState>> variables;  // by key
   std::vector<Key>* variables_read = nullptr;           // inside a function with a custom gradient
@@ -73,12 +96,11 @@ struct RunState {
   std::int64_t state_changes = 0;
   std::vector<std::pair<std::shared_ptr<VariableState>, Tensor>> rehearsed_writes;  // what to put back
 
-  std::int64_t backward_steps_run = 0;
   std::int64_t backward_steps_kept = 0;
-  std::unordered_map<trace::FrameId, std::int64_t> queries_at;
   std::map<trace::Location, std::int64_t> user_gradients_run_at;
 
-  bool only_untraced = false;  // the rehearsal is the work of `untraced`, which `lasting` may interrupt
+  bool only_untraced =
+      false;  // this is the work of `untraced` or `unrecorded`, which `lasting` may interrupt
   std::shared_ptr<void> library_state;
 
   RunState* outer;
@@ -124,6 +146,9 @@ Tensor emit(Event event, Inputs inputs, Array array);
 // What `emit` does inside `call_enclosed`.
 void emit_enclosed(Event event, std::span<const Tensor> inputs, std::span<Array> arrays,
                    std::span<Tensor> results);
+
+trace::ValueId add_value(RunState& run, trace::NodeId producer, const Array& array, Home home,
+                         trace::VariableId variable);
 
 // Whether tapes hear such an op.
 inline bool is_audible(trace::Flow flow, Home home) {

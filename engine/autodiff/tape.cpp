@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/autodiff/jacobian.hpp"
+#include "engine/autodiff/long_run/stand_ins.hpp"
 #include "engine/autodiff/query.hpp"
 #include "engine/autodiff/recording.hpp"
 
@@ -42,7 +43,7 @@ Recording& listening_recording(const TapeState& tape) {
 
 void note_pause(trace::TapeId tape, std::string_view call) {
   RunState& run = RunState::current();
-  if (run.traced() && tape != trace::TapeId::none)
+  if (run.traces(tape))
     run.trace.pauses.push_back({tape, run.trace.intern(call), run.frame(), run.trace.now()});
 }
 
@@ -91,8 +92,7 @@ void Tape::begin() {
   if (!state_->recording) {
     // A tape that starts afresh is a new tape to the Trace, as it is inside TensorFlow.
     const TapeOptions& options = state_->options;
-    if (run.traced())
-      state_->id = run.trace.tapes.add({run.frame(), options.persistent, options.watch_accessed_variables});
+    state_->id = run.begin_tape(options.persistent, options.watch_accessed_variables);
     state_->recording =
         std::make_shared<Recording>(run, state_->id,
                                     options.watch_accessed_variables ? Recording::Watches::trainable_variables
@@ -141,8 +141,9 @@ void Tape::watch(const Tensor& x) {
                         "call it inside the `with` block");
   state_->recording->watch(x);
   RunState& run = RunState::current();
-  if (run.traced() && x.id() != trace::ValueId::none)
-    run.trace.watches.push_back({state_->id, x.id(), true, run.frame(), run.trace.now()});
+  if (!run.traces(state_->id)) return;
+  if (const trace::ValueId value = run.stand_ins->traced(x).id(); value != trace::ValueId::none)
+    run.trace.watches.push_back({state_->id, value, true, run.frame(), run.trace.now()});
 }
 
 std::vector<Variable> Tape::watched_variables() const {

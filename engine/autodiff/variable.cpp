@@ -28,7 +28,7 @@ void write_version(const std::shared_ptr<VariableState>& variable, std::string_v
                    Array value, Rule rule) {
   RunState& run = RunState::current();
   ++run.state_changes;
-  if (!run.traced()) run.rehearsed_writes.emplace_back(variable, variable->version);
+  if (run.tracing == Tracing::rehearsal) run.rehearsed_writes.emplace_back(variable, variable->version);
   variable->version = emit({.op = op,
                             .role = trace::Role::write,
                             .flow = trace::Flow::state_write,

@@ -40,6 +40,7 @@ class Variable {
   bool trainable() const;
   DType dtype() const;
   const Shape& shape() const;
+  // None while the Trace has not needed it, if it was made while nothing was traced.
   trace::VariableId id() const;
 
  private:

@@ -63,12 +63,17 @@ Tensor leaky_relu_grad(const Tensor& grad, const Tensor& x, double alpha) {
 }  // namespace
 
 Tensor tanh(const Tensor& x) {
-  return unary_op("Tanh", Unary::tanh, x, [](const Operands& at) { return tanh_grad(at.grad, at.result); });
+  return record(
+      "Tanh", {x}, map("Tanh", Unary::tanh, x.array()),
+      [](const Backward& pass) -> Tensors { return {tanh_grad(pass.grad(), pass.result())}; },
+      autodiff::Reads::results);
 }
 
 Tensor sigmoid(const Tensor& x) {
-  return unary_op("Sigmoid", Unary::sigmoid, x,
-                  [](const Operands& at) { return sigmoid_grad(at.grad, at.result); });
+  return record(
+      "Sigmoid", {x}, map("Sigmoid", Unary::sigmoid, x.array()),
+      [](const Backward& pass) -> Tensors { return {sigmoid_grad(pass.grad(), pass.result())}; },
+      autodiff::Reads::results);
 }
 
 Tensor relu(const Tensor& x) {

@@ -20,6 +20,7 @@ class WorkBudget {
 
   // Call it before the work. Throws a Refusal if the thread has a budget, and too little of it is left.
   static void spend(double units);
+  double spent() const { return spent_; }
 
  private:
   std::int64_t limit_;

@@ -3,6 +3,8 @@
 #include <vector>
 
 #include "engine/trace/ids.hpp"
+#include "engine/trace/interned_shape.hpp"
+#include "engine/trace/small_vector.hpp"
 #include "engine/trace/stats.hpp"
 #include "engine/trace/table.hpp"
 
@@ -20,7 +22,7 @@ enum class ScopeKind : std::uint8_t {
 // One entry into a group of ops. Calling a layer twice makes two scopes.
 struct Scope {
   ScopeKind kind = ScopeKind::function;
-  Symbol name = Symbol::empty;  // its own part of the path: `encoder`, `0`, `dense_1`
+  Symbol name = Symbol::empty;  // its own part of the path: `encoder`, `0`, `dense_1`; a pass needs none
   Symbol type = Symbol::empty;  // a layer's class
   ScopeId parent = ScopeId::none;
   FrameId frame = FrameId::none;     // the call, or the loop's header
@@ -47,6 +49,8 @@ struct Edge {
   bool inferred = false;  // deduced from names and order rather than observed
 };
 
+using Edges = SmallVector<Edge, 2>;
+
 enum class Role : std::uint8_t {
   op,
   constant,  // data from nowhere: a literal, a random draw, a tensor first seen as an input
@@ -71,7 +75,7 @@ struct Node {
   // construction, and an op run by a backward pass has its forward op's frame.
   FrameId frame = FrameId::none;
   TapeSetId listening = TapeSetId::empty;  // tapes that were open and not paused, watching an input or not
-  std::vector<Edge> inputs;                // in argument order
+  Edges inputs;                            // in argument order
   IdRange<ValueId> outputs;                // always new values
 };
 
@@ -91,7 +95,7 @@ struct Value {
   Domain domain = Domain::floating;
   Home home = Home::framework;
   VariableId variable = VariableId::none;  // set if this is a version of one
-  Shape shape;
+  InternedShape shape;
   Stats stats;
 };
 

@@ -15,6 +15,8 @@ struct Limits {
   std::int64_t ops = 3'000'000;
   int nesting = 200;  // brackets and blocks
   int call_depth = 1000;
+  // This one refuses nothing: once the Trace has this size, most further training steps are only watched.
+  std::int64_t recorded_bytes = std::int64_t{32} << 20;
 };
 
 // Shared between a run and the thread that watches it. A cancelled run ends with a Failure.

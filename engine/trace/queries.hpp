@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/trace/backward_steps.hpp"
 #include "engine/trace/ids.hpp"
 #include "engine/trace/stats.hpp"
 
@@ -32,19 +33,6 @@ struct Pause {
   Symbol call = Symbol::empty;
   FrameId frame = FrameId::none;
   Moment moment{};
-};
-
-struct Gradient {
-  ValueId value = ValueId::none;
-  Stats stats;
-};
-
-// One node's part of a backward pass.
-struct BackwardStep {
-  NodeId node = NodeId::none;
-  std::vector<Gradient> incoming;  // the whole gradient of each output that has one
-  std::vector<Gradient> outgoing;  // what this node alone sends to each input
-  std::vector<ValueId> refused;    // inputs whose gradient was wanted, and the rule gave None
 };
 
 struct Source {
@@ -83,16 +71,19 @@ struct Query {
   QueryKind kind = QueryKind::named;
   TapeId tape = TapeId::none;  // none: everything counts as watched and recorded
   FrameId frame = FrameId::none;
-  Moment moment{};               // when it began
-  std::int64_t step = 0;         // the training step, from 0: optimizer steps so far, or this line's repeats
-  bool zero_filled = false;      // `unconnected_gradients=ZERO`, `materialize_grads`
-  bool allows_unused = false;    // the program said that it expects None: `allow_unused`
-  bool measured = true;          // false for a probe of a recorded trace, which can tell connectivity only
+  Moment moment{};             // when it began
+  std::int64_t step = 0;       // the training step, from 0: optimizer steps so far, or this line's repeats
+  bool zero_filled = false;    // `unconnected_gradients=ZERO`, `materialize_grads`
+  bool allows_unused = false;  // the program said that it expects None: `allow_unused`
+  bool measured = true;        // false for a probe of a recorded trace, which can tell connectivity only
+  // A graph gives zeros in place of None to what feeds only another of its results, or a branch not taken.
+  bool crossed_graph = false;    // the backward pass went through a call of a compiled function
+  bool crossed_branch = false;   // or through a conditional or a loop of a graph
   double loss_scale = 1;         // the gradients of its sources and steps were multiplied by this
   std::vector<ValueId> targets;  // empty where a long run kept only the sources' statistics
   std::vector<ValueId> seeds;    // `output_gradients`, one per target or none at all
   std::vector<Source> sources;
-  std::vector<BackwardStep> steps;  // in the order run
+  BackwardSteps steps;  // in the order run
   std::optional<QueryError> error;
 };
 

@@ -59,12 +59,11 @@ struct Gap {
 // A Python value that a compiled function read when it was traced, and that has changed since. The function
 // goes on using the old one.
 struct FrozenValue {
-  std::string name;                 // `warmup`, `self.beta`, `base.trainable`
-  std::string traced;               // as Python prints it
-  std::string current;              // at the latest call
-  std::string function;             // the compiled one
-  FrameId frame = FrameId::none;    // where it was read
-  std::vector<VariableId> weights;  // for `trainable`, those that it governs
+  std::string name;               // `warmup`, `self.beta`, `base.trainable`
+  std::string traced;             // as Python prints it
+  std::string current;            // at the latest call
+  std::string function;           // the compiled one
+  FrameId frame = FrameId::none;  // where it was read
 };
 
 struct RecordedSteps {
@@ -85,12 +84,14 @@ struct Run {
   std::optional<Failure> failure;
   std::vector<Notice> notices;
   std::vector<Gap> gaps;
+  std::vector<Notice> left_out;  // the parts of loops that the engine skipped, as their data is made up
   std::vector<FrozenValue> frozen_values;
   std::vector<std::string> made_up_datasets;  // `mnist`: the engine supplied only the shapes and types
 
   // Ctrl-C is a normal way to end a training run.
   bool interrupted() const { return recorded && failure && failure->type == "KeyboardInterrupt"; }
   bool crashed() const { return failure && !interrupted(); }
+  bool hit_a_limit() const { return failure && failure->fault == FailureFault::engine_limit; }
 };
 
 }  // namespace whygrad::trace

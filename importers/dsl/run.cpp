@@ -1,6 +1,8 @@
 #include "importers/dsl/run.hpp"
 
 #include <new>
+#include <optional>
+#include <vector>
 
 #include "engine/ops/catalog.hpp"
 #include "importers/dsl/interpreter/evaluator.hpp"
@@ -38,6 +40,12 @@ trace::FailureFault fault_of(const Error& error) {
   return trace::FailureFault::other;
 }
 
+// A queue that would wait for ever is the program's fault, and a cancellation is nobody's.
+bool is_our_limit(const tensor::Refusal& refusal) {
+  return refusal.provocation == tensor::Provocation::other && refusal.type != "TimeoutError" &&
+         refusal.type != "CancelledError" && refusal.type != "KeyboardInterrupt";
+}
+
 void run_module(Module& module) {
   Execution& execution = module.execution;
   const auto fail = [&](const Error& error) {
@@ -46,14 +54,19 @@ void run_module(Module& module) {
     execution.trace.run.failure =
         trace::Failure{error.type, error.what(), error.help, frame, fault_of(error)};
   };
+  const auto give_up = [&](const Error& error) {
+    fail(error.provoked_by(tensor::Provocation::engine_limit));
+  };
   try {
     Evaluator(module).execute(execution.program.tree->body);
+  } catch (const tensor::Refusal& refusal) {
+    is_our_limit(refusal) ? give_up(refusal) : fail(refusal);
   } catch (const Error& error) {
     fail(error);
   } catch (const std::bad_alloc&) {
-    fail({"MemoryError", "the machine ran out of memory", "make the model smaller"});
+    give_up({"MemoryError", "the machine ran out of memory", "make the model smaller"});
   } catch (const std::exception& error) {
-    fail({"InternalError", error.what(), "this is a fault in whygrad; please report it with the model"});
+    give_up({"InternalError", error.what(), "this is a fault in whygrad; please report it with the model"});
   }
 }
 
@@ -61,9 +74,11 @@ void run_module(Module& module) {
 // objects go first, since tapes need the context as they end.
 class Run {
  public:
-  Run(const Program& program, const RunOptions& options, trace::Trace& trace, const DeepStack& stack)
+  Run(const Program& program, const RunOptions& options, const std::vector<std::int64_t>& booked_steps,
+      trace::Trace& trace, const DeepStack& stack)
       : heap_(std::max(options.limits.tensor_bytes / tensor_bytes_per_object_byte, least_object_bytes)),
-        context_(trace, ops::standard_registry(), {options.limits, options.progress, options.request}),
+        context_(trace, ops::standard_registry(),
+                 {options.limits, options.progress, options.request, booked_steps}),
         execution_(program, options, context_, heap_, stack) {}
   ~Run() { heap_.close(); }
   Run(const Run&) = delete;
@@ -74,6 +89,7 @@ class Run {
     run_module(module);
     return context_.take_answers();
   }
+  std::optional<std::int64_t> step_to_revisit() { return context_.step_to_revisit(); }
 
  private:
   Heap heap_;
@@ -84,11 +100,19 @@ class Run {
 }  // namespace
 
 RunResult run(const Program& program, const RunOptions& options) {
-  RunResult result;
-  result.trace.run.producer = "whygrad engine";
-  DeepStack::run(
-      [&](const DeepStack& stack) { result.answers = Run(program, options, result.trace, stack).finish(); });
-  return result;
+  std::vector<std::int64_t> booked_steps;
+  while (true) {
+    RunResult result;
+    result.trace.run.producer = "whygrad engine";
+    std::optional<std::int64_t> revisited;
+    DeepStack::run([&](const DeepStack& stack) {
+      Run attempt(program, options, booked_steps, result.trace, stack);
+      result.answers = attempt.finish();
+      revisited = attempt.step_to_revisit();
+    });
+    if (!revisited) return result;
+    booked_steps.push_back(*revisited);
+  }
 }
 
 }  // namespace whygrad::dsl

@@ -1,19 +1,10 @@
 #pragma once
 
-#include <optional>
-
-#include "engine/trace/limits.hpp"
 #include "engine/trace/trace.hpp"
 #include "importers/dsl/program.hpp"
+#include "importers/dsl/runtime/run_options.hpp"
 
 namespace whygrad::dsl {
-
-struct RunOptions {
-  std::optional<bool> zero_filled;  // overrides each query's `unconnected_gradients`
-  trace::Limits limits;
-  trace::Progress* progress = nullptr;
-  trace::Request request;
-};
 
 struct RunResult {
   trace::Trace trace;

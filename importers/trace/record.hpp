@@ -54,9 +54,9 @@ class Record {
     return items.empty() ? *this : json(key, encode_list(items, encode_item));
   }
 
-  template <typename Id>
-  Record& ids(std::string_view key, const std::vector<Id>& values) {
-    return list(key, values, [](Id value) { return std::to_string(trace::row(value)); });
+  template <typename Ids>
+  Record& ids(std::string_view key, const Ids& values) {
+    return list(key, values, [](auto value) { return std::to_string(trace::row(value)); });
   }
 
   std::string encoded() const { return '{' + fields_ + '}'; }

@@ -60,8 +60,8 @@ class TraceBuilder {
   trace::Value new_value(const Field& field);
   trace::Query query(const Field& record);
   trace::Source source(const Field& field);
-  trace::BackwardStep backward_step(const Field& field) const;
-  std::vector<trace::Gradient> gradients(const Field& field) const;
+  trace::BackwardStepDraft backward_step(const Field& field) const;
+  std::vector<trace::BackwardStepDraft::Gradient> gradients(const Field& field) const;
 
   trace::Symbol symbol(const Field& field) { return trace_.intern(field.text()); }
   trace::FrameId frame(const Field& field) const;

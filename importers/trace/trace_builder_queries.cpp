@@ -157,7 +157,7 @@ Query TraceBuilder::query(const Field& record) {
     record["seeds"].reject("must have one value for each target, or none");
   }
   for (const Field& item : record["sources"].items()) read.sources.push_back(source(item));
-  for (const Field& item : record["steps"].items()) read.steps.push_back(backward_step(item));
+  for (const Field& item : record["steps"].items()) read.steps.add(backward_step(item));
   count_rows(read.sources.size() + read.steps.size());
   if (const Field error = record["error"]; error.present()) {
     read.error = QueryError{.type = std::string(error["type"].text()),
@@ -177,24 +177,24 @@ Source TraceBuilder::source(const Field& field) {
 }
 
 // A gradient of a value that the node does not touch is dropped: it costs detail, not the whole trace.
-BackwardStep TraceBuilder::backward_step(const Field& field) const {
-  BackwardStep step{.node = field["node"].required().id<NodeId>(trace_.nodes.size()),
-                    .incoming = gradients(field["incoming"]),
-                    .outgoing = gradients(field["outgoing"]),
-                    .refused = values(field["refused"])};
+BackwardStepDraft TraceBuilder::backward_step(const Field& field) const {
+  BackwardStepDraft step{.node = field["node"].required().id<NodeId>(trace_.nodes.size()),
+                         .incoming = gradients(field["incoming"]),
+                         .outgoing = gradients(field["outgoing"]),
+                         .refused = values(field["refused"])};
   std::vector<ValueId> inputs;
   for (const Edge& input : trace_.nodes[step.node].inputs) inputs.push_back(input.from);
   std::sort(inputs.begin(), inputs.end());
   const auto is_no_input = [&](ValueId id) { return !std::binary_search(inputs.begin(), inputs.end(), id); };
   std::erase_if(step.incoming,
-                [&](const Gradient& got) { return trace_.values[got.value].producer != step.node; });
-  std::erase_if(step.outgoing, [&](const Gradient& sent) { return is_no_input(sent.value); });
+                [&](const auto& got) { return trace_.values[got.value].producer != step.node; });
+  std::erase_if(step.outgoing, [&](const auto& sent) { return is_no_input(sent.value); });
   std::erase_if(step.refused, is_no_input);
   return step;
 }
 
-std::vector<Gradient> TraceBuilder::gradients(const Field& field) const {
-  std::vector<Gradient> read;
+std::vector<BackwardStepDraft::Gradient> TraceBuilder::gradients(const Field& field) const {
+  std::vector<BackwardStepDraft::Gradient> read;
   for (const Field& item : field.items()) {
     const std::vector<Field> pair = item.items();
     if (pair.size() < 2) field.reject("must hold pairs of a value and its stats");

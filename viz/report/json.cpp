@@ -254,7 +254,7 @@ class InputWriter {
     const std::optional<trace::Stats>& stats = source != nullptr ? source->gradient : verdict.gradient;
     if (!stats) return nullptr;
     const trace::Value& value = trace_.values[verdict.value];
-    Json json = {{"shape", source != nullptr ? source->gradient_shape : value.shape}};
+    Json json = {{"shape", source != nullptr ? source->gradient_shape : value.shape.extents()}};
     if (!stats->measured()) return json;
     if (source != nullptr && !trace_.run.recorded && std::ssize(source->elements) == stats->size) {
       const bool single = trace_.text(value.dtype) == "float32";
@@ -279,7 +279,7 @@ class InputWriter {
     if (!trace_.values.contains(verdict.value)) return json;
     json["gradient"] = gradient(verdict, asked);
     json["dtype"] = trace_.text(trace_.values[verdict.value].dtype);
-    json["shape"] = trace_.values[verdict.value].shape;
+    json["shape"] = trace_.values[verdict.value].shape.extents();
     return json;
   }
 
@@ -319,7 +319,7 @@ class InputWriter {
       return {{"name", analysis::value_name(trace_, id)},
               {"op", analysis::op_name(trace_, trace_.producer(id))},
               {"dtype", trace_.text(value.dtype)},
-              {"shape", value.shape},
+              {"shape", value.shape.extents()},
               {"location", location(trace_.location(trace_.producer(id).frame))},
               {"blamed", value.producer == found.node}};
     });

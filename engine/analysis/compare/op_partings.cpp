@@ -121,8 +121,8 @@ class PassWalk {
       if (!structures_.same_op(ids.before, ids.after)) continue;
       partners_.before[ids.before] = ids.after;
       partners_.after[ids.after] = ids.before;
-      const std::vector<Edge>& before = before_.nodes[ids.before].inputs;
-      const std::vector<Edge>& after = after_.nodes[ids.after].inputs;
+      const Edges& before = before_.nodes[ids.before].inputs;
+      const Edges& after = after_.nodes[ids.after].inputs;
       for (std::size_t at = 0; at < std::min(before.size(), after.size()); ++at)
         add(before[at].from, after[at].from, pair.weight);
     }
@@ -223,7 +223,7 @@ class PassWalk {
 
   // What came in may differ through another op, which has its own turn.
   std::string sent_differently(const BackwardStep& before, const BackwardStep& after) const {
-    const auto difference = [&](const std::vector<Gradient>& first, const std::vector<Gradient>& second) {
+    const auto difference = [&](std::span<const Gradient> first, std::span<const Gradient> second) {
       std::string text;
       for (std::size_t at = 0; first.size() == second.size() && at < first.size() && text.empty(); ++at)
         text = stats_difference(first[at].stats, second[at].stats, after_.run.recorded);

@@ -13,10 +13,13 @@ double weight(const Stats& stats) {
 
 }  // namespace
 
-BackwardPass::BackwardPass(const TraceIndex& index, const Query& query) {
+BackwardPass::BackwardPass(const TraceIndex& index, const Query& query) : all_(query.steps) {
   const Trace& trace = index.trace;
+  std::uint32_t number = 0;
+  std::size_t link_count = links_.size();
   for (const BackwardStep& step : query.steps) {
-    steps_[step.node] = &step;
+    steps_[step.node] = ++number;
+    link_count += step.outgoing.size();
     for (const Gradient& incoming : step.incoming) gradients_[incoming.value] = &incoming.stats;
   }
   for (const Source& source : query.sources) {
@@ -27,30 +30,33 @@ BackwardPass::BackwardPass(const TraceIndex& index, const Query& query) {
       gradients_[index.version_at(trace.values[source.value].variable, used)] = &*source.gradient;
     }
   }
+  links_.reserve(link_count);
+  number = 0;
   for (const BackwardStep& step : query.steps) {
+    ++number;
     for (const Gradient& outgoing : step.outgoing) {
-      link(outgoing.value, {&step, &outgoing.stats});
+      link(outgoing.value, number, outgoing.stats);
       if (gradient(outgoing.value) == nullptr) gradients_[outgoing.value] = &outgoing.stats;
     }
     if (!step.outgoing.empty() || !step.refused.empty()) continue;
     // A recorder could not tell this node's share, so each input's whole gradient stands in for it.
     for (const Edge& edge : trace.nodes[step.node].inputs) {
       const Stats* whole = gradient(edge.from);
-      if (edge.flow == Flow::differentiable && whole != nullptr) link(edge.from, {&step, whole});
+      if (edge.flow == Flow::differentiable && whole != nullptr) link(edge.from, number, *whole);
     }
   }
 }
 
-void BackwardPass::link(ValueId value, Contribution contribution) {
+void BackwardPass::link(ValueId value, std::uint32_t step, const Stats& sent) {
   std::uint32_t& first = first_links_[value];
-  links_.push_back({contribution, first});
+  links_.push_back({&sent, step, first});
   first = static_cast<std::uint32_t>(links_.size() - 1);
 }
 
 std::vector<Contribution> BackwardPass::contributions(ValueId value) const {
   std::vector<Contribution> all;
   for (std::uint32_t at = first_links_.get(value); at != 0; at = links_[at].next) {
-    all.push_back(links_[at].contribution);
+    all.push_back({step_at(links_[at].step), links_[at].stats});
   }
   return all;
 }
@@ -58,7 +64,7 @@ std::vector<Contribution> BackwardPass::contributions(ValueId value) const {
 Contribution BackwardPass::main_contribution(ValueId value) const {
   Contribution largest;
   for (std::uint32_t at = first_links_.get(value); at != 0; at = links_[at].next) {
-    const Contribution& candidate = links_[at].contribution;
+    const Contribution candidate{step_at(links_[at].step), links_[at].stats};
     if (largest.step == nullptr || weight(*candidate.stats) > weight(*largest.stats)) largest = candidate;
   }
   return largest;

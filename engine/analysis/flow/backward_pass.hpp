@@ -18,7 +18,7 @@ class BackwardPass {
  public:
   BackwardPass(const TraceIndex& index, const Query& query);
 
-  const BackwardStep* step(NodeId node) const { return steps_.get(node); }
+  const BackwardStep* step(NodeId node) const { return step_at(steps_.get(node)); }
   // Null if no gradient arrived.
   const Stats* gradient(ValueId value) const { return gradients_.get(value); }
   std::vector<Contribution> contributions(ValueId value) const;
@@ -32,13 +32,19 @@ class BackwardPass {
 
  private:
   struct Link {
-    Contribution contribution;
+    const Stats* stats = nullptr;
+    std::uint32_t step = 0;
     std::uint32_t next = 0;  // in links_; 0 ends the list
   };
 
-  void link(ValueId value, Contribution contribution);
+  // Steps count from 1, so that 0 is none.
+  const BackwardStep* step_at(std::uint32_t number) const {
+    return number == 0 ? nullptr : &all_[number - 1];
+  }
+  void link(ValueId value, std::uint32_t step, const Stats& sent);
 
-  SparseMap<NodeId, const BackwardStep*> steps_;
+  const BackwardSteps& all_;
+  SparseMap<NodeId, std::uint32_t> steps_;
   SparseMap<ValueId, const Stats*> gradients_;
   SparseMap<ValueId, std::uint32_t> first_links_;
   std::vector<Link> links_{1};

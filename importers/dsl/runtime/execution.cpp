@@ -41,10 +41,12 @@ void Execution::check_limits() {
     throw tensor::Refusal("KeyboardInterrupt", "the run was cancelled");
   }
   // One statement can copy a long list, so memory that was filled counts as work too.
-  if (steps_ + heap_.bytes_ever() / bytes_per_step > options.limits.steps) {
-    throw tensor::Refusal(
+  if (!context.allows_steps(steps_ + heap_.bytes_ever() / bytes_per_step)) {
+    tensor::Refusal refusal(
         "TimeoutError", fmt::format("the model ran for more than {} steps", options.limits.steps),
         "look for a loop that never ends, take fewer training steps, or raise `--limit steps=N`");
+    refusal.provocation = tensor::Provocation::engine_limit;
+    throw tensor::Refusal(refusal);
   }
   next_check_ = steps_ + steps_between_checks;
 }
@@ -108,11 +110,15 @@ LazyScope::LazyScope(Execution& execution, trace::Symbol function, const trace::
 
 LazyScope::LazyScope(Execution& execution, Loop& loop)
     : execution_(execution),
-      outer_(std::exchange(execution.innermost_scope_, this)),
+      outer_(execution.innermost_scope_),
       activation_(*execution.top_),
       site_(loop.header),
       loop_(&loop),
-      pass_(loop.passes++) {}
+      pass_(loop.passes++) {
+  execution.move_to(*site_);
+  execution.context.begin_pass(loop.state);
+  execution.innermost_scope_ = this;
+}
 
 void LazyScope::open() {
   if (guard_) return;
@@ -143,18 +149,14 @@ void LazyScope::open_pass() {
     loop_->scope = trace.scopes.add(
         {.kind = trace::ScopeKind::loop, .name = loop_->name, .parent = around, .frame = header});
   }
-  guard_.emplace(trace::Scope{.kind = trace::ScopeKind::iteration,
-                              .name = trace.intern(std::to_string(pass_)),
-                              .frame = header,
-                              .iteration = pass_});
+  guard_.emplace(trace::Scope{.kind = trace::ScopeKind::iteration, .frame = header, .iteration = pass_});
   const trace::ScopeId pass = execution_.context.scope();
   if (pass != around) trace.scopes[pass].parent = loop_->scope;
 }
 
 OpGuard::OpGuard(std::string_view call) : call_(Execution::current().trace.intern(call)) {
   Execution& execution = Execution::current();
-  if (execution.innermost_scope_ != nullptr && !execution.context.rehearsing())
-    execution.innermost_scope_->open();
+  if (execution.innermost_scope_ != nullptr && execution.context.traced()) execution.innermost_scope_->open();
 }
 
 }  // namespace whygrad::dsl

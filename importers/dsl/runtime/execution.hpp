@@ -5,7 +5,8 @@
 
 #include "engine/autodiff/context.hpp"
 #include "importers/dsl/deep_stack.hpp"
-#include "importers/dsl/run.hpp"
+#include "importers/dsl/program.hpp"
+#include "importers/dsl/runtime/run_options.hpp"
 #include "importers/dsl/runtime/value.hpp"
 
 namespace whygrad::dsl {
@@ -141,6 +142,7 @@ struct Loop {
   trace::Symbol name = trace::Symbol::empty;
   std::uint32_t passes = 0;
   trace::ScopeId scope = trace::ScopeId::none;
+  autodiff::LoopState state;
 };
 
 // A scope that enters the Trace only if an op runs inside it.
@@ -148,7 +150,7 @@ class LazyScope {
  public:
   // A call from the current site.
   LazyScope(Execution& execution, trace::Symbol function, const trace::Span* definition);
-  // The next pass of a loop.
+  // The next pass of a loop. Throws a Refusal if a long run ends here.
   LazyScope(Execution& execution, Loop& loop);
   ~LazyScope() { execution_.innermost_scope_ = outer_; }
   LazyScope(const LazyScope&) = delete;

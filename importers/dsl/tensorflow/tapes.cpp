@@ -60,19 +60,22 @@ bool wants_zeros(const Value& choice) {
                                                   : "a Python " + type_name(culprit)),
             "compute it with `tf` functions only: NumPy and Python numbers carry no gradient"));
   Execution& execution = Execution::current();
-  if (execution.context.rehearsing()) throw Error(refusal);
-  trace::Query query{.frame = execution.frame(), .moment = execution.trace.now()};
+  autodiff::Context& context = execution.context;
+  const Error raised = culprit.is_none() ? refusal : refusal.provoked_by(tensor::Provocation::query);
+  if (!context.traced()) throw Error(raised);
+  trace::Query query{.frame = execution.frame()};
   query.error = trace::QueryError{refusal.type, refusal.what()};
   if (std::all_of(targets.begin(), targets.end(), has_identity) &&
       std::all_of(sources.begin(), sources.end(), std::mem_fn(&Value::is_framework_tensor))) {
     query.error->fault = trace::QueryFault::not_connected;
     for (const Value& target : targets)
-      query.targets.push_back((target.is_tensor() ? target.tensor() : target.whole_origin()).id());
+      query.targets.push_back(context.id_of(target.is_tensor() ? target.tensor() : target.whole_origin()));
     for (std::size_t index = 0; index < sources.size(); ++index)
-      query.sources.push_back({sources[index].tensor().id(), names[index]});
+      query.sources.push_back({context.id_of(sources[index].tensor()), names[index]});
   }
+  query.moment = execution.trace.now();
   execution.trace.queries.add(std::move(query));
-  throw culprit.is_none() ? refusal : refusal.provoked_by(tensor::Provocation::query);
+  throw Error(raised);
 }
 
 // The arguments of a query, whose target and sources are the parameters at `first` and after it.

@@ -104,7 +104,7 @@ TEST_CASE_FIXTURE(Traced, "a query keeps each step, and an unheard backward pass
   CHECK(trace.recorded_by(query.tape, producer(loss)));
   CHECK(query.sources[0].elements == Numbers{3});
   REQUIRE(query.steps.size() == 3);
-  CHECK(query.steps[1].refused == std::vector{scaled.id()});
+  CHECK(std::ranges::equal(query.steps[1].refused, std::vector{scaled.id()}));
   CHECK(query.steps[2].incoming[0].stats.size == 2);
   CHECK(query.steps[2].outgoing[0].stats.mean == 3);
 }

@@ -115,8 +115,8 @@ void check_queries(const Trace& trace) {
   CHECK((trace.text(query.sources.at(0).name) == "ws[0]" && query.sources[0].gradient_shape == Shape{2}));
   CHECK((query.sources[0].gradient->norm == 1.5 && !query.sources.at(1).gradient));
   const BackwardStep& step = query.steps.at(0);
-  CHECK((step.incoming.at(0).value == ValueId{1} && step.outgoing.at(0).stats.size == 2));
-  CHECK(step.refused == std::vector{ValueId{0}});
+  CHECK((step.incoming[0].value == ValueId{1} && step.outgoing[0].stats.size == 2));
+  CHECK(std::ranges::equal(step.refused, std::vector{ValueId{0}}));
   REQUIRE(query.error);
   CHECK((query.error->type == "RuntimeError" && query.error->message == "freed"));
   CHECK((query.error->fault == QueryFault::tape_used_up && query.error->node == NodeId{1}));

@@ -150,7 +150,7 @@ class BoxGraphBuilder {
   void link_inputs(BoxId to, std::uint32_t position) {
     const NodeId id = graph_.nodes[position];
     const bool mapped = graph_.gradients && !std::binary_search(unmapped_.begin(), unmapped_.end(), id);
-    const std::vector<trace::Edge>& inputs = trace_.nodes[id].inputs;
+    const trace::Edges& inputs = trace_.nodes[id].inputs;
     for (std::size_t input = 0; input < inputs.size(); ++input) {
       const std::uint32_t from = position_of(inputs[input].from);
       if (from >= graph_.boxes[to].first_node) continue;

@@ -192,7 +192,7 @@ class ZeroSearch {
 
   // As in `where(margin > 0, margin, 0)`, or where hard examples are mined.
   bool is_masked_by_the_model(const ZeroOrigin& origin) {
-    const std::vector<Edge>& inputs = trace_.nodes[origin.step->node].inputs;
+    const Edges& inputs = trace_.nodes[origin.step->node].inputs;
     const auto is_mask = [&](const Edge& edge) {
       return edge.from != origin.input && weights_.latest(edge.from);
     };
