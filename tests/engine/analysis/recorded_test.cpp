@@ -47,11 +47,9 @@ TEST_CASE("a layer normalisation over one unit gives zeros also where its kernel
         trace.add_node({.op = trace.intern("layer_norm"), .inputs = {{input}}},
                        {{.shape = {2, 1}, .stats = {.size = 2, .max = largest, .norm = largest}}});
     const Stats small{.size = 2, .max = 3e-5, .norm = 3e-5};
-    trace.queries.add(
-        {.moment = trace.now(),
-         .targets = {result},
-         .sources = {{.value = input, .gradient = small}},
-         .steps = {{norm, {{result, {.size = 2, .max = 0.7, .norm = 0.7}}}, {{input, small}}}}});
+    Query query{.moment = trace.now(), .targets = {result}, .sources = {{.value = input, .gradient = small}}};
+    query.steps.add({norm, {{result, {.size = 2, .max = 0.7, .norm = 0.7}}}, {{input, small}}});
+    trace.queries.add(std::move(query));
     return analyze(trace).queries[0].sources[0].status;
   };
   CHECK(status_with_results_up_to(1e-5) == Status::zero);

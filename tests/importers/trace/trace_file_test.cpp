@@ -83,8 +83,8 @@ void check_data_flow(const Trace& trace) {
   const Node& node = trace.nodes[NodeId{1}];
   CHECK((trace.text(node.op) == "sum" && trace.text(node.call) == "w.sum" && node.role == Role::custom));
   CHECK((node.scope == ScopeId{1} && node.frame == FrameId{1} && trace.recorded_by(TapeId{0}, node)));
-  CHECK((node.inputs.at(0).flow == Flow::differentiable && !node.inputs[0].inferred));
-  CHECK((node.inputs.at(1).flow == Flow::leaves_framework && node.inputs[1].inferred));
+  CHECK((node.inputs[0].flow == Flow::differentiable && !node.inputs[0].inferred));
+  CHECK((node.inputs[1].flow == Flow::leaves_framework && node.inputs[1].inferred));
   CHECK(trace.values[ValueId{0}].variable == VariableId{0});
   const Value& value = trace.values[node.outputs[0]];
   CHECK((trace.text(value.name) == "loss" && trace.text(value.dtype) == "int32"));
