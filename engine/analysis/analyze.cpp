@@ -7,6 +7,7 @@
 #include "engine/analysis/failure.hpp"
 #include "engine/analysis/lost_gradient.hpp"
 #include "engine/analysis/rule.hpp"
+#include "engine/analysis/rules/not_traceable.hpp"
 #include "engine/analysis/triage.hpp"
 
 namespace whygrad::analysis {
@@ -21,6 +22,9 @@ Diagnosis analyze(const Trace& trace, const std::vector<std::string>& ignored_ru
 
   Diagnosis diagnosis{.ignored_rules = ignored_rules};
   std::vector<Finding> found = findings.finish();
+  if (trace.run.hit_a_limit())
+    std::erase_if(found, [](const Finding& finding) { return find_rule(finding.rule)->needs_the_end; });
+  for (Finding& note : rules::note_harmless_frozen_values(context, found)) found.push_back(std::move(note));
   for (Finding& finding : found) {
     add_measured_loss(trace, finding);
     if (trace.run.crashed() && explains_failure(context, *trace.run.failure, finding))

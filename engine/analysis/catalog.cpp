@@ -11,7 +11,7 @@ extern const Rule unconnected, variable_replaced, not_watched, outside_tape, lef
     stateful_break, stop_gradient, non_differentiable, unregistered_gradient, tape_reused, zero_gradient,
     non_finite_gradient, wrong_gradient, vanishing_gradient, exploding_gradient, modified_in_place,
     never_updated, stale_gradient, non_finite_loss, broadcast_loss, wrong_loss_input, unused_loss,
-    discarded_gradient, unsynced_gradient, loss_scale_mismatch, lost_update;
+    discarded_gradient, unsynced_gradient, loss_scale_mismatch, lost_update, not_traceable;
 }  // namespace rules
 
 std::span<const Rule* const> all_rules() {
@@ -25,6 +25,7 @@ std::span<const Rule* const> all_rules() {
       &rules::stale_gradient,        &rules::non_finite_loss,     &rules::broadcast_loss,
       &rules::wrong_loss_input,      &rules::unused_loss,         &rules::discarded_gradient,
       &rules::unsynced_gradient,     &rules::loss_scale_mismatch, &rules::lost_update,
+      &rules::not_traceable,
   };
   return list;
 }

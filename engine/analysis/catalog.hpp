@@ -24,6 +24,14 @@ struct Threshold {
   std::string_view meaning;
 };
 
+// How much of a run a rule must see, from a fault's first step, before its silence means anything.
+enum class Horizon : std::uint8_t {
+  any_step,   // one step tells, however late the fault begins
+  one_step,   // one step tells of a fault that is there from the start; one that begins later must settle
+  few_steps,  // the same, for a fault that lies between steps
+  settling,   // it must always settle
+};
+
 // What `whygrad explain` prints. The engine runs the examples in TensorFlow's dialect.
 struct RuleInfo {
   std::string_view name;
@@ -36,6 +44,8 @@ struct RuleInfo {
   std::string_view good;
   std::span<const Exemption* const> exemptions;
   std::span<const Threshold* const> thresholds;
+  Horizon horizon = Horizon::one_step;
+  bool needs_the_end = false;  // it says what never happens, which the rest of a program could disprove
 };
 
 std::vector<const RuleInfo*> rule_catalog();

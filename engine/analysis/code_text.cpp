@@ -122,6 +122,63 @@ std::string canonical_code(const trace::Trace& trace, const trace::Location& loc
   return code.substr(std::min(chain.last_call(), code.size()));
 }
 
+std::vector<std::string> code_tokens(const trace::Trace& trace, const trace::Location& location) {
+  const std::string text = spanned_text(trace, location);
+  std::vector<std::string> tokens;
+  for (std::string_view rest = text; !rest.empty();) {
+    if (rest.front() == '#') {
+      rest.remove_prefix(std::min(rest.size(), rest.find('\n')));
+    } else if (std::isspace(static_cast<unsigned char>(rest.front())) != 0) {
+      rest.remove_prefix(1);
+    } else if (rest.front() == '"' || rest.front() == '\'') {
+      take_string(rest);
+    } else {
+      tokens.push_back(take_token(rest));
+    }
+  }
+  return tokens;
+}
+
+bool is_name(std::string_view token) {
+  return is_word_letter(token.front()) && std::isdigit(static_cast<unsigned char>(token.front())) == 0;
+}
+
+bool has_literal_zero(const trace::Trace& trace, const trace::Location& location) {
+  return std::ranges::any_of(code_tokens(trace, location),
+                             [](const std::string& token) { return token == "0"; });
+}
+
+std::string_view factor_code(std::string_view product, std::size_t position) {
+  // Products group from the left, so the last sign outside all brackets is the op's own.
+  std::size_t sign = std::string_view::npos;
+  std::size_t call = 0;
+  std::vector<std::size_t> commas;
+  int depth = 0;
+  for (std::size_t at = 0; at < product.size(); ++at) {
+    const char letter = product[at];
+    if (letter == '(' || letter == '[') {
+      if (depth++ == 0) call = at;
+    } else if (letter == ')' || letter == ']') {
+      if (--depth == 0) commas.push_back(at);
+    } else if (letter == ',' && depth == 1) {
+      commas.push_back(at);
+    } else if (depth == 0 && product.substr(at).starts_with("**")) {
+      ++at;
+    } else if (depth == 0 && (letter == '*' || letter == '@')) {
+      sign = at;
+    }
+  }
+  std::string_view code;
+  if (sign != std::string_view::npos) {
+    code = position == 0 ? product.substr(0, sign) : product.substr(sign + 1);
+  } else if (commas.size() == 2 && commas.front() > call) {
+    const std::size_t start = (position == 0 ? call : commas.front()) + 1;
+    code = product.substr(start, commas[position == 0 ? 0 : 1] - start);
+  }
+  code.remove_prefix(std::min(code.size(), code.find_first_not_of("= ")));
+  return code.substr(0, code.find_last_not_of(' ') + 1);
+}
+
 std::string_view callee_of(std::string_view code) { return code.substr(0, code.find('(')); }
 
 std::string without_counters(std::string_view name) {

@@ -1,6 +1,7 @@
 #include "engine/analysis/coverage.hpp"
 
 #include <algorithm>
+#include <cctype>
 #include <map>
 #include <tuple>
 
@@ -137,8 +138,8 @@ bool all_queries_raised_unnoticed(const Trace& trace, const Diagnosis& diagnosis
 // A crash that a gradient may have caused, in a step whose ops could have told which.
 void add_crash_in_watched_step(const Trace& trace, const Diagnosis& diagnosis, Coverage& coverage) {
   const Run& run = trace.run;
-  if (!run.crashed() || diagnosis.failure_explained || run.failure->fault == FailureFault::other ||
-      coverage.steps == 0)
+  if (!run.crashed() || run.hit_a_limit() || diagnosis.failure_explained ||
+      run.failure->fault == FailureFault::other || coverage.steps == 0)
     return;
   const std::int64_t step = coverage.steps - 1;
   if (was_recorded_in_full(trace, step)) return;
@@ -149,6 +150,38 @@ void add_crash_in_watched_step(const Trace& trace, const Diagnosis& diagnosis, C
        advice_to_record(step)});
 }
 
+std::string shell_word(const std::string& path) {
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || letter > 127 ||
+           contains(std::string_view("_-+./"), static_cast<char>(letter));
+  };
+  if (std::ranges::all_of(path, is_plain)) return path;
+  std::string word = "'";
+  for (const char letter : path) word += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
+  return word + "'";
+}
+
+std::string advice_to_use_the_framework(const Trace& trace) {
+  const std::string path = trace.files.empty() ? "" : trace.text(trace.files.front().path);
+  const std::size_t notebook = path.rfind(".ipynb");
+  const char* advice = "to check it in the real framework";
+  if (notebook != std::string::npos)
+    return fmt::format("{}, use `whygrad run -- ipython {}`", advice,
+                       shell_word(path.substr(0, notebook) + ".ipynb"));
+  if (path.ends_with(".py") || path.ends_with(".wg"))
+    return fmt::format("{}, use `whygrad run -- python {}`", advice, shell_word(path));
+  return fmt::format("{}, use `whygrad run -- python FILE` on a program that trains it", advice);
+}
+
+CoverageGap gap_after_a_limit(const Trace& trace, const Failure& failure) {
+  // A refusal does not know the file's name, so its own advice to record the program gives way.
+  const bool has_own_advice = !failure.help.empty() && failure.help.find("`whygrad run") == std::string::npos;
+  return {CoverageGap::Kind::limit,
+          fmt::format("whygrad met a limit of its own, and did not check the rest of the program: {}",
+                      failure.message),
+          (has_own_advice ? failure.help + "\n" : "") + advice_to_use_the_framework(trace), failure.frame};
+}
+
 }  // namespace
 
 Coverage measure_coverage(const Trace& trace, const Diagnosis& diagnosis) {
@@ -156,6 +189,11 @@ Coverage measure_coverage(const Trace& trace, const Diagnosis& diagnosis) {
   Coverage coverage;
   for (const Gap& gap : run.gaps)
     coverage.gaps.push_back({CoverageGap::Kind::recording, gap.message, gap.help, gap.frame});
+  if (run.failure && run.hit_a_limit()) coverage.gaps.push_back(gap_after_a_limit(trace, *run.failure));
+  for (const std::string& dataset : run.made_up_datasets) {
+    if (!contains(coverage.made_up_datasets, dataset)) coverage.made_up_datasets.push_back(dataset);
+  }
+  for (const Notice& part : run.left_out) coverage.left_out.push_back(part.message);
   count_steps(trace, coverage);
   count_sources(trace, diagnosis, coverage);
   if (all_queries_raised_unnoticed(trace, diagnosis)) {

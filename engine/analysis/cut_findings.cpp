@@ -114,6 +114,8 @@ Wording describe_missing(const AnalysisContext& context, const MissingGradient& 
     if (!wording.help.empty()) wording.help.insert(0, "if it is not meant, ");
   }
   if (missing.effect == Effect::intended) return wording;
+  blame_frozen_conditions(context.trace, context.frozen.leading_to(frame_of(context.trace, cut)),
+                          "has no cut", wording);
   if (missing.effect == Effect::partial && missing.via) {
     wording.evidence.push_back(describe_lost_term(context, missing.query, missing.via->to));
     if (const auto doubt = doubt_about_first_step(context.trace, missing)) wording.evidence.push_back(*doubt);
@@ -149,7 +151,11 @@ SourceFinding finding_about(const AnalysisContext& context, const MissingGradien
                             std::string_view rule, FrameId frame, std::function<Wording()> describe) {
   const auto elaborate = [&context, &missing, describe = std::move(describe)](SourceFinding& part) {
     const Route route = route_of(context, missing);
+    const Query& query = context.trace.queries[missing.query];
     part.wording = describe();
+    if (missing.effect == Effect::hidden_none && may_hide_none(query) && !query.zero_filled)
+      part.wording.evidence.emplace_back(
+          "a compiled function gives zeros here, where eager code gives `None`");
     if (part.exemption != nullptr) part.wording.help.clear();
     if (missing.steps_to_settle > 0) part.wording.help = advice_to_settle(missing.steps_to_settle);
     part.path = values_along(missing.source, route);

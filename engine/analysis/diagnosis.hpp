@@ -68,7 +68,8 @@ struct Finding {
   std::vector<FurtherCut> also;
   std::vector<FurtherCut> consequences;
   std::optional<AppliedExemption> exemption;
-  Journey journey;  // for a fault that the graph of one query cannot show
+  Journey journey;                  // for a fault that the graph of one query cannot show
+  std::vector<std::string> frozen;  // the Python values that it blames for being frozen in a graph
 
   std::vector<std::string> sources;
   std::vector<trace::ValueId> source_values;    // parallel to `sources`
@@ -106,7 +107,7 @@ struct ComponentVerdict {
 
 // Something that could not be checked at all, and what to do about it.
 struct CoverageGap {
-  enum class Kind : std::uint8_t { recording, sources, truncated, ranks };
+  enum class Kind : std::uint8_t { recording, sources, truncated, ranks, limit };
 
   Kind kind = Kind::recording;
   std::string message;
@@ -126,6 +127,8 @@ struct Coverage {
   std::vector<int> ranks;               // those of this run that are among the inputs, ascending
   trace::Ranges missing_ranks;
   std::vector<CoverageGap> gaps;
+  std::vector<std::string> made_up_datasets;  // as in Run, each once
+  std::vector<std::string> left_out;          // the parts of loops that were skipped because of those
 
   bool operator==(const Coverage&) const = default;
 };
@@ -152,9 +155,10 @@ struct Examination {
 enum class Outcome : std::uint8_t {
   healthy,
   findings,
-  unchecked,  // a crash that no finding explains; or no finding, and no query or a gap in the coverage
+  unchecked,  // an unexplained crash or a limit of the engine; or no finding, and no query or a gap
 };
 
+// Also if the engine stopped at one of its limits.
 bool has_unexplained_crash(const Examination& examination);
 
 // No query had a source, and no component was probed.

@@ -1,11 +1,14 @@
 #include "engine/analysis/failure.hpp"
 
+#include "engine/analysis/rules/not_traceable.hpp"
+
 namespace whygrad::analysis {
 
 bool explains_failure(const AnalysisContext& context, const Failure& failure, const Finding& finding) {
   const Trace& trace = context.trace;
   if (failure.fault == FailureFault::not_a_variable) return finding.rule == "variable-replaced";
   if (finding.severity != Severity::error) return false;
+  if (rules::is_refused_by_a_graph(failure)) return finding.rule == "not-traceable";
   const bool is_non_finite = finding.rule.starts_with("non-finite-");
   if (failure.fault == FailureFault::missing_gradient) return !is_non_finite;
   if (failure.fault == FailureFault::non_finite) return is_non_finite;

@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "engine/analysis/made_up_data.hpp"
 #include "engine/analysis/name_patterns.hpp"
 #include "engine/analysis/names.hpp"
 #include "engine/analysis/wording.hpp"
@@ -14,6 +15,11 @@ namespace {
 
 Severity severity_of(const SourceFinding& part) {
   return part.exemption != nullptr ? Severity::note : part.severity.value_or(part.effect.severity);
+}
+
+bool rests_on_made_up_data(const Trace& trace, const SourceFinding& part) {
+  return !trace.run.made_up_datasets.empty() &&
+         part.wording.depends_on_values.value_or(contains(find_rule(part.rule)->exemptions, &made_up_data));
 }
 
 // Of many names, patterns that match no other variable.
@@ -130,6 +136,8 @@ Finding Findings::merge(const Group& group, const std::vector<std::string>& vari
                         [&](const SourceFinding& a, const SourceFinding& b) { return rank(a) < rank(b); });
   SourceFinding lead = gravest;
   if (gravest.elaborate) gravest.elaborate(lead);
+  const Severity found = severity_of(lead);
+  if (found != Severity::note && rests_on_made_up_data(trace_, lead)) lead.exemption = &made_up_data;
   Finding finding{.rule = std::string(lead.rule),
                   .severity = severity_of(lead),
                   .reason = lead.wording.reason,
@@ -140,6 +148,7 @@ Finding Findings::merge(const Group& group, const std::vector<std::string>& vari
                   .related = lead.wording.related,
                   .evidence = lead.wording.evidence,
                   .journey = lead.exemption == nullptr ? lead.wording.journey : Journey(),
+                  .frozen = lead.wording.frozen,
                   .query = lead.query,
                   .node = lead.node,
                   .path = lead.path,
@@ -157,7 +166,7 @@ Finding Findings::merge(const Group& group, const std::vector<std::string>& vari
   std::set<std::pair<QueryId, NodeId>> followed;
   for (const SourceFinding* next : in_order_of_sources(trace_, group)) {
     const SourceFinding& part = *next;
-    if (severity_of(part) == Severity::note && finding.severity != Severity::note) continue;
+    if (severity_of(part) == Severity::note && found != Severity::note) continue;
     finding.repeats = std::max(finding.repeats, part.repeats);
     if (part.further_cuts && (followed.size() < most_followed || next == &gravest) &&
         followed.emplace(part.query, part.node).second)

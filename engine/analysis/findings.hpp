@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -22,6 +23,8 @@ struct Wording {
   std::vector<std::string> evidence;
   std::string lost;  // why no true gradient exists, if none does
   Journey journey;
+  std::vector<std::string> frozen;        // as in Finding
+  std::optional<bool> depends_on_values;  // of the data; set where that is not as usual for its rule
 };
 
 // One source's share in a finding.

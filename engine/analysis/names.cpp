@@ -1,5 +1,7 @@
 #include "engine/analysis/names.hpp"
 
+#include <algorithm>
+
 #include <fmt/core.h>
 
 #include "engine/trace/notebook_cell.hpp"
@@ -64,6 +66,14 @@ std::string value_name(const Trace& trace, ValueId value) {
   if (!code.empty() && code.size() <= longest_code && !inside_a_layer && !json_string)
     return std::string(code);
   return op_name(trace, node);
+}
+
+std::string target_name(const Trace& trace, const Query& query, ValueId target) {
+  if (trace.values[target].variable == VariableId::none) return value_name(trace, target);
+  const auto last = std::find_if(trace.bindings.rbegin(), trace.bindings.rend(), [&](const Binding& binding) {
+    return binding.value == target && binding.moment <= query.moment;
+  });
+  return last == trace.bindings.rend() ? value_name(trace, target) : trace.text(last->name);
 }
 
 std::string op_name(const Trace& trace, const Node& node) {

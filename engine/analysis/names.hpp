@@ -16,6 +16,9 @@ std::string variable_name(const trace::Trace& trace, trace::VariableId variable,
 // Of every variable, by id.
 std::vector<std::string> variable_names(const trace::Trace& trace);
 
+// After `cost = flat` the target is a variable, which the query knows as `cost`.
+std::string target_name(const trace::Trace& trace, const trace::Query& query, trace::ValueId target);
+
 // What the user called, or else the framework's op.
 std::string op_name(const trace::Trace& trace, const trace::Node& node);
 

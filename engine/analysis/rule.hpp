@@ -8,6 +8,7 @@
 #include "engine/analysis/findings.hpp"
 #include "engine/analysis/history/context.hpp"
 #include "engine/analysis/history/verdicts.hpp"
+#include "engine/analysis/made_up_data.hpp"
 #include "engine/analysis/names.hpp"
 #include "engine/analysis/unknown_origin.hpp"
 #include "engine/analysis/wording.hpp"

@@ -42,7 +42,7 @@ std::string quoted_op(const Trace& trace, const Node& node) {
 std::string quoted_target(const Trace& trace, const Query& query) {
   const bool has_name = query.targets.size() == 1 && (trace.values[query.targets[0]].name != Symbol::empty ||
                                                       is_variable(trace, query.targets[0]));
-  return has_name ? quoted_value(trace, query.targets[0]) : "the target";
+  return has_name ? "`" + target_name(trace, query, query.targets[0]) + "`" : "the target";
 }
 
 std::string identifier_or(const TraceIndex& index, ValueId value, std::string_view placeholder) {

@@ -89,6 +89,8 @@ void TraceBuilder::add(const Field& record) {
       {"coverage", &TraceBuilder::add_coverage},
       {"notice", &TraceBuilder::add_notice},
       {"gap", &TraceBuilder::add_gap},
+      {"left_out", &TraceBuilder::add_left_out},
+      {"frozen_value", &TraceBuilder::add_frozen_value},
       {"amend_value", &TraceBuilder::amend_value},
       {"amend_variable", &TraceBuilder::amend_variable},
       {"amend_scope", &TraceBuilder::amend_scope},
@@ -196,6 +198,22 @@ void TraceBuilder::add_gap(const Field& record) {
                              std::string(record["help"].text()), frame(record["frame"])});
 }
 
+void TraceBuilder::add_left_out(const Field& record) {
+  trace_.run.left_out.push_back({std::string(record["message"].text()), frame(record["frame"])});
+}
+
+void TraceBuilder::add_frozen_value(const Field& record) {
+  FrozenValue value{.name = std::string(record["name"].required().text()),
+                    .traced = std::string(record["traced"].text()),
+                    .current = std::string(record["current"].text()),
+                    .function = std::string(record["function"].text()),
+                    .frame = frame(record["frame"])};
+  std::vector<FrozenValue>& values = trace_.run.frozen_values;
+  const auto [position, is_new] = frozen_positions_.try_emplace({value.name, value.frame}, values.size());
+  if (is_new) values.emplace_back();
+  values[position->second] = std::move(value);
+}
+
 void TraceBuilder::add_coverage(const Field& record) {
   const std::int64_t count = record["steps"].step();
   std::vector<Range> full;
@@ -268,6 +286,10 @@ void TraceBuilder::amend_run(const Field& record) {
     run.world_size = static_cast<int>(size.integer(1, INT_MAX));
   run.stopped |= record["stopped"].flag();
   if (record["producer"].present()) run.producer = record["producer"].text();
+  if (const Field datasets = record["made_up_datasets"]; datasets.present()) {
+    run.made_up_datasets.clear();
+    for (const Field& name : datasets.items()) run.made_up_datasets.emplace_back(name.required().text());
+  }
   if (record["output"].present()) run.output = record["output"].text();
 }
 

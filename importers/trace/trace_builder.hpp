@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <unordered_map>
 #include <vector>
 
@@ -44,6 +45,8 @@ class TraceBuilder {
   void add_notice(const Field& record);
   void add_gap(const Field& record);
   void add_source_lines(const Field& record);
+  void add_left_out(const Field& record);
+  void add_frozen_value(const Field& record);
   void add_failure(const Field& record);
   void add_end(const Field& record);
   void amend_value(const Field& record);
@@ -79,6 +82,7 @@ class TraceBuilder {
   std::vector<int> scope_depths_;
   std::unordered_map<trace::Symbol, std::size_t> file_positions_;
   std::int64_t rows_ = 0;
+  std::map<std::pair<std::string, trace::FrameId>, std::size_t> frozen_positions_;
   bool ended_ = false;
   bool fault_is_stated_ = false;
 };

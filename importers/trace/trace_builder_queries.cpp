@@ -150,6 +150,8 @@ Query TraceBuilder::query(const Field& record) {
              .zero_filled = record["zero_filled"].flag(),
              .allows_unused = record["allows_unused"].flag(),
              .measured = record["measured"].flag(true),
+             .crossed_graph = record["crossed_graph"].flag(),
+             .crossed_branch = record["crossed_branch"].flag(),
              .loss_scale = read_loss_scale(record["loss_scale"]),
              .targets = values(record["targets"]),
              .seeds = values(record["seeds"])};

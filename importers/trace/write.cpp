@@ -239,6 +239,21 @@ class TraceWriter {
     for (const Notice& notice : run.notices) {
       add(Record("notice").text("message", notice.message).id("frame", notice.frame));
     }
+    if (!run.made_up_datasets.empty()) {
+      add(Record("amend_run").list("made_up_datasets", run.made_up_datasets, [](const std::string& name) {
+        return encode(name);
+      }));
+    }
+    for (const Notice& part : run.left_out)
+      add(Record("left_out").text("message", part.message).id("frame", part.frame));
+    for (const FrozenValue& value : run.frozen_values) {
+      add(Record("frozen_value")
+              .json("name", encode(value.name))
+              .text("traced", value.traced)
+              .text("current", value.current)
+              .text("function", value.function)
+              .id("frame", value.frame));
+    }
     for (const Gap& gap : run.gaps) {
       add(Record("gap").json("message", encode(gap.message)).text("help", gap.help).id("frame", gap.frame));
     }
@@ -264,6 +279,8 @@ class TraceWriter {
         .integer("step", query.step)
         .flag("zero_filled", query.zero_filled)
         .flag("allows_unused", query.allows_unused)
+        .flag("crossed_graph", query.crossed_graph)
+        .flag("crossed_branch", query.crossed_branch)
         .flag("measured", query.measured, true)
         .ids("targets", query.targets)
         .ids("seeds", query.seeds)

@@ -38,6 +38,10 @@ std::string step_counts_text(const analysis::Coverage& coverage) {
 std::string with_sources_and_ranks(const std::string& steps, const analysis::Examination& examination) {
   const analysis::Coverage& coverage = examination.diagnosis.coverage;
   std::string text = steps + "; " + sources_text(coverage);
+  if (!coverage.made_up_datasets.empty())
+    text += "; made-up data in place of " + names_text(coverage.made_up_datasets);
+  for (const std::string& part : coverage.left_out) text += "; " + part;
+  if (examination.trace->run.hit_a_limit()) text += "; the rest of the program not checked";
   if (coverage.ranks.empty()) return text;
   const std::optional<int>& world_size = examination.trace->run.world_size;
   return fmt::format("{}; {} of {}", text, numbered("rank", trace::ranges_of(coverage.ranks)),
@@ -62,7 +66,8 @@ analysis::CoverageGap running_job_gap() {
 std::string_view gap_summary(const analysis::CoverageGap& gap) {
   if (gap == running_job_gap()) return "the job is still running";
   constexpr std::string_view summaries[] = {"the recording has a gap", "not every source was measured",
-                                            "the trace ends early", "not every rank was checked"};
+                                            "the trace ends early", "not every rank was checked",
+                                            "whygrad met a limit of its own"};
   return summaries[static_cast<std::size_t>(gap.kind)];
 }
 

@@ -78,7 +78,7 @@ std::string_view kind_name(trace::QueryKind kind) {
 }
 
 std::string_view kind_name(analysis::CoverageGap::Kind kind) {
-  constexpr std::string_view names[] = {"recording", "sources", "truncated", "ranks"};
+  constexpr std::string_view names[] = {"recording", "sources", "truncated", "ranks", "limit"};
   return names[static_cast<std::size_t>(kind)];
 }
 
@@ -203,7 +203,8 @@ class InputWriter {
             {"message", failure.message},
             {"help", failure.help},
             {"location", location(trace_.location(failure.frame))},
-            {"explained", examination_.diagnosis.failure_explained}};
+            {"explained", examination_.diagnosis.failure_explained},
+            {"limit", trace_.run.hit_a_limit()}};
   }
 
   Json coverage() const {
@@ -225,6 +226,8 @@ class InputWriter {
             {"ranks", covered.ranks},
             {"world_size", or_null(trace_.run.world_size)},
             {"missing_ranks", ranges_json(covered.missing_ranks)},
+            {"made_up_datasets", covered.made_up_datasets},
+            {"left_out", covered.left_out},
             {"gaps", list_of(covered.gaps, gap)}};
   }
 

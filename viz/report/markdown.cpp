@@ -42,6 +42,7 @@ std::string input_section(const analysis::Examination& examination, const Option
   const trace::Trace& trace = *examination.trace;
   std::string text = fmt::format("**Coverage:** {}\n\n", markdown_prose(coverage_text(examination)));
   for (const analysis::CoverageGap& gap : examination.diagnosis.coverage.gaps) {
+    if (&gap == limit_gap(examination)) continue;  // it follows the findings, with its line
     const trace::Location place = trace.location(gap.frame);
     text += fmt::format(
         "> **gap:** {}\n",

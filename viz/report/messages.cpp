@@ -75,6 +75,13 @@ std::vector<std::string> further_lines(const std::string& message) {
   return lines;
 }
 
+void write_gap(Terminal& out, const trace::Trace& trace, const analysis::CoverageGap& gap) {
+  const bool is_limit = gap.kind == analysis::CoverageGap::Kind::limit;
+  write_message(out, "gap", Style::warning, gap.message, Excerpt(trace, trace.location(gap.frame), ""),
+                {{"stack", call_stack(trace, is_limit ? gap.frame : trace::FrameId::none)},
+                 {"help", trace::split_lines(gap.help)}});
+}
+
 }  // namespace
 
 std::vector<Remark> remarks_on(const trace::Trace& trace, const analysis::Finding& finding, Length length) {
@@ -107,6 +114,7 @@ void write_failure(Terminal& out, const analysis::Examination& examination) {
   const trace::Trace& trace = *examination.trace;
   if (!trace.run.failure) return;
   const trace::Failure& failure = *trace.run.failure;
+  if (const analysis::CoverageGap* limit = limit_gap(examination)) return write_gap(out, trace, *limit);
   const Excerpt excerpt(trace, trace.location(failure.frame), "");
   if (trace.run.interrupted()) {
     write_message(out, "note", Style::note, "the program was stopped with Ctrl-C", excerpt, {});
@@ -120,7 +128,7 @@ void write_failure(Terminal& out, const analysis::Examination& examination) {
   write_message(out, "error", Style::error, exception_text(failure.type, failure.message), excerpt,
                 {{"stack", call_stack(trace, failure.frame)},
                  {"note", further_lines(failure.message)},
-                 {"help", trace::split_lines(failure.help)}});
+                 {"help", trace::split_lines(failure_help(examination))}});
 }
 
 void write_notice(Terminal& out, const trace::Trace& trace, const trace::Notice& notice) {
@@ -128,16 +136,10 @@ void write_notice(Terminal& out, const trace::Trace& trace, const trace::Notice&
                 {});
 }
 
-void write_gaps(Terminal& out, const analysis::Examination& examination) {
-  const trace::Trace& trace = *examination.trace;
-  for (const analysis::CoverageGap& gap : examination.diagnosis.coverage.gaps) {
-    write_message(out, "gap", Style::warning, gap.message, Excerpt(trace, trace.location(gap.frame), ""),
-                  {{"help", trace::split_lines(gap.help)}});
-  }
-}
-
 void write_coverage(Terminal& out, const analysis::Examination& examination) {
-  write_gaps(out, examination);
+  for (const analysis::CoverageGap& gap : examination.diagnosis.coverage.gaps) {
+    if (&gap != limit_gap(examination)) write_gap(out, *examination.trace, gap);
+  }
   out.paragraph();
   out.write("coverage", Style::strong).write(": ").prose(coverage_text(examination));
 }

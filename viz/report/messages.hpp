@@ -22,11 +22,10 @@ std::vector<Remark> remarks_on(const trace::Trace& trace, const analysis::Findin
                                Length length = Length::brief);
 
 void write_finding(Terminal& out, const trace::Trace& trace, const analysis::Finding& finding);
-// Writes nothing if the program ran to its end.
+// Writes nothing if the program ran to its end. For a limit of the engine, it writes that gap.
 void write_failure(Terminal& out, const analysis::Examination& examination);
 void write_notice(Terminal& out, const trace::Trace& trace, const trace::Notice& notice);
-void write_gaps(Terminal& out, const analysis::Examination& examination);
-// The gaps, and then the line that says what was checked.
+// The other gaps, and then the line that says what was checked.
 void write_coverage(Terminal& out, const analysis::Examination& examination);
 void write_input_error(Terminal& out, const trace::InputError& error);
 void write_summary(Terminal& out, Examinations examinations, const Options& options);

@@ -142,7 +142,7 @@ void add_notifications(Json& notifications, const analysis::Examination& examina
     add(unchecked ? "error" : "warning", gap.message + (gap.help.empty() ? "" : "\nhelp: " + gap.help),
         gap.frame);
   const bool crashed = analysis::has_unexplained_crash(examination);
-  if (const std::optional<trace::Failure>& failure = trace.run.failure)
+  if (const std::optional<trace::Failure>& failure = trace.run.failure; failure && !trace.run.hit_a_limit())
     add(crashed ? "error" : "note", exception_text(failure->type, failure->message), failure->frame);
   if (!crashed && lacks_a_query(examination)) {
     add("error", no_query_text(trace) + ", so nothing was checked", trace::FrameId::none);

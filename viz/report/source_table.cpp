@@ -260,9 +260,9 @@ std::vector<Row> source_rows(const trace::Trace& trace, const LineHistory& line,
   return rows;
 }
 
-// A recorder keeps only some passes of a long run, so their number is not how often the program asked.
+// Only some passes of a long run are kept, so their number is not how often the program asked.
 std::string repeats_text(const trace::Trace& trace, const LineHistory& line) {
-  if (!trace.run.recorded) return fmt::format("asked {} times", line.repeats);
+  if (!trace.run.recorded && !trace.run.steps) return fmt::format("asked {} times", line.repeats);
   if (line.last_step <= line.first->step) return fmt::format("recorded {} times", line.repeats);
   return fmt::format("recorded {} times in steps {} to {}", line.repeats, line.first->step, line.last_step);
 }
@@ -272,7 +272,8 @@ std::string title_of(const trace::Trace& trace, const LineHistory& line) {
   const bool probe = query.kind == trace::QueryKind::probe;
   std::string title = probe ? "probe" : "gradients";
   std::vector<std::string> targets;
-  for (const trace::ValueId target : query.targets) targets.push_back(analysis::value_name(trace, target));
+  for (const trace::ValueId target : query.targets)
+    targets.push_back(analysis::target_name(trace, query, target));
   if (!targets.empty()) title += " of " + names_text(targets);
   const trace::Location location = trace.location(query.frame);
   if (location.known() && !probe) title += " at " + location_text(trace, location);

@@ -30,6 +30,7 @@ struct Tally {
   std::size_t recorder_notices = 0;  // which tell what a recording left out or changed
   std::size_t failed = 0;            // these two count inputs
   std::size_t without_query = 0;
+  bool has_made_up_data = false;
   std::map<analysis::CoverageGap::Kind, std::string_view> gaps;  // each with its summary
 };
 
@@ -50,6 +51,8 @@ Tally tally_up(Examinations examinations) {
       tally.recorder_notices = std::max(tally.recorder_notices, examination.trace->run.notices.size());
     for (const analysis::CoverageGap& gap : diagnosis.coverage.gaps)
       tally.gaps.emplace(gap.kind, gap_summary(gap));
+    tally.has_made_up_data |= !diagnosis.coverage.made_up_datasets.empty();
+    if (examination.trace->run.hit_a_limit()) continue;  // its gap tells
     if (analysis::has_unexplained_crash(examination)) {
       ++tally.failed;
     } else if (lacks_a_query(examination)) {
@@ -75,12 +78,14 @@ std::string what_went_unchecked(const Tally& tally, Examinations examinations) {
 std::string summary_detail(const Tally& tally, Examinations examinations, const Options& options) {
   const std::size_t inputs = examinations.size();
   std::string text = what_went_unchecked(tally, examinations);
-  if (tally.queries > 0 || (text.empty() && tally.components == 0)) {
+  if (tally.queries > 0 ||
+      (text.empty() && tally.components == 0 && !tally.gaps.contains(analysis::CoverageGap::Kind::limit))) {
     append_phrase(text, "; ", count_text(tally.queries, "gradient query", "gradient queries") + " checked");
     if (inputs > 1) text += fmt::format(" in {} inputs", inputs);
   }
   if (tally.components > 0) append_phrase(text, "; ", count_text(tally.components, "component") + " probed");
   if (tally.broken_components > 0) text += fmt::format(", {} with a cut", tally.broken_components);
+  if (tally.has_made_up_data) append_phrase(text, "; ", "the data is made up");
   for (const auto& gap : tally.gaps) append_phrase(text, "; ", gap.second);
   if (tally.recorder_notices > 0)
     append_phrase(text, "; ", count_text(tally.recorder_notices, "note") + " on the recording");
@@ -186,6 +191,22 @@ std::string no_query_text(const trace::Trace& trace) {
   if (!trace.queries.empty()) return "no gradient query had a source";
   return trace.run.recorded || trace.run.truncated ? "no gradient query was recorded"
                                                    : "the program asked for no gradient";
+}
+
+std::string failure_help(const analysis::Examination& examination) {
+  const std::optional<trace::Failure>& failure = examination.trace->run.failure;
+  std::string help = failure ? failure->help : "";
+  if (!examination.diagnosis.coverage.made_up_datasets.empty())
+    append_phrase(help, "\n",
+                  "the data is made up, so this may not happen with the real data; `whygrad run` tells");
+  return help;
+}
+
+const analysis::CoverageGap* limit_gap(const analysis::Examination& examination) {
+  const std::vector<analysis::CoverageGap>& gaps = examination.diagnosis.coverage.gaps;
+  const auto found =
+      std::ranges::find(gaps, analysis::CoverageGap::Kind::limit, &analysis::CoverageGap::kind);
+  return found == gaps.end() ? nullptr : &*found;
 }
 
 std::string exception_text(const std::string& type, const std::string& message) {

@@ -72,4 +72,9 @@ struct Summary {
 
 Summary summarize(Examinations examinations, const Options& options);
 
+// What to do about a crash that no finding explains, a sentence to a line.
+std::string failure_help(const analysis::Examination& examination);
+// Null unless the engine stopped at a limit. Reports show this gap in place of the failure.
+const analysis::CoverageGap* limit_gap(const analysis::Examination& examination);
+
 }  // namespace whygrad::report

@@ -46,7 +46,7 @@ void tell_of_gaps(Comparison& comparison, Side side) {
   if (!comparison.runs[side].caveat.empty())
     tell_once(comparison, fmt::format("{}: {}", name, comparison.runs[side].caveat));
   for (const Examination& process : comparison.runs[side].processes) {
-    if (has_unexplained_crash(process)) {
+    if (has_unexplained_crash(process) && !process.trace->run.hit_a_limit()) {
       const Failure& failure = *process.trace->run.failure;
       tell_once(comparison, fmt::format("{} failed for a reason that no finding explains: {}: {}", name,
                                         failure.type, failure.message.substr(0, failure.message.find('\n'))));

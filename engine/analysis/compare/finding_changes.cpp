@@ -31,12 +31,11 @@ std::string last_callee(const std::string& code) {
 
 // How many steps a rule must see from a fault's first one before its silence means anything.
 std::int64_t steps_to_judge(const Finding& finding) {
-  constexpr std::string_view across_steps[] = {"stale-gradient", "discarded-gradient", "unsynced-gradient",
-                                               "never-updated", "variable-replaced"};
   constexpr std::int64_t a_few = 3;
-  const bool is_trend = finding.first_step && !finding.rule.starts_with("non-finite-");
-  if (is_trend || finding.rule == "lost-update") return static_cast<std::int64_t>(settling_steps.value);
-  return contains(across_steps, finding.rule) ? a_few : 1;
+  const Horizon horizon = find_rule(finding.rule)->horizon;
+  const bool is_trend = finding.first_step && horizon != Horizon::any_step;
+  if (is_trend || horizon == Horizon::settling) return static_cast<std::int64_t>(settling_steps.value);
+  return horizon == Horizon::few_steps ? a_few : 1;
 }
 
 bool uses_name(const Trace& trace, const std::string& name) {
@@ -251,7 +250,9 @@ class FindingMatcher {
     if (line != nullptr && (*line)[side].empty() && ended_early(pairing.trace(side)))
       return fmt::format("{} ends before it gets to that query", name);
     if (line == nullptr && needed == coverage.steps && pairing.trace(side).run.crashed())
-      return fmt::format("{} crashes in step {}", name, coverage.steps - 1);
+      return fmt::format("{} {} in step {}", name,
+                         pairing.trace(side).run.hit_a_limit() ? "meets a limit of whygrad's" : "crashes",
+                         coverage.steps - 1);
     return why_sources_are_unseen(side, found, pairing, line);
   }
 

@@ -81,6 +81,15 @@ ValueId TraceIndex::next_version(ValueId version) const {
   return next == all.end() ? ValueId::none : *next;
 }
 
+ValueId TraceIndex::next_write(ValueId version) const {
+  const Stats& before = trace.values[version].stats;
+  ValueId next = next_version(version);
+  while (next != ValueId::none && trace.producer(next).inputs.empty() && before.measured() &&
+         trace.values[next].stats == before)
+    next = next_version(next);
+  return next;
+}
+
 ValueId TraceIndex::first_version(ValueId value) const {
   return is_variable(trace, value) ? versions(trace.values[value].variable).front() : value;
 }

@@ -43,6 +43,8 @@ class TraceIndex {
   ValueId version_at(VariableId variable, Moment moment) const;
   // None if this is the last version of its variable.
   ValueId next_version(ValueId version) const;
+  // The same, past those versions that only stand for unrecorded steps and show no change.
+  ValueId next_write(ValueId version) const;
   // For a value of no variable, that value.
   ValueId first_version(ValueId value) const;
 

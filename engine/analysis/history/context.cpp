@@ -62,7 +62,7 @@ void list_unreached_sources(AnalysisContext& context) {
 
 }  // namespace
 
-AnalysisContext::AnalysisContext(const Trace& studied) : trace(studied), index(studied) {
+AnalysisContext::AnalysisContext(const Trace& studied) : trace(studied), index(studied), frozen(index) {
   for (const Query& query : trace.queries) verdicts.push_back(judge_sources(index, query));
   poisoned_at = first_poisoned_update(index);
   collect_histories(*this);

@@ -6,6 +6,7 @@
 
 #include "engine/analysis/flow/backward_pass.hpp"
 #include "engine/analysis/flow/tracking.hpp"
+#include "engine/analysis/frozen_values.hpp"
 #include "engine/analysis/history/histories.hpp"
 #include "engine/analysis/history/missing_gradient.hpp"
 
@@ -38,6 +39,7 @@ class AnalysisContext {
 
   const Trace& trace;
   TraceIndex index;
+  FrozenValues frozen;
   std::vector<QueryVerdict> verdicts;
   // The first update after a non-finite gradient. Whatever is wrong later follows from that.
   Moment poisoned_at = Moment::none;

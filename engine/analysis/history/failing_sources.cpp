@@ -25,6 +25,21 @@ for step in range(3):
     tape.gradient(loss, [w, extra])
 )"};
 
+const Exemption branch_not_taken{
+    .name = "branch-not-taken",
+    .reason =
+        "a graph holds both branches of a condition on a tensor, and other inputs may take the other one",
+    .example = R"(rising, falling = tf.Variable(1.0), tf.Variable(0.5)
+
+@tf.function
+def slopes(x):
+    with tf.GradientTape() as tape:
+        y = rising * x if x > 0 else falling * x
+    return tape.gradient(y, [rising, falling])
+
+slopes(tf.constant(2.0))
+)"};
+
 const Exemption carried_state{
     .name = "carried-state",
     .reason = "it is an initial state: each later step starts from the state of the one before",
@@ -124,7 +139,7 @@ class FailingSource {
     const ValueId source = as_used(context_.index, trace_.queries[query], first.value);
     const MissingGradient missing = explain_missing(context_, query, source);
     // An intact path does not make zeros true ones: the tape may not have watched the source.
-    const bool hides_none = trace_.queries[query].zero_filled && missing.cause != Cause::unseen;
+    const bool hides_none = may_hide_none(trace_.queries[query]) && missing.cause != Cause::unseen;
     if (first.status == Status::zero && context_.routes(query).gradient_reaches(source) && !hides_none) {
       add_zero(query, source);
     } else if (!had_gradients_) {
@@ -237,6 +252,9 @@ class FailingSource {
   }
 
   void add(MissingGradient missing, Status status) {
+    if (status == Status::zero && trace_.queries[missing.query].crossed_branch &&
+        missing.cause == Cause::unconnected)
+      missing.exemption = &branch_not_taken;
     missing.effect = status == Status::zero ? Effect::hidden_none : Effect::none;
     missing.name = history_.name;
     missing.repeats = static_cast<int>(streak_.size());

@@ -6,6 +6,7 @@
 namespace whygrad::analysis {
 
 extern const Exemption too_few_steps;
+extern const Exemption branch_not_taken;
 extern const Exemption carried_state;
 
 inline constexpr Threshold steps_for_a_choice{

@@ -48,6 +48,10 @@ QueryVerdict judge_sources(const TraceIndex& index, const Query& query) {
   return verdict;
 }
 
+bool may_hide_none(const Query& query) {
+  return query.zero_filled || query.crossed_graph || query.crossed_branch;
+}
+
 bool got_a_gradient(const SourceVerdict& source) {
   return source.status == Status::ok || source.status == Status::partial || source.status == Status::unknown;
 }

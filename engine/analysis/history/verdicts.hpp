@@ -14,6 +14,9 @@ QueryVerdict judge_sources(const TraceIndex& index, const Query& query);
 ValueId as_used(const TraceIndex& index, const Query& query, ValueId source);
 
 // One arrived, and is not known to be zero or non-finite. That says it is connected, not that it is sound.
+// Its zeros may stand for None, as the program asked or as a graph gives them.
+bool may_hide_none(const Query& query);
+
 bool got_a_gradient(const SourceVerdict& source);
 
 std::vector<ValueId> values_of(const std::vector<SourceVerdict>& sources);

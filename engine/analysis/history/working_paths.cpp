@@ -11,7 +11,7 @@ namespace {
 
 // The other terms of a loss may well be at their minimum, so true zeros can lack a term too.
 bool has_a_working_path(const Query& query, const SourceVerdict& source) {
-  return got_a_gradient(source) || (source.status == Status::zero && !query.zero_filled);
+  return got_a_gradient(source) || (source.status == Status::zero && !may_hide_none(query));
 }
 
 std::vector<ValueId> served_sources(const Query& query, const QueryVerdict& verdict) {

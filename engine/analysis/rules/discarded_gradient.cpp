@@ -242,7 +242,8 @@ for index, batch in enumerate(torch.rand(6, 2)):
         optimizer.zero_grad()
 )",
              .exemptions = discards::exemptions,
-             .thresholds = discards::thresholds},
+             .thresholds = discards::thresholds,
+             .horizon = Horizon::few_steps},
     .check = discards::check};
 
 }  // namespace whygrad::analysis::rules

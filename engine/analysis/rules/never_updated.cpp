@@ -96,7 +96,7 @@ Unstepped find_unstepped(const AnalysisContext& context) {
     for (const SourceVerdict& source : sources) {
       const VariableId variable = trace.values[source.value].variable;
       if (variable == VariableId::none || is_stepped(source)) continue;
-      const ValueId next = context.index.next_version(source.value);
+      const ValueId next = context.index.next_write(source.value);
       if (next != ValueId::none) updated_by_hand.insert(variable);
       // A write after the last step, with no look at the gradient, restores a checkpoint or the like.
       const bool is_updated =
@@ -372,8 +372,36 @@ void check_steps_without_passes(const AnalysisContext& context, Findings& findin
   }
 }
 
+// A program may want only the gradients of a query that trains nothing. But not if a condition that it has
+// since changed stands between the query and the end of its compiled function.
+void check_frozen_out_updates(const AnalysisContext& context, Findings& findings) {
+  const Trace& trace = context.trace;
+  if (trace.run.frozen_values.empty()) return;
+  const IdSet<VariableId> stepped = stepped_variables(trace);
+  for (const History& history : context.histories) {
+    const Observation& first = history.observations.front();
+    if (history.observations.size() < 2 || first.status != Status::ok || first.queries.empty() ||
+        !is_variable(trace, first.value) || stepped.contains(trace.values[first.value].variable) ||
+        context.index.next_write(first.value) != ValueId::none)
+      continue;
+    const std::vector<const FrozenValue*> conditions =
+        context.frozen.deciding_after(trace.queries[first.queries[0]]);
+    if (conditions.empty()) continue;
+    Wording wording{.cause = "a gradient arrives, but no step uses it", .label = "created here"};
+    blame_frozen_conditions(trace, conditions, fmt::format("updates `{}`", history.name), wording);
+    findings.add_for({history.name, first.value}, {.rule = "never-updated",
+                                                   .effect = Effect::not_updated,
+                                                   .frame = creation_frame(trace, first.value),
+                                                   .wording = std::move(wording),
+                                                   .query = first.queries[0],
+                                                   .node = trace.values[first.value].producer,
+                                                   .repeats = static_cast<int>(history.observations.size())});
+  }
+}
+
 void check(const AnalysisContext& context, Findings& findings) {
   const Trace& trace = context.trace;
+  check_frozen_out_updates(context, findings);
   check_untracked_variables(context, findings);
   const auto passes = std::count_if(trace.queries.begin(), trace.queries.end(), [](const Query& query) {
     return query.kind == QueryKind::backward && !query.error;
@@ -416,7 +444,9 @@ head(body(torch.ones(2))).sum().backward()
 optimizer.step()
 )",
              .exemptions = unstepped::exemptions,
-             .thresholds = unstepped::thresholds},
+             .thresholds = unstepped::thresholds,
+             .horizon = Horizon::few_steps,
+             .needs_the_end = true},
     .check = unstepped::check,
     .explains = unstepped::consequences};
 

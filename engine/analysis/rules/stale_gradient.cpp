@@ -313,7 +313,8 @@ for step in range(3):
     optimizer.step()
 )",
              .exemptions = staleness::exemptions,
-             .thresholds = staleness::thresholds},
+             .thresholds = staleness::thresholds,
+             .horizon = Horizon::few_steps},
     .check = staleness::check,
     .explains = staleness::consequences};
 

@@ -22,7 +22,7 @@ torch.autograd.grad(shared.square().sum(), [shared, head], allow_unused=True)
 constexpr Threshold lasting_steps{
     "lasting-steps", 20, "a gradient that ends in steps that were only watched is a warning after this many"};
 
-constexpr const Exemption* unconnected_exemptions[] = {&too_few_steps, &allowed_unused};
+constexpr const Exemption* unconnected_exemptions[] = {&too_few_steps, &allowed_unused, &branch_not_taken};
 constexpr const Threshold* unconnected_thresholds[] = {&steps_for_a_choice, &chance_of_a_gap, &lasting_steps};
 
 // The last value that the source's data gets to before the query, and whether any op read its elements.
@@ -65,20 +65,10 @@ ValueId connected_origin(const AnalysisContext& context, const MissingGradient& 
   return ValueId::none;
 }
 
-// After `cost = flat` the target is a variable, which goes by its own name.
-std::string target_as_named_last(const Trace& trace, const Query& query) {
-  const auto names_it = [&](const Binding& binding) {
-    return query.targets == std::vector{binding.value} && binding.moment <= query.moment;
-  };
-  if (!is_variable(trace, query.targets.front())) return quoted_target(trace, query);
-  const auto last = std::find_if(trace.bindings.rbegin(), trace.bindings.rend(), names_it);
-  return last == trace.bindings.rend() ? quoted_target(trace, query) : "`" + trace.text(last->name) + "`";
-}
-
 Wording describe_unconnected(const AnalysisContext& context, const MissingGradient& missing) {
   const Trace& trace = context.trace;
   const Query& query = trace.queries[missing.query];
-  const std::string target = target_as_named_last(trace, query);
+  const std::string target = quoted_target(trace, query);
   const std::string source = "`" + missing.name + "`";
   Wording wording{.cause = fmt::format("nothing that {} is computed from comes from here", target),
                   .label = "created here",
@@ -102,6 +92,9 @@ Wording describe_unconnected(const AnalysisContext& context, const MissingGradie
     wording.label = "a separate result, which the target never reads";
     wording.help = fmt::format("compute {} from {} itself, or ask for the gradient of {}", target, source,
                                quoted_value(trace, origin));
+  } else if (missing.exemption == &branch_not_taken) {
+    wording.cause =
+        fmt::format("the branches that ran to compute {} do not use what is created here", target);
   } else if (dead_end.last != ValueId::none && trace.values[dead_end.last].domain != Domain::floating) {
     wording.cause = fmt::format("its data ends in {}, which at most steers the code that computes {}",
                                 quoted_value(trace, dead_end.last), target);
@@ -123,6 +116,7 @@ Wording describe_unconnected(const AnalysisContext& context, const MissingGradie
     wording.cause =
         fmt::format("what is created here is not used by the code that ran to compute {}", target);
     wording.related.push_back({trace.location(trace.nodes[*condition].frame), "this chose a branch"});
+    wording.depends_on_values = true;
     wording.help = fmt::format(
         "if only the branch that was not taken uses {}, it gets no gradient from this input; otherwise use "
         "it, or leave it out of {}",
@@ -138,6 +132,8 @@ Wording describe_unconnected(const AnalysisContext& context, const MissingGradie
     wording.help = fmt::format("use {} in the computation, or leave it out of {}", source,
                                query.kind == QueryKind::backward ? "the optimizer" : "the sources");
   }
+  if (missing.exemption == nullptr)
+    blame_frozen_conditions(trace, context.frozen.deciding_before(query), "uses " + source, wording);
   return wording;
 }
 

@@ -350,6 +350,7 @@ for step in range(3):
     optimizer.step()
 )",
         .exemptions = replicas::exemptions,
-        .thresholds = replicas::thresholds}};
+        .thresholds = replicas::thresholds,
+        .horizon = Horizon::few_steps}};
 
 }  // namespace whygrad::analysis::rules

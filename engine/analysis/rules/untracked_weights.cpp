@@ -217,6 +217,10 @@ void check_untracked_variables(const AnalysisContext& context, Findings& finding
       finding.query = use->first;
       finding.wording = describe_unlisted(weight.reason);
       relate(trace, finding, trace.nodes[use->second].frame, "used here");
+      if (weight.reason == WhyUntracked::left_out && use->first != QueryId::none) {
+        blame_frozen_conditions(trace, context.frozen.deciding_before(trace.queries[use->first]),
+                                "asks for its gradient", finding.wording);
+      }
     }
     if (reported.insert(weight.variable)) findings.add(std::move(finding));
   }

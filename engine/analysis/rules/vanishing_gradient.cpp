@@ -60,7 +60,8 @@ for step in range(6):
     optimizer.apply_gradients(zip(tape.gradient(loss, weights), weights))
 )"};
 
-constexpr const Exemption* vanishing_exemptions[] = {&forgets, &small_branch, &small_at_first, &came_back};
+constexpr const Exemption* vanishing_exemptions[] = {&forgets, &small_branch, &small_at_first, &came_back,
+                                                     &made_up_data};
 constexpr const Threshold* vanishing_thresholds[] = {&least_change,  &least_stages,    &vanished_norm,
                                                      &starved_share, &hopeless_change, &settling_steps};
 

@@ -69,7 +69,8 @@ for step in range(2):
         loss = w * w
     grad = tape.gradient(loss, w)
     w.assign_sub(0.1 * grad)
-)"},
+)",
+             .horizon = Horizon::few_steps},
     .check = check_variable_replaced};
 
 }  // namespace whygrad::analysis::rules

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include "engine/analysis/views/timeline_making.hpp"
 #include "engine/trace/updates.hpp"
@@ -68,6 +69,8 @@ class UpdateCollector {
       const Value& value = trace_.values[version];
       const std::uint32_t number = number_of(value.variable);
       if (number == no_row || trace_.nodes[value.producer].role != Role::write) continue;
+      // In the engine, a write without inputs stands for those of watched steps.
+      if (!trace_.run.recorded && trace_.nodes[value.producer].inputs.empty()) continue;
       const auto later = std::partition_point(line_.queries.begin(), line_.queries.end(), [&](QueryId query) {
         return trace_.queries[query].moment <= value.producer;
       });
@@ -79,9 +82,14 @@ class UpdateCollector {
     for (const auto& [key, versions] : written) add_written(key.first, key.second, versions);
   }
 
-  // The engine sees every write.
+  // The engine sees every write of the steps that it records op by op.
   void assume_nothing_was_written() {
+    std::set<std::int64_t> full;
+    for (const QueryId query : line_.queries) {
+      if (!trace_.queries[query].targets.empty()) full.insert(trace_.queries[query].step);
+    }
     for (const TimelineSample& pass : timeline_.passes) {
+      if (!full.contains(pass.steps.first)) continue;
       std::vector<Reading>& readings = sample_at(pass.steps.first).sources;
       for (std::uint32_t number = 0; number < readings.size(); ++number) {
         if (timeline_.source(number).lasts) readings[number] = Reading::of(ReadingKind::none, pass.steps);

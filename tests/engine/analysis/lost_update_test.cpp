@@ -52,6 +52,12 @@ TEST_CASE("weights that stand still are explained by the rate") {
              Fit{.optimizer = "SGD(0.01)", .loss = "1e-5 * tf.reduce_sum((w - 5.0) ** 2)"}.text());
 }
 
+TEST_CASE("a constant in the loss does not make lost updates look converged") {
+  for (const char* loss :
+       {"1e-8 * tf.reduce_sum((w - 5.0) ** 2) + 1.0", "tf.reduce_mean(3.0 + 1e-8 * (w - 5.0) ** 2)"})
+    check_says("too small for gradients", Fit{.optimizer = "SGD(0.01)", .loss = loss}.text());
+}
+
 TEST_CASE("a short run only suspects a lost update") {
   CHECK(excuse_for({.optimizer = "Adam(0.0)", .steps = 5}) == "unsettled");
 }

@@ -174,6 +174,20 @@ TEST_CASE("the facts that a recorder states are read, and written back") {
   CHECK(written(read(bytes)) == bytes);
 }
 
+TEST_CASE("a frozen value replaces an earlier one of its name and place, and is written back") {
+  const Trace trace = read(written(read(R"({"format":"whygrad-trace","version":1}
+{"record":"frame","file":"train.py","span":[7]}
+{"record":"frozen_value","name":"rate","traced":"0.0","current":"0.1","function":"step","frame":0}
+{"record":"frozen_value","name":"rate","traced":"0.0","current":"0.2","function":"step","frame":0}
+{"record":"query","crossed_graph":true,"crossed_branch":true}
+)")));
+  REQUIRE(trace.run.frozen_values.size() == 1);
+  const FrozenValue& value = trace.run.frozen_values[0];
+  CHECK(
+      (value.name == "rate" && value.traced == "0.0" && value.current == "0.2" && value.function == "step"));
+  CHECK((trace.queries[QueryId{0}].crossed_graph && trace.queries[QueryId{0}].crossed_branch));
+}
+
 TEST_CASE("a world size that does not hold the rank is dropped") {
   CHECK_FALSE(read(header + R"({"record":"amend_run","rank":2,"world_size":2})").run.world_size);
 }

@@ -24,7 +24,7 @@ std::string code_text(std::string_view code) { return escaped(clipped(printable(
 
 std::string failure_html(const analysis::Examination& examination) {
   const trace::Trace& trace = *examination.trace;
-  if (!trace.run.failure) return "";
+  if (!trace.run.failure || trace.run.hit_a_limit()) return "";
   const trace::Failure& failure = *trace.run.failure;
   if (trace.run.interrupted()) return R"(<p class="notice">the program was stopped with Ctrl-C</p>)";
   const bool explained = examination.diagnosis.failure_explained;
@@ -33,7 +33,8 @@ std::string failure_html(const analysis::Examination& examination) {
       explained ? "note" : "error", explained ? "the program then failed" : "the program failed",
       escaped(location_text(trace, trace.location(failure.frame))),
       html_prose(exception_text(failure.type, failure.message)),
-      excerpt_html(trace, trace.location(failure.frame), "", "primary"), html_prose(failure.help));
+      excerpt_html(trace, trace.location(failure.frame), "", "primary"),
+      html_prose(explained ? failure.help : failure_help(examination)));
 }
 
 std::string gap_html(const trace::Trace& trace, const analysis::CoverageGap& gap) {

@@ -80,7 +80,8 @@ graph::Scene page(const graph::Picture& picture, trace::QueryId query) {
                  {page_margin, sheet.height});
     sheet.height += page_margin / 2;
   }
-  if (examination.trace->run.recorded)
+  const trace::Run& run = examination.trace->run;
+  if (run.recorded || run.hit_a_limit() || !run.made_up_datasets.empty())
     add_words(sheet, "coverage: " + coverage_text(examination), {10.5, graph::Ink::muted_text});
   return sheet;
 }

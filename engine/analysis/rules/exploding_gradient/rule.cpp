@@ -59,8 +59,8 @@ for step in range(2):
     optimizer.apply_gradients([(tape.gradient(loss, w), w)])
 )"};
 
-constexpr const Exemption* exploding_exemptions[] = {&tiny_state, &normalised, &calmed_down, &ascent,
-                                                     &early_leap};
+constexpr const Exemption* exploding_exemptions[] = {&tiny_state, &normalised, &calmed_down,
+                                                     &ascent,     &early_leap, &made_up_data};
 constexpr const Threshold* exploding_thresholds[] = {&least_change,  &least_stages,  &exploded_norm,
                                                      &ordinary_norm, &diverged_loss, &leap,
                                                      &first_updates, &settling_steps};

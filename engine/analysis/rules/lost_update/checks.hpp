@@ -41,12 +41,13 @@ void point_at_rate(const Trace& trace, const Update& update, Wording& wording);
 std::optional<Verdict> judge_direction(const Trace& trace, const std::vector<GroupHistory>& all,
                                        const GroupHistory& history);
 std::optional<Verdict> judge_rounding(const Trace& trace, const GroupHistory& history);
-std::optional<Verdict> judge_standstill(const Trace& trace, const std::vector<GroupHistory>& all,
+std::optional<Verdict> judge_standstill(const AnalysisContext& context, const std::vector<GroupHistory>& all,
                                         const GroupHistory& history);
 
 // Steps move the weights, and the forward pass reads something else.
 void find_unread_updates(const TraceIndex& index, const std::vector<GroupHistory>& all, Verdicts& verdicts);
 void find_dropped_results(const TraceIndex& index, Verdicts& verdicts);
+void find_frozen_steps(const AnalysisContext& context, Verdicts& verdicts);
 void find_missed_steps(const Trace& trace, Verdicts& verdicts);
 
 // Whether the step itself changed nothing by more than this share of the weights' size.

@@ -43,7 +43,8 @@ std::optional<Verdict> judge_negative_rate(const Trace& trace, const GroupHistor
       .reason = "a negative rate moves the weights along the gradient, which undoes what was learnt",
       .help = was_positive ? "give the schedule the true number of steps, and stop it at 0"
                            : "make the rate positive. To maximize something, negate the loss",
-      .evidence = {descent_evidence(negative)}};
+      .evidence = {descent_evidence(negative)},
+      .depends_on_values = false};
   if (!was_positive || negative.back().update->scheduler != FrameId::none)
     point_at_rate(trace, *negative.back().update, verdict.wording);
   return verdict;

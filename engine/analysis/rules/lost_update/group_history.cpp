@@ -91,6 +91,39 @@ std::int64_t steps_spanned(GroupSteps steps) {
   return steps.empty() ? 0 : std::max<std::int64_t>(steps.back().step() - steps.front().step(), 0) + 1;
 }
 
+double loss_without_constants(const AnalysisContext& context, VariableId variable) {
+  const Trace& trace = context.trace;
+  const auto is_it = [&](const Source& source) { return trace.values[source.value].variable == variable; };
+  QueryId id = QueryId::none;
+  for (const QueryId each : trace.queries.ids()) {
+    if (!trace.queries[each].targets.empty() && std::ranges::any_of(trace.queries[each].sources, is_it))
+      id = each;
+  }
+  if (id == QueryId::none) return 0;
+  const BackwardPass& pass = context.pass(id);
+  const auto is_a_term = [&](const Edge& edge) { return pass.gradient(edge.from) != nullptr; };
+  const auto weighs_all_alike = [&](const Edge& edge) {
+    return !is_a_term(edge) || pass.gradient(edge.from)->min == pass.gradient(edge.from)->max;
+  };
+  const auto is_a_sum = [&](ValueId value) {
+    const Node& node = trace.producer(value);
+    const OpInfo& op = context.index.op(node);
+    const auto terms = std::ranges::count_if(node.inputs, is_a_term);
+    return !is_variable(trace, value) && terms > 0 && std::ranges::all_of(node.inputs, weighs_all_alike) &&
+           (op.has(Property::linear) || (op.is(Operation::multiply) && terms == 1));
+  };
+  const auto into_terms = [&](const Node&, const Edge& edge, ValueId output) {
+    return is_a_term(edge) && is_a_sum(output);
+  };
+  double loss = 0;
+  for (const ValueId value : ancestors(trace, trace.queries[id].targets, into_terms)) {
+    const Stats& stats = trace.values[value].stats;
+    if (pass.gradient(value) != nullptr && !is_a_sum(value))
+      loss += pass.gradient(value)->mean * stats.mean * static_cast<double>(stats.size);
+  }
+  return loss / trace.queries[id].loss_scale;
+}
+
 LossProgress::LossProgress(const Trace& trace, const GroupHistory& history) {
   const VariableId variable = history.steps.back().group->variables.front().variable;
   const auto asks_for_it = [&](const Query& query) {
@@ -104,10 +137,6 @@ LossProgress::LossProgress(const Trace& trace, const GroupHistory& history) {
     if (span.first >= history.steps.front().step() && span.first <= history.steps.back().step())
       readings_.push_back({span.first, (span.low + span.high) / 2});
   }
-}
-
-std::optional<double> LossProgress::latest() const {
-  return readings_.empty() ? std::nullopt : std::optional(readings_.back().loss);
 }
 
 std::optional<double> LossProgress::mean_between(std::int64_t first, std::int64_t last) const {

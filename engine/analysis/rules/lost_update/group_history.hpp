@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "engine/analysis/flow/trace_index.hpp"
+#include "engine/analysis/history/context.hpp"
 #include "engine/trace/updates.hpp"
 
 // The measured steps of each parameter group, summed up over its variables.
@@ -48,12 +48,15 @@ GroupSteps last_streak(GroupSteps steps, Wanted wanted) {
   return steps.last(count);
 }
 
+// The sum of the terms that get a gradient, in the last pass that asked for this variable's. A constant that
+// is added to a loss says nothing of how near its minimum is.
+double loss_without_constants(const AnalysisContext& context, VariableId variable);
+
 // The loss that a group's gradients come from, over the run.
 class LossProgress {
  public:
   LossProgress(const Trace& trace, const GroupHistory& history);
 
-  std::optional<double> latest() const;
   // As a share of its first value: 1 if it has come down to 0, and negative if it has risen.
   std::optional<double> fall() const;
   // Whether it had learnt, and then levelled off, by this step.

@@ -81,7 +81,7 @@ void report_verdict(const TraceIndex& index, const Verdict& verdict, Findings& f
                      .first_step = verdict.first_step};
   part.wording.journey = journey_of(index.trace, verdict);
   std::erase_if(part.wording.related, [&](const Label& label) {
-    return same_line(label.location, index.trace.location(verdict.frame));
+    return part.wording.frozen.empty() && same_line(label.location, index.trace.location(verdict.frame));
   });
   if (verdict.exemption != nullptr) {
     part.wording.help.clear();
@@ -104,17 +104,22 @@ void check_lost_update(const AnalysisContext& context, Findings& findings) {
   for (const GroupHistory& history : all) {
     std::optional<Verdict> verdict = judge_direction(trace, all, history);
     if (!verdict) verdict = judge_rounding(trace, history);
-    if (!verdict) verdict = judge_standstill(trace, all, history);
+    if (!verdict) verdict = judge_standstill(context, all, history);
     if (verdict) verdicts.push_back(std::move(*verdict));
   }
+  const std::size_t measured = verdicts.size();
   find_unread_updates(context.index, all, verdicts);
   find_dropped_results(context.index, verdicts);
+  find_frozen_steps(context, verdicts);
   find_missed_steps(trace, verdicts);
+  // These follow from what the program does, whatever its data.
+  for (Verdict& verdict : std::span(verdicts).subspan(measured)) verdict.wording.depends_on_values = false;
   for (const Verdict& verdict : verdicts) report_verdict(context.index, verdict, findings);
 }
 
-constexpr const Exemption* exemptions[] = {&warm_up,    &schedule_end, &converged,  &frozen_group, &maximize,
-                                           &projection, &slow_weights, &trial_step, &scale_search};
+constexpr const Exemption* exemptions[] = {&warm_up,      &schedule_end, &converged,    &frozen_group,
+                                           &maximize,     &projection,   &slow_weights, &trial_step,
+                                           &scale_search, &made_up_data};
 constexpr const Threshold* thresholds[] = {
     &least_lost_steps,  &negligible_change, &crawling_change,    &decayed_rate,   &tiny_rate,
     &wasted_share,      &stuck_share,       &fair_gradient,      &uphill_share,   &decay_alignment,
@@ -151,7 +156,8 @@ for step in range(40):
     optimizer.apply_gradients(zip(tape.gradient(loss, [w]), [w]))
 )",
              .exemptions = updates::exemptions,
-             .thresholds = updates::thresholds},
+             .thresholds = updates::thresholds,
+             .horizon = Horizon::settling},
     .check = updates::check_lost_update};
 
 }  // namespace whygrad::analysis::rules

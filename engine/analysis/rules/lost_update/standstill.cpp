@@ -150,6 +150,7 @@ Wording describe_standstill(const Trace& trace, const GroupHistory& history, Gro
                        ? fmt::format("check the schedule, which was given a rate of {}",
                                      number_text(last.group->planned_rate.value_or(0)))
                        : "raise the learning rate";
+    wording.depends_on_values = false;
   } else if (last.group->clip && *last.group->clip <= converged_gradient.value * last.gradient) {
     wording.cause = "the optimizer clips the gradient to " + number_text(*last.group->clip);
     wording.help = "raise the limit";
@@ -172,18 +173,19 @@ Wording describe_standstill(const Trace& trace, const GroupHistory& history, Gro
 // Not even a rate of 1 would move the weights. That may be a matter of scale alone, so the gradient is also
 // held against the loss: at a minimum above 0 it promises next to nothing, and at a minimum of 0 the loss is
 // next to nothing beside it.
-bool is_at_a_minimum(const Trace& trace, const GroupHistory& history) {
+bool is_at_a_minimum(const AnalysisContext& context, const GroupHistory& history) {
   const GroupStep& last = history.steps.back();
   if (last.gradient > negligible_change.value * last.weight) return false;
   double promised = 0;  // the loss's change, to first order, if each weight moved by its own size
   for (const VariableUpdate& each : last.group->variables)
     promised += each.gradient * each.weight * static_cast<double>(each.elements);
-  const double loss = std::abs(LossProgress(trace, history).latest().value_or(0));
+  const double loss = std::abs(loss_without_constants(context, last.group->variables.front().variable));
   return std::min(promised, loss) <= converged_gradient.value * std::max(promised, loss);
 }
 
-const Exemption* excuse_for_standstill(const Trace& trace, const std::vector<GroupHistory>& all,
+const Exemption* excuse_for_standstill(const AnalysisContext& context, const std::vector<GroupHistory>& all,
                                        const GroupHistory& history, GroupSteps standing) {
+  const Trace& trace = context.trace;
   const GroupStep& last = standing.back();
   const std::vector<VariableUpdate>& variables = last.group->variables;
   const bool rate_has_fallen = last.rate() < history.peak_rate();
@@ -196,7 +198,7 @@ const Exemption* excuse_for_standstill(const Trace& trace, const std::vector<Gro
   if (standing.size() == history.steps.size()) {
     const bool was_trained =
         !rate_explains_it && last.gradient <= converged_gradient.value * peak_gradient_of_run(all, history);
-    return (was_trained || is_at_a_minimum(trace, history)) && !share_left_by_clipping(trace, last)
+    return (was_trained || is_at_a_minimum(context, history)) && !share_left_by_clipping(trace, last)
                ? &converged
                : nullptr;
   }
@@ -208,8 +210,9 @@ const Exemption* excuse_for_standstill(const Trace& trace, const std::vector<Gro
 
 }  // namespace
 
-std::optional<Verdict> judge_standstill(const Trace& trace, const std::vector<GroupHistory>& all,
+std::optional<Verdict> judge_standstill(const AnalysisContext& context, const std::vector<GroupHistory>& all,
                                         const GroupHistory& history) {
+  const Trace& trace = context.trace;
   const std::optional<double> peak = history.peak_rate();
   const auto limit_at = [&](const GroupStep& step) -> const Threshold& {
     return has_decayed(step, peak) || waits_for_scheduler(step) ? crawling_change : negligible_change;
@@ -232,9 +235,18 @@ std::optional<Verdict> judge_standstill(const Trace& trace, const std::vector<Gr
       "steps {} to {}: the last changes weights of about {} by {} at most, with gradients of up to {}",
       shown.front().step(), shown.back().step(), number_text(shown.back().weight),
       number_text(shown.back().change), number_text(shown.back().gradient)));
-  verdict.exemption = moved_elsewhere ? &slow_weights : excuse_for_standstill(trace, all, history, standing);
+  verdict.exemption =
+      moved_elsewhere ? &slow_weights : excuse_for_standstill(context, all, history, standing);
   if (may_yet_rise(trace, history))
     verdict.unsettled = "a run past the end of the first epoch would settle it";
+  // No further step can raise a rate that is frozen in the graph.
+  const std::optional<double> rate = standing.back().rate();
+  if (!rate || rate != peak || std::abs(*rate) >= tiny_rate.value || moved_elsewhere) return verdict;
+  if (const FrozenValue* frozen = context.frozen.setting_rate(*standing.back().update, *rate)) {
+    blame_frozen_value(trace, *frozen, verdict.wording);
+    verdict.exemption = nullptr;
+    verdict.unsettled.clear();
+  }
   return verdict;
 }
 

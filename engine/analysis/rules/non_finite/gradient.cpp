@@ -171,7 +171,7 @@ void check_non_finite_gradient(const AnalysisContext& context, Findings& finding
   if (!explained) report_first_sighting(context, has_overflows, findings);
 }
 
-constexpr const Exemption* non_finite_exemptions[] = {&skipped_overflow};
+constexpr const Exemption* non_finite_exemptions[] = {&skipped_overflow, &made_up_data};
 constexpr const Threshold* non_finite_thresholds[] = {&scale_back_off};
 constexpr std::string_view follow_from_a_non_finite_gradient[] = {"lost-update"};
 
@@ -196,7 +196,8 @@ with tf.GradientTape() as tape:
 tape.gradient(loss, w)
 )",
              .exemptions = non_finite_exemptions,
-             .thresholds = non_finite_thresholds},
+             .thresholds = non_finite_thresholds,
+             .horizon = Horizon::any_step},
     .check = check_non_finite_gradient,
     .explains = follow_from_a_non_finite_gradient};
 

@@ -229,6 +229,7 @@ void check_non_finite_loss(const AnalysisContext& context, Findings& findings) {
   }
 }
 
+constexpr const Exemption* non_finite_loss_exemptions[] = {&made_up_data};
 constexpr std::string_view loss_consequences[] = {"lost-update", "zero-gradient"};
 
 }  // namespace
@@ -253,7 +254,9 @@ with tf.GradientTape() as tape:
     count = tf.maximum(tf.cast(tf.size(flagged), tf.float32), 1.0)
     loss = tf.reduce_sum(w * w) + tf.reduce_sum(flagged) / count
 tape.gradient(loss, w)
-)"},
+)",
+             .exemptions = non_finite_loss_exemptions,
+             .horizon = Horizon::any_step},
     .check = check_non_finite_loss,
     .explains = loss_consequences};
 

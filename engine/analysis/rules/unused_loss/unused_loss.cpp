@@ -227,7 +227,8 @@ for step in range(3):
     w.assign_sub(0.1 * tape.gradient(loss, w))
 )",
              .exemptions = exemptions,
-             .thresholds = thresholds},
+             .thresholds = thresholds,
+             .needs_the_end = true},
     .check = check_unused_loss};
 
 }  // namespace whygrad::analysis::rules

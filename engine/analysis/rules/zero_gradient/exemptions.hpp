@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/analysis/catalog.hpp"
+#include "engine/analysis/made_up_data.hpp"
 
 // The healthy practices in which a gradient is zero.
 namespace whygrad::analysis::rules::zero_exemptions {
@@ -97,8 +97,8 @@ for step in range(40):
         variable.assign_sub(0.1 * gradient)
 )"};
 
-inline constexpr const Exemption* all[] = {&starts_at_zero,    &idle_bias,      &loss_satisfied,
-                                           &best_at_the_limit, &at_its_cap,     &switched_off,
-                                           &empty_batches,     &not_chosen_yet, &enough_units};
+inline constexpr const Exemption* all[] = {
+    &starts_at_zero, &idle_bias,     &loss_satisfied, &best_at_the_limit, &at_its_cap,
+    &switched_off,   &empty_batches, &not_chosen_yet, &enough_units,      &made_up_data};
 
 }  // namespace whygrad::analysis::rules::zero_exemptions

@@ -1,5 +1,6 @@
 #include "engine/analysis/rules/zero_gradient/messages.hpp"
 
+#include "engine/analysis/code_text.hpp"
 #include "engine/analysis/flow/non_finite_origin.hpp"
 #include "engine/analysis/flow/unscaled_data.hpp"
 
@@ -34,7 +35,8 @@ class ZeroMessage {
                                              range_text(trace_, input_.stats)));
     }
     const auto sent = std::ranges::find(origin_.step->outgoing, origin_.input, &Gradient::value);
-    if (incoming_ != nullptr && sent != origin_.step->outgoing.end() && !origin_.cancelled) {
+    if (incoming_ != nullptr && !incoming_->stats.all_zero() && sent != origin_.step->outgoing.end() &&
+        !origin_.cancelled) {
       wording.evidence.push_back(fmt::format("a gradient of norm {} comes in, and {} goes on",
                                              number_text(incoming_->stats.norm / query_.loss_scale),
                                              number_text(sent->stats.norm / query_.loss_scale)));
@@ -48,6 +50,37 @@ class ZeroMessage {
             .label = std::move(label),
             .reason = std::move(reason),
             .help = std::move(help)};
+  }
+
+  // It follows from the model's shapes and ops alone.
+  static Wording for_any_data(Wording wording) {
+    wording.depends_on_values = false;
+    return wording;
+  }
+
+  // A Python number becomes a tensor at the place of the op that takes it, and has no name of its own.
+  bool is_python_number(ValueId operand) const {
+    const Node& made = trace_.producer(operand);
+    return made.role == Role::constant && made.frame == node_.frame &&
+           trace_.values[operand].name == Symbol::empty;
+  }
+
+  Wording describe_zero_factor(ValueId factor) const {
+    Wording wording =
+        say(fmt::format("multiplies it by {}, which is all zero", quoted_value(trace_, factor)),
+            "multiplied by 0", why_zero_factors_matter,
+            is_variable(trace_, factor) ? "initialise the weights with small random values instead of zeros"
+                                        : "check why this factor is 0");
+    if (!is_python_number(factor)) {
+      wording.related.push_back({trace_.location(creation_frame(trace_, factor)), "all zero"});
+      return wording;
+    }
+    const std::string_view code =
+        factor_code(trace_.source_text(trace_.location(node_.frame)), node_.inputs[0].from == factor ? 0 : 1);
+    const char* zero = trace_.values[factor].shape.empty() ? "0" : "all zero";
+    wording.cause = code.empty() ? fmt::format("{} multiplies it by a constant that is {}", name_, zero)
+                                 : fmt::format("{} multiplies it by `{}`, which is {}", name_, code, zero);
+    return wording;
   }
 
   bool has_one_unit() const { return !input_.shape.empty() && input_.shape.back() == 1; }
@@ -66,10 +99,10 @@ class ZeroMessage {
                  "check the mask or the indices that select its rows");
     }
     if (normalises_one_unit(index_, node_) && zero_operand(index_, origin_) == ValueId::none) {
-      return say("normalises a single unit, so it always gives the same value",
-                 "a normalisation over one unit",
-                 "one number minus its own mean is 0, and divided by its own size 1, whatever the number",
-                 "remove this normalisation, or move it in front of the layer with one output");
+      return for_any_data(
+          say("normalises a single unit, so it always gives the same value", "a normalisation over one unit",
+              "one number minus its own mean is 0, and divided by its own size 1, whatever the number",
+              "remove this normalisation, or move it in front of the layer with one output"));
     }
     constexpr double near_the_smallest_half = 1e-5;
     if (trace_.text(input_.dtype) == "float16" && incoming_ != nullptr && has_size(incoming_->stats) &&
@@ -80,15 +113,8 @@ class ZeroMessage {
           .reason = "float16 rounds anything below 3e-08 to 0",
           .help = fmt::format("scale the loss, as `{}` does, or use bfloat16", phrases(trace_).loss_scaler)};
     }
-    if (const ValueId factor = zero_operand(index_, origin_); factor != ValueId::none) {
-      Wording wording =
-          say(fmt::format("multiplies it by {}, which is all zero", quoted_value(trace_, factor)),
-              "multiplied by 0", why_zero_factors_matter,
-              is_variable(trace_, factor) ? "initialise the weights with small random values instead of zeros"
-                                          : "check why this factor is 0");
-      wording.related.push_back({trace_.location(creation_frame(trace_, factor)), "all zero"});
-      return wording;
-    }
+    if (const ValueId factor = zero_operand(index_, origin_); factor != ValueId::none)
+      return describe_zero_factor(factor);
     if (node_.role == Role::custom) {
       return {.cause = fmt::format("the custom gradient of {} is all zero", name_),
               .label = "returns zeros",
@@ -126,10 +152,11 @@ class ZeroMessage {
     }
     if (op_.has(Property::saturates)) return describe_saturation();
     if (op_.has(Property::steps)) {
-      return say("is flat wherever it has a slope", "its slope is 0",
-                 "its result moves in steps, so the framework gives it a gradient of zeros",
-                 fmt::format("use a smooth stand-in such as `tanh`, or a straight-through estimator: `{}`",
-                             straight_through(trace_, "hard")));
+      return for_any_data(
+          say("is flat wherever it has a slope", "its slope is 0",
+              "its result moves in steps, so the framework gives it a gradient of zeros",
+              fmt::format("use a smooth stand-in such as `tanh`, or a straight-through estimator: `{}`",
+                          straight_through(trace_, "hard"))));
     }
     if (op_.has(Property::selects, Property::selects_by_value, Property::plants)) {
       return say("selects none of this input's elements that matter", "nothing is taken from this input",
@@ -192,9 +219,10 @@ class ZeroMessage {
     }
     if (op_.has(Property::shift_invariant) &&
         (has_one_unit() || (input_.shape.size() > 1 && input_.shape[1] == 1))) {
-      return say("has a single class to choose from", "a softmax over one unit",
-                 "one class has probability 1 whatever its logit, so the loss is always 0",
-                 "give the model one output for each class, or use a binary cross-entropy on the logit");
+      return for_any_data(
+          say("has a single class to choose from", "a softmax over one unit",
+              "one class has probability 1 whatever its logit, so the loss is always 0",
+              "give the model one output for each class, or use a binary cross-entropy on the logit"));
     }
     return describe_minimum();
   }
@@ -203,10 +231,10 @@ class ZeroMessage {
     const Stats& output = trace_.values[node_.outputs[0]].stats;
     const double certainty = op_.high;
     if (output.measured() ? output.min == certainty : has_one_unit()) {
-      return say(
-          "runs over a single unit, so it always gives the same value", "a softmax over one unit",
-          "a softmax shares 1 among the units of an axis, and one unit gets all of it whatever its input",
-          "use a sigmoid for one output, or take the softmax over the axis that has the alternatives");
+      return for_any_data(
+          say("runs over a single unit, so it always gives the same value", "a softmax over one unit",
+              "a softmax shares 1 among the units of an axis, and one unit gets all of it whatever its input",
+              "use a sigmoid for one output, or take the softmax over the axis that has the alternatives"));
     }
     if (output.measured() &&
         output.max + rounding_error(trace_, output.max) < certainty - saturated_slope.value) {

@@ -148,6 +148,9 @@ LastingZeros find_lasting_zeros(const AnalysisContext& context) {
     const auto shown =
         std::ranges::find_if(end, [](const KeptGradient& kept) { return kept.is_zero && kept.is_full; });
     if (shown == end.end() || trace.queries[shown->query].zero_filled) continue;
+    if (may_hide_none(trace.queries[shown->query]) &&
+        !context.routes(shown->query).gradient_reaches(shown->source->value))
+      continue;
     const StarvedSource starved{zero_from(trace, end, &*shown),
                                 !std::ranges::all_of(end, &KeptGradient::is_zero)};
     const auto known = listed.find(variable);

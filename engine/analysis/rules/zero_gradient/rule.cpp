@@ -72,13 +72,16 @@ class ZeroSearch {
 
     part.node = root.step->node;
     part.frame = place_of(trace_.nodes[root.step->node]);
-    part.exemption = exemption_for(starved, nearest, root);
-    part.elaborate = [&context = context_, root](SourceFinding& lead) {
+    const FrozenValue* frozen = frozen_operand(root);
+    part.exemption =
+        frozen != nullptr && !starved.zero.first_step ? nullptr : exemption_for(starved, nearest, root);
+    part.elaborate = [&context = context_, root, frozen](SourceFinding& lead) {
       const Query& query = context.trace.queries[lead.query];
       lead.path = context.pass(lead.query).main_path(lead.source);
       lead.wording = lead.exemption == &zero_exemptions::idle_bias
                          ? describe_idle_bias(root)
                          : describe_zero_origin(context.index, query, root, lead.first_step.has_value());
+      if (frozen != nullptr) blame_frozen_value(context.trace, *frozen, lead.wording);
       if (lead.exemption != nullptr) lead.wording.help.clear();
       if (lead.exemption == &zero_exemptions::empty_batches ||
           lead.exemption == &zero_exemptions::not_chosen_yet)
@@ -89,6 +92,19 @@ class ZeroSearch {
 
  private:
   const OpInfo& op_of(const ZeroOrigin& origin) const { return index_.op(origin.step->node); }
+
+  // A frozen factor of 0, or a frozen condition that selects nothing.
+  const FrozenValue* frozen_operand(const ZeroOrigin& origin) const {
+    const Node& node = trace_.nodes[origin.step->node];
+    if (const ValueId factor = zero_operand(index_, origin); factor != ValueId::none)
+      return context_.frozen.behind(node, factor);
+    if (!op_of(origin).has(Property::selects)) return nullptr;
+    for (const Edge& edge : node.inputs) {
+      if (trace_.values[edge.from].domain != Domain::boolean) continue;
+      if (const FrozenValue* frozen = context_.frozen.behind(node, edge.from)) return frozen;
+    }
+    return nullptr;
+  }
 
   // A mask or an index zeroes gradients by design, so of several places it is the last to blame. So does the
   // slope of a ReLU, when it is differentiated again.

@@ -24,7 +24,17 @@ Flow = Literal[
 Role = Literal["op", "constant", "variable", "write", "in_place", "host", "custom", "gradient"]
 ScopeKind = Literal["function", "layer", "loop", "iteration", "backward"]
 QueryFault = Literal["other", "no_gradient_rule", "tape_used_up", "modified_in_place", "not_connected"]
-CrashFault = Literal["other", "query", "missing_gradient", "non_finite", "invalid_values", "not_a_variable"]
+CrashFault = Literal[
+    "other",
+    "query",
+    "missing_gradient",
+    "non_finite",
+    "invalid_values",
+    "not_a_variable",
+    "value_in_graph",
+    "variable_in_graph",
+    "escaped_graph",
+]
 
 
 class Event(Protocol):
@@ -158,6 +168,8 @@ class Query:
     zero_filled: bool = False
     allows_unused: bool = False
     measured: bool = True
+    crossed_graph: bool = False
+    crossed_branch: bool = False
     loss_scale: float = 1.0
 
 
@@ -250,6 +262,15 @@ class GradientCheck:
 class Notice:
     message: str
     frame: int | None = None
+
+
+@dataclass(slots=True)
+class FrozenValue:
+    name: str
+    traced: str
+    current: str
+    function: str
+    frame: int | None
 
 
 @dataclass(slots=True)

@@ -7,7 +7,9 @@ import re
 from collections.abc import Iterator
 
 from .events import CrashFault
-from .frames import Site
+from .frames import Frames, Place, Site
+
+GRAPH_REFUSALS = ("value_in_graph", "variable_in_graph", "escaped_graph")
 
 _NON_FINITE = re.compile(r"(?<![a-z])(is_?)?(nans?|infs?|infinit[ey]|(non-?)?finite)(?![a-z])", re.IGNORECASE)
 _NONE = re.compile(r"\bNone(Type)?\b|\bno gradients?\b", re.IGNORECASE)
@@ -20,6 +22,16 @@ def causes_of(error: BaseException | None) -> Iterator[BaseException]:
         seen.add(id(error))
         yield error
         error = error.__cause__ or error.__context__
+
+
+def deepest_place(error: BaseException, frames: Frames) -> Place:
+    """A compiler may raise a copy of an exception, whose traceback ends at the compiled function's call."""
+    sites: list[Site] = []
+    for each in causes_of(error):
+        if type(each) is not type(error):
+            break
+        sites = [site for site in frames.raised_at(each.__traceback__).sites if site not in sites] + sites
+    return frames.place_of(sites)
 
 
 def fault_in_words(error: BaseException, message: str, site: Site | None) -> CrashFault:

@@ -16,7 +16,7 @@ from typing import NoReturn
 from . import events, process, records
 from .coverage import Tally
 from .disguise import hide_from_printed_tracebacks
-from .failures import causes_of, fault_in_words
+from .failures import GRAPH_REFUSALS, causes_of, deepest_place, fault_in_words
 from .frames import Anchor, Frames, Place
 from .framework import Framework, Rank
 from .guard import Guard, Patches
@@ -214,10 +214,11 @@ class Recording:
         if failure is not None:
             place = self.frames.raised_at(failure.__traceback__)
             message = self._framework.message_of(failure)
-            if any((type(each), str(each)) == self._query_error for each in causes_of(failure)):
-                fault: events.CrashFault = "query"
-            else:
-                fault = self._framework.fault_of(failure) or fault_in_words(failure, message, place.site)
+            fault = self._framework.fault_of(failure) or fault_in_words(failure, message, place.site)
+            if fault in GRAPH_REFUSALS:
+                place = deepest_place(failure, self.frames)
+            elif any((type(each), str(each)) == self._query_error for each in causes_of(failure)):
+                fault = "query"
             message = self._secrets.scrub(message)
             self.writer.add(events.Failure(type(failure).__name__, message, place.frame, fault))
 

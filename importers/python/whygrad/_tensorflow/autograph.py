@@ -22,6 +22,7 @@ def install(recorder: Recorder) -> None:
             converted = original(*arguments, **named)
             with recorder.guard:
                 filename = converted.__code__.co_filename
+                recorder.frozen_values.converted(filename, arguments[0])
                 if filename not in seen and converted.ag_source_map:
                     seen.add(filename)
                     generated = _GeneratedFile(frames, filename, converted.ag_source_map)

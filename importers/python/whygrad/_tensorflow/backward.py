@@ -158,11 +158,10 @@ class Backward:
 
         sources = [self._source(*each) for each in zip(question.sources, gradients, stats)]
         self._name_sources(sources)
-        has_zero_filled = any(map(self._is_zero_filled, sources))
-        if self.crossed_branch:  # they may belong to a branch that was not taken
-            sources = [source for source in sources if not self._is_zero_filled(source)]
         query = Query(done.step, place.frame, sources, measured=measured, loss_scale=done.loss_scale)
-        query.zero_filled = question.zero_filled or (has_zero_filled and not self.crossed_branch)
+        query.zero_filled = question.zero_filled
+        if any(map(self._is_zero_filled, sources)):
+            query.crossed_graph, query.crossed_branch = True, self.crossed_branch
         query.error = None if error is None else self._describe_error(error)
         if self.in_detail or is_rebuilt:
             query.targets, query.steps = list(map(self._target, question.targets)), self._steps.records

@@ -35,6 +35,16 @@ _REFUSED_VALUES = re.compile(r"not invertible|decomposition was not successful|p
 _NO_GRADIENT = re.compile(r"No gradients provided for any variable|None values not supported")
 _UNKNOWN_EXTENT = re.compile(r"[(\[](None|\d+),( ?(None|\d+),?)*[)\]]")
 _ASSIGNS = re.compile(r"object has no attribute 'assign")
+_VALUE_IN_GRAPH = re.compile(
+    r"""'SymbolicTensor'\ object\ (has\ no\ attribute\ 'numpy'|cannot\ be\ interpreted\ as\ an\ integer)
+    | numpy\(\)\ is\ only\ available\ when\ eager\ execution\ is\ enabled
+    | Cannot\ convert\ a\ symbolic\ (tf\.)?Tensor\ .*\ to\ a\ numpy\ array
+    | (real\ number|integers\ or\ slices),\ not\ '?SymbolicTensor
+    | SymbolicTensor\.__format__""",
+    re.VERBOSE,
+)
+_VARIABLE_IN_GRAPH = re.compile(r"only supports singleton tf\.Variables|create variables on non-first call")
+_ESCAPED_GRAPH = re.compile(r"is out of scope and cannot be used here|cannot be accessed from ")
 
 
 def message_of(error: BaseException) -> str:
@@ -52,6 +62,12 @@ def fault_of(error: BaseException) -> CrashFault | None:
         return "invalid_values" if _REFUSED_VALUES.search(message) else "other"
     if isinstance(error, AttributeError) and _ASSIGNS.search(message):  # AutoGraph's copy has no `name`
         return "not_a_variable"
+    if isinstance(error, tf.errors.OperatorNotAllowedInGraphError) or _VALUE_IN_GRAPH.search(message):
+        return "value_in_graph"
+    if _VARIABLE_IN_GRAPH.search(message):
+        return "variable_in_graph"
+    if _ESCAPED_GRAPH.search(message):
+        return "escaped_graph"
     if _NO_GRADIENT.search(message):
         return "missing_gradient"
     if "None" in message and "None" not in _UNKNOWN_EXTENT.sub("", message):  # as in `shape=(None, 3)`

@@ -9,8 +9,9 @@ from typing import Any
 
 import tensorflow as tf
 
+from .._core.failures import GRAPH_REFUSALS
 from .._core.identity import IdentityMap
-from . import private
+from . import crashes, private
 from .backward import Backward, Question
 from .call_schedule import CallSchedule
 from .data_flow import record_function
@@ -124,6 +125,9 @@ class _CallHooks:
     def replay_unrun_graphs(self) -> None:
         """Queries that no call has shown: above all, those whose tracing failed."""
         recorder = self._recorder
+        failure = recorder.recording.failure
+        if failure is not None and crashes.fault_of(failure) in GRAPH_REFUSALS:
+            return  # the graph was refused as a whole
         for key in list(recorder.traced_queries):
             if (graph := recorder.traced_queries[key]) is not None:
                 with recorder.guard:
@@ -153,6 +157,7 @@ class _CallHooks:
         lines = [line or place.site for line in summary.query_lines]
         call.query_steps = {line: recorder.step_of(line) for line in lines}
         call.step = max(call.query_steps.values(), default=recorder.latest_step)
+        recorder.frozen_values.calling(summary.reads)
         if summary.queries:
             recorder.freezing.calling_graph(graph, summary.switches, arguments, summary.sources, place)
         if summary.trains:

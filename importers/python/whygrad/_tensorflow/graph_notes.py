@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from types import FunctionType, MethodType
 from typing import Any, NamedTuple
 
 import tensorflow as tf
 
 from .._core.frames import NOWHERE, Place, Site
+from .._core.python_reads import ReadFinder, class_attribute
 from . import private
 from .backward import Question
 from .optimizer_settings import Optimizer
@@ -83,6 +85,7 @@ class GraphNotes:
     custom_functions: dict[int, CustomFunction] = field(default_factory=dict)
     rules: dict[int, Any] = field(default_factory=dict)  # the graph of each custom gradient
     taps: dict[int, list[Any]] = field(default_factory=dict)  # handles that keep an op's latest outputs
+    finder: ReadFinder | None = None  # has the Python values that its tracing read
     is_one_op: bool = False  # it cannot be replayed
 
     @property
@@ -100,7 +103,13 @@ def notes_on(graph: Any) -> GraphNotes:
 
 def begin(recorder: Recorder, graph: Any) -> None:
     place = recorder.recording.frames.here().left_behind()
-    setattr(graph, _ATTRIBUTE, GraphNotes(place, recorder.thread.scope, recorder.thread.hiding))
+    setattr(
+        graph,
+        _ATTRIBUTE,
+        GraphNotes(
+            place, recorder.thread.scope, recorder.thread.hiding, finder=recorder.frozen_values.new_finder()
+        ),
+    )
 
 
 def origin_now(recorder: Recorder, notes: GraphNotes) -> Origin:
@@ -108,7 +117,23 @@ def origin_now(recorder: Recorder, notes: GraphNotes) -> Origin:
     thread = recorder.thread
     if thread.hiding is not None and thread.hiding is not notes.hiding:
         return Origin([], notes.scope, thread.hiding)
-    return Origin(inner_sites(notes, recorder.recording.frames.here()), thread.scope, None)
+    place = recorder.recording.frames.here()
+    sites = inner_sites(notes, place)
+    if notes.finder is not None:
+        recorder.frozen_values.tracing(notes.finder, place, len(sites))
+    return Origin(sites, thread.scope, None)
+
+
+def note_callable(recorder: Recorder, callee: Any) -> None:
+    """The framework calls this function of the program's while it traces, and the function may make no op."""
+    finder = notes_on(tf.compat.v1.get_default_graph()).finder
+    if finder is not None:
+        finder.search_callable(callee, recorder.recording.frames.here().sites)
+
+
+def note_method(recorder: Recorder, owner: Any, name: str) -> None:
+    if type(method := class_attribute(owner, name)) is FunctionType:
+        note_callable(recorder, MethodType(method, owner))
 
 
 def inner_sites(notes: GraphNotes, place: Place) -> list[Site]:

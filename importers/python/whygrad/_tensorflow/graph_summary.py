@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .._core.frames import Site
+from .._core.python_reads import Read
 from . import op_kinds, private
 from .graph_notes import (
     NO_OP,
@@ -32,6 +33,7 @@ class GraphSummary:
     optimizers: list[Optimizer] = field(default_factory=list)
     python_tokens: set[bytes] = field(default_factory=set)
     sources: list[Any] = field(default_factory=list)  # of all its queries
+    reads: list[Read] = field(default_factory=list)  # of Python values, while it was traced
     asks_after_a_step: bool = False  # then a query depends on what an optimizer did earlier in the call
     queries: int = 0
     switches: int = 0  # of `trainable`, when its last query was traced
@@ -67,6 +69,7 @@ def summary_of(graph: Any) -> GraphSummary:
     if summary is None:
         summary = GraphSummary()
         _add_graph(summary, graph, None)
+        summary.reads = list(dict.fromkeys(summary.reads))  # a function may be called many times
         setattr(graph, _ATTRIBUTE, summary)
     return summary
 
@@ -74,6 +77,8 @@ def summary_of(graph: Any) -> GraphSummary:
 def _add_graph(summary: GraphSummary, graph: Any, line: Site | None) -> None:
     """`line` is the innermost line of the user's that calls the graph."""
     notes = notes_on(graph)
+    if notes.finder is not None:
+        summary.reads += notes.finder.reads
     _add_events(summary, notes.events.get(NO_OP, []), line)
     for op in graph.get_operations():
         origin = notes.origins.get(private.serial(op))

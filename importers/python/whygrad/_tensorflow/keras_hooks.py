@@ -15,7 +15,7 @@ import tensorflow as tf
 from .._core.events import Value
 from .._core.frames import NOWHERE, Place, outwards
 from .._core.identity import IdentityMap
-from . import private
+from . import graph_notes, private
 from .data_flow import record_escape
 from .optimizers import OptimizerHooks
 from .recorder import Recorder
@@ -224,6 +224,8 @@ class _KerasHooks:
                     recorder.weights.passed_in(layer, [*rest, *named.values()])
                 scope = Scope("layer", name or kind, scope, place, kind, self._declared.get(layer))
                 scope.layer = weakref.ref(layer)
+                if not tf.executing_eagerly():
+                    graph_notes.note_method(recorder, layer, "call")
             with self._thread.setting(scope=scope):
                 return original(layer, *rest, **named)
 

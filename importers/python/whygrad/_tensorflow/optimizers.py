@@ -73,6 +73,9 @@ class OptimizerHooks:
 
     def computing_rate(self, original: Method) -> Method:
         def compute_rate(*arguments: Any, **named: Any) -> Any:
+            with self._recorder.guard:
+                if not tf.executing_eagerly():
+                    graph_notes.note_callable(self._recorder, private.rate_setting(arguments[0]))
             rate = original(*arguments, **named)
             if (rates := self._recorder.thread.rates) is not None and not is_variable(rate):
                 rates.append(rate)

@@ -16,6 +16,7 @@ from .._core.stats import Measurement
 from . import private
 from .framework import TensorFlow
 from .freezing import Freezing
+from .frozen_values import FrozenValues
 from .gradient_edits import GradientEdits
 from .model_weights import ModelWeights
 from .nodes import NodeWriter
@@ -40,6 +41,7 @@ class Recorder(NodeWriter):
         self.fit_sites: set[Site] = set()  # the user's calls of `fit`
         self.weights = ModelWeights(self, self.values)
         self.freezing = Freezing(self.recording, self.values)
+        self.frozen_values = FrozenValues(self.recording)
         self.updates = Updates(self.recording, self.values)
         self.gradient_edits = GradientEdits()
         self.skipped_losses = SkippedLosses(self)
