@@ -43,7 +43,26 @@ struct Array::View : Header {
   std::shared_ptr<Header> owner;  // never another view, so that freeing one does not recurse
 };
 
+struct Array::Paletted : Header {
+  Coded coded;
+  Array decoded;  // takes the place of `coded`
+  std::optional<Summary> kept_summary;
+};
+
 namespace {
+
+// Below this, an array is quicker to read than to keep small.
+constexpr std::int64_t least_coded_size = 1 << 20;
+
+Array look_up(const Array::Coded& coded) {
+  Array result = Array::uninitialized(coded.palette.dtype(), coded.codes.shape());
+  visit_arithmetic(result.dtype(), [&]<typename T>(T) {
+    const Bool* codes = coded.codes.data<Bool>();
+    std::transform(codes, codes + result.size(), result.mutable_data<T>(),
+                   [palette = coded.palette.data<T>()](Bool code) { return palette[code]; });
+  });
+  return result;
+}
 
 void require_not_string(const Array& x) {
   if (x.dtype() == DType::string) throw type_error("expected a number, got a string tensor");
@@ -126,11 +145,36 @@ Array Array::from_strings(Shape shape, std::vector<std::string> elements) {
   return array_of(DType::string, std::move(shape), std::move(elements));
 }
 
+Array Array::from_palette(Array codes, Array palette) {
+  if (codes.size() < least_coded_size) return look_up({std::move(codes), std::move(palette)});
+  auto header = std::make_shared<Paletted>();
+  header->shape = codes.shape();
+  header->size = codes.size();
+  header->summary = &header->kept_summary;
+  header->dtype = palette.dtype();
+  header->is_coded = true;
+  header->coded = {std::move(codes), std::move(palette)};
+  return Array(std::move(header));
+}
+
+const Array::Coded* Array::coded() const {
+  return header_->is_coded ? &static_cast<const Paletted&>(*header_).coded : nullptr;
+}
+
+void* Array::decode() const {
+  auto& header = static_cast<Paletted&>(*header_);
+  header.decoded = look_up(header.coded);
+  header.coded = {};
+  header.is_coded = false;
+  return header.elements = header.decoded.header_->elements;
+}
+
 double Array::number(std::int64_t index) const {
   require_not_string(*this);
   if (index < 0 || index >= size()) {
     throw invalid_argument(fmt::format("a tensor of shape {} has no element {}", describe(shape()), index));
   }
+  if (const Coded* kept = coded()) return kept->palette.number(kept->codes.data<Bool>()[index]);
   return visit_arithmetic(dtype(), [&]<typename T>(T) { return static_cast<double>(data<T>()[index]); });
 }
 
@@ -153,6 +197,11 @@ Array Array::reshaped(Shape new_shape) const {
   }
   if (new_shape == shape()) return *this;
   if (size() == 0) require_room_for_extents(new_shape);
+  if (const Coded* kept = coded()) {
+    Array result = from_palette(kept->codes.reshaped(std::move(new_shape)), kept->palette);
+    *result.header_->summary = *header_->summary;
+    return result;
+  }
   auto view = std::make_shared<View>();
   view->shape = std::move(new_shape);
   view->size = size();

@@ -37,6 +37,14 @@ class Array {
   static Array from_integers(DType dtype, Shape shape, const std::vector<std::int64_t>& elements);
   static Array from_strings(Shape shape, std::vector<std::string> elements);
 
+  // Element i is `palette[codes[i]]`, where `codes` is a bool array that holds any bytes. That is how a
+  // dataset of images is kept: casts, scaling and slicing keep it at a byte an element, until a kernel reads
+  // it whole.
+  static Array from_palette(Array codes, Array palette);
+  struct Coded;
+  // Null unless the array is still kept that way.
+  const Coded* coded() const;
+
   explicit operator bool() const { return header_ != nullptr; }
   DType dtype() const { return header_->dtype; }
   const Shape& shape() const { return header_->shape; }
@@ -46,11 +54,11 @@ class Array {
   // T is the type that stores the dtype: see DType.
   template <typename T>
   const T* data() const {
-    return static_cast<const T*>(header_->elements);
+    return static_cast<const T*>(elements());
   }
   template <typename T>
   T* mutable_data() {
-    return static_cast<T*>(header_->elements);
+    return static_cast<T*>(elements());
   }
 
   // One element, or all, of any dtype but string, which throws.
@@ -77,14 +85,24 @@ class Array {
     std::optional<Summary>* summary = nullptr;  // where to keep it, unless the array is tiny
     DType dtype = DType::float32;
     bool is_view = false;
+    bool is_coded = false;
   };
   struct Inline;
   struct Allocated;
   struct View;
+  struct Paletted;
+
+  void* elements() const { return header_->is_coded ? decode() : header_->elements; }
+  [[gnu::cold]] void* decode() const;
 
   explicit Array(std::shared_ptr<Header> header) : header_(std::move(header)) {}
 
   std::shared_ptr<Header> header_;
+};
+
+struct Array::Coded {
+  Array codes;
+  Array palette;  // of 256 elements
 };
 
 // Rounds (float16, bfloat16) or wraps (integers) a freshly computed array in place.

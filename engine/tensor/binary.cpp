@@ -204,6 +204,9 @@ Array map(std::string_view op, Binary function, const Array& x, const Array& y) 
   }
   if (function >= Binary::divide) require_floating(op, x);
   require_numeric(op, x);
+  // Not for integers, where an unused entry of the palette could raise.
+  if (const Array::Coded* coded = x.coded(); coded != nullptr && y.rank() == 0 && is_floating(x.dtype()))
+    return Array::from_palette(coded->codes, map(op, function, coded->palette, y));
   return narrowed(visit_numeric(x.dtype(), [&]<typename T>(T) {
     return for_each_run<T, T>(op, x, y, x.dtype(), [function](auto each) { combine(function, each); });
   }));

@@ -92,6 +92,8 @@ Array cast(const Array& x, DType dtype) {
                 fmt::format("`Cast` cannot convert {} to {}", dtype_name(x.dtype()), dtype_name(dtype)),
                 "use `tf.strings.to_number` or `tf.strings.as_string`");
   }
+  if (const Array::Coded* coded = x.coded())
+    return Array::from_palette(coded->codes, cast(coded->palette, dtype));
   Array result = Array::uninitialized(dtype, x.shape());
   visit_arithmetic(x.dtype(), [&]<typename From>(From) {
     visit_arithmetic(dtype, [&]<typename To>(To) { convert<To>(x.data<From>(), result); });

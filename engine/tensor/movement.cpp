@@ -29,6 +29,18 @@ void combine_blocks(Array& target, const Blocks& blocks, const Array& values, Co
   }
 }
 
+// Empty unless all are coded, and alike.
+std::vector<Array> codes_of_one_palette(const std::vector<Array>& parts) {
+  std::vector<Array> codes;
+  for (const Array& part : parts) {
+    if (part.coded() == nullptr ||
+        part.coded()->palette.to_doubles() != parts.front().coded()->palette.to_doubles())
+      return {};
+    codes.push_back(part.coded()->codes);
+  }
+  return codes;
+}
+
 }  // namespace
 
 Window& Window::narrow(std::int64_t axis, std::int64_t start, std::int64_t count, std::int64_t step) {
@@ -39,6 +51,8 @@ Window& Window::narrow(std::int64_t axis, std::int64_t start, std::int64_t count
 }
 
 Array read_window(const Array& x, const Window& window) {
+  if (const Array::Coded* coded = x.coded())
+    return Array::from_palette(read_window(coded->codes, window), coded->palette);
   Array result = Array::uninitialized(x.dtype(), window.shape);
   visit_any(x.dtype(), [&]<typename T>(const T&) {
     for (Walk walk(window.shape, {window.strides}); !walk.done(); walk.advance()) {
@@ -75,6 +89,8 @@ Array permute(const Array& x, const Axes& permutation) {
 }
 
 Array join(const std::vector<Array>& parts, std::int64_t axis) {
+  if (const std::vector<Array> codes = codes_of_one_palette(parts); !codes.empty())
+    return Array::from_palette(join(codes, axis), parts.front().coded()->palette);
   Shape shape = parts.front().shape();
   shape[axis] = 0;
   for (const Array& part : parts) shape[axis] += part.shape()[axis];
@@ -88,8 +104,12 @@ Array join(const std::vector<Array>& parts, std::int64_t axis) {
 }
 
 Array read_blocks(const Array& x, const Blocks& blocks, Shape shape) {
-  Array result = Array::uninitialized(x.dtype(), std::move(shape));
   const auto* numbers = blocks.numbers.data<std::int64_t>();
+  const Array::Coded* coded = x.coded();
+  if (coded != nullptr &&
+      std::none_of(numbers, numbers + blocks.numbers.size(), [](auto n) { return n < 0; }))
+    return Array::from_palette(read_blocks(coded->codes, blocks, std::move(shape)), coded->palette);
+  Array result = Array::uninitialized(x.dtype(), std::move(shape));
   visit_any(x.dtype(), [&]<typename T>(const T& zero) {
     for (std::int64_t block = 0; block < blocks.numbers.size(); ++block) {
       const bool absent = numbers[block] < 0;

@@ -1,8 +1,10 @@
 #include "engine/tensor/summary.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstring>
+#include <functional>
 #include <limits>
 
 #include "engine/tensor/cpu.hpp"
@@ -11,19 +13,21 @@ namespace whygrad::tensor {
 namespace {
 
 // Squares of float64 can overflow or underflow, so they are summed relative to the largest element.
-template <typename T>
-Summary summarize_carefully(const T* elements, std::int64_t size) {
+// Element i counts `times(i)` times.
+template <typename T, typename Times>
+Summary summarize_carefully(const T* elements, std::int64_t size, Times times) {
   Summary summary{.min = HUGE_VAL, .max = -HUGE_VAL};
+  std::int64_t finite = 0;
   for (std::int64_t i = 0; i < size; ++i) {
     const auto x = static_cast<double>(elements[i]);
-    summary.zeros += x == 0;
-    summary.nans += std::isnan(x);
-    summary.infinities += std::isinf(x);
-    if (!std::isfinite(x)) continue;
+    summary.zeros += times(i) * (x == 0);
+    summary.nans += times(i) * std::isnan(x);
+    summary.infinities += times(i) * std::isinf(x);
+    if (!std::isfinite(x) || times(i) == 0) continue;
+    finite += times(i);
     summary.min = std::min(summary.min, x);
     summary.max = std::max(summary.max, x);
   }
-  const std::int64_t finite = size - summary.nans - summary.infinities;
   if (finite == 0) summary.min = summary.max = 0;
   const double scale = std::max(-summary.min, summary.max);
   if (scale == 0) return summary;
@@ -31,9 +35,9 @@ Summary summarize_carefully(const T* elements, std::int64_t size) {
   double squares = 0;
   for (std::int64_t i = 0; i < size; ++i) {
     const double x = static_cast<double>(elements[i]) / scale;
-    if (!std::isfinite(x)) continue;
-    sum += x;
-    squares += x * x;
+    if (!std::isfinite(x) || times(i) == 0) continue;
+    sum += static_cast<double>(times(i)) * x;
+    squares += static_cast<double>(times(i)) * x * x;
   }
   summary.mean = sum / static_cast<double>(finite) * scale;
   summary.norm = std::min(std::sqrt(squares) * scale, std::numeric_limits<double>::max());
@@ -88,16 +92,38 @@ WHYGRAD_VECTORIZED Summary summarize_finite(const float* elements, std::int64_t 
   return summary;
 }
 
+// With one tally, a run of equal codes would wait for each increment in turn.
+std::array<std::int64_t, 256> count_codes(const Bool* codes, std::int64_t size) {
+  constexpr int ways = 4;
+  std::int64_t tallies[ways][256]{};
+  const Bool* const end = codes + size;
+  for (; end - codes >= ways; codes += ways) {
+#pragma GCC unroll 4
+    for (int way = 0; way < ways; ++way) ++tallies[way][codes[way]];
+  }
+  std::array<std::int64_t, 256> counts{};
+  for (; codes != end; ++codes) ++counts[*codes];
+  for (const auto& tally : tallies)
+    std::transform(counts.begin(), counts.end(), tally, counts.begin(), std::plus());
+  return counts;
+}
+
 }  // namespace
 
 Summary summarize(const Array& x) {
   if (x.size() == 0 || x.dtype() == DType::string) return {};
+  if (const Array::Coded* coded = x.coded()) {
+    const std::array<std::int64_t, 256> counts = count_codes(coded->codes.data<Bool>(), x.size());
+    return summarize_carefully(coded->palette.to_doubles().data(), std::ssize(counts),
+                               [&](std::int64_t code) { return counts[code]; });
+  }
   if (is_floating(x.dtype()) && x.dtype() != DType::float64) {
     const Summary summary = summarize_finite(x.data<float>(), x.size());
     if (std::isfinite(summary.norm)) return summary;
   }
-  return visit_arithmetic(x.dtype(),
-                          [&]<typename T>(T) { return summarize_carefully(x.data<T>(), x.size()); });
+  return visit_arithmetic(x.dtype(), [&]<typename T>(T) {
+    return summarize_carefully(x.data<T>(), x.size(), [](std::int64_t) { return 1; });
+  });
 }
 
 }  // namespace whygrad::tensor
