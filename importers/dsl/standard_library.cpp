@@ -1,6 +1,8 @@
 #include "importers/dsl/builtins/builtins.hpp"
 #include "importers/dsl/functions/functions.hpp"
+#include "importers/dsl/keras/datasets/datasets.hpp"
 #include "importers/dsl/keras/keras.hpp"
+#include "importers/dsl/modules/modules.hpp"
 #include "importers/dsl/notebook/kernel.hpp"
 #include "importers/dsl/runtime/exception.hpp"
 #include "importers/dsl/tensorflow/tensorflow.hpp"
@@ -24,6 +26,8 @@ const Library& standard_library() {
       }
       add_functions(library);
       add_keras(library);
+      add_keras_datasets(library);
+      add_modules(library);
       add_notebook_kernel(library);
     }
   };

@@ -7,9 +7,11 @@
 #include "engine/ops/shapes.hpp"
 #include "importers/dsl/runtime/errors.hpp"
 #include "importers/dsl/runtime/execution.hpp"
+#include "importers/dsl/runtime/list_like.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
 #include "importers/dsl/runtime/sequences.hpp"
 #include "importers/dsl/runtime/symbolic.hpp"
+#include "importers/dsl/runtime/unknown.hpp"
 
 namespace whygrad::dsl {
 namespace {
@@ -23,7 +25,9 @@ using trace::Home;
 // A list of more numbers with origins than this becomes one node, which no probe can bridge.
 constexpr std::size_t most_stacked_numbers = 1000;
 
-bool is_listlike(const Value& value) { return value.is_sequence() || value.as<Range>() != nullptr; }
+bool is_listlike(const Value& value) {
+  return value.is_sequence() || value.as<Range>() != nullptr || value.as<ListLike>() != nullptr;
+}
 
 // What a number or a nested list holds.
 struct Survey {
@@ -39,6 +43,11 @@ struct Survey {
       for (const Value& item : collect(value)) visit(item);
     } else if (value.is_number() || value.is_text()) {
       visit_scalar(value);
+    } else if (const auto* unknown = value.as<Unknown>()) {
+      throw unknown->refusal("a computation with");
+    } else if (autodiff::Context::current().home() == Home::host && value.object() != nullptr &&
+               symbolic_among(value) == nullptr) {
+      throw unsupported(fmt::format("NumPy on objects, such as this {}", type_name(value)));
     } else if (symbolic_among(value) != nullptr) {
       throw Error("ValueError", "A KerasTensor cannot be used as input to a TensorFlow function.",
                   "use `keras.ops`, or wrap the call in `keras.layers.Lambda`");
@@ -278,9 +287,9 @@ Value to_python(const Tensor& tensor) {
 }
 
 void gather_origins(const Value& value, Tensors& origins) {
-  if (value.is_sequence()) {
+  if (value.is_sequence() || value.as<ListLike>() != nullptr) {
     const DepthGuard depth;
-    for (const Value& item : value.items()) gather_origins(item, origins);
+    for (const Value& item : collect(value)) gather_origins(item, origins);
   } else if (value.is_tensor() || value.has_origin()) {
     Tensor origin = value.is_tensor() ? value.tensor() : value.whole_origin();
     if (origins.empty() || origins.back().id() != origin.id()) origins.push_back(std::move(origin));

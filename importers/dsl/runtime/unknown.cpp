@@ -72,6 +72,8 @@ Value Unknown::grid_attribute(const std::string& name) const {
 }
 
 Value Unknown::attribute(const std::string& name) {
+  // A class probes its members for this one.
+  if (name == "__set_name__") return Value::unset();
   if (nature_ == Nature::unavailable) return unavailable(clipped(source_ + "." + name));
   return grid_.empty() ? make<Unknown>(source_, Nature::anything) : grid_attribute(name);
 }
@@ -85,6 +87,26 @@ Value Unknown::call(Arguments arguments) {
   require_available();
   absorb(source_, arguments);
   return grid_.empty() ? derived() : Value(this);
+}
+
+// `loss / elapsed` may be printed. If it goes on to a tape or an op, those refuse it.
+Value Unknown::combined(const Value& left, const Value& right) const {
+  absorb_value(source_, left);
+  absorb_value(source_, right);
+  return derived();
+}
+
+Value Unknown::binary_operator(syntax::BinaryOp, const Value& left, const Value& right) {
+  return combined(left, right);
+}
+
+Value Unknown::comparison(syntax::CompareOp, const Value& left, const Value& right) {
+  return combined(left, right);
+}
+
+bool Unknown::is_true() {
+  if (nature_ != Nature::handle || !grid_.empty()) throw refusal("a branch on");
+  return true;
 }
 
 std::optional<std::int64_t> Unknown::length() const {

@@ -35,10 +35,15 @@ class Unknown final : public Object {
 
   std::string_view class_path() const override { return "types.unknown"; }
   std::string repr() const override;
+  std::optional<std::string> formatted(std::string_view) const override { return repr(); }
   Value attribute(const std::string& name) override;
   void set_attribute(const std::string& name, const Value& value) override;
   bool callable() const override { return true; }
   Value call(Arguments arguments) override;
+  Value unary_operator(syntax::UnaryOp) override { return derived(); }
+  Value binary_operator(syntax::BinaryOp, const Value& left, const Value& right) override;
+  Value comparison(syntax::CompareOp, const Value& left, const Value& right) override;
+  bool is_true() override;
   std::optional<std::int64_t> length() const override;
   Value item(const Value& index) override;
   void set_item(const Value& index, const Value& value) override;
@@ -50,6 +55,7 @@ class Unknown final : public Object {
 
  private:
   void require_available() const;
+  Value combined(const Value& left, const Value& right) const;
   Value grid_attribute(const std::string& name) const;
 
   std::string source_;

@@ -52,15 +52,6 @@ Value physical_devices(const Args& args) {
   return Value(std::move(devices));
 }
 
-// A logger that drops what it is told.
-class SilentLogger final : public Object {
- public:
-  std::string_view class_path() const override { return "object"; }
-  Value attribute(const std::string&) override {
-    return make<Wrapper>(Value(), [](const Arguments&) { return Value(); });
-  }
-};
-
 // The names under which TensorFlow offers parts of Keras.
 void add_keras_aliases(const Table& library) {
   library.alias("tf.keras", "keras");
@@ -83,7 +74,6 @@ void add_environment(const Table& library) {
     library.add(path, "*values, **settings", [](const Args&) { return Value(); });
   library.add("tf.config.list_physical_devices tf.config.experimental.list_physical_devices",
               "device_type=None", physical_devices);
-  library.add("tf.get_logger", "", [](const Args&) { return make<SilentLogger>(); });
   library.constant("tf.__version__ tf.version.VERSION", [](const Args&) { return "2.19.1"; });
   library.constant("np.__version__", [](const Args&) { return "2.4.0"; });
   add_keras_aliases(library);
