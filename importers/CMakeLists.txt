@@ -1,10 +1,10 @@
 find_package(simdjson REQUIRED)
 find_package(ZLIB REQUIRED)
 
-whygrad_library(dsl dsl PUBLIC whygrad_trace PRIVATE whygrad_layers Threads::Threads)
+whygrad_library(dsl dsl PUBLIC whygrad_trace whygrad_ops PRIVATE Threads::Threads)
 whygrad_library(json json PUBLIC whygrad_dsl nlohmann_json::nlohmann_json)
 whygrad_library(notebook notebook PUBLIC whygrad_json)
-whygrad_library(keras keras PUBLIC whygrad_json PRIVATE whygrad_layers)
+whygrad_library(keras keras PUBLIC whygrad_json)
 whygrad_library(trace_file trace PUBLIC whygrad_trace PRIVATE nlohmann_json::nlohmann_json simdjson::simdjson ZLIB::ZLIB)
 
 whygrad_favour_build_time(whygrad_dsl whygrad_json whygrad_notebook whygrad_keras)

@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "engine/layers/catalog.hpp"
+#include "importers/dsl/keras/core/catalog.hpp"
 #include "importers/dsl/keras/keras.hpp"
 
 namespace whygrad::keras {
@@ -44,7 +44,7 @@ Expr* subscript(Writer& writer, const Entry& entry, std::vector<Expr*> arguments
 Entry::Entry(const json::Value& serialized)
     : value(serialized), config(serialized.at("config")), type(serialized.at("class_name").as_string()) {
   const json::Value* named = value.find("name") != nullptr ? value.find("name") : setting("name");
-  name = named != nullptr ? named->as_string() : layers::snake_case(type);
+  name = named != nullptr ? named->as_string() : dsl::keras::snake_case(type);
   span = (setting("name") != nullptr ? *setting("name") : value.at("class_name")).span;
 }
 
@@ -82,13 +82,13 @@ std::vector<const json::Value*> Entry::constructor_settings() const {
   const std::string module = module_of(value);
   const bool from_keras =
       module.starts_with("keras") || module.starts_with("tf_keras") || module.starts_with("tensorflow");
-  const layers::LayerClass* known = from_keras ? layers::Catalog::standard().find(type) : nullptr;
+  const dsl::keras::LayerClass* known = from_keras ? dsl::keras::Catalog::standard().find(type) : nullptr;
   if (known == nullptr) throw error("is of a class that `whygrad check` does not have", record_the_script);
-  config.refuse_misspelt_keys(layers::Config::parameter_names(known->signature), title());
+  config.refuse_misspelt_keys(dsl::keras::parameter_names(known->signature()), title());
 
   std::vector<const json::Value*> settings;
   for (const json::Value& member : config.as_object()) {
-    if (layers::Config::takes(known->signature, member.key)) {
+    if (dsl::keras::parsed(known->signature()).takes_keyword(member.key)) {
       settings.push_back(&member);
     } else if (!is_switched_off(member) &&
                std::count(std::begin(idle_settings), std::end(idle_settings), member.key) == 0) {
@@ -115,7 +115,7 @@ Expr* Entry::apply_operation(Writer& writer, std::vector<Expr*> arguments, Keywo
   if (type == "TFOpLambda")
     return apply_tensorflow_function(writer, std::move(arguments), std::move(keywords));
   const std::string module = module_of(value).ends_with(".image") ? "keras.ops.image." : "keras.ops.";
-  const std::string path = module + (type == "ReLU" ? "relu" : layers::snake_case(type));
+  const std::string path = module + (type == "ReLU" ? "relu" : dsl::keras::snake_case(type));
   if (!has_function(path))
     throw error(fmt::format("is `{}`, which `whygrad check` does not have", path), record_the_script);
   for (const json::Value& member : config.as_object()) {

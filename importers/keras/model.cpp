@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "engine/layers/graph.hpp"
+#include "importers/dsl/keras/core/values.hpp"
 #include "importers/dsl/keras/keras.hpp"
 #include "importers/keras/spelling.hpp"
 #include "importers/keras/wiring.hpp"
@@ -95,7 +95,7 @@ class Lowering {
     if (declared && given.size() + 1 == declared->size()) given.insert(given.begin(), declared->front());
     if (!declared || given.size() == declared->size()) return given;
     throw entry.error(fmt::format("has shape {}, which `--input-shape` {} does not fit",
-                                  layers::describe_shape(*declared), layers::describe_shape(given)));
+                                  dsl::keras::describe_shape(*declared), dsl::keras::describe_shape(given)));
   }
 
   // `position` is set for an input of the outermost model.

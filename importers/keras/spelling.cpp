@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "engine/layers/functions.hpp"
+#include "importers/dsl/keras/callables/functions.hpp"
 
 namespace whygrad::keras {
 namespace {
@@ -17,10 +17,10 @@ Keys config_keys(const std::string& type) {
   if (type == "InputLayer") return {"name", "dtype", "batch_shape", "batch_input_shape", "sparse", "ragged"};
   if (type == "__keras_tensor__") return {"shape", "dtype", "keras_history"};
   if (type.ends_with("Policy")) return {"name"};
-  for (const layers::Family* family :
-       {&layers::initializers(), &layers::regularizers(), &layers::constraints()}) {
-    for (const layers::FunctionClass& known : family->classes) {
-      if (known.name == type) return layers::Config::parameter_names(known.signature);
+  for (const dsl::keras::Family* family :
+       {&dsl::keras::initializers(), &dsl::keras::regularizers(), &dsl::keras::constraints()}) {
+    for (const dsl::keras::FunctionClass& known : family->classes) {
+      if (known.name == type) return dsl::keras::parameter_names(known.signature);
     }
   }
   return {};

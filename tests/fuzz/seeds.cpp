@@ -61,7 +61,7 @@ def check(name, layer, *inputs, keep_weights=0, **options):
     tape.gradient(y, layer.weights)
 )";
   Texts sources;
-  for (const std::string& line : lines_in("tests/engine/layers/reference", ".wg")) {
+  for (const std::string& line : lines_in("tests/importers/dsl/keras/reference", ".wg")) {
     if (line.starts_with("check(") && line.ends_with(")")) sources.push_back(preamble + line + "\n");
   }
   return sources;

@@ -1,14 +1,14 @@
 // `tf.keras.backend`, the functions of Keras 2 that older losses are written with.
 #include "engine/ops/nn.hpp"
 #include "importers/dsl/functions/common.hpp"
-#include "importers/dsl/keras/bridge.hpp"
+#include "importers/dsl/keras/core/backend.hpp"
 #include "importers/dsl/keras/keras.hpp"
 #include "importers/dsl/keras/ops_table.hpp"
 
 namespace whygrad::dsl {
 namespace {
 
-using layers::fuzz;
+using keras::fuzz;
 
 Tensor within_fuzz(const Tensor& p) {
   return ops::clip_by_value(p, ops::scalar_like(p, fuzz), ops::scalar_like(p, 1 - fuzz));

@@ -1,5 +1,5 @@
 #include "importers/dsl/functions/common.hpp"
-#include "importers/dsl/keras/bridge.hpp"
+#include "importers/dsl/keras/core/config.hpp"
 #include "importers/dsl/keras/keras.hpp"
 #include "importers/dsl/runtime/execution.hpp"
 
@@ -16,18 +16,18 @@ class Metric final : public Object {
       : path_(std::move(path)), name_(std::move(name)), score_(score) {}
 
   void update(const Arguments& arguments) const {
-    const layers::Config given(
+    const keras::Config given(
         name_, score_ != nullptr ? "y_true, y_pred, sample_weight=None" : "values, sample_weight=None",
-        to_items(arguments));
-    Tensor values = layers::as_tensor(given.items()[0], DType::float32);
+        arguments);
+    Tensor values = keras::as_tensor(given.values()[0], DType::float32);
     if (score_ != nullptr)
-      values = ops::cast(score_(values, layers::as_tensor(given["y_pred"], DType::float32)), DType::float32);
-    const Tensor& sample_weight = given["sample_weight"].tensor;
+      values = ops::cast(score_(values, keras::as_tensor(given["y_pred"], DType::float32)), DType::float32);
+    const Tensor sample_weight = keras::tensor_in(given["sample_weight"]);
     const std::int64_t kept_axes = sample_weight ? std::max<std::int64_t>(sample_weight.rank(), 1) : 1;
     while (values.rank() > kept_axes) values = ops::reduce_mean(values, Axes{-1});
     Tensor shares = ops::ones_like(values);
     if (given.has("sample_weight"))
-      shares = shares * layers::as_tensor(given["sample_weight"], DType::float32);
+      shares = shares * keras::as_tensor(given["sample_weight"], DType::float32);
     total_.assign_add(ops::reduce_sum(values * shares));
     count_.assign_add(ops::reduce_sum(shares));
   }
@@ -97,11 +97,11 @@ void add_keras_metrics(const Table& library) {
     const std::string path = std::string("keras.metrics.") + known.name;
     library.add_class(path, "keras.metrics.Metric");
     library.add(path, "name=None, dtype=None", [&known, path](const Args& args) {
-      return make<Metric>(path, args.has(0) ? args.text(0) : layers::snake_case(known.name), known.score);
+      return make<Metric>(path, args.has(0) ? args.text(0) : keras::snake_case(known.name), known.score);
     });
   }
   library.add("keras.metrics.Metric.update_state", "self, *args, **kwargs", [](const Args& args) {
-    args.self<Metric>().update(collected(args));
+    args.self<Metric>().update(keras::collected(args));
     return Value();
   });
   library.add("keras.metrics.Metric.result", "self",

@@ -3,10 +3,10 @@
 #include <cmath>
 #include <numbers>
 
-#include "engine/layers/catalog.hpp"
 #include "engine/ops/diagonals.hpp"
 #include "importers/dsl/functions/common.hpp"
-#include "importers/dsl/keras/bridge.hpp"
+#include "importers/dsl/keras/core/catalog.hpp"
+#include "importers/dsl/keras/core/config.hpp"
 #include "importers/dsl/keras/keras.hpp"
 
 namespace whygrad::dsl {
@@ -123,7 +123,7 @@ void add_reducing_ops(const Table& table) {
   });
   table.add("normalize", "x, axis=-1, order=2, epsilon=None", [](const Args& args) {
     const Tensor x = to_tensor(args[0]);
-    const double least = !args.has(3) ? layers::fuzz : to_number(args[3]);
+    const double least = !args.has(3) ? keras::fuzz : to_number(args[3]);
     if (to_number(args[2]) == 2) return call_tf("math.l2_normalize", {x, args[1], least * least});
     return Value(
         ops::divide(x, ops::maximum(ops::norm(x, to_number(args[2]), to_integers(args[1]), true), least)));
@@ -221,8 +221,8 @@ Value pooled(const char* function, const Args& args) {
     const Value padding = call(attribute(args[3], "upper"), {});
     return call_tf(function, {x, args[1], !args.has(2) ? args[1] : args[2], padding}).tensor();
   };
-  const layers::Config layout(function, "data_format", {to_item(args[4])});
-  return layers::with_channels_last(layout, to_tensor(args[0]), on_channels_last);
+  const keras::Config layout(function, "data_format", {{args[4]}});
+  return keras::with_channels_last(layout, to_tensor(args[0]), on_channels_last);
 }
 
 // The layer `Resizing` does the work.
@@ -262,7 +262,7 @@ void add_keras_ops(const Table& library) {
   add_shaping_ops(table);
   add_image_ops(table);
   library.deferring().add(defer_call_function, "function, *args, **kwargs",
-                          [](const Args& args) { return call(args[0], collected(args)); });
+                          [](const Args& args) { return call(args[0], keras::collected(args)); });
 }
 
 }  // namespace whygrad::dsl

@@ -4,7 +4,7 @@
 #include <cctype>
 
 #include "importers/dsl/functions/common.hpp"
-#include "importers/dsl/keras/bridge.hpp"
+#include "importers/dsl/keras/core/weight.hpp"
 #include "importers/dsl/keras/keras.hpp"
 #include "importers/dsl/runtime/errors.hpp"
 
@@ -13,10 +13,10 @@ namespace {
 
 class OptimizerObject final : public Object {
  public:
-  OptimizerObject(const layers::OptimizerClass& kind, const layers::Items& arguments)
+  OptimizerObject(const keras::OptimizerClass& kind, const Arguments& arguments)
       : path_("keras.optimizers." + kind.name), optimizer_(kind, arguments) {}
 
-  layers::Optimizer& optimizer() {
+  keras::Optimizer& optimizer() {
     if (rate_.is_tensor()) optimizer_.set_learning_rate(rate_.tensor().array().number());
     return optimizer_;
   }
@@ -25,8 +25,9 @@ class OptimizerObject final : public Object {
 
   Value attribute(const std::string& name) override {
     if (name == "iterations") return ops::scalar(static_cast<double>(optimizer_.iterations()), DType::int64);
-    if (name != "learning_rate") return setting_of(optimizer_.config(), name);
-    if (optimizer_.config()[name].function) return ops::scalar(optimizer_.learning_rate());
+    if (name != "learning_rate")
+      return optimizer_.config().lists(name) ? optimizer_.config()[name] : Value::unset();
+    if (is_callable(optimizer_.config()[name])) return ops::scalar(optimizer_.learning_rate());
     if (rate_.is_none()) rate_ = autodiff::Variable(ops::scalar(optimizer_.learning_rate()), {name, false});
     return rate_;
   }
@@ -34,30 +35,28 @@ class OptimizerObject final : public Object {
   void set_attribute(const std::string& name, const Value& value) override {
     if (name != "learning_rate") return Object::set_attribute(name, value);
     before_change();
-    optimizer_.set_learning_rate(to_item(value));
+    optimizer_.set_learning_rate(value);
     rate_ = {};
   }
 
  private:
   std::string path_;
-  layers::Optimizer optimizer_;
+  keras::Optimizer optimizer_;
   Value rate_;  // a variable, once the model has asked for it
 };
 
-layers::Update update_of(const Value& gradient, const Value& variable) {
+keras::Update update_of(const Value& gradient, const Value& variable) {
   const auto* held = variable.as<VariableObject>();
   if (held == nullptr) {
     throw Error("AttributeError",
                 fmt::format("an optimizer updates variables, but got '{}'", type_name(variable)),
                 "pair each gradient with its `tf.Variable`");
   }
-  const auto* weight = variable.as<WeightObject>();
-  return {gradient.is_none() ? Tensor() : to_tensor(gradient), held->variable,
-          weight != nullptr ? weight->weight.constraint : to_item(held->constraint).function};
+  return {gradient.is_none() ? Tensor() : to_tensor(gradient), held->variable, held->constraint};
 }
 
 Value apply_pairs(OptimizerObject& optimizer, const Values& pairs) {
-  std::vector<layers::Update> updates;
+  std::vector<keras::Update> updates;
   for (const Value& pair : pairs) {
     const Values two = collect(pair);
     if (two.size() != 2)
@@ -76,24 +75,24 @@ Value optimizer_named(const Args& args, const std::string& name) {
   const auto same_letter = [](unsigned char a, unsigned char b) {
     return std::tolower(a) == std::tolower(b);
   };
-  for (const layers::OptimizerClass& kind : layers::optimizer_classes()) {
+  for (const keras::OptimizerClass& kind : keras::optimizer_classes()) {
     if (std::equal(name.begin(), name.end(), kind.name.begin(), kind.name.end(), same_letter))
-      return make<OptimizerObject>(kind, layers::Items());
+      return make<OptimizerObject>(kind, Arguments());
   }
   throw unsupported(fmt::format("`{}` with the optimizer `{}`", args.function(), name));
 }
 
-layers::Optimizer* optimizer_in(const Value& value) {
+keras::Optimizer* optimizer_in(const Value& value) {
   auto* object = value.as<OptimizerObject>();
   return object != nullptr ? &object->optimizer() : nullptr;
 }
 
 void add_keras_optimizers(const Table& library) {
   library.add_class("keras.optimizers.Optimizer");
-  for (const layers::OptimizerClass& kind : layers::optimizer_classes()) {
+  for (const keras::OptimizerClass& kind : keras::optimizer_classes()) {
     library.add_class("keras.optimizers." + kind.name, "keras.optimizers.Optimizer");
-    library.add("keras.optimizers." + kind.name, any_arguments,
-                [&kind](const Args& args) { return make<OptimizerObject>(kind, to_items(collected(args))); });
+    library.add("keras.optimizers." + kind.name, keras::any_arguments,
+                [&kind](const Args& args) { return make<OptimizerObject>(kind, keras::collected(args)); });
   }
   library.add("keras.optimizers.Optimizer.apply_gradients", "self, grads_and_vars",
               [](const Args& args) { return apply_pairs(args.self<OptimizerObject>(), collect(args[1])); });
@@ -103,7 +102,7 @@ void add_keras_optimizers(const Table& library) {
     return apply_pairs(args.self<OptimizerObject>(), collect(call(library_value("zip"), {args[1], args[2]})));
   });
   library.add("keras.optimizers.Optimizer.build", "self, variables", [](const Args& args) {
-    std::vector<layers::Update> updates;
+    std::vector<keras::Update> updates;
     for (const Value& variable : collect(args[1])) updates.push_back(update_of({}, variable));
     args.self<OptimizerObject>().optimizer().admit(updates);
     return Value();

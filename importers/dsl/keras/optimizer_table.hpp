@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engine/layers/optimizer.hpp"
+#include "importers/dsl/keras/training/optimizer.hpp"
 #include "importers/dsl/runtime/args.hpp"
 
 namespace whygrad::dsl {
@@ -8,6 +8,6 @@ namespace whygrad::dsl {
 // From a name in any letter case, with the default settings.
 Value optimizer_named(const Args& args, const std::string& name);
 // Null if the value is no optimizer.
-layers::Optimizer* optimizer_in(const Value& value);
+keras::Optimizer* optimizer_in(const Value& value);
 
 }  // namespace whygrad::dsl

@@ -1,26 +1,20 @@
 // `keras.random`: TensorFlow's stateless draws, each with the next seed of a sequence.
 #include "importers/dsl/functions/common.hpp"
-#include "importers/dsl/keras/bridge.hpp"
+#include "importers/dsl/keras/core/backend.hpp"
 #include "importers/dsl/keras/keras.hpp"
 #include "importers/dsl/keras/ops_table.hpp"
 
 namespace whygrad::dsl {
 namespace {
 
-class SeedGenerator final : public Object {
- public:
-  explicit SeedGenerator(const Value& seed) : seeds(to_item(seed)) {}
-  std::string_view class_path() const override { return "keras.random.SeedGenerator"; }
-
-  layers::SeedSequence seeds;
-};
+using keras::SeedGenerator;
 
 // An integer gives the same draw every time.
 Value next_seed(const Args& args) {
   const Value& seed = args["seed"];
   if (seed.is_integer()) return make_tuple({seed, 0});
-  layers::SeedSequence& seeds =
-      seed.is_none() ? layers::Backend::current().shared_seeds() : args.object<SeedGenerator>("seed").seeds;
+  SeedGenerator& seeds =
+      seed.is_none() ? keras::Backend::current().shared_seeds() : args.object<SeedGenerator>("seed");
   return make_tuple(values_of(seeds.next_pair()));
 }
 
@@ -35,7 +29,8 @@ Value keras_draw(const Args& args, const char* function) {
 void add_keras_random(const Table& library) {
   library.add_class("keras.random.SeedGenerator");
   const Table random(library, "keras.random");
-  random.add("SeedGenerator", "seed=None", [](const Args& args) { return make<SeedGenerator>(args[0]); });
+  random.add("SeedGenerator", "seed=None, name=None",
+             [](const Args& args) { return make<SeedGenerator>(args[0], args[1]); });
   constexpr std::string_view normal = "shape, mean=0.0, stddev=1.0, dtype=None, seed=None";
   random.add("normal", normal, keras_draw, "random.stateless_normal");
   random.add("truncated_normal", normal, keras_draw, "random.stateless_truncated_normal");

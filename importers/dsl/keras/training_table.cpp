@@ -1,21 +1,20 @@
 #include <algorithm>
 
 #include "engine/autodiff/boundary.hpp"
-#include "engine/layers/synthetic.hpp"
-#include "engine/layers/training.hpp"
 #include "engine/tensor/sorting.hpp"
 #include "importers/dsl/functions/common.hpp"
-#include "importers/dsl/keras/bridge.hpp"
+#include "importers/dsl/keras/core/config.hpp"
 #include "importers/dsl/keras/keras.hpp"
 #include "importers/dsl/keras/optimizer_table.hpp"
+#include "importers/dsl/keras/training/training.hpp"
+#include "importers/dsl/runtime/classes.hpp"
 #include "importers/dsl/runtime/errors.hpp"
 #include "importers/dsl/runtime/execution.hpp"
 
 namespace whygrad::dsl {
 namespace {
 
-using layers::Item;
-using layers::Items;
+using keras::Model;
 
 class History final : public Object {
  public:
@@ -36,26 +35,27 @@ class History final : public Object {
 };
 
 Value compile(const Args& args) {
-  auto& model = args.self<LayerObject>();
+  auto& model = args.self<Model>();
   model.before_change();
   if (args.has("metrics"))
     Execution::current().notice("`metrics` do not affect gradients, and are not computed");
-  model.attributes["optimizer"] =
-      args["optimizer"].is_text() ? optimizer_named(args, args.text("optimizer")) : args["optimizer"];
-  model.attributes["loss"] = args["loss"];
-  model.attributes["loss_weights"] = args["loss_weights"];
+  store_attribute(
+      model, "optimizer",
+      args["optimizer"].is_text() ? optimizer_named(args, args.text("optimizer")) : args["optimizer"]);
+  store_attribute(model, "loss", args["loss"]);
+  store_attribute(model, "loss_weights", args["loss_weights"]);
   return {};
 }
 
 // Inputs, targets, and the weights of the samples, which may be None.
 struct Examples {
-  Item x;
-  Item y;
-  Item weights;
+  Value x;
+  Value y;
+  Value weights;
 
   // From a tuple of two or three.
   static Examples from(const Value& parts) {
-    Items items = to_item(parts).items;
+    Values items = parts.is_sequence() ? parts.items() : Values();
     if (items.size() != 2 && items.size() != 3)
       throw unsupported("data that is not `(x, y)` or `(x, y, sample_weight)`");
     items.resize(3);
@@ -63,33 +63,33 @@ struct Examples {
   }
 
   std::int64_t count() const {
-    const Tensors tensors = layers::tensors_in(x);
+    const Tensors tensors = keras::tensors_in(x);
     if (tensors.empty()) throw tensor::value_error("the data must be arrays, tensors or a dataset");
     return tensors[0].extent(0);
   }
 
   Examples rows(std::int64_t begin, std::int64_t end) const {
-    const auto part = [&](const Item& leaf) {
-      return leaf.tensor ? Item(slice_along(leaf.tensor, 0, begin, end)) : leaf;
+    const auto part = [&](const Value& leaf) {
+      return leaf.is_tensor() ? Value(slice_along(to_tensor(leaf), 0, begin, end)) : leaf;
     };
-    return {layers::map_leaves(x, part), layers::map_leaves(y, part), layers::map_leaves(weights, part)};
+    return {nest::map(x, part), nest::map(y, part), nest::map(weights, part)};
   }
 };
 
 // A class that `class_weight` does not list weighs 1.
-Tensor weights_by_class(const Item& class_weight, const Examples& examples) {
+Tensor weights_by_class(const Value& class_weight, const Examples& examples) {
   if (!examples.weights.is_none())
     throw tensor::value_error("You cannot specify `class_weight` and `sample_weight` at the same time.");
-  const Tensor& labels = examples.y.tensor;
-  if (!labels || labels.rank() == 0 || !class_weight.is(Item::Kind::dict))
+  const Tensor labels = keras::tensor_in(examples.y);
+  if (!labels || labels.rank() == 0 || !class_weight.is(Kind::dict))
     throw tensor::value_error("`class_weight` must be a dict, and needs one array of targets");
   const bool one_hot = labels.rank() > 1 && labels.extent(-1) > 1;
   const tensor::Array classes =
       one_hot ? tensor::index_of_extreme(labels.array(), labels.rank() - 1, true) : labels.array();
   std::vector<double> weights = classes.to_doubles();
   for (double& weight : weights) {
-    const Item& listed = class_weight[fmt::format("{:.0f}", weight)];
-    weight = listed.is_number() ? listed.number : 1;
+    const Value listed = keras::member(class_weight, weight);
+    weight = listed.is_number() ? listed.number() : 1;
   }
   const Shape shape(labels.shape().begin(), labels.shape().end() - (labels.rank() > 1 ? 1 : 0));
   return ops::constant(tensor::Array::from_doubles(DType::float32, shape, weights));
@@ -101,8 +101,8 @@ class Passes {
   enum class Purpose : std::uint8_t { training, evaluation };
 
   Passes(const Args& args, Purpose purpose)
-      : args_(args), object_(args.self<LayerObject>()), trains_(purpose == Purpose::training) {
-    if (model_ == nullptr || !object_.attributes.contains("loss_weights"))
+      : args_(args), object_(args.self<Model>()), trains_(purpose == Purpose::training) {
+    if (!stored_attribute(object_, "loss_weights").is_set())
       throw tensor::value_error("You must call `compile()` before using the model.");
   }
 
@@ -110,13 +110,12 @@ class Passes {
   double batch(Examples examples) const {
     Execution::current().step();
     if (trains_ && args_.has("class_weight"))
-      examples.weights = weights_by_class(to_item(args_["class_weight"]), examples);
-    const Item losses = to_item(object_.attributes["loss"]);
-    const Item shares = to_item(object_.attributes["loss_weights"]);
-    return layers::run_batch(
-        *model_, examples.x,
-        layers::compiled_objective(*model_, losses, shares, examples.y, examples.weights),
-        trains_ ? optimizer() : nullptr);
+      examples.weights = weights_by_class((args_["class_weight"]), examples);
+    const Value losses = (stored_attribute(object_, "loss"));
+    const Value shares = (stored_attribute(object_, "loss_weights"));
+    return keras::run_batch(object_, examples.x,
+                            keras::compiled_objective(object_, losses, shares, examples.y, examples.weights),
+                            trains_ ? optimizer() : nullptr);
   }
 
   double epoch(const Examples& examples, std::int64_t most_steps) const {
@@ -144,20 +143,23 @@ class Passes {
   }
 
  private:
-  layers::Optimizer* optimizer() const {
-    layers::Optimizer* compiled = optimizer_in(object_.attributes["optimizer"]);
+  keras::Optimizer* optimizer() const {
+    keras::Optimizer* compiled = optimizer_in(stored_attribute(object_, "optimizer"));
     if (compiled == nullptr) throw tensor::value_error("`compile` was given no optimizer");
     return compiled;
   }
 
   const Args& args_;
-  LayerObject& object_;
-  layers::Model* model_ = dynamic_cast<layers::Model*>(&object_.layer);
+  Model& object_;
   bool trains_;
 };
 
 Examples examples_in(const Args& args) {
-  return {to_item(args["x"]), to_item(args["y"]), to_item(args["sample_weight"])};
+  const auto converted = [](const Value& data) {
+    return nest::map(data,
+                     [](const Value& leaf) { return leaf.is_tensor() ? Value(to_tensor(leaf)) : leaf; });
+  };
+  return {converted(args["x"]), converted(args["y"]), converted(args["sample_weight"])};
 }
 
 bool is_dataset(const Value& data) { return data.is(Kind::other); }
@@ -212,9 +214,10 @@ Value evaluate_model(const Args& args) {
 }
 
 Value predict(const Args& args) {
-  const Item outputs = args.self<LayerObject>().layer({to_item(args[1]), Item(false).named("training")});
-  return from_item(layers::map_leaves(
-      outputs, [](const Item& leaf) { return leaf.tensor ? Item(autodiff::to_host(leaf.tensor)) : leaf; }));
+  const Value outputs = call(args[0], Arguments{{args[1]}, {{"training", false}}});
+  return nest::map(outputs, [](const Value& leaf) {
+    return leaf.is_tensor() ? Value(autodiff::to_host(leaf.tensor())) : leaf;
+  });
 }
 
 }  // namespace
@@ -246,15 +249,6 @@ void add_keras_training(const Table& library) {
               });
   library.add("keras.Model.predict keras.Model.predict_on_batch", "self, x, batch_size=None, verbose='auto'",
               predict);
-  library.add(examine_model_function, "model, guessed_shapes", [](const Args& args) {
-    const autodiff::CallGuard unnamed(trace::Symbol::empty);
-    auto* model = dynamic_cast<layers::Model*>(&args.self<LayerObject>().layer);
-    if (model == nullptr) throw args.wrong_type(0, "a model");
-    if (args.flag(1))
-      Execution::current().notice("unknown dimensions of the input were guessed; `--input-shape` sets them");
-    layers::differentiate_on_synthetic_data(*model);
-    return Value();
-  });
 }
 
 }  // namespace whygrad::dsl

@@ -41,7 +41,7 @@ TEST_CASE("the other extents of an empty tensor count against the limit") {
 }
 
 TEST_CASE("extreme numbers and values of the wrong kind get a result or an error") {
-  check_fault("keras.layers.Dense(2)(...)", "Keras cannot use a `ellipsis` here");
+  check_fault("keras.layers.Dense(2)(...)", "Only input tensors");
   check_fault("tf.reshape(1.0, [1] * 300)", "at most 254 axes");
   check_fault("keras.Sequential.pop(1)", "TypeError");
   check_fault("np.ndarray.item(None, 0, 0)", "TypeError");

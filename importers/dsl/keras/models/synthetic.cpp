@@ -1,0 +1,214 @@
+// Queries the gradient of every trainable weight of a saved model, for made-up inputs and a loss that suits
+// each output.
+#include <algorithm>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "engine/autodiff/backstage.hpp"
+#include "engine/autodiff/context.hpp"
+#include "engine/autodiff/tape.hpp"
+#include "engine/ops/core.hpp"
+#include "engine/ops/random.hpp"
+#include "importers/dsl/keras/keras.hpp"
+#include "importers/dsl/keras/models/models.hpp"
+#include "importers/dsl/runtime/classes.hpp"
+#include "importers/dsl/runtime/execution.hpp"
+#include "importers/dsl/runtime/protocol.hpp"
+
+namespace whygrad::dsl::keras {
+namespace {
+
+using autodiff::Context;
+
+// Large inputs get a small batch.
+constexpr std::int64_t elements_per_batch = 1 << 16;
+constexpr std::int64_t smallest_batch = 2;
+constexpr std::int64_t largest_batch = 16;
+// Normalizing by the statistics of fewer values distorts the gradient, which would be no fault of the model.
+constexpr std::int64_t values_per_statistic = 8;
+
+// What the first layers that have weights, or that rescale, take an input to be.
+struct Expectation {
+  std::int64_t ids = 0;  // how many an embedding knows
+  bool pixels = false;
+};
+
+// `RandomContrast` and its kin, which by default keep values between 0 and 255.
+bool clips_to_pixels(const Config& config) {
+  const Value& range = config["value_range"];
+  return range.is_sequence() && range.items().size() == 2 && equals(range.items()[1], 255);
+}
+
+void gather_expectations(Model& model, const KerasTensor* input, Expectation& found) {
+  std::set<const KerasTensor*> raw{input};
+  for (const Node* node : model.nodes()) {
+    const auto entry = std::find_if(node->inputs.begin(), node->inputs.end(),
+                                    [&](const Ref<KerasTensor>& x) { return raw.contains(x.get()); });
+    if (entry == node->inputs.end()) continue;
+    if (node->layer->builtin() == nullptr) continue;
+    auto* wrapped = node->layer->builtin()->config()["layer"].as<Layer>();
+    Layer* layer = wrapped != nullptr && node->layer->type() != "Bidirectional" ? wrapped : node->layer.get();
+    if (layer->builtin() == nullptr) continue;
+    const Config& config = layer->builtin()->config();
+    if (auto* inner = dynamic_cast<Model*>(layer); inner != nullptr && !inner->nodes().empty()) {
+      const Placeholders inputs = placeholders_in(inner->input());
+      gather_expectations(
+          *inner, inputs[std::min<std::size_t>(entry - node->inputs.begin(), inputs.size() - 1)].get(),
+          found);
+    } else if (layer->type() == "Embedding") {
+      found.ids = std::min(found.ids > 0 ? found.ids : INT64_MAX, config.count("input_dim"));
+    } else if (layer->type() == "Rescaling") {
+      found.pixels = found.pixels || (config["scale"].is_number() && config.number("scale") < 0.01);
+    } else if (layer->weights().empty()) {
+      found.pixels = found.pixels || clips_to_pixels(config);
+      for (const Ref<KerasTensor>& output : node->outputs) raw.insert(output.get());
+    }
+  }
+}
+
+// Made out of sight, so that the Trace shows one constant.
+Tensor synthetic(const std::string& name, const std::function<Tensor()>& draw) {
+  Context& context = Context::current();
+  Array drawn;
+  autodiff::untraced([&] { drawn = draw().array(); });
+  context.seeds().next_op_seed();  // a rehearsal leaves the seeds as they were
+  Tensor made = ops::constant(drawn);
+  context.bind(context.trace().intern(name), made, context.frame());
+  return made;
+}
+
+Tensor synthetic_input(Model& model, const KerasTensor& input, std::int64_t batch) {
+  Shape shape = input.shape;
+  if (!shape.empty() && shape[0] < 0) shape[0] = batch;
+  Expectation expected;
+  gather_expectations(model, &input, expected);
+  return synthetic(input.node->layer->name(), [&] {
+    const auto integers = [&](std::int64_t low, std::int64_t high) {
+      return ops::cast(ops::random_integers(shape, low, high, DType::int64), input.dtype);
+    };
+    if (expected.ids > 0) return integers(expected.ids > 1 ? 1 : 0, expected.ids);  // 0 may be padding
+    if (expected.pixels || input.dtype == DType::uint8) return integers(0, 256);
+    if (is_floating(input.dtype)) return ops::random_normal(shape, input.dtype);
+    return ops::ones(shape, input.dtype);  // likely a mask
+  });
+}
+
+// Names the loss that it chose in `chosen`.
+Tensor synthetic_loss(const Tensor& output, std::set<std::string>& chosen) {
+  const trace::Trace& trace = Context::current().trace();
+  const trace::Node& last = trace.producer(output.id());
+  const autodiff::FrameGuard at_last_layer(last.frame);
+  const bool normalized = trace.text(last.op) == "Softmax";
+  // A cross-entropy would bypass a softmax over one unit, and so hide the op to blame.
+  const bool squashed = Backend::current().logits.find(output) && !(normalized && output.extent(-1) == 1);
+  const bool classifies = squashed && normalized;
+  const std::string name = classifies ? "sparse_categorical_crossentropy"
+                           : squashed ? "binary_crossentropy"
+                                      : "mean_squared_error";
+  const Tensor targets = synthetic("targets", [&] {
+    const Shape& shape = output.shape();
+    if (!squashed) return ops::random_normal(shape);
+    const Tensor labels = ops::random_integers(classifies ? Shape(shape.begin(), shape.end() - 1) : shape, 0,
+                                               classifies ? shape.back() : 2, DType::int64);
+    return ops::cast(labels, DType::float32);
+  });
+  chosen.insert(name);
+  const Tensor losses = tensor_from(library_value("keras.losses." + name), {targets, output});
+  const autodiff::CallGuard call(Context::current().trace().intern(name));
+  return ops::cast(ops::reduce_mean(losses), DType::float32);
+}
+
+// What each batch normalization needs to see enough values of a channel.
+std::int64_t batch_for_statistics(Model& model) {
+  std::int64_t batch = smallest_batch;
+  for (const Ref<Layer>& layer : model.flattened()) {
+    auto* graph = dynamic_cast<Model*>(layer.get());
+    if (graph == nullptr) continue;
+    for (const Node* node : graph->nodes()) {
+      if (node->layer->type() != "BatchNormalization") continue;
+      const Shape sample(node->outputs[0]->shape.begin() + 1, node->outputs[0]->shape.end());
+      if (std::any_of(sample.begin(), sample.end(), [](std::int64_t extent) { return extent < 1; })) continue;
+      const std::int64_t channels =
+          std::max<std::int64_t>(node->layer->own_weight("moving_mean")->variable.value().size(), 1);
+      const std::int64_t places = std::max<std::int64_t>(tensor::element_count(sample) / channels, 1);
+      batch = std::max(batch, (values_per_statistic + places - 1) / places);
+    }
+  }
+  return batch;
+}
+
+std::int64_t batch_size_for(Model& model, const Placeholders& inputs) {
+  std::int64_t elements = 1;
+  for (const Ref<KerasTensor>& input : inputs) {
+    if (input->shape.empty()) continue;
+    if (input->shape[0] > 0) return input->shape[0];
+    elements = std::max(elements, tensor::element_count(Shape(input->shape.begin() + 1, input->shape.end())));
+  }
+  return std::clamp(elements_per_batch / elements, batch_for_statistics(model), largest_batch);
+}
+
+// Calls the model with `training=True` under a tape, and asks that for the gradient of each trainable weight.
+void query_weights(Model& model, const Tensors& inputs,
+                   const std::function<Tensor(const Value&)>& objective) {
+  Context& context = Context::current();
+  const autodiff::Guard<bool> placed(Backend::current().places_ops_at_layers, true);
+  autodiff::Tape tape;
+  tape.begin();
+  Tensor loss =
+      objective(model.call({{inputs.size() == 1 ? Value(inputs[0]) : Value(inputs)}, {{"training", true}}}));
+  for (const Tensor& penalty : tensors_in(Value(model.losses())))
+    loss = ops::add(loss, ops::cast(penalty, loss.dtype()));
+  context.bind(context.trace().intern("loss"), loss, context.frame());
+  tape.end();
+  autodiff::GradientQuery query{{loss}};
+  for (const Ref<Weight>& weight : model.trainable_weights())
+    query.sources.push_back(weight->variable.value());
+  if (query.sources.empty())
+    throw tensor::value_error(fmt::format("the model `{}` has no trainable weights", model.name()));
+  tape.gradient(query);
+}
+
+void differentiate_on_synthetic_data(Model& model) {
+  Context& context = Context::current();
+  const Placeholders declared = placeholders_in(model.input());
+  const std::int64_t batch = batch_size_for(model, declared);
+  Tensors inputs;
+  std::string shapes;
+  for (const Ref<KerasTensor>& input : declared) {
+    inputs.push_back(synthetic_input(model, *input, batch));
+    shapes += (shapes.empty() ? "" : " and ") + describe_shape(inputs.back().shape());
+  }
+  const auto objective = [&](const Value& outputs) {
+    Tensor total;
+    std::set<std::string> chosen;
+    for (const Tensor& output : tensors_in(outputs)) {
+      if (output.size() == 0) continue;
+      const Tensor term = synthetic_loss(output, chosen);
+      total = total ? ops::add(total, term) : term;
+    }
+    if (!total) throw tensor::value_error(fmt::format("the outputs of `{}` are empty", model.name()));
+    std::string names;
+    for (const std::string& name : chosen) names += fmt::format("{}`{}`", names.empty() ? "" : " and ", name);
+    context.trace().run.notices.push_back({fmt::format(
+        "weights and data are synthetic: seeded initial weights, random inputs of shape {}, and {} "
+        "against random targets, with `training=True`",
+        shapes, names)});
+    return total;
+  };
+  query_weights(model, inputs, objective);
+}
+
+}  // namespace
+
+void add_model_examination(const Table& library) {
+  library.add(examine_model_function, "model, guessed_shapes", [](const Args& args) {
+    const autodiff::CallGuard unnamed(trace::Symbol::empty);
+    if (args.flag(1))
+      Execution::current().notice("unknown dimensions of the input were guessed; `--input-shape` sets them");
+    differentiate_on_synthetic_data(args.object<Model>(0));
+    return Value();
+  });
+}
+
+}  // namespace whygrad::dsl::keras
