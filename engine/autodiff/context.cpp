@@ -7,6 +7,7 @@
 
 #include "engine/autodiff/long_run/allowance.hpp"
 #include "engine/autodiff/long_run/review.hpp"
+#include "engine/autodiff/long_run/scalar_reads.hpp"
 #include "engine/autodiff/long_run/schedule.hpp"
 #include "engine/autodiff/long_run/stand_ins.hpp"
 #include "engine/autodiff/recording.hpp"
@@ -47,6 +48,7 @@ RunState::RunState(Context& owner, trace::Trace& written, Registry ops, RunOptio
       review(std::make_unique<Review>(*this)),
       allowance(std::make_unique<Allowance>(*this)),
       stand_ins(std::make_unique<StandIns>(*this)),
+      scalar_reads(std::make_unique<ScalarReads>(written)),
       outer(current_run) {
   if (!options.request.probes.empty() || !options.request.inspections.empty()) {
     requests = std::make_unique<RequestServer>(*this, std::move(options.request));

@@ -3,6 +3,7 @@
 
 #include "engine/autodiff/long_run/allowance.hpp"
 #include "engine/autodiff/long_run/review.hpp"
+#include "engine/autodiff/long_run/scalar_reads.hpp"
 #include "engine/autodiff/long_run/schedule.hpp"
 #include "engine/autodiff/long_run/stand_ins.hpp"
 #include "engine/autodiff/recording.hpp"
@@ -89,8 +90,11 @@ void note_unseen_write(RunState& run, VariableState& variable, bool is_first) {
   (is_first ? variable.made_at : variable.written_at) = run.frame();
 }
 
-bool is_non_finite_scalar(const Tensor& x) {
-  return x.size() == 1 && tensor::is_floating(x.dtype()) && !std::isfinite(x.array().number());
+// A scalar under a tape may be a loss.
+void review_scalar(RunState& run, const Tensor& x) {
+  if (run.tracing != Tracing::on || x.size() != 1 || !tensor::is_floating(x.dtype())) return;
+  if (run.watching) run.scalar_reads->made(x, run.frame());
+  if (!std::isfinite(x.array().number())) run.review->saw_non_finite_scalar(run.frame());
 }
 
 // Hands the op to every tape that cares, and to the probes of a second run.
@@ -112,8 +116,7 @@ void share(RunState& run, Event event, Home home, trace::NodeId node, std::span<
   for (Recording* listener : run.listeners) {
     if (!audible || !listener->cares_about(inputs) || !floating) continue;
     listener->add(heard());
-    if (run.tracing == Tracing::on && is_non_finite_scalar(results.front()))
-      run.review->saw_non_finite_scalar(run.frame());
+    review_scalar(run, results.front());
   }
   if (run.requests && !run.watching && (run.tracing == Tracing::on || run.tracing == Tracing::quiet)) {
     if (floating && event.flow != Flow::shape_only && run.requests->cares_about(inputs))
@@ -142,10 +145,13 @@ void emit(Event event, std::span<const Tensor> inputs, std::span<Array> arrays, 
   if (run.enclosure != nullptr) return emit_enclosed(std::move(event), inputs, arrays, results);
   run.check_in();
   if (run.watching && run.tracing == Tracing::on) watch_op(run);
+  if (run.runs_unseen() && event.flow != Flow::shape_only) {
+    for (const Tensor& input : inputs) run.scalar_reads->read(input);
+  }
   const Tensors traced_inputs = run.traced() ? with_stand_ins(run, inputs) : Tensors();
   if (!traced_inputs.empty()) inputs = traced_inputs;
   VariableState* const variable = event.variable;
-  if (variable != nullptr && !run.traced() && run.tracing != Tracing::rehearsal)
+  if (variable != nullptr && run.runs_unseen())
     note_unseen_write(run, *variable, event.role == Role::variable);
   if (variable != nullptr && run.traced() && event.role == Role::write &&
       variable->id == trace::VariableId::none)

@@ -18,6 +18,7 @@ struct Enclosure;
 class Recording;
 class RequestServer;
 class Review;
+class ScalarReads;
 class Schedule;
 class StandIns;
 
@@ -48,6 +49,8 @@ struct RunState {
   static RunState& current();
 
   bool traced() const { return tracing == Tracing::on && !watching; }
+  // The program's own ops run for real, and leave nothing in the Trace.
+  bool runs_unseen() const { return tracing == Tracing::unrecorded || (tracing == Tracing::on && watching); }
   bool traces(trace::TapeId tape) const { return traced() && trace.tapes.contains(tape); }
   // The id of a tape that starts afresh: none in a rehearsal.
   trace::TapeId begin_tape(bool persistent, bool watches_variables);
@@ -73,6 +76,7 @@ struct RunState {
   std::unique_ptr<Review> review;
   std::unique_ptr<Allowance> allowance;
   std::unique_ptr<StandIns> stand_ins;
+  std::unique_ptr<ScalarReads> scalar_reads;
   std::array<trace::Symbol, tensor::dtype_count> dtype_symbols{};
 
   std::function<trace::FrameId()> frame_hook;

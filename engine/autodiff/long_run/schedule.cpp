@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "engine/autodiff/long_run/allowance.hpp"
+#include "engine/autodiff/long_run/scalar_reads.hpp"
 #include "engine/autodiff/long_run/stand_ins.hpp"
 #include "engine/autodiff/recording.hpp"
 #include "engine/autodiff/request_server.hpp"
@@ -126,6 +127,7 @@ std::int64_t Schedule::bytes() const {
 void Schedule::next_step() {
   if (revisited_) throw tensor::Refusal("CancelledError", "the run starts again, to record an earlier step");
   run_.allowance->require_another_step();
+  run_.scalar_reads->end_step();
   ++step_;
   queries_before_step_ = queries_;
   tapes_of_step_.clear();
