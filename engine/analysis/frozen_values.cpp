@@ -72,15 +72,17 @@ std::vector<Frame> stack_of(const Trace& trace, FrameId frame) {
 
 // A line that a recorder did not keep is blank, and ends no block.
 bool lies_in_a_branch(const Trace& trace, const Location& head, const Location& place) {
+  constexpr int longest_branch = 1000;
+  if (place.span.line < head.span.line || place.span.line - head.span.line > longest_branch) return false;
   const auto text = [&](int line) { return trace.source_line(head.file, line); };
   const std::size_t depth = text(head.span.line).find_first_not_of(" \t");
-  for (int line = head.span.line + 1; line <= place.span.line; ++line) {
+  for (int line = place.span.line; line > head.span.line; --line) {
     const std::size_t start = text(line).find_first_not_of(" \t");
     if (start == std::string_view::npos || start > depth) continue;
     const std::string_view code = text(line).substr(start);
     if (!code.starts_with("else") && !code.starts_with("elif") && !code.starts_with('#')) return false;
   }
-  return head.span.line <= place.span.line;
+  return true;
 }
 
 std::optional<double> traced_number(const FrozenValue& value) {
@@ -123,6 +125,11 @@ bool FrozenValues::feeds(const Read& read, FrameId frame) const {
   });
 }
 
+const FrozenValue* FrozenValues::feeding(FrameId frame) const {
+  const auto found = std::ranges::find_if(reads_, [&](const Read& read) { return feeds(read, frame); });
+  return found == reads_.end() ? nullptr : found->value;
+}
+
 const FrozenValue* FrozenValues::behind(const Node& op, ValueId operand) const {
   if (reads_.empty()) return nullptr;
   // A product is 0 for its zero factors alone. Anything else may owe its value to any single number.
@@ -145,8 +152,8 @@ const FrozenValue* FrozenValues::behind(const Node& op, ValueId operand) const {
       const Node& user = trace_.producer(other);
       if (std::ranges::find(user.inputs, origin, &Edge::from) != user.inputs.end()) places.insert(user.frame);
     }
-    for (const Read& read : reads_) {
-      if (std::ranges::any_of(places, [&](FrameId place) { return feeds(read, place); })) return read.value;
+    for (const FrameId place : places) {
+      if (const FrozenValue* value = feeding(place)) return value;
     }
     // `if warm: weight = 0.0` chooses a number that has no op of its own.
     for (const Read& read : reads_) {

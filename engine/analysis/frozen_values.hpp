@@ -20,6 +20,8 @@ class FrozenValues {
 
   // The one that gave `op` this operand, as a number that Python computed. Null if there is none.
   const FrozenValue* behind(const Node& op, ValueId operand) const;
+  // The first that the code at this place reads or is handed, or null.
+  const FrozenValue* feeding(FrameId frame) const;
   // The one that set the rate of an optimizer's step, or null.
   const FrozenValue* setting_rate(const Update& update, double rate) const;
 

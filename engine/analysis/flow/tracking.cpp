@@ -4,6 +4,13 @@
 
 namespace whygrad::analysis {
 
+const Pause* reset_that_began(const Trace& trace, TapeId tape) {
+  for (const Pause& pause : trace.pauses) {
+    if (pause.tape == tape && trace.text(pause.call) == "reset") return &pause;
+  }
+  return nullptr;
+}
+
 Tracking::Tracking(const TraceIndex& index, const Query& query, const Routes& routes)
     : index_(index),
       tape_(query.tape),

@@ -4,6 +4,9 @@
 
 namespace whygrad::analysis {
 
+// A tape that is reset goes on as a new tape of the Trace. This is the reset that began one, or null.
+const Pause* reset_that_began(const Trace& trace, TapeId tape);
+
 // Which values a query's tape follows.
 class Tracking {
  public:

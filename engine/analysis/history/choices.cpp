@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "engine/analysis/code_text.hpp"
 #include "engine/analysis/names.hpp"
 
 namespace whygrad::analysis {
@@ -172,8 +173,14 @@ std::optional<NodeId> last_condition(const TraceIndex& index, QueryId id) {
     const bool tests_the_target = std::any_of(node.inputs.begin(), node.inputs.end(), [&](const Edge& edge) {
       return contains(query.targets, edge.from);
     });
-    if (index.op(node).is(Operation::compare) && node.outputs.size() == 1 && !tests_the_target &&
-        is_decision(index, node, node.outputs[0]) && trace.recorded_by(query.tape, node))
+    if (node.outputs.size() != 1 || tests_the_target || !is_decision(index, node, node.outputs[0])) continue;
+    const bool is_in_pass = trace.recorded_by(query.tape, node);
+    const Location place = trace.location(node.frame);
+    // Before the pass, only a comparison that is kept under a name can be meant for it. A number that leaves
+    // the framework is more often logged than branched on.
+    if (index.op(node).is(Operation::compare)
+            ? is_in_pass || trace.values[node.outputs[0]].name != Symbol::empty
+            : is_in_pass && contains(code_tokens(trace, {place.file, {.line = place.span.line}}), "if"))
       return static_cast<NodeId>(at - 1);
   }
   return std::nullopt;

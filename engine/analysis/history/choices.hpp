@@ -45,7 +45,7 @@ class Choices {
 // No op that a query's tape recorded has computed with the source since the query before.
 bool is_idle(const TraceIndex& index, QueryId query, ValueId source);
 
-// The last comparison that a query's forward pass made for Python to branch on.
+// The last comparison or number that Python was given to branch on, for a query's forward pass.
 std::optional<NodeId> last_condition(const TraceIndex& index, QueryId query);
 
 }  // namespace whygrad::analysis

@@ -37,7 +37,7 @@ Wording describe_value_in_graph(const Failure& failure) {
             .help = fmt::format("use `tf.where`, `tf.cond`, `tf.while_loop` or `tf.unstack`; {}",
                                 run_it_eagerly)};
   }
-  return {.cause = "Python asks for the value of a tensor while a function is traced",
+  return {.cause = "Python asks for the value of a tensor that is only part of a graph",
           .label = "this tensor has no value yet",
           .reason = "`tf.function` and `fit` run Python code once, on placeholders, to build a graph",
           .help =

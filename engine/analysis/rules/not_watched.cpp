@@ -22,6 +22,14 @@ Unwatched without_requires_grad(const TraceIndex& index, const MissingGradient& 
                                 : fmt::format("call `{}.requires_grad_()` before using it", name)}};
 }
 
+// The reset that made a query's tape forget that it was told to watch a source, or null.
+const Pause* reset_after_watch(const TraceIndex& index, const Query& query, ValueId source) {
+  const Pause* reset = reset_that_began(index.trace, query.tape);
+  if (reset == nullptr || row(query.tape) == 0) return nullptr;
+  const auto before = static_cast<TapeId>(row(query.tape) - 1);
+  return index.last_watch(before, source, reset->moment) != nullptr ? reset : nullptr;
+}
+
 Unwatched explain_unwatched(const AnalysisContext& context, const MissingGradient& missing) {
   const Trace& trace = context.trace;
   const Query& query = trace.queries[missing.query];
@@ -44,6 +52,11 @@ Unwatched explain_unwatched(const AnalysisContext& context, const MissingGradien
         fmt::format("move {} before the first use of `{}`", line_text(trace, watched_at, found.frame), name);
   } else if (is_ambient(trace, query.tape)) {
     return without_requires_grad(context.index, missing, last);
+  } else if (const Pause* reset = reset_after_watch(context.index, query, missing.source)) {
+    wording.cause = "`reset()` makes the tape forget that it was told to watch it";
+    wording.related.push_back({trace.location(reset->frame), "the tape is reset here"});
+    wording.help = fmt::format("call `tape.watch({})` again after {}", name,
+                               line_text(trace, reset->frame, found.frame));
   } else if (value.home == Home::host) {
     wording.cause = "it is a NumPy value, not a tensor";
     wording.help = fmt::format("write `{0} = tf.Variable({0})` and compute with that", name);

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "engine/analysis/rule.hpp"
 
 namespace whygrad::analysis::rules {
@@ -19,14 +21,15 @@ const Pause* pause_in_force(const CutSite& site) {
   return last != nullptr && !recorded_between(site, row(last->moment), row(site.hop.node)) ? last : nullptr;
 }
 
+// An outer tape that heard the op goes on listening after the reset, and the one that was reset does not.
 const Pause* reset_after(const CutSite& site) {
-  if (site.node().listening == TapeSetId::empty) return nullptr;
-  for (const Pause& pause : site.trace.pauses) {
-    if (pause.tape == site.query.tape && pause.moment > site.hop.node &&
-        site.trace.text(pause.call) == "reset")
-      return &pause;
-  }
-  return nullptr;
+  const Trace& trace = site.trace;
+  const Pause* reset = reset_that_began(trace, site.query.tape);
+  if (reset == nullptr || reset->moment <= site.hop.node) return nullptr;
+  const auto has_ended = [&](TapeId tape) {
+    return !trace.nodes.contains(reset->moment) || !trace.recorded_by(tape, trace.nodes[reset->moment]);
+  };
+  return std::ranges::any_of(trace.tape_set(site.node().listening), has_ended) ? reset : nullptr;
 }
 
 Wording describe_unrecorded_gradient(const CutSite& site) {

@@ -130,8 +130,8 @@ TEST_CASE("large weights under a small loss are not taken to be at a minimum") {
       Fit{.optimizer = "SGD(0.01)", .variable = variable, .loss = "1e-8 * tf.reduce_sum((w - 5.0) ** 2)"}
           .text());
   CHECK(excuse_for({.optimizer = "SGD(0.01)",
-                    .variable = variable,
-                    .loss = "1.0 + 1e-12 * tf.reduce_sum((w - 5.0) ** 2)"}) == "converged");
+                    .variable = "tf.Variable([100.0 + 1e-9], dtype=tf.float64)",
+                    .loss = "tf.reduce_sum((w - 99.0) ** 2 + (w - 101.0) ** 2)"}) == "converged");
 }
 
 }  // namespace whygrad::test

@@ -77,4 +77,39 @@ tape.gradient(total, decay)
 )");
 }
 
+TEST_CASE("a reset is blamed for a watch that it dropped, and not for an op that its tape never heard") {
+  check_says("`reset()` makes the tape forget that it was told", R"(
+x = tf.constant(1.0)  # expect: not-watched
+with tf.GradientTape() as tape:
+    tape.watch(x)
+    tape.reset()
+    y = x * x
+tape.gradient(y, x)
+)");
+  check_says("runs before the tape opens", R"(
+w = tf.Variable(0.5)
+with tf.GradientTape():
+    early = w * 4.0  # expect: outside-tape
+    with tf.GradientTape() as tape:
+        tape.reset()
+        total = early + 1.0
+tape.gradient(total, w)
+)");
+}
+
+TEST_CASE("a branch that was not taken is mentioned however its condition reached Python") {
+  for (const std::string condition : {"early", "float(hour) < 7"}) {
+    const analysis::Finding finding = only_finding(R"(
+flat, hour = tf.Variable(1.0), tf.constant(3.0)
+peak = tf.Variable(2.0)  # expect: unconnected
+early = hour < 7.0
+with tf.GradientTape() as tape:
+    cost = flat * 2.0 if )" + condition + R"( else peak
+tape.gradient(cost, [flat, peak])
+)");
+    CHECK(mentions(finding.help, "branch that was not taken"));
+    CHECK(finding.related.at(0).location.span.line == (condition == "early" ? 4 : 6));
+  }
+}
+
 }  // namespace whygrad::test

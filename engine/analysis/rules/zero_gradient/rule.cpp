@@ -98,12 +98,12 @@ class ZeroSearch {
     const Node& node = trace_.nodes[origin.step->node];
     if (const ValueId factor = zero_operand(index_, origin); factor != ValueId::none)
       return context_.frozen.behind(node, factor);
-    if (!op_of(origin).has(Property::selects)) return nullptr;
+    if (!op_of(origin).is(Operation::where)) return nullptr;
     for (const Edge& edge : node.inputs) {
-      if (trace_.values[edge.from].domain != Domain::boolean) continue;
-      if (const FrozenValue* frozen = context_.frozen.behind(node, edge.from)) return frozen;
+      if (trace_.values[edge.from].domain == Domain::boolean) return context_.frozen.behind(node, edge.from);
     }
-    return nullptr;
+    // A recorder leaves out a condition that is a constant.
+    return context_.frozen.feeding(node.frame);
   }
 
   // A mask or an index zeroes gradients by design, so of several places it is the last to blame. So does the

@@ -115,7 +115,7 @@ def _functions_by_line(source: Source) -> dict[tuple[int, str], Function]:
     found: dict[tuple[int, str], Function] = {}
     for node in source.parents:
         if isinstance(node, ast.FunctionDef):
-            found[(node.decorator_list or [node])[0].lineno, node.name] = node
+            found[min([node.lineno, *(each.lineno for each in node.decorator_list)]), node.name] = node
         elif isinstance(node, ast.Lambda):
             found[node.lineno, "<lambda>"] = node
     return found
@@ -132,7 +132,7 @@ def _body_of(function: Function) -> Iterator[ast.AST]:
 
 
 @functools.cache
-def _names_bound_by(function: Function) -> frozenset[str]:
+def _names_bound_by(source: Source, function: Function) -> frozenset[str]:
     bound, foreign = set(_parameters(function)), set()
     for node in _body_of(function):
         if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
@@ -141,7 +141,7 @@ def _names_bound_by(function: Function) -> frozenset[str]:
             bound.add(node.arg)
         elif isinstance(node, ast.FunctionDef):
             bound.add(node.name)
-        elif isinstance(node, ast.Global | ast.Nonlocal):
+        elif isinstance(node, ast.Global | ast.Nonlocal) and source.function_of(node) is function:
             foreign.update(node.names)
     return frozenset(bound - foreign)
 
@@ -192,13 +192,13 @@ def _root_of(
 ) -> Callable[[], Any] | None:
     """None for a local. An argument that is itself a number makes the function be traced again."""
     name = path.root
-    if name in _names_bound_by(function):
+    if name in _names_bound_by(source, function):
         try:
             return weakref.ref(namespace.arguments[name]) if path.steps else None
         except (KeyError, TypeError):
             return None
     outer = source.function_of(function)
-    while outer is not None and name not in _names_bound_by(outer):
+    while outer is not None and name not in _names_bound_by(source, outer):
         outer = source.function_of(outer)
     if outer is None:
         return functools.partial(namespace.globals.get, name, MISSING)

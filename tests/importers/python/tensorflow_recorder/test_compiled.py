@@ -20,7 +20,9 @@ def test_a_recording_has_the_finding_of_the_engine(path, tmp_path):
 
 
 def test_a_misspelt_attribute_in_a_graph_is_no_refusal(tmp_path):
-    outcome = forks.run(labelled("\ntf.function(lambda x: x.nunpy())(tf.ones(2))").program(), tmp_path)
+    outcome = forks.run(
+        labelled("\ntf.function(lambda x: x.nunpy())(tf.Variable(1.0) * 2.0)").program(), tmp_path
+    )
     assert [each.get("fault", "other") for each in outcome.records("failure")] == ["other"]
 
 
