@@ -12,6 +12,7 @@ class DeepStack {
   // Waits for `work`, and passes on what it throws.
   static void run(const std::function<void(const DeepStack&)>& work);
 
+  std::uintptr_t floor() const { return floor_; }
   bool nearly_full() const { return reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)) < floor_; }
 
  private:

@@ -58,7 +58,7 @@ void run_module(Module& module) {
     fail(error.provoked_by(tensor::Provocation::engine_limit));
   };
   try {
-    Evaluator(module).execute(execution.program.tree->body);
+    module.run();
   } catch (const tensor::Refusal& refusal) {
     is_our_limit(refusal) ? give_up(refusal) : fail(refusal);
   } catch (const Error& error) {

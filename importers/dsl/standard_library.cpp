@@ -1,10 +1,12 @@
 #include "importers/dsl/builtins/builtins.hpp"
 #include "importers/dsl/functions/functions.hpp"
+#include "importers/dsl/interpreter/generator.hpp"
 #include "importers/dsl/keras/datasets/datasets.hpp"
 #include "importers/dsl/keras/keras.hpp"
 #include "importers/dsl/modules/modules.hpp"
 #include "importers/dsl/notebook/kernel.hpp"
 #include "importers/dsl/runtime/exception.hpp"
+#include "importers/dsl/tensorflow/module.hpp"
 #include "importers/dsl/tensorflow/tensorflow.hpp"
 #include "importers/dsl/tensors/dtypes.hpp"
 #include "importers/dsl/tensors/members.hpp"
@@ -28,6 +30,8 @@ const Library& standard_library() {
       add_keras(library);
       add_keras_datasets(library);
       add_modules(library);
+      add_tf_module(library);
+      add_generators(library);
       add_notebook_kernel(library);
     }
   };

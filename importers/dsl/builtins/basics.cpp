@@ -39,7 +39,7 @@ void add_basics(const Table& library) {
   library.constant("__name__", [](const Args&) { return "__main__"; });
   library.constant("Ellipsis", [](const Args&) { return Value::ellipsis(); });
 
-  library.add("print display", "*values, sep=None, end=None, file=None, flush=False", print_values);
+  library.add("print", "*values, sep=None, end=None, file=None, flush=False", print_values);
   library.add("repr", "value", [](const Args& args) { return repr(args[0]); });
   library.add("format", "value, spec=''",
               [](const Args& args) { return format_value(args[0], args.text(1)); });

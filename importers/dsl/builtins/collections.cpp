@@ -22,6 +22,19 @@ class DictView final : public Sequence {
   std::string repr() const override {
     return fmt::format("{}([{}])", path_.substr(path_.find('.') + 1), join_reprs(items));
   }
+  // Keys and items are sets to the operators.
+  Value binary_operator(BinaryOp op, const Value& left, const Value& right) override {
+    if (path_ == "types.dict_values" || (!is_bitwise(op) && op != BinaryOp::subtract)) return Value::unset();
+    return binary(op, make_set(left), make_set(right));
+  }
+  Value comparison(syntax::CompareOp op, const Value& left, const Value& right) override {
+    const auto is_set_like = [](const Value& value) {
+      return value.is(Kind::set) ||
+             (value.as<DictView>() != nullptr && dsl::class_path(value) != "types.dict_values");
+    };
+    return is_set_like(left) && is_set_like(right) ? compare(op, make_set(left), make_set(right))
+                                                   : Value::unset();
+  }
 
  private:
   std::string_view path_;
@@ -51,6 +64,9 @@ std::int64_t index_of(const Args& args) {
 void add_lists(const Table& library) {
   library.add_class("list");
   library.add_class("tuple");
+  library.derivable("list", [](const Library::Entry&, const Arguments&) { return Value(Values()); });
+  add_list_change(library, "list.__init__", "self, iterable=(), /",
+                  [](Values& items, const Args& args) { items = collect(args[1]); });
   library.add("list list.copy", "iterable=()", [](const Args& args) { return Value(collect(args[0])); });
   library.add("tuple", "iterable=()", [](const Args& args) { return make_tuple(collect(args[0])); });
   library.add("list.index tuple.index", "self, value", [](const Args& args) { return index_of(args); });
@@ -126,7 +142,13 @@ void add_dicts(const Table& library) {
     if (!dict.contains(args[1])) dict.put(args[1], args[2]);
     return dict.get(args[1]);
   });
-  library.add("dict.update set.update", "self, source=(), /, **entries", [](const Args& args) {
+  library.derivable("dict", [](const Library::Entry&, const Arguments&) { return make_dict(); });
+  library.add("dict.popitem", "self", [](const Args& args) {
+    const Values keys = args.self<Dict>().keys();
+    if (keys.empty()) throw missing_key("popitem(): dictionary is empty");
+    return make_tuple({keys.back(), args.self<Dict>().take(keys.back())});
+  });
+  library.add("dict.update dict.__init__ set.update", "self, source=(), /, **entries", [](const Args& args) {
     args.self<Dict>().update(args[1]);
     args.self<Dict>().update(args[2]);
     return Value();

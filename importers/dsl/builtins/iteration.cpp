@@ -2,6 +2,8 @@
 
 #include "importers/dsl/builtins/builtins.hpp"
 #include "importers/dsl/runtime/errors.hpp"
+#include "importers/dsl/runtime/exception.hpp"
+#include "importers/dsl/runtime/instances.hpp"
 #include "importers/dsl/runtime/operators.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
 #include "importers/dsl/runtime/sequences.hpp"
@@ -58,21 +60,34 @@ Value filter_items(const Args& args) {
 }
 
 Value reversed_items(const Args& args) {
-  Values items = collect(args[0]);
+  if (Value own = call_override(args[0], "__reversed__"); own.is_set()) return own;
+  if (args[0].as<Iterator>() != nullptr)
+    throw error("TypeError", "'{}' object is not reversible", type_name(args[0]));
+  Values items;
+  if (has_program_class(args[0]) && args[0].is(Kind::other)) {
+    for (std::int64_t index = 0, count = length(args[0]); index < count; ++index)
+      items.push_back(item(args[0], index));
+  } else {
+    items = collect(args[0]);
+  }
   std::reverse(items.begin(), items.end());
   return make<Iterator>("reversed", iterate(Value(std::move(items))));
 }
 
+Value next_of(const Value& source) {
+  if (Value item = call_override(source, "__next__"); item.is_set()) return item;
+  auto* iterator = source.as<Iterator>();
+  if (iterator != nullptr) return item_or_stop(*iterator, iterator->next());
+  throw Error("TypeError", fmt::format("'{}' object is not an iterator", type_name(source)),
+              "call `iter` on it first");
+}
+
 Value next_item(const Args& args) {
+  if (args[1].items().empty()) return next_of(args[0]);
   auto* iterator = args[0].as<Iterator>();
-  if (iterator == nullptr) {
-    throw Error("TypeError", fmt::format("'{}' object is not an iterator", type_name(args[0])),
-                "call `iter` on it first");
-  }
-  Value item = iterator->next();
-  if (item.is_set()) return item;
-  if (args[1].items().empty()) throw Error("StopIteration", "the iterator has no more items");
-  return args[1].items().front();
+  const Value item = iterator != nullptr ? iterator->next()
+                                         : unless_raises("StopIteration", [&] { return next_of(args[0]); });
+  return item.is_set() ? item : args[1].items().front();
 }
 
 Value sum_items(const Args& args) {
@@ -133,10 +148,10 @@ Values sorted_values(Values values, const Value& key, bool reverse) {
 }
 
 void add_iteration(const Table& library) {
-  for (const char* path :
-       {"range", "zip", "enumerate", "map", "filter", "reversed", "types.generator", "types.iterator"}) {
-    library.add_class(path);
-  }
+  library.add_class("range");
+  library.add_class("types.iterator");
+  for (const char* path : {"zip", "enumerate", "map", "filter", "reversed", "types.generator"})
+    library.add_class(path, "types.iterator");
   library.add("range", "start, stop=None, step=1, /", make_range);
   library.add("zip", "*iterables, strict=False",
               [](const Args& args) { return make<Iterator>("zip", zipped(args[0].items(), args.flag(1))); });
@@ -144,7 +159,8 @@ void add_iteration(const Table& library) {
   library.add("map", "function, *iterables", map_items);
   library.add("filter", "function, iterable", filter_items);
   library.add("reversed", "sequence", reversed_items);
-  library.add("iter", "iterable", [](const Args& args) {
+  library.add("iter types.iterator.__iter__", "iterable", [](const Args& args) {
+    if (Value own = call_override(args[0], "__iter__"); own.is_set()) return own;
     if (args[0].as<Iterator>() != nullptr) return args[0];
     return make<Iterator>(is_instance(args[0], "tf.data.Dataset") ? "tf.data.Iterator" : "types.iterator",
                           iterate(args[0]));

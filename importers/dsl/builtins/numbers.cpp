@@ -12,6 +12,7 @@
 #include "importers/dsl/runtime/convert.hpp"
 #include "importers/dsl/runtime/errors.hpp"
 #include "importers/dsl/runtime/execution.hpp"
+#include "importers/dsl/runtime/instances.hpp"
 #include "importers/dsl/runtime/operators.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
 
@@ -53,13 +54,14 @@ Tensor host_scalar(const Value& value) {
 }
 
 double checked_number(const Value& value, std::string_view call) {
-  if (value.is_number() || value.is_tensor()) return to_number(value);
+  if (value.is_number() || value.is_tensor() || has_program_class(value)) return to_number(value);
   throw blaming_none(value.is_none(), Error("TypeError", fmt::format("`{}` needs a number, not '{}'", call,
                                                                      type_name(value))));
 }
 
 Value absolute(const Args& args) {
   const Value& value = args[0];
+  if (Value own = call_override(value, "__abs__"); own.is_set()) return own;
   if (value.is_tensor()) {
     const OpGuard op("abs");
     const autodiff::HomeGuard home(value.tensor().home());
@@ -79,6 +81,8 @@ double round_to(double real, std::int64_t digits) {
 
 Value round_number(const Args& args) {
   const Value& value = args[0];
+  if (const Value own = overriding_method(value, "__round__"); own.is_set())
+    return call(own, args.has(1) ? Values{args[1]} : Values());
   if (value.is_framework_tensor()) {
     throw Error("TypeError", "Python's `round` does not take a tensor",
                 "use `tf.round`, or `round(float(...))` to print");
@@ -114,6 +118,7 @@ Value power(const Args& args) {
 }  // namespace
 
 Value python_float(const Value& value, std::string_view call) {
+  if (Value own = call_override(value, "__float__"); own.is_set()) return own;
   Value number = checked_number(value, call);
   if (!value.is_tensor() && !value.has_origin()) return number;
   const OpGuard op(call);
@@ -121,6 +126,9 @@ Value python_float(const Value& value, std::string_view call) {
 }
 
 Value python_int(const Value& value, std::string_view call) {
+  for (const char* method : {"__int__", "__index__"}) {
+    if (Value own = call_override(value, method); own.is_set()) return own;
+  }
   const double real = checked_number(value, call);
   const bool exact =
       value.is_integer() || (value.is_tensor() && !tensor::is_floating(value.tensor().dtype()));
@@ -156,6 +164,7 @@ void add_numbers(const Table& library) {
         {binary(BinaryOp::floor_divide, args[0], args[1]), binary(BinaryOp::modulo, args[0], args[1])});
   });
   library.add("bin", "value", [](const Args& args) { return format_value(args.integer(0), "#b"); });
+  library.add("oct", "value", [](const Args& args) { return format_value(args.integer(0), "#o"); });
   library.add("hex", "value", [](const Args& args) { return format_value(args.integer(0), "#x"); });
 }
 

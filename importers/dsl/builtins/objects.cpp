@@ -69,8 +69,10 @@ Value type_or_new_class(const Args& args) {
 
 // Unset only if Python would not find it either.
 Value attribute_if_any(const Args& args) {
+  require_known_type(args[0]);
   return unless_raises("AttributeError", [&] {
     Value found = read_attribute(args[0], args.text(1));
+    if (!found.is_set()) require_really_missing(args[0], args.text(1));
     return found;
   });
 }
@@ -85,7 +87,8 @@ Value get_attribute(const Args& args) {
 Value variables_of(const Args& args) {
   const bool whole =
       args[0].as<Class>() != nullptr || (has_program_class(args[0]) && class_path(args[0]) == "object");
-  if (!whole) throw unsupported(fmt::format("`vars` of a '{}' object", type_name(args[0])));
+  if (!whole && !class_path(args[0]).ends_with("Namespace"))
+    throw unsupported(fmt::format("`vars` of a '{}' object", type_name(args[0])));
   return attribute(args[0], "__dict__");
 }
 
@@ -138,6 +141,10 @@ void add_objects(const Table& library) {
   library.add("issubclass", "derived, classes",
               [](const Args& args) { return is_subclass(args[0], args[1]); });
   library.add("callable", "value", [](const Args& args) { return is_callable(args[0]); });
+  library.add("hash", "value", [](const Args& args) {
+    // Python's own differ from run to run for most other things, so only their equality can be relied on.
+    return args[0].is_integer() && args[0].integer() == -1 ? Value(-2) : Value(hash(args[0]));
+  });
   library.add("id", "value", identity_number);
   library.add("vars", "object", variables_of);
   library.add("dir", "object", directory_of);

@@ -4,6 +4,7 @@
 #include "engine/trace/text.hpp"
 #include "importers/dsl/builtins/builtins.hpp"
 #include "importers/dsl/builtins/format.hpp"
+#include "importers/dsl/runtime/class_object.hpp"
 #include "importers/dsl/runtime/errors.hpp"
 #include "importers/dsl/runtime/execution.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
@@ -178,6 +179,13 @@ void add_strings(const Table& library) {
   library.add_class("str");
   library.add_class("bytes");
   library.add("str", "value=''", [](const Args& args) { return str(args[0]); });
+  // For enumerations of strings.
+  library.derivable("str", [](const Library::Entry&, const Arguments& given) {
+    return Value(given.positional.empty() ? "" : str(given.positional.front()));
+  });
+  library.add("str.__new__", "cls, value=''",
+              [](const Args& args) { return allocate_instance(args[0], {{args[1]}}); });
+  library.add("str.__init__", "self, *args", [](const Args&) { return Value(); });
   library.add("chr", "code", character);
   library.add("ord", "character", character_code);
   library.add("bytes.decode", "self, encoding='utf-8'", decoded);

@@ -2,8 +2,10 @@
 
 #include "importers/dsl/interpreter/evaluator.hpp"
 #include "importers/dsl/interpreter/naming.hpp"
+#include "importers/dsl/runtime/classes.hpp"
 #include "importers/dsl/runtime/dict.hpp"
 #include "importers/dsl/runtime/errors.hpp"
+#include "importers/dsl/runtime/instances.hpp"
 #include "importers/dsl/runtime/operators.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
 #include "importers/dsl/runtime/sequences.hpp"
@@ -12,19 +14,43 @@
 namespace whygrad::dsl {
 namespace {
 
-// `weights` or `layers[0]`, where the source spells it with literals alone; otherwise empty.
-std::string spelled_container(const syntax::Expr* written) {
-  if (const auto* name = syntax::as<syntax::Name>(written)) return name->id;
-  const auto* subscript = syntax::as<syntax::Subscript>(written);
-  if (subscript == nullptr || syntax::as<syntax::Name>(subscript->object) == nullptr) return {};
-  const std::string outer = spelled_container(subscript->object);
-  if (const auto* number = syntax::as<syntax::IntLiteral>(subscript->index))
-    return element_name(outer, number->value);
-  const auto* text = syntax::as<syntax::StringLiteral>(subscript->index);
-  return text != nullptr ? element_name(outer, text->value) : "";
+bool can_be_named(const Value& value) {
+  return value.object() != nullptr ? !value.is_text() : value.has_origin();
 }
 
 }  // namespace
+
+// `weights`, `layers[0]` or `self.blocks`, where the source spells it with names and literals alone.
+Spelled Evaluator::spelled(const Expr* written) {
+  execution_.check_stack();
+  Spelled found;
+  if (const auto* name = syntax::as<syntax::Name>(written)) {
+    const Value& held = name->slot.global ? module_.globals[name->slot.index] : locals_[name->slot.index];
+    found = {name->id, execution_.depth(),
+             held.is(Kind::cell) ? static_cast<Cell*>(held.object())->value : held};
+  } else if (const auto* access = syntax::as<syntax::Attribute>(written)) {
+    found = spelled(access->object);
+    if (found.name.empty() || found.value.object() == nullptr) return {};
+    found.name += "." + access->name;
+    found.value = stored_attribute(*found.value.object(), access->name);
+  } else if (const auto* subscript = syntax::as<syntax::Subscript>(written)) {
+    const auto* number = syntax::as<syntax::IntLiteral>(subscript->index);
+    const auto* text = syntax::as<syntax::StringLiteral>(subscript->index);
+    if (number == nullptr && text == nullptr) return {};
+    found = spelled(subscript->object);
+    if (found.name.empty()) return {};
+    const Value index = number != nullptr ? Value(number->value) : Value(text->value);
+    const Value container = std::exchange(found.value, Value());
+    found.name = element_name(found.name, index);
+    if (container.is(Kind::dict)) found.value = dict_of(container).get(index);
+    if (container.is_sequence() && number != nullptr && number->value >= 0 &&
+        number->value < std::ssize(container.items()))
+      found.value = container.items()[number->value];
+  }
+  const Instance* instance = has_program_class(found.value) ? found.value.object()->instance() : nullptr;
+  if (instance == nullptr || instance->name == trace::Symbol::empty) return found;
+  return {execution_.trace.text(instance->name), instance->name_depth, found.value};
+}
 
 Value& Evaluator::place(const syntax::Slot& slot) {
   if (slot.global) {
@@ -51,7 +77,7 @@ void Evaluator::assign(const Expr& target, const Value& value) {
   } else if (const auto* access = syntax::as<syntax::Attribute>(&target)) {
     const Value object = evaluate(*access->object);
     execution_.move_to(target.span);
-    set_attribute(object, access->name, value);
+    assign_attribute(*access, object, value);
   } else {
     execution_.move_to(target.span);
     unpack(std::get<syntax::Display>(target.node).items, value);
@@ -62,25 +88,31 @@ void Evaluator::assign_item(const syntax::Subscript& target, const Value& contai
                             const Value& value) {
   set_item(container, index, value);
   const bool into_array = container.is(Kind::array);
-  if (!into_array && value.object() == nullptr && !value.has_origin()) return;
-  std::string name = spelled_container(target.object);
-  if (!name.empty() && !into_array) {
-    name = element_name(name, container.is(Kind::list) && index.is_integer()
-                                  ? position_in(index, length(container), "list")
-                                  : index);
+  if (!into_array && !can_be_named(value)) return;
+  Spelled place = spelled(target.object);
+  if (!place.name.empty() && !into_array) {
+    const bool from_end = container.is(Kind::list) && index.is_integer() && index.integer() < 0;
+    place.name =
+        element_name(place.name, from_end ? Value(index.integer() + std::ssize(container.items())) : index);
   }
-  if (!name.empty()) bind(execution_, execution_.trace.intern(name), into_array ? container : value);
+  place.value = into_array ? container : value;
+  bind(execution_, place);
+}
+
+void Evaluator::assign_attribute(const syntax::Attribute& target, const Value& object, const Value& value) {
+  set_attribute(object, target.name, value);
+  if (!can_be_named(value)) return;
+  const Spelled owner = spelled(target.object);
+  if (!owner.name.empty()) bind(execution_, {owner.name + "." + target.name, owner.depth, value});
 }
 
 // `layers.append(w)` names `w` as an assignment to that element would.
 void Evaluator::note_append(const syntax::Call& written, const Value& appended) {
   const auto* method = syntax::as<syntax::Attribute>(written.callee);
-  if (method == nullptr || method->name != "append") return;
-  const std::string name = spelled_container(method->object);
-  if (name.empty()) return;
-  const Value list = evaluate(*method->object);
-  if (list.is(Kind::list))
-    bind(execution_, execution_.trace.intern(element_name(name, length(list) - 1)), appended);
+  if (method == nullptr || method->name != "append" || !can_be_named(appended)) return;
+  const Spelled list = spelled(method->object);
+  if (list.value.is(Kind::list))
+    bind(execution_, {element_name(list.name, std::ssize(list.value.items()) - 1), list.depth, appended});
 }
 
 void Evaluator::unpack(const std::vector<Expr*>& targets, const Value& value) {
@@ -147,7 +179,7 @@ Evaluator::Jump Evaluator::run(const syntax::AugmentedAssign& statement, const S
   } else if (const auto* access = syntax::as<syntax::Attribute>(statement.target)) {
     const Value object = evaluate(*access->object);
     execution_.move_to(statement.target->span);
-    set_attribute(object, access->name, updated(attribute(object, access->name)));
+    assign_attribute(*access, object, updated(attribute(object, access->name)));
   } else {
     assign(*statement.target, updated(evaluate(*statement.target)));
   }

@@ -9,9 +9,9 @@ namespace whygrad::dsl {
 namespace {
 
 // Gives a comprehension's elements one at a time; for a dict, as pairs.
-class Generator {
+class Elements {
  public:
-  Generator(Execution& execution, const syntax::Expr& expr, Evaluator body, Stream outermost)
+  Elements(Execution& execution, const syntax::Expr& expr, Evaluator body, Stream outermost)
       : execution_(execution),
         syntax_(std::get<syntax::Comprehension>(expr.node)),
         body_(std::move(body)),
@@ -64,7 +64,7 @@ Value Evaluator::value_of(const syntax::Comprehension& comprehension, const Expr
   Stream outermost = items_of(*comprehension.clauses.front().iterable);
   Evaluator body(module_, comprehension.layout, {}, capture(comprehension.layout));
   Value generator =
-      make<Iterator>("types.generator", Generator(execution_, expr, std::move(body), std::move(outermost)));
+      make<Iterator>("types.generator", Elements(execution_, expr, std::move(body), std::move(outermost)));
   if (comprehension.kind == syntax::Collection::generator) return generator;
 
   execution_.move_to(expr.span);

@@ -1,7 +1,13 @@
 #include "importers/dsl/interpreter/evaluator.hpp"
 
+#include "importers/dsl/interpreter/generator.hpp"
+#include "importers/dsl/interpreter/naming.hpp"
 #include "importers/dsl/runtime/errors.hpp"
+#include "importers/dsl/runtime/exception.hpp"
 #include "importers/dsl/runtime/library_object.hpp"
+#include "importers/dsl/runtime/protocol.hpp"
+#include "importers/dsl/runtime/real_attributes.hpp"
+#include "importers/dsl/syntax/advice.hpp"
 
 namespace whygrad::dsl {
 namespace {
@@ -28,22 +34,43 @@ std::string help_for_name(const std::string& name, const Module& module) {
   return suggestion(name, known);
 }
 
+// `sys.exit()` or `sys.exit(0)`.
+bool is_normal_exit(const Value& exception) {
+  if (!is_instance(exception, "SystemExit")) return false;
+  const std::string status = exception.object()->str();
+  return status.empty() || status == "0" || status == "None";
+}
+
 }  // namespace
 
 Module::Module(Execution& execution)
     : execution(execution),
       globals(execution.program.globals.size(), Value::unset()),
+      generators(std::make_unique<Generators>(*this)),
       built_ins_(globals),
       symbols_(execution.program.tree->expression_count(), trace::Symbol::empty) {}
+
+Module::~Module() { generators->unwind_all(); }
+
+void Module::run() {
+  try {
+    const std::optional<Caught> caught =
+        attempt([&] { Evaluator(*this).execute(execution.program.tree->body); });
+    if (caught && !is_normal_exit(caught->exception)) caught->rethrow();
+    generators->close_all();
+  } catch (Error& error) {
+    error.help = syntax::with_file_name(std::move(error.help), execution.program.name);
+    settle_variable_names(execution);
+    throw;
+  }
+  settle_variable_names(execution);
+}
 
 const Value& Module::built_in(int slot) {
   if (built_ins_[slot].is_set()) return built_ins_[slot];
   const std::string& name = execution.program.globals[slot];
   if (const Library::Entry* entry = visible_entry(name)) return built_ins_[slot] = evaluate_entry(*entry);
-  for (const char* outside :
-       {"open", "input", "eval", "exec", "compile", "__import__", "globals", "locals", "complex"}) {
-    if (name == outside) throw unsupported(fmt::format("`{}`", name));
-  }
+  if (is_python_builtin(name)) throw unsupported(fmt::format("`{}`", name));
   throw Error("NameError", fmt::format("name `{}` is not defined", name), help_for_name(name, *this));
 }
 

@@ -1,15 +1,27 @@
 #pragma once
 
+#include <memory>
+
 #include "importers/dsl/runtime/execution.hpp"
 #include "importers/dsl/runtime/value.hpp"
 #include "importers/dsl/syntax/tree.hpp"
 
 namespace whygrad::dsl {
 
+class GeneratorFrame;
+class Generators;
+struct Spelled;
+
 // What all the code of one run shares.
 class Module {
  public:
   explicit Module(Execution& execution);
+  ~Module();
+  Module(const Module&) = delete;
+  Module& operator=(const Module&) = delete;
+
+  // Runs the program to its end, or throws what ended it.
+  void run();
 
   // The global in this slot, or else the built-in of its name. Throws NameError.
   const Value& global(int slot) { return globals[slot].is_set() ? globals[slot] : built_in(slot); }
@@ -20,6 +32,8 @@ class Module {
   Values globals;
   Value handled;  // the exception of the innermost `except` block that is running
   tensor::Provocation* met_by_check = nullptr;  // set while the condition of a model's own check is evaluated
+  std::unique_ptr<Generators> generators;
+  bool has_abandoned_generators = false;
 
  private:
   const Value& built_in(int slot);
@@ -52,6 +66,7 @@ class Evaluator {
   // A comprehension's loop, or a `for`, is named after its first variable.
   trace::Symbol loop_name(const syntax::Expr& target);
 
+  void yield_to(GeneratorFrame& generator) { generator_ = &generator; }
   Value take_result() { return std::move(result_); }
 
  private:
@@ -94,6 +109,8 @@ class Evaluator {
 
   // assignment.cpp
   Value& place(const syntax::Slot& slot);
+  Spelled spelled(const Expr* written);
+  void assign_attribute(const syntax::Attribute& target, const Value& object, const Value& value);
   void unpack(const std::vector<Expr*>& targets, const Value& value);
   void assign_item(const syntax::Subscript& target, const Value& container, const Value& index,
                    const Value& value);
@@ -118,6 +135,7 @@ class Evaluator {
   Jump run(const syntax::Declare&, const Span&) { return Jump::none; }
   Jump run(const syntax::Break&, const Span&) { return Jump::break_loop; }
   Jump run(const syntax::Continue&, const Span&) { return Jump::continue_loop; }
+  Jump run(const syntax::Unsupported& statement, const Span& span);
   Jump run(const syntax::Evaluate& statement, const Span& span);
   Jump run(const syntax::Return& statement, const Span& span);
   Jump run(const syntax::Raise& statement, const Span& span);
@@ -130,6 +148,7 @@ class Evaluator {
   Execution& execution_;
   Values locals_;
   Value result_;
+  GeneratorFrame* generator_ = nullptr;                                // if this is the body of one
   tensor::Provocation met_before_raise_ = tensor::Provocation::other;  // by the `if` around the next `raise`
 };
 

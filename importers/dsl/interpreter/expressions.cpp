@@ -4,6 +4,7 @@
 #include "importers/dsl/builtins/format.hpp"
 #include "importers/dsl/interpreter/evaluator.hpp"
 #include "importers/dsl/interpreter/function.hpp"
+#include "importers/dsl/interpreter/generator.hpp"
 #include "importers/dsl/runtime/class_object.hpp"
 #include "importers/dsl/runtime/dict.hpp"
 #include "importers/dsl/runtime/errors.hpp"
@@ -253,9 +254,10 @@ Value Evaluator::value_of(const syntax::Class& definition, const Expr& expr) {
   return decorated(made, decorators, definition.decorators);
 }
 
-Value Evaluator::value_of(const syntax::Yield&, const Expr& expr) {
+Value Evaluator::value_of(const syntax::Yield& yield, const Expr& expr) {
+  Value value = evaluate_or_none(yield.value);
   execution_.move_to(expr.span);
-  throw unsupported("`yield`");
+  return yield.delegates ? generator_->yield_from(value) : generator_->yield(std::move(value));
 }
 
 }  // namespace whygrad::dsl

@@ -1,7 +1,9 @@
 #include "importers/dsl/interpreter/function.hpp"
 
+#include "importers/dsl/interpreter/generator.hpp"
 #include "importers/dsl/interpreter/naming.hpp"
 #include "importers/dsl/runtime/classes.hpp"
+#include "importers/dsl/runtime/dict.hpp"
 
 namespace whygrad::dsl {
 namespace {
@@ -47,9 +49,21 @@ Value Function::attribute(const std::string& name) {
   if (name == "__name__") return syntax_.name;
   if (name == "__qualname__") return syntax_.qualified_name;
   if (name == "__module__") return "__main__";
+  if (name == "__defaults__" || name == "__kwdefaults__") return defaults(name == "__kwdefaults__");
   if (name != "__doc__") return Value::unset();
   const syntax::StringLiteral* text = syntax::docstring(syntax_.body);
   return text != nullptr ? Value(text->value) : Value();
+}
+
+Value Function::defaults(bool of_keyword_only) const {
+  std::vector<Keyword> given;
+  for (std::size_t index = 0; index < defaults_.size(); ++index) {
+    const Signature::Parameter& parameter = signature_.parameters[index];
+    if (defaults_[index].is_set() && (parameter.passing == Signature::Passing::by_keyword) == of_keyword_only)
+      given.push_back({parameter.name, defaults_[index]});
+  }
+  if (given.empty()) return {};
+  return of_keyword_only ? make_dict(given) : make_tuple(dict_of(make_dict(given)).values());
 }
 
 void Function::set_attribute(const std::string& name, const Value& value) {
@@ -72,9 +86,11 @@ Value Function::call(Arguments arguments) {
       bind(execution, execution.trace.intern(syntax_.parameters[index].name), values[index]);
   }
   Evaluator body(module_, syntax_.layout, std::move(values), captured_);
-  body.execute(syntax_.body);
+  if (!syntax_.generator) body.execute(syntax_.body);
   activation.finish();
-  return body.take_result();
+  if (!syntax_.generator) return body.take_result();
+  return make<Generator>(std::allocate_shared<GeneratorFrame>(Charged<GeneratorFrame>(), module_, definition_,
+                                                              name, std::move(body)));
 }
 
 }  // namespace whygrad::dsl

@@ -23,6 +23,8 @@ class Function final : public Object {
   Value call(Arguments arguments) override;
 
  private:
+  Value defaults(bool of_keyword_only) const;
+
   Module& module_;
   const syntax::Expr& definition_;
   const syntax::Function& syntax_;

@@ -1,4 +1,5 @@
 #include "importers/dsl/interpreter/evaluator.hpp"
+#include "importers/dsl/interpreter/generator.hpp"
 #include "importers/dsl/runtime/classes.hpp"
 #include "importers/dsl/runtime/errors.hpp"
 #include "importers/dsl/runtime/exception.hpp"
@@ -14,9 +15,14 @@ Evaluator::Jump Evaluator::execute(const syntax::Block& block) {
     execution_.step();
     const Jump jump =
         std::visit([&](const auto& node) { return run(node, statement->span); }, statement->node);
+    if (module_.has_abandoned_generators) module_.generators->close_abandoned();
     if (jump != Jump::none) return jump;
   }
   return Jump::none;
+}
+
+Evaluator::Jump Evaluator::run(const syntax::Unsupported& statement, const Span&) {
+  throw unsupported(statement.feature);
 }
 
 Evaluator::Jump Evaluator::run(const syntax::Evaluate& statement, const Span&) {

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "importers/dsl/modules/classes/classes.hpp"
 #include "importers/dsl/modules/deque.hpp"
 #include "importers/dsl/runtime/dict.hpp"
 #include "importers/dsl/runtime/errors.hpp"
@@ -91,6 +92,7 @@ void add_modules(const Table& library) {
   add_dicts_of_collections(Table(modules, "collections"));
   add_typing(Table(modules, "typing"));
   add_string_constants(Table(modules, "string"));
+  add_class_modules(library);
   add_system(library);
   add_reporting(library);
   // What a script does with a time before it prints it.

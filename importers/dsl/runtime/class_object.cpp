@@ -9,6 +9,7 @@
 #include "importers/dsl/runtime/instances.hpp"
 #include "importers/dsl/runtime/library_object.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
+#include "importers/dsl/runtime/real_attributes.hpp"
 
 namespace whygrad::dsl {
 namespace {
@@ -107,9 +108,11 @@ Class::Class(std::string qualified, Values base_classes, Value members)
       members_(std::move(members)) {
   append_linearized(order, bases);
   native_base = native_base_in(order);
-  for (const Value& base : bases) {
-    const auto* type = base.as<Class>();
-    if (type != nullptr && derives_from(type->metaclass, *metaclass)) metaclass = type->metaclass;
+  for (const Ancestor& ancestor : order) {
+    const Library::Entry* wanted = ancestor.program != nullptr
+                                       ? ancestor.program->metaclass
+                                       : find_member(ancestor.native, "__metaclass__");
+    if (derives_from(wanted, *metaclass)) metaclass = wanted;
   }
 }
 
@@ -143,6 +146,9 @@ Value Class::attribute(const std::string& member) {
     return make_tuple(std::move(classes));
   }
   const Member found = find(member);
+  if (!found.program.is_set() && found.native == nullptr &&
+      real_presence(native_base, member) == Presence::possible)
+    return native_special_method(Value::unset(), member);
   if (found.native != nullptr) return class_member(*found.native, Value(this));
   return bind_member(found.program, Value::unset(), Value(this));
 }
@@ -210,6 +216,8 @@ Value make_class(std::string qualified_name, Values bases, Value members, std::v
                                                 : find_attribute(value, "__set_name__");
     if (hook.is_set()) call(hook, {made, member});
   }
+  if (const Library::Entry* prepare = find_member(type.metaclass, "__init__"))
+    call(evaluate_entry(*prepare, made), {});
   const Class::Member hook = type.find("__init_subclass__", 1);
   call(hook.native != nullptr ? class_member(*hook.native, made)
                               : bind_member(hook.program, Value::unset(), made),

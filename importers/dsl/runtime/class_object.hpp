@@ -56,8 +56,8 @@ class Class final : public Object {
   const Values bases;
   std::vector<Ancestor> order;                  // from this class to `object`
   const Library::Entry* native_base = nullptr;  // which allocates the instances
-  // `type`, or a native class derived from it, whose `__call__`, `__iter__`, `__len__` and `__getitem__`
-  // apply to this class.
+  // `type`, or a native class derived from it, which a native base names by its member `__metaclass__`. Its
+  // `__init__`, `__call__`, `__repr__`, `__iter__`, `__len__` and `__getitem__` apply to this class.
   const Library::Entry* metaclass = nullptr;
   std::vector<Annotation> annotations;
 

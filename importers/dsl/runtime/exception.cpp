@@ -10,7 +10,6 @@
 #include "importers/dsl/runtime/sequences.hpp"
 
 namespace whygrad::dsl {
-namespace {
 
 void add_exception(const Table& library, const std::string& path, const char* base) {
   library.add_class(path, base);
@@ -18,8 +17,6 @@ void add_exception(const Table& library, const std::string& path, const char* ba
     return make<Exception>(type.path, given.positional);
   });
 }
-
-}  // namespace
 
 std::string Exception::repr() const {
   return fmt::format("{}({})", type_name(Value(const_cast<Exception*>(this))), join_reprs(arguments));
@@ -74,7 +71,7 @@ Value make_exception(const Error& error) {
 Caught::Caught(const Error& error) : exception(make_exception(error)), thrown(std::current_exception()) {
   Execution& execution = Execution::current();
   fault = std::exchange(execution.fault, trace::FrameId::none);
-  if (fault == trace::FrameId::none && !execution.context.rehearsing()) fault = execution.frame();
+  if (fault == trace::FrameId::none && !execution.discards_changes()) fault = execution.frame();
 }
 
 void Caught::rethrow() const {
@@ -89,6 +86,13 @@ Value unless_raises(std::string_view path, const std::function<Value()>& work) {
   return result;
 }
 
+Value item_or_stop(Iterator& iterator, Value item) {
+  if (item.is_set()) return item;
+  const Value result = iterator.take_result();
+  throw Raised(Error("StopIteration", "the iterator has no more items"),
+               make<Exception>("StopIteration", result.is_none() ? Values() : Values{result}));
+}
+
 void add_exceptions(const Table& library) {
   const auto add = [&](const char* base, std::initializer_list<const char*> names,
                        const std::string& module = "") {
@@ -99,7 +103,7 @@ void add_exceptions(const Table& library) {
     args.self<Exception>().set_attribute("args", args[1]);
     return Value();
   });
-  add("BaseException", {"Exception", "GeneratorExit", "KeyboardInterrupt"});
+  add("BaseException", {"Exception", "GeneratorExit", "KeyboardInterrupt", "SystemExit"});
   add("Exception",
       {"ArithmeticError", "AssertionError", "AttributeError", "ImportError", "LookupError", "MemoryError",
        "NameError", "OSError", "RuntimeError", "StopIteration", "TypeError", "ValueError"});
@@ -107,6 +111,10 @@ void add_exceptions(const Table& library) {
   add("ImportError", {"ModuleNotFoundError"});
   add("LookupError", {"IndexError", "KeyError"});
   add("NameError", {"UnboundLocalError"});
+  add("OSError", {"FileExistsError", "FileNotFoundError", "PermissionError", "TimeoutError"});
+  library.alias("IOError", "OSError");
+  add("Exception", {"Warning"});
+  add("Warning", {"DeprecationWarning", "FutureWarning", "RuntimeWarning", "UserWarning"});
   add("RuntimeError", {"NotImplementedError", "RecursionError"});
   add("ValueError", {"LinAlgError"}, "np.linalg.");
   add("TypeError", {"OperatorNotAllowedInGraphError"}, "tf.errors.");

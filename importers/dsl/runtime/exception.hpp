@@ -7,6 +7,8 @@
 
 namespace whygrad::dsl {
 
+class Iterator;
+
 // An exception as the model sees it. In flight it is an Error.
 class Exception final : public Object {
  public:
@@ -66,6 +68,10 @@ std::optional<Caught> attempt(const Work& work) {
 // What `work` gives, or unset if it raises an exception of the class at `path`.
 Value unless_raises(std::string_view path, const std::function<Value()>& work);
 
+// What `next` gives: the item, or if that is unset, the iterator's `StopIteration` is thrown.
+Value item_or_stop(Iterator& iterator, Value item);
+
+void add_exception(const Table& library, const std::string& path, const char* base);
 void add_exceptions(const Table& library);
 
 }  // namespace whygrad::dsl

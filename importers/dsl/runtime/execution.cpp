@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include "engine/trace/text.hpp"
+#include "importers/dsl/runtime/fiber.hpp"
 #include "importers/dsl/syntax/utf8.hpp"
 
 namespace whygrad::dsl {
@@ -26,7 +27,7 @@ Execution::Execution(const Program& program, const RunOptions& options, autodiff
       context(context),
       trace(context.trace()),
       heap_(heap),
-      stack_(stack),
+      stack_floor_(stack.floor()),
       sources_(program, trace) {
   current_execution = this;
   context.set_frame_hook([this] { return frame(); });
@@ -49,6 +50,10 @@ void Execution::check_limits() {
     throw tensor::Refusal(refusal);
   }
   next_check_ = steps_ + steps_between_checks;
+}
+
+void Execution::deepen_stack() const {
+  if (fiber_ == nullptr || !fiber_->deepen()) refuse_depth();
 }
 
 void Execution::refuse_depth() const {
@@ -94,7 +99,7 @@ ActivationGuard::ActivationGuard(Execution& execution, trace::Symbol function, c
 }
 
 ActivationGuard::~ActivationGuard() {
-  if (!finished_ && execution_.fault == trace::FrameId::none && !execution_.context.rehearsing()) {
+  if (!finished_ && execution_.fault == trace::FrameId::none && !execution_.discards_changes()) {
     execution_.fault = execution_.frame();
   }
   execution_.top_ = activation_.caller;
@@ -103,15 +108,15 @@ ActivationGuard::~ActivationGuard() {
 LazyScope::LazyScope(Execution& execution, trace::Symbol function, const trace::Span* definition)
     : execution_(execution),
       outer_(std::exchange(execution.innermost_scope_, this)),
-      activation_(*execution.top_),
-      site_(activation_.site),
+      activation_(execution.top_),
+      site_(activation_->site),
       definition_(definition),
       name_(function) {}
 
 LazyScope::LazyScope(Execution& execution, Loop& loop)
     : execution_(execution),
       outer_(execution.innermost_scope_),
-      activation_(*execution.top_),
+      activation_(execution.top_),
       site_(loop.header),
       loop_(&loop),
       pass_(loop.passes++) {
@@ -134,7 +139,7 @@ void LazyScope::open_call() {
   guard_.emplace(trace::Scope{
       .kind = trace::ScopeKind::function,
       .name = name_,
-      .frame = execution_.frame_at(activation_, *site_),
+      .frame = execution_.frame_at(*activation_, *site_),
       .declared = definition_ != nullptr ? execution_.frame_at(execution_.module_, *definition_)
                                          : trace::FrameId::none,
   });
@@ -143,7 +148,7 @@ void LazyScope::open_call() {
 // A generator's passes are far apart, so the loop's scope is never entered: each pass is hung below it.
 void LazyScope::open_pass() {
   trace::Trace& trace = execution_.trace;
-  const trace::FrameId header = execution_.frame_at(activation_, *site_);
+  const trace::FrameId header = execution_.frame_at(*activation_, *site_);
   const trace::ScopeId around = execution_.context.scope();
   if (loop_->scope == trace::ScopeId::none) {
     loop_->scope = trace.scopes.add(

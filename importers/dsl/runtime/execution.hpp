@@ -15,6 +15,7 @@ namespace syntax {
 struct Call;
 }
 
+class Fiber;
 class LazyScope;
 
 // One level of the model's call stack.
@@ -52,8 +53,9 @@ class Execution {
     if (steps_ >= next_check_) check_limits();
   }
   void check_stack() const {
-    if (stack_.nearly_full()) refuse_depth();
+    if (reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0)) < stack_floor_) deepen_stack();
   }
+  int depth() const { return depth_; }
 
   void move_to(const trace::Span& site) { top_->site = &site; }
   const trace::Span& site() const { return *top_->site; }
@@ -87,15 +89,18 @@ class Execution {
  private:
   friend class ActivationGuard;
   friend class DepthGuard;
+  friend class Fiber;
   friend class LazyScope;
   friend class OpGuard;
 
   void check_limits();
+  void deepen_stack() const;
   [[noreturn]] void refuse_depth() const;
   trace::FrameId frame_at(Activation& activation, const trace::Span& site);
 
   const Heap& heap_;
-  const DeepStack& stack_;
+  std::uintptr_t stack_floor_;
+  Fiber* fiber_ = nullptr;  // null on the run's own stack
   SourceMap sources_;
   trace::Span start_{1, 1, 1, 1};
   Activation module_{.site = &start_};
@@ -157,6 +162,7 @@ class LazyScope {
   LazyScope& operator=(const LazyScope&) = delete;
 
  private:
+  friend class Fiber;
   friend class OpGuard;
 
   void open();
@@ -165,7 +171,7 @@ class LazyScope {
 
   Execution& execution_;
   LazyScope* outer_;
-  Activation& activation_;
+  Activation* activation_;
   const trace::Span* site_;
   const trace::Span* definition_ = nullptr;
   trace::Symbol name_ = trace::Symbol::empty;

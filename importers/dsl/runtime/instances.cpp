@@ -11,6 +11,7 @@
 #include "importers/dsl/runtime/execution.hpp"
 #include "importers/dsl/runtime/library_object.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
+#include "importers/dsl/runtime/real_attributes.hpp"
 #include "importers/dsl/runtime/sequences.hpp"
 
 namespace whygrad::dsl {
@@ -74,7 +75,12 @@ Value read_native_attribute(const Value& object, const std::string& name) {
   const Library::Entry* owner = standard_library().find(class_path(object));
   if (const Library::Entry* member = find_member(owner, name)) return evaluate_entry(*member, object);
   if (name == "__class__" && owner != nullptr) return make<LibraryObject>(*owner);
-  return name == "__call__" && is_callable(object) ? native_special_method(object, name) : Value::unset();
+  if (name == "__call__")
+    return object.object() != nullptr && object.object()->callable() ? native_special_method(object, name)
+                                                                     : Value::unset();
+  const bool special = object.object() != nullptr && name.starts_with("__") &&
+                       real_presence(owner, name) == Presence::possible;
+  return special ? native_special_method(object, name) : Value::unset();
 }
 
 Value read_instance_attribute(const Value& object, const std::string& name) {
@@ -85,8 +91,9 @@ Value read_instance_attribute(const Value& object, const std::string& name) {
   if (Value stored = stored_attribute(self, name); stored.is_set()) return stored;
   if (member.program.is_set()) return bind_member(member.program, object, type);
   if (name == "__class__") return type;
-  if (Value native = read_native_attribute(object, name); native.is_set()) return native;
-  return member.native != nullptr ? evaluate_entry(*member.native, object) : Value::unset();
+  if (Value own = self.attribute(name); own.is_set()) return own;
+  return member.native != nullptr ? evaluate_entry(*member.native, object)
+                                  : read_native_attribute(object, name);
 }
 
 // Without a `__dict__` anywhere in its ancestry, an object takes only the attributes that `__slots__` list.
@@ -159,7 +166,11 @@ Value bind_member(const Value& member, const Value& instance, const Value& owner
 Value read_attribute(const Value& object, const std::string& name) {
   if (!has_program_class(object)) return read_native_attribute(object, name);
   if (!overrides(*object.object(), "__getattr__")) return read_instance_attribute(object, name);
-  const Value found = unless_raises("AttributeError", [&] { return read_instance_attribute(object, name); });
+  const Value found = unless_raises("AttributeError", [&] {
+    Value own = read_instance_attribute(object, name);
+    if (!own.is_set()) require_really_missing(object, name);
+    return own;
+  });
   return found.is_set() ? found : call_override(object, "__getattr__", {name});
 }
 

@@ -2,9 +2,11 @@
 
 #include "importers/dsl/runtime/class_object.hpp"
 #include "importers/dsl/runtime/classes.hpp"
+#include "importers/dsl/runtime/closure.hpp"
 #include "importers/dsl/runtime/errors.hpp"
 #include "importers/dsl/runtime/instances.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
+#include "importers/dsl/runtime/real_attributes.hpp"
 #include "importers/dsl/syntax/advice.hpp"
 
 namespace whygrad::dsl {
@@ -27,7 +29,8 @@ std::string function_elsewhere(const std::string& root, const std::string& name)
   return {};
 }
 
-std::string help_for_attribute(const Value& object, const std::string& name) {
+// The likeliest spelling, or empty.
+std::string hint_for_attribute(const Value& object, const std::string& name) {
   const auto* named = object.as<LibraryObject>();
   const bool of_tensorflow = object.is_framework_tensor();
   if (of_tensorflow && (name == "T" || name == "astype"))
@@ -40,8 +43,26 @@ std::string help_for_attribute(const Value& object, const std::string& name) {
   if (!help.empty()) return help;
   const Library::Entry* owner =
       named != nullptr ? &named->entry : standard_library().find(class_path(object));
-  return suggestion(name, member_names(owner),
-                    fmt::format("if it exists in Python, {}", syntax::use_recorder));
+  std::vector<std::string> names = member_names(owner);
+  if (object.object() == nullptr) return suggestion(name, std::move(names));
+  for (const Keyword& stored : stored_attributes(*object.object())) names.push_back(stored.name);
+  const Class* type = object.as<Class>() != nullptr ? object.as<Class>() : program_class(*object.object());
+  for (const Class::Ancestor& ancestor : type != nullptr ? type->order : std::vector<Class::Ancestor>()) {
+    if (ancestor.program == nullptr) continue;
+    for (const Value& member : ancestor.program->members().keys()) names.push_back(str(member));
+  }
+  return suggestion(name, std::move(names));
+}
+
+// The native class whose real counterpart decides what the object lacks.
+const Library::Entry* native_class_behind(const Value& object) {
+  if (const auto* type = object.as<Class>()) return type->native_base;
+  const auto* named = object.as<LibraryObject>();
+  if (named != nullptr) return &named->entry;
+  const Library::Entry* type = standard_library().find(class_path(object));
+  const Library::Entry* exceptions = standard_library().find("BaseException");
+  // Every exception has the same attributes, but for those of a few families, which the row includes.
+  return derives_from(type, *exceptions) ? exceptions : type;
 }
 
 }  // namespace
@@ -77,13 +98,28 @@ Value evaluate_entry(const Library::Entry& entry, const Value& receiver) {
                             {receiver.is_set() ? Values{receiver} : Values{}});
 }
 
-void throw_missing_attribute(const Value& object, const std::string& name) {
+void require_really_missing(const Value& object, const std::string& name) {
+  const Library::Entry* type = native_class_behind(object);
+  const bool of_metaclass =
+      is_class(object) && real_presence(standard_library().find("type"), name) != Presence::absent;
+  const bool of_instances = object.object() != nullptr && object.object()->instance() != nullptr &&
+                            (name == "__annotations__" || name == "__weakref__");
+  if (real_presence(type, name) == Presence::absent && !of_metaclass && !of_instances) return;
   const auto* named = object.as<LibraryObject>();
-  Error missing("AttributeError",
-                named != nullptr
-                    ? fmt::format("`{}.{}` is unknown to `whygrad check`", public_path(named->entry), name)
-                    : fmt::format("'{}' object has no attribute '{}'", type_name(object), name),
-                help_for_attribute(object, name));
+  throw engine_limit(
+      "AttributeError",
+      named != nullptr ? fmt::format("`{}.{}` is unknown to `whygrad check`", public_path(named->entry), name)
+                       : fmt::format("the attribute `{}` of a '{}' object is unknown to `whygrad check`",
+                                     name, type_name(object)),
+      real_presence(type, name) == Presence::unknown ? hint_for_attribute(object, name) : "");
+}
+
+void throw_missing_attribute(const Value& object, const std::string& name) {
+  require_really_missing(object, name);
+  const std::string owner = is_class(object) ? fmt::format("type object '{}'", name_of_function(object))
+                                             : fmt::format("'{}' object", type_name(object));
+  Error missing("AttributeError", fmt::format("{} has no attribute '{}'", owner, name),
+                hint_for_attribute(object, name));
   if (object.is_framework_tensor() && name.starts_with("assign"))
     missing.help = "only a `tf.Variable` can be assigned to, and this is a plain tensor";
   if (name.starts_with("assign")) missing.provocation = tensor::Provocation::not_a_variable;
@@ -91,12 +127,15 @@ void throw_missing_attribute(const Value& object, const std::string& name) {
 }
 
 void throw_missing_inherited(const Class& type, const std::string& name) {
-  if (type.native_base == type.order.back().native)
+  if (real_presence(type.native_base, name) == Presence::absent)
     throw error("AttributeError", "'super' object has no attribute '{}'", name);
   throw unsupported(fmt::format("`{}.{}`", public_path(*type.native_base), name));
 }
 
 void throw_unassignable_attribute(const Value& object, const std::string& name) {
+  if (real_presence(native_class_behind(object), "__dict__") != Presence::absent)
+    throw unsupported(
+        fmt::format("an assignment to the attribute `{}` of a '{}' object", name, type_name(object)));
   throw error("AttributeError", "cannot set attribute '{}' of a '{}' object", name, type_name(object));
 }
 
@@ -118,11 +157,21 @@ Value LibraryObject::attribute(const std::string& name) {
   if (name == "__name__" || name == "__qualname__") return short_name(entry);
   const Library::Entry* fallback = entry.class_name.empty() ? find_member(&entry, "__getattr__") : nullptr;
   if (fallback != nullptr && !name.starts_with("__")) return dsl::call(evaluate_entry(*fallback), {name});
-  return entry.derivable ? native_special_method(Value::unset(), name) : Value::unset();
+  return entry.derivable && real_presence(&entry, name) == Presence::possible
+             ? native_special_method(Value::unset(), name)
+             : Value::unset();
 }
 
 void LibraryObject::set_attribute(const std::string& name, const Value&) {
   throw unsupported(fmt::format("an assignment to `{}.{}`", public_path(entry), name));
+}
+
+// TensorFlow's functions are Python's, and so become methods in a class, as those of `dict` and `list` do.
+Value LibraryObject::bound_to(const Value& instance, const Value&) {
+  const bool binds = entry.convention == Convention::tensorflow || entry.path.starts_with("dict.") ||
+                     entry.path.starts_with("list.") || entry.path.starts_with("object.");
+  const bool unbound_function = entry.native != nullptr && entry.class_name.empty() && !receiver_.is_set();
+  return binds && unbound_function && instance.is_set() ? make<Method>(Value(this), instance) : Value(this);
 }
 
 // `list[int]`

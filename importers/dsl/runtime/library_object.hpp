@@ -19,6 +19,7 @@ class LibraryObject final : public Object {
   Value call(Arguments arguments) override;
   const Signature* call_signature() override;
   void set_attribute(const std::string& name, const Value& value) override;
+  Value bound_to(const Value& instance, const Value& owner) override;
   Value item(const Value& index) override;
   bool equals(const Value& other) const override;
   std::size_t hash() const override { return std::hash<std::string_view>()(entry.class_name); }
@@ -42,6 +43,8 @@ std::string_view public_path(const Library::Entry& entry);
 // What naming the entry gives: a constant's or a property's value, or else a LibraryObject.
 Value evaluate_entry(const Library::Entry& entry, const Value& receiver = Value::unset());
 
+// For an attribute that was not found. Refuses it unless Python would not find it either.
+void require_really_missing(const Value& object, const std::string& name);
 // Says what is missing, with the likeliest cure.
 [[noreturn]] void throw_missing_attribute(const Value& object, const std::string& name);
 // The same for `super().name` in a method of `type`.

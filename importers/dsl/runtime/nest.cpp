@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "importers/dsl/runtime/classes.hpp"
 #include "importers/dsl/runtime/dict.hpp"
 #include "importers/dsl/runtime/errors.hpp"
 #include "importers/dsl/runtime/execution.hpp"
 #include "importers/dsl/runtime/operators.hpp"
+#include "importers/dsl/runtime/protocol.hpp"
 #include "importers/dsl/runtime/sequences.hpp"
 
 namespace whygrad::dsl::nest {
@@ -20,6 +22,10 @@ void append_leaves(const Value& structure, Values& leaves) {
 void require_same_count(std::size_t one, std::size_t other) {
   if (one == other) return;
   throw error("ValueError", "the structures differ: one has {} elements and the other {}", one, other);
+}
+
+Value of_same_class(const Value& structure, const Value& plain) {
+  return structure.object()->has_program_class() ? call(type_of(structure), {plain}) : plain;
 }
 
 }  // namespace
@@ -55,13 +61,12 @@ Value map(const Value& structure, const std::function<Value(const Value&)>& func
     dict_of(result).update(structure);
     for (const Value& key : sorted_keys(result))
       dict_of(result).put(key, map(dict_of(result).get(key), function));
-    return result;
+    return of_same_class(structure, result);
   }
   Values items = structure.items();
   for (Value& item : items) item = map(item, function);
-  if (const auto* named = structure.as<NamedTuple>())
-    return make_named_tuple(named->name, named->fields, std::move(items));
-  return make<Sequence>(structure.kind(), std::move(items));
+  if (const auto* named = structure.as<NamedTuple>()) return named->with_items(std::move(items));
+  return of_same_class(structure, make<Sequence>(structure.kind(), std::move(items)));
 }
 
 Value pack(const Value& structure, const Values& leaves) {

@@ -4,6 +4,7 @@
 
 #include "importers/dsl/runtime/errors.hpp"
 #include "importers/dsl/runtime/execution.hpp"
+#include "importers/dsl/runtime/instances.hpp"
 #include "importers/dsl/runtime/operators.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
 #include "importers/dsl/syntax/utf8.hpp"
@@ -43,7 +44,7 @@ Value Slice::attribute(const std::string& name) {
 }
 
 std::int64_t position_in(const Value& index, std::int64_t size, std::string_view container) {
-  if (!index.is_integer() && !index.is_tensor()) {
+  if (!has_program_class(index) && !index.is_integer() && !index.is_tensor()) {
     throw error("TypeError", "{} indices must be integers or slices, not {}", container, type_name(index));
   }
   const std::int64_t position = to_integer(index);
@@ -213,7 +214,20 @@ std::string NamedTuple::repr() const {
   return text + ")";
 }
 
+Value NamedTuple::with_items(Values other_items) const {
+  Value made = make<NamedTuple>(name, fields, std::move(other_items));
+  if (has_program_class()) made.object()->ensure_instance().type = instance()->type;
+  return made;
+}
+
+void NamedTuple::set_attribute(const std::string& field, const Value& value) {
+  if (std::find(fields.begin(), fields.end(), field) != fields.end())
+    throw Error("AttributeError", "can't set attribute");
+  Object::set_attribute(field, value);
+}
+
 Value NamedTuple::attribute(const std::string& field) {
+  if (field == "_fields") return make_tuple(values_of(fields));
   const auto found = std::find(fields.begin(), fields.end(), field);
   return found != fields.end() ? items[found - fields.begin()] : Value::unset();
 }
@@ -256,13 +270,17 @@ bool Range::equals(const Value& other) const {
 
 Value Iterator::next() {
   if (!stream_) return Value::unset();
+  Value value = advance(stream_);
+  if (!value.is_set()) stream_ = nullptr;
+  return value;
+}
+
+Value Iterator::advance(const Stream& stream) {
   if (running_) throw error("ValueError", "generator already executing");
   before_change();
   const DepthGuard depth;
   const autodiff::Guard<bool> running(running_, true);
-  Value value = stream_();
-  if (!value.is_set()) stream_ = nullptr;
-  return value;
+  return stream();
 }
 
 }  // namespace whygrad::dsl

@@ -86,8 +86,13 @@ class NamedTuple final : public Sequence {
   NamedTuple(std::string name, std::vector<std::string> fields, Values items)
       : Sequence(Kind::tuple, std::move(items)), name(std::move(name)), fields(std::move(fields)) {}
 
+  // Of the same class.
+  Value with_items(Values other_items) const;
+
+  std::string_view class_path() const override { return "types.namedtuple"; }
   std::string repr() const override;
   Value attribute(const std::string& field) override;
+  void set_attribute(const std::string& field, const Value& value) override;
 
   const std::string name;
   const std::vector<std::string> fields;
@@ -110,17 +115,23 @@ class Range final : public Object {
   std::int64_t stop_;
 };
 
-// A generator, or the result of `iter`, `zip` or `map`: it can be gone through once.
+// A generator expression, or the result of `iter`, `zip` or `map`: it can be gone through once.
 class Iterator : public Object {
  public:
   Iterator(std::string_view path, Stream stream) : path_(path), stream_(std::move(stream)) {}
 
   Value next();
+  // What `StopIteration` holds once it has ended.
+  virtual Value take_result() { return {}; }
 
   std::string_view class_path() const override { return path_; }
   Stream iterate() override {
     return [this] { return next(); };
   }
+
+ protected:
+  // `next`, with another way to get the item.
+  Value advance(const Stream& stream);
 
  private:
   std::string_view path_;

@@ -32,7 +32,8 @@ bool accepts_name(const Signature::Parameter& parameter) {
   return parameter.passing == Passing::either || parameter.passing == Passing::by_keyword;
 }
 
-Error unknown_keyword(const Signature& signature, std::string_view function, const std::string& keyword) {
+[[noreturn]] void throw_unknown_keyword(const Signature& signature, std::string_view function,
+                                        const std::string& keyword) {
   std::vector<std::string> names;
   std::string listed;
   for (const Signature::Parameter& parameter : signature.parameters) {
@@ -40,14 +41,19 @@ Error unknown_keyword(const Signature& signature, std::string_view function, con
     names.push_back(parameter.name);
     listed += fmt::format("{}`{}`", listed.empty() ? "it takes " : ", ", parameter.name);
   }
-  return {"TypeError", fmt::format("`{}` got an unexpected keyword argument `{}`", function, keyword),
-          suggestion(keyword, names, listed)};
+  if (signature.native) {
+    throw engine_limit("TypeError",
+                       fmt::format("`whygrad check` knows no argument `{}` of `{}`", keyword, function),
+                       suggestion(keyword, names));
+  }
+  throw Error("TypeError", fmt::format("`{}` got an unexpected keyword argument `{}`", function, keyword),
+              suggestion(keyword, names, listed));
 }
 
 }  // namespace
 
 Signature Signature::parse(std::string_view text) {
-  Signature signature;
+  Signature signature{.native = true};
   Passing plain = Passing::either;
   while (!text.empty()) {
     std::string_view part = without_spaces(text);
@@ -84,7 +90,7 @@ bool Signature::takes_keyword(std::string_view name) const {
 
 Signature Signature::bound() const {
   const bool has_receiver = !parameters.empty() && accepts_position(parameters.front());
-  return {{parameters.begin() + (has_receiver ? 1 : 0), parameters.end()}};
+  return {{parameters.begin() + (has_receiver ? 1 : 0), parameters.end()}, native};
 }
 
 Values Signature::match(std::string_view function, Arguments arguments) const {
@@ -97,6 +103,12 @@ Values Signature::match(std::string_view function, Arguments arguments) const {
     values.push_back(std::move(rest));
   } else if (values.size() > places) {
     const std::size_t receiver = function.starts_with('.') && places > 0 ? 1 : 0;
+    if (native) {
+      throw engine_limit("TypeError",
+                         fmt::format("`whygrad check` knows {} positional argument{} of `{}`, and it got {}",
+                                     places - receiver, places - receiver == 1 ? "" : "s", function,
+                                     values.size() - receiver));
+    }
     throw error("TypeError", "`{}` takes at most {} positional argument{} but got {}", function,
                 places - receiver, places - receiver == 1 ? "" : "s", values.size() - receiver);
   }
@@ -107,7 +119,7 @@ Values Signature::match(std::string_view function, Arguments arguments) const {
   for (Keyword& keyword : arguments.keywords) {
     const std::size_t position = find(keyword.name);
     if (position == parameters.size() || !accepts_name(parameters[position])) {
-      if (!open) throw unknown_keyword(*this, function, keyword.name);
+      if (!open) throw_unknown_keyword(*this, function, keyword.name);
       others.push_back(std::move(keyword));
     } else if (values[position].is_set()) {
       throw error("TypeError", "`{}` got multiple values for argument `{}`", function, keyword.name);

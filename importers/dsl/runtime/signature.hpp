@@ -37,6 +37,8 @@ struct Signature {
   Values match(std::string_view function, Arguments arguments) const;
 
   std::vector<Parameter> parameters;
+  // The real function may take more, so what does not fit is the engine's limit and no TypeError.
+  bool native = false;
 };
 
 }  // namespace whygrad::dsl

@@ -149,6 +149,9 @@ struct Signature;
 struct Instance {
   Value type;        // the program's class, or None
   Value attributes;  // `__dict__`
+  // What the program calls it, and at which depth of calls: see naming.hpp.
+  trace::Symbol name = trace::Symbol::empty;
+  int name_depth = 0;
 };
 
 // The base of everything but None and numbers. Methods and properties are Library entries below

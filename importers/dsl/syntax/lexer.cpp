@@ -77,8 +77,7 @@ class Lexer {
       indentation.wide += c == '\t' ? 8 - indentation.wide % 8 : 1;
       ++indentation.narrow;
     }
-    // A notebook's `%magic` and `!shell` lines mean nothing to the model.
-    if (code_.peek() == '#' || code_.peek() == '%' || code_.peek() == '!') code_.skip_to_line_end();
+    if (code_.peek() == '#') code_.skip_to_line_end();
     if (!code_.at_line_end()) {
       indent_to(indentation);
       tabs_seen_ = tabs_seen_ || indentation.has_tabs();

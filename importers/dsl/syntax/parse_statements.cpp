@@ -36,7 +36,9 @@ void Parser::statement(Block& block) {
         "line it up with the line above; copying often loses the first line's indentation");
   }
   if (sees("async")) refuse("`async`");
-  if (sees(TokenKind::name) && peek().text == "match" && peek(1).kind == TokenKind::name) refuse("`match`");
+  if (sees_match()) refuse("`match`");
+  if (sees(TokenKind::name) && peek().text == "type" && peek(1).kind == TokenKind::name)
+    refuse("`type` statements");
 
   if (sees("if")) return block.push_back(if_statement());
   if (sees("for")) return block.push_back(for_statement());
@@ -185,6 +187,7 @@ Stmt* Parser::try_statement() {
   if (!sees("except") && !sees("finally")) fail_expecting("`except` or `finally`");
   while (sees("except")) {
     const Token& clause = advance();
+    if (sees("*")) refuse("`except*`");
     attempt.handlers.push_back(
         {sees(":") ? nullptr : expression(), accept("as") ? name_target() : nullptr, suite(clause)});
   }
@@ -206,6 +209,7 @@ Stmt* Parser::definition() {
   expect("def");
   function.name = peek().text;
   Expr* target = name_target();
+  if (sees("[")) refuse("type parameters");
   expect("(");
   function.parameters = parameters(")");
   if (accept("->")) expression();
@@ -218,6 +222,7 @@ Stmt* Parser::class_definition(std::vector<Expr*> decorators) {
   const Token& opener = advance();
   Class defined{.name = peek().text, .decorators = std::move(decorators)};
   Expr* target = name_target();
+  if (sees("[")) refuse("type parameters");
   if (accept("(")) defined.bases = call(nullptr);
   const Span header = from(opener.span);
   defined.body = suite(opener);

@@ -7,6 +7,11 @@
 namespace whygrad::dsl::syntax {
 namespace {
 
+// It is no fault of the file, so what comes before it runs.
+struct UnsupportedSyntax : trace::InputError {
+  using InputError::InputError;
+};
+
 std::string describe(const Token& token) {
   switch (token.kind) {
     case TokenKind::string:
@@ -31,7 +36,11 @@ std::string describe(const Token& token) {
 }  // namespace
 
 Tree Parser::parse_module() {
-  while (!sees(TokenKind::end)) statement(tree_.body);
+  try {
+    while (!sees(TokenKind::end)) statement(tree_.body);
+  } catch (const UnsupportedSyntax& found) {
+    tree_.body.push_back(tree_.stmt(found.span, Unsupported{found.what()}));
+  }
   return std::move(tree_);
 }
 
@@ -77,8 +86,14 @@ void Parser::fail_expecting(const std::string& wanted, const std::string& help) 
   throw trace::InputError(fmt::format("expected {}, found {}", wanted, describe(peek())), peek().span, help);
 }
 
-void Parser::refuse(const std::string& feature) const {
-  throw trace::InputError(fmt::format("`whygrad check` does not run {}", feature), peek().span, use_recorder);
+void Parser::refuse(const std::string& feature) const { throw UnsupportedSyntax(feature, peek().span); }
+
+// `match` is a keyword only where it opens a block.
+bool Parser::sees_match() const {
+  if (!sees(TokenKind::name) || peek().text != "match") return false;
+  std::size_t ahead = 1;
+  while (peek(ahead).kind != TokenKind::newline && peek(ahead).kind != TokenKind::end) ++ahead;
+  return sees(":", ahead - 1);
 }
 
 void Parser::check_stack() const {

@@ -5,7 +5,6 @@
 
 #include "engine/trace/input_error.hpp"
 #include "importers/dsl/deep_stack.hpp"
-#include "importers/dsl/syntax/advice.hpp"
 #include "importers/dsl/syntax/lexer.hpp"
 #include "importers/dsl/syntax/tree.hpp"
 
@@ -30,6 +29,7 @@ class Parser {
   Span from(Span start) const;  // up to the last token taken
   [[noreturn]] void fail_expecting(const std::string& wanted, const std::string& help = {}) const;
   [[noreturn]] void refuse(const std::string& feature) const;
+  bool sees_match() const;
   void check_stack() const;
 
   // parse_statements.cpp

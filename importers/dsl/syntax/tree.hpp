@@ -212,6 +212,9 @@ struct Annotate {  // `name: ClassVar[int]`; its value, if any, is a statement o
   std::string name;
   std::string type;  // the outermost name: `ClassVar`
 };
+struct Unsupported {  // Python that the parser does not read. Nothing after it is read either
+  std::string feature;
+};
 struct Pass {};
 struct Break {};
 struct Continue {};
@@ -270,7 +273,7 @@ struct Try {
 
 struct Stmt {
   using Node = std::variant<Evaluate, Assign, AugmentedAssign, Delete, Annotate, Pass, Break, Continue,
-                            Return, Raise, Assert, Declare, Import, If, For, While, With, Try>;
+                            Return, Raise, Assert, Declare, Import, If, For, While, With, Try, Unsupported>;
   Span span;  // of a compound statement, its header
   Node node;
 };

@@ -8,14 +8,6 @@
 namespace whygrad::dsl {
 namespace {
 
-Value name_scope(const std::string& name) {
-  return make<ContextManager>([name](const ContextManager::Body& body) {
-    Execution& execution = Execution::current();
-    const LazyScope scope(execution, execution.trace.intern(name), nullptr);
-    body();
-  });
-}
-
 Value init_scope(const Args&) {
   return make<ContextManager>(
       [](const ContextManager::Body& body) { autodiff::with_tapes_paused("tf.init_scope", body); });
@@ -67,7 +59,6 @@ void add_keras_aliases(const Table& library) {
 }  // namespace
 
 void add_environment(const Table& library) {
-  library.add("tf.name_scope", "name", name_scope);
   library.add("tf.init_scope", "", init_scope);
   library.add("tf.device tf.control_dependencies np.errstate", "*values, **settings", scope_without_effect);
   for (const char* path : settings_without_effect)

@@ -4,6 +4,7 @@
 #include "importers/dsl/runtime/errors.hpp"
 #include "importers/dsl/runtime/execution.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
+#include "importers/dsl/tensorflow/module.hpp"
 #include "importers/dsl/tensorflow/tensorflow.hpp"
 #include "importers/dsl/tensors/indexed_slices.hpp"
 
@@ -19,8 +20,12 @@ Value make_variable(const Args& args) {
   if (initial.is_none())
     throw blaming_none(true, Error("ValueError", "`tf.Variable` needs an initial value, and got None"));
   const Tensor value = args.has("dtype") ? to_tensor_of(initial, args.dtype("dtype")) : to_tensor(initial);
-  Value variable = Variable(value, {.name = args.has("name") ? args.text("name") : "",
-                                    .trainable = !args.has("trainable") || args.flag("trainable")});
+  const std::string scope = name_scope_prefix();
+  const std::string name = args.has("name") ? scope + args.text("name")
+                           : scope.empty()  ? ""
+                                            : scope + "Variable";
+  Value variable =
+      Variable(value, {.name = name, .trainable = !args.has("trainable") || args.flag("trainable")});
   variable.as<VariableObject>()->constraint = args["constraint"];
   return variable;
 }
