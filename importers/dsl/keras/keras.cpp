@@ -7,7 +7,7 @@ void add_keras(const Table& library) {
                          keras::add_keras_serialization, keras::add_model_examination})
     add(library);
   for (const auto add : {add_keras_ops, add_keras_backend, add_keras_random}) add(library);
-  for (const auto add : {add_keras_optimizers, add_keras_training, add_keras_metrics}) add(library);
+  keras::add_keras_training(library);
 }
 
 }  // namespace whygrad::dsl

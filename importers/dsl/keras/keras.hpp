@@ -14,15 +14,13 @@ void add_keras(const Table& library);
 void add_keras_ops(const Table& library);
 void add_keras_backend(const Table& library);
 void add_keras_random(const Table& library);
-void add_keras_optimizers(const Table& library);
-void add_keras_training(const Table& library);
-void add_keras_metrics(const Table& library);
 
 namespace keras {
 void add_keras_layers(const Table& library);
 void add_keras_models(const Table& library);
 void add_keras_functions(const Table& library);
 void add_keras_serialization(const Table& library);
+void add_keras_training(const Table& library);
 void add_model_examination(const Table& library);
 }  // namespace keras
 

@@ -63,19 +63,11 @@ void add_keras_functions(const Table& library) {
   add_family(library, initializers(), "Initializer");
   add_family(library, regularizers(), "Regularizer");
   add_family(library, constraints(), "Constraint");
-  add_family(library, schedules());
-  add_family(library, loss_classes());
   for (const NamedFunction& known : activations())
     add_named_function(
         library,
         "keras.activations." + known.name + " keras.ops." + known.name + " keras.ops.nn." + known.name,
         known);
-  for (const NamedFunction& known : loss_functions())
-    add_named_function(library, "keras.losses." + known.name + " keras.metrics." + known.name, known);
-  const Table reductions(library, "keras.losses.Reduction");
-  reductions.constant("NONE", "none");
-  reductions.constant("SUM", "sum");
-  reductions.constant("SUM_OVER_BATCH_SIZE", "sum_over_batch_size");
   library.add("keras.activations.get", "identifier", [](const Args& args) { return activation(args[0]); });
 
   library.add("keras.utils.set_random_seed", "seed", set_random_seed);

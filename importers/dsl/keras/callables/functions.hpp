@@ -54,8 +54,6 @@ struct Family {
 const Family& initializers();  // (shape, dtype=None)
 const Family& regularizers();  // (weight)
 const Family& constraints();   // (weight)
-const Family& schedules();     // (step)
-const Family& loss_classes();  // (y_true, y_pred, sample_weight=None)
 
 // A function that needs no constructor.
 struct NamedFunction {
@@ -72,11 +70,5 @@ Value activation(const Value& given);
 
 // Gives the positions that `mask` leaves out a logit that weighs nothing. The mask may be empty.
 Tensor masked_logits(const Tensor& logits, const Tensor& mask);
-
-// These give one loss per sample.
-const std::vector<NamedFunction>& loss_functions();
-// As `compile` takes it: a name, a class's object or a function. The result takes what a class's object does,
-// and gives a scalar.
-Value batch_loss(const Value& given);
 
 }  // namespace whygrad::dsl::keras

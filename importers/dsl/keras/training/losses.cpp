@@ -1,348 +1,184 @@
-#include <cmath>
+#include "importers/dsl/keras/training/losses.hpp"
+
+#include <algorithm>
 
 #include "engine/ops/core.hpp"
-#include "engine/ops/nn.hpp"
-#include "importers/dsl/keras/callables/functions.hpp"
 #include "importers/dsl/keras/core/backend.hpp"
+#include "importers/dsl/keras/training/loss_functions.hpp"
+#include "importers/dsl/keras/training/objects.hpp"
+#include "importers/dsl/runtime/classes.hpp"
+#include "importers/dsl/runtime/errors.hpp"
+#include "importers/dsl/runtime/execution.hpp"
+#include "importers/dsl/runtime/library_object.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
 
 namespace whygrad::dsl::keras {
 namespace {
 
-using namespace ops;
+enum class LossReduction : std::uint8_t { none, sum, weighted_mean, mean };
 
-// `config` holds the loss's settings, whether a class or a function was given them.
-using Formula = Tensor (*)(const Config& config, const Tensor& truth, const Tensor& guess);
-
-struct Loss {
-  const char* class_name;
-  const char* function_names[4];
-  const char* settings;
-  Formula formula;
-};
-
-Tensor per_sample(const Tensor& x) { return x.rank() > 0 ? reduce_mean(x, Axes{-1}) : x; }
-Tensor clipped_probability(const Tensor& p, double high = 1 - fuzz) {
-  return clip_by_value(p, scalar_like(p, fuzz), scalar_like(p, high));
+LossReduction loss_reduction(const Value& given) {
+  const std::string name = given.is_none() ? "none" : str(given);
+  if (name == "none") return LossReduction::none;
+  if (name == "sum") return LossReduction::sum;
+  if (name == "mean_with_sample_weight") return LossReduction::weighted_mean;
+  if (name == "mean" || name == "sum_over_batch_size") return LossReduction::mean;
+  throw Error("ValueError", "Invalid value for argument `reduction`. Received: reduction=" + clipped(name),
+              "write 'sum_over_batch_size', 'sum', 'mean_with_sample_weight' or None");
 }
 
-// Empty if the guess is a probability of unknown origin.
-Tensor logits_behind(const Config& config, const Tensor& guess) {
-  const Tensor cached = Backend::current().logits.find(guess);
-  if (cached) return cast(cached, guess.dtype());
-  return config.flag("from_logits") ? guess : Tensor();
+void initialize_loss(const Value& self, const Config& given) {
+  loss_reduction(given["reduction"]);
+  store_attribute(*self.object(), "name", name_or_default(self, given["name"]));
+  store_attribute(*self.object(), "reduction", given["reduction"]);
+  store_attribute(*self.object(), "dtype", dtype_text(dtype_or_floatx(given["dtype"])));
 }
 
-Tensor smoothed(const Config& config, const Tensor& truth, std::int64_t classes) {
-  const double share = config.number("label_smoothing");
-  return share == 0 ? truth : truth * (1 - share) + share / static_cast<double>(classes);
+void wrap_loss_function(const Value& self, const Config& given, const Value& function,
+                        const Value& settings) {
+  initialize_loss(self, given);
+  store_attribute(*self.object(), "fn", function);
+  store_attribute(*self.object(), "_fn_kwargs", settings);
 }
 
-void require_same_shape(const Config& config, const Tensor& truth, const Tensor& guess,
-                        const char* help = "") {
-  if (truth.shape() == guess.shape()) return;
-  throw config.error("the targets have shape " + tensor::describe(truth.shape()) + ", but the predictions " +
-                         tensor::describe(guess.shape()),
-                     help);
+// Plain numbers in lists make one tensor. Any other nest keeps its form.
+Value loss_operand(const Value& given, DType dtype) {
+  const Values leaves = nest::flatten(given);
+  if (given.is_sequence() && std::all_of(leaves.begin(), leaves.end(), std::mem_fn(&Value::is_number)))
+    return as_tensor(given, dtype);
+  return nest::map(given, [dtype](const Value& leaf) { return Value(as_tensor(leaf, dtype)); });
 }
 
-Tensor binary_terms(const Config& config, const Tensor& truth, const Tensor& guess) {
-  require_same_shape(config, truth, guess);
-  if (const Tensor logits = logits_behind(config, guess)) return sigmoid_cross_entropy(truth, logits);
-  const Tensor p = clipped_probability(guess);
-  const Tensor positive = truth * log(p);
-  return -(positive + (1 - truth) * log(1 - p));
-}
-
-Tensor binary_crossentropy(const Config& config, const Tensor& truth, const Tensor& guess) {
-  return reduce_mean(binary_terms(config, smoothed(config, truth, 2), guess), config.integers("axis"));
-}
-
-Tensor categorical_crossentropy(const Config& config, const Tensor& labels, const Tensor& guess) {
-  require_same_shape(config, labels, guess, "for class numbers use the sparse categorical cross-entropy");
-  const std::int64_t axis = config.integer("axis");
-  const Tensor truth = smoothed(config, labels, guess.extent(axis));
-  if (const Tensor logits = logits_behind(config, guess)) return softmax_cross_entropy(truth, logits, axis);
-  return -reduce_sum(truth * log(clipped_probability(guess / reduce_sum(guess, Axes{axis}, true))),
-                     Axes{axis});
-}
-
-Tensor sparse_crossentropy(const Config& config, const Tensor& truth, const Tensor& guess) {
-  if (tensor::resolve_axis(config.owner(), config.integer("axis"), guess.rank()) != guess.rank() - 1)
-    throw config.must_be("axis", "the last");
-  Tensor classes = cast(truth.rank() == guess.rank() && truth.extent(-1) == 1 ? squeeze(truth, {-1}) : truth,
-                        DType::int64);
-  const Tensor counted = config.has("ignore_class")
-                             ? not_equal(classes, scalar_like(classes, config.number("ignore_class")))
-                             : Tensor();
-  if (counted) classes = where(counted, classes, scalar_like(classes, 0));
-  const Tensor logits = logits_behind(config, guess);
-  Tensor losses = sparse_softmax_cross_entropy(classes, logits ? logits : log(clipped_probability(guess)));
-  if (counted) losses = where(counted, losses, scalar_like(losses, 0));
-  Backend::current().masks.attach(losses, counted);
-  return losses;
-}
-
-Tensor binary_focal_crossentropy(const Config& config, const Tensor& labels, const Tensor& guess) {
-  const Tensor truth = smoothed(config, labels, 2);
-  const Tensor p = config.flag("from_logits") ? sigmoid(guess) : guess;
-  const Tensor terms = binary_terms(config, truth, guess);
-  const Tensor hit = truth * p;
-  Tensor focused = pow(1 - (hit + (1 - truth) * (1 - p)), config.number("gamma")) * terms;
-  if (config.flag("apply_class_balancing")) {
-    const double alpha = config.number("alpha");
-    focused = ((2 * alpha - 1) * truth + (1 - alpha)) * focused;
+Tensor reduced_loss(Tensor losses, Tensor weights, LossReduction reduction) {
+  if (weights) {
+    match_ranks(losses, weights);
+    losses = ops::multiply(losses, weights);
   }
-  return reduce_mean(focused, config.integers("axis"));
+  if (reduction == LossReduction::none || losses.rank() == 0 || losses.shape() == Shape{0}) return losses;
+  if (reduction == LossReduction::weighted_mean && weights)
+    return ops::divide_no_nan(ops::reduce_sum(losses), ops::reduce_sum(weights));
+  return reduction == LossReduction::sum ? ops::reduce_sum(losses) : ops::reduce_mean(losses);
 }
 
-Tensor categorical_focal_crossentropy(const Config& config, const Tensor& labels, const Tensor& guess) {
-  const std::int64_t axis = config.integer("axis");
-  const Tensor truth = smoothed(config, labels, guess.extent(-1));
-  const Tensor shares = config.flag("from_logits") ? softmax(guess, axis) : guess;
-  const Tensor p = clipped_probability(shares / reduce_sum(shares, Axes{axis}, true));
-  const Tensor focus = pow(1 - p, config.number("gamma"));
-  const Tensor weights = focus * as_tensor(config["alpha"], p.dtype());
-  return -reduce_sum(weights * (truth * log(p)), Axes{axis});
-}
-
-// Dice's loss weighs both kinds of error by a half.
-Tensor overlap_loss(const Config& config, const Tensor& truth, const Tensor& guess) {
-  const ReducedAxes axes = config.has("axis") ? ReducedAxes(config.integers("axis")) : ReducedAxes();
-  const bool is_dice = !config.has("alpha");
-  const Tensor both = reduce_sum(truth * guess, axes);
-  const Tensor missed = (is_dice ? 0.5 : config.number("alpha")) * (reduce_sum(truth, axes) - both);
-  const Tensor extra = (is_dice ? 0.5 : config.number("beta")) * (reduce_sum(guess, axes) - both);
-  return 1 - both / (both + missed + extra + (is_dice ? fuzz / 2 : fuzz));
-}
-
-Tensor huber(const Config& config, const Tensor& truth, const Tensor& guess) {
-  const double delta = config.number("delta");
-  const Tensor error = guess - truth;
-  const Tensor size = abs(error);
-  const Tensor near = 0.5 * square(error);
-  const Tensor far = delta * size - 0.5 * delta * delta;
-  return per_sample(where(less_equal(size, scalar_like(size, delta)), near, far));
-}
-
-// Labels that are all 0 or 1 stand for -1 and 1.
-Tensor hinge_terms(const Tensor& truth, const Tensor& guess) {
-  bool binary = true;
-  for (const double label : truth.array().to_doubles()) binary = binary && (label == 0 || label == 1);
-  return maximum(1 - (binary ? 2 * truth - 1 : truth) * guess, 0);
-}
-
-Tensor categorical_hinge(const Config& /*config*/, const Tensor& truth, const Tensor& guess) {
-  const Tensor right = reduce_sum(truth * guess, Axes{-1});
-  return maximum(reduce_max((1 - truth) * guess, Axes{-1}) - right + 1, 0);
-}
-
-Tensor cosine_similarity(const Config& config, const Tensor& truth, const Tensor& guess) {
-  const Axes axes = config.integers("axis");
-  const Tensor direction = l2_normalize(truth, axes, fuzz * fuzz);
-  return -reduce_sum(direction * l2_normalize(guess, axes, fuzz * fuzz), axes);
-}
-
-Tensor kl_divergence(const Config& /*config*/, const Tensor& truth, const Tensor& guess) {
-  const Tensor p = clipped_probability(truth, 1);
-  return reduce_sum(p * log(p / clipped_probability(guess, 1)), Axes{-1});
-}
-
-Tensor log_cosh(const Config& /*config*/, const Tensor& truth, const Tensor& guess) {
-  const Tensor error = guess - truth;
-  return per_sample(error + softplus(-2 * error) - std::log(2.0));
-}
-
-Tensor squared_log_error(const Config& /*config*/, const Tensor& truth, const Tensor& guess) {
-  const Tensor wanted = log(maximum(truth, fuzz) + 1);
-  return per_sample(square(log(maximum(guess, fuzz) + 1) - wanted));
-}
-
-Tensor percentage_error(const Config& /*config*/, const Tensor& truth, const Tensor& guess) {
-  const Tensor size = maximum(abs(truth), fuzz);
-  return 100 * per_sample(abs((truth - guess) / size));
-}
-
-constexpr const char* crossentropy_settings = "from_logits=False, label_smoothing=0.0, axis=-1, ";
-
-constexpr Loss all_losses[] = {
-    {"MeanSquaredError",
-     {"mean_squared_error", "mse", "MSE"},
-     "",
-     [](const Config&, const Tensor& truth, const Tensor& guess) {
-       return per_sample(square(truth - guess));
-     }},
-    {"MeanAbsoluteError",
-     {"mean_absolute_error", "mae", "MAE"},
-     "",
-     [](const Config&, const Tensor& truth, const Tensor& guess) { return per_sample(abs(truth - guess)); }},
-    {"MeanAbsolutePercentageError", {"mean_absolute_percentage_error", "mape", "MAPE"}, "", percentage_error},
-    {"MeanSquaredLogarithmicError",
-     {"mean_squared_logarithmic_error", "msle", "MSLE"},
-     "",
-     squared_log_error},
-    {"BinaryCrossentropy", {"binary_crossentropy", "bce"}, crossentropy_settings, binary_crossentropy},
-    {"CategoricalCrossentropy",
-     {"categorical_crossentropy"},
-     crossentropy_settings,
-     categorical_crossentropy},
-    {"SparseCategoricalCrossentropy",
-     {"sparse_categorical_crossentropy"},
-     "from_logits=False, ignore_class=None, axis=-1, ",
-     sparse_crossentropy},
-    {"BinaryFocalCrossentropy",
-     {"binary_focal_crossentropy"},
-     "apply_class_balancing=False, alpha=0.25, gamma=2.0, from_logits=False, label_smoothing=0.0, axis=-1, ",
-     binary_focal_crossentropy},
-    {"CategoricalFocalCrossentropy",
-     {"categorical_focal_crossentropy"},
-     "alpha=0.25, gamma=2.0, from_logits=False, label_smoothing=0.0, axis=-1, ",
-     categorical_focal_crossentropy},
-    {"Dice", {"dice"}, "axis=None, ", overlap_loss},
-    {"Tversky", {"tversky"}, "alpha=0.5, beta=0.5, axis=None, ", overlap_loss},
-    {"Huber", {"huber"}, "delta=1.0, ", huber},
-    {"Hinge",
-     {"hinge"},
-     "",
-     [](const Config&, const Tensor& truth, const Tensor& guess) {
-       return per_sample(hinge_terms(truth, guess));
-     }},
-    {"SquaredHinge",
-     {"squared_hinge"},
-     "",
-     [](const Config&, const Tensor& truth, const Tensor& guess) {
-       return per_sample(square(hinge_terms(truth, guess)));
-     }},
-    {"CategoricalHinge", {"categorical_hinge"}, "", categorical_hinge},
-    {"CosineSimilarity", {"cosine_similarity"}, "axis=-1, ", cosine_similarity},
-    {"KLDivergence", {"kl_divergence", "kld", "KLD", "kullback_leibler_divergence"}, "", kl_divergence},
-    {"LogCosh", {"log_cosh", "logcosh"}, "", log_cosh},
-    {"Poisson",
-     {"poisson"},
-     "",
-     [](const Config&, const Tensor& truth, const Tensor& guess) {
-       return per_sample(guess - truth * log(guess + fuzz));
-     }},
-};
-
-// Adds or drops a last axis of 1.
-void match_ranks(Tensor& a, Tensor& b) {
-  Tensor& longer = a.rank() > b.rank() ? a : b;
-  Tensor& shorter = a.rank() > b.rank() ? b : a;
-  if (longer.rank() != shorter.rank() + 1 || longer.extent(-1) != 1) return;
-  if (shorter.rank() == 1) {
-    shorter = expand_dims(shorter, -1);
-  } else {
-    longer = squeeze(longer, {-1});
-  }
-}
-
-Tensor predictions(const Config& call) {
-  const Tensor given = tensor_in(call["y_pred"]);
-  return given && is_floating(given.dtype()) ? given : as_tensor(call["y_pred"], DType::float32);
-}
-
-Tensor reduced(const Config& config, Tensor losses, Tensor shares, const Tensor& mask) {
-  enum Reduction : std::uint8_t { none, sum, weighted_mean, mean };
-  const std::initializer_list<std::string_view> names{
-      "none", "sum", "mean_with_sample_weight", "mean", "sum_over_batch_size",
-      "auto"};  // the last three are alike
-  const std::size_t reduction =
-      config.has("reduction") ? config.choice("reduction", names) : std::size_t{none};
-  if (mask) {
-    Tensor counted = cast(mask, losses.dtype());
-    if (reduction >= mean) counted = divide_no_nan(counted, reduce_mean(counted));
-    if (shares) match_ranks(shares, counted);
-    shares = shares ? shares * counted : counted;
-  }
-  if (shares) {
-    match_ranks(losses, shares);
-    losses = losses * shares;
-  }
-  if (reduction == none) return losses;
-  if (reduction == weighted_mean && shares) return divide_no_nan(reduce_sum(losses), reduce_sum(shares));
-  return reduction == sum ? reduce_sum(losses) : reduce_mean(losses);
-}
-
-// The object of a loss class.
-struct ReducingLoss {
-  Config config;
-  Body per_sample_loss;
-
-  Value operator()(const Arguments& arguments) const {
-    const Config call(config.owner(), "y_true, y_pred, sample_weight=None", arguments);
-    const Tensor given = predictions(call);
-    const DType dtype = config.has("dtype") ? Policy::from(config["dtype"]).weights : DType::float32;
-    Tensor guess = cast(given, dtype);
-    Tensor truth = as_tensor(call["y_true"], dtype);
+Value call_wrapped_loss(const Value& self, const Value& y_true, const Value& y_pred) {
+  const DepthGuard depth;
+  Arguments arguments{{y_true, y_pred}, entries_of(attribute(self, "_fn_kwargs"))};
+  if (y_true.is_tensor() && y_pred.is_tensor()) {
+    Tensor truth = tensor_in(y_true);
+    Tensor guess = tensor_in(y_pred);
     match_ranks(truth, guess);
-    const Tensor losses = tensor_in(per_sample_loss({{truth, guess}}));
-    const TensorNotes& masks = Backend::current().masks;
-    Tensor mask = masks.find(given);
-    if (const Tensor own = masks.find(losses)) mask = mask ? logical_and(mask, own) : own;
-    const Tensor shares =
-        call.has("sample_weight") ? as_tensor(call["sample_weight"], losses.dtype()) : Tensor();
-    return reduced(config, losses, shares, mask);
+    arguments.positional = {truth, guess};
   }
-};
+  const Value function = attribute(self, "fn");
+  // The ops of `MeanSquaredError()` bear that name, and not its function's.
+  const auto* named = function.as<LibraryObject>();
+  if (named != nullptr && named->entry.native != nullptr && named->entry.path.starts_with("keras.losses.") &&
+      class_path(self) != "keras.losses.LossFunctionWrapper")
+    return named->entry.native->call(class_path(self), Convention::tensorflow, std::move(arguments));
+  return call(function, std::move(arguments));
+}
 
-constexpr const char* class_settings = "reduction='sum_over_batch_size', name=None, dtype=None";
+Value call_loss(const Args& args) {
+  const Config own = settings_of(args[0], "reduction, dtype");
+  const DType dtype = dtype_or_floatx(own["dtype"]);
+  const TensorNotes& masks = Backend::current().masks;
+  Tensor mask = args["y_pred"].is(Kind::tensor) ? masks.find(args["y_pred"].tensor()) : Tensor();
+  const Value y_pred = loss_operand(args["y_pred"], dtype);
+  const Value y_true = loss_operand(args["y_true"], dtype);
+  const DepthGuard depth;
+  const bool wraps = is_instance(args[0], "keras.losses.LossFunctionWrapper") &&
+                     !overrides(args.self<KerasObject>(), "call");
+  if (wraps && nest::is_nested(args["y_true"]) != nest::is_nested(args["y_pred"])) {
+    throw Error("ValueError", "`y_true` and `y_pred` don't have the same nested structure",
+                "make the list a tensor or an array");
+  }
+  const Value values =
+      wraps ? call_wrapped_loss(args[0], y_true, y_pred) : call_method(args[0], "call", {{y_true, y_pred}});
+  if (const Tensor own_mask = values.is(Kind::tensor) ? masks.find(values.tensor()) : Tensor())
+    mask = mask ? ops::logical_and(mask, own_mask) : own_mask;
+  const LossReduction reduction = loss_reduction(own["reduction"]);
+  const Tensor losses = as_tensor(values, dtype);
+  const Tensor weights = args.has("sample_weight") ? as_tensor(args["sample_weight"], dtype) : Tensor();
+  return reduced_loss(losses, masked_weights(weights, mask, dtype, reduction == LossReduction::mean),
+                      reduction);
+}
+
+void add_builtin_loss(const Table& library, const LossFunction& loss) {
+  const Table modules = Table(library, "keras.losses keras.metrics").deferring();
+  modules.add(fmt::format("{} {}", loss.name, loss.aliases), any_arguments,
+              [&loss](const Args& args) { return Value(loss(args.function(), collected(args))); });
+  const std::string path = std::string("keras.losses.") + loss.class_name;
+  const std::string default_name = loss.name == std::string_view("huber") ? "huber_loss" : loss.name;
+  add_object_class(library, path, "keras.losses.LossFunctionWrapper");
+  add_initializer(
+      library, path,
+      fmt::format("{}reduction='sum_over_batch_size', name='{}', dtype=None", loss.settings, default_name),
+      [&loss](const Value& self, const Config& given) {
+        std::vector<Keyword> settings;
+        for (const std::string& name : parameter_names(loss.settings)) {
+          settings.push_back({name, given[name]});
+          store_attribute(*self.object(), name, given[name]);
+        }
+        wrap_loss_function(self, given, library_value(std::string("keras.losses.") + loss.name),
+                           make_dict(settings));
+      });
+}
 
 }  // namespace
 
-const Family& loss_classes() {
-  static const Family family = [] {
-    Family made{"loss", "keras.losses."};
-    for (const Loss& loss : all_losses) {
-      made.classes.push_back(
-          {loss.class_name, std::string(loss.settings) + class_settings, [&loss](const Config& config) {
-             return ReducingLoss{config, [&loss, config](const Arguments& pair) -> Value {
-                                   return loss.formula(config, pair.positional[0].tensor(),
-                                                       pair.positional[1].tensor());
-                                 }};
-           }});
+Value get_loss(const Value& identifier) {
+  if (identifier.is_none()) return identifier;
+  Value loss = identifier;
+  if (identifier.is_text() || identifier.is(Kind::dict)) {
+    const Library::Entry& module = *standard_library().find("keras.losses");
+    const Library::Entry* found = identifier.is_text() ? find_member(&module, identifier.text()) : nullptr;
+    if (found == nullptr) {
+      std::vector<std::string> names;
+      for (const LossFunction& known : loss_functions()) names.emplace_back(known.name);
+      throw unknown_name("loss", identifier, std::move(names));
     }
-    return made;
-  }();
-  return family;
+    loss = evaluate_entry(*found);
+  }
+  if (is_class(loss)) return call(loss, Values());
+  if (is_callable(loss)) return loss;
+  throw error("ValueError", "Could not interpret loss identifier: {}", clipped(str(identifier)));
 }
 
-const std::vector<NamedFunction>& loss_functions() {
-  static const std::vector<NamedFunction> functions = [] {
-    std::vector<NamedFunction> made;
-    for (const Loss& loss : all_losses) {
-      const auto body = [&loss](const Config& call) {
-        Tensor guess = predictions(call);
-        Tensor truth = as_tensor(call["y_true"], guess.dtype());
-        if (!call.has("from_logits")) match_ranks(truth, guess);
-        return loss.formula(call, truth, guess);
-      };
-      for (const char* name : loss.function_names) {
-        if (name != nullptr) made.push_back({name, std::string("y_true, y_pred, ") + loss.settings, body});
-      }
-    }
-    return made;
-  }();
-  return functions;
+Tensor masked_weights(Tensor weights, const Tensor& mask, DType dtype, bool keeps_mean) {
+  if (!mask) return weights;
+  Tensor counted = ops::cast(mask, dtype);
+  if (keeps_mean) counted = ops::divide_no_nan(counted, ops::reduce_mean(counted));
+  if (!weights) return counted;
+  match_ranks(counted, weights);
+  return ops::multiply(weights, counted);
 }
 
-Value batch_loss(const Value& given) {
-  Value each = given;
-  for (const NamedFunction& known : loss_functions()) {
-    if (given.is_text() && known.name == given.text()) each = library_value("keras.losses." + known.name);
-  }
-  each = loss_classes().get(each);
-  const Config plain("loss", class_settings, {});
-  if (each.as<ConfiguredFunction>() == nullptr) {
-    const Body per_sample_loss = [each](const Arguments& pair) -> Value {
-      return tensor_from(each, pair.positional);
-    };
-    return make<ConfiguredFunction>("types.function", plain, ReducingLoss{plain, per_sample_loss});
-  }
-  return make<ConfiguredFunction>("types.function", plain, [each](const Arguments& arguments) -> Value {
-    const Tensor loss = tensor_from(each, arguments.positional);
-    return loss.rank() == 0 ? loss : reduce_mean(loss);
+void add_losses(const Table& library) {
+  add_object_class(library, "keras.losses.Loss");
+  library.alias("keras.Loss", "keras.losses.Loss");
+  add_initializer(library, "keras.losses.Loss", "name=None, reduction='sum_over_batch_size', dtype=None",
+                  initialize_loss);
+  library.deferring().add("keras.losses.Loss.__call__", "self, y_true, y_pred, sample_weight=None",
+                          call_loss);
+  library.add("keras.losses.Loss.call", "self, y_true, y_pred", [](const Args&) -> Value {
+    throw Error("NotImplementedError", "a `Loss` must override `call`");
   });
+
+  add_object_class(library, "keras.losses.LossFunctionWrapper", "keras.losses.Loss");
+  add_initializer(library, "keras.losses.LossFunctionWrapper",
+                  "fn, reduction='sum_over_batch_size', name=None, dtype=None, **kwargs",
+                  [](const Value& self, const Config& given) {
+                    wrap_loss_function(self, given, given["fn"], given["kwargs"]);
+                  });
+  library.add("keras.losses.LossFunctionWrapper.call", "self, y_true, y_pred",
+              [](const Args& args) { return call_wrapped_loss(args[0], args[1], args[2]); });
+  for (const LossFunction& loss : loss_functions()) add_builtin_loss(library, loss);
+
+  library.add("keras.losses.get", "identifier", [](const Args& args) { return get_loss(args[0]); });
+  const Table reductions(library, "keras.losses.Reduction");
+  reductions.constant("NONE", "none");
+  reductions.constant("SUM", "sum");
+  reductions.constant("SUM_OVER_BATCH_SIZE", "sum_over_batch_size");
 }
 
 }  // namespace whygrad::dsl::keras

@@ -51,6 +51,10 @@ TEST_CASE("recurrent and attention layers match Keras, with masks too") { check_
 TEST_CASE("image and augmentation layers match Keras, draw for draw") { check_against_keras("images"); }
 TEST_CASE("models order, share and seed their weights as Keras does") { check_against_keras("models"); }
 TEST_CASE("losses, optimizers and `fit` match Keras") { check_against_keras("training"); }
+TEST_CASE("metrics and subclasses of losses match Keras") { check_against_keras("metrics"); }
+TEST_CASE("optimizers match Keras on sliced gradients, and in graphs") { check_against_keras("optimizers"); }
+TEST_CASE("`fit` and `evaluate` log what Keras does, on any data") { check_against_keras("fitting"); }
+TEST_CASE("callbacks are called, and act, as in Keras") { check_against_keras("callbacks"); }
 
 }  // namespace
 }  // namespace whygrad::dsl::keras
