@@ -2,12 +2,14 @@
 
 #include <cmath>
 #include <numbers>
+#include <optional>
 
 #include "engine/ops/diagonals.hpp"
 #include "importers/dsl/functions/common.hpp"
 #include "importers/dsl/keras/core/catalog.hpp"
 #include "importers/dsl/keras/core/config.hpp"
 #include "importers/dsl/keras/keras.hpp"
+#include "importers/dsl/tensors/indexed_slices.hpp"
 
 namespace whygrad::dsl {
 namespace {
@@ -31,14 +33,70 @@ Values promoted(Values pair) {
   return pair;
 }
 
-void add_elementwise_ops(const Table& table) {
-  for (const std::string name : {"abs", "sign",  "square", "sqrt",  "rsqrt", "reciprocal", "negative",
-                                 "exp", "expm1", "log",    "log1p", "erf",   "sin",        "cos",
-                                 "tan", "sinh",  "cosh",   "floor", "ceil",  "logical_not"}) {
-    table.add(name, "x", forwarded("math." + name));
+// Unlike TensorFlow's, it casts.
+Value keras_converted(const Value& x, std::optional<DType> dtype) {
+  if (x.is_framework_tensor())
+    return !dtype || x.tensor().dtype() == *dtype ? x : call_tf("cast", {x, make_dtype(*dtype)});
+  const Tensor converted = to_tensor(x, dtype);
+  return ops::cast(converted, dtype.value_or(converted.dtype()));
+}
+
+Value with_floats(const Value& x) {
+  const Value converted = keras_converted(x, std::nullopt);
+  return is_floating(converted.tensor().dtype()) ? converted : keras_converted(converted, DType::float32);
+}
+
+// A function that keeps zeros works on the rows of IndexedSlices, which stay sliced.
+Value on_stored_values(const Args& args, const char* name) {
+  const Value x = name == std::string_view("sqrt") ? with_floats(args[0]) : args[0];
+  return with_stored_values(x, call_tf(name, {stored_values(x)}).tensor());
+}
+
+// So does scaling by a scalar.
+Value scaled(const Args& args, const char* name) {
+  for (const int side : {0, 1}) {
+    const Value& factor = args[1 - side];
+    const bool keeps_zeros = side == 0 || name == std::string_view("multiply");
+    if (args[side].as<IndexedSlices>() == nullptr || !keeps_zeros || !is_scalar(factor)) continue;
+    return with_stored_values(args[side],
+                              call_tf(name, promoted({stored_values(args[side]), factor})).tensor());
   }
-  for (const Renamed op : {Renamed{"absolute", "abs"},
-                           {"arcsin", "asin"},
+  return call_tf(name, promoted(args.values()));
+}
+
+Value keras_matmul(const Args& args) {
+  const Tensors pair = to_tensors(promoted(args.values()));
+  if (pair[0].rank() != 1 && pair[1].rank() != 1) return call_tf("matmul", values_of(pair));
+  return ops::tensordot(pair[0], pair[1], Axes{-1}, Axes{pair[1].rank() > 1 ? -2 : -1});
+}
+
+Value keras_where(const Args& args) {
+  const Value condition = keras_converted(args[0], DType::boolean);
+  if (args.has(1) != args.has(2)) throw bad_value(args, "`x1` and `x2` must both be given, or neither");
+  if (!args.has(1)) return ops::cast(ops::transpose(ops::where(condition.tensor())), DType::int32);
+  const Values choices = promoted({args[1], args[2]});
+  return call_tf("where", {condition, choices[0], choices[1]});
+}
+
+Value keras_one_hot(const Args& args) {
+  args.require_default("sparse");
+  const Tensor hot = ops::one_hot(keras_converted(args["x"], DType::int64).tensor(),
+                                  args.integer("num_classes"), DType::float32);
+  return ops::cast(move_axis(hot, -1, args.integer("axis")), dtype_or(args, "dtype", DType::float32));
+}
+
+void add_elementwise_ops(const Table& table) {
+  for (const char* name : {"abs", "sign", "square", "sqrt", "negative"})
+    table.add(name, "x", on_stored_values, name);
+  table.add("absolute", "x", on_stored_values, "abs");
+  for (const std::string name :
+       {"reciprocal", "exp", "expm1", "log", "log1p", "sin", "cos", "tan", "sinh", "cosh", "floor", "ceil"}) {
+    table.add(name, "x",
+              [name](const Args& args) { return call_tf("math." + name, {with_floats(args[0])}); });
+  }
+  for (const std::string name : {"rsqrt", "erf", "logical_not"})
+    table.add(name, "x", forwarded("math." + name));
+  for (const Renamed op : {Renamed{"arcsin", "asin"},
                            {"arccos", "acos"},
                            {"arctan", "atan"},
                            {"arctanh", "atanh"},
@@ -58,18 +116,19 @@ void add_elementwise_ops(const Table& table) {
               [target](const Args& args) { return call_tf(target, promoted(args.values())); });
   };
   for (const std::string name :
-       {"add", "subtract", "multiply", "divide", "divide_no_nan", "maximum", "minimum", "equal", "not_equal",
-        "less", "less_equal", "greater", "greater_equal", "logical_and", "logical_or", "logical_xor"}) {
+       {"add", "subtract", "divide_no_nan", "maximum", "minimum", "equal", "not_equal", "less", "less_equal",
+        "greater", "greater_equal", "logical_and", "logical_or", "logical_xor"}) {
     add_binary(name, "math." + name);
   }
-  for (const Renamed op : {Renamed{"true_divide", "divide"},
-                           {"power", "pow"},
+  for (const Renamed op : {Renamed{"power", "pow"},
                            {"mod", "math.floormod"},
                            {"floor_divide", "math.floordiv"},
-                           {"arctan2", "atan2"},
-                           {"matmul", "matmul"}}) {
+                           {"arctan2", "atan2"}}) {
     add_binary(op.keras, op.tensorflow);
   }
+  table.add("multiply", "x1, x2", scaled, "multiply");
+  table.add("divide true_divide", "x1, x2", scaled, "divide");
+  table.add("matmul", "x1, x2", keras_matmul);
   table.add("round", "x, decimals=0", [](const Args& args) -> Value {
     const double factor = std::pow(10, to_number(args[1]));
     const Tensor x = to_tensor(args[0]);
@@ -79,12 +138,14 @@ void add_elementwise_ops(const Table& table) {
             [](const Args& args) { return Value(ops::log(to_tensor(args[0])) / std::numbers::ln2); });
   table.add("log10", "x",
             [](const Args& args) { return Value(ops::log(to_tensor(args[0])) / std::numbers::ln10); });
-  table.add("array", "x, dtype=None", forwarded("convert_to_tensor"));
   table.add("cond", "pred, true_fn, false_fn", forwarded("cond"));
   table.add("clip", "x, x_min, x_max", forwarded("clip_by_value"));
-  table.add("where", "condition, x1=None, x2=None", forwarded("where"));
+  table.add("where", "condition, x1=None, x2=None", keras_where);
   table.add("cast", "x, dtype", forwarded("cast"));
-  table.add("convert_to_tensor", "x, dtype=None", forwarded("convert_to_tensor"));
+  table.add("array convert_to_tensor", "x, dtype=None", [](const Args& args) {
+    return keras_converted(args[0].is(Kind::variable) ? Value(args[0].tensor()) : args[0],
+                           args.optional_dtype(1));
+  });
   table.add("convert_to_numpy", "x", [](const Args& args) { return Value(to_array(args[0])); });
 }
 
@@ -171,7 +232,7 @@ void add_shaping_ops(const Table& table) {
   table.add("repeat", "x, repeats, axis=None", forwarded("repeat"));
   table.add("roll", "x, shift, axis", forwarded("roll"));
   table.add("broadcast_to", "x, shape", forwarded("broadcast_to"));
-  table.add("one_hot", "x, num_classes", forwarded("one_hot"));
+  table.add("one_hot", "x, num_classes, axis=-1, dtype=None, sparse=False", keras_one_hot);
   table.add("zeros_like", "x, dtype=None", forwarded("zeros_like"));
   table.add("ones_like", "x, dtype=None", forwarded("ones_like"));
   table.add("zeros", "shape, dtype='float32'", forwarded("zeros"));
@@ -214,35 +275,6 @@ void add_shaping_ops(const Table& table) {
     const Tensor x = to_tensor(args[0]);
     return Value(ops::take_along_axis(x, to_tensor(args[1]), to_integer(args[2])));
   });
-}
-
-Value pooled(const char* function, const Args& args) {
-  const auto on_channels_last = [&](const Tensor& x) {
-    const Value padding = call(attribute(args[3], "upper"), {});
-    return call_tf(function, {x, args[1], !args.has(2) ? args[1] : args[2], padding}).tensor();
-  };
-  const keras::Config layout(function, "data_format", {{args[4]}});
-  return keras::with_channels_last(layout, to_tensor(args[0]), on_channels_last);
-}
-
-// The layer `Resizing` does the work.
-Value resized(const Args& args) {
-  Arguments settings{collect(args[1]), {{"name", "resize"}}};
-  auto next = args.values().begin() + 2;
-  for (const char* name : {"interpolation", "antialias", "crop_to_aspect_ratio", "pad_to_aspect_ratio",
-                           "fill_mode", "fill_value", "data_format"})
-    settings.keywords.push_back({name, *next++});
-  return call(call(library_value("keras.layers.Resizing"), std::move(settings)), {args[0]});
-}
-
-void add_image_ops(const Table& table) {
-  const std::string pooling = "inputs, pool_size, strides=None, padding='valid', data_format=None";
-  table.add("max_pool", pooling, [](const Args& args) { return pooled("nn.max_pool", args); });
-  table.add("average_pool", pooling, [](const Args& args) { return pooled("nn.avg_pool", args); });
-  table.add("image.resize",
-            "images, size, interpolation='bilinear', antialias=False, crop_to_aspect_ratio=False, "
-            "pad_to_aspect_ratio=False, fill_mode='constant', fill_value=0.0, data_format=None",
-            resized);
 }
 
 }  // namespace

@@ -11,4 +11,7 @@ Value call_tf(const std::string& name, const Values& arguments);
 // A body that passes its arguments on to that function, in their order.
 Native::Body forwarded(std::string name);
 
+// `table` is that of `keras.ops`.
+void add_image_ops(const Table& table);
+
 }  // namespace whygrad::dsl
