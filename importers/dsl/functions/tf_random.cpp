@@ -4,6 +4,7 @@
 #include "engine/autodiff/context.hpp"
 #include "engine/tensor/seeds.hpp"
 #include "importers/dsl/functions/common.hpp"
+#include "importers/dsl/runtime/execution.hpp"
 
 namespace whygrad::dsl {
 namespace {
@@ -79,8 +80,11 @@ Tensor with_seed_pair(const Args& args, Draw draw) {
 }
 
 Tensor with_generator(const Args& args, Draw draw) {
-  Context::current().before_side_effect("drawing from a generator");
-  return draw(args, {.stream = &args.self<StreamGenerator>().stream});
+  Execution::current().before_change("drawing from a generator");
+  tensor::Philox& stream = args.self<StreamGenerator>().stream;
+  // A trial call of a layer, or the tracing of a graph, draws nothing in TensorFlow.
+  tensor::Philox trial = stream;
+  return draw(args, {.stream = Context::current().rehearsing() ? &trial : &stream});
 }
 
 Tensor draw_gamma(const Args& args, const Randomness& from) {
