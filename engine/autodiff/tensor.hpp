@@ -27,6 +27,7 @@ class Tensor {
 
   explicit operator bool() const { return static_cast<bool>(array_); }
   const Array& array() const { return array_; }
+  Array& mutable_array() { return array_; }  // for NumPy's item assignment
   DType dtype() const { return array_.dtype(); }
   const Shape& shape() const { return array_.shape(); }
   std::int64_t rank() const { return array_.rank(); }

@@ -5,6 +5,7 @@
 #include "engine/autodiff/slices.hpp"
 #include "engine/ops/blocks.hpp"
 #include "engine/ops/core.hpp"
+#include "engine/tensor/assignment.hpp"
 
 namespace whygrad::ops {
 namespace {
@@ -123,6 +124,20 @@ Tensor scatter_nd(const Tensor& indices, const Tensor& updates, const Shape& sha
 
 Tensor tensor_scatter_nd_update(const Tensor& x, const Tensor& indices, const Tensor& updates) {
   return scatter_into("TensorScatterUpdate", Scatter::replace, x, indices, updates);
+}
+
+void scatter_assign(Tensor& x, const Tensor& indices, const Tensor& updates) {
+  constexpr std::string_view op = "TensorScatterUpdate";
+  const Blocks blocks = blocks_at(op, x.shape(), indices.array(), 0);
+  const Shape shape = shape_picked_by(x.shape(), indices, 0);
+  tensor::require_same_dtype(op, x.array(), updates.array());
+  if (!tensor::broadcasts_to(updates.shape(), shape)) {
+    throw tensor::invalid_argument(
+        fmt::format("`{}`: a value of shape {} does not fit a selection of shape {}", op,
+                    tensor::describe(updates.shape()), tensor::describe(shape)));
+  }
+  tensor::assign_blocks(x.mutable_array(), blocks, broadcast(updates.array(), shape));
+  x = record_without_gradient(op, {x, indices, updates}, x.array());
 }
 
 Tensor tensor_scatter_nd_add(const Tensor& x, const Tensor& indices, const Tensor& updates) {

@@ -22,6 +22,9 @@ struct Index {
 Tensor strided_slice(const Tensor& x, const std::vector<Index>& indices);
 // A copy of `x` in which that slice holds `value`, broadcast.
 Tensor strided_update(const Tensor& x, const std::vector<Index>& indices, const Tensor& value);
+// The same for NumPy, which needs no gradient: it reuses the memory of `x` unless something else refers to
+// it.
+void strided_assign(Tensor& x, const std::vector<Index>& indices, const Tensor& value);
 // A size of -1 runs to the end.
 Tensor slice(const Tensor& x, const Shape& begin, const Shape& size);
 
@@ -35,6 +38,8 @@ Tensor boolean_mask(const Tensor& x, const Tensor& mask, std::int64_t axis = 0);
 
 Tensor scatter_nd(const Tensor& indices, const Tensor& updates, const Shape& shape);
 Tensor tensor_scatter_nd_update(const Tensor& x, const Tensor& indices, const Tensor& updates);
+// As `strided_assign` is to `strided_update`.
+void scatter_assign(Tensor& x, const Tensor& indices, const Tensor& updates);
 Tensor tensor_scatter_nd_add(const Tensor& x, const Tensor& indices, const Tensor& updates);
 Tensor tensor_scatter_nd_sub(const Tensor& x, const Tensor& indices, const Tensor& updates);
 

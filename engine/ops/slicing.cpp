@@ -5,6 +5,7 @@
 #include "engine/autodiff/primitives.hpp"
 #include "engine/ops/creation.hpp"
 #include "engine/ops/indexing.hpp"
+#include "engine/tensor/assignment.hpp"
 
 namespace whygrad::ops {
 namespace {
@@ -77,6 +78,17 @@ Selection select_slice(const Shape& shape, const std::vector<Index>& indices) {
   return selection;
 }
 
+constexpr std::string_view update_op = "TensorStridedSliceUpdate";
+
+Selection select_for_update(const Tensor& x, const std::vector<Index>& indices, const Tensor& value) {
+  tensor::require_same_dtype(update_op, x.array(), value.array());
+  Selection selection = select_slice(x.shape(), indices);
+  if (tensor::broadcasts_to(value.shape(), selection.shape)) return selection;
+  throw tensor::invalid_argument(fmt::format("`{}`: a value of shape {} does not fit a slice of shape {}",
+                                             update_op, tensor::describe(value.shape()),
+                                             tensor::describe(selection.shape)));
+}
+
 }  // namespace
 
 Tensor strided_slice(const Tensor& x, const std::vector<Index>& indices) {
@@ -85,20 +97,19 @@ Tensor strided_slice(const Tensor& x, const std::vector<Index>& indices) {
 }
 
 Tensor strided_update(const Tensor& x, const std::vector<Index>& indices, const Tensor& value) {
-  constexpr std::string_view op = "TensorStridedSliceUpdate";
-  tensor::require_same_dtype(op, x.array(), value.array());
-  const Selection selection = select_slice(x.shape(), indices);
-  if (!tensor::broadcasts_to(value.shape(), selection.shape)) {
-    throw tensor::invalid_argument(fmt::format("`{}`: a value of shape {} does not fit a slice of shape {}",
-                                               op, tensor::describe(value.shape()),
-                                               tensor::describe(selection.shape)));
-  }
+  const Selection selection = select_for_update(x, indices, value);
   Array result = x.array().clone();
   write_window(result, selection.window, broadcast(value.array(), selection.shape));
-  return record(op, {x, value}, result, [indices](const Backward& pass) -> Tensors {
+  return record(update_op, {x, value}, result, [indices](const Backward& pass) -> Tensors {
     return {strided_update(pass.grad(), indices, scalar_like(pass.grad(), 0)),
             strided_slice(pass.grad(), indices)};
   });
+}
+
+void strided_assign(Tensor& x, const std::vector<Index>& indices, const Tensor& value) {
+  const Selection selection = select_for_update(x, indices, value);
+  tensor::assign_window(x.mutable_array(), selection.window, broadcast(value.array(), selection.shape));
+  x = record_without_gradient(update_op, {x, value}, x.array());
 }
 
 Tensor slice(const Tensor& x, const Shape& begin, const Shape& size) {

@@ -231,6 +231,11 @@ Summary Array::summary() const {
   return *kept;
 }
 
+bool Array::is_exclusive() const {
+  if (header_.use_count() > 1) return false;
+  return !header_->is_view || static_cast<const View&>(*header_).owner.use_count() == 1;
+}
+
 void require_same_dtype(std::string_view op, const Array& a, const Array& b) {
   if (a.dtype() == b.dtype()) return;
   throw invalid_argument(fmt::format("`{}` needs inputs of one dtype, got {} and {}", op,

@@ -77,6 +77,10 @@ class Array {
   // Computed in one pass, once.
   Summary summary() const;
 
+  // For assignment.hpp. Whether no other array shares the elements, and where the summary is kept, if at all.
+  bool is_exclusive() const;
+  std::optional<Summary>* kept_summary() { return header_->summary; }
+
  private:
   struct Header {
     Shape shape;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "importers/dsl/functions/common.hpp"
+#include "importers/dsl/tensors/array_view.hpp"
 
 // What the NumPy tables share.
 namespace whygrad::dsl {
@@ -28,6 +29,13 @@ Tensor with_rank_at_least(const Tensor& x, std::int64_t rank);
 Value nonzero_of(const Tensor& x);
 // Interpolates linearly between order statistics. The axes of `fractions` come first in the result.
 Tensor quantile_of(const Tensor& x, const Tensor& fractions, const ops::ReducedAxes& axes, bool keepdims);
+
+// `rearrange(x, settings...)` as a view of the first argument.
+template <Sharing sharing = Sharing::always, typename Function, typename... Settings>
+Value view_of(const Args& args, Function rearrange, Settings... settings) {
+  return array_view(
+      args[0], [=](const Tensor& x) { return rearrange(x, settings...); }, sharing);
+}
 
 // Changes the array that `target` refers to.
 void overwrite(const Value& target, const Tensor& contents);

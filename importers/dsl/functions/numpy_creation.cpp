@@ -7,16 +7,24 @@
 namespace whygrad::dsl {
 namespace {
 
-Tensor np_array(const Args& args) {
-  return with_rank_at_least(args.tensor(0, args.optional_dtype("dtype")),
-                            std::min<std::int64_t>(args.integer("ndmin"), 64));
-}
-
 // An array that needs no conversion stays the same object, so that changes to it show in both names.
 Value np_asarray(const Args& args) {
   const std::optional<DType> dtype = args.optional_dtype("dtype");
   if (args[0].is(Kind::array) && (!dtype || dtype == args[0].tensor().dtype())) return args[0];
   return args.tensor(0, dtype);
+}
+
+Value np_array(const Args& args) {
+  const Value array =
+      args.flag("copy") ? Value(args.tensor(0, args.optional_dtype("dtype"))) : np_asarray(args);
+  const std::int64_t rank = std::min<std::int64_t>(args.integer("ndmin"), 64);
+  if (array.tensor().rank() >= rank) return array;
+  return array_view(
+      array, [rank](const Tensor& x) { return with_rank_at_least(x, rank); }, Sharing::if_strided);
+}
+
+Value np_astype(const Args& args) {
+  return args.flag("copy") ? Value(ops::cast(args.tensor(0), args.dtype("dtype"))) : np_asarray(args);
 }
 
 Tensor np_filled(const Args& args, decltype(&ops::zeros) op) {
@@ -137,7 +145,7 @@ void add_numpy_creation(const Table& library) {
   np.add("array", "object, dtype=None, *, copy=True, ndmin=0", np_array);
   np.add("asarray asanyarray ascontiguousarray", "a, dtype=None", np_asarray);
   np.add("copy", "a", ops::identity);
-  np.add("astype ndarray.astype", "a, dtype, *, copy=True", ops::cast);
+  np.add("astype ndarray.astype", "a, dtype, *, copy=True", np_astype);
   np.add("fromiter", "iter, dtype",
          [](const Args& args) { return to_array(Value(collect(args[0])), args.dtype(1)); });
 

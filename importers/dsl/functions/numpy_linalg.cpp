@@ -34,13 +34,17 @@ Tensor np_kron(const Tensor& a, const Tensor& b) {
   return ops::reshape(ops::reshape(a, spread_a) * ops::reshape(b, spread_b), shape);
 }
 
-Tensor np_diagonal(const Args& args) {
-  const Tensor x = args.tensor("a");
-  const std::int64_t rows = tensor::resolve_axis(args.function(), args.integer("axis1"), x.rank());
-  const std::int64_t columns = tensor::resolve_axis(args.function(), args.integer("axis2"), x.rank());
-  if (rows == columns) throw bad_value(args, "needs two different axes");
+Tensor diagonal_between(const Tensor& x, std::int64_t offset, std::int64_t first, std::int64_t second) {
+  const std::int64_t rows = tensor::resolve_axis("np.diagonal", first, x.rank());
+  const std::int64_t columns = tensor::resolve_axis("np.diagonal", second, x.rank());
+  if (rows == columns) throw tensor::value_error("a diagonal needs two different axes");
   const Tensor matrices = move_axis(move_axis(x, rows, -1), columns > rows ? columns - 1 : columns, -1);
-  return ops::matrix_diag_part(matrices, args.integer("offset"));
+  return ops::matrix_diag_part(matrices, offset);
+}
+
+Value np_diagonal(const Args& args) {
+  return view_of<Sharing::read_only>(args, diagonal_between, args.integer("offset"), args.integer("axis1"),
+                                     args.integer("axis2"));
 }
 
 Tensor np_vector_norm(const Tensor& x, double order, const ops::ReducedAxes& axes, bool keepdims) {
@@ -139,7 +143,7 @@ void add_numpy_linalg(const Table& library) {
   np.add("einsum", "subscripts, *operands, optimize=False", einsum_of);
   np.add("diagonal ndarray.diagonal", diagonal, np_diagonal);
   np.add("trace ndarray.trace", diagonal,
-         [](const Args& args) { return ops::reduce_sum(as_summable(np_diagonal(args)), Axes{-1}); });
+         [](const Args& args) { return ops::reduce_sum(as_summable(np_diagonal(args).tensor()), Axes{-1}); });
 
   const Table linalg(library, "np.linalg");
   linalg.add("norm", "x: F, ord=None, axis=None, keepdims=False", np_norm);

@@ -195,6 +195,10 @@ Value sample_choice(const Args& args, Sampler& sampler) {
   }
   const Shape chosen = sampler.choose(population.extent(0), positions.size(), args.flag("replace"), chances);
   std::copy(chosen.begin(), chosen.end(), positions.mutable_data<std::int64_t>());
+  // One string from a list is a string again.
+  if (population.dtype() == DType::string && population.rank() == 1 && !args.has("size") &&
+      args["a"].is_sequence())
+    return item(args["a"], chosen.front());
   return ops::gather(
       population, ops::record_without_gradient("Random", weights ? Tensors{weights} : Tensors{}, positions));
 }

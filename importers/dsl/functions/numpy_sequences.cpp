@@ -107,15 +107,17 @@ Tensor np_slide(const Args& args, bool flipped) {
                    signal.dtype());
 }
 
-Tensor np_sliding_window_view(const Args& args) {
+Value np_sliding_window_view(const Args& args) {
   const Tensor x = args.tensor("x");
   if (!args.has("axis") && x.rank() != 1) throw bad_value(args, "give the `axis` to slide along");
   const std::int64_t axis = tensor::resolve_axis(args.function(), integer_or(args, "axis", 0), x.rank());
   const Shape size = args.integers("window_shape");
   if (size.size() != 1 || size[0] < 0 || size[0] > x.extent(axis))
     throw bad_value(args, "the window must be one extent that fits the axis");
-  const Tensor starts = ops::expand_dims(positions_up_to(x.extent(axis) - size[0] + 1), 1);
-  return move_axis(ops::gather(x, starts + positions_up_to(size[0]), axis), axis + 1, -1);
+  return view_of<Sharing::read_only>(args, [axis, width = size[0]](const Tensor& whole) {
+    const Tensor starts = ops::expand_dims(positions_up_to(whole.extent(axis) - width + 1), 1);
+    return move_axis(ops::gather(whole, starts + positions_up_to(width), axis), axis + 1, -1);
+  });
 }
 
 // A raised cosine that is `floor` at both ends.

@@ -54,8 +54,9 @@ struct Splitting {
   bool equal_parts = true;
 };
 
-Tensors np_split(const Args& args, Splitting how) {
+Value np_split(const Args& args, Splitting how) {
   const Tensor x = args.tensor(0);
+  const Value whole = args[0].is(Kind::array) ? args[0] : Value(x);
   const std::int64_t axis = how.axis ? std::min(*how.axis, x.rank() - 1) : args.integer("axis");
   const std::int64_t extent = x.extent(axis);
   Shape cuts = args.integers(1);
@@ -67,10 +68,14 @@ Tensors np_split(const Args& args, Splitting how) {
     for (std::int64_t& cut : cuts) cut = (cut + 1) * (extent / count) + std::min(cut + 1, extent % count);
   }
   cuts.push_back(extent);
-  Tensors parts;
-  for (std::size_t i = 0; i < cuts.size(); ++i)
-    parts.push_back(slice_along(x, axis, i == 0 ? 0 : cuts[i - 1], cuts[i]));
-  return parts;
+  Values parts;
+  for (std::size_t i = 0; i < cuts.size(); ++i) {
+    parts.push_back(
+        array_view(whole, [axis, start = i == 0 ? 0 : cuts[i - 1], stop = cuts[i]](const Tensor& array) {
+          return slice_along(array, axis, start, stop);
+        }));
+  }
+  return Value(std::move(parts));
 }
 
 Tensor np_tile(const Tensor& x, Shape multiples) {
@@ -89,10 +94,10 @@ Tensor np_roll(const Args& args) {
   return ops::roll(x, shifts, axes);
 }
 
-Tensor np_rot90(const Args& args) {
+Value np_rot90(const Args& args) {
   const Axes axes = integers_or(args, "axes", {0, 1});
   if (axes.size() != 2) throw bad_value(args, "`axes` must be a pair");
-  return rotate(args.tensor("m"), args.integer("k"), axes[0], axes[1]);
+  return view_of(args, rotate, args.integer("k"), axes[0], axes[1]);
 }
 
 enum class Margin : std::uint8_t { constant, edge, wrap, reflect, symmetric };
@@ -172,25 +177,33 @@ void add_numpy_reshaping(const Table& np) {
                  (is_scalar(args[0]) && (args[0].is_number() || args[0].is(Kind::array))));
   });
 
+  constexpr Sharing strided = Sharing::if_strided;
   np.add("reshape", "a, shape=None, *, newshape=None", [](const Args& args) {
-    return ops::reshape(args.tensor(0), args.integers(args.has("newshape") ? "newshape" : "shape"));
+    return view_of<strided>(args, ops::reshape, args.integers(args.has("newshape") ? "newshape" : "shape"));
   });
   np.add("ndarray.reshape", "self, *shape",
-         [](const Args& args) { return ops::reshape(args.tensor(0), starred_integers(args)); });
-  np.add("ravel ndarray.ravel ndarray.flatten", "a", flattened);
+         [](const Args& args) { return view_of<strided>(args, ops::reshape, starred_integers(args)); });
+  np.add("ravel ndarray.ravel", "a",
+         [](const Args& args) { return view_of<Sharing::if_contiguous>(args, flattened); });
+  np.add("ndarray.flatten", "a", flattened);
   np.add("squeeze ndarray.squeeze", "a, axis=None",
-         [](const Args& args) { return ops::squeeze(args.tensor(0), integers_or(args, 1)); });
-  np.add("expand_dims", "a, axis", np_expand_dims);
-  np.add("atleast_1d", "a", as_vector);
-  np.add("atleast_2d", "a", as_row);
-  np.add("atleast_3d", "a", as_depth_slice);
-  np.add("broadcast_to", "array, shape", ops::broadcast_to);
+         [](const Args& args) { return view_of<strided>(args, ops::squeeze, integers_or(args, 1)); });
+  np.add("expand_dims", "a, axis",
+         [](const Args& args) { return view_of<strided>(args, np_expand_dims, args.integers(1)); });
+  np.add("atleast_1d", "a", [](const Args& args) { return view_of<strided>(args, as_vector); });
+  np.add("atleast_2d", "a", [](const Args& args) { return view_of<strided>(args, as_row); });
+  np.add("atleast_3d", "a", [](const Args& args) { return view_of<strided>(args, as_depth_slice); });
+  np.add("broadcast_to", "array, shape", [](const Args& args) {
+    return view_of<Sharing::read_only>(args, ops::broadcast_to, args.integers(1));
+  });
   np.add("transpose permute_dims", "a, axes=None",
-         [](const Args& args) { return ops::transpose(args.tensor(0), integers_or(args, 1)); });
+         [](const Args& args) { return view_of(args, ops::transpose, integers_or(args, 1)); });
   np.add("ndarray.transpose", "self, *axes",
-         [](const Args& args) { return ops::transpose(args.tensor(0), starred_integers(args)); });
-  np.add("swapaxes ndarray.swapaxes", "a, axis1, axis2", swap_axes);
-  np.add("moveaxis", "a, source, destination", move_axis);
+         [](const Args& args) { return view_of(args, ops::transpose, starred_integers(args)); });
+  np.add("swapaxes ndarray.swapaxes", "a, axis1, axis2",
+         [](const Args& args) { return view_of(args, swap_axes, args.integer(1), args.integer(2)); });
+  np.add("moveaxis", "a, source, destination",
+         [](const Args& args) { return view_of(args, move_axis, args.integer(1), args.integer(2)); });
 }
 
 void add_numpy_joining(const Table& np) {
@@ -231,11 +244,11 @@ void add_numpy_shapes(const Table& library) {
   np.add("pad", "array, pad_width, mode='constant', constant_values=0", np_pad);
   np.add("roll", "a, shift, axis=None", np_roll);
   np.add("flip", "m, axis=None", [](const Args& args) {
-    const Tensor x = args.tensor(0);
-    return ops::reverse(x, integers_or(args, "axis", axes_in_order(x.rank())));
+    return view_of(args, ops::reverse,
+                   integers_or(args, "axis", axes_in_order(std::ssize(shape_without_reading(args)))));
   });
-  np.add("flipud", "m", [](const Tensor& x) { return ops::reverse(x, {0}); });
-  np.add("fliplr", "m", [](const Tensor& x) { return ops::reverse(x, {1}); });
+  np.add("flipud", "m", [](const Args& args) { return view_of(args, ops::reverse, Axes{0}); });
+  np.add("fliplr", "m", [](const Args& args) { return view_of(args, ops::reverse, Axes{1}); });
   np.add("rot90", "m, k=1, axes=None", np_rot90);
 }
 

@@ -7,6 +7,7 @@
 #include "importers/dsl/runtime/execution.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
 #include "importers/dsl/runtime/sequences.hpp"
+#include "importers/dsl/tensors/array_view.hpp"
 #include "importers/dsl/tensors/tensor_object.hpp"
 
 namespace whygrad::dsl {
@@ -15,25 +16,20 @@ namespace {
 using ops::Index;
 using trace::Home;
 
-// A slice that writes through to its array or variable: `a[0][1] = 2`, `v[0].assign(1.0)`.
-class SliceView final : public TensorObject {
+// It writes through to its variable: `v[0].assign(1.0)`.
+class VariableSlice final : public TensorObject {
  public:
-  SliceView(Tensor slice, Value base, std::vector<Index> indices)
-      : TensorObject(std::move(slice)), base_(std::move(base)), indices_(std::move(indices)) {}
+  VariableSlice(Tensor slice, Value variable, std::vector<Index> indices)
+      : TensorObject(std::move(slice)), variable_(std::move(variable)), indices_(std::move(indices)) {}
 
-  std::string_view class_path() const override {
-    return base_.is(Kind::variable) ? "types.VariableSlice" : TensorObject::class_path();
-  }
-
+  std::string_view class_path() const override { return "types.VariableSlice"; }
   void store(const Tensor& contents) override {
-    const DepthGuard depth;
-    const autodiff::HomeGuard home(base_.tensor().home());
-    tensor_like(base_).store(ops::strided_update(base_.tensor(), indices_, contents));
-    if (kind() == Kind::array) TensorObject::store(contents);
+    const autodiff::HomeGuard home(Home::framework);
+    tensor_like(variable_).store(ops::strided_update(variable_.tensor(), indices_, contents));
   }
 
  private:
-  Value base_;
+  Value variable_;
   std::vector<Index> indices_;
 };
 
@@ -101,6 +97,7 @@ class ArrayIndex {
   }
 
   Tensor select(const Tensor& array) const {
+    if (picks_blocks()) return ops::gather_nd(array, coordinates(array));
     const Tensor sliced = ops::strided_slice(array, slices_);
     Axes order = axes_;
     for (std::int64_t axis = 0; axis < sliced.rank(); ++axis) {
@@ -117,7 +114,8 @@ class ArrayIndex {
     return ops::transpose(gathered, back);
   }
 
-  Tensor updated(const Tensor& array, const Tensor& value) const {
+  void assign(Tensor& array, const Tensor& value) const {
+    if (picks_blocks()) return ops::scatter_assign(array, coordinates(array), value);
     std::vector<std::int64_t> numbering(array.size());
     std::iota(numbering.begin(), numbering.end(), 0);
     const Tensor places =
@@ -125,10 +123,19 @@ class ArrayIndex {
     const Tensor flat = ops::reshape(array, {array.size()});
     const Tensor rows = ops::reshape(places, {places.size(), 1});
     const Tensor updates = ops::reshape(ops::broadcast_to(value, places.shape()), {places.size()});
-    return ops::reshape(ops::tensor_scatter_nd_update(flat, rows, updates), array.shape());
+    array = ops::reshape(ops::tensor_scatter_nd_update(flat, rows, updates), array.shape());
   }
 
  private:
+  // `a[rows]`, `a[i, columns, :]`: only leading axes are indexed, so the rest of the array need not be
+  // touched.
+  bool picks_blocks() const {
+    return axes_.back() + 1 == std::ssize(axes_) &&
+           std::all_of(slices_.begin(), slices_.end(), [](const Index& index) {
+             return index.kind == Index::Kind::range && !index.start && !index.stop && index.step == 1;
+           });
+  }
+
   // A mask becomes the coordinates of its true elements, one array for each axis.
   static Values without_masks(const Values& parts) {
     Values expanded;
@@ -191,7 +198,8 @@ Value TensorLike::item(const Value& index) {
   Tensor slice = numpy ? raising("IndexError", take_slice) : take_slice();
   if (!operands.empty() && slice.id() != x.id()) autodiff::add_operands(slice, operands);
   if (kind() == Kind::tensor || (numpy && slice.rank() == 0) || slice.is_variable()) return slice;
-  return make<SliceView>(std::move(slice), Value(this), std::move(indices));
+  if (numpy) return array_slice(Value(this), std::move(slice), std::move(indices));
+  return make<VariableSlice>(std::move(slice), Value(this), std::move(indices));
 }
 
 void TensorLike::set_item(const Value& index, const Value& value) {
@@ -200,17 +208,22 @@ void TensorLike::set_item(const Value& index, const Value& value) {
         "TypeError", fmt::format("'{}' object does not support item assignment", type_name(Value(this))),
         "use `tf.tensor_scatter_nd_update` or `tf.where` to make a changed copy, which keeps the gradient");
   }
-  const Tensor x = current();
   const OpGuard op("[]=");
   const autodiff::HomeGuard home(Home::host);
-  const Tensor contents = to_array(value, x.dtype());
+  const DType dtype = current().dtype();
+  const Tensor contents = to_array(value, dtype);
   const Values parts = index_parts(index, true);
-  if (std::any_of(parts.begin(), parts.end(), is_array_index))
-    return store(ArrayIndex(parts, x.shape()).updated(x, contents));
+  auto& array = static_cast<TensorObject&>(*this);
+  if (std::any_of(parts.begin(), parts.end(), is_array_index)) {
+    const ArrayIndex places(parts, current().shape());
+    return array.edit([&](Tensor& x) { places.assign(x, contents); });
+  }
   Tensors operands;
-  const Tensor changed = ops::strided_update(x, basic_indices(parts, operands), contents);
-  if (!operands.empty()) autodiff::add_operands(changed, operands);
-  store(changed);
+  const std::vector<Index> indices = basic_indices(parts, operands);
+  array.edit([&](Tensor& x) {
+    ops::strided_assign(x, indices, contents);
+    if (!operands.empty()) autodiff::add_operands(x, operands);
+  });
 }
 
 }  // namespace whygrad::dsl

@@ -9,6 +9,7 @@
 #include "importers/dsl/runtime/execution.hpp"
 #include "importers/dsl/runtime/nest.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
+#include "importers/dsl/tensors/array_view.hpp"
 #include "importers/dsl/tensors/tensor_object.hpp"
 
 namespace whygrad::dsl {
@@ -136,7 +137,9 @@ void add_tensor_members(const Table& library) {
   library.property("np.ndarray.dtype",
                    [](const Args& args) { return make_numpy_dtype(own_tensor(args).dtype()); });
   library.property("np.ndarray.size", [](const Args& args) { return own_tensor(args).size(); });
-  library.property("np.ndarray.T", [](const Args& args) { return ops::transpose(args.tensor(0)); });
+  library.property("np.ndarray.T", [](const Args& args) {
+    return array_view(args[0], [](const Tensor& x) { return ops::transpose(x); });
+  });
   library.add("np.ndarray.item", "self, *position", array_item);
   library.add("np.ndarray.tolist", "self", to_python);
   library.add("np.ndarray.copy", "self, order='C'", [](const Args& args) { return args.tensor(0); });

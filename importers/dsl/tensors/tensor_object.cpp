@@ -76,8 +76,13 @@ TensorObject::TensorObject(Tensor tensor)
       tensor_(std::move(tensor)) {}
 
 void TensorObject::store(const Tensor& contents) {
+  edit([&](Tensor& elements) { elements = contents; });
+}
+
+void TensorObject::edit(const Edit& change) {
   before_change();
-  tensor_ = contents;
+  change(tensor_);
+  ++writes;
 }
 
 std::string_view TensorObject::class_path() const {
@@ -86,22 +91,25 @@ std::string_view TensorObject::class_path() const {
 }
 
 std::string TensorObject::repr() const {
-  autodiff::note_printed(tensor_);
-  if (kind() == Kind::array) return array_repr(tensor_.array());
-  return fmt::format("<tf.Tensor: shape={}, dtype={}, numpy={}>", tensor::describe(tensor_.shape()),
-                     tensor::dtype_name(tensor_.dtype()), contents_repr(tensor_.array()));
+  const Tensor x = current();
+  autodiff::note_printed(x);
+  if (kind() == Kind::array) return array_repr(x.array());
+  return fmt::format("<tf.Tensor: shape={}, dtype={}, numpy={}>", tensor::describe(x.shape()),
+                     tensor::dtype_name(x.dtype()), contents_repr(x.array()));
 }
 
 std::string TensorObject::str() const {
-  autodiff::note_printed(tensor_);
-  std::string contents = array_str(tensor_.array());
+  const Tensor x = current();
+  autodiff::note_printed(x);
+  std::string contents = array_str(x.array());
   if (kind() == Kind::array) return contents;
   return fmt::format("tf.Tensor({}{}, shape={}, dtype={})",
                      contents.find('\n') != std::string::npos ? "\n" : "", contents,
-                     tensor::describe(tensor_.shape()), tensor::dtype_name(tensor_.dtype()));
+                     tensor::describe(x.shape()), tensor::dtype_name(x.dtype()));
 }
 
 bool VariableObject::equals(const Value& other) const {
+  const Tensor x = current();
   return other.is(Kind::variable) && static_cast<const VariableObject*>(other.object())->variable == variable;
 }
 

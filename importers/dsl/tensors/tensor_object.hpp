@@ -34,13 +34,18 @@ class TensorObject : public TensorLike {
 
   Tensor current() const override { return tensor_; }
   void store(const Tensor& contents) override;
+  // Lets `change` replace an array's tensor. It is given the tensor itself, so that it may reuse the memory.
+  using Edit = std::function<void(Tensor&)>;
+  virtual void edit(const Edit& change);
 
   std::string_view class_path() const override;
   std::string repr() const override;
   std::string str() const override;
 
- private:
-  Tensor tensor_;
+  std::uint32_t writes = 0;  // to the array or its views
+
+ protected:
+  mutable Tensor tensor_;  // a view renews it when it is read
 };
 
 class VariableObject : public TensorLike {
