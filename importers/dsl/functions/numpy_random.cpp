@@ -29,7 +29,7 @@ class SamplerObject final : public Object {
 
 Sampler& shared_sampler() {
   Execution& execution = Execution::current();
-  execution.context.before_side_effect("using np.random");
+  execution.before_change("using np.random");
   Value& slot = execution.slots["np.random"];
   if (slot.is_none()) slot = make<SamplerObject>("np.random.RandomState", Sampler::legacy(0));
   return slot.as<SamplerObject>()->sampler;
@@ -38,7 +38,7 @@ Sampler& shared_sampler() {
 Value with_shared_sampler(const Args& args, Sample sample) { return sample(args, shared_sampler()); }
 
 Value with_own_sampler(const Args& args, Sample sample) {
-  Execution::current().context.before_side_effect("drawing from a generator");
+  Execution::current().before_change("drawing from a generator");
   return sample(args, args.self<SamplerObject>().sampler);
 }
 

@@ -35,7 +35,7 @@ using Draw = Value (*)(const Args&, PythonRandom&);
 
 PythonRandom& shared_random() {
   Execution& execution = Execution::current();
-  execution.context.before_side_effect("using `random`");
+  execution.before_change("using `random`");
   Value& slot = execution.slots["random"];
   if (slot.is_none()) slot = make<PythonRandom>(0);
   return *slot.as<PythonRandom>();

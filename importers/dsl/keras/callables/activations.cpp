@@ -2,6 +2,7 @@
 #include "engine/ops/nn.hpp"
 #include "importers/dsl/keras/core/catalog.hpp"
 #include "importers/dsl/keras/core/serialization.hpp"
+#include "importers/dsl/runtime/errors.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
 
 namespace whygrad::dsl::keras {
@@ -72,7 +73,7 @@ class Softmax final : public Builtin {
  private:
   Value compute(const Config& call) override {
     const Tensor x = floats(call, 1);
-    const Tensor mask = call["mask"].is_tensor() ? mask_of(call) : Tensor();
+    const Tensor mask = mask_of(call);
     const Tensor logits = masked_logits(x, mask);
     const Axes axes = config_.integers("axis");
     const Tensor shares = axes.size() == 1 ? with_logits(softmax(logits, axes[0]), logits)
@@ -153,7 +154,11 @@ Value activation(const Value& given) {
     if (name.is_text() && known.name == name.text()) return library_value("keras.activations." + known.name);
   }
   if (const Value own = deserialize_registered(given); own.is_set()) return own;
-  throw tensor::value_error(describe_value(given) + " is no activation that `whygrad check` knows");
+  for (const char* lacking : {"hard_shrink", "soft_shrink", "sparse_plus", "sparse_sigmoid", "sparsemax",
+                              "squareplus", "tanh_shrink", "threshold"}) {
+    if (equals(name, lacking)) throw unsupported(fmt::format("the activation `{}`", lacking));
+  }
+  throw tensor::value_error(describe_value(given) + " is no activation of Keras");
 }
 
 Tensor masked_logits(const Tensor& logits, const Tensor& mask) {

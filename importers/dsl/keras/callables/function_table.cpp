@@ -39,9 +39,6 @@ void add_named_function(const Table& library, const std::string& paths, const Na
 
 Value set_random_seed(const Args& args) {
   Backend::current().set_seed(args.integer(0));
-  for (const char* path : {"tf.random.set_seed", "np.random.seed"}) {
-    if (standard_library().find(path) != nullptr) call(library_value(path), {args[0]});
-  }
   return {};
 }
 

@@ -98,7 +98,10 @@ Value Family::get(const Value& given) const {
     return make(known, {{}, std::move(settings)});
   }
   if (const Value own = deserialize_registered(given); own.is_set()) return own;
-  throw error("ValueError", "{} is no {} that `whygrad check` knows", describe_value(name), noun);
+  for (const char* lacking : {"stft", "stft_initializer", "orthogonal_regularizer"}) {
+    if (snake_case(name.text()) == lacking) throw unsupported(fmt::format("the {} `{}`", noun, name.text()));
+  }
+  throw error("ValueError", "{} is no {} of Keras", describe_value(name), noun);
 }
 
 Value Family::make(const std::string& name, Arguments settings) const {

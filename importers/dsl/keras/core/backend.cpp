@@ -56,7 +56,7 @@ bool keeps_losses() {
   return !Backend::current().in_trial && (!autodiff::Context::current().rehearsing() || in_dry_run());
 }
 
-Backend::Backend() { set_seed(0); }
+Backend::Backend() = default;
 Backend::~Backend() = default;
 
 Backend& Backend::current() {
@@ -76,8 +76,9 @@ std::string Backend::unique_name(const std::string& stem) {
   return earlier == 0 ? stem : stem + "_" + std::to_string(earlier);
 }
 
-void Backend::set_seed(std::int64_t seed) {
-  seeds_ = tensor::python_bits(seed);
+void Backend::set_seed(const Value& seed) {
+  for (const char* path : {"modules.random.seed", "np.random.seed", "tf.random.set_seed"})
+    call(library_value(path), {seed});
   shared_seeds_ = {};
 }
 
@@ -89,7 +90,7 @@ SeedGenerator& Backend::shared_seeds() {
 std::int64_t Backend::seed_or_default(const Value& seed) {
   if (seed.is_integer()) return seed.integer();
   if (!seed.is_none()) throw tensor::value_error("a seed must be an integer, not " + describe_value(seed));
-  return tensor::python_randint(*seeds_, 1, 1'000'000'000);
+  return to_integer(call(library_value("modules.random.randint"), {1, 1'000'000'000}));
 }
 
 }  // namespace whygrad::dsl::keras

@@ -66,7 +66,7 @@ class Backend {
   void forget_names() { names_used_.clear(); }
 
   // Keras draws the seed of each initializer and dropout layer from Python's `random`.
-  void set_seed(std::int64_t seed);
+  void set_seed(const Value& seed);
   std::int64_t seed_or_default(const Value& seed);
   // For the draws of `keras.random` that name no seed.
   SeedGenerator& shared_seeds();
@@ -90,7 +90,6 @@ class Backend {
  private:
   std::vector<std::unique_ptr<Node>> nodes_;
   std::map<std::string, int> names_used_;
-  std::unique_ptr<tensor::BitSource> seeds_;
   Ref<SeedGenerator> shared_seeds_;
 };
 

@@ -34,7 +34,10 @@ void Builtin::build_from(const Value& shapes) {
 }
 
 Value Builtin::attribute(const std::string& name) {
-  if (name == "bias" && config_.lists("use_bias") && layer_.built) return {};
+  const bool names_weight = config_.lists(name + "_initializer");
+  if (names_weight && !layer_.built)
+    throw dsl::error("AttributeError", "You must build the layer before accessing `{}`.", name);
+  if (names_weight) return {};  // it was turned off
   if (name == "seed_generator" && seeds_) return seeds_;
   if (name == "data_format" && config_.lists(name) && !config_.has(name)) return "channels_last";
   return config_.lists(name) && name != "input_shape" && name != "weights" ? config_[name] : Value::unset();
@@ -101,6 +104,19 @@ Tensor Builtin::dropout(const Tensor& x, double rate, const std::optional<Shape>
   if (rate == 1) return ops::zeros_like(x);
   tensor::Philox stream = next_stream();
   return ops::dropout(x, rate, noise_shape, {.stream = &stream});
+}
+
+Tensors Builtin::dropout_masks(const char* setting, const Shape& shape, std::int64_t count) const {
+  const double rate = config_.rate(setting);
+  Tensors masks;
+  for (std::int64_t index = 0; index < count && rate > 0; ++index) {
+    if (training_) {
+      masks.push_back(dropout(ops::ones(shape, policy_.compute), rate));
+    } else {
+      next_stream();
+    }
+  }
+  return masks;
 }
 
 Tensor Builtin::mask_of(const Config& call) {

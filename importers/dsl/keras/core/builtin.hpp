@@ -78,10 +78,13 @@ class Builtin {
   Tensor read(const Weight* weight) const;
   void add_part(Layer& part);
 
-  // From the setting `seed`. The two below need it.
+  // From the setting `seed`. The three below need it.
   void add_seed_generator();
   tensor::Philox next_stream() const { return seeds_->next(); }
   Tensor dropout(const Tensor& x, double rate, const std::optional<Shape>& noise_shape = {}) const;
+  // `count` masks at the rate of this setting. Outside training there are none, but as in Keras their seeds
+  // are spent.
+  Tensors dropout_masks(const char* setting, const Shape& shape, std::int64_t count) const;
 
   bool training() const { return training_; }
   // The one given as `mask`, or else the main input's.

@@ -16,10 +16,17 @@ constexpr std::string_view common_layer_parameters[] = {
     "name", "trainable", "dtype", "activity_regularizer", "input_shape", "input_dim", "autocast"};
 
 // Arguments of Keras's layers that are off by default, and can only be off here.
-constexpr std::string_view lacking_parameters[] = {
-    "lora_rank",    "lora_alpha",         "quantization_config", "gptq_unpacked_column_size",
-    "renorm",       "renorm_clipping",    "sliding_window",      "use_gate",
-    "input_tensor", "bounding_box_format"};
+constexpr std::string_view lacking_parameters[] = {"lora_rank",
+                                                   "lora_alpha",
+                                                   "quantization_config",
+                                                   "gptq_unpacked_column_size",
+                                                   "renorm",
+                                                   "renorm_clipping",
+                                                   "sliding_window",
+                                                   "use_gate",
+                                                   "input_tensor",
+                                                   "bounding_box_format",
+                                                   "weights"};
 
 // A class may list a common parameter itself, to give it a position.
 std::string with_common_parameters(std::string_view own) {
@@ -76,6 +83,7 @@ void LayerClass::initialize(Layer& layer, Arguments arguments) const {
   const Setup setup{layer, layer_settings(name, own_parameters, std::move(arguments))};
   layer.initialize(setup.config);
   layer.adopt(make(setup));
+  if (setup.config.has("weights")) layer.build_for({});  // an `Embedding` needs no input for that
 }
 
 const Catalog& Catalog::standard() {

@@ -59,7 +59,7 @@ class Catalog {
 Ref<Layer> make_layer(const std::string& type, Arguments arguments);
 
 // Sets the statistics of a Normalization layer to those of `data`.
-void adapt(Layer& layer, const Tensor& data);
+void adapt(Layer& layer, const Value& data);
 
 // The methods that only some of the classes have.
 void add_convolution_methods(const Table& library);

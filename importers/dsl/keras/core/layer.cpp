@@ -63,6 +63,7 @@ void Layer::initialize(const Config& settings) {
   const Value self(this);
   Backend& backend = Backend::current();
   before_change();
+  leave_repeated_trial();
   type_ = type_name(self);
   name_ = settings.has("name") ? settings.text("name") : backend.unique_name(snake_case(type_));
   if (name_.find('/') != std::string::npos) throw settings.must_be("name", "a string without `/`");
@@ -171,7 +172,7 @@ bool Layer::trainable() { return truth(frozen_setting(Value(this), "trainable", 
 void Layer::set_trainable(bool trainable) {
   for (const Ref<Layer>& layer : flattened()) {
     layer->trainable_ = trainable;
-    for (const Ref<Weight>& weight : layer->own().trainable) weight->trainable = trainable;
+    for (const Ref<Weight>& weight : layer->own().trainable) weight->set_trainable(trainable);
   }
 }
 
@@ -219,6 +220,7 @@ Ref<Weight> Layer::add_weight(const std::string& name, const Shape& shape, DType
                               bool trainable, trace::FrameId frame) {
   require_initialized();
   tracker_->require_unlocked();
+  leave_repeated_trial();
   Backend& backend = Backend::current();
   const autodiff::Guard<std::string> path(
       backend.weight_path,
@@ -231,7 +233,7 @@ Ref<Weight> Layer::add_weight(const std::string& name, const Shape& shape, DType
   weight->constraint = constraints().get(recipe.constraint);
   (trainable ? tracker_->trainable : tracker_->non_trainable).push_back(weight);
   if (!trainable_) weight->trainable = false;
-  backend.untracked_weights.weight_added(weight, made_in_a_call_);
+  backend.untracked_weights.weight_added(*weight, made_in_a_call_);
   return weight;
 }
 

@@ -22,9 +22,14 @@ void trial_call(const std::function<void()>& work) {
   autodiff::lasting([&] { autodiff::untraced(work); });
 }
 
+void leave_repeated_trial() {
+  if (Backend::current().in_trial) Execution::current().before_change("it makes or builds a layer");
+}
+
 void Layer::run_build(const std::function<void()>& body) {
   require_initialized();
   before_change();
+  leave_repeated_trial();
   const DepthGuard depth;
   {
     const autodiff::Guard<bool> building(building_, true);

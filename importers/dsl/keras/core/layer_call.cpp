@@ -171,6 +171,7 @@ Value Layer::run(const Arguments& arguments) {
     add_activity_losses(outputs);
   });
   if (supports_masking) pass_mask_on(spec.first(), outputs, mask);
+  if (!trainable_ && !rehearsing) backend.untracked_weights.frozen_layer_called(began);
   if (context.outermost && !rehearsing) backend.untracked_weights.model_called(*this, arguments, began);
   return outputs;
 }

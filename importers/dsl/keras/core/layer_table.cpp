@@ -50,11 +50,20 @@ Value set_weights(const Args& args) {
   return {};
 }
 
-Value add_layer_weight(const Args& args) {
-  if (args["shape"].is_text()) {
-    throw error("ValueError", "`name` must be passed as a keyword argument. Received: add_weight('{}', ...).",
-                args.text("shape"));
-  }
+// Up to Keras 2 the name came first.
+void reject_leading_name(const Values& positional) {
+  if (positional.size() < 2 || !positional[1].is_text()) return;
+  throw error("ValueError", "`name` must be passed as a keyword argument. Received: add_weight('{}', ...).",
+              positional[1].text());
+}
+
+Value add_layer_weight(const Args& method, const char* parameters) {
+  Arguments given = collected(method);
+  given.positional.insert(given.positional.begin(), method[0]);
+  reject_leading_name(given.positional);
+  const Signature& signature = parsed(parameters);
+  const Args args(method.function(), signature, method.convention(),
+                  signature.match(method.function(), given));
   args.require_default("overwrite_with_gradient");
   Layer& layer = own_layer(args);
   const autodiff::CallGuard unnamed(trace::Symbol::empty);
@@ -114,14 +123,12 @@ void add_state_members(const Table& layer) {
   layer.property("losses", [](const Args& args) { return Value(own_layer(args).losses()); });
   layer.property("metrics", [](const Args& args) { return Value(own_layer(args).metrics()); });
   layer.add(
-      "add_weight",
+      "add_weight", method_arguments, add_layer_weight,
       "self, shape=None, initializer=None, dtype=None, *, trainable=True, autocast=True, regularizer=None, "
-      "constraint=None, aggregation='none', overwrite_with_gradient=False, name=None",
-      add_layer_weight);
-  layer.add("add_variable",
+      "constraint=None, aggregation='none', overwrite_with_gradient=False, name=None");
+  layer.add("add_variable", method_arguments, add_layer_weight,
             "self, shape, initializer, dtype=None, trainable=True, autocast=True, regularizer=None, "
-            "constraint=None, name=None, *, overwrite_with_gradient=False",
-            add_layer_weight);
+            "constraint=None, name=None, *, overwrite_with_gradient=False");
   layer.add("add_loss", "self, loss", [](const Args& args) {
     own_layer(args).add_loss(args[1]);
     return Value();
@@ -181,7 +188,7 @@ void add_builtin_classes(const Table& library) {
   add_convolution_methods(library);
   add_recurrent_methods(library);
   library.add("keras.layers.Normalization.adapt", "self, data", [](const Args& args) {
-    adapt(own_layer(args), args.tensor(1));
+    adapt(own_layer(args), args[1]);
     return Value();
   });
   // `layers.add([a, b])`

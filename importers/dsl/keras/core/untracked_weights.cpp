@@ -1,41 +1,86 @@
 #include "importers/dsl/keras/core/untracked_weights.hpp"
 
-#include "engine/autodiff/context.hpp"
-#include "engine/trace/weights.hpp"
+#include <algorithm>
+
 #include "importers/dsl/keras/core/layer.hpp"
 
 namespace whygrad::dsl::keras {
+namespace {
 
-void UntrackedWeights::weight_added(const Ref<Weight>& weight, bool layer_was_made_in_a_call) {
-  if (weight->variable.id() != trace::VariableId::none)
-    owned_[weight->variable.id()] = {weight, layer_was_made_in_a_call};
+using trace::VariableId;
+using trace::WhyUntracked;
+
+trace::Trace& current_trace() { return autodiff::Context::current().trace(); }
+
+}  // namespace
+
+void UntrackedWeights::weight_added(const Weight& weight, bool layer_was_made_in_a_call) {
+  if (weight.variable.id() != VariableId::none)
+    owned_[weight.variable.id()] = {weight.name, layer_was_made_in_a_call, weight.trainable};
+}
+
+// A backbone is often called once before it is frozen.
+void UntrackedWeights::trainable_changed(const Weight& weight) {
+  const VariableId variable = weight.variable.id();
+  if (variable == VariableId::none) return;
+  owned_[variable].trainable = weight.trainable;
+  for (auto& model : settled_) model.second.erase(variable);
+  if (weight.trainable) return;
+  std::erase_if(current_trace().weights->untracked, [&](const trace::UntrackedWeight& stated) {
+    return stated.variable == variable && stated.reason != WhyUntracked::frozen;
+  });
+}
+
+void UntrackedWeights::frozen_layer_called(trace::Moment began) {
+  while (!frozen_calls_.empty() && frozen_calls_.back().first >= began) frozen_calls_.pop_back();
+  frozen_calls_.emplace_back(began, current_trace().now());
+}
+
+// What a frozen layer reads is meant to stay.
+std::set<VariableId> UntrackedWeights::newly_read(Layer& model, trace::Moment began) {
+  const trace::Trace& trace = current_trace();
+  std::set<VariableId>& settled = settled_[model.name()];
+  std::set<VariableId> read;
+  auto frozen = frozen_calls_.begin();
+  for (std::size_t row = trace::row(began); row < trace.nodes.size(); ++row) {
+    while (frozen != frozen_calls_.end() && trace::row(frozen->second) <= row) ++frozen;
+    if (frozen != frozen_calls_.end() && trace::row(frozen->first) <= row) continue;
+    for (const trace::Edge& edge : trace.nodes[static_cast<trace::NodeId>(row)].inputs) {
+      const VariableId variable = trace.values[edge.from].variable;
+      if (variable != VariableId::none && settled.insert(variable).second) read.insert(variable);
+    }
+  }
+  frozen_calls_.clear();
+  std::erase_if(read, [&](VariableId variable) {
+    const auto owned = owned_.find(variable);
+    return !trace.variables[variable].trainable || (owned != owned_.end() && !owned->second.trainable);
+  });
+  return read;
+}
+
+void UntrackedWeights::state(VariableId variable, WhyUntracked reason) {
+  current_trace().weights->untracked.push_back(
+      {.variable = variable, .reason = reason, .training = training});
 }
 
 void UntrackedWeights::model_called(Layer& model, const Arguments& arguments, trace::Moment began) {
-  using trace::Edge, trace::NodeId, trace::VariableId, trace::WhyUntracked;
-  trace::Trace& trace = autodiff::Context::current().trace();
-  std::set<VariableId> read;
-  for (std::size_t node = row(began); node < trace.nodes.size(); ++node) {
-    for (const Edge& edge : trace.nodes[static_cast<NodeId>(node)].inputs) {
-      const VariableId variable = trace.values[edge.from].variable;
-      if (variable != VariableId::none && settled_.emplace(model.name(), variable).second)
-        read.insert(variable);
-    }
-  }
+  std::set<VariableId> read = newly_read(model, began);
   if (read.empty()) return;
-  for (const Ref<Weight>& weight : model.weights()) read.erase(weight->variable.id());
+  for (const Ref<Weight>& weight : model.weights()) {
+    if (read.erase(weight->variable.id()) > 0) state(weight->variable.id(), WhyUntracked::left_out);
+  }
   // A variable that is a model's input, such as an image under optimisation, is no weight of it.
   for (const Value& given : leaves_of(arguments)) {
     if (const auto* held = given.as<VariableObject>()) read.erase(held->variable.id());
   }
   for (const VariableId variable : read) {
     const auto owned = owned_.find(variable);
-    if (owned == owned_.end()) {
-      if (trace.variables[variable].trainable) trace.weights->untracked.push_back({.variable = variable});
-    } else if (owned->second.weight->trainable) {
-      trace.weights->untracked.push_back(
-          {.variable = variable,
-           .reason = owned->second.made_in_a_call ? WhyUntracked::made_in_call : WhyUntracked::other_layer});
+    if (owned == owned_.end() || owned->second.name.empty()) {
+      state(variable, WhyUntracked::plain_variable);
+    } else if (!owned->second.made_in_a_call) {
+      state(variable, WhyUntracked::other_layer);
+    } else if (remade_.emplace(current_trace().variables[variable].frame, owned->second.name).second) {
+      state(variable, WhyUntracked::made_in_call);
     }
   }
 }

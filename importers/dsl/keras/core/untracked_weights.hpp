@@ -2,29 +2,45 @@
 
 #include <map>
 #include <set>
+#include <string>
+#include <utility>
+#include <vector>
 
-#include "engine/trace/ids.hpp"
+#include "engine/trace/weights.hpp"
 #include "importers/dsl/keras/core/weight.hpp"
 
 namespace whygrad::dsl::keras {
 
 class Layer;
 
-// Tells the Trace of the variables that a model computes with, and does not list among its weights.
+// Tells the Trace of the variables that a model computes with, and that its training might not know. The
+// analysis drops those whose gradient is asked for after all.
 class UntrackedWeights {
  public:
-  void weight_added(const Ref<Weight>& weight, bool layer_was_made_in_a_call);
-  // After a call of an outermost layer, whose ops are those from `began` on.
+  void weight_added(const Weight& weight, bool layer_was_made_in_a_call);
+  void trainable_changed(const Weight& weight);
+
+  // Each of these follows a call whose ops are those from `began` on.
+  void frozen_layer_called(trace::Moment began);
+  // Of an outermost layer.
   void model_called(Layer& model, const Arguments& arguments, trace::Moment began);
+
+  trace::FrameId training = trace::FrameId::none;  // the call of `fit` or `train_on_batch`, while it lasts
 
  private:
   struct Owned {
-    Ref<Weight> weight;
+    std::string name;
     bool made_in_a_call = false;
+    bool trainable = true;
   };
 
+  std::set<trace::VariableId> newly_read(Layer& model, trace::Moment began);
+  void state(trace::VariableId variable, trace::WhyUntracked reason);
+
   std::map<trace::VariableId, Owned> owned_;
-  std::set<std::pair<std::string, trace::VariableId>> settled_;  // by the model's name
+  std::map<std::string, std::set<trace::VariableId>> settled_;  // by the model's name
+  std::vector<std::pair<trace::Moment, trace::Moment>> frozen_calls_;
+  std::set<std::pair<trace::FrameId, std::string>> remade_;  // a layer that each call makes anew counts once
 };
 
 }  // namespace whygrad::dsl::keras

@@ -1,6 +1,7 @@
 #include "importers/dsl/keras/core/weight.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "engine/autodiff/backstage.hpp"
 #include "engine/ops/core.hpp"
@@ -53,6 +54,11 @@ Tensor Weight::current() const {
                                                             : variable.value();
 }
 
+void Weight::set_trainable(bool learns) {
+  if (std::exchange(trainable, learns) != learns)
+    Backend::current().untracked_weights.trainable_changed(*this);
+}
+
 std::string Weight::repr() const {
   return fmt::format("<Variable path={}, shape={}, dtype={}, value={}>", variable.name(),
                      describe_shape(variable.shape()), dtype_name(variable.dtype()),
@@ -73,7 +79,7 @@ Value Weight::attribute(const std::string& attribute_name) {
 void Weight::set_attribute(const std::string& attribute_name, const Value& value) {
   before_change();
   if (attribute_name == "trainable") {
-    trainable = truth(value);
+    set_trainable(truth(value));
   } else if (attribute_name == "regularizer") {
     regularizer = regularizers().get(value);
   } else if (attribute_name == "constraint") {

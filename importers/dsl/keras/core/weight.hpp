@@ -17,6 +17,7 @@ class Weight final : public VariableObject {
 
   // In the dtype that the running layer computes in.
   Tensor current() const override;
+  void set_trainable(bool learns);
 
   std::string_view class_path() const override { return "keras.Variable"; }
   std::string repr() const override;

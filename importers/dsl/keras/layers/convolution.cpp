@@ -97,11 +97,6 @@ class Convolution final : public Builtin {
   }
 
   Tensor convolve(const Tensor& x) const {
-    if (filter_ == Filter::full && overrides(layer_, "convolution_op")) {
-      if (channels_first(config_) || !sliding_.padding.empty())
-        config_.refuse("its own `convolution_op` and causal padding or the channels first");
-      return tensor_from(dsl::attribute(Value(&layer_), "convolution_op"), {x, Value(kernel_)});
-    }
     if (filter_ == Filter::full) return ops::convolution(x, read(kernel_), sliding_);
     if (filter_ == Filter::transposed)
       return ops::convolution_transpose(x, read(kernel_), widened_shape(x), sliding_);
@@ -112,9 +107,16 @@ class Convolution final : public Builtin {
   Value compute(const Config& call) override {
     const Tensor input = floats(call, std::ssize(window_) + 2, true);
     require_extent(input, channel_axis(), channels_);
-    return tensor_from(activation_, {with_channels_last(config_, input, [&](const Tensor& x) {
-                         return bias_ != nullptr ? ops::bias_add(convolve(x), read(bias_)) : convolve(x);
-                       })});
+    const auto biased = [&](const Tensor& x) { return bias_ != nullptr ? ops::bias_add(x, read(bias_)) : x; };
+    // Keras's `Conv1D` has a `call` of its own, which does not use `convolution_op`.
+    const Tensor result =
+        filter_ == Filter::full && window_.size() > 1 && overrides(layer_, "convolution_op")
+            ? with_channels_last(
+                  config_,
+                  tensor_from(dsl::attribute(Value(&layer_), "convolution_op"), {input, Value(kernel_)}),
+                  biased)
+            : with_channels_last(config_, input, [&](const Tensor& x) { return biased(convolve(x)); });
+    return tensor_from(activation_, {result});
   }
 
   Filter filter_;

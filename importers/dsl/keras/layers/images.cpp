@@ -62,6 +62,7 @@ class CenterCrop final : public ImageLayer {
 }  // namespace
 
 Value ImageLayer::compute(const Config& call) {
+  if (call["data"].is(Kind::dict)) config_.refuse("a dict of images and labels");
   const bool lone = checked_input(call, 3).rank() == 3;
   const Tensor batch = lone ? ops::expand_dims(floats(call, 3), 0) : floats(call, 4, true);
   const Tensor result =

@@ -5,6 +5,8 @@
 #include "engine/ops/core.hpp"
 #include "engine/ops/nn.hpp"
 #include "importers/dsl/keras/core/catalog.hpp"
+#include "importers/dsl/runtime/convert.hpp"
+#include "importers/dsl/runtime/protocol.hpp"
 
 namespace whygrad::dsl::keras {
 namespace {
@@ -182,18 +184,63 @@ class Normalization final : public Builtin {
       throw config_.error("`mean` and `variance` go together");
   }
 
-  void adapt(const Tensor& data) {
+  // From an array, a tensor or a dataset of batches.
+  void adapt(const Value& data) {
     if (config_.has("mean")) throw error("it was given its `mean` and `variance`, and has nothing to adapt");
-    layer_.build_for(data.shape());
-    if (mean_ == nullptr) throw error("its `build` has not made the statistics");
-    Tensors found;
-    autodiff::untraced(
-        [&] { found = moments(cast(data, policy_.weights), AxisSplit(config_, data).others); });
-    mean_->variable.assign(found[0]);
-    variance_->variable.assign(found[1]);
+    const bool batched = !data.is_tensor() && !data.is_sequence();
+    const Stream next =
+        batched ? iterate(data) : chunks_of(data.is_tensor() ? data.tensor() : to_tensor(data));
+    Pooled pooled;
+    for (Value batch = next(); batch.is_set(); batch = next()) {
+      if (!batch.is_tensor())
+        throw error("`adapt` takes batches of inputs alone, not " + describe_value(batch));
+      layer_.build_for(batch.tensor().shape());
+      autodiff::untraced([&] {
+        pooled.add(cast(to_tensor(batch), DType::float64), AxisSplit(config_, batch.tensor()).others);
+      });
+    }
+    if (mean_ == nullptr || !pooled.mean) throw error("`adapt` got no data");
+    mean_->variable.assign(constant(
+        Array::from_doubles(policy_.weights, pooled.mean.shape(), pooled.mean.array().to_doubles())));
+    variance_->variable.assign(constant(
+        Array::from_doubles(policy_.weights, pooled.mean.shape(), pooled.variance.array().to_doubles())));
   }
 
  private:
+  // The moments of all batches so far.
+  struct Pooled {
+    void add(const Tensor& batch, const Axes& axes) {
+      const Tensors found = moments(batch, axes);
+      if (batch.size() == 0) return;
+      count += static_cast<double>(batch.size());
+      const double share = static_cast<double>(batch.size()) / count;
+      const Tensor shift = mean ? found[0] - mean : Tensor();
+      variance = mean ? (1 - share) * (variance + share * square(shift)) + share * found[1] : found[1];
+      mean = mean ? mean + share * shift : found[0];
+    }
+
+    Tensor mean;
+    Tensor variance;
+    double count = 0;
+  };
+
+  // A whole data set would not fit in memory several times over.
+  Stream chunks_of(const Tensor& whole) const {
+    constexpr std::int64_t elements_per_chunk = 1 << 20;
+    const Axes others = AxisSplit(config_, whole).others;
+    if (whole.size() <= elements_per_chunk || others.empty() || others[0] != 0)
+      return iterate(make_tuple({whole}));
+    const std::int64_t rows =
+        std::max<std::int64_t>(elements_per_chunk / (whole.size() / whole.extent(0)), 1);
+    return [whole, rows, start = std::int64_t{0}]() mutable {
+      Value chunk = Value::unset();
+      if (start < whole.extent(0))
+        autodiff::untraced([&] { chunk = strided_slice(whole, {{.start = start, .stop = start + rows}}); });
+      start += rows;
+      return chunk;
+    };
+  }
+
   void build(const Shapes& inputs) override {
     if (config_.has("mean")) return;
     const Shape shape = AxisSplit(config_, inputs[0]).shape;
@@ -228,7 +275,7 @@ Tensor rescale(const Config& config, const Tensor& input) {
 
 }  // namespace
 
-void adapt(Layer& layer, const Tensor& data) {
+void adapt(Layer& layer, const Value& data) {
   auto* normalization = dynamic_cast<Normalization*>(layer.builtin());
   if (normalization == nullptr) throw layer.error("only a `Normalization` layer adapts");
   normalization->adapt(data);

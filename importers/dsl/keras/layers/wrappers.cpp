@@ -182,6 +182,7 @@ class SpectralNormalization final : public Builtin {
     kernel_ =
         Ref<Weight>(stored_attribute(inner, inner.own_weight("kernel") != nullptr ? "kernel" : "embeddings"));
     if (!kernel_) throw config_.must_be("layer", "a layer with a kernel or embeddings");
+    layer_.own().track(kernel_);
     const Value initializer = initializers().make("TruncatedNormal", {{}, {{"stddev", 0.02}}});
     direction_ = add_weight("vector_u", {1, kernel_->variable.shape().back()}, {initializer}, false);
   }

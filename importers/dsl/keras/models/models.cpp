@@ -24,7 +24,8 @@ Value Network::attribute(const std::string& name) {
   if (!plural && name != "input_shape" && name != "output_shape" && name != "output_names")
     return Value::unset();
   const Value end = name.starts_with("input") ? input() : output();
-  if (!end.is_set()) return end;
+  if (!end.is_set())
+    throw dsl::error("AttributeError", "Sequential model '{}' has no defined {} yet.", layer_.name(), name);
   Values found;
   for (const Ref<KerasTensor>& tensor : placeholders_in(end))
     found.push_back(plural ? Value(tensor)

@@ -16,7 +16,10 @@ class RecurrentCell final : public Stepping {
  public:
   using Stepping::Stepping;
 
-  void reset_states() override { noise_ = {}; }
+  void reset_states() override {
+    noise_.reset();
+    drawn_in_training_ = false;
+  }
 
  private:
   std::string_view call_signature() const override { return "inputs, states, training=False"; }
@@ -27,12 +30,18 @@ class RecurrentCell final : public Stepping {
     const Tensors states = tensors_in(call["states"]);
     if (states.size() != state_count())
       throw error(fmt::format("it has {} states, but `states` has {}", state_count(), states.size()));
-    if (training() && !noise_.input && !noise_.state) noise_ = draw_noise(x);
-    const Tensors next = step(operands_for(x, training() ? noise_ : Noise()), x, states);
+    // As in Keras, the masks last until an `RNN` resets them.
+    const Noise noise = noise_ && (drawn_in_training_ || !training()) ? *noise_ : draw_noise(x);
+    if (!autodiff::Context::current().rehearsing()) {
+      noise_ = noise;
+      drawn_in_training_ = drawn_in_training_ || training();
+    }
+    const Tensors next = step(operands_for(x, training() ? noise : Noise()), x, states);
     return make_tuple({next[0], nest::is_nested(call["states"]) ? Value(next) : Value(next[0])});
   }
 
-  Noise noise_;
+  std::optional<Noise> noise_;
+  bool drawn_in_training_ = false;
 };
 
 // What any cell starts from, Keras's or the program's.

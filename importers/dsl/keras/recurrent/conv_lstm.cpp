@@ -52,12 +52,6 @@ class ConvLstm final : public Builtin {
     if (config_.flag("use_bias")) bias_ = add_weight("bias", {width}, bias_recipe_);
   }
 
-  // Empty outside training.
-  Tensor dropout_mask(const char* setting, const Shape& shape) {
-    const double rate = config_.rate(setting);
-    return training() && rate > 0 ? dropout(ones(shape, policy_.compute), rate) : Tensor();
-  }
-
   Value compute(const Config& call) override {
     const Tensor given = floats(call, sequence_rank(), true);
     require_extent(given, channel_axis(), channels_);
@@ -65,16 +59,19 @@ class ConvLstm final : public Builtin {
     const Shape frame = joined({x.extent(0)}, part_of(x.shape(), 2));
     const Shape state =
         tensor::SlidingWindow(config_.owner(), frame, window_, sliding_).output_shape(filters_);
-    const Tensor input_noise = dropout_mask("dropout", frame);
-    const Tensor state_noise = dropout_mask("recurrent_dropout", state);
+    const Tensors input_noise = dropout_masks("dropout", frame, lstm_cell.gates);
+    const Tensors state_noise = dropout_masks("recurrent_dropout", state, lstm_cell.gates);
     const Tensor kernel = read(kernel_);
     const Tensor recurrent = read(recurrent_);
     const Tensor bias = read(bias_);
     const auto one_step = [&](const Tensor& input, const Tensors& states) -> Tensors {
-      Tensor fed = convolution(input_noise ? input * input_noise : input, kernel, sliding_);
+      Tensor fed = noisy_product(input, input_noise, kernel, [&](const Tensor& a, const Tensor& b) {
+        return convolution(a, b, sliding_);
+      });
       if (bias) fed = bias_add(fed, bias);
       const Tensor recalled =
-          convolution(state_noise ? states[0] * state_noise : states[0], recurrent, {.same = true});
+          noisy_product(states[0], state_noise, recurrent,
+                        [](const Tensor& a, const Tensor& b) { return convolution(a, b, {.same = true}); });
       const Tensors next = lstm_step(activations_, fed + recalled, states[1]);
       return {next[0], next[0], next[1]};
     };

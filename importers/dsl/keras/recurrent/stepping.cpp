@@ -4,15 +4,17 @@
 #include "engine/ops/nn.hpp"
 #include "importers/dsl/keras/core/catalog.hpp"
 #include "importers/dsl/runtime/closure.hpp"
+#include "importers/dsl/runtime/protocol.hpp"
 
 namespace whygrad::dsl::keras {
 namespace {
 
 using namespace ops;
 
-// `noise` and `bias` may be empty.
-Tensor noisy_affine(const Tensor& x, const Tensor& noise, const Tensor& matrix, const Tensor& bias) {
-  const Tensor product = matmul(noise ? x * noise : x, matrix);
+// `bias` may be empty.
+Tensor noisy_affine(const Tensor& x, const Tensors& masks, const Tensor& matrix, const Tensor& bias) {
+  const Tensor product =
+      noisy_product(x, masks, matrix, [](const Tensor& a, const Tensor& b) { return matmul(a, b); });
   return bias ? bias_add(product, bias) : product;
 }
 
@@ -26,6 +28,14 @@ std::string cell_parameters(const CellKind& cell, const std::string& more) {
   if (&cell == &simple_cell) return "units, activation='tanh', " + shared;
   return "units, activation='tanh', recurrent_activation='sigmoid', " + shared + ", implementation=2, " +
          (&cell == &gru_cell ? "reset_after=True" : "unit_forget_bias=True");
+}
+
+Tensor noisy_product(const Tensor& x, const Tensors& masks, const Tensor& kernel,
+                     const std::function<Tensor(const Tensor&, const Tensor&)>& product) {
+  if (masks.size() < 2) return product(masks.empty() ? x : x * masks[0], kernel);
+  Tensors gates = split(kernel, std::ssize(masks), -1);
+  for (std::size_t gate = 0; gate < gates.size(); ++gate) gates[gate] = product(x * masks[gate], gates[gate]);
+  return concat(gates, -1);
 }
 
 Tensors lstm_step(const CellActivations& activations, const Tensor& gate_inputs, const Tensor& memory) {
@@ -74,12 +84,11 @@ void Stepping::add_weights(std::int64_t features) {
     bias_ = add_weight("bias", config_.flag("reset_after") ? Shape{2, width} : Shape{width}, bias_recipe_);
 }
 
-Stepping::Noise Stepping::draw_noise(const Tensor& x) {
-  const auto mask = [&](const char* setting, std::int64_t width) {
-    const double rate = config_.rate(setting);
-    return training() && rate > 0 ? dropout(ones({x.extent(0), width}, policy_.compute), rate) : Tensor();
-  };
-  return {mask("dropout", x.extent(-1)), mask("recurrent_dropout", units_)};
+Stepping::Noise Stepping::draw_noise(const Tensor& x) const {
+  const bool by_gate = config_.rate("recurrent_dropout") > 0 || equals(config_["implementation"], 1);
+  const std::int64_t count = by_gate ? cell_->gates : 1;
+  return {dropout_masks("dropout", {x.extent(0), x.extent(-1)}, count),
+          dropout_masks("recurrent_dropout", {x.extent(0), units_}, count)};
 }
 
 Stepping::Operands Stepping::operands_for(const Tensor& x, const Noise& noise) const {
@@ -93,8 +102,9 @@ Stepping::Operands Stepping::operands_for(const Tensor& x, const Noise& noise) c
 
 Tensors Stepping::step(const Operands& operands, const Tensor& x, const Tensors& states) const {
   const Tensor fed = noisy_affine(x, operands.noise.input, operands.kernel, operands.biases[0]);
-  const Tensor recalled =
-      noisy_affine(states[0], operands.noise.state, operands.recurrent[0], operands.biases[1]);
+  Tensors state_masks = operands.noise.state;
+  if (operands.recurrent.size() == 2 && !state_masks.empty()) state_masks.pop_back();  // the candidate's
+  const Tensor recalled = noisy_affine(states[0], state_masks, operands.recurrent[0], operands.biases[1]);
   if (cell_ == &simple_cell) return {activations_.squashed(fed + recalled)};
   if (cell_ == &gru_cell) return {gru_step(operands, fed, recalled, states[0])};
   return lstm_step(activations_, fed + recalled, states[1]);
@@ -107,9 +117,11 @@ Tensor Stepping::gru_step(const Operands& operands, const Tensor& fed, const Ten
   const Tensors from_state = split(recalled, resets_after ? 3 : 2, 1);
   const Tensor update = activations_.gate(from_input[0] + from_state[0]);
   const Tensor reset = activations_.gate(from_input[1] + from_state[1]);
+  const Tensors& masks = operands.noise.state;
   const Tensor memory = resets_after
                             ? reset * from_state[2]
-                            : noisy_affine(reset * state, operands.noise.state, operands.recurrent[1], {});
+                            : noisy_affine(reset * state, masks.empty() ? masks : Tensors{masks.back()},
+                                           operands.recurrent[1], {});
   const Tensor candidate = activations_.squashed(from_input[2] + memory);
   const Tensor kept = update * state;
   return kept + (1 - update) * candidate;

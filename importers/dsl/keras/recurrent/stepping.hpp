@@ -34,6 +34,10 @@ class CellActivations {
 
 // The output and the memory of an LSTM, from the inputs of its four gates along the last axis.
 Tensors lstm_step(const CellActivations& activations, const Tensor& gate_inputs, const Tensor& memory);
+// `product(x, kernel)`, with dropout's masks on `x`: each gate, a share of the kernel's last axis, may have
+// its own.
+Tensor noisy_product(const Tensor& x, const Tensors& masks, const Tensor& kernel,
+                     const std::function<Tensor(const Tensor&, const Tensor&)>& product);
 // Initializes an LSTM's bias with ones for the forget gate.
 Value with_unit_forget_bias(const Value& initializer, std::int64_t units, DType dtype);
 
@@ -47,10 +51,10 @@ class Stepping : public Builtin {
   Value attribute(const std::string& name) override;
 
  protected:
-  // Dropout keeps the same masks for all steps of a sequence.
+  // Dropout keeps the same masks for all steps of a sequence. There is none, one, or one for each gate.
   struct Noise {
-    Tensor input;
-    Tensor state;
+    Tensors input;
+    Tensors state;
   };
 
   // What all steps of one call share.
@@ -62,7 +66,7 @@ class Stepping : public Builtin {
   };
 
   void add_weights(std::int64_t features);
-  Noise draw_noise(const Tensor& x);
+  Noise draw_noise(const Tensor& x) const;
   Operands operands_for(const Tensor& x, const Noise& noise) const;
   // The first of the new states is the output.
   Tensors step(const Operands& operands, const Tensor& x, const Tensors& states) const;

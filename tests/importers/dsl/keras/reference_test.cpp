@@ -49,6 +49,13 @@ void check_against_keras(const std::string& name) {
 TEST_CASE("feed-forward layers match Keras's outputs and gradients") { check_against_keras("feed_forward"); }
 TEST_CASE("recurrent and attention layers match Keras, with masks too") { check_against_keras("sequences"); }
 TEST_CASE("image and augmentation layers match Keras, draw for draw") { check_against_keras("images"); }
+TEST_CASE("a program's layer tracks the weights that Keras's would") { check_against_keras("tracking"); }
+TEST_CASE("a program's `call` gets the flags, masks and dtypes that Keras gives") {
+  check_against_keras("calling");
+}
+TEST_CASE("built-in layers, cells and initializers can be derived from") {
+  check_against_keras("subclasses");
+}
 TEST_CASE("models order, share and seed their weights as Keras does") { check_against_keras("models"); }
 TEST_CASE("losses, optimizers and `fit` match Keras") { check_against_keras("training"); }
 TEST_CASE("metrics and subclasses of losses match Keras") { check_against_keras("metrics"); }
