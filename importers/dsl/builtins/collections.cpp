@@ -182,6 +182,11 @@ void add_sets(const Table& library) {
   add_operator("set.intersection", BinaryOp::bit_and);
   add_operator("set.difference", BinaryOp::subtract);
   add_operator("set.symmetric_difference", BinaryOp::bit_xor);
+  library.add("set.issuperset", "self, other", [](const Args& args) {
+    return compare(syntax::CompareOp::greater_equal, args[0], make_set(args[1]));
+  });
+  library.add("set.isdisjoint", "self, other",
+              [](const Args& args) { return !truth(binary(BinaryOp::bit_and, args[0], make_set(args[1]))); });
   library.add("set.issubset", "self, other", [](const Args& args) {
     return compare(syntax::CompareOp::less_equal, args[0], make_set(args[1]));
   });

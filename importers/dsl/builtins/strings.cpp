@@ -66,12 +66,28 @@ Value split_from_right(Text text, const Value& separator, std::int64_t most) {
 Value lines_of_text(Text text) { return Value(values_of(trace::split_lines(text))); }
 
 Value replaced_text(Text text, Text old, Text with, std::int64_t most) {
+  if (old.empty()) throw unsupported("`replace` of the empty string");
   return join_texts(with, Value(split_at(text, old, most)));
 }
 
 Value partitioned_text(Text text, Text separator) {
   const Values parts = split_at(text, separator, 1);
   return make_tuple(parts.size() == 2 ? Values{parts[0], separator, parts[1]} : Values{text, "", ""});
+}
+
+Value partitioned_from_right(Text text, Text separator) {
+  const Values parts = split_from_right(text, separator, 1).items();
+  return make_tuple(parts.size() == 2 ? Values{parts[0], separator, parts[1]} : Values{"", "", text});
+}
+
+// Whether it has letters, and all are of one case.
+bool has_only_case(const Args& args, bool upper) {
+  Text text = args.text(0);
+  if (utf8::length(text) != text.size()) throw unsupported("the case of letters beyond ASCII");
+  const auto has = [&](char first) {
+    return std::any_of(text.begin(), text.end(), [&](char c) { return c >= first && c < first + 26; });
+  };
+  return has(upper ? 'A' : 'a') && !has(upper ? 'a' : 'A');
 }
 
 void add_strip(const Table& library, const char* path, bool left, bool right) {
@@ -199,6 +215,9 @@ void add_strings(const Table& library) {
   library.add("str.splitlines", "self", lines_of_text);
   library.add("str.replace", "self, old, new, count=-1", replaced_text);
   library.add("str.partition", "self, sep", partitioned_text);
+  library.add("str.rpartition", "self, sep", partitioned_from_right);
+  library.add("str.isupper", "self", has_only_case, true);
+  library.add("str.islower", "self", has_only_case, false);
   library.add("str.count", "self, sub", count_in_text);
   library.add("str.find", "self, sub", first_in_text);
   library.add("str.rfind", "self, sub", last_in_text);

@@ -7,7 +7,6 @@
 #include "importers/dsl/runtime/library_object.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
 #include "importers/dsl/runtime/real_attributes.hpp"
-#include "importers/dsl/syntax/advice.hpp"
 
 namespace whygrad::dsl {
 namespace {
@@ -58,8 +57,7 @@ void Module::run() {
         attempt([&] { Evaluator(*this).execute(execution.program.tree->body); });
     if (caught && !is_normal_exit(caught->exception)) caught->rethrow();
     generators->close_all();
-  } catch (Error& error) {
-    error.help = syntax::with_file_name(std::move(error.help), execution.program.name);
+  } catch (const Error&) {
     settle_variable_names(execution);
     throw;
   }

@@ -11,8 +11,6 @@ class Function final : public Object {
   // `defaults` has one value for each parameter, unset where there is none.
   Function(Module& module, const syntax::Expr& definition, Values defaults, Values captured);
 
-  const Signature& signature() const { return signature_; }
-
   std::string_view class_path() const override { return "types.function"; }
   std::string repr() const override { return "<function " + syntax_.qualified_name + ">"; }
   Value attribute(const std::string& name) override;

@@ -53,11 +53,13 @@ Evaluator::Jump Evaluator::run(const syntax::Raise& statement, const Span& span)
 Evaluator::Jump Evaluator::run(const syntax::Assert& statement, const Span& span) {
   Provocation met = Provocation::other;
   if (check_holds(*statement.condition, met)) return Jump::none;
-  const std::string message =
-      statement.message != nullptr ? str(evaluate(*statement.message)) : "the assertion does not hold";
+  Values arguments;
+  if (statement.message != nullptr) arguments.push_back(evaluate(*statement.message));
+  const std::string message = arguments.empty() ? "the assertion does not hold" : str(arguments.front());
   execution_.move_to(span);
-  throw Error("AssertionError", message)
-      .provoked_by(met != Provocation::other ? met : provocation_named_in(message));
+  throw Raised(Error("AssertionError", message)
+                   .provoked_by(met != Provocation::other ? met : provocation_named_in(message)),
+               make<Exception>("AssertionError", std::move(arguments)));
 }
 
 Evaluator::Jump Evaluator::run(const syntax::With& statement, const Span&) {

@@ -2,6 +2,7 @@
 
 #include "importers/dsl/runtime/classes.hpp"
 #include "importers/dsl/runtime/execution.hpp"
+#include "importers/dsl/runtime/instances.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
 #include "importers/dsl/runtime/signature.hpp"
 
@@ -19,8 +20,11 @@ void Wrapper::set_attribute(const std::string& name, const Value& value) {
   store_attribute(*this, name, value);
 }
 
-Value Wrapper::bound_to(const Value& instance, const Value&) {
-  return instance.is_set() ? make<Method>(Value(this), instance) : Value(this);
+Value Wrapper::bound_to(const Value& instance, const Value& owner) {
+  if (!instance.is_set()) return Value(this);
+  const DepthGuard depth;
+  return decorator_ ? decorator_(bind_member(wrapped_, instance, owner))
+                    : make<Method>(Value(this), instance);
 }
 
 const Signature* Wrapper::call_signature() { return signature_of(wrapped_); }

@@ -8,8 +8,12 @@ namespace whygrad::dsl {
 // What a decorator gives: it is called in place of `wrapped`, and shows its attributes.
 class Wrapper final : public Object {
  public:
-  Wrapper(Value wrapped, std::function<Value(Arguments)> body)
-      : wrapped_(std::move(wrapped)), body_(std::move(body)) {}
+  using Decorator = std::function<Value(const Value&)>;
+
+  // As a method it gets `self` for its first argument. With `decorator`, the bound method is decorated
+  // instead.
+  Wrapper(Value wrapped, std::function<Value(Arguments)> body, Decorator decorator = {})
+      : wrapped_(std::move(wrapped)), body_(std::move(body)), decorator_(std::move(decorator)) {}
 
   std::string_view class_path() const override { return "types.function"; }
   Value attribute(const std::string& name) override;
@@ -22,6 +26,7 @@ class Wrapper final : public Object {
  private:
   Value wrapped_;
   std::function<Value(Arguments)> body_;
+  Decorator decorator_;
 };
 
 class ContextManager final : public Object {

@@ -18,9 +18,7 @@ tensor::Refusal unsupported(const std::string& what) {
 }
 
 tensor::Refusal engine_limit(std::string type, const std::string& message, const std::string& hint) {
-  tensor::Refusal refusal(
-      std::move(type), message,
-      hint.empty() ? syntax::use_recorder : fmt::format("{} If not, {}", hint, syntax::use_recorder));
+  tensor::Refusal refusal(std::move(type), message, hint.empty() ? syntax::use_recorder : hint);
   refusal.provocation = tensor::Provocation::engine_limit;
   return refusal;
 }

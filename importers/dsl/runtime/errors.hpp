@@ -22,7 +22,7 @@ std::string suggestion(std::string_view word, std::vector<std::string> candidate
 
 // For what Python or TensorFlow has and the DSL lacks. A model cannot catch it and run on to a wrong answer.
 tensor::Refusal unsupported(const std::string& what);
-// The same in other words. `hint` comes before the usual help: "did you mean `axis`?".
+// The same in other words. A report adds the `whygrad run` command to the `hint`: "did you mean `axis`?".
 tensor::Refusal engine_limit(std::string type, const std::string& message, const std::string& hint = {});
 
 // Ops raise TensorFlow's exception for arguments that do not fit. This gives it NumPy's class instead.

@@ -57,6 +57,11 @@ std::string hint_for_attribute(const Value& object, const std::string& name) {
 // The native class whose real counterpart decides what the object lacks.
 const Library::Entry* native_class_behind(const Value& object) {
   if (const auto* type = object.as<Class>()) return type->native_base;
+  // It stands in for whatever the real decorator gives.
+  const auto* method = object.as<Method>();
+  const Value& function = method != nullptr ? method->function : object;
+  if (function.as<Wrapper>() != nullptr || (method != nullptr && class_path(function) != "types.function"))
+    return nullptr;
   const auto* named = object.as<LibraryObject>();
   if (named != nullptr) return &named->entry;
   const Library::Entry* type = standard_library().find(class_path(object));

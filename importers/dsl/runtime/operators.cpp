@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "importers/dsl/runtime/arithmetic.hpp"
+#include "importers/dsl/runtime/classes.hpp"
 #include "importers/dsl/runtime/dict.hpp"
 #include "importers/dsl/runtime/errors.hpp"
 #include "importers/dsl/runtime/execution.hpp"
@@ -58,13 +59,37 @@ Value set_arithmetic(BinaryOp op, const Value& a, const Value& b) {
   return result;
 }
 
+// `int | None`, which `isinstance` reads as the tuple of its classes.
+class ClassUnion final : public Sequence {
+ public:
+  explicit ClassUnion(Values classes) : Sequence(Kind::tuple, std::move(classes)) {}
+
+  std::string_view class_path() const override { return "types.UnionType"; }
+  std::string repr() const override { throw unsupported("printing a union of classes"); }
+};
+
+Value class_union(const Value& a, const Value& b) {
+  Values classes;
+  for (const Value& part : {a, b}) {
+    if (part.as<ClassUnion>() != nullptr) {
+      classes.insert(classes.end(), part.items().begin(), part.items().end());
+    } else if (is_class(part) || (part.is_none() && a.kind() != b.kind())) {
+      classes.push_back(part.is_none() ? type_of(part) : part);
+    } else {
+      return Value::unset();
+    }
+  }
+  return make<ClassUnion>(std::move(classes));
+}
+
 Value container_arithmetic(BinaryOp op, const Value& a, const Value& b) {
   const auto repeats = [](const Value& value) { return value.is_text() || value.is_sequence(); };
   if (op == BinaryOp::add) return joined(a, b);
   if (op == BinaryOp::multiply && repeats(a) && b.is_integer()) return repeated(a, b.integer());
   if (op == BinaryOp::multiply && repeats(b) && a.is_integer()) return repeated(b, a.integer());
   if (a.is(Kind::set) && b.is(Kind::set)) return set_arithmetic(op, a, b);
-  if (op != BinaryOp::bit_or || !a.is(Kind::dict) || !b.is(Kind::dict)) return Value::unset();
+  if (op != BinaryOp::bit_or) return Value::unset();
+  if (!a.is(Kind::dict) || !b.is(Kind::dict)) return class_union(a, b);
   Value merged = make_dict();
   dict_of(merged).update(a);
   dict_of(merged).update(b);
@@ -191,6 +216,8 @@ Value compare(CompareOp op, const Value& left, const Value& right) {
   }
   if (op == CompareOp::in || op == CompareOp::not_in) return contains(right, left) == (op == CompareOp::in);
   const bool equality = op == CompareOp::equal || op == CompareOp::not_equal;
+  if (left.is_number() && right.is_number())
+    return equality ? Value(equals(left, right) == (op == CompareOp::equal)) : order(op, left, right);
   if (has_program_class(left) || has_program_class(right)) {
     if (Value result = overridden_comparison(op, left, right); result.is_set()) return result;
     if (equality)

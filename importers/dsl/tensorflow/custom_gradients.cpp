@@ -1,5 +1,5 @@
 #include "engine/autodiff/custom_gradient.hpp"
-#include "importers/dsl/interpreter/function.hpp"
+#include "importers/dsl/runtime/classes.hpp"
 #include "importers/dsl/runtime/closure.hpp"
 #include "importers/dsl/runtime/convert.hpp"
 #include "importers/dsl/runtime/errors.hpp"
@@ -20,8 +20,8 @@ void append_gradients(const Value& returned, Tensors& gradients) {
 }
 
 bool accepts_variables(const Value& gradient_function) {
-  const auto* function = gradient_function.as<Function>();
-  return function != nullptr && function->signature().takes_keyword("variables");
+  const Signature* signature = signature_of(gradient_function);
+  return signature != nullptr && signature->takes_keyword("variables");
 }
 
 Tensors call_gradient_function(const Value& function, std::size_t input_count, const Tensors& incoming,
@@ -90,14 +90,18 @@ struct CustomCall {
 };
 
 Value with_custom_gradient(const Value& function, const std::string& name, bool by_library = false) {
-  return make<Wrapper>(function, [function, name, by_library](Arguments arguments) {
-    const OpGuard op(name);
-    CustomCall custom{function, make_tuple(std::move(arguments.positional)), std::move(arguments.keywords)};
-    custom.by_library = by_library;
-    for (const Value& leaf : nest::flatten(custom.positional)) custom.inputs.push_back(to_tensor(leaf));
-    const Tensors outputs = autodiff::call_with_custom_gradient(name, custom.inputs, custom);
-    return nest::pack(*custom.result_structure, values_of(outputs));
-  });
+  return make<Wrapper>(
+      function,
+      [function, name, by_library](Arguments arguments) {
+        const OpGuard op(name);
+        CustomCall custom{function, make_tuple(std::move(arguments.positional)),
+                          std::move(arguments.keywords)};
+        custom.by_library = by_library;
+        for (const Value& leaf : nest::flatten(custom.positional)) custom.inputs.push_back(to_tensor(leaf));
+        const Tensors outputs = autodiff::call_with_custom_gradient(name, custom.inputs, custom);
+        return nest::pack(*custom.result_structure, values_of(outputs));
+      },
+      [name, by_library](const Value& method) { return with_custom_gradient(method, name, by_library); });
 }
 
 Value decorate_custom(const Args& args) {

@@ -90,6 +90,13 @@ Value initialize_module(const Args& args) {
   return {};
 }
 
+Value set_by_init(const Args& args, const char* name) {
+  Value stored = stored_attribute(args.self<TfModule>(), name);
+  if (stored.is_set()) return stored;
+  throw Error("AttributeError", fmt::format("'{}' object has no attribute '{}'", type_name(args[0]), name),
+              "call `super().__init__()` in its `__init__`");
+}
+
 // TensorFlow's order: a module's attributes by name, and only then what its submodules hold. Keras 3's layers
 // and variables are neither modules nor `tf.Variable`s, so they are not found.
 class ModuleWalk {
@@ -154,8 +161,8 @@ void add_tf_module(const Table& library) {
   library.derivable("tf.Module", [](const Library::Entry&, const Arguments&) { return make<TfModule>(); });
   const Table module(library, "tf.Module");
   module.add("__init__", "self, name=None", initialize_module);
-  module.property("name", [](const Args& args) { return attribute(args[0], "_name"); });
-  module.property("name_scope", [](const Args& args) { return attribute(args[0], "_name_scope"); });
+  module.property("name", [](const Args& args) { return set_by_init(args, "_name"); });
+  module.property("name_scope", [](const Args& args) { return set_by_init(args, "_name_scope"); });
   module.property("variables", [](const Args& args) { return module_variables(args, {}); });
   module.property("trainable_variables", [](const Args& args) { return module_variables(args, true); });
   module.property("non_trainable_variables", [](const Args& args) { return module_variables(args, false); });

@@ -134,7 +134,7 @@ TEST_CASE("what the engine lacks is its own limit, which a program cannot catch"
     CHECK(trace.run.output == "before\n");
     CHECK(trace.run.failure->fault == trace::FailureFault::engine_limit);
     CHECK(trace.location(trace.run.failure->frame).span.line == 3);
-    CHECK(trace.run.failure->help.find("`whygrad run -- python model.py`") != std::string::npos);
+    CHECK(trace.run.failure->help.find("`whygrad run -- python") != std::string::npos);
   }
 }
 

@@ -58,7 +58,7 @@ TEST_CASE("damage from copying is named") {
 
 TEST_CASE("what the DSL leaves out points to the recorder") {
   for (const char* source :
-       {"from scipy import special\nspecial.erf(1)", "open('f')", "tf.signal", "x = 2**62 * 4"}) {
+       {"from scipy import special\nspecial.erf(1)", "open('f')", "tf.no_such_module", "x = 2**62 * 4"}) {
     check_fault(source, "whygrad run");
   }
   check_fault("import os\nimport torch\nclass Net: pass", "2:8 this is a PyTorch script");
