@@ -26,7 +26,13 @@ Ranges full_steps_from_queries(const Trace& trace) {
 }
 
 bool was_recorded_in_full(const Trace& trace, std::int64_t step) {
-  if (!trace.run.recorded) return true;
+  // Each of the engine's lines counts its own steps, and its stated ranges hold those that are full in all.
+  if (!trace.run.recorded) {
+    return !trace.run.steps || step >= trace.run.steps->count ||
+           std::any_of(trace.queries.begin(), trace.queries.end(), [step](const Query& query) {
+             return query.step == step && query.kind != QueryKind::probe && !query.targets.empty();
+           });
+  }
   // A count that was written before the trace was cut off says nothing of the steps after it.
   const std::optional<RecordedSteps>& stated = trace.run.steps;
   const Ranges full = stated && step < stated->count ? stated->full : full_steps_from_queries(trace);

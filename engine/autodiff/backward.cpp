@@ -145,7 +145,6 @@ bool BackwardPass::collect_incoming(const Record& record) {
 }
 
 void BackwardPass::run(trace::BackwardSteps& steps) {
-  if (!run_.watching || route_.is_probe) steps.reserve(route_.end - route_.begin);
   Record record;
   for (std::size_t position = route_.end; position-- > route_.begin;) {
     run_.check_in();
@@ -158,7 +157,6 @@ void BackwardPass::run(trace::BackwardSteps& steps) {
     }
     if (route_.frees_records) route_.records.drop_from(position);
   }
-  steps.trim();
 }
 
 // Once any of a junction's results has a gradient, an input that has none gets zeros.

@@ -81,7 +81,7 @@ class Context {
   // For a row of the Trace that names `x`. A tensor without an id gets a node that stands in for its making.
   trace::ValueId id_of(const Tensor& x);
   // Whether the Trace keeps the latest query, and so should keep an optimizer's step that follows it. If so,
-  // every variable has an id.
+  // every trainable variable has an id.
   bool keeps_step();
 
   // Call it before each pass of a loop, where training steps have their edges.

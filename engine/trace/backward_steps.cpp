@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <memory_resource>
+#include <cstdint>
 #include <new>
+#include <utility>
 
 namespace whygrad::trace {
 namespace {
@@ -53,10 +54,22 @@ class BackwardSteps::Arena {
 
   template <typename T>
   T* room_for(std::size_t count) {
-    return static_cast<T*>(memory_.allocate(count * sizeof(T), alignof(T)));
+    static_assert(alignof(T) <= sizeof(Word));
+    const std::size_t words = (count * sizeof(T) + sizeof(Word) - 1) / sizeof(Word);
+    if (blocks_.empty() || used_ + words > blocks_.back().size()) {
+      blocks_.emplace_back(std::max(words, std::min(least_block * (blocks_.size() + 1), most_block)));
+      used_ = 0;
+    }
+    return static_cast<T*>(static_cast<void*>(blocks_.back().data() + std::exchange(used_, used_ + words)));
   }
 
-  std::pmr::monotonic_buffer_resource memory_{256};
+  // Blocks stay small, so that they can reuse what a tape frees during the pass.
+  using Word = std::uint64_t;
+  static constexpr std::size_t least_block = 64;
+  static constexpr std::size_t most_block = 1024;
+
+  std::vector<std::vector<Word>> blocks_;
+  std::size_t used_ = 0;  // of the last block
   std::array<const Gradient*, 4> recent_{};
   std::size_t count_ = 0;
 };
@@ -65,10 +78,6 @@ void BackwardSteps::add(const BackwardStepDraft& step) {
   if (!arena_) arena_ = std::make_shared<Arena>();
   steps_.push_back(
       {step.node, arena_->keep(step.incoming), arena_->keep(step.outgoing), arena_->keep(step.refused)});
-}
-
-void BackwardSteps::trim() {
-  if (steps_.size() < steps_.capacity() / 2) steps_.shrink_to_fit();
 }
 
 }  // namespace whygrad::trace

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <memory>
 #include <span>
 #include <vector>
@@ -40,9 +41,6 @@ struct BackwardStepDraft {
 class BackwardSteps {
  public:
   void add(const BackwardStepDraft& step);
-  void reserve(std::size_t count) { steps_.reserve(count); }
-  // Call it after the last step.
-  void trim();
   void clear() { *this = {}; }
 
   auto begin() const { return steps_.begin(); }
@@ -59,8 +57,8 @@ class BackwardSteps {
  private:
   class Arena;
 
-  std::vector<BackwardStep> steps_;
-  std::shared_ptr<Arena> arena_;  // nothing in it changes, so copies share it
+  std::deque<BackwardStep> steps_;  // in small blocks, which reuse what a tape frees during the pass
+  std::shared_ptr<Arena> arena_;    // nothing in it changes, so copies share it
 };
 
 }  // namespace whygrad::trace

@@ -24,7 +24,7 @@ struct Readers {
 // What the program does with its scalars, where no op tells.
 struct Objective {
   std::vector<Readers> readers;
-  std::vector<ValueId> printed;  // engine runs only
+  std::vector<ValueId> printed;  // or read by an op that was not traced; engine runs only
 };
 
 }  // namespace whygrad::trace

@@ -16,10 +16,8 @@ double weight(const Stats& stats) {
 BackwardPass::BackwardPass(const TraceIndex& index, const Query& query) : all_(query.steps) {
   const Trace& trace = index.trace;
   std::uint32_t number = 0;
-  std::size_t link_count = links_.size();
   for (const BackwardStep& step : query.steps) {
     steps_[step.node] = ++number;
-    link_count += step.outgoing.size();
     for (const Gradient& incoming : step.incoming) gradients_[incoming.value] = &incoming.stats;
   }
   for (const Source& source : query.sources) {
@@ -30,44 +28,63 @@ BackwardPass::BackwardPass(const TraceIndex& index, const Query& query) : all_(q
       gradients_[index.version_at(trace.values[source.value].variable, used)] = &*source.gradient;
     }
   }
-  links_.reserve(link_count);
   number = 0;
   for (const BackwardStep& step : query.steps) {
     ++number;
+    std::uint32_t slot = 0;
     for (const Gradient& outgoing : step.outgoing) {
-      link(outgoing.value, number, outgoing.stats);
+      weigh(outgoing.value, {number, slot++});
       if (gradient(outgoing.value) == nullptr) gradients_[outgoing.value] = &outgoing.stats;
     }
     if (!step.outgoing.empty() || !step.refused.empty()) continue;
     // A recorder could not tell this node's share, so each input's whole gradient stands in for it.
     for (const Edge& edge : trace.nodes[step.node].inputs) {
-      const Stats* whole = gradient(edge.from);
-      if (edge.flow == Flow::differentiable && whole != nullptr) link(edge.from, number, *whole);
+      if (edge.flow != Flow::differentiable || gradient(edge.from) == nullptr) continue;
+      weigh(edge.from, {number});
+      unknown_shares_.emplace_back(edge.from, number);
     }
   }
 }
 
-void BackwardPass::link(ValueId value, std::uint32_t step, const Stats& sent) {
-  std::uint32_t& first = first_links_[value];
-  links_.push_back({&sent, step, first});
-  first = static_cast<std::uint32_t>(links_.size() - 1);
+Contribution BackwardPass::contribution_at(ValueId value, Place place) const {
+  const BackwardStep* step = step_at(place.step);
+  if (step == nullptr) return {};
+  return {step, step->outgoing.empty() ? gradient(value) : &step->outgoing[place.slot].stats};
+}
+
+void BackwardPass::weigh(ValueId value, Place place) {
+  Place& main = main_places_[value];
+  if (main.step == 0 ||
+      weight(*contribution_at(value, place).stats) >= weight(*contribution_at(value, main).stats))
+    main = place;
+}
+
+void BackwardPass::link_contributions() const {
+  links_.emplace_back();
+  const auto link = [this](ValueId value, Place place) {
+    links_.push_back({place, std::exchange(first_links_[value], static_cast<std::uint32_t>(links_.size()))});
+  };
+  auto unknown = unknown_shares_.begin();
+  std::uint32_t number = 0;
+  for (const BackwardStep& step : all_) {
+    ++number;
+    std::uint32_t slot = 0;
+    for (const Gradient& outgoing : step.outgoing) link(outgoing.value, {number, slot++});
+    for (; unknown != unknown_shares_.end() && unknown->second == number; ++unknown)
+      link(unknown->first, {number});
+  }
 }
 
 std::vector<Contribution> BackwardPass::contributions(ValueId value) const {
+  if (links_.empty()) link_contributions();
   std::vector<Contribution> all;
-  for (std::uint32_t at = first_links_.get(value); at != 0; at = links_[at].next) {
-    all.push_back({step_at(links_[at].step), links_[at].stats});
-  }
+  for (std::uint32_t at = first_links_.get(value); at != 0; at = links_[at].next)
+    all.push_back(contribution_at(value, links_[at].place));
   return all;
 }
 
 Contribution BackwardPass::main_contribution(ValueId value) const {
-  Contribution largest;
-  for (std::uint32_t at = first_links_.get(value); at != 0; at = links_[at].next) {
-    const Contribution candidate{step_at(links_[at].step), links_[at].stats};
-    if (largest.step == nullptr || weight(*candidate.stats) > weight(*largest.stats)) largest = candidate;
-  }
-  return largest;
+  return contribution_at(value, main_places_.get(value));
 }
 
 ValueId BackwardPass::main_successor(ValueId value) const {

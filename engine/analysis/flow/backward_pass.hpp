@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "engine/analysis/flow/trace_index.hpp"
@@ -31,23 +32,32 @@ class BackwardPass {
   std::vector<ValueId> main_path(ValueId start) const;
 
  private:
-  struct Link {
-    const Stats* stats = nullptr;
+  // Where a contribution is. Steps count from 1, so that 0 is none.
+  struct Place {
     std::uint32_t step = 0;
+    std::uint32_t slot = 0;  // in its `outgoing`, unless that is empty
+  };
+
+  struct Link {
+    Place place;
     std::uint32_t next = 0;  // in links_; 0 ends the list
   };
 
-  // Steps count from 1, so that 0 is none.
   const BackwardStep* step_at(std::uint32_t number) const {
     return number == 0 ? nullptr : &all_[number - 1];
   }
-  void link(ValueId value, std::uint32_t step, const Stats& sent);
+  Contribution contribution_at(ValueId value, Place place) const;
+  void weigh(ValueId value, Place place);
+  void link_contributions() const;
 
   const BackwardSteps& all_;
   SparseMap<NodeId, std::uint32_t> steps_;
   SparseMap<ValueId, const Stats*> gradients_;
-  SparseMap<ValueId, std::uint32_t> first_links_;
-  std::vector<Link> links_{1};
+  SparseMap<ValueId, Place> main_places_;
+  std::vector<std::pair<ValueId, std::uint32_t>> unknown_shares_;  // with their steps, ascending
+  // Only a fault needs all of a value's contributions, so they are listed when first asked for.
+  mutable SparseMap<ValueId, std::uint32_t> first_links_;
+  mutable std::vector<Link> links_;
 };
 
 // The output of a step that brought it the largest gradient, counting a non-finite one as largest.

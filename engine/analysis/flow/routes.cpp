@@ -57,15 +57,18 @@ void Routes::extend_over(NodeId id, ValueId output) {
   for (const Edge& edge : node.inputs) {
     const std::optional<Hop> step = hop(id, edge, output);
     if (!step) continue;
-    const bool same_stretch = step->cut == CutKind::outside_tape && onward.hop.cut == CutKind::outside_tape;
+    const bool same_stretch = step->cut == CutKind::outside_tape && onward.cut == CutKind::outside_tape;
     const int cost = onward.cost + (same_stretch ? 0 : suspicion_cost(*step));
     Best& best = best_[edge.from];
-    best.without_write |= onward.without_write && node.role != Role::write;
+    if (onward.without_write && node.role != Role::write) best.without_write = true;
     // On a tie the earlier use wins.
     if (cost <= best.cost) {
       best.cost = cost;
       best.through_state = onward.through_state || step->cut == CutKind::stateful_break;
-      best.hop = *step;
+      best.to = output;
+      best.cut = step->cut;
+      best.passes = step->passes;
+      best.inferred = step->inferred;
     }
   }
 }
@@ -128,20 +131,21 @@ Route Routes::route(ValueId from, std::size_t most_hops) const {
 }
 
 std::optional<Hop> Routes::first_hop(ValueId from) const {
-  const Hop& step = best_.get(from).hop;
-  return step.node == NodeId::none ? std::nullopt : std::optional(step);
+  const Best& best = best_.get(from);
+  if (best.to == ValueId::none) return std::nullopt;
+  return Hop{index_.trace.values[best.to].producer, from, best.to, best.passes, best.cut, best.inferred};
 }
 
 std::optional<Hop> Routes::first_cut(ValueId from) const {
   return first_hop(before_first_cuts_.from(from, [&](ValueId value) {
-    const Hop& step = best_.get(value).hop;
+    const Best& step = best_.get(value);
     return step.cut ? ValueId::none : step.to;
   }));
 }
 
 std::optional<Hop> Routes::last_hop(ValueId from) const {
   return first_hop(before_last_hops_.from(from, [&](ValueId value) {
-    const ValueId next = best_.get(value).hop.to;
+    const ValueId next = best_.get(value).to;
     return first_hop(next) ? next : ValueId::none;
   }));
 }

@@ -53,9 +53,13 @@ class Routes {
 
   struct Best {
     int cost = unreachable;
-    bool without_write = false;  // some way, not always the best, avoids all state
-    bool through_state = false;
-    Hop hop;
+    // The first hop of that way, less what follows from its two ends.
+    ValueId to = ValueId::none;
+    std::optional<CutKind> cut;
+    bool passes : 1 = false;
+    bool inferred : 1 = false;
+    bool without_write : 1 = false;  // some way, not always the best, avoids all state
+    bool through_state : 1 = false;
   };
 
   void extend_over(NodeId id, ValueId output);

@@ -15,6 +15,11 @@ namespace {
 constexpr std::int64_t watched_discount = 10;
 // The interpreter reports its count only now and then.
 constexpr std::int64_t unreported_steps = 256;
+// An open-ended loop that takes no training step is given up on sooner, since all of it is kept: once it has
+// made this many passes, and has used one of so many shares of a limit.
+constexpr std::int64_t least_endless_passes = 10'000;
+constexpr std::int64_t idle_shares_of_ops = 2;
+constexpr std::int64_t idle_shares_of_steps = 5;
 // On made-up data, loops are cut short once the run has spent this share of its limit on arithmetic.
 constexpr double made_up_share = 0.25;
 constexpr double arithmetic_per_op = 1e5;  // what takes as long as an op on tiny tensors, with its gradient
@@ -57,10 +62,19 @@ void Allowance::end_step() {
 }
 
 void Allowance::begin_pass(LoopState& loop) {
-  if (!loop.is_open_ended) return;
   if (loop.passes == 1) loop.forgiven = forgiven_;
+  if (!loop.is_open_ended) return;
   forgiven_ = loop.forgiven;
   is_open_ended_ |= loop.took_step;
+  if (loop.passes < least_endless_passes) return;
+  const bool is_past_ops = spent_.ops - before_step_.ops > run_.limits.ops / idle_shares_of_ops;
+  if (!is_past_ops && spent_.steps - before_step_.steps <= run_.limits.steps / idle_shares_of_steps) return;
+  const std::string_view limit = is_past_ops ? "ops" : "steps";
+  throw tensor::Refusal("ResourceExhaustedError",
+                        fmt::format("this loop showed no sign of ending, and was stopped after {} passes, at "
+                                    "its share of the limit on {}",
+                                    loop.passes - 1, limit),
+                        fmt::format("give the loop a last pass, or raise `--limit {}=N`", limit));
 }
 
 void Allowance::require_another_step() const {

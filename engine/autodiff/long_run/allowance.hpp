@@ -20,6 +20,7 @@ class Allowance {
   std::int64_t ops() const { return spent_.ops; }
 
   void end_step();
+  // Throws a Refusal if the loop seems endless.
   void begin_pass(LoopState& loop);
   // Throws a Refusal that says how far training got, if a long run cannot afford another step like the last.
   void require_another_step() const;

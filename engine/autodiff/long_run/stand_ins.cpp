@@ -31,7 +31,9 @@ void StandIns::resume() {
 
 void StandIns::update_variables() {
   for (const Key key : std::exchange(stale_variables_, {})) {
-    if (const std::shared_ptr<VariableState> variable = run_.variable(key)) update(*variable);
+    const std::shared_ptr<VariableState> variable = run_.variable(key);
+    // An optimizer's slots and a metric's sums stay out, until a traced op reads one.
+    if (variable && (variable->trainable || variable->id != trace::VariableId::none)) update(*variable);
   }
 }
 

@@ -1,3 +1,4 @@
+#include "importers/dsl/interpreter/counted_loops.hpp"
 #include "importers/dsl/interpreter/evaluator.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
 #include "importers/dsl/runtime/provocation.hpp"
@@ -55,6 +56,7 @@ Evaluator::Jump Evaluator::run(const syntax::For& statement, const Span& span) {
     execution_.move_to(statement.iterable->span);
     const Value item = next();
     if (!item.is_set()) break;
+    if (execution_.context.cuts_short(loop.state)) return Jump::none;
     assign(*statement.target, item);
     const Jump jump = execute(statement.body);
     if (jump == Jump::break_loop) return Jump::none;
@@ -70,6 +72,9 @@ Evaluator::Jump Evaluator::run(const syntax::While& statement, const Span& span)
     execution_.move_to(span);
     execution_.step();
     if (!holds(*statement.condition)) break;
+    // A generator's loop lasts as long as the one that draws from it.
+    if (loop.passes == 1)
+      loop.state.is_open_ended = generator_ == nullptr && !compares_a_counter(*this, *statement.condition);
     const Jump jump = execute(statement.body);
     if (jump == Jump::break_loop) return Jump::none;
     if (jump == Jump::return_value) return jump;
