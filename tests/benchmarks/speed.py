@@ -41,6 +41,28 @@ for step in range({steps}):
         w.assign_sub(0.001 * gradient)
 """
 
+SMALL_STEP = """\
+w = tf.Variable([1.0, 2.0])
+x = tf.constant([0.3, -0.7])
+{loop}:
+    with tf.GradientTape() as tape:
+        loss = tf.reduce_sum(tf.square(w * x - 1.0))
+    w.assign_sub(0.01 * tape.gradient(loss, w))
+"""
+
+ENDLESS = {
+    "training loop": SMALL_STEP.format(loop="while True"),
+    "loop without gradients": "h = tf.ones(4)\nwhile True:\n    h = tf.tanh(h) + 0.1\n",
+    "loop that grows a list": "kept = [tf.ones(4)]\nwhile True:\n    kept.append(tf.tanh(kept[-1]) + 0.1)\n",
+}
+
+SMALL_FIT = """\
+model = keras.Sequential([keras.Input((4,)), keras.layers.Dense(8, "tanh"), keras.layers.Dense(1)])
+model.compile("sgd", "mse")
+x = tf.random.normal([4000, 4])
+model.fit(x, tf.sin(x[:, :1]), batch_size=4, epochs=100, verbose=0)
+"""
+
 
 class Run(NamedTuple):
     seconds: float
@@ -186,9 +208,28 @@ def scaling(bench):
         cost(large),
         f"100,000 ops {cost(small)}",
         f"{ratio:.1f}",
-        "at most 12, under 1 GB",
-        ratio <= 12 and large.megabytes < 1000,
+        "at most 12, under 370 MB",
+        ratio <= 12 and large.megabytes < 370,
     )
+
+
+def long_loop(bench):
+    by_hand = SMALL_STEP.format(loop="for step in range(100_000)")
+    for name, text in [("a hand-written loop", by_hand), ("Keras `fit`", SMALL_FIT)]:
+        (run,) = bench.medians(bench.check(bench.write("long.py", text)), rounds=min(3, bench.rounds))
+        if "-99999 only watched" not in run.output and "-99999 (" not in run.output:
+            sys.exit(f"{name} was not checked to its last step:\n{run.output}")
+        yield Row(f"100,000 steps of {name}", cost(run), "", "", "under 100 MB", run.megabytes < 100)
+
+
+def endless_loop(bench):
+    for name, text in ENDLESS.items():
+        command = bench.check(bench.write("endless.py", text))
+        run = statistics.median_low(bench.run(*command, expected_status=2) for _ in range(bench.rounds))
+        if "no sign of ending" not in run.output:
+            sys.exit(f"the endless {name} was not refused as such:\n{run.output}")
+        met = run.seconds < 4 and run.megabytes < 675
+        yield Row(f"refusing an endless {name}", cost(run), "", "", "under 4 s and 675 MB", met)
 
 
 def growth(bench, shape, start):
@@ -324,9 +365,10 @@ def early_ops(bench):
         )
 
 
-ENGINE = (startup, small_ops, dense, resnet50, scaling, linearity, picture, panning, timeline, live_update)
+ENGINE = (startup, small_ops, dense, resnet50, scaling, long_loop, endless_loop, linearity)
+PICTURES = (picture, panning, timeline, live_update)
 RECORDING = (recorder, trainer, memory, device_reads, early_ops)
-BENCHMARKS = {each.__name__: each for each in ENGINE + RECORDING}
+BENCHMARKS = {each.__name__: each for each in ENGINE + PICTURES + RECORDING}
 
 
 def parse_options():

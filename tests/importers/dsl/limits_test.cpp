@@ -7,11 +7,13 @@ const RunOptions small{.limits = {.tensor_bytes = 64 << 20, .steps = 30'000, .op
 
 TEST_CASE("endless work is refused, and a model cannot catch that") {
   for (const char* source :
-       {"while True: pass", "sum(range(10**15))",
-        "while True:\n    try:\n        while True: pass\n    except: pass", "while True: x = [0] * 10**5",
+       {"for _ in range(10**15): pass", "sum(range(10**15))", "while True: x = [0] * 10**5",
         "x = [1]\nfor _ in range(100): x = [x, x]\nprint(x)"}) {
     check_fault(source, "more than 30000 steps", small);
   }
+  for (const char* source :
+       {"while True: pass", "while True:\n    try:\n        while True: pass\n    except: pass"})
+    check_fault(source, "no sign of ending", small);
   check_fault("x = tf.constant(1.0)\nwhile True: x = x + x", "2000", small);
 }
 

@@ -17,7 +17,9 @@ trace::ValueId last_bound(const trace::Trace& trace, const std::string& name) {
 
 std::string scope_path(const trace::Trace& trace, trace::ScopeId scope) {
   if (scope == trace::ScopeId::none) return "";
-  return scope_path(trace, trace.scopes[scope].parent) + "/" + trace.text(trace.scopes[scope].name);
+  const trace::Scope& last = trace.scopes[scope];
+  return scope_path(trace, last.parent) + "/" +
+         (last.kind == trace::ScopeKind::iteration ? std::to_string(last.iteration) : trace.text(last.name));
 }
 
 // Whether the Trace shows data flowing from `w` to `y`.
