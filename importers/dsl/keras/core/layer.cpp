@@ -172,7 +172,7 @@ bool Layer::trainable() { return truth(frozen_setting(Value(this), "trainable", 
 void Layer::set_trainable(bool trainable) {
   for (const Ref<Layer>& layer : flattened()) {
     layer->trainable_ = trainable;
-    for (const Ref<Weight>& weight : layer->own().trainable) weight->set_trainable(trainable);
+    for (const Ref<Weight>& weight : layer->own().trainable) weight->set_trainable(trainable, declared_);
   }
 }
 

@@ -20,15 +20,30 @@ void UntrackedWeights::weight_added(const Weight& weight, bool layer_was_made_in
 }
 
 // A backbone is often called once before it is frozen.
-void UntrackedWeights::trainable_changed(const Weight& weight) {
+void UntrackedWeights::trainable_changed(const Weight& weight, trace::FrameId layer) {
   const VariableId variable = weight.variable.id();
   if (variable == VariableId::none) return;
+  trace::Trace& trace = current_trace();
   owned_[variable].trainable = weight.trainable;
-  for (auto& model : settled_) model.second.erase(variable);
-  if (weight.trainable) return;
-  std::erase_if(current_trace().weights->untracked, [&](const trace::UntrackedWeight& stated) {
-    return stated.variable == variable && stated.reason != WhyUntracked::frozen;
+  owned_[variable].latest_change = {
+      .layer = layer,
+      .switched = autodiff::Context::current().frame(),
+      .step = trace.queries.size() == 0 ? 0 : (trace.queries.end() - 1)->step + 1};
+  if (weight.trainable) {
+    for (auto& model : settled_) model.second.erase(variable);
+    return;
+  }
+  std::erase_if(trace.weights->untracked, [&](const trace::UntrackedWeight& stated) {
+    return stated.variable == variable && stated.reason != WhyUntracked::frozen &&
+           stated_.erase({variable, stated.reason}) > 0;
   });
+}
+
+void UntrackedWeights::trained_while_frozen(Layer& model) {
+  for (const Ref<Layer>& layer : model.flattened()) {
+    for (const Ref<Weight>& weight : layer->own().trainable)
+      state(weight->variable.id(), WhyUntracked::frozen);
+  }
 }
 
 void UntrackedWeights::frozen_layer_called(trace::Moment began) {
@@ -59,8 +74,13 @@ std::set<VariableId> UntrackedWeights::newly_read(Layer& model, trace::Moment be
 }
 
 void UntrackedWeights::state(VariableId variable, WhyUntracked reason) {
-  current_trace().weights->untracked.push_back(
-      {.variable = variable, .reason = reason, .training = training});
+  if (variable == VariableId::none || !stated_.emplace(variable, reason).second) return;
+  const bool switched = reason == WhyUntracked::frozen || reason == WhyUntracked::unfrozen_late;
+  trace::UntrackedWeight weight = switched ? owned_[variable].latest_change : trace::UntrackedWeight();
+  weight.variable = variable;
+  weight.reason = reason;
+  weight.training = training;
+  current_trace().weights->untracked.push_back(weight);
 }
 
 void UntrackedWeights::model_called(Layer& model, const Arguments& arguments, trace::Moment began) {

@@ -18,7 +18,10 @@ class Layer;
 class UntrackedWeights {
  public:
   void weight_added(const Weight& weight, bool layer_was_made_in_a_call);
-  void trainable_changed(const Weight& weight);
+  // `layer` is where the layer or model was constructed that it was set on.
+  void trainable_changed(const Weight& weight, trace::FrameId layer);
+  // After `fit` or `train_on_batch` of a model that has no trainable weight.
+  void trained_while_frozen(Layer& model);
 
   // Each of these follows a call whose ops are those from `began` on.
   void frozen_layer_called(trace::Moment began);
@@ -32,6 +35,7 @@ class UntrackedWeights {
     std::string name;
     bool made_in_a_call = false;
     bool trainable = true;
+    trace::UntrackedWeight latest_change;
   };
 
   std::set<trace::VariableId> newly_read(Layer& model, trace::Moment began);
@@ -39,6 +43,7 @@ class UntrackedWeights {
 
   std::map<trace::VariableId, Owned> owned_;
   std::map<std::string, std::set<trace::VariableId>> settled_;  // by the model's name
+  std::set<std::pair<trace::VariableId, trace::WhyUntracked>> stated_;
   std::vector<std::pair<trace::Moment, trace::Moment>> frozen_calls_;
   std::set<std::pair<trace::FrameId, std::string>> remade_;  // a layer that each call makes anew counts once
 };

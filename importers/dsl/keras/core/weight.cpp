@@ -54,9 +54,9 @@ Tensor Weight::current() const {
                                                             : variable.value();
 }
 
-void Weight::set_trainable(bool learns) {
+void Weight::set_trainable(bool learns, trace::FrameId layer) {
   if (std::exchange(trainable, learns) != learns)
-    Backend::current().untracked_weights.trainable_changed(*this);
+    Backend::current().untracked_weights.trainable_changed(*this, layer);
 }
 
 std::string Weight::repr() const {

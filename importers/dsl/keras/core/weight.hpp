@@ -17,7 +17,8 @@ class Weight final : public VariableObject {
 
   // In the dtype that the running layer computes in.
   Tensor current() const override;
-  void set_trainable(bool learns);
+  // `layer` is where the layer was constructed whose `trainable` was set.
+  void set_trainable(bool learns, trace::FrameId layer = trace::FrameId::none);
 
   std::string_view class_path() const override { return "keras.Variable"; }
   std::string repr() const override;

@@ -23,6 +23,7 @@ Value Network::attribute(const std::string& name) {
   const bool plural = name == "inputs" || name == "outputs";
   if (!plural && name != "input_shape" && name != "output_shape" && name != "output_names")
     return Value::unset();
+  if (name == "output_names" && !takes_any_input_) return Value::unset();  // a Sequential model has none
   const Value end = name.starts_with("input") ? input() : output();
   if (!end.is_set())
     throw dsl::error("AttributeError", "Sequential model '{}' has no defined {} yet.", layer_.name(), name);
