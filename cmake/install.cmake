@@ -50,6 +50,14 @@ set(CPACK_DEBIAN_COMMAND_DESCRIPTION "Says why a gradient is None, zero or NaN, 
 set(CPACK_DEBIAN_WINDOW_DESCRIPTION "The window, which draws where a gradient stops.")
 # These are loaded at run time, where dpkg-shlibdeps cannot see them.
 set(CPACK_DEBIAN_COMMAND_PACKAGE_DEPENDS "libopenblas0, libpangocairo-1.0-0, fonts-dejavu-core")
+get_property(loaded_later GLOBAL PROPERTY WHYGRAD_LOADED_LATER)
+foreach(library IN LISTS loaded_later)
+  # Their packages are named after their versions.
+  execute_process(COMMAND dpkg-query --search ${library} OUTPUT_VARIABLE owner ERROR_QUIET)
+  if(owner MATCHES "^([^:]+):")
+    string(APPEND CPACK_DEBIAN_COMMAND_PACKAGE_DEPENDS ", ${CMAKE_MATCH_1}")
+  endif()
+endforeach()
 set(CPACK_DEBIAN_COMMAND_PACKAGE_SUGGESTS "whygrad-gui, python3 (>= 3.10)")
 set(CPACK_DEBIAN_WINDOW_PACKAGE_DEPENDS "whygrad (= ${PROJECT_VERSION}), qt6-qpa-plugins")
 include(CPack)

@@ -2,7 +2,7 @@
 
 command_packages=(g++ cmake ninja-build ccache mold pkg-config libfmt-dev nlohmann-json3-dev libsimdjson-dev
   libcli11-dev zlib1g-dev libmimalloc-dev libopenblas-dev libeigen3-dev libgraphviz-dev graphviz libpango1.0-dev
-  fonts-dejavu-core)
+  libzip-dev libhdf5-dev fonts-dejavu-core)
 window_packages=(qt6-base-dev qt6-svg-dev qt6-qpa-plugins libgl-dev)
 test_packages=(doctest-dev xvfb xauth chromium chromium-driver firefox-esr python3 python3-venv
   dpkg-dev file man-db git tmux)

@@ -30,6 +30,7 @@ whygrad_suite(analysis engine/analysis whygrad_session)
 
 whygrad_suite(dsl importers/dsl whygrad_dsl whygrad_session)
 whygrad_suite(json importers/json whygrad_json whygrad_session)
+whygrad_suite(notebook importers/notebook whygrad_session whygrad_trace_file nlohmann_json::nlohmann_json)
 whygrad_suite(keras importers/keras whygrad_keras whygrad_session ZLIB::ZLIB)
 whygrad_suite(trace_file importers/trace whygrad_trace_file whygrad_session)
 
@@ -68,7 +69,7 @@ set_tests_properties(pytorch tensorflow jobs pytorch_newest PROPERTIES COST 100)
 
 if(WHYGRAD_GUI)
   find_package(Qt6 REQUIRED COMPONENTS Widgets Test)
-  whygrad_suite(gui app/gui whygrad_gui whygrad_trace_file Qt6::Test)
+  whygrad_suite(gui app/gui whygrad_gui whygrad_trace_file nlohmann_json::nlohmann_json Qt6::Test)
   add_dependencies(gui_tests whygrad) # the window's jobs run under it
   whygrad_pytest(gui_command tools app/gui)
 endif()

@@ -221,9 +221,9 @@ class CommandLine {
     add_repeated(command, "--ignore", "RULE", ignore, "Leave out this rule's findings (repeatable)")
         ->delimiter(',');
     const auto limit = [&](const std::string& assignment) { session::set_limit(options.limits, assignment); };
-    add_repeated(
-        command, "--limit", "NAME=N", limit,
-        "Change file-bytes, trace-bytes, tensor-bytes, arithmetic, steps, ops, nesting or call-depth");
+    add_repeated(command, "--limit", "NAME=N", limit,
+                 "Change file-bytes, trace-bytes, recorded-bytes, tensor-bytes, arithmetic, steps, "
+                 " ops, nesting or call-depth");
   }
 
   static void add_options_of_one_run(CLI::App& command, session::Options& options, std::string& save) {
@@ -256,7 +256,7 @@ class CommandLine {
 
   void add_check() {
     CLI::App& command =
-        *app_.add_subcommand("check", "Diagnose models (Python subset, JSON, Keras JSON) or saved traces");
+        *app_.add_subcommand("check", "Diagnose models (Python, .ipynb, .keras, JSON) or saved traces");
     command.footer(check_footer);
     command
         .add_option("FILE", check_.files,

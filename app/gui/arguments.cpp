@@ -41,7 +41,7 @@ std::optional<Arguments> parse_arguments(int count, char** words) {
         "Usage: whygrad gui [FILE] [OPTIONS]\n"
         "       whygrad gui OLD NEW [OPTIONS]        compare two runs side by side\n"
         "       whygrad gui [OPTIONS] -- COMMAND...\n\n"
-        "  FILE                   a model, Keras JSON, a trace, a folder of traces or a sample's name\n"
+        "  FILE                   a model, a notebook, a trace, a folder of traces or a sample's name\n"
         "  --screenshot FILE.png  save a picture of the window once the job has ended, and quit; needs no "
         "display\n"
         "  --theme THEME          system, light or dark\n"

@@ -40,7 +40,8 @@ namespace {
 
 constexpr int typing_pause_ms = 400;
 constexpr int message_ms = 5000;
-constexpr const char* input_filters = "Models and traces (*.py *.wg *.json *.wgtrace);;All files (*)";
+constexpr const char* input_filters =
+    "Models and traces (*.py *.wg *.ipynb *.keras *.json *.wgtrace);;All files (*)";
 
 constexpr const char* starter_model = R"(import tensorflow as tf
 

@@ -64,7 +64,7 @@ QWidget* StartPage::make_header(const Actions& actions) {
   QLabel* name = label("whygrad");
   name->setFont(scaled(font(), 2.2, QFont::DemiBold));
   QLabel* invitation = label(
-      "See where a gradient stops, and why. Record a training script, or drop a model, Keras JSON or a saved "
+      "See where a gradient stops, and why. Record a training script, or drop a model, a notebook or a saved "
       "trace here.",
       "muted");
   invitation->setWordWrap(true);

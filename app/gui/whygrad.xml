@@ -5,4 +5,9 @@
     <icon name="whygrad"/>
     <glob pattern="*.wgtrace"/>
   </mime-type>
+  <mime-type type="application/x-keras-model">
+    <comment>Keras model</comment>
+    <sub-class-of type="application/zip"/>
+    <glob pattern="*.keras"/>
+  </mime-type>
 </mime-info>

@@ -33,12 +33,28 @@ std::string advice_on_missing(const fs::path& path) {
                 : "";
 }
 
+void refuse_model_folder(const fs::path& folder) {
+  std::error_code missing;
+  if (fs::exists(folder / "saved_model.pb", missing)) {
+    throw InputError(
+        fmt::format("`{}` is a SavedModel, which keeps a graph and not the layers", folder.string()), {},
+        "save the Keras model with `model.save(\"model.keras\")` and check that file, or record the "
+        "script that trains it: `whygrad run -- python train.py`");
+  }
+  if (fs::exists(folder / "config.json", missing) && fs::exists(folder / "model.weights.h5", missing)) {
+    throw InputError(
+        fmt::format("`{}` is a Keras model that was saved unzipped", folder.string()), {},
+        fmt::format("pack it, and check the result: `zip -j model.keras {}`", (folder / "*").string()));
+  }
+}
+
 [[noreturn]] void refuse_unreadable(const std::string& path, int code) {
   if (code == EISDIR) {
+    refuse_model_folder(path);
     throw InputError(
         fmt::format("`{}` is a folder, and holds no saved traces", path), {},
-        fmt::format("name the models, as in `whygrad check {}`; for a saved model, record the script "
-                    "that trains it: `whygrad run -- python train.py`",
+        fmt::format("name the models, as in `whygrad check {}`, or record the script that trains one: "
+                    "`whygrad run -- python train.py`",
                     (fs::path(path) / "*.py").string()));
   }
   throw InputError(fmt::format("cannot read `{}`: {}", path, std::generic_category().message(code)), {},

@@ -7,6 +7,7 @@
 #include "importers/dsl/decode.hpp"
 #include "importers/dsl/syntax/unwrap.hpp"
 #include "importers/json/model.hpp"
+#include "importers/keras/archive/archive.hpp"
 #include "importers/keras/model.hpp"
 #include "importers/notebook/notebook.hpp"
 #include "importers/trace/trace_file.hpp"
@@ -24,7 +25,6 @@ constexpr std::string_view record_instead =
 std::string_view checkpoint_kind(const Input& input) {
   const std::string_view bytes = input.bytes;
   if (bytes.starts_with("PK\x03\x04")) return "a checkpoint or another zip archive";
-  if (bytes.starts_with("\x89HDF")) return "an HDF5 checkpoint";
   if (bytes.starts_with("\x93NUMPY")) return "a NumPy array";
   if (bytes.size() > 1 && bytes[0] == '\x80' && bytes[1] >= 2 && bytes[1] <= 5) return "a pickled checkpoint";
   if (bytes.size() > 9 && bytes.substr(4, 5) == std::string_view("\0\0\0\0{", 5))
@@ -33,6 +33,27 @@ std::string_view checkpoint_kind(const Input& input) {
     if (input.name.ends_with(extension)) return "an exported model or a checkpoint";
   }
   return {};
+}
+
+// Files that Keras wrote and that only Keras can put together again, or that are not what their name says.
+void refuse_other_keras_file(const Input& input) {
+  constexpr const char* save_as_archive = "`model.save(\"model.keras\")`, and check that file";
+  if (input.bytes.starts_with("\x89HDF")) {
+    if (input.name.ends_with(".weights.h5")) {
+      throw InputError("this HDF5 checkpoint holds weights alone, with no model to put them in", {},
+                       fmt::format("load them into the model, then {}", save_as_archive));
+    }
+    throw InputError(
+        "this is an HDF5 checkpoint, the format that `.keras` archives replaced", {},
+        fmt::format("open it with `keras.models.load_model` in Keras 2.13 or later, then {}; or {}",
+                    save_as_archive, record_instead));
+  }
+  if (input.bytes.starts_with("version https://git-lfs"))
+    throw InputError("this is only Git LFS's pointer to a file", {}, "fetch the file with `git lfs pull`");
+  if (input.name.ends_with(".keras") && !input.bytes.starts_with("PK\x03\x04")) {
+    throw InputError("this `.keras` file is damaged: it does not begin as a zip archive", {},
+                     "copy it or save it again");
+  }
 }
 
 // Python shows what `model.to_json()` returns between single quotes. Blanking them keeps every column.
@@ -115,13 +136,18 @@ std::string line_of(std::string_view text, int number) {
 }  // namespace
 
 void refuse_checkpoint(const Input& input) {
-  const std::string_view kind = checkpoint_kind(input);
-  if (kind.empty()) return;
-  InputError error(
-      fmt::format("this is {}, which does not show how gradients are computed", kind), {},
-      fmt::format("{}; or, for a Keras architecture, check what `model.to_json()` returns", record_instead));
-  error.file = input.name;
-  throw std::move(error);
+  if (keras::is_archive(input.bytes, input.name)) return;
+  try {
+    refuse_other_keras_file(input);
+    const std::string_view kind = checkpoint_kind(input);
+    if (kind.empty()) return;
+    throw InputError(fmt::format("this is {}, which does not show how gradients are computed", kind), {},
+                     fmt::format("{}; or, for a Keras model, check what `model.save(\"model.keras\")` writes",
+                                 record_instead));
+  } catch (InputError& error) {
+    error.file = input.name;
+    throw;
+  }
 }
 
 bool holds_trace(std::string_view bytes) {
@@ -133,9 +159,21 @@ bool holds_trace(std::string_view bytes) {
   }
 }
 
+std::vector<dsl::CodeCell> notebook_cells(std::string_view bytes, const trace::Limits& limits) {
+  try {
+    const std::string text = dsl::decode(bytes);
+    if (text.find(R"("nbformat")") == std::string::npos) return {};
+    return notebook::code_cells(json::parse(text, limits), text, "");
+  } catch (const InputError&) {
+    return {};
+  }
+}
+
 Loaded load_input(const Input& input, const Options& options) {
   if (trace_file::is_trace(input.bytes))
     return trace_file::read(input.bytes, options.limits, options.progress);
+  if (keras::is_archive(input.bytes, input.name))
+    return keras::lower_archive(input.bytes, input.name, options.input_shapes, options.limits);
   refuse_checkpoint(input);
   std::string text;
   try {

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <string_view>
 #include <variant>
+#include <vector>
 
 #include "app/session/session.hpp"
+#include "importers/dsl/notebook/cells.hpp"
 #include "importers/dsl/program.hpp"
 
 namespace whygrad::session {
@@ -16,7 +19,10 @@ Loaded load_input(const Input& input, const Options& options);
 // Whether `load_input` takes these bytes for a saved trace.
 bool holds_trace(std::string_view bytes);
 
-// Throws if the input is a file of weights, which its name and first bytes tell.
+// The code of a notebook that `load_input` would go on to parse. Empty for any other input.
+std::vector<dsl::CodeCell> notebook_cells(std::string_view bytes, const trace::Limits& limits);
+
+// Throws if the input is a file of weights that whygrad does not read, which its name and first bytes tell.
 void refuse_checkpoint(const Input& input);
 
 }  // namespace whygrad::session

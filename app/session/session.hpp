@@ -17,8 +17,9 @@ struct Program;
 namespace whygrad::session {
 
 struct Input {
-  std::string name;   // shown in reports
-  std::string bytes;  // a DSL model, a JSON model, Keras JSON or a saved trace
+  std::string name;  // shown in reports
+  std::string
+      bytes;  // a DSL model, a notebook, a JSON model, Keras JSON, a `.keras` archive or a saved trace
 };
 
 // `-` is standard input. Throws InputError.

@@ -60,8 +60,9 @@ trace::Shape parse_shape(std::string_view text) {
 void set_limit(trace::Limits& limits, std::string_view assignment) {
   const std::size_t equals = std::min(assignment.find('='), assignment.size());
   const std::string name(assignment.substr(0, equals));
-  const std::vector<std::string> names = {"file-bytes", "trace-bytes", "tensor-bytes", "arithmetic",
-                                          "steps",      "ops",         "nesting",      "call-depth"};
+  const std::vector<std::string> names = {"file-bytes",   "trace-bytes", "recorded-bytes",
+                                          "tensor-bytes", "arithmetic",  "steps",
+                                          "ops",          "nesting",     "call-depth"};
   if (std::find(names.begin(), names.end(), name) == names.end()) {
     throw InputError(fmt::format("there is no limit `{}`", name), {}, json::suggest(name, names));
   }
@@ -74,6 +75,7 @@ void set_limit(trace::Limits& limits, std::string_view assignment) {
   const int small_amount = static_cast<int>(std::min<std::int64_t>(*amount, INT_MAX));
   if (name == "file-bytes") limits.file_bytes = *amount;
   if (name == "trace-bytes") limits.trace_bytes = *amount;
+  if (name == "recorded-bytes") limits.recorded_bytes = *amount;
   if (name == "tensor-bytes") limits.tensor_bytes = *amount;
   if (name == "arithmetic") limits.arithmetic = *amount;
   if (name == "steps") limits.steps = *amount;

@@ -1,5 +1,7 @@
 #include "importers/dsl/code_reader.hpp"
 
+#include <fmt/core.h>
+
 #include "engine/trace/input_error.hpp"
 #include "importers/dsl/indentation/lost_indentation.hpp"
 #include "importers/dsl/notebook/expansion.hpp"
@@ -15,7 +17,8 @@ void refuse_pytorch(const std::vector<syntax::Token>& tokens, const std::string&
     if (before != "import" && before != "from" && tokens[index + 1].text != ".") continue;
     throw trace::InputError("this is a PyTorch script, and `whygrad check` runs TensorFlow-style models",
                             tokens[index].span,
-                            "record it in real PyTorch instead: `whygrad run -- python " + name + "`");
+                            fmt::format("record it in real PyTorch instead: `whygrad run -- {} {}`",
+                                        name.ends_with(".ipynb") ? "ipython" : "python", name));
   }
 }
 

@@ -23,33 +23,31 @@ class Lowering {
  public:
   explicit Lowering(const std::vector<trace::Shape>& input_shapes) : input_shapes_(input_shapes) {}
 
-  syntax::Tree lower(const json::Value& document) {
+  ModelBuilding lower(const json::Value& document) {
     const Entry entry(document);
     if (!entry.is_model()) {
       throw trace::InputError(
           fmt::format("this is a serialized `{}`, not a Sequential or functional model", entry.type),
           document.at("class_name").span, "record the script that uses it: `whygrad run -- python train.py`");
     }
-    const std::string model = construct(entry, true);
+    construct(entry, true);
     if (input_shapes_.size() > outer_inputs_)
       throw trace::InputError(fmt::format("`--input-shape` is given {} times, but the model has {} inputs",
                                           input_shapes_.size(), outer_inputs_));
-    writer_.span = entry.span;
-    writer_.evaluate(writer_.call(dsl::examine_model_function,
-                                  {writer_.name(model), writer_.node(syntax::BoolLiteral{guessed_})}));
-    return std::move(writer_.tree);
+    return {std::move(writer_), std::move(variables_), &document, guessed_};
   }
 
  private:
   // Each of these gives the name that holds what it made.
   std::string construct(const Entry& entry, bool outermost = false) {
     const json::Value* identity = entry.value.find("shared_object_id");
-    if (identity != nullptr && shared_.contains(identity->integer)) return shared_[identity->integer];
+    if (identity != nullptr && shared_.contains(identity->integer))
+      return variables_[&entry.value] = shared_[identity->integer];
     std::string made = !entry.is_model()            ? plain_layer(entry)
                        : entry.type == "Sequential" ? sequential(entry, outermost)
                                                     : functional(entry, outermost);
     if (identity != nullptr) shared_[identity->integer] = made;
-    return made;
+    return variables_[&entry.value] = made;
   }
 
   // `RNN` takes a list of cells for what Keras saves as `StackedRNNCells`.
@@ -173,16 +171,31 @@ class Lowering {
   const std::vector<trace::Shape>& input_shapes_;
   Writer writer_;
   std::map<std::int64_t, std::string> shared_;
+  std::map<const json::Value*, std::string> variables_;
   std::size_t outer_inputs_ = 0;
   bool guessed_ = false;
 };
 
 }  // namespace
 
+dsl::Program ModelBuilding::examined(Expr* losses, std::string_view text, const std::string& name) && {
+  writer.span = Entry(*model).span;
+  writer.evaluate(writer.call(
+      dsl::examine_model_function,
+      {writer.name(variables.at(model)), writer.node(syntax::BoolLiteral{guessed_shapes}), losses}));
+  return dsl::make_program(std::move(writer.tree), text, name);
+}
+
+ModelBuilding write_building(const json::Value& document, const std::vector<trace::Shape>& input_shapes) {
+  check_spelling(document);
+  return Lowering(input_shapes).lower(document);
+}
+
 dsl::Program lower_model(const json::Value& document, std::string_view text, const std::string& name,
                          const std::vector<trace::Shape>& input_shapes) {
-  check_spelling(document);
-  return dsl::make_program(Lowering(input_shapes).lower(document), text, name);
+  ModelBuilding building = write_building(document, input_shapes);
+  Expr* no_losses = building.writer.node(syntax::NoneLiteral{});
+  return std::move(building).examined(no_losses, text, name);
 }
 
 }  // namespace whygrad::keras

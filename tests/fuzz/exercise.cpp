@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <random>
 #include <sstream>
 
 #include <nlohmann/json.hpp>
@@ -5,6 +7,8 @@
 #include "app/session/session.hpp"
 #include "importers/trace/trace_file.hpp"
 #include "tests/fuzz/reader.hpp"
+#include "tests/support/archives.hpp"
+#include "tests/support/notebooks.hpp"
 #include "viz/report/comparison/formats.hpp"
 #include "viz/report/report.hpp"
 
@@ -68,11 +72,41 @@ std::string fault_in_saving(const trace::Trace& trace) {
   }
 }
 
+std::string packed_notebook(const std::string& text) {
+  std::vector<std::string> cells;
+  for (std::size_t at = 0; at <= text.size();) {
+    const std::size_t end = std::min(text.find(cell_separator, at), text.size());
+    cells.push_back(text.substr(at, end - at));
+    at = end + cell_separator.size();
+  }
+  return testing::notebook_of(cells).dump(1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+// The text also decides which bytes of the weights are damaged. Most of an HDF5 file is padding of zeros.
+std::string packed_archive(const std::string& text) {
+  const std::size_t line_end = std::min(text.find('\n'), text.size());
+  const std::string name =
+      text.substr(0, std::min(text.find_first_not_of("abcdefghijklmnopqrstuvwxyz_2"), line_end));
+  std::string weights = testing::member_of(testing::saved_archive(name), "model.weights.h5");
+  std::mt19937 random(std::hash<std::string>()(text));
+  for (int left = one_in(2, text) ? 8 : 0; left > 0; --left) {
+    const std::size_t at = weights.find_first_not_of('\0', random() % weights.size()) + random() % 4;
+    if (at < weights.size()) weights[at] = static_cast<char>(random());
+  }
+  return testing::archive_of(text.substr(line_end), weights);
+}
+
+session::Input input_for(Reader reader, const std::string& bytes) {
+  if (reader == Reader::notebook) return {"model.ipynb", packed_notebook(bytes)};
+  if (reader == Reader::archive) return {"model.keras", packed_archive(bytes)};
+  return {reader == Reader::json ? "model.json" : "model.py", bytes};
+}
+
 }  // namespace
 
 std::string fault_on(Reader reader, const std::string& bytes) {
   try {
-    const session::Session session({reader == Reader::json ? "model.json" : "model.py", bytes},
+    const session::Session session(input_for(reader, bytes),
                                    {.components = one_in(3, bytes), .limits = tight_limits});
     const trace::Trace& trace = *session.examination().trace;
     const std::optional<trace::Failure>& failure = trace.run.failure;

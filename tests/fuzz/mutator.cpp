@@ -25,7 +25,8 @@ Mutator::Edit Mutator::edit(const Pieces& own) {
   const auto swap = [&](Words Pieces::*kind) { return Edit{any(own.*kind), std::string(any(donor.*kind))}; };
   const std::string_view item = any(own.items);
   const std::string_view line = any(own.lines);
-  switch (random_() % (reader_ == Reader::dsl ? 20 : 14)) {
+  const bool is_python = reader_ == Reader::dsl || reader_ == Reader::notebook;
+  switch (random_() % (is_python ? 20 : 14)) {
     case 0:
       return {any(own.numbers), awkward_number(random_)};
     case 1:
@@ -52,8 +53,7 @@ Mutator::Edit Mutator::edit(const Pieces& own) {
     case 13:
     case 14:
     case 15:
-      return {any(own.values),
-              reader_ == Reader::dsl ? awkward_python_value(random_) : awkward_json_value(random_)};
+      return {any(own.values), is_python ? awkward_python_value(random_) : awkward_json_value(random_)};
     default:
       return call_edit(own);
   }

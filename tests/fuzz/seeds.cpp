@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <filesystem>
+#include <regex>
 #include <sstream>
 
 #include <nlohmann/json.hpp>
@@ -8,6 +9,8 @@
 #include "importers/trace/gzip_lines.hpp"
 #include "importers/trace/trace_file.hpp"
 #include "tests/fuzz/reader.hpp"
+#include "tests/support/archives.hpp"
+#include "tests/support/notebooks.hpp"
 
 namespace whygrad::fuzz {
 namespace {
@@ -78,6 +81,28 @@ Texts traces_of(const Texts& models) {
   return traces;
 }
 
+Texts replaced(Texts texts, const char* pattern, std::string_view replacement) {
+  const std::regex found(pattern);
+  for (std::string& text : texts) text = std::regex_replace(text, found, std::string(replacement));
+  return texts;
+}
+
+Texts reference_cells() {
+  Texts cells;
+  for (const auto& row :
+       nlohmann::json::parse(session::read_input("tests/importers/notebook/reference.json").bytes))
+    cells.push_back("x = 2" + std::string(cell_separator) + row.at("cell").get<std::string>() + "\n");
+  return cells;
+}
+
+Texts archive_configurations() {
+  Texts texts;
+  for (const std::string name : {"healthy", "logits_as_probabilities", "unweighted_head", "nested",
+                                 "sequences", "rare", "narrow", "keras_2"})
+    texts.push_back(name + "\n" + testing::member_of(testing::saved_archive(name), "config.json"));
+  return texts;
+}
+
 std::vector<Texts> seed_groups(Reader reader) {
   switch (reader) {
     case Reader::dsl:
@@ -86,9 +111,16 @@ std::vector<Texts> seed_groups(Reader reader) {
               files_in("tests/importers/dsl/printing", ".wg"),
               function_cases("tests/cases/functions"),
               function_cases("tests/cases/forms"),
+              replaced(files_in("samples", ".py"), "\n +", "\n"),  // without their indentation
               layer_cases()};
+    case Reader::notebook:
+      return {reference_cells(), replaced(files_in("samples", ".py"), "\n\n(?=\\w)", cell_separator)};
+    case Reader::archive:
+      return {archive_configurations()};
     case Reader::json:
-      return {files_in("samples", ".json"), files_in("tests/importers/keras/models", ".json"),
+      return {{testing::notebook_of({"%time x = 'é'", "x"}).dump(1)},
+              files_in("samples", ".json"),
+              files_in("tests/importers/keras/models", ".json"),
               files_in("tests/importers/keras/models", "model.json.gz")};
     case Reader::trace:
       return {files_in("tests/importers/trace", ".wgtrace"),

@@ -46,7 +46,7 @@ def copy_of_checkout(folder):
 
 
 def assert_works(program, folder):
-    """It checks a sample, paints it and records a script, all without Qt."""
+    """It checks a sample, paints it, records a script and opens a saved model, all without Qt."""
     apart = {"cwd": folder, "env": {"PATH": os.defpath, "HOME": str(folder)}}
     (folder / "model.py").write_text(output_of(program, "samples", "numpy_loss", **apart))
     assert "error[left-framework]" in output_of(program, "check", "model.py", expect=1, **apart)
@@ -56,7 +56,10 @@ def assert_works(program, folder):
     (folder / "train.py").write_text(DETACHED)
     recorded = output_of(program, "run", "--", interpreter("torch"), "train.py", expect=1, **apart)
     assert "error[stop-gradient]" in recorded
-    assert "Qt" not in output_of("ldd", program)
+    assert not re.search("Qt|libhdf5|libzip", output_of("ldd", program))
+
+    saved = ROOT / "tests/importers/keras/archive/dead_relu.keras"
+    assert "zero-gradient" in output_of(program, "check", saved, expect=1, **apart)
 
 
 def assert_records_in_code(python, folder, **environment):
@@ -98,7 +101,9 @@ def test_debian_packages(built, tmp_path):
     (command,) = built.glob("packages/whygrad_*.deb")
     (window,) = built.glob("packages/whygrad-gui_*.deb")
     needs = output_of("dpkg-deb", "--field", command, "Depends")
-    assert all(library in needs for library in ("libopenblas", "libgvc", "libpangocairo"))
+    assert all(
+        library in needs for library in ("libopenblas", "libgvc", "libpangocairo", "libzip", "libhdf5")
+    )
     assert "qt" not in needs
     assert "libqt6widgets6" in output_of("dpkg-deb", "--field", window, "Depends")
 

@@ -144,8 +144,9 @@ QByteArray Document::bytes() const {
 
 void Document::show(const QByteArray& bytes, bool undoable) {
   disk_bytes_ = bytes;
-  editable_ = bytes.size() <= max_editable_bytes &&
-              !session::holds_trace({bytes.data(), static_cast<std::size_t>(bytes.size())});
+  const std::string_view contents(bytes.data(), static_cast<std::size_t>(bytes.size()));
+  cells_ = CellListing(session::notebook_cells(contents, limits_));
+  editable_ = cells_.empty() && bytes.size() <= max_editable_bytes && !session::holds_trace(contents);
   Lines lines;
   if (editable_) {
     encoding_ = encoding_of(bytes);

@@ -4,6 +4,7 @@
 #include <QString>
 #include <optional>
 
+#include "app/gui/source/cell_listing.hpp"
 #include "app/gui/source/encoding.hpp"
 #include "engine/trace/limits.hpp"
 
@@ -37,8 +38,10 @@ class Document final : public QObject {
   const QString& path() const { return path_; }  // empty for a sample
   QByteArray bytes() const;
   QTextDocument* text() const { return text_; }
-  // False for a saved trace and for text too large to edit; then `text()` is empty.
+  // False for a notebook, an archive, a saved trace and text too large to edit; then `text()` is empty.
   bool editable() const { return editable_; }
+  // Empty unless it is a notebook.
+  const CellListing& cells() const { return cells_; }
   // The text exists nowhere else: it was edited, or its file is gone.
   bool unsaved() const;
   // The file changed on disk while the text had unsaved edits.
@@ -64,6 +67,7 @@ class Document final : public QObject {
   QString path_;
   QByteArray disk_bytes_;  // as last read or written
   Encoding encoding_ = Encoding::utf8;
+  CellListing cells_;
   QString line_end_ = "\n";
   bool editable_ = true;
   bool loading_ = false;

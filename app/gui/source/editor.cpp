@@ -58,6 +58,11 @@ void Editor::show_text(QTextDocument* text, bool editable) {
   place_gutter();
 }
 
+void Editor::set_line_numbers(std::vector<int> numbers) {
+  line_numbers_ = std::move(numbers);
+  gutter_->update();
+}
+
 void Editor::set_marks(const std::vector<Mark>& marks) {
   marks_.clear();
   for (const Mark& mark : marks) {
@@ -180,9 +185,12 @@ void Editor::paint_gutter() {
     const int top = qRound(blockBoundingGeometry(block).translated(contentOffset()).top());
     if (top > gutter_->height()) break;
     if (!block.isVisible()) continue;
+    const int row = block.blockNumber();
+    const int number = row < std::ssize(line_numbers_) ? line_numbers_[row] : row + 1;
+    if (number == 0) continue;
     painter.setPen(block == textCursor().block() ? theme().text : theme().muted);
     painter.drawText(0, top, gutter_->width() - gutter_padding, line_height,
-                     Qt::AlignRight | Qt::AlignVCenter, QString::number(block.blockNumber() + 1));
+                     Qt::AlignRight | Qt::AlignVCenter, QString::number(number));
     const auto worst = std::find_if(marks_.begin(), marks_.end(),
                                     [&](const PlacedMark& placed) { return placed.range.block() == block; });
     if (worst == marks_.end()) continue;

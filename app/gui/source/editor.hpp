@@ -23,6 +23,8 @@ class Editor final : public QPlainTextEdit {
   Editor();
 
   void show_text(QTextDocument* text, bool editable);
+  // One for each line, where 0 shows none. Without them the lines count from 1.
+  void set_line_numbers(std::vector<int> numbers);
   // Marks stay with their text as it is edited.
   void set_marks(const std::vector<Mark>& marks);
   // Why the text does not run. It replaces the last such mark, and goes with the next `set_marks`.
@@ -65,6 +67,7 @@ class Editor final : public QPlainTextEdit {
   QWidget* gutter_;
   Highlighter* highlighter_;
   std::vector<PlacedMark> marks_;  // worst first
+  std::vector<int> line_numbers_;
   QTextCursor focus_;
   int wrapped_line_ = 0;
 };

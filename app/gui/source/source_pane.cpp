@@ -7,6 +7,7 @@
 #include <QScrollBar>
 #include <QTextBlock>
 #include <QToolButton>
+#include <algorithm>
 
 #include "app/gui/actions.hpp"
 #include "app/gui/look/controls.hpp"
@@ -17,6 +18,7 @@
 #include "app/gui/source/document.hpp"
 #include "app/gui/source/editor.hpp"
 #include "app/gui/state/probes.hpp"
+#include "engine/trace/notebook_cell.hpp"
 
 namespace whygrad::gui {
 namespace {
@@ -67,6 +69,7 @@ SourcePane::SourcePane(Document& document, Investigation& investigation, const A
       files_(new Choice("Source file")),
       conflict_(new Banner("warning")),
       problem_(new Banner("error")),
+      suggestion_(problem_->add_button("Indent as suggested")),
       find_bar_(new Bar("footer")),
       find_text_(search_field("Find in the source")) {
   quoted_->setDocumentLayout(new CodeLayout(quoted_));
@@ -82,9 +85,8 @@ SourcePane::SourcePane(Document& document, Investigation& investigation, const A
   connect(&investigation, &Investigation::result_changed, this, &SourcePane::show_result);
   connect(&investigation, &Investigation::problem_changed, this, &SourcePane::show_problem);
   connect(&investigation, &Investigation::selection_changed, this, &SourcePane::show_selection);
-  connect(editor_, &Editor::place_picked, this, [this](int line, int column) {
-    investigation_.select_place(file_, line, column + (line == 1 ? skipped_ : 0));
-  });
+  connect(editor_, &Editor::place_picked, this, &SourcePane::select_place);
+  connect(suggestion_, &QPushButton::clicked, this, &SourcePane::take_suggestion);
   connect(actions.wrap_lines, &QAction::toggled, this,
           [this](bool on) { editor_->setLineWrapMode(on ? Editor::WidgetWidth : Editor::NoWrap); });
   on_theme_change(this, [this] { show_problem(); });
@@ -165,7 +167,9 @@ void SourcePane::show_result(bool fresh) {
   files_->set_entries(paths);
   for (int index = 0; index < files_->count(); ++index)
     files_->setItemData(index, static_cast<uint>(investigation_.trace().files[index].path));
-  files_->setVisible(!document_.editable() && files_->count() > 0 && files_->itemText(0) != document_.name());
+  const bool has_cells = investigation_.has_result() && !CellListing(investigation_.trace()).empty();
+  files_->setVisible(!document_.editable() && !has_cells && files_->count() > 0 &&
+                     files_->itemText(0) != document_.name());
   if (fresh) skipped_ = 0;
   // A running job's trace gains lines, and they must not move what the user is reading.
   const int top_line = editor_->top_line();
@@ -178,34 +182,76 @@ void SourcePane::show_result(bool fresh) {
 void SourcePane::show_file(trace::Symbol file) {
   file_ = file;
   files_->setCurrentIndex(files_->findData(static_cast<uint>(file)));
+  cells_ = document_.cells();
   if (!document_.editable()) {
-    const int index = files_->currentIndex();
-    const QString text = index < 0 ? QString()
-                                   : quoted_text(investigation_.trace().files[index], skipped_,
-                                                 investigation_.trace().run.recorded);
+    if (cells_.empty() && investigation_.has_result()) cells_ = CellListing(investigation_.trace());
+    const QString text = cells_.empty() ? quoted_file() : cells_.text();
     if (text != quoted_->toPlainText()) {
       quoted_->setPlainText(text);
       fold_blank_lines(*quoted_);
     }
   }
   editor_->show_text(document_.editable() ? document_.text() : quoted_, document_.editable());
+  editor_->set_line_numbers(cells_.line_numbers());
   editor_->setPlaceholderText(document_.editable()          ? "Write or paste a model here."
                               : investigation_.has_result() ? "This input has no source to show."
                                                             : "");
   show_marks();
 }
 
-trace::Span SourcePane::shown(const trace::Span& span) const {
-  return document_.editable() ? span : within_stretch(span, skipped_);
+QString SourcePane::quoted_file() const {
+  const int index = files_->currentIndex();
+  if (index < 0) return {};
+  return quoted_text(investigation_.trace().files[index], skipped_, investigation_.trace().run.recorded);
+}
+
+// A notebook that was pasted into the editor is shown as its JSON.
+trace::Span SourcePane::shown(const trace::NotebookCell& cell, const trace::Span& span) const {
+  return document_.editable() ? cell.saved_span(span) : cells_.listed(cell.number, span);
+}
+
+trace::Span SourcePane::shown(const trace::Location& place) const {
+  if (const trace::NotebookCell* cell = trace::cell_of(investigation_.trace(), place.file))
+    return shown(*cell, place.span);
+  if (place.file != file_) return {};
+  return document_.editable() ? place.span : within_stretch(place.span, skipped_);
+}
+
+trace::Span SourcePane::shown(const Problem& problem) const {
+  if (problem.cell != nullptr) return shown(*problem.cell, problem.span);
+  if (document_.editable()) return problem.span;
+  return to_qt(problem.file) == files_->currentText() ? within_stretch(problem.span, skipped_)
+                                                      : trace::Span();
+}
+
+void SourcePane::select_place(int line, int column) {
+  if (!investigation_.has_result()) return;
+  const trace::Trace& trace = investigation_.trace();
+  if (trace::cell_of(trace, file_) == nullptr)
+    return investigation_.select_place(file_, line, column + (line == 1 ? skipped_ : 0));
+  const std::optional<CellListing::Place> place = cells_.place_of(line);
+  const auto cell = std::ranges::find_if(trace.files, [&](const trace::SourceFile& file) {
+    return place && file.cell != nullptr && file.cell->number == place->cell;
+  });
+  if (place && cell != trace.files.end()) investigation_.select_place(cell->path, place->line, column);
+}
+
+// One edit, which Undo takes back.
+void SourcePane::take_suggestion() {
+  const std::optional<Problem>& problem = investigation_.problem();
+  if (!problem || problem->suggestion.empty()) return;
+  QTextCursor all(document_.text());
+  all.select(QTextCursor::Document);
+  all.insertText(to_qt(problem->suggestion));
 }
 
 void SourcePane::show_marks() {
   std::vector<Mark> marks;
   if (investigation_.has_result()) {
     for (const analysis::Finding& finding : investigation_.diagnosis().findings) {
-      if (finding.location.file != file_ || found_by_probe(investigation_.trace(), finding)) continue;
-      marks.push_back({shown(finding.location.span), finding.severity,
-                       to_qt(finding.rule + ": " + finding.message.text())});
+      if (found_by_probe(investigation_.trace(), finding)) continue;
+      marks.push_back(
+          {shown(finding.location), finding.severity, to_qt(finding.rule + ": " + finding.message.text())});
     }
   }
   editor_->set_marks(marks);
@@ -216,28 +262,34 @@ void SourcePane::show_problem() {
   if (!problem) return problem_->set_message({});
   constexpr qsizetype longest_message = 400;
   const QString message = to_qt(problem->message).trimmed().section('\n', 0, 3).left(longest_message);
-  const bool in_view = document_.editable() || to_qt(problem->file) == files_->currentText();
-  QString markup = problem->span.line > 0 ? QString("<b>Line %1:</b> ").arg(problem->span.line) : QString();
+  // A notebook that does not parse gives no result, which would have brought its cells into view.
+  if (!document_.cells().empty()) show_file(file_);
+  const QString cell =
+      problem->cell != nullptr ? QString(" of cell %1").arg(problem->cell->number) : QString();
+  QString markup =
+      problem->span.line > 0 ? QString("<b>Line %1%2:</b> ").arg(problem->span.line).arg(cell) : QString();
   markup += prose(message);
   if (!problem->help.empty()) markup += "<br>" + colored(prose(to_qt(problem->help)), theme().muted);
   problem_->set_message(markup);
-  editor_->set_problem({in_view ? shown(problem->span) : trace::Span(), analysis::Severity::error, message});
+  suggestion_->setVisible(document_.editable() && problem->cell == nullptr && !problem->suggestion.empty());
+  editor_->set_problem({shown(*problem), analysis::Severity::error, message});
 }
 
 void SourcePane::show_selection(Chooser chooser) {
   const auto& problem = investigation_.problem();
-  if (chooser == Chooser::opening && problem) editor_->go_to(problem->span);
+  if (chooser == Chooser::opening && problem) editor_->go_to(shown(*problem));
   // The places in a stale result are those of an earlier text.
   if (!investigation_.has_result() || investigation_.stale()) return editor_->set_focus_span({});
   const trace::Location place = location_of(investigation_.examination(), investigation_.selection());
   const bool may_move = chooser != Chooser::editor && chooser != Chooser::rerun;
-  if (may_move && place.file != file_ && files_->findData(static_cast<uint>(place.file)) >= 0)
+  if (may_move && cells_.empty() && place.file != file_ &&
+      files_->findData(static_cast<uint>(place.file)) >= 0)
     show_file(place.file);
-  if (may_move && place.file == file_ && place.known() && shown(place.span).line == 0) {
+  if (may_move && cells_.empty() && place.file == file_ && place.known() && shown(place).line == 0) {
     skipped_ = std::max(0, place.span.column - longest_line / 8);
     show_file(file_);
   }
-  const trace::Span span = place.file == file_ ? shown(place.span) : trace::Span();
+  const trace::Span span = shown(place);
   editor_->set_focus_span(span);
   if (may_move) editor_->go_to(span);
 }

@@ -3,17 +3,22 @@
 #include <algorithm>
 
 #include "engine/analysis/analyze.hpp"
+#include "viz/report/wording.hpp"
 
 namespace whygrad::gui {
 namespace {
 
 std::optional<Problem> unexplained_failure(const analysis::Examination& examination) {
   const trace::Trace& trace = *examination.trace;
-  if (!analysis::has_unexplained_crash(examination)) return std::nullopt;
+  const analysis::CoverageGap* limit = report::limit_gap(examination);
+  if (!trace.run.failure || (limit == nullptr && !analysis::has_unexplained_crash(examination)))
+    return std::nullopt;
   const trace::Failure& failure = *trace.run.failure;
   const trace::Location location = trace.location(failure.frame);
-  return Problem{failure.type + ": " + failure.message, failure.help, trace.text(location.file),
-                 location.span};
+  const auto file = std::ranges::find(trace.files, location.file, &trace::SourceFile::path);
+  return Problem{limit != nullptr ? limit->message : failure.type + ": " + failure.message,
+                 limit != nullptr ? limit->help : report::failure_help(examination),
+                 trace.text(location.file), location.span, file != trace.files.end() ? file->cell : nullptr};
 }
 
 std::ptrdiff_t own_queries(const analysis::Examination& examination) {
@@ -149,7 +154,10 @@ void Investigation::run() {
               draw_next();
             };
           } catch (const trace::InputError& error) {
-            return [this, problem = Problem{error.what(), error.help, {}, error.span}] { reject(problem); };
+            return [this, problem = Problem{
+                              error.what(), error.help, {}, error.span, error.cell, error.suggestion}] {
+              reject(problem);
+            };
           }
         });
 }

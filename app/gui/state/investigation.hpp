@@ -17,6 +17,8 @@ struct Problem {
   std::string help;
   std::string file;  // empty for the input itself
   trace::Span span;
+  std::shared_ptr<const trace::NotebookCell> cell;  // the one that `span` lies in, if any
+  std::string suggestion;                           // the whole text as it was probably meant
 };
 
 // Who chose a selection. The pane that did must not move under the user's hand. With `rerun` nobody did: it

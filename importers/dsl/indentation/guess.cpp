@@ -100,7 +100,9 @@ class Guesser {
     for (int level = depth - 1; level >= 0 && !is_local; --level) {
       Block& block = open_[level];
       block.binds.insert(statement.binds.begin(), statement.binds.end());
-      block.has_effect |= accumulates(statement) || (statement.binds.empty() && !statement.opens_block);
+      const bool only_counts = header(level).keyword == "while" && block.header + 1 == at_;
+      block.has_effect |=
+          !only_counts && (accumulates(statement) || (statement.binds.empty() && !statement.opens_block));
       block.trains |= opens_tape(statement);
       is_local = header(level).is_any({"def", "class"});
     }
@@ -159,8 +161,11 @@ class Guesser {
     }
     if (opener.keyword == "def")
       return current().reads.contains(opener.defined) || begins_method() || current().keyword == "class";
-    if (opener.keyword == "with") return overlap(current().queried_tapes, opener.binds);
-    return false;
+    // A loop over the sources ends the tape's block too.
+    const bool is_loop =
+        current().is_loop() && current().queried_tapes.empty() && at_ + 1 < std::ssize(statements_);
+    const Statement& first = is_loop ? statements_[at_ + 1] : current();
+    return opener.keyword == "with" && (current().is_lone_name || overlap(first.queried_tapes, opener.binds));
   }
 
   // The tape is yet to be asked for a gradient.
@@ -173,6 +178,7 @@ class Guesser {
   }
 
   bool loop_goes_on(const Block& loop, const Statement& opener) const {
+    if (current().keyword == "return") return false;
     if (opener.keyword == "for" && is_read_ahead(opener.binds)) return true;
     const auto ends_search = [](const Statement& next) {
       return next.is_any({"for", "while", "def", "class", "with"});
@@ -197,6 +203,7 @@ class Guesser {
       return needs_locals(level) || (continues_paragraph && overlap(statement.reads, block.binds));
     if (opener.is_loop()) return loop_goes_on(block, opener);
     if (opener.keyword == "with") {
+      if (statement.keyword == "with" && statement.methods == opener.methods) return false;
       if (opens_tape(opener)) return continues_paragraph && !statement.reads.contains("print");
       return is_read_ahead(opener.binds) || (continues_paragraph && !block.has_effect && !is_in_tape(level));
     }

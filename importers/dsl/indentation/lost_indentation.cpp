@@ -71,10 +71,12 @@ std::string uncertain_lines(const std::vector<Statement>& statements,
   return fmt::format("{} {}", lines.size() == 1 ? "line" : "lines", list);
 }
 
-// One sentence for each `with` whose end is a guess.
+// One sentence for each of the first `with` blocks whose end is a guess.
 std::string guessed_with_blocks(const std::vector<Statement>& statements,
                                 const std::vector<Placement>& placements) {
+  constexpr int most_blocks_told = 6;
   std::string text;
+  int told = 0;
   for (std::size_t at = 0; at < statements.size(); ++at) {
     if (statements[at].keyword != "with" || !statements[at].opens_block) continue;
     std::size_t end = at + 1;
@@ -84,6 +86,7 @@ std::string guessed_with_blocks(const std::vector<Statement>& statements,
                     placements.begin() + static_cast<std::ptrdiff_t>(std::min(end + 1, placements.size())),
                     [](const Placement& placement) { return placement.is_certain; });
     if (is_certain) continue;
+    if (++told > most_blocks_told) return text + ", and so on";
     text += fmt::format("\nthe `with` on line {} is taken to end after line {}", statements[at].span.line,
                         statements[end - 1].span.end_line);
   }

@@ -22,6 +22,7 @@ class StatementReader {
     statement_.opens_block =
         word(size() - 1) == ":" && (statement_.is_loop() || statement_.is_clause() ||
                                     statement_.is_any({"if", "with", "try", "def", "class"}));
+    statement_.is_lone_name = size() == 1 && first.kind == TokenKind::name;
     find_assignment();
     for (int at = 0; at < size(); ++at) take(at);
     for (const std::string& name : temporaries_) statement_.reads.erase(name);

@@ -17,7 +17,8 @@ struct Statement {
   bool opens_block = false;
   bool follows_blank_line = false;
   bool yields = false;
-  std::string defined;  // by `def` or `class`
+  bool is_lone_name = false;  // a prompt shows its value, at the top level only
+  std::string defined;        // by `def` or `class`
   Names parameters;
   Names binds;
   Names reads;

@@ -5,7 +5,7 @@
 namespace whygrad::dsl {
 
 // For the importer of Keras JSON. No model's text can spell these members of `keras`.
-inline constexpr const char* examine_model_function = "keras.<examine>";  // (model, guessed_shapes)
+inline constexpr const char* examine_model_function = "keras.<examine>";  // (model, guessed_shapes, losses)
 inline constexpr const char* defer_call_function = "keras.<defer>";       // (function, *args, **kwargs)
 
 // All of `keras.*`, by way of the tables below.

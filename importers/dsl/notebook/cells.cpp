@@ -1,6 +1,7 @@
 #include "importers/dsl/notebook/cells.hpp"
 
 #include <algorithm>
+#include <string_view>
 #include <utility>
 #include <variant>
 
@@ -28,6 +29,10 @@ std::string joined_lines(const std::vector<std::string>& lines) {
 void place_in_cell(trace::InputError& error, const CodeCell& cell) {
   error.cell = cell.cell;
   error.file = cell.cell->path();
+  // Python cannot run a notebook, and IPython can.
+  constexpr std::string_view script_command = "python FILE";
+  if (const std::size_t at = error.help.find(script_command); at != std::string::npos)
+    error.help.replace(at, script_command.size(), "ipython " + cell.cell->notebook);
   if (error.span.line >= 1 && error.span.line <= std::ssize(cell.lines))
     error.source_line = cell.lines[error.span.line - 1];
 }

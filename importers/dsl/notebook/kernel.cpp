@@ -56,7 +56,8 @@ void add_notebook_kernel(const Table& library) {
     return Value();
   });
   library.add(show_function, "value", [](const Args& args) {
-    if (args.has(0)) show_value(args[0]);
+    // What `plt.show()` gives is unknown, and may well be None.
+    if (args.has(0) && args[0].as<Unknown>() == nullptr) show_value(args[0]);
     return Value();
   });
   library.add(print_exception_function, "exception", [](const Args& args) {

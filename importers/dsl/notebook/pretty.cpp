@@ -6,6 +6,7 @@
 
 #include "importers/dsl/runtime/dict.hpp"
 #include "importers/dsl/runtime/execution.hpp"
+#include "importers/dsl/runtime/instances.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
 #include "importers/dsl/syntax/utf8.hpp"
 
@@ -38,9 +39,10 @@ std::string shown_repr(const Value& value) {
 
 Piece piece_of(const Value& value, std::vector<const Object*>& enclosing) {
   const DepthGuard depth;
-  const std::string type = type_name(value);
-  const bool is_container = (value.is_sequence() || value.is(Kind::dict) || value.is(Kind::set)) &&
-                            (type == "list" || type == "tuple" || type == "dict" || type == "set");
+  const bool has_items = value.is_sequence() || value.is(Kind::dict) || value.is(Kind::set);
+  // A class that derives from one of these has a `repr` of its own.
+  const std::string type = has_items && !has_program_class(value) ? type_name(value) : "";
+  const bool is_container = type == "list" || type == "tuple" || type == "dict" || type == "set";
   if (!is_container || length(value) == 0) return text_piece(shown_repr(value));
   const std::string brackets = type == "list" ? "[]" : type == "tuple" ? "()" : "{}";
   if (std::ranges::find(enclosing, value.object()) != enclosing.end())

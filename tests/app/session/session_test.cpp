@@ -155,8 +155,8 @@ TEST_CASE("a saved trace is known by its content, keeps its evidence and answers
 
 TEST_CASE("a file that is no model is recognised, with what to do instead") {
   CHECK(refusal("PK\x03\x04 archive/data.pkl", "model.pt").help == Containing("whygrad run"));
-  CHECK(refusal("\x89HDF\r\n", "weights.h5").help == Containing("to_json"));
-  CHECK(refusal(R"({"cells": [], "nbformat": 4})", "notes.ipynb").help == Containing("nbconvert"));
+  CHECK(refusal("\x89HDF\r\n", "weights.h5").help == Containing("model.keras"));
+  CHECK(refusal(R"({"worksheets": [], "nbformat": 3})", "notes.ipynb").help == Containing("nbconvert"));
   CHECK(refusal("import torch\n", "train.py").help == Containing("whygrad run -- python train.py"));
   CHECK(std::string(refusal(R"({"format": "whygrad-report"})", "r.json").what()) == Containing("reports"));
   CHECK(std::string(refusal(std::string("\x7f"

@@ -21,6 +21,8 @@ TEST_CASE("a damaged model gets an error of its own, never one of whygrad's") {
   check_mutations(Reader::dsl, 400);
 }
 TEST_CASE("a damaged JSON model is diagnosed or refused") { check_mutations(Reader::json, 200); }
+TEST_CASE("a damaged notebook is diagnosed or refused") { check_mutations(Reader::notebook, 100); }
+TEST_CASE("a damaged archive is diagnosed or refused") { check_mutations(Reader::archive, 60); }
 TEST_CASE("a damaged trace is diagnosed or refused") { check_mutations(Reader::trace, 200); }
 
 }  // namespace

@@ -12,7 +12,10 @@
 #include "engine/ops/random.hpp"
 #include "importers/dsl/keras/keras.hpp"
 #include "importers/dsl/keras/models/models.hpp"
+#include "importers/dsl/keras/saved/saved_model.hpp"
+#include "importers/dsl/program.hpp"
 #include "importers/dsl/runtime/classes.hpp"
+#include "importers/dsl/runtime/errors.hpp"
 #include "importers/dsl/runtime/execution.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
 
@@ -94,29 +97,84 @@ Tensor synthetic_input(Model& model, const KerasTensor& input, std::int64_t batc
   });
 }
 
-// Names the loss that it chose in `chosen`.
-Tensor synthetic_loss(const Tensor& output, std::set<std::string>& chosen) {
+struct OutputLoss {
+  Value function;
+  std::string name;
+  double weight = 1;
+};
+
+OutputLoss suitable_loss(const Tensor& output) {
   const trace::Trace& trace = Context::current().trace();
-  const trace::Node& last = trace.producer(output.id());
-  const autodiff::FrameGuard at_last_layer(last.frame);
-  const bool normalized = trace.text(last.op) == "Softmax";
+  const bool normalized = trace.text(trace.producer(output.id()).op) == "Softmax";
   // A cross-entropy would bypass a softmax over one unit, and so hide the op to blame.
   const bool squashed = Backend::current().logits.find(output) && !(normalized && output.extent(-1) == 1);
-  const bool classifies = squashed && normalized;
-  const std::string name = classifies ? "sparse_categorical_crossentropy"
-                           : squashed ? "binary_crossentropy"
-                                      : "mean_squared_error";
-  const Tensor targets = synthetic("targets", [&] {
-    const Shape& shape = output.shape();
-    if (!squashed) return ops::random_normal(shape);
-    const Tensor labels = ops::random_integers(classifies ? Shape(shape.begin(), shape.end() - 1) : shape, 0,
-                                               classifies ? shape.back() : 2, DType::int64);
-    return ops::cast(labels, DType::float32);
-  });
-  chosen.insert(name);
-  const Tensor losses = tensor_from(library_value("keras.losses." + name), {targets, output});
-  const autodiff::CallGuard call(Context::current().trace().intern(name));
-  return ops::cast(ops::reduce_mean(losses), DType::float32);
+  const std::string name = squashed && normalized ? "sparse_categorical_crossentropy"
+                           : squashed             ? "binary_crossentropy"
+                                                  : "mean_squared_error";
+  return {library_value("keras.losses." + name), name};
+}
+
+// Of the kind that a loss of this name takes: class ids, one-hot rows, zeros and ones, or any numbers.
+Tensor random_targets(const std::string& loss, const Shape& shape) {
+  const auto is_named = [name = snake_case(loss)](std::initializer_list<const char*> words) {
+    return std::ranges::any_of(words, [&](const char* word) { return name.find(word) != std::string::npos; });
+  };
+  if (!shape.empty() && is_named({"categorical", "kl", "kullback"})) {
+    const Tensor ids =
+        ops::random_integers(Shape(shape.begin(), shape.end() - 1), 0, shape.back(), DType::int64);
+    if (is_named({"sparse"})) return ops::cast(ids, DType::float32);
+    return tensor_from(library_value("tf.one_hot"), {ids, shape.back()});
+  }
+  if (is_named({"binary", "bce", "hinge", "dice", "tversky", "poisson", "logarithmic", "msle"}))
+    return ops::cast(ops::random_integers(shape, 0, 2, DType::int64), DType::float32);
+  return ops::random_normal(shape);
+}
+
+Tensor synthetic_loss(const Tensor& output, const OutputLoss& loss) {
+  trace::Trace& trace = Context::current().trace();
+  const autodiff::FrameGuard at_last_layer(trace.producer(output.id()).frame);
+  const Tensor targets = synthetic("targets", [&] { return random_targets(loss.name, output.shape()); });
+  const Tensor losses = tensor_from(loss.function, {targets, output});
+  const autodiff::CallGuard call(trace.intern(loss.name));
+  const Tensor mean = ops::cast(ops::reduce_mean(losses), DType::float32);
+  if (loss.weight == 1) return mean;
+  const autodiff::CallGuard weighting(trace.intern("loss_weights"));
+  return ops::multiply(mean, ops::constant(Array::scalar(DType::float32, loss.weight)));
+}
+
+// `compiled` is a tuple with None or (loss, name, weight) for each output. If it is anything else, each
+// output gets a loss that suits it. Names the losses in `used`.
+Tensor total_loss(const Tensors& outputs, const Value& compiled, std::set<std::string>& used) {
+  if (compiled.is_sequence() && compiled.items().size() != outputs.size())
+    throw unsupported("a compiled loss for outputs that are nested like these");
+  Tensor total;
+  for (std::size_t index = 0; index < outputs.size(); ++index) {
+    const Value given = compiled.is_sequence() ? compiled.items()[index] : Value::unset();
+    if (outputs[index].size() == 0 || given.is_none()) continue;
+    const OutputLoss loss =
+        given.is_set() ? OutputLoss{given.items()[0], given.items()[1].text(), given.items()[2].number()}
+                       : suitable_loss(outputs[index]);
+    used.insert(loss.name);
+    const Tensor term = synthetic_loss(outputs[index], loss);
+    total = total ? ops::add(total, term) : term;
+  }
+  return total;
+}
+
+std::string what_is_made_up(const std::string& shapes, const std::set<std::string>& losses,
+                            const Value& compiled) {
+  std::string names;
+  for (const std::string& name : losses) names += fmt::format("{}`{}`", names.empty() ? "" : " and ", name);
+  const bool has_weights = Execution::current().program.saved_model != nullptr;
+  return fmt::format("{} random inputs of shape {}, and {}{} against random targets, with `training=True`{}",
+                     has_weights ? "the weights are the saved ones, and the data is synthetic:"
+                                 : "weights and data are synthetic: seeded initial weights,",
+                     shapes, compiled.is_sequence() ? "the compiled " : "", names,
+                     compiled.is_text()
+                         ? fmt::format(". The model was compiled with `{}`, which whygrad does not have",
+                                       clipped(compiled.text()))
+                     : has_weights && compiled.is_none() ? ". The model was saved without a loss"
+                                                         : "");
 }
 
 // What each batch normalization needs to see enough values of a channel.
@@ -169,7 +227,7 @@ void query_weights(Model& model, const Tensors& inputs,
   tape.gradient(query);
 }
 
-void differentiate_on_synthetic_data(Model& model) {
+void differentiate_on_synthetic_data(Model& model, const Value& compiled) {
   Context& context = Context::current();
   const Placeholders declared = placeholders_in(model.input());
   const std::int64_t batch = batch_size_for(model, declared);
@@ -180,20 +238,10 @@ void differentiate_on_synthetic_data(Model& model) {
     shapes += (shapes.empty() ? "" : " and ") + describe_shape(inputs.back().shape());
   }
   const auto objective = [&](const Value& outputs) {
-    Tensor total;
-    std::set<std::string> chosen;
-    for (const Tensor& output : tensors_in(outputs)) {
-      if (output.size() == 0) continue;
-      const Tensor term = synthetic_loss(output, chosen);
-      total = total ? ops::add(total, term) : term;
-    }
+    std::set<std::string> used;
+    Tensor total = total_loss(tensors_in(outputs), compiled, used);
     if (!total) throw tensor::value_error(fmt::format("the outputs of `{}` are empty", model.name()));
-    std::string names;
-    for (const std::string& name : chosen) names += fmt::format("{}`{}`", names.empty() ? "" : " and ", name);
-    context.trace().run.notices.push_back({fmt::format(
-        "weights and data are synthetic: seeded initial weights, random inputs of shape {}, and {} "
-        "against random targets, with `training=True`",
-        shapes, names)});
+    context.trace().run.notices.push_back({what_is_made_up(shapes, used, compiled)});
     return total;
   };
   query_weights(model, inputs, objective);
@@ -202,11 +250,12 @@ void differentiate_on_synthetic_data(Model& model) {
 }  // namespace
 
 void add_model_examination(const Table& library) {
-  library.add(examine_model_function, "model, guessed_shapes", [](const Args& args) {
+  add_saved_weights(library);
+  library.add(examine_model_function, "model, guessed_shapes, losses", [](const Args& args) {
     const autodiff::CallGuard unnamed(trace::Symbol::empty);
     if (args.flag(1))
       Execution::current().notice("unknown dimensions of the input were guessed; `--input-shape` sets them");
-    differentiate_on_synthetic_data(args.object<Model>(0));
+    differentiate_on_synthetic_data(args.object<Model>(0), args[2]);
     return Value();
   });
 }
