@@ -21,7 +21,7 @@ bool is_immutable(const Value& value) {
   if (value.object() == nullptr || value.is_text() || value.is(Kind::tensor)) return true;
   if (value.as<Unknown>() != nullptr || value.as<LibraryObject>() != nullptr || is_class(value)) return true;
   const auto paths = {
-      "types.function", "range",    "slice",      "frozenset",         "tf.DType",
+      "types.function", "tf.name_scope", "range",    "slice",      "frozenset",         "tf.DType",
       "tf.TensorShape", "np.dtype", "np.generic", "modules.enum.Enum", "modules.pathlib.Path"};
   return std::any_of(paths.begin(), paths.end(), [&](const char* path) { return is_instance(value, path); });
 }
@@ -119,11 +119,13 @@ class Copier {
 
 }  // namespace
 
+Value deep_copy(const Value& value) { return Copier(true).copy(value); }
+
 void add_copy(const Table& modules) {
   modules.add("copy.copy", "x", [](const Args& args) { return Copier(false).copy(args[0]); });
   modules.add("copy.deepcopy", "x, memo=None", [](const Args& args) {
     if (args.has("memo")) throw unsupported("`copy.deepcopy` with a `memo`");
-    return Copier(true).copy(args[0]);
+    return deep_copy(args[0]);
   });
 }
 

@@ -94,6 +94,7 @@ void add_modules(const Table& library) {
   add_string_constants(Table(modules, "string"));
   add_class_modules(library);
   add_system(library);
+  add_saved_models(library);
   add_reporting(library);
   // What a script does with a time before it prints it.
   library.pass_unknown(

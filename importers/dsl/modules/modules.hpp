@@ -23,6 +23,7 @@ void add_paths(const Table& modules);
 void add_python_random(const Table& modules);
 void add_progress_bars(const Table& modules);
 void add_system(const Table& library);
+void add_saved_models(const Table& library);
 void add_reporting(const Table& library);
 
 // Functions that take any arguments and have no effect on the run. The first give None.
@@ -33,6 +34,8 @@ void add_refused(const Table& table, std::string_view names, const char* act);
 
 // The arguments of a function whose last two parameters are `*args, **kwargs`.
 Arguments passed_on(const Args& args);
+// `copy.deepcopy`
+Value deep_copy(const Value& value);
 // What `open(file, mode)` gives, if it only writes.
 Value open_file(const Args& args, const Value& file, const Value& mode);
 

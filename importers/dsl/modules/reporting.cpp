@@ -82,12 +82,11 @@ void add_framework_files(const Table& library) {
   add_inert_module(library, "tf.summary");
   add_inert(library, "tf.summary.create_file_writer tf.summary.create_noop_writer", Nature::handle);
   add_inert(library, "np.save np.savez np.savez_compressed np.savetxt tf.io.write_file tf.io.gfile.makedirs");
-  add_inert(library, "tf.saved_model.save");
-  add_inert(library, "tf.saved_model.SaveOptions tf.get_logger", Nature::handle);
+  add_inert(library, "tf.profiler.experimental.start tf.profiler.experimental.stop");
+  add_inert(library, "tf.get_logger", Nature::handle);
   add_inert(library, "tf.io.gfile.exists tf.timestamp", Nature::quantity);
   add_refused(library,
-              "np.load np.loadtxt np.genfromtxt np.fromfile tf.io.read_file tf.io.gfile.glob "
-              "tf.saved_model.load",
+              "np.load np.loadtxt np.genfromtxt np.fromfile tf.io.read_file tf.io.gfile.glob",
               "reads a file");
 
   const Table images(library, "keras.utils keras.preprocessing.image");

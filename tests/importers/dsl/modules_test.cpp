@@ -117,6 +117,38 @@ TEST_CASE("an unknown module is refused where it is used") {
   check_limit(setup, "tf.constant(pd.NA)", "does not run `pandas.NA`");
 }
 
+// The printed values are TensorFlow's.
+TEST_CASE("a program loads the module that it saved, with variables of its own") {
+  const std::string setup = R"(
+outside = tf.Variable(1.0)
+class Inner(tf.Module):
+    def __init__(self):
+        self.k = tf.Variable(3.0)
+class Outer(tf.Module):
+    def __init__(self):
+        self.w, self.count, self.inner = tf.Variable(2.0), 4, [Inner()]
+    @tf.function(input_signature=[tf.TensorSpec(None)])
+    def __call__(self, x):
+        return x * self.w * self.inner[0].k
+    @tf.function
+    def leaky(self):
+        return self.w * outside
+model = Outer()
+tf.saved_model.save(model, "here")
+model.w.assign(5.0)
+loaded = tf.saved_model.load("here")
+)";
+  CHECK(output_of(setup + R"(
+with tf.GradientTape() as tape:
+    y = loaded(tf.constant(2.0))
+own, original = tape.gradient(y, [loaded.w, model.w])
+print(float(y), float(own), original, float(loaded.inner[0].k))
+)") == "12.0 6.0 None 3.0\n");
+  check_limit(setup, "loaded.count", "`count` of a loaded SavedModel");
+  check_limit(setup, "loaded.leaky()", "from outside its module");
+  check_limit(setup, "tf.saved_model.load('elsewhere')", "reads a file");
+}
+
 TEST_CASE("`timeit` runs what it times") {
   CHECK(output_of("import timeit\nv = tf.Variable(0)\ntimeit.timeit(lambda: v.assign_add(1), number=3)\n"
                   "print(int(v))") == "3\n");
