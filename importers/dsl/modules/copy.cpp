@@ -20,9 +20,17 @@ namespace {
 bool is_immutable(const Value& value) {
   if (value.object() == nullptr || value.is_text() || value.is(Kind::tensor)) return true;
   if (value.as<Unknown>() != nullptr || value.as<LibraryObject>() != nullptr || is_class(value)) return true;
-  const auto paths = {
-      "types.function", "tf.name_scope", "range",    "slice",      "frozenset",         "tf.DType",
-      "tf.TensorShape", "np.dtype", "np.generic", "modules.enum.Enum", "modules.pathlib.Path"};
+  const auto paths = {"types.function",
+                      "tf.name_scope",
+                      "range",
+                      "slice",
+                      "frozenset",
+                      "tf.DType",
+                      "tf.TensorShape",
+                      "np.dtype",
+                      "np.generic",
+                      "modules.enum.Enum",
+                      "modules.pathlib.Path"};
   return std::any_of(paths.begin(), paths.end(), [&](const char* path) { return is_instance(value, path); });
 }
 

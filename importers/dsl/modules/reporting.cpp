@@ -85,8 +85,7 @@ void add_framework_files(const Table& library) {
   add_inert(library, "tf.profiler.experimental.start tf.profiler.experimental.stop");
   add_inert(library, "tf.get_logger", Nature::handle);
   add_inert(library, "tf.io.gfile.exists tf.timestamp", Nature::quantity);
-  add_refused(library,
-              "np.load np.loadtxt np.genfromtxt np.fromfile tf.io.read_file tf.io.gfile.glob",
+  add_refused(library, "np.load np.loadtxt np.genfromtxt np.fromfile tf.io.read_file tf.io.gfile.glob",
               "reads a file");
 
   const Table images(library, "keras.utils keras.preprocessing.image");

@@ -32,9 +32,10 @@ class LoadedModule final : public Object {
     if (stored.is_set()) return nest::map(stored, [&](const Value& leaf) { return restored(leaf, name); });
     const Value member = find_attribute(type_of(module_), name);
     if (!member.is_set() || !is_instance(member, "tf.types.experimental.PolymorphicFunction")) refuse(name);
-    return make<Wrapper>(Value(), [function = dsl::attribute(module_, name), root = root_](Arguments arguments) {
-      return call_within(root, function, std::move(arguments));
-    });
+    return make<Wrapper>(Value(),
+                         [function = dsl::attribute(module_, name), root = root_](Arguments arguments) {
+                           return call_within(root, function, std::move(arguments));
+                         });
   }
 
  private:
@@ -53,7 +54,8 @@ class LoadedModule final : public Object {
     std::vector<autodiff::Key> read;
     Values own = collect(dsl::attribute(root, "variables"));
     for (const Value& leaf : nest::flatten(Value(arguments.positional))) own.push_back(leaf);
-    const autodiff::Guard<std::vector<autodiff::Key>*> watcher(autodiff::RunState::current().variables_read, &read);
+    const autodiff::Guard<std::vector<autodiff::Key>*> watcher(autodiff::RunState::current().variables_read,
+                                                               &read);
     Value result = dsl::call(function, std::move(arguments));
     for (const Value& variable : own) {
       if (variable.is(Kind::variable)) std::erase(read, variable.tensor().key());
@@ -85,7 +87,8 @@ Value frozen_copy(const Value& module) {
 
 Value save_module(const Args& args) {
   if (args["export_dir"].as<Unknown>() != nullptr) return {};
-  const bool keeps_gradients = !args.has("options") || truth(attribute(args["options"], "experimental_custom_gradients"));
+  const bool keeps_gradients =
+      !args.has("options") || truth(attribute(args["options"], "experimental_custom_gradients"));
   const bool can_load = keeps_gradients && is_instance(args["obj"], "tf.Module");
   saved_modules().put(str(args["export_dir"]), can_load ? frozen_copy(args["obj"]) : Value());
   return {};
@@ -96,7 +99,8 @@ Value load_module(const Args& args) {
   args.require_default("options");
   const Value saved = saved_modules().get(str(args["export_dir"]));
   if (!saved.is_set() || saved.is_none())
-    throw unsupported(fmt::format("`tf.saved_model.load({})`, which reads a file", clipped(repr(args["export_dir"]))));
+    throw unsupported(
+        fmt::format("`tf.saved_model.load({})`, which reads a file", clipped(repr(args["export_dir"]))));
   const Value module = deep_copy(saved);
   return make<LoadedModule>(module, module);
 }

@@ -214,6 +214,8 @@ Value compare(CompareOp op, const Value& left, const Value& right) {
     }
     return identical(left, right) == (op == CompareOp::is);
   }
+  if (left.is_text() && right.is_text() && (shows_unknown(left) || shows_unknown(right)))
+    return unknown_among({{left, right}});
   if (op == CompareOp::in || op == CompareOp::not_in) return contains(right, left) == (op == CompareOp::in);
   const bool equality = op == CompareOp::equal || op == CompareOp::not_equal;
   if (left.is_number() && right.is_number())

@@ -196,6 +196,9 @@ double to_number(const Value& value) {
 }
 
 const std::string& to_text(const Value& value) {
+  // An array does not remember whether it holds `str` or `bytes`.
+  if (value.is(Kind::array) && value.tensor().dtype() == DType::string && value.tensor().rank() == 0)
+    throw unsupported("an element of an array of strings in place of a `str`");
   if (!value.is_text()) throw error("TypeError", "expected a string, not {}", type_name(value));
   return value.text();
 }

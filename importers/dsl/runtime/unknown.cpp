@@ -23,14 +23,15 @@ void absorb_value(std::string_view function, const Value& value) {
     absorb_value(function, item);
 }
 
-const Unknown* first_unknown(const Value& value) {
-  if (value.is(Kind::other)) return value.as<Unknown>();
-  if (!value.is_sequence()) return nullptr;
+Value derived_from_unknown(const Value& value) {
+  if (shows_unknown(value)) return make<Unknown>("str", Unknown::Nature::quantity);
+  if (const auto* unknown = value.is(Kind::other) ? value.as<Unknown>() : nullptr) return unknown->derived();
+  if (!value.is_sequence()) return Value::unset();
   const DepthGuard depth;
   for (const Value& item : value.items()) {
-    if (const Unknown* found = first_unknown(item)) return found;
+    if (Value result = derived_from_unknown(item); result.is_set()) return result;
   }
-  return nullptr;
+  return Value::unset();
 }
 
 }  // namespace
@@ -41,7 +42,7 @@ tensor::Refusal Unknown::refusal(std::string_view use) const {
 }
 
 void Unknown::require_available() const {
-  if (nature_ == Nature::unavailable) throw refusal({});
+  if (!is_available()) throw refusal({});
 }
 
 void Unknown::require_presence() const {
@@ -166,11 +167,13 @@ void absorb(std::string_view function, const Arguments& arguments) {
 }
 
 Value unknown_among(const Arguments& arguments) {
-  const Unknown* found = nullptr;
-  for (const Value& value : arguments.positional) found = found != nullptr ? found : first_unknown(value);
-  for (const Keyword& keyword : arguments.keywords)
-    found = found != nullptr ? found : first_unknown(keyword.value);
-  return found != nullptr ? found->derived() : Value::unset();
+  for (const Value& value : arguments.positional) {
+    if (Value result = derived_from_unknown(value); result.is_set()) return result;
+  }
+  for (const Keyword& keyword : arguments.keywords) {
+    if (Value result = derived_from_unknown(keyword.value); result.is_set()) return result;
+  }
+  return Value::unset();
 }
 
 }  // namespace whygrad::dsl

@@ -26,6 +26,7 @@ class Unknown final : public Object {
 
   // `use` goes on with the value's description: "a branch on".
   tensor::Refusal refusal(std::string_view use) const;
+  bool is_available() const { return nature_ != Nature::unavailable; }
   // Throws unless it is certainly not None.
   void require_presence() const;
   // For `a, b = value`, where the program says how many there are.
@@ -65,6 +66,10 @@ class Unknown final : public Object {
 
 // How one prints.
 inline constexpr std::string_view unknown_text = "<unknown>";
+// Whether it is a string into which one was formatted.
+inline bool shows_unknown(const Value& value) {
+  return value.is(Kind::string) && value.text().find(unknown_text) != std::string::npos;
+}
 
 // What an import of a name that the Library lacks binds, so that an unused import costs nothing.
 Value unavailable(std::string path);
@@ -73,7 +78,8 @@ Value unavailable(std::string path);
 // Refuses a function of the program, which the real one might call.
 void absorb(std::string_view function, const Arguments& arguments);
 
-// What a pure function gives if there is an Unknown among its arguments, or in a list of them. Else unset.
+// What a pure function gives if there is an Unknown among its arguments, or in a list of them, or text that
+// was made from one. Else unset.
 Value unknown_among(const Arguments& arguments);
 
 }  // namespace whygrad::dsl

@@ -41,10 +41,27 @@ TEST_CASE("what cannot be known decides nothing") {
         "bool(t)"}) {
     check_limit(setup, statement, "cannot know, which comes from `time.time`");
   }
+  check_limit(setup, "assert f'{t:.0f}' != '7'", "cannot know");
+  check_limit(setup, "tf.constant(float(str(t)))", "cannot know");
   check_limit(setup, "assert os.path.exists('data')", "`os.path.exists`");
   check_limit(setup, "tf.train.latest_checkpoint('.') is None", "`tf.train.latest_checkpoint`");
   check_limit(setup, "w.assign_sub(wandb.config.lr)", "`wandb.config`");
   check_limit(setup, "wandb.agent('id', function=lambda: w.assign(2.0))", "a function of the program");
+}
+
+TEST_CASE("a branch that only tidies the disk needs no answer") {
+  const std::string setup = "import os, shutil\nfrom pathlib import Path\nout, names = Path('out'), ['a']\n";
+  CHECK(output_of(setup + R"(
+if not os.path.exists("out"):
+    os.makedirs(os.path.join("out", f"{out.name}"), exist_ok=True)
+if (out / "old").is_dir():
+    shutil.rmtree(out / "old")
+else:
+    out.mkdir()
+print("ran")
+)") == "ran\n");
+  for (const char* branch : {"names.remove('a')", "os.remove(names.pop())", "os.mkdir('a'); names.clear()"})
+    check_limit(setup, std::string("if out.exists(): ") + branch, "a branch on");
 }
 
 TEST_CASE("plots and logs absorb what they are given") {
