@@ -83,7 +83,7 @@ bool looks_like_json(std::string_view text, const std::string& name) {
   for (const std::string_view opening : {"{", "[{", "//", "/*", R"("{\")"}) {
     if (text.starts_with(opening)) return true;
   }
-  return name.ends_with(".json");
+  return name.ends_with(".json") || name.ends_with(".ipynb");
 }
 
 bool is_keras_json(const json::Value& document) {

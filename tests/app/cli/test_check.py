@@ -202,6 +202,24 @@ def test_a_comment_above_json_is_named_without_an_extension_to_go_by():
     assert "JSON allows no comments" in check_text("# model.json\n" + KERAS.read_text()).stderr
 
 
+def test_a_folder_that_keras_saved_is_recognised(tmp_path):
+    (tmp_path / "config.json").touch()
+    (tmp_path / "model.weights.h5").touch()
+    assert "saved unzipped" in whygrad("check", tmp_path).stderr
+    (tmp_path / "saved_model.pb").touch()
+    assert "is a SavedModel" in whygrad("check", tmp_path).stderr
+
+
+def test_a_suggested_indentation_can_be_copied_and_checked(tmp_path):
+    (tmp_path / "flat.py").write_text(
+        "w = tf.Variable(1.5)\nwith tf.GradientTape() as tape:\ny = tf.round(w)\ntape.gradient(y, w)\n"
+    )
+    refused = whygrad("check", tmp_path / "flat.py")
+    assert refused.returncode == 2
+    (tmp_path / "indented.py").write_text(refused.stderr.partition("suggestion:\n")[2])
+    assert "error[non-differentiable]" in whygrad("check", tmp_path / "indented.py").stdout
+
+
 def test_a_checkpoint_over_the_limit_on_files_is_still_recognised(tmp_path):
     (tmp_path / "weights.pt").write_bytes(b"PK\x03\x04" + bytes(200_000))
     done = whygrad("check", tmp_path / "weights.pt", "--limit", "file-bytes=100K")

@@ -35,6 +35,7 @@ constexpr std::int64_t values_per_statistic = 8;
 struct Expectation {
   std::int64_t ids = 0;  // how many an embedding knows
   bool pixels = false;
+  Layer* normalization = nullptr;  // one that is given the input as it is
 };
 
 // `RandomContrast` and its kin, which by default keep values between 0 and 255.
@@ -63,11 +64,34 @@ void gather_expectations(Model& model, const KerasTensor* input, Expectation& fo
       found.ids = std::min(found.ids > 0 ? found.ids : INT64_MAX, config.count("input_dim"));
     } else if (layer->type() == "Rescaling") {
       found.pixels = found.pixels || (config["scale"].is_number() && config.number("scale") < 0.01);
+    } else if (layer->type() == "Normalization" && entry->get() == input && !config.flag("invert")) {
+      found.normalization = layer;
     } else if (layer->weights().empty()) {
       found.pixels = found.pixels || clips_to_pixels(config);
       for (const Ref<KerasTensor>& output : node->outputs) raw.insert(output.get());
     }
   }
+}
+
+// A Normalization layer knows the mean and variance of the real data. Far from them, a trained model would
+// seem saturated or dead.
+Tensor scaled_like_the_data(const Tensor& noise, const Layer& normalization) {
+  const Config& config = normalization.builtin()->config();
+  Shape spread(noise.rank(), 1);
+  for (const std::int64_t axis : config.has("axis") ? config.integers("axis") : Shape()) {
+    const std::int64_t kept = tensor::resolve_axis("Normalization", axis, noise.rank());
+    spread[kept] = noise.extent(kept);
+  }
+  const auto statistic = [&](const char* name) {
+    const Weight* adapted = normalization.own_weight(name);
+    const Tensor values =
+        as_tensor(adapted != nullptr ? Value(adapted->variable.read()) : config[name], noise.dtype());
+    return ops::reshape(values, values.size() == 1 ? Shape() : spread);
+  };
+  const Tensor deviation = tensor_from(library_value("tf.sqrt"), {statistic("variance")});
+  const Tensor scaled = ops::add(statistic("mean"), ops::multiply(noise, deviation));
+  // A NaN among the statistics is the layer's fault, and must not be blamed on the input.
+  return scaled.array().summary().nans + scaled.array().summary().infinities == 0 ? scaled : noise;
 }
 
 // Made out of sight, so that the Trace shows one constant.
@@ -92,8 +116,9 @@ Tensor synthetic_input(Model& model, const KerasTensor& input, std::int64_t batc
     };
     if (expected.ids > 0) return integers(expected.ids > 1 ? 1 : 0, expected.ids);  // 0 may be padding
     if (expected.pixels || input.dtype == DType::uint8) return integers(0, 256);
-    if (is_floating(input.dtype)) return ops::random_normal(shape, input.dtype);
-    return ops::ones(shape, input.dtype);  // likely a mask
+    if (!is_floating(input.dtype)) return ops::ones(shape, input.dtype);  // likely a mask
+    const Tensor noise = ops::random_normal(shape, input.dtype);
+    return expected.normalization != nullptr ? scaled_like_the_data(noise, *expected.normalization) : noise;
   });
 }
 

@@ -79,6 +79,15 @@ TEST_CASE("trained weights reveal what the architecture does not") {
   CHECK(answer_on("nan_weight") == Containing("head/kernel` is NaN in 1 of 32 elements"));
 }
 
+TEST_CASE("made-up inputs follow the statistics that a model was adapted to") {
+  const analysis::Examination examination = session::examine(saved_archive("adapted"), "model.keras");
+  const trace::Stats normalized = output_of_layer(*examination.trace, "normalization");
+  CHECK(normalized.size == 48);
+  CHECK(normalized.min > -4);
+  CHECK(normalized.max < 4);
+  CHECK(examination.diagnosis.findings.empty());
+}
+
 TEST_CASE("the compiled loss and its weights are judged too") {
   CHECK(answer_on("logits_as_probabilities") == Containing("[wrong-loss-input]"));
   const std::string report = answer_on("unweighted_head");

@@ -114,6 +114,13 @@ def record_faults(keras):
     saturated.layers[0].bias.assign(np.full(8, 50))
     write("saturated", members_of(saturated))
 
+    normalization = keras.layers.Normalization(name="normalization")
+    normalization.adapt(np.array([[5000.0, -900.0, 0.1], [5010.0, -901.0, 0.2]]))
+    write(
+        "adapted",
+        members_of(keras.Sequential([keras.Input((3,)), normalization, *classifier(keras, "tanh").layers])),
+    )
+
     poisoned = classifier(keras)
     poisoned.layers[1].kernel[2, 1].assign(np.nan)
     write("nan_weight", members_of(poisoned))
