@@ -4,6 +4,7 @@
 #include <array>
 
 #include "engine/autodiff/backstage.hpp"
+#include "engine/autodiff/context.hpp"
 #include "engine/ops/core.hpp"
 #include "importers/dsl/keras/core/backend.hpp"
 #include "importers/dsl/keras/training/losses.hpp"
@@ -73,7 +74,10 @@ Labels kind_of_labels(const Value& y_true, const Value& y_pred) {
 }
 
 CompiledLoss::CompiledLoss(Value losses, Value weights, Value output_names)
-    : losses_(std::move(losses)), weights_(std::move(weights)), output_names_(std::move(output_names)) {
+    : losses_(std::move(losses)),
+      weights_(std::move(weights)),
+      output_names_(std::move(output_names)),
+      compiled_at_(autodiff::Context::current().frame()) {
   if (!weights_.is(Kind::real) && !nest::is_nested(weights_) && truth(weights_)) {
     throw error("ValueError",
                 "Expected `loss_weights` argument to be a float, a list, a tuple or a dict, not {}",
@@ -100,6 +104,8 @@ Value CompiledLoss::conformed_targets(const Value& y_true, const Value& y_pred) 
 }
 
 void CompiledLoss::build(const Value& y_true, const Value& y_pred) {
+  // A loss that is given by name or as a function stands where the model was compiled.
+  const autodiff::FrameGuard frame(compiled_at_);
   Value losses = losses_;
   Value weights = weights_;
   if (truth(output_names_) && losses.is(Kind::dict) && !y_pred.is(Kind::dict)) {

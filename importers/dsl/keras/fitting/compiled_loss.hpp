@@ -37,6 +37,7 @@ class CompiledLoss {
   Value losses_;
   Value weights_;
   Value output_names_;
+  trace::FrameId compiled_at_;
   std::vector<std::pair<Value, Value>> listed_;  // each loss with its weight
   std::vector<Term> terms_;
   bool built_ = false;

@@ -11,6 +11,7 @@
 #include "importers/dsl/keras/fitting/callbacks.hpp"
 #include "importers/dsl/keras/fitting/epochs.hpp"
 #include "importers/dsl/keras/fitting/trainer.hpp"
+#include "importers/dsl/keras/models/models.hpp"
 #include "importers/dsl/keras/training/optimizer.hpp"
 #include "importers/dsl/runtime/classes.hpp"
 #include "importers/dsl/runtime/dict.hpp"
@@ -219,11 +220,19 @@ class Fit {
   double work_limit_ = 0;
 };
 
+// Runs `work`, which trains the receiver, and tells the Trace of the weights that it cannot reach.
+Value while_training(const Args& args, const std::function<Value()>& work) {
+  UntrackedWeights& untracked = Backend::current().untracked_weights;
+  const autodiff::Guard<trace::FrameId> training(untracked.training, Execution::current().frame());
+  Value result = work();
+  return result;
+}
+
 Value fit_model(const Args& args) {
   const DepthGuard depth;
   Trainer::of_compiled(args);
   require_eager_call(args);
-  return Fit(args).run();
+  return while_training(args, [&] { return Fit(args).run(); });
 }
 
 Value reported_results(const Args& args, const Value& logs) {
@@ -345,7 +354,9 @@ void add_loops(const Table& library) {
   model.add("predict", "self, x, batch_size=None, verbose='auto', steps=None, callbacks=None",
             predict_with_model);
   model.add("train_on_batch", "self, x, y=None, sample_weight=None, class_weight=None, return_dict=False",
-            run_on_batch, Phase::train);
+            [](const Args& args) {
+              return while_training(args, [&] { return run_on_batch(args, Phase::train); });
+            });
   model.add("test_on_batch", "self, x, y=None, sample_weight=None, return_dict=False", run_on_batch,
             Phase::test);
   model.add("predict_on_batch", "self, x", predict_on_batch);

@@ -127,6 +127,8 @@ Value model_outputs(const Args& args, const Value& x, bool training) {
 }
 
 Value step_loss(const Args& args, const Examples& batch, const Value& y_pred, bool training) {
+  const autodiff::Guard<bool> placed(Backend::current().places_ops_at_layers,
+                                     !overrides(args.self<Model>(), "compute_loss"));
   const Value method = attribute(args[0], "compute_loss");
   const Signature* signature = signature_of(method);
   Arguments arguments{{batch.x, batch.y, y_pred, batch.sample_weight}};
@@ -174,15 +176,11 @@ Value train_step(const Args& args) {
   tape.begin();
   const Value y_pred = model_outputs(args, batch.x, true);
   const Value loss = step_loss(args, batch, y_pred, true);
+
   const Value scaled = optimizer.is_none() ? loss : call_method(optimizer, "scale_loss", {{loss}});
   tape.end();
   const Values weights = collect(attribute(args[0], "trainable_weights"));
-  if (weights.empty()) {
-    Execution::current().notice(
-        fmt::format("the model `{}` has no trainable weights", args.self<Model>().name()));
-  } else {
-    descend_on(to_tensor(scaled), tape, weights, optimizer);
-  }
+  if (!weights.empty()) descend_on(to_tensor(scaled), tape, weights, optimizer);
   return step_logs(args, batch, y_pred, loss);
 }
 

@@ -1,9 +1,11 @@
 #include "importers/dsl/keras/training/losses.hpp"
 
 #include <algorithm>
+#include <functional>
+#include <optional>
 
 #include "engine/ops/core.hpp"
-#include "importers/dsl/keras/core/backend.hpp"
+#include "importers/dsl/keras/core/layer.hpp"
 #include "importers/dsl/keras/training/loss_functions.hpp"
 #include "importers/dsl/keras/training/objects.hpp"
 #include "importers/dsl/runtime/classes.hpp"
@@ -14,6 +16,13 @@
 
 namespace whygrad::dsl::keras {
 namespace {
+
+// `keras.Loss`
+struct Loss final : KerasObject {
+  using KerasObject::KerasObject;
+
+  const trace::FrameId declared = autodiff::Context::current().frame();
+};
 
 enum class LossReduction : std::uint8_t { none, sum, weighted_mean, mean };
 
@@ -75,10 +84,19 @@ Value call_wrapped_loss(const Value& self, const Value& y_true, const Value& y_p
   if (named != nullptr && named->entry.native != nullptr && named->entry.path.starts_with("keras.losses.") &&
       class_path(self) != "keras.losses.LossFunctionWrapper")
     return named->entry.native->call(class_path(self), Convention::tensorflow, std::move(arguments));
+  std::optional<ProgramLines> lines;
+  if (named == nullptr) lines.emplace();
   return call(function, std::move(arguments));
 }
 
+Value call_own_method(const Value& self, const Value& y_true, const Value& y_pred) {
+  const ProgramLines lines;
+  return call_method(self, "call", {{y_true, y_pred}});
+}
+
 Value call_loss(const Args& args) {
+  std::optional<autodiff::FrameGuard> frame;
+  if (Backend::current().places_ops_at_layers) frame.emplace(args.self<Loss>().declared);
   const Config own = settings_of(args[0], "reduction, dtype");
   const DType dtype = dtype_or_floatx(own["dtype"]);
   const TensorNotes& masks = Backend::current().masks;
@@ -93,7 +111,7 @@ Value call_loss(const Args& args) {
                 "make the list a tensor or an array");
   }
   const Value values =
-      wraps ? call_wrapped_loss(args[0], y_true, y_pred) : call_method(args[0], "call", {{y_true, y_pred}});
+      wraps ? call_wrapped_loss(args[0], y_true, y_pred) : call_own_method(args[0], y_true, y_pred);
   if (const Tensor own_mask = values.is(Kind::tensor) ? masks.find(values.tensor()) : Tensor())
     mask = mask ? ops::logical_and(mask, own_mask) : own_mask;
   const LossReduction reduction = loss_reduction(own["reduction"]);
@@ -109,7 +127,7 @@ void add_builtin_loss(const Table& library, const LossFunction& loss) {
               [&loss](const Args& args) { return Value(loss(args.function(), collected(args))); });
   const std::string path = std::string("keras.losses.") + loss.class_name;
   const std::string default_name = loss.name == std::string_view("huber") ? "huber_loss" : loss.name;
-  add_object_class(library, path, "keras.losses.LossFunctionWrapper");
+  add_object_class<Loss>(library, path, "keras.losses.LossFunctionWrapper");
   add_initializer(
       library, path,
       fmt::format("{}reduction='sum_over_batch_size', name='{}', dtype=None", loss.settings, default_name),
@@ -154,7 +172,7 @@ Tensor masked_weights(Tensor weights, const Tensor& mask, DType dtype, bool keep
 }
 
 void add_losses(const Table& library) {
-  add_object_class(library, "keras.losses.Loss");
+  add_object_class<Loss>(library, "keras.losses.Loss");
   library.alias("keras.Loss", "keras.losses.Loss");
   add_initializer(library, "keras.losses.Loss", "name=None, reduction='sum_over_batch_size', dtype=None",
                   initialize_loss);
@@ -164,7 +182,7 @@ void add_losses(const Table& library) {
     throw Error("NotImplementedError", "a `Loss` must override `call`");
   });
 
-  add_object_class(library, "keras.losses.LossFunctionWrapper", "keras.losses.Loss");
+  add_object_class<Loss>(library, "keras.losses.LossFunctionWrapper", "keras.losses.Loss");
   add_initializer(library, "keras.losses.LossFunctionWrapper",
                   "fn, reduction='sum_over_batch_size', name=None, dtype=None, **kwargs",
                   [](const Value& self, const Config& given) {

@@ -27,6 +27,7 @@ void check_optimizer_settings(const Config& given) {
     throw Error("ValueError", fmt::format("Argument(s) not recognized: {}", clipped(repr(given["kwargs"]))),
                 extra.name == "lr" ? "write `learning_rate`" : "");
   }
+  if (given.has("loss_scale_factor")) given.refuse("`loss_scale_factor`");
   if (given.has("clipnorm") + given.has("clipvalue") + given.has("global_clipnorm") > 1)
     throw given.error("only one of `clipnorm`, `clipvalue` and `global_clipnorm` can be set");
   if (given.flag("gradient_accumulation_steps") && given.integer("gradient_accumulation_steps") < 2)

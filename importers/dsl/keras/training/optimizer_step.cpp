@@ -92,11 +92,8 @@ void Optimizer::apply(const Values& gradients, const Value& given) {
 // Gives the gradients that moved the variables, before any clipping. There are none while it accumulates.
 Tensors Optimizer::step(const Config& config, const std::vector<VariableStep>& steps, const Value& rate) {
   std::vector<Gradient> gradients;
-  for (const VariableStep& part : steps) {
-    Tensor stored = cast(part.gradient.stored(), part.target->variable.dtype());
-    if (config.has("loss_scale_factor")) stored = stored / config.number("loss_scale_factor");
-    gradients.push_back(part.gradient.with(stored));
-  }
+  for (const VariableStep& part : steps)
+    gradients.push_back(part.gradient.with(cast(part.gradient.stored(), part.target->variable.dtype())));
   Tensors used;
   if (!config.flag("gradient_accumulation_steps") || accumulate(config, steps, gradients)) {
     for (const Gradient& gradient : gradients) used.push_back(gradient.dense);

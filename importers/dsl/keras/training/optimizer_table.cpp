@@ -47,11 +47,6 @@ Value optimizer_iterations(const Args& args) {
                        : optimizer.calls();
 }
 
-Value scale_loss(const Args& args) {
-  const Value factor = args.self<Optimizer>().settings()["loss_scale_factor"];
-  return factor.is_none() ? args[1] : binary(syntax::BinaryOp::multiply, args[1], factor);
-}
-
 Value set_optimizer_weights(const Args& args) {
   if (!truth(attribute(args[0], "built")))
     throw Error("ValueError", "You are calling `set_weights()` on an optimizer that has not yet been built.");
@@ -167,7 +162,7 @@ void add_optimizers(const Table& library) {
     args.self<Optimizer>().build(collect(args[1]));
     return Value();
   });
-  optimizer.add("scale_loss", "self, loss", scale_loss);
+  optimizer.add("scale_loss", "self, loss", [](const Args& args) { return args["loss"]; });
   optimizer.add("set_weights", "self, weights", set_optimizer_weights);
   optimizer.add("finalize_variable_values", "self, var_list", [](const Args& args) {
     args.self<Optimizer>().finalize(collect(args[1]));

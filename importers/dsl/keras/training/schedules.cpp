@@ -54,6 +54,19 @@ double cosine_decay(const Config& config, double step) {
   return peak * ((1 - config.number("alpha")) * cosine + config.number("alpha"));
 }
 
+double restarting_cosine_decay(const Config& config, double step) {
+  const double growth = config.number("t_mul");
+  double done = step / config.number("first_decay_steps");
+  const double restarts =
+      std::floor(growth == 1 ? done : std::log(1 - done * (1 - growth)) / std::log(growth));
+  const double length = std::pow(growth, restarts);
+  done = (done - (growth == 1 ? restarts : (1 - length) / (1 - growth))) / length;
+  const double cosine =
+      std::pow(config.number("m_mul"), restarts) * (1 + std::cos(std::numbers::pi * done)) / 2;
+  return config.number("initial_learning_rate") *
+         ((1 - config.number("alpha")) * cosine + config.number("alpha"));
+}
+
 struct Schedule {
   const char* name;
   const char* signature;
@@ -75,11 +88,15 @@ constexpr Schedule all_schedules[] = {
     {"CosineDecay",
      "initial_learning_rate, decay_steps, alpha=0.0, name='CosineDecay', warmup_target=None, warmup_steps=0",
      cosine_decay},
+    {"CosineDecayRestarts",
+     "initial_learning_rate, first_decay_steps, t_mul=2.0, m_mul=1.0, alpha=0.0, name='SGDRDecay'",
+     restarting_cosine_decay},
 };
 
 void initialize_schedule(const Value& self, const Config& given) {
-  if (given.lists("decay_steps") && !(given.number("decay_steps") > 0))
-    throw given.must_be("decay_steps", "above 0");
+  for (const char* period : {"decay_steps", "first_decay_steps"}) {
+    if (given.lists(period) && !(given.number(period) > 0)) throw given.must_be(period, "above 0");
+  }
   if (given.lists("values") && length(given["values"]) != length(given["boundaries"]) + 1)
     throw given.must_be("values", "a list of one more number than `boundaries`");
   store_settings(self, given);
