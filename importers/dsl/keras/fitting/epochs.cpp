@@ -80,11 +80,11 @@ bool EpochIterator::feed(const std::function<void(const Value&)>& run) {
 
 bool data_is_made_up() { return !Execution::current().trace.run.made_up_datasets.empty(); }
 
-void state_left_out(const std::string& what) {
+void state_left_out(const std::string& message) {
   Execution& execution = Execution::current();
   if (execution.context.rehearsing()) return;
   const trace::FrameId frame = execution.frame();
-  const std::string message = what + ", as the data is made up";
+  
   std::vector<trace::Notice>& left_out = execution.trace.run.left_out;
   const auto says_so = [&](const trace::Notice& notice) { return notice.message == message; };
   if (std::none_of(left_out.begin(), left_out.end(), says_so)) left_out.push_back({message, frame});

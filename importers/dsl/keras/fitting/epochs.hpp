@@ -61,7 +61,7 @@ class EpochIterator {
 // Whether the program has loaded a dataset whose values the engine made up.
 bool data_is_made_up();
 // Says in the report's coverage what the running call left out for that reason.
-void state_left_out(const std::string& what);
+void state_left_out(const std::string& message);
 // `4 of 469 batches`
 std::string share_of_batches(std::int64_t ran, std::optional<std::int64_t> each, std::int64_t passes = 1);
 
