@@ -4,12 +4,22 @@
 #include "engine/ops/image.hpp"
 #include "engine/ops/nn.hpp"
 #include "importers/dsl/functions/common.hpp"
+#include "importers/dsl/functions/recent_logits.hpp"
 
 namespace whygrad::dsl {
 namespace {
 
-Tensor tf_over_classes(const Args& args, decltype(&ops::softmax) op) {
-  return op(args.tensor("logits"), integer_or(args, "axis", -1));
+Tensor tf_softmax(const Args& args) {
+  const Tensor logits = args.tensor("logits");
+  const std::int64_t axis = integer_or(args, "axis", -1);
+  const Tensor shares = ops::softmax(logits, axis);
+  // Along any other axis, TensorFlow's last op is a transpose.
+  return axis == -1 || axis == logits.rank() - 1 ? remember_logits(Squashing::softmax, logits, shares)
+                                                 : shares;
+}
+
+Tensor tf_log_softmax(const Args& args) {
+  return ops::log_softmax(args.tensor("logits"), integer_or(args, "axis", -1));
 }
 
 Tensor tf_leaky_relu(const Args& args) {
@@ -97,13 +107,14 @@ Tensor tf_compute_average_loss(const Args& args) {
 void add_tf_nn(const Table& library) {
   const Table everywhere(library, "tf tf.math tf.nn");
   everywhere.add("tanh", "x", ops::tanh);
-  everywhere.add("sigmoid", "x", ops::sigmoid);
+  everywhere.add("sigmoid", "x",
+                 [](const Tensor& x) { return remember_logits(Squashing::sigmoid, x, ops::sigmoid(x)); });
 
   const Table both(library, "tf.math tf.nn");
   both.add("softplus", "features", ops::softplus);
   both.add("softsign", "features", ops::softsign);
-  both.add("softmax", "logits, axis=None", tf_over_classes, ops::softmax);
-  both.add("log_softmax", "logits, axis=None", tf_over_classes, ops::log_softmax);
+  both.add("softmax", "logits, axis=None", tf_softmax);
+  both.add("log_softmax", "logits, axis=None", tf_log_softmax);
   Table(library, "tf.math tf.nn tf.linalg")
       .add("l2_normalize", "x, axis=None, epsilon=1e-12, name=None, dim=None", [](const Args& args) {
         return ops::l2_normalize(args.tensor("x"), args.axes(args.has("dim") ? "dim" : "axis"),

@@ -84,7 +84,7 @@ void state_left_out(const std::string& message) {
   Execution& execution = Execution::current();
   if (execution.context.rehearsing()) return;
   const trace::FrameId frame = execution.frame();
-  
+
   std::vector<trace::Notice>& left_out = execution.trace.run.left_out;
   const auto says_so = [&](const trace::Notice& notice) { return notice.message == message; };
   if (std::none_of(left_out.begin(), left_out.end(), says_so)) left_out.push_back({message, frame});

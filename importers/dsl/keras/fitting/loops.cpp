@@ -225,6 +225,8 @@ Value while_training(const Args& args, const std::function<Value()>& work) {
   UntrackedWeights& untracked = Backend::current().untracked_weights;
   const autodiff::Guard<trace::FrameId> training(untracked.training, Execution::current().frame());
   Value result = work();
+  auto& model = args.self<Model>();
+  if (model.trainable_weights().empty()) untracked.trained_while_frozen(model);
   return result;
 }
 

@@ -8,9 +8,11 @@
 
 #include "engine/ops/core.hpp"
 #include "engine/ops/nn.hpp"
+#include "importers/dsl/functions/recent_logits.hpp"
 #include "importers/dsl/keras/core/backend.hpp"
 #include "importers/dsl/keras/training/objects.hpp"
 #include "importers/dsl/runtime/convert.hpp"
+#include "importers/dsl/tensorflow/graphs/graphs.hpp"
 
 namespace whygrad::dsl::keras {
 namespace {
@@ -23,8 +25,9 @@ Tensor clipped_probability(const Tensor& p, double high = 1 - fuzz) {
 }
 
 // Empty if the guess is a probability of unknown origin.
-Tensor logits_behind(const Config& config, const Tensor& guess) {
-  const Tensor cached = Backend::current().logits.find(guess);
+Tensor logits_behind(const Config& config, const Tensor& guess, Squashing op) {
+  Tensor cached = Backend::current().logits.find(guess);
+  if (!cached && in_graph()) cached = recent_logits(op, guess);
   if (cached) return cast(cached, guess.dtype());
   return config.flag("from_logits") ? guess : Tensor();
 }
@@ -44,7 +47,8 @@ void require_same_shape(const Config& config, const Tensor& truth, const Tensor&
 
 Tensor binary_terms(const Config& config, const Tensor& truth, const Tensor& guess) {
   require_same_shape(config, truth, guess);
-  if (const Tensor logits = logits_behind(config, guess)) return sigmoid_cross_entropy(truth, logits);
+  if (const Tensor logits = logits_behind(config, guess, Squashing::sigmoid))
+    return sigmoid_cross_entropy(truth, logits);
   const Tensor p = clipped_probability(guess);
   const Tensor positive = truth * log(p);
   return -(positive + (1 - truth) * log(1 - p));
@@ -58,7 +62,8 @@ Tensor categorical_crossentropy(const Config& config, const Tensor& labels, cons
   require_same_shape(config, labels, guess, "for class numbers use the sparse categorical cross-entropy");
   const std::int64_t axis = config.integer("axis");
   const Tensor truth = smoothed(config, labels, guess.extent(-1));
-  if (const Tensor logits = logits_behind(config, guess)) return softmax_cross_entropy(truth, logits, axis);
+  if (const Tensor logits = logits_behind(config, guess, Squashing::softmax))
+    return softmax_cross_entropy(truth, logits, axis);
   return -reduce_sum(truth * log(clipped_probability(guess / reduce_sum(guess, Axes{axis}, true))),
                      Axes{axis});
 }
@@ -77,7 +82,7 @@ Tensor sparse_crossentropy(const Config& config, const Tensor& truth, const Tens
                              ? not_equal(classes, scalar_like(classes, config.number("ignore_class")))
                              : Tensor();
   if (counted) classes = where(counted, classes, scalar_like(classes, 0));
-  const Tensor logits = logits_behind(config, guess);
+  const Tensor logits = logits_behind(config, guess, Squashing::softmax);
   Tensor losses = sparse_softmax_cross_entropy(classes, logits ? logits : log(clipped_probability(guess)));
   if (counted) losses = where(counted, losses, scalar_like(losses, 0));
   Backend::current().masks.attach(losses, counted);

@@ -22,7 +22,7 @@ void StepRecorder::record_step(const std::string& optimizer, std::int64_t iterat
                             iteration};
   for (const VariableStep& part : steps) {
     context.id_of(part.target->variable.value());  // an untrainable one may have no id yet
- step.variables.push_back({part.target->variable.id()});
+    step.variables.push_back({part.target->variable.id()});
     if (part.gradient.dense) step.variables.back().gradient = autodiff::stats_of(part.gradient.dense.array());
   }
   trace.optimizer_steps.push_back(std::move(step));

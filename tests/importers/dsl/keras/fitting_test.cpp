@@ -1,4 +1,5 @@
-// What the reference scripts cannot show: what training leaves in the Trace, what it leaves out, and its limits.
+// What the reference scripts cannot show: what training leaves in the Trace, what it leaves out, and its
+// limits.
 #include <string>
 
 #include <doctest/doctest.h>
@@ -77,20 +78,22 @@ TEST_CASE("the results of `predict` and of a metric show where they left the gra
     return std::string(examination.diagnosis.findings[0].rule);
   };
   CHECK(first_rule("tf.reduce_sum(model.predict(x, batch_size=2))") == "left-framework");
-  CHECK(first_rule("keras.metrics.MeanSquaredError()(y, model(x))") == "through-state");
+  CHECK(first_rule("keras.metrics.MeanSquaredError()(y, model(x))") == "stateful-break");
 }
 
 TEST_CASE("on made-up data a sample of the batches runs, and the Trace says which") {
-  const trace::Trace trace = trace_of(on_made_up_digits("history = model.fit(x, y, epochs=3, validation_split=0.2)\n"
-                                                        "model.evaluate(x, y)\n"
-                                                        "print(history.epoch, model.predict(x).shape)"));
+  const trace::Trace trace =
+      trace_of(on_made_up_digits("history = model.fit(x, y, epochs=3, validation_split=0.2)\n"
+                                 "model.evaluate(x, y)\n"
+                                 "print(history.epoch, model.predict(x).shape)"));
   CHECK(trace.run.output == "[0, 1, 2] (1000, 10)\n");
   CHECK(trace.queries.size() == 6);
   REQUIRE(trace.run.left_out.size() == 3);
   CHECK(trace.run.left_out[0].message ==
         "`fit` at line 5 trained on 6 of 75 batches in 3 of 3 epochs and validated on 4 of 21 batches");
   CHECK(trace.run.left_out[1].message == "`evaluate` at line 6 ran 2 of 32 batches");
-  CHECK(trace.run.left_out[2].message == "`predict` at line 7 ran 3 of 32 batches and repeated their results");
+  CHECK(trace.run.left_out[2].message ==
+        "`predict` at line 7 ran 3 of 32 batches and repeated their results");
 
   const trace::Trace endless = trace_of(on_made_up_digits(
       "model.fit(tf.data.Dataset.from_tensor_slices((x, y)).repeat().batch(8), steps_per_epoch=10**6)"));
@@ -100,22 +103,23 @@ TEST_CASE("on made-up data a sample of the batches runs, and the Trace says whic
 }
 
 TEST_CASE("a program's own data runs in full") {
-  const trace::Trace trace = trace_of(with_classifier("'sgd', 'bce'", "model.fit(x, y, batch_size=1, epochs=3)"));
+  const trace::Trace trace =
+      trace_of(with_classifier("'sgd', 'bce'", "model.fit(x, y, batch_size=1, epochs=3)"));
   CHECK(trace.queries.size() == 18);
   CHECK(trace.run.left_out.empty());
 }
 
 TEST_CASE("what training lacks ends as a limit, and not as the program's mistake") {
-  for (const char* rest : {"model.load_weights('pretrained.weights.h5')",
-                           "model.compile('adafactor', 'bce')",
-                           "model.compile('sgd', 'ctc'); model.fit(x, y)",
-                           "model.compile('sgd', 'bce', metrics=['mean_io_u']); model.fit(x, y)",
-                           "keras.optimizers.SGD(loss_scale_factor=128)",
-                           "tf.function(lambda: model.fit(x, y))()"}) {
+  for (const char* rest :
+       {"model.load_weights('pretrained.weights.h5')", "model.compile('adafactor', 'bce')",
+        "model.compile('sgd', 'ctc'); model.fit(x, y)",
+        "model.compile('sgd', 'bce', metrics=['mean_io_u']); model.fit(x, y)",
+        "keras.optimizers.SGD(loss_scale_factor=128)", "tf.function(lambda: model.fit(x, y))()"}) {
     CAPTURE(rest);
     CHECK(ends_at_a_limit(with_classifier("'sgd', 'bce'", rest)));
   }
-  check_fault(with_classifier("'sgd', 'binary_crosentropy'", "model.fit(x, y)"), "did you mean `binary_crossentropy`");
+  check_fault(with_classifier("'sgd', 'binary_crosentropy'", "model.fit(x, y)"),
+              "did you mean `binary_crossentropy`");
 }
 
 }  // namespace
