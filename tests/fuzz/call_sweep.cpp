@@ -37,7 +37,12 @@ def attempt(call):
 
 class Sweep {
  public:
-  Sweep(const std::string& path, unsigned random_seed) : writer_(path, random_seed), random_(random_seed) {}
+  Sweep(const std::string& path, unsigned random_seed) : writer_(path, random_seed), random_(random_seed) {
+    constexpr std::string_view imported = "modules.";
+    if (path.starts_with(imported))
+      import_ =
+          "import " + path.substr(imported.size(), path.find('.', imported.size()) - imported.size()) + "\n";
+  }
 
   void run_round() {
     std::vector<Call> likely(likely_calls);
@@ -57,7 +62,7 @@ class Sweep {
 
   // Gives the number of calls that were tried, since one that passes a limit ends the run.
   std::size_t run(std::span<const Call> calls) {
-    std::string model = sweep_preamble;
+    std::string model = import_ + sweep_preamble;
     for (const Call& call : calls) model += fmt::format("attempt(lambda: {})\n", writer_.text(call));
     const trace::Run ran = dsl::run(dsl::parse(model, "model.py"), {.limits = batch_limits}).trace.run;
 
@@ -73,6 +78,7 @@ class Sweep {
   }
 
   CallWriter writer_;
+  std::string import_;
   std::mt19937 random_;
   std::vector<Call> returned_;
   std::string fault_;

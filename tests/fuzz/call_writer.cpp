@@ -80,6 +80,15 @@ const std::vector<Choices> instances = {
     {"keras.layers.LSTM", {"keras.layers.LSTM(2)"}},
     {"keras.layers.Sequential", {"keras.Sequential([keras.layers.Dense(3)])",
         "[m := keras.Sequential([keras.Input([3]), keras.layers.Dense(3)]), m.compile('sgd', 'mse')][0]"}},
+    {"modules.argparse.ArgumentParser", {"argparse.ArgumentParser()"}},
+    {"modules.collections.Counter", {"collections.Counter('aab')"}},
+    {"modules.collections.OrderedDict", {"collections.OrderedDict(a=1)"}},
+    {"modules.collections.defaultdict", {"collections.defaultdict(list)"}},
+    {"modules.collections.deque", {"collections.deque([1, 2], 3)", "collections.deque()"}},
+    {"modules.functools._lru_cache_wrapper", {"functools.cache(abs)"}},
+    {"modules.pathlib.Path", {"pathlib.Path('a/b.c')", "pathlib.Path()"}},
+    {"modules.random.Random", {"random.Random(1)"}},
+    {"tf.train.Checkpoint", {"tf.train.Checkpoint()"}},
     {"keras.metrics.Mean", {"keras.metrics.Mean()"}},
     {"keras.optimizers.Adam", {"keras.optimizers.Adam()"}}};
 // clang-format on
@@ -157,7 +166,7 @@ std::string CallWriter::likely_argument(std::size_t position, std::string_view u
 }
 
 std::string CallWriter::text(const Call& call) const {
-  std::string callee = path_;
+  std::string callee(dsl::public_path(*dsl::standard_library().find(path_)));
   std::string arguments;
   std::size_t next_position = 0;
   for (const auto& [position, value] : call) {
