@@ -1,6 +1,7 @@
 // `np.random`, its RandomState and its Generator, which share most of their functions.
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <numeric>
 
 #include "engine/ops/linalg.hpp"
@@ -178,7 +179,12 @@ Tensor population_of(const Args& args, const char* key) {
 }
 
 Value sample_choice(const Args& args, Sampler& sampler) {
-  const Tensor population = population_of(args, "a");
+  // One string from a list is a string again, so only its position is drawn.
+  const Value& given = args["a"];
+  const bool picks_text =
+      given.is_sequence() && !args.has("size") &&
+      std::all_of(given.items().begin(), given.items().end(), std::mem_fn(&Value::is_text));
+  const Tensor population = picks_text ? positions_up_to(length(given)) : population_of(args, "a");
   const Tensor weights = args.tensor("p", DType::float64);
   const std::vector<double> chances = weights ? weights.array().to_doubles() : std::vector<double>{};
   std::int64_t possible = population.extent(0);
@@ -194,11 +200,8 @@ Value sample_choice(const Args& args, Sampler& sampler) {
     throw bad_value(args, "cannot take more items than there are");
   }
   const Shape chosen = sampler.choose(population.extent(0), positions.size(), args.flag("replace"), chances);
+  if (picks_text) return item(given, chosen.front());
   std::copy(chosen.begin(), chosen.end(), positions.mutable_data<std::int64_t>());
-  // One string from a list is a string again.
-  if (population.dtype() == DType::string && population.rank() == 1 && !args.has("size") &&
-      args["a"].is_sequence())
-    return item(args["a"], chosen.front());
   return ops::gather(
       population, ops::record_without_gradient("Random", weights ? Tensors{weights} : Tensors{}, positions));
 }

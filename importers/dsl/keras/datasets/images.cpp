@@ -139,12 +139,12 @@ class Painter {
 
 // With `merged`, that many neighbouring classes share a label.
 Value load_images(const ImageSet& set, std::int64_t merged = 1) {
+  Execution::current().step(set.training_images);
   const auto bits = tensor::numpy_default_bits(set.shares.size());
   const Painter painter(set, *bits);
   Values arrays;
   for (const std::int64_t count : {set.training_images, std::int64_t{10'000}}) {
     std::vector<std::int64_t> labels = shuffled_labels(set.shares, count, *bits);
-    Execution::current().step(count);
     arrays.push_back(numpy_array(painter.paint(labels)));
     for (std::int64_t& label : labels) label /= merged;
     arrays.push_back(numpy_array(
