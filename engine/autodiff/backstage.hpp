@@ -16,6 +16,12 @@ void lasting(const std::function<void()>& work);
 // steps. A variable that it writes gets a version when a traced op next reads it. `lasting` interrupts this.
 void unrecorded(const std::function<void()>& work);
 
+// Runs `work`, and then gives every variable the value that it had before.
+void keeping_variables(const std::function<void()>& work);
+
+// How many calls of `untraced` and `lasting` are running.
+int asides();
+
 // Whether one of the program's tapes is recording.
 bool under_a_tape();
 

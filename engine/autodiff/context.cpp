@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "engine/autodiff/dry_run.hpp"
 #include "engine/autodiff/long_run/allowance.hpp"
 #include "engine/autodiff/long_run/review.hpp"
 #include "engine/autodiff/long_run/scalar_reads.hpp"
@@ -137,7 +138,7 @@ void Context::bind(trace::Symbol name, const Tensor& value, trace::FrameId frame
 }
 
 void Context::before_side_effect(std::string_view what) const {
-  if (rehearsing())
+  if (rehearsing() && DryRun::in_step() == nullptr)
     throw tensor::Refusal("RuntimeError", fmt::format("the function has a side effect: {}", what));
 }
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "engine/autodiff/dry_run.hpp"
 #include "engine/autodiff/long_run/allowance.hpp"
 #include "engine/autodiff/long_run/review.hpp"
 #include "engine/autodiff/long_run/scalar_reads.hpp"
@@ -172,6 +173,7 @@ void emit(Event event, std::span<const Tensor> inputs, std::span<Array> arrays, 
       if (input.is_variable()) run.variables_read->push_back(input.key());
     }
   }
+  if (run.dry_run != nullptr) run.dry_run->hear(event, inputs, results);
   if (!run.listeners.empty() || run.requests) share(run, std::move(event), home, node, inputs, results);
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "engine/autodiff/dry_run.hpp"
 #include "engine/autodiff/primitives.hpp"
 #include "engine/autodiff/run_state.hpp"
 #include "engine/tensor/elementwise.hpp"
@@ -43,6 +44,12 @@ void write_version(const std::shared_ptr<VariableState>& variable, std::string_v
 Variable::Variable(const Tensor& initial, VariableOptions options)
     : state_(std::make_shared<VariableState>()) {
   RunState& run = RunState::current();
+  // A variable outlives the tracing of the function that makes it.
+  if (run.dry_run != nullptr && (run.tracing != Tracing::rehearsal || DryRun::in_step() != nullptr)) {
+    run.dry_run->hear_new_variable();
+    DryRun::suspended([&] { *this = Variable(initial, std::move(options)); });
+    return;
+  }
   const FrameGuard frame(options.frame == trace::FrameId::none ? run.fixed_frame : options.frame);
   state_->name = std::move(options.name);
   state_->trainable = options.trainable;
@@ -83,6 +90,8 @@ void Variable::assign_sub(const Tensor& delta) const {
                   return {pass.grad(), primitives::negate(pass.grad())};
                 });
 }
+
+Variable variable_of(const Tensor& version) { return Variable(RunState::current().variable(version.key())); }
 
 const std::string& Variable::name() const { return state_->name; }
 bool Variable::trainable() const { return state_->trainable; }

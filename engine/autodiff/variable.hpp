@@ -47,4 +47,7 @@ class Variable {
   std::shared_ptr<VariableState> state_;
 };
 
+// The variable that this is a version of. Empty if the program has dropped it.
+Variable variable_of(const Tensor& version);
+
 }  // namespace whygrad::autodiff

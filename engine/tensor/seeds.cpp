@@ -18,7 +18,7 @@ struct Seeds::Sequence {
   std::vector<std::int64_t> drawn;
 };
 
-Seeds::Seeds() : Seeds(default_global_seed) {}
+Seeds::Seeds() : Seeds(default_global_seed) { is_set_ = false; }
 
 Seeds::Seeds(std::int64_t global_seed) : global_seed_(global_seed), op_seeds_(std::make_shared<Sequence>()) {}
 
@@ -35,12 +35,17 @@ std::int64_t Seeds::next_op_seed() {
 }
 
 Philox Seeds::reserve(const std::string& kernel, std::optional<std::int64_t> op_seed, std::uint64_t blocks) {
+  std::string owner = kernel;
+  if (graph_step) {
+    owner += " " + std::to_string(graph_step->id) + " " + std::to_string(graph_step->draws++);
+    if (!op_seed && is_set_) op_seed = graph_step->next_op_seed++;
+  }
   const std::int64_t first = wrapped_seed(global_seed_);
   std::int64_t second = wrapped_seed(op_seed ? *op_seed : next_op_seed());
   if (first == 0 && second == 0) second = largest_seed;
   Philox stream(first, second);
   if (op_seed) {
-    std::uint64_t& used = blocks_used_[{kernel, second}];
+    std::uint64_t& used = blocks_used_[{owner, second}];
     stream.skip(used);
     used += blocks;
   }

@@ -15,6 +15,14 @@ namespace whygrad::tensor {
 // same draws. Until a global seed is set, draws are those of one fixed seed.
 class Seeds {
  public:
+  // A step of a graph. Its random ops take their seeds from the graph's count, and each continues a stream of
+  // its own from call to call.
+  struct GraphStep {
+    std::uint64_t id = 0;
+    std::int64_t next_op_seed = 0;
+    int draws = 0;
+  };
+
   Seeds();
   explicit Seeds(std::int64_t global_seed);  // tf.random.set_seed
 
@@ -25,10 +33,13 @@ class Seeds {
   // The seed that the next op without its own would get.
   std::int64_t next_op_seed();
 
+  std::optional<GraphStep> graph_step;  // the one that is running
+
  private:
   struct Sequence;
 
   std::int64_t global_seed_;
+  bool is_set_ = true;
   std::shared_ptr<Sequence> op_seeds_;
   std::size_t op_seeds_used_ = 0;
   std::map<std::pair<std::string, std::int64_t>, std::uint64_t> blocks_used_;

@@ -21,9 +21,10 @@ const Library& standard_library() {
                              add_math_module, add_exceptions})
         add(library);
       for (const auto add : {add_dtypes, add_tensor_members, add_tensor_shapes}) add(library);
-      for (const auto add : {add_variables, add_tapes, add_custom_gradients, add_compiled_functions,
-                             add_control_flow, add_tensor_arrays, add_datasets, add_dataset_sources,
-                             add_dataset_transforms, add_queues, add_debugging, add_environment}) {
+      for (const auto add :
+           {add_variables, add_tapes, add_custom_gradients, add_compiled_functions, add_python_functions,
+            add_control_flow, add_tensor_arrays, add_datasets, add_dataset_sources, add_dataset_transforms,
+            add_queues, add_debugging, add_environment}) {
         add(library);
       }
       add_functions(library);

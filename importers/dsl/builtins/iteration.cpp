@@ -162,8 +162,8 @@ void add_iteration(const Table& library) {
   library.add("iter types.iterator.__iter__", "iterable", [](const Args& args) {
     if (Value own = call_override(args[0], "__iter__"); own.is_set()) return own;
     if (args[0].as<Iterator>() != nullptr) return args[0];
-    return make<Iterator>(is_instance(args[0], "tf.data.Dataset") ? "tf.data.Iterator" : "types.iterator",
-                          iterate(args[0]));
+    if (is_instance(args[0], "tf.data.Dataset")) return call(attribute(args[0], "__iter__"), {});
+    return make<Iterator>("types.iterator", iterate(args[0]));
   });
   library.add("next types.iterator.__next__ tf.data.Iterator.next tf.data.Iterator.__next__",
               "iterator, *default", next_item);

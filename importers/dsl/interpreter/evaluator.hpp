@@ -8,6 +8,7 @@
 
 namespace whygrad::dsl {
 
+class AutoGraph;
 class GeneratorFrame;
 class Generators;
 struct Spelled;
@@ -70,6 +71,8 @@ class Evaluator {
   Value take_result() { return std::move(result_); }
 
  private:
+  friend class AutoGraph;
+
   using Expr = syntax::Expr;
   using Span = trace::Span;
 
@@ -148,7 +151,8 @@ class Evaluator {
   Execution& execution_;
   Values locals_;
   Value result_;
-  GeneratorFrame* generator_ = nullptr;                                // if this is the body of one
+  GeneratorFrame* generator_ = nullptr;  // if this is the body of one
+  AutoGraph* autograph_ = nullptr;       // set while control flow may become a graph's
   tensor::Provocation met_before_raise_ = tensor::Provocation::other;  // by the `if` around the next `raise`
 };
 

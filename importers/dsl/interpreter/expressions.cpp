@@ -2,6 +2,7 @@
 #include <functional>
 
 #include "importers/dsl/builtins/format.hpp"
+#include "importers/dsl/interpreter/autograph/autograph.hpp"
 #include "importers/dsl/interpreter/evaluator.hpp"
 #include "importers/dsl/interpreter/function.hpp"
 #include "importers/dsl/interpreter/generator.hpp"
@@ -12,6 +13,7 @@
 #include "importers/dsl/runtime/protocol.hpp"
 #include "importers/dsl/runtime/provocation.hpp"
 #include "importers/dsl/runtime/sequences.hpp"
+#include "importers/dsl/tensors/tensor_object.hpp"
 
 namespace whygrad::dsl {
 namespace {
@@ -25,6 +27,7 @@ const Dict& unpacked_dict(const Value& value) {
 
 Value Evaluator::evaluate(const Expr& expr) {
   execution_.check_stack();
+  if (GraphBuilder* graph = graph_builder(execution_)) return AutoGraph::evaluate(*graph, *this, expr);
   return std::visit([&](const auto& node) { return value_of(node, expr); }, expr.node);
 }
 
@@ -45,7 +48,7 @@ Values Evaluator::evaluate_items(const std::vector<Expr*>& items) {
 
 Value Evaluator::read_by_check(Value value) {
   Provocation* met = module_.met_by_check;
-  if (met != nullptr && *met == Provocation::other) *met = provocation_in(value);
+  if (met != nullptr && *met == Provocation::other && !is_graph_tensor(value)) *met = provocation_in(value);
   return value;
 }
 

@@ -1,5 +1,6 @@
 #include "importers/dsl/interpreter/function.hpp"
 
+#include "importers/dsl/interpreter/autograph/autograph.hpp"
 #include "importers/dsl/interpreter/generator.hpp"
 #include "importers/dsl/interpreter/naming.hpp"
 #include "importers/dsl/runtime/classes.hpp"
@@ -76,6 +77,9 @@ Value Function::bound_to(const Value& instance, const Value&) {
 
 Value Function::call(Arguments arguments) {
   Execution& execution = module_.execution;
+  if (execution.stage != nullptr) {
+    if (Value result = execution.stage->call_back(Value(this), arguments); result.is_set()) return result;
+  }
   Values values = signature_.match(name_, std::move(arguments));
   const trace::Symbol name = module_.symbol(definition_, name_);
   const LazyScope scope(execution, name, &definition_.span);
@@ -86,7 +90,7 @@ Value Function::call(Arguments arguments) {
       bind(execution, execution.trace.intern(syntax_.parameters[index].name), values[index]);
   }
   Evaluator body(module_, syntax_.layout, std::move(values), captured_);
-  if (!syntax_.generator) body.execute(syntax_.body);
+  if (!syntax_.generator) AutoGraph::run(body, syntax_);
   activation.finish();
   if (!syntax_.generator) return body.take_result();
   return make<Generator>(std::allocate_shared<GeneratorFrame>(Charged<GeneratorFrame>(), module_, definition_,

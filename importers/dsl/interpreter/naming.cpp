@@ -10,6 +10,8 @@
 #include "importers/dsl/runtime/instances.hpp"
 #include "importers/dsl/runtime/nest.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
+#include "importers/dsl/runtime/stage.hpp"
+#include "importers/dsl/tensors/tensor_object.hpp"
 
 namespace whygrad::dsl {
 namespace {
@@ -54,7 +56,9 @@ class Binder {
   Binder(Execution& execution, int depth) : execution_(execution), depth_(depth) {}
 
   void bind(trace::Symbol name, const Value& value, int nesting = 0) {
-    if (has_identity(value)) {
+    if (is_graph_tensor(value)) {
+      if (GraphBuilder* graph = graph_builder(execution_)) graph->bind(name, value);
+    } else if (has_identity(value)) {
       execution_.context.bind(name, value.is_tensor() ? value.tensor() : value.whole_origin(),
                               execution_.frame());
       if (value.is(Kind::variable)) note_path(execution_, name, depth_, value.tensor());

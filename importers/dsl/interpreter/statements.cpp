@@ -1,3 +1,4 @@
+#include "importers/dsl/interpreter/autograph/autograph.hpp"
 #include "importers/dsl/interpreter/evaluator.hpp"
 #include "importers/dsl/interpreter/generator.hpp"
 #include "importers/dsl/runtime/classes.hpp"
@@ -9,6 +10,7 @@
 namespace whygrad::dsl {
 
 Evaluator::Jump Evaluator::execute(const syntax::Block& block) {
+  if (autograph_ != nullptr) return autograph_->execute(block);
   execution_.check_stack();
   for (const syntax::Stmt* statement : block) {
     execution_.move_to(statement->span);

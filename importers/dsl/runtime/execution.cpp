@@ -7,6 +7,7 @@
 
 #include "engine/trace/text.hpp"
 #include "importers/dsl/runtime/fiber.hpp"
+#include "importers/dsl/runtime/stage.hpp"
 #include "importers/dsl/syntax/utf8.hpp"
 
 namespace whygrad::dsl {
@@ -161,7 +162,9 @@ void LazyScope::open_pass() {
 
 OpGuard::OpGuard(std::string_view call) : call_(Execution::current().trace.intern(call)) {
   Execution& execution = Execution::current();
-  if (execution.innermost_scope_ != nullptr && execution.context.traced()) execution.innermost_scope_->open();
+  if (execution.innermost_scope_ != nullptr && execution.context.traced() &&
+      graph_builder(execution) == nullptr)
+    execution.innermost_scope_->open();
 }
 
 }  // namespace whygrad::dsl

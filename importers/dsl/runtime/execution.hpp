@@ -17,6 +17,7 @@ struct Call;
 
 class Fiber;
 class LazyScope;
+class Stage;
 
 // One level of the model's call stack.
 struct Activation {
@@ -82,12 +83,13 @@ class Execution {
   // Where the exception in flight was raised, once it has left that function.
   trace::FrameId fault = trace::FrameId::none;
   bool keeps_python_changes = false;  // in a rehearsal that Keras makes to build a layer
-  int compiled_functions = 0;         // `tf.function` bodies that are running
+  Stage* stage = nullptr;             // the graph that is being traced or run
   // What a table of the Library keeps for the length of a run, under a name of its choice.
   std::map<std::string, Value, std::less<>> slots;
 
  private:
   friend class ActivationGuard;
+  friend class CallPath;
   friend class DepthGuard;
   friend class Fiber;
   friend class LazyScope;
@@ -162,6 +164,7 @@ class LazyScope {
   LazyScope& operator=(const LazyScope&) = delete;
 
  private:
+  friend class CallPath;
   friend class Fiber;
   friend class OpGuard;
 

@@ -7,6 +7,7 @@
 #include "importers/dsl/runtime/errors.hpp"
 #include "importers/dsl/runtime/execution.hpp"
 #include "importers/dsl/runtime/nest.hpp"
+#include "importers/dsl/runtime/stage.hpp"
 #include "importers/dsl/runtime/symbolic.hpp"
 #include "importers/dsl/runtime/unknown.hpp"
 
@@ -44,11 +45,13 @@ Value Native::call(std::string_view spelling, Convention convention, Arguments a
     std::erase_if(arguments.keywords, [](const Keyword& keyword) { return keyword.name == "name"; });
   }
   Values matched = signature.match(spelling, std::move(arguments));
-  if (Symbolic* symbolic = defers ? symbolic_within(matched) : nullptr) {
-    return symbolic->defer(matched, [this, spelling, convention](const Values& known) {
-      return run(spelling, convention, known);
-    });
-  }
+  const auto later = [this, spelling, convention](const Values& known) {
+    return run(spelling, convention, known);
+  };
+  if (Symbolic* symbolic = defers ? symbolic_within(matched) : nullptr)
+    return symbolic->defer(matched, later);
+  if (GraphBuilder* graph = graph_builder())
+    return graph->call_native({*this, spelling, convention, later}, std::move(matched));
   return run(spelling, convention, std::move(matched));
 }
 

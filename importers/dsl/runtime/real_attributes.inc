@@ -91,6 +91,7 @@
  " _tensor_shape _tf_api_names _tf_api_names_v1 _with_index_add _with_index_max _with_index_min "
  " _with_index_update backing_device consumers cpu device dtype eval experimental_ref get_shape gpu graph "
  " is_packed name ndim numpy op ref set_shape shape value_index "},
+{"types.SymbolicTensor", "types.EagerTensor", " __annotations__ _dtype _name _op _set_shape _shape "},
 {"types.ResourceVariable", "object",
  " SaveSliceInfo _OverloadAllOperators _OverloadOperator _TensorConversionFunction __abs__ "
  " __abstractmethods__ __add__ __and__ __array__ __array_priority__ __bool__ __complex__ "

@@ -1,3 +1,5 @@
+// Control flow in eager code. graphs/functional_ops.cpp has what these functions do in a graph.
+
 #include <algorithm>
 
 #include "engine/ops/core.hpp"
@@ -35,14 +37,6 @@ Loop loop_here(const Args& args) {
   return {&execution.site(), execution.trace.intern(args.function().substr(args.function().rfind('.') + 1))};
 }
 
-// Only a graph heeds `back_prop=False`.
-Value loop_result(const Args& args, const Value& result) {
-  if (args.flag("back_prop") || Execution::current().compiled_functions == 0) return result;
-  return nest::map(result, [](const Value& leaf) {
-    return leaf.is_framework_tensor() ? Value(ops::stop_gradient(leaf.tensor())) : leaf;
-  });
-}
-
 Value while_loop(const Args& args) {
   Loop loop = loop_here(args);
   const std::int64_t most =
@@ -63,7 +57,7 @@ Value while_loop(const Args& args) {
   state = nest::map(state, [](const Value& leaf) {
     return leaf.is_number() || leaf.is(Kind::array) ? Value(to_tensor(leaf)) : leaf;
   });
-  return loop_result(args, args[2].is_sequence() ? state : state.items()[0]);
+  return args[2].is_sequence() ? state : state.items()[0];
 }
 
 // The slices along the first axis of a structure of tensors, each in that structure.
@@ -118,12 +112,12 @@ Values accumulate_rows(const Args& args, bool reverse) {
 Value scan_rows(const Args& args) {
   Values totals = accumulate_rows(args, args.flag("reverse"));
   if (args.flag("reverse")) std::reverse(totals.begin(), totals.end());
-  return loop_result(args, stack_rows(totals));
+  return stack_rows(totals);
 }
 
 Value fold_rows(const Args& args, bool from_the_right) {
   const Values totals = accumulate_rows(args, from_the_right);
-  return loop_result(args, totals.empty() ? args[2] : totals.back());
+  return totals.empty() ? args[2] : totals.back();
 }
 
 Value map_structure(const Args& args) {
@@ -146,7 +140,7 @@ void add_control_flow(const Table& library) {
   library.add("tf.map_fn",
               "fn, elems, dtype=None, parallel_iterations=None, back_prop=True, swap_memory=False, "
               "infer_shape=True, name=None, fn_output_signature=None",
-              [](const Args& args) { return loop_result(args, map_rows(args)); });
+              map_rows);
   library.add("tf.vectorized_map", "fn, elems, fallback_to_while_loop=True, warn=True", map_rows);
   const std::string folding =
       "fn, elems, initializer=None, parallel_iterations=10, back_prop=True, swap_memory=False";

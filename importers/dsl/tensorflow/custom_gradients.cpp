@@ -5,6 +5,8 @@
 #include "importers/dsl/runtime/errors.hpp"
 #include "importers/dsl/runtime/nest.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
+#include "importers/dsl/runtime/stage.hpp"
+#include "importers/dsl/tensorflow/graphs/graphs.hpp"
 #include "importers/dsl/tensorflow/tensorflow.hpp"
 #include "importers/dsl/tensors/indexed_slices.hpp"
 
@@ -89,18 +91,36 @@ struct CustomCall {
   }
 };
 
+Value apply_custom_gradient(const Value& function, const std::string& name, bool by_library,
+                            Arguments arguments) {
+  const OpGuard op(name);
+  CustomCall custom{function, make_tuple(std::move(arguments.positional)), std::move(arguments.keywords)};
+  custom.by_library = by_library;
+  for (const Value& leaf : nest::flatten(custom.positional)) custom.inputs.push_back(to_tensor(leaf));
+  const Tensors outputs = autodiff::call_with_custom_gradient(name, custom.inputs, custom);
+  return nest::pack(*custom.result_structure, values_of(outputs));
+}
+
+// In a graph, both halves are traced, and every argument is a tensor.
+Value custom_gradient_step(const Value& function, const std::string& name, bool by_library,
+                           Arguments arguments) {
+  arguments.positional.push_back(graph_closure(function));
+  return call_as_step(std::move(arguments), [name, by_library](Arguments given) {
+    const Value traced = std::move(given.positional.back());
+    given.positional.pop_back();
+    for (Value& argument : given.positional)
+      argument = nest::map(argument, [](const Value& leaf) { return Value(to_tensor(leaf)); });
+    return apply_custom_gradient(traced, name, by_library, std::move(given));
+  });
+}
+
 Value with_custom_gradient(const Value& function, const std::string& name, bool by_library = false) {
+  const auto apply = [function, name, by_library](Arguments arguments) {
+    return (graph_builder() != nullptr ? custom_gradient_step : apply_custom_gradient)(
+        function, name, by_library, std::move(arguments));
+  };
   return make<Wrapper>(
-      function,
-      [function, name, by_library](Arguments arguments) {
-        const OpGuard op(name);
-        CustomCall custom{function, make_tuple(std::move(arguments.positional)),
-                          std::move(arguments.keywords)};
-        custom.by_library = by_library;
-        for (const Value& leaf : nest::flatten(custom.positional)) custom.inputs.push_back(to_tensor(leaf));
-        const Tensors outputs = autodiff::call_with_custom_gradient(name, custom.inputs, custom);
-        return nest::pack(*custom.result_structure, values_of(outputs));
-      },
+      function, as_program_function(function, apply),
       [name, by_library](const Value& method) { return with_custom_gradient(method, name, by_library); });
 }
 

@@ -1,30 +1,44 @@
 // The methods that derive one dataset from another.
 
 #include <algorithm>
+#include <memory>
 #include <random>
 
+#include "engine/autodiff/backstage.hpp"
 #include "engine/ops/shapes.hpp"
+#include "importers/dsl/runtime/convert.hpp"
+#include "importers/dsl/runtime/errors.hpp"
 #include "importers/dsl/runtime/execution.hpp"
 #include "importers/dsl/runtime/nest.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
 #include "importers/dsl/runtime/table.hpp"
 #include "importers/dsl/tensorflow/dataset.hpp"
+#include "importers/dsl/tensorflow/graphs/closure.hpp"
+#include "importers/dsl/tensorflow/graphs/types.hpp"
 #include "importers/dsl/tensorflow/tensorflow.hpp"
 
 namespace whygrad::dsl {
 namespace {
 
-// A dataset whose passes are `transform` of the receiver's.
-Value derived(const Args& args, std::int64_t count, std::function<Stream(Stream)> transform) {
-  return make<Dataset>(count, [kept = args[0], &source = args.self<Dataset>(),
-                               transform = std::move(transform)] { return transform(source.elements()); });
+std::int64_t own_count(const Args& args) { return args.self<Dataset>().count; }
+const Value& own_spec(const Args& args) { return args.self<Dataset>().element_spec; }
+
+// A dataset whose passes are `transform` of the receiver's. Without `spec`, its elements are like those.
+Value derived(const Args& args, std::string_view name, std::int64_t count,
+              std::function<Stream(Stream)> transform, const Value& spec = {}) {
+  return make<Dataset>(name, count, spec.is_none() ? own_spec(args) : spec,
+                       [kept = args[0], &source = args.self<Dataset>(), transform = std::move(transform)] {
+                         return transform(source.elements());
+                       });
 }
 
-std::int64_t own_count(const Args& args) { return args.self<Dataset>().count; }
+Values as_arguments(const Value& element) {
+  return element.is(Kind::tuple) ? element.items() : Values{element};
+}
 
-Value call_on_element(const Value& function, const Value& element) {
-  const Value tensors = fetched_element(element);
-  return call(function, tensors.is(Kind::tuple) ? tensors.items() : Values{tensors});
+// It is traced now, and so freezes the Python values that it reads.
+TypedFunction element_function(const Args& args) {
+  return trace_for_types(args[1], as_arguments(own_spec(args)));
 }
 
 // Fewer if the pass ends first.
@@ -52,38 +66,84 @@ Value batch_elements(const Args& args) {
   const std::int64_t smallest = args.flag("drop_remainder") ? size : 1;
   std::int64_t count = own_count(args);
   if (count >= 0) count = count / size + (count % size >= smallest ? 1 : 0);
-  return derived(args, count, [=](const Stream& next) {
-    return [=] {
+  const auto transform = [=, rows = own_count(args)](const Stream& next) {
+    return [=, sampled = ElementSampler(rows)]() mutable {
       Values batch;
       fill_up_to(size, batch, next);
-      return std::ssize(batch) < smallest ? Value::unset() : stacked_elements(batch);
+      return std::ssize(batch) < smallest ? Value::unset() : sampled([&] { return stacked_elements(batch); });
     };
+  };
+  const bool is_full = args.flag("drop_remainder");
+  const std::int64_t likely = is_full || own_count(args) < 1 ? size : std::min(size, own_count(args));
+  return derived(args, "BatchDataset", count, transform,
+                 stacked_types(own_spec(args), is_full ? size : -1, likely));
+}
+
+Value as_element(const Value& result) { return result.is(Kind::list) ? make_tuple(result.items()) : result; }
+
+Value spec_of_result(const Value& types) {
+  return map_components(as_element(types), [](const Value& component) {
+    if (component.as<TensorType>() != nullptr) return component;
+    Value type;
+    autodiff::untraced([&] { type = type_of_value(to_tensor(stand_in(component))); });
+    return type;
   });
 }
 
 // The function's results are written back where `map` was called, and a gradient is cut there.
 Value map_elements(const Args& args) {
+  const TypedFunction function = element_function(args);
   const trace::FrameId frame = Execution::current().context.frame();
-  return derived(args, own_count(args), [function = args[1], frame](const Stream& next) {
-    return [=] {
+  const auto transform = [function, frame, count = own_count(args)](const Stream& next) {
+    return [=, sampled = ElementSampler(count)]() mutable {
       Value element = next();
       if (!element.is_set()) return element;
-      const Value result = call_on_element(function, element);
-      const OpGuard op(".map");
-      const autodiff::FrameGuard at_the_call(frame);
-      return stored_element("MapDataset", result.is(Kind::list) ? make_tuple(result.items()) : result);
+      return sampled([&] {
+        const Value result = function.call(as_arguments(fetched_element(element)));
+        const OpGuard op(".map");
+        const autodiff::FrameGuard at_the_call(frame);
+        return stored_element("MapDataset", as_element(result));
+      });
+    };
+  };
+  return derived(args, args.has("num_parallel_calls") ? "ParallelMapDataset" : "MapDataset", own_count(args),
+                 transform, spec_of_result(function.result_types));
+}
+
+Value filter_elements(const Args& args) {
+  const TypedFunction predicate = element_function(args);
+  const Value verdict = spec_of_result(predicate.result_types);
+  const auto* type = verdict.as<TensorType>();
+  if (type == nullptr || type->dtype != DType::boolean || !covers(type->shape, Shape()))
+    throw error("ValueError", "`predicate` must return a `tf.bool` scalar tensor, but gives {}",
+                repr(verdict));
+  return derived(args, "FilterDataset", Dataset::unknown, [predicate](const Stream& next) {
+    return [=] {
+      while (true) {
+        Value element = next();
+        bool passes = !element.is_set();
+        if (!passes)
+          autodiff::unrecorded(
+              [&] { passes = truth(predicate.call(as_arguments(fetched_element(element)))); });
+        if (passes) return element;
+      }
     };
   });
 }
 
-Value filter_elements(const Args& args) {
-  return derived(args, Dataset::unknown, [predicate = args[1]](const Stream& next) {
-    return [=] {
-      Value element = next();
-      while (element.is_set() && !truth(call_on_element(predicate, element))) element = next();
-      return element;
-    };
-  });
+// Only a pass that was read to its end fills the cache.
+Value cache_elements(const Args& args) {
+  const auto cached = std::make_shared<Value>();
+  return make<Dataset>("CacheDataset", own_count(args), own_spec(args),
+                       [cached, source = args[0]]() -> Stream {
+                         if (!cached->is_none()) return iterate(*cached);
+                         return [cached, next = source.as<Dataset>()->elements(), seen = Values()]() mutable {
+                           Value element = next();
+                           if (element.is_set()) seen.push_back(element);
+                           if (!element.is_set() && cached->is_none()) *cached = make_tuple(std::move(seen));
+                           return element;
+                         };
+                       });
 }
 
 Stream shuffled(const Stream& next, std::int64_t capacity, std::minstd_rand random) {
@@ -103,7 +163,7 @@ Value shuffle_elements(const Args& args) {
   if (capacity <= 0) throw tensor::invalid_argument("the buffer size must be greater than zero");
   const bool anew = !args.has("reshuffle_each_iteration") || args.flag("reshuffle_each_iteration");
   std::minstd_rand seeds(args.has("seed") ? args.integer("seed") : 1);
-  return derived(args, own_count(args), [=](const Stream& next) mutable {
+  return derived(args, "ShuffleDataset", own_count(args), [=](const Stream& next) mutable {
     // Seeded with a draw as it is, a pass would repeat the one before it, one draw later.
     return shuffled(next, capacity, anew ? std::minstd_rand(seeds() / 2) : seeds);
   });
@@ -129,49 +189,56 @@ Value repeat_elements(const Args& args) {
   std::int64_t count = own_count(args);
   if (times == 0) count = 0;
   if (count > 0 && (times < 0 || __builtin_mul_overflow(count, times, &count))) count = Dataset::infinite;
-  return make<Dataset>(count, [kept = args[0], &source = args.self<Dataset>(), times] {
-    return chained([&source, left = times](bool last_was_empty) mutable {
-      if (last_was_empty || left == 0) return Stream();
-      left -= left > 0 ? 1 : 0;
-      return source.elements();
-    });
-  });
+  return make<Dataset>("RepeatDataset", count, own_spec(args),
+                       [kept = args[0], &source = args.self<Dataset>(), times] {
+                         return chained([&source, left = times](bool last_was_empty) mutable {
+                           if (last_was_empty || left == 0) return Stream();
+                           left -= left > 0 ? 1 : 0;
+                           return source.elements();
+                         });
+                       });
 }
 
 Value concatenate_datasets(const Args& args) {
   const std::int64_t first = own_count(args);
   const std::int64_t second = args.object<Dataset>(1).count;
   const bool known = first >= 0 && second >= 0 && first <= INT64_MAX - second;
-  return make<Dataset>(known ? first + second : Dataset::unknown, [both = Values{args[0], args[1]}] {
-    return chained([both, index = std::size_t{0}](bool) mutable {
-      return index < 2 ? both[index++].as<Dataset>()->elements() : Stream();
-    });
-  });
+  const Value spec = common_type(own_spec(args), args.object<Dataset>(1).element_spec);
+  if (!spec.is_set())
+    throw Error("TypeError", "the datasets to concatenate have elements of different types");
+  return make<Dataset>("ConcatenateDataset", known ? first + second : Dataset::unknown, spec,
+                       [both = Values{args[0], args[1]}] {
+                         return chained([both, index = std::size_t{0}](bool) mutable {
+                           return index < 2 ? both[index++].as<Dataset>()->elements() : Stream();
+                         });
+                       });
 }
 
 Value unbatch_elements(const Args& args) {
-  return derived(args, Dataset::unknown, [](const Stream& next) {
+  const auto transform = [](const Stream& next) {
     return chained([next](bool) {
       const Value batch = next();
       return batch.is_set() ? element_rows(batch) : Stream();
     });
-  });
+  };
+  return derived(args, "UnbatchDataset", Dataset::unknown, transform, row_types(own_spec(args)));
 }
 
 Value take_elements(const Args& args) {
   const std::int64_t most = args.integer(1);
   if (most < 0) return args[0];
   const std::int64_t count = own_count(args);
-  return derived(args, count == Dataset::infinite ? most : std::min(count, most), [most](const Stream& next) {
-    return [next, left = most]() mutable { return left-- > 0 ? next() : Value::unset(); };
-  });
+  return derived(args, "TakeDataset", count == Dataset::infinite ? most : std::min(count, most),
+                 [most](const Stream& next) {
+                   return [next, left = most]() mutable { return left-- > 0 ? next() : Value::unset(); };
+                 });
 }
 
 Value skip_elements(const Args& args) {
   const std::int64_t skipped = args.integer(1) < 0 ? INT64_MAX : args.integer(1);
   std::int64_t count = own_count(args);
   if (count >= 0) count = std::max<std::int64_t>(count - skipped, 0);
-  return derived(args, count, [skipped](const Stream& next) {
+  return derived(args, "SkipDataset", count, [skipped](const Stream& next) {
     return [next, left = skipped]() mutable {
       while (left > 0 && next().is_set()) --left;
       return next();
@@ -199,8 +266,10 @@ void add_dataset_transforms(const Table& library) {
   dataset.add("take", "self, count", take_elements);
   dataset.add("skip", "self, count", skip_elements);
   dataset.add("enumerate", "self, start=0", enumerate_elements);
-  dataset.add("prefetch", "self, buffer_size", [](const Args& args) { return args[0]; });
-  dataset.add("cache", "self", [](const Args& args) { return args[0]; });
+  dataset.add("prefetch", "self, buffer_size", [](const Args& args) {
+    return derived(args, "PrefetchDataset", own_count(args), [](Stream next) { return next; });
+  });
+  dataset.add("cache", "self", cache_elements);
 }
 
 }  // namespace whygrad::dsl

@@ -12,6 +12,7 @@
 #include "importers/dsl/runtime/protocol.hpp"
 #include "importers/dsl/runtime/provocation.hpp"
 #include "importers/dsl/runtime/sequences.hpp"
+#include "importers/dsl/tensorflow/graphs/graphs.hpp"
 #include "importers/dsl/tensorflow/tensorflow.hpp"
 #include "importers/dsl/tensors/printing.hpp"
 
@@ -78,7 +79,7 @@ Value print_tensors(const Args& args) {
 }
 
 void require_all(const Args& args, const Tensor& holds, std::string_view condition, const Tensors& operands) {
-  if (holds.array().summary().zeros == 0) return;
+  if (holds.array().summary().zeros == 0 || in_dry_run()) return;
   std::string message = args.has("message") ? args.text("message") + ": " : "";
   message +=
       fmt::format("Condition {} did not hold: x = {}", condition, clipped(array_str(operands[0].array())));
@@ -118,7 +119,8 @@ Value assert_near(const Args& args) {
 }
 
 Value assert_true(const Args& args) {
-  if (!args.flag(0)) throw error("InvalidArgumentError", "assertion failed: {}", clipped(str(args[1])));
+  if (!args.flag(0) && !in_dry_run())
+    throw error("InvalidArgumentError", "assertion failed: {}", clipped(str(args[1])));
   return {};
 }
 

@@ -1,4 +1,3 @@
-#include "engine/autodiff/tape.hpp"
 #include "importers/dsl/runtime/closure.hpp"
 #include "importers/dsl/runtime/execution.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
@@ -7,11 +6,6 @@
 // Scopes, devices and settings. Most have no bearing on a gradient, and are here so that scripts run.
 namespace whygrad::dsl {
 namespace {
-
-Value init_scope(const Args&) {
-  return make<ContextManager>(
-      [](const ContextManager::Body& body) { autodiff::with_tapes_paused("tf.init_scope", body); });
-}
 
 Value scope_without_effect(const Args&) {
   return make<ContextManager>([](const ContextManager::Body& body) { body(); });
@@ -23,8 +17,6 @@ constexpr const char* settings_without_effect[] = {
     "tf.compat.v1.enable_eager_execution",
     "tf.config.experimental.enable_op_determinism",
     "tf.config.experimental.set_memory_growth",
-    "tf.config.experimental_run_functions_eagerly",
-    "tf.config.run_functions_eagerly",
     "tf.config.set_visible_devices",
     "tf.config.threading.set_inter_op_parallelism_threads",
     "tf.config.threading.set_intra_op_parallelism_threads",
@@ -59,7 +51,6 @@ void add_keras_aliases(const Table& library) {
 }  // namespace
 
 void add_environment(const Table& library) {
-  library.add("tf.init_scope", "", init_scope);
   library.add("tf.device tf.control_dependencies np.errstate", "*values, **settings", scope_without_effect);
   for (const char* path : settings_without_effect)
     library.add(path, "*values, **settings", [](const Args&) { return Value(); });

@@ -1,61 +1,78 @@
+#include "importers/dsl/tensorflow/tensor_arrays.hpp"
+
 #include <algorithm>
 
 #include "engine/ops/core.hpp"
 #include "importers/dsl/runtime/convert.hpp"
 #include "importers/dsl/runtime/errors.hpp"
+#include "importers/dsl/runtime/execution.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
+#include "importers/dsl/tensorflow/graphs/graphs.hpp"
+#include "importers/dsl/tensorflow/graphs/types.hpp"
 #include "importers/dsl/tensorflow/tensorflow.hpp"
 
 namespace whygrad::dsl {
-namespace {
 
-// In eager mode it is a list of tensors, so gradients pass through it.
-class TensorArray final : public Object {
- public:
-  TensorArray(DType dtype, std::int64_t size, bool grows) : dtype(dtype), grows_(grows) { resize(size); }
+TensorArray::TensorArray(DType dtype, std::int64_t size, bool grows, Shape element_shape)
+    : dtype(dtype), grows(grows), element_shape_(std::move(element_shape)) {
+  resize(size);
+}
 
-  std::string_view class_path() const override { return "tf.TensorArray"; }
-  std::int64_t size() const { return std::ssize(elements_); }
+Value TensorArray::writable() {
+  if (!in_graph()) return Value(this);
+  Value copy = make<TensorArray>(dtype, 0, grows, element_shape_);
+  copy.as<TensorArray>()->elements_ = elements_;
+  return copy;
+}
 
-  void write(std::int64_t index, const Value& value) {
-    before_change();
-    if (grows_ && index >= size() && index < INT64_MAX) resize(index + 1);
-    check(index);
-    elements_[index] = to_tensor_of(value, dtype);
-    element_shape_ = elements_[index].tensor().shape();
+void TensorArray::write(std::int64_t index, const Value& value) {
+  before_change();
+  if (grows && index >= size() && index < INT64_MAX) resize(index + 1);
+  check(index);
+  elements_[index] = to_tensor_of(value, dtype);
+  element_shape_ = elements_[index].tensor().shape();
+}
+
+Tensor TensorArray::read(std::int64_t index) const {
+  check(index);
+  return elements_[index].is_tensor() ? elements_[index].tensor() : ops::zeros(element_shape_, dtype);
+}
+
+Tensors TensorArray::all() const {
+  Tensors tensors;
+  for (std::int64_t index = 0; index < size(); ++index) tensors.push_back(read(index));
+  return tensors;
+}
+
+Tensor TensorArray::stacked() const {
+  Shape shape = element_shape_;
+  shape.insert(shape.begin(), size());
+  Tensor whole = size() > 0 ? ops::stack(all()) : ops::zeros(shape, dtype);
+  if (in_dry_run()) {
+    const auto written = std::find_if(elements_.begin(), elements_.end(), std::mem_fn(&Value::is_tensor));
+    StaticShape known = written != elements_.end() ? static_shape(written->tensor()) : element_shape_;
+    if (known) known->insert(known->begin(), grows ? -1 : size());
+    declare_types(whole, make<TensorType>(dtype, known, shape));
   }
+  return whole;
+}
 
-  // An element that was never written reads as zeros.
-  Tensor read(std::int64_t index) const {
-    check(index);
-    return elements_[index].is_tensor() ? elements_[index].tensor() : ops::zeros(element_shape_, dtype);
+void TensorArray::add_written(Tensors& tensors) const {
+  for (const Value& element : elements_) {
+    if (element.is_tensor()) tensors.push_back(element.tensor());
   }
+}
 
-  Tensors all() const {
-    Tensors tensors;
-    for (std::int64_t index = 0; index < size(); ++index) tensors.push_back(read(index));
-    return tensors;
-  }
+void TensorArray::resize(std::int64_t count) {
+  Heap::require_room(count, sizeof(Value));
+  elements_.resize(std::max<std::int64_t>(count, 0));
+}
 
-  const DType dtype;
-
- private:
-  void resize(std::int64_t count) {
-    Heap::require_room(count, sizeof(Value));
-    elements_.resize(std::max<std::int64_t>(count, 0));
-  }
-
-  void check(std::int64_t index) const {
-    if (index < 0 || index >= size())
-      throw error("OutOfRangeError", "index {} is outside a TensorArray of size {}", index, size());
-  }
-
-  bool grows_;
-  Values elements_;
-  Shape element_shape_;
-};
-
-}  // namespace
+void TensorArray::check(std::int64_t index) const {
+  if (index >= 0 && index < size()) return;
+  throw error(in_graph() ? "InvalidArgumentError" : "OutOfRangeError",
+              "index {} is outside a TensorArray of size {}", index, size());
+}
 
 void add_tensor_arrays(const Table& library) {
   library.add_class("tf.TensorArray");
@@ -63,7 +80,10 @@ void add_tensor_arrays(const Table& library) {
       "tf.TensorArray",
       "dtype, size=None, dynamic_size=False, clear_after_read=None, *, infer_shape=True, element_shape=None",
       [](const Args& args) {
-        return make<TensorArray>(args.dtype(0), args.has(1) ? args.integer(1) : 0, args.flag(2));
+        Shape element_shape = to_static_shape(args["element_shape"]).value_or(Shape());
+        std::replace(element_shape.begin(), element_shape.end(), -1, 0);
+        return make<TensorArray>(args.dtype(0), args.has(1) ? args.integer(1) : 0, args.flag(2),
+                                 std::move(element_shape));
       });
   library.property("tf.TensorArray.dtype",
                    [](const Args& args) { return make_dtype(args.self<TensorArray>().dtype); });
@@ -72,19 +92,19 @@ void add_tensor_arrays(const Table& library) {
   library.add("tf.TensorArray.read", "self, index",
               [](const Args& args) { return args.self<TensorArray>().read(args.integer(1)); });
   library.add("tf.TensorArray.write", "self, index, value", [](const Args& args) {
-    args.self<TensorArray>().write(args.integer(1), args[2]);
-    return args[0];
+    Value array = args.self<TensorArray>().writable();
+    array.as<TensorArray>()->write(args.integer(1), args[2]);
+    return array;
   });
   library.add("tf.TensorArray.unstack", "self, value", [](const Args& args) {
-    auto& array = args.self<TensorArray>();
+    Value result = args.self<TensorArray>().writable();
+    TensorArray& array = *result.as<TensorArray>();
     std::int64_t index = 0;
     for (const Tensor& row : ops::unstack(to_tensor_of(args[1], array.dtype))) array.write(index++, row);
-    return args[0];
+    return result;
   });
-  library.add("tf.TensorArray.stack", "self", [](const Args& args) {
-    const auto& array = args.self<TensorArray>();
-    return array.size() > 0 ? ops::stack(array.all()) : ops::zeros({0}, array.dtype);
-  });
+  library.add("tf.TensorArray.stack", "self",
+              [](const Args& args) { return args.self<TensorArray>().stacked(); });
   library.add("tf.TensorArray.concat", "self",
               [](const Args& args) { return ops::concat(args.self<TensorArray>().all(), 0); });
   library.add("tf.TensorArray.gather", "self, indices", [](const Args& args) {

@@ -9,6 +9,7 @@ void add_variables(const Table& library);
 void add_tapes(const Table& library);
 void add_custom_gradients(const Table& library);
 void add_compiled_functions(const Table& library);
+void add_python_functions(const Table& library);
 void add_control_flow(const Table& library);
 void add_tensor_arrays(const Table& library);
 void add_datasets(const Table& library);

@@ -7,6 +7,7 @@
 #include "importers/dsl/runtime/execution.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
 #include "importers/dsl/runtime/sequences.hpp"
+#include "importers/dsl/runtime/stage.hpp"
 #include "importers/dsl/tensors/array_view.hpp"
 #include "importers/dsl/tensors/tensor_object.hpp"
 
@@ -183,6 +184,9 @@ class ArrayIndex {
 }  // namespace
 
 Value TensorLike::item(const Value& index) {
+  if (GraphBuilder* graph = kind() != Kind::array ? graph_builder() : nullptr)
+    return graph->operate({Value(this), index},
+                          [](const Values& known) { return dsl::item(known[0], known[1]); });
   const Tensor x = current();
   const bool numpy = kind() == Kind::array;
   const OpGuard op("[]");

@@ -61,11 +61,6 @@ Value make_constant(const Args& args) {
 }
 
 Value to_numpy(const Args& args) {
-  if (Execution::current().compiled_functions > 0) {
-    Execution::current().notice(
-        "`.numpy()` works here because whygrad runs a `tf.function` eagerly; on a tensor that the function "
-        "computes, TensorFlow raises AttributeError");
-  }
   const Tensor host = autodiff::to_host(own_tensor(args));
   return host.dtype() == DType::string && host.rank() == 0 ? to_python(host) : Value(host);
 }

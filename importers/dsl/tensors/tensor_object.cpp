@@ -4,7 +4,9 @@
 #include "engine/ops/conversion.hpp"
 #include "engine/ops/shapes.hpp"
 #include "importers/dsl/runtime/errors.hpp"
+#include "importers/dsl/runtime/operators.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
+#include "importers/dsl/runtime/stage.hpp"
 #include "importers/dsl/tensors/dtypes.hpp"
 #include "importers/dsl/tensors/operators.hpp"
 #include "importers/dsl/tensors/printing.hpp"
@@ -19,21 +21,37 @@ Value::Value(const autodiff::Variable& variable) : Value(new VariableObject(vari
 
 Tensor Value::tensor() const { return tensor_like(*this).current(); }
 
-Value TensorLike::unary_operator(syntax::UnaryOp op) { return tensor_unary(op, Value(this)); }
+Value TensorLike::unary_operator(syntax::UnaryOp op) {
+  if (GraphBuilder* graph = kind() != Kind::array ? graph_builder() : nullptr)
+    return graph->operate({Value(this)}, [op](const Values& known) { return unary(op, known[0]); });
+  return tensor_unary(op, Value(this));
+}
 
 Value TensorLike::binary_operator(syntax::BinaryOp op, const Value& left, const Value& right) {
+  if (GraphBuilder* graph =
+          left.is_framework_tensor() || right.is_framework_tensor() ? graph_builder() : nullptr)
+    return graph->operate({left, right},
+                          [op](const Values& known) { return binary(op, known[0], known[1]); });
   return tensor_binary(op, left, right);
 }
 
 Value TensorLike::in_place_operator(syntax::BinaryOp op, const Value& right) {
+  if (kind() == Kind::tensor || (kind() == Kind::array && right.is_framework_tensor()))
+    return binary_operator(op, Value(this), right);
   return tensor_in_place(op, Value(this), right);
 }
 
 Value TensorLike::comparison(syntax::CompareOp op, const Value& left, const Value& right) {
+  if (GraphBuilder* graph =
+          left.is_framework_tensor() || right.is_framework_tensor() ? graph_builder() : nullptr)
+    return graph->operate({left, right},
+                          [op](const Values& known) { return compare(op, known[0], known[1]); });
   return compare_tensors(op, left, right);
 }
 
 bool TensorLike::is_true() {
+  if ((symbolic() || kind() == Kind::variable) && graph_builder() != nullptr)
+    throw not_allowed_in_graph("Using a symbolic `tf.Tensor` as a Python `bool`");
   const Array array = current().array();
   if (array.size() != 1) {
     throw Error(
@@ -118,6 +136,10 @@ std::string VariableObject::name() const {
 }
 
 std::string VariableObject::repr() const {
+  if (graph_builder() != nullptr) {
+    return fmt::format("<tf.Variable '{}' shape={} dtype={}>", name(), tensor::describe(variable.shape()),
+                       tensor::dtype_name(variable.dtype()));
+  }
   return fmt::format("<tf.Variable '{}' shape={} dtype={}, numpy={}>", name(),
                      tensor::describe(variable.shape()), tensor::dtype_name(variable.dtype()),
                      contents_repr(variable.value().array()));

@@ -12,6 +12,8 @@ class TensorLike : public Object {
   virtual Tensor current() const = 0;
   // Gives an array or a variable new contents of the same shape and dtype.
   virtual void store(const Tensor& contents) = 0;
+  // A tensor of a graph, whose contents Python cannot have.
+  virtual bool symbolic() const { return false; }
 
   std::optional<std::int64_t> length() const override;
   Value item(const Value& index) override;
@@ -69,5 +71,9 @@ class VariableObject : public TensorLike {
 
 // The value must be a tensor, an array or a variable.
 inline TensorLike& tensor_like(const Value& value) { return static_cast<TensorLike&>(*value.object()); }
+
+inline bool is_graph_tensor(const Value& value) {
+  return value.is(Kind::tensor) && tensor_like(value).symbolic();
+}
 
 }  // namespace whygrad::dsl

@@ -43,6 +43,16 @@ bool in_dry_run();
 // what it uses.
 Value call_as_step(Arguments arguments, std::function<Value(Arguments)> work);
 
+// For a decorator of `wrapped` that makes steps of its own. When a step calls it, as a layer calls its
+// activation, `body` is traced like a function of the program.
+std::function<Value(Arguments)> as_program_function(const Value& wrapped,
+                                                    std::function<Value(Arguments)> body);
+
+// For a function of the program that a step keeps, and that is called after the step has ended. Pass the
+// result among the step's arguments. It is traced when it is first called, and so is a function that it
+// returns.
+Value graph_closure(const Value& function, bool autograph = false);
+
 // For a Python setting that a step reads, such as a layer's `trainable`. In a graph it gives what
 // `owner.attribute` was when that was traced, and otherwise `now`.
 Value frozen_setting(const Value& owner, const std::string& attribute, Value now);

@@ -1,0 +1,323 @@
+// What becomes of a call of the Library while a graph is traced. By default `tf` and `keras` give steps, and
+// Python's built-ins and NumPy run as they always do. The exceptions are listed here.
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "engine/autodiff/backstage.hpp"
+#include "engine/autodiff/op.hpp"
+#include "importers/dsl/runtime/classes.hpp"
+#include "importers/dsl/runtime/convert.hpp"
+#include "importers/dsl/runtime/errors.hpp"
+#include "importers/dsl/runtime/nest.hpp"
+#include "importers/dsl/runtime/protocol.hpp"
+#include "importers/dsl/runtime/sequences.hpp"
+#include "importers/dsl/tensorflow/graphs/closure.hpp"
+#include "importers/dsl/tensorflow/graphs/examples.hpp"
+#include "importers/dsl/tensorflow/graphs/functional_ops.hpp"
+#include "importers/dsl/tensorflow/graphs/leaves.hpp"
+#include "importers/dsl/tensorflow/graphs/tracer.hpp"
+
+namespace whygrad::dsl {
+namespace {
+
+struct TracedCall {
+  Tracer& tracer;
+  const GraphBuilder::NativeCall& native;
+  const Args& args;
+
+  Value as_python() const { return native.work(args.values()); }
+  Value as_step(Tracer::Nature nature) const { return tracer.add_step(args.values(), native.work, nature); }
+};
+
+// Unset leaves the call to the default.
+using Handler = Value (*)(const TracedCall&);
+
+Value call_library(std::string_view path, Values arguments) {
+  return call(library_value(path), std::move(arguments));
+}
+
+template <Value (*function)(GraphBuilder&, const Args&)>
+Value with_builder(const TracedCall& call) {
+  return function(call.tracer, call.args);
+}
+
+// These build their own steps, or have nothing to do with tensors' contents.
+Value traced_through(const TracedCall& call) { return call.native.native.body(call.args); }
+
+// Library code calls the program's function, so AutoGraph does not.
+Value traced_through_unconverted(const TracedCall& call) {
+  const autodiff::Guard<bool> unconverted(call.tracer.autograph, false);
+  return traced_through(call);
+}
+
+Value always_kept(const TracedCall& call) { return call.as_step(Tracer::Nature::effect); }
+
+Value once_only(const TracedCall& call) {
+  Value result;
+  autodiff::lasting([&] { result = call.as_python(); });
+  return result;
+}
+
+Value refused_in_graph(const TracedCall& call) {
+  throw unsupported(fmt::format("`{}` inside a compiled function", call.args.function()));
+}
+
+Value graph_gradients_step(const TracedCall& call) {
+  call.tracer.uses_tf_gradients = true;
+  return always_kept(call);
+}
+
+// It begins with the value that its initializer has in this call.
+Value new_variable(const TracedCall& traced) {
+  Values arguments = traced.args.values();
+  if (is_callable(arguments[0])) arguments[0] = call(arguments[0], {});
+  arguments = traced.tracer.frame->resolve(arguments);
+  Value variable;
+  autodiff::lasting([&] {
+    arguments[0] = map_leaves(arguments[0], [&](const Value& leaf) {
+      const bool is_example = leaf.is(Kind::tensor) && traced.tracer.dry_run.made(leaf.tensor().key());
+      return is_example ? Value(autodiff::constant(leaf.tensor().array())) : leaf;
+    });
+    variable = traced.native.work(arguments);
+  });
+  return variable;
+}
+
+Value with_function_as_closure(const TracedCall& call) {
+  Values arguments = call.args.values();
+  arguments[1] = graph_closure(arguments[1], /*autograph=*/true);
+  return call.tracer.add_step(std::move(arguments), call.native.work, Tracer::Nature::effect);
+}
+
+Value contents_of(const TracedCall& call) {
+  if (!call.args[0].is(Kind::variable)) return call.as_python();
+  throw value_in_graph("NotImplementedError", "numpy() is only available when eager execution is enabled.");
+}
+
+Value static_shape_of(const TracedCall& call) {
+  return is_graph_tensor(call.args[0]) ? attribute(call.args[0], "shape") : Value::unset();
+}
+
+// The example must have that shape too, which a made-up one may not.
+Value set_static_shape(const TracedCall& call) {
+  Tracer& tracer = call.tracer;
+  if (!is_graph_tensor(call.args[0])) return Value::unset();
+  const StaticShape stated = to_static_shape(call.args[1]);
+  const bool returns = !call.args.function().starts_with('.');
+  const Value symbol = call.args[0];
+  const Tensor example = tracer.frame->resolve(symbol).tensor();
+  const StaticShape known = tracer.shapes->of(example);
+  StaticShape merged = stated ? stated : known;
+  Shape likely = merged.value_or(example.shape());
+  for (std::size_t axis = 0; stated && axis < likely.size(); ++axis) {
+    const bool same_rank = std::ssize(likely) == example.rank();
+    if (likely[axis] < 0 && known && same_rank) (*merged)[axis] = (*known)[axis];
+    if (likely[axis] < 0) likely[axis] = same_rank ? example.shape()[axis] : 1;
+  }
+  if (!covers(known, likely)) {
+    throw error("ValueError", "Shapes {} and {} are incompatible", describe(known), describe(stated));
+  }
+  if (likely != example.shape()) {
+    tracer.faithful = false;
+    *tracer.frame->find(*symbol_of(symbol)) = tracer.dry([&] { return refilled(example, likely); });
+  }
+  const Value result = returns ? call.as_step(Tracer::Nature::object) : symbol;
+  tracer.shapes->declare(tracer.frame->resolve(result).tensor(), merged);
+  return returns ? result : Value();
+}
+
+// `keras.ops.shape`: numbers where they are known, and tensors for the rest.
+Value partly_static_shape(const TracedCall& call) {
+  if (!is_graph_tensor(call.args[0])) return Value::unset();
+  const StaticShape shape = call.tracer.read_shape(call.args[0]);
+  if (!shape) return call_library("tf.shape", {call.args[0]});
+  Values extents = values_of(*shape);
+  for (std::size_t axis = 0; axis < extents.size(); ++axis) {
+    if ((*shape)[axis] < 0) extents[axis] = item(call_library("tf.shape", {call.args[0]}), axis);
+  }
+  return make_tuple(std::move(extents));
+}
+
+Value reshape_without_none(const TracedCall& call) {
+  const Value& shape = call.args[1];
+  if (!shape.is_sequence() ||
+      std::none_of(shape.items().begin(), shape.items().end(), std::mem_fn(&Value::is_none)))
+    return Value::unset();
+  throw Error("TypeError", fmt::format("Failed to convert elements of {} to Tensor.", clipped(repr(shape))),
+              "a dimension that is unknown while tracing is None in `x.shape`: use `tf.shape(x)` or -1");
+}
+
+Value first_argument(const TracedCall& call) {
+  const Value& first = call.args.values().empty() ? Value() : call.args[0];
+  const bool is_starred = call.native.native.signature.parameters[0].passing == Signature::Passing::star;
+  return !is_starred ? first : first.items().empty() ? Value() : first.items()[0];
+}
+
+// A variable gives Python no number in a graph either.
+Value python_number(const TracedCall& call) {
+  if (!first_argument(call).is(Kind::variable)) return Value::unset();
+  throw value_in_graph("AttributeError", "'SymbolicTensor' object has no attribute 'numpy'");
+}
+
+// AutoGraph's own versions of built-ins:
+
+Value cast_to_number(const TracedCall& call) {
+  const Value x = first_argument(call);
+  if (!x.is_framework_tensor()) return Value::unset();
+  if (call.tracer.autograph)
+    return call_library("tf.cast",
+                        {x, make_dtype(call.args.function() == "int" ? DType::int32 : DType::float32)});
+  if (!is_graph_tensor(x)) return python_number(call);
+  throw value_in_graph("TypeError",
+                       fmt::format("{}() argument must be a string or a real number, not 'SymbolicTensor'",
+                                   call.args.function()));
+}
+
+Value length_of_tensor(const TracedCall& call) {
+  const Value& x = call.args[0];
+  if (!call.tracer.autograph) return Value::unset();
+  if (is_instance(x, "tf.data.Dataset")) return call_method(x, "cardinality");
+  if (!x.is_framework_tensor()) return Value::unset();
+  const StaticShape shape = is_graph_tensor(x) ? call.tracer.read_shape(x) : x.tensor().shape();
+  if (shape && shape->empty()) throw Error("ValueError", "len requires a non-scalar tensor");
+  return shape && shape->front() >= 0 ? Value(shape->front()) : item(call_library("tf.shape", {x}), 0);
+}
+
+Value range_of_tensors(const TracedCall& call) {
+  Values bounds = call.args.values();
+  if (bounds[2].is_integer() && bounds[2].integer() == 1) bounds.resize(call.args.has(1) ? 2 : 1);
+  if (!call.tracer.autograph ||
+      std::none_of(bounds.begin(), bounds.end(), std::mem_fn(&Value::is_framework_tensor)))
+    return Value::unset();
+  if (bounds.size() < 3)
+    bounds.back() = call_library("tf.maximum", {bounds.back(), bounds.size() == 2 ? bounds[0] : Value(0)});
+  return call_library("tf.range", std::move(bounds));
+}
+
+Value absolute_value(const TracedCall& call) {
+  return call.args[0].is_framework_tensor() ? call.as_step(Tracer::Nature::op) : Value::unset();
+}
+
+Value enumerate_dataset(const TracedCall& call) {
+  if (!call.tracer.autograph || !is_instance(call.args[0], "tf.data.Dataset")) return Value::unset();
+  return call_method(call.args[0], "enumerate", {{call.args[1]}});
+}
+
+Value zip_of_datasets(const TracedCall& call) {
+  if (!call.tracer.autograph || !is_instance(first_argument(call), "tf.data.Dataset")) return Value::unset();
+  return call_library("tf.data.Dataset.zip", {call.args[0]});
+}
+
+Value of_dataset(const TracedCall& call) {
+  const bool is_data =
+      is_instance(call.args[0], "tf.data.Dataset") || is_instance(call.args[0], "tf.data.Iterator");
+  if (!is_data) return Value::unset();
+  return call.args.function() == "iter" ? always_kept(call) : call_method(call.args[0], "get_next");
+}
+
+Value has_no_numpy(const TracedCall& call) {
+  const bool asks = is_graph_tensor(call.args[0]) && call.args[1].is_text() && call.args[1].text() == "numpy";
+  return asks ? Value(false) : Value::unset();
+}
+
+struct Exceptional {
+  const char* paths;  // separated by spaces; `module.*` is every function in it
+  Handler handler;
+};
+
+// A later row wins.
+constexpr Exceptional exceptional_natives[] = {
+    {"tf.cond", with_builder<graph_cond>},
+    {"tf.case", with_builder<graph_case>},
+    {"tf.switch_case", with_builder<graph_switch_case>},
+    {"tf.while_loop", with_builder<graph_while_loop>},
+    {"tf.map_fn tf.vectorized_map", with_builder<graph_map>},
+    {"tf.scan", with_builder<graph_scan>},
+    {"tf.foldl tf.foldr", with_builder<graph_fold>},
+    {"tf.data.Dataset.reduce", with_builder<graph_reduce>},
+    {"tf.py_function tf.numpy_function tf.function tf.is_tensor tf.autograph.experimental.* "
+     "tf.types.experimental.PolymorphicFunction.*",
+     traced_through},
+    {"tf.nest.* keras.tree.*", traced_through_unconverted},
+    {"tf.print tf.debugging.Assert", always_kept},
+    {"tf.random.set_seed keras.utils.set_random_seed", once_only},
+    {"tf.queue.FIFOQueue.* tf.random.Generator.reset_from_seed "
+     "keras.Model.fit keras.Model.evaluate keras.Model.predict",
+     refused_in_graph},
+    {"tf.gradients tf.hessians", graph_gradients_step},
+    {"tf.Variable", new_variable},
+    {"tf.data.Dataset.map tf.data.Dataset.filter", with_function_as_closure},
+    {"tf.types.experimental.TensorLike.numpy", contents_of},
+    {"tf.types.experimental.TensorLike.get_shape", static_shape_of},
+    {"tf.types.experimental.TensorLike.set_shape tf.ensure_shape", set_static_shape},
+    {"keras.ops.shape keras.backend.shape", partly_static_shape},
+    {"tf.reshape", reshape_without_none},
+    {"math.* round", python_number},
+    {"float int", cast_to_number},
+    {"len", length_of_tensor},
+    {"range", range_of_tensors},
+    {"abs", absolute_value},
+    {"enumerate", enumerate_dataset},
+    {"zip", zip_of_datasets},
+    {"iter next", of_dataset},
+    {"hasattr", has_no_numpy},
+};
+
+std::unordered_map<const Native*, Handler> find_handlers() {
+  std::unordered_map<const Native*, Handler> handlers;
+  for (const Exceptional& row : exceptional_natives) {
+    for (std::string_view rest = row.paths; !rest.empty();) {
+      std::string_view path = rest.substr(0, rest.find(' '));
+      rest.remove_prefix(std::min(path.size() + 1, rest.size()));
+      const bool is_module = path.ends_with(".*");
+      const Library::Entry* entry =
+          standard_library().find(is_module ? path.substr(0, path.size() - 2) : path);
+      if (entry == nullptr) continue;
+      if (!is_module) handlers[entry->native] = row.handler;
+      for (const auto& member : entry->members) {
+        if (is_module && !member.second->computed) handlers[member.second->native] = row.handler;
+      }
+    }
+  }
+  return handlers;
+}
+
+bool constructs_keras_object(std::string_view spelling) {
+  const Library::Entry* entry = spelling.starts_with("keras.") ? standard_library().find(spelling) : nullptr;
+  return spelling.ends_with(".__init__") || (entry != nullptr && !entry->class_name.empty());
+}
+
+// `apply_gradients(zip(gradients, weights))` can be gone through only once.
+Value materialized(const Value& argument) {
+  const bool is_lazy = argument.as<Iterator>() != nullptr && !is_instance(argument, "tf.data.Iterator");
+  return is_lazy ? Value(collect(argument)) : argument;
+}
+
+}  // namespace
+
+Value Tracer::call_native(const NativeCall& call, Values arguments) {
+  static const std::unordered_map<const Native*, Handler> handlers = find_handlers();
+  if (const auto found = handlers.find(&call.native); found != handlers.end()) {
+    const Args args(call.spelling, call.native.signature, call.convention, arguments);
+    if (Value result = found->second({*this, call, args}); result.is_set()) return result;
+  }
+  if (call.convention == Convention::numpy) {
+    for_each_leaf(Value(arguments), [](const Value& leaf) {
+      if (!is_graph_tensor(leaf)) return;
+      throw value_in_graph("NotImplementedError",
+                           fmt::format("Cannot convert a symbolic tf.Tensor ({}) to a numpy array.",
+                                       leaf.as<GraphTensor>()->name));
+    });
+  }
+  if (call.convention != Convention::tensorflow) return call.work(arguments);
+  if (constructs_keras_object(call.spelling) && !holds_symbol(Value(arguments))) {
+    Value made;
+    autodiff::lasting([&] { made = call.work(arguments); });
+    return made;
+  }
+  for (Value& argument : arguments) argument = materialized(argument);
+  return add_step(std::move(arguments), call.work, Nature::op);
+}
+
+}  // namespace whygrad::dsl

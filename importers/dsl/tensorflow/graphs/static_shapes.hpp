@@ -1,0 +1,52 @@
+#pragma once
+
+#include <deque>
+#include <unordered_map>
+
+#include "importers/dsl/tensorflow/graphs/graph.hpp"
+#include "importers/dsl/tensorflow/graphs/types.hpp"
+
+namespace whygrad::dsl {
+
+// Which dimensions of a dry run's tensors TensorFlow would not know, so that `x.shape[0]` can be None.
+//
+// Ops have no shape functions here. Instead each example may have a twin: what it would be in another call,
+// with larger unknown dimensions and other integers. A dimension is known if the two agree on it. Twins are
+// computed only when a shape is asked for.
+class StaticShapes {
+ public:
+  // For an argument, a loop variable, an element of a dataset. Its contents vary from call to call.
+  void declare(const Tensor& x, const StaticShape& shape);
+  // A step made `result`. Unless it is pure, unknown dimensions are taken to keep their axes.
+  void note(const Step& step, const Values& operands, const Value& result);
+
+  StaticShape of(const Tensor& x);
+  bool is_constant(const Tensor& x) const;
+  // Whether the shape of what is computed from it may vary.
+  bool affects_shapes(const Tensor& x) const;
+
+ private:
+  struct Sketch {
+    bool constant = false;
+    bool settled = true;
+    bool rank_known = true;
+    std::optional<Shape> twin_shape;  // if it differs
+    Array twin;                       // if its contents may matter
+  };
+
+  struct Pending {
+    GraphBuilder::Work work;  // empty unless it may be repeated
+    Values operands;
+    Value result;
+  };
+
+  Tensor twin_of(const Tensor& x) const;
+  void settle(const Pending& pending);
+  bool settle_by_twins(const Pending& pending);
+  void settle_by_axes(const Pending& pending, const Tensor& result, Sketch& sketch) const;
+
+  std::unordered_map<autodiff::Key, Sketch> sketches_;  // without one, a tensor is a constant
+  std::deque<Pending> pending_;
+};
+
+}  // namespace whygrad::dsl
