@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "engine/autodiff/backstage.hpp"
+#include "importers/dsl/keras/fitting/logs.hpp"
 #include "importers/dsl/runtime/classes.hpp"
 #include "importers/dsl/runtime/dict.hpp"
 #include "importers/dsl/runtime/errors.hpp"

@@ -2,15 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
-#include "engine/autodiff/boundary.hpp"
 #include "engine/ops/indexing.hpp"
 #include "engine/tensor/draws.hpp"
 #include "engine/tensor/sorting.hpp"
 #include "importers/dsl/functions/common.hpp"
 #include "importers/dsl/keras/core/backend.hpp"
-#include "importers/dsl/keras/training/objects.hpp"
+#include "importers/dsl/keras/fitting/python_data.hpp"
 #include "importers/dsl/runtime/classes.hpp"
 #include "importers/dsl/runtime/dict.hpp"
 #include "importers/dsl/runtime/errors.hpp"
@@ -20,9 +18,6 @@
 
 namespace whygrad::dsl::keras {
 namespace {
-
-// Keras reads this many batches of Python's data in advance, to learn their shapes.
-constexpr std::int64_t previewed_batches = 2;
 
 Value map_arrays(const Value& data, const std::function<Tensor(const Value&)>& change) {
   return nest::map(data, [&](const Value& leaf) { return leaf.is_none() ? leaf : Value(change(leaf)); });
@@ -136,128 +131,6 @@ class DatasetAdapter final : public DataAdapter {
   Value class_weight_;
 };
 
-// Python's batches become tensors of the dtypes that the first has.
-Value batch_tensors(const Value& batch, const Value& first) {
-  return nest::combine({batch, first}, [](const Values& pair) {
-    if (pair[0].is_none()) return pair[0];
-    if (!pair[1].is_tensor() || pair[1].tensor().rank() == 0) {
-      throw error(
-          "ValueError",
-          "When passing a dataset to a Keras model, the arrays must be at least rank 1, and one is {}",
-          describe_value(pair[1]));
-    }
-    return Value(autodiff::to_framework(as_tensor(pair[0], pair[1].tensor().dtype())));
-  });
-}
-
-class GeneratorAdapter final : public DataAdapter {
- public:
-  explicit GeneratorAdapter(const Value& generator) : next_(iterate(generator)) {
-    while (std::ssize(previewed_) < previewed_batches) {
-      const Value batch = next_();
-      if (!batch.is_set()) break;
-      previewed_.push_back(batch);
-    }
-    if (previewed_.empty() || !previewed_[0].is(Kind::tuple)) {
-      throw Error(
-          "ValueError",
-          "When passing a Python generator to a Keras model, the generator must return a tuple, either "
-          "(input,) or (inputs, targets) or (inputs, targets, sample_weights).");
-    }
-  }
-
-  std::optional<std::int64_t> batch_count() const override { return std::nullopt; }
-
-  // As in Keras, every pass starts with the batches that were read in advance.
-  BatchSource begin() override {
-    return {[this](std::int64_t position) {
-      const Value batch = position < std::ssize(previewed_) ? previewed_[position] : next_();
-      return batch.is_set() ? batch_tensors(batch, previewed_[0]) : batch;
-    }};
-  }
-
- private:
-  Stream next_;
-  Values previewed_;
-};
-
-class PyDatasetAdapter final : public DataAdapter {
- public:
-  PyDatasetAdapter(Value dataset, const BatchOptions& options)
-      : dataset_(std::move(dataset)), options_(options) {
-    const std::int64_t count = std::min(batch_count().value_or(previewed_batches), previewed_batches);
-    if (count < 1) throw Error("ValueError", "The PyDataset has length 0");
-    first_ = batch(0);
-    for (std::int64_t index = 1; index < count; ++index) batch(index);
-  }
-
-  std::optional<std::int64_t> batch_count() const override {
-    const Value count = attribute(dataset_, "num_batches");
-    return count.is_none() ? std::nullopt : std::optional(to_integer(count));
-  }
-
-  BatchSource begin() override {
-    // The order is drawn when the first batch is wanted.
-    return {[this, order = Value::unset()](std::int64_t position) mutable {
-              if (!order.is_set()) order = batch_order();
-              if (order.is_none()) return batch_tensors(batch(position), first_);
-              return position < length(order) ? batch_tensors(batch(item(order, position)), first_)
-                                              : Value::unset();
-            },
-            true};
-  }
-
-  void notify(const char* method) override { call_method(dataset_, method); }
-
- private:
-  // None if there is no end.
-  Value batch_order() const {
-    const std::optional<std::int64_t> count = batch_count();
-    if (!count) return {};
-    Value order = make<Range>(0, *count, 1);
-    if (!truth(options_.shuffle)) return order;
-    order = Value(collect(order));
-    call(library_value("modules.random.shuffle"), {order});
-    return order;
-  }
-
-  Value batch(const Value& index) const {
-    Value given = item(dataset_, index);
-    if (given.is(Kind::dict)) return given;
-    if (given.is(Kind::array)) return make_tuple({given});
-    if (!given.is_sequence() || given.items().empty() || given.items().size() > 3) {
-      throw error("ValueError",
-                  "PyDataset.__getitem__() must return a tuple of one to three, or a dict, not {}",
-                  describe_value(given));
-    }
-    if (options_.class_weight.is_none() || given.items().size() == 1) return make_tuple(given.items());
-    return weighed_by_class(Examples::unpack(given), options_.class_weight).pack();
-  }
-
-  Value dataset_;
-  BatchOptions options_;
-  Value first_;
-};
-
-Value py_dataset_batches(const Args& args) {
-  if (overrides(args.self<KerasObject>(), "__len__")) return length(args[0]);
-  throw Error("NotImplementedError", "You need to implement the `num_batches` property, or `__len__`.");
-}
-
-// `keras.utils.PyDataset`
-struct PyDataset final : KerasObject {
-  using KerasObject::KerasObject;
-
-  Stream iterate() override {
-    const Value self(this);
-    const bool counted = overrides(*this, "__len__") || overrides(*this, "num_batches");
-    return [this, count = counted ? dsl::attribute(self, "num_batches") : Value(),
-            index = std::int64_t{0}]() mutable {
-      return count.is_none() || index < to_integer(count) ? dsl::item(Value(this), index++) : Value::unset();
-    };
-  }
-};
-
 }  // namespace
 
 Examples Examples::unpack(const Value& data) {
@@ -289,7 +162,7 @@ std::unique_ptr<DataAdapter> adapt_data(const Examples& data, const BatchOptions
   for (const Value& leaf : nest::flatten(make_tuple({data.x, data.y, data.sample_weight})))
     require_known_type(leaf);
   const bool is_generator = class_path(data.x) == "types.generator";
-  if (!is_generator && data.x.as<Dataset>() == nullptr && data.x.as<PyDataset>() == nullptr) {
+  if (!is_generator && data.x.as<Dataset>() == nullptr && !is_instance(data.x, "keras.utils.PyDataset")) {
     throw Error("ValueError", "Unrecognized data type: x is " + describe_value(data.x),
                 "give arrays or tensors, a `tf.data.Dataset`, a `keras.utils.PyDataset` or a generator");
   }
@@ -298,10 +171,10 @@ std::unique_ptr<DataAdapter> adapt_data(const Examples& data, const BatchOptions
                 type_name(data.x));
   }
   if (data.x.as<Dataset>() != nullptr) return std::make_unique<DatasetAdapter>(data.x, options.class_weight);
-  if (!is_generator) return std::make_unique<PyDatasetAdapter>(data.x, options);
+  if (!is_generator) return adapt_py_dataset(data.x, options);
   if (!options.class_weight.is_none())
     throw Error("ValueError", "Argument `class_weight` is not supported for Python generator inputs.");
-  return std::make_unique<GeneratorAdapter>(data.x);
+  return adapt_generator(data.x);
 }
 
 Examples split_off(Examples& data, double share) {
@@ -356,14 +229,7 @@ void add_data_utilities(const Table& library) {
   utilities.add("pack_x_y_sample_weight", "x, y=None, sample_weight=None", [](const Args& args) {
     return Examples{args[0], args[1], args[2]}.pack();
   });
-
-  add_object_class<PyDataset>(library, "keras.utils.PyDataset");
-  library.alias("keras.utils.Sequence", "keras.utils.PyDataset");
-  add_initializer(library, "keras.utils.PyDataset", "workers=1, use_multiprocessing=False, max_queue_size=10",
-                  store_settings);
-  utilities.property("PyDataset.num_batches", py_dataset_batches);
-  utilities.add("PyDataset.on_epoch_begin PyDataset.on_epoch_end", "self",
-                [](const Args&) { return Value(); });
+  add_py_dataset(library);
 }
 
 }  // namespace whygrad::dsl::keras

@@ -57,7 +57,7 @@ Examples split_off(Examples& data, double share);
 // A class that `class_weight` does not list weighs 1.
 Examples weighed_by_class(Examples batch, const Value& class_weight);
 
-// `keras.utils.PyDataset`, and the packing of batches.
+// The packing of batches, and `keras.utils.PyDataset`.
 void add_data_utilities(const Table& library);
 
 }  // namespace whygrad::dsl::keras

@@ -3,13 +3,12 @@
 #include <algorithm>
 
 #include "engine/autodiff/backstage.hpp"
-#include "engine/autodiff/boundary.hpp"
-#include "engine/autodiff/printed.hpp"
 #include "engine/autodiff/tape.hpp"
 #include "engine/ops/core.hpp"
 #include "importers/dsl/keras/fitting/callbacks.hpp"
 #include "importers/dsl/keras/fitting/compiled_metrics.hpp"
 #include "importers/dsl/keras/fitting/data_adapters.hpp"
+#include "importers/dsl/keras/fitting/loops.hpp"
 #include "importers/dsl/keras/fitting/saving.hpp"
 #include "importers/dsl/keras/keras.hpp"
 #include "importers/dsl/keras/models/models.hpp"
@@ -229,15 +228,6 @@ void add_deprecated_methods(const Table& model) {
             update_deprecated_metrics);
 }
 
-Value plain_log(const Value& value) {
-  if (value.is_number()) return value.number();
-  if (!value.is_tensor()) return value;
-  const Tensor tensor = value.tensor();
-  autodiff::note_printed(tensor);
-  if (tensor.size() == 1 && tensor.dtype() != DType::string) return tensor.array().number();
-  return autodiff::to_host(tensor);
-}
-
 }  // namespace
 
 const char* name_of(Phase phase) {
@@ -268,42 +258,6 @@ Value Trainer::step_function(const Value& model, Phase phase, bool varying_batch
         function, {.autograph = false, .reduce_retracing = true, .varying_batch = varying_batch});
   kept = {function, varying_batch};
   return function;
-}
-
-Value plain_logs(const Value& logs) {
-  Value plain = make_dict();
-  if (logs.is_none()) return plain;
-  if (!logs.is(Kind::dict)) {
-    throw Error("AttributeError", fmt::format("'{}' object has no attribute 'items'", type_name(logs)),
-                "a step must return a dict of its metrics");
-  }
-  const DepthGuard depth;
-  for (const Value& key : nest::sorted_keys(logs)) {
-    const Value value = dict_of(logs).get(key);
-    if (value.is(Kind::dict)) {
-      dict_of(plain).update(plain_logs(value));
-    } else {
-      dict_of(plain).put(key, plain_log(value));
-    }
-  }
-  return plain;
-}
-
-Value ordered_results(const Value& model, const Value& logs) {
-  Value names{Values()};
-  for (const Value& metric : collect(attribute(model, "metrics"))) {
-    const auto* compiled = metric.as<CompiledMetrics>();
-    for (const Value& part : compiled != nullptr ? compiled->members() : Values{metric})
-      names.items().push_back(attribute(part, "name"));
-  }
-  Values results;
-  for (const Value& name : names.items()) {
-    if (contains(logs, name)) results.push_back(item(logs, name));
-  }
-  for (const Value& key : nest::sorted_keys(logs)) {
-    if (!contains(names, key)) results.push_back(item(logs, key));
-  }
-  return results.size() == 1 ? results[0] : Value(std::move(results));
 }
 
 void add_trainer(const Table& library) {
@@ -338,7 +292,7 @@ void add_trainer(const Table& library) {
 
 void add_keras_training(const Table& library) {
   for (const auto add : {add_losses, add_metrics, add_schedules, add_optimizers, add_compiled_metrics,
-                         add_trainer, add_loops, add_data_utilities, add_callbacks, add_saving})
+                         add_trainer, add_fit, add_loops, add_data_utilities, add_callbacks, add_saving})
     add(library);
 }
 

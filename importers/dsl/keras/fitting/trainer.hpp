@@ -42,14 +42,7 @@ class Trainer final : public Object {
   std::array<StepFunction, 3> functions_;
 };
 
-// `pythonify_logs`: a new dict with sorted keys, and Python floats for the tensors.
-Value plain_logs(const Value& logs);
-// What `evaluate` returns for these plain logs: one value, or a list in the order of the model's metrics.
-Value ordered_results(const Value& model, const Value& logs);
-
 // `compile`, the steps, and the model's losses and metrics.
 void add_trainer(const Table& library);
-// `fit`, `evaluate`, `predict` and their kin for one batch.
-void add_loops(const Table& library);
 
 }  // namespace whygrad::dsl::keras
