@@ -73,8 +73,12 @@ std::vector<std::string> library_functions() {
       std::string& first = first_paths.try_emplace(entry->native, entry->path).first->second;
       first = std::min(first, entry->path);
     }
+    // A class with no function of its own is called through its `__init__`.
+    const bool has_initializer =
+        entry->native == nullptr && entry->allocate && entry->members.contains("__init__");
+    if (has_initializer) first_paths.try_emplace(entry->members.at("__init__")->native, entry->path);
     for (const auto& [name, member] : entry->members) {
-      if (!name.starts_with('<')) waiting.push_back(member);
+      if (!name.starts_with('<') && !(has_initializer && name == "__init__")) waiting.push_back(member);
     }
   }
   std::vector<std::string> paths;

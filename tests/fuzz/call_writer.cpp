@@ -77,6 +77,9 @@ const std::vector<Choices> instances = {
                             "[q := tf.queue.FIFOQueue(9, tf.float32), q.enqueue_many(reals(3))][0]"}},
     {"tf.random.Generator", {"tf.random.Generator.from_seed(1)"}},
     {"keras.layers.Normalization", {"keras.layers.Normalization()"}},
+    {"keras.Variable", {"keras.Variable(reals(3))"}},
+    {"keras.layers.Conv2D", {"keras.layers.Conv2D(2, 1)"}},
+    {"keras.layers.Layer", {"keras.layers.Layer()"}},
     {"keras.layers.LSTM", {"keras.layers.LSTM(2)"}},
     {"keras.layers.Sequential", {"keras.Sequential([keras.layers.Dense(3)])",
         "[m := keras.Sequential([keras.Input([3]), keras.layers.Dense(3)]), m.compile('sgd', 'mse')][0]"}},
@@ -116,11 +119,16 @@ Words receivers_of(std::string_view path) {
   return receivers;
 }
 
+std::vector<dsl::Signature::Parameter> parameters_of(const dsl::Library::Entry& entry) {
+  if (entry.native != nullptr) return entry.native->signature.parameters;
+  return entry.members.at("__init__")->native->signature.bound().parameters;
+}
+
 }  // namespace
 
 CallWriter::CallWriter(const std::string& path, unsigned random_seed)
     : path_(path),
-      parameters_(dsl::standard_library().find(path)->native->signature.parameters),
+      parameters_(parameters_of(*dsl::standard_library().find(path))),
       receivers_(receivers_of(path)),
       random_(random_seed + std::hash<std::string>()(path)) {}
 

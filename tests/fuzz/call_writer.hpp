@@ -25,7 +25,7 @@ class CallWriter {
   std::string likely_argument(std::size_t position, std::string_view usual_tensor);
 
   std::string path_;
-  const std::vector<dsl::Signature::Parameter>& parameters_;
+  std::vector<dsl::Signature::Parameter> parameters_;
   Words receivers_;  // of a method
   std::mt19937 random_;
 };

@@ -148,8 +148,8 @@ class Outer(tf.Module):
     def __call__(self, x):
         return x * self.w * self.inner[0].k
     @tf.function
-    def leaky(self):
-        return self.w * outside
+    def leaky(self, x):
+        return x * outside
 model = Outer()
 tf.saved_model.save(model, "here")
 model.w.assign(5.0)
@@ -162,7 +162,7 @@ own, original = tape.gradient(y, [loaded.w, model.w])
 print(float(y), float(own), original, float(loaded.inner[0].k))
 )") == "12.0 6.0 None 3.0\n");
   check_limit(setup, "loaded.count", "`count` of a loaded SavedModel");
-  check_limit(setup, "loaded.leaky()", "from outside its module");
+  check_limit(setup, "loaded.leaky(1.0)", "from outside its module");
   check_limit(setup, "tf.saved_model.load('elsewhere')", "reads a file");
 }
 
