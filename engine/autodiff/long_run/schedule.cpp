@@ -36,7 +36,7 @@ void Schedule::begin_pass(LoopState& loop) {
   run_.allowance->begin_pass(loop);
   if (ends_step) return next_step();
   // A loop without gradients, such as one that evaluates the trained model, has no step to end its window.
-  if (is_long() && !run_.watching && bytes() - window_bytes_ > run_.limits.recorded_bytes &&
+  if (is_long() && !run_.watching && bytes() - std::max(window_bytes_, latest_query_bytes_) > room() &&
       !is_booked(step_) && !is_booked(step_ + 1) && may_end_step())
     watch();
 }
@@ -58,6 +58,7 @@ void Schedule::before_tape() {
 void Schedule::count_query(std::int64_t bytes_kept) {
   ++queries_;
   query_bytes_ += bytes_kept;
+  latest_query_bytes_ = bytes();
 }
 
 void Schedule::saw_traced_op(trace::FrameId frame) {
@@ -104,10 +105,12 @@ bool Schedule::is_booked(std::int64_t step) const {
   return std::find(booked_.begin(), booked_.end(), step) != booked_.end();
 }
 
-bool Schedule::has_room() const {
-  return (bytes() - first_bytes_) / 2 < std::max(run_.limits.recorded_bytes, first_bytes_) ||
-         bytes() - first_bytes_ < trace::Limits().recorded_bytes;
+// A small `recorded_bytes` starts the watching early, and leaves the windows as they are.
+std::int64_t Schedule::room() const {
+  return std::max(run_.limits.recorded_bytes, trace::Limits().recorded_bytes);
 }
+
+bool Schedule::has_room() const { return (bytes() - first_bytes_) / 2 < std::max(room(), first_bytes_); }
 
 bool Schedule::window_is_complete() const {
   const std::int64_t steps = step_ - window_step_;

@@ -50,6 +50,7 @@ class Schedule {
   bool is_at_rest() const;
   bool may_end_step() const;
   bool is_booked(std::int64_t step) const;
+  std::int64_t room() const;
   bool has_room() const;
   bool window_is_complete() const;
   std::int64_t bytes() const;
@@ -69,7 +70,8 @@ class Schedule {
   std::vector<bool> seen_frames_;
 
   std::int64_t query_bytes_ = 0;
-  std::int64_t first_bytes_ = 0;  // when the first step was watched
+  std::int64_t latest_query_bytes_ = 0;  // of the whole Trace, when that query ended
+  std::int64_t first_bytes_ = 0;         // when the first step was watched
   std::int64_t recording_since_ = 0;
   std::int64_t window_step_ = 0;  // when the latest window was opened, which may prolong another
   std::int64_t window_bytes_ = 0;

@@ -187,7 +187,7 @@ for epoch in range(5):
 
 TEST_CASE("optimizers, compiled steps and `fit` are watched alike") {
   const std::string network = R"(model = keras.Sequential([keras.Input((3,)), keras.layers.Dense(1)])
-x = np.linspace(0, 1, 54).reshape(18, 3).astype("float32")
+x = np.linspace(0, 1, 48).reshape(16, 3).astype("float32")
 )";
   const std::string fitted = network + R"(model.compile("sgd", "mse")
 print(model.fit(x, x[:, :1], batch_size=2, epochs=5, shuffle=False, verbose=0).history["loss"])
