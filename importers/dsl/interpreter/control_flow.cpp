@@ -1,5 +1,6 @@
 #include "importers/dsl/interpreter/counted_loops.hpp"
 #include "importers/dsl/interpreter/evaluator.hpp"
+#include "importers/dsl/interpreter/housekeeping.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
 #include "importers/dsl/runtime/provocation.hpp"
 
@@ -39,6 +40,8 @@ trace::Symbol Evaluator::loop_name(const Expr& target) {
 }
 
 Evaluator::Jump Evaluator::run(const syntax::If& statement, const Span&) {
+  if (is_housekeeping(statement, [this](const syntax::Expr& name) { return evaluate(name); }))
+    return Jump::none;
   if (!ends_in_raise(statement.body) && !ends_in_raise(statement.otherwise))
     return execute(holds(*statement.condition) ? statement.body : statement.otherwise);
   Provocation met = Provocation::other;
