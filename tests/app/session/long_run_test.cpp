@@ -182,7 +182,8 @@ for epoch in range(5):
     print(float(g), float(d))
 )";
   CHECK(verdict_on(model).empty());
-  CHECK(full_steps_of(watched_run(model)) == "0-2, 32-34");
+  // The `print` first runs after step 8, which opens a window.
+  CHECK(full_steps_of(watched_run(model)) == "0-2, 9-11, 32-34");
 }
 
 TEST_CASE("optimizers, compiled steps and `fit` are watched alike") {
@@ -270,6 +271,13 @@ TEST_CASE("an endless loop without gradients is given up on before the limits") 
   REQUIRE(run.trace->run.hit_a_limit());
   CHECK(run.trace->run.failure->message == testing::Containing{"this loop showed no sign of ending"});
   CHECK(run.trace->location(run.trace->run.failure->frame).span.line == 2);
+}
+
+TEST_CASE("a loop that fills or empties a list is not taken for endless") {
+  const analysis::Examination run =
+      watched_run("items = []\nwhile len(items) < 10100: items.append(0.5)\nwhile items: items.pop()\n",
+                  {.steps = 100'000});
+  CHECK_FALSE(run.trace->run.failure);
 }
 
 TEST_CASE("an endless generator does not make the loop that draws from it endless") {
