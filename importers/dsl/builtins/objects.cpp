@@ -1,3 +1,5 @@
+#include <bit>
+#include <cmath>
 #include <set>
 
 #include "importers/dsl/builtins/builtins.hpp"
@@ -114,17 +116,53 @@ Value directory_of(const Args& args) {
 
 // Addresses would differ from run to run, so objects are numbered as they are asked about. They are kept, so
 // that no number comes twice.
-Value identity_number(const Args& args) {
-  if (args[0].is_tensor()) return args[0].tensor().key();
-  if (args[0].object() == nullptr || args[0].is_text() || args[0].as<LibraryObject>() != nullptr)
-    throw unsupported(fmt::format("`id` of a '{}' object", type_name(args[0])));
+Value identity_number(const Value& value) {
+  if (value.is_tensor()) return value.tensor().key();
+  if (value.object() == nullptr || value.is_text() || value.as<LibraryObject>() != nullptr)
+    throw unsupported(fmt::format("`id` of a '{}' object", type_name(value)));
   Value& numbered = Execution::current().slots["id"];
   if (numbered.is_none()) numbered = make_dict();
-  const Value address = reinterpret_cast<std::intptr_t>(args[0].object());
+  const Value address = reinterpret_cast<std::intptr_t>(value.object());
   constexpr std::int64_t first_number = std::int64_t{1} << 46;  // above the keys of tensors
   if (!contains(numbered, address))
-    set_item(numbered, address, make_tuple({first_number + length(numbered), args[0]}));
+    set_item(numbered, address, make_tuple({first_number + length(numbered), value}));
   return item(numbered, address).items().front();
+}
+
+// CPython's, for numbers and tuples. Its hash of anything else changes from run to run, and this does not.
+std::int64_t python_hash(const Value& value) {
+  constexpr int modulus_bits = 61;
+  constexpr std::int64_t modulus = (std::int64_t{1} << modulus_bits) - 1;
+  std::int64_t result = 0;
+  if (value.is_integer()) {
+    result = value.integer() % modulus;
+  } else if (value.is(Kind::real) && std::isinf(value.number())) {
+    result = value.number() > 0 ? 314159 : -314159;
+  } else if (value.is(Kind::real) && !std::isnan(value.number())) {
+    // The mantissa times a power of two, which modulo 2^61 - 1 is a rotation.
+    int exponent = 0;
+    const auto mantissa =
+        static_cast<std::uint64_t>(std::ldexp(std::frexp(std::abs(value.number()), &exponent), 53));
+    const int shift = ((exponent - 53) % modulus_bits + modulus_bits) % modulus_bits;
+    result =
+        static_cast<std::int64_t>(((mantissa << shift) & modulus) | (mantissa >> (modulus_bits - shift)));
+    if (value.number() < 0) result = -result;
+  } else if (value.is(Kind::array) && value.tensor().rank() == 0) {
+    result = python_hash(call_method(value, "item"));
+  } else if (value.is(Kind::tuple) && !overrides(*value.object(), "__hash__")) {
+    const DepthGuard depth;
+    constexpr std::uint64_t seed = 2870177450012600261U;
+    std::uint64_t mixed = seed;
+    for (const Value& item : value.items())
+      mixed = std::rotl(mixed + static_cast<std::uint64_t>(python_hash(item)) * 14029467366897019727U, 31) *
+              11400714785074694791U;
+    result = static_cast<std::int64_t>(mixed + (value.items().size() ^ (seed ^ 3527539U)));
+  } else {
+    const std::size_t own = hash(value);
+    const bool is_address = value.object() != nullptr && own == std::hash<const Object*>()(value.object());
+    result = is_address ? identity_number(value).integer() : static_cast<std::int64_t>(own);
+  }
+  return result == -1 ? -2 : result;
 }
 
 }  // namespace
@@ -141,10 +179,7 @@ void add_objects(const Table& library) {
   library.add("issubclass", "derived, classes",
               [](const Args& args) { return is_subclass(args[0], args[1]); });
   library.add("callable", "value", [](const Args& args) { return is_callable(args[0]); });
-  library.add("hash", "value", [](const Args& args) {
-    // Python's own differ from run to run for most other things, so only their equality can be relied on.
-    return args[0].is_integer() && args[0].integer() == -1 ? Value(-2) : Value(hash(args[0]));
-  });
+  library.add("hash", "value", python_hash);
   library.add("id", "value", identity_number);
   library.add("vars", "object", variables_of);
   library.add("dir", "object", directory_of);

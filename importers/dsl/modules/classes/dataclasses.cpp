@@ -238,7 +238,7 @@ Value make_dataclass(const Value& decorated, DataclassOptions options) {
   }
   if (!own_hash && (options.eq || options.unsafe_hash)) {
     const auto of_fields = [specs](const Values& given) {
-      return hash(tuple_of_fields(given[0], specs, &FieldSpec::hashed));
+      return call(library_value("hash"), {tuple_of_fields(given[0], specs, &FieldSpec::hashed)});
     };
     body.put("__hash__",
              options.unsafe_hash || options.frozen ? generated_method("__hash__", "", of_fields) : Value());
