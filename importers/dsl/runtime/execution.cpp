@@ -112,7 +112,13 @@ LazyScope::LazyScope(Execution& execution, trace::Symbol function, const trace::
       activation_(execution.top_),
       site_(activation_->site),
       definition_(definition),
-      name_(function) {}
+      name_(function) {
+  // A layer's scope stands for its `call` too.
+  const trace::ScopeId around = execution.context.scope();
+  if (around != trace::ScopeId::none && execution.trace.scopes[around].kind == trace::ScopeKind::layer &&
+      execution.trace.text(function).ends_with(".call"))
+    name_ = trace::Symbol::empty;
+}
 
 LazyScope::LazyScope(Execution& execution, Loop& loop)
     : execution_(execution),
@@ -137,6 +143,7 @@ void LazyScope::open() {
 }
 
 void LazyScope::open_call() {
+  if (name_ == trace::Symbol::empty) return;
   guard_.emplace(trace::Scope{
       .kind = trace::ScopeKind::function,
       .name = name_,

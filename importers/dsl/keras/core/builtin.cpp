@@ -7,6 +7,7 @@
 #include "importers/dsl/runtime/classes.hpp"
 #include "importers/dsl/runtime/errors.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
+#include "importers/dsl/tensorflow/graphs/graphs.hpp"
 
 namespace whygrad::dsl::keras {
 
@@ -22,6 +23,14 @@ Value Builtin::run(Arguments arguments) {
   }
   const Config call(layer_.name(), call_signature(), std::move(arguments));
   const autodiff::Guard<bool> mode(training_, call.flag("training"));
+  if (!in_graph()) return compute(call);
+  // A graph keeps the settings that it was traced with.
+  Config traced = config_;
+  for (const Keyword& setting : config_.keywords()) {
+    if (follows(setting.name))
+      traced.set(setting.name, frozen_setting(Value(&layer_), setting.name, setting.value));
+  }
+  const autodiff::Guard<Config> frozen(config_, std::move(traced));
   return compute(call);
 }
 

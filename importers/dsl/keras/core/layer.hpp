@@ -114,6 +114,7 @@ class Layer : public Object {
   Arguments converted(const Arguments& arguments) const;
   void within_scope(const std::function<void()>& work);
   Value run_call(Arguments arguments);
+  void report_late_unfreezing();
   void add_activity_losses(const Value& outputs);
   void pass_mask_on(const Value& inputs, const Value& outputs, const Value& mask);
 

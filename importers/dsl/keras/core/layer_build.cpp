@@ -34,7 +34,9 @@ void Layer::run_build(const std::function<void()>& body) {
   {
     const autodiff::Guard<bool> building(building_, true);
     const autodiff::Guard<bool> in_call(Backend::current().in_call, false);
-    within_name([&] { autodiff::lasting(body); });
+    // In eager code a tape hears what `build` computes, so a weight that is used only there learns once.
+    const bool eager = !in_graph() && !Execution::current().context.rehearsing();
+    within_name([&] { eager ? body() : autodiff::lasting(body); });
   }
   built = true;
   tracker_->locked = !builtin_ || builtin_->locks();

@@ -171,6 +171,7 @@ Value Layer::run(const Arguments& arguments) {
     add_activity_losses(outputs);
   });
   if (supports_masking) pass_mask_on(spec.first(), outputs, mask);
+  if (in_graph()) report_late_unfreezing();
   if (!trainable_ && !rehearsing) backend.untracked_weights.frozen_layer_called(began);
   if (context.outermost && !rehearsing) backend.untracked_weights.model_called(*this, arguments, began);
   return outputs;
@@ -182,6 +183,13 @@ Value Layer::run_call(Arguments arguments) {
   if (call_method_.is_none() && builtin_) return builtin_->run(std::move(arguments));
   const ProgramLines lines;
   return call_method(Value(this), "call", std::move(arguments));
+}
+
+void Layer::report_late_unfreezing() {
+  for (const Ref<Weight>& weight : tracker_->trainable) {
+    const bool when_traced = truth(frozen_setting(weight, "trainable", weight->trainable));
+    if (weight->trainable && !when_traced) Backend::current().untracked_weights.unfrozen_late(*weight);
+  }
 }
 
 void Layer::add_activity_losses(const Value& outputs) {

@@ -46,6 +46,17 @@ void UntrackedWeights::trained_while_frozen(Layer& model) {
   }
 }
 
+void UntrackedWeights::unfrozen_late(const Weight& weight) {
+  const VariableId variable = weight.variable.id();
+  if (stated_.contains({variable, WhyUntracked::unfrozen_late})) return;
+  // That it is left out follows from this.
+  stated_.emplace(variable, WhyUntracked::left_out);
+  std::erase_if(current_trace().weights->untracked, [&](const trace::UntrackedWeight& stated) {
+    return stated.variable == variable && stated.reason == WhyUntracked::left_out;
+  });
+  state(variable, WhyUntracked::unfrozen_late);
+}
+
 void UntrackedWeights::frozen_layer_called(trace::Moment began) {
   while (!frozen_calls_.empty() && frozen_calls_.back().first >= began) frozen_calls_.pop_back();
   frozen_calls_.emplace_back(began, current_trace().now());

@@ -23,6 +23,9 @@ class UntrackedWeights {
   // After `fit` or `train_on_batch` of a model that has no trainable weight.
   void trained_while_frozen(Layer& model);
 
+  // A graph that was traced while the weight was frozen runs after it was unfrozen.
+  void unfrozen_late(const Weight& weight);
+
   // Each of these follows a call whose ops are those from `began` on.
   void frozen_layer_called(trace::Moment began);
   // Of an outermost layer.

@@ -48,10 +48,13 @@ Value assign_weight(const Args& args, void (autodiff::Variable::*write)(const Te
 
 }  // namespace
 
-Tensor Weight::current() const {
+DType Weight::read_as() const {
   const std::optional<DType> dtype = Backend::current().autocast;
-  return dtype && autocast && is_floating(variable.dtype()) ? ops::cast(variable.value(), *dtype)
-                                                            : variable.value();
+  return dtype && autocast && is_floating(variable.dtype()) ? *dtype : variable.dtype();
+}
+
+Tensor Weight::current() const {
+  return read_as() == variable.dtype() ? variable.value() : ops::cast(variable.value(), read_as());
 }
 
 void Weight::set_trainable(bool learns, trace::FrameId layer) {
@@ -69,11 +72,12 @@ Value Weight::attribute(const std::string& attribute_name) {
   if (attribute_name == "name") return name;
   if (attribute_name == "path") return variable.name();
   if (attribute_name == "trainable") return trainable;
-  if (attribute_name == "dtype") return dtype_text(current().dtype());
+  if (attribute_name == "dtype") return dtype_text(read_as());
   if (attribute_name == "regularizer") return regularizer;
   if (attribute_name == "constraint") return constraint;
   if (attribute_name != "value") return VariableObject::attribute(attribute_name);
-  return current().is_variable() ? make<VariableObject>(variable) : Value(current());
+  return read_as() == variable.dtype() ? make<VariableObject>(variable)
+                                       : dsl::call(library_value("tf.identity"), {Value(this)});
 }
 
 void Weight::set_attribute(const std::string& attribute_name, const Value& value) {

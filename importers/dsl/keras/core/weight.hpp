@@ -15,7 +15,7 @@ class Weight final : public VariableObject {
   Weight(autodiff::Variable variable, std::string name)
       : VariableObject(std::move(variable)), name(std::move(name)), trainable(this->variable.trainable()) {}
 
-  // In the dtype that the running layer computes in.
+  DType read_as() const;  // the dtype that the running layer computes in, or else its own
   Tensor current() const override;
   // `layer` is where the layer was constructed whose `trainable` was set.
   void set_trainable(bool learns, trace::FrameId layer = trace::FrameId::none);

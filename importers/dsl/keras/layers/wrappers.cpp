@@ -36,10 +36,6 @@ class Bidirectional final : public Builtin {
     add_direction("backward", backward, "", setting(backward, "go_backwards"));
   }
 
-  void reset_states() override {
-    for (const Ref<Layer>& part : parts_) call_method(part, "reset_state");
-  }
-
  private:
   enum class Merging : std::uint8_t { concatenated, summed, averaged, multiplied, apart };
 
@@ -89,6 +85,7 @@ class Bidirectional final : public Builtin {
     };
     const Tensors forward = run(*parts_[0], {states.begin(), middle});
     const Tensors backward = run(*parts_[1], {middle, states.end()});
+    if (forward.empty() || backward.empty()) throw error("the layers inside must give tensors");
     const bool sequences = setting(*parts_[0], "return_sequences");
     Tensors results = merged(forward[0], sequences ? ops::reverse(backward[0], {1}) : backward[0]);
     for (const Tensor& result : results) Backend::current().masks.attach(result, sequences ? mask : Tensor());

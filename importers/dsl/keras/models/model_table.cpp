@@ -56,8 +56,11 @@ Value get_layer(const Args& args) {
 
 Value print_summary(const Args& args) {
   const std::string text = args.self<Model>().summary();
-  if (args.has("print_fn")) return call(args["print_fn"], {text}), Value();
-  Execution::current().print(text);
+  if (args.has("print_fn")) {
+    call(args["print_fn"], {text});
+  } else {
+    Execution::current().print(text);
+  }
   return {};
 }
 

@@ -39,9 +39,6 @@ class Sequential final : public Network {
   Value input() const override { return has_graph() ? Value(inputs_[0]) : Value::unset(); }
   Value output() const override { return has_graph() ? nodes_.back()->result : Value::unset(); }
   DType input_dtype() const override { return inputs_.empty() ? policy_.compute : inputs_[0]->dtype; }
-  Value attribute(const std::string& name) override {
-    return name == "layers" ? Value::unset() : Network::attribute(name);
-  }
 
   void build_from(const Value& shapes) override {
     if (shapes.items().empty() || !is_shape(shapes.items()[0])) return;
