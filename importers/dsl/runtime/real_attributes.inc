@@ -92,6 +92,7 @@
  " _with_index_update backing_device consumers cpu device dtype eval experimental_ref get_shape gpu graph "
  " is_packed name ndim numpy op ref set_shape shape value_index "},
 {"types.SymbolicTensor", "types.EagerTensor", " __annotations__ _dtype _name _op _set_shape _shape "},
+{"types.SymbolicTensor", "types.EagerTensor", " __annotations__ _dtype _name _op _set_shape _shape "},
 {"types.ResourceVariable", "object",
  " SaveSliceInfo _OverloadAllOperators _OverloadOperator _TensorConversionFunction __abs__ "
  " __abstractmethods__ __add__ __and__ __array__ __array_priority__ __bool__ __complex__ "

@@ -88,7 +88,14 @@ def classes() -> Iterator[tuple[str, str, Any]]:
     for name in ("float32", "float64", "int32", "int64"):
         yield f"np.{name}", "np.ndarray", getattr(np, name)
     yield "types.EagerTensor", "object", tf.constant(1.0)
-    yield "types.SymbolicTensor", "types.EagerTensor", tf.function(lambda: 1.0).get_concrete_function().outputs[0]
+    yield (
+        "types.SymbolicTensor",
+        "types.EagerTensor",
+        tf.function(lambda: 1.0).get_concrete_function().outputs[0],
+    )
+    with tf.Graph().as_default():
+        symbolic = tf.constant(1.0)
+    yield "types.SymbolicTensor", "types.EagerTensor", symbolic
     yield "types.ResourceVariable", "object", tf.Variable(1.0)
     yield "tf.TensorShape", "object", tf.TensorShape
     yield "tf.IndexedSlices", "object", tf.IndexedSlices
