@@ -113,7 +113,7 @@ Value Tracker::track(const Value& value) {
       add_once(non_trainable, weight);
     }
   } else if (const Ref<Layer> layer{value}) {
-    add_once(layers, layer);
+    if (tracks_layers) add_once(layers, layer);
   } else if (const Ref<SeedGenerator> generator{value}) {
     add_once(seed_generators, generator);
   } else if (value.is(Kind::other) && is_instance(value, "keras.metrics.Metric")) {
@@ -152,7 +152,7 @@ void Tracker::untrack(const Value& value) {
   std::erase_if(trainable, same);
   std::erase_if(non_trainable, same);
   std::erase_if(metrics, same);
-  std::erase_if(layers, same);
+  if (tracks_layers) std::erase_if(layers, same);
   std::erase_if(seed_generators, same);
 }
 

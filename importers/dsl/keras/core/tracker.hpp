@@ -29,6 +29,7 @@ class Tracker final : public Object {
   Layers layers;
   std::vector<Ref<SeedGenerator>> seed_generators;
   bool locked = false;
+  bool tracks_layers = true;  // a Sequential model has only the layers that are added to it
 
  private:
   template <typename List, typename Member>

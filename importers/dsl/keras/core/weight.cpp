@@ -73,6 +73,7 @@ Value Weight::attribute(const std::string& attribute_name) {
   if (attribute_name == "path") return variable.name();
   if (attribute_name == "trainable") return trainable;
   if (attribute_name == "dtype") return dtype_text(read_as());
+  if (attribute_name == "ndim") return variable.shape().size();
   if (attribute_name == "regularizer") return regularizer;
   if (attribute_name == "constraint") return constraint;
   if (attribute_name != "value") return VariableObject::attribute(attribute_name);

@@ -51,6 +51,14 @@ class Functional final : public Network {
     std::erase_if(parts_, [](const Ref<Layer>& part) {
       return part->builtin() != nullptr && part->builtin()->is_operation();
     });
+    // Keras gives a model that starts in the middle of another graph input layers of its own.
+    for (auto input = inputs_.rbegin(); input != inputs_.rend(); ++input) {
+      if ((*input)->node->inputs.empty()) continue;
+      const std::vector<Keyword> settings{{"batch_shape", shape_tuple((*input)->shape)},
+                                          {"dtype", dtype_text((*input)->dtype)},
+                                          {"name", (*input)->node->layer->name() + "CLONE"}};
+      parts_.insert(parts_.begin(), make_layer("InputLayer", {{}, settings}));
+    }
     for (const Ref<Layer>& part : parts_) layer_.own().track(part);
     building_ = Building::at_init;
     takes_any_input_ = true;

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include "importers/dsl/keras/core/catalog.hpp"
 #include "importers/dsl/keras/models/models.hpp"
@@ -13,6 +14,8 @@ namespace {
 class Sequential final : public Network {
  public:
   explicit Sequential(const Setup& setup) : Network(setup) {
+    layer_.own().layers.clear();
+    layer_.own().tracks_layers = false;
     if (config_.has("layers")) {
       for (const Value& next : collect(config_["layers"])) append(next);
     }
@@ -29,15 +32,18 @@ class Sequential final : public Network {
     if (parts_.empty()) throw error("it has no layer to remove");
     const Ref<Layer> last = parts_.back();
     parts_.pop_back();
-    if (std::find(parts_.begin(), parts_.end(), last) == parts_.end()) layer_.own().untrack(last);
-    nodes_.resize(std::min(nodes_.size(), parts_.size()));
+    layer_.own().layers = parts_;
+    if (stages_.size() > parts_.size()) {
+      nodes_.resize(stages_.back().first_node);
+      stages_.pop_back();
+    }
     extend_graph();
     return last;
   }
 
   Layers layers() const override { return parts_; }
   Value input() const override { return has_graph() ? Value(inputs_[0]) : Value::unset(); }
-  Value output() const override { return has_graph() ? nodes_.back()->result : Value::unset(); }
+  Value output() const override { return has_graph() ? stages_.back().result : Value::unset(); }
   DType input_dtype() const override { return inputs_.empty() ? policy_.compute : inputs_[0]->dtype; }
 
   void build_from(const Value& shapes) override {
@@ -63,7 +69,7 @@ class Sequential final : public Network {
   }
 
  private:
-  bool has_graph() const { return !nodes_.empty() && nodes_.size() == parts_.size(); }
+  bool has_graph() const { return !stages_.empty() && stages_.size() == parts_.size(); }
   void start_at(Layer& input_layer) { inputs_ = placeholders_in(input_layer.output()); }
 
   void append(const Value& next) {
@@ -88,7 +94,28 @@ class Sequential final : public Network {
                       layer->name()));
     if (parts_.empty() && inputs_.empty() && !layer->declared_shape.is_none())
       start_at(*make_layer("InputLayer", {{layer->declared_shape}}));
-    add_part(*layer);
+    parts_.push_back(layer);
+    layer_.own().layers.push_back(layer);
+  }
+
+  // A layer's own `__call__` may put more than one node between its input and its result.
+  void connect(const Ref<Layer>& layer) {
+    const Value input = stages_.empty() ? Value(inputs_[0]) : stages_.back().result;
+    const Value result = call(layer, {nest::map(input, [](const Value& leaf) { return leaf; })});
+    Placeholders pending = placeholders_in(result);
+    if (pending.empty()) throw error(fmt::format("`{}` gives no tensor", layer->name()));
+    std::set<const Node*> seen;
+    for (const Ref<KerasTensor>& given : placeholders_in(input)) seen.insert(given->node);
+    stages_.push_back({nodes_.size(), result});
+    while (!pending.empty()) {
+      const Node* node = pending.back()->node;
+      pending.pop_back();
+      if (node->inputs.empty() || !seen.insert(node).second) continue;
+      nodes_.push_back(node);
+      pending.insert(pending.end(), node->inputs.begin(), node->inputs.end());
+    }
+    std::sort(nodes_.begin() + static_cast<std::ptrdiff_t>(stages_.back().first_node), nodes_.end(),
+              [](const Node* a, const Node* b) { return a->number < b->number; });
   }
 
   // Connects the layers that are not in the graph yet.
@@ -96,14 +123,7 @@ class Sequential final : public Network {
     layer_.built = false;
     if (inputs_.empty() || parts_.empty()) return;
     layer_.within_name([&] {
-      while (nodes_.size() < parts_.size()) {
-        const Ref<Layer> next = parts_[nodes_.size()];
-        const Placeholders results =
-            placeholders_in(call(next, {nodes_.empty() ? Value(inputs_[0]) : nodes_.back()->result}));
-        if (results.empty() || results[0]->node == nullptr)
-          throw error(fmt::format("`{}` gives no tensor", next->name()));
-        nodes_.push_back(results[0]->node);
-      }
+      while (stages_.size() < parts_.size()) connect(Ref<Layer>(parts_[stages_.size()]));
     });
     Backend::current().unique_name("functional");  // Keras makes a functional model here, which takes a name
     layer_.built = true;
@@ -121,6 +141,13 @@ class Sequential final : public Network {
     }
     return flow;
   }
+
+  // What each connected layer adds to the graph.
+  struct Stage {
+    std::size_t first_node = 0;
+    Value result;
+  };
+  std::vector<Stage> stages_;
 };
 
 Sequential& sequential_to_change(const Args& args) {
