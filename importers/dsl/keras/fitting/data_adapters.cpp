@@ -117,6 +117,7 @@ class DatasetAdapter final : public DataAdapter {
       : dataset_(dataset), class_weight_(std::move(class_weight)) {}
 
   std::optional<std::int64_t> batch_count() const override { return dataset_->length(); }
+  bool varying_batch() const override { return dataset_->varying_batch(); }
 
   BatchSource begin() override {
     return {[this, next = iterate(dataset_)](std::int64_t) {
