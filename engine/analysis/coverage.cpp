@@ -10,6 +10,7 @@
 #include "engine/analysis/names.hpp"
 #include "engine/analysis/unknown_origin.hpp"
 #include "engine/analysis/wording.hpp"
+#include "engine/trace/notebook_cell.hpp"
 
 namespace whygrad::analysis {
 namespace {
@@ -163,11 +164,10 @@ std::string shell_word(const std::string& path) {
 
 std::string advice_to_use_the_framework(const Trace& trace) {
   const std::string path = trace.files.empty() ? "" : trace.text(trace.files.front().path);
-  const std::size_t notebook = path.rfind(".ipynb");
   const char* advice = "to check it in the real framework";
-  if (notebook != std::string::npos)
+  if (!trace.files.empty() && trace.files.front().cell)
     return fmt::format("{}, use `whygrad run -- ipython {}`", advice,
-                       shell_word(path.substr(0, notebook) + ".ipynb"));
+                       shell_word(trace.files.front().cell->notebook));
   if (path.ends_with(".py") || path.ends_with(".wg"))
     return fmt::format("{}, use `whygrad run -- python {}`", advice, shell_word(path));
   return fmt::format("{}, use `whygrad run -- python FILE` on a program that trains it", advice);

@@ -40,7 +40,7 @@ std::string with_sources_and_ranks(const std::string& steps, const analysis::Exa
   std::string text = steps + "; " + sources_text(coverage);
   if (!coverage.made_up_datasets.empty())
     text += "; made-up data in place of " + names_text(coverage.made_up_datasets);
-  for (const std::string& part : coverage.left_out) text += "; " + part;
+  if (!coverage.left_out.empty()) text += "; " + count_text(coverage.left_out.size(), "loop") + " cut short";
   if (examination.trace->run.hit_a_limit()) text += "; the rest of the program not checked";
   if (coverage.ranks.empty()) return text;
   const std::optional<int>& world_size = examination.trace->run.world_size;

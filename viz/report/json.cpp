@@ -199,12 +199,13 @@ class InputWriter {
   Json failure() const {
     if (!trace_.run.failure) return nullptr;
     const trace::Failure& failure = *trace_.run.failure;
+    const analysis::CoverageGap* limit = limit_gap(examination_);
     return {{"type", failure.type},
             {"message", failure.message},
-            {"help", failure.help},
+            {"help", limit != nullptr ? limit->help : failure.help},
             {"location", location(trace_.location(failure.frame))},
             {"explained", examination_.diagnosis.failure_explained},
-            {"limit", trace_.run.hit_a_limit()}};
+            {"limit", limit != nullptr}};
   }
 
   Json coverage() const {

@@ -41,6 +41,9 @@ std::string output_section(const std::string& output) {
 std::string input_section(const analysis::Examination& examination, const Options& options) {
   const trace::Trace& trace = *examination.trace;
   std::string text = fmt::format("**Coverage:** {}\n\n", markdown_prose(coverage_text(examination)));
+  const std::vector<std::string>& left_out = examination.diagnosis.coverage.left_out;
+  for (const std::string& part : left_out) text += fmt::format("- {}\n", markdown_prose(part));
+  if (!left_out.empty()) text += "\n";
   for (const analysis::CoverageGap& gap : examination.diagnosis.coverage.gaps) {
     if (&gap == limit_gap(examination)) continue;  // it follows the findings, with its line
     const trace::Location place = trace.location(gap.frame);

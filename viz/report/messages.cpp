@@ -142,6 +142,7 @@ void write_coverage(Terminal& out, const analysis::Examination& examination) {
   }
   out.paragraph();
   out.write("coverage", Style::strong).write(": ").prose(coverage_text(examination));
+  for (const std::string& part : examination.diagnosis.coverage.left_out) out.pad_to(2).prose(part);
 }
 
 void write_input_error(Terminal& out, const trace::InputError& error) {

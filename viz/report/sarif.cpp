@@ -136,6 +136,7 @@ void add_notifications(Json& notifications, const analysis::Examination& examina
          {"locations", Json::array({sarif_location(examination, trace.location(frame))})}});
   };
   add("note", "coverage: " + coverage_text(examination), trace::FrameId::none);
+  for (const trace::Notice& part : trace.run.left_out) add("note", part.message, part.frame);
   for (const trace::Notice& notice : trace.run.notices) add("note", notice.message, notice.frame);
   const bool unchecked = analysis::outcome(examination, options.fail_on) == analysis::Outcome::unchecked;
   for (const analysis::CoverageGap& gap : examination.diagnosis.coverage.gaps)

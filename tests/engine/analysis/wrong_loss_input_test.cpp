@@ -65,6 +65,16 @@ TEST_CASE("a softmax over the batch or over one class is found") {
                     {"tf.nn.softmax_cross_entropy_with_logits(bits[:, 0], s[:, 0])"});
 }
 
+TEST_CASE("a softmax that is taken only after the loss is no input of it") {
+  check_labels(R"(w = tf.Variable([[0.5], [-0.3]])
+with tf.GradientTape() as tape:
+    logits = tf.constant([[0.2, 1.1], [-0.4, 0.3], [0.9, -0.8]]) @ w
+    loss = keras.losses.BinaryCrossentropy(from_logits=True)(tf.constant([[1.0], [0.0], [1.0]]), logits)
+    shown = tf.nn.softmax(logits)
+tape.gradient(loss, w)
+)");
+}
+
 TEST_CASE("swapped arguments and labels that are no probabilities are found") {
   check_wrong_input("swapped", {"tf.nn.softmax_cross_entropy_with_logits(z, hot)",
                                 "tf.nn.sigmoid_cross_entropy_with_logits(s, tf.ones_like(s))",

@@ -68,7 +68,9 @@ TEST_CASE("every format says that the data is made up") {
     CHECK(render(made_up, {}) == testing::Containing("made-up"));
   const nlohmann::json coverage = nlohmann::json::parse(render_json(made_up, {}))["inputs"][0]["coverage"];
   CHECK(coverage["made_up_datasets"] == nlohmann::json::array({"mnist"}));
-  CHECK(coverage["text"].get<std::string>().ends_with("`fit` ran 2 of 30 epochs"));
+  CHECK(coverage["text"].get<std::string>().ends_with("1 loop cut short"));
+  for (const auto render : {render_text, render_markdown, render_sarif, render_html, render_json})
+    CHECK(render(made_up, {}) == testing::Containing("ran 2 of 30 epochs"));
 }
 
 TEST_CASE("on made-up data, only a finding that depends on values becomes a note") {

@@ -50,8 +50,9 @@ std::string coverage_html(const analysis::Examination& examination) {
   std::string steps;
   for (const trace::Range& range : full) steps += (steps.empty() ? "" : ", ") + trace::ranges_text({range});
   const bool names_them_all = full.empty() || steps == trace::ranges_text(full);
-  return fmt::format(R"(<div class="notice coverage"><b>Coverage:</b> {}{}</div>)",
-                     html_prose(coverage_text(examination)),
+  std::string text = html_prose(coverage_text(examination));
+  for (const std::string& part : examination.diagnosis.coverage.left_out) text += "<br>" + html_prose(part);
+  return fmt::format(R"(<div class="notice coverage"><b>Coverage:</b> {}{}</div>)", text,
                      names_them_all ? "" : html_disclosure("All steps recorded op by op", steps));
 }
 

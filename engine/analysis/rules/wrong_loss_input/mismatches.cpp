@@ -97,7 +97,7 @@ class SiteJudge {
       const bool over_one = graph_.index.op(user).is(Operation::softmax) && !user.outputs.empty() &&
                             graph_.size(user.outputs[0]) > 1 &&
                             lies_within(graph_.stats(user.outputs[0]), 0.99, 1);
-      if (over_one) softmax = user.outputs[0];
+      if (over_one && use.node < site.taker) softmax = user.outputs[0];
     }
     // `zero-gradient` has then told the same story.
     const std::vector<Source>& sources = trace_.queries[site.query].sources;
