@@ -15,6 +15,8 @@ namespace {
 constexpr const char* why_values_freeze =
     "a compiled function runs its Python code only while it is traced, and keeps the values that it saw then";
 
+constexpr int longest_branch = 1000;  // in lines
+
 using Tokens = std::vector<std::string>;
 
 // Python's and TensorFlow's ways to show a value.
@@ -23,6 +25,27 @@ bool only_shows(const Tokens& line) {
   const auto call = std::ranges::find(line, "(");
   return std::find(line.begin(), call, "=") == call &&
          std::any_of(line.begin(), call, [&](const std::string& word) { return contains(printers, word); });
+}
+
+// `if epoch % 10 == 0: tf.print(loss)`. A recorder keeps too few lines to tell, and states no such read.
+bool guards_only_printing(const Trace& trace, const Location& head) {
+  const auto tokens = [&](int line) { return code_tokens(trace, {head.file, {.line = line}}); };
+  const auto depth = [&](int line) { return trace.source_line(head.file, line).find_first_not_of(" \t"); };
+  const Tokens first = tokens(head.span.line);
+  const auto colon = std::find(first.rbegin(), first.rend(), ":").base();
+  if (trace.run.recorded || colon == first.begin() || first.front() != "if") return false;
+  if (colon != first.end()) return only_shows({colon, first.end()});
+  std::ptrdiff_t open_brackets = 0;
+  for (int line = head.span.line + 1; line - head.span.line < longest_branch; ++line) {
+    const Tokens code = tokens(line);
+    if (code.empty()) continue;
+    if (open_brackets == 0 && code.front() != "else") {
+      if (depth(line) <= depth(head.span.line) && code.front() != "elif") break;
+      if (!only_shows(code)) return false;
+    }
+    open_brackets += std::ranges::count(code, "(") - std::ranges::count(code, ")");
+  }
+  return true;
 }
 
 // The name stands in the head of an `if` or a loop, or between the `if` and the `else` of an expression.
@@ -72,7 +95,6 @@ std::vector<Frame> stack_of(const Trace& trace, FrameId frame) {
 
 // A line that a recorder did not keep is blank, and ends no block.
 bool lies_in_a_branch(const Trace& trace, const Location& head, const Location& place) {
-  constexpr int longest_branch = 1000;
   if (place.span.line < head.span.line || place.span.line - head.span.line > longest_branch) return false;
   const auto text = [&](int line) { return trace.source_line(head.file, line); };
   const std::size_t depth = text(head.span.line).find_first_not_of(" \t");
@@ -106,7 +128,7 @@ FrozenValues::FrozenValues(const TraceIndex& index) : index_(index), trace_(inde
     if (value.frame == FrameId::none) continue;
     const Frame& frame = trace_.frames()[value.frame];
     const Tokens line = code_tokens(trace_, {frame.location.file, {.line = frame.location.span.line}});
-    if (only_shows(line)) continue;
+    if (only_shows(line) || guards_only_printing(trace_, frame.location)) continue;
     const std::string name = last_identifier(value.name);
     Read read{&value, frame, stands_in_a_condition(line, name),
               names_handed_to(line, trace_.text(frame.function))};
@@ -242,8 +264,8 @@ std::vector<const FrozenValue*> FrozenValues::in_use() const {
 }
 
 std::string describe_change(const FrozenValue& value) {
-  const std::string function =
-      value.function.empty() || value.function == "<lambda>" ? "the step" : "`" + value.function + "`";
+  const std::string name = last_identifier(value.function);
+  const std::string function = name.empty() || name == "<lambda>" ? "the step" : "`" + name + "`";
   // A recorder rounds numbers and blanks strings.
   if (value.traced == value.current)
     return fmt::format("`{}` has changed since {} was traced", value.name, function);

@@ -23,7 +23,9 @@ model.fit(x, x, epochs=2, verbose=0)
 TEST_CASE("a variable that a model uses and does not list is never updated") {
   check_lambda("scale = tf.Variable(2.0)  # expect: never-updated", "h / scale))");
   check_lambda("inner = keras.layers.Dense(2)  # expect: never-updated", "inner(h)))");
-  const auto anew = check_lambda("", "keras.layers.Dense(2)(h)))  # expect: never-updated");
+  check_lambda("", "keras.layers.Dense(2)(h)))  # expect: not-traceable");
+  const auto anew = check_lambda("tf.config.run_functions_eagerly(True)",
+                                 "keras.layers.Dense(2)(h)))  # expect: never-updated");
   CHECK(mentions(anew.diagnosis.findings.at(0).message, "inside a call"));
 }
 

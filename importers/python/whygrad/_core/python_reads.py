@@ -15,11 +15,12 @@ from typing import Any, NamedTuple
 
 from .frames import Frames, Site
 from .inspection import attributes_of, subscript
-from .syntax import Function, Source, last_name, position_of
+from .syntax import Function, Source, dotted_name, position_of
 
 MISSING = object()
 
 _MOST_CALLS = 8  # in a row, from a function that was seen to run
+_PRINTERS = frozenset({"print", "logging", "logger", "summary"})
 
 
 class Path(NamedTuple):
@@ -161,7 +162,7 @@ def _paths_read_by(source: Source, function: Function) -> list[tuple[ast.expr, P
         user = source.parents[node]
         if isinstance(user, ast.Assign) and isinstance(user.targets[0], ast.Name):
             aliases[user.targets[0].id] = path
-        if not _is_printed(source, node):
+        if not _only_prints(source.statement_of(node)):
             paths.append((node, path))
     return paths
 
@@ -182,9 +183,11 @@ def _is_called(source: Source, node: ast.AST) -> bool:
     return getattr(source.parents[node], "func", None) is node
 
 
-def _is_printed(source: Source, node: ast.AST) -> bool:
-    call = getattr(source.statement_of(node), "value", None)
-    return isinstance(call, ast.Call) and last_name(call.func) == "print"
+def _only_prints(statement: ast.stmt | None) -> bool:
+    if isinstance(statement, ast.If):
+        return all(map(_only_prints, statement.body + statement.orelse))
+    call = statement.value if isinstance(statement, ast.Expr) else None
+    return isinstance(call, ast.Call) and not _PRINTERS.isdisjoint((dotted_name(call.func) or "").split("."))
 
 
 def _root_of(

@@ -19,6 +19,23 @@ def test_a_recording_has_the_finding_of_the_engine(path, tmp_path):
     assert case.source.partition("\n")[0].removeprefix("# Says: ") in finding["message"]
 
 
+def test_a_refusal_that_a_query_raises_is_no_fault_of_the_query(tmp_path):
+    source = """
+    w = tf.Variable(2.0)
+
+    @tf.function
+    def step():
+        with tf.GradientTape() as tape:
+            terms = []
+            for i in tf.range(3.0):
+                terms.append(w * i)
+        return tape.gradient(terms[0], w)
+
+    step()
+    """
+    assert forks.run(labelled(source).program(), tmp_path).check().alarms() == {("not-traceable", 10)}
+
+
 def test_a_misspelt_attribute_in_a_graph_is_no_refusal(tmp_path):
     outcome = forks.run(
         labelled("\ntf.function(lambda x: x.nunpy())(tf.Variable(1.0) * 2.0)").program(), tmp_path
