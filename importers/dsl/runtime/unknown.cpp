@@ -8,12 +8,24 @@
 #include "importers/dsl/runtime/execution.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
 #include "importers/dsl/runtime/sequences.hpp"
+#include "importers/dsl/runtime/stage.hpp"
 
 namespace whygrad::dsl {
 namespace {
 
+// A tensor of a graph has a value only when the graph runs.
+void log_tensor(const Value& value) {
+  const auto log = [](const Values& operands) {
+    autodiff::note_printed(operands[0].tensor());
+    return Value();
+  };
+  if (value.is(Kind::variable)) return;
+  GraphBuilder* graph = graph_builder();
+  graph != nullptr ? graph->add_effect({value}, log) : log({value});
+}
+
 void absorb_value(std::string_view function, const Value& value) {
-  if (value.is_framework_tensor()) return autodiff::note_printed(value.tensor());
+  if (value.is_framework_tensor()) return log_tensor(value);
   const std::string_view path = class_path(value);
   if (path == "types.function" || path == "types.method")
     throw unsupported(fmt::format("`{}` with a function of the program, which it might call", function));

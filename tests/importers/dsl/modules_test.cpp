@@ -97,6 +97,22 @@ TEST_CASE("a tensor that is plotted counts as logged") {
   CHECK(trace.objective->printed.size() == 1);
 }
 
+TEST_CASE("a compiled function logs its tensors on each call") {
+  const trace::Trace trace = trace_of(R"(
+import logging
+w, writer = tf.Variable(2.0), tf.summary.create_file_writer("logs")
+@tf.function
+def step(i):
+    with writer.as_default(), tf.summary.record_if(True):
+        tf.summary.scalar("penalty", tf.abs(w), step=0)
+    logging.info("%s", w * i)
+for i in range(3):
+    step(tf.constant(float(i)))
+)");
+  CHECK(!trace.run.failure);
+  CHECK(trace.objective->printed.size() == 6);
+}
+
 TEST_CASE("a progress bar passes its items through") {
   CHECK(output_of(R"(
 from tqdm.auto import tqdm, trange
