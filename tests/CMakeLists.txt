@@ -63,6 +63,7 @@ whygrad_pytest(pytorch_newest newest ${pytorch_tests}/test_cases.py ${pytorch_te
 whygrad_pytest(python_newest newest_python ${pytorch_tests}/test_cases.py ${pytorch_tests}/test_processes.py
   ${pytorch_tests}/test_unchanged.py)
 whygrad_pytest(tensorflow tensorflow importers/python/tensorflow_recorder)
+whygrad_pytest(random_programs tensorflow importers/referee)
 
 # The longest suites start first, so that two cores finish together.
 set_tests_properties(pytorch tensorflow jobs pytorch_newest PROPERTIES COST 100)

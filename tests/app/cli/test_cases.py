@@ -4,10 +4,10 @@ import pytest
 
 from harness import cases
 
+CASES = [case for folder in ("dsl", "classes", "functions", "forms") for case in cases.load(folder)]
 
-@pytest.mark.parametrize(
-    "case", cases.load("dsl") + cases.load("functions") + cases.load("forms"), ids=lambda case: case.name
-)
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 def test_case(case, tmp_path):
     result = cases.diagnose(case, tmp_path)
     if case.queries is not None:
