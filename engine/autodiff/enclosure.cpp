@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/autodiff/junction.hpp"
 #include "engine/autodiff/recording.hpp"
 #include "engine/autodiff/run_state.hpp"
 
@@ -43,6 +44,29 @@ Tensor captured(RunState& run, const Enclosure& enclosure, const Tensor& x) {
   return captured;
 }
 
+// TensorFlow gives an input that is cut off inside a scalar 0, whatever its shape. Here it gets zeros of its
+// own shape, so the ops before it cannot fail on that scalar as some of TensorFlow's do.
+void note_cut_inputs(RunState& run, const Tensors& arguments, const Tensors& results, trace::FrameId frame) {
+  if (std::all_of(arguments.begin(), arguments.end(), [](const Tensor& x) { return x.rank() == 0; })) return;
+  const Rule state_gap = [frame](const Backward&) {
+    RunState& asking = RunState::current();
+    std::vector<trace::Gap>& gaps = asking.trace.run.gaps;
+    const auto is_here = [frame](const trace::Gap& gap) { return gap.frame == frame; };
+    if (frame != trace::FrameId::none && asking.tracing != Tracing::rehearsal &&
+        std::none_of(gaps.begin(), gaps.end(), is_here)) {
+      gaps.push_back(
+          {"no gradient passes through this `tf.py_function`, and TensorFlow sends back a scalar 0, "
+           "on which the gradients of earlier ops may fail",
+           "if the cut is meant, pass `tf.stop_gradient` of its inputs", frame});
+    }
+    return Tensors();
+  };
+  for (Recording* tape : run.listeners) {
+    if (tape->cares_about(arguments) && !tape->cares_about(results))
+      tape->add({.inputs = arguments, .results = results, .reads = Reads::nothing, .rule = state_gap});
+  }
+}
+
 }  // namespace
 
 Tensors call_enclosed(const Tensors& inputs, const std::function<Tensors(const Tensors&)>& body) {
@@ -54,7 +78,10 @@ Tensors call_enclosed(const Tensors& inputs, const std::function<Tensors(const T
   const Tensors arguments = fresh_copies(inputs);
   const Guard<const Enclosure*> inside(run.enclosure, &enclosure);
   // A result may be something captured, as it is.
-  return fresh_copies(body(arguments));
+  Tensors results = fresh_copies(body(arguments));
+  note_cut_inputs(run, arguments, results, enclosure.frame);
+  join(results, arguments, Junction::graph);
+  return results;
 }
 
 void emit_enclosed(Event event, std::span<const Tensor> inputs, std::span<Array> arrays,

@@ -1,8 +1,8 @@
 // The methods that derive one dataset from another.
 
 #include <algorithm>
+#include <deque>
 #include <memory>
-#include <random>
 
 #include "engine/autodiff/backstage.hpp"
 #include "engine/ops/shapes.hpp"
@@ -146,26 +146,32 @@ Value cache_elements(const Args& args) {
                        });
 }
 
-Stream shuffled(const Stream& next, std::int64_t capacity, std::minstd_rand random) {
-  return [=, buffer = Values()]() mutable {
-    fill_up_to(capacity, buffer, next);
+Stream shuffled(const Stream& next, std::int64_t capacity, tensor::Philox random) {
+  return [=, buffer = std::deque<Value, Charged<Value>>()]() mutable {
+    while (std::ssize(buffer) < capacity) {
+      Value element = next();
+      if (!element.is_set()) capacity = 0;
+      if (element.is_set()) buffer.push_back(std::move(element));
+    }
     if (buffer.empty()) return Value::unset();
-    std::swap(buffer[random() % buffer.size()], buffer.back());
-    Value drawn = std::move(buffer.back());
-    buffer.pop_back();
+    std::swap(buffer[random.next() % buffer.size()], buffer.front());
+    Value drawn = std::move(buffer.front());
+    buffer.pop_front();
     return drawn;
   };
 }
 
-// The order is the same in every run, but it is not TensorFlow's.
+// With a seed, the order is TensorFlow's.
 Value shuffle_elements(const Args& args) {
   const std::int64_t capacity = args.integer("buffer_size");
   if (capacity <= 0) throw tensor::invalid_argument("the buffer size must be greater than zero");
   const bool anew = !args.has("reshuffle_each_iteration") || args.flag("reshuffle_each_iteration");
-  std::minstd_rand seeds(args.has("seed") ? args.integer("seed") : 1);
+  tensor::Philox seeds = Execution::current().context.seeds().reserve(
+      "ShuffleDataset", args.has("seed") ? std::optional(args.integer("seed")) : std::nullopt, 0);
   return derived(args, "ShuffleDataset", own_count(args), [=](const Stream& next) mutable {
-    // Seeded with a draw as it is, a pass would repeat the one before it, one draw later.
-    return shuffled(next, capacity, anew ? std::minstd_rand(seeds() / 2) : seeds);
+    if (!anew) return shuffled(next, capacity, seeds);
+    const std::uint32_t first = seeds.next();
+    return shuffled(next, capacity, tensor::Philox(first, seeds.next()));
   });
 }
 

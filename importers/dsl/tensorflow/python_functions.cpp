@@ -94,7 +94,7 @@ Value call_python(PythonCaller caller, const Value& function, const Values& inpu
     for (const Value& input : known) tensors.push_back(to_tensor(input));
     const Tensors results =
         in_dry_run() ? example_results(caller, function, tensors, listed) : caller(function, tensors, listed);
-    if (in_graph() && caller == call_with_tensors)
+    if (in_dry_run() && caller == call_with_tensors)
       autodiff::join(results, tensors, autodiff::Junction::graph);
     if (results.empty()) return Value();
     return several ? Value(results) : Value(results.front());

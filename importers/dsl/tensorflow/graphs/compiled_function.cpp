@@ -12,6 +12,7 @@
 #include "importers/dsl/runtime/nest.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
 #include "importers/dsl/runtime/table.hpp"
+#include "importers/dsl/runtime/unknown.hpp"
 #include "importers/dsl/tensorflow/graphs/arguments.hpp"
 #include "importers/dsl/tensorflow/graphs/leaves.hpp"
 #include "importers/dsl/tensorflow/graphs/tracer.hpp"
@@ -42,24 +43,9 @@ Value called_back(Object& function, const Arguments& arguments) {
   return stage != nullptr ? stage->call_back(Value(&function), arguments) : Value::unset();
 }
 
-std::string signature_text(const Concrete& concrete, const Value& function) {
-  const auto type_text = [](const Value& type) {
-    return any_leaf(type, [](const Value& leaf) { return leaf.as<TensorType>() != nullptr; })
-               ? repr(type)
-               : fmt::format("Literal[{}]", repr(type));
-  };
-  const Signature* signature = signature_of(function);
-  const Arguments types = unpacked_arguments(concrete.types);
-  std::string text = "Input Parameters:\n";
-  for (std::size_t index = 0; index < types.positional.size(); ++index) {
-    const bool is_named = signature != nullptr && index < signature->parameters.size();
-    text += fmt::format("  {} (POSITIONAL_OR_KEYWORD): {}\n",
-                        is_named ? signature->parameters[index].name : "args",
-                        type_text(types.positional[index]));
-  }
-  for (const Keyword& keyword : types.keywords)
-    text += fmt::format("  {} (KEYWORD_ONLY): {}\n", keyword.name, type_text(keyword.value));
-  return text + "Output Type:\n  " + repr(concrete.result_types);
+// TensorFlow's own account of a graph, which a program can only print.
+Value description_of_graph(std::string source) {
+  return make<Unknown>(std::move(source), Unknown::Nature::quantity);
 }
 
 class ConcreteFunction final : public Object {
@@ -68,10 +54,11 @@ class ConcreteFunction final : public Object {
       : concrete_(std::move(concrete)), function_(std::move(function)) {}
 
   std::string_view class_path() const override { return "tf.types.experimental.ConcreteFunction"; }
-  std::string str() const override { return "ConcreteFunction " + signature_text(*concrete_, function_); }
+  std::string str() const override { return dsl::str(description_of_graph("a concrete function")); }
   Value attribute(const std::string& name) override {
-    if (name.starts_with("__")) return Value::unset();
-    throw unsupported(fmt::format("`{}` of a concrete function", name));
+    const bool describes =
+        name == "function_type" || name == "structured_input_signature" || name == "structured_outputs";
+    return describes ? description_of_graph(name) : Value::unset();
   }
   bool callable() const override { return true; }
   Value call(Arguments arguments) override {
@@ -125,8 +112,7 @@ class CompiledFunction final : public Object {
     if (arguments.positional.empty() && arguments.keywords.empty() && !described.is_none())
       arguments.positional = described.items();
     const TypedArguments typed = typed_arguments(traces.function, traces.options, std::move(arguments));
-    return make<ConcreteFunction>(traces.find(typed.values, typed.types, current_frame(), true),
-                                  traces.function);
+    return make<ConcreteFunction>(traces.find(typed.values, typed.types, current_frame()), traces.function);
   }
 
   Traces traces;
@@ -218,6 +204,10 @@ void add_compiled_functions(const Table& library) {
   compiled.add("experimental_get_tracing_count", "self",
                [](const Args& args) { return args.self<CompiledFunction>().traces.count(); });
 
+  compiled.add("pretty_printed_concrete_signatures", "self, verbose=True",
+               [](const Args&) { return description_of_graph("pretty_printed_concrete_signatures"); });
+  library.add("tf.autograph.to_code", "entity, recursive=True, experimental_optional_features=None",
+              [](const Args&) { return description_of_graph("tf.autograph.to_code"); });
   library.add("tf.autograph.experimental.do_not_convert", "func=None", without_conversion);
   // AutoGraph reads it before the loop begins.
   library.add("tf.autograph.experimental.set_loop_options",

@@ -47,27 +47,51 @@ bool mentions(const Error& error, std::initializer_list<std::string_view> words)
                      [&](std::string_view word) { return message.find(word) != std::string_view::npos; });
 }
 
-}  // namespace
+// Only a slice's indices are checked while tracing.
+bool is_about_an_index(const Error& error) {
+  return mentions(error, {"`: index ", "`: id ", "label ", "TensorArray"}) &&
+         !mentions(error, {"StridedSlice"});
+}
 
-Value refilled(const Tensor& x, const Shape& shape) { return in_place_of(x, Array::zeros(x.dtype(), shape)); }
-
-Value run_on_examples(Tracer& tracer, const Step& step, const Values& operands) {
+// The operands with which a step may succeed, in the order in which they are tried.
+std::vector<Values> other_operands(const Tracer& tracer, const Values& operands, const Error& error) {
   const auto varies = [&](const Value& leaf) {
     return leaf.is_framework_tensor() && leaf.tensor().dtype() != DType::string &&
            (leaf.is(Kind::variable) ? tensor::is_integer(leaf.tensor().dtype())
                                     : !tracer.shapes->is_constant(leaf.tensor()));
   };
+  std::vector<Values> others;
+  for (const Filling filling : {Filling::zeros, Filling::ones, Filling::identity}) {
+    if (!any_leaf(Value(operands), varies)) break;
+    const auto refill = [&](const Value& leaf) {
+      return varies(leaf) ? in_place_of(leaf.tensor(), filled(leaf.tensor(), filling)) : leaf;
+    };
+    others.push_back(map_leaves(Value(operands), refill).items());
+  }
+  // A lookup takes its indices second, and even constant ones fail only when it runs.
+  if (is_about_an_index(error) && operands.size() > 1) {
+    others.push_back(operands);
+    others.back()[1] = map_leaves(operands[1], [](const Value& leaf) {
+      return leaf.is(Kind::tensor) ? refilled(leaf.tensor(), leaf.tensor().shape())
+             : leaf.is_integer()   ? 0
+                                   : leaf;
+    });
+  }
+  return others;
+}
+
+}  // namespace
+
+Value refilled(const Tensor& x, const Shape& shape) { return in_place_of(x, Array::zeros(x.dtype(), shape)); }
+
+Value run_on_examples(Tracer& tracer, const Step& step, const Values& operands) {
   try {
     return step.work(operands);
   } catch (const Error& error) {
-    if (!step.callbacks.empty() || !may_depend_on_contents(error) || !any_leaf(Value(operands), varies))
-      throw;
-    for (const Filling filling : {Filling::zeros, Filling::ones, Filling::identity}) {
-      const Value others = map_leaves(Value(operands), [&](const Value& leaf) {
-        return varies(leaf) ? in_place_of(leaf.tensor(), filled(leaf.tensor(), filling)) : leaf;
-      });
+    if (!step.callbacks.empty() || !may_depend_on_contents(error)) throw;
+    for (const Values& others : other_operands(tracer, operands, error)) {
       Value result;
-      if (attempt([&] { result = step.work(others.items()); })) continue;
+      if (attempt([&] { result = step.work(others); })) continue;
       tracer.faithful = false;
       return result;
     }
@@ -83,11 +107,8 @@ void rethrow_as_traced(const Tracer& tracer, const Error& error, const Values& o
   const bool shapes_known = !any_leaf(Value(operands), [&](const Value& leaf) {
     return leaf.is_framework_tensor() && tracer.shapes->affects_shapes(leaf.tensor());
   });
-  // Only a slice's indices are checked while tracing.
-  const bool about_contents =
-      error.provocation != tensor::Provocation::other ||
-      (mentions(error, {"`: index ", "`: id ", "label ", "division by zero", "TensorArray"}) &&
-       !mentions(error, {"StridedSlice"}));
+  const bool about_contents = error.provocation != tensor::Provocation::other || is_about_an_index(error) ||
+                              mentions(error, {"division by zero"});
   if (shapes_known && is_one_op && !about_contents) {
     if (from_kernel) throw Error("ValueError", error.what(), error.help);
     throw;

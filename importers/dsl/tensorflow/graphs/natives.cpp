@@ -9,12 +9,11 @@
 #include "importers/dsl/runtime/classes.hpp"
 #include "importers/dsl/runtime/convert.hpp"
 #include "importers/dsl/runtime/errors.hpp"
-#include "importers/dsl/runtime/nest.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
 #include "importers/dsl/runtime/sequences.hpp"
-#include "importers/dsl/tensorflow/graphs/closure.hpp"
 #include "importers/dsl/tensorflow/graphs/examples.hpp"
 #include "importers/dsl/tensorflow/graphs/functional_ops.hpp"
+#include "importers/dsl/tensorflow/graphs/graphs.hpp"
 #include "importers/dsl/tensorflow/graphs/leaves.hpp"
 #include "importers/dsl/tensorflow/graphs/tracer.hpp"
 
@@ -149,9 +148,10 @@ Value reshape_without_none(const TracedCall& call) {
 }
 
 Value first_argument(const TracedCall& call) {
-  const Value& first = call.args.values().empty() ? Value() : call.args[0];
-  const bool is_starred = call.native.native.signature.parameters[0].passing == Signature::Passing::star;
-  return !is_starred ? first : first.items().empty() ? Value() : first.items()[0];
+  if (call.args.values().empty()) return {};
+  const Value& first = call.args[0];
+  if (call.native.native.signature.parameters[0].passing != Signature::Passing::star) return first;
+  return first.items().empty() ? Value() : first.items()[0];
 }
 
 // A variable gives Python no number in a graph either.
@@ -228,7 +228,7 @@ struct Exceptional {
 
 // A later row wins.
 constexpr Exceptional exceptional_natives[] = {
-    {"tf.cond", with_builder<graph_cond>},
+    {"tf.cond keras.ops.cond", with_builder<graph_cond>},
     {"tf.case", with_builder<graph_case>},
     {"tf.switch_case", with_builder<graph_switch_case>},
     {"tf.while_loop", with_builder<graph_while_loop>},
@@ -240,7 +240,7 @@ constexpr Exceptional exceptional_natives[] = {
      "tf.types.experimental.PolymorphicFunction.*",
      traced_through},
     {"tf.nest.* keras.tree.*", traced_through_unconverted},
-    {"tf.print tf.debugging.Assert", always_kept},
+    {"tf.print tf.debugging.Assert types.VariableSlice.assign", always_kept},
     {"tf.random.set_seed keras.utils.set_random_seed", once_only},
     {"tf.queue.FIFOQueue.* tf.random.Generator.reset_from_seed "
      "keras.Model.fit keras.Model.evaluate keras.Model.predict",
