@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "engine/autodiff/backstage.hpp"
 #include "engine/autodiff/dry_run.hpp"
 #include "engine/autodiff/primitives.hpp"
 #include "engine/autodiff/run_state.hpp"
@@ -47,7 +48,9 @@ Variable::Variable(const Tensor& initial, VariableOptions options)
   // A variable outlives the tracing of the function that makes it.
   if (run.dry_run != nullptr && (run.tracing != Tracing::rehearsal || DryRun::in_step() != nullptr)) {
     run.dry_run->hear_new_variable();
-    DryRun::suspended([&] { *this = Variable(initial, std::move(options)); });
+    const auto make = [&] { *this = Variable(initial, std::move(options)); };
+    const bool unseen = run.tracing == Tracing::unrecorded;
+    DryRun::suspended([&] { unseen ? unrecorded(make) : make(); });
     return;
   }
   const FrameGuard frame(options.frame == trace::FrameId::none ? run.fixed_frame : options.frame);

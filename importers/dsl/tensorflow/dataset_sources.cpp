@@ -91,8 +91,8 @@ Value with_likely_shapes(const Value& spec, const std::function<Stream()>& begin
   try {
     const autodiff::Guard<bool> pure(Execution::current().keeps_python_changes, false);
     autodiff::untraced([&] { first = begin()(); });
-  } catch (const Error&) {
-    Execution::current().step();
+  } catch (const Error& error) {
+    if (error.provocation == tensor::Provocation::engine_limit) throw;
   }
   if (!first.is_set() || !same_structure(spec, first)) return spec;
   return zip_map(spec, first, [](const Value& leaf, const Value& component) {

@@ -68,8 +68,8 @@ Tensors example_results(PythonCaller caller, const Value& function, const Tensor
   try {
     const autodiff::Guard<bool> pure(Execution::current().keeps_python_changes, false);
     autodiff::untraced([&] { rehearsed = caller(function, inputs, dtypes); });
-  } catch (const Error&) {
-    Execution::current().step();
+  } catch (const Error& error) {
+    if (error.provocation == tensor::Provocation::engine_limit) throw;
   }
   Tensors results;
   for (const Value& listed : dtypes) {

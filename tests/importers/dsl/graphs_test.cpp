@@ -140,6 +140,19 @@ f(tf.ones(3))
 )") == trace::FailureFault::engine_limit);
 }
 
+TEST_CASE("a gradient that cannot pass a py_function is zeros, and a gap") {
+  const trace::Trace trace = trace_of(R"(
+w = tf.Variable([1.0, 2.0])
+with tf.GradientTape() as tape:
+    used = tf.py_function(lambda x: np.sin(x.numpy()), [w * 2], tf.float32)
+    logged = tf.py_function(lambda x: np.sin(x.numpy()), [w * 3], tf.float32)
+print(tape.gradient(used, w).numpy())
+)");
+  CHECK(trace.run.output == "[0. 0.]\n");
+  REQUIRE(trace.run.gaps.size() == 1);
+  CHECK(trace.location(trace.run.gaps.front().frame).span.line == 4);
+}
+
 TEST_CASE("a large dataset's rows do not enter the Trace one by one") {
   const auto nodes = [](const std::string& rows, const std::string& reading) {
     const trace::Trace trace =

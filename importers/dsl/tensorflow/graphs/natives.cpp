@@ -98,7 +98,15 @@ Value static_shape_of(const TracedCall& call) {
   return is_graph_tensor(call.args[0]) ? attribute(call.args[0], "shape") : Value::unset();
 }
 
-// The example must have that shape too, which a made-up one may not.
+// The program has shown that a made-up example has the wrong shape.
+void replace_example(Tracer& tracer, const Value& symbol, const Shape& shape) {
+  const Tensor example = tracer.frame->resolve(symbol).tensor();
+  const Value replacement = tracer.dry([&] { return refilled(example, shape); });
+  tracer.shapes->declare(replacement.tensor(), tracer.shapes->of(example));
+  *tracer.frame->find(*symbol_of(symbol)) = replacement;
+  tracer.faithful = false;
+}
+
 Value set_static_shape(const TracedCall& call) {
   Tracer& tracer = call.tracer;
   if (!is_graph_tensor(call.args[0])) return Value::unset();
@@ -117,10 +125,7 @@ Value set_static_shape(const TracedCall& call) {
   if (!covers(known, likely)) {
     throw error("ValueError", "Shapes {} and {} are incompatible", describe(known), describe(stated));
   }
-  if (likely != example.shape()) {
-    tracer.faithful = false;
-    *tracer.frame->find(*symbol_of(symbol)) = tracer.dry([&] { return refilled(example, likely); });
-  }
+  if (likely != example.shape()) replace_example(tracer, symbol, likely);
   const Value result = returns ? call.as_step(Tracer::Nature::object) : symbol;
   tracer.shapes->declare(tracer.frame->resolve(result).tensor(), merged);
   return returns ? result : Value();
@@ -138,13 +143,22 @@ Value partly_static_shape(const TracedCall& call) {
   return make_tuple(std::move(extents));
 }
 
-Value reshape_without_none(const TracedCall& call) {
+Value checked_reshape(const TracedCall& call) {
+  const Value& x = call.args[0];
   const Value& shape = call.args[1];
-  if (!shape.is_sequence() ||
-      std::none_of(shape.items().begin(), shape.items().end(), std::mem_fn(&Value::is_none)))
+  if (!shape.is_sequence()) return Value::unset();
+  const Values& extents = shape.items();
+  if (std::any_of(extents.begin(), extents.end(), std::mem_fn(&Value::is_none))) {
+    throw Error("TypeError", fmt::format("Failed to convert elements of {} to Tensor.", clipped(repr(shape))),
+                "a dimension that is unknown while tracing is None in `x.shape`: use `tf.shape(x)` or -1");
+  }
+  const auto is_size = [](const Value& extent) { return extent.is_integer() && extent.integer() >= 0; };
+  if (call.tracer.faithful || !is_graph_tensor(x) || !std::all_of(extents.begin(), extents.end(), is_size))
     return Value::unset();
-  throw Error("TypeError", fmt::format("Failed to convert elements of {} to Tensor.", clipped(repr(shape))),
-              "a dimension that is unknown while tracing is None in `x.shape`: use `tf.shape(x)` or -1");
+  const Tensor example = call.tracer.frame->resolve(x).tensor();
+  if (example.size() != tensor::element_count(to_integers(shape)) && !call.tracer.shapes->of(example))
+    replace_example(call.tracer, x, to_integers(shape));
+  return Value::unset();
 }
 
 Value first_argument(const TracedCall& call) {
@@ -252,7 +266,7 @@ constexpr Exceptional exceptional_natives[] = {
     {"tf.types.experimental.TensorLike.get_shape", static_shape_of},
     {"tf.types.experimental.TensorLike.set_shape tf.ensure_shape", set_static_shape},
     {"keras.ops.shape keras.backend.shape", partly_static_shape},
-    {"tf.reshape", reshape_without_none},
+    {"tf.reshape", checked_reshape},
     {"math.* round", python_number},
     {"float int", cast_to_number},
     {"len", length_of_tensor},
