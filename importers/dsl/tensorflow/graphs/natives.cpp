@@ -161,6 +161,14 @@ Value checked_reshape(const TracedCall& call) {
   return Value::unset();
 }
 
+// It hands one tensor back unchecked, even one that is out of scope.
+Value sum_of_one(const TracedCall& call) {
+  const Value& terms = call.args[0];
+  const bool is_one = terms.is_sequence() && terms.items().size() == 1 && is_graph_tensor(terms.items()[0]) &&
+                      is_instance(terms.items()[0], "tf.Tensor");
+  return is_one ? terms.items()[0] : Value::unset();
+}
+
 Value first_argument(const TracedCall& call) {
   if (call.args.values().empty()) return {};
   const Value& first = call.args[0];
@@ -267,6 +275,7 @@ constexpr Exceptional exceptional_natives[] = {
     {"tf.types.experimental.TensorLike.set_shape tf.ensure_shape", set_static_shape},
     {"keras.ops.shape keras.backend.shape", partly_static_shape},
     {"tf.reshape", checked_reshape},
+    {"tf.add_n", sum_of_one},
     {"math.* round", python_number},
     {"float int", cast_to_number},
     {"len", length_of_tensor},
