@@ -6,7 +6,6 @@
 
 #include "engine/autodiff/backstage.hpp"
 #include "engine/autodiff/op.hpp"
-#include "importers/dsl/runtime/classes.hpp"
 #include "importers/dsl/runtime/convert.hpp"
 #include "importers/dsl/runtime/errors.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
@@ -15,26 +14,10 @@
 #include "importers/dsl/tensorflow/graphs/functional_ops.hpp"
 #include "importers/dsl/tensorflow/graphs/graphs.hpp"
 #include "importers/dsl/tensorflow/graphs/leaves.hpp"
-#include "importers/dsl/tensorflow/graphs/tracer.hpp"
+#include "importers/dsl/tensorflow/graphs/traced_builtins.hpp"
 
 namespace whygrad::dsl {
 namespace {
-
-struct TracedCall {
-  Tracer& tracer;
-  const GraphBuilder::NativeCall& native;
-  const Args& args;
-
-  Value as_python() const { return native.work(args.values()); }
-  Value as_step(Tracer::Nature nature) const { return tracer.add_step(args.values(), native.work, nature); }
-};
-
-// Unset leaves the call to the default.
-using Handler = Value (*)(const TracedCall&);
-
-Value call_library(std::string_view path, Values arguments) {
-  return call(library_value(path), std::move(arguments));
-}
 
 template <Value (*function)(GraphBuilder&, const Args&)>
 Value with_builder(const TracedCall& call) {
@@ -169,79 +152,7 @@ Value sum_of_one(const TracedCall& call) {
   return is_one ? terms.items()[0] : Value::unset();
 }
 
-Value first_argument(const TracedCall& call) {
-  if (call.args.values().empty()) return {};
-  const Value& first = call.args[0];
-  if (call.native.native.signature.parameters[0].passing != Signature::Passing::star) return first;
-  return first.items().empty() ? Value() : first.items()[0];
-}
-
-// A variable gives Python no number in a graph either.
-Value python_number(const TracedCall& call) {
-  if (!first_argument(call).is(Kind::variable)) return Value::unset();
-  throw value_in_graph("AttributeError", "'SymbolicTensor' object has no attribute 'numpy'");
-}
-
-// AutoGraph's own versions of built-ins:
-
-Value cast_to_number(const TracedCall& call) {
-  const Value x = first_argument(call);
-  if (!x.is_framework_tensor()) return Value::unset();
-  if (call.tracer.autograph)
-    return call_library("tf.cast",
-                        {x, make_dtype(call.args.function() == "int" ? DType::int32 : DType::float32)});
-  if (!is_graph_tensor(x)) return python_number(call);
-  throw value_in_graph("TypeError",
-                       fmt::format("{}() argument must be a string or a real number, not 'SymbolicTensor'",
-                                   call.args.function()));
-}
-
-Value length_of_tensor(const TracedCall& call) {
-  const Value& x = call.args[0];
-  if (!call.tracer.autograph) return Value::unset();
-  if (is_instance(x, "tf.data.Dataset")) return call_method(x, "cardinality");
-  if (!x.is_framework_tensor()) return Value::unset();
-  const StaticShape shape = is_graph_tensor(x) ? call.tracer.read_shape(x) : x.tensor().shape();
-  if (shape && shape->empty()) throw Error("ValueError", "len requires a non-scalar tensor");
-  return shape && shape->front() >= 0 ? Value(shape->front()) : item(call_library("tf.shape", {x}), 0);
-}
-
-Value range_of_tensors(const TracedCall& call) {
-  Values bounds = call.args.values();
-  if (bounds[2].is_integer() && bounds[2].integer() == 1) bounds.resize(call.args.has(1) ? 2 : 1);
-  if (!call.tracer.autograph ||
-      std::none_of(bounds.begin(), bounds.end(), std::mem_fn(&Value::is_framework_tensor)))
-    return Value::unset();
-  if (bounds.size() < 3)
-    bounds.back() = call_library("tf.maximum", {bounds.back(), bounds.size() == 2 ? bounds[0] : Value(0)});
-  return call_library("tf.range", std::move(bounds));
-}
-
-Value absolute_value(const TracedCall& call) {
-  return call.args[0].is_framework_tensor() ? call.as_step(Tracer::Nature::op) : Value::unset();
-}
-
-Value enumerate_dataset(const TracedCall& call) {
-  if (!call.tracer.autograph || !is_instance(call.args[0], "tf.data.Dataset")) return Value::unset();
-  return call_method(call.args[0], "enumerate", {{call.args[1]}});
-}
-
-Value zip_of_datasets(const TracedCall& call) {
-  if (!call.tracer.autograph || !is_instance(first_argument(call), "tf.data.Dataset")) return Value::unset();
-  return call_library("tf.data.Dataset.zip", {call.args[0]});
-}
-
-Value of_dataset(const TracedCall& call) {
-  const bool is_data =
-      is_instance(call.args[0], "tf.data.Dataset") || is_instance(call.args[0], "tf.data.Iterator");
-  if (!is_data) return Value::unset();
-  return call.args.function() == "iter" ? always_kept(call) : call_method(call.args[0], "get_next");
-}
-
-Value has_no_numpy(const TracedCall& call) {
-  const bool asks = is_graph_tensor(call.args[0]) && call.args[1].is_text() && call.args[1].text() == "numpy";
-  return asks ? Value(false) : Value::unset();
-}
+using Handler = Value (*)(const TracedCall&);
 
 struct Exceptional {
   const char* paths;  // separated by spaces; `module.*` is every function in it
