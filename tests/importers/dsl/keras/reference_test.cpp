@@ -63,7 +63,9 @@ TEST_CASE("metrics and subclasses of losses match Keras") { check_against_keras(
 TEST_CASE("optimizers match Keras on sliced gradients, and in graphs") { check_against_keras("optimizers"); }
 TEST_CASE("`fit` and `evaluate` log what Keras does, on any data") { check_against_keras("fitting"); }
 TEST_CASE("callbacks are called, and act, as in Keras") { check_against_keras("callbacks"); }
-TEST_CASE("a traced step freezes, advances and refuses what Keras's does") { check_against_keras("traced_steps"); }
+TEST_CASE("a traced step freezes, advances and refuses what Keras's does") {
+  check_against_keras("traced_steps");
+}
 
 }  // namespace
 }  // namespace whygrad::dsl::keras
