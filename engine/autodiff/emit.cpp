@@ -146,6 +146,7 @@ void emit(Event event, std::span<const Tensor> inputs, std::span<Array> arrays, 
   if (run.enclosure != nullptr) return emit_enclosed(std::move(event), inputs, arrays, results);
   run.check_in();
   if (run.watching && run.tracing == Tracing::on) watch_op(run);
+  if (run.tracing == Tracing::unrecorded) run.allowance->count_unrecorded_op();
   if (run.runs_unseen() && event.flow != Flow::shape_only) {
     for (const Tensor& input : inputs) run.scalar_reads->read(input);
   }

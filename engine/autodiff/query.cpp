@@ -114,7 +114,7 @@ Tensors QueryRun::backward(const Route& route, const Tensors& seeds) {
 }
 
 Tensors QueryRun::compute(const Method& method, bool runs_user_code) {
-  if (!run_.traced()) return method(*this);
+  if (run_.tracing != Tracing::on) return method(*this);
   const FrameGuard frame(written_.frame);
   if (runs_user_code || !run_.listeners.empty()) {
     const ScopeGuard scope(
@@ -126,6 +126,7 @@ Tensors QueryRun::compute(const Method& method, bool runs_user_code) {
     const Guard<Tracing> quiet(run_.tracing, Tracing::quiet);
     gradients = method(*this);
   }
+  if (run_.watching) return gradients;
   Tensors inputs = query_.targets;
   inputs.insert(inputs.end(), query_.seeds.begin(), query_.seeds.end());
   emit_gradient_node(run_, inputs, gradients);

@@ -7,6 +7,9 @@
 #include "engine/ops/catalog.hpp"
 #include "importers/dsl/interpreter/evaluator.hpp"
 
+// Null in a build without mimalloc.
+extern "C" [[gnu::weak]] void mi_collect(bool force);
+
 namespace whygrad::dsl {
 namespace {
 
@@ -44,6 +47,13 @@ trace::FailureFault fault_of(const Error& error) {
 bool is_our_limit(const tensor::Refusal& refusal) {
   return refusal.provocation == tensor::Provocation::other && refusal.type != "TimeoutError" &&
          refusal.type != "CancelledError" && refusal.type != "KeyboardInterrupt";
+}
+
+// A large tape leaves holes in the heap of the model's thread, which has ended. This lets the analysis use
+// them.
+void reclaim_freed_memory(const trace::Trace& trace) {
+  constexpr std::size_t least_nodes = 200'000;
+  if (mi_collect != nullptr && trace.nodes.size() >= least_nodes) mi_collect(true);
 }
 
 void run_module(Module& module) {
@@ -110,6 +120,7 @@ RunResult run(const Program& program, const RunOptions& options) {
       result.answers = attempt.finish();
       revisited = attempt.step_to_revisit();
     });
+    reclaim_freed_memory(result.trace);
     if (!revisited) return result;
     booked_steps.push_back(*revisited);
   }

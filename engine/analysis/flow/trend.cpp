@@ -45,11 +45,14 @@ class Profile {
   Profile(const TraceIndex& index, const Query& query, const BackwardPass& pass, ValueId start,
           Direction direction)
       : index_(index), query_(query), pass_(pass), direction_(direction) {
-    for (const ValueId value : pass.main_path(start)) {
+    path_ = pass.main_path(start);
+    std::erase_if(path_, [&](ValueId value) {
       const Stats* gradient = pass.gradient(value);
-      if (gradient == nullptr || !has_size(*gradient) || is_scaled_target(query, value)) continue;
-      path_.push_back(value);
-      levels_.push_back((direction == Direction::grows ? 1 : -1) * std::log10(gradient->norm));
+      return gradient == nullptr || !has_size(*gradient) || is_scaled_target(query, value);
+    });
+    levels_.reserve(path_.size());
+    for (const ValueId value : path_) {
+      levels_.push_back((direction == Direction::grows ? 1 : -1) * std::log10(pass.gradient(value)->norm));
     }
   }
 
@@ -133,19 +136,27 @@ class Profile {
 
   // The occurrences of the repeated op that contributes most. Each ends one stage.
   std::vector<std::size_t> stage_marks(std::size_t deep, std::size_t near) const {
-    std::map<Symbol, std::pair<double, std::vector<std::size_t>>> by_op;
+    struct Tally {
+      Symbol op = Symbol::empty;
+      double rise = 0;
+      std::size_t count = 0;
+    };
+    std::map<Symbol, Tally> by_op;
     for (std::size_t at = deep + 1; at <= near; ++at) {
-      auto& [rise, occurrences] = by_op[node_at(at).op];
-      rise += rise_at(at);
-      occurrences.push_back(at);
+      Tally& tally = by_op[node_at(at).op];
+      tally = {node_at(at).op, tally.rise + rise_at(at), tally.count + 1};
     }
-    std::pair<double, std::vector<std::size_t>> best;
+    Tally best;
     for (const auto& entry : by_op) {
-      if (static_cast<double>(entry.second.second.size()) >= least_stages.value &&
-          entry.second.first > best.first)
+      if (static_cast<double>(entry.second.count) >= least_stages.value && entry.second.rise > best.rise)
         best = entry.second;
     }
-    return best.second;
+    std::vector<std::size_t> marks;
+    marks.reserve(best.count);
+    for (std::size_t at = deep + 1; marks.size() < best.count; ++at) {
+      if (node_at(at).op == best.op) marks.push_back(at);
+    }
+    return marks;
   }
 
   NodeId culprit(std::size_t first, std::size_t last) const {

@@ -47,7 +47,11 @@ std::optional<Sighting> look_for_trend(const AnalysisContext& context, QueryId i
   const auto is_non_finite = [](const SourceVerdict& source) { return source.status == Status::non_finite; };
   if (!could_have_a_trend(query) || std::any_of(sources.begin(), sources.end(), is_non_finite))
     return std::nullopt;
-  const BackwardPass pass(context.index, query);
+  // Thousands of small passes are not worth keeping, and a large one is not worth having twice.
+  constexpr std::size_t least_shared_steps = 10'000;
+  std::optional<BackwardPass> own;
+  const BackwardPass& pass =
+      query.steps.size() >= least_shared_steps ? context.pass(id) : own.emplace(context.index, query);
   std::optional<Trend> trend = find_trend(context.index, query, pass, direction);
   if (!trend) return std::nullopt;
 

@@ -13,6 +13,7 @@ namespace whygrad::autodiff {
 namespace {
 
 constexpr std::int64_t watched_discount = 10;
+constexpr std::int64_t ops_per_tape_and_query = 8;  // that take as long
 // The interpreter reports its count only now and then.
 constexpr std::int64_t unreported_steps = 256;
 // An open-ended loop that takes no training step is given up on sooner, since all of it is kept: once it has
@@ -56,6 +57,13 @@ void Allowance::end_step() {
   }
   // However small the step, it is not free.
   if (run_.watching && last_step_.ops > 0 && last_step_.ops < watched_discount) --forgiven_.ops;
+  // `begin_pass` takes this forgiveness back too, so that an endless loop lasts about as long whatever it
+  // does.
+  const std::int64_t overhead = ops_per_tape_and_query + std::exchange(unrecorded_ops_, 0);
+  if (run_.watching) {
+    spent_.ops += overhead;
+    forgiven_.ops += overhead;
+  }
   before_step_ = spent_;
   last_step_arithmetic_ = run_.work.spent() - std::exchange(arithmetic_before_step_, run_.work.spent());
   is_open_ended_ = false;
@@ -95,10 +103,9 @@ void Allowance::require_another_step() const {
   }
   throw tensor::Refusal(
       "ResourceExhaustedError",
-      fmt::format(
-          "training {} after {} steps, at the limit on {}, so the rest of the program was not checked",
-          is_open_ended_ ? "showed no sign of ending, and was stopped" : "was stopped", run_.review->steps(),
-          limit),
+      fmt::format("training {} after {} steps, at the limit on {}",
+                  is_open_ended_ ? "showed no sign of ending, and was stopped" : "was stopped",
+                  run_.review->steps(), limit),
       fmt::format("{}, or raise `--limit {}=N`",
                   is_open_ended_ ? "give the loop a last step" : "take fewer steps", limit));
 }

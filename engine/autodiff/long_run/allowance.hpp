@@ -15,6 +15,8 @@ class Allowance {
   // These two throw a Refusal past the limit.
   void count_op();
   void count_backward_step();
+  // Such as an optimizer's. Only an open-ended loop pays for it.
+  void count_unrecorded_op() { ++unrecorded_ops_; }
   // Takes all that the interpreter has counted so far.
   bool allows_steps(std::int64_t total);
   std::int64_t ops() const { return spent_.ops; }
@@ -32,6 +34,7 @@ class Allowance {
   Effort forgiven_;
   Effort before_step_;
   Effort last_step_;
+  std::int64_t unrecorded_ops_ = 0;  // in this step
   double arithmetic_before_step_ = 0;
   double last_step_arithmetic_ = 0;
   bool is_open_ended_ = false;  // the latest step may be followed by others for ever
