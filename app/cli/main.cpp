@@ -223,7 +223,7 @@ class CommandLine {
     const auto limit = [&](const std::string& assignment) { session::set_limit(options.limits, assignment); };
     add_repeated(command, "--limit", "NAME=N", limit,
                  "Change file-bytes, trace-bytes, recorded-bytes, tensor-bytes, arithmetic, steps, "
-                 " ops, nesting or call-depth");
+                 "ops, nesting or call-depth");
   }
 
   static void add_options_of_one_run(CLI::App& command, session::Options& options, std::string& save) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "engine/ops/catalog.hpp"
+#include "engine/trace/input_error.hpp"
 #include "importers/dsl/interpreter/evaluator.hpp"
 
 // Null in a build without mimalloc.
@@ -73,6 +74,8 @@ void run_module(Module& module) {
     is_our_limit(refusal) ? give_up(refusal) : fail(refusal);
   } catch (const Error& error) {
     fail(error);
+  } catch (const trace::InputError&) {
+    throw;  // whether saved weights fit shows only once their model is built
   } catch (const std::bad_alloc&) {
     give_up({"MemoryError", "the machine ran out of memory", "make the model smaller"});
   } catch (const std::exception& error) {

@@ -127,12 +127,13 @@ Wording describe_unlisted(WhyUntracked reason) {
                   "make it an attribute of the layer that calls it, or call it outside the `Lambda`; or set "
                   "`trainable = False` if it is to stay"};
     case WhyUntracked::left_out:
-      return {.cause = "the layer feeds those that are trained, but no query asks for its gradient",
-              .label = "constructed here",
-              .reason = "it keeps its initial weights while the layers after it learn",
-              .help =
-                  "add its `trainable_variables` to those of `tape.gradient` and the optimizer; or set "
-                  "`trainable = False` if it is to stay"};
+      return {
+          .cause = "the training step computes with it, but no query asks for its gradient",
+          .label = "constructed here",
+          .reason = "it keeps its initial value while other weights of its layer, or of later ones, learn",
+          .help =
+              "add the layer's `trainable_variables` to those of `tape.gradient` and the optimizer; or set "
+              "`trainable = False` if it is to stay"};
     case WhyUntracked::in_loss:
       return {
           .cause = "the loss computes with it, but it is not among the model's weights",

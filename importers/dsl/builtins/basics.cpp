@@ -5,6 +5,7 @@
 #include "importers/dsl/runtime/execution.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
 #include "importers/dsl/runtime/sequences.hpp"
+#include "importers/dsl/syntax/tree.hpp"
 
 namespace whygrad::dsl {
 namespace {
@@ -37,6 +38,10 @@ void add_basics(const Table& library) {
     library.add_class(path);
   }
   library.constant("__name__", [](const Args&) { return "__main__"; });
+  library.constant("__doc__", [](const Args&) {
+    const syntax::StringLiteral* text = syntax::docstring(Execution::current().program.tree->body);
+    return text != nullptr ? Value(text->value) : Value();
+  });
   library.constant("Ellipsis", [](const Args&) { return Value::ellipsis(); });
 
   library.add("print", "*values, sep=None, end=None, file=None, flush=False", print_values);

@@ -12,6 +12,7 @@ void add_numbers(const Table& library);
 void add_iteration(const Table& library);
 void add_strings(const Table& library);
 void add_collections(const Table& library);
+void add_dict_views(const Table& library);
 void add_math_module(const Table& library);
 
 // `sorted`

@@ -13,33 +13,6 @@ namespace {
 
 using syntax::BinaryOp;
 
-// What `keys`, `values` and `items` give. Unlike Python's, it does not follow later changes.
-class DictView final : public Sequence {
- public:
-  DictView(std::string_view path, Values items) : Sequence(Kind::tuple, std::move(items)), path_(path) {}
-
-  std::string_view class_path() const override { return path_; }
-  std::string repr() const override {
-    return fmt::format("{}([{}])", path_.substr(path_.find('.') + 1), join_reprs(items));
-  }
-  // Keys and items are sets to the operators.
-  Value binary_operator(BinaryOp op, const Value& left, const Value& right) override {
-    if (path_ == "types.dict_values" || (!is_bitwise(op) && op != BinaryOp::subtract)) return Value::unset();
-    return binary(op, make_set(left), make_set(right));
-  }
-  Value comparison(syntax::CompareOp op, const Value& left, const Value& right) override {
-    const auto is_set_like = [](const Value& value) {
-      return value.is(Kind::set) ||
-             (value.as<DictView>() != nullptr && dsl::class_path(value) != "types.dict_values");
-    };
-    return is_set_like(left) && is_set_like(right) ? compare(op, make_set(left), make_set(right))
-                                                   : Value::unset();
-  }
-
- private:
-  std::string_view path_;
-};
-
 // A method that changes a list and returns None.
 void add_list_change(const Table& library, const char* path, const char* signature,
                      void (*change)(Values&, const Args&)) {
@@ -98,13 +71,6 @@ void add_lists(const Table& library) {
       [](Values& items, const Args& args) { items = sorted_values(items, args[1], args.flag(2)); });
 }
 
-Value dict_items(const Args& args) {
-  const Dict& dict = args.self<Dict>();
-  Values pairs = dict.keys();
-  for (Value& pair : pairs) pair = make_tuple({pair, dict.get(pair)});
-  return make<DictView>("types.dict_items", std::move(pairs));
-}
-
 Value dict_pop(const Args& args) {
   Value value = args.self<Dict>().take(args[1]);
   if (value.is_set()) return value;
@@ -113,8 +79,7 @@ Value dict_pop(const Args& args) {
 }
 
 void add_dicts(const Table& library) {
-  for (const char* path : {"dict", "types.dict_keys", "types.dict_values", "types.dict_items"})
-    library.add_class(path);
+  library.add_class("dict");
   library.add("dict dict.copy", "source=(), /, **entries", [](const Args& args) {
     Value dict = make_dict();
     dict_of(dict).update(args[0]);
@@ -126,12 +91,7 @@ void add_dicts(const Table& library) {
     for (const Value& key : collect(args[0])) dict_of(dict).put(key, args[1]);
     return dict;
   });
-  library.add("dict.keys", "self",
-              [](const Args& args) { return make<DictView>("types.dict_keys", args.self<Dict>().keys()); });
-  library.add("dict.values", "self", [](const Args& args) {
-    return make<DictView>("types.dict_values", args.self<Dict>().values());
-  });
-  library.add("dict.items", "self", dict_items);
+  add_dict_views(library);
   library.add("dict.pop", "self, key, *default", dict_pop);
   library.add("dict.get", "self, key, default=None", [](const Args& args) {
     const Value value = args.self<Dict>().get(args[1]);

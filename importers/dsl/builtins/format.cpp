@@ -204,6 +204,8 @@ FormatSpec take_percent_spec(std::string_view& pattern) {
   spec.width = take_count(pattern);
   if (take_one_of(pattern, ".") != 0) spec.precision = take_count(pattern);
   spec.type = take_one_of(pattern, "diusraeEfFgGoxX");
+  if (const char lacking = spec.type == 0 ? take_one_of(pattern, "c*hlL") : '\0')
+    throw unsupported(fmt::format("`{}` in a `%` format", lacking));
   if (spec.type == 0) throw Error("ValueError", "unsupported format character after `%`");
   return spec;
 }

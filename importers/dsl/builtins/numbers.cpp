@@ -43,6 +43,7 @@ std::int64_t parse_int(const Value& value, std::int64_t base) {
   const auto [end, status] =
       std::from_chars(text.data(), text.data() + text.size(), integer, static_cast<int>(base));
   if (status == std::errc() && end == text.data() + text.size()) return integer;
+  if (status == std::errc::result_out_of_range) throw too_wide();
   throw error("ValueError", "invalid literal for int() with base {}: {}", base, clipped(repr(value)));
 }
 

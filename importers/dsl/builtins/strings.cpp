@@ -80,10 +80,18 @@ Value partitioned_from_right(Text text, Text separator) {
   return make_tuple(parts.size() == 2 ? Values{parts[0], separator, parts[1]} : Values{"", "", text});
 }
 
+// Only the letters of ASCII are known. Typographic dashes and quotes are known to be none.
+Text with_known_letters(Text text) {
+  for (const char32_t c : utf8::code_points(text)) {
+    if (c >= 0x80 && (c < U'\u2010' || c > U'\u2027'))
+      throw unsupported("the case or class of characters beyond ASCII");
+  }
+  return text;
+}
+
 // Whether it has letters, and all are of one case.
 bool has_only_case(const Args& args, bool upper) {
-  Text text = args.text(0);
-  if (utf8::length(text) != text.size()) throw unsupported("the case of letters beyond ASCII");
+  Text text = with_known_letters(args.text(0));
   const auto has = [&](char first) {
     return std::any_of(text.begin(), text.end(), [&](char c) { return c >= first && c < first + 26; });
   };
@@ -105,7 +113,7 @@ void add_strip(const Table& library, const char* path, bool left, bool right) {
 // `starts_word` tells from the previous character whether this one is a capital.
 void add_case(const Table& library, const char* path, bool (*starts_word)(int previous)) {
   library.add(path, "self", [=](const Args& args) {
-    std::string text = args.text(0);
+    std::string text = with_known_letters(args.text(0));
     int previous = -1;
     for (char& c : text) {
       const auto byte = static_cast<unsigned char>(c);
@@ -118,7 +126,7 @@ void add_case(const Table& library, const char* path, bool (*starts_word)(int pr
 
 void add_test(const Table& library, const char* path, int (*holds)(int)) {
   library.add(path, "self", [=](const Args& args) {
-    Text text = args.text(0);
+    Text text = with_known_letters(args.text(0));
     return !text.empty() &&
            std::all_of(text.begin(), text.end(), [&](unsigned char c) { return holds(c) != 0; });
   });
@@ -136,7 +144,11 @@ void add_affix_test(const Table& library, const char* path, bool at_start) {
 void add_padding(const Table& library, const char* path, char align) {
   library.add(path, "self, width, fillchar=' '", [=](const Args& args) {
     if (utf8::length(args.text(2)) != 1) throw args.wrong_type(2, "one character");
-    return padded(args.text(0), args.integer(1), align, args.text(2));
+    const std::int64_t width = args.integer(1);
+    // Unlike `format`, `center` puts the odd character on the left if the width is odd.
+    const bool leans_right = align == '^' && width % 2 == 1 && utf8::length(args.text(0)) % 2 == 0 &&
+                             width > static_cast<std::int64_t>(utf8::length(args.text(0)));
+    return padded(leans_right ? args.text(2) + args.text(0) : args.text(0), width, align, args.text(2));
   });
 }
 
@@ -182,7 +194,22 @@ std::int64_t character_code(Text text) {
   return utf8::code_points(text)[0];
 }
 
-std::string decoded(Text bytes) {
+// Text is kept as UTF-8, which ASCII and Latin-1 agree with only below 128.
+void require_utf8(Text text, std::string encoding) {
+  std::erase_if(encoding, [](char c) { return c == '-' || c == '_'; });
+  for (char& c : encoding) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  const bool is_ascii = std::all_of(text.begin(), text.end(), [](unsigned char c) { return c < 0x80; });
+  if (encoding != "utf8" && !(is_ascii && (encoding == "ascii" || encoding == "latin1")))
+    throw unsupported("an encoding other than UTF-8");
+}
+
+Value encoded_text(Text text, Text encoding) {
+  require_utf8(text, encoding);
+  return make_bytes(text);
+}
+
+std::string decoded(Text bytes, Text encoding) {
+  require_utf8(bytes, encoding);
   if (!utf8::is_valid(bytes)) throw Error("ValueError", "these bytes are not UTF-8");
   return bytes;
 }
@@ -205,7 +232,7 @@ void add_strings(const Table& library) {
   library.add("chr", "code", character);
   library.add("ord", "character", character_code);
   library.add("bytes.decode", "self, encoding='utf-8'", decoded);
-  library.add("str.encode", "self, encoding='utf-8'", make_bytes);
+  library.add("str.encode", "self, encoding='utf-8'", encoded_text);
 
   library.add("str.format", "self, /, *positional, **named",
               [](const Args& args) { return format_fields(args.text(0), args[1], args[2]); });
@@ -232,7 +259,7 @@ void add_strings(const Table& library) {
   add_case(library, "str.upper", [](int) { return true; });
   add_case(library, "str.lower", [](int) { return false; });
   add_case(library, "str.capitalize", [](int previous) { return previous < 0; });
-  add_case(library, "str.title", [](int previous) { return previous < 0x80 && std::isalpha(previous) == 0; });
+  add_case(library, "str.title", [](int previous) { return std::isalpha(previous) == 0; });
   add_test(library, "str.isdigit", std::isdigit);
   add_test(library, "str.isalpha", std::isalpha);
   add_test(library, "str.isalnum", std::isalnum);

@@ -33,6 +33,10 @@ std::string help_for_name(const std::string& name, const Module& module) {
   return suggestion(name, known);
 }
 
+bool is_kept_by_ipython(const std::string& name) {
+  return name == "get_ipython" || name == "In" || name == "Out" || name == "_" || name == "__";
+}
+
 // `sys.exit()` or `sys.exit(0)`.
 bool is_normal_exit(const Value& exception) {
   if (!is_instance(exception, "SystemExit")) return false;
@@ -68,7 +72,8 @@ const Value& Module::built_in(int slot) {
   if (built_ins_[slot].is_set()) return built_ins_[slot];
   const std::string& name = execution.program.globals[slot];
   if (const Library::Entry* entry = visible_entry(name)) return built_ins_[slot] = evaluate_entry(*entry);
-  if (is_python_builtin(name)) throw unsupported(fmt::format("`{}`", name));
+  if (is_python_builtin(name) || (!execution.program.cells.empty() && is_kept_by_ipython(name)))
+    throw unsupported(fmt::format("`{}`", name));
   throw Error("NameError", fmt::format("name `{}` is not defined", name), help_for_name(name, *this));
 }
 

@@ -83,7 +83,10 @@ Evaluator::Jump Evaluator::run_with_handlers(const syntax::Try& statement) {
     if (handler.type != nullptr && !is_instance_of(caught->exception, evaluate(*handler.type))) continue;
     if (handler.target != nullptr) assign(*handler.target, caught->exception);
     const autodiff::Guard<Value> handling(module_.handled, caught->exception);
-    return execute(handler.body);
+    jump = execute(handler.body);
+    // Python unbinds the name after the block.
+    if (const auto* name = syntax::as<syntax::Name>(handler.target)) place(name->slot) = Value::unset();
+    return jump;
   }
   caught->rethrow();
 }

@@ -95,7 +95,7 @@ class Copier {
     }
     const std::string_view path = object.class_path();
     const bool container = value.is(Kind::list) || value.is(Kind::dict) || value.is(Kind::set);
-    if (object.has_program_class() || path == "object") {
+    if (object.has_program_class() || path == "object" || path == "tf.Module") {
       // Any other native base has state that only it could copy.
       if (!container && path != "object" && path != "tf.Module") refuse(value);
       return allocate_instance(type_of(value), {});

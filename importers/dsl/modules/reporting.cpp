@@ -80,6 +80,7 @@ void add_checkpoints(const Table& library) {
 void add_framework_files(const Table& library) {
   add_checkpoints(library);
   add_inert_module(library, "tf.summary");
+  add_inert_module(library, "tf.compat.v1.logging");
   add_inert(library, "tf.summary.create_file_writer tf.summary.create_noop_writer", Nature::handle);
   add_inert(library, "np.save np.savez np.savez_compressed np.savetxt tf.io.write_file tf.io.gfile.makedirs");
   add_inert(library, "tf.profiler.experimental.start tf.profiler.experimental.stop");
@@ -103,10 +104,26 @@ void add_framework_files(const Table& library) {
 
 void add_reporting(const Table& library) {
   const Table modules(library, "modules");
-  for (const char* module :
-       {"IPython", "PIL", "PIL.Image", "absl.logging", "imageio", "logging", "matplotlib", "matplotlib.image",
-        "matplotlib.pyplot", "mlflow", "mpl_toolkits", "plotly", "pprint", "seaborn", "tensorboard",
-        "tensorboardX", "traceback", "wandb", "warnings"}) {
+  for (const char* module : {"IPython",
+                             "IPython.display",
+                             "PIL",
+                             "PIL.Image",
+                             "absl.logging",
+                             "imageio",
+                             "logging",
+                             "matplotlib",
+                             "matplotlib.image",
+                             "matplotlib.pyplot",
+                             "mlflow",
+                             "mpl_toolkits",
+                             "plotly",
+                             "pprint",
+                             "seaborn",
+                             "tensorboard",
+                             "tensorboardX",
+                             "traceback",
+                             "wandb",
+                             "warnings"}) {
     add_inert_module(modules, module);
   }
   const Table pyplot(modules, "matplotlib.pyplot");

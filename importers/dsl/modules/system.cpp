@@ -74,8 +74,8 @@ Value exit_program(const Args& args) {
 
 void add_sys(const Table& modules) {
   add_lasting(modules, "sys.argv", [] { return Value(Values{Execution::current().program.name}); });
-  for (const char* name : {"sys.path", "sys.version", "sys.version_info", "sys.platform", "sys.executable",
-                           "sys.modules", "sys.stderr"}) {
+  for (const char* name :
+       {"sys.path", "sys.version", "sys.platform", "sys.executable", "sys.modules", "sys.stderr"}) {
     add_unknowable(modules, name);
   }
   const Table sys(modules, "sys");
@@ -86,6 +86,10 @@ void add_sys(const Table& modules) {
   });
   add_inert(sys, "stdout.flush setrecursionlimit");
   add_inert(sys, "stdout.isatty getsizeof", Unknown::Nature::quantity);
+  sys.constant("version_info", [](const Args&) {
+    return make_named_tuple("sys.version_info", {"major", "minor", "micro", "releaselevel", "serial"},
+                            {3, 11, 0, "final", 0});
+  });
   sys.constant("maxsize", [](const Args&) { return INT64_MAX; });
   sys.constant("float_info.epsilon", DBL_EPSILON);
   sys.constant("float_info.max", DBL_MAX);

@@ -46,18 +46,20 @@ class CapturedOutput final : public Object {
   std::string text_;
 };
 
-void show_value(const Value& value) { Execution::current().print(pretty(value) + "\n"); }
+// What is unknown may be a picture, or the None that `plt.show()` gives.
+void show_value(const Value& value) {
+  if (value.as<Unknown>() == nullptr) Execution::current().print(pretty(value) + "\n");
+}
 
 }  // namespace
 
 void add_notebook_kernel(const Table& library) {
-  library.add("display", "*objs, **kwargs", [](const Args& args) {
+  library.add("display modules.IPython.display.display", "*objs, **kwargs", [](const Args& args) {
     for (const Value& value : args["objs"].items()) show_value(value);
     return Value();
   });
   library.add(show_function, "value", [](const Args& args) {
-    // What `plt.show()` gives is unknown, and may well be None.
-    if (args.has(0) && args[0].as<Unknown>() == nullptr) show_value(args[0]);
+    if (args.has(0)) show_value(args[0]);
     return Value();
   });
   library.add(print_exception_function, "exception", [](const Args& args) {

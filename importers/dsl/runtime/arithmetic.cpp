@@ -14,7 +14,6 @@ namespace {
 
 using syntax::BinaryOp;
 
-tensor::Refusal too_wide() { return unsupported("integers of more than 64 bits"); }
 Error division_by_zero() { return {"ZeroDivisionError", "division by zero"}; }
 
 Value real_power(double base, double exponent) {
@@ -111,6 +110,17 @@ Value integer_arithmetic(BinaryOp op, std::int64_t a, std::int64_t b) {
   }
 }
 
+// An integer past 64 bits has become a float, and lost the digits that a remainder or a quotient needs.
+void require_whole_digits(BinaryOp op, const Value& a, const Value& b) {
+  if (op != BinaryOp::modulo && op != BinaryOp::floor_divide) return;
+  const auto may_be_wide = [](const Value& number) {
+    return !number.has_origin() && std::isfinite(number.number()) && std::abs(number.number()) >= 0x1p63;
+  };
+  const bool wide_a = a.is(Kind::real) && may_be_wide(a);
+  const bool wide_b = b.is(Kind::real) && may_be_wide(b);
+  if ((wide_a && (wide_b || b.is_integer())) || (wide_b && a.is_integer())) throw too_wide();
+}
+
 // The host value that stands for float arithmetic on two Python numbers.
 Tensor host_arithmetic(BinaryOp op, const Value& left, const Value& right) {
   const OpGuard guard(syntax::spelling(op));
@@ -160,6 +170,7 @@ Tensor tensor_arithmetic(BinaryOp op, const Tensor& x, const Tensor& y) {
 }
 
 Value number_arithmetic(BinaryOp op, const Value& a, const Value& b) {
+  require_whole_digits(op, a, b);
   Value result = a.is_integer() && b.is_integer() ? integer_arithmetic(op, a.integer(), b.integer())
                                                   : real_arithmetic(op, a.number(), b.number());
   if (is_bitwise(op) && a.is(Kind::boolean) && b.is(Kind::boolean)) result = result.integer() != 0;
@@ -168,6 +179,8 @@ Value number_arithmetic(BinaryOp op, const Value& a, const Value& b) {
   if (result.is(Kind::real)) return result.with_origin(host_arithmetic(op, a, b));
   return derived_number(result, syntax::spelling(op), Values{a, b});
 }
+
+tensor::Refusal too_wide() { return unsupported("integers of more than 64 bits"); }
 
 Value truncated(double real) {
   if (std::isnan(real))

@@ -15,4 +15,7 @@ Tensor tensor_arithmetic(syntax::BinaryOp op, const Tensor& x, const Tensor& y);
 // Python's `int()` of a float.
 Value truncated(double real);
 
+// For an integer that does not fit 64 bits.
+tensor::Refusal too_wide();
+
 }  // namespace whygrad::dsl

@@ -5,6 +5,7 @@
 #include "engine/autodiff/boundary.hpp"
 #include "engine/ops/conversion.hpp"
 #include "engine/ops/shapes.hpp"
+#include "importers/dsl/runtime/classes.hpp"
 #include "importers/dsl/runtime/errors.hpp"
 #include "importers/dsl/runtime/execution.hpp"
 #include "importers/dsl/runtime/list_like.hpp"
@@ -48,6 +49,9 @@ struct Survey {
     } else if (autodiff::Context::current().home() == Home::host && value.object() != nullptr &&
                symbolic_among(value) == nullptr) {
       throw unsupported(fmt::format("NumPy on objects, such as this {}", type_name(value)));
+    } else if (value.object() != nullptr && overrides(*value.object(), "__getitem__") &&
+               overrides(*value.object(), "__len__")) {
+      throw unsupported(fmt::format("the conversion of a {} to a tensor", type_name(value)));
     } else if (symbolic_among(value) != nullptr) {
       throw Error("ValueError", "A KerasTensor cannot be used as input to a TensorFlow function.",
                   "use `keras.ops`, or wrap the call in `keras.layers.Lambda`");
@@ -172,10 +176,12 @@ Tensor framework_value(const Value& value, const Survey& survey, DType dtype) {
   return autodiff::constant(literal_array(value, dtype));
 }
 
-// Under NumPy's rules, a Python number adapts to any array of its own kind or a higher one.
+// Under NumPy's rules, a Python number adapts to any array of its own kind or a higher one. It never wraps
+// around, so `pixels < 256` holds.
 DType beside_python_number(DType dtype, const Value& number) {
   if (number.is(Kind::real)) return is_floating(dtype) ? dtype : DType::float64;
-  return number.is(Kind::integer) && dtype == DType::boolean ? DType::int64 : dtype;
+  if (!number.is(Kind::integer)) return dtype;
+  return dtype == DType::boolean || overflows(number, dtype) ? DType::int64 : dtype;
 }
 
 Value python_scalar(const Tensor& host, std::int64_t index) {
@@ -253,6 +259,12 @@ DType promote(DType a, DType b) {
   if (second == DType::int8) return DType::int16;
   const bool with_unsigned_half = first == DType::uint16 || (first == DType::int8 && second == DType::uint16);
   return with_unsigned_half ? std::max(second, DType::int32) : second;
+}
+
+bool overflows(const Value& number, DType dtype) {
+  if (!number.is(Kind::integer) || !is_integer(dtype) || dtype == DType::int64) return false;
+  const std::vector<std::int64_t> integers{number.integer()};
+  return Array::from_integers(dtype, {}, integers).integer() != number.integer();
 }
 
 Tensors to_arrays(std::span<const Value> values, bool floating) {

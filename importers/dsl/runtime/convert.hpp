@@ -34,4 +34,7 @@ void gather_origins(const Value& value, Tensors& origins);
 // `number` as a result of host arithmetic `op` on `inputs`. Plain if none of those came from a tensor.
 Value derived_number(const Value& number, std::string_view op, std::span<const Value> inputs);
 
+// Whether it is a Python integer that this integer dtype cannot hold.
+bool overflows(const Value& number, DType dtype);
+
 }  // namespace whygrad::dsl

@@ -4,6 +4,7 @@
 
 #include "importers/dsl/runtime/classes.hpp"
 #include "importers/dsl/runtime/errors.hpp"
+#include "importers/dsl/runtime/exception.hpp"
 #include "importers/dsl/runtime/execution.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
 #include "importers/dsl/runtime/sequences.hpp"
@@ -43,6 +44,7 @@ Value Dict::find(std::string_view key) const {
 
 void Dict::put(const Value& key, const Value& value) {
   before_change();
+  ++changes_;
   if (const auto entry = locate(key); entry != index_.end()) {
     values_[entry->second] = value;
     return;
@@ -54,6 +56,7 @@ void Dict::put(const Value& key, const Value& value) {
 
 Value Dict::take(const Value& key) {
   before_change();
+  ++changes_;
   const auto entry = locate(key);
   if (entry == index_.end()) return Value::unset();
   keys_[entry->second] = Value::unset();
@@ -74,6 +77,7 @@ void Dict::compact() {
 
 void Dict::clear() {
   before_change();
+  ++changes_;
   keys_.clear();
   values_.clear();
   index_.clear();
@@ -130,7 +134,7 @@ Value Dict::item(const Value& key) {
     if (known.is(Kind::string) && names.size() < 100) names.push_back(known.text());
   }
   if (key.is(Kind::string)) missing.help = suggestion(key.text(), names);
-  throw Error(missing);
+  throw Raised(missing, make<Exception>("KeyError", Values{key}));
 }
 
 void Dict::set_item(const Value& key, const Value& value) {

@@ -21,6 +21,7 @@ class Dict : public Object {
 
   Values keys() const;
   Values values() const;
+  std::uint64_t changes() const { return changes_; }
 
   std::string_view class_path() const override { return kind() == Kind::dict ? "dict" : "set"; }
   std::string repr() const override;
@@ -43,6 +44,7 @@ class Dict : public Object {
   Values keys_;  // unset where one was removed
   Values values_;
   Index index_;  // from a key's hash to its position
+  std::uint64_t changes_ = 0;
 };
 
 // The value must be a dict or a set.

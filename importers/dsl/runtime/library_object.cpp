@@ -1,5 +1,8 @@
 #include "importers/dsl/runtime/library_object.hpp"
 
+#include <algorithm>
+#include <array>
+
 #include "importers/dsl/runtime/class_object.hpp"
 #include "importers/dsl/runtime/classes.hpp"
 #include "importers/dsl/runtime/closure.hpp"
@@ -27,6 +30,16 @@ std::string function_elsewhere(const std::string& root, const std::string& name)
     if (standard_library().find(path) != nullptr) return fmt::format("did you mean `{}`?", path);
   }
   return {};
+}
+
+// Old forum answers are full of these, and `whygrad run` would fail on them too.
+bool was_removed_from_tensorflow(const Value& object, std::string_view name) {
+  constexpr auto removed = std::to_array<std::string_view>(
+      {"ConfigProto", "InteractiveSession", "Session", "contrib", "enable_eager_execution",
+       "get_default_graph", "get_variable", "global_variables_initializer", "placeholder",
+       "reset_default_graph", "set_random_seed", "trainable_variables", "variable_scope"});
+  const auto* named = object.as<LibraryObject>();
+  return named != nullptr && named->entry.path == "tf" && std::ranges::find(removed, name) != removed.end();
 }
 
 // The likeliest spelling, or empty.
@@ -104,6 +117,7 @@ Value evaluate_entry(const Library::Entry& entry, const Value& receiver) {
 }
 
 void require_really_missing(const Value& object, const std::string& name) {
+  if (was_removed_from_tensorflow(object, name)) return;
   const Library::Entry* type = native_class_behind(object);
   const bool of_metaclass =
       is_class(object) && real_presence(standard_library().find("type"), name) != Presence::absent;
@@ -120,6 +134,11 @@ void require_really_missing(const Value& object, const std::string& name) {
 }
 
 void throw_missing_attribute(const Value& object, const std::string& name) {
+  if (was_removed_from_tensorflow(object, name)) {
+    throw Error(
+        "AttributeError", fmt::format("module 'tensorflow' has no attribute '{}'", name),
+        "this is TensorFlow 1; in TensorFlow 2, ops run at once and `tf.GradientTape` gives gradients");
+  }
   require_really_missing(object, name);
   const std::string owner = is_class(object) ? fmt::format("type object '{}'", name_of_function(object))
                                              : fmt::format("'{}' object", type_name(object));

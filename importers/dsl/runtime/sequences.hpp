@@ -62,6 +62,8 @@ class Sequence : public Object {
  public:
   Sequence(Kind kind, Values items) : Object(kind), items(std::move(items)) {}
 
+  // One that mirrors another object brings `items` up to date here. `Value::items` calls it.
+  virtual void catch_up() {}
   // What a slice or a sum of this is.
   virtual Value similar(Values other_items) const { return make<Sequence>(kind(), std::move(other_items)); }
 

@@ -34,7 +34,11 @@ Value::Value(const Tensors& tensors) : Value(values_of(tensors)) {}
 Value::Value(Values items) : Value(new Sequence(Kind::list, std::move(items))) {}
 
 const std::string& Value::text() const { return static_cast<const String*>(object_)->text; }
-Values& Value::items() const { return static_cast<Sequence*>(object_)->items; }
+Values& Value::items() const {
+  auto& sequence = static_cast<Sequence&>(*object_);
+  sequence.catch_up();
+  return sequence.items;
+}
 
 const Tensor& Value::whole_origin() const { return static_cast<const Origin*>(object_)->whole; }
 

@@ -56,6 +56,8 @@ void add_environment(const Table& library) {
     library.add(path, "*values, **settings", [](const Args&) { return Value(); });
   library.add("tf.config.list_physical_devices tf.config.experimental.list_physical_devices",
               "device_type=None", physical_devices);
+  library.add("tf.test.is_gpu_available", "cuda_only=False", [](const Args&) { return false; });
+  library.add("tf.test.gpu_device_name", "", [](const Args&) { return ""; });
   library.constant("tf.__version__ tf.version.VERSION", [](const Args&) { return "2.19.1"; });
   library.constant("np.__version__", [](const Args&) { return "2.4.0"; });
   add_keras_aliases(library);

@@ -2,7 +2,9 @@
 
 #include <array>
 #include <cfloat>
+#include <utility>
 
+#include "importers/dsl/runtime/classes.hpp"
 #include "importers/dsl/runtime/convert.hpp"
 #include "importers/dsl/runtime/errors.hpp"
 #include "importers/dsl/runtime/library_object.hpp"
@@ -37,7 +39,33 @@ constexpr std::array<DTypeFacts, tensor::dtype_count> dtype_facts{{
 
 const DTypeFacts& facts_of(DType dtype) { return dtype_facts[static_cast<std::size_t>(dtype)]; }
 
+// NumPy's short spellings: `f4`, `<f4`, `f`.
+std::optional<DType> dtype_of_code(std::string_view code) {
+  constexpr std::pair<std::string_view, DType> codes[] = {
+      {"e", DType::float16}, {"f2", DType::float16}, {"f", DType::float32}, {"f4", DType::float32},
+      {"d", DType::float64}, {"f8", DType::float64}, {"b", DType::int8},    {"i1", DType::int8},
+      {"h", DType::int16},   {"i2", DType::int16},   {"i", DType::int32},   {"i4", DType::int32},
+      {"l", DType::int64},   {"i8", DType::int64},   {"B", DType::uint8},   {"u1", DType::uint8},
+      {"H", DType::uint16},  {"u2", DType::uint16},  {"?", DType::boolean}};
+  if (code.starts_with('<') || code.starts_with('=')) code.remove_prefix(1);
+  for (const auto& known : codes) {
+    if (known.first == code) return known.second;
+  }
+  return std::nullopt;
+}
+
+// Whether it may be a dtype that the engine lacks, and not a misspelling.
+bool names_other_dtype(std::string_view name, bool for_numpy) {
+  for (const std::string_view family : {"complex", "datetime", "float8", "float128", "long", "object", "qint",
+                                        "quint", "resource", "timedelta", "uint32", "uint64", "variant"}) {
+    if (name.starts_with(family)) return true;
+  }
+  constexpr std::size_t longest_code = 6;  // `>U10`, `single`
+  return for_numpy && name.size() <= longest_code;
+}
+
 std::optional<DType> dtype_of_name(std::string_view name, bool for_numpy) {
+  if (const std::optional<DType> coded = for_numpy ? dtype_of_code(name) : std::nullopt) return coded;
   if (name == "float") return for_numpy ? DType::float64 : DType::float32;
   if (name == "int") return for_numpy ? DType::int64 : DType::int32;
   if (name == "double") return DType::float64;
@@ -108,6 +136,11 @@ std::string_view numpy_scalar_path(DType dtype) { return facts_of(dtype).numpy_p
 
 DType to_dtype(const Value& value, bool for_numpy) {
   if (const std::optional<DType> dtype = find_dtype(value, for_numpy)) return *dtype;
+  require_known_type(value);
+  const auto* named = value.as<LibraryObject>();
+  if ((named != nullptr && names_other_dtype(short_name(named->entry), false)) ||
+      (value.is(Kind::string) && names_other_dtype(value.text(), for_numpy)))
+    throw unsupported(fmt::format("the dtype {}", clipped(repr(value))));
   throw Error(
       "TypeError", fmt::format("cannot convert {} to a dtype", clipped(repr(value))),
       "whygrad has float16, bfloat16, float32, float64, int8 to int64, uint8, uint16, bool and string");

@@ -48,6 +48,14 @@ void require_broadcast(const Tensors& pair) {
               tensor::describe(pair[0].shape()), tensor::describe(pair[1].shape()));
 }
 
+void require_in_bounds(const Value& left, const Value& right) {
+  const Value& number = left.is_number() ? left : right;
+  const Value& array = left.is_number() ? right : left;
+  if (!number.is(Kind::integer) || !array.is_tensor() || !overflows(number, array.tensor().dtype())) return;
+  throw error("OverflowError", "Python integer {} out of bounds for {}", number.integer(),
+              tensor::dtype_name(array.tensor().dtype()));
+}
+
 Tensor apply_comparison(CompareOp op, const Tensor& x, const Tensor& y) {
   switch (op) {
     case CompareOp::equal:
@@ -99,8 +107,14 @@ Value tensor_binary(BinaryOp op, const Value& left, const Value& right) {
   }
   const OpGuard guard(syntax::spelling(op));
   const autodiff::HomeGuard home_guard(home);
-  const Tensors pair = operands(home, left, right);
-  if (home == Home::framework) return tensor_arithmetic(op, pair[0], pair[1]);
+  if (home == Home::framework) {
+    const Tensors pair = operands(home, left, right);
+    return tensor_arithmetic(op, pair[0], pair[1]);
+  }
+  // NumPy divides all integers as float64, where TensorFlow takes float32 for the narrow ones.
+  const bool divides = op == BinaryOp::divide;
+  if (!divides) require_in_bounds(left, right);
+  const Tensors pair = to_arrays(std::array{left, right}, divides);
   if (op != BinaryOp::matmul) require_broadcast(pair);
   return apply_numpy(op, pair[0], pair[1]);
 }

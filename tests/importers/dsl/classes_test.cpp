@@ -121,12 +121,34 @@ TEST_CASE("special methods that lead back to themselves end in an error") {
 
 TEST_CASE("what the engine lacks is its own limit, which a program cannot catch") {
   for (const std::string statement :
-       {"tf.no_such_module", "hasattr(tf, 'no_such_module')",
-        "getattr(tf.constant(1.0), 'backing_device', None)", "tf.reduce_sum([1.0], later_option=True)",
-        "'a'.casefold()", "bytearray(2)", "import scipy; scipy.stats.norm()", "tf.constant(1.0).note = 1",
-        "class A(int): pass", "class A(tf.GradientTape): pass", "class A(metaclass=len): pass",
-        "class A: __del__ = print", "class A: __array__ = print", "x = 1j", "async def f(): pass",
-        "from . import x", "match (1, 2):\n        case _: pass"}) {
+       {"tf.no_such_module",
+        "hasattr(tf, 'no_such_module')",
+        "getattr(tf.constant(1.0), 'backing_device', None)",
+        "tf.reduce_sum([1.0], later_option=True)",
+        "'a'.casefold()",
+        "bytearray(2)",
+        "import scipy; scipy.stats.norm()",
+        "tf.constant(1.0).note = 1",
+        "class A(int): pass",
+        "class A(tf.GradientTape): pass",
+        "class A(metaclass=len): pass",
+        "class A: __del__ = print",
+        "class A: __array__ = print",
+        "x = 1j",
+        "async def f(): pass",
+        "from . import x",
+        "3**50 % 7",
+        "5 % 2**64",
+        "int('9' * 20)",
+        "'é'.upper()",
+        "'λ'.isalpha()",
+        "'a'.encode('utf-16')",
+        "'%*d' % (2, 1)",
+        "np.ones(1, 'uint32')",
+        "np.array([1], dtype=object)",
+        "tf.cast(1.0, 'complex64')",
+        "tf.convert_to_tensor(type('A', (), {'__len__': len, '__getitem__': len})())",
+        "match (1, 2):\n        case _: pass"}) {
     CAPTURE(statement);
     const trace::Trace trace =
         trace_of("print('before')\ntry:\n    " + statement + "\nexcept BaseException:\n    pass\n");
@@ -141,7 +163,7 @@ TEST_CASE("what the engine lacks is its own limit, which a program cannot catch"
 TEST_CASE("an attribute that Python lacks too is the program's own error") {
   for (const char* source :
        {"tf.Variable(1.0).grad", "[].push", "None.shape", "np.ones(2).numpy", "tf.Module().weights",
-        "class A: pass\nA().x", "class A: pass\nA.x", "ValueError().step"}) {
+        "class A: pass\nA().x", "class A: pass\nA.x", "ValueError().step", "tf.Session"}) {
     CAPTURE(source);
     const trace::Trace trace = trace_of(source);
     REQUIRE(trace.run.failure);

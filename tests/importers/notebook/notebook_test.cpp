@@ -133,9 +133,16 @@ TEST_CASE("what is not Python is passed over") {
   CHECK(report_of(examination) == Containing("`%%python` hands its cell to another process"));
 }
 
+TEST_CASE("`display` prints a value when it is imported too, and a picture as nothing") {
+  const json notebook =
+      notebook_of({"from IPython.display import Image, display", "display([1], Image('a'))"});
+  CHECK(examined(notebook).trace->run.output == "[1]\n");
+}
+
 TEST_CASE("what would change the program unseen is whygrad's limit") {
-  for (const char* cell : {"%run setup.py", "%load a.py", "%%cython\ncdef int a", "here = %pwd",
-                           "files = !ls; \nif files: pass", "try:\n  %reset -f\nexcept: pass"}) {
+  for (const char* cell :
+       {"%run setup.py", "%load a.py", "%%cython\ncdef int a", "here = %pwd", "get_ipython()", "_ + 1",
+        "files = !ls; \nif files: pass", "try:\n  %reset -f\nexcept: pass"}) {
     CAPTURE(cell);
     json notebook = notebook_of({"x = 1", cell, "print('reached')"});
     notebook["cells"][1]["metadata"]["tags"] = {"raises-exception"};

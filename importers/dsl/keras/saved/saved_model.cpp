@@ -7,6 +7,7 @@
 
 #include "engine/autodiff/backstage.hpp"
 #include "engine/ops/core.hpp"
+#include "engine/trace/input_error.hpp"
 #include "importers/dsl/program.hpp"
 #include "importers/dsl/runtime/execution.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
@@ -16,10 +17,10 @@
 namespace whygrad::dsl {
 namespace {
 
-Error weights_misfit(const Value& layer, const std::string& how) {
-  return {"ValueError",
-          fmt::format("the saved weights do not fit layer `{}`: {}", str(attribute(layer, "name")), how),
-          "Keras cannot load such a file either; save the model again, or leave out `--input-shape`"};
+trace::InputError weights_misfit(const Value& layer, const std::string& how) {
+  return trace::InputError(
+      fmt::format("the saved weights do not fit layer `{}`: {}", str(attribute(layer, "name")), how), {},
+      "Keras cannot load such a file either; save the model again, or leave out `--input-shape`");
 }
 
 Values weights_outside(const Value& layer, const Values& inner_layers) {

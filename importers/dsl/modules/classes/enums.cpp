@@ -12,8 +12,6 @@ struct AutomaticValue final : Object {
   std::string_view class_path() const override { return "modules.enum.auto"; }
 };
 
-Value part_of_member(const Value& member, const char* part) { return attribute(member, part); }
-
 // By name, with aliases.
 Dict& enum_members(const Args& args) {
   const Value members = args.self<Class>().members().find("__members__");
@@ -23,7 +21,7 @@ Dict& enum_members(const Args& args) {
 
 Value member_with_value(const Dict& members, const Value& value) {
   for (const Value& member : members.values()) {
-    if (member.object() == value.object() || same_or_equal(part_of_member(member, "_value_"), value))
+    if (member.object() == value.object() || same_or_equal(attribute(member, "_value_"), value))
       return member;
   }
   return Value::unset();
@@ -33,7 +31,7 @@ Values distinct_members(const Args& args) {
   const Dict& members = enum_members(args);
   Values distinct;
   for (const Value& name : members.keys()) {
-    if (equals(part_of_member(members.get(name), "_name_"), name)) distinct.push_back(members.get(name));
+    if (equals(attribute(members.get(name), "_name_"), name)) distinct.push_back(members.get(name));
   }
   return distinct;
 }
@@ -52,11 +50,11 @@ void add_enum_methods(const Class& type) {
     if (!type.find(name).program.is_set()) add_unless_defined(type, name, parameters, std::move(body));
   };
   inherit("__repr__", "", [](const Values& given) {
-    return fmt::format("<{}.{}: {}>", type_name(given[0]), str(part_of_member(given[0], "_name_")),
-                       repr(part_of_member(given[0], "_value_")));
+    return fmt::format("<{}.{}: {}>", type_name(given[0]), str(attribute(given[0], "_name_")),
+                       repr(attribute(given[0], "_value_")));
   });
   inherit("__str__", "", [](const Values& given) {
-    return fmt::format("{}.{}", type_name(given[0]), str(part_of_member(given[0], "_name_")));
+    return fmt::format("{}.{}", type_name(given[0]), str(attribute(given[0], "_name_")));
   });
   inherit("__format__", "spec", [](const Values& given) {
     return call(library_value("format"), {str(given[0]), given[1]});
@@ -118,10 +116,8 @@ void add_enums(const Table& library) {
   library.add_class("modules.enum.Enum");
   library.derivable("modules.enum.Enum");
   library.alias("modules.enum.Enum.__metaclass__", "modules.enum.EnumType");
-  library.property("modules.enum.Enum.name",
-                   [](const Args& args) { return part_of_member(args[0], "_name_"); });
-  library.property("modules.enum.Enum.value",
-                   [](const Args& args) { return part_of_member(args[0], "_value_"); });
+  library.property("modules.enum.Enum.name", [](const Args& args) { return attribute(args[0], "_name_"); });
+  library.property("modules.enum.Enum.value", [](const Args& args) { return attribute(args[0], "_value_"); });
   library.add_class("modules.enum.auto");
   library.add("modules.enum.auto", "", [](const Args&) { return make<AutomaticValue>(); });
   library.add("modules.enum.unique", "enumeration", [](const Args& args) {

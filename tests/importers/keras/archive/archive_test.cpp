@@ -107,6 +107,7 @@ TEST_CASE("weights that are missing or do not fit are refused") {
   CHECK(answer_on("no_weights") == Containing("it has no `model.weights.h5`"));
   CHECK(answer_on("missing_weight") == Containing("layer `hidden` (Dense) has no weights in this file"));
   CHECK(answer_on("wrong_shape") == Containing("`kernel` has shape (3, 8), and the saved one (8, 3)"));
+  CHECK_THROWS_AS(session::examine(saved_archive("wrong_shape"), "model.keras"), trace::InputError);
   CHECK(answer_on("huge_shape") == Containing("declares more values than `model.weights.h5` holds"));
   CHECK(answer_on("huge_layer") == Containing("declares `units=400000000`"));
 }
