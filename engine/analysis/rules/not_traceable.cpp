@@ -32,14 +32,17 @@ Wording describe_value_in_graph(const Failure& failure) {
     return {.cause = "Python branches or loops on a tensor while a function is traced",
             .label = "this tensor has no value yet",
             .reason =
-                "`tf.function` and `fit` run Python code once, on placeholders, and AutoGraph rewrites only "
+                "`tf.function`, `fit` and the building of a layer run Python code once, on placeholders, and "
+                "AutoGraph rewrites only "
                 "the `if`, `for` and `while` statements of the functions that it converts",
             .help = fmt::format("use `tf.where`, `tf.cond`, `tf.while_loop` or `tf.unstack`; {}",
                                 run_it_eagerly)};
   }
   return {.cause = "Python asks for the value of a tensor that is only part of a graph",
           .label = "this tensor has no value yet",
-          .reason = "`tf.function` and `fit` run Python code once, on placeholders, to build a graph",
+          .reason =
+              "`tf.function`, `fit` and the building of a layer run Python code once, on placeholders, to "
+              "make a graph",
           .help =
               "compute this with TensorFlow's ops, which also keeps the gradient. To see a value, use "
               "`tf.print`, or return it from the compiled function"};
@@ -61,11 +64,11 @@ Wording describe_escaped_graph() {
   return {.cause = "a tensor is used outside the loop, branch or compiled function that made it",
           .label = "uses a tensor that is out of scope",
           .reason =
-              "a loop or an `if` on a tensor is traced once, as a graph of its own, and a Python list or an "
-              "attribute keeps only a placeholder of that graph",
+              "a compiled function, a loop or an `if` on a tensor, and the building of a layer are traced as "
+              "graphs of their own, and a Python list or an attribute keeps only a placeholder",
           .help =
               "collect a loop's results in a `tf.TensorArray`, or loop over Python's `range`. Return other "
-              "results, or assign them to a `tf.Variable`"};
+              "results, or assign them to a `tf.Variable`. Compute what a layer keeps in `__init__`"};
 }
 
 void check_not_traceable(const AnalysisContext& context, Findings& findings) {

@@ -593,6 +593,22 @@
  " __dict__ __getitem__ __iter__ __module__ __weakref__ _api_export_path _api_export_symbol_id "
  " _max_queue_size _use_multiprocessing _warn_if_super_not_called _workers max_queue_size num_batches "
  " on_epoch_begin on_epoch_end use_multiprocessing workers "},
+{"keras.optimizers.Adadelta", "keras.optimizers.Optimizer",
+ " _accumulated_delta_vars _accumulated_grads epsilon rho "},
+{"keras.optimizers.Adagrad", "keras.optimizers.Optimizer",
+ " _accumulators epsilon initial_accumulator_value "},
+{"keras.optimizers.Adam", "keras.optimizers.Optimizer",
+ " _momentums _velocities _velocity_hats amsgrad beta_1 beta_2 epsilon "},
+{"keras.optimizers.AdamW", "keras.optimizers.Optimizer",
+ " _momentums _velocities _velocity_hats amsgrad beta_1 beta_2 epsilon "},
+{"keras.optimizers.Adamax", "keras.optimizers.Optimizer", " _m _u beta_1 beta_2 epsilon "},
+{"keras.optimizers.Lamb", "keras.optimizers.Optimizer", " _momentums _velocities beta_1 beta_2 epsilon "},
+{"keras.optimizers.Lion", "keras.optimizers.Optimizer", " _momentums beta_1 beta_2 "},
+{"keras.optimizers.Nadam", "keras.optimizers.Optimizer",
+ " _momentums _u_product _velocities beta_1 beta_2 epsilon "},
+{"keras.optimizers.RMSprop", "keras.optimizers.Optimizer",
+ " _average_gradients _momentums _velocities centered epsilon momentum rho "},
+{"keras.optimizers.SGD", "keras.optimizers.Optimizer", " momentum momentums nesterov "},
 {"BaseException", "object",
  " __cause__ __context__ __dict__ __module__ __setstate__ __suppress_context__ __traceback__ __weakref__ "
  " _error_code _experimental_payloads _message _node_def _op _tf_api_names _tf_api_names_v1 "

@@ -161,9 +161,9 @@ TEST_CASE("what the engine lacks is its own limit, which a program cannot catch"
 }
 
 TEST_CASE("an attribute that Python lacks too is the program's own error") {
-  for (const char* source :
-       {"tf.Variable(1.0).grad", "[].push", "None.shape", "np.ones(2).numpy", "tf.Module().weights",
-        "class A: pass\nA().x", "class A: pass\nA.x", "ValueError().step", "tf.Session"}) {
+  for (const char* source : {"tf.Variable(1.0).grad", "[].push", "None.shape", "np.ones(2).numpy",
+                             "tf.Module().weights", "class A: pass\nA().x", "class A: pass\nA.x",
+                             "ValueError().step", "tf.Session", "keras.optimizers.Adam().lr"}) {
     CAPTURE(source);
     const trace::Trace trace = trace_of(source);
     REQUIRE(trace.run.failure);

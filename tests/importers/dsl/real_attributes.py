@@ -71,6 +71,9 @@ def keras_classes() -> Iterator[tuple[str, str, Any]]:
         for part in path.split("."):
             found = getattr(found, part)
         yield f"keras.{path}", "object", found
+    for name, kind in sorted(vars(keras.optimizers).items()):
+        if isinstance(kind, type) and keras.Optimizer in kind.__mro__[1:] and name in bound:
+            yield f"keras.optimizers.{name}", "keras.optimizers.Optimizer", kind
 
 
 def classes() -> Iterator[tuple[str, str, Any]]:
