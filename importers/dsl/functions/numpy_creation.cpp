@@ -15,8 +15,7 @@ Value np_asarray(const Args& args) {
 }
 
 Value np_array(const Args& args) {
-  const Value array =
-      args.flag("copy") ? Value(args.tensor(0, args.optional_dtype("dtype"))) : np_asarray(args);
+  Value array = args.flag("copy") ? Value(args.tensor(0, args.optional_dtype("dtype"))) : np_asarray(args);
   const std::int64_t rank = std::min<std::int64_t>(args.integer("ndmin"), 64);
   if (array.tensor().rank() >= rank) return array;
   return array_view(

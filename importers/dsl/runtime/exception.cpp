@@ -53,7 +53,8 @@ Raised Raised::from(Value exception) {
   if (object->native) return {*object->native, std::move(exception)};
   std::string message = "<exception str() failed>";
   attempt([&] { message = dsl::str(exception); });
-  return {Error(type_name(exception), message), std::move(exception)};
+  const Error error(type_name(exception), message);
+  return {error, std::move(exception)};
 }
 
 Value make_exception(const Error& error) {

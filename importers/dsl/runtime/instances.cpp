@@ -85,7 +85,7 @@ Value read_native_attribute(const Value& object, const std::string& name) {
 
 Value read_instance_attribute(const Value& object, const std::string& name) {
   Object& self = *object.object();
-  const Value type = self.instance()->type;
+  Value type = self.instance()->type;
   const Class::Member member = program_class(self)->find(name);
   if (is_data_descriptor(member.program)) return bind_member(member.program, object, type);
   if (Value stored = stored_attribute(self, name); stored.is_set()) return stored;

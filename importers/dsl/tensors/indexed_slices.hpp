@@ -25,8 +25,10 @@ class IndexedSlices final : public TensorLike {
   std::string repr() const override { return Object::repr(); }
   std::string str() const override;
   std::optional<std::int64_t> length() const override { return std::nullopt; }
+  // NOLINTBEGIN(bugprone-parent-virtual-call): unlike a tensor, it can be neither indexed nor looped over
   Value item(const Value& index) override { return Object::item(index); }
   Stream iterate() override { return Object::iterate(); }
+  // NOLINTEND(bugprone-parent-virtual-call)
   bool is_true() override { return true; }
   Value unary_operator(syntax::UnaryOp op) override;
   Value binary_operator(syntax::BinaryOp op, const Value& left, const Value& right) override;
