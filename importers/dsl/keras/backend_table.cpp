@@ -1,4 +1,6 @@
 // `tf.keras.backend`, the functions of Keras 2 that older losses are written with.
+#include <limits>
+
 #include "engine/ops/nn.hpp"
 #include "importers/dsl/functions/common.hpp"
 #include "importers/dsl/keras/core/backend.hpp"
@@ -68,7 +70,51 @@ Value backend_variable(const Value& initial, const Value& dtype, const Value& na
               Arguments{{initial}, {{"dtype", float_dtype_or(dtype)}, {"name", name}}});
 }
 
+Value backend_clip(const Args& args) {
+  constexpr double infinity = std::numeric_limits<double>::infinity();
+  const bool crossed = args[1].is_number() && args[2].is_number() && args[2].number() < args[1].number();
+  const Value& highest = args[crossed ? 1 : 2];
+  return call_tf("clip_by_value", {args[0], args.has(1) ? args[1] : Value(-infinity),
+                                   highest.is_none() ? Value(infinity) : highest});
+}
+
+void add_backend_reductions(const Table& table) {
+  constexpr const char* signature = "x, axis=None, keepdims=False";
+  for (const std::string name : {"sum", "prod", "max", "min"})
+    table.add(name, signature, forwarded("reduce_" + name));
+  const auto of_truths = +[](const Args& args, const char* function) {
+    return call_tf(function, {ops::cast(to_tensor(args[0]), DType::boolean), args[1], args[2]});
+  };
+  table.add("any", signature, of_truths, "reduce_any");
+  table.add("all", signature, of_truths, "reduce_all");
+  const auto of_numbers = +[](const Args& args, const char* function) {
+    const bool truths = args[0].is_tensor() && args[0].tensor().dtype() == DType::boolean;
+    return call_tf(function,
+                   {truths ? call_tf("cast", {args[0], float_dtype_or({})}) : args[0], args[1], args[2]});
+  };
+  table.add("mean", signature, of_numbers, "reduce_mean");
+  table.add("std", signature, of_numbers, "math.reduce_std");
+  table.add("var", signature, of_numbers, "math.reduce_variance");
+}
+
 void add_backend_arithmetic(const Table& table) {
+  for (const std::string name : {"abs", "sign", "square", "exp", "log", "sin", "cos", "round", "sigmoid",
+                                 "tanh", "softplus", "softsign"})
+    table.add(name, "x", forwarded("math." + name));
+  for (const std::string name :
+       {"maximum", "minimum", "equal", "not_equal", "less", "less_equal", "greater", "greater_equal"})
+    table.add(name, "x, y", forwarded("math." + name));
+  table.add("clip", "x, min_value, max_value", backend_clip);
+  table.add("cast", "x, dtype", forwarded("cast"));
+  table.add("stop_gradient", "variables", [](const Args& args) {
+    return nest::map(args[0], [](const Value& x) { return call_tf("stop_gradient", {x}); });
+  });
+  table.add("dot", "x, y", [](const Args& args) {
+    return call(library_value("keras.ops.dot"), values_of(to_tensors(args.values())));
+  });
+  table.add("elu", "x, alpha=1.0", [](const Args& args) {
+    return call(library_value("keras.activations.elu"), {to_tensor(args[0]), args[1]});
+  });
   // It hides a negative input, and with it the NaN.
   table.add("sqrt", "x",
             [](const Args& args) { return Value(ops::sqrt(ops::maximum(to_tensor(args[0]), 0))); });
@@ -85,8 +131,6 @@ void add_backend_arithmetic(const Table& table) {
   table.add("argmax", "x, axis=-1", forwarded("argmax"));
   table.add("argmin", "x, axis=-1", forwarded("argmin"));
   table.add("bias_add", "x, bias", forwarded("nn.bias_add"));
-  for (const std::string name : {"sigmoid", "tanh", "softplus", "softsign"})
-    table.add(name, "x", forwarded("math." + name));
   table.add("batch_dot", "x, y, axes=None", backend_batch_dot);
   table.add("switch", "condition, then_expression, else_expression", backend_switch);
   table.add("binary_crossentropy", "target, output, from_logits=False", backend_binary_crossentropy);
@@ -98,6 +142,11 @@ void add_backend_arithmetic(const Table& table) {
 
 void add_backend_shapes(const Table& table) {
   table.add("shape", "x", forwarded("shape"));
+  for (const char* name : {"zeros_like", "ones_like"}) {
+    table.add(name, "x, dtype=None, name=None", [name](const Args& args) {
+      return call_tf(name, {args[0], args[1]});
+    });
+  }
   table.add("reshape", "x, shape", forwarded("reshape"));
   table.add("transpose", "x", forwarded("transpose"));
   table.add("permute_dimensions", "x, pattern", forwarded("transpose"));
@@ -122,8 +171,7 @@ void add_backend_shapes(const Table& table) {
   });
 }
 
-void add_backend_values(const Table& library) {
-  const Table backend(library, "keras.backend");
+void add_backend_values(const Table& backend) {
   backend.add("int_shape", "x",
               [](const Args& args) { return make_tuple(collect(attribute(args[0], "shape"))); });
   backend.add("ndim", "x", [](const Args& args) { return Value(length(attribute(args[0], "shape"))); });
@@ -162,19 +210,13 @@ void add_backend_values(const Table& library) {
 
 }  // namespace
 
+// Like the TensorFlow functions that they call, these take no KerasTensor.
 void add_keras_backend(const Table& library) {
-  for (const std::string name :
-       {"abs",       "sign",       "square",  "exp",           "log",           "sin",
-        "cos",       "round",      "clip",    "cast",          "stop_gradient", "sum",
-        "mean",      "prod",       "max",     "min",           "any",           "all",
-        "std",       "var",        "maximum", "minimum",       "equal",         "not_equal",
-        "less",      "less_equal", "greater", "greater_equal", "dot",           "zeros_like",
-        "ones_like", "elu"})
-    library.alias("keras.backend." + name, "keras.ops." + name);
-  const Table table(library.deferring(), "keras.backend");
+  const Table table(library, "keras.backend");
   add_backend_arithmetic(table);
+  add_backend_reductions(table);
   add_backend_shapes(table);
-  add_backend_values(library);
+  add_backend_values(table);
 }
 
 }  // namespace whygrad::dsl

@@ -9,6 +9,7 @@
 #include "importers/dsl/keras/core/catalog.hpp"
 #include "importers/dsl/keras/core/config.hpp"
 #include "importers/dsl/keras/keras.hpp"
+#include "importers/dsl/runtime/symbolic.hpp"
 #include "importers/dsl/tensors/indexed_slices.hpp"
 
 namespace whygrad::dsl {
@@ -256,7 +257,6 @@ void add_shaping_ops(const Table& table) {
   });
   table.add("split", "x, indices_or_sections, axis=0", split_at);
   table.add("pad", "x, pad_width, mode='constant', constant_values=0", forwarded("pad"));
-  table.add("shape", "x", [](const Args& args) { return make_tuple(values_of(to_tensor(args[0]).shape())); });
   table.add("flip", "x, axis=None", [](const Args& args) {
     const Tensor x = to_tensor(args[0]);
     return Value(ops::reverse(x, !args.has(1) ? axes_in_order(x.rank()) : to_integers(args[1])));
@@ -293,6 +293,10 @@ void add_keras_ops(const Table& library) {
   add_reducing_ops(table);
   add_shaping_ops(table);
   add_image_ops(table);
+  library.add("keras.ops.shape", "x", [](const Args& args) {
+    return symbolic_among(args[0]) != nullptr ? attribute(args[0], "shape")
+                                              : keras::shape_tuple(to_tensor(args[0]).shape());
+  });
   library.deferring().add(defer_call_function, "function, *args, **kwargs",
                           [](const Args& args) { return call(args[0], keras::collected(args)); });
 }

@@ -153,7 +153,7 @@ Value activation(const Value& given) {
   for (const NamedFunction& known : activations()) {
     if (name.is_text() && known.name == name.text()) return library_value("keras.activations." + known.name);
   }
-  if (const Value own = deserialize_registered(given); own.is_set()) return own;
+  if (Value own = deserialize_registered(given); own.is_set()) return own;
   for (const char* lacking : {"hard_shrink", "soft_shrink", "sparse_plus", "sparse_sigmoid", "sparsemax",
                               "squareplus", "tanh_shrink", "threshold"}) {
     if (equals(name, lacking)) throw unsupported(fmt::format("the activation `{}`", lacking));

@@ -49,6 +49,15 @@ Value to_categorical(const Args& args) {
   return ops::one_hot(classes, args.has(1) ? args.integer(1) : largest_index(classes) + 1, DType::float64);
 }
 
+// It is a NumPy function, which leaves a row of zeros as it is.
+Value normalize_rows(const Args& args) {
+  const autodiff::HomeGuard host(trace::Home::host);
+  Tensor x = to_array(args["x"]);
+  if (!is_floating(x.dtype())) x = ops::cast(x, DType::float64);
+  const Tensor norms = ops::norm(x, args.number("order"), Axes{args.integer("axis")}, true);
+  return ops::divide(x, ops::where(ops::equal(norms, ops::zeros_like(norms)), ops::ones_like(norms), norms));
+}
+
 Value set_policy(const Args& args) {
   Backend::current().policy = Policy::from(args[0]);
   return {};
@@ -68,6 +77,8 @@ void add_keras_functions(const Table& library) {
   library.add("keras.activations.get", "identifier", [](const Args& args) { return activation(args[0]); });
 
   library.add("keras.utils.set_random_seed", "seed", set_random_seed);
+  library.constant("keras.__version__", [](const Args&) { return "3.15.1"; });
+  library.add("keras.utils.normalize", "x, axis=-1, order=2", normalize_rows);
   library.add("keras.utils.to_categorical", "x, num_classes=None", to_categorical);
   library.add(
       "keras.mixed_precision.set_global_policy keras.config.set_dtype_policy keras.backend.set_floatx "

@@ -97,7 +97,7 @@ Value Family::get(const Value& given) const {
     });
     return make(known, {{}, std::move(settings)});
   }
-  if (const Value own = deserialize_registered(given); own.is_set()) return own;
+  if (Value own = deserialize_registered(given); own.is_set()) return own;
   for (const char* lacking : {"stft", "stft_initializer", "orthogonal_regularizer"}) {
     if (snake_case(name.text()) == lacking) throw unsupported(fmt::format("the {} `{}`", noun, name.text()));
   }

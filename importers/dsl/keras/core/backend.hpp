@@ -80,7 +80,7 @@ class Backend {
   Value training = Value::unset();
   std::optional<DType> autocast;  // what weights are read as, under mixed precision
   bool in_call = false;           // the innermost layer is running `call`, and not `build`
-  bool in_trial = false;          // see `trial_call`
+  bool in_trial = false;          // see trial.hpp
   // Under `fit` no line of the model calls a layer, so its ops are placed where it was constructed.
   bool places_ops_at_layers = false;
   std::uint32_t optimizers = 0;

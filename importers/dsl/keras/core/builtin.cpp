@@ -7,6 +7,7 @@
 #include "importers/dsl/runtime/classes.hpp"
 #include "importers/dsl/runtime/errors.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
+#include "importers/dsl/runtime/stage.hpp"
 #include "importers/dsl/tensorflow/graphs/graphs.hpp"
 
 namespace whygrad::dsl::keras {
@@ -22,7 +23,7 @@ Value Builtin::run(Arguments arguments) {
                 "a `build` that overrides Keras's must call `super().build(input_shape)`");
   }
   const Config call(layer_.name(), call_signature(), std::move(arguments));
-  const autodiff::Guard<bool> mode(training_, call.flag("training"));
+  const autodiff::Guard<Value> mode(training_, call["training"]);
   if (!in_graph()) return compute(call);
   // A graph keeps the settings that it was traced with.
   Config traced = config_;
@@ -53,7 +54,11 @@ Value Builtin::attribute(const std::string& name) {
 }
 
 void Builtin::before_setting(const std::string& name, const Value& value) {
-  if (follows(name)) return config_.set(name, value);
+  // The weights that are made keep their own, as they do in Keras.
+  const bool is_spent =
+      was_built_ && name != "activity_regularizer" &&
+      (name.ends_with("_initializer") || name.ends_with("_regularizer") || name.ends_with("_constraint"));
+  if (follows(name) || is_spent) return config_.set(name, value);
   const Value stored = stored_attribute(layer_, name);
   const auto is_own = [&](const Value& weight) { return weight.object() == stored.object(); };
   const bool matters =
@@ -80,6 +85,10 @@ Value Builtin::activation_setting(const std::string& name) const {
   Value function = activation(config_[name]);
   if (config_.lists(name)) store_attribute(layer_, name, layer_.own().track(function));
   return function;
+}
+
+Tensor Builtin::activated(const Tensor& x) const {
+  return config_.has("activation") ? tensor_from(Value(config_["activation"]), {x}) : x;
 }
 
 Shape Builtin::counts_setting(const std::string& name, std::int64_t length) const {
@@ -119,13 +128,19 @@ Tensors Builtin::dropout_masks(const char* setting, const Shape& shape, std::int
   const double rate = config_.rate(setting);
   Tensors masks;
   for (std::int64_t index = 0; index < count && rate > 0; ++index) {
-    if (training_) {
+    if (training()) {
       masks.push_back(dropout(ops::ones(shape, policy_.compute), rate));
     } else {
       next_stream();
     }
   }
   return masks;
+}
+
+bool Builtin::training() const {
+  if (training_.is_framework_tensor() && in_dry_run())
+    throw not_allowed_in_graph("Using a symbolic `tf.Tensor` as a Python `bool`");
+  return truth(training_);
 }
 
 Tensor Builtin::mask_of(const Config& call) {

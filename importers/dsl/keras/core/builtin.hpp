@@ -37,6 +37,8 @@ class Builtin {
   virtual bool locks() const { return true; }  // against new weights, once it is built
   // Whether each result is known to have the inputs' first axis.
   virtual bool keeps_batch_axis() const { return true; }
+  // Whether Keras finds its shapes by tracing the program's code.
+  virtual bool is_traced_for_shapes() const { return false; }
   // A function of `keras.ops` in a graph has no scope, and is not among a model's layers.
   virtual bool is_operation() const { return false; }
 
@@ -73,6 +75,10 @@ class Builtin {
   Value activation_setting(const std::string& name = "activation") const;
   Shape counts_setting(const std::string& name, std::int64_t length) const;
 
+  // For a class that follows `activation`, which Grad-CAM replaces. Its constructor calls the first.
+  void resolve_activation() { config_.set("activation", activation_setting()); }
+  Tensor activated(const Tensor& x) const;
+
   Weight* add_weight(const std::string& name, const Shape& shape, const Recipe& recipe, bool learns = true);
   // In the dtype that the layer computes in. Empty for null.
   Tensor read(const Weight* weight) const;
@@ -86,7 +92,7 @@ class Builtin {
   // are spent.
   Tensors dropout_masks(const char* setting, const Shape& shape, std::int64_t count) const;
 
-  bool training() const { return training_; }
+  bool training() const;
   // The one given as `mask`, or else the main input's.
   static Tensor mask_of(const Config& call);
   // The main input, which has at least or exactly `rank` axes; `floats` casts it too.
@@ -111,7 +117,7 @@ class Builtin {
  private:
   Weights weights_;
   Ref<SeedGenerator> seeds_;
-  bool training_ = false;
+  Value training_;
 };
 
 // `shape[axis]`, where a negative axis counts from the end.

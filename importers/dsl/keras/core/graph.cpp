@@ -42,6 +42,10 @@ Value KerasTensor::attribute(const std::string& name) {
   if (name == "shape") return shape_tuple(shape);
   if (name == "dtype") return dtype_text(dtype);
   if (name == "ndim") return shape.size();
+  if (name == "_keras_mask" && mask_rank) {
+    return defer({Value(this)},
+                 [](const Values& known) { return Value(Backend::current().masks.find(known[0].tensor())); });
+  }
   return name == "name" && node != nullptr ? Value(node->layer->name()) : Value::unset();
 }
 
@@ -51,6 +55,10 @@ Value KerasTensor::item(const Value& index) {
 
 Stream KerasTensor::iterate() {
   throw Error("NotImplementedError", "Iterating over a symbolic KerasTensor is not supported.");
+}
+
+bool KerasTensor::is_true() {
+  throw Error("TypeError", "A symbolic KerasTensor cannot be used as a boolean.");
 }
 
 Value KerasTensor::defer(const Values& operands, const Work& work) { return call_or_defer(operands, work); }

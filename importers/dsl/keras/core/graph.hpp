@@ -20,6 +20,7 @@ class KerasTensor final : public Symbolic {
   Value attribute(const std::string& name) override;
   Value item(const Value& index) override;
   Stream iterate() override;
+  bool is_true() override;
   Value defer(const Values& operands, const Work& work) override;
 
   const Node* const node;
@@ -47,8 +48,6 @@ Value call_symbolically(Layer& layer, const Arguments& arguments);
 // The same, without a node of the layer.
 Value infer_outputs(Layer& layer, const Arguments& arguments);
 Value outputs_by_trials(Layer& layer, const Arguments& arguments);
-// Tensors to try a layer on, in place of the KerasTensors.
-Arguments stand_ins_for(const Arguments& arguments);
 
 // Gives the layer a node with no inputs and this output.
 Ref<KerasTensor> source_node(Layer& layer, Shape shape, DType dtype);

@@ -6,6 +6,7 @@
 
 #include "importers/dsl/keras/core/builtin.hpp"
 #include "importers/dsl/keras/core/graph.hpp"
+#include "importers/dsl/keras/core/trial.hpp"
 #include "importers/dsl/runtime/classes.hpp"
 #include "importers/dsl/runtime/closure.hpp"
 #include "importers/dsl/runtime/errors.hpp"

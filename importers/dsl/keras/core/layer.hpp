@@ -135,10 +135,4 @@ class Layer : public Object {
   Values losses_;
 };
 
-// `keras.backend.compute_output_spec`: a call that leaves no trace, and changes no variable. The weights that
-// it makes last, and so does what it does to Python's objects.
-void trial_call(const std::function<void()>& work);
-// Abandons a trial that Keras would not make, before it takes a name or makes a weight.
-void leave_repeated_trial();
-
 }  // namespace whygrad::dsl::keras

@@ -4,8 +4,8 @@
 #include "engine/autodiff/backstage.hpp"
 #include "importers/dsl/keras/core/builtin.hpp"
 #include "importers/dsl/keras/core/call_spec.hpp"
-#include "importers/dsl/keras/core/graph.hpp"
 #include "importers/dsl/keras/core/input_spec.hpp"
+#include "importers/dsl/keras/core/trial.hpp"
 #include "importers/dsl/runtime/classes.hpp"
 #include "importers/dsl/runtime/exception.hpp"
 #include "importers/dsl/runtime/execution.hpp"
@@ -13,18 +13,6 @@
 #include "importers/dsl/tensorflow/graphs/graphs.hpp"
 
 namespace whygrad::dsl::keras {
-
-void trial_call(const std::function<void()>& work) {
-  Execution& execution = Execution::current();
-  const bool for_real = !execution.context.rehearsing() || execution.keeps_python_changes || in_dry_run();
-  const autodiff::Guard<bool> keeping(execution.keeps_python_changes, for_real);
-  const autodiff::Guard<bool> trial(Backend::current().in_trial, true);
-  autodiff::lasting([&] { autodiff::untraced(work); });
-}
-
-void leave_repeated_trial() {
-  if (Backend::current().in_trial) Execution::current().before_change("it makes or builds a layer");
-}
 
 void Layer::run_build(const std::function<void()>& body) {
   require_initialized();
@@ -67,8 +55,11 @@ bool Layer::try_to_build_parts(const CallSpec& spec) {
   const Layers& parts = tracker_->layers;
   if (std::all_of(parts.begin(), parts.end(), [](const Ref<Layer>& part) { return part->built; }))
     return true;
-  return !attempt(
-      [&] { trial_call([&] { within_name([&] { run_call(stand_ins_for(spec.arguments)); }); }); });
+  const auto run_on = [&](const Arguments& arguments) { within_name([&] { run_call(arguments); }); };
+  return !attempt([&] {
+    if (builtin_ || !traced_trial(spec.arguments, run_on))
+      plain_trial([&] { run_on(with_stand_ins(spec.arguments)); });
+  });
 }
 
 void Layer::build_for_call(const CallSpec& spec) {

@@ -90,7 +90,7 @@ Value layer_config(const Args& args) {
   layer.require_initialized();
   if (layer.builtin() != nullptr && !layer.builtin()->locks())
     throw unsupported("`get_config` of a functional or Sequential model");
-  const Value config = make_dict({{"name", layer.name()}});
+  Value config = make_dict({{"name", layer.name()}});
   if (layer.builtin() == nullptr && !overrides(layer, "get_config")) {
     dict_of(config).update(make_dict(constructor_settings(layer)));
     dict_of(config).put("name", layer.name());

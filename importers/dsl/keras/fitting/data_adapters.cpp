@@ -15,6 +15,7 @@
 #include "importers/dsl/runtime/execution.hpp"
 #include "importers/dsl/runtime/sequences.hpp"
 #include "importers/dsl/tensorflow/dataset.hpp"
+#include "importers/dsl/tensorflow/graphs/types.hpp"
 
 namespace whygrad::dsl::keras {
 namespace {
@@ -118,10 +119,15 @@ class DatasetAdapter final : public DataAdapter {
 
   std::optional<std::int64_t> batch_count() const override { return dataset_->length(); }
   bool varying_batch() const override { return dataset_->varying_batch(); }
+  bool unknown_rank() const override {
+    const Values components = nest::flatten(dataset_->element_spec);
+    return std::any_of(components.begin(), components.end(),
+                       [](const Value& component) { return !component.as<TensorType>()->shape; });
+  }
 
   BatchSource begin() override {
     return {[this, next = iterate(dataset_)](std::int64_t) {
-      const Value batch = next();
+      Value batch = next();
       if (!batch.is_set() || class_weight_.is_none()) return batch;
       return weighed_by_class(Examples::unpack(batch), class_weight_).pack();
     }};

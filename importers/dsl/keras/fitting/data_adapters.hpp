@@ -46,6 +46,8 @@ class DataAdapter {
   virtual BatchSource begin() = 0;
   // Whether the size of a batch is unknown to a step that Keras traces.
   virtual bool varying_batch() const { return true; }
+  // Whether such a step does not even know the rank of some part of a batch.
+  virtual bool unknown_rank() const { return false; }
   // Calls `on_epoch_begin` or `on_epoch_end` of data that has them.
   virtual void notify(const char* /*method*/) {}
 };

@@ -36,6 +36,7 @@ class EpochIterator {
   // Of an epoch, if that is known.
   std::optional<std::int64_t> steps() const { return steps_per_epoch_ ? steps_per_epoch_ : batch_count_; }
   bool varying_batch() const { return data_->varying_batch(); }
+  bool unknown_rank() const { return data_->unknown_rank(); }
   // Batches in each step.
   std::int64_t stride() const { return stride_; }
   std::int64_t batches_fed() const { return fed_; }

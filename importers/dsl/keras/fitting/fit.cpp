@@ -73,8 +73,7 @@ class Fit {
     if (idle) {
       ++idle_epochs_;
     } else {
-      const Value function =
-          Trainer::of(args_).step_function(model_, Phase::train, training_->varying_batch());
+      const Value function = step_for_data(args_, Phase::train, *training_);
       // Data that the first sample covered is too small to be worth sampling.
       training_->start(if_made_up(training_->skipped() ? later_epoch_sample : first_epoch_sample));
       logs = run_steps(args_, Phase::train, *training_, callbacks, INT64_MAX,

@@ -9,6 +9,7 @@
 #include "engine/autodiff/boundary.hpp"
 #include "importers/dsl/functions/common.hpp"
 #include "importers/dsl/keras/fitting/logs.hpp"
+#include "importers/dsl/keras/models/models.hpp"
 #include "importers/dsl/runtime/classes.hpp"
 #include "importers/dsl/runtime/dict.hpp"
 #include "importers/dsl/runtime/errors.hpp"
@@ -135,6 +136,18 @@ void require_eager_call(const Args& args) {
   if (in_graph()) throw unsupported(fmt::format("`{}` inside a compiled function", args.function()));
 }
 
+Value step_for_data(const Args& args, Phase phase, const EpochIterator& data) {
+  if (data.unknown_rank() && !truth(attribute(args[0], "run_eagerly"))) {
+    const auto& model = args.self<Model>();
+    if (model.network() == nullptr || model.has_program_class())
+      throw unsupported(fmt::format("`{}` of a subclassed model on data of unknown rank", args.function()));
+    throw Error("ValueError", "Cannot take the length of shape with unknown rank.",
+                "a result of `tf.numpy_function` or `tf.py_function` has no shape: give it one with "
+                "`tf.ensure_shape`");
+  }
+  return Trainer::of(args).step_function(args[0], phase, data.varying_batch());
+}
+
 std::string call_at_line(const char* method) {
   Execution& execution = Execution::current();
   return fmt::format("`{}` at line {}", method, execution.trace.location(execution.frame()).span.line);
@@ -167,7 +180,7 @@ Value run_steps(const Args& args, Phase phase, EpochIterator& data, const Callba
 }
 
 Value run_evaluation(const Args& args, EpochIterator& data, const CallbackList& callbacks, Sample sample) {
-  const Value function = Trainer::of(args).step_function(args[0], Phase::test, data.varying_batch());
+  const Value function = step_for_data(args, Phase::test, data);
   set_attribute(args[0], "stop_evaluating", false);
   callbacks.begin(Phase::test);
   call_method(args[0], "reset_metrics");

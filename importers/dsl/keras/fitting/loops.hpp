@@ -19,6 +19,8 @@ std::optional<Sample> if_made_up(Sample sample);
 std::optional<std::int64_t> positive_or_none(const Args& args, const char* parameter);
 std::int64_t steps_per_execution(const Args& args);
 void require_eager_call(const Args& args);
+// The step that trains or tests the receiver on this data.
+Value step_for_data(const Args& args, Phase phase, const EpochIterator& data);
 // "`fit` at line 12"
 std::string call_at_line(const char* method);
 

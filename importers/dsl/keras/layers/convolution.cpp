@@ -18,12 +18,12 @@ class Convolution final : public Builtin {
       : Builtin(setup),
         filter_(filter),
         window_(counts_setting("kernel_size", axes)),
-        activation_(activation_setting()),
         kernel_recipe_(
             recipe(filter == Filter::full || filter == Filter::transposed ? "kernel" : "depthwise")),
         pointwise_recipe_(recipe("pointwise")),
         bias_recipe_(recipe("bias")),
         sliding_{counts_setting("strides", axes), counts_setting("dilation_rate", axes)} {
+    resolve_activation();
     if (filter != Filter::depthwise) filters_ = config_.count("filters");
     const bool may_be_causal = filter == Filter::full && axes == 1;
     const std::size_t padding = may_be_causal ? config_.choice("padding", {"valid", "same", "causal"})
@@ -42,6 +42,7 @@ class Convolution final : public Builtin {
   }
 
  private:
+  bool follows(const std::string& setting) const override { return setting == "activation"; }
   std::int64_t reach(std::size_t axis) const { return (window_[axis] - 1) * sliding_.dilations[axis] + 1; }
   std::int64_t channel_axis() const { return channels_first(config_) ? 1 : -1; }
 
@@ -116,12 +117,11 @@ class Convolution final : public Builtin {
                   tensor_from(dsl::attribute(Value(&layer_), "convolution_op"), {input, Value(kernel_)}),
                   biased)
             : with_channels_last(config_, input, [&](const Tensor& x) { return biased(convolve(x)); });
-    return tensor_from(activation_, {result});
+    return activated(result);
   }
 
   Filter filter_;
   Shape window_;
-  Value activation_;
   Recipe kernel_recipe_;
   Recipe pointwise_recipe_;
   Recipe bias_recipe_;

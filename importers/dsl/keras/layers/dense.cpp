@@ -13,14 +13,15 @@ class Dense final : public Builtin {
   explicit Dense(const Setup& setup)
       : Builtin(setup),
         units_(config_.count("units")),
-        activation_(activation_setting()),
         kernel_recipe_(recipe("kernel")),
         bias_recipe_(recipe("bias")) {
+    resolve_activation();
     passes_mask_ = true;
   }
 
  private:
   std::string_view call_signature() const override { return "inputs, training=None"; }
+  bool follows(const std::string& setting) const override { return setting == "activation"; }
   void build(const Shapes& inputs) override {
     kernel_ = add_weight("kernel", {checked_shape(inputs[0], 2).back(), units_}, kernel_recipe_);
     if (config_.flag("use_bias")) bias_ = add_weight("bias", {units_}, bias_recipe_);
@@ -29,11 +30,10 @@ class Dense final : public Builtin {
     const Tensor x = floats(call, 2);
     require_extent(x, -1, kernel_->variable.shape()[0]);
     const Tensor product = ops::matmul(x, read(kernel_));
-    return tensor_from(activation_, {bias_ != nullptr ? ops::bias_add(product, read(bias_)) : product});
+    return activated(bias_ != nullptr ? ops::bias_add(product, read(bias_)) : product);
   }
 
   std::int64_t units_;
-  Value activation_;
   Recipe kernel_recipe_;
   Recipe bias_recipe_;
   Weight* kernel_ = nullptr;
@@ -43,10 +43,8 @@ class Dense final : public Builtin {
 class EinsumDense final : public Builtin {
  public:
   explicit EinsumDense(const Setup& setup)
-      : Builtin(setup),
-        activation_(activation_setting()),
-        kernel_recipe_(recipe("kernel")),
-        bias_recipe_(recipe("bias")) {
+      : Builtin(setup), kernel_recipe_(recipe("kernel")), bias_recipe_(recipe("bias")) {
+    resolve_activation();
     const std::string& equation = config_.text("equation");
     const std::size_t comma = equation.find(',');
     const std::size_t arrow = equation.find("->");
@@ -60,6 +58,8 @@ class EinsumDense final : public Builtin {
   }
 
  private:
+  bool follows(const std::string& setting) const override { return setting == "activation"; }
+
   // Letters count from the last axis, and 0 means that this one is not listed.
   static std::int64_t extent_of(char letter, const std::string& letters, const Shape& shape) {
     const std::size_t from_end = letters.size() - letters.find(letter);
@@ -104,10 +104,9 @@ class EinsumDense final : public Builtin {
 
   Value compute(const Config& call) override {
     const Tensor product = ops::einsum(config_.text("equation"), {floats(call, 1), read(kernel_)});
-    return tensor_from(activation_, {bias_ != nullptr ? ops::add(product, read(bias_)) : product});
+    return activated(bias_ != nullptr ? ops::add(product, read(bias_)) : product);
   }
 
-  Value activation_;
   Recipe kernel_recipe_;
   Recipe bias_recipe_;
   std::string input_letters_;

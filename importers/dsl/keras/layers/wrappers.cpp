@@ -221,6 +221,7 @@ class Lambda final : public Builtin {
     passes_mask_ = config_.has("mask");
   }
   bool keeps_batch_axis() const override { return false; }
+  bool is_traced_for_shapes() const override { return !config_.has("output_shape"); }
 
   Value compute_mask(const Value& inputs, const Value& mask) override {
     return is_callable(config_["mask"]) ? invoke(config_["mask"], {{inputs, mask}}) : config_["mask"];

@@ -90,6 +90,10 @@ void add_keras_models(const Table& library) {
       "self, line_length=None, positions=None, print_fn=None, expand_nested=False, show_trainable=False, "
       "layer_range=None",
       print_summary);
+  library.add("keras.models.Functional.add_loss", "self, loss", [](const Args&) -> Value {
+    throw Error("NotImplementedError", "a functional model has no `add_loss` in Keras 3",
+                "call `self.add_loss` in the `call` of a layer");
+  });
   add_sequential_methods(library);
 }
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <optional>
 #include <set>
 
 #include "importers/dsl/keras/core/catalog.hpp"
@@ -62,10 +63,14 @@ class Sequential final : public Network {
     extend_graph();
   }
 
-  // If the trials fail, the real call shows why, at the program's line.
+  // If the trials fail, the real call shows why, at the program's line. But it has the values that they lack.
   void build_for_call(const Value& shapes) override {
     if (parts_.empty()) throw error("it cannot be built because it has no layers");
-    attempt([&] { build_from(shapes); });
+    const std::optional<Caught> failure = attempt([&] { build_from(shapes); });
+    const auto* raised = failure ? failure->exception.as<Exception>() : nullptr;
+    if (raised != nullptr && raised->native &&
+        raised->native->provocation == tensor::Provocation::value_in_graph)
+      failure->rethrow();
   }
 
  private:
@@ -122,10 +127,14 @@ class Sequential final : public Network {
   void extend_graph() {
     layer_.built = false;
     if (inputs_.empty() || parts_.empty()) return;
-    layer_.within_name([&] {
-      while (stages_.size() < parts_.size()) connect(Ref<Layer>(parts_[stages_.size()]));
+    // As in Keras, a layer whose shapes cannot be inferred leaves the model without a graph.
+    unless_raises("NotImplementedError", [&] {
+      layer_.within_name([&] {
+        while (stages_.size() < parts_.size()) connect(Ref<Layer>(parts_[stages_.size()]));
+      });
+      // Keras makes a functional model here, which takes a name.
+      return Value(Backend::current().unique_name("functional"));
     });
-    Backend::current().unique_name("functional");  // Keras makes a functional model here, which takes a name
     layer_.built = true;
   }
 

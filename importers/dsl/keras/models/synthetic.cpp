@@ -161,7 +161,7 @@ Tensor synthetic_loss(const Tensor& output, const OutputLoss& loss) {
   const Tensor targets = synthetic("targets", [&] { return random_targets(loss.name, output.shape()); });
   const Tensor losses = tensor_from(loss.function, {targets, output});
   const autodiff::CallGuard call(trace.intern(loss.name));
-  const Tensor mean = ops::cast(ops::reduce_mean(losses), DType::float32);
+  Tensor mean = ops::cast(ops::reduce_mean(losses), DType::float32);
   if (loss.weight == 1) return mean;
   const autodiff::CallGuard weighting(trace.intern("loss_weights"));
   return ops::multiply(mean, ops::constant(Array::scalar(DType::float32, loss.weight)));

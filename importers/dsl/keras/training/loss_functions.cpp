@@ -232,6 +232,12 @@ Tensor predictions(const Value& given) {
   return is_floating(guess.dtype()) ? guess : cast(guess, DType::float32);
 }
 
+Tensor elementwise_crossentropy(Arguments arguments) {
+  const Config given("binary_crossentropy", "target, output, from_logits=False", std::move(arguments));
+  const Tensor guess = predictions(given["output"]);
+  return binary_terms(given, as_tensor(given["target"], guess.dtype()), guess);
+}
+
 Tensor LossFunction::operator()(std::string_view spelling, Arguments arguments) const {
   const Config given(std::string(spelling.substr(spelling.rfind('.') + 1)),
                      std::string("y_true, y_pred, ") + settings, std::move(arguments));

@@ -21,6 +21,9 @@ struct LossFunction {
 
 std::span<const LossFunction> loss_functions();
 
+// `keras.ops.binary_crossentropy`, which takes no mean.
+Tensor elementwise_crossentropy(Arguments arguments);
+
 // `y_pred` as a tensor of floats.
 Tensor predictions(const Value& given);
 

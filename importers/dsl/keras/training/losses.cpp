@@ -142,6 +142,17 @@ void add_builtin_loss(const Table& library, const LossFunction& loss) {
       });
 }
 
+void add_crossentropy_ops(const Table& table) {
+  table.add("binary_crossentropy", any_arguments,
+            [](const Args& args) { return Value(elementwise_crossentropy(collected(args))); });
+  for (const std::string name : {"categorical_crossentropy", "sparse_categorical_crossentropy"}) {
+    table.add(name, "target, output, from_logits=False, axis=-1", [name](const Args& args) {
+      return call(library_value("keras.losses." + name),
+                  Arguments{{args[0], args[1], args[2]}, {{"axis", args[3]}}});
+    });
+  }
+}
+
 }  // namespace
 
 Value get_loss(const Value& identifier) {
@@ -191,6 +202,7 @@ void add_losses(const Table& library) {
   library.add("keras.losses.LossFunctionWrapper.call", "self, y_true, y_pred",
               [](const Args& args) { return call_wrapped_loss(args[0], args[1], args[2]); });
   for (const LossFunction& loss : loss_functions()) add_builtin_loss(library, loss);
+  add_crossentropy_ops(Table(library.deferring(), "keras.ops"));
 
   library.add("keras.losses.get", "identifier", [](const Args& args) { return get_loss(args[0]); });
   const Table reductions(library, "keras.losses.Reduction");

@@ -126,11 +126,14 @@ void Metric::set_attribute(const std::string& attribute_name, const Value& value
 Value get_metric(const Value& identifier) {
   if (identifier.is_none()) return identifier;
   Value metric = identifier;
-  if (identifier.is_text() || identifier.is(Kind::dict)) {
+  if (identifier.is(Kind::dict)) throw unsupported("a serialized metric");
+  if (identifier.is_text()) {
     std::vector<std::string> known;
-    const Library::Entry* found =
-        identifier.is_text() ? metric_class_named(identifier.text(), known) : nullptr;
-    if (found == nullptr) throw unknown_name("metric", identifier, std::move(known));
+    const Library::Entry* found = metric_class_named(identifier.text(), known);
+    if (found == nullptr) {
+      throw Error("ValueError", "Could not interpret metric identifier: " + clipped(identifier.text()),
+                  suggestion(identifier.text(), std::move(known)));
+    }
     metric = evaluate_entry(*found);
   }
   if (is_class(metric)) return call(metric, Values());
@@ -162,6 +165,7 @@ void add_metrics(const Table& library) {
   library.add("keras.metrics.get", "identifier", [](const Args& args) { return get_metric(args[0]); });
   add_mean_metrics(library);
   add_confusion_metrics(library);
+  add_unknown_metrics(library);
 }
 
 }  // namespace whygrad::dsl::keras

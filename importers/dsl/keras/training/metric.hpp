@@ -39,5 +39,6 @@ void set_direction(const Value& metric, bool up);
 
 void add_mean_metrics(const Table& library);
 void add_confusion_metrics(const Table& library);
+void add_unknown_metrics(const Table& library);
 
 }  // namespace whygrad::dsl::keras

@@ -38,13 +38,15 @@ void check_optimizer_settings(const Config& given) {
   }
   if (!is_callable(given["learning_rate"]) && !is_python_float(given["learning_rate"]))
     throw given.must_be("learning_rate", "a float, a `LearningRateSchedule` or a callable");
-  if (given.owner() == "SGD" && (!is_python_float(given["momentum"]) || given.rate("momentum") < 0))
-    throw given.must_be("momentum", "a float between 0 and 1");
+  if (given.owner() == "SGD") {
+    if (!is_python_float(given["momentum"])) throw given.must_be("momentum", "a float between 0 and 1");
+    given.rate("momentum");
+  }
   if (given.owner() == "AdamW") given.number("weight_decay");
 }
 
 Ref<VariableObject> trained_variable(const Value& variable) {
-  const Ref<VariableObject> target(variable);
+  Ref<VariableObject> target(variable);
   if (target) return target;
   throw Error("AttributeError",
               fmt::format("an optimizer updates variables, but got '{}'", type_name(variable)),

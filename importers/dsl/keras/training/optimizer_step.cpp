@@ -73,8 +73,9 @@ void Optimizer::apply(const Values& gradients, const Value& given) {
   recorder_.record_step(rule_ != nullptr ? rule_->name : type_name(Value(this)), iteration, steps);
   std::erase_if(steps, [](const VariableStep& part) { return !part.gradient.dense; });
   if (steps.empty()) {
-    // The real run raises it, when the Trace has the query that explains it.
-    if (in_dry_run()) return;
+    // The real run raises it, when the Trace has the query that explains it. The op keeps the step in the
+    // graph.
+    if (in_dry_run()) return calls()->variable.assign_add(scalar(1, DType::int64));
     throw tensor::value_error("No gradients provided for any variable.")
         .provoked_by(tensor::Provocation::none_value);
   }
@@ -92,6 +93,7 @@ void Optimizer::apply(const Values& gradients, const Value& given) {
 // Gives the gradients that moved the variables, before any clipping. There are none while it accumulates.
 Tensors Optimizer::step(const Config& config, const std::vector<VariableStep>& steps, const Value& rate) {
   std::vector<Gradient> gradients;
+  gradients.reserve(steps.size());
   for (const VariableStep& part : steps)
     gradients.push_back(part.gradient.with(cast(part.gradient.stored(), part.target->variable.dtype())));
   Tensors used;

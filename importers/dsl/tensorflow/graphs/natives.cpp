@@ -184,7 +184,7 @@ constexpr Exceptional exceptional_natives[] = {
     {"tf.types.experimental.TensorLike.numpy", contents_of},
     {"tf.types.experimental.TensorLike.get_shape", static_shape_of},
     {"tf.types.experimental.TensorLike.set_shape tf.ensure_shape", set_static_shape},
-    {"keras.ops.shape keras.backend.shape", partly_static_shape},
+    {"keras.ops.shape", partly_static_shape},
     {"tf.reshape", checked_reshape},
     {"tf.add_n", sum_of_one},
     {"math.* round", python_number},

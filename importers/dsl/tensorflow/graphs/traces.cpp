@@ -13,6 +13,7 @@
 #include "importers/dsl/runtime/errors.hpp"
 #include "importers/dsl/runtime/exception.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
+#include "importers/dsl/runtime/unknown.hpp"
 #include "importers/dsl/syntax/tree.hpp"
 #include "importers/dsl/tensorflow/graphs/closure.hpp"
 #include "importers/dsl/tensorflow/graphs/leaves.hpp"
@@ -191,9 +192,10 @@ Value Traces::traced_result(const Value& parameters) const {
   }
   Value converted = with_tensors(result);
   for_each_leaf(converted, [&](const Value& leaf) {
-    if (leaf.is_none() || leaf.is(Kind::tensor) || is_made_by_each_call(leaf)) return;
-    if (is_instance(leaf, "range") || is_instance(leaf, "tf.TensorShape") ||
-        is_instance(leaf, "types.unknown"))
+    if (leaf.is_none() || leaf.is(Kind::tensor) || is_made_by_each_call(leaf) ||
+        leaf.as<Unknown>() != nullptr)
+      return;
+    if (is_instance(leaf, "range") || is_instance(leaf, "tf.TensorShape"))
       throw unsupported(fmt::format("a compiled function that returns a `{}`", type_name(leaf)));
     throw error(
         "TypeError",

@@ -112,12 +112,13 @@ TEST_CASE("a program's own data runs in full") {
 TEST_CASE("what training lacks ends as a limit, and not as the program's mistake") {
   for (const char* rest :
        {"model.load_weights('pretrained.weights.h5')", "model.compile('adafactor', 'bce')",
-        "model.compile('sgd', 'ctc'); model.fit(x, y)",
-        "model.compile('sgd', 'bce', metrics=['mean_io_u']); model.fit(x, y)",
-        "keras.optimizers.SGD(loss_scale_factor=128)", "tf.function(lambda: model.fit(x, y))()"}) {
+        "model.compile('sgd', 'ctc'); model.fit(x, y)", "keras.optimizers.SGD(loss_scale_factor=128)",
+        "tf.function(lambda: model.fit(x, y))()"}) {
     CAPTURE(rest);
     CHECK(ends_at_a_limit(with_classifier("'sgd', 'bce'", rest)));
   }
+  check_fault(with_classifier("'sgd', 'bce', metrics=['precison']", "model.fit(x, y)"),
+              "did you mean `precision`");
   check_fault(with_classifier("'sgd', 'binary_crosentropy'", "model.fit(x, y)"),
               "did you mean `binary_crossentropy`");
 }

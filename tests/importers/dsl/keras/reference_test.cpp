@@ -56,6 +56,7 @@ TEST_CASE("a program's `call` gets the flags, masks and dtypes that Keras gives"
 TEST_CASE("built-in layers, cells and initializers can be derived from") {
   check_against_keras("subclasses");
 }
+TEST_CASE("a layer is built by tracing its `call`, as in Keras") { check_against_keras("trials"); }
 TEST_CASE("a traced layer is built once, and keeps its settings") { check_against_keras("traced"); }
 TEST_CASE("models order, share and seed their weights as Keras does") { check_against_keras("models"); }
 TEST_CASE("losses, optimizers and `fit` match Keras") { check_against_keras("training"); }

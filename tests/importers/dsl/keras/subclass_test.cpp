@@ -99,9 +99,16 @@ Block()(keras.Input((2,))))",
                        "3:16");
 }
 
+TEST_CASE("a `call` that Keras cannot trace to build its model is explained") {
+  CHECK(findings_on(fitted_with("None", "tf.constant(x.numpy())")) == "not-traceable:6 ");
+}
+
+TEST_CASE("a metric that is not computed decides nothing") {
+  testing::check_fault("if keras.metrics.R2Score().result() > 0: pass", "comes from `keras.metrics.R2Score`");
+}
+
 TEST_CASE("what a built-in layer would miss is refused") {
-  testing::check_fault("d = keras.layers.Dense(2)\nd.activation = tf.nn.relu",
-                       "does not run replacing `activation`");
+  testing::check_fault("d = keras.layers.Dense(2)\nd.units = 3", "does not run replacing `units`");
   testing::check_fault("keras.layers.Dense(2, lora_rank=2)", "does not run `Dense` with `lora_rank`");
   testing::check_fault("keras.layers.Dense(2, 'sparsemax')", "does not run the activation `sparsemax`");
   testing::check_fault("keras.layers.RandomFlip()({'images': tf.ones([1, 2, 2, 1])})", "a dict of images");
