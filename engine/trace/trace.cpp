@@ -64,7 +64,7 @@ NodeId Trace::add_node(Node node, std::vector<Value> outputs) {
   const NodeId id = nodes.add(std::move(node));
   for (Value& output : outputs) {
     output.producer = id;
-    values.add(std::move(output));
+    values.add(output);
   }
   return id;
 }
