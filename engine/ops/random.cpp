@@ -128,7 +128,7 @@ Tensor categorical(const Tensor& logits, std::int64_t count, DType dtype, const 
   tensor::require_rank(op, logits.array(), 2);
   require_index_dtype(op, dtype);
   if (logits.extent(1) == 0) throw tensor::invalid_argument("`Multinomial` needs at least one class");
-  const std::uint64_t words = logits.dtype() == DType::float64 ? 2 : 1;
+  constexpr std::uint64_t words = 2;  // on a CPU, TensorFlow draws doubles whatever the dtype
   const std::uint64_t blocks = blocks_for({logits.extent(0), count / 4 + (count % 4 > 0), 4}) * words;
   const tensor::Philox stream = reserve_stream(op, dtype, blocks, from);
   return record_without_gradient(op, {logits}, tensor::draw_classes(stream, dtype, logits.array(), count));

@@ -73,6 +73,8 @@ class GraphBuilder {
 
   bool autograph = false;          // whether it converts the function that is running
   bool autograph_enabled = false;  // as `tf.map_fn` and its like ask, even where they are called unconverted
+  // AutoGraph follows only the calls that are written out: not into a property, an operator or `map`.
+  bool in_written_call = true;
 };
 
 // A graph that is being traced or run.

@@ -105,13 +105,14 @@ Value apply_custom_gradient(const Value& function, const std::string& name, bool
 Value custom_gradient_step(const Value& function, const std::string& name, bool by_library,
                            Arguments arguments) {
   arguments.positional.push_back(graph_closure(function));
-  return call_as_step(std::move(arguments), [name, by_library](Arguments given) {
+  const auto work = [name, by_library](Arguments given) {
     const Value traced = std::move(given.positional.back());
     given.positional.pop_back();
     for (Value& argument : given.positional)
       argument = nest::map(argument, [](const Value& leaf) { return Value(to_tensor(leaf)); });
     return apply_custom_gradient(traced, name, by_library, std::move(given));
-  });
+  };
+  return call_as_step(std::move(arguments), work, /*takes_any_rank=*/true);
 }
 
 Value with_custom_gradient(const Value& function, const std::string& name, bool by_library = false) {

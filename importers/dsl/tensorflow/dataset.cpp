@@ -6,6 +6,7 @@
 #include "engine/autodiff/boundary.hpp"
 #include "engine/ops/indexing.hpp"
 #include "importers/dsl/runtime/convert.hpp"
+#include "importers/dsl/runtime/dict.hpp"
 #include "importers/dsl/runtime/errors.hpp"
 #include "importers/dsl/runtime/execution.hpp"
 #include "importers/dsl/runtime/nest.hpp"
@@ -136,8 +137,10 @@ Value map_components(const Value& element, const std::function<Value(const Value
   const DepthGuard depth;
   Values components;
   for (const Value& child : nest::children(element)) components.push_back(map_components(child, convert));
+  if (const auto* named = element.as<NamedTuple>()) return named->with_items(std::move(components));
   if (element.is_sequence()) return make_tuple(std::move(components));
   Value dict = make_dict();
+  dict_of(dict).update(element);  // for the order of its keys
   auto component = components.begin();
   for (const Value& key : nest::sorted_keys(element)) set_item(dict, key, *component++);
   return dict;

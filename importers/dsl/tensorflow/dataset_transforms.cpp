@@ -11,6 +11,7 @@
 #include "importers/dsl/runtime/execution.hpp"
 #include "importers/dsl/runtime/nest.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
+#include "importers/dsl/runtime/sequences.hpp"
 #include "importers/dsl/runtime/table.hpp"
 #include "importers/dsl/tensorflow/dataset.hpp"
 #include "importers/dsl/tensorflow/graphs/closure.hpp"
@@ -33,7 +34,7 @@ Value derived(const Args& args, std::string_view name, std::int64_t count,
 }
 
 Values as_arguments(const Value& element) {
-  return element.is(Kind::tuple) ? element.items() : Values{element};
+  return element.is(Kind::tuple) && element.as<NamedTuple>() == nullptr ? element.items() : Values{element};
 }
 
 // It is traced now, and so freezes the Python values that it reads.

@@ -108,6 +108,10 @@ Value python_function(const Args& args, PythonCaller caller) {
   if (args.has("inp")) return call_python(caller, args[0], collect(args[1]), args[2], args.function());
   const auto wrap = [dtypes = args[2], caller, name = args.function()](const Value& function) {
     return make<Wrapper>(function, [=](const Arguments& arguments) {
+      if (!arguments.keywords.empty()) {
+        throw error("TypeError", "{}() got an unexpected keyword argument '{}'", name_of_function(function),
+                    arguments.keywords.front().name);
+      }
       return call_python(caller, function, arguments.positional, dtypes, name);
     });
   };

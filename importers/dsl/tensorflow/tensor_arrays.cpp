@@ -38,6 +38,19 @@ Tensor TensorArray::read(std::int64_t index) const {
   return elements_[index].is_tensor() ? elements_[index].tensor() : ops::zeros(element_shape_, dtype);
 }
 
+Tensor TensorArray::take(std::int64_t index) {
+  Tensor element = read(index);
+  if (in_graph() || !clears_after_read) return element;
+  if (!elements_[index].is_set()) {
+    throw tensor::invalid_argument(
+        fmt::format("Could not read index {} twice because it was cleared after a previous read", index),
+        "make the `tf.TensorArray` with `clear_after_read=False`");
+  }
+  before_change();
+  elements_[index] = Value::unset();
+  return element;
+}
+
 Tensors TensorArray::all() const {
   Tensors tensors;
   for (std::int64_t index = 0; index < size(); ++index) tensors.push_back(read(index));
@@ -82,15 +95,17 @@ void add_tensor_arrays(const Table& library) {
       [](const Args& args) {
         Shape element_shape = to_static_shape(args["element_shape"]).value_or(Shape());
         std::replace(element_shape.begin(), element_shape.end(), -1, 0);
-        return make<TensorArray>(args.dtype(0), args.has(1) ? args.integer(1) : 0, args.flag(2),
-                                 std::move(element_shape));
+        Value array = make<TensorArray>(args.dtype(0), args.has(1) ? args.integer(1) : 0, args.flag(2),
+                                        std::move(element_shape));
+        array.as<TensorArray>()->clears_after_read = !args.has(3) || args.flag(3);
+        return array;
       });
   library.property("tf.TensorArray.dtype",
                    [](const Args& args) { return make_dtype(args.self<TensorArray>().dtype); });
   library.add("tf.TensorArray.size", "self",
               [](const Args& args) { return to_tensor(args.self<TensorArray>().size()); });
   library.add("tf.TensorArray.read", "self, index",
-              [](const Args& args) { return args.self<TensorArray>().read(args.integer(1)); });
+              [](const Args& args) { return args.self<TensorArray>().take(args.integer(1)); });
   library.add("tf.TensorArray.write", "self, index, value", [](const Args& args) {
     Value array = args.self<TensorArray>().writable();
     array.as<TensorArray>()->write(args.integer(1), args[2]);

@@ -17,18 +17,21 @@ class TensorArray final : public Object {
   void write(std::int64_t index, const Value& value);
   // An element that was never written reads as zeros.
   Tensor read(std::int64_t index) const;
+  // The program's `read`, which in eager code clears the element unless it was told not to.
+  Tensor take(std::int64_t index);
   Tensors all() const;
   Tensor stacked() const;
   void add_written(Tensors& tensors) const;
 
   const DType dtype;
   const bool grows;
+  bool clears_after_read = true;
 
  private:
   void resize(std::int64_t count);
   void check(std::int64_t index) const;
 
-  Values elements_;
+  Values elements_;  // None if never written, and unset if cleared
   Shape element_shape_;
 };
 

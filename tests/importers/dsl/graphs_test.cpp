@@ -138,6 +138,25 @@ def f(x):
     return x + tf.ones(4) if tf.size(x) == 4 else x
 f(tf.ones(3))
 )") == trace::FailureFault::engine_limit);
+  // Python with side effects is not rehearsed, so the shape of its result is a guess.
+  CHECK(fault(R"(
+calls = []
+def observe():
+    calls.append(1)
+    return np.ones((2, 2), "float32")
+tf.function(lambda: (tf.numpy_function(observe, [], tf.float32) * 2) @ tf.eye(2))()
+)") == trace::FailureFault::engine_limit);
+  for (const std::string use : {"keras.layers.Dense(1)(y)", "keras.losses.MeanSquaredError()(y, y)",
+                                "keras.losses.mean_squared_error(y, y)", "mean(y)"}) {
+    CAPTURE(use);
+    CHECK(fault(R"(
+mean = keras.metrics.Mean()
+@tf.function
+def f(x):
+    y = tf.py_function(tf.square, [x], tf.float32) / 2
+    return )" + use +
+                "\nf(tf.ones([2, 3]))") == trace::FailureFault::engine_limit);
+  }
 }
 
 TEST_CASE("a gradient that cannot pass a py_function is zeros, and a gap") {

@@ -5,6 +5,7 @@
 
 #include "importers/dsl/interpreter/autograph/autograph.hpp"
 #include "importers/dsl/interpreter/autograph/conversions.hpp"
+#include "importers/dsl/runtime/convert.hpp"
 #include "importers/dsl/runtime/errors.hpp"
 #include "importers/dsl/runtime/exception.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
@@ -18,6 +19,10 @@ bool raises_at_the_end(const syntax::Block& block) {
   return !block.empty() && std::holds_alternative<syntax::Raise>(block.back()->node);
 }
 
+bool is_constructor(const syntax::Function& function) {
+  return function.name == "__init__" || function.name == "__post_init__" || function.name == "__new__";
+}
+
 // The flag that both branches left, if it is plain Python.
 Value merged_flag(const Value& main, const Value& other, const Value& merged) {
   return main.is_integer() && other.is_integer() && main.integer() == other.integer() ? main : merged;
@@ -27,12 +32,19 @@ Value merged_flag(const Value& main, const Value& other, const Value& merged) {
 
 void AutoGraph::run(Evaluator& evaluator, const syntax::Function& function) {
   GraphBuilder* graph = graph_builder(evaluator.execution_);
-  if (graph == nullptr || (!graph->autograph && !Conversions::current().written_inside.contains(&function))) {
+  if (graph == nullptr) {
     evaluator.execute(function.body);
     return;
   }
-  const Guard<bool> converting(graph->autograph, true);
   Conversions& conversions = Conversions::current();
+  const bool is_followed = graph->autograph && graph->in_written_call && !is_constructor(function);
+  const Guard<bool> converting(graph->autograph,
+                               is_followed || conversions.written_inside.contains(&function));
+  const Guard<bool> in_body(graph->in_written_call, false);
+  if (!graph->autograph) {
+    evaluator.execute(function.body);
+    return;
+  }
   const Liveness& liveness = conversions.functions.try_emplace(&function, function).first->second;
   conversions.written_inside.insert(liveness.inner_functions().begin(), liveness.inner_functions().end());
   AutoGraph converted(evaluator, liveness);
@@ -106,7 +118,7 @@ Value AutoGraph::checked_condition(const Value& condition, const char* statement
   const Value tensor =
       condition.is_framework_tensor() ? condition : call(library_value("tf.constant"), {condition});
   const Value shape = attribute(tensor, "shape");
-  bool is_one_boolean = str(attribute(attribute(tensor, "dtype"), "name")) == "bool";
+  bool is_one_boolean = to_dtype(attribute(tensor, "dtype")) == DType::boolean;
   for (const Value& extent : shape.is_sequence() ? shape.items() : Values())
     is_one_boolean = is_one_boolean && (extent.is_none() || extent.integer() == 1);
   if (is_one_boolean) return tensor;

@@ -114,6 +114,7 @@ Value AutoGraph::compare_chain(GraphBuilder& graph, Evaluator& evaluator, const 
 
 Value AutoGraph::evaluate(GraphBuilder& graph, Evaluator& evaluator, const Expr& expr) {
   using syntax::as;
+  const autodiff::Guard<bool> calling(graph.in_written_call, as<syntax::Call>(&expr) != nullptr);
   if (as<syntax::Name>(&expr) != nullptr) return read_name(graph, evaluator, expr);
   if (as<syntax::Attribute>(&expr) != nullptr) return read_attribute_of(graph, evaluator, expr);
   if (as<syntax::Subscript>(&expr) != nullptr) return read_item(graph, evaluator, expr);

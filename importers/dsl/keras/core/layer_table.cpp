@@ -10,6 +10,7 @@
 #include "importers/dsl/runtime/classes.hpp"
 #include "importers/dsl/runtime/errors.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
+#include "importers/dsl/tensorflow/graphs/graphs.hpp"
 
 namespace whygrad::dsl::keras {
 namespace {
@@ -213,6 +214,10 @@ void add_keras_layers(const Table& library) {
   add_weight_class(library);
   add_tracked_containers(library);
   add_input_spec(library);
+  drop_at_graph_boundaries([](const Tensor& x) {
+    const Backend& backend = Backend::current();
+    return backend.masks.find(x) || backend.logits.find(x);
+  });
   library.property("types.EagerTensor._keras_mask", [](const Args& args) -> Value {
     if (Tensor mask = Backend::current().masks.find(args.tensor(0))) return mask;
     throw Error("AttributeError", "'EagerTensor' object has no attribute '_keras_mask'");

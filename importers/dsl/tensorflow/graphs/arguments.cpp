@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/ops/conversion.hpp"
 #include "importers/dsl/runtime/classes.hpp"
 #include "importers/dsl/runtime/closure.hpp"
 #include "importers/dsl/runtime/convert.hpp"
@@ -55,9 +56,17 @@ Value converted_argument(const Value& value, std::optional<DType> dtype) {
   return tracer != nullptr ? tracer->operate({value}, convert) : convert({value});
 }
 
+// TensorFlow takes a weight of Keras for an array, so the function gets only its value.
+Value value_of_weight(const Value& weight) {
+  if (active_tracer() != nullptr)
+    throw value_in_graph("NotImplementedError", "numpy() is only available when eager execution is enabled.");
+  const OpGuard op("tf.function");
+  return ops::identity(to_tensor(weight));
+}
+
 Value with_arrays_converted(const Value& structure) {
-  if (!any_leaf(structure, [](const Value& leaf) { return leaf.is(Kind::array); })) return structure;
   return map_leaves(structure, [](const Value& leaf) {
+    if (is_keras_weight(leaf)) return value_of_weight(leaf);
     return leaf.is(Kind::array) ? converted_argument(leaf, {}) : leaf;
   });
 }
@@ -121,6 +130,8 @@ TypedArguments typed_arguments(const Value& function, const CompileOptions& opti
   make_positional(function, arguments, [&](std::size_t position, std::size_t count) {
     return default_argument(function, position, count);
   });
+  std::sort(arguments.keywords.begin(), arguments.keywords.end(),
+            [](const Keyword& a, const Keyword& b) { return a.name < b.name; });
   const Values described =
       options.input_signature.is_none() ? Values() : type_of_value(options.input_signature).items();
   if (described.size() > arguments.positional.size()) {

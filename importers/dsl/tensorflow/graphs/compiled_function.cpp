@@ -157,10 +157,12 @@ bool in_graph() { return current_stage() != nullptr; }
 
 bool in_dry_run() { return autodiff::DryRun::in_step() != nullptr; }
 
-Value call_as_step(Arguments arguments, std::function<Value(Arguments)> work) {
+Value call_as_step(Arguments arguments, std::function<Value(Arguments)> work, bool takes_any_rank) {
   Tracer* tracer = active_tracer();
   if (tracer == nullptr) return work(std::move(arguments));
-  return tracer->add_step({packed_arguments(arguments)}, [work = std::move(work)](const Values& known) {
+  const Value packed = packed_arguments(arguments);
+  if (!takes_any_rank) tracer->require_known_ranks(packed);
+  return tracer->add_step({packed}, [work = std::move(work)](const Values& known) {
     const OpGuard op("");
     return work(unpacked_arguments(known[0]));
   });

@@ -40,8 +40,11 @@ bool in_graph();
 bool in_dry_run();
 
 // `work(arguments)`, as one step if a graph is being traced. The graph keeps `work`, which must therefore own
-// what it uses.
-Value call_as_step(Arguments arguments, std::function<Value(Arguments)> work);
+// what it uses. As Keras does, it needs to know the ranks of its tensors, unless it `takes_any_rank`.
+Value call_as_step(Arguments arguments, std::function<Value(Arguments)> work, bool takes_any_rank = false);
+
+// Keras hangs masks and logits on tensors. What enters or leaves a graph is another tensor, without them.
+void drop_at_graph_boundaries(bool (*has_notes)(const Tensor&));
 
 // For a decorator of `wrapped` that makes steps of its own. When a step calls it, as a layer calls its
 // activation, `body` is traced like a function of the program.

@@ -10,11 +10,11 @@
 #include "importers/dsl/runtime/errors.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
 #include "importers/dsl/runtime/sequences.hpp"
-#include "importers/dsl/tensorflow/graphs/examples.hpp"
 #include "importers/dsl/tensorflow/graphs/functional_ops.hpp"
 #include "importers/dsl/tensorflow/graphs/graphs.hpp"
 #include "importers/dsl/tensorflow/graphs/leaves.hpp"
 #include "importers/dsl/tensorflow/graphs/traced_builtins.hpp"
+#include "importers/dsl/tensorflow/graphs/traced_shapes.hpp"
 
 namespace whygrad::dsl {
 namespace {
@@ -77,71 +77,9 @@ Value contents_of(const TracedCall& call) {
   throw value_in_graph("NotImplementedError", "numpy() is only available when eager execution is enabled.");
 }
 
-Value static_shape_of(const TracedCall& call) {
-  return is_graph_tensor(call.args[0]) ? attribute(call.args[0], "shape") : Value::unset();
-}
-
-// The program has shown that a made-up example has the wrong shape.
-void replace_example(Tracer& tracer, const Value& symbol, const Shape& shape) {
-  const Tensor example = tracer.frame->resolve(symbol).tensor();
-  const Value replacement = tracer.dry([&] { return refilled(example, shape); });
-  tracer.shapes->declare(replacement.tensor(), tracer.shapes->of(example));
-  *tracer.frame->find(*symbol_of(symbol)) = replacement;
-  tracer.faithful = false;
-}
-
-Value set_static_shape(const TracedCall& call) {
-  Tracer& tracer = call.tracer;
-  if (!is_graph_tensor(call.args[0])) return Value::unset();
-  const StaticShape stated = to_static_shape(call.args[1]);
-  const bool returns = !call.args.function().starts_with('.');
-  const Value symbol = call.args[0];
-  const Tensor example = tracer.frame->resolve(symbol).tensor();
-  const StaticShape known = tracer.shapes->of(example);
-  StaticShape merged = stated ? stated : known;
-  Shape likely = merged.value_or(example.shape());
-  for (std::size_t axis = 0; stated && axis < likely.size(); ++axis) {
-    const bool same_rank = std::ssize(likely) == example.rank();
-    if (likely[axis] < 0 && known && same_rank) (*merged)[axis] = (*known)[axis];
-    if (likely[axis] < 0) likely[axis] = same_rank ? example.shape()[axis] : 1;
-  }
-  if (!covers(known, likely)) {
-    throw error("ValueError", "Shapes {} and {} are incompatible", describe(known), describe(stated));
-  }
-  if (likely != example.shape()) replace_example(tracer, symbol, likely);
-  const Value result = returns ? call.as_step(Tracer::Nature::object) : symbol;
-  tracer.shapes->declare(tracer.frame->resolve(result).tensor(), merged);
-  return returns ? result : Value();
-}
-
-// `keras.ops.shape`: numbers where they are known, and tensors for the rest.
-Value partly_static_shape(const TracedCall& call) {
-  if (!is_graph_tensor(call.args[0])) return Value::unset();
-  const StaticShape shape = call.tracer.read_shape(call.args[0]);
-  if (!shape) return call_library("tf.shape", {call.args[0]});
-  Values extents = values_of(*shape);
-  for (std::size_t axis = 0; axis < extents.size(); ++axis) {
-    if ((*shape)[axis] < 0) extents[axis] = item(call_library("tf.shape", {call.args[0]}), axis);
-  }
-  return make_tuple(std::move(extents));
-}
-
-Value checked_reshape(const TracedCall& call) {
-  const Value& x = call.args[0];
-  const Value& shape = call.args[1];
-  if (!shape.is_sequence()) return Value::unset();
-  const Values& extents = shape.items();
-  if (std::any_of(extents.begin(), extents.end(), std::mem_fn(&Value::is_none))) {
-    throw Error("TypeError", fmt::format("Failed to convert elements of {} to Tensor.", clipped(repr(shape))),
-                "a dimension that is unknown while tracing is None in `x.shape`: use `tf.shape(x)` or -1");
-  }
-  const auto is_size = [](const Value& extent) { return extent.is_integer() && extent.integer() >= 0; };
-  if (call.tracer.faithful || !is_graph_tensor(x) || !std::all_of(extents.begin(), extents.end(), is_size))
-    return Value::unset();
-  const Tensor example = call.tracer.frame->resolve(x).tensor();
-  if (example.size() != tensor::element_count(to_integers(shape)) && !call.tracer.shapes->of(example))
-    replace_example(call.tracer, x, to_integers(shape));
-  return Value::unset();
+Value constant_of_python(const TracedCall& call) {
+  if (!any_leaf(call.args[0], is_graph_tensor)) return Value::unset();
+  throw value_in_graph("TypeError", "Expected any non-tensor type, but got a tensor instead.");
 }
 
 // It hands one tensor back unchecked, even one that is out of scope.
@@ -185,7 +123,13 @@ constexpr Exceptional exceptional_natives[] = {
     {"tf.types.experimental.TensorLike.get_shape", static_shape_of},
     {"tf.types.experimental.TensorLike.set_shape tf.ensure_shape", set_static_shape},
     {"keras.ops.shape", partly_static_shape},
-    {"tf.reshape", checked_reshape},
+    {"tf.zeros tf.ones tf.fill tf.tile tf.broadcast_to tf.random.normal tf.random.uniform "
+     "tf.random.truncated_normal keras.ops.zeros keras.ops.ones keras.random.normal keras.random.uniform",
+     with_known_sizes},
+    {"tf.reshape", traced_reshape},
+    {"tf.unstack keras.ops.unstack", traced_unstack},
+    {"keras.losses.* keras.losses.Loss.__call__ keras.metrics.Metric.__call__", with_known_ranks},
+    {"tf.constant", constant_of_python},
     {"tf.add_n", sum_of_one},
     {"math.* round", python_number},
     {"float int", cast_to_number},
@@ -244,7 +188,10 @@ Value Tracer::call_native(const NativeCall& call, Values arguments) {
                                        leaf.as<GraphTensor>()->name));
     });
   }
-  if (call.convention != Convention::tensorflow) return call.work(arguments);
+  if (call.convention != Convention::tensorflow) {
+    const autodiff::Guard<bool> unfollowed(in_written_call, false);
+    return call.work(arguments);
+  }
   if (constructs_keras_object(call.spelling) && !holds_symbol(Value(arguments))) {
     Value made;
     autodiff::lasting([&] { made = call.work(arguments); });

@@ -18,6 +18,26 @@
 namespace whygrad::dsl {
 namespace {
 
+using TensorTest = bool (*)(const Tensor&);
+
+TensorTest& notes_test() {
+  static TensorTest test = [](const Tensor&) { return false; };
+  return test;
+}
+
+// With copies of the tensors that have notes, or were made before `first_key`.
+Value across_boundary(const Value& structure, autodiff::Key first_key = 0) {
+  const auto needs_copy = [first_key](const Value& leaf) {
+    return leaf.is(Kind::tensor) && leaf.as<TensorObject>() != nullptr &&
+           (leaf.tensor().key() < first_key || notes_test()(leaf.tensor()));
+  };
+  return map_leaves(structure, [&](const Value& leaf) {
+    if (!needs_copy(leaf)) return leaf;
+    const OpGuard op("");
+    return Value(ops::identity(leaf.tensor()));
+  });
+}
+
 class Replay final : public GraphStage {
  public:
   Replay(const Graph& graph, std::shared_ptr<Frame> parent, FrozenValues* own_frozen) {
@@ -134,6 +154,8 @@ class Replay final : public GraphStage {
 
 }  // namespace
 
+void drop_at_graph_boundaries(bool (*has_notes)(const Tensor&)) { notes_test() = has_notes; }
+
 Tensors tensors_within(const Value& structure) {
   Tensors tensors;
   for_each_leaf(structure, [&](const Value& leaf) {
@@ -148,20 +170,16 @@ Value run_graph(const Graph& graph, const Value& arguments, std::shared_ptr<Fram
                 FrozenValues* frozen) {
   Execution& execution = Execution::current();
   execution.check_stack();
+  const Value entering =
+      graph.label->kind == GraphLabel::Kind::closure ? arguments : across_boundary(arguments);
   Replay replay(graph, std::move(parent), frozen);
   const autodiff::Guard<Stage*> staged(execution.stage, &replay);
-  replay.frame->store(graph.parameters, arguments);
+  replay.frame->store(graph.parameters, entering);
   return replay.run(graph.block);
 }
 
 Value joined_results(const Value& results, autodiff::Key first_key, const Value& inputs, bool untaken) {
-  Value own = map_leaves(results, [first_key](const Value& leaf) {
-    const bool passed_on =
-        leaf.is(Kind::tensor) && leaf.as<TensorObject>() != nullptr && leaf.tensor().key() < first_key;
-    if (!passed_on) return leaf;
-    const OpGuard op("");
-    return Value(ops::identity(leaf.tensor()));
-  });
+  Value own = across_boundary(results, first_key);
   autodiff::join(tensors_within(own), tensors_within(inputs),
                  untaken ? autodiff::Junction::branch : autodiff::Junction::graph);
   return own;

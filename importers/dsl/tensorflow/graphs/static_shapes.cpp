@@ -38,12 +38,14 @@ Tensors framework_tensors(const Value& structure) {
 }  // namespace
 
 void StaticShapes::declare(const Tensor& x, const StaticShape& shape) {
-  Sketch sketch{.rank_known = shape.has_value()};
+  Sketch sketch;
   const bool same_rank = shape && std::ssize(*shape) == x.rank();
   Shape twin = x.shape();
   for (std::size_t axis = 0; axis < twin.size(); ++axis) {
     if (!same_rank || (*shape)[axis] < 0) twin[axis] = 2 * std::max<std::int64_t>(twin[axis], 1);
   }
+  if (!shape) twin.insert(twin.begin(), 1);
+  some_rank_unknown_ = some_rank_unknown_ || !shape;
   if (twin != x.shape()) sketch.twin_shape = std::move(twin);
   sketches_.insert_or_assign(x.key(), std::move(sketch));
 }
@@ -70,8 +72,8 @@ StaticShape StaticShapes::of(const Tensor& x) {
     settle(pending);
   }
   const Sketch& sketch = sketches_[x.key()];
-  if (!sketch.twin_shape) return sketch.rank_known ? StaticShape(x.shape()) : std::nullopt;
-  if (!sketch.rank_known || std::ssize(*sketch.twin_shape) != x.rank()) return std::nullopt;
+  if (!sketch.twin_shape) return x.shape();
+  if (std::ssize(*sketch.twin_shape) != x.rank()) return std::nullopt;
   Shape shape = x.shape();
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
     if (shape[axis] != (*sketch.twin_shape)[axis]) shape[axis] = -1;
@@ -134,7 +136,8 @@ void StaticShapes::settle_by_axes(const Pending& pending, const Tensor& result, 
       if (operand.shape() == result.shape() && (operand.is_variable() || pending.work)) return;
       continue;
     }
-    const Shape& other = *found->second.twin_shape;
+    Shape other = *found->second.twin_shape;
+    if (std::ssize(other) > operand.rank()) other.erase(other.begin());
     for (std::size_t axis = 0; axis < std::min({twin.size(), other.size(), operand.shape().size()}); ++axis) {
       if (operand.shape()[axis] == result.shape()[axis] && other[axis] != operand.shape()[axis])
         twin[axis] = other[axis];

@@ -11,8 +11,8 @@ namespace whygrad::dsl {
 // Which dimensions of a dry run's tensors TensorFlow would not know, so that `x.shape[0]` can be None.
 //
 // Ops have no shape functions here. Instead each example may have a twin: what it would be in another call,
-// with larger unknown dimensions and other integers. A dimension is known if the two agree on it. Twins are
-// computed only when a shape is asked for.
+// with larger unknown dimensions, one more axis if the rank is unknown, and other integers. What the two
+// agree on is known. Twins are computed only when a shape is asked for.
 class StaticShapes {
  public:
   // For an argument, a loop variable, an element of a dataset. Its contents vary from call to call.
@@ -21,6 +21,7 @@ class StaticShapes {
   void note(const Step& step, const Values& operands, const Value& result);
 
   StaticShape of(const Tensor& x);
+  bool has_unknown_rank(const Tensor& x) { return some_rank_unknown_ && !of(x); }
   bool is_constant(const Tensor& x) const;
   // Whether the shape of what is computed from it may vary.
   bool affects_shapes(const Tensor& x) const;
@@ -29,7 +30,6 @@ class StaticShapes {
   struct Sketch {
     bool constant = false;
     bool settled = true;
-    bool rank_known = true;
     std::optional<Shape> twin_shape;  // if it differs
     Array twin;                       // if its contents may matter
   };
@@ -47,6 +47,7 @@ class StaticShapes {
 
   std::unordered_map<autodiff::Key, Sketch> sketches_;  // without one, a tensor is a constant
   std::deque<Pending> pending_;
+  bool some_rank_unknown_ = false;
 };
 
 }  // namespace whygrad::dsl

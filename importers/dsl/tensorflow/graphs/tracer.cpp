@@ -72,6 +72,15 @@ void Tracer::refuse_in_generator(std::string_view manager) const {
     throw unsupported(fmt::format("`with {}` in a generator inside a compiled function", manager));
 }
 
+void Tracer::require_known_ranks(const Value& operands) {
+  for_each_leaf(operands, [this](const Value& leaf) {
+    if (!is_graph_tensor(leaf) || !shapes->has_unknown_rank(frame->resolve(leaf).tensor())) return;
+    throw unsupported(
+        "Keras on a traced tensor of unknown rank, which most of it rejects (`tf.ensure_shape` gives it "
+        "one)");
+  });
+}
+
 void Tracer::record(Block& block, const std::function<Value()>& body) {
   OpenBlock open{block, CallPath(execution_)};
   const Guard<OpenBlock*> recording(block_, &open);
@@ -93,7 +102,7 @@ Tracer::Traced Tracer::trace(Graph& graph, const Value& examples, const Value& n
     graph.parameters =
         zip_map(examples, names.is_none() ? examples : names, [&](const Value& example, const Value& name) {
           const bool varies = example.is(Kind::tensor) || is_made_by_each_call(example) ||
-                              (example.is(Kind::variable) && class_path(example) == "types.ResourceVariable");
+                              (example.is(Kind::variable) && !is_keras_weight(example));
           return varies ? new_symbol(example, name.is(Kind::string) ? name.text() : "Placeholder") : example;
         });
     record(graph.block, [&] { return body(snapshot(graph.parameters)); });
@@ -236,7 +245,7 @@ Value Tracer::add_step(Values operands, Work work, Nature nature) {
                          return is_made_by_each_call(leaf) || is_example(leaf) || symbol_of(leaf) != nullptr;
                        });
   if (!belongs || made_its_result || !result.is_set()) return result;
-  if (after.ops > before.ops &&
+  if ((from_symbols || after.ops > before.ops) &&
       any_leaf(result, [](const Value& leaf) { return leaf.is(Kind::array) || leaf.has_origin(); }))
     refuse_stray_op(after.last_op, trace::Home::host);
 

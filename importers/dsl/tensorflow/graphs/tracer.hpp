@@ -53,6 +53,8 @@ class Tracer final : public GraphStage, public GraphBuilder {
   // The static shape, for Python to use. A later call in which it does not hold is refused.
   StaticShape read_shape(const Value& tensor);
 
+  // Most of Keras fails on a tensor of unknown rank, but not all, and the examples cannot show which.
+  void require_known_ranks(const Value& operands);
   // For a `with` statement that changes how the graph is traced, which a `yield` must not leave open.
   void refuse_in_generator(std::string_view manager) const;
 

@@ -184,7 +184,7 @@ Value Traces::traced_result(const Value& parameters) const {
                       [](const Value& leaf) { return is_callable(leaf) ? graph_closure(leaf) : leaf; });
   }
   if (!zip_leaves(untouched, parameters, [](const Value& a, const Value& b) {
-        return a.object() == b.object() && (a.object() != nullptr || same_or_equal(a, b));
+        return a.object() == b.object() && (a.object() != nullptr || accepts(a, b));
       })) {
     throw error("ValueError",
                 "{}() should not modify its Python input arguments. Modifying a copy is allowed.",

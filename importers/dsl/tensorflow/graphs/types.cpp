@@ -58,9 +58,10 @@ Value type_of_leaf(const Value& leaf) {
   if (leaf.is_framework_tensor()) {
     const Tensor x = leaf.tensor();
     const bool plain = leaf.is(Kind::tensor) && leaf.as<TensorObject>() != nullptr;
-    // A weight of Keras is a Python object to TensorFlow.
-    if (leaf.is(Kind::variable) && class_path(leaf) != "types.ResourceVariable") return leaf;
-    return make<TensorType>(x.dtype(), static_shape(x), x.shape(), plain ? "" : class_path(leaf));
+    if (is_keras_weight(leaf)) return leaf;
+    const bool is_untrainable = leaf.is(Kind::variable) && !leaf.as<VariableObject>()->variable.trainable();
+    const std::string_view form = plain ? "" : is_untrainable ? "untrainable variable" : class_path(leaf);
+    return make<TensorType>(x.dtype(), static_shape(x), x.shape(), form);
   }
   if (!leaf.is(Kind::other) || leaf.as<TensorType>() != nullptr) return leaf;
   if (is_instance(leaf, "tf.TensorSpec")) {
@@ -102,6 +103,10 @@ StaticShape common_shape(const StaticShape& a, const StaticShape& b) {
 Tracer* tracer_in_progress() { return current_stage() != nullptr ? current_stage()->tracer : nullptr; }
 
 }  // namespace
+
+bool is_keras_weight(const Value& leaf) {
+  return leaf.is(Kind::variable) && class_path(leaf) != "types.ResourceVariable";
+}
 
 std::string describe(const StaticShape& shape) { return str(shape_value(shape)); }
 

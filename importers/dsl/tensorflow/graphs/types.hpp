@@ -36,8 +36,11 @@ class TensorType final : public Object {
   const DType dtype;
   const StaticShape shape;
   const Shape likely;           // for an example, where there is no real value
-  const std::string_view form;  // the class of a variable or of `tf.IndexedSlices`; empty for a tensor
+  const std::string_view form;  // tells variables and `tf.IndexedSlices` apart; empty for a tensor
 };
+
+// To TensorFlow it is no variable, but a Python object that can give an array.
+bool is_keras_weight(const Value& leaf);
 
 // The type of a value that holds no symbol. A `tf.TensorSpec` stands for a tensor.
 Value type_of_value(const Value& value);
