@@ -115,7 +115,7 @@ AutoGraph::Jump AutoGraph::run_if(const syntax::Stmt& statement, Statements& res
 }
 
 Value AutoGraph::checked_condition(const Value& condition, const char* statement) const {
-  const Value tensor =
+  Value tensor =
       condition.is_framework_tensor() ? condition : call(library_value("tf.constant"), {condition});
   const Value shape = attribute(tensor, "shape");
   bool is_one_boolean = to_dtype(attribute(tensor, "dtype")) == DType::boolean;

@@ -181,7 +181,7 @@ Liveness::Slots Liveness::live_before(const Stmt& statement, Slots after, bool r
 }
 
 Liveness::State Liveness::state_of(std::initializer_list<Statements> blocks, const Expr* target,
-                                   std::uint32_t line, Slots before, Slots after, bool is_loop) const {
+                                   std::uint32_t line, const Slots& before, Slots after, bool is_loop) const {
   Activity activity;
   activity.add_target(target);
   for (const Statements block : blocks) activity.add(block, false);

@@ -57,7 +57,7 @@ class Liveness {
   void add_reads(const syntax::Expr* expr, Slots& live);
   void assign(const syntax::Expr* target, Slots& live);
   State state_of(std::initializer_list<Statements> blocks, const syntax::Expr* target, std::uint32_t line,
-                 Slots before, Slots after, bool is_loop) const;
+                 const Slots& before, Slots after, bool is_loop) const;
 
   std::unordered_map<const syntax::Stmt*, Facts> facts_;
   Slots nonlocals_;

@@ -10,6 +10,7 @@ namespace {
 
 // TensorFlow prunes the ops whose results nothing needs, and so never meets their errors.
 struct DeferredError final : Object {
+  // NOLINTNEXTLINE(bugprone-throw-keyword-missing): it is thrown when the result is used
   DeferredError(Error error, trace::FrameId fault) : error(std::move(error)), fault(fault) {}
   std::string_view class_path() const override { return "object"; }
 

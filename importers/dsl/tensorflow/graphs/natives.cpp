@@ -69,7 +69,7 @@ Value new_variable(const TracedCall& traced) {
 Value with_function_as_closure(const TracedCall& call) {
   Values arguments = call.args.values();
   arguments[1] = graph_closure(arguments[1], /*autograph=*/true);
-  return call.tracer.add_step(std::move(arguments), call.native.work, Tracer::Nature::effect);
+  return call.tracer.add_step(arguments, call.native.work, Tracer::Nature::effect);
 }
 
 Value contents_of(const TracedCall& call) {
@@ -78,7 +78,7 @@ Value contents_of(const TracedCall& call) {
 }
 
 Value constant_of_python(const TracedCall& call) {
-  if (!any_leaf(call.args[0], is_graph_tensor)) return Value::unset();
+  if (!any_leaf(Value(call.args.values()), is_graph_tensor)) return Value::unset();
   throw value_in_graph("TypeError", "Expected any non-tensor type, but got a tensor instead.");
 }
 
@@ -198,7 +198,7 @@ Value Tracer::call_native(const NativeCall& call, Values arguments) {
     return made;
   }
   for (Value& argument : arguments) argument = materialized(argument);
-  return add_step(std::move(arguments), call.work, Nature::op);
+  return add_step(arguments, call.work, Nature::op);
 }
 
 }  // namespace whygrad::dsl

@@ -218,7 +218,7 @@ Value Tracer::run_dry(Step& step, const Values& operands, const Values& examples
   }
 }
 
-Value Tracer::add_step(Values operands, Work work, Nature nature) {
+Value Tracer::add_step(const Values& operands, Work work, Nature nature) {
   execution_.step();
   const auto is_example = [this](const Value& leaf) {
     return leaf.is(Kind::tensor) && !is_graph_tensor(leaf) && dry_run.made(leaf.tensor().key());
@@ -232,7 +232,7 @@ Value Tracer::add_step(Values operands, Work work, Nature nature) {
   Step step{.work = std::move(work), .place = block_->path.here()};
   const Values examples = frame->resolve(operands);
   const autodiff::DryRun::Tally before = dry_run.tally();
-  const Value result = run_dry(step, operands, examples, nature);
+  Value result = run_dry(step, operands, examples, nature);
   const autodiff::DryRun::Tally& after = dry_run.tally();
   asks_gradients = asks_gradients || after.taped;
 
@@ -299,12 +299,10 @@ Value Tracer::call_back(const Value& function, const Arguments& arguments) {
   return frame->resolve(callback.block.result);
 }
 
-Value Tracer::operate(Values operands, Work work) {
-  return add_step(std::move(operands), std::move(work), Nature::op);
-}
+Value Tracer::operate(Values operands, Work work) { return add_step(operands, std::move(work), Nature::op); }
 
 Value Tracer::add_effect(Values operands, Work work) {
-  return add_step(std::move(operands), std::move(work), Nature::effect);
+  return add_step(operands, std::move(work), Nature::effect);
 }
 
 Value Tracer::try_out(const std::function<Value()>& work) {

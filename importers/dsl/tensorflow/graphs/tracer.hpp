@@ -41,7 +41,7 @@ class Tracer final : public GraphStage, public GraphBuilder {
                      const Value& examples, const std::function<Value(const Value& parameters)>& body);
 
   // Gives `work` a dry run, and keeps it if it belongs in the graph. Gives its result, with symbols.
-  Value add_step(Values operands, Work work, Nature nature = Nature::object);
+  Value add_step(const Values& operands, Work work, Nature nature = Nature::object);
   // Keeps a step whose result is known to be like `example`.
   Value add_step_like(const Value& example, const Values& operands, Work work);
   // Keeps what there is of a graph whose tracing failed.

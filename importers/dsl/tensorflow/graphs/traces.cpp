@@ -115,7 +115,7 @@ std::shared_ptr<const Concrete> Traces::find(const Value& arguments, const Value
 
 std::shared_ptr<Concrete> Traces::trace(const Request& request, bool may_make_variables) {
   const DepthGuard depth;
-  const std::shared_ptr<Concrete> concrete = std::make_shared<Concrete>();
+  std::shared_ptr<Concrete> concrete = std::make_shared<Concrete>();
   concrete->types = request.types;
   concrete->graph = std::make_shared<Graph>(
       Graph{std::make_shared<GraphLabel>(GraphLabel{kind_, name_of_function(function)})});
