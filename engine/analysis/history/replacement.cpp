@@ -97,6 +97,11 @@ std::optional<Replacement> Replacements::first_after(const Routes& routes, Value
 }
 
 std::optional<Replacement> Replacements::behind(QueryId query, ValueId tensor) const {
+  const Node& maker = trace_.producer(tensor);
+  if (trace_.text(maker.call) == "tf.function" && maker.inputs.size() == 1 &&
+      is_variable(trace_, maker.inputs[0].from))
+    return Replacement{maker.inputs[0].from, tensor, maker.frame, /*as_argument=*/true};
+
   const std::optional<std::size_t> position = position_in(query, tensor);
   std::vector<Symbol> names = names_of(tensor);
   if (position) names.push_back(trace_.queries[query].sources[*position].name);

@@ -13,6 +13,7 @@ struct Replacement {
   ValueId variable = ValueId::none;  // none for a PyTorch tensor that never was a leaf
   ValueId tensor = ValueId::none;
   FrameId frame = FrameId::none;
+  bool as_argument = false;  // `tf.function` took only the value of a Keras weight
 };
 
 // Finds replacements by the names that the program gave its values.

@@ -19,6 +19,12 @@ Wording describe_non_leaf(const AnalysisContext& context, const MissingGradient&
 Wording describe_rebinding(const AnalysisContext& context, const MissingGradient& missing) {
   const Trace& trace = context.trace;
   const Replacement& replacement = missing.replacement;
+  if (replacement.as_argument) {
+    return {.cause = "a Keras weight that is passed to a `tf.function` becomes a plain tensor",
+            .label = "this call passes only its value",
+            .reason = "a Keras weight is no `tf.Variable`, so `tf.function` converts it as it would an array",
+            .help = "pass the model or the layer, and take its weights inside the function"};
+  }
   const std::string name = identifier_or(context.index, replacement.variable, "w");
   const OpInfo& op = context.index.op(replacement.tensor);
   const Phrases& words = phrases(trace);

@@ -195,6 +195,20 @@ for step in range(2):
 )");
 }
 
+TEST_CASE("a Keras weight that is passed to a compiled function is replaced by its value") {
+  const Finding finding = only_finding(R"(
+w = keras.Variable(2.0, name="kernel")
+@tf.function
+def slopes(weights):
+    with tf.GradientTape() as tape:
+        loss = tf.square(w)
+    return tape.gradient(loss, weights)
+slopes([w])  # expect: variable-replaced
+)");
+  CHECK(mentions(finding.message, "`kernel`"));
+  CHECK(mentions(finding.help, "pass the model"));
+}
+
 TEST_CASE("a replaced name is found although the sources still list the variable") {
   check_labels(R"(
 w = tf.Variable(2.0)

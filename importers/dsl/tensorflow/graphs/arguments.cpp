@@ -61,7 +61,13 @@ Value value_of_weight(const Value& weight) {
   if (active_tracer() != nullptr)
     throw value_in_graph("NotImplementedError", "numpy() is only available when eager execution is enabled.");
   const OpGuard op("tf.function");
-  return ops::identity(to_tensor(weight));
+  Tensor value = ops::identity(to_tensor(weight));
+  Execution& execution = Execution::current();
+  if (execution.context.traced()) {
+    execution.context.bind(execution.trace.intern(weight.as<VariableObject>()->variable.name()), value,
+                           execution.frame());
+  }
+  return value;
 }
 
 Value with_arrays_converted(const Value& structure) {

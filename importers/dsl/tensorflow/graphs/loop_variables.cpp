@@ -28,7 +28,9 @@ Value with_invariants(const Value& types, const Value& invariants, const std::st
   return zip_map(types, invariants, relaxed);
 }
 
-void require_same_type(const Value& before, const Value& after, const std::string& name) {
+// With `shapes`, a dimension must also stay known.
+void require_same_type(const Value& before, const Value& after, const std::string& name,
+                       StaticShapes* shapes) {
   if (after.is_none() && !before.is_none())
     throw error("ValueError", "{} is None at the end of the iteration.", name);
   const auto* type = before.as<TensorType>();
@@ -41,7 +43,8 @@ void require_same_type(const Value& before, const Value& after, const std::strin
     throw error("TypeError", "{} has dtype {} before the loop, but dtype {} after one iteration", name,
                 tensor::dtype_name(type->dtype), tensor::dtype_name(x.dtype()));
   }
-  if (covers(type->shape, x.shape())) return;
+  const bool is_lost = shapes != nullptr && !covers(type->shape, shapes->of(x)) && !shapes->is_estimated(x);
+  if (covers(type->shape, x.shape()) && !is_lost) return;
   throw Error("ValueError",
               fmt::format("{} has shape {} before the loop, but shape {} after one iteration.", name,
                           describe(type->shape), describe(static_shape(x))),
@@ -105,6 +108,7 @@ std::string LoopVariables::define_like(const Values& examples) {
 }
 
 void LoopVariables::require_unchanged(const Values& examples) const {
+  const bool relaxes_shapes = loop_.iterable.is_set() && is_instance(loop_.iterable, "tf.data.Dataset");
   for (std::size_t index = 0; index < examples.size(); ++index) {
     const Value& before = types_.items()[index];
     if (!same_structure(before, examples[index])) {
@@ -113,7 +117,7 @@ void LoopVariables::require_unchanged(const Values& examples) const {
                   "collect a loop's tensors in a `tf.TensorArray`");
     }
     zip_leaves(before, examples[index], [&](const Value& type, const Value& after) {
-      require_same_type(type, after, name(index));
+      require_same_type(type, after, name(index), relaxes_shapes ? nullptr : tracer_.shapes.get());
       return true;
     });
   }

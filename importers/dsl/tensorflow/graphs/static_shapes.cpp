@@ -5,6 +5,8 @@
 #include "engine/autodiff/backstage.hpp"
 #include "engine/autodiff/op.hpp"
 #include "importers/dsl/runtime/exception.hpp"
+#include "importers/dsl/runtime/nest.hpp"
+#include "importers/dsl/runtime/sequences.hpp"
 #include "importers/dsl/tensorflow/graphs/leaves.hpp"
 
 namespace whygrad::dsl {
@@ -38,7 +40,7 @@ Tensors framework_tensors(const Value& structure) {
 }  // namespace
 
 void StaticShapes::declare(const Tensor& x, const StaticShape& shape) {
-  Sketch sketch;
+  Sketch sketch{.estimated = some_estimated_};
   const bool same_rank = shape && std::ssize(*shape) == x.rank();
   Shape twin = x.shape();
   for (std::size_t axis = 0; axis < twin.size(); ++axis) {
@@ -81,6 +83,12 @@ StaticShape StaticShapes::of(const Tensor& x) {
   return shape;
 }
 
+bool StaticShapes::is_estimated(const Tensor& x) const {
+  const auto found = sketches_.find(x.key());
+  return found != sketches_.end() && found->second.estimated &&
+         (found->second.twin_shape || found->second.twin);
+}
+
 bool StaticShapes::is_constant(const Tensor& x) const {
   const auto found = sketches_.find(x.key());
   return found != sketches_.end() ? found->second.constant : !x.is_variable();
@@ -102,13 +110,27 @@ Tensor StaticShapes::twin_of(const Tensor& x) const {
   return is_discrete(x) && !is_constant(x) ? autodiff::constant(perturbed(x.array())) : Tensor();
 }
 
-bool StaticShapes::settle_by_twins(const Pending& pending) {
-  bool differs = false;
-  const Value operands = map_leaves(Value(pending.operands), [&](const Value& leaf) {
-    const Tensor twin = leaf.is_framework_tensor() ? twin_of(leaf.tensor()) : Tensor();
+Value StaticShapes::twin_operands(const Values& operands, bool& differs) const {
+  const auto twin_in = [this](const Value& leaf) {
+    return leaf.is_framework_tensor() ? twin_of(leaf.tensor()) : Tensor();
+  };
+  // TensorFlow does not work out the length of `x[i:i + 1]`, so its twin takes the whole axis.
+  const Value widened = nest::map(Value(operands), [&](const Value& leaf) {
+    const auto* slice = leaf.as<Slice>();
+    if (slice == nullptr || !twin_in(slice->start) || !twin_in(slice->stop)) return leaf;
+    differs = true;
+    return make<Slice>(Value(), Value(), slice->step);
+  });
+  return map_leaves(widened, [&](const Value& leaf) {
+    const Tensor twin = twin_in(leaf);
     differs = differs || twin;
     return twin ? Value(twin) : leaf;
   });
+}
+
+bool StaticShapes::settle_by_twins(const Pending& pending) {
+  bool differs = false;
+  const Value operands = twin_operands(pending.operands, differs);
   if (!differs) return true;
   Value twins;
   if (attempt([&] { twins = pending.work(operands.items()); })) return false;
@@ -149,11 +171,16 @@ void StaticShapes::settle_by_axes(const Pending& pending, const Tensor& result, 
 void StaticShapes::settle(const Pending& pending) {
   bool exact = false;
   if (pending.work) autodiff::untraced([&] { exact = settle_by_twins(pending); });
+  const Tensors inputs = framework_tensors(Value(pending.operands));
+  const bool estimated = !exact || std::any_of(inputs.begin(), inputs.end(),
+                                               [this](const Tensor& x) { return is_estimated(x); });
   for (const Tensor& result : framework_tensors(pending.result)) {
     const auto found = sketches_.find(result.key());
     if (found == sketches_.end() || found->second.settled) continue;
     if (!exact) settle_by_axes(pending, result, found->second);
     found->second.settled = true;
+    found->second.estimated = estimated;
+    some_estimated_ = some_estimated_ || is_estimated(result);
   }
 }
 

@@ -22,6 +22,8 @@ class StaticShapes {
 
   StaticShape of(const Tensor& x);
   bool has_unknown_rank(const Tensor& x) { return some_rank_unknown_ && !of(x); }
+  // Whether `of(x)` rests on a step that could not be repeated, and so may know less than TensorFlow.
+  bool is_estimated(const Tensor& x) const;
   bool is_constant(const Tensor& x) const;
   // Whether the shape of what is computed from it may vary.
   bool affects_shapes(const Tensor& x) const;
@@ -30,6 +32,7 @@ class StaticShapes {
   struct Sketch {
     bool constant = false;
     bool settled = true;
+    bool estimated = false;
     std::optional<Shape> twin_shape;  // if it differs
     Array twin;                       // if its contents may matter
   };
@@ -41,6 +44,7 @@ class StaticShapes {
   };
 
   Tensor twin_of(const Tensor& x) const;
+  Value twin_operands(const Values& operands, bool& differs) const;
   void settle(const Pending& pending);
   bool settle_by_twins(const Pending& pending);
   void settle_by_axes(const Pending& pending, const Tensor& result, Sketch& sketch) const;
@@ -48,6 +52,7 @@ class StaticShapes {
   std::unordered_map<autodiff::Key, Sketch> sketches_;  // without one, a tensor is a constant
   std::deque<Pending> pending_;
   bool some_rank_unknown_ = false;
+  bool some_estimated_ = false;
 };
 
 }  // namespace whygrad::dsl
