@@ -113,47 +113,52 @@ TEST_CASE("a spike in a watched step stays in the history") {
 }
 
 TEST_CASE("a fault that begins in a watched step is found at its line and step") {
-  CHECK(verdict_on({.forward = "h = w * x if step < 20 else tf.round(w * x)"}) ==
+  CHECK(verdict_on(TrainingLoop{.forward = "h = w * x if step < 20 else tf.round(w * x)"}) ==
         "error non-differentiable at line 7 from step 20;");
-  CHECK(verdict_on({.term = "tf.sqrt(tf.abs(b * (20.0 - step)))", .then = "b.assign_sub(0.001 * gb)"}) ==
+  CHECK(verdict_on(
+            TrainingLoop{.term = "tf.sqrt(tf.abs(b * (20.0 - step)))", .then = "b.assign_sub(0.001 * gb)"}) ==
         "error non-finite-gradient at line 8 from step 20;");
-  CHECK(verdict_on({.term = "tf.math.log(tf.constant(20.0 - step))"}) ==
+  CHECK(verdict_on(TrainingLoop{.term = "tf.math.log(tf.constant(20.0 - step))"}) ==
         "error non-finite-loss at line 8 from step 20;");
-  CHECK(verdict_on({.forward = "h = tf.nn.relu(w + (17.5 - step))"}) ==
+  CHECK(verdict_on(TrainingLoop{.forward = "h = tf.nn.relu(w + (17.5 - step))"}) ==
         "warning zero-gradient at line 7 from step 20;");
 }
 
 TEST_CASE("a cause that lies in the step before a fault is found too") {
-  CHECK(verdict_on({.forward = "h = w * x if step < 20 else cache", .then = "if step < 20: cache = w * x"}) ==
+  CHECK(verdict_on(TrainingLoop{.forward = "h = w * x if step < 20 else cache",
+                                .then = "if step < 20: cache = w * x"}) ==
         "error outside-tape at line 11 from step 20;");
-  CHECK(verdict_on({.then = "if step == 19: w = w * 0.5"}) ==
+  CHECK(verdict_on(TrainingLoop{.then = "if step == 19: w = w * 0.5"}) ==
         "error variable-replaced at line 11 from step 20;");
 }
 
 TEST_CASE("a watched step that crashes, or skips its loss, is recorded after all") {
-  CHECK(verdict_on({.forward = "h = tf.stop_gradient(w) if step == 20 else w",
-                    .update = "w.assign_sub(0.001 * gw)"}) == "error stop-gradient at line 7 from step 20;");
-  CHECK(verdict_on({.term = "tf.math.log(b * (19.5 - step))\n    if tf.math.is_nan(loss): continue"}) ==
+  CHECK(verdict_on(TrainingLoop{.forward = "h = tf.stop_gradient(w) if step == 20 else w",
+                                .update = "w.assign_sub(0.001 * gw)"}) ==
+        "error stop-gradient at line 7 from step 20;");
+  CHECK(verdict_on(
+            TrainingLoop{.term = "tf.math.log(b * (19.5 - step))\n    if tf.math.is_nan(loss): continue"}) ==
         "error non-finite-loss at line 8 from step 20;");
 }
 
 TEST_CASE("what follows a long loop is recorded") {
-  CHECK(verdict_on({.after = "with tf.GradientTape() as tape:\n    out = tf.reduce_sum(w * x)\n"
-                             "tape.gradient(out, x)"}) == "error not-watched at line 3;");
-  CHECK(verdict_on({.after = "tape.gradient(loss, w)"}) == "error tape-reused at line 13;");
+  CHECK(verdict_on(TrainingLoop{.after = "with tf.GradientTape() as tape:\n    out = tf.reduce_sum(w * x)\n"
+                                         "tape.gradient(out, x)"}) == "error not-watched at line 3;");
+  CHECK(verdict_on(TrainingLoop{.after = "tape.gradient(loss, w)"}) == "error tape-reused at line 13;");
 }
 
 TEST_CASE("a term that only watched steps log is not called unused") {
   const std::string penalty = "h = w * x; penalty = 0.1 * tf.reduce_sum(tf.square(w))";
-  CHECK(verdict_on({.forward = penalty, .then = "if step == 20: print(penalty)"}) ==
+  CHECK(verdict_on(TrainingLoop{.forward = penalty, .then = "if step == 20: print(penalty)"}) ==
         "note unused-loss at line 7;");
-  CHECK(verdict_on({.forward = penalty, .after = "print(penalty)"}) == "warning unused-loss at line 7;");
+  CHECK(verdict_on(TrainingLoop{.forward = penalty, .after = "print(penalty)"}) ==
+        "warning unused-loss at line 7;");
 }
 
 TEST_CASE("what watched steps make enters recorded ones without a false alarm") {
-  CHECK(verdict_on({.before = "h = tf.zeros(2)", .forward = "h = tf.tanh(w * h + x)"}).empty());
-  CHECK(verdict_on({.forward = "h = w * x if step % 7 == 6 else x"}).empty());
-  CHECK(verdict_on({.forward = "w = tf.Variable([1.0, 2.0]); h = w * x"}).empty());
+  CHECK(verdict_on(TrainingLoop{.before = "h = tf.zeros(2)", .forward = "h = tf.tanh(w * h + x)"}).empty());
+  CHECK(verdict_on(TrainingLoop{.forward = "h = w * x if step % 7 == 6 else x"}).empty());
+  CHECK(verdict_on(TrainingLoop{.forward = "w = tf.Variable([1.0, 2.0]); h = w * x"}).empty());
   CHECK(verdict_on(R"(x = tf.constant([0.3, -0.7])
 for step in range(45):
     with tf.GradientTape() as tape:
