@@ -36,8 +36,9 @@ const Library& standard_library() {
       add_notebook_kernel(library);
     }
   };
-  static const Standard library;
-  return library;
+  // Never destroyed, which would add a tenth to the time of a small check.
+  static const Standard* const library = new Standard;
+  return *library;
 }
 
 }  // namespace whygrad::dsl

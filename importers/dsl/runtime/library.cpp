@@ -73,22 +73,27 @@ Value Native::run(std::string_view spelling, Convention convention, Values match
 Library::Entry& Library::entry(std::string_view path) {
   if (path.empty()) return root_;
   if (const auto found = by_path_.find(path); found != by_path_.end()) return *found->second;
+  return *by_path_.emplace(path, &leaf(path)).first->second;
+}
+
+Library::Entry& Library::leaf(std::string_view path) {
   const std::size_t dot = path.rfind('.');
   Entry& parent = entry(dot == std::string_view::npos ? "" : path.substr(0, dot));
-  const std::string name(path.substr(dot + 1));
-  Entry*& member = parent.members[name];
+  const std::string_view name = path.substr(dot + 1);
+  Entry*& member = parent.members[std::string(name)];
   if (member == nullptr) {
-    entries_.push_back({std::string(path), "." + name, convention_of(path)});
-    member = &entries_.back();
+    member = &entries_.emplace_back();
+    member->path = path;
+    member->method_spelling.append(".").append(name);
+    member->convention = convention_of(path);
   }
-  by_path_.emplace(path, member);
   return *member;
 }
 
 void Library::attach(const std::vector<std::string>& paths, Native native, bool computed) {
   natives_.push_back(std::move(native));
   for (const std::string& path : paths) {
-    Entry& target = entry(path);
+    Entry& target = leaf(path);
     if (target.native != nullptr) bound_twice_.emplace_back(path);
     target.native = &natives_.back();
     target.computed = computed;
@@ -106,7 +111,7 @@ void Library::alias(std::string_view path, std::string_view original) {
 const Library::Entry* Library::find(std::string_view path) const {
   if (const auto found = by_path_.find(path); found != by_path_.end()) return found->second;
   const std::size_t dot = path.rfind('.');
-  const Entry* parent = dot == std::string_view::npos ? nullptr : find(path.substr(0, dot));
+  const Entry* parent = dot == std::string_view::npos ? &root_ : find(path.substr(0, dot));
   if (parent == nullptr) return nullptr;
   const auto member = parent->members.find(path.substr(dot + 1));
   return member != parent->members.end() ? member->second : nullptr;

@@ -58,7 +58,10 @@ class Library {
  private:
   friend class Table;
 
+  // Both make the entry if need be. Only the first lists it in `by_path_`, which for every function would
+  // slow the start of each run.
   Entry& entry(std::string_view path);
+  Entry& leaf(std::string_view path);
   void attach(const std::vector<std::string>& paths, Native native, bool computed);
   void alias(std::string_view path, std::string_view original);
 

@@ -54,6 +54,7 @@ bool accepts_name(const Signature::Parameter& parameter) {
 
 Signature Signature::parse(std::string_view text) {
   Signature signature{.native = true};
+  signature.parameters.reserve(std::count(text.begin(), text.end(), ',') + 1);
   Passing plain = Passing::either;
   while (!text.empty()) {
     std::string_view part = without_spaces(text);

@@ -8,10 +8,11 @@ namespace {
 
 std::vector<std::string> prefixed(const std::vector<std::string>& prefixes, std::string_view names) {
   std::vector<std::string> paths;
+  paths.reserve(prefixes.size() * (std::count(names.begin(), names.end(), ' ') + 1));
   for (const std::string& prefix : prefixes) {
     for (std::size_t start = 0, end = 0; start < names.size(); start = end + 1) {
       end = std::min(names.find(' ', start), names.size());
-      if (end > start) paths.push_back(std::string(prefix).append(names.substr(start, end - start)));
+      if (end > start) paths.emplace_back(prefix).append(names.substr(start, end - start));
     }
   }
   return paths;
