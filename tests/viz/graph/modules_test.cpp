@@ -47,9 +47,9 @@ class EncoderRecording {
     return run_->scopes.add({trace::ScopeKind::layer, run_->intern(name), run_->intern("Module"), parent});
   }
 
-  trace::ValueId op(std::string_view name, trace::ScopeId scope, std::vector<trace::Edge> inputs) {
+  trace::ValueId op(std::string_view name, trace::ScopeId scope, const std::vector<trace::Edge>& inputs) {
     const trace::NodeId node =
-        run_->add_node({.op = run_->intern(name), .scope = scope, .inputs = std::move(inputs)}, {{}});
+        run_->add_node({.op = run_->intern(name), .scope = scope, .inputs = inputs}, {{}});
     return run_->nodes[node].outputs[0];
   }
 

@@ -17,10 +17,9 @@ class MadeExamination {
   }
 
   trace::ValueId add_value(const std::string& name, const std::string& call, int line,
-                           trace::Shape shape = {}) {
+                           const trace::Shape& shape = {}) {
     const trace::Node node{.op = trace.intern(call), .call = trace.intern(call), .frame = frame_on(line)};
-    const trace::Value value{
-        .name = trace.intern(name), .dtype = trace.intern("float32"), .shape = std::move(shape)};
+    const trace::Value value{.name = trace.intern(name), .dtype = trace.intern("float32"), .shape = shape};
     return trace.nodes[trace.add_node(node, {value})].outputs[0];
   }
 
