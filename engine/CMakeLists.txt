@@ -7,11 +7,13 @@ whygrad_library(tensor tensor PRIVATE Eigen3::Eigen ${CMAKE_DL_LIBS})
 target_include_directories(whygrad_tensor SYSTEM PRIVATE ${OpenBLAS_INCLUDE_DIRS})
 whygrad_library(autodiff autodiff PUBLIC whygrad_trace whygrad_tensor)
 whygrad_library(ops ops PUBLIC whygrad_autodiff)
-whygrad_library(analysis analysis PUBLIC whygrad_trace)
+whygrad_library(syntax syntax PUBLIC whygrad_trace PRIVATE Threads::Threads)
+whygrad_library(edits edits PUBLIC whygrad_syntax)
+whygrad_library(analysis analysis PUBLIC whygrad_trace whygrad_edits)
 set(op_table ${CMAKE_CURRENT_SOURCE_DIR}/analysis/ops)
 whygrad_embed(whygrad_analysis op_table_files ${op_table} ${op_table}/op_table.txt)
 
-whygrad_favour_build_time(whygrad_ops whygrad_analysis)
+whygrad_favour_build_time(whygrad_ops whygrad_syntax whygrad_edits whygrad_analysis)
 
 # Integers wrap as TensorFlow's do, and loops may be vectorised without regard to errno and traps.
 # Without fused multiply-adds, a loop gives the same bits whichever instruction set runs it.

@@ -1,7 +1,7 @@
 find_package(simdjson REQUIRED)
 find_package(ZLIB REQUIRED)
 
-whygrad_library(dsl dsl PUBLIC whygrad_trace whygrad_ops PRIVATE Threads::Threads)
+whygrad_library(dsl dsl PUBLIC whygrad_syntax whygrad_ops PRIVATE Threads::Threads)
 whygrad_library(json json PUBLIC whygrad_dsl nlohmann_json::nlohmann_json)
 whygrad_library(notebook notebook PUBLIC whygrad_json)
 whygrad_library(keras keras PUBLIC whygrad_json)

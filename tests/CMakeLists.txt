@@ -26,6 +26,7 @@ whygrad_suite(tensor engine/tensor whygrad_tensor)
 whygrad_suite(autodiff engine/autodiff whygrad_ops)
 whygrad_suite(ops engine/ops whygrad_ops)
 target_sources(ops_tests PRIVATE support/gradient_check.cpp)
+whygrad_suite(edits engine/edits whygrad_edits)
 whygrad_suite(analysis engine/analysis whygrad_session)
 
 whygrad_suite(dsl importers/dsl whygrad_dsl whygrad_session)

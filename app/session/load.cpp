@@ -4,8 +4,8 @@
 
 #include <fmt/core.h>
 
+#include "engine/syntax/unwrap.hpp"
 #include "importers/dsl/decode.hpp"
-#include "importers/dsl/syntax/unwrap.hpp"
 #include "importers/json/model.hpp"
 #include "importers/keras/archive/archive.hpp"
 #include "importers/keras/model.hpp"
@@ -115,7 +115,7 @@ void refuse_web_page(std::string_view text) {
 
 Loaded parse_text(const std::string& text, const std::string& name, const Options& options) {
   refuse_web_page(text);
-  const std::string unwrapped = without_python_quotes(dsl::syntax::unwrap(text));
+  const std::string unwrapped = without_python_quotes(syntax::unwrap(text));
   // A trace that was unpacked may have been through an editor, a shell or a web page too.
   if (const std::string_view records = without_leading_blanks(unwrapped); trace_file::is_trace(records))
     return trace_file::read(records, options.limits, options.progress);
@@ -153,7 +153,7 @@ void refuse_checkpoint(const Input& input) {
 bool holds_trace(std::string_view bytes) {
   try {
     return trace_file::is_trace(bytes) ||
-           trace_file::is_trace(without_leading_blanks(dsl::syntax::unwrap(dsl::decode(bytes))));
+           trace_file::is_trace(without_leading_blanks(syntax::unwrap(dsl::decode(bytes))));
   } catch (const InputError&) {
     return false;  // not even text
   }

@@ -5,6 +5,7 @@
 
 #include "app/session/load.hpp"
 #include "app/session/named_values.hpp"
+#include "app/session/sources.hpp"
 #include "engine/analysis/analyze.hpp"
 #include "importers/dsl/run.hpp"
 
@@ -59,9 +60,11 @@ void Session::load(const Input& input) {
   if (auto* program = std::get_if<dsl::Program>(&loaded)) {
     program_ = std::make_shared<dsl::Program>(std::move(*program));
     examination_.trace = std::make_shared<trace::Trace>(dsl::run(*program_, run_options(options_)).trace);
+    sources_ = sources_of(program_);
     return;
   }
   examination_.trace = std::make_shared<trace::Trace>(std::get<trace::Trace>(std::move(loaded)));
+  sources_ = sources_on_disk(trace());
   if (options_.zero_filled) {
     editable_trace().run.notices.push_back(
         {"a saved trace cannot be run again, so `--unconnected` changes nothing"});
@@ -133,7 +136,7 @@ void Session::add_components(const std::vector<trace::ScopeId>& scopes) {
 }
 
 void Session::diagnose() {
-  examination_.diagnosis = analysis::analyze(trace(), options_.ignored_rules);
+  examination_.diagnosis = analysis::analyze(trace(), options_.ignored_rules, sources_);
   if (!can_run_again()) return;
   const std::vector<analysis::LostGradientProbe> wanted = unanswered_probes(examination_);
   if (wanted.empty()) return;
@@ -148,7 +151,7 @@ void Session::diagnose() {
       editable_trace().evidence.lost_gradients.push_back({wanted[index].query, std::move(source)});
     }
   }
-  examination_.diagnosis = analysis::analyze(trace(), options_.ignored_rules);
+  examination_.diagnosis = analysis::analyze(trace(), options_.ignored_rules, sources_);
 }
 
 // A run that was cancelled has no answers.

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "engine/analysis/diagnosis.hpp"
+#include "engine/edits/source_reader.hpp"
 #include "engine/trace/input_error.hpp"
 #include "engine/trace/limits.hpp"
 
@@ -69,6 +70,7 @@ class Session {
 
   Options options_;
   std::shared_ptr<const dsl::Program> program_;
+  edits::SourceReader sources_;
   analysis::Examination examination_;
 };
 

@@ -12,9 +12,10 @@
 
 namespace whygrad::analysis {
 
-Diagnosis analyze(const Trace& trace, const std::vector<std::string>& ignored_rules) {
+Diagnosis analyze(const Trace& trace, const std::vector<std::string>& ignored_rules,
+                  const edits::SourceReader& sources) {
   AnalysisContext context(trace);
-  Findings findings(trace);
+  Findings findings(trace, sources);
   report_cuts(context, findings);
   for (const Rule* rule : all_rules()) {
     if (rule->check != nullptr) rule->check(context, findings);

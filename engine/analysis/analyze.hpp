@@ -4,10 +4,13 @@
 #include <vector>
 
 #include "engine/analysis/diagnosis.hpp"
+#include "engine/edits/source_reader.hpp"
 
 namespace whygrad::analysis {
 
-Diagnosis analyze(const trace::Trace& trace, const std::vector<std::string>& ignored_rules = {});
+// Findings get fixes, none of them proved, in the files that `sources` gives.
+Diagnosis analyze(const trace::Trace& trace, const std::vector<std::string>& ignored_rules = {},
+                  const edits::SourceReader& sources = {});
 
 // A probe that measures what a finding's sources lost. Its answer belongs in Evidence::lost_gradients.
 struct LostGradientProbe {

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/analysis/fix.hpp"
 #include "engine/analysis/message.hpp"
 #include "engine/trace/trace.hpp"
 
@@ -58,7 +59,8 @@ struct Finding {
   std::string fingerprint;  // the same after lines have moved or the file is renamed
   Message message;          // stands alone
   std::string reason;       // why this stops or spoils a gradient
-  std::string help;         // the only part that proposes a fix
+  std::string help;         // the only words that propose a fix
+  std::vector<Fix> fixes;   // the likeliest first. Once they were tried, only those that were proved
   trace::Location location;
   trace::FrameId frame = trace::FrameId::none;  // the same place, with its callers
   std::string module;  // the path of the library's layer in which `node` runs, if it does

@@ -185,6 +185,7 @@ Finding Findings::merge(const Group& group, const std::vector<std::string>& vari
     finding.message.effect.insert(finding.message.effect.end(), verb.begin(), verb.end());
   }
   place_in_library(trace_, finding);
+  finding.fixes = propose_fixes(lead.wording.cure, {trace_, finding, sources_});
   return finding;
 }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "engine/analysis/catalog.hpp"
+#include "engine/analysis/cures/cure.hpp"
 #include "engine/analysis/diagnosis.hpp"
 #include "engine/analysis/history/missing_gradient.hpp"
 
@@ -25,6 +26,7 @@ struct Wording {
   Journey journey;
   std::vector<std::string> frozen;        // as in Finding
   std::optional<bool> depends_on_values;  // of the data; set where that is not as usual for its rule
+  Cure cure;                              // empty where only the author can know what is meant
 };
 
 // One source's share in a finding.
@@ -54,7 +56,8 @@ struct SourceFinding {
 // Gathers source findings into one finding for each rule and line. The gravest gives it its words.
 class Findings {
  public:
-  explicit Findings(const Trace& trace) : trace_(trace) {}
+  explicit Findings(const Trace& trace, edits::SourceReader sources = {})
+      : trace_(trace), sources_(std::move(sources)) {}
 
   void add(SourceFinding part);
   void add_for(const SourceVerdict& source, SourceFinding part);
@@ -68,6 +71,7 @@ class Findings {
   Finding merge(const Group& group, const std::vector<std::string>& variables) const;
 
   const Trace& trace_;
+  edits::SourceReader sources_;
   std::map<std::tuple<Symbol, int, int, std::string_view>, Group> groups_;  // by file, line, column and rule
 };
 

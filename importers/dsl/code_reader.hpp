@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "engine/syntax/lexer.hpp"
 #include "importers/dsl/notebook/magics.hpp"
-#include "importers/dsl/syntax/lexer.hpp"
 
 namespace whygrad::dsl {
 

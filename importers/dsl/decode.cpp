@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/syntax/utf8.hpp"
 #include "engine/trace/input_error.hpp"
-#include "importers/dsl/syntax/utf8.hpp"
 
 namespace whygrad::dsl {
 namespace {

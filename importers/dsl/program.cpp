@@ -1,16 +1,16 @@
 #include "importers/dsl/program.hpp"
 
+#include "engine/syntax/parser.hpp"
+#include "engine/syntax/resolve.hpp"
+#include "engine/syntax/unwrap.hpp"
 #include "engine/trace/text.hpp"
 #include "importers/dsl/code_reader.hpp"
-#include "importers/dsl/syntax/parser.hpp"
-#include "importers/dsl/syntax/resolve.hpp"
-#include "importers/dsl/syntax/unwrap.hpp"
 
 namespace whygrad::dsl {
 namespace {
 
 Program finish_program(syntax::Tree tree, std::string_view text, const std::string& name,
-                       const DeepStack& stack) {
+                       const syntax::DeepStack& stack) {
   std::vector<std::string> globals = syntax::resolve(tree, stack);
   return {name, trace::split_lines(text), std::make_shared<syntax::Tree>(std::move(tree)),
           std::move(globals)};
@@ -21,7 +21,7 @@ Program finish_program(syntax::Tree tree, std::string_view text, const std::stri
 Program parse(std::string_view text, const std::string& name, const trace::Limits& limits) {
   const std::vector<std::string> lines = trace::split_lines(syntax::unwrap(text));
   Program program;
-  DeepStack::run([&](const DeepStack& stack) {
+  syntax::DeepStack::run([&](const syntax::DeepStack& stack) {
     std::vector<syntax::Token> tokens = read_tokens(take_out_magics(lines, false), lines, name, limits);
     program = finish_program(syntax::Parser(std::move(tokens), stack).parse_module(), text, name, stack);
   });
@@ -30,8 +30,8 @@ Program parse(std::string_view text, const std::string& name, const trace::Limit
 
 Program make_program(syntax::Tree tree, std::string_view text, const std::string& name) {
   Program program;
-  DeepStack::run(
-      [&](const DeepStack& stack) { program = finish_program(std::move(tree), text, name, stack); });
+  syntax::DeepStack::run(
+      [&](const syntax::DeepStack& stack) { program = finish_program(std::move(tree), text, name, stack); });
   return program;
 }
 

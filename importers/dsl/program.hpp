@@ -13,11 +13,12 @@ class Trace;
 struct NotebookCell;
 }  // namespace whygrad::trace
 
-namespace whygrad::dsl {
-
-namespace syntax {
+namespace whygrad::syntax {
 class Tree;
 }
+
+namespace whygrad::dsl {
+
 struct SavedModel;
 
 // The stretch of a Program's lines that came from one cell of a notebook.

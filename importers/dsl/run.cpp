@@ -88,7 +88,7 @@ void run_module(Module& module) {
 class Run {
  public:
   Run(const Program& program, const RunOptions& options, const std::vector<std::int64_t>& booked_steps,
-      trace::Trace& trace, const DeepStack& stack)
+      trace::Trace& trace, const syntax::DeepStack& stack)
       : heap_(std::max(options.limits.tensor_bytes / tensor_bytes_per_object_byte, least_object_bytes)),
         context_(trace, ops::standard_registry(),
                  {options.limits, options.progress, options.request, booked_steps}),
@@ -118,7 +118,7 @@ RunResult run(const Program& program, const RunOptions& options) {
     RunResult result;
     result.trace.run.producer = "whygrad engine";
     std::optional<std::int64_t> revisited;
-    DeepStack::run([&](const DeepStack& stack) {
+    syntax::DeepStack::run([&](const syntax::DeepStack& stack) {
       Run attempt(program, options, booked_steps, result.trace, stack);
       result.answers = attempt.finish();
       revisited = attempt.step_to_revisit();

@@ -7,7 +7,7 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
-#include "importers/dsl/syntax/utf8.hpp"
+#include "engine/syntax/utf8.hpp"
 #include "importers/json/syntax_errors.hpp"
 
 namespace whygrad::json {
@@ -29,7 +29,7 @@ class Cursor {
       if (byte == '\n') {
         ++line_;
         column_ = 1;
-      } else if (!dsl::utf8::is_continuation(byte)) {
+      } else if (!utf8::is_continuation(byte)) {
         ++column_;
       }
     }

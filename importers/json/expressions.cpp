@@ -10,7 +10,6 @@
 namespace whygrad::json {
 namespace {
 
-namespace syntax = dsl::syntax;
 using trace::InputError;
 
 // The lowered program calls these, so a model must not hide them.

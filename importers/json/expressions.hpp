@@ -4,19 +4,19 @@
 #include <string>
 #include <vector>
 
-#include "importers/dsl/syntax/tree.hpp"
+#include "engine/syntax/tree.hpp"
 #include "importers/json/document.hpp"
 
 namespace whygrad::json {
 
-using dsl::syntax::Expr;
+using syntax::Expr;
 using Arguments = std::vector<Expr*>;
-using Keywords = std::vector<dsl::syntax::KeywordArgument>;
+using Keywords = std::vector<syntax::KeywordArgument>;
 
 // Lowers the parts of a model that stand for a value, and knows which names are defined so far.
 class Expressions {
  public:
-  explicit Expressions(dsl::syntax::Tree& tree) : tree_(tree) {}
+  explicit Expressions(syntax::Tree& tree) : tree_(tree) {}
 
   // The target of an assignment to a name, which exists from now on.
   Expr* define(const std::string& name, trace::Span span);
@@ -52,7 +52,7 @@ class Expressions {
   Expr* tensor_from(const Value& value, const Value* dtype, bool variable, Keywords keywords,
                     trace::Span span);
 
-  dsl::syntax::Tree& tree_;
+  syntax::Tree& tree_;
   std::set<std::string> names_;
 };
 

@@ -9,7 +9,6 @@
 namespace whygrad::json {
 namespace {
 
-namespace syntax = dsl::syntax;
 using syntax::Block;
 using syntax::Stmt;
 using trace::InputError;

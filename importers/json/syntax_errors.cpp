@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "importers/dsl/syntax/utf8.hpp"
+#include "engine/syntax/utf8.hpp"
 
 namespace whygrad::json {
 namespace {
@@ -46,7 +46,7 @@ constexpr Slip known_slips[] = {
 
 std::string_view first_character(std::string_view text) {
   std::size_t end = 0;
-  dsl::utf8::next(text, end);
+  utf8::next(text, end);
   return text.substr(0, end);
 }
 

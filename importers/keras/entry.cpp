@@ -36,7 +36,7 @@ std::string module_of(const json::Value& serialized) {
 Expr* subscript(Writer& writer, const Entry& entry, std::vector<Expr*> arguments, const Keywords& keywords) {
   for (const auto& keyword : keywords) arguments.push_back(keyword.value);
   if (arguments.size() != 2) throw entry.error("must be called with a tensor and an index");
-  return writer.node(dsl::syntax::Subscript{arguments[0], arguments[1]});
+  return writer.node(syntax::Subscript{arguments[0], arguments[1]});
 }
 
 }  // namespace

@@ -12,7 +12,6 @@
 namespace whygrad::keras {
 namespace {
 
-namespace syntax = dsl::syntax;
 using Shape = std::vector<std::int64_t>;
 
 // For unknown extents that no option fills.

@@ -79,7 +79,7 @@ Expr* Wiring::argument(const json::Value& value) {
       throw member.entry.error(fmt::format("has no call number {}", part.items[1].integer));
     Expr* results = writer_.call("tf.nest.flatten",
                                  {writer_.name(member.results[part.items[1].integer - member.first_call])});
-    return writer_.node(dsl::syntax::Subscript{results, writer_.literal(part.items[2])});
+    return writer_.node(syntax::Subscript{results, writer_.literal(part.items[2])});
   });
 }
 

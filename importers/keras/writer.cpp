@@ -2,7 +2,6 @@
 
 namespace whygrad::keras {
 
-namespace syntax = dsl::syntax;
 using json::Kind;
 
 Expr* Writer::tuple(std::vector<Expr*> items) {

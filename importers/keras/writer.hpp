@@ -2,13 +2,13 @@
 
 #include <functional>
 
-#include "importers/dsl/syntax/tree.hpp"
+#include "engine/syntax/tree.hpp"
 #include "importers/json/document.hpp"
 
 namespace whygrad::keras {
 
-using dsl::syntax::Expr;
-using Keywords = std::vector<dsl::syntax::KeywordArgument>;
+using syntax::Expr;
+using Keywords = std::vector<syntax::KeywordArgument>;
 
 // Writes statements of the DSL, all placed at `span`.
 class Writer {
@@ -17,8 +17,8 @@ class Writer {
   using Substitute = std::function<Expr*(const json::Value&)>;
 
   Expr* node(Expr::Node node) { return tree.expr(span, std::move(node)); }
-  Expr* name(const std::string& id) { return node(dsl::syntax::Name{id}); }
-  Expr* text(const std::string& value) { return node(dsl::syntax::StringLiteral{value}); }
+  Expr* name(const std::string& id) { return node(syntax::Name{id}); }
+  Expr* text(const std::string& value) { return node(syntax::StringLiteral{value}); }
   Expr* tuple(std::vector<Expr*> items);
   Expr* call(const std::string& path, std::vector<Expr*> arguments, Keywords keywords = {});
   // Also unwraps what Keras serializes with a class: tuples, arrays, slices.
@@ -28,7 +28,7 @@ class Writer {
   std::string keep(Expr* value);
   void evaluate(Expr* value);
 
-  dsl::syntax::Tree tree;
+  syntax::Tree tree;
   trace::Span span;
 
  private:

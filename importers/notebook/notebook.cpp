@@ -8,8 +8,8 @@
 
 #include <fmt/core.h>
 
+#include "engine/syntax/utf8.hpp"
 #include "engine/trace/notebook_cell.hpp"
-#include "importers/dsl/syntax/utf8.hpp"
 
 namespace whygrad::notebook {
 namespace {
@@ -64,7 +64,7 @@ class SourceReader {
 
  private:
   void advance() {
-    const bool ends_line = dsl::utf8::next(text_, at_) == '\n';
+    const bool ends_line = utf8::next(text_, at_) == '\n';
     line_ += ends_line ? 1 : 0;
     column_ = ends_line ? 1 : column_ + 1;
   }
@@ -82,7 +82,7 @@ class SourceReader {
     while (at_ < text_.size() && std::pair(line_, column_) <= std::pair(part.span.line, part.span.column))
       advance();
     for (std::size_t position = 0; position < code.size();) {
-      const char32_t code_point = dsl::utf8::next(code, position);
+      const char32_t code_point = utf8::next(code, position);
       const bool ends_return = std::exchange(after_return_, code_point == '\r') && code_point == '\n';
       if (!line_is_open_ && !ends_return) {
         lines.emplace_back();
@@ -92,7 +92,7 @@ class SourceReader {
       const int length = saved_length(code_point);
       line_is_open_ = code_point != '\n' && code_point != '\r';
       if (line_is_open_) {
-        dsl::utf8::append(lines.back(), code_point);
+        utf8::append(lines.back(), code_point);
         saved.back().escapes.insert(saved.back().escapes.end(), length - 1, ++columns_);
       }
       for (int taken = 0; taken < length && at_ < text_.size(); ++taken) advance();

@@ -152,6 +152,21 @@ class InputWriter {
             {"coverage", coverage()}};
   }
 
+  static Json fix(const analysis::Fix& proposed) {
+    const auto edit = [](const edits::Edit& one) -> Json {
+      const Json place = {{"file", one.file},
+                          {"line", one.span.line},
+                          {"column", one.span.column},
+                          {"end_line", one.span.end_line},
+                          {"end_column", one.span.end_column}};
+      return {{"location", place}, {"replacement", one.replacement}};
+    };
+    return {{"title", proposed.title},
+            {"edits", list_of(proposed.edits, edit)},
+            {"proved", proposed.proved},
+            {"evidence", proposed.evidence}};
+  }
+
   Json finding(const analysis::Finding& found) const {
     const auto label = [&](const analysis::Label& related) -> Json {
       return {{"label", related.text}, {"location", location(related.location)}};
@@ -162,6 +177,7 @@ class InputWriter {
             {"message", found.message.text()},
             {"reason", found.reason},
             {"help", found.help},
+            {"fix", found.fixes.empty() ? Json() : fix(found.fixes.front())},
             {"sources", found.sources},
             {"location", location(found.location)},
             {"module", found.module.empty() ? Json() : Json(found.module)},

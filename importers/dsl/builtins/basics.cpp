@@ -1,3 +1,4 @@
+#include "engine/syntax/tree.hpp"
 #include "importers/dsl/builtins/builtins.hpp"
 #include "importers/dsl/builtins/format.hpp"
 #include "importers/dsl/runtime/classes.hpp"
@@ -5,7 +6,6 @@
 #include "importers/dsl/runtime/execution.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
 #include "importers/dsl/runtime/sequences.hpp"
-#include "importers/dsl/syntax/tree.hpp"
 
 namespace whygrad::dsl {
 namespace {

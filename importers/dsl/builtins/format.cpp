@@ -5,13 +5,13 @@
 #include <cmath>
 
 #include "engine/autodiff/printed.hpp"
+#include "engine/syntax/characters.hpp"
+#include "engine/syntax/utf8.hpp"
 #include "engine/trace/text.hpp"
 #include "importers/dsl/runtime/arithmetic.hpp"
 #include "importers/dsl/runtime/errors.hpp"
 #include "importers/dsl/runtime/instances.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
-#include "importers/dsl/syntax/characters.hpp"
-#include "importers/dsl/syntax/utf8.hpp"
 #include "importers/dsl/tensors/printing.hpp"
 
 namespace whygrad::dsl {

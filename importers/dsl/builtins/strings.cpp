@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "engine/syntax/utf8.hpp"
 #include "engine/trace/text.hpp"
 #include "importers/dsl/builtins/builtins.hpp"
 #include "importers/dsl/builtins/format.hpp"
@@ -8,7 +9,6 @@
 #include "importers/dsl/runtime/errors.hpp"
 #include "importers/dsl/runtime/execution.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
-#include "importers/dsl/syntax/utf8.hpp"
 
 namespace whygrad::dsl {
 namespace {

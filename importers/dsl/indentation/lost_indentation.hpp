@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "importers/dsl/syntax/lexer.hpp"
+#include "engine/syntax/lexer.hpp"
 
 namespace whygrad::dsl {
 

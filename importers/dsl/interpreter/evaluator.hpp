@@ -2,9 +2,9 @@
 
 #include <memory>
 
+#include "engine/syntax/tree.hpp"
 #include "importers/dsl/runtime/execution.hpp"
 #include "importers/dsl/runtime/value.hpp"
-#include "importers/dsl/syntax/tree.hpp"
 
 namespace whygrad::dsl {
 

@@ -2,8 +2,8 @@
 
 #include <functional>
 
+#include "engine/syntax/tree.hpp"
 #include "importers/dsl/runtime/value.hpp"
-#include "importers/dsl/syntax/tree.hpp"
 
 namespace whygrad::dsl {
 

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "engine/syntax/tree.hpp"
 #include "importers/dsl/runtime/execution.hpp"
 #include "importers/dsl/runtime/value.hpp"
-#include "importers/dsl/syntax/tree.hpp"
 
 // Tells the Trace what the model calls its values.
 namespace whygrad::dsl {

@@ -7,12 +7,12 @@
 
 #include <fmt/core.h>
 
+#include "engine/syntax/parser.hpp"
+#include "engine/syntax/unwrap.hpp"
 #include "engine/trace/notebook_cell.hpp"
 #include "engine/trace/text.hpp"
 #include "importers/dsl/code_reader.hpp"
 #include "importers/dsl/notebook/expansion.hpp"
-#include "importers/dsl/syntax/parser.hpp"
-#include "importers/dsl/syntax/unwrap.hpp"
 
 namespace whygrad::dsl {
 namespace {
@@ -45,7 +45,7 @@ std::vector<std::string> without_prompts(const std::vector<std::string>& lines) 
 
 // The cell is parsed alone first, so that an error is told in its own lines and no block reaches into the
 // next cell.
-Tokens statements_of_cell(const CodeCell& cell, const trace::Limits& limits, const DeepStack& stack) {
+Tokens statements_of_cell(const CodeCell& cell, const trace::Limits& limits, const syntax::DeepStack& stack) {
   const std::vector<std::string> lines = without_prompts(cell.lines);
   const CodeWithoutMagics code = take_out_magics(lines, true);
   Tokens tokens = read_tokens(code, lines, cell.cell->notebook, limits);
@@ -81,7 +81,8 @@ class CellJoiner {
     lines_before_ += line_count;
   }
 
-  Program finish(const std::vector<CodeCell>& cells, const std::string& name, const DeepStack& stack) {
+  Program finish(const std::vector<CodeCell>& cells, const std::string& name,
+                 const syntax::DeepStack& stack) {
     tokens_.push_back({syntax::TokenKind::end});
     try {
       Program program = make_program(syntax::Parser(std::move(tokens_), stack).parse_module(), text_, name);
@@ -107,7 +108,7 @@ class CellJoiner {
 Program parse_cells(const std::vector<CodeCell>& cells, const std::string& name,
                     const trace::Limits& limits) {
   Program program;
-  DeepStack::run([&](const DeepStack& stack) {
+  syntax::DeepStack::run([&](const syntax::DeepStack& stack) {
     CellJoiner joiner;
     for (const CodeCell& cell : cells) {
       try {

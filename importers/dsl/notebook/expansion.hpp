@@ -2,8 +2,8 @@
 
 #include <vector>
 
+#include "engine/syntax/lexer.hpp"
 #include "importers/dsl/notebook/magics.hpp"
-#include "importers/dsl/syntax/lexer.hpp"
 
 // Writes out in Python's tokens what IPython does beside Python. Whatever is added has the span of its cause.
 namespace whygrad::dsl {

@@ -6,8 +6,8 @@
 #include <optional>
 #include <string_view>
 
+#include "engine/syntax/utf8.hpp"
 #include "importers/dsl/notebook/line_scanner.hpp"
-#include "importers/dsl/syntax/utf8.hpp"
 
 namespace whygrad::dsl {
 namespace {

@@ -4,11 +4,11 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/syntax/utf8.hpp"
 #include "importers/dsl/runtime/dict.hpp"
 #include "importers/dsl/runtime/execution.hpp"
 #include "importers/dsl/runtime/instances.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
-#include "importers/dsl/syntax/utf8.hpp"
 
 namespace whygrad::dsl {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "engine/syntax/operators.hpp"
 #include "importers/dsl/runtime/value.hpp"
-#include "importers/dsl/syntax/operators.hpp"
 
 // Arithmetic on Python's own numbers.
 namespace whygrad::dsl {

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "engine/trace/text.hpp"
-#include "importers/dsl/syntax/advice.hpp"
 
 namespace whygrad::dsl {
 
@@ -18,7 +17,10 @@ tensor::Refusal unsupported(const std::string& what) {
 }
 
 tensor::Refusal engine_limit(std::string type, const std::string& message, const std::string& hint) {
-  tensor::Refusal refusal(std::move(type), message, hint.empty() ? syntax::use_recorder : hint);
+  tensor::Refusal refusal(
+      std::move(type), message,
+      hint.empty() ? "`whygrad run -- python FILE` diagnoses any Python program, in the real framework"
+                   : hint);
   refusal.provocation = tensor::Provocation::engine_limit;
   return refusal;
 }

@@ -5,10 +5,10 @@
 
 #include <fmt/core.h>
 
+#include "engine/syntax/utf8.hpp"
 #include "engine/trace/text.hpp"
 #include "importers/dsl/runtime/fiber.hpp"
 #include "importers/dsl/runtime/stage.hpp"
-#include "importers/dsl/syntax/utf8.hpp"
 
 namespace whygrad::dsl {
 namespace {
@@ -22,7 +22,7 @@ constexpr std::size_t most_output_bytes = std::size_t{1} << 20;
 }  // namespace
 
 Execution::Execution(const Program& program, const RunOptions& options, autodiff::Context& context,
-                     const Heap& heap, const DeepStack& stack)
+                     const Heap& heap, const syntax::DeepStack& stack)
     : program(program),
       options(options),
       context(context),

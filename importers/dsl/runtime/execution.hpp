@@ -4,16 +4,16 @@
 #include <optional>
 
 #include "engine/autodiff/context.hpp"
-#include "importers/dsl/deep_stack.hpp"
+#include "engine/syntax/deep_stack.hpp"
 #include "importers/dsl/program.hpp"
 #include "importers/dsl/runtime/run_options.hpp"
 #include "importers/dsl/runtime/value.hpp"
 
-namespace whygrad::dsl {
-
-namespace syntax {
+namespace whygrad::syntax {
 struct Call;
 }
+
+namespace whygrad::dsl {
 
 class Fiber;
 class LazyScope;
@@ -41,7 +41,7 @@ struct PrintOptions {
 class Execution {
  public:
   Execution(const Program& program, const RunOptions& options, autodiff::Context& context, const Heap& heap,
-            const DeepStack& stack);
+            const syntax::DeepStack& stack);
   ~Execution();
   Execution(const Execution&) = delete;
   Execution& operator=(const Execution&) = delete;

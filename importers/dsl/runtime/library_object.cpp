@@ -10,7 +10,6 @@
 #include "importers/dsl/runtime/instances.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
 #include "importers/dsl/runtime/real_attributes.hpp"
-#include "importers/dsl/syntax/advice.hpp"
 
 namespace whygrad::dsl {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "engine/syntax/operators.hpp"
 #include "importers/dsl/runtime/value.hpp"
-#include "importers/dsl/syntax/operators.hpp"
 
 // Python's operators, on any values.
 namespace whygrad::dsl {

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
+#include "engine/syntax/utf8.hpp"
 #include "importers/dsl/runtime/errors.hpp"
 #include "importers/dsl/runtime/execution.hpp"
 #include "importers/dsl/runtime/instances.hpp"
 #include "importers/dsl/runtime/operators.hpp"
 #include "importers/dsl/runtime/protocol.hpp"
-#include "importers/dsl/syntax/utf8.hpp"
 
 namespace whygrad::dsl {
 namespace {

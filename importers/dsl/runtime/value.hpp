@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "engine/autodiff/variable.hpp"
+#include "engine/syntax/operators.hpp"
 #include "importers/dsl/runtime/heap.hpp"
-#include "importers/dsl/syntax/operators.hpp"
 
 namespace whygrad::dsl {
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "engine/syntax/operators.hpp"
 #include "importers/dsl/runtime/value.hpp"
-#include "importers/dsl/syntax/operators.hpp"
 
 // Operators with a tensor, a variable or an array on either side. With a tensor or a variable they follow
 // TensorFlow's rules, and otherwise NumPy's.

@@ -50,7 +50,7 @@ std::shared_ptr<dsl::SavedModel> write_loading(ModelBuilding& building, std::vec
   for (LayerWeights& layer : layers) {
     writer.span = Entry(*layer.layer).span;
     std::vector<Expr*> arguments{name_of(layer.layer),
-                                 writer.node(dsl::syntax::IntLiteral{std::ssize(saved->layers)})};
+                                 writer.node(syntax::IntLiteral{std::ssize(saved->layers)})};
     for (const json::Value* inner : layer.inner) arguments.push_back(name_of(inner));
     writer.evaluate(writer.call(dsl::load_weights_function, std::move(arguments)));
     saved->layers.push_back(std::move(layer.arrays));

@@ -77,7 +77,7 @@ Expr* loss_expression(const json::Value& loss, Writer& writer) {
 }  // namespace
 
 Expr* compiled_losses(const json::Value& model, Writer& writer) {
-  const auto none = [&] { return writer.node(dsl::syntax::NoneLiteral{}); };
+  const auto none = [&] { return writer.node(syntax::NoneLiteral{}); };
   const json::Value* compiled = model.find("compile_config");
   if (compiled == nullptr) return none();
   std::vector<Expr*> losses;
@@ -94,8 +94,8 @@ Expr* compiled_losses(const json::Value& model, Writer& writer) {
     Expr* function = loss_expression(*loss, writer);
     if (function == nullptr) return writer.text(name_of_loss(*loss));
     const double share = weight != nullptr && weight->is_number() ? weight->real : 1.0;
-    losses.push_back(writer.tuple(
-        {function, writer.text(name_of_loss(*loss)), writer.node(dsl::syntax::FloatLiteral{share})}));
+    losses.push_back(
+        writer.tuple({function, writer.text(name_of_loss(*loss)), writer.node(syntax::FloatLiteral{share})}));
   }
   return has_any ? writer.tuple(std::move(losses)) : none();
 }

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <optional>
 
-#include "importers/dsl/syntax/utf8.hpp"
+#include "engine/syntax/utf8.hpp"
 #include "importers/keras/archive/confined.hpp"
 #include "importers/keras/archive/damage.hpp"
 #include "importers/keras/archive/hdf5_file.hpp"
@@ -69,7 +69,7 @@ class Received {
 
   std::string text() {
     const std::string_view bytes = field();
-    if (!dsl::utf8::is_valid(bytes)) throw unreadable_weights();
+    if (!utf8::is_valid(bytes)) throw unreadable_weights();
     return std::string(bytes);
   }
 

@@ -12,9 +12,8 @@ namespace {
 int rank_of_part(const std::filesystem::path& path) {
   static const std::map<std::string, int> ranks = [] {
     std::map<std::string, int> by_name;
-    for (const char* part :
-         {"deep_stack", "syntax", "program", "runtime", "tensors", "builtins", "interpreter", "functions",
-          "tensorflow", "keras", "modules", "standard_library", "run"}) {
+    for (const char* part : {"program", "runtime", "tensors", "builtins", "interpreter", "functions",
+                             "tensorflow", "keras", "modules", "standard_library", "run"}) {
       by_name.emplace(part, by_name.size());
     }
     return by_name;

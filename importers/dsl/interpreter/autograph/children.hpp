@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "importers/dsl/syntax/tree.hpp"
+#include "engine/syntax/tree.hpp"
 
 // The syntax tree, one level at a time and whatever the kind of node.
 namespace whygrad::dsl {

@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "importers/dsl/syntax/tree.hpp"
+#include "engine/syntax/tree.hpp"
 
 namespace whygrad::dsl {
 

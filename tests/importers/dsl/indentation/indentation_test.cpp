@@ -6,9 +6,9 @@
 
 #include <doctest/doctest.h>
 
+#include "engine/syntax/lexer.hpp"
 #include "engine/trace/text.hpp"
 #include "importers/dsl/program.hpp"
-#include "importers/dsl/syntax/lexer.hpp"
 #include "tests/support/containing.hpp"
 
 namespace whygrad::dsl {

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <memory>
+
+#include "engine/edits/source_reader.hpp"
+#include "engine/trace/trace.hpp"
+#include "importers/dsl/program.hpp"
+
+// The text that fixes edit. A file is parsed when it is first asked for.
+namespace whygrad::session {
+
+// The script itself, or the cells of a notebook. Nothing for a model that is not written in Python.
+edits::SourceReader sources_of(std::shared_ptr<const dsl::Program> program);
+
+// The files of a recorded program, where they can be found.
+edits::SourceReader sources_on_disk(const trace::Trace& trace);
+
+}  // namespace whygrad::session

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "engine/analysis/diagnosis.hpp"
+#include "engine/edits/source_reader.hpp"
+
+namespace whygrad::syntax {
+struct Expr;
+struct Stmt;
+}  // namespace whygrad::syntax
+
+namespace whygrad::analysis {
+
+// The user's code at a place of the Trace. All three are null in a file that may not be edited.
+struct Code {
+  const edits::Source* source = nullptr;
+  const syntax::Stmt* statement = nullptr;
+  const syntax::Expr* expression = nullptr;  // also null if the place is a statement, or has no columns
+};
+
+struct CureSite {
+  const trace::Trace& trace;
+  const Finding& finding;
+  const edits::SourceReader& sources;
+
+  Code code(const trace::Location& location) const;
+  Code code(trace::FrameId frame) const { return code(trace.location(frame)); }
+  Code code() const { return code(finding.location); }
+};
+
+// The plausible fixes for a finding, the likeliest first. It runs during the analysis, so it may keep
+// references to the AnalysisContext, but not to the locals of the function that made it.
+using Cure = std::function<std::vector<Fix>(const CureSite&)>;
+
+// A note gets none, since what it speaks of may be meant.
+std::vector<Fix> propose_fixes(const Cure& cure, const CureSite& site);
+
+}  // namespace whygrad::analysis

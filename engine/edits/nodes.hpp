@@ -1,0 +1,47 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "engine/syntax/tree.hpp"
+
+// Questions that one node of a syntax tree can answer. Each takes null, and answers null or nothing.
+namespace whygrad::edits {
+
+using syntax::as;
+using syntax::Block;
+using syntax::Expr;
+using syntax::Stmt;
+
+template <typename Node>
+const Node* as(const Stmt* statement) {
+  return statement != nullptr ? std::get_if<Node>(&statement->node) : nullptr;
+}
+
+// What a `def` or a `class` statement defines.
+template <typename Node>
+const Node* defined_by(const Stmt* statement) {
+  const auto* assign = as<syntax::Assign>(statement);
+  return assign != nullptr && assign->value->span == statement->span ? as<Node>(assign->value) : nullptr;
+}
+
+// The expressions directly in it. The body of a lambda is one; those of a `def` and a `class` are blocks.
+std::vector<const Expr*> operands(const Expr* expression);
+std::vector<const Expr*> operands(const Stmt* statement);
+std::vector<const Block*> blocks(const Stmt* statement);
+
+// Itself and all that it holds, each before its operands. Of a statement, not what is in its blocks.
+std::vector<const Expr*> expressions_in(const Expr* expression);
+std::vector<const Expr*> expressions_in(const Stmt* statement);
+// Each before those in its blocks.
+std::vector<const Stmt*> statements_in(const Block& block);
+
+// `c`, of `a.b.c`, `a.b.c(x)` and `c(x)`.
+std::string_view last_name(const Expr* expression);
+// `a`, of `a.b` and `a.b(x)`.
+const Expr* receiver(const Expr* expression);
+// A call's argument, however it was passed. Null also if a `*` hides which it is.
+const Expr* argument(const Expr* call, std::size_t position, std::string_view keyword = {});
+const syntax::KeywordArgument* keyword_argument(const Expr* call, std::string_view keyword);
+
+}  // namespace whygrad::edits
