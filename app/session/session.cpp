@@ -5,8 +5,10 @@
 
 #include "app/session/load.hpp"
 #include "app/session/named_values.hpp"
+#include "app/session/repair/engine_runner.hpp"
 #include "app/session/sources.hpp"
 #include "engine/analysis/analyze.hpp"
+#include "engine/edits/revision.hpp"
 #include "importers/dsl/run.hpp"
 
 namespace whygrad::session {
@@ -39,12 +41,11 @@ Session::Session(const Input& input, Options options) : options_(std::move(optio
   examination_.name = input.name;
   try {
     load(input);
-    if (!options_.target.empty()) probe_by_name();
+    ask_as_told();
   } catch (trace::InputError& error) {
     if (error.file.empty()) error.file = input.name;
     throw;
   }
-  if (options_.components) add_components(analysis::components(trace()));
   diagnose();
 }
 
@@ -57,18 +58,52 @@ Session Session::adopting(analysis::Examination diagnosed, Options options) {
 
 void Session::load(const Input& input) {
   Loaded loaded = load_input(input, options_);
-  if (auto* program = std::get_if<dsl::Program>(&loaded)) {
-    program_ = std::make_shared<dsl::Program>(std::move(*program));
-    examination_.trace = std::make_shared<trace::Trace>(dsl::run(*program_, run_options(options_)).trace);
-    sources_ = sources_of(program_);
-    return;
-  }
+  if (auto* program = std::get_if<dsl::Program>(&loaded)) return start(std::move(*program));
   examination_.trace = std::make_shared<trace::Trace>(std::get<trace::Trace>(std::move(loaded)));
   sources_ = sources_on_disk(trace());
   if (options_.zero_filled) {
     editable_trace().run.notices.push_back(
         {"a saved trace cannot be run again, so `--unconnected` changes nothing"});
   }
+}
+
+void Session::start(dsl::Program program) {
+  program_ = std::make_shared<dsl::Program>(std::move(program));
+  examination_.trace = std::make_shared<trace::Trace>(dsl::run(*program_, run_options(options_)).trace);
+  sources_ = sources_of(program_);
+}
+
+// The questions that the options put beside the program's own.
+void Session::ask_as_told() {
+  if (!options_.target.empty()) probe_by_name();
+  if (options_.components) add_components(analysis::components(trace()));
+}
+
+// It has run, and is not diagnosed yet.
+Session Session::with_texts(const Texts& texts, Options options) const {
+  Session edited;
+  edited.options_ = std::move(options);
+  edited.examination_.name = examination_.name;
+  edited.start(edited_program(*program_, texts, options_.limits));
+  edited.ask_as_told();
+  return edited;
+}
+
+analysis::Examination Session::with_edits(const std::vector<edits::Edit>& edits,
+                                          trace::Progress* progress) const {
+  Options options = options_;
+  options.progress = progress;
+  Session edited = with_texts(edits::Revision(sources_, edits).texts(), std::move(options));
+  edited.diagnose();
+  return std::move(edited.examination_);
+}
+
+Repair Session::prove_fixes(Effort effort, trace::Progress* progress) {
+  if (!can_run_again()) return {.before = {examination_}, .after = {examination_}};
+  EngineRunner runner(*this, effort, progress);
+  Repair result = repair({{examination_}, sources_}, runner, {.effort = effort, .progress = progress});
+  examination_ = result.before.front();
+  return result;
 }
 
 void Session::probe_by_name() {
@@ -135,8 +170,12 @@ void Session::add_components(const std::vector<trace::ScopeId>& scopes) {
     editable_trace().run.notices.push_back({"the model calls no function or layer to check alone"});
 }
 
-void Session::diagnose() {
+void Session::analyze() {
   examination_.diagnosis = analysis::analyze(trace(), options_.ignored_rules, sources_);
+}
+
+void Session::diagnose() {
+  analyze();
   if (!can_run_again()) return;
   const std::vector<analysis::LostGradientProbe> wanted = unanswered_probes(examination_);
   if (wanted.empty()) return;
@@ -151,7 +190,7 @@ void Session::diagnose() {
       editable_trace().evidence.lost_gradients.push_back({wanted[index].query, std::move(source)});
     }
   }
-  examination_.diagnosis = analysis::analyze(trace(), options_.ignored_rules, sources_);
+  analyze();
 }
 
 // A run that was cancelled has no answers.

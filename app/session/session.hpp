@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -16,6 +18,9 @@ struct Program;
 
 // The one way from an input to its diagnosis, for the command line and the window alike.
 namespace whygrad::session {
+
+enum class Effort : std::uint8_t;  // these two are in repair/repair.hpp
+struct Repair;
 
 struct Input {
   std::string name;  // shown in reports
@@ -47,6 +52,7 @@ class Session {
   static Session adopting(analysis::Examination diagnosed, Options options);
 
   const analysis::Examination& examination() const { return examination_; }
+  const edits::SourceReader& sources() const { return sources_; }
   bool can_run_again() const { return program_ != nullptr; }
 
   // Appends a query to the trace.
@@ -55,13 +61,26 @@ class Session {
   // Fills Evidence::inspections. Does nothing for a saved trace, which has no contents.
   void inspect(trace::QueryId query, const std::vector<trace::ValueId>& values);
 
+  // Tries the findings' fixes in the engine. The findings stay as they are, and their fixes become those of
+  // Repair::before. A saved trace cannot be run, so its fixes remain suggestions.
+  Repair prove_fixes(Effort effort, trace::Progress* progress = nullptr);
+  // The model as it would be with a fix's edits, run and diagnosed. Needs `can_run_again`. Throws InputError.
+  analysis::Examination with_edits(const std::vector<edits::Edit>& edits,
+                                   trace::Progress* progress = nullptr) const;
+
  private:
+  friend class EngineRunner;
+
   Session() = default;
 
   void load(const Input& input);
+  void start(dsl::Program program);
+  void ask_as_told();
+  Session with_texts(const std::map<std::string, std::string>& texts, Options options) const;
   void probe_by_name();
   trace::QueryId add_probe(trace::ValueId target, const std::vector<trace::ValueId>& sources);
   void add_components(const std::vector<trace::ScopeId>& scopes);
+  void analyze();
   void diagnose();
   trace::Answers run_again(trace::Request request) const;
   std::vector<trace::Query> answer(const std::vector<trace::Probe>& probes) const;

@@ -23,8 +23,11 @@ struct Fix {
   std::vector<edits::Edit> edits;  // of the text that ran, in order of place
   std::vector<edits::Hunk> hunks;  // the same, as lines to show
   bool proved = false;
-  std::string evidence;  // "`w`: None before, norm 0.31 after; first loss unchanged"
-  bool applied = false;  // it was written to the user's files
+  // "`w`: None before, norm 0.31 after; first loss unchanged". Or why it is not proved, if it was to be
+  // tried.
+  std::string evidence;
+  bool applied = false;              // it was written to the user's files
+  bool copies_private_text = false;  // an edit repeats a string or comment that a recorded trace leaves out
 };
 
 }  // namespace whygrad::analysis
