@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "app/cli/fixing.hpp"
 #include "app/cli/reporting.hpp"
 #include "app/session/session.hpp"
 #include "engine/analysis/catalog.hpp"
@@ -12,6 +13,7 @@ namespace whygrad::cli {
 
 struct CheckArguments {
   std::vector<std::string> files;
+  Fixing fixing = Fixing::none;
   std::string save;
   session::Options session;
   ReportSettings report;
@@ -23,6 +25,7 @@ struct RunArguments {
   int stop_after = 0;
   bool fail_fast = false;
   bool skip_gradient_check = false;
+  Fixing fixing = Fixing::none;
   std::string save;
   session::Options session;
   ReportSettings report;

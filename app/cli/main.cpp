@@ -19,6 +19,7 @@ using Words = std::vector<std::string>;
 
 constexpr const char* main_footer = R"(Examples:
   whygrad check model.py                     run a small model in the built-in engine and diagnose it
+  whygrad check model.py --fix               also fix it, where a second run proves the fix
   whygrad run -- python train.py             diagnose a real PyTorch or TensorFlow script
   whygrad compare good.wgtrace bad.wgtrace   tell what changed between two runs
   whygrad gui -- python train.py             record a script and watch it in the window
@@ -28,6 +29,7 @@ Exit status: 0 healthy, 1 findings, 2 the input could not be read or run to a gr
 
 constexpr const char* check_footer = R"(Examples:
   whygrad check model.py
+  whygrad check model.py --diff | git apply
   whygrad check model.py --target loss --source w
   whygrad check models/*.py --output report.sarif
 
@@ -35,6 +37,7 @@ Exit status: 0 healthy, 1 findings, 2 the input could not be read or run to a gr
 
 constexpr const char* run_footer = R"(Examples:
   whygrad run -- python train.py
+  whygrad run --fix -- python train.py
   whygrad run --stop-after 3 --output report.html -- python train.py --epochs 90
   whygrad run --fail-fast --steps 398:402 -- python train.py
   whygrad run --save ranks/ -- torchrun --nproc-per-node 2 train.py
@@ -231,6 +234,22 @@ class CommandLine {
     command.add_option("--save", save, "Keep the trace, to check or open later")->type_name("TRACE");
   }
 
+  static void add_fix_options(CLI::App& command, Fixing& fixing) {
+    command.option_defaults()->group("Fixes");
+    const auto add = [&](const std::string& flag, Fixing chosen, const std::string& help) {
+      const auto choose = [chosen, &fixing] {
+        if (fixing != Fixing::none && fixing != chosen) {
+          throw InputError("`--diff` and `--fix` exclude each other", {},
+                           "`--diff` only prints the patch that `--fix` would apply");
+        }
+        fixing = chosen;
+      };
+      command.add_flag_callback(flag, choose, help);
+    };
+    add("--diff", Fixing::diff, "Prove fixes by running them, and print them as a patch");
+    add("--fix", Fixing::fix, "Prove fixes by running them, and write them to the files");
+  }
+
   static void add_model_options(CLI::App& command, session::Options& options) {
     add_choice(command, "--unconnected", options.zero_filled, {{"none", false}, {"zero", true}},
                "Override each query's unconnected_gradients");
@@ -265,6 +284,7 @@ class CommandLine {
     add_diagnosis_options(command, check_.session);
     add_options_of_one_run(command, check_.session, check_.save);
     add_model_options(command, check_.session);
+    add_fix_options(command, check_.fixing);
     add_report_options(command, check_.report, report::formats());
   }
 
@@ -284,6 +304,7 @@ class CommandLine {
                      "Do not call custom gradients' functions again to check them");
     add_diagnosis_options(command, run_.session);
     add_options_of_one_run(command, run_.session, run_.save);
+    add_fix_options(command, run_.fixing);
     add_report_options(command, run_.report, report::formats());
   }
 
@@ -323,14 +344,15 @@ class CommandLine {
                                : command == "compare" ? compare_.report
                                                       : check_.report;
     settings.color = color_;
+    const bool has_output = app_.get_subcommand(command)->count("--output") > 0;
+    settings.asked_for = has_output || !format_.empty();
     settle_output(settings, format_);
     if (command == "compare") return compare_command(compare_);
     if (command == "run") {
       if (run_.command.empty())
         throw InputError("there is no command to run", {}, "write `whygrad run -- python train.py`");
       refuse_unreached_steps(run_);
-      settings.on_stderr =
-          settings.format->name == "text" && app_.get_subcommand("run")->count("--output") == 0;
+      settings.on_stderr = settings.format->name == "text" && !has_output;
       return run_command(run_);
     }
     if (check_.files.empty()) {

@@ -28,10 +28,6 @@ void print_to_stderr(const report::Terminal& out) {
   std::fwrite(out.text().data(), 1, out.text().size(), stderr);
 }
 
-bool goes_to_stdout(const ReportSettings& settings) {
-  return settings.output == "-" || settings.output == "/dev/stdout";
-}
-
 const report::Format* guess_format(const std::string& output) {
   if (const report::Format* format = report::format_for_path(output)) return format;
   if (!fs::path(output).has_extension()) return report::find_format("text");
@@ -55,7 +51,19 @@ std::string render_with_progress(const report::Format& format, report::Examinati
   return format.render(examinations, options);
 }
 
+report::Terminal unexplained_failures(report::Examinations examinations, Color color) {
+  report::Terminal out(terminal_options(color, STDERR_FILENO));
+  for (const analysis::Examination& examination : examinations) {
+    if (!examination.diagnosis.failure_explained) report::write_failure(out, examination);
+  }
+  return out;
+}
+
 }  // namespace
+
+bool goes_to_stdout(const ReportSettings& settings) {
+  return settings.output == "-" || settings.output == "/dev/stdout";
+}
 
 report::Options terminal_options(Color color, int descriptor, report::Options options) {
   const bool terminal = ::isatty(descriptor) == 1;
@@ -108,21 +116,25 @@ const report::ComparisonFormat& comparison_format(const ReportSettings& settings
 }
 
 int emit_report(report::Examinations examinations, const ReportSettings& settings) {
-  const bool to_stdout = goes_to_stdout(settings);
   const report::Options options = output_options(settings);
   report::write_file(settings.on_stderr ? "/dev/stderr" : settings.output,
                      render_with_progress(*settings.format, examinations, options));
 
-  const bool read_by_a_person = to_stdout && settings.format->name == "text";
-  if (!read_by_a_person) {
-    report::Terminal out(terminal_options(settings.color, STDERR_FILENO));
-    for (const analysis::Examination& examination : examinations) {
-      if (!examination.diagnosis.failure_explained) report::write_failure(out, examination);
-    }
-    if (!to_stdout) report::write_summary(out, examinations, settings.options);
-    print_to_stderr(out);
+  if (!goes_to_stdout(settings)) {
+    sum_up_on_stderr(examinations, settings);
+  } else if (settings.format->name != "text") {
+    print_to_stderr(unexplained_failures(examinations, settings.color));
   }
+  return status_of(examinations, settings);
+}
 
+void sum_up_on_stderr(report::Examinations examinations, const ReportSettings& settings) {
+  report::Terminal out = unexplained_failures(examinations, settings.color);
+  report::write_summary(out, examinations, settings.options);
+  print_to_stderr(out);
+}
+
+int status_of(report::Examinations examinations, const ReportSettings& settings) {
   const analysis::Outcome outcome = report::outcome(examinations, settings.options.fail_on);
   if (outcome == analysis::Outcome::healthy) return exit_healthy;
   return outcome == analysis::Outcome::findings ? exit_findings : exit_unchecked;

@@ -20,6 +20,7 @@ struct ReportSettings {
   const report::Format* format = nullptr;  // the parser has settled it, before any work begins
   std::string output = "-";
   bool on_stderr = false;  // in place of `output`, where standard output belongs to another program
+  bool asked_for = false;  // by `--format` or `--output`
   Color color = Color::automatic;
   report::Options options;
 };
@@ -28,6 +29,14 @@ struct ReportSettings {
 // error gets any failure and a one-line summary. Throws OutputError.
 int emit_report(report::Examinations examinations, const ReportSettings& settings);
 int emit_comparison(const compare::Comparison& comparison, const ReportSettings& settings);
+
+// Any failure, and the line that ends a report.
+void sum_up_on_stderr(report::Examinations examinations, const ReportSettings& settings);
+
+// The exit status of a report.
+int status_of(report::Examinations examinations, const ReportSettings& settings);
+
+bool goes_to_stdout(const ReportSettings& settings);
 
 // Throws InputError if the settled format is none that a comparison has.
 const report::ComparisonFormat& comparison_format(const ReportSettings& settings);

@@ -159,6 +159,10 @@ bool holds_trace(std::string_view bytes) {
   }
 }
 
+bool holds_script(const std::string& text, const std::string& name) {
+  return !looks_like_json(without_python_quotes(syntax::unwrap(text)), name);
+}
+
 std::vector<dsl::CodeCell> notebook_cells(std::string_view bytes, const trace::Limits& limits) {
   try {
     const std::string text = dsl::decode(bytes);

@@ -22,6 +22,9 @@ bool holds_trace(std::string_view bytes);
 // The code of a notebook that `load_input` would go on to parse. Empty for any other input.
 std::vector<dsl::CodeCell> notebook_cells(std::string_view bytes, const trace::Limits& limits);
 
+// Whether `load_input` takes this decoded text for Python, if it is no saved trace.
+bool holds_script(const std::string& text, const std::string& name);
+
 // Throws if the input is a file of weights that whygrad does not read, which its name and first bytes tell.
 void refuse_checkpoint(const Input& input);
 

@@ -2,15 +2,20 @@
 
 #include <filesystem>
 #include <map>
+#include <optional>
 
 #include <fmt/format.h>
 
-#include "app/session/session.hpp"
+#include "app/session/load.hpp"
 #include "engine/edits/source.hpp"
 #include "engine/syntax/unwrap.hpp"
+#include "engine/trace/notebook_cell.hpp"
 #include "engine/trace/text.hpp"
 #include "importers/dsl/decode.hpp"
 #include "importers/dsl/notebook/magics.hpp"
+#include "importers/keras/archive/archive.hpp"
+#include "importers/notebook/notebook.hpp"
+#include "importers/notebook/saved_source.hpp"
 
 namespace whygrad::session {
 namespace {
@@ -34,7 +39,52 @@ const Source* implied_imports() {
   return imports.get();
 }
 
+using SourcesByPath = std::map<std::string, std::unique_ptr<Source>>;
+
+SourcesByPath parse_notebook(const std::string& text, const std::string& name, const trace::Limits& limits) {
+  SourcesByPath sources;
+  const json::Value document = json::parse(text, limits);
+  if (!notebook::is_notebook(document)) return sources;
+  const Source* earlier = implied_imports();
+  for (const dsl::CodeCell& code : notebook::code_cells(document, text, name)) {
+    const std::string path = code.cell->path();
+    sources[path] =
+        Source::parse(path, notebook::text_of(notebook::source_of_cell(document, code.cell->number)),
+                      dsl::take_out_magics(dsl::without_prompts(code.lines), true).code, earlier);
+    if (sources[path] != nullptr) earlier = sources[path].get();
+  }
+  return sources;
+}
+
+SourcesByPath parse_input(const Input& input, const trace::Limits& limits) {
+  SourcesByPath sources;
+  try {
+    const std::string text = dsl::decode(input.bytes);
+    if (!holds_script(text, input.name)) return parse_notebook(text, input.name, limits);
+    const std::string code = dsl::take_out_magics(trace::split_lines(syntax::unwrap(text)), false).code;
+    sources[input.name] = Source::parse(input.name, text, code, implied_imports());
+  } catch (const trace::InputError&) {
+    return {};  // JSON that is wrapped in quotes or in Markdown
+  }
+  return sources;
+}
+
 }  // namespace
+
+edits::SourceReader sources_of(const Input& input, const trace::Limits& limits) {
+  if (keras::is_archive(input.bytes, input.name)) return [](const std::string& /*path*/) { return nullptr; };
+  struct Shared {
+    Input input;
+    std::optional<SourcesByPath> sources;
+  };
+  return
+      [shared = std::make_shared<Shared>(Shared{input}), limits](const std::string& path) -> const Source* {
+        std::optional<SourcesByPath>& sources = shared->sources;
+        if (!sources) sources = parse_input(shared->input, limits);
+        const auto found = sources->find(path);
+        return found != sources->end() ? found->second.get() : nullptr;
+      };
+}
 
 edits::SourceReader sources_of(std::shared_ptr<const dsl::Program> program) {
   return remembering([program = std::move(program)](const std::string& path) -> std::unique_ptr<Source> {

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "app/session/session.hpp"
 #include "engine/edits/source_reader.hpp"
 #include "engine/trace/trace.hpp"
 #include "importers/dsl/program.hpp"
@@ -10,6 +11,7 @@
 namespace whygrad::session {
 
 // The script itself, or the cells of a notebook. Nothing for a model that is not written in Python.
+edits::SourceReader sources_of(const Input& input, const trace::Limits& limits = {});
 edits::SourceReader sources_of(std::shared_ptr<const dsl::Program> program);
 
 // The files of a recorded program, where they can be found.

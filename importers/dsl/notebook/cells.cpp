@@ -37,12 +37,6 @@ void place_in_cell(trace::InputError& error, const CodeCell& cell) {
     error.source_line = cell.lines[error.span.line - 1];
 }
 
-// IPython takes the prompts off a cell that begins with one.
-std::vector<std::string> without_prompts(const std::vector<std::string>& lines) {
-  const bool is_prompted = lines.front().starts_with(">>>") || lines.front().starts_with("In [");
-  return is_prompted ? trace::split_lines(syntax::unwrap(joined_lines(lines))) : lines;
-}
-
 // The cell is parsed alone first, so that an error is told in its own lines and no block reaches into the
 // next cell.
 Tokens statements_of_cell(const CodeCell& cell, const trace::Limits& limits, const syntax::DeepStack& stack) {
@@ -104,6 +98,11 @@ class CellJoiner {
 };
 
 }  // namespace
+
+std::vector<std::string> without_prompts(const std::vector<std::string>& lines) {
+  const bool is_prompted = lines.front().starts_with(">>>") || lines.front().starts_with("In [");
+  return is_prompted ? trace::split_lines(syntax::unwrap(joined_lines(lines))) : lines;
+}
 
 Program parse_cells(const std::vector<CodeCell>& cells, const std::string& name,
                     const trace::Limits& limits) {
