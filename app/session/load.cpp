@@ -173,6 +173,11 @@ std::vector<dsl::CodeCell> notebook_cells(std::string_view bytes, const trace::L
   }
 }
 
+bool holds_python(const Input& input, const trace::Limits& limits) {
+  if (keras::is_archive(input.bytes, input.name)) return false;
+  return holds_script(dsl::decode(input.bytes), input.name) || !notebook_cells(input.bytes, limits).empty();
+}
+
 Loaded load_input(const Input& input, const Options& options) {
   if (trace_file::is_trace(input.bytes))
     return trace_file::read(input.bytes, options.limits, options.progress);

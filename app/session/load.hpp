@@ -25,6 +25,9 @@ std::vector<dsl::CodeCell> notebook_cells(std::string_view bytes, const trace::L
 // Whether `load_input` takes this decoded text for Python, if it is no saved trace.
 bool holds_script(const std::string& text, const std::string& name);
 
+// Whether a model that `load_input` has read is a script or a notebook.
+bool holds_python(const Input& input, const trace::Limits& limits);
+
 // Throws if the input is a file of weights that whygrad does not read, which its name and first bytes tell.
 void refuse_checkpoint(const Input& input);
 

@@ -117,7 +117,10 @@ Encoding Encoding::of(std::string_view bytes) {
     if (text && text->exact && declared_coding(text->output) == coding) return Encoding(name);
   }
   const std::size_t mark_size = bytes.starts_with(utf8_mark) ? utf8_mark.size() : 0;
-  return Encoding(utf8::is_valid(bytes) ? utf8_name : "WINDOWS-1252", mark_size);
+  if (utf8::is_valid(bytes)) return Encoding(utf8_name, mark_size);
+  // Windows-1252 leaves five bytes undefined, and an editor has to save those again.
+  const bool is_windows = bytes.find_first_of("\x81\x8D\x8F\x90\x9D") == std::string_view::npos;
+  return Encoding(is_windows ? "WINDOWS-1252" : "ISO-8859-1", mark_size);
 }
 
 std::string Encoding::to_utf8(std::string_view bytes) const {

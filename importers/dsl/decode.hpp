@@ -12,7 +12,7 @@ class Encoding {
   Encoding() = default;  // UTF-8
 
   // A byte-order mark decides, then Python's `coding:` line. Other bytes are UTF-8 if they can be, and
-  // otherwise Windows-1252.
+  // otherwise Windows-1252 or Latin-1.
   static Encoding of(std::string_view bytes);
 
   const std::string& name() const { return name_; }
