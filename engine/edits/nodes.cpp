@@ -40,6 +40,7 @@ struct Parts {
   void operator()(const Walrus& node) { add(node.target, node.value); }
   void operator()(const Display& node) { add(node.items); }
   void operator()(const Yield& node) { add(node.value); }
+  void operator()(const Await& node) { add(node.value); }
   void operator()(const Call& node) {
     add(node.callee, node.arguments);
     for (const KeywordArgument& keyword : node.keywords) add(keyword.value);
@@ -57,7 +58,8 @@ struct Parts {
   }
   void operator()(const Function& node) {
     add(node.decorators);
-    for (const Parameter& parameter : node.parameters) add(parameter.default_value);
+    for (const Parameter& parameter : node.parameters) add(parameter.annotation, parameter.default_value);
+    add(node.returns);
     if (node.name == "<lambda>") add(std::get<Return>(node.body.front()->node).value);
   }
   void operator()(const Class& node) {
@@ -66,7 +68,8 @@ struct Parts {
   }
 
   void operator()(const Evaluate& node) { add(node.value); }
-  void operator()(const Assign& node) { add(node.targets, node.value); }
+  void operator()(const Assign& node) { add(node.targets, node.annotation, node.value); }
+  void operator()(const Annotate& node) { add(node.target, node.annotation); }
   void operator()(const AugmentedAssign& node) { add(node.target, node.value); }
   void operator()(const Delete& node) { add(node.target); }
   void operator()(const Return& node) { add(node.value); }
@@ -81,6 +84,10 @@ struct Parts {
     add(node.body);
     for (const Handler& handler : node.handlers) add(handler.type, handler.target, handler.body);
     add(node.otherwise, node.finally);
+  }
+  void operator()(const Match& node) {
+    add(node.subject);
+    for (const Case& clause : node.cases) add(clause.values, clause.captures, clause.guard, clause.body);
   }
 };
 
@@ -138,6 +145,25 @@ std::vector<const Stmt*> statements_in(const Block& block) {
     for (const Block* nested : blocks(statement)) inner.insert(inner.end(), nested->begin(), nested->end());
     return inner;
   });
+}
+
+std::string dotted_name(const Expr* expression) {
+  std::string attributes;
+  while (const auto* attribute = as<Attribute>(expression)) {
+    attributes.insert(0, "." + attribute->name);
+    expression = attribute->object;
+  }
+  const auto* root = as<Name>(expression);
+  return root != nullptr ? root->id + attributes : std::string();
+}
+
+bool is_safe_to_repeat(const Expr* expression) {
+  return expression != nullptr && std::ranges::none_of(expressions_in(expression), [](const Expr* part) {
+           // Iterating may use an iterator up.
+           return as<Call>(part) != nullptr || as<Walrus>(part) != nullptr || as<Yield>(part) != nullptr ||
+                  as<Await>(part) != nullptr || as<Comprehension>(part) != nullptr ||
+                  as<Starred>(part) != nullptr;
+         });
 }
 
 std::string_view last_name(const Expr* expression) {

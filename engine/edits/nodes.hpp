@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -35,6 +36,11 @@ std::vector<const Expr*> expressions_in(const Expr* expression);
 std::vector<const Expr*> expressions_in(const Stmt* statement);
 // Each before those in its blocks.
 std::vector<const Stmt*> statements_in(const Block& block);
+
+// `a.b.c`. Empty unless it is a name, or a name with attributes.
+std::string dotted_name(const Expr* expression);
+// Evaluating it a second time has no effect and gives the same: it holds no call, `:=`, `yield` or `await`.
+bool is_safe_to_repeat(const Expr* expression);
 
 // `c`, of `a.b.c`, `a.b.c(x)` and `c(x)`.
 std::string_view last_name(const Expr* expression);

@@ -73,15 +73,16 @@ class Lexer {
     Indentation indentation;
     while (is_blank(code_.peek()) || is_invisible(code_.peek())) {
       const char32_t c = code_.advance();
+      if (c == '\f') indentation = {};
       if (is_invisible(c)) continue;
       indentation.wide += c == '\t' ? 8 - indentation.wide % 8 : 1;
       ++indentation.narrow;
     }
-    if (code_.peek() == '#') code_.skip_to_line_end();
+    skip_blanks();
     if (!code_.at_line_end()) {
       indent_to(indentation);
       tabs_seen_ = tabs_seen_ || indentation.has_tabs();
-      for (skip_blanks(); !code_.at_line_end(); skip_blanks()) token();
+      for (; !code_.at_line_end(); skip_blanks()) token();
       if (!brackets_.empty()) {
         throw InputError(fmt::format("`{}` was never closed", brackets_.back().text), brackets_.back().span);
       }
@@ -153,16 +154,23 @@ class Lexer {
     const Span start = code_.here();
     const bool hexadecimal = code_.sees("0x") || code_.sees("0X");
     std::string text;
-    bool has_point = false;
+    bool has_point = hexadecimal;  // or can have none
     while (true) {
       const char32_t c = code_.peek();
       const bool exponent_sign = (c == '+' || c == '-') && !hexadecimal && (text.back() | 0x20) == 'e';
       const bool point = c == '.' && !has_point;
       if (!(c < 0x80 && is_name_character(c)) && !exponent_sign && !point) break;
-      has_point = has_point || point;
+      if (!hexadecimal && !(text == "0" && c == 'o') && sees_keyword_after_number()) break;
+      has_point = has_point || point || (c | 0x20) == 'e' || (c | 0x20) == 'j';
       if (code_.advance() != '_') text += static_cast<char>(c);
     }
     emit(TokenKind::number, std::move(text), start);
+  }
+
+  // `1if x else 2`
+  bool sees_keyword_after_number() const {
+    return std::ranges::any_of(std::array{"and", "else", "for", "if", "in", "is", "not", "or"},
+                               [&](const char* keyword) { return code_.sees(keyword); });
   }
 
   void word() {
@@ -170,7 +178,7 @@ class Lexer {
     std::string text;
     while (is_name_character(code_.peek())) utf8::append(text, code_.advance());
     if (straight_quote(code_.peek()) != 0 && text.size() <= 2 &&
-        text.find_first_not_of("rRbBfFuU") == std::string::npos) {
+        text.find_first_not_of("rRbBfFtTuU") == std::string::npos) {
       return string(text, start);
     }
     const bool reserved = std::binary_search(keywords.begin(), keywords.end(), text);
@@ -214,7 +222,7 @@ class Lexer {
   void string(std::string_view prefix, Span start) {
     StringScanner literal(code_, prefix, start);
     if (literal.is_formatted()) {
-      emit(TokenKind::format_start, "", start);
+      emit(TokenKind::format_start, prefix.find_first_of("tT") != std::string_view::npos ? "t" : "", start);
       format_parts(literal, false);
       literal.take_closing_quotes();
       emit(TokenKind::format_end, "", start);
@@ -258,6 +266,7 @@ class Lexer {
     if (code_.peek() == '!') {
       take_symbol("!");
       word();
+      skip_blanks();
     }
     if (code_.peek() == ':') {
       take_symbol(":");

@@ -18,6 +18,7 @@ enum class TokenKind : std::uint8_t {
   string,
   bytes,
   // An f-string is a start, then strings and `{ expression !conversion :spec }` fields, then an end.
+  // So is a t-string, whose start has the text `t`. The end spans the whole string.
   format_start,
   format_end,
   newline,

@@ -27,12 +27,14 @@ Expr* Parser::atom() {
   if (accept("True")) return tree_.expr(span, BoolLiteral{true});
   if (accept("False")) return tree_.expr(span, BoolLiteral{false});
   if (accept("...")) return tree_.expr(span, EllipsisLiteral{});
-  if (sees("await")) refuse("`await`");
   fail_expecting("an expression");
 }
 
 Expr* Parser::number() {
-  if ((peek().text.back() | 0x20) == 'j') refuse("complex numbers");
+  if ((peek().text.back() | 0x20) == 'j') {
+    refuse_to_run("complex numbers");
+    return tree_.expr(advance().span, ImaginaryLiteral{});
+  }
   const Token& token = advance();
   const int base = number_base(token.text);
   const char* first = token.text.data() + (base == 10 ? 0 : 2);
@@ -42,6 +44,10 @@ Expr* Parser::number() {
   const auto as_integer = std::from_chars(first, last, integer, base);
   if (as_integer.ptr == last && as_integer.ec == std::errc())
     return tree_.expr(token.span, IntLiteral{integer});
+
+  // An integer of over 64 bits is a float. An edit needs its place, and never its value.
+  if (as_integer.ptr == last && base != 10 && purpose_ == Purpose::edit)
+    return tree_.expr(token.span, FloatLiteral{INFINITY});
 
   double real = 0;
   const auto as_real = std::from_chars(first, last, real);
@@ -65,6 +71,7 @@ Expr* Parser::strings() {
   while (sees_string()) {
     if (sees(TokenKind::bytes) != bytes)
       throw trace::InputError("cannot join bytes and a string", peek().span);
+    if (sees(TokenKind::format_start) && peek().text == "t") refuse_to_run("t-strings");
     const Token& token = advance();
     if (token.kind == TokenKind::format_start) {
       format_parts(joined.parts);
@@ -116,7 +123,7 @@ Expr* Parser::bracketed(Collection kind, std::string_view closer) {
   Display display{kind};
   for (; !accept(closer); end_item(closer)) {
     Expr* item = list_item();
-    if (display.items.empty() && sees("for")) {
+    if (display.items.empty() && sees_for()) {
       Comprehension loop =
           comprehension(kind == Collection::tuple ? Collection::generator : kind, nullptr, item);
       expect(closer);
@@ -144,7 +151,7 @@ Expr* Parser::braced() {
     const bool is_dict = first ? sees(":") : set.items.empty();
     if (is_dict) expect(":");
     Expr* value = is_dict ? expression() : nullptr;
-    if (first && sees("for")) {
+    if (first && sees_for()) {
       Comprehension loop = is_dict ? comprehension(Collection::dict, key, value)
                                    : comprehension(Collection::set, nullptr, key);
       expect("}");
@@ -162,7 +169,9 @@ Expr* Parser::braced() {
 
 Comprehension Parser::comprehension(Collection kind, Expr* key, Expr* element) {
   Comprehension loop{kind, key, element};
-  while (accept("for")) {
+  while (sees_for()) {
+    accept_async();
+    advance();
     ForClause clause{target_list()};
     expect("in");
     clause.iterable = logical(false);

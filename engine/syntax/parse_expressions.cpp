@@ -151,10 +151,18 @@ Expr* Parser::unary() {
     Expr* operand = unary();
     return tree_.expr(from(start), Unary{op, operand});
   }
-  Expr* base = postfix();
+  Expr* base = awaited();
   if (!accept("**")) return base;
   Expr* exponent = unary();
   return tree_.expr(from(start), Binary{BinaryOp::power, base, exponent});
+}
+
+Expr* Parser::awaited() {
+  if (!sees("await")) return postfix();
+  refuse_to_run("`await`");
+  const Span start = advance().span;
+  Expr* value = postfix();
+  return tree_.expr(from(start), Await{value});
 }
 
 Expr* Parser::postfix() {
@@ -174,8 +182,7 @@ Expr* Parser::postfix() {
     } else {
       return result;
     }
-    result = tree_.expr(from(start), std::move(node));
-    result->extent = result->bracketed = from(first);
+    result = spanning(tree_.expr(from(start), std::move(node)), from(first));
   }
 }
 
@@ -200,7 +207,7 @@ Call Parser::call(Expr* callee) {
         throw trace::InputError("a positional argument follows a keyword argument", start);
       }
       Expr* argument = list_item();
-      if (sees("for")) {
+      if (sees_for()) {
         Comprehension generator = comprehension(Collection::generator, nullptr, argument);
         argument = tree_.expr(from(start), std::move(generator));
       }
@@ -215,8 +222,10 @@ Expr* Parser::subscript() {
   Expr* first = slice();
   if (accept("]")) return first;
   Display tuple{Collection::tuple, {first}};
-  for (end_item("]"); !accept("]"); end_item("]")) tuple.items.push_back(slice());
-  return tree_.expr(from(start), std::move(tuple));
+  for (end_item("]"); !sees("]"); end_item("]")) tuple.items.push_back(slice());
+  const Span extent = from(start);
+  advance();
+  return spanning(tree_.expr(from(start), std::move(tuple)), extent);
 }
 
 Expr* Parser::slice() {

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <optional>
+#include <span>
 
 #include <fmt/core.h>
 
@@ -17,15 +18,6 @@ std::optional<BinaryOp> augmented_operator(const Token& token) {
   return std::nullopt;
 }
 
-std::string first_part(const std::string& path) { return path.substr(0, path.find('.')); }
-
-// `ClassVar`, of `typing.ClassVar[int]`.
-std::string outermost_name(const Expr* annotation) {
-  if (const auto* subscript = as<Subscript>(annotation)) annotation = subscript->object;
-  if (const auto* attribute = as<Attribute>(annotation)) return attribute->name;
-  return as<Name>(annotation) != nullptr ? as<Name>(annotation)->id : "";
-}
-
 }  // namespace
 
 void Parser::statement(Block& block) {
@@ -35,11 +27,6 @@ void Parser::statement(Block& block) {
         "unexpected indentation", peek().span,
         "line it up with the line above; copying often loses the first line's indentation");
   }
-  if (sees("async")) refuse("`async`");
-  if (sees_match()) refuse("`match`");
-  if (sees(TokenKind::name) && peek().text == "type" && peek(1).kind == TokenKind::name)
-    refuse("`type` statements");
-
   const Span start = peek().span;
   if (Stmt* compound = compound_statement()) return block.push_back(finished(compound, start));
 
@@ -55,12 +42,14 @@ void Parser::statement(Block& block) {
 
 // Null if the next statement is a simple one.
 Stmt* Parser::compound_statement() {
+  const std::size_t keyword = sees("async") ? 1 : 0;
   if (sees("if")) return if_statement();
-  if (sees("for")) return for_statement();
+  if (sees("for", keyword)) return for_statement();
   if (sees("while")) return while_statement();
-  if (sees("with")) return with_statement();
+  if (sees("with", keyword)) return with_statement();
   if (sees("try")) return try_statement();
-  return sees("def") || sees("class") || sees("@") ? definition() : nullptr;
+  if (sees_match()) return match_statement();
+  return sees("async") || sees("def") || sees("class") || sees("@") ? definition() : nullptr;
 }
 
 // Sets the extent of a compound statement whose last block has just been read.
@@ -73,10 +62,17 @@ Stmt* Parser::finished(Stmt* statement, const Span& start) const {
 }
 
 void Parser::simple_statement(Block& block) {
-  if (sees("import")) return import_statement(block);
-  if (sees("from")) return from_statement(block);
   const Span start = peek().span;
-  Stmt::Node node = sees_expression() ? assignment_or_expression(block) : keyword_statement();
+  if (sees("import") || sees("from")) {
+    const std::size_t first = block.size();
+    sees("from") ? from_statement(block) : import_statement(block);
+    for (Stmt* import : std::span(block).subspan(first)) import->extent = from(start);
+    return;
+  }
+  const bool is_alias = sees_soft_keyword("type") && peek(1).kind == TokenKind::name;
+  Stmt::Node node = is_alias            ? type_alias()
+                    : sees_expression() ? assignment_or_expression()
+                                        : keyword_statement();
   block.push_back(tree_.stmt(from(start), std::move(node)));
 }
 
@@ -98,17 +94,15 @@ Stmt::Node Parser::keyword_statement() {
   return declare;
 }
 
-Stmt::Node Parser::assignment_or_expression(Block& block) {
+Stmt::Node Parser::assignment_or_expression() {
   Assign assign{.value = expression_list()};
   if (const auto op = augmented_operator(peek())) {
     advance();
     return AugmentedAssign{*op, assign.value, expression_list()};
   }
   if (accept(":")) {
-    const std::string type = outermost_name(expression());
-    if (const auto* name = as<Name>(assign.value))
-      block.push_back(tree_.stmt(assign.value->span, Annotate{name->id, type}));
-    if (!sees("=")) return Pass{};
+    assign.annotation = expression();
+    if (!sees("=")) return Annotate{assign.value, assign.annotation};
   }
   while (accept("=")) {
     assign.targets.push_back(assign.value);
@@ -150,11 +144,13 @@ Stmt* Parser::if_statement() {
 }
 
 Stmt* Parser::for_statement() {
+  const Span start = peek().span;
+  accept_async();
   const Token& opener = advance();
   For loop{target_list()};
   expect("in");
   loop.iterable = expression_list();
-  const Span header = from(opener.span);
+  const Span header = from(start);
   loop.body = suite(opener);
   loop.otherwise = else_suite();
   return tree_.stmt(header, std::move(loop));
@@ -169,17 +165,24 @@ Stmt* Parser::while_statement() {
   return tree_.stmt(header, std::move(loop));
 }
 
-// `with (a as x, b):`, as opposed to `with (a) as x:`.
+// `with (a as x, b):`, as opposed to `with (a) as x:` and `with (x := a):`.
 bool Parser::sees_bracketed_managers() const {
   if (!sees("(")) return false;
-  std::size_t ahead = 0;
-  for (int depth = 0; ahead == 0 || depth > 0; ++ahead) {
-    depth += static_cast<int>(sees("(", ahead)) - static_cast<int>(sees(")", ahead));
+  bool is_list = false;
+  std::size_t ahead = 1;
+  for (int depth = 1; depth > 0 && peek(ahead).kind != TokenKind::end; ++ahead) {
+    if (sees("(", ahead) || sees("[", ahead) || sees("{", ahead)) ++depth;
+    if (sees(")", ahead) || sees("]", ahead) || sees("}", ahead)) --depth;
+    if (depth != 1) continue;
+    if (sees("for", ahead) || sees("yield", ahead) || sees(":=", ahead)) return false;
+    is_list = is_list || sees(",", ahead) || sees("as", ahead);
   }
-  return sees(":", ahead);
+  return is_list && sees(":", ahead);
 }
 
 Stmt* Parser::with_statement() {
+  const Span start = peek().span;
+  accept_async();
   const Token& opener = advance();
   const bool in_brackets = sees_bracketed_managers() && accept("(");
   std::vector<With> managers;
@@ -187,7 +190,7 @@ Stmt* Parser::with_statement() {
     managers.push_back({expression(), accept("as") ? postfix() : nullptr});
   } while (accept(",") && !sees(")"));
   if (in_brackets) expect(")");
-  const Span header = from(opener.span);
+  const Span header = from(start);
   Block body = suite(opener);
   for (auto manager = managers.rbegin(); manager != managers.rend(); ++manager) {
     manager->body = std::move(body);
@@ -202,111 +205,15 @@ Stmt* Parser::try_statement() {
   if (!sees("except") && !sees("finally")) fail_expecting("`except` or `finally`");
   while (sees("except")) {
     const Token& clause = advance();
-    if (sees("*")) refuse("`except*`");
-    attempt.handlers.push_back(
-        {sees(":") ? nullptr : expression(), accept("as") ? name_target() : nullptr, suite(clause)});
+    if (sees("*")) refuse_to_run("`except*`");
+    accept("*");
+    // In a model, `except A, e:` is more likely Python 2 than the bare tuple of Python 3.14.
+    Expr* type = sees(":") ? nullptr : purpose_ == Purpose::run ? expression() : expression_list();
+    attempt.handlers.push_back({type, accept("as") ? name_target() : nullptr, suite(clause)});
   }
   attempt.otherwise = else_suite();
   if (sees("finally")) attempt.finally = suite(advance());
   return tree_.stmt(opener.span, std::move(attempt));
-}
-
-Stmt* Parser::definition() {
-  Function function;
-  while (accept("@")) {
-    function.decorators.push_back(named_expression());
-    if (!sees(TokenKind::newline)) fail_expecting("the end of the line");
-    advance();
-  }
-  if (sees("class")) return class_definition(std::move(function.decorators));
-  if (sees("async")) refuse("`async`");
-  const Token& opener = peek();
-  expect("def");
-  function.name = peek().text;
-  Expr* target = name_target();
-  if (sees("[")) refuse("type parameters");
-  expect("(");
-  function.parameters = parameters(")");
-  if (accept("->")) expression();
-  const Span header = from(opener.span);
-  function.body = suite(opener);
-  return tree_.stmt(header, Assign{{target}, tree_.expr(header, std::move(function))});
-}
-
-Stmt* Parser::class_definition(std::vector<Expr*> decorators) {
-  const Token& opener = advance();
-  Class defined{.name = peek().text, .decorators = std::move(decorators)};
-  Expr* target = name_target();
-  if (sees("[")) refuse("type parameters");
-  if (accept("(")) defined.bases = call(nullptr);
-  const Span header = from(opener.span);
-  defined.body = suite(opener);
-  return tree_.stmt(header, Assign{{target}, tree_.expr(header, std::move(defined))});
-}
-
-std::vector<Parameter> Parser::parameters(std::string_view closer) {
-  std::vector<Parameter> list;
-  ParameterKind plain = ParameterKind::ordinary;
-  for (; !accept(closer); end_item(closer)) {
-    if (accept("/")) {
-      for (Parameter& parameter : list) parameter.kind = ParameterKind::positional_only;
-      continue;
-    }
-    const ParameterKind kind = accept("**")  ? ParameterKind::double_star
-                               : accept("*") ? ParameterKind::star
-                                             : plain;
-    if (kind == ParameterKind::star || kind == ParameterKind::double_star)
-      plain = ParameterKind::keyword_only;
-    if (kind == ParameterKind::star && sees(",")) continue;
-
-    const Span span = peek().span;
-    Parameter parameter{expect_name(), kind};
-    if (closer != ":" && accept(":")) expression();  // an annotation
-    if (kind == plain && accept("=")) parameter.default_value = expression();
-    if (kind == ParameterKind::ordinary && parameter.default_value == nullptr && !list.empty() &&
-        list.back().default_value != nullptr) {
-      throw trace::InputError("a parameter without a default follows one with a default", span);
-    }
-    list.push_back(std::move(parameter));
-  }
-  return list;
-}
-
-std::string Parser::module_path() {
-  if (sees(".") || sees("...")) refuse("relative imports");
-  std::string path = expect_name();
-  while (accept(".")) path += "." + expect_name();
-  return path;
-}
-
-void Parser::import_statement(Block& block) {
-  const Span start = advance().span;
-  do {
-    const Span span = peek().span;
-    const std::string path = module_path();
-    const Import import = accept("as") ? Import{path, name_target()}
-                                       : Import{path, tree_.expr(span, Name{first_part(path)}), true};
-    block.push_back(tree_.stmt(from(start), import));
-  } while (accept(","));
-}
-
-void Parser::from_statement(Block& block) {
-  const Span start = advance().span;
-  if (peek().text == "__future__") {
-    while (!sees(TokenKind::newline)) advance();
-    return;
-  }
-  const std::string path = module_path();
-  expect("import");
-  if (accept("*")) return block.push_back(tree_.stmt(from(start), Import{path, nullptr}));
-  const bool in_brackets = accept("(");
-  do {
-    const Token& member = peek();
-    Expr* target = name_target();
-    if (accept("as")) target = name_target();
-    block.push_back(tree_.stmt(member.span, Import{path + "." + member.text, target}));
-  } while (accept(",") && !sees(")"));
-  if (in_brackets) expect(")");
 }
 
 Expr* Parser::name_target() {
@@ -318,7 +225,9 @@ Expr* Parser::target_list() {
   const Span start = peek().span;
   const auto target = [&] {
     const Span span = peek().span;
-    return accept("*") ? tree_.expr(span, Starred{postfix()}) : postfix();
+    if (!accept("*")) return postfix();
+    Expr* starred = tree_.expr(span, Starred{postfix()});
+    return spanning(starred, from(span));
   };
   Display targets{Collection::tuple, {target()}};
   if (!sees(",")) return targets.items.front();

@@ -86,14 +86,19 @@ void Parser::fail_expecting(const std::string& wanted, const std::string& help) 
   throw trace::InputError(fmt::format("expected {}, found {}", wanted, describe(peek())), peek().span, help);
 }
 
-void Parser::refuse(const std::string& feature) const { throw UnsupportedSyntax(feature, peek().span); }
+void Parser::refuse_to_run(const std::string& feature) const {
+  if (purpose_ == Purpose::run) throw UnsupportedSyntax(feature, peek().span);
+}
 
-// `match` is a keyword only where it opens a block.
-bool Parser::sees_match() const {
-  if (!sees(TokenKind::name) || peek().text != "match") return false;
-  std::size_t ahead = 1;
-  while (peek(ahead).kind != TokenKind::newline && peek(ahead).kind != TokenKind::end) ++ahead;
-  return sees(":", ahead - 1);
+bool Parser::accept_async() {
+  if (sees("async")) refuse_to_run("`async`");
+  return accept("async");
+}
+
+// For an expression whose text is not the span at which its errors are shown.
+Expr* Parser::spanning(Expr* expression, const Span& extent) const {
+  expression->extent = expression->bracketed = extent;
+  return expression;
 }
 
 void Parser::check_stack() const {

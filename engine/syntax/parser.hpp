@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string_view>
 #include <vector>
 
@@ -10,10 +11,16 @@
 
 namespace whygrad::syntax {
 
+enum class Purpose : std::uint8_t {
+  run,   // the tree ends with an Unsupported at the first thing that the engine cannot run
+  edit,  // all of Python 3.14 is read
+};
+
 // Recursive descent. Every function throws InputError.
 class Parser {
  public:
-  Parser(std::vector<Token> tokens, const DeepStack& stack) : tokens_(std::move(tokens)), stack_(stack) {}
+  Parser(std::vector<Token> tokens, const DeepStack& stack, Purpose purpose = Purpose::run)
+      : tokens_(std::move(tokens)), stack_(stack), purpose_(purpose) {}
 
   Tree parse_module();
 
@@ -28,15 +35,17 @@ class Parser {
   std::string expect_name();
   Span from(Span start) const;  // up to the last token taken
   [[noreturn]] void fail_expecting(const std::string& wanted, const std::string& help = {}) const;
-  [[noreturn]] void refuse(const std::string& feature) const;
-  bool sees_match() const;
+  void refuse_to_run(const std::string& feature) const;
+  bool accept_async();
+  bool sees_soft_keyword(std::string_view word) const { return sees(TokenKind::name) && peek().text == word; }
   void check_stack() const;
+  Expr* spanning(Expr* expression, const Span& extent) const;
 
   // parse_statements.cpp
   void statement(Block& block);
   void simple_statement(Block& block);
   Stmt::Node keyword_statement();
-  Stmt::Node assignment_or_expression(Block& block);
+  Stmt::Node assignment_or_expression();
   Stmt* compound_statement();
   Stmt* finished(Stmt* statement, const Span& start) const;
   Block suite(const Token& opener);
@@ -47,14 +56,27 @@ class Parser {
   Stmt* with_statement();
   bool sees_bracketed_managers() const;
   Stmt* try_statement();
+  Expr* name_target();
+  Expr* target_list();
+
+  // parse_definitions.cpp: functions, classes, type aliases and imports
   Stmt* definition();
   Stmt* class_definition(std::vector<Expr*> decorators);
+  Stmt::Node type_alias();
+  void type_parameters();
+  std::vector<Parameter> parameters(std::string_view closer);
   void import_statement(Block& block);
   void from_statement(Block& block);
   std::string module_path();
-  std::vector<Parameter> parameters(std::string_view closer);
-  Expr* name_target();
-  Expr* target_list();
+  std::string relative_dots();
+
+  // parse_patterns.cpp
+  bool sees_match() const;
+  Stmt* match_statement();
+  void pattern(Case& clause);
+  void closed_pattern(Case& clause);
+  void bracketed_patterns(Case& clause, std::string_view closer);
+  void capture(Case& clause);
 
   // parse_expressions.cpp: operators, calls and subscripts
   bool sees_expression() const;
@@ -69,6 +91,7 @@ class Parser {
   Expr* comparison();
   Expr* binary(int lowest_precedence);
   Expr* unary();
+  Expr* awaited();
   Expr* postfix();
   Call call(Expr* callee);
   Expr* subscript();
@@ -83,11 +106,13 @@ class Parser {
   void format_parts(std::vector<Expr*>& parts);
   Expr* bracketed(Collection kind, std::string_view closer);
   Expr* braced();
+  bool sees_for() const { return sees("for") || (sees("async") && sees("for", 1)); }
   Comprehension comprehension(Collection kind, Expr* key, Expr* element);
 
   std::vector<Token> tokens_;
   std::size_t position_ = 0;
   const DeepStack& stack_;
+  Purpose purpose_;
   Tree tree_;
 };
 

@@ -32,6 +32,13 @@ struct NameScope {
   std::vector<Name*> uses;
 };
 
+// `ClassVar`, of `typing.ClassVar[int]`.
+std::string outermost_name(const Expr* annotation) {
+  if (const auto* subscript = as<Subscript>(annotation)) annotation = subscript->object;
+  if (const auto* attribute = as<Attribute>(annotation)) return attribute->name;
+  return as<Name>(annotation) != nullptr ? as<Name>(annotation)->id : "";
+}
+
 class Resolver {
  public:
   Resolver(Tree& tree, const DeepStack& stack) : tree_(tree), stack_(stack) {}
@@ -277,12 +284,15 @@ class Resolver {
     walk(yield.value);
   }
 
-  void visit(Annotate& annotation, Span) {
-    mangle(annotation.name);
-    if (scope_->class_body != nullptr)
-      scope_->class_body->annotations.emplace_back(annotation.name, annotation.type);
+  // An annotation is never evaluated, but a class keeps those of its members.
+  void annotate(const Expr* target, const Expr* annotation) {
+    if (annotation == nullptr || as<Name>(target) == nullptr || scope_->class_body == nullptr) return;
+    std::string name = as<Name>(target)->id;
+    mangle(name);
+    scope_->class_body->annotations.emplace_back(std::move(name), outermost_name(annotation));
   }
 
+  void visit(Annotate& statement, Span) { annotate(statement.target, statement.annotation); }
   void visit(Evaluate& statement, Span) { walk(statement.value); }
   void visit(Break&, Span span) { require_loop("break", span); }
   void visit(Continue&, Span span) { require_loop("continue", span); }
@@ -292,6 +302,7 @@ class Resolver {
   void visit(If& branch, Span) { walk(branch.condition, branch.body, branch.otherwise); }
 
   void visit(Assign& assign, Span) {
+    annotate(assign.targets.front(), assign.annotation);
     for (Expr* target : assign.targets) walk_target(target);
     walk(assign.value);
   }

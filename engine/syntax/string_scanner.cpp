@@ -13,7 +13,7 @@ StringScanner::StringScanner(Scanner& code, std::string_view prefix, trace::Span
       curly_(code.peek() >= 0x80),
       raw_(prefix.find_first_of("rR") != std::string_view::npos),
       bytes_(prefix.find_first_of("bB") != std::string_view::npos),
-      formatted_(prefix.find_first_of("fF") != std::string_view::npos) {
+      formatted_(prefix.find_first_of("fFtT") != std::string_view::npos) {
   if (!code_.sees(quotes_)) quotes_.resize(1);
   code_.skip(quotes_.size());
 }
@@ -54,10 +54,10 @@ void StringScanner::take_escape(std::string& text) {
   const std::size_t simple = letters.find(c);
   if (raw_) {
     text += '\\';
-    if (c == '\\' || c == '\'' || c == '"') text += static_cast<char>(code_.advance());
+    if (c == '\\' || c == '\'' || c == '"' || c == '\n') text += static_cast<char>(code_.advance());
   } else if (simple != std::string_view::npos || c == '\n') {
     if (code_.advance() != '\n') text += meanings[simple];
-  } else if (c == 'x' || c == 'u' || c == 'U' || (c >= '0' && c <= '7')) {
+  } else if (c == 'x' || ((c == 'u' || c == 'U') && !bytes_) || (c >= '0' && c <= '7')) {
     const char32_t value = take_numeric_escape();
     if (bytes_) {
       text += static_cast<char>(value);
@@ -66,6 +66,10 @@ void StringScanner::take_escape(std::string& text) {
     }
   } else {
     text += '\\';
+    // The braces of `\N{EN DASH}` hold no field.
+    if (formatted_ && code_.sees("N{")) {
+      while (!code_.at_line_end() && !text.ends_with('}')) utf8::append(text, code_.advance());
+    }
   }
 }
 

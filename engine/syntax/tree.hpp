@@ -13,6 +13,7 @@
 
 // The syntax tree. The parser builds one from text, and other importers build one directly.
 // Nodes point at each other and the Tree owns them all. An absent part is a null pointer.
+// `async`, the `*` of `except*` and type parameters leave no trace in it: no edit depends on them.
 namespace whygrad::syntax {
 
 struct Expr;
@@ -49,6 +50,7 @@ struct IntLiteral {
 struct FloatLiteral {
   double value = 0;
 };
+struct ImaginaryLiteral {};
 struct StringLiteral {
   std::string value;
   bool bytes = false;
@@ -58,7 +60,7 @@ struct FormattedValue {  // `{value!conversion:spec}`
   char conversion = 0;
   Expr* spec = nullptr;
 };
-struct JoinedString {  // an f-string
+struct JoinedString {  // an f-string or a t-string
   std::vector<Expr*> parts;
 };
 struct Name {
@@ -153,6 +155,8 @@ struct Parameter {
   std::string name;
   ParameterKind kind = ParameterKind::ordinary;
   Expr* default_value = nullptr;
+  Expr* annotation = nullptr;
+  Span span;  // of its name
 };
 struct Function {  // a lambda, or the value that a `def` assigns to its name
   std::string name;
@@ -162,6 +166,7 @@ struct Function {  // a lambda, or the value that a `def` assigns to its name
   Layout layout;
   std::string qualified_name;  // `Model.call`, `outer.<locals>.inner`
   bool generator = false;
+  Expr* returns = nullptr;  // the annotation after `->`
 };
 struct ClassMember {
   std::string name;
@@ -175,18 +180,21 @@ struct Class {  // the value that a `class` statement assigns to its name
   Layout layout;  // slot 0 is `__class__`
   std::string qualified_name;
   std::vector<ClassMember> members;
-  std::vector<std::pair<std::string, std::string>> annotations;  // as in Annotate
+  std::vector<std::pair<std::string, std::string>> annotations;  // of `x: ClassVar[int]`, both names
 };
 struct Yield {
   Expr* value = nullptr;
   bool delegates = false;  // `yield from`
+};
+struct Await {
+  Expr* value = nullptr;
 };
 
 struct Expr {
   using Node = std::variant<NoneLiteral, EllipsisLiteral, BoolLiteral, IntLiteral, FloatLiteral,
                             StringLiteral, FormattedValue, JoinedString, Name, Attribute, Subscript, Slice,
                             Starred, Call, Unary, Binary, Logical, Compare, Conditional, Walrus, Display,
-                            DictDisplay, Comprehension, Function, Class, Yield>;
+                            DictDisplay, Comprehension, Function, Class, Yield, Await, ImaginaryLiteral>;
   Span span;       // where an error is shown: in a chain over several lines, only the last link
   int number = 0;  // counts the tree's expressions, so that a run can keep a table about them
   Node node;
@@ -199,9 +207,10 @@ struct Expr {
 struct Evaluate {
   Expr* value = nullptr;
 };
-struct Assign {  // `a = b = value`
+struct Assign {  // `a = b = value`, and also `type a = value`
   std::vector<Expr*> targets;
   Expr* value = nullptr;
+  Expr* annotation = nullptr;
 };
 struct AugmentedAssign {
   BinaryOp op = BinaryOp::add;
@@ -211,11 +220,11 @@ struct AugmentedAssign {
 struct Delete {  // several targets are a tuple
   Expr* target = nullptr;
 };
-struct Annotate {  // `name: ClassVar[int]`; its value, if any, is a statement of its own
-  std::string name;
-  std::string type;  // the outermost name: `ClassVar`
+struct Annotate {  // `target: annotation`, with no value
+  Expr* target = nullptr;
+  Expr* annotation = nullptr;
 };
-struct Unsupported {  // Python that the parser does not read. Nothing after it is read either
+struct Unsupported {  // Python that the engine does not run. Nothing after it is read either
   std::string feature;
 };
 struct Pass {};
@@ -236,10 +245,13 @@ struct Declare {  // `global` or `nonlocal`
   bool global = true;
   std::vector<std::string> names;
 };
-struct Import {  // `import a.b as target`, `from a import b as target`; no target for `*`
-  std::string path;
-  Expr* target = nullptr;
+// `import a.b as target` or `from a import b as target`. Several names are several statements with one
+// extent.
+struct Import {
+  std::string path;         // a relative one keeps its dots
+  Expr* target = nullptr;   // absent for `*`
   bool binds_root = false;  // `import a.b` binds `a`
+  Span item;                // `b as target`
 };
 struct If {
   Expr* condition = nullptr;
@@ -273,10 +285,21 @@ struct Try {
   Block otherwise;
   Block finally;
 };
+struct Case {
+  std::vector<Expr*> values;    // the constants, keys and classes in its pattern
+  std::vector<Expr*> captures;  // the names that its pattern binds
+  Expr* guard = nullptr;
+  Block body;
+};
+struct Match {
+  Expr* subject = nullptr;
+  std::vector<Case> cases;
+};
 
 struct Stmt {
-  using Node = std::variant<Evaluate, Assign, AugmentedAssign, Delete, Annotate, Pass, Break, Continue,
-                            Return, Raise, Assert, Declare, Import, If, For, While, With, Try, Unsupported>;
+  using Node =
+      std::variant<Evaluate, Assign, AugmentedAssign, Delete, Annotate, Pass, Break, Continue, Return, Raise,
+                   Assert, Declare, Import, If, For, While, With, Try, Match, Unsupported>;
   Span span;  // of a compound statement, its header
   Node node;
   Span extent = span;  // all its text, with its decorators and blocks

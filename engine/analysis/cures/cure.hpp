@@ -17,7 +17,7 @@ namespace whygrad::analysis {
 struct Code {
   const edits::Source* source = nullptr;
   const syntax::Stmt* statement = nullptr;
-  const syntax::Expr* expression = nullptr;  // also null if the place is a statement, or has no columns
+  const syntax::Expr* expression = nullptr;  // also null if the place is a statement
 };
 
 struct CureSite {
@@ -25,6 +25,10 @@ struct CureSite {
   const Finding& finding;
   const edits::SourceReader& sources;
 
+  // Python 3.10 and AutoGraph give a line without columns. The expression is then the only one on that line
+  // that is spelt like the node's op, if there is one. A place stands for the finding's node if it is that
+  // node's.
+  Code code(trace::NodeId node) const;
   Code code(const trace::Location& location) const;
   Code code(trace::FrameId frame) const { return code(trace.location(frame)); }
   Code code() const { return code(finding.location); }

@@ -1,7 +1,10 @@
 #pragma once
 
 #include "engine/analysis/cures/cure.hpp"
+#include "engine/edits/definitions.hpp"
+#include "engine/edits/dependences.hpp"
 #include "engine/edits/imports.hpp"
+#include "engine/edits/names.hpp"
 #include "engine/edits/rewrite.hpp"
 
 // Everything that a cure needs. A fix whose Rewrite failed has no edits, and is dropped.

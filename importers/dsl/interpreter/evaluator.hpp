@@ -109,6 +109,8 @@ class Evaluator {
   Value value_of(const syntax::Function& definition, const Expr& expr);
   Value value_of(const syntax::Class& definition, const Expr& expr);
   Value value_of(const syntax::Yield& yield, const Expr& expr);
+  Value value_of(const syntax::Await&, const Expr&) { refused_by_parser(); }
+  Value value_of(const syntax::ImaginaryLiteral&, const Expr&) { refused_by_parser(); }
 
   // assignment.cpp
   Value& place(const syntax::Slot& slot);
@@ -145,7 +147,9 @@ class Evaluator {
   Jump run(const syntax::Assert& statement, const Span& span);
   Jump run(const syntax::With& statement, const Span& span);
   Jump run(const syntax::Try& statement, const Span& span);
+  Jump run(const syntax::Match&, const Span&) { refused_by_parser(); }
   Jump run_with_handlers(const syntax::Try& statement);
+  [[noreturn]] static void refused_by_parser();
 
   Module& module_;
   Execution& execution_;

@@ -1,3 +1,5 @@
+#include <stdexcept>
+
 #include "importers/dsl/interpreter/autograph/autograph.hpp"
 #include "importers/dsl/interpreter/evaluator.hpp"
 #include "importers/dsl/interpreter/generator.hpp"
@@ -22,6 +24,8 @@ Evaluator::Jump Evaluator::execute(const syntax::Block& block) {
   }
   return Jump::none;
 }
+
+void Evaluator::refused_by_parser() { throw std::logic_error("this tree was parsed to be edited, not run"); }
 
 Evaluator::Jump Evaluator::run(const syntax::Unsupported& statement, const Span&) {
   throw unsupported(statement.feature);
