@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "engine/analysis/cures/privacy.hpp"
 #include "engine/analysis/made_up_data.hpp"
 #include "engine/analysis/name_patterns.hpp"
 #include "engine/analysis/names.hpp"
@@ -186,6 +187,9 @@ Finding Findings::merge(const Group& group, const std::vector<std::string>& vari
   }
   place_in_library(trace_, finding);
   finding.fixes = propose_fixes(lead.wording.cure, {trace_, finding, sources_});
+  if (trace_.run.recorded) {
+    for (Fix& fix : finding.fixes) conceal_private_text(fix, trace_, sources_);
+  }
   return finding;
 }
 

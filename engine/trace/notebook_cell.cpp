@@ -40,6 +40,12 @@ const NotebookCell* cell_of(const Trace& trace, Symbol file) {
   return found != trace.files.end() ? found->cell.get() : nullptr;
 }
 
+const NotebookCell* cell_of(const Trace& trace, const std::string& path) {
+  const auto found = std::ranges::find_if(
+      trace.files, [&](const SourceFile& file) { return trace.text(file.path) == path; });
+  return found != trace.files.end() ? found->cell.get() : nullptr;
+}
+
 std::string line_words(const Trace& trace, const Location& location) {
   const NotebookCell* cell = cell_of(trace, location.file);
   return cell != nullptr ? fmt::format("line {} of cell {}", location.span.line, cell->number)

@@ -31,6 +31,7 @@ struct NotebookCell {
 
 // Null if the file is no cell.
 const NotebookCell* cell_of(const Trace& trace, Symbol file);
+const NotebookCell* cell_of(const Trace& trace, const std::string& path);
 
 // `line 7`, or `line 7 of cell 3`.
 std::string line_words(const Trace& trace, const Location& location);

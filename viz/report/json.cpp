@@ -8,6 +8,7 @@
 #include "engine/analysis/views/finding_steps.hpp"
 #include "engine/trace/notebook_cell.hpp"
 #include "viz/report/coverage_text.hpp"
+#include "viz/report/fixes.hpp"
 #include "viz/report/json_text.hpp"
 #include "viz/report/wording.hpp"
 #include "viz/report/writers.hpp"
@@ -94,6 +95,16 @@ Json with_extremes(Json json, const trace::Extremes& seen) {
   return json;
 }
 
+Json span_json(const std::string& file, const trace::NotebookCell* cell, const trace::Span& span) {
+  Json json = {{"file", cell != nullptr ? cell->notebook : file},
+               {"line", span.line},
+               {"column", span.column},
+               {"end_line", span.end_line},
+               {"end_column", span.end_column}};
+  if (cell != nullptr) json["cell"] = cell->number;
+  return json;
+}
+
 // A training loop may make a million queries, which take far less memory as text than as a tree.
 class QueryList {
  public:
@@ -152,19 +163,24 @@ class InputWriter {
             {"coverage", coverage()}};
   }
 
-  static Json fix(const analysis::Fix& proposed) {
-    const auto edit = [](const edits::Edit& one) -> Json {
-      const Json place = {{"file", one.file},
-                          {"line", one.span.line},
-                          {"column", one.span.column},
-                          {"end_line", one.span.end_line},
-                          {"end_column", one.span.end_column}};
-      return {{"location", place}, {"replacement", one.replacement}};
+  Json fix(const analysis::Fix& proposed) const {
+    const auto edit = [&](const edits::Edit& one) -> Json {
+      return {{"location", span_json(one.file, trace::cell_of(trace_, one.file), one.span)},
+              {"replacement", one.replacement}};
     };
     return {{"title", proposed.title},
-            {"edits", list_of(proposed.edits, edit)},
+            {"edits", may_give_edits(proposed) ? list_of(proposed.edits, edit) : Json::array()},
+            {"changes", proposed.change.empty() ? Json() : Json(proposed.change)},
             {"proved", proposed.proved},
-            {"evidence", proposed.evidence}};
+            {"evidence", proposed.evidence.empty() ? "the edited program was not run" : proposed.evidence},
+            {"applied", proposed.applied}};
+  }
+
+  Json other_fixes(const analysis::Finding& found) const {
+    Json others = Json::array();
+    for (std::size_t index = 1; index < found.fixes.size(); ++index)
+      others.push_back(fix(found.fixes[index]));
+    return others;
   }
 
   Json finding(const analysis::Finding& found) const {
@@ -178,6 +194,7 @@ class InputWriter {
             {"reason", found.reason},
             {"help", found.help},
             {"fix", found.fixes.empty() ? Json() : fix(found.fixes.front())},
+            {"other_fixes", other_fixes(found)},
             {"sources", found.sources},
             {"location", location(found.location)},
             {"module", found.module.empty() ? Json() : Json(found.module)},
@@ -370,14 +387,7 @@ std::string json_text(const Json& document) {
 }
 
 Json location_json(const trace::Trace& trace, const trace::Location& place) {
-  const trace::NotebookCell* cell = trace::cell_of(trace, place.file);
-  Json json = {{"file", cell != nullptr ? cell->notebook : trace.text(place.file)},
-               {"line", place.span.line},
-               {"column", place.span.column},
-               {"end_line", place.span.end_line},
-               {"end_column", place.span.end_column}};
-  if (cell != nullptr) json["cell"] = cell->number;
-  return json;
+  return span_json(trace.text(place.file), trace::cell_of(trace, place.file), place.span);
 }
 
 Json input_json(const analysis::Examination& examination, const Options& options) {

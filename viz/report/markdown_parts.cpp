@@ -3,10 +3,32 @@
 #include <fmt/core.h>
 
 #include "viz/report/excerpt.hpp"
+#include "viz/report/fixes.hpp"
 #include "viz/report/messages.hpp"
 #include "viz/report/plain_text.hpp"
 
 namespace whygrad::report {
+namespace {
+
+std::string remark_items(const std::vector<Remark>& remarks) {
+  std::string text;
+  for (const Remark& remark : remarks) {
+    for (const std::string& line : remark.lines)
+      text += fmt::format("- **{}:** {}\n", remark.title, markdown_prose(line));
+  }
+  return text.empty() ? text : text + '\n';
+}
+
+std::string fix_section(const trace::Trace& trace, const analysis::Finding& finding,
+                        const analysis::Fix& fix) {
+  Terminal diff({});
+  for (const DiffLine& line : diff_lines(fix, trace.text(finding.location.file)))
+    diff.write(line.kind == DiffLine::Kind::place ? "@@ " : line.sign()).write(line.text).end_line();
+  return fmt::format("**{}:** {}\n\n{}{}", fix_heading(finding, fix), markdown_prose(fix.title),
+                     fenced(diff, "diff"), remark_items(remarks_on(fix)));
+}
+
+}  // namespace
 
 std::string markdown_literal(std::string_view text) {
   std::string escaped;
@@ -37,11 +59,11 @@ std::string markdown_prose(std::string_view sentence, bool in_table) {
   return markdown_prose(analysis::spans_of(sentence), in_table);
 }
 
-std::string fenced(const Terminal& block) {
+std::string fenced(const Terminal& block, std::string_view language) {
   if (block.text().empty()) return "";
   std::string fence = "```";
   while (block.text().find(fence) != std::string::npos) fence += fence;
-  return fmt::format("{0}text\n{1}{0}\n\n", fence, block.text());
+  return fmt::format("{0}{2}\n{1}{0}\n\n", fence, block.text(), language);
 }
 
 std::string folded(std::string_view title, std::string_view body) {
@@ -71,13 +93,11 @@ std::string finding_section(const trace::Trace& trace, const analysis::Finding& 
   Excerpt(trace, finding.location, finding.label, finding.related).write(excerpt, Style::plain);
   text += fenced(excerpt);
 
+  const std::vector<Remark> remarks = remarks_on(trace, finding);
+  text += remark_items(remarks);
+  for (const analysis::Fix& fix : offered_fixes(finding)) text += fix_section(trace, finding, fix);
   Terminal path({});
-  for (const Remark& remark : remarks_on(trace, finding)) {
-    for (const std::string& line : remark.lines)
-      text += fmt::format("- **{}:** {}\n", remark.title, markdown_prose(line));
-    path.table(remark.table);
-  }
-  if (!text.ends_with("\n\n")) text += '\n';
+  for (const Remark& remark : remarks) path.table(remark.table);
   return path.text().empty() ? text : text + folded("Path from source to target", fenced(path));
 }
 

@@ -16,7 +16,7 @@ std::string markdown_literal(std::string_view text);
 std::string markdown_prose(const analysis::Spans& spans, bool in_table = false);
 std::string markdown_prose(std::string_view sentence, bool in_table = false);
 
-std::string fenced(const Terminal& block);
+std::string fenced(const Terminal& block, std::string_view language = "text");
 std::string folded(std::string_view title, std::string_view body);
 // The first row is the heading.
 std::string markdown_table(const std::vector<Row>& rows);

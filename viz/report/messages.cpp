@@ -7,6 +7,7 @@
 #include "engine/trace/text.hpp"
 #include "viz/report/coverage_text.hpp"
 #include "viz/report/excerpt.hpp"
+#include "viz/report/fixes.hpp"
 #include "viz/report/tables.hpp"
 
 namespace whygrad::report {
@@ -25,13 +26,8 @@ void write_message(Terminal& out, std::string_view level, Style style, std::stri
   std::erase_if(remarks, says_nothing);
   if (excerpt.shows_source() && !remarks.empty())
     out.pad_to(excerpt.gutter()).write(" |", Style::frame).end_line();
-  for (const Remark& remark : remarks) {
-    out.pad_to(excerpt.gutter()).write(" = ", Style::frame);
-    out.write(remark.title + ":", remark.title == "help" ? Style::note : Style::strong).write(" ");
-    const std::size_t indent = excerpt.gutter() + remark.title.size() + std::string_view(" = : ").size();
-    for (const std::string& line : remark.lines) out.pad_to(indent).prose(line);
-    out.table(remark.table);
-  }
+  for (const Remark& remark : remarks)
+    write_remark(out, remark, excerpt.gutter(), remark.title == "help" ? Style::note : Style::strong);
 }
 
 // Empty if the message names them all, one by one or by patterns.
@@ -104,10 +100,18 @@ std::vector<Remark> remarks_on(const trace::Trace& trace, const analysis::Findin
   return remarks;
 }
 
+void write_remark(Terminal& out, const Remark& remark, std::size_t gutter, Style title) {
+  out.pad_to(gutter).write(" = ", Style::frame).write(remark.title + ":", title).write(" ");
+  const std::size_t indent = gutter + remark.title.size() + std::string_view(" = : ").size();
+  for (const std::string& line : remark.lines) out.pad_to(indent).prose(line);
+  out.table(remark.table);
+}
+
 void write_finding(Terminal& out, const trace::Trace& trace, const analysis::Finding& finding) {
+  const Excerpt excerpt(trace, finding.location, finding.label, finding.related);
   write_message(out, fmt::format("{}[{}]", to_string(finding.severity), finding.rule),
-                style_of(finding.severity), finding.message.text(),
-                Excerpt(trace, finding.location, finding.label, finding.related), remarks_on(trace, finding));
+                style_of(finding.severity), finding.message.text(), excerpt, remarks_on(trace, finding));
+  write_fixes(out, trace, finding, excerpt.gutter());
 }
 
 void write_failure(Terminal& out, const analysis::Examination& examination) {

@@ -21,6 +21,7 @@ struct Remark {
 std::vector<Remark> remarks_on(const trace::Trace& trace, const analysis::Finding& finding,
                                Length length = Length::brief);
 
+void write_remark(Terminal& out, const Remark& remark, std::size_t gutter, Style title = Style::strong);
 void write_finding(Terminal& out, const trace::Trace& trace, const analysis::Finding& finding);
 // Writes nothing if the program ran to its end. For a limit of the engine, it writes that gap.
 void write_failure(Terminal& out, const analysis::Examination& examination);

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cctype>
+#include <map>
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
@@ -8,6 +9,7 @@
 #include "engine/analysis/names.hpp"
 #include "engine/trace/notebook_cell.hpp"
 #include "viz/report/coverage_text.hpp"
+#include "viz/report/fixes.hpp"
 #include "viz/report/json_text.hpp"
 #include "viz/report/messages.hpp"
 #include "viz/report/wording.hpp"
@@ -26,6 +28,14 @@ Json sarif_message(std::string_view text) {
     escaped += letter;
   }
   return {{"text", escaped}};
+}
+
+std::string remark_lines(const std::vector<Remark>& remarks) {
+  std::string text;
+  for (const Remark& remark : remarks) {
+    for (const std::string& line : remark.lines) text += fmt::format("\n{}: {}", remark.title, line);
+  }
+  return text;
 }
 
 std::string uri_of(std::string_view path) {
@@ -108,11 +118,44 @@ Json flow_steps(const analysis::Examination& examination, const analysis::Findin
   return steps;
 }
 
-Json sarif_result(const analysis::Examination& examination, const analysis::Finding& finding) {
-  std::string text = finding.message.text();
-  for (const Remark& remark : remarks_on(*examination.trace, finding)) {
-    for (const std::string& line : remark.lines) text += fmt::format("\n{}: {}", remark.title, line);
+// Null for an edit of a cell that has no place in the notebook's file.
+Json sarif_replacement(const edits::Edit& edit, const trace::NotebookCell* cell) {
+  const trace::Span span = cell != nullptr ? cell->saved_span(edit.span) : edit.span;
+  if (span.end_line == 0) return nullptr;
+  std::string text = edit.replacement;
+  if (cell != nullptr) {
+    text = Json(text).dump();  // it goes into a JSON string
+    text = text.substr(1, text.size() - 2);
   }
+  return {{"deletedRegion",
+           {{"startLine", span.line},
+            {"startColumn", span.column},
+            {"endLine", span.end_line},
+            {"endColumn", span.end_column}}},
+          {"insertedContent", {{"text", text}}}};
+}
+
+// Null if not all its edits can be given.
+Json sarif_fix(const trace::Trace& trace, const analysis::Fix& fix) {
+  if (fix.applied || !may_give_edits(fix)) return nullptr;
+  std::map<std::string, Json> by_file;
+  for (const edits::Edit& edit : fix.edits) {
+    const trace::NotebookCell* cell = trace::cell_of(trace, edit.file);
+    Json replacement = sarif_replacement(edit, cell);
+    if (replacement.is_null()) return nullptr;
+    by_file[cell != nullptr ? cell->notebook : edit.file].push_back(std::move(replacement));
+  }
+  Json changes = Json::array();
+  for (const auto& [file, replacements] : by_file)
+    changes.push_back({{"artifactLocation", {{"uri", uri_of(file)}}}, {"replacements", replacements}});
+  const std::string text = fmt::format("{} ({})", fix.title, fix.proved ? "proved" : "not yet proved");
+  return {{"description", sarif_message(text + remark_lines(remarks_on(fix)))},
+          {"artifactChanges", std::move(changes)},
+          {"properties", {{"proved", fix.proved}}}};
+}
+
+Json sarif_result(const analysis::Examination& examination, const analysis::Finding& finding) {
+  const std::string text = finding.message.text() + remark_lines(remarks_on(*examination.trace, finding));
   Json result = {{"ruleId", finding.rule},
                  {"level", to_string(finding.severity)},
                  {"message", sarif_message(text)},
@@ -123,6 +166,10 @@ Json sarif_result(const analysis::Examination& examination, const analysis::Find
                  {"properties", {{"sources", finding.sources}}}};
   if (finding.path.size() > 1)
     result["codeFlows"][0]["threadFlows"][0]["locations"] = flow_steps(examination, finding);
+  for (const analysis::Fix& fix : offered_fixes(finding)) {
+    if (Json given = sarif_fix(*examination.trace, fix); !given.is_null())
+      result["fixes"].push_back(std::move(given));
+  }
   return result;
 }
 

@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include "viz/report/coverage_text.hpp"
+#include "viz/report/fixes.hpp"
 #include "viz/report/plain_text.hpp"
 
 namespace whygrad::report {
@@ -89,6 +90,7 @@ std::string summary_detail(const Tally& tally, Examinations examinations, const 
   for (const auto& gap : tally.gaps) append_phrase(text, "; ", gap.second);
   if (tally.recorder_notices > 0)
     append_phrase(text, "; ", count_text(tally.recorder_notices, "note") + " on the recording");
+  if (const std::string fixes = fixes_text(examinations); !fixes.empty()) append_phrase(text, "; ", fixes);
   if (tally.ignored > 0) append_phrase(text, "; ", count_text(tally.ignored, "finding") + " ignored");
   if (tally.notes > 0) {
     const bool shown = is_shown({.severity = Severity::note}, options);

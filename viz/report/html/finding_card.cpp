@@ -7,6 +7,7 @@
 #include "viz/graph/explanation.hpp"
 #include "viz/graph/legend.hpp"
 #include "viz/graph/marks.hpp"
+#include "viz/report/fixes.hpp"
 #include "viz/report/html/parts.hpp"
 #include "viz/report/messages.hpp"
 #include "viz/report/pictures/markup.hpp"
@@ -67,12 +68,29 @@ std::string remark_html(const Remark& remark) {
          "</dd>";
 }
 
+std::string fix_html(const trace::Trace& trace, const analysis::Finding& finding, const analysis::Fix& fix) {
+  std::string diff;
+  for (const DiffLine& line : diff_lines(fix, trace.text(finding.location.file))) {
+    const std::string_view tag = line.kind == DiffLine::Kind::removed ? "del"
+                                 : line.kind == DiffLine::Kind::added ? "ins"
+                                                                      : "span";
+    diff += fmt::format("<{0}>{1} {2}</{0}>", tag, line.sign(), escaped(line.text));
+  }
+  std::string list;
+  for (const Remark& remark : remarks_on(fix)) list += remark_html(remark);
+  return fmt::format(R"(<section class="fix{}"><p><b>{}:</b> {}</p><pre>{}</pre>{}</section>)",
+                     fix.proved ? " proved" : "", fix_heading(finding, fix), html_prose(fix.title), diff,
+                     list.empty() ? "" : "<dl>" + list + "</dl>");
+}
+
 std::string remarks_html(const trace::Trace& trace, const analysis::Finding& finding) {
   std::string list;
   for (const Remark& remark : remarks_on(trace, finding, Length::whole)) {
     if (!remark.lines.empty() && remark.title != "affects") list += remark_html(remark);
   }
-  return "<dl>" + list + "</dl>" + affected_html(finding) + path_html(trace, finding);
+  std::string fixes;
+  for (const analysis::Fix& fix : offered_fixes(finding)) fixes += fix_html(trace, finding, fix);
+  return "<dl>" + list + "</dl>" + fixes + affected_html(finding) + path_html(trace, finding);
 }
 
 }  // namespace
