@@ -5,7 +5,7 @@ command_packages=(g++ cmake ninja-build ccache mold pkg-config libfmt-dev nlohma
   libzip-dev libhdf5-dev fonts-dejavu-core)
 window_packages=(qt6-base-dev qt6-svg-dev qt6-qpa-plugins libgl-dev)
 test_packages=(doctest-dev xvfb xauth chromium chromium-driver firefox-esr python3 python3-venv
-  dpkg-dev file man-db git tmux)
+  dpkg-dev file man-db git patch strace tmux)
 lint_packages=(clang-format clang-tidy)
 sanitizer_packages=(clang libclang-rt-dev llvm)
 

@@ -26,6 +26,7 @@ struct RunArguments {
   bool fail_fast = false;
   bool skip_gradient_check = false;
   Fixing fixing = Fixing::none;
+  std::string proofs;  // a folder in which the window gets what `--diff` proved
   std::string save;
   session::Options session;
   ReportSettings report;

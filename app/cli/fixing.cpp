@@ -64,8 +64,12 @@ std::vector<std::string> remarks_on_change(const session::FileChange& change, co
   };
   std::vector<std::string> lines;
   for (const ChosenFix& one : chosen) {
-    if (std::ranges::none_of(one.fix->edits, edits_it)) continue;
-    lines.push_back(finding_line(*one.examination, *one.finding));
+    const auto shares_it = [&](const ChosenFix& other) { return other.fix->edits == one.fix->edits; };
+    if (std::ranges::none_of(one.fix->edits, edits_it) || &*std::ranges::find_if(chosen, shares_it) != &one)
+      continue;
+    for (const ChosenFix& other : chosen) {
+      if (shares_it(other)) lines.push_back(finding_line(*other.examination, *other.finding));
+    }
     lines.push_back("  fix: " + one.fix->title);
     if (!one.fix->change.empty()) lines.push_back("  changes: " + one.fix->change);
     lines.push_back("  proved: " + one.fix->evidence);
@@ -91,8 +95,12 @@ void tell_what_fixes_uncover(const TriedFixes& tried, const report::Options& opt
 void tell_what_has_no_fix(const std::vector<Examination>& examinations, const report::Options& options) {
   for (const Examination& examination : examinations) {
     for (const Finding& finding : examination.diagnosis.findings) {
-      if (report::is_shown(finding, options) && std::ranges::none_of(finding.fixes, &Fix::proved))
-        tell("no proved fix: " + finding_line(examination, finding));
+      if (!report::is_shown(finding, options) || std::ranges::any_of(finding.fixes, &Fix::proved)) continue;
+      tell("no proved fix: " + finding_line(examination, finding));
+      if (finding.fixes.empty()) continue;
+      const Fix& fix = finding.fixes.front();
+      tell(fmt::format("  not proved: {}{}", fix.title,
+                       fix.evidence.empty() ? "" : " (" + fix.evidence + ")"));
     }
   }
 }
@@ -165,8 +173,7 @@ int emit_fixed(TriedFixes& tried, const ReportSettings& settings, const trace::L
   } catch (const trace::InputError& error) {
     refusal = error;
   } catch (const report::OutputError& error) {
-    refusal =
-        trace::InputError(error.what(), {}, "no file was changed; `--diff` prints the fixes as a patch");
+    refusal = trace::InputError(error.what(), {}, "nothing was written; the report shows the edits");
   }
   emit_report(tried.examinations, settings);
   if (refusal) {

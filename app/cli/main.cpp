@@ -33,7 +33,8 @@ constexpr const char* check_footer = R"(Examples:
   whygrad check model.py --target loss --source w
   whygrad check models/*.py --output report.sarif
 
-Exit status: 0 healthy, 1 findings, 2 the input could not be read or run to a gradient.)";
+Exit status: 0 healthy, 1 findings, 2 the input could not be read or run to a gradient.
+After --fix it is that of what is left, or 2 if a file could not be written.)";
 
 constexpr const char* run_footer = R"(Examples:
   whygrad run -- python train.py
@@ -43,6 +44,7 @@ constexpr const char* run_footer = R"(Examples:
   whygrad run --save ranks/ -- torchrun --nproc-per-node 2 train.py
 
 Without --output, a text report goes to standard error, so standard output is the program's alone.
+--diff and --fix start the command again, for a few steps each time, with the edits in memory.
 Exit status: 0 healthy, 1 findings, 2 no gradient was seen, or the program failed and no finding explains it.)";
 
 constexpr const char* compare_footer = R"(Examples:
@@ -305,6 +307,8 @@ class CommandLine {
     add_diagnosis_options(command, run_.session);
     add_options_of_one_run(command, run_.session, run_.save);
     add_fix_options(command, run_.fixing);
+    // For the window alone, so the help leaves it out.
+    command.add_option("--proofs", run_.proofs)->group("")->needs("--diff")->needs("--stop-after");
     add_report_options(command, run_.report, report::formats());
   }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <optional>
 
 #include <fmt/core.h>
 #include <unistd.h>
@@ -22,22 +23,31 @@ fs::path real_place(const std::string& path) {
   return fs::weakly_canonical(fs::absolute(path.empty() ? "stdin" : path));
 }
 
+std::optional<fs::path> top_of_repository(fs::path folder) {
+  std::error_code missing;
+  for (; !fs::exists(folder / ".git", missing); folder = folder.parent_path()) {
+    if (!folder.has_relative_path()) return std::nullopt;
+  }
+  return folder;
+}
+
 // A patch may not lead out of the folder in which it is applied. That is the working folder if it holds all
 // the files, else the top of their repository, and else the nearest folder that holds them.
 fs::path patch_folder(const std::vector<FilePatch>& files) {
-  const auto holds_all = [&](const fs::path& folder) {
-    return std::ranges::none_of(files, [&](const FilePatch& file) {
-      return *real_place(file.change.path).lexically_relative(folder).begin() == "..";
+  const auto count_below = [&](const fs::path& folder) {
+    return std::ranges::count_if(files, [&](const FilePatch& file) {
+      return *real_place(file.change.path).lexically_relative(folder).begin() != "..";
     });
   };
-  if (holds_all(fs::current_path())) return fs::current_path();
-  fs::path nearest = real_place(files.front().change.path).parent_path();
-  while (!holds_all(nearest)) nearest = nearest.parent_path();
-  std::error_code missing;
-  for (fs::path folder = nearest; folder.has_relative_path(); folder = folder.parent_path()) {
-    if (fs::exists(folder / ".git", missing)) return folder;
+  fs::path folder = fs::current_path();
+  if (count_below(folder) == std::ssize(files)) {
+    // In the subfolder `net`, git takes the path `net/model.py` for one from the top.
+    const fs::path top = top_of_repository(folder).value_or(folder);
+    return count_below(folder / folder.lexically_relative(top)) > 0 ? top : folder;
   }
-  return nearest;
+  folder = real_place(files.front().change.path).parent_path();
+  while (count_below(folder) < std::ssize(files)) folder = folder.parent_path();
+  return top_of_repository(folder).value_or(folder);
 }
 
 // Neither git nor `patch` finds a meaning in a line that begins with `#`.

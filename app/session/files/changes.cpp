@@ -7,6 +7,7 @@
 #include <map>
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include "app/session/files/edited_bytes.hpp"
 #include "viz/report/output_file.hpp"
@@ -26,6 +27,18 @@ void refuse_if_changed(const FileChange& change) {
   if (now != change.before) throw OutputError(fmt::format("`{}` has changed since it was read", change.path));
 }
 
+// A file that nobody may write is meant to stay, also where root could write it.
+void refuse_if_read_only(const std::string& path) {
+  namespace fs = std::filesystem;
+  constexpr fs::perms writable = fs::perms::owner_write | fs::perms::group_write | fs::perms::others_write;
+  std::error_code missing;
+  if ((fs::status(path, missing).permissions() & writable) == fs::perms::none)
+    throw OutputError(fmt::format("`{}` is read-only", path));
+  if (::access(fs::canonical(path, missing).parent_path().c_str(), W_OK) != 0)
+    throw OutputError(
+        fmt::format("`{}` cannot be replaced in one step, since its folder is read-only", path));
+}
+
 }  // namespace
 
 std::vector<FileChange> changes_of(const std::vector<FileAsRead>& files,
@@ -42,7 +55,7 @@ std::vector<FileChange> changes_of(const std::vector<FileAsRead>& files,
     std::error_code unknown;
     const std::filesystem::path place = std::filesystem::canonical(file.path, unknown);
     const auto [known, is_new] =
-        positions.try_emplace(place.empty() ? file.path : place.string(), changes.size());
+        positions.try_emplace(place.empty() ? file.name : place.string(), changes.size());
     if (is_new) {
       changes.push_back({file.path, file.bytes, std::move(after)});
     } else if (const FileChange& other = changes[known->second]; other.after != after) {
@@ -54,7 +67,10 @@ std::vector<FileChange> changes_of(const std::vector<FileAsRead>& files,
 }
 
 void write_changes(const std::vector<FileChange>& changes) {
-  for (const FileChange& change : changes) refuse_if_changed(change);
+  for (const FileChange& change : changes) {
+    refuse_if_changed(change);
+    refuse_if_read_only(change.path);
+  }
   std::list<report::Replacement> replacements;
   for (const FileChange& change : changes) replacements.emplace_back(change.path, change.after);
   // Syncing may have taken a while, and an editor may have saved meanwhile.
