@@ -85,6 +85,10 @@ void Actions::add_model_menu(QMenu* menu) {
   next_finding = make_command(menu, "&Next finding", Qt::Key_F8);
   previous_finding = make_command(menu, "&Previous finding", {"Shift+F8"});
   menu->addSeparator();
+  prove_fixes = make_command(menu, "Pro&ve fixes", {"Ctrl+Shift+P"});
+  apply_fix = make_command(menu, "Apply &fix…", {"Alt+Return"});
+  undo_fix = make_command(menu, "&Undo fix");
+  menu->addSeparator();
   probe_target = make_command(menu, "Use as the probe's &target", {"Ctrl+T"});
   probe_source = make_command(menu, "Use as the probe's s&ource", {"Ctrl+Shift+T"});
   check_group = make_command(menu, "Check this &group", {"Ctrl+B"});

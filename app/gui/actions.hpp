@@ -54,6 +54,9 @@ struct Actions : GraphActions {
   QAction* input_shapes;
   QAction* next_finding;
   QAction* previous_finding;
+  QAction* prove_fixes;
+  QAction* apply_fix;
+  QAction* undo_fix;
   QAction* probe_target;
   QAction* probe_source;
   QAction* check_group;

@@ -47,6 +47,19 @@ bool ask_to_stop_job(QWidget* parent, const QString& name, const QString& trace,
   return box.exec() == QMessageBox::Yes;
 }
 
+bool ask_to_prove_with_job(QWidget* parent, const QString& name) {
+  QMessageBox box(QMessageBox::NoIcon, "whygrad", {}, QMessageBox::Yes | QMessageBox::Cancel, parent);
+  box.setTextFormat(Qt::RichText);
+  box.setText(
+      "<p><b>" + escaped("Run " + name + " again to prove its fixes?") +
+      "</b></p><p>The command runs again for each edit, with that edit in memory, and is ended after "
+      "the few steps that the proof needs. Your code is not changed.</p><p>Whatever else the job does "
+      "until then, such as writing logs or checkpoints, it does again.</p>");
+  box.button(QMessageBox::Yes)->setText("&Run it again");
+  box.setDefaultButton(QMessageBox::Cancel);
+  return box.exec() == QMessageBox::Yes;
+}
+
 QString ask_where_to_save(QWidget* parent, const QString& title, const QString& suggestion,
                           const QStringList& filters) {
   QFileDialog dialog(parent, title, suggestion);
@@ -75,6 +88,7 @@ void show_shortcuts(QWidget* parent) {
       {"Timeline: Enter, Backspace", "Open and close a module"},
       {"Timeline: drag, wheel, 0", "Zoom in on some steps, and show the whole run"},
       {"F8, Shift+F8", "Next and previous finding"},
+      {"Alt+Enter", "Apply the finding's fix"},
       {"F6, Shift+F6", "Next and previous pane"},
       {"Tab, Shift+Tab", "Indent and unindent in the source"},
   };

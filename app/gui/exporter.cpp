@@ -2,6 +2,7 @@
 
 #include <QFile>
 
+#include "app/gui/fixes/proofs.hpp"
 #include "app/gui/graph/drawing.hpp"
 #include "app/gui/look/text.hpp"
 #include "app/gui/look/theme.hpp"
@@ -13,7 +14,8 @@
 
 namespace whygrad::gui {
 
-Exporter::Exporter(const Investigation& investigation) : investigation_(investigation) {
+Exporter::Exporter(const Investigation& investigation, const Proofs& proofs)
+    : investigation_(investigation), proofs_(proofs) {
   connect(&worker_, &Worker::failed, this, &Exporter::failed);
 }
 
@@ -35,7 +37,7 @@ void Exporter::write_report(const QString& path) {
     return;
   }
   const report::Options options{.theme = theme().dark ? report::Theme::dark : report::Theme::automatic};
-  write(path, [format, options, examination = investigation_.examination()] {
+  write(path, [format, options, examination = proofs_.examination()] {
     return format->render({&examination, 1}, options);
   });
 }

@@ -7,13 +7,14 @@
 namespace whygrad::gui {
 
 class Investigation;
+class Proofs;
 
 // Writes reports and pictures, off the GUI thread. A path's extension chooses the format.
 class Exporter final : public QObject {
   Q_OBJECT
 
  public:
-  explicit Exporter(const Investigation& investigation);
+  Exporter(const Investigation& investigation, const Proofs& proofs);
 
   // For a file dialog: `HTML (*.html)`.
   static QStringList report_filters();
@@ -32,6 +33,7 @@ class Exporter final : public QObject {
   void write(const QString& path, std::function<std::string()> render);
 
   const Investigation& investigation_;
+  const Proofs& proofs_;
   Worker worker_;
 };
 

@@ -16,6 +16,8 @@
 
 #include "app/gui/compare/compare_window.hpp"
 #include "app/gui/dialogs.hpp"
+#include "app/gui/fixes/applied_fix_bar.hpp"
+#include "app/gui/fixes/fix_preview.hpp"
 #include "app/gui/live/job_bar.hpp"
 #include "app/gui/live/output_pane.hpp"
 #include "app/gui/live/recent_commands.hpp"
@@ -64,22 +66,26 @@ QString dropped_path(const QMimeData& data) { return data.urls().value(0).toLoca
 
 MainWindow::MainWindow(QSettings& settings, bool system_is_dark)
     : settings_(settings),
-      exporter_(investigation_),
       actions_(*this),
       job_output_(new OutputPane),
       live_run_(investigation_, *job_output_),
+      applied_fixes_(document_),
+      proofs_(investigation_, document_, live_run_, applied_fixes_),
+      exporter_(investigation_, proofs_),
       pause_(new QTimer(this)),
       pages_(new QStackedWidget) {
   connect_themes(system_is_dark);
   start_page_ = new StartPage(actions_);
-  workspace_ = new Workspace(document_, investigation_, actions_);
+  workspace_ = new Workspace(document_, investigation_, proofs_, actions_);
   workspace_->set_job_output(job_output_);
   work_page_ = new QWidget;
-  stack(work_page_, {new JobBar(live_run_, actions_.stop_job, actions_.run), workspace_})->setStretch(1, 1);
+  stack(work_page_, {new JobBar(live_run_, actions_.stop_job, actions_.run), workspace_,
+                     make_applied_fix_bar(applied_fixes_, proofs_, document_, actions_)})
+      ->setStretch(1, 1);
   pages_->addWidget(start_page_);
   pages_->addWidget(work_page_);
   setCentralWidget(pages_);
-  setStatusBar(new StatusBar(investigation_, actions_.stop));
+  setStatusBar(new StatusBar(investigation_, proofs_, actions_.stop));
   setWindowIcon(application_icon());
   setAcceptDrops(true);
   // The editor would take a dropped file for its name.
@@ -88,6 +94,7 @@ MainWindow::MainWindow(QSettings& settings, bool system_is_dark)
   connect_document();
   connect_file_actions();
   connect_recording();
+  connect_fixes();
   connect_exports();
   connect(actions_.shortcuts, &QAction::triggered, this, [this] { show_shortcuts(this); });
   connect(actions_.about, &QAction::triggered, this, [this] { show_about(this); });
@@ -102,13 +109,16 @@ MainWindow::MainWindow(QSettings& settings, bool system_is_dark)
 MainWindow::~MainWindow() {
   investigation_.disconnect();
   live_run_.disconnect();
+  proofs_.disconnect();
   live_run_.close();
+  delete preview_;
   delete takeCentralWidget();
 }
 
 bool MainWindow::settled() const {
   return !pause_->isActive() && investigation_.activity() == Activity::none && !exporter_.busy() &&
-         !live_run_.is_switching();
+         !live_run_.is_switching() && proofs_.state() != Proofs::State::proving &&
+         (preview_ == nullptr || preview_->settled());
 }
 
 void MainWindow::connect_document() {
@@ -163,8 +173,8 @@ void MainWindow::connect_exports() {
     if (!path.isEmpty()) exporter_.write_view(path);
   });
   connect(actions_.copy_report, &QAction::triggered, this, [this] {
-    QApplication::clipboard()->setText(
-        to_qt(report::render_markdown({&investigation_.examination(), 1}, {})));
+    const analysis::Examination examination = proofs_.examination();
+    QApplication::clipboard()->setText(to_qt(report::render_markdown({&examination, 1}, {})));
     statusBar()->showMessage("Copied the report", message_ms);
   });
   connect(&exporter_, &Exporter::written, this,
@@ -231,6 +241,7 @@ bool MainWindow::open_sample(const QString& name) {
 void MainWindow::show_start_page() {
   pause_->stop();
   live_run_.close();
+  applied_fixes_.forget();
   start_page_->set_recent_commands(recent_commands(settings_));
   document_.open_unsaved({}, {});
   investigation_.close();
@@ -243,6 +254,7 @@ void MainWindow::show_start_page() {
 
 void MainWindow::show_document() {
   live_run_.close();
+  applied_fixes_.forget();
   investigation_.open(input());
   show_workspace();
 }
@@ -404,6 +416,7 @@ void MainWindow::closeEvent(QCloseEvent* event) {
   }
   if (!may_drop_text()) return event->ignore();
   investigation_.cancel();
+  proofs_.stop();
   settings_.setValue("geometry", saveGeometry());
   workspace_->save_layout(settings_);
 }

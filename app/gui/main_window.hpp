@@ -5,6 +5,8 @@
 
 #include "app/gui/actions.hpp"
 #include "app/gui/exporter.hpp"
+#include "app/gui/fixes/applied_fixes.hpp"
+#include "app/gui/fixes/proofs.hpp"
 #include "app/gui/live/job_command.hpp"
 #include "app/gui/live/live_run.hpp"
 #include "app/gui/live/termination.hpp"
@@ -17,6 +19,7 @@ class QTimer;
 
 namespace whygrad::gui {
 
+class FixPreview;
 class StartPage;
 class Workspace;
 
@@ -41,6 +44,9 @@ class MainWindow final : public QMainWindow {
   LiveRun& live_run() { return live_run_; }
   Investigation& investigation() { return investigation_; }
   Document& document() { return document_; }
+  Proofs& proofs() { return proofs_; }
+  // Null unless one is open.
+  FixPreview* fix_preview() { return preview_; }
   Exporter& exporter() { return exporter_; }
   // Nothing is running, or waiting to, but for a run that is being followed.
   bool settled() const;
@@ -87,13 +93,23 @@ class MainWindow final : public QMainWindow {
   // the job has ended.
   void leave_document(std::function<void()> next);
 
+  // main_window_fixes.cpp: how fixes are proved, applied and undone.
+  void connect_fixes();
+  std::optional<std::size_t> finding_to_fix() const;
+  void enable_fixes();
+  void prove_asking();
+  void preview_fix();
+  void undo_fix();
+
   QSettings& settings_;
   Document document_;
   Investigation investigation_;
-  Exporter exporter_;
   Actions actions_;
   OutputPane* job_output_;
   LiveRun live_run_;
+  AppliedFixes applied_fixes_;
+  Proofs proofs_;
+  Exporter exporter_;
   QStringList run_options_;
   JobCommand last_command_;     // with its secrets, so in memory only
   QString opened_path_;         // the document's, or that of its folder
@@ -105,6 +121,7 @@ class MainWindow final : public QMainWindow {
   StartPage* start_page_;
   QWidget* work_page_;
   Workspace* workspace_;
+  FixPreview* preview_ = nullptr;
 };
 
 }  // namespace whygrad::gui

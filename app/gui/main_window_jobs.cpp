@@ -42,7 +42,10 @@ void MainWindow::connect_recording() {
 }
 
 void MainWindow::record(const QStringList& words, const JobCommand& typed) {
+  const bool was_own_job = live_run_.is_own_job();
   live_run_.record(words, typed.folder, run_options_);
+  // A fix can still be undone after the same job has run with it.
+  if (typed != last_command_ || !was_own_job) applied_fixes_.forget();
   document_.open_followed(live_run_.name());
   investigation_.close();
   investigation_.set_waiting(waiting_for_a_pass);
@@ -56,6 +59,7 @@ void MainWindow::open_run(const QString& path) {
   opened_path_ = path;
   was_announced_ = true;
   follow(path);
+  applied_fixes_.forget();
   investigation_.close();
   investigation_.set_waiting(waiting_for_a_pass);
   remember(path);

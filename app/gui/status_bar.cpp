@@ -6,6 +6,7 @@
 #include <QTimer>
 #include <QToolButton>
 
+#include "app/gui/fixes/proofs.hpp"
 #include "app/gui/look/controls.hpp"
 #include "app/gui/look/text.hpp"
 #include "app/gui/state/investigation.hpp"
@@ -18,6 +19,7 @@ namespace {
 constexpr int tick_ms = 200;  // work that is over sooner shows no progress
 
 QString activity_text(Activity activity, std::int64_t ops) {
+  if (activity == Activity::none) return "Proving fixes";
   if (activity == Activity::drawing) return "Laying out the graph";
   const QString doing = activity == Activity::running  ? "Running"
                         : activity == Activity::asking ? "Probing"
@@ -27,8 +29,9 @@ QString activity_text(Activity activity, std::int64_t ops) {
 
 }  // namespace
 
-StatusBar::StatusBar(Investigation& investigation, QAction* stop)
+StatusBar::StatusBar(Investigation& investigation, Proofs& proofs, QAction* stop)
     : investigation_(investigation),
+      proofs_(proofs),
       summary_(new ClauseLabel("muted")),
       activity_(label({})),
       progress_(new QWidget),
@@ -53,14 +56,17 @@ StatusBar::StatusBar(Investigation& investigation, QAction* stop)
   progress_->hide();
 
   connect(stop, &QAction::triggered, &investigation, &Investigation::cancel);
+  connect(stop, &QAction::triggered, &proofs, &Proofs::stop);
   connect(ticker_, &QTimer::timeout, this, &StatusBar::show_activity);
   connect(&investigation, &Investigation::problem_changed, this, &StatusBar::show_summary);
-  connect(&investigation, &Investigation::activity_changed, this, [this, stop] {
-    const bool busy = investigation_.activity() != Activity::none;
+  const auto follow_work = [this, stop] {
+    const bool busy = is_busy();
     stop->setEnabled(busy);
     if (!busy) show_activity();
     if (busy && !ticker_->isActive()) ticker_->start(tick_ms);
-  });
+  };
+  connect(&investigation, &Investigation::activity_changed, this, follow_work);
+  connect(&proofs, &Proofs::changed, this, follow_work);
 }
 
 void StatusBar::show_summary() {
@@ -83,11 +89,14 @@ void StatusBar::show_summary() {
       QString(verdict + to_qt(report::coverage_text(examination)) + notices).replace(separator, "\n")));
 }
 
+bool StatusBar::is_busy() const {
+  return investigation_.activity() != Activity::none || proofs_.state() == Proofs::State::proving;
+}
+
 void StatusBar::show_activity() {
-  const Activity activity = investigation_.activity();
-  progress_->setVisible(activity != Activity::none);
-  activity_->setText(activity_text(activity, investigation_.ops_run()));
-  if (activity == Activity::none) ticker_->stop();
+  progress_->setVisible(is_busy());
+  activity_->setText(activity_text(investigation_.activity(), investigation_.ops_run()));
+  if (!is_busy()) ticker_->stop();
 }
 
 }  // namespace whygrad::gui

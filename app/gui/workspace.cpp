@@ -34,7 +34,8 @@ void bring_back(QAction* pane) {
 
 }  // namespace
 
-Workspace::Workspace(Document& document, Investigation& investigation, const Actions& actions)
+Workspace::Workspace(Document& document, Investigation& investigation, const Proofs& proofs,
+                     const Actions& actions)
     : investigation_(investigation),
       actions_(actions),
       left_(new QSplitter(Qt::Vertical)),
@@ -45,7 +46,7 @@ Workspace::Workspace(Document& document, Investigation& investigation, const Act
       graph_(new GraphPane(investigation, &actions)),
       timeline_(new TimelineView(investigation)),
       findings_(new FindingsPane(investigation)),
-      inspector_(new Inspector(investigation, {actions.check_group, actions.group_alone})) {
+      inspector_(new Inspector(investigation, proofs, actions)) {
   left_->addWidget(source_);
   left_->addWidget(details_);
   middle_->addWidget(graph_);

@@ -13,6 +13,7 @@ class Document;
 class FindingsPane;
 class GraphPane;
 class Investigation;
+class Proofs;
 class SourcePane;
 class TimelineView;
 
@@ -20,7 +21,7 @@ class TimelineView;
 // inspector.
 class Workspace final : public QSplitter {
  public:
-  Workspace(Document& document, Investigation& investigation, const Actions& actions);
+  Workspace(Document& document, Investigation& investigation, const Proofs& proofs, const Actions& actions);
 
   void restore_layout(const QSettings& settings);
   void save_layout(QSettings& settings) const;

@@ -50,7 +50,8 @@ CompareWindow::CompareWindow(session::Input before, session::Input after, sessio
       complaint_(new Banner("error")),
       pages_(new QStackedWidget),
       list_(new ChangeList),
-      panes_{new ComparedRunPane(compare::Side::old_run), new ComparedRunPane(compare::Side::new_run)},
+      panes_{new ComparedRunPane(to_qt(side_name(compare::Side::old_run))),
+             new ComparedRunPane(to_qt(side_name(compare::Side::new_run)))},
       losses_(new Canvas) {
   setWindowIcon(application_icon());
   resize(1280, 720);
@@ -84,15 +85,6 @@ QWidget* CompareWindow::make_verdict_bar() {
 }
 
 QWidget* CompareWindow::make_panes() {
-  const auto split = [](Qt::Orientation direction, QWidget* first, QWidget* second, const QList<int>& sizes) {
-    auto* splitter = new QSplitter(direction);
-    splitter->setHandleWidth(1);
-    splitter->setChildrenCollapsible(false);
-    splitter->addWidget(first);
-    splitter->addWidget(second);
-    splitter->setSizes(sizes);
-    return splitter;
-  };
   losses_->setObjectName("Losses");
   losses_->setAccessibleName("The losses of both runs");
   losses_->setMinimumHeight(110);

@@ -13,22 +13,22 @@
 
 namespace whygrad::gui {
 
-ComparedRunPane::ComparedRunPane(compare::Side side)
+ComparedRunPane::ComparedRunPane(const QString& title)
     : name_(new ElidedLabel("")),
       place_(new ElidedLabel("muted")),
       code_(new ElidedLabel("")),
       graph_(new GraphPane(investigation_)) {
-  setObjectName(to_qt(side_name(side)));
-  auto* title = new Bar;
-  title->add(label(objectName(), "title"));
-  title->add(name_, 1);
+  setObjectName(title);
+  auto* heading = new Bar;
+  heading->add(label(title, "title"));
+  heading->add(name_, 1);
   auto* line = new Bar("footer");
   code_->setObjectName("Code");
   code_->setFont(code_font());
   place_->setSizePolicy(QSizePolicy::Maximum, QSizePolicy::Preferred);
   line->add(place_);
   line->add(code_, 1);
-  stack(this, {title, graph_, line})->setStretchFactor(graph_, 1);
+  stack(this, {heading, graph_, line})->setStretchFactor(graph_, 1);
 
   // The graph's pane has to take in a new result before it is sent anywhere.
   connect(&investigation_, &Investigation::selection_changed, this, [this](Chooser chooser) {
@@ -51,6 +51,12 @@ void ComparedRunPane::set_run(compare::ComparedRun run) {
   wanted_.reset();
 }
 
+void ComparedRunPane::show_waiting(const QString& sentence) {
+  set_run({});
+  investigation_.close();
+  investigation_.set_waiting(sentence);
+}
+
 void ComparedRunPane::go_to(const compare::Place& place) {
   wanted_ = place;
   if (std::exchange(process_, place.process) == place.process) return arrive();
@@ -59,6 +65,8 @@ void ComparedRunPane::go_to(const compare::Place& place) {
   investigation_.close();
   investigation_.show_newer(session::Session::adopting(process, {}), false);
 }
+
+void ComparedRunPane::hide_source_line() { code_->parentWidget()->hide(); }
 
 void ComparedRunPane::arrive() {
   if (!wanted_ || !investigation_.has_result()) return;

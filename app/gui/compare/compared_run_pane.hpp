@@ -13,11 +13,14 @@ class GraphPane;
 // One of two compared runs: its name, its graph, and the source line of what is selected there.
 class ComparedRunPane final : public QWidget {
  public:
-  explicit ComparedRunPane(compare::Side side);
+  explicit ComparedRunPane(const QString& title);
   ~ComparedRunPane() override;
 
   void set_run(compare::ComparedRun run);
+  // In the place of a graph, until the next run is set.
+  void show_waiting(const QString& sentence);
   void go_to(const compare::Place& place);
+  void hide_source_line();
 
   Investigation& investigation() { return investigation_; }
   GraphPane& graph() { return *graph_; }

@@ -88,6 +88,7 @@ void JobProcess::read_output() {
     Q_EMIT printed(bytes);
   } else if (output_end_ >= 0) {
     reading_.stop();
+    Q_EMIT ended();
   }
 }
 

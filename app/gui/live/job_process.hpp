@@ -28,6 +28,7 @@ class JobProcess final : public QObject {
   void printed(const QByteArray& bytes);
   // Output came faster than anyone could read it.
   void skipped(qint64 bytes);
+  void ended();
 
  private:
   void read_output();

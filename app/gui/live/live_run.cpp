@@ -63,6 +63,7 @@ void LiveRun::record(const QStringList& words, const QString& folder, const QStr
   close();
 
   job_ = std::move(job);
+  invocation_ = {words, folder, options};
   name_ = name;
   connect(job_.get(), &JobProcess::printed, &output_, &OutputPane::add);
   connect(job_.get(), &JobProcess::skipped, &output_, &OutputPane::note_skipped);
@@ -86,6 +87,7 @@ void LiveRun::close() {
   pause_.stop();
   worker_.cancel();
   job_.reset();
+  invocation_ = {};
   follower_.reset();
   output_.begin_anew();
   since_diagnosis_.invalidate();

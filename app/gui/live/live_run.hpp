@@ -21,6 +21,13 @@ class LiveRun final : public QObject {
  public:
   enum class State : std::uint8_t { none, running, stopping, ended };
 
+  // How its own job was started.
+  struct Invocation {
+    QStringList words;
+    QString folder;
+    QStringList options;
+  };
+
   LiveRun(Investigation& investigation, OutputPane& output);
 
   // `options` are those of `whygrad run`. The trace gets a new name in `traces_folder()`. Throws InputError.
@@ -42,6 +49,8 @@ class LiveRun final : public QObject {
   bool was_killed() const { return job_ && job_->was_killed(); }
   // What the user has asked to see is still being read.
   bool is_switching() const { return !wanted_.empty() || is_first_look_; }
+  const Invocation& invocation() const { return invocation_; }
+  OutputPane& output() { return output_; }
   const QString& name() const { return name_; }
   // The file or folder of its traces. Empty if a job has left none.
   const QString& place() const { return place_; }
@@ -68,6 +77,7 @@ class LiveRun final : public QObject {
   Investigation& investigation_;
   OutputPane& output_;
   std::unique_ptr<JobProcess> job_;
+  Invocation invocation_;
   std::shared_ptr<session::RunFollower> follower_;
   Worker worker_;
   QTimer pause_;

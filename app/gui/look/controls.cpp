@@ -6,6 +6,7 @@
 #include <QLineEdit>
 #include <QPushButton>
 #include <QRegularExpression>
+#include <QSplitter>
 #include <QStylePainter>
 #include <QToolButton>
 
@@ -43,6 +44,16 @@ QBoxLayout* stack(QWidget* parent, std::initializer_list<QWidget*> children) {
   column->setSpacing(0);
   for (QWidget* child : children) column->addWidget(child);
   return column;
+}
+
+QSplitter* split(Qt::Orientation direction, QWidget* first, QWidget* second, const QList<int>& sizes) {
+  auto* splitter = new QSplitter(direction);
+  splitter->setHandleWidth(1);
+  splitter->setChildrenCollapsible(false);
+  splitter->addWidget(first);
+  splitter->addWidget(second);
+  splitter->setSizes(sizes);
+  return splitter;
 }
 
 QLabel* label(const QString& text, const char* role) {

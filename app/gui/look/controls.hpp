@@ -9,6 +9,7 @@ class QBoxLayout;
 class QHBoxLayout;
 class QLineEdit;
 class QPushButton;
+class QSplitter;
 class QToolButton;
 
 // The small parts that every pane is made of. Roles are those of window.qss.
@@ -16,6 +17,8 @@ namespace whygrad::gui {
 
 // A column without margins or gaps.
 QBoxLayout* stack(QWidget* parent, std::initializer_list<QWidget*> children);
+// Two panes with a thin handle between them. Neither can be dragged shut.
+QSplitter* split(Qt::Orientation direction, QWidget* first, QWidget* second, const QList<int>& sizes);
 QLabel* label(const QString& text, const char* role = "");
 // Fills an empty pane with a sentence that says why it is empty.
 QLabel* placeholder(const QString& text = {});

@@ -32,6 +32,10 @@ QString prose(const QString& text) {
   return markup;
 }
 
+QString statement(const std::string& text) { return prose(capitalized(to_qt(text))); }
+
+QString sentence(const std::string& text) { return text.empty() ? QString() : statement(text) + '.'; }
+
 QString colored(const QString& markup, const QColor& color) {
   return "<span style=\"color:" + color.name() + "\">" + markup + "</span>";
 }

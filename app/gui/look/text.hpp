@@ -20,6 +20,9 @@ QString escaped(const QString& text);
 QString as_code(const QString& text);
 // For the analysis's sentences: what stands in backticks is set as code.
 QString prose(const QString& text);
+// Prose that begins with a capital, and the same with a full stop unless it is empty.
+QString statement(const std::string& text);
+QString sentence(const std::string& text);
 QString colored(const QString& markup, const QColor& color);
 QString tooltip(const QString& text);
 

@@ -75,6 +75,7 @@ QString style_sheet_of(const Theme& colors) {
                                                   {"@selection", colors.selection},
                                                   {"@error", tint(colors.error, 0.13)},
                                                   {"@warning", tint(colors.warning, 0.15)},
+                                                  {"@healthy", tint(colors.healthy, 0.13)},
                                                   {"@handle", tint(colors.muted, 0.4)}};
   for (const auto& [name, color] : names) sheet.replace(name, color.name());
   return sheet;

@@ -7,6 +7,9 @@
 #include <QScrollBar>
 #include <QTimer>
 
+#include "app/gui/actions.hpp"
+#include "app/gui/fixes/fix_card.hpp"
+#include "app/gui/fixes/proofs.hpp"
 #include "app/gui/graph/canvas.hpp"
 #include "app/gui/look/controls.hpp"
 #include "app/gui/look/paragraph.hpp"
@@ -40,10 +43,6 @@ QString headline(const QString& markup) {
   return QString("<span style='font-size:%1pt'>").arg(code_font().pointSizeF() * 1.2) + markup + "</span>";
 }
 
-QString statement(const std::string& text) { return prose(capitalized(to_qt(text))); }
-
-QString sentence(const std::string& text) { return text.empty() ? QString() : statement(text) + '.'; }
-
 QString sentences(const std::vector<std::string>& lines) {
   QStringList markup;
   for (const std::string& line : lines) markup << sentence(line);
@@ -56,8 +55,8 @@ QString place_markup(const trace::Trace& trace, const trace::Location& location)
 
 }  // namespace
 
-Inspector::Inspector(Investigation& investigation, QList<QAction*> group_actions)
-    : investigation_(investigation), group_actions_(std::move(group_actions)) {
+Inspector::Inspector(Investigation& investigation, const Proofs& proofs, const Actions& actions)
+    : investigation_(investigation), proofs_(proofs), actions_(actions) {
   setObjectName("Inspector");
   setAccessibleName("Inspector");
   setWidgetResizable(true);
@@ -70,6 +69,9 @@ Inspector::Inspector(Investigation& investigation, QList<QAction*> group_actions
   const auto rebuild_soon = [soon] { soon->start(0); };
   connect(&investigation, &Investigation::inspection_changed, this, rebuild_soon);
   connect(&investigation, &Investigation::problem_changed, this, rebuild_soon);
+  connect(&proofs, &Proofs::changed, this, [this, rebuild_soon] {
+    if (investigation_.selection().finding) rebuild_soon();
+  });
   connect(&investigation, &Investigation::query_changed, this, rebuild_soon);
   connect(&investigation, &Investigation::selection_changed, this, [this, rebuild_soon](Chooser chooser) {
     if (chooser != Chooser::rerun) {
@@ -184,6 +186,10 @@ void Inspector::describe_finding(std::size_t index) {
   add_card("card", "Lost gradient" + found_at, statement(finding.lost));
   add_card(answers_a_probe ? "card" : "advice",
            answers_a_probe ? "If you want this gradient" : "How to fix it", sentence(finding.help));
+  if (QWidget* fix = make_fix_card(trace, finding, proofs_, actions_)) {
+    page_->addSpacing(section_gap / 2);
+    page_->addWidget(fix);
+  }
 
   const auto linked = [&](const std::vector<analysis::FurtherCut>& faults) {
     QStringList lines;
@@ -340,7 +346,7 @@ void Inspector::add_facts(const graph::FactSection& section) {
 
 void Inspector::add_group_buttons() {
   auto* buttons = new QHBoxLayout;
-  for (QAction* action : std::as_const(group_actions_)) {
+  for (QAction* action : {actions_.check_group, actions_.group_alone}) {
     if (!action->isEnabled()) continue;
     auto* button = new QPushButton(action->iconText());
     button->setObjectName(action->objectName());

@@ -8,13 +8,14 @@ class QBoxLayout;
 
 namespace whygrad::gui {
 
+struct Actions;
 class Investigation;
+class Proofs;
 
 // Explains the selection: a finding, then the Facts of what it sits at.
 class Inspector final : public QScrollArea {
  public:
-  // `group_actions` become buttons when a function or a layer is selected.
-  Inspector(Investigation& investigation, QList<QAction*> group_actions);
+  Inspector(Investigation& investigation, const Proofs& proofs, const Actions& actions);
 
  private:
   void rebuild();
@@ -38,7 +39,8 @@ class Inspector final : public QScrollArea {
   void follow_link(const QUrl& link);
 
   Investigation& investigation_;
-  QList<QAction*> group_actions_;
+  const Proofs& proofs_;
+  const Actions& actions_;
   QBoxLayout* page_ = nullptr;
   std::vector<graph::Subject> links_;  // where the links on the page lead
   bool shows_long_lists_ = false;

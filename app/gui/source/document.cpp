@@ -3,14 +3,15 @@
 #include <QFileInfo>
 #include <QFileSystemWatcher>
 #include <QRegularExpression>
-#include <QSaveFile>
 #include <QTextBlock>
 #include <QTimer>
 
 #include "app/gui/look/text.hpp"
 #include "app/gui/source/code_layout.hpp"
+#include "app/gui/source/differences.hpp"
 #include "app/session/load.hpp"
 #include "app/session/session.hpp"
+#include "viz/report/output_file.hpp"
 
 namespace whygrad::gui {
 namespace {
@@ -107,9 +108,10 @@ void Document::open_followed(const QString& name) {
 
 std::optional<QString> Document::save(const QString& path) {
   const QByteArray saved = bytes();
-  QSaveFile file(path);
-  if (!file.open(QIODevice::WriteOnly) || file.write(saved) != saved.size() || !file.commit()) {
-    return file.errorString();
+  try {
+    report::write_file(to_path(path), saved.toStdString());
+  } catch (const report::OutputError& error) {
+    return to_qt(error.what());
   }
   disk_bytes_ = saved;
   text_->setModified(false);
@@ -139,7 +141,20 @@ QByteArray Document::bytes() const {
     const auto* own_end = static_cast<const OwnLineEnd*>(block.userData());
     if (block.next().isValid()) joined += own_end != nullptr ? own_end->text : line_end_;
   }
-  return encode(joined, encoding_);
+  return encode(joined);
+}
+
+QString Document::decode(const QByteArray& bytes) {
+  const std::string contents = bytes.toStdString();
+  encoding_ = dsl::Encoding::of(contents);
+  byte_order_mark_ = bytes.left(static_cast<qsizetype>(encoding_.mark_size()));
+  return to_qt(encoding_.to_utf8(std::string_view(contents).substr(encoding_.mark_size())));
+}
+
+// A character that the encoding lacks matters more than the encoding.
+QByteArray Document::encode(const QString& text) const {
+  const std::optional<std::string> encoded = encoding_.from_utf8(text.toStdString());
+  return encoded ? byte_order_mark_ + QByteArray::fromStdString(*encoded) : text.toUtf8();
 }
 
 void Document::show(const QByteArray& bytes, bool undoable) {
@@ -149,9 +164,10 @@ void Document::show(const QByteArray& bytes, bool undoable) {
   editable_ = cells_.empty() && bytes.size() <= max_editable_bytes && !session::holds_trace(contents);
   Lines lines;
   if (editable_) {
-    encoding_ = encoding_of(bytes);
-    lines = split_keeping_ends(decode(bytes, encoding_));
-    editable_ = std::all_of(lines.texts.cbegin(), lines.texts.cend(), fits_an_editor);
+    const QString text = decode(bytes);
+    lines = split_keeping_ends(text);
+    editable_ =
+        encode(text) == bytes && std::all_of(lines.texts.cbegin(), lines.texts.cend(), fits_an_editor);
   }
   if (!editable_) lines = {};
   line_end_ = commonest_end(lines.ends);
@@ -164,13 +180,23 @@ void Document::show(const QByteArray& bytes, bool undoable) {
   } else {
     text_->setPlainText(lines.texts.join('\n'));
   }
+  note_line_ends(lines.ends);
+  text_->setModified(false);
+  loading_ = false;
+}
+
+void Document::note_line_ends(const QStringList& ends) {
   QTextBlock block = text_->begin();
-  for (const QString& end : std::as_const(lines.ends)) {
+  for (const QString& end : ends) {
     block.setUserData(end == line_end_ ? nullptr : new OwnLineEnd(end));
     block = block.next();
   }
-  text_->setModified(false);
-  loading_ = false;
+}
+
+void Document::edit_to(const QByteArray& bytes) {
+  const Lines lines = split_keeping_ends(decode(bytes));
+  replace_differences(*text_, lines.texts.join('\n'));
+  note_line_ends(lines.ends);
 }
 
 void Document::set_path(const QString& path) {

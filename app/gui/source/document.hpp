@@ -1,12 +1,12 @@
 #pragma once
 
 #include <QObject>
-#include <QString>
+#include <QStringList>
 #include <optional>
 
 #include "app/gui/source/cell_listing.hpp"
-#include "app/gui/source/encoding.hpp"
 #include "engine/trace/limits.hpp"
+#include "importers/dsl/decode.hpp"
 
 class QFileSystemWatcher;
 class QTextDocument;
@@ -22,6 +22,7 @@ class Document final : public QObject {
   Document();
 
   void set_limits(const trace::Limits& limits) { limits_ = limits; }
+  const trace::Limits& limits() const { return limits_; }
 
   // These two return what went wrong, if anything did.
   std::optional<QString> open(const QString& path);
@@ -29,6 +30,12 @@ class Document final : public QObject {
   void open_unsaved(const QString& name, const QByteArray& bytes);
   // For a trace that is still growing, which the document neither reads nor watches.
   void open_followed(const QString& name);
+
+  // Changes only what differs, as one step to undo, so cursors stay where they are. The text must be
+  // editable.
+  void edit_to(const QByteArray& bytes);
+  // Takes in a change to the file now, rather than when the system reports it.
+  void look_at_disk();
 
   // Settle a conflict.
   void take_disk_version();
@@ -38,7 +45,8 @@ class Document final : public QObject {
   const QString& path() const { return path_; }  // empty for a sample
   QByteArray bytes() const;
   QTextDocument* text() const { return text_; }
-  // False for a notebook, an archive, a saved trace and text too large to edit; then `text()` is empty.
+  // False for a notebook, an archive, a saved trace, and text that is too large to edit or would not be saved
+  // as it was read; then `text()` is empty.
   bool editable() const { return editable_; }
   // Empty unless it is a notebook.
   const CellListing& cells() const { return cells_; }
@@ -57,7 +65,10 @@ class Document final : public QObject {
  private:
   void show(const QByteArray& bytes, bool undoable);
   void set_path(const QString& path);
-  void look_at_disk();
+  // Also takes over their encoding.
+  QString decode(const QByteArray& bytes);
+  QByteArray encode(const QString& text) const;
+  void note_line_ends(const QStringList& ends);
 
   QTextDocument* text_;
   QFileSystemWatcher* watcher_;
@@ -66,7 +77,8 @@ class Document final : public QObject {
   QString name_;
   QString path_;
   QByteArray disk_bytes_;  // as last read or written
-  Encoding encoding_ = Encoding::utf8;
+  dsl::Encoding encoding_;
+  QByteArray byte_order_mark_;
   CellListing cells_;
   QString line_end_ = "\n";
   bool editable_ = true;

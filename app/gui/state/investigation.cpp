@@ -78,6 +78,7 @@ void Investigation::close() {
   own_arrival_ = newer_arrival_ = nullptr;
   options_ = {.limits = options_.limits};
   result_.reset();
+  examined_input_.reset();
   place_ = {.view = {.colouring = view().colouring}};
   problem_.reset();
   stale_ = running_ = following_ = false;
@@ -137,11 +138,11 @@ void Investigation::start(Activity activity, Worker::Job job) {
 // Jobs run on another thread: they read only what they captured by value, and use `this` only in a delivery.
 void Investigation::run() {
   start(Activity::running,
-        [this, input = input_, options = options_,
+        [this, input = std::make_shared<const session::Input>(input_), options = options_,
          last = result_](trace::Progress& progress) mutable -> Worker::Delivery {
           options.progress = &progress;
           try {
-            session::Session session(input, options);
+            session::Session session(*input, options);
             if (progress.cancelled) return [] {};
             const analysis::Examination& now = session.examination();
             const std::optional<Problem> problem = unexplained_failure(now);
@@ -149,7 +150,7 @@ void Investigation::run() {
               return [this, problem] { reject(*problem); };
             }
             return [this, arrival = std::make_shared<const Arrival>(
-                              Arrival{.session = std::move(session), .problem = problem})] {
+                              Arrival{.session = std::move(session), .input = input, .problem = problem})] {
               own_arrival_ = arrival;
               draw_next();
             };
@@ -238,6 +239,7 @@ void Investigation::accept(const Arrival& arrival, std::shared_ptr<const Result>
   result_ = std::move(result);
   place_ = place;
   if (arrival.kind != Kind::answer) {
+    examined_input_ = arrival.input;
     problem_ = arrival.problem;
     stale_ = false;
     running_ = arrival.running;

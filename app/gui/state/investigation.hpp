@@ -96,6 +96,9 @@ class Investigation final : public QObject {
   const graph::Picture& picture() const { return result_->picture; }
   bool can_run_again() const { return result_->session.can_run_again(); }
 
+  // What the result was made from: another object for each run, and null if it was examined elsewhere.
+  const std::shared_ptr<const session::Input>& examined_input() const { return examined_input_; }
+
   // The view, the scene and the query always belong together: a change shows in them once it is drawn.
   const graph::View& view() const { return place_.view; }
   const std::shared_ptr<const graph::Scene>& scene() const { return place_.scene; }
@@ -150,6 +153,7 @@ class Investigation final : public QObject {
 
     Kind kind = Kind::run;
     session::Session session;
+    std::shared_ptr<const session::Input> input;  // a run's
     std::optional<Problem> problem;
     trace::QueryId probe = trace::QueryId::none;  // an answer's, which is then shown
     bool running = false;
@@ -182,6 +186,7 @@ class Investigation final : public QObject {
   session::Input input_;
   session::Options options_;
   std::shared_ptr<const Result> result_;
+  std::shared_ptr<const session::Input> examined_input_;
   Place place_;
   std::optional<trace::Inspection> inspection_;
   std::optional<Problem> problem_;

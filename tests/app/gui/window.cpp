@@ -9,9 +9,13 @@
 #include <QTest>
 #include <QTextBlock>
 #include <QTextBrowser>
+#include <QTextDocumentFragment>
 #include <QTimer>
 
+#include "app/gui/compare/compared_run_pane.hpp"
+#include "app/gui/fixes/fix_preview.hpp"
 #include "app/gui/graph/graph_view.hpp"
+#include "app/gui/look/controls.hpp"
 #include "app/gui/look/paragraph.hpp"
 #include "app/gui/source/editor.hpp"
 
@@ -84,8 +88,10 @@ void Window::wait_until(const std::function<bool()>& condition) {
 }
 
 void Window::settle() {
+  QCoreApplication::processEvents();  // a click may act only in the next turn
   wait_until([this] { return window->settled(); });
   for (int turn = 0; turn < 3; ++turn) QCoreApplication::processEvents();
+  QCoreApplication::sendPostedEvents(nullptr, QEvent::DeferredDelete);
 }
 
 Editor& Window::editor() const { return find<Editor>(); }
@@ -158,6 +164,11 @@ void Window::retype_line(int line, const QString& text) {
   settle();
 }
 
+void Window::apply_fix() {
+  trigger("Apply fix");
+  click("Apply");
+}
+
 QString Window::answering(QMessageBox::StandardButton button, const std::function<void()>& action) {
   QString question;
   QTimer watch;
@@ -186,6 +197,23 @@ QString Window::inspector_text() const {
   for (const QTextBrowser* text : find<QWidget>("Inspector").findChildren<QTextBrowser*>())
     paragraphs << text->toPlainText();
   return paragraphs.join('\n').remove(Paragraph::break_point);
+}
+
+QString Window::banner_message(const QString& name) const {
+  const auto& banner = dynamic_cast<Banner&>(find<QFrame>(name));
+  return banner.isVisible() ? QTextDocumentFragment::fromHtml(banner.message()).toPlainText() : QString();
+}
+
+QString Window::preview_text(const QString& part) const { return find<QTextBrowser>(part).toPlainText(); }
+
+analysis::Status Window::status_in_preview(compare::Side side, const std::string& source) const {
+  REQUIRE(window->fix_preview() != nullptr);
+  const Investigation& shown = window->fix_preview()->pane(side).investigation();
+  REQUIRE(shown.query() != trace::QueryId::none);
+  const auto& sources = shown.diagnosis().queries.at(trace::row(shown.query())).sources;
+  const auto found = std::ranges::find(sources, source, &analysis::SourceVerdict::name);
+  REQUIRE_MESSAGE(found != sources.end(), source);
+  return found->status;
 }
 
 std::optional<std::size_t> Window::box(const std::string& label) const {

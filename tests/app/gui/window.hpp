@@ -11,6 +11,7 @@
 #include <doctest/doctest.h>
 
 #include "app/gui/main_window.hpp"
+#include "engine/analysis/compare/comparison.hpp"
 
 class QAbstractItemView;
 
@@ -79,6 +80,7 @@ class Window {
   void type_step(int step);
   void show_tab(const QString& title);
   void retype_line(int line, const QString& text);
+  void apply_fix();
   // Presses a button of the message box that `action` is about to bring up, and returns the box's text.
   QString answering(QMessageBox::StandardButton button, const std::function<void()>& action);
 
@@ -86,6 +88,12 @@ class Window {
   QStringList column(const QString& view, int column, int role = Qt::DisplayRole) const;
   QStringList listed_rules() const;
   QString inspector_text() const;
+  // As plain text, and empty if the banner is hidden.
+  QString banner_message(const QString& name) const;
+  QString applied_fix_text() const { return banner_message("Applied fix"); }
+  QString preview_text(const QString& part) const;
+  // What a source gets in the graph on one side of the preview.
+  analysis::Status status_in_preview(compare::Side side, const std::string& source) const;
   std::optional<std::size_t> box(const std::string& label) const;
   std::string selected_label() const;
   // Where the top left corner of a box or group is in the graph's view.

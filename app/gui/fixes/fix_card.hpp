@@ -1,0 +1,21 @@
+#pragma once
+
+#include <QString>
+
+#include "engine/analysis/diagnosis.hpp"
+
+class QWidget;
+
+namespace whygrad::gui {
+
+struct Actions;
+class Proofs;
+
+// Whether it is proved, by what, and what it changes, as rich text.
+QString proof_markup(const analysis::Fix& fix);
+
+// A finding's first fix, and the next thing to do with it. Null if the finding never had one.
+QWidget* make_fix_card(const trace::Trace& trace, const analysis::Finding& finding, const Proofs& proofs,
+                       const Actions& actions);
+
+}  // namespace whygrad::gui
