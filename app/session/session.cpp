@@ -2,13 +2,14 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
+#include "app/session/files/edited_bytes.hpp"
 #include "app/session/load.hpp"
 #include "app/session/named_values.hpp"
 #include "app/session/repair/engine_runner.hpp"
 #include "app/session/sources.hpp"
 #include "engine/analysis/analyze.hpp"
-#include "engine/edits/revision.hpp"
 #include "importers/dsl/run.hpp"
 
 namespace whygrad::session {
@@ -58,19 +59,19 @@ Session Session::adopting(analysis::Examination diagnosed, Options options) {
 
 void Session::load(const Input& input) {
   Loaded loaded = load_input(input, options_);
-  if (auto* program = std::get_if<dsl::Program>(&loaded)) return start(std::move(*program));
+  if (auto* program = std::get_if<dsl::Program>(&loaded)) {
+    program_ = std::make_shared<dsl::Program>(std::move(*program));
+    examination_.trace = std::make_shared<trace::Trace>(dsl::run(*program_, run_options(options_)).trace);
+    if (program_->saved_model == nullptr) text_ = std::make_shared<Input>(input);
+    sources_ = sources_of(input, options_.limits);
+    return;
+  }
   examination_.trace = std::make_shared<trace::Trace>(std::get<trace::Trace>(std::move(loaded)));
   sources_ = sources_on_disk(trace());
   if (options_.zero_filled) {
     editable_trace().run.notices.push_back(
         {"a saved trace cannot be run again, so `--unconnected` changes nothing"});
   }
-}
-
-void Session::start(dsl::Program program) {
-  program_ = std::make_shared<dsl::Program>(std::move(program));
-  examination_.trace = std::make_shared<trace::Trace>(dsl::run(*program_, run_options(options_)).trace);
-  sources_ = sources_of(program_);
 }
 
 // The questions that the options put beside the program's own.
@@ -80,26 +81,31 @@ void Session::ask_as_told() {
 }
 
 // It has run, and is not diagnosed yet.
-Session Session::with_texts(const Texts& texts, Options options) const {
-  Session edited;
-  edited.options_ = std::move(options);
-  edited.examination_.name = examination_.name;
-  edited.start(edited_program(*program_, texts, options_.limits));
-  edited.ask_as_told();
-  return edited;
+Session Session::edited(const std::vector<edits::Edit>& edits, Options options) const {
+  if (text_ == nullptr) throw trace::InputError("only a script or a notebook can be run with edits");
+  Session session;
+  session.options_ = std::move(options);
+  session.examination_.name = examination_.name;
+  session.load({text_->name, edited_bytes(*text_, edits, options_.limits)});
+  session.ask_as_told();
+  return session;
 }
 
 analysis::Examination Session::with_edits(const std::vector<edits::Edit>& edits,
                                           trace::Progress* progress) const {
   Options options = options_;
   options.progress = progress;
-  Session edited = with_texts(edits::Revision(sources_, edits).texts(), std::move(options));
-  edited.diagnose();
-  return std::move(edited.examination_);
+  Session session = edited(edits, std::move(options));
+  session.diagnose();
+  return std::move(session.examination_);
 }
 
 Repair Session::prove_fixes(Effort effort, trace::Progress* progress) {
-  if (!can_run_again()) return {.before = {examination_}, .after = {examination_}};
+  const auto has_no_fix = [](const analysis::Finding& finding) { return finding.fixes.empty(); };
+  if (!can_run_again() || std::ranges::all_of(examination_.diagnosis.findings, has_no_fix))
+    return {.before = {examination_}, .after = {examination_}};
+  // An earlier proof has put chains in the place of the fixes that were proposed, and left some out.
+  if (std::exchange(has_tried_fixes_, true)) analyze();
   EngineRunner runner(*this, effort, progress);
   Repair result = repair({{examination_}, sources_}, runner, {.effort = effort, .progress = progress});
   examination_ = result.before.front();

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -64,7 +63,7 @@ class Session {
   // Tries the findings' fixes in the engine. The findings stay as they are, and their fixes become those of
   // Repair::before. A saved trace cannot be run, so its fixes remain suggestions.
   Repair prove_fixes(Effort effort, trace::Progress* progress = nullptr);
-  // The model as it would be with a fix's edits, run and diagnosed. Needs `can_run_again`. Throws InputError.
+  // The model as it would be with a fix's edits, run and diagnosed. Throws InputError.
   analysis::Examination with_edits(const std::vector<edits::Edit>& edits,
                                    trace::Progress* progress = nullptr) const;
 
@@ -74,9 +73,8 @@ class Session {
   Session() = default;
 
   void load(const Input& input);
-  void start(dsl::Program program);
   void ask_as_told();
-  Session with_texts(const std::map<std::string, std::string>& texts, Options options) const;
+  Session edited(const std::vector<edits::Edit>& edits, Options options) const;
   void probe_by_name();
   trace::QueryId add_probe(trace::ValueId target, const std::vector<trace::ValueId>& sources);
   void add_components(const std::vector<trace::ScopeId>& scopes);
@@ -89,8 +87,10 @@ class Session {
 
   Options options_;
   std::shared_ptr<const dsl::Program> program_;
+  std::shared_ptr<const Input> text_;  // of the program, unless it is an archive
   edits::SourceReader sources_;
   analysis::Examination examination_;
+  bool has_tried_fixes_ = false;
 };
 
 // Loads and diagnoses a model given as text.

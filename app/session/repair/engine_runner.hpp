@@ -5,10 +5,11 @@
 
 namespace whygrad::session {
 
-// Runs a session's script or notebook with other text, and with the session's options. No file is touched.
+// Runs a session's script or notebook with edits, and with the session's options. No file is touched, but
+// what runs are the very bytes that would be written.
 class EngineRunner final : public Runner {
  public:
-  // The session must outlive the runner, and be able to run again.
+  // The session must outlive the runner, and its findings must have fixes.
   EngineRunner(const Session& session, Effort effort, trace::Progress* progress)
       : session_(session), effort_(effort), progress_(progress) {}
 
@@ -19,9 +20,7 @@ class EngineRunner final : public Runner {
   const Session& session_;
   Effort effort_;
   trace::Progress* progress_;
+  double spent_ = 0;  // in ops on tiny tensors, or what takes as long
 };
-
-// Throws InputError.
-dsl::Program edited_program(const dsl::Program& program, const Texts& texts, const trace::Limits& limits);
 
 }  // namespace whygrad::session

@@ -11,32 +11,6 @@
 namespace whygrad::compare {
 namespace {
 
-// By rank, and then in order.
-std::vector<Pairing> pair_processes(Comparison& comparison) {
-  Both<std::vector<std::size_t>> unpaired;
-  for (const Side side : sides) {
-    for (std::size_t at = 0; at < comparison.runs[side].processes.size(); ++at) unpaired[side].push_back(at);
-  }
-  const auto rank_of = [&](Side side, std::size_t at) {
-    return comparison.runs[side].processes[at].trace->run.rank;
-  };
-  std::vector<Both<std::size_t>> pairs;
-  pair_by(unpaired, pairs,
-          [&](Side side, std::size_t at) { return std::to_string(rank_of(side, at).value_or(0)); });
-  if (pairs.empty()) pair_by(unpaired, pairs, [](Side, std::size_t) { return "any"; });
-  for (const Side side : sides) {
-    if (unpaired[side].empty()) continue;
-    comparison.left_out.push_back(
-        fmt::format("{} of {}'s {} processes {} no partner in {}, so only findings were compared there",
-                    unpaired[side].size(), side_name(side), comparison.runs[side].processes.size(),
-                    unpaired[side].size() == 1 ? "has" : "have", side_name(other(side))));
-  }
-  std::vector<Pairing> pairings;
-  pairings.reserve(pairs.size());
-  for (const Both<std::size_t>& pair : pairs) pairings.emplace_back(comparison, pair);
-  return pairings;
-}
-
 void tell_once(Comparison& comparison, std::string sentence) {
   if (!contains(comparison.left_out, sentence)) comparison.left_out.push_back(std::move(sentence));
 }

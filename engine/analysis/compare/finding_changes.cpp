@@ -238,9 +238,8 @@ class FindingMatcher {
         std::ranges::none_of(finding.ranks, is_covered))
       return fmt::format("{} lacks the trace of rank {}", name, finding.ranks.front());
 
-    const std::int64_t start = finding.first_step.value_or(0);
-    const std::int64_t shown = std::max(start + steps_to_judge(finding), found.place.step.value_or(0) + 1);
-    const std::int64_t needed = std::min(shown, pairing.diagnosis(other(side)).coverage.steps);
+    const std::int64_t needed =
+        std::min(steps_to_show(*found.trace, finding), pairing.diagnosis(other(side)).coverage.steps);
     if (coverage.steps < needed) {
       return fmt::format("{} ends with step {}, and it takes until step {} to tell", name, coverage.steps - 1,
                          needed - 1);
@@ -293,6 +292,11 @@ class FindingMatcher {
 };
 
 }  // namespace
+
+std::int64_t steps_to_show(const Trace& trace, const Finding& finding) {
+  const std::int64_t seen_in = finding.query == QueryId::none ? 0 : trace.queries[finding.query].step;
+  return std::max(finding.first_step.value_or(0) + steps_to_judge(finding), seen_in + 1);
+}
 
 std::vector<FindingChange> finding_changes(const Comparison& comparison, const std::vector<Pairing>& pairings,
                                            Severity fail_on) {

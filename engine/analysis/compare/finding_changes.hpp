@@ -4,6 +4,9 @@
 
 namespace whygrad::compare {
 
+// How many steps a run needs before it means anything that it lacks this finding of `trace`.
+std::int64_t steps_to_show(const Trace& trace, const Finding& finding);
+
 // Of all processes together, since a finding that several share stands with only one of them.
 std::vector<FindingChange> finding_changes(const Comparison& comparison, const std::vector<Pairing>& pairings,
                                            Severity fail_on);

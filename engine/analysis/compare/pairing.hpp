@@ -67,6 +67,9 @@ struct Pairing {
   Place place_at(Side side, const QueryLine& line, std::int64_t step) const;
 };
 
+// By rank, and then in order. Tells the comparison of those that are left over.
+std::vector<Pairing> pair_processes(Comparison& comparison);
+
 // It crashed, was interrupted or stopped, or its trace breaks off.
 bool ended_early(const Trace& trace);
 
