@@ -11,7 +11,7 @@ whygrad_library(syntax syntax PUBLIC whygrad_trace PRIVATE Threads::Threads)
 whygrad_library(edits edits PUBLIC whygrad_syntax)
 whygrad_library(analysis analysis PUBLIC whygrad_trace whygrad_edits)
 set(op_table ${CMAKE_CURRENT_SOURCE_DIR}/analysis/ops)
-whygrad_embed(whygrad_analysis op_table_files ${op_table} ${op_table}/op_table.txt)
+whygrad_embed(whygrad_analysis op_table_files ${op_table} ${op_table}/op_table.txt ${op_table}/counterparts.txt)
 
 whygrad_favour_build_time(whygrad_ops whygrad_syntax whygrad_edits whygrad_analysis)
 

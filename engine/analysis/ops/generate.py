@@ -43,7 +43,7 @@ def rows() -> Iterator[Row]:
         if line.startswith("["):
             heading, properties = words[0][1:-1], frozenset(word.partition("=")[0] for word in words[1:])
             is_for_recorders |= heading == "recorders"
-        elif heading != "counterparts":
+        else:
             framework = framework if line.startswith(" ") else words.pop(0)
             yield from (Row(framework, name, heading, properties, is_for_recorders) for name in words)
 

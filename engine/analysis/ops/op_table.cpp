@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cctype>
 #include <charconv>
-#include <map>
 #include <stdexcept>
 #include <string>
 #include <unordered_map>
@@ -11,15 +10,12 @@
 
 #include <fmt/format.h>
 
-namespace whygrad {
-std::map<std::string_view, std::string_view> op_table_files();
-}
+#include "engine/analysis/ops/table_text.hpp"
 
 namespace whygrad::analysis {
 namespace {
 
 // Each in the order of its enumeration.
-constexpr std::string_view framework_words = "tensorflow pytorch";
 constexpr std::string_view operation_words =
     "unknown other identity copy cast convert stop_gradient reshape transpose broadcast concatenate slice "
     "gather where dropout scatter pad fill one_hot add subtract negate multiply divide reciprocal power "
@@ -34,16 +30,6 @@ constexpr std::string_view property_words =
 
 constexpr std::string_view host_framework = "host";
 const OpInfo unknown_op;
-
-std::vector<std::string_view> split_at(char separator, std::string_view text) {
-  std::vector<std::string_view> parts;
-  while (!text.empty()) {
-    const std::size_t end = std::min(text.find(separator), text.size());
-    if (end > 0) parts.push_back(text.substr(0, end));
-    text.remove_prefix(std::min(end + 1, text.size()));
-  }
-  return parts;
-}
 
 std::size_t position_in(const std::vector<std::string_view>& vocabulary, std::string_view word) {
   const auto found = std::find(vocabulary.begin(), vocabulary.end(), word);
@@ -62,16 +48,15 @@ std::string table_key(std::string_view framework, std::string_view name) {
 class OpTable {
  public:
   OpTable() {
-    std::string_view heading;
     std::string_view framework;
     OpInfo info;
     for (const std::string_view line : split_at('\n', op_table_files().at("op_table.txt"))) {
       std::vector<std::string_view> words = split_at(' ', line);
       if (words.empty() || words[0].starts_with('#')) continue;
       if (line.starts_with('[')) {
-        heading = words[0].substr(1, words[0].size() - 2);
+        const std::string_view heading = words[0].substr(1, words[0].size() - 2);
         if (heading == "recorders") return;  // the rest is for `generate.py`
-        if (heading != "counterparts") info = parse_heading(heading, words);
+        info = parse_heading(heading, words);
         continue;
       }
       if (!line.starts_with(' ')) {
@@ -79,17 +64,11 @@ class OpTable {
         words.erase(words.begin());
       }
       for (const std::string_view word : words) {
-        if (heading == "counterparts") {
-          add_counterpart(framework, word);
-        } else if (!ops_.emplace(table_key(framework, word), info).second) {
+        if (!ops_.emplace(table_key(framework, word), info).second) {
           throw std::logic_error(fmt::format("op_table.txt: `{}` has two rows for {}", word, framework));
         }
       }
     }
-  }
-
-  std::string_view framework(trace::Dialect dialect) const {
-    return frameworks_.at(static_cast<std::size_t>(dialect));
   }
 
   const OpInfo& find(std::string_view framework, std::string_view name, std::size_t inputs) const {
@@ -97,11 +76,6 @@ class OpTable {
     auto found = ops_.find(fmt::format("{}/{}", key, inputs));
     if (found == ops_.end()) found = ops_.find(key);
     return found == ops_.end() ? unknown_op : found->second;
-  }
-
-  std::string_view counterpart(std::string_view framework, std::string_view name) const {
-    const auto found = counterparts_.find(table_key(framework, name));
-    return found == counterparts_.end() ? std::string_view() : found->second;
   }
 
  private:
@@ -128,19 +102,9 @@ class OpTable {
     return bound;
   }
 
-  // `mean=tf.reduce_mean`, or `tf.sqrt` where the name is the same.
-  void add_counterpart(std::string_view framework, std::string_view word) {
-    const std::size_t sign = word.find('=');
-    const bool renamed = sign != std::string_view::npos;
-    counterparts_[table_key(framework, renamed ? word.substr(0, sign) : word.substr(word.find('.') + 1))] =
-        renamed ? word.substr(sign + 1) : word;
-  }
-
-  std::vector<std::string_view> frameworks_ = split_at(' ', framework_words);
   std::vector<std::string_view> operations_ = split_at(' ', operation_words);
   std::vector<std::string_view> properties_ = split_at(' ', property_words);
   std::unordered_map<std::string, OpInfo> ops_;
-  std::unordered_map<std::string, std::string_view> counterparts_;
 };
 
 const OpTable& op_table() {
@@ -148,27 +112,17 @@ const OpTable& op_table() {
   return table;
 }
 
-// Empty unless the function is one of NumPy or `math`.
-std::string_view without_host_module(std::string_view call) {
-  const bool is_known = call.starts_with("np.") || call.starts_with("numpy.") || call.starts_with("math.");
-  return is_known ? call.substr(call.find('.') + 1) : std::string_view();
-}
-
 std::string_view without_qualifier(std::string_view name) { return name.substr(name.find_last_of(".:") + 1); }
 
 }  // namespace
 
 const OpInfo& op_info(trace::Dialect dialect, std::string_view op, std::size_t inputs) {
-  return op_table().find(op_table().framework(dialect), without_qualifier(op), inputs);
+  return op_table().find(framework_word(dialect), without_qualifier(op), inputs);
 }
 
 const OpInfo& host_call_info(std::string_view call) {
   const std::string_view name = without_host_module(call);
   return op_table().find(host_framework, name.empty() ? without_qualifier(call) : name, 0);
-}
-
-std::string_view counterpart_of(trace::Dialect dialect, std::string_view call) {
-  return op_table().counterpart(op_table().framework(dialect), without_host_module(call));
 }
 
 }  // namespace whygrad::analysis

@@ -156,7 +156,4 @@ const OpInfo& op_info(trace::Dialect dialect, std::string_view op, std::size_t i
 // Of a node's `call` that runs outside the framework: `np.mean`, `math.sqrt`, `float`, `.item`.
 const OpInfo& host_call_info(std::string_view call);
 
-// The framework's function for `np.NAME` or `math.NAME`; empty if none is known.
-std::string_view counterpart_of(trace::Dialect dialect, std::string_view call);
-
 }  // namespace whygrad::analysis

@@ -1,7 +1,50 @@
+#include <algorithm>
+
+#include "engine/analysis/cures/cuts/spellings.hpp"
+#include "engine/analysis/cures/cuts/straight_through.hpp"
 #include "engine/analysis/rule.hpp"
 
 namespace whygrad::analysis::rules {
 namespace {
+
+// Takes one output out of `ctx.mark_non_differentiable(...)`.
+std::vector<Fix> unmark_output(const CureSite& site, std::size_t output) {
+  const Code code = site.code();
+  if (code.expression == nullptr) return {};
+  const edits::Definition forward =
+      edits::method_of(edits::definition_of(*code.source, edits::receiver(code.expression)), "forward");
+  if (!forward) return {};
+  const edits::Block& body = edits::defined_by<syntax::Function>(forward.statement)->body;
+  const auto* result = as<syntax::Return>(body.back());
+  if (result == nullptr) return {};
+  const auto* several = as<syntax::Display>(result->value);
+  const std::string name = edits::dotted_name(
+      several != nullptr && output < several->items.size() ? several->items[output] : result->value);
+  for (const Stmt* statement : edits::statements_in(body)) {
+    const auto* call = as<syntax::Evaluate>(statement);
+    if (call == nullptr ||
+        method_receiver({forward.source, call->value}, "mark_non_differentiable") == nullptr)
+      continue;
+    const std::vector<Expr*>& marked = as<syntax::Call>(call->value)->arguments;
+    const auto found = std::ranges::find(marked, name, edits::dotted_name);
+    if (name.empty() || found == marked.end()) continue;
+    edits::Rewrite rewrite(*forward.source);
+    return {restoring(
+        fmt::format("do not mark `{}` as non-differentiable", name),
+        marked.size() == 1 ? rewrite.remove(statement) : rewrite.remove_argument(call->value, *found))};
+  }
+  return {};
+}
+
+std::vector<Fix> reparameterize(const CureSite& site) {
+  const Place call = place_of(site.code());
+  const Expr* distribution = call ? method_receiver(call, "sample") : nullptr;
+  if (distribution == nullptr) return {};
+  edits::Rewrite rewrite(*call.source);
+  rewrite.replace(as<syntax::Call>(call.expression)->callee, "$0.rsample", {distribution});
+  return {changing_values("use `rsample` instead of `sample`",
+                          "the draws have the same distribution, but may be others", rewrite)};
+}
 
 Wording describe_non_differentiable(const CutSite& site) {
   const Trace& trace = site.trace;
@@ -13,12 +56,18 @@ Wording describe_non_differentiable(const CutSite& site) {
     wording.cause = fmt::format("the custom function {} gives this input no gradient", op);
     wording.reason = std::string(phrases(trace).why_custom_refuses);
     wording.help = std::string(phrases(trace).mend_custom_refusal);
+    wording.cure = [output = row(site.hop.to) - node.outputs.first](const CureSite& cure) {
+      return unmark_output(cure, output);
+    };
   } else if (site.index.op(node).has(Property::steps)) {
     wording.reason = "its result moves in steps, so the framework declares it non-differentiable";
     wording.help = fmt::format(
         "leave the rounding out while training, or use a straight-through estimator: `{}`",
         straight_through(trace,
                          op_name(trace, node).ends_with("//") ? "x // d" : op_name(trace, node) + "(x)"));
+    wording.cure = [step = site.hop.node](const CureSite& cure) {
+      return straight_through_fixes(cure, step);
+    };
   } else {
     wording.reason = fmt::format(
         "the op `{}` is declared non-differentiable, so the gradient stops at it without an error",
@@ -26,6 +75,7 @@ Wording describe_non_differentiable(const CutSite& site) {
     wording.help = fmt::format("compute this from differentiable ops{}, or give it a gradient with {}",
                                op.find("sample") == std::string::npos ? "" : " (to sample, use `rsample`)",
                                phrases(trace).custom_gradient);
+    wording.cure = reparameterize;
   }
   return wording;
 }

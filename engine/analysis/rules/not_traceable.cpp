@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "engine/analysis/rules/left_framework/cure.hpp"
+
 namespace whygrad::analysis::rules {
 namespace {
 
@@ -45,7 +47,8 @@ Wording describe_value_in_graph(const Failure& failure) {
               "make a graph",
           .help =
               "compute this with TensorFlow's ops, which also keeps the gradient. To see a value, use "
-              "`tf.print`, or return it from the compiled function"};
+              "`tf.print`, or return it from the compiled function",
+          .cure = stay_in_graph};
 }
 
 Wording describe_variable_in_graph() {

@@ -1,7 +1,31 @@
+#include "engine/analysis/cures/cuts/spellings.hpp"
 #include "engine/analysis/rules/raised_findings.hpp"
 
 namespace whygrad::analysis::rules {
 namespace {
+
+// Two ops have a usual way round their missing rule.
+std::vector<Fix> avoid_missing_rule(const CureSite& site) {
+  const Place call = place_of(site.code());
+  if (!call) return {};
+  const edits::Source& source = *call.source;
+  edits::Rewrite rewrite(source);
+  if (call.qualified_name() == "torch.nn.functional.scaled_dot_product_attention") {
+    rewrite.wrap(call.statement(), call.statement(),
+                 "with $torch.nn.attention.sdpa_kernel($torch.nn.attention.SDPBackend.MATH):");
+    return {restoring("choose the kernel that can be differentiated twice", rewrite)};
+  }
+  const Expr* images = edits::argument(call.expression, 0, "images");
+  if (call.qualified_name() != "tensorflow.image.adjust_contrast" || !edits::is_safe_to_repeat(images))
+    return {};
+  const std::string mean = edits::fresh_name(source, "mean");
+  rewrite
+      .insert_before(call.statement(), mean + " = $tensorflow.reduce_mean($0, axis=[-3, -2], keepdims=True)",
+                     {images})
+      .replace(call.expression, fmt::format("($0 - {0}) * $1 + {0}", mean),
+               {images, edits::argument(call.expression, 1, "contrast_factor")});
+  return {restoring("change the contrast with ops that have gradients", rewrite)};
+}
 
 Wording describe_missing_rule(const Trace& trace, const Node& node) {
   const std::string op = quoted_op(trace, node);
@@ -13,7 +37,8 @@ Wording describe_missing_rule(const Trace& trace, const Node& node) {
           .help = op.find("attention") != std::string::npos
                       ? "choose the kernel that can be differentiated twice: `with "
                         "torch.nn.attention.sdpa_kernel(SDPBackend.MATH):`"
-                      : filled(words.supply_rule, op, name)};
+                      : filled(words.supply_rule, op, name),
+          .cure = avoid_missing_rule};
 }
 
 Wording describe_unregistered(const CutSite& site) { return describe_missing_rule(site.trace, site.node()); }

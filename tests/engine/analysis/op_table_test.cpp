@@ -2,6 +2,7 @@
 
 #include <doctest/doctest.h>
 
+#include "engine/analysis/ops/counterparts.hpp"
 #include "engine/ops/catalog.hpp"
 
 namespace whygrad::test {

@@ -1,4 +1,5 @@
 #include "engine/analysis/rule.hpp"
+#include "engine/analysis/rules/integer_path/cure.hpp"
 
 namespace whygrad::analysis::rules {
 namespace {
@@ -35,7 +36,8 @@ Wording describe_integer_path(const CutSite& site) {
             .label = fmt::format("this is {}", dtype),
             .reason = reason,
             .help = fmt::format("create it as a float: write `1.0` for `1`, or pass `dtype={}.float32`",
-                                phrases(trace).module)};
+                                phrases(trace).module),
+            .cure = [site](const CureSite& cure) { return create_as_float(site, cure); }};
   }
   const std::string_view kind = result.domain == Domain::text      ? "text"
                                 : result.domain == Domain::boolean ? "booleans"
@@ -43,7 +45,8 @@ Wording describe_integer_path(const CutSite& site) {
   return {.cause = fmt::format("{} turns the value into {}", quoted_op(trace, site.node()), kind),
           .label = fmt::format("{} becomes {} here", trace.text(trace.values[site.hop.from].dtype), dtype),
           .reason = reason,
-          .help = advice_for_integers(site)};
+          .help = advice_for_integers(site),
+          .cure = [site](const CureSite& cure) { return bridge_integers(site, cure); }};
 }
 
 }  // namespace

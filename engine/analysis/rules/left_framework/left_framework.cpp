@@ -1,4 +1,6 @@
+#include "engine/analysis/ops/counterparts.hpp"
 #include "engine/analysis/rule.hpp"
+#include "engine/analysis/rules/left_framework/cure.hpp"
 
 namespace whygrad::analysis::rules {
 namespace {
@@ -16,7 +18,7 @@ std::string advice_for_leaving(const CutSite& site) {
                        phrases(trace).module, call);
   }
 
-  if (const std::string_view same = counterpart_of(trace.run.dialect, call); !same.empty()) {
+  if (const std::string same = counterpart_of(trace.run.dialect, call); !same.empty()) {
     return fmt::format("use `{}` instead of `{}`", same, call);
   }
   if (!host_call_info(call).is(Operation::convert)) {
@@ -26,7 +28,7 @@ std::string advice_for_leaving(const CutSite& site) {
   for (const Hop& hop : site.routes.route(site.hop.to)) {
     if (trace.values[hop.to].home != Home::host) break;
     const std::string next_call = op_name(trace, trace.nodes[hop.node]);
-    if (const std::string_view same = counterpart_of(trace.run.dialect, next_call); !same.empty()) {
+    if (const std::string same = counterpart_of(trace.run.dialect, next_call); !same.empty()) {
       return fmt::format("remove {}, and use `{}` instead of `{}`", quoted_op(trace, site.node()), same,
                          next_call);
     }
@@ -42,7 +44,8 @@ Wording describe_left_framework(const CutSite& site) {
       .reason = fmt::format(
           "{} cannot record what NumPy or Python does with a number, so whatever comes back is a constant",
           phrases(site.trace).autodiff),
-      .help = advice_for_leaving(site)};
+      .help = advice_for_leaving(site),
+      .cure = [site](const CureSite& cure) { return stay_in_framework(site, cure); }};
 }
 
 }  // namespace

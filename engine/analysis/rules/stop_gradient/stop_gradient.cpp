@@ -1,7 +1,7 @@
-#include "engine/analysis/cures/editing.hpp"
 #include "engine/analysis/history/failing_sources.hpp"
 #include "engine/analysis/history/lost_terms.hpp"
 #include "engine/analysis/rule.hpp"
+#include "engine/analysis/rules/stop_gradient/cure.hpp"
 
 namespace whygrad::analysis::rules {
 namespace {
@@ -10,19 +10,6 @@ namespace {
 constexpr const Exemption* cut_exemptions[] = {&shared_constant, &straight_through_term, &carried_state};
 constexpr const Threshold* cut_thresholds[] = {&least_steps_cut, &most_structures};
 
-std::vector<Fix> remove_stop(const CureSite& site) {
-  const Code code = site.code();
-  const auto* call = syntax::as<syntax::Call>(code.expression);
-  if (call == nullptr) return {};
-  const std::string_view name = edits::last_name(call->callee);
-  const syntax::Expr* stopped = name == "detach"          ? edits::receiver(code.expression)
-                                : name == "stop_gradient" ? edits::argument(code.expression, 0, "input")
-                                                          : nullptr;
-  if (stopped == nullptr) return {};
-  return {restoring(fmt::format("remove `{}`", name),
-                    edits::Rewrite(*code.source).replace(code.expression, "$0", {stopped}))};
-}
-
 Wording describe_stop_gradient(const CutSite& site) {
   const std::string op = quoted_op(site.trace, site.node());
   return {.cause = fmt::format("{} stops the gradient", op),
@@ -30,7 +17,7 @@ Wording describe_stop_gradient(const CutSite& site) {
           .reason = fmt::format("{} returns the same numbers as a constant", op),
           .help = fmt::format(
               "remove {}, or apply it only to the part that should stay fixed, such as a target", op),
-          .cure = remove_stop};
+          .cure = [site](const CureSite& cure) { return lift_stop(site, cure); }};
 }
 
 }  // namespace

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "engine/analysis/cures/cuts/spellings.hpp"
+#include "engine/analysis/ops/counterparts.hpp"
+
+// What the text alone says about code that computes with NumPy and Python's numbers.
+namespace whygrad::analysis::rules {
+
+enum class HostKind : std::uint8_t { number, array, listed };  // `listed` is the result of `.tolist()`
+
+// `x.detach().cpu().numpy()`, `float(x)`, or the call of a function that does no more than that.
+struct Conversion {
+  const Expr* tensor = nullptr;
+  HostKind kind = HostKind::array;
+};
+std::optional<Conversion> conversion_at(Place place);
+
+// `torch.tensor(x)`, `tf.constant(x)`, or the call of a function that does no more than that.
+struct Construction {
+  const Expr* data = nullptr;
+  std::string dtype;  // empty unless it is given
+};
+std::optional<Construction> construction_at(Place place);
+
+// The call of a function of NumPy, SciPy or `math`.
+bool is_host_call(Place place);
+// Of one of these functions of Python's own.
+bool is_builtin_call(Place place, std::string_view names);
+// The row of that call, or of an array's method or attribute.
+const HostFunction* host_function_at(Place place);
+// A call of that row gives one number.
+bool reduces_to_number(Place place);
+
+// Empty if the text does not tell, and for a tensor.
+std::optional<HostKind> host_kind_of(Place place);
+// A list or a tuple, or a name that is set to one.
+bool is_python_list(Place place);
+
+// The expressions that a name may stand for: those that are assigned to it, or passed for it.
+std::vector<Place> origins_of(Place name);
+
+}  // namespace whygrad::analysis::rules
