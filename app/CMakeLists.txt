@@ -5,6 +5,7 @@ file(GLOB samples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/samples/*.py ${PROJECT
 whygrad_embed(whygrad_session sample_files ${PROJECT_SOURCE_DIR}/samples ${samples})
 whygrad_favour_build_time(whygrad_session)
 
+add_subdirectory(overlay)
 add_subdirectory(cli)
 if(WHYGRAD_GUI)
   add_subdirectory(gui)

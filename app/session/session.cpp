@@ -1,12 +1,14 @@
 #include "app/session/session.hpp"
 
 #include <algorithm>
+#include <filesystem>
 #include <set>
 #include <utility>
 
 #include "app/session/files/edited_bytes.hpp"
 #include "app/session/load.hpp"
 #include "app/session/named_values.hpp"
+#include "app/session/recorded_sources.hpp"
 #include "app/session/repair/engine_runner.hpp"
 #include "app/session/sources.hpp"
 #include "engine/analysis/analyze.hpp"
@@ -38,7 +40,8 @@ trace::Probe probe_behind(const trace::Query& query) {
 
 }  // namespace
 
-Session::Session(const Input& input, Options options) : options_(std::move(options)) {
+Session::Session(const Input& input, Options options, edits::SourceReader recorded)
+    : options_(std::move(options)), sources_(std::move(recorded)) {
   examination_.name = input.name;
   try {
     load(input);
@@ -67,7 +70,7 @@ void Session::load(const Input& input) {
     return;
   }
   examination_.trace = std::make_shared<trace::Trace>(std::get<trace::Trace>(std::move(loaded)));
-  sources_ = sources_on_disk(trace());
+  if (!sources_) sources_ = recorded_sources(trace(), {".", std::filesystem::path(input.name).parent_path()});
   if (options_.zero_filled) {
     editable_trace().run.notices.push_back(
         {"a saved trace cannot be run again, so `--unconnected` changes nothing"});

@@ -46,7 +46,8 @@ struct Options {
 class Session {
  public:
   // Throws InputError. A model that fails while it runs is no error: its trace tells of the failure.
-  Session(const Input& input, Options options);
+  // `recorded` gives the files of a saved trace; without it they are sought here and beside the trace.
+  Session(const Input& input, Options options, edits::SourceReader recorded = {});
   // Takes over a recorded trace that was diagnosed already. The trace must not have been made const.
   static Session adopting(analysis::Examination diagnosed, Options options);
 

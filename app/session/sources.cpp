@@ -1,6 +1,5 @@
 #include "app/session/sources.hpp"
 
-#include <filesystem>
 #include <map>
 #include <optional>
 
@@ -92,19 +91,6 @@ edits::SourceReader sources_of(std::shared_ptr<const dsl::Program> program) {
     const std::string text = fmt::format("{}\n", fmt::join(program->lines, "\n"));
     const std::string code = dsl::take_out_magics(trace::split_lines(syntax::unwrap(text)), false).code;
     return Source::parse(path, text, code, implied_imports());
-  });
-}
-
-edits::SourceReader sources_on_disk(const trace::Trace& /*trace*/) {
-  return remembering([](const std::string& path) -> std::unique_ptr<Source> {
-    std::error_code missing;
-    if (!std::filesystem::is_regular_file(path, missing)) return nullptr;
-    try {
-      const std::string text = dsl::decode(read_input(path).bytes);
-      return Source::parse(path, text, text);
-    } catch (const trace::InputError&) {
-      return nullptr;
-    }
   });
 }
 

@@ -14,7 +14,4 @@ namespace whygrad::session {
 edits::SourceReader sources_of(const Input& input, const trace::Limits& limits = {});
 edits::SourceReader sources_of(std::shared_ptr<const dsl::Program> program);
 
-// The files of a recorded program, where they can be found.
-edits::SourceReader sources_on_disk(const trace::Trace& trace);
-
 }  // namespace whygrad::session

@@ -41,12 +41,12 @@ std::vector<std::string> traces_in(const std::string& folder) {
   return paths;
 }
 
-std::vector<analysis::Examination> examine_run(const std::vector<std::string>& paths,
-                                               const Options& options) {
+std::vector<analysis::Examination> examine_run(const std::vector<std::string>& paths, const Options& options,
+                                               const edits::SourceReader& sources) {
   std::vector<analysis::Examination> processes;
   processes.reserve(paths.size());
   for (const std::string& path : paths)
-    processes.push_back(Session(read_input(path, options.limits), options).examination());
+    processes.push_back(Session(read_input(path, options.limits), options, sources).examination());
   merge_processes(processes);
   return processes;
 }

@@ -111,6 +111,15 @@ Ending Job::wait() {
   }
 }
 
+std::optional<Ending> Job::kill_when(const std::function<bool()>& is_over) {
+  while (!ending_ && !was_asked_to_end_ && !is_over()) listen();
+  order(KeeperOrder::kill_all);
+  siginfo_t gone{};
+  waitid(P_PID, keeper_, &gone, WEXITED | WNOWAIT);
+  pthread_sigmask(SIG_SETMASK, &mask_before_, nullptr);
+  return ending_;
+}
+
 void Job::listen() {
   // Receipts wake nobody, since a sampling profiler in the job would make a thousand a second.
   constexpr int pause_ms = 100;
@@ -122,8 +131,10 @@ void Job::listen() {
   ssize_t size = 0;
   while ((size = recv(socket_.get(), &news, sizeof news, MSG_DONTWAIT)) > 0) take(news, now);
   if (size == 0) lose_keeper(now);
-  for (signalfd_siginfo info{}; read(signals_.get(), &info, sizeof info) > 0;)
+  for (signalfd_siginfo info{}; read(signals_.get(), &info, sizeof info) > 0;) {
     ledger_.received(static_cast<int>(info.ssi_signo), now);
+    was_asked_to_end_ |= asks_to_end(static_cast<int>(info.ssi_signo));
+  }
   for (char signals[4096]; (size = read(receipts_.get(), signals, sizeof signals)) > 0;) {
     for (const char signal : std::string_view(signals, size)) {
       if (is_relayed(signal)) ledger_.seen(Seen::by_job, signal, now);

@@ -28,6 +28,10 @@ class Job {
 
   // Throws InputError if the command cannot be started.
   Ending wait();
+  // In the place of `wait`. It passes on no signal, and kills all of the command's processes once the command
+  // has ended, `is_over` says so, or whygrad is asked to end. Only the first of those gives an ending.
+  std::optional<Ending> kill_when(const std::function<bool()>& is_over);
+  bool was_asked_to_end() const { return was_asked_to_end_; }
 
   // Those of the command's processes that run now. Any thread may ask.
   std::set<pid_t> processes() const;
@@ -59,6 +63,7 @@ class Job {
   Time listen_until_;
   bool has_new_orphans_ = false;
   std::set<pid_t> heirs_;  // orphans that have had the signal that killed the job, and still run
+  bool was_asked_to_end_ = false;
   bool gave_up_on_heirs_ = false;
 };
 

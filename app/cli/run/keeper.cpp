@@ -108,8 +108,12 @@ class Keeper {
     words.push_back(nullptr);
     std::signal(SIGCHLD, job_child_action_);
     sigprocmask(SIG_SETMASK, &job_mask_, nullptr);
-    execvp(words.front(), words.data());
-    tell({Kind::cannot_start, 0, errno});
+    try {
+      launch_.prepare();
+      checked(execvp(words.front(), words.data()), start_failure);
+    } catch (const std::system_error& error) {
+      tell({Kind::cannot_start, 0, error.code().value()});
+    }
     _exit(EXIT_FAILURE);
   }
 
@@ -132,9 +136,17 @@ class Keeper {
       const ssize_t size = recv(socket_, &order, sizeof order, 0);
       // Unread news makes a reset, which is told before the orders that were sent ahead of it.
       if (size < 0 && errno == ECONNRESET) continue;
-      if (size <= 0 || order == KeeperOrder::leave) return size > 0;
+      if (size > 0 && order == KeeperOrder::kill_all) kill_everything();
+      if (size <= 0 || order != KeeperOrder::spare_leftovers) return size > 0;
       spares_leftovers_ = true;
     }
+  }
+
+  // All are stopped first, so that none sees another die and begins to clean up.
+  void kill_everything() {
+    for (const pid_t process : descendants_of(getpid())) kill(process, SIGSTOP);
+    kill_descendants();
+    witness_ = 0;
   }
 
   void reap() {
@@ -162,6 +174,13 @@ sigset_t relayed_signals() {
   for (const int signal : {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGURG, SIGXCPU})
     sigaddset(&signals, signal);
   return signals;
+}
+
+bool asks_to_end(int signal) {
+  struct sigaction action {};
+  sigaction(signal, nullptr, &action);
+  return action.sa_handler != SIG_IGN &&
+         (signal == SIGHUP || signal == SIGINT || signal == SIGQUIT || signal == SIGTERM);
 }
 
 void keep(const Launch& launch, int socket, const sigset_t& job_mask) {

@@ -23,6 +23,8 @@ struct Launch {
   std::string receipts;  // a FIFO for the numbers of the signals that the job handles
   // Runs in the keeper, on its copy of whygrad's memory, if whygrad was killed. The job is gone by then.
   std::function<void()> clean_up;
+  // Runs in the process that then becomes the command. It may throw std::system_error.
+  std::function<void()> prepare;
 };
 
 // What the keeper and the witness send to whygrad.
@@ -44,11 +46,14 @@ struct KeeperNews {
 // What whygrad sends to the keeper.
 enum class KeeperOrder : std::uint8_t {
   spare_leftovers,  // the job is over, and what it left running is not ours
+  kill_all,         // at once, and then leave
   leave,            // whygrad will clean up by itself
 };
 
 // Those that people and schedulers send to end or to warn a job.
 sigset_t relayed_signals();
+// Whether it is one of those that end a job, and not ignored as under `nohup`.
+bool asks_to_end(int signal);
 
 // Becomes the keeper. The relayed signals must be blocked, and `job_mask` is the mask from before that.
 [[noreturn]] void keep(const Launch& launch, int socket, const sigset_t& job_mask);

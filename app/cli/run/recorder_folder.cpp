@@ -32,13 +32,6 @@ constexpr const char* lock_name = "in-use";
                           "set TMPDIR to a folder with free space");
 }
 
-void create_file(const fs::path& path, std::string_view bytes) {
-  std::error_code told_below;
-  fs::create_directories(path.parent_path(), told_below);
-  if (!(std::ofstream(path, std::ios::binary) << bytes << std::flush))
-    fail_to_create(fmt::format("`{}`", path.string()), std::strerror(errno));
-}
-
 fs::path temporary_folder() {
   // An empty TMPDIR means none to the shell and to Python, and an error to the standard library.
   if (const char* named = std::getenv("TMPDIR"); named != nullptr && *named == '\0') return P_tmpdir;
@@ -75,6 +68,24 @@ void remove_abandoned_folders(const fs::path& parent) {
 
 }  // namespace
 
+void create_file(const fs::path& path, std::string_view bytes) {
+  std::error_code told_below;
+  fs::create_directories(path.parent_path(), told_below);
+  if (!(std::ofstream(path, std::ios::binary) << bytes << std::flush))
+    fail_to_create(fmt::format("`{}`", path.string()), std::strerror(errno));
+}
+
+void RecorderOutput::create() const {
+  fs::create_directory(traces());
+  fs::create_directory(notes());
+}
+
+std::string RecorderOutput::write_error() const {
+  constexpr std::size_t small_trace = 1 << 14;
+  std::ofstream probe(root / "traces" / "probe", std::ios::binary);
+  return probe << std::string(small_trace, ' ') << std::flush ? "" : std::strerror(errno);
+}
+
 RecorderFolder::RecorderFolder() {
   const fs::path parent = temporary_folder();
   remove_abandoned_folders(parent);
@@ -90,6 +101,10 @@ RecorderFolder::RecorderFolder() {
   }
 }
 
+bool RecorderFolder::lies_within(const fs::path& real_path) const {
+  return (fs::canonical(root_) / "").string().starts_with((real_path / "").string());
+}
+
 std::string RecorderFolder::python_path() const {
   const std::string ours = fmt::format("{0}/signal_receipts:{0}/whygrad/_bootstrap", root_.string());
   const char* inherited = std::getenv("PYTHONPATH");
@@ -102,19 +117,13 @@ void RecorderFolder::unpack() {
   for (const auto& files : {recorder_files(), signal_receipt_files()}) {
     for (const auto& [name, bytes] : files) create_file(root_ / name, bytes);
   }
-  fs::create_directory(traces());
-}
-
-std::string RecorderFolder::write_error() const {
-  constexpr std::size_t small_trace = 1 << 14;
-  std::ofstream trial(root_ / "traces" / "trial", std::ios::binary);
-  return trial << std::string(small_trace, ' ') << std::flush ? "" : std::strerror(errno);
+  recorded().create();
 }
 
 void RecorderFolder::remove() const {
   // The lock's file goes last, so that the next run still knows the folder if this one is killed half-way.
   std::error_code ignored;
-  for (const char* part : {"traces", "whygrad", ""}) fs::remove_all(root_ / part, ignored);
+  for (const char* part : {"trial", "traces", "notes", "whygrad", ""}) fs::remove_all(root_ / part, ignored);
 }
 
 }  // namespace whygrad::cli

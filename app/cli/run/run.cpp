@@ -1,21 +1,17 @@
 // `whygrad run`: records an unmodified program, and reports on its traces.
 #include <algorithm>
-#include <cstring>
-#include <filesystem>
-
-#include <fmt/core.h>
+#include <chrono>
 
 #include "app/cli/commands.hpp"
-#include "app/cli/progress_line.hpp"
 #include "app/cli/run/command_line.hpp"
 #include "app/cli/run/job.hpp"
-#include "app/cli/run/recorder_folder.hpp"
+#include "app/cli/run/recorded_run.hpp"
 #include "app/cli/run/repeating.hpp"
-#include "app/cli/run/trace_beginning.hpp"
 #include "app/cli/run/trace_saver.hpp"
+#include "app/cli/run/trial/proving.hpp"
 #include "app/cli/run/watcher.hpp"
 #include "app/cli/saving.hpp"
-#include "app/session/traces.hpp"
+#include "app/session/recorded_sources.hpp"
 #include "viz/report/output_file.hpp"
 #include "viz/report/plain_text.hpp"
 
@@ -24,94 +20,21 @@ namespace {
 
 using analysis::Examination;
 
-// Each is set even when empty, so that none is inherited from an enclosing run.
-std::map<std::string, std::string> recorder_settings(const RunArguments& arguments,
-                                                     const RecorderFolder& folder) {
-  return {{"PYTHONPATH", folder.python_path()},
-          {"WHYGRAD_TRACE_DIR", folder.traces()},
-          {"WHYGRAD_STEPS", arguments.steps},
-          {"WHYGRAD_STOP_AFTER", arguments.stop_after > 0 ? std::to_string(arguments.stop_after) : ""},
-          {"WHYGRAD_STOP_FILE", arguments.fail_fast ? folder.stop_file() : ""},
-          {"WHYGRAD_GRADIENT_CHECK", arguments.skip_gradient_check ? "0" : "1"}};
-}
-
 struct Result {
   Ending ending;
   bool failed_fast = false;
 };
 
-Result watch_to_the_end(Job& job, const RunArguments& arguments, const RecorderFolder& folder,
+Result watch_to_the_end(Job& job, const RunArguments& arguments, const RecorderOutput& output,
                         std::optional<TraceSaver>& saver) {
   std::jthread copier;
   if (saver) copier = repeating(std::chrono::milliseconds(100), [&] { saver->grow(); });
-  Watcher watcher(arguments, folder.traces(), folder.stop_file(), [&](const std::string& path) {
+  Watcher watcher(arguments, output.traces(), output.stop_file(), [&](const std::string& path) {
     return read_source(path, arguments.command, job.processes());
   });
   const Ending ending = job.wait();
   watcher.stop();
   return {ending, watcher.ended_the_job()};
-}
-
-Examination without_trace(std::string name, const std::vector<std::string>& notices) {
-  auto trace = std::make_shared<trace::Trace>();
-  trace->run.recorded = true;
-  for (const std::string& notice : notices) trace->run.notices.push_back({notice});
-  return {.name = std::move(name), .trace = std::move(trace)};
-}
-
-std::string unwritten_notice(const std::string& reason) {
-  return fmt::format("a process could not write its trace{}; set TMPDIR to a folder with free space",
-                     reason.empty() ? "" : fmt::format(" ({})", reason));
-}
-
-Examination nothing_recorded(const RecorderFolder& folder, Ending ending) {
-  if (const std::string reason = folder.write_error(); !reason.empty())
-    return without_trace("", {"nothing was recorded: " + unwritten_notice(reason)});
-  if (!ending.succeeded())
-    return without_trace("",
-                         {"nothing was recorded: the command failed first, and its own output may tell why"});
-  return without_trace(
-      "",
-      {"nothing was recorded: the command must use PyTorch or TensorFlow in a Python 3.10 or later that "
-       "reads PYTHONPATH, so not under `-I`, `-E` or `-S`, and not in a container of its own",
-       "a script that replaces PYTHONPATH, as `PYTHONPATH=. python train.py` does, turns recording off: add "
-       "to it with `PYTHONPATH=.:$PYTHONPATH`, or put `whygrad run --` directly before `python` there"});
-}
-
-// Each is named by its file.
-std::vector<Examination> examine_recorded(const RecorderFolder& folder, const RunArguments& arguments,
-                                          Ending ending) {
-  std::vector<std::string> files = session::traces_in(folder.traces());
-  if (files.empty()) return {nothing_recorded(folder, ending)};
-  // A full disk can leave a file without a single record. That process is unchecked, and the others still
-  // count.
-  const auto unwritten = std::stable_partition(files.begin(), files.end(), has_whole_line);
-  ProgressLine line("checking " + run_name(arguments.command));
-  session::Options options = arguments.session;
-  options.progress = &line.progress();
-  std::vector<Examination> processes;
-  if (unwritten != files.begin()) processes = session::examine_run({files.begin(), unwritten}, options);
-  for (auto file = unwritten; file != files.end(); ++file)
-    processes.push_back(without_trace(*file, {unwritten_notice(folder.write_error())}));
-  return processes;
-}
-
-trace::Failure failure_of(Ending ending) {
-  if (ending.signal == 0) {
-    return {.type = "SystemExit", .message = fmt::format("the command ended with status {}", ending.status)};
-  }
-  return {.type = "Signal",
-          .message = fmt::format("the command was ended by signal {} ({})", ending.signal,
-                                 strsignal(ending.signal))};
-}
-
-// A recorder sees an exception, but not `sys.exit(1)`, a crash or a kill.
-void note_unseen_failure(std::vector<Examination>& processes, Ending ending) {
-  const auto failed = [](const Examination& process) { return process.trace->run.failure.has_value(); };
-  if (ending.succeeded() || std::any_of(processes.begin(), processes.end(), failed)) return;
-  auto amended = std::make_shared<trace::Trace>(*processes.front().trace);
-  amended->run.failure = failure_of(ending);
-  processes.front().trace = std::move(amended);
 }
 
 // Only such a run may take the place of an earlier one.
@@ -149,19 +72,26 @@ int run_command(const RunArguments& arguments) {
   const Color color = arguments.report.color;
 
   const RecorderFolder folder;
+  const RecorderOutput output = folder.recorded();
   std::optional<TraceSaver> saver;
-  if (!arguments.save.empty()) saver.emplace(arguments.save, folder.traces());
+  if (!arguments.save.empty()) saver.emplace(arguments.save, output.traces());
   const auto clean_up = [&] {
     if (saver) saver->finish_for_killed_parent();
     folder.remove();
   };
-  Job job({arguments.command, recorder_settings(arguments, folder), folder.signal_receipts(), clean_up});
-  const Result result = watch_to_the_end(job, arguments, folder, saver);
+  const auto leave_stdout_to_the_patch = [&] {
+    if (arguments.fixing == Fixing::diff) dup2(STDERR_FILENO, STDOUT_FILENO);
+  };
+  const WallTime began = std::chrono::system_clock::now();
+  Job job({arguments.command, recorder_settings(arguments, folder, output), folder.signal_receipts(),
+           clean_up, leave_stdout_to_the_patch});
+  const Result result = watch_to_the_end(job, arguments, output, saver);
 
+  const LoadedFiles loaded = read_loaded_files(output.notes());
   std::vector<Examination> processes;
   try {
     if (saver) saver->grow();
-    processes = examine_recorded(folder, arguments, result.ending);
+    processes = examine_recorded(output, arguments, result.ending, session::sources_in(loaded.files));
   } catch (const std::exception&) {
     if (saver) try_to_save(color, [&] { saver->finish_unread(); });
     throw;
@@ -173,10 +103,14 @@ int run_command(const RunArguments& arguments) {
 
   const std::string name = run_name(arguments.command, processes);
   for (Examination& process : processes) process.name = name;
-  const int status = emit_report(processes, arguments.report);
+  const int status = arguments.fixing == Fixing::none
+                         ? emit_report(processes, arguments.report)
+                         : prove_and_report({processes, loaded, read_milestones(output.notes()), began,
+                                             job.was_asked_to_end()},
+                                            arguments, folder);
   suggest_next_run(arguments, processes);
   if (!saved) return exit_unchecked;
-  return result.failed_fast ? exit_findings : status;
+  return result.failed_fast && arguments.fixing != Fixing::fix ? exit_findings : status;
 }
 
 }  // namespace whygrad::cli

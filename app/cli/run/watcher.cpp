@@ -87,7 +87,8 @@ std::vector<Announcement> Watcher::look_at(const std::string& path, Process& pro
   const session::Options options{.ignored_rules = arguments_.session.ignored_rules,
                                  .limits = arguments_.session.limits,
                                  .progress = &progress_};
-  return certain_errors(session::examine_run({path}, options).front(), read_source_);
+  const auto no_fixes = [](const std::string& /*path*/) { return nullptr; };
+  return certain_errors(session::examine_run({path}, options, no_fixes).front(), read_source_);
 }
 
 // A finding gains sources as the run goes on, and its place moves once an origin has been recorded.

@@ -44,7 +44,11 @@ class Recorders:
 
 def record_this_process() -> None:
     """What `whygrad run` does at the start of every Python process."""
-    recorders = Recorders(Settings.from_environment())
+    settings = Settings.from_environment()
+    if settings.trial is not None:
+        importlib.import_module("whygrad._core.overlay").enter_overlay(settings.notes)
+    importlib.import_module("whygrad._core.loaded_files")  # which reads the script before it runs
+    recorders = Recorders(settings)
     hide_from_tracebacks()
     atexit.register(lambda: recorders.close(_uncaught_exception()))
 

@@ -15,6 +15,7 @@ from typing import NamedTuple
 from . import process
 from .columns import Columns
 from .events import Frame, SourceLines
+from .loaded_files import LoadedFiles, module_files
 from .privacy import Secrets
 from .syntax import Position, Source, assigned_by, dotted_name, last_name, position_of
 from .writer import TraceWriter
@@ -89,10 +90,13 @@ Relocate = Callable[[int, Position | None], tuple[str, str, int, Position | None
 
 
 class Frames:
-    def __init__(self, writer: TraceWriter, secrets: Secrets, libraries: Iterable[str] = ()) -> None:
+    def __init__(
+        self, writer: TraceWriter, secrets: Secrets, libraries: Iterable[str] = (), notes: str | None = None
+    ) -> None:
         self.sources: dict[str, Source] = {}
         self._writer = writer
         self._secrets = secrets
+        self._loaded = None if notes is None else LoadedFiles(notes)
         self._start = os.path.join(os.getcwd(), "")
         self._libraries = [_folder(sysconfig.get_path(name)) for name in ("stdlib", "scripts")]
         self._libraries += [*map(_folder, libraries), *_listed_in("WHYGRAD_LIBRARY_CODE")]
@@ -116,6 +120,11 @@ class Frames:
         """Makes code that a framework rewrote, as AutoGraph does, count as its original."""
         self._generated[filename] = relocate
         self._is_user[filename] = self.is_user_file(original)
+
+    def note_imported_files(self) -> None:
+        """An edit may leave a file with no op in it, and a trial must still show that the file was loaded."""
+        for filename in filter(self.is_user_file, module_files()):
+            self._note_loaded(filename)
 
     def source(self, filename: str) -> Source:
         if filename not in self.sources:
@@ -250,8 +259,13 @@ class Frames:
                 self._site_at[frame] = site
         return Place(frame, sites, live)
 
+    def _note_loaded(self, filename: str) -> None:
+        if self._loaded is not None and not filename.startswith("<"):
+            self._loaded.note(filename.removeprefix(self._start), filename)
+
     def _write(self, site: Site, caller: int | None) -> int:
         file = site.filename.removeprefix(self._start)
+        self._note_loaded(site.filename)
         first, last = site.span[0], site.span[2 if len(site.span) > 2 else 0]
         wanted = range(first, min(last + 1, first + _MAX_QUOTED_LINES))
         lines = {str(n): self._secrets.quote(site.source, n) for n in wanted if (file, n) not in self._quoted}

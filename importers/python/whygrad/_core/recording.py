@@ -31,6 +31,7 @@ from .review import Review
 from .schedule import Schedule
 from .settings import Settings
 from .stopping import Stopping
+from .trial import Milestones, Trial
 from .writer import TraceWriter
 
 _LEAST_FLUSH_INTERVAL = 2.0  # seconds; later a hundredth of the run so far, which keeps the file small
@@ -57,7 +58,7 @@ class Recording:
         self._passing_patches = Patches(self.guard)  # see `patch_while_full`
         self._installers: list[Callable[[Patches], None]] = []
         self.patches.on_undo(self._passing_patches.undo)
-        self.frames = Frames(self.writer, self._secrets, framework.folders)
+        self.frames = Frames(self.writer, self._secrets, framework.folders, settings.notes)
         self._readers = ScalarReaders(self.frames, self.writer.add)
         self.names = Names(self.writer, self.frames, framework.value_of)
         self.links = HostLinks(self.frames)
@@ -67,6 +68,8 @@ class Recording:
         self.review = Review(self.schedule, self._histories, self.notice)
         self._tally = Tally()
         self._stopping = Stopping(settings)
+        self._milestones = Milestones(settings.notes)
+        self._trial = Trial(settings.trial, settings.notes) if settings.trial and settings.notes else None
         self._said: set[str] = set()
         self._rank: Rank | None = None
         self._is_cut_off = False  # ops of the step under way are missing
@@ -154,6 +157,7 @@ class Recording:
             self._tally.step_begun(self.schedule.step_of(line))
             self._is_cut_off = False
             self.schedule.query_ended(line)
+            self._milestones.query_ended(self.schedule.step)
         self._event_ended(step, kept, was_full)
 
     def optimizer_stepped(self, optimizer: int, kept: bool = True) -> None:
@@ -161,6 +165,7 @@ class Recording:
         step, was_full = self.schedule.step, self.schedule.full
         with self.guard:
             self.schedule.optimizer_stepped(optimizer)
+            self._milestones.optimizer_stepped(self.schedule.step)
         self._event_ended(step, kept, was_full)
 
     def world_size(self) -> int:
@@ -169,7 +174,7 @@ class Recording:
         if rank is not None and rank != self._rank:
             self._rank = rank
             self.writer.add(events.AmendRun(*rank))
-        return 1 if rank is None else rank.world_size or rank.rank + 1
+        return self._known_world_size()
 
     def flush(self) -> None:
         """Puts the trace so far on disk. Call it after a query that raised."""
@@ -186,6 +191,11 @@ class Recording:
         """Removes the hooks and ends the file. Launchers and data-loading workers leave none."""
         if self.closed:
             return
+        self._close(failure)
+        if self._trial is not None and self.writer.path and self._milestones.position.queries:
+            self._trial.report_done(self._known_world_size())
+
+    def _close(self, failure: BaseException | None) -> None:
         is_helper = self.writer.path is None and (self.forked or process.is_helper_process())
         self.failure = failure
         for finish in () if is_helper else self.before_close:
@@ -202,10 +212,16 @@ class Recording:
                 if not self.writer.finish():
                     print("whygrad: warning: the trace could not be written to its end", file=sys.stderr)
 
+    def _known_world_size(self) -> int:
+        return 1 if self._rank is None else self._rank.world_size or self._rank.rank + 1
+
     def _has_model(self) -> bool:
         return bool(self.writer.counts[events.Variable] or self.writer.counts[events.Query])
 
     def _end_trace(self, failure: BaseException | None) -> None:
+        self._milestones.finish()
+        if self._trial is not None:
+            self.frames.note_imported_files()
         self._histories.close_spans()
         self.world_size()
         self.writer.add(self._tally.coverage())
@@ -233,9 +249,12 @@ class Recording:
             if self.schedule.step != step_before:
                 self.links.next_step()
                 is_one_of_several = self._rank is not None and self._rank.world_size != 1
-                if stop := self._stopping.reason(self.schedule.step, is_one_of_several):
-                    self.notice(stop)
-                    self.writer.add(events.AmendRun(stopped=True))
+                stop = self._stopping.reason(self.schedule.step, is_one_of_several)
+            if self._trial is not None and self._trial.is_over(self.schedule, self._milestones.position):
+                stop = "this is a trial, which was stopped after the steps that were needed"
+            if stop:
+                self.notice(stop)
+                self.writer.add(events.AmendRun(stopped=True))
             if kept or stop:
                 self._flush_by = 0.0
             # A watched step does not stop for a device just to fill the file: the next read brings all.
@@ -245,7 +264,10 @@ class Recording:
                 self.flush()
             if not self.closed:
                 self._progress.refresh(self.writer.path, self._progress_so_far)
-        if stop:
+        if stop and self._trial is not None:
+            self._close(None)
+            self._trial.end(self._known_world_size())
+        elif stop:
             self._stopping.end_program()
 
     def _progress_so_far(self) -> list[object]:

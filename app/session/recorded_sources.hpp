@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "app/session/files/changes.hpp"
+#include "engine/edits/source_reader.hpp"
+#include "engine/trace/trace.hpp"
+
+// The files of a recorded program, for fixes to edit.
+namespace whygrad::session {
+
+// In site-packages, the standard library, or a cache of downloaded code.
+bool is_installed_code(const std::string& path);
+
+// Parses each when it is first asked for.
+edits::SourceReader sources_in(std::vector<FileAsRead> files);
+
+// A trace keeps only some lines of a file. This is the user's file of that name that has all of those, in the
+// first of the folders where there is one.
+std::optional<FileAsRead> recorded_file(const trace::Trace& trace, const std::string& name,
+                                        const std::vector<std::string>& folders);
+edits::SourceReader recorded_sources(const trace::Trace& trace, std::vector<std::string> folders);
+
+}  // namespace whygrad::session
