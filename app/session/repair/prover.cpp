@@ -240,9 +240,13 @@ std::vector<Prover::Blocker> Prover::judge(const RunPair& runs, const proof::Sid
         blockers.back().blocks.insert(blockers.back().blocks.end(), targets_.begin(), targets_.end());
     }
   }
+  draft.premature.clear();
   for (const Objection& objection : effects.objections) {
-    if (!objection.cause || !shows_in_a_plain_trial(runs, draft, *objection.cause))
+    if (objection.cause && shows_in_a_plain_trial(runs, draft, *objection.cause)) {
+      draft.premature.push_back(*objection.cause);
+    } else {
       blockers.push_back({objection, concerned(runs, objection.cause)});
+    }
   }
   return blockers;
 }
@@ -269,6 +273,7 @@ std::optional<Objection> Prover::check_that_faults_recur(const RunPair& runs, co
   if (!is_usable(plain))
     return Objection{Objection::Kind::leaves_open, "no plain trial could be held against it"};
   const RunPair again(trials_.original().compared(), plain.compared());
+  runs_differ_ |= !start_alike(again);
   const auto recurs = [&](FindingId target) {
     return again.change_of(Side::old_run, target).fate == compare::Fate::kept;
   };
@@ -300,8 +305,12 @@ void Prover::credit(const RunPair& runs, const proof::SideEffects& effects, Draf
     remedy.holds_alone = false;
   }
   for (Remedy& remedy : draft.remedies.all()) {
-    if (!remedy.holds_alone) remedy.remainder = effects.remainder;
-    remedy.holds_alone |= draft.remedies.all().size() == 1;
+    if (remedy.holds_alone) continue;
+    remedy.remainder = effects.remainder;
+    remedy.holds_alone = draft.remedies.all().size() == 1;
+    // Each link knows only what it did to the loss itself.
+    if (remedy.holds_alone && remedy.links.size() > 1 && remedy.effect() == FixEffect::changes_values)
+      remedy.loss = check_first_loss(runs, FixEffect::changes_values, 0);
   }
 }
 

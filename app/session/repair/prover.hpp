@@ -18,7 +18,8 @@ struct Draft {
       loss_reference;  // whose losses the next edit must keep. An earlier one, if this crashed before them
   Remedies remedies;
   NeededSteps steps;
-  std::set<std::string> left_alone;  // the fingerprints of uncovered findings that no fix would mend
+  std::set<std::string> left_alone;         // the fingerprints of uncovered findings that no fix would mend
+  std::vector<proof::FindingId> premature;  // findings of its run that any run of that length has
 };
 
 // A proposed fix, to be made in a draft.
@@ -40,6 +41,9 @@ class Prover {
   explicit Prover(Trials& trials) : trials_(trials) {}
 
   Draft unedited() const { return {trials_.original(), trials_.original()}; }
+
+  // Plain trials have shown that the job's numbers are not the same from run to run.
+  bool runs_differ() const { return runs_differ_; }
 
   // The picks' edits must not overlap.
   Attempt make(const Draft& draft, const std::vector<Pick>& picks);
@@ -69,10 +73,10 @@ class Prover {
                             const std::vector<proof::FindingId>& serves, proof::Objection* objection);
 
   Trials& trials_;
+  bool runs_differ_ = false;
   // Of the attempt at hand.
   std::vector<proof::FindingId> targets_;
   int follow_ups_left_ = 0;
-  bool runs_differ_ = false;  // by themselves, as a plain trial has shown
 };
 
 }  // namespace whygrad::session

@@ -176,6 +176,9 @@ class Search {
     std::vector<Fix> fixes;
     if (accepted != nullptr)
       fixes.push_back(accepted->proved_fix(id, sources, accepted_.remedies.all().size() > 1));
+    if (accepted != nullptr && prover_.runs_differ() &&
+        accepted->loss.kind == proof::LossCheck::Kind::changed)
+      fixes.front().evidence += "; two plain runs differ too";
     const auto tried = candidates_.find(id);
     if (tried == candidates_.end()) return fixes;
     std::vector<Fix> open;
@@ -208,6 +211,11 @@ class Search {
     return fixes;
   }
 
+  std::string lost_in_a_trial(const Healing& healing) const {
+    return healing.lost.empty() || !prover_.runs_differ() ? healing.lost
+                                                          : healing.lost + ", from another start";
+  }
+
   void write_down(Repair& result) const {
     for (std::size_t process = 0; process < result.before.size(); ++process) {
       std::vector<Finding>& findings = result.before[process].diagnosis.findings;
@@ -220,7 +228,7 @@ class Search {
         if (std::ranges::count(result.fixes, fix.edits, &Fix::edits) == 0) result.fixes.push_back(fix);
         // The engine measures this itself, in the very run that is reported.
         if (finding.lost.empty() && !trials_.are_pure() && fix.effect == analysis::FixEffect::restores_path)
-          finding.lost = remedy->findings.at({process, index}).lost;
+          finding.lost = lost_in_a_trial(remedy->findings.at({process, index}));
       }
     }
     if (result.fixes.empty()) return;
@@ -229,6 +237,10 @@ class Search {
     for (auto& [path, text] : revision.texts())
       result.texts.push_back({path, trials_.original().run->sources(path)->text().whole(), std::move(text)});
     result.after = accepted_.version.run->processes;
+    for (auto id = accepted_.premature.rbegin(); id != accepted_.premature.rend(); ++id) {
+      std::vector<Finding>& findings = result.after[id->process].diagnosis.findings;
+      findings.erase(findings.begin() + static_cast<std::ptrdiff_t>(id->index));
+    }
   }
 
   Trials trials_;

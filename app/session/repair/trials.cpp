@@ -52,6 +52,11 @@ NeededSteps Trials::steps_for(proof::FindingId id) const {
   const trace::Trace& trace = *original_.run->processes[id.process].trace;
   const analysis::Finding& finding = original_.finding(id);
   NeededSteps steps{std::max(compare::steps_to_show(trace, finding), first_steps)};
+  // A second loop with an optimizer of its own counts from 0 again, behind the first.
+  for (const trace::QueryId query : trace.queries.ids()) {
+    if (finding.query == trace::QueryId::none || query >= finding.query) break;
+    steps.count = std::max(steps.count, trace.queries[query].step + 2);
+  }
   steps.count = std::min(steps.count, original_steps_.value_or(steps.count));
   const std::int64_t seen_in = finding.query == trace::QueryId::none ? finding.first_step.value_or(0)
                                                                      : trace.queries[finding.query].step;

@@ -24,13 +24,14 @@ struct Objection {
 
 struct Recovery {
   std::optional<Objection> objection;
-  std::string evidence;     // "`w`: None before, norm 0.31 after"
-  std::string lost;         // as in Finding, if a source had no gradient and has one now
-  bool was_usable = false;  // the gradients were finite and not zero before the edit too
+  std::string evidence;  // "`w`: None before, norm 0.31 after"
+  std::string lost;      // as in Finding, if a source had no gradient and has one now
 };
 
 // The finding is gone, from a run that could have shown it, and each of its sources gets a finite gradient
 // that is not zero. Of a finding without sources, the same is asked of its query's gradients as a whole.
+// A note in its place is the finding still, unless every source now gets what it was missing: a
+// straight-through estimator leaves the rounding where it is, and leads the gradient around it.
 Recovery recovery_from(const RunPair& runs, FindingId finding);
 
 // An edit that lets the program get past a crash may uncover faults that it did not cause. One counts as

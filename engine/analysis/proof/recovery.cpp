@@ -25,6 +25,7 @@ std::optional<FindingId> in_the_way_of(const RunPair& runs, FindingId id) {
 
 // An edit of the code that is blamed changes the fingerprint, but not the place.
 bool has_a_note_in_its_place(const RunPair& runs, FindingId id) {
+  if (runs.counterpart(Side::old_run, id)) return true;
   const Finding& finding = runs.finding(Side::old_run, id);
   const Pairing* pairing = runs.pairing_of(Side::old_run, id.process);
   const OriginalPlace place = runs.original_place(Side::old_run, id.process, finding.location);
@@ -45,7 +46,6 @@ std::optional<Objection> object_unless_gone(const RunPair& runs, FindingId id) {
                      "the edited program did not get far enough to show the finding",
                      in_the_way_of(runs, id)};
   }
-  if (same || has_a_note_in_its_place(runs, id)) return Objection{.reason = "the finding only became a note"};
   return std::nullopt;
 }
 
@@ -69,17 +69,20 @@ Recovery recovery_from(const RunPair& runs, FindingId finding) {
   if (std::optional<Objection> objection = object_unless_gone(runs, finding)) return {std::move(objection)};
 
   const Finding& found = runs.finding(Side::old_run, finding);
-  Recovery recovery = measure_sources(*own, found, true);
+  const SourceGradients gradients = measure_sources(*own, found, true);
+  Recovery recovery = gradients.recovery;
+  if (!recovery.objection && !gradients.were_missing && has_a_note_in_its_place(runs, finding))
+    return {Objection{.reason = "the finding only became a note"}};
   // Only the first of the ranks that share a finding reports it.
   for (const Pairing& pairing : runs.pairings()) {
     const std::optional<int> rank = pairing.trace(Side::old_run).run.rank;
     if (recovery.objection || &pairing == own || !rank || !contains(found.ranks, *rank)) continue;
-    recovery.objection = measure_sources(pairing, found, false).objection;
+    recovery.objection = measure_sources(pairing, found, false).recovery.objection;
     if (recovery.objection) recovery.objection->reason += fmt::format(" on rank {}", *rank);
   }
   if (recovery.objection) blame_what_is_in_the_way(runs, finding, *recovery.objection);
   // Gradients that were usable all along do not show what changed.
-  if (recovery.was_usable) {
+  if (gradients.were_usable) {
     const std::int64_t steps = own->diagnosis(Side::new_run).coverage.steps;
     recovery.evidence =
         fmt::format("no `{}` {}; {}", found.rule, steps > 1 ? fmt::format("in {} steps", steps) : "any more",

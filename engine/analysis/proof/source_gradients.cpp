@@ -1,10 +1,13 @@
 #include "engine/analysis/proof/source_gradients.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
+#include <set>
 
 #include <fmt/format.h>
 
+#include "engine/analysis/compare/figures.hpp"
 #include "engine/analysis/views/query_line.hpp"
 #include "engine/analysis/wording.hpp"
 #include "engine/trace/text.hpp"
@@ -20,6 +23,7 @@ struct Received {
 
   Kind kind = Kind::not_asked;
   double norm = 0;
+  bool is_partial = false;
   bool is_noise = false;  // finite, but only the rounding error of a zero
 
   bool is_usable() const { return kind == Kind::finite; }
@@ -32,7 +36,13 @@ Received received(const Query& query, const SourceVerdict& source) {
   if (source.status == Status::unknown || !source.gradient->measured()) return {Kind::unmeasured};
   if (source.gradient->non_finite()) return {Kind::non_finite};
   if (source.gradient->all_zero()) return {Kind::zeros};
-  return {Kind::finite, source.gradient->norm, source.status == Status::zero};
+  return {Kind::finite, source.gradient->norm, source.status == Status::partial,
+          source.status == Status::zero};
+}
+
+bool was_missing(const Received& before, const Received& after) {
+  if (!before.is_usable()) return before.kind <= Received::Kind::zeros;
+  return before.is_noise || (before.is_partial && are_apart(before.norm, after.norm, float_tolerance));
 }
 
 // `None`, `norm 0.31`, `None or norms 0.1 to 0.4`
@@ -187,25 +197,25 @@ Received received_in_all(const Pairing& pairing, Side side, const QueryLine& que
   return first;
 }
 
-Recovery measure_whole_gradient(const Pairing& pairing, const Both<QueryLine>& queries) {
+SourceGradients measure_whole_gradient(const Pairing& pairing, const Both<QueryLine>& queries) {
   Both<std::vector<Received>> got;
   for (const Side side : sides) got[side] = {received_in_all(pairing, side, queries[side])};
   constexpr const char* subject = "the gradient of all sources";
   if (got.after.front().is_usable())
-    return {.evidence = change_text(subject, got), .was_usable = got.before.front().is_usable()};
+    return {{.evidence = change_text(subject, got)}, got.before.front().is_usable()};
   const bool is_unknown = got.after.front().kind == Received::Kind::unmeasured;
-  return {Objection{is_unknown ? Objection::Kind::leaves_open : Objection::Kind::refutes,
-                    fmt::format("{}: {} after the edit", subject, received_text(got.after))}};
+  return {{Objection{is_unknown ? Objection::Kind::leaves_open : Objection::Kind::refutes,
+                     fmt::format("{}: {} after the edit", subject, received_text(got.after))}}};
 }
 
 }  // namespace
 
-Recovery measure_sources(const Pairing& pairing, const Finding& finding, bool is_its_process) {
+SourceGradients measure_sources(const Pairing& pairing, const Finding& finding, bool is_its_process) {
   const Both<QueryLine> queries = queries_about(pairing, finding, is_its_process);
   if (queries.after.empty()) {
     const bool was_stopped = pairing.trace(Side::new_run).run.stopped;
-    return {Objection{was_stopped ? Objection::Kind::too_short : Objection::Kind::refutes,
-                      "the edited program does not get to the finding's gradient query"}};
+    return {{Objection{was_stopped ? Objection::Kind::too_short : Objection::Kind::refutes,
+                       "the edited program does not get to the finding's gradient query"}}};
   }
   const std::vector<std::string>& names = finding.sources;
   if (names.empty()) return measure_whole_gradient(pairing, queries);
@@ -229,7 +239,7 @@ Recovery measure_sources(const Pairing& pairing, const Finding& finding, bool is
     got.before.push_back(before[name]);
     got.after.push_back(later.contains(name) ? after[later[name]] : Received());
   }
-  if (std::optional<Objection> objection = object_to(names, got.after)) return {std::move(objection)};
+  if (std::optional<Objection> objection = object_to(names, got.after)) return {{std::move(objection)}};
 
   std::vector<std::string> parts;
   if (names.size() > most_told_singly) {
@@ -238,9 +248,9 @@ Recovery measure_sources(const Pairing& pairing, const Finding& finding, bool is
     for (std::size_t at = 0; at < names.size(); ++at)
       parts.push_back(change_text(listing({names[at]}), {{got.before[at]}, {got.after[at]}}));
   }
-  return {.evidence = fmt::format("{}", fmt::join(parts, "; ")),
-          .lost = lost_text(names, got),
-          .was_usable = std::ranges::all_of(got.before, &Received::is_usable)};
+  return {{.evidence = fmt::format("{}", fmt::join(parts, "; ")), .lost = lost_text(names, got)},
+          std::ranges::all_of(got.before, &Received::is_usable),
+          std::ranges::equal(got.before, got.after, was_missing)};
 }
 
 std::vector<std::string> starved_by_the_edit(const Pairing& pairing) {

@@ -153,7 +153,9 @@ TEST_CASE("a cut that only so short a run minds is left alone") {
       job_with("        x = tf.stop_gradient(a)\n        y = tf.stop_gradient(b) if step < 5 else b"));
   job.steps = 40;
   const session::Repair repair = job.repair();
-  CHECK(repair.texts.at(0).edited == Containing("x = a\n        y = tf.stop_gradient(b) if"));
+  CHECK(repair.texts.at(0).edited == Containing("y = tf.stop_gradient(b) if"));
+  CHECK(job.trials.at(1).edits.empty());
+  CHECK(ends_healthy(repair));
 }
 
 TEST_CASE("a fix must hold on every rank that has the finding") {

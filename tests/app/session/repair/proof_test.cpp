@@ -52,7 +52,7 @@ TEST_CASE("a proved fix tells each source's gradient before and after") {
   CHECK(repair.fixes[0].proved);
   CHECK(repair.fixes[0].evidence == "`w`: None before, norm 10.0 after; first loss unchanged");
   CHECK(repair.texts.at(0).original == cut_model);
-  CHECK(repair.texts.at(0).edited == Containing("    h = w\n"));
+  CHECK(repair.texts.at(0).edited == edits::apply_edits("model.py", cut_model, repair.fixes[0].edits));
   CHECK(repair.trials == 1);
   CHECK(ends_healthy(repair));
 }
@@ -111,14 +111,22 @@ TEST_CASE("a cut that is only moved or respelt is no fix") {
 }
 
 TEST_CASE("a finding that only becomes a note is not gone") {
-  const std::string model = R"(w = tf.Variable([2.0, -1.0])
+  const std::string model = R"(a = tf.Variable([0.1, 0.9, 0.4])
+b = tf.constant([0.3, -0.7, 1.4])
 with tf.GradientTape() as tape:
-    top = tf.stop_gradient(tf.reduce_max(w))
-    loss = top + 1.0
+    loss = tf.reduce_mean(tf.square(a[:, None] - b))
+tape.gradient(loss, a)
+)";
+  check_refuted("only became a note", {{"- b", "- b[None, :]"}}, model);
+}
+
+TEST_CASE("a note may stay where the gradient is led around a cut") {
+  const std::string model = R"(w = tf.Variable([2.3, -1.2])
+with tf.GradientTape() as tape:
+    loss = tf.reduce_sum(tf.square(tf.round(w)))
 tape.gradient(loss, w)
 )";
-  check_refuted("only became a note", {{"1.0\ntape", "tf.math.log(tf.reduce_sum(tf.exp(w - top)))\ntape"}},
-                model);
+  CHECK(objections_to(model, {{"tf.round(w)", "w + tf.stop_gradient(tf.round(w) - w)"}}) == "");
 }
 
 const std::string late_cut_model = R"(w = tf.Variable(3.0)

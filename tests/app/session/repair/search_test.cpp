@@ -54,12 +54,12 @@ tape.gradient(loss, [a, b])
 TEST_CASE("a fix that another fault keeps from working stays a suggestion") {
   const session::Repair repair = repair_of(R"(w = tf.Variable([2.0, 1.0])
 with tf.GradientTape() as tape:
-    h = tf.cast(tf.argmax(w), tf.float32)
-    loss = tf.stop_gradient(h + 1.0)
+    h = tf.stop_gradient(w + 1.0)
+    loss = tf.cast(tf.math.count_nonzero(h), tf.float32)
 tape.gradient(loss, w)
 )");
   CHECK(repair.texts.empty());
-  for (const analysis::Fix& fix : fixes_in(repair)) CHECK(fix.evidence != "");
+  CHECK(fixes_in(repair).at(0).evidence == Containing("because of the `integer-path` at line 4"));
 }
 
 TEST_CASE("each of several fixes holds alone, and all were run together") {
@@ -85,7 +85,7 @@ TEST_CASE("every alternative that is proved is offered, and no refuted one") {
 }
 
 TEST_CASE("a plain check proves what is cheap, and says why it left the rest") {
-  const session::Repair large = repair_of(separate_cuts(1, 8'000'000), session::Effort::cheap);
+  const session::Repair large = repair_of(separate_cuts(1, 4'000'000), session::Effort::cheap);
   CHECK_FALSE(fixes_in(large).at(0).proved);
   CHECK(fixes_in(large).at(0).evidence == Containing("`--diff`"));
 
