@@ -1,9 +1,8 @@
 #include "app/session/sources.hpp"
 
 #include <map>
+#include <memory>
 #include <optional>
-
-#include <fmt/format.h>
 
 #include "app/session/load.hpp"
 #include "engine/edits/source.hpp"
@@ -20,16 +19,6 @@ namespace whygrad::session {
 namespace {
 
 using edits::Source;
-
-template <typename Parse>
-edits::SourceReader remembering(Parse parse) {
-  auto known = std::make_shared<std::map<std::string, std::unique_ptr<Source>>>();
-  return [known, parse](const std::string& path) {
-    const auto [entry, is_new] = known->try_emplace(path);
-    if (is_new) entry->second = parse(path);
-    return entry->second.get();
-  };
-}
 
 // What a model in the DSL need not import.
 const Source* implied_imports() {
@@ -83,15 +72,6 @@ edits::SourceReader sources_of(const Input& input, const trace::Limits& limits) 
         const auto found = sources->find(path);
         return found != sources->end() ? found->second.get() : nullptr;
       };
-}
-
-edits::SourceReader sources_of(std::shared_ptr<const dsl::Program> program) {
-  return remembering([program = std::move(program)](const std::string& path) -> std::unique_ptr<Source> {
-    if (path != program->name || !program->cells.empty()) return nullptr;
-    const std::string text = fmt::format("{}\n", fmt::join(program->lines, "\n"));
-    const std::string code = dsl::take_out_magics(trace::split_lines(syntax::unwrap(text)), false).code;
-    return Source::parse(path, text, code, implied_imports());
-  });
 }
 
 }  // namespace whygrad::session

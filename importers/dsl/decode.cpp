@@ -64,11 +64,12 @@ std::optional<Conversion> convert_encoding(std::string_view input, const std::st
 // lines, as long as they hold no code.
 std::string declared_coding(std::string_view text) {
   for (int number = 1; number <= 2; ++number) {
+    const std::size_t first = text.find_first_not_of(" \t\f");
+    if (first == std::string_view::npos || (text[first] != '#' && text[first] != '\r' && text[first] != '\n'))
+      break;
     std::string_view line = text.substr(0, text.find_first_of("\r\n"));
     text.remove_prefix(line.size());
     text.remove_prefix(text.starts_with("\r\n") ? 2 : text.empty() ? 0 : 1);
-    const std::size_t first = line.find_first_not_of(" \t\f");
-    if (first != std::string_view::npos && line[first] != '#') break;
     constexpr std::string_view keyword = "coding";
     for (std::size_t at = line.find(keyword); at != std::string_view::npos; at = line.find(keyword)) {
       line.remove_prefix(at + keyword.size());
