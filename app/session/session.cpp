@@ -53,10 +53,11 @@ Session::Session(const Input& input, Options options, edits::SourceReader record
   diagnose();
 }
 
-Session Session::adopting(analysis::Examination diagnosed, Options options) {
+Session Session::adopting(analysis::Examination diagnosed, Options options, edits::SourceReader sources) {
   Session session;
   session.options_ = std::move(options);
   session.examination_ = std::move(diagnosed);
+  session.sources_ = std::move(sources);
   return session;
 }
 

@@ -49,7 +49,7 @@ class Session {
   // `recorded` gives the files of a saved trace; without it they are sought here and beside the trace.
   Session(const Input& input, Options options, edits::SourceReader recorded = {});
   // Takes over a recorded trace that was diagnosed already. The trace must not have been made const.
-  static Session adopting(analysis::Examination diagnosed, Options options);
+  static Session adopting(analysis::Examination diagnosed, Options options, edits::SourceReader sources = {});
 
   const analysis::Examination& examination() const { return examination_; }
   const edits::SourceReader& sources() const { return sources_; }
