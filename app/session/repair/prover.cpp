@@ -113,7 +113,9 @@ Attempt Prover::extend(const Draft& draft, const std::vector<Pick>& picks) {
     next.remedies.add(std::move(link), revision);
     effect = std::max(effect, pick.fix->effect);
   }
-  std::optional<Objection> objection = run(next, std::move(revision), purpose_of(picks));
+  std::optional<Objection> objection =
+      run(next, std::move(revision),
+          (earlier.edits().empty() ? "" : "the edits so far, and ") + purpose_of(picks));
   if (objection) return {.objection = std::move(*objection)};
   const RunPair step(draft.version.compared(), next.version.compared());
   if (std::ranges::any_of(picks, [&](const Pick& pick) { return achieved_nothing(step, pick); }))

@@ -3,8 +3,11 @@
 #include <algorithm>
 #include <map>
 
+#include <fmt/format.h>
+
 #include "app/session/repair/prover.hpp"
 #include "engine/edits/source.hpp"
+#include "engine/trace/text.hpp"
 
 namespace whygrad::session {
 namespace {
@@ -25,7 +28,10 @@ struct Candidate {
 class Search {
  public:
   Search(const ExaminedRun& original, Runner& runner, const RepairOptions& options)
-      : trials_(original, runner, options), prover_(trials_), accepted_(prover_.unedited()) {
+      : trials_(original, runner, options),
+        prover_(trials_),
+        accepted_(prover_.unedited()),
+        each_alone_(options.each_alone || runner.is_pure()) {
     for (std::size_t process = 0; process < original.processes.size(); ++process) {
       const std::vector<Finding>& findings = original.processes[process].diagnosis.findings;
       for (std::size_t index = 0; index < findings.size(); ++index) {
@@ -153,10 +159,10 @@ class Search {
     accept(std::move(*attempt.proved));
   }
 
-  // In the engine, fixes that do not hold alone become one.
+  // Where each fix has to hold alone, those that do not become one.
   void accept(Draft draft) {
     accepted_ = std::move(draft);
-    if (!trials_.are_pure()) return;
+    if (!each_alone_) return;
     std::vector<FindingId> all;
     bool all_hold = true;
     for (Remedy& remedy : accepted_.remedies.all()) {
@@ -212,8 +218,9 @@ class Search {
   }
 
   std::string lost_in_a_trial(const Healing& healing) const {
-    return healing.lost.empty() || !prover_.runs_differ() ? healing.lost
-                                                          : healing.lost + ", from another start";
+    std::vector<std::string> lines = trace::split_lines(healing.lost);
+    for (std::string& line : lines) line += prover_.runs_differ() ? " in a run with another start" : "";
+    return fmt::format("{}", fmt::join(lines, "\n"));
   }
 
   void write_down(Repair& result) const {
@@ -246,6 +253,7 @@ class Search {
   Trials trials_;
   Prover prover_;
   Draft accepted_;
+  bool each_alone_;
   std::map<FindingId, std::vector<Candidate>> candidates_;  // parallel to each finding's fixes
 };
 

@@ -20,6 +20,8 @@ struct RepairOptions {
   Effort effort = Effort::thorough;
   std::function<void(const Trial&)> announce;  // before each run
   const trace::Progress* progress = nullptr;   // once it is cancelled, no run starts and nothing is proved
+  // Spends trials on a job's fixes one by one, for a user who will pick among them. The engine always does.
+  bool each_alone = false;
 };
 
 // A file, or a cell of a notebook. The texts are as Source::text has them.

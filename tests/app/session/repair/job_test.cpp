@@ -22,12 +22,13 @@ class PlayedJob final : public session::Runner {
   std::function<int(int run, int rank)> start = [](int /*run*/, int /*rank*/) { return 1; };
   int steps = 8;
   int ranks = 1;
+  session::RepairOptions options;
   std::vector<session::Trial> trials;
 
   session::Repair repair(const std::vector<analysis::Fix>& first_fixes = {}) {
     session::ExaminedRun original = play(model_, 0, steps);
     if (!first_fixes.empty()) original.processes[0].diagnosis.findings.at(0).fixes = first_fixes;
-    return session::repair(original, *this);
+    return session::repair(original, *this, options);
   }
 
   session::ExaminedRun run(const session::Trial& trial) override {
@@ -88,6 +89,15 @@ TEST_CASE("one short trial proves the likeliest fixes of all findings") {
   CHECK(repair.fixes[1].evidence ==
         "`b`: None before, norm 5.0 after; first loss unchanged; tried together with the other fixes");
   CHECK(repair.before[0].diagnosis.findings[0].lost == "None; would be of norm 5.0");
+}
+
+TEST_CASE("a job's fixes are also tried one by one, if that is asked for") {
+  PlayedJob job(job_with("        x = tf.stop_gradient(a)\n        y = tf.stop_gradient(b)"));
+  job.options.each_alone = true;
+  const session::Repair repair = job.repair();
+  REQUIRE(job.trials.size() == 3);
+  CHECK(job.trials[2].edits == repair.fixes.at(1).edits);
+  CHECK(repair.fixes[1].evidence == "`b`: None before, norm 5.0 after; first loss unchanged");
 }
 
 TEST_CASE("a wrong fix in a batch does not take the others down") {
