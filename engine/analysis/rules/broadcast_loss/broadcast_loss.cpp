@@ -1,6 +1,7 @@
 #include "engine/analysis/journey.hpp"
 #include "engine/analysis/objective/occurrences.hpp"
 #include "engine/analysis/rule.hpp"
+#include "engine/analysis/rules/broadcast_loss/cures.hpp"
 #include "engine/analysis/rules/broadcast_loss/pair_tables.hpp"
 
 namespace whygrad::analysis::rules {
@@ -201,6 +202,7 @@ Wording describe_crossing(const LossGraph& graph, const Crossing& crossing) {
                     : crossing.kind == Crossing::Kind::square_target ? describe_square_target(trace, crossing)
                                                                      : describe_broadcast(graph, crossing);
   const Node& node = trace.nodes[crossing.node];
+  wording.cure = cure_for_crossing(graph.context, crossing);
   wording.journey = {{waypoint_of(trace, crossing.first), waypoint_of(trace, crossing.second)},
                      {at_fault(waypoint_at(trace, node.frame, op_name(trace, node),
                                            shape_text(crossing.pairs) + "\n" + wording.label))}};

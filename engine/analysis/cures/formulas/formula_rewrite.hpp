@@ -1,0 +1,59 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "engine/analysis/cures/formulas/written_ops.hpp"
+
+namespace whygrad::analysis::formulas {
+
+// Rewrites a formula whose parts may stand in local names, as in `p = softmax(z)` and then `log(p)`. A name
+// that nothing reads any more goes, and a part that two statements now need gets a name of its own.
+class FormulaRewrite {
+ public:
+  // `names` are those from which that new name is chosen.
+  explicit FormulaRewrite(const edits::Source& source,
+                          std::vector<std::string_view> names = {"logits", "scores"})
+      : source_(source), names_(std::move(names)), rewrite_(source) {}
+
+  // What a local name was set to by a plain assignment. Anything else stands for itself.
+  Place open(Place place);
+  // The operands are parts of `root`, or of what was opened.
+  void replace(Place root, std::string pattern, std::vector<Place> operands);
+  // For any other step.
+  Rewrite& rewrite() { return rewrite_; }
+  // Call it once.
+  Rewrite& finish();
+
+ private:
+  struct Replacement {
+    Place root;
+    std::string pattern;
+    std::vector<Place> operands;
+  };
+
+  bool is_dropped(const Expr* read) const;
+  void find_unread();
+  // Empty if the operand may be copied to the root as it is.
+  std::string name_for(Place operand, Place root);
+
+  const edits::Source& source_;
+  std::vector<std::string_view> names_;
+  Rewrite rewrite_;
+  std::vector<const Stmt*> opened_;
+  std::vector<const Stmt*> unread_;
+  std::vector<Replacement> replacements_;
+  std::map<const Expr*, std::string> named_;
+};
+
+// The first of them that the file does not use.
+std::string unused_name(const edits::Source& source, const std::vector<std::string_view>& names);
+
+// Sets a name to a part of a statement, on a new line above it. Fails where that part may not run just once.
+void name_above(Rewrite& rewrite, Place part, std::string_view name);
+
+// Nothing that it reads is bound or changed after `from` has run and before `to` does.
+bool stays_the_same(Place place, const Stmt* from, const Stmt* to);
+
+}  // namespace whygrad::analysis::formulas
