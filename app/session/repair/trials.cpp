@@ -14,8 +14,8 @@ namespace {
 constexpr int most_cheap_trials = 32;
 constexpr int most_engine_trials = 400;
 constexpr int most_job_trials = 16;
-// A recorder takes so many op by op, and they are enough to show what a fix does to the next step.
-constexpr std::int64_t first_steps = 3;
+// Enough to show what a fix does to the next step. A recorder takes as many op by op from the start.
+constexpr std::int64_t steps_at_a_fault = 3;
 constexpr std::int64_t most_late_steps = 16;
 
 }  // namespace
@@ -47,22 +47,25 @@ Trials::Trials(const ExaminedRun& original, Runner& runner, const RepairOptions&
   original_steps_ = steps;
 }
 
-// No more than the job had, so that a short one is stopped before it saves its results again.
+// The steps after the fault's own count too, since that one may rightly have no gradient once it is mended,
+// as a batch with an empty mask has. No more than the job had, so that a short one is stopped before it saves
+// its results again.
 NeededSteps Trials::steps_for(proof::FindingId id) const {
   const trace::Trace& trace = *original_.run->processes[id.process].trace;
   const analysis::Finding& finding = original_.finding(id);
-  NeededSteps steps{std::max(compare::steps_to_show(trace, finding), first_steps)};
+  const std::int64_t seen_in = finding.query == trace::QueryId::none ? finding.first_step.value_or(0)
+                                                                     : trace.queries[finding.query].step;
+  const std::int64_t last = seen_in + steps_at_a_fault - 1;
+  NeededSteps steps{std::max(compare::steps_to_show(trace, finding), last + 1)};
   // A second loop with an optimizer of its own counts from 0 again, behind the first.
   for (const trace::QueryId query : trace.queries.ids()) {
     if (finding.query == trace::QueryId::none || query >= finding.query) break;
     steps.count = std::max(steps.count, trace.queries[query].step + 2);
   }
   steps.count = std::min(steps.count, original_steps_.value_or(steps.count));
-  const std::int64_t seen_in = finding.query == trace::QueryId::none ? finding.first_step.value_or(0)
-                                                                     : trace.queries[finding.query].step;
-  if (seen_in >= first_steps) {
+  if (seen_in >= steps_at_a_fault) {
     const std::int64_t onset = std::min(finding.first_step.value_or(seen_in), seen_in);
-    steps.late = {std::max(onset, seen_in - most_late_steps + 1), seen_in};
+    steps.late = {std::max(onset, last - most_late_steps + 1), last};
   }
   return steps;
 }

@@ -122,7 +122,21 @@ TEST_CASE("a late fault's trial records its step, and goes on until the fault wo
   job.steps = 60;
   CHECK(job.repair().fixes.size() == 2);
   CHECK(job.trials.back().steps == 42);
-  CHECK(job.trials.back().late_steps == trace::Range{10, 10});
+  CHECK(job.trials.back().late_steps == trace::Range{10, 12});
+}
+
+TEST_CASE("a step that rightly has no gradient once it is mended does not refute the fix") {
+  const std::string model = R"(w = tf.Variable([1.0, 2.0])
+for step in range(STEPS):
+    mask = tf.ones(2) * float(step != 5)
+    with tf.GradientTape() as tape:
+        loss = tf.reduce_sum(w * w * mask) / tf.reduce_sum(mask)
+    w.assign_sub(0.01 * tape.gradient(loss, w))
+)";
+  PlayedJob job(model);
+  job.steps = 20;
+  const Replacements guard{{"/ tf.reduce_sum(mask)", "/ tf.maximum(tf.reduce_sum(mask), 1.0)"}};
+  CHECK(job.repair({fix_of(model, guard, analysis::FixEffect::changes_values)}).fixes.size() == 1);
 }
 
 TEST_CASE("plain trials tell a wrong edit from a job that differs by itself") {
