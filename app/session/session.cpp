@@ -71,7 +71,9 @@ void Session::load(const Input& input) {
     return;
   }
   examination_.trace = std::make_shared<trace::Trace>(std::get<trace::Trace>(std::move(loaded)));
-  if (!sources_) sources_ = recorded_sources(trace(), {".", std::filesystem::path(input.name).parent_path()});
+  const std::string folder =
+      options_.folder.empty() ? std::filesystem::path(input.name).parent_path().string() : options_.folder;
+  if (!sources_) sources_ = recorded_sources(trace(), {".", folder});
   if (options_.zero_filled) {
     editable_trace().run.notices.push_back(
         {"a saved trace cannot be run again, so `--unconnected` changes nothing"});

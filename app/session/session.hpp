@@ -39,6 +39,7 @@ struct Options {
   std::vector<trace::Shape> input_shapes;  // fill the unknown dimensions of a Keras model's inputs
   trace::Limits limits;
   trace::Progress* progress = nullptr;
+  std::string folder;  // where the input lies, if its name does not say
 };
 
 // An input that has been read and diagnosed. Later questions run the model again, or are answered from
