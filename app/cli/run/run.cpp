@@ -72,6 +72,8 @@ int run_command(const RunArguments& arguments) {
   const Color color = arguments.report.color;
 
   const RecorderFolder folder;
+  if (!arguments.proofs.empty())
+    return prove_and_report(record_as_trial(arguments, folder), arguments, folder);
   const RecorderOutput output = folder.recorded();
   std::optional<TraceSaver> saver;
   if (!arguments.save.empty()) saver.emplace(arguments.save, output.traces());

@@ -54,9 +54,28 @@ JobRunner::JobRunner(const RunArguments& arguments, const RecorderFolder& record
       progress_(progress) {}
 
 session::ExaminedRun JobRunner::run(const session::Trial& trial) {
+  session::ExaminedRun result = run_until_it_trains(trial);
+  if (!arguments_.proofs.empty() && result.problem.empty()) kept_.push_back({trial.edits, result.processes});
+  return result;
+}
+
+const std::vector<analysis::Examination>* JobRunner::trial_with(const std::vector<edits::Edit>& edits) const {
+  const KeptTrial* best = nullptr;
+  for (const KeptTrial& trial : kept_) {
+    const auto is_in_it = [&](const edits::Edit& edit) { return std::ranges::count(trial.edits, edit) > 0; };
+    if (std::ranges::all_of(edits, is_in_it) && (best == nullptr || trial.edits.size() <= best->edits.size()))
+      best = &trial;
+  }
+  return best != nullptr ? &best->processes : nullptr;
+}
+
+session::ExaminedRun JobRunner::run_until_it_trains(const session::Trial& trial) {
   const std::vector<FileAsRead> files = with_edits(files_, trial.edits, arguments_.session.limits);
   const TrialBounds bounds = first_.bounds_for(trial.steps);
-  if (hiding_choices_.empty()) hiding_choices_ = new_files_to_hide(first_, arguments_.command);
+  // Under `--proofs` the first run was a trial too, and made no files.
+  if (hiding_choices_.empty())
+    hiding_choices_ =
+        arguments_.proofs.empty() ? new_files_to_hide(first_, arguments_.command) : std::vector<Paths>(1);
   announce(trial, bounds);
   std::optional<Attempt> first_attempt;
   for (Paths hidden : hiding_choices_) {

@@ -15,12 +15,20 @@ class JobRunner final : public session::Runner {
 
   session::ExaminedRun run(const session::Trial& trial) override;
 
+  // Under `--proofs`: the processes of the latest of the smallest trials that had all these edits, or null.
+  const std::vector<analysis::Examination>* trial_with(const std::vector<edits::Edit>& edits) const;
+
  private:
+  struct KeptTrial {
+    std::vector<edits::Edit> edits;
+    std::vector<analysis::Examination> processes;
+  };
   struct Attempt {
     session::ExaminedRun run;
     bool got_to_train = false;
   };
 
+  session::ExaminedRun run_until_it_trains(const session::Trial& trial);
   void announce(const session::Trial& trial, const TrialBounds& bounds);
   Attempt attempt(const session::Trial& trial, const TrialBounds& bounds,
                   const std::vector<session::FileAsRead>& files, const Paths& hidden);
@@ -31,6 +39,7 @@ class JobRunner final : public session::Runner {
   std::vector<session::FileAsRead> files_;
   Interruption& interruption_;
   trace::Progress& progress_;
+  std::vector<KeptTrial> kept_;
   std::vector<Paths> hiding_choices_;  // only one is left once a trial has got to train with it
 };
 

@@ -15,6 +15,9 @@ struct RecordedJob {
   bool was_asked_to_end = false;
 };
 
+// For `--proofs`, whose job has run before: a first run that is itself a trial, of `--stop-after` steps.
+RecordedJob record_as_trial(const RunArguments& arguments, const RecorderFolder& recorder);
+
 // `--diff` and `--fix`: tries the findings' fixes, prints or writes those that hold, and gives the report.
 // Returns the exit status.
 int prove_and_report(const RecordedJob& job, const RunArguments& arguments, const RecorderFolder& recorder);

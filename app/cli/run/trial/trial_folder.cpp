@@ -1,5 +1,6 @@
 #include "app/cli/run/trial/trial_folder.hpp"
 
+#include <chrono>
 #include <cstdlib>
 
 #include <fmt/core.h>
@@ -58,6 +59,8 @@ void TrialFolder::replace(const fs::path& file, std::string_view bytes) const {
   if (const fs::file_status real = fs::status(file, error); !error)
     fs::permissions(copy_of(file), real.permissions() | fs::perms::owner_write, error);
   // Python trusts compiled code if the source has the same size and second, and one kind of it always.
+  if (const fs::file_time_type saved = fs::last_write_time(file, error); !error)
+    fs::last_write_time(copy_of(file), saved + std::chrono::seconds(1), error);
   const std::string prefix = file.stem().string() + ".";
   for (fs::directory_iterator cached(file.parent_path() / "__pycache__", error), end; !error && cached != end;
        cached.increment(error)) {
