@@ -93,9 +93,8 @@ class UseCollector {
 
   void add(const Context& context, const Stmt* statement) {
     for (const Expr* expression : expressions_in(statement)) add(context, expression);
-    for (const Store& store : context.source->flow().stores()) {
-      if (store.binding.statement == statement) note(uses_.binds, context, store.binding.target);
-    }
+    for (const Store* store : context.source->flow().stores_in(statement))
+      note(uses_.binds, context, store->binding.target);
     if (const auto* update = as<syntax::AugmentedAssign>(statement))
       note(uses_.changes, context, update->target);
     if (const auto* deletion = as<syntax::Delete>(statement)) note(uses_.changes, context, deletion->target);

@@ -73,8 +73,27 @@ Flow::Flow(const Source& source) : source_(source) {
     for (const Block* body : blocks(statement)) add_block(*body, {add_step(nullptr, {})});
   }
   find_locals();
-  for (Store& store : stores_)
+  for (Store& store : stores_) {
     store.variable = variable(source.scope_of(store.binding.statement), store.name);
+    stores_by_name_[store.name].push_back(&store);
+    stores_by_statement_[store.binding.statement].push_back(&store);
+  }
+  for (const Stmt* statement : source.statements()) {
+    for (const Expr* expression : expressions_in(statement)) {
+      const auto* name = as<syntax::Name>(expression);
+      if (name != nullptr && !is_target(expression)) mentioned_.insert(name->id);
+    }
+  }
+}
+
+std::vector<const Store*> Flow::stores_of(const std::string& name) const {
+  const auto found = stores_by_name_.find(name);
+  return found != stores_by_name_.end() ? found->second : std::vector<const Store*>();
+}
+
+std::vector<const Store*> Flow::stores_in(const Stmt* statement) const {
+  const auto found = stores_by_statement_.find(statement);
+  return found != stores_by_statement_.end() ? found->second : std::vector<const Store*>();
 }
 
 int Flow::add_step(const Stmt* statement, const Steps& previous) {

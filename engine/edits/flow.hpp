@@ -36,6 +36,10 @@ class Flow {
   explicit Flow(const Source& source);
 
   const std::vector<Store>& stores() const { return stores_; }
+  std::vector<const Store*> stores_of(const std::string& name) const;
+  std::vector<const Store*> stores_in(const Stmt* statement) const;
+  // Whether a plain name is spelt so anywhere, other than where it is bound.
+  bool mentions(const std::string& name) const { return mentioned_.contains(name); }
   bool is_target(const Expr* expression) const { return targets_.contains(expression); }
   // The `def` or `class` whose variable this plain name is, when it is written in `scope`.
   const Stmt* owner(const Stmt* scope, std::string_view name) const;
@@ -84,6 +88,9 @@ class Flow {
   std::vector<Step> steps_;
   std::vector<Store> stores_;
   std::unordered_map<const Stmt*, int> first_steps_;
+  std::unordered_map<std::string, std::vector<const Store*>> stores_by_name_;
+  std::unordered_map<const Stmt*, std::vector<const Store*>> stores_by_statement_;
+  std::unordered_set<std::string> mentioned_;
   std::unordered_set<const Expr*> targets_;
   std::map<const Stmt*, Scope> scopes_;
   std::vector<Loop> loops_;  // around the statement that is being added

@@ -90,10 +90,9 @@ class BindingSearch {
   }
 
   void add_from_own_statement(const Stmt* statement, const Expr* read) {
-    for (const Store& store : source_.flow().stores()) {
-      if (store.binding.statement == statement && !store.is_certain && is_below(name_, store.name) &&
-          !lies_in(source_, read, store.binding.value))
-        add({&store});
+    for (const Store* store : source_.flow().stores_in(statement)) {
+      if (!store->is_certain && is_below(name_, store->name) && !lies_in(source_, read, store->binding.value))
+        add({store});
     }
   }
 
@@ -237,8 +236,8 @@ std::optional<Binding> sure_binding(const Source& source, const Expr* read) {
 
 std::vector<Binding> bindings_in(const Source& source, const Stmt* statement) {
   std::vector<Binding> bindings;
-  for (const Store& store : source.flow().stores()) {
-    if (store.binding.statement == statement && !store.deletes) bindings.push_back(store.binding);
+  for (const Store* store : source.flow().stores_in(statement)) {
+    if (!store->deletes) bindings.push_back(store->binding);
   }
   return bindings;
 }

@@ -1,11 +1,14 @@
 #include "engine/edits/precedence.hpp"
 
+#include <algorithm>
+
 namespace whygrad::edits {
 namespace {
 
 namespace level {
 enum : int {
-  bare,
+  enclosed,  // a generator, `:=` and `yield`
+  tuple,
   lambda,
   conditional,
   disjunction,
@@ -20,6 +23,7 @@ enum : int {
   product,
   sign,
   power,
+  awaited,
   primary
 };
 }
@@ -65,33 +69,60 @@ int precedence(const Expr* expression) {
   if (as<Compare>(expression) != nullptr) return level::comparison;
   if (as<Conditional>(expression) != nullptr) return level::conditional;
   if (as<Function>(expression) != nullptr) return level::lambda;
-  if (as<Walrus>(expression) != nullptr || as<Yield>(expression) != nullptr) return level::bare;
-  if (as<IntLiteral>(expression) != nullptr) return level::power;  // `1.real` is no attribute
-  const bool is_collection = as<Display>(expression) != nullptr || as<Comprehension>(expression) != nullptr;
-  return is_collection && begins_with_its_operand(expression) ? level::bare : level::primary;
+  if (as<Walrus>(expression) != nullptr || as<Yield>(expression) != nullptr || is_bare_generator(expression))
+    return level::enclosed;
+  // `1.real` is no attribute.
+  if (as<Await>(expression) != nullptr || as<IntLiteral>(expression) != nullptr) return level::awaited;
+  return as<Display>(expression) != nullptr && begins_with_its_operand(expression) ? level::tuple
+                                                                                   : level::primary;
 }
 
 int least_precedence_at(const Source& source, const Expr* expression) {
+  return is_bracketed(expression) ? level::enclosed : least_precedence_unbracketed(source, expression);
+}
+
+int least_precedence_unbracketed(const Source& source, const Expr* expression) {
   using namespace syntax;
-  if (is_bracketed(expression)) return level::bare;
   const Expr* parent = source.parent(expression);
+  if (parent == nullptr) {
+    const Stmt* statement = source.statement_of(expression);
+    const bool takes_tuple = as<Evaluate>(statement) != nullptr || as<Return>(statement) != nullptr ||
+                             as<Assign>(statement) != nullptr || as<For>(statement) != nullptr;
+    return takes_tuple ? level::tuple : level::lambda;
+  }
   if (const auto* binary = as<Binary>(parent)) {
-    if (binary->op == BinaryOp::power) return binary->left == expression ? level::primary : level::sign;
+    if (binary->op == BinaryOp::power) return binary->left == expression ? level::awaited : level::sign;
     return precedence(parent) + (binary->left == expression ? 0 : 1);
   }
   if (const auto* logical = as<Logical>(parent))
     return precedence(parent) + (logical->left == expression ? 0 : 1);
   if (as<Unary>(parent) != nullptr) return precedence(parent);
+  if (as<Await>(parent) != nullptr) return level::primary;
   if (as<Compare>(parent) != nullptr || as<Starred>(parent) != nullptr) return level::bit_or;
+  if (const auto* dict = as<DictDisplay>(parent)) {
+    const auto entry = std::ranges::find(dict->entries, expression, &DictEntry::value);
+    return entry != dict->entries.end() && entry->key == nullptr ? level::bit_or : level::lambda;
+  }
   if (as<Conditional>(parent) != nullptr || as<FormattedValue>(parent) != nullptr) return level::disjunction;
   if (const auto* loop = as<Comprehension>(parent))
     return loop->element == expression ? level::lambda : level::disjunction;
-  const bool is_postfix =
-      as<Attribute>(parent) != nullptr || as<Call>(parent) != nullptr || as<Subscript>(parent) != nullptr;
-  if (is_postfix && operands(parent).front() == expression) return level::primary;
+  if (const auto* subscript = as<Subscript>(parent))
+    return subscript->index == expression ? level::tuple : level::primary;
   const auto* call = as<Call>(parent);
-  const bool is_only_argument = call != nullptr && call->arguments.size() == 1 && call->keywords.empty();
-  return is_only_argument && precedence(expression) == level::bare ? level::bare : level::lambda;
+  return as<Attribute>(parent) != nullptr || (call != nullptr && call->callee == expression) ? level::primary
+                                                                                             : level::lambda;
+}
+
+int item_precedence() { return level::lambda; }
+
+bool is_bare_generator(const Expr* expression) {
+  return as<syntax::Comprehension>(expression) != nullptr && begins_with_its_operand(expression);
+}
+
+bool is_only_argument(const Source& source, const Expr* expression) {
+  const auto* call = as<syntax::Call>(source.parent(expression));
+  return call != nullptr && call->callee != expression && call->arguments.size() == 1 &&
+         call->keywords.empty();
 }
 
 }  // namespace whygrad::edits

@@ -1,160 +1,149 @@
-// What all of Rewrite's steps share: patterns, and the list of edits.
 #include "engine/edits/rewrite.hpp"
 
-#include <algorithm>
-#include <cctype>
-
-#include <fmt/core.h>
+#include <memory>
+#include <utility>
 
 #include "engine/edits/imports.hpp"
-#include "engine/edits/precedence.hpp"
+#include "engine/edits/rewriting/outcome.hpp"
+#include "engine/edits/rewriting/statements.hpp"
 
 namespace whygrad::edits {
-namespace {
 
-constexpr std::string_view operand_prefix = "whygrad_operand_";
+// Each part builds on those before it.
+struct Draft {
+  explicit Draft(const Source& source) : lines(source) {}
 
-bool is_word_character(char c) {
-  return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' ||
-         static_cast<unsigned char>(c) >= 0x80;
-}
-
-// Where a pattern names an operand.
-struct Hole {
-  std::size_t begin = 0;
-  std::size_t end = 0;
-  std::size_t operand = 0;
-  int least_precedence = 0;
+  Lines lines;
+  Changes changes{lines};
+  ExpressionEditor expressions{lines, changes};
+  ListEditor lists{lines, changes, expressions};
+  StatementEditor statements{lines, changes, expressions, lists};
 };
 
-std::vector<Hole> holes_of(const Source& pattern) {
-  std::vector<Hole> holes;
-  for (const Stmt* statement : pattern.statements()) {
-    for (const Expr* expression : expressions_in(statement)) {
-      const auto* name = as<syntax::Name>(expression);
-      if (name == nullptr || !name->id.starts_with(operand_prefix)) continue;
-      const bool is_all = pattern.text(expression) == pattern.text().whole();
-      holes.push_back({pattern.text().begin(expression->extent), pattern.text().end(expression->extent),
-                       std::stoul(name->id.substr(operand_prefix.size())),
-                       is_all ? 0 : least_precedence_at(pattern, expression)});
-    }
-  }
-  std::ranges::sort(holes, {}, &Hole::begin);
-  return holes;
+Rewrite& Rewrite::add(Step step) {
+  steps_.push_back(std::move(step));
+  return *this;
 }
 
-// An expression that breaks its lines where only the brackets around it allow that.
-bool relies_on_brackets(std::string_view code) {
-  if (code.find('\n') == std::string_view::npos) return false;
-  const auto alone = Source::parse(std::string(code));
-  return alone == nullptr || alone->body().size() != 1;
-}
-
-const Stmt* first_import(const Source& source) {
-  const auto found = std::ranges::find_if(source.body(), [](const Stmt* statement) {
-    return as<syntax::Import>(statement) != nullptr && statement->extent.column == 1;
+Rewrite& Rewrite::replace(const Expr* expression, std::string_view pattern, const Operands& operands) {
+  replacements_.emplace_back([expression, code = Pattern(pattern, operands)](Draft& draft) {
+    draft.expressions.replace(expression, code);
   });
-  return found != source.body().end() ? *found : nullptr;
-}
-
-}  // namespace
-
-Rewrite& Rewrite::fail() {
-  failed_ = true;
   return *this;
 }
 
-std::string Rewrite::library_name(std::string_view qualified) {
-  if (auto spelling = spelling_in(source_, qualified)) return *std::move(spelling);
-  const std::string package(qualified.substr(0, qualified.find('.')));
-  if (std::ranges::find(new_imports_, package) == new_imports_.end()) {
-    new_imports_.push_back(package);
-    insert_before(first_import(source_), "import " + package);
-  }
-  return std::string(qualified);
+Rewrite& Rewrite::extract(const Expr* expression, std::string_view name) {
+  replacements_.emplace_back([expression, name = std::string(name)](Draft& draft) {
+    draft.expressions.give_name(expression, name);
+  });
+  return add(
+      [expression, name = std::string(name)](Draft& draft) { draft.statements.extract(expression, name); });
 }
 
-std::string Rewrite::as_python(std::string_view pattern) {
-  std::string python;
-  for (std::size_t mark = pattern.find('$'); mark != std::string_view::npos; mark = pattern.find('$')) {
-    python += pattern.substr(0, mark);
-    pattern.remove_prefix(mark + 1);
-    const bool is_operand =
-        !pattern.empty() && std::isdigit(static_cast<unsigned char>(pattern.front())) != 0;
-    const std::string_view word(pattern.begin(), std::ranges::find_if_not(pattern, [&](char c) {
-                                  return is_word_character(c) || (c == '.' && !is_operand);
-                                }));
-    python += is_operand ? fmt::format("{}{}", operand_prefix, word) : library_name(word);
-    pattern.remove_prefix(word.size());
-  }
-  return python.append(pattern);
+Rewrite& Rewrite::set_keyword(const Expr* call, std::string_view keyword, std::string_view pattern,
+                              const Operands& operands) {
+  if (const auto* given = keyword_argument(call, keyword)) return replace(given->value, pattern, operands);
+  return add([call, keyword = std::string(keyword), code = Pattern(pattern, operands)](Draft& draft) {
+    draft.lists.append(call, keyword, code);
+  });
 }
 
-Rewrite& Rewrite::substitute(const Span& span, std::string python, const Operands& operands) {
-  const bool is_header = python.ends_with(':');
-  const auto pattern = Source::parse(is_header ? python + " pass" : python);
-  if (pattern == nullptr || std::ranges::count(operands, nullptr) > 0) return fail();
-  const Text& text = source_.text();
-  const std::size_t end = text.end(span);
-  std::size_t kept_until = text.begin(span);
-  std::size_t used = 0;
-  std::string pending;
-  for (const Hole& hole : holes_of(*pattern)) {
-    const Expr* operand = operands.at(hole.operand);
-    const bool needs_brackets =
-        precedence(operand) < hole.least_precedence || relies_on_brackets(source_.text(operand));
-    const bool adds_brackets = needs_brackets && !is_bracketed(operand);
-    const Span& place = needs_brackets ? operand->bracketed : operand->extent;
-    pending.append(python, used, hole.begin - used).append(adds_brackets ? "(" : "");
-    if (text.begin(place) >= kept_until && text.end(place) <= end) {
-      replace_text(text.span(kept_until, text.begin(place)), std::exchange(pending, {}));
-      kept_until = text.end(place);
-    } else {
-      pending += text.at(place);
-    }
-    pending += adds_brackets ? ")" : "";
-    used = hole.end;
-  }
-  return replace_text(text.span(kept_until, end), pending.append(python, used));
+Rewrite& Rewrite::remove_item(const Expr* list, const Expr* item) {
+  return add([list, item](Draft& draft) { draft.lists.remove(list, item); });
 }
 
-std::string Rewrite::filled(std::string_view pattern, const Operands& operands) {
-  Rewrite scratch(source_);
-  scratch.substitute({1, 1, 1, 1}, as_python(pattern), operands);
-  failed_ |= scratch.failed_;
-  return scratch.edits_.empty() ? std::string() : scratch.edits_.front().replacement;
+Rewrite& Rewrite::append_item(const Expr* list, std::string_view pattern, const Operands& operands) {
+  return add([list, code = Pattern(pattern, operands)](Draft& draft) { draft.lists.append(list, "", code); });
 }
 
-// What the old and the new text share at either end stays, but no word is cut in two.
+Rewrite& Rewrite::remove_decorator(const Expr* decorator) {
+  return add([decorator](Draft& draft) { draft.statements.remove_decorator(decorator); });
+}
+
+Rewrite& Rewrite::replace(const Stmt* statement, std::string_view pattern, const Operands& operands) {
+  return add([statement, code = Pattern(pattern, operands)](Draft& draft) {
+    draft.statements.replace(statement, code);
+  });
+}
+
+Rewrite& Rewrite::insert_before(const Stmt* anchor, std::string_view pattern, const Operands& operands) {
+  return add([anchor, code = Pattern(pattern, operands)](Draft& draft) {
+    draft.statements.insert(anchor, Side::before, code);
+  });
+}
+
+Rewrite& Rewrite::insert_after(const Stmt* anchor, std::string_view pattern, const Operands& operands) {
+  return add([anchor, code = Pattern(pattern, operands)](Draft& draft) {
+    draft.statements.insert(anchor, Side::after, code);
+  });
+}
+
+Rewrite& Rewrite::remove(const Stmt* statement) {
+  return add([statement](Draft& draft) { draft.statements.remove(statement); });
+}
+
+Rewrite& Rewrite::move_before(const Stmt* anchor, const Stmt* first, const Stmt* last) {
+  return add([=](Draft& draft) { draft.statements.move(anchor, Side::before, first, last); });
+}
+
+Rewrite& Rewrite::move_after(const Stmt* anchor, const Stmt* first, const Stmt* last) {
+  return add([=](Draft& draft) { draft.statements.move(anchor, Side::after, first, last); });
+}
+
+Rewrite& Rewrite::copy_before(const Stmt* anchor, const Stmt* statement) {
+  return add([=](Draft& draft) { draft.statements.copy(anchor, Side::before, statement); });
+}
+
+Rewrite& Rewrite::copy_after(const Stmt* anchor, const Stmt* statement) {
+  return add([=](Draft& draft) { draft.statements.copy(anchor, Side::after, statement); });
+}
+
+Rewrite& Rewrite::wrap(const Stmt* first, const Stmt* last, std::string_view header,
+                       const Operands& operands) {
+  return add([first, last, code = Pattern(header, operands)](Draft& draft) {
+    draft.statements.wrap(first, last, code);
+  });
+}
+
+Rewrite& Rewrite::unwrap(const Stmt* with) {
+  return add([with](Draft& draft) { draft.statements.unwrap(with); });
+}
+
 Rewrite& Rewrite::replace_text(const Span& span, std::string_view replacement) {
-  const Text& text = source_.text();
-  std::string_view old = text.at(span);
-  if (old == replacement) return *this;
-  const auto splits_a_word = [](std::string_view code, std::size_t at) {
-    return at > 0 && at < code.size() && is_word_character(code[at - 1]) && is_word_character(code[at]);
-  };
-  std::size_t head = std::ranges::mismatch(old, replacement).in1 - old.begin();
-  while (splits_a_word(old, head) || splits_a_word(replacement, head)) --head;
-  old.remove_prefix(head);
-  replacement.remove_prefix(head);
-  std::size_t tail =
-      std::mismatch(old.rbegin(), old.rend(), replacement.rbegin(), replacement.rend()).first - old.rbegin();
-  while (splits_a_word(old, old.size() - tail) || splits_a_word(replacement, replacement.size() - tail))
-    --tail;
-  replacement.remove_suffix(tail);
-  const std::size_t begin = text.begin(span) + head;
-  edits_.push_back({source_.path(), text.span(begin, begin + old.size() - tail), std::string(replacement)});
-  return *this;
+  return add([span, text = std::string(replacement)](Draft& draft) {
+    draft.changes.replace(draft.lines.range(span), text);
+  });
 }
 
+std::vector<Edit> Rewrite::draw_up(const std::vector<const Stmt*>& unused_imports,
+                                   const std::vector<Span>& lost_comments) const {
+  Draft draft(*source_);
+  for (const Step& step : replacements_) step(draft);
+  for (const Step& step : steps_) step(draft);
+  for (const Stmt* import : unused_imports) draft.statements.remove(import);
+  draft.expressions.finish();
+  draft.statements.finish();
+  draft.lists.finish();
+  draft.statements.relocate();
+  for (const Span& comment : lost_comments) draft.changes.keep_comment(draft.lines.range(comment));
+  return draft.changes.edits();
+}
+
+// Which imports and comments a change affects shows only in its result, so it may be drawn up again.
 std::vector<Edit> Rewrite::edits() const {
-  if (failed_) return {};
-  std::vector<Edit> ordered = edits_;
-  std::ranges::stable_sort(ordered, {}, &Edit::span);
-  const auto overlap = [&](const Edit& one, const Edit& next) {
-    return source_.text().end(one.span) > source_.text().begin(next.span);
-  };
-  return std::ranges::adjacent_find(ordered, overlap) == ordered.end() ? ordered : std::vector<Edit>();
+  try {
+    std::vector<Edit> edits = draw_up({}, {});
+    std::unique_ptr<Source> result = outcome_of(*source_, edits);
+    const std::vector<const Stmt*> unused = imports_left_unused(*source_, *result);
+    const std::vector<Span> lost = lost_comments(*source_, edits, *result);
+    if (unused.empty() && lost.empty()) return edits;
+    edits = draw_up(unused, lost);
+    result = outcome_of(*source_, edits);
+    require(lost_comments(*source_, edits, *result).empty());
+    return edits;
+  } catch (const CannotEdit&) {
+    return {};
+  }
 }
 
 }  // namespace whygrad::edits

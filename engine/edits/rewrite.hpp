@@ -1,6 +1,6 @@
 #pragma once
 
-#include <span>
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -9,35 +9,53 @@
 
 namespace whygrad::edits {
 
-// Builds the edits of one change to a file, and touches as little text as it can.
+struct Draft;
+
+// Builds the edits of one change to a file, and touches as little text as it can. No comment is lost, and an
+// import that the change leaves unused goes too, where nothing else can need it.
 //
 // New code is a pattern. `$0`, `$1` and so on stand for expressions of the file, in brackets where they need
 // them. `$torch.nn.functional.relu` stands for that name as the file spells it, and imports it if need be.
+// `$$` is a `$`. Indent a pattern's blocks by four spaces; they get the file's own indentation.
+//
+// Steps speak of the file as it is, and may nest: an operand within what is replaced, and a statement that
+// moves, take their own changes along. Any other operand is copied as it is written.
 //
 // A step that cannot be made safely, or is given null, leaves the whole change without edits.
 class Rewrite {
  public:
   using Operands = std::vector<const Expr*>;
 
-  explicit Rewrite(const Source& source) : source_(source) {}
+  explicit Rewrite(const Source& source) : source_(&source) {}
 
-  // rewrite_expressions.cpp
   Rewrite& replace(const Expr* expression, std::string_view pattern, const Operands& operands = {});
+  // Assigns it to the name on a line above its statement. It must be evaluated whenever that is, and once.
+  Rewrite& extract(const Expr* expression, std::string_view name);
+
   Rewrite& set_keyword(const Expr* call, std::string_view keyword, std::string_view pattern,
                        const Operands& operands = {});
-  Rewrite& remove_argument(const Expr* call, const Expr* value);
+  Rewrite& remove_argument(const Expr* call, const Expr* value) { return remove_item(call, value); }
+  // Of a list, a tuple, a set or a call that is written out.
+  Rewrite& remove_item(const Expr* list, const Expr* item);
+  Rewrite& append_item(const Expr* list, std::string_view pattern, const Operands& operands = {});
+  Rewrite& remove_decorator(const Expr* decorator);
 
-  // rewrite_statements.cpp. A pattern here is one or more statements, without indentation.
+  // A pattern here is one or more statements. Insertions at one place keep their order. An `elif`, and a
+  // later manager of a `with`, are no statements to these.
   Rewrite& replace(const Stmt* statement, std::string_view pattern, const Operands& operands = {});
   Rewrite& insert_before(const Stmt* anchor, std::string_view pattern, const Operands& operands = {});
   Rewrite& insert_after(const Stmt* anchor, std::string_view pattern, const Operands& operands = {});
+  // A block that is left empty gets a `pass`.
   Rewrite& remove(const Stmt* statement);
-  // Into the anchor's block. The statements from `first` to `last` are of one block.
+  // Into the anchor's block, with the comments right above. The statements from `first` to `last` are of one
+  // block.
   Rewrite& move_before(const Stmt* anchor, const Stmt* first, const Stmt* last);
   Rewrite& move_after(const Stmt* anchor, const Stmt* first, const Stmt* last);
+  Rewrite& copy_before(const Stmt* anchor, const Stmt* statement);
+  Rewrite& copy_after(const Stmt* anchor, const Stmt* statement);
   // Puts them under a new header, such as `with $torch.no_grad():`.
   Rewrite& wrap(const Stmt* first, const Stmt* last, std::string_view header, const Operands& operands = {});
-  // Takes a `with` away, and leaves its block.
+  // Takes a `with` away, and leaves its block. Of `with a, b:`, it takes the one manager.
   Rewrite& unwrap(const Stmt* with);
 
   Rewrite& replace_text(const Span& span, std::string_view replacement);
@@ -46,28 +64,16 @@ class Rewrite {
   std::vector<Edit> edits() const;
 
  private:
-  struct Lines {
-    int first = 0;
-    int last = 0;
-  };
+  using Step = std::function<void(Draft&)>;
 
-  Rewrite& fail();
-  std::string library_name(std::string_view qualified);
-  // With library names spelt out, and an identifier for each operand.
-  std::string as_python(std::string_view pattern);
-  // Operands that lie in `span`, in order, stay where they are; any other is copied.
-  Rewrite& substitute(const Span& span, std::string python, const Operands& operands);
-  std::string filled(std::string_view pattern, const Operands& operands);
+  Rewrite& add(Step step);
+  // Throws CannotEdit.
+  std::vector<Edit> draw_up(const std::vector<const Stmt*>& unused_imports,
+                            const std::vector<Span>& lost_comments) const;
 
-  bool stands_alone(const Stmt* statement) const;
-  Rewrite& insert_lines(int before_line, std::string lines);
-  Rewrite& reindent(Lines lines, std::string_view from, std::string_view to);
-  Rewrite& move(const Stmt* anchor, int before_line, const Stmt* first, const Stmt* last);
-
-  const Source& source_;
-  std::vector<Edit> edits_;
-  std::vector<std::string> new_imports_;
-  bool failed_ = false;
+  const Source* source_;
+  std::vector<Step> replacements_;  // first, since the operands of other steps may hold them
+  std::vector<Step> steps_;
 };
 
 }  // namespace whygrad::edits

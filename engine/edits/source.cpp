@@ -122,7 +122,7 @@ const Stmt* Source::statement_at(const Span& span) const {
     const bool is_next_manager = found != nullptr && found->span == statement->span &&
                                  as<syntax::With>(statement) != nullptr &&
                                  start_of(as<syntax::With>(statement)->manager->bracketed) > start_of(span);
-    if (!begins_later && !is_next_manager && span.line <= statement->span.end_line) found = statement;
+    if (!begins_later && !is_next_manager && span.line <= statement->extent.end_line) found = statement;
   }
   return found;
 }

@@ -17,8 +17,9 @@ class Flow;
 class Source {
  public:
   // `code` is the text with whatever is not Python blanked out. `earlier` ran before it in the same
-  // namespace, as the cell above does, and must outlive it. Null if the code does not parse, or is nested
-  // over 1,000 deep; so code that walks the tree may recurse.
+  // namespace, as the cell above does, and must outlive it; one with no path holds imports that are only
+  // implied. Null if the code does not parse, or is nested over 1,000 deep; so code that walks the tree may
+  // recurse.
   static std::unique_ptr<Source> parse(std::string path, std::string text, std::string_view code,
                                        const Source* earlier = nullptr);
   static std::unique_ptr<Source> parse(const std::string& code) { return parse("", code, code); }
@@ -37,7 +38,7 @@ class Source {
 
   // What a frame of a Trace means by this span. Null if it is a statement's, or has no columns.
   const Expr* expression_at(const Span& span) const;
-  // The innermost whose own text, without its blocks, holds the start of the span.
+  // The innermost that holds the start of the span.
   const Stmt* statement_at(const Span& span) const;
 
   const Expr* parent(const Expr* expression) const;  // null directly in a statement

@@ -1,11 +1,17 @@
 #include "engine/edits/text.hpp"
 
 #include <algorithm>
+#include <cctype>
 
 #include "engine/syntax/utf8.hpp"
 #include "engine/trace/text.hpp"
 
 namespace whygrad::edits {
+
+bool is_word_character(char c) {
+  const auto byte = static_cast<unsigned char>(c);
+  return std::isalnum(byte) != 0 || c == '_' || byte >= 0x80;
+}
 
 Text::Text(std::string text) : text_(std::move(text)), line_starts_{0} {
   for (std::size_t at = text_.find('\n'); at != std::string::npos; at = text_.find('\n', at + 1))

@@ -10,6 +10,9 @@ namespace whygrad::edits {
 
 using trace::Span;
 
+// A byte of a name, a keyword or a number.
+bool is_word_character(char c);
+
 // UTF-8 with `\n` line ends, addressed by line and column or by byte.
 class Text {
  public:
