@@ -22,17 +22,6 @@ bool stand_together(const edits::Source& source, const Statements& statements) {
          std::equal(statements.begin() + 1, statements.end(), after.begin());
 }
 
-// Takes them away, and gives the pattern that writes them elsewhere.
-std::string cut_out(Rewrite& rewrite, const edits::Source& source, const Statements& statements) {
-  std::string lines;
-  for (const Stmt* statement : statements) {
-    const std::string pattern = pattern_of(source, statement);
-    rewrite.remove(pattern.empty() ? nullptr : statement);
-    lines += (lines.empty() ? "" : "\n") + pattern;
-  }
-  return lines;
-}
-
 }  // namespace
 
 std::vector<Code> code_stack(const CureSite& site, FrameId frame) {
@@ -186,11 +175,6 @@ std::string results_of(const edits::Source& source, const Statements& statements
   return names.empty() ? "this computation" : listing(names);
 }
 
-std::string_view step_of_indentation(const edits::Source& source, const Stmt* statement) {
-  const Statements around = enclosing(source, statement);
-  return around.size() > 1 ? source.text().indentation(around[around.size() - 2]->extent.line) : "    ";
-}
-
 const Expr* bare_call(const Stmt* statement) {
   const auto* evaluate = as<syntax::Evaluate>(statement);
   return evaluate != nullptr && as<syntax::Call>(evaluate->value) != nullptr ? evaluate->value : nullptr;
@@ -223,6 +207,12 @@ std::vector<const Expr*> find_expressions(const Statements& statements,
   return found;
 }
 
+std::string as_pattern(std::string_view code) {
+  std::string pattern;
+  for (const char c : code) pattern.append(c == '$' ? 2 : 1, c);
+  return pattern;
+}
+
 std::string pattern_of(const edits::Source& source, const Stmt* statement) {
   const std::string_view indentation = source.text().indentation(statement->extent.line);
   std::string lines;
@@ -231,7 +221,7 @@ std::string pattern_of(const edits::Source& source, const Stmt* statement) {
     if (line.starts_with(indentation)) line.remove_prefix(indentation.size());
     lines.append(lines.empty() ? "" : "\n").append(line);
   }
-  return lines.find('$') == std::string::npos ? lines : std::string();
+  return as_pattern(lines);
 }
 
 void move_all_before(Rewrite& rewrite, const edits::Source& source, const Stmt* anchor,
@@ -239,7 +229,7 @@ void move_all_before(Rewrite& rewrite, const edits::Source& source, const Stmt* 
   if (stand_together(source, moved)) {
     rewrite.move_before(anchor, moved.front(), moved.back());
   } else {
-    rewrite.insert_before(anchor, cut_out(rewrite, source, moved));
+    for (const Stmt* statement : moved) rewrite.move_before(anchor, statement, statement);
   }
 }
 
@@ -248,7 +238,7 @@ void move_all_after(Rewrite& rewrite, const edits::Source& source, const Stmt* a
   if (stand_together(source, moved)) {
     rewrite.move_after(anchor, moved.front(), moved.back());
   } else {
-    rewrite.insert_after(anchor, cut_out(rewrite, source, moved));
+    for (const Stmt* statement : moved) rewrite.move_after(anchor, statement, statement);
   }
 }
 

@@ -58,8 +58,6 @@ Statements statements_after(const edits::Source& source, const Stmt* statement);
 // The innermost loop around it in its own function, or null.
 const Stmt* loop_around(const edits::Source& source, const Stmt* statement);
 
-std::string_view step_of_indentation(const edits::Source& source, const Stmt* statement);
-
 inline bool is_loop(const Stmt* statement) {
   return as<syntax::For>(statement) != nullptr || as<syntax::While>(statement) != nullptr;
 }
@@ -90,7 +88,9 @@ const Expr* assigned_by(const Stmt* statement);
 std::vector<const Expr*> find_expressions(const Statements& statements,
                                           const std::function<bool(const Expr*)>& wanted);
 
-// The statement's lines with the comment at their end, as a pattern. Empty if they cannot be one.
+// The pattern of a Rewrite that writes this very code.
+std::string as_pattern(std::string_view code);
+// The same for a statement's lines, with the comment at their end.
 std::string pattern_of(const edits::Source& source, const Stmt* statement);
 
 // These need not stand next to each other.

@@ -1,4 +1,4 @@
-#include "engine/analysis/rule.hpp"
+#include "engine/analysis/rules/variable_replaced/cures.hpp"
 
 namespace whygrad::analysis::rules {
 namespace {
@@ -44,8 +44,14 @@ void check_variable_replaced(const AnalysisContext& context, Findings& findings)
     if (missing.cause != Cause::replaced) continue;
     const Replacement& replacement = missing.replacement;
     const auto describe = replacement.variable == ValueId::none ? describe_non_leaf : describe_rebinding;
-    SourceFinding part = finding_about(context, missing, "variable-replaced", replacement.frame,
-                                       [&, describe] { return describe(context, missing); });
+    SourceFinding part =
+        finding_about(context, missing, "variable-replaced", replacement.frame, [&, describe] {
+          Wording wording = describe(context, missing);
+          wording.cure = [&context, &missing](const CureSite& site) {
+            return cures::keep_the_variable(site, context, missing);
+          };
+          return wording;
+        });
     part.node = context.trace.values[replacement.tensor].producer;
     if (!is_variable(context.trace, missing.source))
       part.further_cuts = [&] { return further_cuts(context, missing); };

@@ -1,4 +1,4 @@
-#include "engine/analysis/rule.hpp"
+#include "engine/analysis/rules/not_watched/cures.hpp"
 
 namespace whygrad::analysis::rules {
 namespace {
@@ -8,10 +8,10 @@ struct Unwatched {
   Wording wording;
 };
 
-Unwatched without_requires_grad(const TraceIndex& index, const MissingGradient& missing,
+Unwatched without_requires_grad(const AnalysisContext& context, const MissingGradient& missing,
                                 const Watch* last_change) {
-  const Trace& trace = index.trace;
-  const std::string name = identifier_or(index, missing.source, "t");
+  const Trace& trace = context.trace;
+  const std::string name = identifier_or(context.index, missing.source, "t");
   const bool frozen_later = last_change != nullptr && !last_change->on && last_change->frame != FrameId::none;
   return {frozen_later ? last_change->frame : creation_frame(trace, missing.source),
           {.cause = frozen_later ? "`requires_grad` is turned off here"
@@ -19,7 +19,11 @@ Unwatched without_requires_grad(const TraceIndex& index, const MissingGradient& 
            .label = frozen_later ? "frozen here" : "created here",
            .reason = std::string(phrases(trace).why_unwatched),
            .help = frozen_later ? "leave `requires_grad` on for what should train"
-                                : fmt::format("call `{}.requires_grad_()` before using it", name)}};
+                                : fmt::format("call `{}.requires_grad_()` before using it", name),
+           .cure = [&context, &missing, frozen_later](const CureSite& site) {
+             return frozen_later ? cures::thaw_what_should_train(site, context, missing)
+                                 : cures::require_gradient(site, context, missing);
+           }}};
 }
 
 // The reset that made a query's tape forget that it was told to watch a source, or null.
@@ -40,6 +44,9 @@ Unwatched explain_unwatched(const AnalysisContext& context, const MissingGradien
   Unwatched found{creation_frame(trace, missing.source),
                   {.label = "created here", .reason = std::string(phrases(trace).why_unwatched)}};
   Wording& wording = found.wording;
+  wording.cure = [&context, &missing](const CureSite& site) {
+    return cures::watch_source(site, context, missing);
+  };
   const Node& made = trace.producer(missing.source);
   const bool became_a_variable_late = made.role == Role::variable && !made.inputs.empty() &&
                                       !context.routes(missing.query).reaches(missing.source);
@@ -50,8 +57,11 @@ Unwatched explain_unwatched(const AnalysisContext& context, const MissingGradien
     wording.related.push_back({trace.location(watched_at), "too late"});
     wording.help =
         fmt::format("move {} before the first use of `{}`", line_text(trace, watched_at, found.frame), name);
+    wording.cure = [&context, &missing, watched_at](const CureSite& site) {
+      return cures::watch_earlier(site, context, missing, watched_at);
+    };
   } else if (is_ambient(trace, query.tape)) {
-    return without_requires_grad(context.index, missing, last);
+    return without_requires_grad(context, missing, last);
   } else if (const Pause* reset = reset_after_watch(context.index, query, missing.source)) {
     wording.cause = "`reset()` makes the tape forget that it was told to watch it";
     wording.related.push_back({trace.location(reset->frame), "the tape is reset here"});

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "engine/analysis/rules/modified_in_place/cures.hpp"
 #include "engine/analysis/rules/raised_findings.hpp"
 
 namespace whygrad::analysis::rules {
@@ -31,20 +32,18 @@ std::vector<ValueId> saved_tensors_and_views(const TraceIndex& index, const Node
   return aliases;
 }
 
-struct Overwrite {
-  NodeId node = NodeId::none;
-  ValueId tensor = ValueId::none;
-};
+using cures::Overwrite;
 
 Overwrite find_overwrite(const TraceIndex& index, const Query& query, const QueryError& error) {
   const Trace& trace = index.trace;
   std::vector<Overwrite> found;
   for (const ValueId tensor : saved_tensors_and_views(index, trace.nodes[error.node])) {
     for (const Use& use : index.uses(tensor)) {
-      if (use.input == 0 && trace.nodes[use.node].role == Role::in_place) found.push_back({use.node, tensor});
+      if (use.input == 0 && trace.nodes[use.node].role == Role::in_place)
+        found.push_back({use.node, tensor, error.node});
     }
     const ValueId next = is_variable(trace, tensor) ? index.next_version(tensor) : ValueId::none;
-    if (next != ValueId::none) found.push_back({trace.values[next].producer, tensor});
+    if (next != ValueId::none) found.push_back({trace.values[next].producer, tensor, error.node});
   }
   std::erase_if(
       found, [&](const Overwrite& write) { return write.node <= error.node || write.node >= query.moment; });
@@ -87,6 +86,12 @@ SourceFinding blame_overwrite(const AnalysisContext& context, QueryId id, const 
   part.node = overwrite.node == NodeId::none ? error.node : overwrite.node;
   part.frame = trace.nodes[part.node].frame;
   part.wording = describe_overwrite(trace, trace.nodes[error.node], overwrite);
+  if (overwrite.node == NodeId::none) return part;
+  part.wording.cure = [&context, id, overwrite](const CureSite& site) {
+    return context.trace.nodes[overwrite.node].role == Role::write
+               ? cures::reorder_step(site, context, id, overwrite)
+               : cures::write_elsewhere(site, context, overwrite);
+  };
   return part;
 }
 

@@ -1,4 +1,5 @@
 #include "engine/analysis/rules/raised_findings.hpp"
+#include "engine/analysis/rules/tape_reused/cures.hpp"
 
 namespace whygrad::analysis::rules {
 namespace {
@@ -53,6 +54,9 @@ SourceFinding blame_second_use(const AnalysisContext& context, QueryId id, const
       persists ? describe_freed_graph(trace, error, repeated) : describe_used_tape(trace, query);
   if (first != QueryId::none && !repeated)
     wording.related.push_back({trace.location(trace.queries[first].frame), "first use"});
+  wording.cure = [&context, first, id, persists](const CureSite& site) {
+    return (persists ? cures::reuse_graph : cures::reuse_tape)(site, context, first, id);
+  };
   return {.rule = "tape-reused", .frame = query.frame, .wording = wording};
 }
 

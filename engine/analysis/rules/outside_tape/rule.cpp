@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "engine/analysis/rule.hpp"
+#include "engine/analysis/rules/outside_tape/cures.hpp"
 
 namespace whygrad::analysis::rules {
 namespace {
@@ -32,19 +32,29 @@ const Pause* reset_after(const CutSite& site) {
   return std::ranges::any_of(trace.tape_set(site.node().listening), has_ended) ? reset : nullptr;
 }
 
+Cure into_the_tape(const CutSite& cut) {
+  return [cut](const CureSite& site) { return cures::move_into_tape(site, cut); };
+}
+
+Cure out_of_the_pause(const CutSite& cut, const Pause& pause) {
+  return [cut, &pause](const CureSite& site) { return cures::end_pause(site, cut, pause); };
+}
+
 Wording describe_unrecorded_gradient(const CutSite& site) {
   if (is_ambient(site.trace, site.query.tape)) {
     return {.cause = "this gradient is taken without `create_graph=True`",
             .label = "its result is a constant",
             .reason = "autograd records the ops of a backward pass only when asked to",
-            .help = "pass `create_graph=True` to differentiate this gradient again"};
+            .help = "pass `create_graph=True` to differentiate this gradient again",
+            .cure = cures::create_graph};
   }
   return {.cause = "this gradient is taken while the outer tape is not recording",
           .label = "the outer tape does not see this",
           .reason =
               "`tape.gradient` runs ops like any other code, and an outer tape records them only while it is "
               "open",
-          .help = "move this call inside the outer tape's `with` block"};
+          .help = "move this call inside the outer tape's `with` block",
+          .cure = into_the_tape(site)};
 }
 
 Wording describe_no_grad(const CutSite& site, const std::string& op, const Pause* pause) {
@@ -59,12 +69,14 @@ Wording describe_no_grad(const CutSite& site, const std::string& op, const Pause
     wording.help =
         "use `rsample()`, which keeps the gradient; if the distribution has none, train on `log_prob` of the "
         "sample";
+    wording.cure = cures::draw_with_gradient;
   }
   if (pause == nullptr) return wording;
   const std::string& call = site.trace.text(pause->call);
   const std::string line = line_text(site.trace, pause->frame, site.node().frame);
   wording.cause = fmt::format("{} runs under `{}`", op, call.empty() ? "no_grad" : call);
   wording.related.push_back({site.trace.location(pause->frame), "gradients are turned off here"});
+  wording.cure = out_of_the_pause(site, *pause);
   if (call.find("set_grad_enabled") != std::string::npos) {
     wording.help = fmt::format(
         "turn gradients on again after {}, or use `with torch.no_grad():` there, which does", line);
@@ -72,6 +84,7 @@ Wording describe_no_grad(const CutSite& site, const std::string& op, const Pause
     wording.reason =
         "a reentrant checkpoint runs its function again only if one of its inputs requires a gradient";
     wording.help = "pass `use_reentrant=False`";
+    wording.cure = cures::checkpoint_without_reentry;
   } else {
     wording.help = fmt::format("take this computation out of the `{}` of {}", call, line);
   }
@@ -101,7 +114,8 @@ Wording describe_outside_tape(const CutSite& site) {
   if (is_ambient(trace, site.query.tape)) return describe_no_grad(site, op, pause);
 
   Wording wording{.label = "not recorded",
-                  .reason = "a tape can differentiate only the ops that ran while it was recording"};
+                  .reason = "a tape can differentiate only the ops that ran while it was recording",
+                  .cure = into_the_tape(site)};
   const FrameId tape = site.query.tape == TapeId::none ? FrameId::none : trace.tapes[site.query.tape].frame;
   const std::string block = fmt::format("the `with` block of {}", line_text(trace, tape, node.frame));
   if (pause != nullptr) {
@@ -114,12 +128,16 @@ Wording describe_outside_tape(const CutSite& site) {
     wording.related.push_back({trace.location(pause->frame), "the tape is paused here"});
     wording.help = fmt::format("move this computation out of the pause that begins on {}",
                                line_text(trace, pause->frame, node.frame));
+    wording.cure = out_of_the_pause(site, *pause);
   } else if (const Pause* reset = reset_after(site)) {
     wording.cause = fmt::format("`reset()` makes the tape forget {}", op);
     wording.reason = "a tape that is reset drops all that it has recorded";
     wording.related.push_back({trace.location(reset->frame), "the tape is reset here"});
     wording.help = fmt::format("compute this after {}, or remove the `reset()`",
                                line_text(trace, reset->frame, node.frame));
+    wording.cure = [site, reset](const CureSite& place) {
+      return cures::move_after_reset(place, site, *reset);
+    };
   } else if (tape == site.query.frame) {
     // One call, such as `fit`, opens the tape and asks it, so the user has no block to move anything into.
     wording.cause = fmt::format("{} runs once, outside the training step", op);
