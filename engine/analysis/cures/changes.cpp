@@ -6,6 +6,7 @@
 
 #include <fmt/core.h>
 
+#include "engine/analysis/cures/statements.hpp"
 #include "engine/edits/precedence.hpp"
 
 namespace whygrad::analysis {
@@ -31,85 +32,57 @@ bool Place::operator<(const Place& other) const {
          std::tie(other.source->path(), other.expression->extent, other.expression->number);
 }
 
-// Makes one pattern of all the replacements in an expression. Its operands are the parts that do not change.
-class Changes::Composer {
- public:
-  explicit Composer(const File& file) : file_(file) {}
+// The pattern that so many steps make of an expression, with its operands added to `operands`. A Rewrite
+// brings along the changes of those that lie in `whole`, so only those of others are written out.
+std::string Changes::folded(const File& file, const Expr* whole, const Expr* expression,
+                            std::size_t step_count, Operands& operands) {
+  if (step_count == 0) {
+    operands.push_back(expression);
+    return fmt::format("${}", operands.size() - 1);
+  }
+  const Step& step = file.steps.at(expression)[step_count - 1];
+  const auto parsed = parse_pattern(step.pattern);
+  if (parsed == nullptr) return folded(file, whole, nullptr, 0, operands);
+  Operands holes = edits::expressions_in(parsed->body().front());
+  std::ranges::sort(holes, std::greater(), &Expr::extent);
+  std::string result = step.pattern;
+  for (const Expr* hole : holes) {
+    if (as<syntax::Name>(hole) == nullptr) continue;
+    const std::size_t at = parsed->text().begin(hole->extent) - 1;
+    if (step.pattern[at] != '$' || std::isdigit(static_cast<unsigned char>(step.pattern[at + 1])) == 0)
+      continue;
+    const Expr* operand = step.operands.at(std::stoul(step.pattern.substr(at + 1)));
+    const auto own = file.steps.find(operand);
+    const bool is_written_out = own != file.steps.end() && !cures::lies_within(operand, whole);
+    const std::size_t count = operand == expression ? step_count - 1
+                              : is_written_out      ? own->second.size()
+                                                    : 0;
+    const std::string inner = folded(file, whole, operand, count, operands);
+    result.replace(at, parsed->text(hole).size(),
+                   count == 0 ? inner : bracketed_below(edits::least_precedence_at(*parsed, hole), inner));
+  }
+  return result;
+}
 
-  Operands leaves;
-  bool failed = false;
-
-  // The outermost of them, in order of place.
-  Operands replaced_among(Operands pending) const {
-    Operands found;
-    while (!pending.empty()) {
-      const Expr* next = pending.back();
-      pending.pop_back();
-      const Operands inner = edits::operands(next);
-      if (file_.steps.contains(next)) {
-        found.push_back(next);
-      } else {
-        pending.insert(pending.end(), inner.begin(), inner.end());
+// Not those in a part that goes.
+void Changes::replace_within(const File& file, const Expr* expression, edits::Rewrite& rewrite) {
+  Operands parts = edits::operands(expression);
+  if (const auto steps = file.steps.find(expression); steps != file.steps.end()) {
+    Operands operands;
+    const std::string pattern = folded(file, expression, expression, steps->second.size(), operands);
+    rewrite.replace(expression, pattern, operands);
+    if (std::ranges::count(operands, expression) == 0) {
+      parts.clear();
+      for (const Expr* operand : operands) {
+        const auto holds_it = [&](const Expr* part) { return cures::lies_within(operand, part); };
+        if (!holds_it(expression) || std::ranges::any_of(parts, holds_it)) continue;
+        std::erase_if(parts, [&](const Expr* part) { return cures::lies_within(part, operand); });
+        parts.push_back(operand);
       }
     }
-    std::ranges::sort(found, {}, &Expr::extent);
-    return found;
   }
-
-  std::string pattern(const Expr* expression) {
-    const auto steps = file_.steps.find(expression);
-    return after(expression, steps != file_.steps.end() ? steps->second.size() : 0);
-  }
-
- private:
-  std::string after(const Expr* expression, std::size_t step_count) {
-    if (step_count == 0) return with_parts_replaced(expression);
-    const Step& step = file_.steps.at(expression)[step_count - 1];
-    const auto parsed = parse_pattern(step.pattern);
-    if (parsed == nullptr || std::ranges::count(step.operands, nullptr) > 0) return fail();
-    Operands holes = edits::expressions_in(parsed->body().front());
-    const Expr* whole = holes.front();
-    std::ranges::sort(holes, std::greater(), &Expr::extent);
-    std::string result = step.pattern;
-    for (const Expr* hole : holes) {
-      if (as<syntax::Name>(hole) == nullptr) continue;
-      const std::size_t at = parsed->text().begin(hole->extent) - 1;
-      if (step.pattern[at] != '$' || std::isdigit(static_cast<unsigned char>(step.pattern[at + 1])) == 0)
-        continue;
-      const Expr* operand = step.operands.at(std::stoul(step.pattern.substr(at + 1)));
-      const std::string inner = operand == expression ? after(operand, step_count - 1) : pattern(operand);
-      result.replace(
-          at, parsed->text(hole).size(),
-          hole == whole ? inner : bracketed_below(edits::least_precedence_at(*parsed, hole), inner));
-    }
-    return result;
-  }
-
-  std::string with_parts_replaced(const Expr* expression) {
-    const Operands parts = replaced_among(edits::operands(expression));
-    if (parts.empty()) {
-      leaves.push_back(expression);
-      return fmt::format("${}", leaves.size() - 1);
-    }
-    const edits::Text& text = file_.source->text();
-    if (file_.source->text(expression).find('$') != std::string_view::npos) return fail();
-    std::string result;
-    std::size_t copied = text.begin(expression->extent);
-    for (const Expr* part : parts) {
-      result.append(text.whole(), copied, text.begin(part->extent) - copied);
-      result += bracketed_below(edits::least_precedence_at(*file_.source, part), pattern(part));
-      copied = text.end(part->extent);
-    }
-    return result.append(text.whole(), copied, text.end(expression->extent) - copied);
-  }
-
-  std::string fail() {
-    failed = true;
-    return "None";
-  }
-
-  const File& file_;
-};
+  for (const Expr* part : parts) replace_within(file, part, rewrite);
+}
 
 Changes::File& Changes::file(const edits::Source& source) {
   return files_.try_emplace(source.path(), File{&source, edits::Rewrite(source), {}, {}}).first->second;
@@ -148,12 +121,7 @@ std::vector<edits::Edit> Changes::edits() const {
         rewrite.remove(gone = statement);
         continue;
       }
-      for (const Expr* outermost : Composer(file).replaced_among(edits::operands(statement))) {
-        Composer composer(file);
-        const std::string pattern = composer.pattern(outermost);
-        if (composer.failed) return {};
-        rewrite.replace(outermost, pattern, composer.leaves);
-      }
+      for (const Expr* expression : edits::operands(statement)) replace_within(file, expression, rewrite);
     }
     const std::vector<edits::Edit> made = rewrite.edits();
     if (made.empty()) return {};

@@ -32,8 +32,8 @@ struct Place {
 
 inline Place place_of(const Code& code) { return {code.source, code.expression}; }
 
-// Like a Rewrite, but replacements may lie within each other, and in several files. An operand stands for
-// what its expression becomes. An expression that is its own operand stands for what it has become so far.
+// A Rewrite for each of several files, in which an expression may be replaced more than once: as its own
+// operand it stands for what it has become so far.
 class Changes {
  public:
   using Operands = edits::Rewrite::Operands;
@@ -65,9 +65,11 @@ class Changes {
     std::map<const Expr*, std::vector<Step>> steps;
     std::set<const Stmt*> removed;
   };
-  class Composer;
 
   File& file(const edits::Source& source);
+  static std::string folded(const File& file, const Expr* whole, const Expr* expression,
+                            std::size_t step_count, Operands& operands);
+  static void replace_within(const File& file, const Expr* expression, edits::Rewrite& rewrite);
 
   std::map<std::string, File> files_;
 };

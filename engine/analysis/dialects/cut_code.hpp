@@ -22,6 +22,7 @@ struct CutCode {
   std::string_view truncate;
   std::string_view to_array;
   std::string_view to_number;
+  std::string_view size;     // the number of elements
   std::string_view sigmoid;  // a function, as is `softmax`
   std::string_view softmax;
   std::string_view axis;

@@ -88,7 +88,7 @@ std::optional<std::size_t> HostFunction::parameter_named(std::string_view keywor
 }
 
 bool HostFunction::takes_array(std::size_t parameter) const {
-  return parameters[parameter] == "x" || parameters[parameter] == "y" || parameters[parameter] == "z";
+  return parameters[parameter] == "x" || parameters[parameter] == "y" || parameters[parameter] == "weights";
 }
 
 const HostFunction* host_function(std::string_view call) {

@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "engine/analysis/cures/cuts/spellings.hpp"
 #include "engine/analysis/cures/cuts/straight_through.hpp"
+#include "engine/analysis/cures/statements.hpp"
 #include "engine/analysis/rule.hpp"
 
 namespace whygrad::analysis::rules {
@@ -21,29 +21,17 @@ std::vector<Fix> unmark_output(const CureSite& site, std::size_t output) {
   const std::string name = edits::dotted_name(
       several != nullptr && output < several->items.size() ? several->items[output] : result->value);
   for (const Stmt* statement : edits::statements_in(body)) {
-    const auto* call = as<syntax::Evaluate>(statement);
-    if (call == nullptr ||
-        method_receiver({forward.source, call->value}, "mark_non_differentiable") == nullptr)
-      continue;
-    const std::vector<Expr*>& marked = as<syntax::Call>(call->value)->arguments;
+    const Expr* call = cures::bare_call(statement);
+    if (!cures::is_call_of(call, {"mark_non_differentiable"})) continue;
+    const std::vector<Expr*>& marked = as<syntax::Call>(call)->arguments;
     const auto found = std::ranges::find(marked, name, edits::dotted_name);
     if (name.empty() || found == marked.end()) continue;
     edits::Rewrite rewrite(*forward.source);
-    return {restoring(
-        fmt::format("do not mark `{}` as non-differentiable", name),
-        marked.size() == 1 ? rewrite.remove(statement) : rewrite.remove_argument(call->value, *found))};
+    return {
+        restoring(fmt::format("do not mark `{}` as non-differentiable", name),
+                  marked.size() == 1 ? rewrite.remove(statement) : rewrite.remove_argument(call, *found))};
   }
   return {};
-}
-
-std::vector<Fix> reparameterize(const CureSite& site) {
-  const Place call = place_of(site.code());
-  const Expr* distribution = call ? method_receiver(call, "sample") : nullptr;
-  if (distribution == nullptr) return {};
-  edits::Rewrite rewrite(*call.source);
-  rewrite.replace(as<syntax::Call>(call.expression)->callee, "$0.rsample", {distribution});
-  return {changing_values("use `rsample` instead of `sample`",
-                          "the draws have the same distribution, but may be others", rewrite)};
 }
 
 Wording describe_non_differentiable(const CutSite& site) {
@@ -75,7 +63,6 @@ Wording describe_non_differentiable(const CutSite& site) {
     wording.help = fmt::format("compute this from differentiable ops{}, or give it a gradient with {}",
                                op.find("sample") == std::string::npos ? "" : " (to sample, use `rsample`)",
                                phrases(trace).custom_gradient);
-    wording.cure = reparameterize;
   }
   return wording;
 }

@@ -60,8 +60,7 @@ Fix StraightThrough::to_part(const Expr* soft, std::string_view new_name) {
       own != nullptr && std::ranges::count_if(edits::expressions_in(hard_.expression), is_read) ==
                             std::ranges::count_if(edits::expressions_in(soft), is_read);
   const std::string name = can_reuse ? own->id : edits::fresh_name(*hard_.source, new_name);
-  changes.rewrite(*hard_.source).insert_before(hard_.statement(), name + " = $0", {soft});
-  changes.replace(hard_.at(soft), name);
+  changes.rewrite(*hard_.source).extract(soft, name);
   return finish(name, {}, shown);
 }
 
@@ -72,8 +71,7 @@ Fix StraightThrough::to(std::string soft, Changes::Operands operands, std::strin
     if (!can_compute_before()) return {};
     const std::string name =
         edits::fresh_name(*hard_.source, operand == operands.front() ? "value" : "bound");
-    changes.rewrite(*hard_.source).insert_before(hard_.statement(), name + " = $0", {operand});
-    changes.replace(hard_.at(operand), name);
+    changes.rewrite(*hard_.source).extract(operand, name);
     const auto number = std::ranges::find(operands, operand) - operands.begin() + 1;
     for (std::size_t at = 0; (at = soft.find(fmt::format("${}", number))) != std::string::npos;)
       soft.replace(at, 2, name);

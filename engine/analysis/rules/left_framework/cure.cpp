@@ -4,75 +4,27 @@
 #include <set>
 
 #include "engine/analysis/cures/cuts/tidying.hpp"
+#include "engine/analysis/rules/left_framework/callbacks.hpp"
+#include "engine/analysis/rules/left_framework/run_facts.hpp"
 #include "engine/analysis/rules/left_framework/translation.hpp"
 
 namespace whygrad::analysis::rules {
 namespace {
 
-// What the Trace says of one place where tensors leave.
-struct Departure {
-  ValueId tensor = ValueId::none;
-  bool is_trained = false;
-  bool has_weights = false;
-};
-
 class DetourCure {
  public:
-  explicit DetourCure(const CureSite& site) : site_(site), trace_(site.trace) {}
-
-  void read_run(const CutSite& cut) {
-    cut_ = &cut;
-    facts_.dtype = trace_.text(trace_.values[cut.hop.from].dtype);
-    std::set<std::pair<FrameId, bool>> seen;
-    for (const NodeId id : cut.routes.nodes()) {
-      const Node& node = trace_.nodes[id];
-      const auto leaves = std::ranges::find(node.inputs, Flow::leaves_framework, &Edge::flow);
-      if (leaves != node.inputs.end() && seen.emplace(node.frame, true).second) {
-        add_calls_around(node.frame);
-        for (const Place place : places_of(id)) departures_.emplace(place, leaves->from);
-      }
-      if (takes_host_value(node) && seen.emplace(node.frame, false).second) add_entry(id);
-    }
-    for (std::size_t row = 0; row < trace_.nodes.size(); ++row) {
-      const auto id = static_cast<NodeId>(row);
-      if (!takes_host_value(trace_.nodes[id]) || !seen.emplace(trace_.nodes[id].frame, false).second)
-        continue;
-      if (const Place place = place_of(site_.code(id))) landmarks_.other_entries.insert(place);
-    }
-  }
-
-  // A helper such as `to_numpy` may serve the log too, so its call is the place.
-  std::vector<Place> places_of(NodeId node) const {
-    const Place own = place_of(site_.code(node));
-    const FrameId frame = trace_.nodes[node].frame;
-    const Place call = frame != FrameId::none ? place_of(site_.code(trace_.frames()[frame].caller)) : Place();
-    const bool is_helper = own && call && !own.parent() && as<syntax::Return>(own.statement()) != nullptr &&
-                           edits::definition_of(*call.source, call.expression) && conversion_at(call);
-    return is_helper ? std::vector{call} : own ? std::vector{own} : std::vector<Place>();
-  }
-
-  void add_calls_around(FrameId frame) {
-    for (; frame != FrameId::none; frame = trace_.frames()[frame].caller) {
-      const Code inner = site_.code(frame);
-      const Place call = place_of(site_.code(trace_.frames()[frame].caller));
-      const Stmt* function = inner.source != nullptr ? inner.source->function_of(inner.statement) : nullptr;
-      if (!call || function == nullptr || call.statement() == inner.statement) continue;
-      const std::string& name = edits::defined_by<syntax::Function>(function)->name;
-      const std::string_view called = edits::last_name(call.expression);
-      if (called == name ||
-          (is_one_of(name, "forward call __call__") && !is_one_of(called, "fit train_on_batch")))
-        landmarks_.calls.emplace(function, call);
-    }
+  DetourCure(const CureSite& site, RunFacts run) : trace_(site.trace), run_(std::move(run)) {
+    facts_.dtype = run_.dtype;
   }
 
   std::vector<Fix> fixes(Place exit, Place stop) {
     if (!exit || !begin_at(exit)) return {};
     Detour detour = follow();
-    if (detour.way.empty() && detour.entries.empty()) return {};
+    if (detour.way.empty() && detour.entries.empty() && !facts_.exits.empty()) return {};
     while (add_companions(detour)) detour = follow();
 
     std::vector<Fix> fixes{translated(exit, stop, detour)};
-    for (const auto& [entry, dtype] : entry_dtypes_) {
+    for (const auto& [entry, dtype] : run_.entry_dtypes) {
       if (detour.entries.contains(entry) && dtype != facts_.dtype) facts_.entry_dtypes.emplace(entry, dtype);
     }
     if (facts_.entry_dtypes.empty()) return fixes;
@@ -81,41 +33,14 @@ class DetourCure {
     return fixes;
   }
 
-  void forget_entries() { landmarks_.are_complete = false; }
-
  private:
-  bool takes_host_value(const Node& node) const {
-    const auto is_host = [&](const Edge& edge) { return trace_.values[edge.from].home == Home::host; };
-    return !node.outputs.empty() && trace_.values[node.outputs[0]].home != Home::host &&
-           std::ranges::any_of(node.inputs, is_host);
-  }
-
-  void add_entry(NodeId id) {
-    const Node& node = trace_.nodes[id];
-    const Code code = site_.code(id);
-    if (code.expression != nullptr) {
-      landmarks_.entries.insert(place_of(code));
-      entry_dtypes_[place_of(code)] = trace_.text(trace_.values[node.outputs[0]].dtype);
-    } else if (code.statement != nullptr) {
-      landmarks_.entry_statements.insert(code.statement);
-    }
-    for (FrameId frame = node.frame; frame != FrameId::none; frame = trace_.frames()[frame].caller) {
-      if (const Place call = place_of(site_.code(frame))) landmarks_.calls_around_entries.insert(call);
-    }
-  }
-
-  std::size_t rank_at(Place exit) const {
-    const auto found = departures_.find(exit);
-    return found != departures_.end() ? trace_.values[found->second].shape.size() : 0;
-  }
-
   bool begin_at(Place exit) {
     if (const auto conversion = conversion_at(exit)) {
-      facts_.exits[exit] = {{conversion->kind}, rank_at(exit)};
+      facts_.exits[exit] = {{conversion->kind}, run_.rank_at(exit)};
       facts_.tensor = exit.at(conversion->tensor);
     } else if (const auto construction = construction_at(exit)) {
       copy_ = exit;
-      facts_.exits[exit] = {{}, rank_at(exit)};
+      facts_.exits[exit] = {{}, run_.rank_at(exit)};
       for (const Expr* part : edits::expressions_in(construction->data)) {
         if (!facts_.tensor && as<syntax::Name>(part) != nullptr &&
             as<syntax::Display>(exit.source->parent(part)) != nullptr && !host_kind_of(exit.at(part)))
@@ -130,60 +55,20 @@ class DetourCure {
     return true;
   }
 
-  // `tf.numpy_function(f, [x], dtype)` becomes `f(x)`, and `f` computes with tensors.
   bool begin_in_function(Place call) {
-    const Expr* callee = edits::argument(call.expression, 0, "func");
-    const auto* inputs = as<syntax::Display>(edits::argument(call.expression, 1, "inp"));
-    const edits::Definition function = edits::definition_of(*call.source, callee);
-    const auto* defined = as<syntax::Function>(callee) != nullptr
-                              ? as<syntax::Function>(callee)
-                              : edits::defined_by<syntax::Function>(function.statement);
-    if (inputs == nullptr || defined == nullptr ||
-        (function && !edits::calls_of(*call.source, function).empty()))
-      return false;
-    const bool is_lambda = !function;
-    Changes::Operands operands{callee};
-    std::string holes;
-    for (const Expr* input : inputs->items) {
-      holes += fmt::format("{}${}", holes.empty() ? "" : ", ", operands.size());
-      operands.push_back(input);
-    }
-    const std::size_t skipped =
-        defined->parameters.size() > inputs->items.size() && defined->parameters[0].name == "self" ? 1 : 0;
-    for (std::size_t at = 0; at < inputs->items.size() && at + skipped < defined->parameters.size(); ++at) {
-      const syntax::Parameter& parameter = defined->parameters[at + skipped];
-      std::vector<Place> reads;
-      if (is_lambda) {
-        for (const Expr* part : edits::expressions_in(callee)) {
-          if (edits::dotted_name(part) == parameter.name) reads.push_back(call.at(part));
-        }
-      } else {
-        const edits::Binding binding{
-            .source = function.source, .statement = function.statement, .parameter = &parameter};
-        for (const edits::Occurrence& read : edits::reads_of(*function.source, binding))
-          reads.push_back({read.source, read.expression});
-      }
-      for (const Place read : reads) {
-        facts_.exits[read] = {.is_implicit = true};
-        if (is_lambda) base_.rename(read, "$0", {inputs->items[at]});
-      }
-    }
-    if (is_lambda) {
-      base_.replace_by(call, edits::operands(callee).back());
-    } else {
-      base_.replace(call, fmt::format("$0({})", holes), operands);
-    }
-    return true;
+    const auto reads = call_directly(base_, cut_code(trace_, *call.source, call.statement()), call);
+    for (const Place read : reads.value_or(std::vector<Place>())) facts_.exits[read] = {.is_implicit = true};
+    return reads.has_value();
   }
 
   Detour follow() {
     if (copy_) return {.entries = {copy_}};
     std::map<Place, Held> exits;
     for (const auto& [place, exit] : facts_.exits) exits.emplace(place, exit.held);
-    Detour detour = follow_detour(exits, landmarks_);
-    if (!detour.way.empty() || !landmarks_.are_complete) return detour;
-    forget_entries();
-    return follow_detour(exits, landmarks_);
+    Detour detour = follow_detour(exits, run_.landmarks);
+    if (!detour.way.empty() || !run_.landmarks.are_complete) return detour;
+    run_.landmarks.are_complete = false;
+    return follow_detour(exits, run_.landmarks);
   }
 
   // Other tensors that left in order to meet this one. A number that only scales it may well be meant as one.
@@ -208,10 +93,12 @@ class DetourCure {
   void add_exits_behind(Place place, const Detour& detour, bool also_numbers, std::set<Place>& seen) {
     if (detour.way.contains(place) || !seen.insert(place).second) return;
     if (const auto conversion = conversion_at(place)) {
-      const Departure departure = departure_at(place);
-      const bool stays_fixed = departure.has_weights && (!departure.is_trained || is_named_as_fixed(place));
-      if (conversion->kind != HostKind::number || (also_numbers && departure.is_trained && !stays_fixed))
-        facts_.exits.emplace(place, Exit{{conversion->kind}, rank_at(place), stays_fixed});
+      const RunFacts::Weights weights = run_.weights_behind(place);
+      const bool stays_fixed = weights == RunFacts::Weights::fixed ||
+                               (weights == RunFacts::Weights::trained && is_named_as_fixed(place));
+      if (conversion->kind != HostKind::number ||
+          (also_numbers && weights == RunFacts::Weights::trained && !stays_fixed))
+        facts_.exits.emplace(place, Exit{{conversion->kind}, run_.rank_at(place), stays_fixed});
       return;
     }
     if (as<syntax::Call>(place.expression) != nullptr && !is_host_call(place) && !host_kind_of(place)) return;
@@ -233,23 +120,6 @@ class DetourCure {
            (assign != nullptr && names_a_fixed_part(exit.at(assign->targets.front()).text()));
   }
 
-  Departure departure_at(Place exit) const {
-    const auto found = departures_.find(exit);
-    if (found == departures_.end()) return {};
-    Departure departure{found->second};
-    for (const ValueId value : ancestors_up_to_variables(trace_, {departure.tensor})) {
-      const VariableId variable = trace_.values[value].variable;
-      if (variable == VariableId::none || !trace_.variables[variable].trainable) continue;
-      const auto is_it = [&](const trace::Source& source) {
-        return trace_.values[source.value].variable == variable;
-      };
-      departure.has_weights = true;
-      departure.is_trained = departure.is_trained || cut_->index.setup_holding(variable) != nullptr ||
-                             std::ranges::any_of(cut_->query.sources, is_it);
-    }
-    return departure;
-  }
-
   Fix translated(Place exit, Place stop, const Detour& detour) const {
     Changes changes = base_;
     std::vector<Place> values;
@@ -267,19 +137,17 @@ class DetourCure {
     const std::string_view name = edits::last_name(exit.expression);
     if (replaced.size() == 1 && !replaced.begin()->second.empty())
       return fmt::format("use `{}` instead of `{}`", replaced.begin()->second, replaced.begin()->first);
-    if (copy_) return fmt::format("keep the tensors instead of copying their numbers with `{}`", name);
+    if (copy_)
+      return fmt::format("keep the tensors instead of copying their numbers with `{}`",
+                         exit.at(as<syntax::Call>(exit.expression)->callee).text());
     if (replaced.empty() && conversion_at(exit))
       return fmt::format("remove `{}{}()`", edits::receiver(exit.expression) != nullptr ? "." : "", name);
     return fmt::format("compute this with {}'s ops", phrases(trace_).framework);
   }
 
-  const CureSite& site_;
   const Trace& trace_;
-  const CutSite* cut_ = nullptr;
-  Landmarks landmarks_;
+  RunFacts run_;
   Translation::Facts facts_;
-  std::map<Place, ValueId> departures_;
-  std::map<Place, std::string> entry_dtypes_;
   Place copy_;  // a constructor that is given tensors, and so is the whole detour
   Changes base_;
 };
@@ -288,10 +156,7 @@ class DetourCure {
 
 std::vector<Fix> stay_in_framework(const CutSite& cut, const CureSite& site, Place stop) {
   if (starves_only_fixed_parts(site.finding)) return {};
-  DetourCure cure(site);
-  cure.read_run(cut);
-  const std::vector<Place> exits = cure.places_of(cut.hop.node);
-  return exits.empty() ? std::vector<Fix>() : cure.fixes(exits.front(), stop);
+  return DetourCure(site, RunFacts(cut, site)).fixes(exit_of(site, cut.hop.node), stop);
 }
 
 std::vector<Fix> stay_in_graph(const CureSite& site) {
@@ -325,9 +190,7 @@ std::vector<Fix> stay_in_graph(const CureSite& site) {
     changes.replace(use.at(as<syntax::Call>(use.expression)->callee), std::string(print));
     return {restoring("print the tensor when the graph runs", changes)};
   }
-  DetourCure cure(site);
-  cure.forget_entries();
-  return cure.fixes(exit, {});
+  return DetourCure(site, {}).fixes(exit, {});
 }
 
 }  // namespace whygrad::analysis::rules

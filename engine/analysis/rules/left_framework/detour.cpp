@@ -145,6 +145,11 @@ class Follower {
           bind(several->items[at], slot.empty() ? element_of(held) : held, scope);
       }
     } else if (const auto* item = as<syntax::Subscript>(target)) {
+      const std::vector<Place> origins = origins_of(current_.at(item->object));
+      if (landmarks_.entries.contains(current_.at(target)) ||
+          landmarks_.entry_statements.contains(current_.statement()) ||
+          std::ranges::any_of(origins, is_of_a_framework))
+        return arrive();
       held.slot = as<syntax::StringLiteral>(item->index) != nullptr ? slot_named(item->index) : "";
       put_into(item->object, in_a_list(held));
     } else if (scope != nullptr) {

@@ -24,7 +24,7 @@ struct Landmarks {
   std::set<Place> calls_around_entries;     // which stand for them if their code is out of sight
   std::set<Place> other_entries;            // where one comes back for another purpose
   std::multimap<const Stmt*, Place> calls;  // of each `def` that was running when the value left
-  bool are_complete = true;                 // else whatever is no logging may be the way to the target
+  bool are_complete = false;                // else whatever is no logging may be the way to the target
 };
 
 struct Detour {

@@ -86,6 +86,11 @@ class KindInference {
     if (as<syntax::Binary>(expression) != nullptr || as<syntax::Unary>(expression) != nullptr)
       return widest(place, edits::operands(expression));
     if (as<syntax::Call>(expression) != nullptr) return of_call(place);
+    if (const auto* list = as<syntax::Display>(expression)) {
+      const bool holds_numbers =
+          !list->items.empty() && widest(place, edits::operands(expression)) == HostKind::number;
+      return holds_numbers ? std::optional(HostKind::listed) : std::nullopt;
+    }
     if (const auto* subscript = as<syntax::Subscript>(expression))
       return edits::last_name(subscript->object) == "shape" ? HostKind::number
                                                             : only_array(place.at(subscript->object));
@@ -106,7 +111,7 @@ class KindInference {
     for (const Expr* part : parts) {
       const auto own = KindInference(*this).of(place.at(part));
       if (own == HostKind::array) return own;
-      if (!own) kind.reset();
+      if (own != HostKind::number) kind.reset();
     }
     return kind;
   }
@@ -153,7 +158,7 @@ std::optional<Construction> construction_at(Place place) {
 bool is_host_call(Place place) {
   const std::string name = place.qualified_name();
   return as<syntax::Call>(place.expression) != nullptr &&
-         is_one_of(name.substr(0, name.find('.')), "numpy math scipy");
+         is_one_of(name.substr(0, name.find('.')), "numpy math scipy sklearn");
 }
 
 bool is_builtin_call(Place place, std::string_view names) {

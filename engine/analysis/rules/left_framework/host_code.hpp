@@ -9,7 +9,7 @@
 // What the text alone says about code that computes with NumPy and Python's numbers.
 namespace whygrad::analysis::rules {
 
-enum class HostKind : std::uint8_t { number, array, listed };  // `listed` is the result of `.tolist()`
+enum class HostKind : std::uint8_t { number, array, listed };  // `listed`: in a list, as from `.tolist()`
 
 // `x.detach().cpu().numpy()`, `float(x)`, or the call of a function that does no more than that.
 struct Conversion {
@@ -25,7 +25,7 @@ struct Construction {
 };
 std::optional<Construction> construction_at(Place place);
 
-// The call of a function of NumPy, SciPy or `math`.
+// The call of a function of NumPy, SciPy, scikit-learn or `math`.
 bool is_host_call(Place place);
 // Of one of these functions of Python's own.
 bool is_builtin_call(Place place, std::string_view names);

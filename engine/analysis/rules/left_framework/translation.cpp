@@ -19,6 +19,20 @@ bool moves_to_a_device(Place call) {
          node->arguments.size() + node->keywords.size() == 1;
 }
 
+// `x`, of `loss = Tensor([x])` if that is only differentiated and logged.
+const Expr* listed_loss(Place entry, Place data) {
+  const auto* list = as<syntax::Display>(data.expression);
+  while (entry.parent() && construction_at(entry.parent())) entry = entry.parent();
+  const std::vector<Place> reads = reads_of_result(entry);
+  const auto needs_no_axis = [](Place read) {
+    return is_one_of(edits::last_name(consumer(read).expression),
+                     "backward item requires_grad requires_grad_");
+  };
+  const bool is_loss = list != nullptr && list->items.size() == 1 && !reads.empty() &&
+                       std::ranges::all_of(reads, needs_no_axis);
+  return is_loss && !is_python_list(data.at(list->items[0])) ? list->items[0] : nullptr;
+}
+
 bool counts_rows(Place place) {
   const auto counts = [](Place value) {
     return value.qualified_name() == "numpy.arange" || is_builtin_call(value, "range");
@@ -61,8 +75,14 @@ bool Translation::run(std::vector<Place>& values) {
   for (const Place entry : detour_.entries) {
     if (const auto construction = construction_at(entry)) {
       const Place data = entry.at(construction->data);
-      if (holds_list(data) && !stack(data, true)) return false;
+      if (const Expr* loss = listed_loss(entry, data)) {
+        changes_.replace_by(data, loss);
+      } else if (holds_list(data) && !stack(data, true)) {
+        return false;
+      }
       values.push_back(enter(entry, *construction));
+    } else if (is_of_a_framework(entry) && is_one_of(edits::last_name(entry.expression), "full full_like")) {
+      translate_fill(entry);
     } else if (edits::is_target(*entry.source, entry.expression) && !translate_store(entry)) {
       return false;
     }
@@ -100,7 +120,10 @@ void Translation::leave_out(Place place, const Conversion& conversion) {
   changes_.replace_by(place, conversion.tensor);
   const auto exit = facts_.exits.find(place);
   if (exit == facts_.exits.end()) return;
-  if (conversion.kind == HostKind::number && exit->second.rank > 0) {
+  // One element in one axis broadcasts as a number does, but stacks differently.
+  const bool is_listed =
+      std::ranges::any_of(detour_.way, [](const auto& step) { return step.second.lists > 0; });
+  if (conversion.kind == HostKind::number && exit->second.rank > (is_listed ? 0U : 1U)) {
     const auto squeeze = counterpart_code(*host_function("squeeze"), code(place).library, {{"$0"}, {}});
     changes_.wrap(place, squeeze.value_or("$0"));
   }
@@ -158,6 +181,16 @@ void Translation::translate_index(Place place, const syntax::Subscript& subscrip
   }
 }
 
+// These read a tensor as a number once more.
+void Translation::translate_fill(Place call) {
+  const Expr* value = edits::argument(call.expression, 1, "fill_value");
+  if (value == nullptr || held(call.at(value)) == nullptr) return;
+  const bool is_like = edits::last_name(call.expression) == "full_like";
+  changes_.replace(call,
+                   fmt::format("${}.broadcast_to($0, $1{})", code(call).module, is_like ? ".shape" : ""),
+                   {value, first_operand(call)});
+}
+
 // `x[x < 0] = 0` is `x = where(x < 0, 0, x)`.
 bool Translation::translate_store(Place item) {
   const auto* subscript = as<syntax::Subscript>(item.expression);
@@ -166,8 +199,9 @@ bool Translation::translate_store(Place item) {
       !is_plain_number(item.at(assign->value)))
     return code(item).is_mutable;
   const auto where = counterpart_code(*host_function("where"), code(item).library, {{"$1"}, {"$0"}, {"$2"}});
-  changes_.replace_by(item, subscript->object);
-  wrap(item.at(assign->value), where.value_or(""), {subscript->index, subscript->object});
+  changes_.rewrite(*item.source)
+      .replace(item.statement(), "$2 = " + where.value_or(""),
+               {assign->value, subscript->index, subscript->object});
   return where.has_value();
 }
 
@@ -194,6 +228,9 @@ Place Translation::enter(Place place, const Construction& construction) {
 
 void Translation::keep_plain(Place read, const Held& value) {
   const CutCode& library = code(read);
+  if (as<syntax::Attribute>(read.parent().expression) != nullptr &&
+      edits::last_name(read.parent().expression) == "size")
+    return changes_.replace(read.parent(), std::string(library.size), {read.expression});
   // After `total = 0.0` and a loop that may not run, it may be a number still.
   const auto is_number = [&](Place origin) { return is_plain_number(origin); };
   std::string pattern(value.kind != HostKind::number                     ? library.to_array

@@ -49,6 +49,7 @@ class Translation {
   void translate_operator(Place place);
   void translate_update(Place target);
   void translate_index(Place place, const syntax::Subscript& subscript);
+  void translate_fill(Place call);
   bool translate_store(Place item);
   Place enter(Place place, const Construction& construction);
   void keep_plain(Place read, const Held& value);

@@ -103,8 +103,12 @@ bool Translation::translate_function(Place call, const HostFunction* function, c
 bool Translation::prepare_argument(Place call, const HostFunction& function, std::size_t parameter,
                                    Place argument) {
   if (function.takes_arrays(parameter)) return !holds_list(argument) || prepare_items(argument);
-  if (!function.takes_array(parameter) || function.parameters[parameter] == "z") return true;
-  if (holds_list(argument)) return stack(argument, false);
+  if (!function.takes_array(parameter)) return true;
+  if (holds_list(argument) && held(argument) == nullptr && host_kind_of(argument) == HostKind::listed) {
+    make_tensor(argument);
+    return true;
+  }
+  if (holds_list(argument)) return stack(argument, function.name == "average");
   if (!code(call).adopts_arrays || is_one_of(function.name, "dot matmul outer einsum linalg.solve"))
     convert_array(argument);
   return true;
@@ -165,7 +169,7 @@ bool Translation::prepare_items(Place list) {
   for (const Expr* part :
        loop != nullptr ? Changes::Operands{loop->element} : edits::operands(list.expression)) {
     const Place item = list.at(part);
-    if (is_plain_number(item)) {
+    if (is_plain_number(item) || (held(item) == nullptr && host_kind_of(item) == HostKind::listed)) {
       make_tensor(item);
     } else if (!holds_list(item)) {
       convert_array(item);

@@ -37,8 +37,7 @@ std::vector<Fix> slice_the_tensor(const Trace& trace, Place dataset) {
     if (!edits::is_safe_to_repeat(operands[at])) {
       const std::string name =
           edits::fresh_name(*dataset.source, at == 0 ? "rows" : fmt::format("rows_{}", at + 1));
-      changes.rewrite(*dataset.source).insert_before(dataset.statement(), name + " = $0", {operands[at]});
-      changes.replace(dataset.at(operands[at]), name);
+      changes.rewrite(*dataset.source).extract(operands[at], name);
     }
     parts.back() += fmt::format("[{0}:{0} + ${1}]", start, operands.size());
   }

@@ -41,6 +41,7 @@ Wording describe_stateful_break(const CutSite& site) {
   } else {
     wording.cause = fmt::format("{} copies the value without its history", op);
     wording.help = fmt::format("use `{}` itself", value);
+    wording.cure = [site](const CureSite& cure) { return use_written_value(site, cure); };
   }
   return wording;
 }

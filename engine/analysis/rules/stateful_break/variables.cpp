@@ -269,7 +269,8 @@ std::vector<Fix> use_written_value(const CutSite& cut, const CureSite& site) {
            cut.trace.location(node.frame) == site.finding.location;
   };
   if (std::ranges::count_if(cut.routes.nodes(), is_this_write) <= 1) fixes.push_back(keep_beside(*write));
-  if (!is_trained(cut, variable) && !code.constant.empty()) fixes.push_back(rebind(*write, code));
+  if (variable != VariableId::none && !code.constant.empty() && !is_trained(cut, variable))
+    fixes.push_back(rebind(*write, code));
   return fixes;
 }
 

@@ -1,12 +1,31 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
+#include "engine/analysis/cures/changes.hpp"
+#include "engine/analysis/dialects/cut_code.hpp"
 #include "engine/analysis/rule.hpp"
 
 namespace whygrad::analysis::rules {
 
 // Mends a straight-through estimator, moves the stop to the operand that it was meant for, or removes it.
 std::vector<Fix> lift_stop(const CutSite& cut, const CureSite& site);
+
+// All of `x.clone().detach().requires_grad_()`, and `x`.
+struct Stop {
+  Place whole;
+  Place operand;
+  bool copies = false;
+};
+
+// estimators.cpp. An estimator is `z + stop(q - z)`. Without its stop the two `z` cancel, so that is never
+// the cure. Empty if this stop is part of none.
+std::optional<std::vector<Fix>> mend_estimator(const CutCode& code, const Stop& stop);
+
+// other_reads.cpp. Those of a stop's result that serve another loss or a log. Under a tape that always
+// listens they still need the stop.
+std::vector<Place> reads_for_other_purposes(const CutSite& cut, const CureSite& site, Place result);
+bool writes_into(Place read);
 
 }  // namespace whygrad::analysis::rules
