@@ -22,6 +22,8 @@ struct Candidate {
   bool was_tried = false;
   std::optional<Remedy> alone;  // what it grew into, if that was proved without any other fix
   std::optional<Objection> objection;
+
+  bool is_refuted() const { return !alone && objection && objection->kind == Objection::Kind::refutes; }
 };
 
 // Gathers one draft in which every remedy is proved, so that the text that is written has itself been run.
@@ -61,12 +63,13 @@ class Search {
       for (std::size_t at = 0; at < candidates.size() && !is_mended(id); ++at) {
         std::optional<Draft> alone = try_alone(id, at);
         if (!alone) continue;
-        Attempt joined = accepted_.remedies.all().empty()
-                             ? Attempt{std::move(alone)}
-                             : prover_.add(accepted_, alone->remedies.all().front());
+        const Remedy& remedy = alone->remedies.all().front();
+        Attempt joined = mends_all_so_far(remedy) ? Attempt{alone} : prover_.add(accepted_, remedy);
         if (joined.proved) accept(std::move(*joined.proved));
       }
-      if (!is_mended(id) && !accepted_.remedies.all().empty()) try_on_top(id);
+      if (!is_mended(id) && !accepted_.remedies.all().empty() &&
+          !std::ranges::all_of(candidates, &Candidate::is_refuted))
+        try_on_top(id);
     }
     for (auto& [id, candidates] : candidates_) {
       for (std::size_t at = 0; at < candidates.size(); ++at) {
@@ -89,6 +92,14 @@ class Search {
         if (!is_mended(id)) try_on_top(id);
       }
     }
+  }
+
+  // The fixes that were accepted are then needless.
+  bool mends_all_so_far(const Remedy& remedy) const {
+    return std::ranges::all_of(accepted_.remedies.all(), [&](const Remedy& earlier) {
+      return std::ranges::all_of(earlier.findings,
+                                 [&](const auto& it) { return remedy.findings.contains(it.first); });
+    });
   }
 
   std::optional<Draft> try_alone(FindingId id, std::size_t at) {
@@ -134,7 +145,8 @@ class Search {
       while (at < matched.size() && (matched[at] || original(id).fixes[at].title != fix.title)) ++at;
       if (at < matched.size()) {
         matched[at] = candidates_[id][at].was_tried = true;
-        candidates_[id][at].objection = attempt.proved ? std::nullopt : std::optional(attempt.objection);
+        if (!candidates_[id][at].is_refuted())
+          candidates_[id][at].objection = attempt.proved ? std::nullopt : std::optional(attempt.objection);
       }
       if (attempt.proved) return accept(std::move(*attempt.proved));
     }

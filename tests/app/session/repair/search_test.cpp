@@ -71,6 +71,19 @@ TEST_CASE("each of several fixes holds alone, and all were run together") {
     CHECK(session::examine(edits::apply_edits("model.py", model, fix.edits)).diagnosis.findings.size() == 2);
 }
 
+TEST_CASE("a fix that mends several findings takes the place of one that mends fewer") {
+  const std::string model = separate_cuts(2);
+  const session::Session session({"model.py", model}, {});
+  session::ExaminedRun run{{session.examination()}, session.sources()};
+  std::vector<analysis::Finding>& findings = run.processes[0].diagnosis.findings;
+  findings.at(1).fixes = {
+      fix_of(model, {{"tf.stop_gradient(w0)", "tf.identity(w0)"}, {"tf.stop_gradient(w1)", "w1"}})};
+  session::EngineRunner runner(session, session::Effort::thorough, nullptr);
+  const session::Repair repair = session::repair(run, runner);
+  CHECK(repair.fixes.size() == 1);
+  CHECK(repair.edits == findings[1].fixes[0].edits);
+}
+
 TEST_CASE("every alternative that is proved is offered, and no refuted one") {
   const std::string model = separate_cuts(1);
   const auto writing = [&](const std::string& code) {
