@@ -177,6 +177,26 @@ def startup(bench):
     )
 
 
+def proof(bench):
+    """`check --diff` runs a sample, tries each of its fixes and prints the patch."""
+
+    def run(sample):
+        return bench.run(*bench.check(sample, "--diff"), expected_status=1)
+
+    mended = (ROOT / "samples").glob("*_fixed.py")
+    faulty = sorted(path.with_name(path.name.replace("_fixed", "")) for path in mended)
+    seconds = {
+        sample.name: statistics.median_low(run(sample).seconds for _ in range(bench.rounds))
+        for sample in faulty
+        if "proved: " in run(sample).output
+    }
+    if not seconds:
+        sys.exit("no sample has a proved fix")
+    slowest = max(seconds, key=seconds.__getitem__)
+    work = f"proving a sample's fix, whole process, the slowest of {len(seconds)}: `{slowest}`"
+    yield within(work, seconds[slowest], 0.05, f"median {duration(statistics.median(seconds.values()))}")
+
+
 def small_ops(bench):
     checks = [bench.check(bench.recurrence(ops)) for ops in (2, 10_002)]
     empty, full = bench.medians(*checks, rounds=3 * bench.rounds)
@@ -365,7 +385,7 @@ def early_ops(bench):
         )
 
 
-ENGINE = (startup, small_ops, dense, resnet50, scaling, long_loop, endless_loop, linearity)
+ENGINE = (startup, proof, small_ops, dense, resnet50, scaling, long_loop, endless_loop, linearity)
 PICTURES = (picture, panning, timeline, live_update)
 RECORDING = (recorder, trainer, memory, device_reads, early_ops)
 BENCHMARKS = {each.__name__: each for each in ENGINE + PICTURES + RECORDING}
