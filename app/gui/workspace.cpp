@@ -6,6 +6,7 @@
 #include <QTabBar>
 
 #include "app/gui/actions.hpp"
+#include "app/gui/fixes/fix_buttons.hpp"
 #include "app/gui/graph/graph_pane.hpp"
 #include "app/gui/graph/step_bar.hpp"
 #include "app/gui/graph/timeline_view.hpp"
@@ -46,12 +47,12 @@ Workspace::Workspace(Document& document, Investigation& investigation, const Pro
       graph_(new GraphPane(investigation, &actions)),
       timeline_(new TimelineView(investigation)),
       findings_(new FindingsPane(investigation)),
-      inspector_(new Inspector(investigation, proofs, actions)) {
+      inspector_(new Inspector(investigation, proofs, {actions.check_group, actions.group_alone})) {
   left_->addWidget(source_);
   left_->addWidget(details_);
   middle_->addWidget(graph_);
   middle_->addWidget(timeline_);
-  stack(right_, {findings_, inspector_});
+  stack(right_, {findings_, inspector_, make_fix_buttons(investigation, proofs, actions)});
   addWidget(left_);
   addWidget(middle_);
   addWidget(right_);

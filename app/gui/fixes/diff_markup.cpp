@@ -7,6 +7,7 @@
 #include "app/gui/look/text.hpp"
 #include "app/gui/look/theme.hpp"
 #include "app/gui/source/indentation.hpp"
+#include "viz/graph/unicode.hpp"
 
 namespace whygrad::gui {
 namespace {
@@ -51,9 +52,7 @@ void mark_difference(DiffRow& removed, DiffRow& added) {
   }
 }
 
-QString diff_line(std::string_view line) {
-  return to_qt(line).left(longest_diff_line).replace('\t', QString(indent_width, ' '));
-}
+QString diff_line(std::string_view line) { return to_qt(graph::printable(line)).left(longest_diff_line); }
 
 void add_changed_rows(const edits::Hunk& hunk, std::vector<DiffRow>& rows) {
   const std::size_t first = rows.size();

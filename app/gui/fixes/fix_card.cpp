@@ -1,10 +1,7 @@
 #include "app/gui/fixes/fix_card.hpp"
 
-#include <QAction>
 #include <QBoxLayout>
-#include <QPushButton>
 
-#include "app/gui/actions.hpp"
 #include "app/gui/fixes/diff_markup.hpp"
 #include "app/gui/fixes/proofs.hpp"
 #include "app/gui/look/controls.hpp"
@@ -54,23 +51,6 @@ QString pending_markup(const Proofs& proofs) {
   return verdict_markup("Not proved.", theme().warning) + sentence(why.toStdString());
 }
 
-QPushButton* button_for(QAction* action, const QString& text, const char* role) {
-  auto* button = new QPushButton(text);
-  button->setObjectName(QString(text).remove(u'…'));
-  button->setProperty("role", role);
-  button->setToolTip(action->toolTip());
-  // Queued, since what the action does may rebuild the page that the button is on.
-  QObject::connect(button, &QPushButton::clicked, action, &QAction::trigger, Qt::QueuedConnection);
-  return button;
-}
-
-QPushButton* next_step_button(const analysis::Fix& fix, const Proofs& proofs, const Actions& actions) {
-  if (fix.proved) return button_for(actions.apply_fix, "Apply fix…", "primary");
-  if (proofs.state() == Proofs::State::proving) return button_for(actions.stop, "Stop proving", "");
-  if (proofs.state() != Proofs::State::untried) return nullptr;
-  return button_for(actions.prove_fixes, proofs.is_of_a_job() ? "Prove fix…" : "Prove fix", "");
-}
-
 }  // namespace
 
 QString proof_markup(const analysis::Fix& fix) {
@@ -79,8 +59,7 @@ QString proof_markup(const analysis::Fix& fix) {
          sentence(fix.evidence) + change_markup(fix);
 }
 
-QWidget* make_fix_card(const trace::Trace& trace, const analysis::Finding& finding, const Proofs& proofs,
-                       const Actions& actions) {
+QWidget* make_fix_card(const trace::Trace& trace, const analysis::Finding& finding, const Proofs& proofs) {
   const std::vector<analysis::Fix>& fixes = proofs.fixes_of(finding);
   if (fixes.empty() && (finding.fixes.empty() || found_by_probe(trace, finding))) return nullptr;
   auto* card = new QFrame;
@@ -103,14 +82,6 @@ QWidget* make_fix_card(const trace::Trace& trace, const analysis::Finding& findi
   inside->addWidget(new Paragraph(diff_markup(trace, fix.hunks, DiffDetail::brief)));
   inside->addWidget(
       new Paragraph(was_tried ? proof_markup(fix) : pending_markup(proofs) + change_markup(fix)));
-  QPushButton* button = next_step_button(fix, proofs, actions);
-  if (button == nullptr) return card;
-  auto* row = new QHBoxLayout;
-  row->addWidget(button);
-  if (const qsizetype proved = static_cast<qsizetype>(proofs.proved_count(finding)); proved > 1)
-    row->addWidget(label(counted(proved - 1, "alternative"), "muted"));
-  row->addStretch();
-  inside->addLayout(row);
   return card;
 }
 

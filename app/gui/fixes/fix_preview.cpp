@@ -7,12 +7,14 @@
 #include <QShortcut>
 #include <QSplitter>
 #include <algorithm>
+#include <utility>
 
 #include "app/gui/compare/compared_run_pane.hpp"
 #include "app/gui/fixes/applied_fixes.hpp"
 #include "app/gui/fixes/diff_markup.hpp"
 #include "app/gui/fixes/fix_card.hpp"
 #include "app/gui/fixes/proofs.hpp"
+#include "app/gui/graph/graph_pane.hpp"
 #include "app/gui/look/controls.hpp"
 #include "app/gui/look/paragraph.hpp"
 #include "app/gui/look/text.hpp"
@@ -77,7 +79,11 @@ FixPreview::FixPreview(const Proofs& proofs, std::size_t finding, AppliedFixes& 
   stack(this, {body, complaint_, make_footer()})->setStretchFactor(body, 1);
   // Enter belongs to the graphs and their search fields, and must not apply anything from there.
   for (QPushButton* button : findChildren<QPushButton*>()) button->setAutoDefault(false);
-  for (const compare::Side side : compare::sides) panes_[side]->hide_source_line();
+  for (const compare::Side side : compare::sides) {
+    panes_[side]->hide_source_line();
+    connect(&panes_[side]->investigation(), &Investigation::activity_changed, this, &FixPreview::align_graphs,
+            Qt::QueuedConnection);
+  }
   apply_->setFocus();
 
   connect(&worker_, &Worker::failed, this, [this](const QString& message) {
@@ -146,10 +152,9 @@ std::size_t FixPreview::chosen() const { return static_cast<std::size_t>(choice_
 void FixPreview::show_fix() {
   title_->set_markup("<b>" + prose(capitalized(to_qt(fix().title))) + "</b>");
   diff_->set_markup(diff_markup(*before_.trace, fix().hunks, DiffDetail::full));
-  evidence_->set_markup(proof_markup(fix()) + "<br>" +
-                        colored("It ends " + escaped(to_qt(finding().rule)) + ": " +
-                                    prose(to_qt(finding().message.text())) + '.',
-                                theme().muted));
+  evidence_->set_markup(
+      proof_markup(fix()) + "<br>" +
+      colored("<b>Fault:</b> " + prose(to_qt(finding().message.text())) + '.', theme().muted));
   QStringList written;
   for (const session::FileAsRead& file : proof_->files) {
     const auto is_for_it = [&](const edits::Edit& edit) { return session::is_edit_of(edit, file.name); };
@@ -174,8 +179,22 @@ void FixPreview::draw_after() {
         [this, run, place = place_after_fix(compare::compare_runs({{before.name, {before}}, run}), finding)] {
           panes_.after->set_run(run);
           panes_.after->go_to(place);
+          is_aligned_ = false;
         };
   });
+}
+
+// Once both are drawn, they get one scale and show the source that the finding names.
+void FixPreview::align_graphs() {
+  if (!settled() || !panes_.after->investigation().has_result() || std::exchange(is_aligned_, true)) return;
+  const double scale = std::min(
+      {panes_.before->graph().view().overview_scale(), panes_.after->graph().view().overview_scale(), 1.0});
+  for (const compare::Side side : compare::sides) {
+    GraphView& view = panes_[side]->graph().view();
+    const std::optional<std::size_t> source =
+        finding().sources.empty() ? std::nullopt : item_of(view.scene(), {.path = finding().sources.front()});
+    view.show_area(to_qt(source ? view.scene().items[*source].bounds : view.scene().focus), scale);
+  }
 }
 
 void FixPreview::apply() {

@@ -36,6 +36,7 @@ class FixPreview final : public QDialog {
 
   void show_fix();
   void draw_after();
+  void align_graphs();
   void apply();
 
   const analysis::Finding& finding() const { return before_.diagnosis.findings[finding_]; }
@@ -56,6 +57,7 @@ class FixPreview final : public QDialog {
   Banner* complaint_;
   QPushButton* apply_;
   compare::Both<ComparedRunPane*> panes_;
+  bool is_aligned_ = false;
   Worker worker_;
 };
 

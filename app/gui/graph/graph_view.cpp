@@ -122,6 +122,15 @@ void GraphView::fit() {
   reframe();
 }
 
+double GraphView::overview_scale() const {
+  return std::max(scale_to_fit(drawing_.bounds()), smallest_readable_scale);
+}
+
+void GraphView::show_area(const QRectF& area, double scale) {
+  framing_ = Framing::by_hand;
+  look_at(keeping_selection(area.center(), scale), scale);
+}
+
 void GraphView::reframe() {
   if (framing_ == Framing::by_hand) return set_camera(offset_, scale_);
   const double whole = scale_to_fit(drawing_.bounds());
@@ -134,15 +143,15 @@ void GraphView::reframe() {
                            ? full_width
                            : std::max(scale_to_fit(focus), smallest_focus_scale);
   const double chosen = std::min(scale, focus_scale);
-  QPointF center = focus.center();
-  if (selected_ && scene().items[*selected_].kind != graph::ItemKind::open_group) {
-    // No further from the focus than it takes to see the selection whole.
-    const QRectF box = to_qt(scene().items[*selected_].bounds.grown(3 * margin));
-    const QSizeF slack = (QSizeF(size()) / chosen - box.size()).expandedTo({0, 0}) / 2;
-    center = {std::clamp(center.x(), box.center().x() - slack.width(), box.center().x() + slack.width()),
-              std::clamp(center.y(), box.center().y() - slack.height(), box.center().y() + slack.height())};
-  }
-  look_at(center, chosen);
+  look_at(keeping_selection(focus.center(), chosen), chosen);
+}
+
+QPointF GraphView::keeping_selection(QPointF center, double scale) const {
+  if (!selected_ || scene().items[*selected_].kind == graph::ItemKind::open_group) return center;
+  const QRectF box = to_qt(scene().items[*selected_].bounds.grown(3 * margin));
+  const QSizeF slack = (QSizeF(size()) / scale - box.size()).expandedTo({0, 0}) / 2;
+  return {std::clamp(center.x(), box.center().x() - slack.width(), box.center().x() + slack.width()),
+          std::clamp(center.y(), box.center().y() - slack.height(), box.center().y() + slack.height())};
 }
 
 double GraphView::scale_to_fit(const QRectF& area) const {

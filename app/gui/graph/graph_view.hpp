@@ -37,6 +37,10 @@ class GraphView final : public QWidget {
   // The whole scene if it stays readable, and otherwise its focus.
   void frame();
   void fit();
+  // The scale at which it is seen whole, or else the smallest that is readable.
+  double overview_scale() const;
+  // At that scale, with as much of `area` in sight as leaves the selection there too.
+  void show_area(const QRectF& area, double scale);
   void zoom(double factor);
   void zoom_at(QPointF position, double factor);
   void pan(QPointF distance);
@@ -77,6 +81,8 @@ class GraphView final : public QWidget {
  private:
   // How far the thing that the user is looking at lies from its place in `next`.
   std::optional<QPointF> shift_to(const graph::Scene& next) const;
+  // No further from `center` than it takes to see the selection whole.
+  QPointF keeping_selection(QPointF center, double scale) const;
   double scale_to_fit(const QRectF& area) const;
   void look_at(QPointF scene_point, double scale);
   void set_camera(QPointF offset, double scale);

@@ -7,7 +7,6 @@
 #include <QScrollBar>
 #include <QTimer>
 
-#include "app/gui/actions.hpp"
 #include "app/gui/fixes/fix_card.hpp"
 #include "app/gui/fixes/proofs.hpp"
 #include "app/gui/graph/canvas.hpp"
@@ -55,8 +54,8 @@ QString place_markup(const trace::Trace& trace, const trace::Location& location)
 
 }  // namespace
 
-Inspector::Inspector(Investigation& investigation, const Proofs& proofs, const Actions& actions)
-    : investigation_(investigation), proofs_(proofs), actions_(actions) {
+Inspector::Inspector(Investigation& investigation, const Proofs& proofs, QList<QAction*> group_actions)
+    : investigation_(investigation), proofs_(proofs), group_actions_(std::move(group_actions)) {
   setObjectName("Inspector");
   setAccessibleName("Inspector");
   setWidgetResizable(true);
@@ -186,7 +185,7 @@ void Inspector::describe_finding(std::size_t index) {
   add_card("card", "Lost gradient" + found_at, statement(finding.lost));
   add_card(answers_a_probe ? "card" : "advice",
            answers_a_probe ? "If you want this gradient" : "How to fix it", sentence(finding.help));
-  if (QWidget* fix = make_fix_card(trace, finding, proofs_, actions_)) {
+  if (QWidget* fix = make_fix_card(trace, finding, proofs_)) {
     page_->addSpacing(section_gap / 2);
     page_->addWidget(fix);
   }
@@ -346,7 +345,7 @@ void Inspector::add_facts(const graph::FactSection& section) {
 
 void Inspector::add_group_buttons() {
   auto* buttons = new QHBoxLayout;
-  for (QAction* action : {actions_.check_group, actions_.group_alone}) {
+  for (QAction* action : std::as_const(group_actions_)) {
     if (!action->isEnabled()) continue;
     auto* button = new QPushButton(action->iconText());
     button->setObjectName(action->objectName());

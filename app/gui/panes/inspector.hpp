@@ -8,14 +8,14 @@ class QBoxLayout;
 
 namespace whygrad::gui {
 
-struct Actions;
 class Investigation;
 class Proofs;
 
 // Explains the selection: a finding, then the Facts of what it sits at.
 class Inspector final : public QScrollArea {
  public:
-  Inspector(Investigation& investigation, const Proofs& proofs, const Actions& actions);
+  // `group_actions` become buttons when a function or a layer is selected.
+  Inspector(Investigation& investigation, const Proofs& proofs, QList<QAction*> group_actions);
 
  private:
   void rebuild();
@@ -40,7 +40,7 @@ class Inspector final : public QScrollArea {
 
   Investigation& investigation_;
   const Proofs& proofs_;
-  const Actions& actions_;
+  QList<QAction*> group_actions_;
   QBoxLayout* page_ = nullptr;
   std::vector<graph::Subject> links_;  // where the links on the page lead
   bool shows_long_lists_ = false;

@@ -88,7 +88,6 @@ void Window::wait_until(const std::function<bool()>& condition) {
 }
 
 void Window::settle() {
-  QCoreApplication::processEvents();  // a click may act only in the next turn
   wait_until([this] { return window->settled(); });
   for (int turn = 0; turn < 3; ++turn) QCoreApplication::processEvents();
   QCoreApplication::sendPostedEvents(nullptr, QEvent::DeferredDelete);
