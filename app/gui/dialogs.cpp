@@ -52,9 +52,9 @@ bool ask_to_prove_with_job(QWidget* parent, const QString& name) {
   box.setTextFormat(Qt::RichText);
   box.setText(
       "<p><b>" + escaped("Run " + name + " again to prove its fixes?") +
-      "</b></p><p>The command runs again for each edit, with that edit in memory, and is ended after "
-      "the few steps that the proof needs. Your code is not changed.</p><p>Whatever else the job does "
-      "until then, such as writing logs or checkpoints, it does again.</p>");
+      "</b></p><p>The command runs again, as it is and with each edit, and is ended after "
+      "the few steps that the proof needs. Your code is not changed, and what those runs write to files is "
+      "discarded.</p><p>Whatever else the job does until then, such as calling a server, it does again.</p>");
   box.button(QMessageBox::Yes)->setText("&Run it again");
   box.setDefaultButton(QMessageBox::Cancel);
   return box.exec() == QMessageBox::Yes;

@@ -30,7 +30,7 @@ std::optional<std::size_t> MainWindow::finding_to_fix() const {
 }
 
 void MainWindow::enable_fixes() {
-  actions_.prove_fixes->setEnabled(proofs_.state() == Proofs::State::untried && proofs_.has_candidates());
+  actions_.prove_fixes->setEnabled(proofs_.can_start());
   actions_.apply_fix->setEnabled(finding_to_fix().has_value());
   actions_.undo_fix->setEnabled(applied_fixes_.latest() != nullptr);
 }

@@ -74,7 +74,9 @@ void StatusBar::show_summary() {
   if (!investigation_.has_result()) return summary_->set_clauses({});
   if (investigation_.stale())
     return summary_->set_clauses("The graph and the findings are those of the last run that worked.");
-  const analysis::Examination& examination = investigation_.examination();
+  // A report's summary would count the fixes, and point to options of the command line.
+  analysis::Examination examination = investigation_.examination();
+  for (analysis::Finding& finding : examination.diagnosis.findings) finding.fixes.clear();
   const QString separator = "  ·  ";
   // While a job runs, the verdict would only be that it is not fully checked.
   const QString verdict =

@@ -46,7 +46,7 @@ QWidget* make_fix_buttons(const Investigation& investigation, const Proofs& proo
     const std::size_t proved = proofs.proved_count(*finding);
     state->setText(proof_state_text(proved, proofs.state()));
     prove->setText(proofs.is_of_a_job() ? "Prove fix…" : "Prove fix");
-    prove->setVisible(proofs.state() == Proofs::State::untried);
+    prove->setVisible(proved == 0 && proofs.can_start());
     stop->setVisible(proofs.state() == Proofs::State::proving);
     apply->setVisible(prove->isHidden() && stop->isHidden());
     apply->setEnabled(proved > 0);

@@ -68,7 +68,7 @@ void Proofs::follow_result() {
 }
 
 void Proofs::start() {
-  if (state_ != State::untried || !has_candidates()) return;
+  if (!can_start()) return;
   fault_.clear();
   if (input_) {
     prove_in_engine();
@@ -99,7 +99,7 @@ void Proofs::prove_with_job() {
 }
 
 void Proofs::take(std::shared_ptr<const ProofResult> result, const QString& fault) {
-  result_ = std::move(result);
+  if (result) result_ = std::move(result);
   fault_ = fault;
   update_state();
 }
@@ -143,10 +143,15 @@ std::size_t Proofs::proved_count(const analysis::Finding& finding) const {
   return static_cast<std::size_t>(std::ranges::count_if(fixes_of(finding), &analysis::Fix::proved));
 }
 
-bool Proofs::has_candidates() const {
-  return investigation_.has_result() &&
-         std::ranges::any_of(investigation_.diagnosis().findings,
-                             [this](const analysis::Finding& finding) { return !fixes_of(finding).empty(); });
+bool Proofs::can_start() const {
+  return (state_ == State::untried || (state_ == State::tried && is_of_a_job())) && has_unproved_fix();
+}
+
+bool Proofs::has_unproved_fix() const {
+  const auto has_one = [this](const analysis::Finding& finding) {
+    return !fixes_of(finding).empty() && proved_count(finding) == 0;
+  };
+  return investigation_.has_result() && std::ranges::any_of(investigation_.diagnosis().findings, has_one);
 }
 
 analysis::Examination Proofs::examination() const {

@@ -44,8 +44,8 @@ class Proofs final : public QObject {
   // As they were tried, with the proved ones first, or else as they were proposed.
   const std::vector<analysis::Fix>& fixes_of(const analysis::Finding& finding) const;
   std::size_t proved_count(const analysis::Finding& finding) const;
-  // Whether any finding has a fix to try.
-  bool has_candidates() const;
+  // Whether `start` would do anything. A job may go otherwise the next time, so it can be tried again.
+  bool can_start() const;
   // The examination that is shown, with those fixes. It needs a result.
   analysis::Examination examination() const;
 
@@ -53,6 +53,7 @@ class Proofs final : public QObject {
   void changed();
 
  private:
+  bool has_unproved_fix() const;
   void follow_result();
   void prove_in_engine();
   void prove_with_job();

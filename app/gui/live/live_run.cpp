@@ -9,6 +9,7 @@
 #include "app/gui/live/output_pane.hpp"
 #include "app/gui/look/text.hpp"
 #include "app/gui/state/investigation.hpp"
+#include "app/session/recorded_sources.hpp"
 #include "viz/report/wording.hpp"
 
 namespace whygrad::gui {
@@ -73,6 +74,9 @@ void LiveRun::record(const QStringList& words, const QString& folder, const QStr
 void LiveRun::follow(const QString& path, const QString& grown) {
   follower_ = std::make_shared<session::RunFollower>(to_path(path), investigation_.options().limits,
                                                      !grown.isEmpty());
+  source_folders_ = {to_path(invocation_.folder)};
+  if (!job_) source_folders_ = {".", to_path(QFileInfo(path).path())};
+  follower_->set_source_folders(source_folders_);
   if (!job_) name_ = QFileInfo(QDir::cleanPath(path)).fileName();
   place_ = path;
   wanted_ = to_path(grown);
@@ -169,8 +173,10 @@ void LiveRun::take(session::RunUpdate update) {
     diagnosis_ = std::move(*update.diagnosis);
     analysis::Examination shown = diagnosis_.processes[diagnosis_.shown];
     shown.name = (job_ ? name_ : QFileInfo(shown_file()).fileName()).toStdString();
-    investigation_.show_newer(session::Session::adopting(std::move(shown), investigation_.options()),
-                              update.running);
+    edits::SourceReader sources = session::recorded_sources(*shown.trace, source_folders_);
+    investigation_.show_newer(
+        session::Session::adopting(std::move(shown), investigation_.options(), std::move(sources)),
+        update.running);
     since_diagnosis_.start();
     Q_EMIT diagnosed();
   }

@@ -78,6 +78,7 @@ class LiveRun final : public QObject {
   OutputPane& output_;
   std::unique_ptr<JobProcess> job_;
   Invocation invocation_;
+  std::vector<std::string> source_folders_;
   std::shared_ptr<session::RunFollower> follower_;
   Worker worker_;
   QTimer pause_;

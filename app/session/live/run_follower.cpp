@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "app/session/live/growing_file.hpp"
+#include "app/session/recorded_sources.hpp"
 #include "app/session/traces.hpp"
 #include "engine/analysis/analyze.hpp"
 #include "viz/report/coverage_text.hpp"
@@ -149,7 +150,10 @@ RunDiagnosis RunFollower::diagnose() {
         has_news || (process.examined && process.examined->trace->history.size() != reader.history().size());
     if (is_outdated && process.error.empty() && reader.has_header()) {
       auto trace = std::make_shared<trace::Trace>(reader.so_far());
-      process.examined = {.name = path, .trace = trace, .diagnosis = analysis::analyze(*trace)};
+      process.examined = {
+          .name = path,
+          .trace = trace,
+          .diagnosis = analysis::analyze(*trace, {}, recorded_sources(*trace, source_folders_))};
     }
     if (process.examined) run.merged.push_back(*process.examined);
   }

@@ -47,6 +47,9 @@ class RunFollower {
   // `has_just_grown`: the caller has seen one of the files being added to.
   RunFollower(std::string path, const trace::Limits& limits, bool has_just_grown = false);
 
+  // Where the run's own files are sought, for its findings to have fixes. Without this they have none.
+  void set_source_folders(std::vector<std::string> folders) { source_folders_ = std::move(folders); }
+
   RunUpdate look(const Request& request, trace::Progress* progress = nullptr);
 
  private:
@@ -69,6 +72,7 @@ class RunFollower {
 
   TracePlace place_;
   trace::Limits limits_;
+  std::vector<std::string> source_folders_;
   std::map<std::string, Process> processes_;
   bool running_ = true;
   bool was_claimed_ = false;
