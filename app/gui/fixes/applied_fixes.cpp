@@ -12,7 +12,7 @@ namespace whygrad::gui {
 
 AppliedFixes::AppliedFixes(Document& document) : document_(document) {
   connect(&document, &Document::edited, this, &AppliedFixes::forget_edit);
-  connect(&document, &Document::reloaded, this, &AppliedFixes::forget_edit);
+  connect(&document, &Document::reloaded, this, &AppliedFixes::follow_reload);
 }
 
 std::optional<QString> AppliedFixes::apply(const analysis::Fix& fix,
@@ -29,12 +29,12 @@ std::optional<QString> AppliedFixes::apply(const analysis::Fix& fix,
     } else {
       applied.written = session::changes_of(files, fix.edits, document_.limits());
       session::write_changes(applied.written);
-      document_.look_at_disk();
     }
   } catch (const std::exception& error) {
     return to_qt(error.what());
   }
   applied_.push_back(std::move(applied));
+  if (!document_.editable()) document_.look_at_disk();
   Q_EMIT changed();
   return std::nullopt;
 }
@@ -61,6 +61,14 @@ std::optional<QString> AppliedFixes::undo() {
 void AppliedFixes::forget() {
   applied_.clear();
   Q_EMIT changed();
+}
+
+// Another program may have saved its own copy over the fix, as Jupyter does.
+void AppliedFixes::follow_reload() {
+  const auto is_shown = [this](const session::FileChange& change) {
+    return change.after == document_.bytes().toStdString();
+  };
+  if (latest() != nullptr && std::ranges::none_of(latest()->written, is_shown)) forget();
 }
 
 // From here on the editor's own history has it.

@@ -39,6 +39,7 @@ class AppliedFixes final : public QObject {
   void changed();
 
  private:
+  void follow_reload();
   void forget_edit();
 
   Document& document_;
