@@ -255,7 +255,7 @@ void MainWindow::show_start_page() {
 void MainWindow::show_document() {
   live_run_.close();
   applied_fixes_.forget();
-  investigation_.open(input());
+  investigation_.open(input(), to_path(folder()));
   show_workspace();
 }
 

@@ -71,7 +71,7 @@ FixPreview::FixPreview(const Proofs& proofs, std::size_t finding, AppliedFixes& 
   setWindowTitle("Apply fix");
   resize((parent->size() - preview_margin).boundedTo(largest_preview));
   complaint_->setObjectName("Complaint");
-  constexpr int summary_height = 140;
+  const int summary_height = std::max(140, height() / 5);
   QSplitter* body = split(Qt::Vertical, make_summary(),
                           split(Qt::Horizontal, panes_.before, panes_.after, {width(), width()}),
                           {summary_height, height() - 2 * summary_height});

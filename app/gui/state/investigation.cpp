@@ -61,8 +61,9 @@ Investigation::Investigation() {
   }
 }
 
-void Investigation::open(session::Input input) {
+void Investigation::open(session::Input input, std::string folder) {
   close();
+  options_.folder = std::move(folder);
   update(std::move(input));
 }
 

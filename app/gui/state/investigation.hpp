@@ -43,8 +43,9 @@ class Investigation final : public QObject {
  public:
   Investigation();
 
-  // `open` forgets the last input. `update` keeps the view, and the last good graph if the text is broken.
-  void open(session::Input input);
+  // `open` forgets the last input; `folder` is where the new one lies. `update` keeps the view, and the last
+  // good graph if the text is broken.
+  void open(session::Input input, std::string folder = {});
   void update(session::Input input);
   void close();
   void cancel();
