@@ -81,8 +81,7 @@ std::vector<DiffRow> diff_rows(const trace::Trace& trace, const std::vector<edit
   // A job's file may have been edited between its recording and its proof.
   for (const edits::Hunk& hunk : hunks) {
     const QString recorded = quoted_line(trace, hunk.file, hunk.line);
-    if (!hunk.removed.empty() && !recorded.isEmpty() && recorded != diff_line(hunk.removed.front()))
-      context = 0;
+    if (!hunk.removed.empty() && !diff_line(hunk.removed.front()).startsWith(recorded)) context = 0;
   }
   std::vector<DiffRow> rows;
   int next_line = 1;  // the first that no row has shown

@@ -24,6 +24,7 @@ QPushButton* add_fix_button(Bar& bar, QAction* action, const QString& text, cons
 QString proof_state_text(std::size_t proved, Proofs::State state) {
   if (proved > 1) return QString("%1 proved fixes").arg(proved);
   if (proved == 1) return "Fix proved";
+  if (state == Proofs::State::outdated) return "The code has changed";
   return state == Proofs::State::proving ? "Proving the fix…" : "Fix not proved";
 }
 

@@ -33,6 +33,11 @@ QString pending_markup(const Proofs& proofs) {
   if (proofs.state() == State::proving)
     return verdict_markup("Proving…", theme().accent) +
            (is_job ? "The command is running with the edit." : "The model is running with the edit.");
+  if (proofs.state() == State::outdated) {
+    return verdict_markup("Out of date.", theme().muted) +
+           (is_job ? "The code has changed since this recording, so record it again."
+                   : "The text has changed since it ran.");
+  }
   QString why;
   if (proofs.state() == State::without_command) {
     why =
@@ -40,9 +45,6 @@ QString pending_markup(const Proofs& proofs) {
         "`whygrad run --diff --`, or record it in this window";
   } else if (proofs.state() == State::job_running) {
     why = "it can be once the job has ended";
-  } else if (proofs.state() == State::outdated) {
-    why = is_job ? "the code has changed since this recording, so record it again"
-                 : "the text has changed since it ran";
   } else if (!proofs.fault().isEmpty()) {
     why = proofs.fault();
   } else {
