@@ -1,6 +1,4 @@
 // The C library's functions that change a file without opening it.
-#include <utility>
-
 #include <sys/time.h>
 #include <utime.h>
 
@@ -9,8 +7,8 @@
 namespace whygrad::overlay {
 namespace {
 
-int write_attribute(Entry&& entry, const char* name, const void* value, std::size_t size, int flags) {
-  return changing(std::move(entry),
+int write_attribute(const Entry& entry, const char* name, const void* value, std::size_t size, int flags) {
+  return changing(entry,
                   [&](int, const char* at) { return kernel(SYS_lsetxattr, at, name, value, size, flags); });
 }
 
@@ -25,10 +23,9 @@ WHYGRAD_REPLACE(truncate, overlay_truncate);
 WHYGRAD_REPLACE(truncate64, overlay_truncate);
 
 int overlay_fchmodat(int folder, const char* path, mode_t mode, int flags) {
-  Entry entry(folder, path, flags);
+  const Entry entry(folder, path, flags);
   if (entry.error == 0 && entry.type == S_IFLNK) return with_errno(-EOPNOTSUPP);
-  return changing(std::move(entry),
-                  [&](int from, const char* at) { return kernel(SYS_fchmodat, from, at, mode); });
+  return changing(entry, [&](int from, const char* at) { return kernel(SYS_fchmodat, from, at, mode); });
 }
 WHYGRAD_REPLACE(fchmodat, overlay_fchmodat);
 

@@ -23,7 +23,7 @@ int reading(const Entry& entry, Call call) {
 }
 
 template <typename Call>
-int changing(Entry&& entry, Call call) {
+int changing(Entry entry, Call call) {
   if (const Result error = copy_up(entry)) return with_errno(error);
   // The `location()` of a folder may be the real one.
   return with_errno(

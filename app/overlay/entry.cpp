@@ -64,8 +64,11 @@ Entry::Entry(int from, const char* path, int flags) {
     return;
   }
   Path whole;
-  if (*path != '/' && (error = name_of_folder(from, whole)) != 0) return;
-  if (*path != '/') whole.append("/");
+  if (*path != '/') {
+    error = name_of_folder(from, whole);
+    if (error != 0) return;
+    whole.append("/");
+  }
   whole.append(path);
   const bool follows = (flags & AT_SYMLINK_NOFOLLOW) == 0 || whole.view().ends_with('/');
   for (int links = 0; !walk(whole, follows, links);) continue;
@@ -102,7 +105,8 @@ bool Entry::walk(Path& path, bool follows, int& links) {
       return false;
     } else if (part != ".") {
       descend(part);
-      if ((is_outside = leaves_overlay(is_last))) {
+      is_outside = leaves_overlay(is_last);
+      if (is_outside) {
         name.append(rest);
         break;
       }
@@ -112,8 +116,8 @@ bool Entry::walk(Path& path, bool follows, int& links) {
         error = -ELOOP;
         break;
       }
-      path = {target.view().starts_with('/') ? "" : name.parent(), target.view().starts_with('/') ? "" : "/",
-              target.view(), rest};
+      const bool is_absolute = target.view().starts_with('/');
+      path = is_absolute ? Path{target.view(), rest} : Path{name.parent(), "/", target.view(), rest};
       return false;
     }
   }

@@ -94,6 +94,11 @@ session::ExaminedRun JobRunner::run_until_it_trains(const session::Trial& trial)
   return std::move(first_attempt).value_or(Attempt()).run;
 }
 
+bool JobRunner::is_interrupted() {
+  progress_.cancelled = interruption_.has_come();
+  return progress_.cancelled;
+}
+
 void JobRunner::announce(const session::Trial& trial, const TrialBounds& bounds) {
   if (trial.number == 1)
     tell("running the command again to prove fixes; what a trial writes to files is discarded");
@@ -113,10 +118,8 @@ JobRunner::Attempt JobRunner::attempt(const session::Trial& trial, const TrialBo
   const std::string late_steps =
       trial.late_steps ? fmt::format("{}:{}", trial.late_steps->first, trial.late_steps->last) : "";
   std::optional<Ending> ending;
-  if (!interruption_.has_come())
-    ending = run_trial(arguments_, recorder_, folder, bounds, late_steps, interruption_);
-  if ((progress_.cancelled = interruption_.has_come()))
-    return {.run = {.problem = "the trial was interrupted"}};
+  if (!is_interrupted()) ending = run_trial(arguments_, recorder_, folder, bounds, late_steps, interruption_);
+  if (is_interrupted()) return {.run = {.problem = "the trial was interrupted"}};
 
   Attempt result{.run = {.sources = session::sources_in(files)}};
   session::ExaminedRun& run = result.run;
@@ -146,7 +149,7 @@ JobRunner::Attempt JobRunner::attempt(const session::Trial& trial, const TrialBo
     tell(run.problem.empty() ? "the trial failed" : run.problem);
     show_output(folder);
   }
-  if ((progress_.cancelled = interruption_.has_come())) run.problem = "the trial was interrupted";
+  if (is_interrupted()) run.problem = "the trial was interrupted";
   return result;
 }
 

@@ -29,6 +29,7 @@ class JobRunner final : public session::Runner {
   };
 
   session::ExaminedRun run_until_it_trains(const session::Trial& trial);
+  bool is_interrupted();
   void announce(const session::Trial& trial, const TrialBounds& bounds);
   Attempt attempt(const session::Trial& trial, const TrialBounds& bounds,
                   const std::vector<session::FileAsRead>& files, const Paths& hidden);

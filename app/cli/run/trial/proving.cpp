@@ -67,8 +67,10 @@ TriedFixes try_fixes(const RecordedJob& job, const RunArguments& arguments, cons
   JobRunner runner(arguments, recorder,
                    FirstRun(job.processes, job.milestones, job.began, arguments.stop_after), job.loaded.files,
                    interruption, progress);
-  session::Repair repair = session::repair({job.processes, session::sources_in(job.loaded.files)}, runner,
-                                           {.progress = &progress});
+  session::RepairOptions options{.progress = &progress};
+  options.each_alone = !arguments.proofs.empty();  // the window applies one fix at a time
+  session::Repair repair =
+      session::repair({job.processes, session::sources_in(job.loaded.files)}, runner, options);
   if (interruption.has_come()) {
     tell("interrupted, so no fix is proved");
     return untried;

@@ -92,7 +92,7 @@ def test_random_changes_have_the_outcomes_that_they_have_on_the_disk(project, mo
 
 def test_temporary_files_sockets_and_new_code_work(project):
     using = """
-    import _ctypes, ctypes, shutil, socket, tempfile
+    import ctypes, shutil, socket, tempfile
     folder = tempfile.mkdtemp(dir=".")
     with tempfile.TemporaryFile() as file:
         file.write(b"x")
@@ -100,7 +100,8 @@ def test_temporary_files_sockets_and_new_code_work(project):
     server.bind(os.path.relpath(folder) + "/socket")
     server.listen()
     client.connect(server.getsockname())
-    ctypes.CDLL(shutil.copy(next(line.split()[-1] for line in open("/proc/self/maps") if "/libm." in line), folder))
+    library = next(line.split()[-1] for line in open("/proc/self/maps") if "/libm." in line)
+    ctypes.CDLL(shutil.copy(library, folder))
     say(os.environ.get("WANDB_MODE"), repr(sys.stdin.read() if IS_TRIAL else ""))
     """
     project.write("train.py", job(using))
