@@ -27,6 +27,19 @@ const Source* implied_imports() {
   return imports.get();
 }
 
+// Plain Python, at its own lines and columns. `%time y = f(x)` becomes `_;    y = f(x)`, so that the
+// statement can be edited and yet is never moved away from its magic.
+std::string python_in(const std::vector<std::string>& lines, bool is_cell) {
+  dsl::CodeWithoutMagics plain = dsl::take_out_magics(lines, is_cell);
+  const edits::Text text(plain.code);
+  for (const dsl::Magic& magic : plain.line_magics) {
+    if (magic.kind != dsl::MagicKind::run && magic.kind != dsl::MagicKind::repeat) continue;
+    const bool begins_line = std::ssize(text.indentation(magic.span.line)) + 1 == magic.span.column;
+    plain.code.replace(text.begin(magic.span), 2, begins_line ? "_;" : "  ");
+  }
+  return std::move(plain.code);
+}
+
 using SourcesByPath = std::map<std::string, std::unique_ptr<Source>>;
 
 SourcesByPath parse_notebook(const std::string& text, const std::string& name, const trace::Limits& limits) {
@@ -38,7 +51,7 @@ SourcesByPath parse_notebook(const std::string& text, const std::string& name, c
     const std::string path = code.cell->path();
     sources[path] =
         Source::parse(path, notebook::text_of(notebook::source_of_cell(document, code.cell->number)),
-                      dsl::take_out_magics(dsl::without_prompts(code.lines), true).code, earlier);
+                      python_in(dsl::without_prompts(code.lines), true), earlier);
     if (sources[path] != nullptr) earlier = sources[path].get();
   }
   return sources;
@@ -49,7 +62,7 @@ SourcesByPath parse_input(const Input& input, const trace::Limits& limits) {
   try {
     const std::string text = dsl::decode(input.bytes);
     if (!holds_script(text, input.name)) return parse_notebook(text, input.name, limits);
-    const std::string code = dsl::take_out_magics(trace::split_lines(syntax::unwrap(text)), false).code;
+    const std::string code = python_in(trace::split_lines(syntax::unwrap(text)), false);
     sources[input.name] = Source::parse(input.name, text, code, implied_imports());
   } catch (const trace::InputError&) {
     return {};  // JSON that is wrapped in quotes or in Markdown

@@ -297,7 +297,7 @@ def test_a_terminal_gets_colour_unless_no_color_is_set():
 def test_the_format_follows_the_extension_and_a_summary_goes_to_stderr(tmp_path):
     done = whygrad("check", BROKEN, "--output", tmp_path / "scan.sarif")
     assert json.loads((tmp_path / "scan.sarif").read_text())["version"] == "2.1.0"
-    assert (done.stdout, done.stderr) == ("", "1 error: 1 gradient query checked\n")
+    assert (done.stdout, done.stderr) == ("", "1 error: 1 gradient query checked; 1 proved fix (see --fix)\n")
 
 
 def test_a_report_is_replaced_through_its_link_and_keeps_its_permissions(tmp_path):
