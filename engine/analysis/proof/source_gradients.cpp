@@ -122,6 +122,24 @@ Both<QueryLine> queries_about(const Pairing& pairing, const Finding& finding, bo
   return {{finding.query}, std::move(after)};
 }
 
+// A tensor that stood in for a variable is no more after its fix. Its place among the query's sources tells
+// which variable that is.
+void add_names_by_position(const Pairing& pairing, QueryId query, std::map<std::string, std::string>& names) {
+  const Both<QueryLine>* line = pairing.line_of(Side::old_run, query);
+  const QueryId same = line != nullptr ? same_pass(pairing, *line, query) : QueryId::none;
+  if (same == QueryId::none || pairing.trace(Side::old_run).queries[query].kind != QueryKind::named) return;
+  const std::vector<SourceVerdict>& before = pairing.diagnosis(Side::old_run).queries[row(query)].sources;
+  const std::vector<SourceVerdict>& after = pairing.diagnosis(Side::new_run).queries[row(same)].sources;
+  if (before.size() != after.size()) return;
+  std::set<std::string> labels;
+  for (const SourceVerdict& source : before) labels.insert(pairing.sources.label(Side::old_run, source.name));
+  for (std::size_t at = 0; at < before.size(); ++at) {
+    if (variable_of(pairing.trace(Side::old_run), before[at].value) == VariableId::none &&
+        !labels.contains(pairing.sources.label(Side::new_run, after[at].name)))
+      names.emplace(before[at].name, after[at].name);
+  }
+}
+
 // A layer that was made anew in every pass is one layer after its fix, so its copies have no partners of
 // their own. They go by the one that was made at the same place.
 std::map<std::string, std::string> later_names(const Pairing& pairing, const Finding& finding,
@@ -143,6 +161,7 @@ std::map<std::string, std::string> later_names(const Pairing& pairing, const Fin
     if (const auto twin = by_making.find(making(at)); twin != by_making.end())
       names.emplace(finding.sources[at], twin->second);
   }
+  if (is_its_process) add_names_by_position(pairing, finding.query, names);
   return names;
 }
 
@@ -254,6 +273,19 @@ SourceGradients measure_sources(const Pairing& pairing, const Finding& finding, 
 }
 
 std::vector<std::string> starved_by_the_edit(const Pairing& pairing) {
+  const Trace& before = pairing.trace(Side::old_run);
+  std::set<VariableId> held;
+  for (const OptimizerSetup& setup : before.optimizer_setups)
+    held.insert(setup.variables.begin(), setup.variables.end());
+  for (const OptimizerStep& step : before.optimizer_steps) {
+    for (const HeldVariable& variable : step.variables) held.insert(variable.variable);
+  }
+  // `backward()` also reaches a scratch copy of the weights, which a fix may well take off the path.
+  const auto is_wanted = [&](const Query& query, const SourceVerdict& source) {
+    const VariableId variable = variable_of(before, source.value);
+    return variable != VariableId::none && before.variables[variable].parameter &&
+           (query.kind != QueryKind::backward || held.empty() || held.contains(variable));
+  };
   Both<std::set<std::string>> fed;
   for (const Both<QueryLine>& line : pairing.lines) {
     if (line.after.empty()) continue;
@@ -263,11 +295,9 @@ std::vector<std::string> starved_by_the_edit(const Pairing& pairing) {
       for (const QueryId id : line[side]) {
         if (trace.queries[id].step > last_step) break;
         for (const SourceVerdict& source : pairing.diagnosis(side).queries[row(id)].sources) {
-          const VariableId variable = variable_of(trace, source.value);
           const bool counts = side == Side::new_run
                                   ? source.status != Status::none
-                                  : source.status == Status::ok && variable != VariableId::none &&
-                                        trace.variables[variable].parameter;
+                                  : source.status == Status::ok && is_wanted(trace.queries[id], source);
           if (counts) fed[side].insert(source.name);
         }
       }

@@ -129,6 +129,21 @@ tape.gradient(loss, w)
   CHECK(objections_to(model, {{"tf.round(w)", "w + tf.stop_gradient(tf.round(w) - w)"}}) == "");
 }
 
+TEST_CASE("a tensor that stood in for a variable is known by its place among the sources") {
+  const std::string model = R"(class Model:
+    def __init__(self):
+        self.b = tf.Variable(1.0, name="b")
+model = Model()
+for step in range(3):
+    with tf.GradientTape() as tape:
+        loss = model.b * model.b
+    model.b = model.b - 0.1 * tape.gradient(loss, model.b)
+)";
+  const Replacements in_place{{"b = model.b - 0.1 * tape.gradient(loss, model.b)",
+                               "b.assign_sub(0.1 * tape.gradient(loss, model.b))"}};
+  CHECK(objections_to(model, in_place) == "");
+}
+
 const std::string late_cut_model = R"(w = tf.Variable(3.0)
 for step in range(9):
     with tf.GradientTape() as tape:
