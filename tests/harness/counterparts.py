@@ -55,7 +55,7 @@ def on_the_host(name):
 
 
 def differences(library, modules, to_tensor):
-    """The lines whose result is not NumPy's, when they are given every argument that they have a place for."""
+    """The lines whose result is not NumPy's, given every argument that they have a place for."""
     wrong = []
     for name, parameters, code in lines(library):
         x = OPERANDS.get(name, SQUARE)

@@ -91,7 +91,8 @@ class DetourCure {
   }
 
   void add_exits_behind(Place place, const Detour& detour, bool also_numbers, std::set<Place>& seen) {
-    if (detour.way.contains(place) || !seen.insert(place).second) return;
+    constexpr std::size_t farthest = 200;  // expressions
+    if (detour.way.contains(place) || seen.size() > farthest || !seen.insert(place).second) return;
     if (const auto conversion = conversion_at(place)) {
       const RunFacts::Weights weights = run_.weights_behind(place);
       const bool stays_fixed = weights == RunFacts::Weights::fixed ||

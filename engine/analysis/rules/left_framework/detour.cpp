@@ -7,6 +7,9 @@
 namespace whygrad::analysis::rules {
 namespace {
 
+// In expressions. Nobody would review the edit of a longer one.
+constexpr std::size_t longest_detour = 1000;
+
 // Of a literal index or key; empty for any other.
 std::string slot_named(const Expr* index) {
   if (const auto* number = as<syntax::IntLiteral>(index)) return std::to_string(number->value);
@@ -48,6 +51,10 @@ class Follower {
   Follower(const std::map<Place, Held>& exits, const Landmarks& landmarks) : landmarks_(landmarks) {
     for (const auto& [exit, held] : exits) reach(exit, held);
     while (!pending_.empty()) {
+      if (nodes_.size() > longest_detour) {
+        nodes_.clear();
+        break;
+      }
       current_ = pending_.back();
       pending_.pop_back();
       step(nodes_.at(current_).held);

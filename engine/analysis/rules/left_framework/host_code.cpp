@@ -61,7 +61,7 @@ std::optional<Conversion> plain_conversion_at(Place place) {
 std::optional<Construction> plain_construction_at(Place place) {
   if (as<syntax::Call>(place.expression) == nullptr) return std::nullopt;
   const std::string_view name = edits::last_name(place.expression);
-  if (method_receiver(place, "new_tensor new") != nullptr)
+  if (method_receiver(place, "new_tensor new") != nullptr && edits::argument(place.expression, 0) != nullptr)
     return Construction{edits::argument(place.expression, 0), {}};
   constexpr std::string_view constructors =
       "tensor as_tensor asarray from_numpy Tensor FloatTensor DoubleTensor Parameter constant "
@@ -77,7 +77,16 @@ std::optional<Construction> plain_construction_at(Place place) {
 class KindInference {
  public:
   std::optional<HostKind> of(Place place) {
-    if (!place || !seen_.insert(place).second) return std::nullopt;
+    if (!place || ++steps_ > most_steps) return std::nullopt;
+    const auto [known, is_new] = kinds_.try_emplace(place);
+    if (is_new) known->second = infer(place);
+    return known->second;
+  }
+
+ private:
+  static constexpr int most_steps = 200;
+
+  std::optional<HostKind> infer(Place place) {
     const Expr* expression = place.expression;
     if (as<syntax::IntLiteral>(expression) != nullptr || as<syntax::FloatLiteral>(expression) != nullptr ||
         is_one_of(place.qualified_name(), "numpy.pi numpy.e numpy.inf") ||
@@ -101,7 +110,6 @@ class KindInference {
     return std::nullopt;
   }
 
- private:
   std::optional<HostKind> only_array(Place place) {
     return of(place) == HostKind::array ? std::optional(HostKind::array) : std::nullopt;
   }
@@ -109,7 +117,7 @@ class KindInference {
   std::optional<HostKind> widest(Place place, const std::vector<const Expr*>& parts) {
     std::optional<HostKind> kind = HostKind::number;
     for (const Expr* part : parts) {
-      const auto own = KindInference(*this).of(place.at(part));
+      const auto own = of(place.at(part));
       if (own == HostKind::array) return own;
       if (own != HostKind::number) kind.reset();
     }
@@ -130,7 +138,8 @@ class KindInference {
     return is_number ? HostKind::number : HostKind::array;
   }
 
-  std::set<Place> seen_;
+  std::map<Place, std::optional<HostKind>> kinds_;
+  int steps_ = 0;
 };
 
 }  // namespace

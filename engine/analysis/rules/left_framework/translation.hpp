@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -74,6 +75,7 @@ class Translation {
   const Detour& detour_;
   Changes& changes_;
   std::vector<Wrapping> wrappings_;
+  std::set<Place> prepared_;  // lists
   std::map<std::string, std::string> replaced_;
 };
 

@@ -154,7 +154,7 @@ bool Translation::stack(Place list, bool is_needed) {
 // Makes each item a tensor.
 bool Translation::prepare_items(Place list) {
   const CutCode& library = code(list);
-  if (library.packs_lists) return true;
+  if (library.packs_lists || !prepared_.insert(list).second) return true;
   const auto is_written_out = [](Place value) {
     return as<syntax::Display>(value.expression) != nullptr ||
            as<syntax::Comprehension>(value.expression) != nullptr;

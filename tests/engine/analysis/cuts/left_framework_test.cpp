@@ -180,6 +180,16 @@ TEST_CASE("a value that a graph cannot give is computed in the graph") {
 )");
 }
 
+TEST_CASE("a name that is doubled again and again is looked at once") {
+  std::string doubled = "  a = np.ones(2, \"float32\")\n";
+  for (int times = 0; times < 40; ++times) doubled += "  a = (a + a) / 2\n";
+  check_mends_step(doubled + R"(
+- h = tf.constant((x @ encoder).numpy() * a)
++ h = x @ encoder * a
+  loss = tf.reduce_mean(tf.square(h @ head - y))
+)");
+}
+
 TEST_CASE("a detour with a part that has no counterpart is left alone") {
   check_proposes_nothing(in_a_model(R"(
   h = tf.constant(np.unique((x @ encoder).numpy()).reshape(3, 2))

@@ -51,6 +51,7 @@ def test_the_cut_is_mended(decorator, code, expected, tmp_path):
 def test_each_counterpart_computes_what_numpy_does(tmp_path):
     source = f"""{programs.PRELUDE}
 from harness.counterparts import differences
-print(differences("tensorflow", dict(tf=tf), tf.constant) + differences("keras", dict(ops=keras.ops), tf.constant))
+print(differences("tensorflow", dict(tf=tf), tf.constant))
+print(differences("keras", dict(ops=keras.ops), tf.constant))
 """
-    assert forks.run(source, tmp_path, recorded=False).stdout == "[]\n"
+    assert forks.run(source, tmp_path, recorded=False).stdout == "[]\n[]\n"
