@@ -17,12 +17,27 @@ bool is_string(const syntax::Token& token) {
   return token.kind == syntax::TokenKind::string || token.kind == syntax::TokenKind::bytes;
 }
 
-// As they are written, with their quotes. One that the trace shows anywhere is no secret.
+bool reads_as_name(const syntax::Expr* key) {
+  const auto* text = syntax::as<syntax::StringLiteral>(key);
+  return text != nullptr && text->value.find_first_not_of("abcdefghijklmnopqrstuvwxyz_") == std::string::npos;
+}
+
+// As they are written, with their quotes. One that the trace shows anywhere is no secret, and
+// neither is a key that reads as a name.
 Strings private_strings(const edits::Source& source, const trace::Trace& trace) {
   const auto kept = std::ranges::find(trace.files, source.path(),
                                       [&](const trace::SourceFile& file) { return trace.text(file.path); });
   Strings strings;
   Strings shown;
+  for (const syntax::Stmt* statement : source.statements()) {
+    for (const syntax::Expr* expression : edits::expressions_in(statement)) {
+      const auto* dict = syntax::as<syntax::DictDisplay>(expression);
+      if (dict == nullptr) continue;
+      for (const syntax::DictEntry& entry : dict->entries) {
+        if (reads_as_name(entry.key)) shown.emplace(source.text(entry.key));
+      }
+    }
+  }
   for (const syntax::Token& token : syntax::tokenize(source.text().whole(), {})) {
     if (!is_string(token)) continue;
     const std::string_view written = source.text().at(token.span);

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <map>
 
+#include "engine/analysis/cures/updates/cures.hpp"
 #include "engine/analysis/journey.hpp"
 #include "engine/analysis/rules/gradient_reads.hpp"
 #include "engine/analysis/rules/untracked_weights.hpp"
@@ -144,7 +145,9 @@ Wording describe(const Trace& trace, const DiscardedPasses& passes, bool line_is
                       {trace.location(step), "this step uses only what came later"}},
           .journey = {{waypoint_at(trace, passes.frame, which)},
                       {dead_end(at_fault(waypoint_at(trace, passes.cleared, "gradients cleared")))},
-                      {waypoint_at(trace, step, "optimizer step", "uses only what came later")}}};
+                      {waypoint_at(trace, step, "optimizer step", "uses only what came later")}},
+          .cure = line_is_used ? cures::move_clearing_after_step(passes.cleared, step)
+                               : cures::move_clearing_before_pass(passes.cleared, passes.frame)};
 }
 
 void judge(const AnalysisContext& context, const Series& series, const StepCounts& counts,

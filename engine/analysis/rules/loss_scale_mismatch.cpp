@@ -2,6 +2,7 @@
 #include <cmath>
 #include <map>
 
+#include "engine/analysis/cures/updates/cures.hpp"
 #include "engine/analysis/journey.hpp"
 #include "engine/analysis/rules/gradient_reads.hpp"
 #include "engine/trace/gradient_use.hpp"
@@ -154,7 +155,8 @@ SourceFinding never_scaled(const Trace& trace, const Way& way) {
           .label = "unscaled here",
           .reason = "a loss scaler divides every gradient by its scale, whether its loss was scaled or not",
           .help = std::string(phrases(trace).scale_the_loss),
-          .related = {{trace.location(way.unscaled->frame), "this loss is not scaled"}}}};
+          .related = {{trace.location(way.unscaled->frame), "this loss is not scaled"}},
+          .cure = cures::scale_the_loss(way.unscaled->frame, way.step->frame)}};
 }
 
 SourceFinding clipped_while_scaled(const Trace& trace, const Way& way, const Shrinking& clip) {
@@ -171,7 +173,8 @@ SourceFinding clipped_while_scaled(const Trace& trace, const Way& way, const Shr
           .related = {scaled_here(trace, *way.scaled)},
           .evidence = {fmt::format("the step gets {} of {:.3g}, where the loss gave {:.3g}",
                                    clip.is_by_value() ? "a largest element" : "a norm", clip.limit() / scale,
-                                   clip.measure(*clip.before) / scale)}}};
+                                   clip.measure(*clip.before) / scale)},
+          .cure = cures::unscale_before_clipping(clip.stage->frame, way.step->frame)}};
   if (clip.limit() >= least_scaled_limit.value * scale) part.exemption = &scaled_limit;
   return part;
 }
@@ -201,7 +204,8 @@ SourceFinding applied_while_scaled(const AnalysisContext& context, const Way& wa
           .reason = "the optimizer takes the scaled gradients for the true ones, and skips no overflow",
           .help =
               std::string(way.scaled->by_scaler ? by_scaler : "divide the gradients by it before the step"),
-          .related = {scaled_here(trace, *way.scaled)}}};
+          .related = {scaled_here(trace, *way.scaled)},
+          .cure = cures::step_through_scaler(way.scaled->frame, way.step->frame)}};
   if (!way.scaled->by_scaler && !(weights_jump(context, *way.step) && computes_in_half(trace)))
     part.exemption = &plain_factor;
   return part;
@@ -215,7 +219,8 @@ SourceFinding unscaled_too_early(const Trace& trace, const Way& way) {
                   .label = "unscaled here",
                   .reason = "a scaler unscales once for each step, so what is added later keeps its scale",
                   .help = "unscale only after the last micro-batch",
-                  .related = {scaled_here(trace, *way.too_late)}}};
+                  .related = {scaled_here(trace, *way.too_late)},
+                  .cure = cures::unscale_after_last_pass(way.by_scaler->frame, way.step->frame)}};
 }
 
 SourceFinding scaled_twice(const Way& way) {

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <map>
 
+#include "engine/analysis/cures/updates/cures.hpp"
 #include "engine/analysis/journey.hpp"
 #include "engine/analysis/rules/gradient_reads.hpp"
 #include "engine/analysis/rules/untracked_weights.hpp"
@@ -75,7 +76,7 @@ class Repeats {
   std::map<std::pair<FrameId, VariableId>, SourceFinding> parts_;
 };
 
-SourceFinding stale_step(const Trace& trace, FrameId frame, std::int64_t step, std::string help) {
+SourceFinding stale_step(const Trace& trace, FrameId frame, std::int64_t step, std::string help, Cure cure) {
   return {
       .effect = Effect::stale,
       .frame = frame,
@@ -85,7 +86,8 @@ SourceFinding stale_step(const Trace& trace, FrameId frame, std::int64_t step, s
                       "`backward()` adds to `.grad`, so each step applies the sum of all gradients so far",
                   .help = std::move(help),
                   .journey = {{at_fault({"earlier gradient", "is still in .grad"}), {"this step's gradient"}},
-                              {waypoint_at(trace, frame, "step", "applies their sum")}}},
+                              {waypoint_at(trace, frame, "step", "applies their sum")}},
+                  .cure = std::move(cure)},
       .first_step = step};
 }
 
@@ -176,7 +178,8 @@ class CarriedOver {
       const ValueId last_update = first_update(index_, variable, earlier.moment, pass.moment);
       if (last_update == ValueId::none) return;
       SourceFinding part = stale_step(trace_, trace_.producer(update).frame, pass.step,
-                                      "set `.grad = None`, or call `.grad.zero_()`, after each update");
+                                      "set `.grad = None`, or call `.grad.zero_()`, after each update",
+                                      cures::clear_after_update(trace_.producer(update).frame));
       if (is_decayed(*std::prev(at), last_update)) part.exemption = &momentum;
       return repeats_.add(source, std::move(part));
     }
@@ -198,7 +201,8 @@ class CarriedOver {
                          is_total
                              ? ""
                              : "set `.grad = None` before each `backward()`, or use `torch.autograd.grad`",
-                     .related = {{trace_.location(pass.frame), "this adds to what is there"}}},
+                     .related = {{trace_.location(pass.frame), "this adds to what is there"}},
+                     .cure = cures::clear_before_pass(pass.frame, sum->read->frame)},
          .query = id});
   }
 
@@ -241,7 +245,8 @@ void check_reused_passes(const AnalysisContext& context, Findings& findings) {
     by_lines[{trace.optimizer_steps[pass.step].frame, trace.queries[pass.query].frame}].push_back(&pass);
   for (const auto& [lines, passes] : by_lines) {
     const OptimizerStep& step = trace.optimizer_steps[passes.front()->step];
-    SourceFinding part = stale_step(trace, step.frame, step_of_run(trace, step), "");
+    SourceFinding part =
+        stale_step(trace, step.frame, step_of_run(trace, step), "", cures::clear_for_each_step(step.frame));
     part.rule = "stale-gradient";
     part.repeats = static_cast<int>(passes.size());
     part.wording.cause = "the gradient of another optimizer's loss was not cleared";
@@ -264,9 +269,9 @@ void check(const AnalysisContext& context, Findings& findings) {
     for (const HeldVariable& held : step.variables) {
       if (!held.stale || !held.gradient || held.gradient->all_zero()) continue;
       if (const ValueId value = context.index.version_at(held.variable, step.moment); value != ValueId::none)
-        repeats.add(value,
-                    stale_step(trace, step.frame, step_of_run(trace, step),
-                               "call `optimizer.zero_grad()` once for each step, before `backward()`"));
+        repeats.add(value, stale_step(trace, step.frame, step_of_run(trace, step),
+                                      "call `optimizer.zero_grad()` once for each step, before `backward()`",
+                                      cures::clear_for_each_step(step.frame)));
     }
   }
   if (!trace.gradient_use->carried.empty() && !trace.gradient_reads.empty()) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "engine/analysis/cures/updates/cures.hpp"
 #include "engine/trace/weights.hpp"
 
 namespace whygrad::analysis::rules {
@@ -117,7 +118,8 @@ Wording describe_unlisted(WhyUntracked reason) {
       return {.cause = "the layer is constructed inside a call, and is not among the model's weights",
               .label = "constructed during the forward pass",
               .reason = "each call makes a new layer with new random weights, which no optimizer holds",
-              .help = "construct it once, as an attribute in `__init__` or `build`, and only call it here"};
+              .help = "construct it once, as an attribute in `__init__` or `build`, and only call it here",
+              .cure = cures::make_layer_once};
     case WhyUntracked::other_layer:
       return {.cause = "the model computes with this layer, but does not count it among its own",
               .label = "constructed here",
@@ -145,7 +147,8 @@ Wording describe_unlisted(WhyUntracked reason) {
           .cause = "a layer computes with it, but it is not among the model's weights",
           .label = "created here",
           .reason = "Keras does not track this variable, so its gradient is never asked for",
-          .help = "create it with `self.add_weight` in a layer, or pass `trainable=False` if it is to stay"};
+          .help = "create it with `self.add_weight` in a layer, or pass `trainable=False` if it is to stay",
+          .cure = cures::let_layer_track_variable};
   }
 }
 

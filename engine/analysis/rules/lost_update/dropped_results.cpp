@@ -1,6 +1,7 @@
 #include <map>
 #include <set>
 
+#include "engine/analysis/cures/tapes/leaves.hpp"
 #include "engine/analysis/rules/lost_update/checks.hpp"
 
 // A step that is written by hand computes the new weights, and stores them nowhere: `p = p - rate * p.grad`.
@@ -70,7 +71,8 @@ void find_dropped_results(const TraceIndex& index, Verdicts& verdicts) {
                      .label = "makes a tensor that nothing reads",
                      .reason =
                          "arithmetic makes a new tensor, and giving that a name leaves the variable as it is",
-                     .help = std::string(phrases(trace).step_in_place)},
+                     .help = std::string(phrases(trace).step_in_place),
+                     .cure = [](const CureSite& site) { return cures::update_in_place(site, site.code()); }},
          .variables = {trace.values[version].variable},
          .steps = seen,
          .unsettled = steps_to_settle(seen)});

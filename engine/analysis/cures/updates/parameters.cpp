@@ -1,0 +1,182 @@
+// Gives an optimizer the parameters that it lacks.
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "engine/analysis/cures/updates/training_loop.hpp"
+
+namespace whygrad::analysis::cures {
+namespace {
+
+constexpr const char* now_trained = "they are now trained too";
+
+const Expr* value_of(const Stmt* statement) {
+  const auto* assign = as<syntax::Assign>(statement);
+  return assign != nullptr ? assign->value : nullptr;
+}
+
+// The class that registers what this list or dict holds. Empty for anything else.
+std::string_view container_for(const Expr* collection, bool holds_parameters) {
+  const auto* display = as<syntax::Display>(collection);
+  const auto* loop = as<syntax::Comprehension>(collection);
+  if (as<syntax::DictDisplay>(collection) != nullptr ||
+      (loop != nullptr && loop->kind == syntax::Collection::dict))
+    return holds_parameters ? "ParameterDict" : "ModuleDict";
+  const syntax::Collection kind = display != nullptr ? display->kind
+                                  : loop != nullptr  ? loop->kind
+                                                     : syntax::Collection::set;
+  if (kind == syntax::Collection::list || kind == syntax::Collection::tuple)
+    return holds_parameters ? "ParameterList" : "ModuleList";
+  return {};
+}
+
+// The attribute or name that a statement adds to, by `append` or an index.
+const Expr* collection_added_to(const Stmt* statement) {
+  if (const Expr* call = bare_call(statement); is_call_of(call, {"append", "extend", "insert"}))
+    return edits::receiver(call);
+  if (const auto* item = as<syntax::Subscript>(assigned_by(statement))) return item->object;
+  const auto* added = as<syntax::AugmentedAssign>(statement);
+  return added != nullptr ? added->target : nullptr;
+}
+
+// A module does not look into a plain list or dict for parameters.
+Fix register_collection(const Code& made, bool holds_parameters) {
+  const edits::Source& source = *made.source;
+  const Stmt* filled = made.statement;
+  // `layer = Linear(...)`, and then `self.layers.append(layer)`.
+  if (as<syntax::Name>(assigned_by(filled)) != nullptr) {
+    for (const edits::Occurrence& read : edits::reads_of(source, filled)) {
+      const Stmt* user = read.source->statement_of(read.expression);
+      if (read.source == &source && collection_added_to(user) != nullptr) filled = user;
+    }
+  }
+  const Expr* name = assigned_by(filled);
+  const Expr* collection = value_of(filled);
+  if (const Expr* added_to = collection_added_to(filled)) {
+    const std::vector<edits::Binding> bindings =
+        edits::bindings_before(source, filled, edits::dotted_name(added_to));
+    if (bindings.size() != 1 || bindings.front().source != &source) return {};
+    name = bindings.front().target;
+    collection = bindings.front().value;
+  }
+  // `layers = []`, and in the end `self.layers = layers`.
+  if (as<syntax::Name>(name) != nullptr) {
+    for (const edits::Occurrence& read : edits::reads_of(source, source.statement_of(name))) {
+      if (read.source == &source && value_of(source.statement_of(read.expression)) == read.expression)
+        name = assigned_by(source.statement_of(read.expression));
+    }
+  }
+  const std::string_view container = container_for(collection, holds_parameters);
+  if (container.empty() || !edits::dotted_name(name).starts_with("self.")) return {};
+  const Expr* stored = value_of(source.statement_of(name));
+  const bool is_empty = edits::operands(stored).empty() && stored == collection;
+  return changing_updates(
+      fmt::format("keep `{}` in a `{}`", source.text(name), container), now_trained,
+      Rewrite(source).replace(stored, fmt::format("$torch.nn.{}({})", container, is_empty ? "" : "$0"),
+                              {stored}));
+}
+
+// A network that is loaded, copied or only evaluated is a teacher, a target or a feature extractor.
+bool looks_meant_to_stay(const Code& made, const std::string& name) {
+  const auto is_taken_over = [](const Expr* call) {
+    return is_call_of(call, {"deepcopy", "from_pretrained", "load", "eval"}) ||
+           edits::keyword_argument(call, "weights") != nullptr ||
+           edits::keyword_argument(call, "pretrained") != nullptr;
+  };
+  const auto calls_method = [&](std::string_view method) {
+    return !find_expressions(top_level(*made.source), [&](const Expr* call) {
+              return is_call_of(call, {method}) && edits::dotted_name(edits::receiver(call)) == name;
+            }).empty();
+  };
+  return !find_expressions({made.statement}, is_taken_over).empty() || calls_method("load_state_dict") ||
+         (calls_method("eval") && !calls_method("train"));
+}
+
+// Where a list of parameters is passed by a name, this is what the name was set to.
+const Expr* parameters_given(const Code& optimizer) {
+  const Expr* given = edits::argument(optimizer.expression, 0, "params");
+  const std::optional<edits::Binding> binding =
+      as<syntax::Name>(given) != nullptr ? edits::sure_binding(*optimizer.source, given) : std::nullopt;
+  const bool is_only_for_it = binding && binding->source == optimizer.source && binding->value != nullptr;
+  return is_only_for_it ? binding->value : given;
+}
+
+Fix add_to_optimizer(const CureSite& site, const Variable& lacking, const Code& optimizer, bool holds_none) {
+  const edits::Source& source = *optimizer.source;
+  const Code made = code_beside(site, lacking.frame, optimizer);
+  const std::string name = edits::dotted_name(assigned_by(made.statement));
+  const Expr* given = parameters_given(optimizer);
+  if (name.empty() || given == nullptr || made.source != &source ||
+      !precedes(made.statement, source.statement_of(given)) || looks_meant_to_stay(made, name))
+    return {};
+  // An optimizer that was given a part of this very model leaves the rest alone on purpose.
+  if (touches(edits::uses_of(source, given).reads, name)) return {};
+
+  const bool is_tensor = site.code(lacking.frame).statement == made.statement &&
+                         (calls(made.statement, "Parameter") || !lacking.parameter);
+  const std::string members = is_tensor ? fmt::format("[{}]", name) : name + ".parameters()";
+  const std::string items = is_tensor ? name : "*" + members;
+  Rewrite rewrite(source);
+  if (holds_none) {
+    return changing_updates(fmt::format("give the optimizer `{}` instead", members),
+                            "it trains these, in place of those that the loss does not use",
+                            rewrite.replace(given, members));
+  }
+  const auto* list = as<syntax::Display>(given);
+  if (list == nullptr || list->items.empty()) {
+    rewrite.replace(given, fmt::format("[*$0, {}]", items), {given});
+  } else if (as<syntax::DictDisplay>(list->items.front()) != nullptr) {
+    rewrite.append_item(given, fmt::format(R"({{"params": {}}})", members));
+  } else {
+    rewrite.append_item(given, items);
+  }
+  return changing_updates(fmt::format("give the optimizer `{}` too", is_tensor ? name : members), now_trained,
+                          rewrite);
+}
+
+// Of the last among the finding's variables.
+FrameId latest_creation(const CureSite& site) {
+  VariableId latest{0};
+  for (const ValueId source : site.finding.source_values)
+    latest = std::max(latest, site.trace.values[source].variable);
+  return site.trace.variables[latest].frame;
+}
+
+}  // namespace
+
+Cure give_to_optimizer(VariableId variable, FrameId frame, bool holds_none) {
+  return [variable, frame, holds_none](const CureSite& site) {
+    std::vector<Fix> fixes = make_optimizer_last(frame)(site);
+    const Variable& lacking = site.trace.variables[variable];
+    bool is_innermost = true;
+    for (const Code& made : code_stack(site, lacking.frame))
+      fixes.push_back(register_collection(
+          made, std::exchange(is_innermost, false) && calls(made.statement, "Parameter")));
+    if (const Code optimizer = site.code(frame); optimizer.expression != nullptr)
+      fixes.push_back(add_to_optimizer(site, lacking, optimizer, holds_none));
+    return fixes;
+  };
+}
+
+Cure make_optimizer_last(FrameId frame) {
+  return [frame](const CureSite& site) -> std::vector<Fix> {
+    const Siblings both = running_siblings(site, frame, latest_creation(site));
+    if (both.source == nullptr || !precedes(both.one, both.other)) return {};
+    const edits::Source& source = *both.source;
+    // What is made from the optimizer, as a scheduler is, goes with it.
+    Statements moved{both.one};
+    for (const Stmt* later : statements_after(source, both.one)) {
+      const bool uses_it = overlap(uses_of(source, later).reads, uses_of(source, moved).binds);
+      if (later == both.other && uses_it) return {};
+      if (later == both.other) break;
+      if (uses_it) moved.push_back(later);
+    }
+    if (std::ranges::any_of(moved, is_loop)) return {};
+    Rewrite rewrite(source);
+    move_all_after(rewrite, source, both.other, moved);
+    return {changing_updates("make the optimizer after the parameters that it is to train", now_trained,
+                             rewrite)};
+  };
+}
+
+}  // namespace whygrad::analysis::cures
