@@ -17,14 +17,15 @@ def test_the_readme_shows_lines_of_the_real_report():
 
 
 def test_the_walk_through_shows_the_real_finding_and_a_repair_that_works(tmp_path):
-    def run(program):
+    def run(program, *options):
         (tmp_path / "train.py").write_text(program)
-        return whygrad("run", "--", interpreter("torch"), "train.py", cwd=tmp_path)
+        return whygrad("run", *options, "--", interpreter("torch"), "train.py", cwd=tmp_path)
 
     program = block("docs/walk-through.md", "python")
     _command, finding = block("docs/walk-through.md", "console").split("\n", 1)
     assert finding in run(program).stderr
-    assert run(program.replace(".item()", "")).returncode == 0
+    assert run(program, "--fix").returncode == 0
+    assert (tmp_path / "train.py").read_text() == program.replace(".item()", "")
 
 
 @pytest.mark.parametrize(

@@ -131,7 +131,8 @@ def test_an_optimizer_of_another_model_gets_this_one(tmp_path):
 @pytest.mark.parametrize(
     "set_up",
     [
-        "net = nn.Sequential(nn.Linear(3, 3), nn.Linear(3, 1))\nopt = torch.optim.SGD(net[1].parameters(), lr=0.1)",
+        "net = nn.Sequential(nn.Linear(3, 3), nn.Linear(3, 1))\n"
+        "opt = torch.optim.SGD(net[1].parameters(), lr=0.1)",
         "body = nn.Linear(3, 3)\nbody.eval()\nhead = nn.Linear(3, 1)\nnet = nn.Sequential(body, head)\n"
         "opt = torch.optim.SGD(head.parameters(), lr=0.1)",
     ],
