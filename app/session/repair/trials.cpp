@@ -73,10 +73,8 @@ NeededSteps Trials::steps_for(proof::FindingId id) const {
 std::optional<NeededSteps> Trials::more_than(const NeededSteps& steps) const {
   NeededSteps more = steps;
   more.count += static_cast<std::int64_t>(analysis::settling_steps.value);
-  if (!original_steps_) return more;
-  // A query may come after the last step, and then only the job's own end shows it.
-  if (steps.count > *original_steps_) return std::nullopt;
-  more.count = steps.count == *original_steps_ ? steps.count + 1 : std::min(more.count, *original_steps_);
+  more.count = std::min(more.count, original_steps_.value_or(more.count));
+  if (more.count <= steps.count) return std::nullopt;
   return more;
 }
 

@@ -139,6 +139,17 @@ for step in range(STEPS):
   CHECK(job.repair({fix_of(model, guard, analysis::FixEffect::changes_values)}).fixes.size() == 1);
 }
 
+TEST_CASE("a trial that was too short to tell is made once more, for longer") {
+  PlayedJob job(one_cut_job);
+  job.steps = 60;
+  const Replacements later{{"tf.stop_gradient(a)", "a"},
+                           {"    with tf", "    if step < 3: continue\n    with tf"}};
+  const session::Repair repair = job.repair({fix_of(one_cut_job, later)});
+  REQUIRE(job.trials.size() == 2);
+  CHECK(job.trials[1].steps == 35);
+  CHECK(repair.fixes.size() == 1);
+}
+
 TEST_CASE("plain trials tell a wrong edit from a job that differs by itself") {
   PlayedJob job(one_cut_job);
   const std::vector wrong{fix_of(one_cut_job, {{"tf.stop_gradient(a)", "2.0 * a"}})};
