@@ -7,6 +7,7 @@ import pytest
 
 import forking
 from harness.command import whygrad
+from harness.fixes import with_edits
 
 EXAMPLE = re.compile(
     r"^(?P<title>Broken|Repaired|For example)(?P<framework>, in \w+)?:\n\n(?P<code>(?: {4}.*\n|\n)+)", re.M
@@ -49,5 +50,8 @@ def test_example(rule, kind, code, tmp_path):
     alarms = [finding for finding in findings if finding["severity"] != "note"]
     assert [alarm["rule"] for alarm in alarms] == ([rule] if kind == "Broken" else [])
     assert all(alarm["reason"] and alarm["help"] for alarm in alarms)
+    if kind == "Broken" and alarms[0]["fix"]:
+        fixed = with_edits(IMPORTS + code, alarms[0]["fix"]["edits"])
+        assert not forking.run(fixed, tmp_path / "fixed").check().alarms(), fixed
     if kind not in ("Broken", "Repaired"):
         assert kind in [note["exemption"]["name"] for note in findings if note["exemption"]]
