@@ -22,9 +22,14 @@ OPTIONS = {
         "a_max": 0.75,
     },
     **{"shape": (1, 9), "axes": (1, 0), "axis1": 0, "axis2": 1, "shift": 1, "reps": (2, 1), "repeats": 2},
-    **{"indices": [2, 0], "fill_value": 2.0, "subscripts": "ij,jk", "weights": OTHER},
+    **{"mode": "same", "indices": [2, 0], "fill_value": 2.0, "subscripts": "ij,jk", "weights": OTHER},
 }
-OPERANDS = {"outer": SQUARE[0], "squeeze": SQUARE[:, None], "fft.irfft": SQUARE.astype("complex64")}
+OPERANDS = {
+    "outer": SQUARE[0],
+    "convolve": SQUARE[0],
+    "squeeze": SQUARE[:, None],
+    "fft.irfft": SQUARE.astype("complex64"),
+}
 OTHERS = {
     "expit": lambda x: 1 / (1 + np.exp(-x)),
     "softmax": lambda x, axis: np.exp(x) / np.exp(x).sum(axis, keepdims=True),

@@ -96,7 +96,10 @@ class Tidier {
 
   bool inline_name(Place value, Place first) {
     const edits::Source& source = *value.source;
-    if (as<syntax::Name>(first.expression) == nullptr || !owns_its_name(trace_, value)) return false;
+    // Readers look for that name.
+    const bool is_the_loss = edits::dotted_name(assigned_name(value)) == "loss";
+    if (is_the_loss || as<syntax::Name>(first.expression) == nullptr || !owns_its_name(trace_, value))
+      return false;
     const std::string name = edits::dotted_name(first.expression);
     const std::vector<Place> reads = reads_of_result(value);
     const auto meant = edits::bindings_before(source, value.statement(), name);

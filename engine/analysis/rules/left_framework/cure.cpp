@@ -46,6 +46,12 @@ class DetourCure {
             as<syntax::Display>(exit.source->parent(part)) != nullptr && !host_kind_of(exit.at(part)))
           facts_.tensor = exit.at(part);
       }
+    } else if (const auto* store = as<syntax::Assign>(exit.statement());
+               store != nullptr && edits::is_target(*exit.source, exit.expression)) {
+      const Place value = exit.at(store->value);
+      facts_.exits[value] = {.is_implicit = true};
+      if (const Expr* tensor = without_preparations(value); tensor != value.expression)
+        base_.replace_by(value, tensor);
     } else if (is_host_call(exit) || method_receiver(exit, "predict predict_on_batch") != nullptr) {
       const bool is_number = reduces_to_number(exit) || exit.qualified_name().starts_with("math.");
       facts_.exits[exit] = {{is_number ? HostKind::number : HostKind::array}};

@@ -26,18 +26,6 @@ const Expr* passed_for(Place call, const edits::Definition& function, const Expr
   return is_parameter ? edits::argument_for(call.expression, function, binding->parameter) : nullptr;
 }
 
-// What PyTorch asks for before it hands out a tensor's numbers.
-const Expr* without_preparations(Place place) {
-  for (;;) {
-    const Expr* inner = stopped_operand(place);
-    if (inner == nullptr) inner = method_receiver(place, "cpu clone");
-    const auto* device = as<syntax::StringLiteral>(edits::argument(place.expression, 0, "device"));
-    if (inner == nullptr && device != nullptr && device->value == "cpu") inner = method_receiver(place, "to");
-    if (inner == nullptr) return place.expression;
-    place = place.at(inner);
-  }
-}
-
 std::optional<Conversion> plain_conversion_at(Place place) {
   const std::string name = place.qualified_name();
   Conversion found;
@@ -143,6 +131,17 @@ class KindInference {
 };
 
 }  // namespace
+
+const Expr* without_preparations(Place place) {
+  for (;;) {
+    const Expr* inner = stopped_operand(place);
+    if (inner == nullptr) inner = method_receiver(place, "cpu clone");
+    const auto* device = as<syntax::StringLiteral>(edits::argument(place.expression, 0, "device"));
+    if (inner == nullptr && device != nullptr && device->value == "cpu") inner = method_receiver(place, "to");
+    if (inner == nullptr) return place.expression;
+    place = place.at(inner);
+  }
+}
 
 std::optional<Conversion> conversion_at(Place place) {
   if (const auto plain = plain_conversion_at(place)) return plain;

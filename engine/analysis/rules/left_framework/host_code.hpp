@@ -17,6 +17,8 @@ struct Conversion {
   HostKind kind = HostKind::array;
 };
 std::optional<Conversion> conversion_at(Place place);
+// `x`, of `x.detach().cpu()`: what PyTorch asks for before it hands out a tensor's numbers.
+const Expr* without_preparations(Place place);
 
 // `torch.tensor(x)`, `tf.constant(x)`, or the call of a function that does no more than that.
 struct Construction {

@@ -15,7 +15,7 @@ struct Exit {
   Held held;
   std::size_t rank = 0;      // of that tensor
   bool stays_fixed = false;  // it only meets the value that is to flow, and gets no gradient as before
-  bool is_implicit = false;  // a parameter of a function that is given an array in the tensor's place
+  bool is_implicit = false;  // no code converts it: it is stored in an array, or passed to a callback
 };
 
 // Rewrites a detour with the framework's ops.

@@ -234,6 +234,17 @@ std::vector<Fix> use_initial_value(const CutSite& cut, const CureSite& site) {
                                       one_weight(name), value.expression));
   Changes changes;
   changes.replace_by(creation, value.expression);
+  // `self.w = Parameter(f(self.w))` is to leave the weight where it is.
+  const std::string attribute = edits::receiver(name) != nullptr ? edits::dotted_name(name) : std::string();
+  if (!attribute.empty() && edits::uses_of(*creation.source, value.expression).reads.contains(attribute)) {
+    const std::string local = edits::fresh_name(*creation.source, edits::last_name(name));
+    changes.replace(creation.at(name), local);
+    for (const Place use : later_uses({creation.statement(), creation}, attribute))
+      changes.replace(use, local);
+    return {{fmt::format("compute with the result, and leave `{}` as it is", attribute),
+             FixEffect::changes_updates, fmt::format("the result is no longer stored in `{}`", attribute),
+             changes.edits()}};
+  }
   if (as<syntax::Display>(value.expression) != nullptr ||
       as<syntax::Comprehension>(value.expression) != nullptr)
     changes.wrap(creation,

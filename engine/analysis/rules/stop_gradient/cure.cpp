@@ -44,6 +44,19 @@ std::vector<Fix> remove_layer(const Trace& trace, Place layer) {
   return {restoring("remove the layer that stops the gradient", changes)};
 }
 
+// A `state_dict()` holds detached tensors.
+Fix read_parameters(Place state) {
+  edits::Rewrite rewrite(*state.source);
+  const Expr* module = edits::receiver(state.expression);
+  const Place use = consumer(state);
+  if (use && method_receiver(use, "items values") != nullptr) {
+    const char* method = edits::last_name(use.expression) == "items" ? "named_parameters" : "parameters";
+    return restoring(fmt::format("use `{}()` instead of `state_dict()`", method),
+                     rewrite.replace(use.expression, fmt::format("$0.{}()", method), {module}));
+  }
+  return restoring("pass `keep_vars=True`", rewrite.set_keyword(state.expression, "keep_vars", "True"));
+}
+
 Stop whole_stop(Place place) {
   Stop stop{place, place};
   const auto passed_on = [&](Place step) {
@@ -128,6 +141,7 @@ std::vector<Fix> lift_stop(const CutSite& cut, const CureSite& site) {
   const Place place = place_of(site.code());
   if (!place || starves_only_fixed_parts(site.finding)) return {};
   if (const Place layer = stopping_layer_at(place)) return remove_layer(cut.trace, layer);
+  if (method_receiver(place, "state_dict") != nullptr) return {read_parameters(place)};
   if (stopped_operand(place) == nullptr) return {};
 
   // PyTorch asks for a `detach` before `numpy`, and raises without it.

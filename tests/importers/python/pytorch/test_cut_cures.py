@@ -220,6 +220,17 @@ CURED = {
                   return grad
           return F.mse_loss(head(Peak.apply(encoder(x))[0]), y)
     """,
+    "a penalty on the state": """
+        - size = sum(weight.abs().sum() for weight in head.state_dict().values())
+        + size = sum(weight.abs().sum() for weight in head.parameters())
+          return F.mse_loss(head(encoder(x)), y) + size
+    """,
+    "a weight that is wrapped again": """
+        - head.weight = nn.Parameter(F.normalize(head.weight))
+        - return F.mse_loss(F.linear(encoder(x), head.weight, head.bias), y)
+        + weight = F.normalize(head.weight)
+        + return F.mse_loss(F.linear(encoder(x), weight, head.bias), y)
+    """,
     "a cast and back": """
         - h = (encoder(x) * 8).long().float()
         + h = encoder(x) * 8
@@ -254,7 +265,7 @@ CURED = {
         - h, rows = encoder(x), np.zeros((5, 4))
         + h, rows = encoder(x), torch.zeros((5, 4))
           for i in range(5):
-        -     rows[i] = h[i].detach().numpy()
+        -     rows[i] = h[i].detach()
         - return F.mse_loss(head(torch.from_numpy(rows / rows.size).float()), y)
         +     rows[i] = h[i]
         + return F.mse_loss(head(rows / rows.numel()), y)
