@@ -28,8 +28,8 @@ constexpr FormulaCode tensorflow_formula_code{
     .sum_of_squares = "$tensorflow.reduce_sum($tensorflow.square($0){})",
     .without_nan = "$tensorflow.where($tensorflow.math.is_nan($0), 0.0, $0)",
     .mean_or_zero =
-        "$tensorflow.reduce_sum({0}) / $tensorflow.cast($tensorflow.maximum($tensorflow.size({0}), 1), "
-        "{0}.dtype)",
+        "$tensorflow.reduce_sum($0) / $tensorflow.cast($tensorflow.maximum($tensorflow.size($0), 1), "
+        "$0.dtype)",
     .squeeze = "$tensorflow.squeeze($0, axis={})",
     .unsqueeze = "$tensorflow.expand_dims($0, axis={})",
     .reshape = "$tensorflow.reshape($0, [{}])",
@@ -55,7 +55,7 @@ constexpr FormulaCode pytorch_formula_code{.library = "pytorch",
                                            .root = "$torch.sqrt({})",
                                            .sum_of_squares = "$torch.sum($0.square(){})",
                                            .without_nan = "$0.nan_to_num()",
-                                           .mean_or_zero = "{0}.sum() / max({0}.numel(), 1)",
+                                           .mean_or_zero = "$0.sum() / max($0.numel(), 1)",
                                            .squeeze = "$0.squeeze({})",
                                            .unsqueeze = "$0.unsqueeze({})",
                                            .to_second_axis = "$0.movedim({}, 1)",
@@ -78,7 +78,7 @@ constexpr FormulaCode keras_formula_code{
     .log_sigmoid = "$keras.ops.log_sigmoid",
     .softplus = "$keras.ops.softplus",
     .logsumexp = "$keras.ops.logsumexp",
-    .normalize = "$keras.ops.normalize",
+    .normalize = "",  // on the PyTorch backend, its gradient at 0 is NaN
     .variance = "$keras.ops.var",
     .at_least = "$keras.ops.maximum($0, {})",
     .between = "$keras.ops.clip($0, {}, {})",
@@ -86,7 +86,7 @@ constexpr FormulaCode keras_formula_code{
     .sum_of_squares = "$keras.ops.sum($keras.ops.square($0){})",
     .without_nan = "$keras.ops.where($keras.ops.isnan($0), 0.0, $0)",
     .mean_or_zero =
-        "$keras.ops.sum({0}) / $keras.ops.cast($keras.ops.maximum($keras.ops.size({0}), 1), {0}.dtype)",
+        "$keras.ops.sum($0) / $keras.ops.cast($keras.ops.maximum($keras.ops.size($0), 1), $0.dtype)",
     .squeeze = "$keras.ops.squeeze($0, axis={})",
     .unsqueeze = "$keras.ops.expand_dims($0, axis={})",
     .reshape = "$keras.ops.reshape($0, [{}])",
@@ -102,7 +102,6 @@ struct Package {
 };
 
 constexpr Package formula_packages[] = {{"keras.", &keras_formula_code},
-                                        {"tensorflow.keras.", &keras_formula_code},
                                         {"tensorflow.", &tensorflow_formula_code},
                                         {"torch.", &pytorch_formula_code}};
 

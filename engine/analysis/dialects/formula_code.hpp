@@ -34,8 +34,8 @@ struct FormulaCode {
   std::string_view root;            // of this code
   std::string_view sum_of_squares;  // further arguments
   std::string_view without_nan;
-  std::string_view mean_or_zero;  // of this name
-  std::string_view squeeze;       // the axis, as in the next two
+  std::string_view mean_or_zero;
+  std::string_view squeeze;  // the axis, as in the next two
   std::string_view unsqueeze;
   std::string_view to_second_axis;
   std::string_view reshape;         // the extents

@@ -100,7 +100,7 @@ void remove_from_container(Rewrite& rewrite, Place layer) {
   } else {
     const bool is_container =
         as<syntax::Display>(holder.expression) != nullptr || calls(holder, "Sequential");
-    rewrite.remove_argument(is_container ? holder.expression : nullptr, layer.expression);
+    rewrite.remove_item(is_container ? holder.expression : nullptr, layer.expression);
   }
 }
 
@@ -204,12 +204,6 @@ std::string_view name_of(Squashing squashing) {
   return names[static_cast<std::size_t>(squashing)];
 }
 
-std::string quoted_like(const edits::Source& source, std::string_view text) {
-  const auto singles = std::ranges::count_if(
-      source.strings(), [&](const Span& span) { return source.text().at(span).ends_with('\''); });
-  return fmt::format("{0}{1}{0}", 2 * singles > std::ssize(source.strings()) ? '\'' : '"', text);
-}
-
 void rename_probabilities(Rewrite& rewrite, const edits::Source& source, const edits::Binding& binding) {
   const auto* target = as<syntax::Name>(binding.target);
   if (target == nullptr || binding.source != &source || !speaks_of_probabilities(target->id)) return;
@@ -234,14 +228,14 @@ Rewrite without_activation(const Activation& activation) {
              edits::keyword_argument(layer.expression, "activation") == nullptr) {
     rewrite.replace(activation.written.expression, "None");  // later arguments count on its position
   } else {
-    rewrite.remove_argument(layer.expression, activation.written.expression);
+    rewrite.remove_item(layer.expression, activation.written.expression);
   }
   return rewrite;
 }
 
 Rewrite with_activation(const CureSite& site, const Activation& activation, Squashing squashing) {
   const Place written = activation.written;
-  const std::string quoted = quoted_like(*written.source, name_of(squashing));
+  const std::string quoted = fmt::format("\"{}\"", name_of(squashing));
   if (activation.form == Form::argument) return Rewrite(*written.source).replace(written.expression, quoted);
 
   const bool replaces_call = activation.call && !calls_in_place(activation);

@@ -30,8 +30,6 @@ Place layer_with_activation(const TraceIndex& index, const CureSite& site, NodeI
 enum class Squashing : std::uint8_t { sigmoid, softmax, log_softmax };
 
 std::string_view name_of(Squashing squashing);
-// As a string literal, in the quotes that the file prefers.
-std::string quoted_like(const edits::Source& source, std::string_view text);
 
 Rewrite without_activation(const Activation& activation);
 // A `log_softmax` keeps the axis of the softmax that it replaces.

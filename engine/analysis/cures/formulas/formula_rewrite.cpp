@@ -26,18 +26,6 @@ std::string unused_name(const edits::Source& source, const std::vector<std::stri
   return edits::fresh_name(source, names.front());
 }
 
-void name_above(Rewrite& rewrite, Place part, std::string_view name) {
-  bool runs_once = as<syntax::While>(part.statement()) == nullptr;
-  for (Place outer = part.parent(); outer; outer = outer.parent()) {
-    const Expr* around = outer.expression;
-    runs_once = runs_once && as<syntax::Function>(around) == nullptr &&
-                as<syntax::Logical>(around) == nullptr && as<syntax::Comprehension>(around) == nullptr &&
-                as<syntax::Conditional>(around) == nullptr;
-  }
-  rewrite.insert_before(runs_once ? part.statement() : nullptr, fmt::format("{} = $0", name),
-                        {part.expression});
-}
-
 bool stays_the_same(Place place, const Stmt* from, const Stmt* to) {
   const edits::Source& source = *place.source;
   return is_untouched_by(edits::uses_of(source, place.expression), edits::uses_between(source, from, to));
@@ -98,8 +86,7 @@ std::string FormulaRewrite::name_for(Place operand, Place root) {
   } else if (goes) {
     rewrite_.replace(home, name + " = $0", {operand.expression});
   } else {
-    name_above(rewrite_, operand, name);
-    rewrite_.replace(operand.expression, name);
+    rewrite_.extract(operand.expression, name);
   }
   return named_[operand.expression] = name;
 }

@@ -50,9 +50,6 @@ class FormulaRewrite {
 // The first of them that the file does not use.
 std::string unused_name(const edits::Source& source, const std::vector<std::string_view>& names);
 
-// Sets a name to a part of a statement, on a new line above it. Fails where that part may not run just once.
-void name_above(Rewrite& rewrite, Place part, std::string_view name);
-
 // Nothing that it reads is bound or changed after `from` has run and before `to` does.
 bool stays_the_same(Place place, const Stmt* from, const Stmt* to);
 

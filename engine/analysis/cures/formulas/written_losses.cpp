@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "engine/analysis/cures/formulas/activations.hpp"
 #include "engine/analysis/ops/losses.hpp"
 
 namespace whygrad::analysis::formulas {
@@ -130,7 +129,7 @@ Rewrite with_sibling_loss(const WrittenLoss& loss, Place choice, LossChange chan
   if (sibling.empty() || !has_portable_settings(loss, choice, change)) return rewrite;
   const std::string_view last = sibling.substr(sibling.rfind('.') + 1);
   if (as<syntax::StringLiteral>(choice.expression) != nullptr)
-    return rewrite.replace(choice.expression, quoted_like(*choice.source, last));
+    return rewrite.replace(choice.expression, fmt::format("\"{}\"", last));
   const auto* call = as<syntax::Call>(choice.expression);
   return rewrite.replace(call != nullptr ? call->callee : choice.expression, fmt::format("${}", sibling));
 }

@@ -11,15 +11,6 @@ bool is_constant(Place place) {
          as<syntax::BoolLiteral>(expression) != nullptr || as<syntax::NoneLiteral>(expression) != nullptr;
 }
 
-// A library function converts and rearranges its arguments before it computes with them.
-ValueId as_it_was_passed(const TraceIndex& index, const Node& node, ValueId value) {
-  const Trace& trace = index.trace;
-  while (!is_variable(trace, value) && trace.producer(value).frame == node.frame &&
-         !trace.producer(value).inputs.empty())
-    value = trace.producer(value).inputs[0].from;
-  return value;
-}
-
 // The call is this one op, so that its tensors come in the order of the node's inputs.
 bool is_written_alone(const TraceIndex& index, const Node& node, Place op) {
   const auto* call = as<syntax::Call>(op.expression);
@@ -79,9 +70,7 @@ Place op_argument(Place call, std::size_t position, std::string_view keywords) {
   for (const syntax::KeywordArgument& keyword : node->keywords) {
     if (is_one_of(keyword.name, keywords)) return call.at(keyword.value);
   }
-  if (!calls_method(call)) return call.at(edits::argument(call.expression, position));
-  return call.at(position == 0 ? edits::receiver(call.expression)
-                               : edits::argument(call.expression, position - 1));
+  return call.at(position == 0 ? first_operand(call) : later_argument(call, position - 1, {}));
 }
 
 Place op_input(Place call) {
@@ -95,13 +84,17 @@ const syntax::Binary* as_operator(Place place, syntax::BinaryOp op) {
   return binary != nullptr && binary->op == op ? binary : nullptr;
 }
 
+Place negated_in(Place place) {
+  const auto* sign = as<syntax::Unary>(place.expression);
+  return sign != nullptr && sign->op == syntax::UnaryOp::negate ? place.at(sign->operand) : Place();
+}
+
 std::optional<double> number_in(Place place) {
   if (const auto* integer = as<syntax::IntLiteral>(place.expression))
     return static_cast<double>(integer->value);
   if (const auto* real = as<syntax::FloatLiteral>(place.expression)) return real->value;
-  const auto* sign = as<syntax::Unary>(place.expression);
-  if (sign == nullptr || sign->op != syntax::UnaryOp::negate) return std::nullopt;
-  const std::optional<double> size = number_in(place.at(sign->operand));
+  const Place plain = negated_in(place);
+  const std::optional<double> size = plain ? number_in(plain) : std::nullopt;
   return size ? std::optional(-*size) : std::nullopt;
 }
 
@@ -138,6 +131,14 @@ std::vector<Place> tensor_operands(Place op) {
   }
   std::erase_if(found, [](Place one) { return !one || is_constant(one); });
   return found;
+}
+
+ValueId as_it_was_passed(const TraceIndex& index, const Node& node, ValueId value) {
+  const Trace& trace = index.trace;
+  while (!is_variable(trace, value) && trace.producer(value).frame == node.frame &&
+         !trace.producer(value).inputs.empty())
+    value = trace.producer(value).inputs[0].from;
+  return value;
 }
 
 bool computes(const CureSite& site, Place operand, ValueId value) {

@@ -40,6 +40,8 @@ inline Place applied_to(Place call, std::string_view names) {
 
 // Null unless it has this operator.
 const syntax::Binary* as_operator(Place place, syntax::BinaryOp op);
+// `x`, of `-x`.
+Place negated_in(Place place);
 // Of a literal, perhaps with a sign.
 std::optional<double> number_in(Place place);
 inline bool is_true(Place place) { return cures::is_literal(place.expression, true); }
@@ -52,6 +54,8 @@ Place definition(Place place);
 
 // The receiver and arguments, or the two sides, without literals.
 std::vector<Place> tensor_operands(Place op);
+// A library function converts and rearranges an argument before its op reads it.
+ValueId as_it_was_passed(const TraceIndex& index, const Node& node, ValueId value);
 // Whether the value was made while this code ran.
 bool computes(const CureSite& site, Place operand, ValueId value);
 // Which of the operands gave the node this value. `op` is the node's code, which may also be a call that ran

@@ -5,7 +5,7 @@
 #include "engine/analysis/cures/formulas/written_losses.hpp"
 #include "engine/analysis/objective/formula.hpp"
 #include "engine/analysis/ops/losses.hpp"
-#include "engine/analysis/wording.hpp"
+#include "engine/trace/text.hpp"
 
 namespace whygrad::analysis::objective {
 namespace {
@@ -43,6 +43,19 @@ struct Side {
   Place code;  // none if the user's code does not show it
 };
 
+// `y`, if the side is `y[:, None]` or the like, and `y` has this shape.
+Place before_reshape(const LossGraph& graph, const CureSite& site, const Side& side, const Shape& shape) {
+  const NodeId id = graph.trace.values[side.value].producer;
+  const Node& node = graph.trace.nodes[id];
+  if (!side.code || graph.shape(side.value) == shape || node.inputs.empty() ||
+      place_of(site, id) != side.code || !graph.index.op(node).is(Operation::reshape, Operation::slice) ||
+      graph.shape(node.inputs[0].from) != shape)
+    return {};
+  const auto* subscript = as<syntax::Subscript>(side.code.expression);
+  return subscript != nullptr ? side.code.at(subscript->object)
+                              : applied_to(side.code, "squeeze unsqueeze expand_dims view reshape flatten");
+}
+
 class ShapeMatcher {
  public:
   ShapeMatcher(const LossGraph& graph, const CureSite& site, const Crossing& crossing)
@@ -55,8 +68,9 @@ class ShapeMatcher {
     const auto cost = [&](const Shape& shape) {
       const auto changed =
           std::ranges::count_if(sides_, [&](const Side& side) { return shape_of(side) != shape; });
-      const auto undone = std::ranges::count_if(
-          sides_, [&](const Side& side) { return static_cast<bool>(unreshaped(side, shape)); });
+      const auto undone = std::ranges::count_if(sides_, [&](const Side& side) {
+        return static_cast<bool>(before_reshape(graph_, site_, side, shape));
+      });
       return std::pair(changed - undone, shape.size());
     };
     if (cost(shapes[1]) < cost(shapes[0])) std::swap(shapes[0], shapes[1]);
@@ -129,19 +143,6 @@ class ShapeMatcher {
     }
   }
 
-  // `y`, if the side is `y[:, None]` or the like, and `y` has this shape.
-  Place unreshaped(const Side& side, const Shape& shape) const {
-    const NodeId id = trace_.values[side.value].producer;
-    const Node& node = trace_.nodes[id];
-    if (!side.code || shape_of(side) == shape || node.inputs.empty() || place_of(site_, id) != side.code ||
-        !graph_.index.op(node).is(Operation::reshape, Operation::slice) ||
-        graph_.shape(node.inputs[0].from) != shape)
-      return {};
-    const auto* subscript = as<syntax::Subscript>(side.code.expression);
-    return subscript != nullptr ? side.code.at(subscript->object)
-                                : applied_to(side.code, "squeeze unsqueeze expand_dims view reshape flatten");
-  }
-
   // Where several sides read one name and nothing else does, it is set to the right shape at once.
   Place shared_definition(const std::vector<const Side*>& changed, Place code) const {
     const auto binding = edits::sure_binding(*code.source, code.expression);
@@ -171,10 +172,10 @@ class ShapeMatcher {
       const std::string pattern =
           reshaping(formula_code(trace_, *code.source, code.statement()), shape_of(*side), shape);
       const Place kept = keeps_its_axis({side->value, code}, shape);
-      if (const Place plain = unreshaped({side->value, code}, shape)) {
+      if (const Place plain = before_reshape(graph_, site_, {side->value, code}, shape)) {
         changes.replace_by(code, plain.expression);
       } else if (kept) {
-        changes.rewrite(*code.source).remove_argument(code.expression, kept.expression);
+        changes.rewrite(*code.source).remove_item(code.expression, kept.expression);
       } else if (pattern.empty()) {
         return std::nullopt;
       } else {
@@ -234,8 +235,13 @@ std::vector<Fix> row_index_fixes(const LossGraph& graph, const CureSite& site, c
   } else if (calls(op, "index_select")) {
     rewrite.replace(op.expression, pick, {op_input(op).expression, op_argument(op, 2, "index").expression});
   } else if (edits::last_name(op.expression) == "log_prob") {
-    const Expr* column = edits::argument(op.expression, 0, "value");
-    rewrite.replace(column, filled(code.squeeze, -1), {column});
+    const Place column = op.at(edits::argument(op.expression, 0, "value"));
+    const Place flat = before_reshape(
+        graph, site,
+        {as_it_was_passed(graph.index, graph.trace.nodes[crossing.node], crossing.second), column},
+        {crossing.extent});
+    rewrite.replace(column.expression, flat ? "$0" : filled(code.squeeze, -1),
+                    {(flat ? flat : column).expression});
   }
   return {
       changing_values("pick one element from each row", "each row is read at its own index only", rewrite)};

@@ -193,7 +193,7 @@ class InputMender {
     const bool offered = offer(
         fmt::format("end the model with a {}", name_of(squashing)), "the model's output is now probabilities",
         Rewrite(*layer.source)
-            .set_keyword(layer.expression, "activation", quoted_like(*layer.source, name_of(squashing))));
+            .set_keyword(layer.expression, "activation", fmt::format("\"{}\"", name_of(squashing))));
     // The binary metrics of `fit` hold the output against 0.5, while the others only rank it.
     if (offered && is_binary && !loss_.call) std::rotate(fixes_.begin(), fixes_.end() - 1, fixes_.end());
   }

@@ -52,6 +52,10 @@ const FormulaCode& SingularOp::library() const {
 Place SingularOp::operand() const {
   switch (op().operation) {
     case Operation::root:
+      // In place, only on a temporary: a guarded copy of a name would no longer change that name's tensor.
+      if (const Place input = applied_to(place(), "sqrt_ rsqrt_");
+          as<syntax::Call>(input.expression) != nullptr)
+        return input;
       return applied_to(place(), "sqrt rsqrt");
     case Operation::power:
       if (const auto* power = as_operator(place(), syntax::BinaryOp::power)) return place().at(power->left);

@@ -1,5 +1,4 @@
 // A mean over no elements becomes a sum over a count of at least 1.
-#include "engine/analysis/cures/formulas/activations.hpp"
 #include "engine/analysis/cures/formulas/written_losses.hpp"
 #include "engine/analysis/ops/losses.hpp"
 #include "engine/analysis/rules/non_finite/cures/kinds.hpp"
@@ -12,16 +11,13 @@ Rewrite guarded_mean(const SingularOp& op) {
   Rewrite rewrite(*mean.source);
   const Place terms = applied_to(mean, "mean reduce_mean");
   if (!terms || op_axis(mean) || !as<syntax::Call>(mean.expression)->keywords.empty()) return rewrite;
-  std::string name = edits::dotted_name(terms.expression);
-  if (name.empty()) {
-    name = unused_name(*mean.source, {"terms", "selected"});
-    name_above(rewrite, terms, name);
-  }
+  if (edits::dotted_name(terms.expression).empty())
+    rewrite.extract(terms.expression, unused_name(*mean.source, {"terms", "selected"}));
   // A sign goes with the sum, and needs no brackets.
-  const auto* sign = as<syntax::Unary>(mean.parent().expression);
-  const bool is_negated = sign != nullptr && sign->op == syntax::UnaryOp::negate;
+  const bool is_negated = negated_in(mean.parent()) == mean;
   return rewrite.replace(is_negated ? mean.parent().expression : mean.expression,
-                         (is_negated ? "-" : "") + filled(op.library().mean_or_zero, name));
+                         (is_negated ? "-" : "") + std::string(op.library().mean_or_zero),
+                         {terms.expression});
 }
 
 // Only a loss function with no settings, since weights and ignored labels change what it divides by.
@@ -40,8 +36,7 @@ Rewrite guarded_loss(const SingularOp& op) {
   if (has_soft_labels && name != "cross_entropy") return rewrite;
   return rewrite.replace(
       loss.call.expression,
-      fmt::format("$0($1, $2, reduction={}) / max({}, 1)", quoted_like(*op.code.source, "sum"),
-                  has_soft_labels ? "len($2)" : "$2.numel()"),
+      fmt::format("$0($1, $2, reduction=\"sum\") / max({}, 1)", has_soft_labels ? "len($2)" : "$2.numel()"),
       {call->callee, loss.prediction.expression, loss.labels.expression});
 }
 

@@ -221,6 +221,15 @@ class Guards {
                             fmt::format("it stays {} away from the edge", epsilons_.margin), rewrite)};
   }
 
+  // A step that was rebuilt lacks the ops without a gradient, which the first step at this place has.
+  ValueId first_divisor() const {
+    const auto first = std::ranges::find_if(trace_.nodes, [&](const Node& node) {
+      return node.frame == op_.node().frame && node.op == op_.node().op &&
+             node.inputs.size() == op_.node().inputs.size();
+    });
+    return singular_input(op_.index, *first);
+  }
+
   // A sum of a mask.
   bool is_count(ValueId value) const {
     value = computed(value);
@@ -253,7 +262,7 @@ class Guards {
     if (value_ == ValueId::none || trace_.values[value_].home != Home::framework ||
         is_variable(trace_, value_))
       return {};
-    if (is_count(value_)) {
+    if (is_count(value_) || is_count(first_divisor())) {
       const bool is_whole = trace_.values[value_].domain != Domain::floating;
       const bool has_methods = op_.library().at_least.starts_with("$0.");
       return count(filled(op_.library().at_least, is_whole || has_methods ? "1" : "1.0"));

@@ -162,9 +162,8 @@ std::vector<Fix> missing_data_fixes(const SingularOp& op) {
 
 // `-np.inf`, `float("-inf")` or `-float("inf")`.
 bool is_minus_infinity(Place place) {
-  const auto* sign = as<syntax::Unary>(place.expression);
-  const bool is_negated = sign != nullptr && sign->op == syntax::UnaryOp::negate;
-  if (is_negated) place = place.at(sign->operand);
+  const bool is_negated = static_cast<bool>(negated_in(place));
+  if (is_negated) place = negated_in(place);
   const auto* text = as<syntax::StringLiteral>(edits::argument(place.expression, 0));
   if (text != nullptr && edits::last_name(place.expression) == "float")
     return is_one_of(text->value, is_negated ? "inf Inf infinity" : "-inf -Inf -infinity");

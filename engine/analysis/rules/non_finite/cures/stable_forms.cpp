@@ -17,6 +17,23 @@ struct Application {
   bool keeps_axes = false;
 };
 
+// A pattern for the negative of the one operand, which takes off the sign of `-z` or `-k * z`.
+std::string negative_of(std::vector<Place>& operands) {
+  const Place input = operands.front();
+  if (const Place plain = negated_in(input)) {
+    operands = {plain};
+    return "$0";
+  }
+  for (const BinaryOp op : {BinaryOp::multiply, BinaryOp::divide}) {
+    const auto* product = as_operator(input, op);
+    if (const Place plain = product != nullptr ? negated_in(input.at(product->left)) : Place()) {
+      operands = {plain, input.at(product->right)};
+      return fmt::format("$0 {} $1", syntax::spelling(op));
+    }
+  }
+  return "-$0";
+}
+
 class StableForms {
  public:
   StableForms(const edits::Source& source, const FormulaCode& code, bool is_vector)
@@ -52,15 +69,11 @@ class StableForms {
   }
 
   std::string_view apply(Place root, std::string_view function, Application application) {
-    const auto* sign = as<syntax::Unary>(application.input.expression);
-    if (application.is_negated && sign != nullptr && sign->op == syntax::UnaryOp::negate) {
-      application.input = application.input.at(sign->operand);
-      application.is_negated = false;
-    }
-    std::string arguments = application.is_negated ? "-$0" : "$0";
+    std::vector<Place> operands{application.input};
+    std::string arguments = application.is_negated ? negative_of(operands) : "$0";
     if (!application.axis.empty()) arguments += fmt::format(", {}={}", code_.axis, application.axis);
     if (application.keeps_axes) arguments += fmt::format(", {}=True", code_.keep_axes);
-    formula_.replace(root, fmt::format("{}({})", function, arguments), {application.input});
+    formula_.replace(root, fmt::format("{}({})", function, arguments), std::move(operands));
     return function.substr(function.rfind('.') + 1);
   }
 
@@ -127,7 +140,7 @@ class StableForms {
   // `x / norm(x, axis=1, keepdims=True)`
   std::optional<Application> unit_vectors(Place place) {
     const auto* quotient = as_operator(place, BinaryOp::divide);
-    if (quotient == nullptr) return std::nullopt;
+    if (quotient == nullptr || code_.normalize.empty()) return std::nullopt;
     const Place vectors = place.at(quotient->left);
     const Place length = formula_.open(place.at(quotient->right));
     const std::optional<Length> norm = euclidean_length(length);
