@@ -124,8 +124,9 @@ void Flow::add_store(int step, const Expr* target, const Expr* value, bool is_ce
     return;
   }
   const Stmt* statement = source_.statement_of(target);
-  const bool deletes = as<syntax::Delete>(statement) != nullptr;
-  if (!deletes && as<syntax::AugmentedAssign>(statement) == nullptr) targets_.insert(target);
+  const auto* update = as<syntax::AugmentedAssign>(statement);
+  const bool deletes = as<syntax::Delete>(statement) != nullptr && step >= 0 && is_certain;
+  if (!deletes && (update == nullptr || update->target != target)) targets_.insert(target);
   std::string name = dotted_name(target);
   if (step < 0 || name.empty()) return;
   steps_[step].stores.push_back(stores_.size());

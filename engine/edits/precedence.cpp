@@ -86,8 +86,10 @@ int least_precedence_unbracketed(const Source& source, const Expr* expression) {
   const Expr* parent = source.parent(expression);
   if (parent == nullptr) {
     const Stmt* statement = source.statement_of(expression);
+    const auto* assign = as<Assign>(statement);
     const bool takes_tuple = as<Evaluate>(statement) != nullptr || as<Return>(statement) != nullptr ||
-                             as<Assign>(statement) != nullptr || as<For>(statement) != nullptr;
+                             (assign != nullptr && assign->annotation != expression) ||
+                             as<For>(statement) != nullptr;
     return takes_tuple ? level::tuple : level::lambda;
   }
   if (const auto* binary = as<Binary>(parent)) {

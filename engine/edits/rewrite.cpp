@@ -121,7 +121,7 @@ std::vector<Edit> Rewrite::draw_up(const std::vector<const Stmt*>& unused_import
   for (const Step& step : replacements_) step(draft);
   for (const Step& step : steps_) step(draft);
   for (const Stmt* import : unused_imports) draft.statements.remove(import);
-  draft.expressions.finish();
+
   draft.statements.finish();
   draft.lists.finish();
   draft.statements.relocate();

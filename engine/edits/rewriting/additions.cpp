@@ -112,6 +112,7 @@ std::size_t StatementEditor::add_destination(const Stmt* anchor, Side side) {
   require_statement(anchor);
   const Block& block = source_.block_of(anchor);
   gaining_.insert(&block);
+  anchors_.push_back(anchor);
   const bool is_docstring = anchor == block.front() && syntax::docstring(block) != nullptr &&
                             source_.parent(anchor) == source_.scope_of(anchor);
   if (is_docstring) side = Side::after;
@@ -140,11 +141,8 @@ void StatementEditor::fill(std::size_t destination, std::string lines) {
   change.text = std::move(lines);
 }
 
-// Of a statement that shared its line, the text has neither a margin nor an end.
-std::string StatementEditor::as_lines(const Shift& shift, std::string text) const {
-  if (text.empty() || text.ends_with('\n')) return text;
-  const bool has_margin = shift.range.begin == lines_.line_start(shift.range.begin);
-  return fmt::format("{}{}\n", has_margin ? "" : shift.to, text);
+void StatementEditor::fill(std::size_t destination, const Shift& shift, const std::string& text) {
+  if (!text.empty()) fill(destination, shift.is_whole_lines ? text : fmt::format("{}{}\n", shift.to, text));
 }
 
 void StatementEditor::replace(const Stmt* statement, const Pattern& pattern) {
@@ -154,6 +152,7 @@ void StatementEditor::replace(const Stmt* statement, const Pattern& pattern) {
     break_line_after(statement);
   }
   expressions_.replace_statement(statement, pattern);
+  discarded_.insert(statement);
 }
 
 void StatementEditor::insert(const Stmt* anchor, Side side, const Pattern& pattern) {
@@ -174,8 +173,9 @@ void StatementEditor::extract(const Expr* expression, const std::string& name) {
 void StatementEditor::copy(const Stmt* anchor, Side side, const Stmt* statement) {
   run_of(statement, statement);
   const std::size_t destination = add_destination(anchor, side);
-  const Shift shift{lines_.range(statement), lines_.indentation(statement), lines_.indentation(anchor)};
-  fill(destination, as_lines(shift, changes_.copy(shift)));
+  const Shift shift{lines_.range(statement), lines_.indentation(statement), lines_.indentation(anchor),
+                    false};
+  fill(destination, shift, changes_.copy(shift));
 }
 
 void StatementEditor::wrap(const Stmt* first, const Stmt* last, const Pattern& header) {
@@ -194,7 +194,7 @@ void StatementEditor::wrap(const Stmt* first, const Stmt* last, const Pattern& h
   fill(destination, expressions_.statements(first, header));
   break_line_after(last);
   if (lines_.ends_line(last)) range.end = lines_.next_line(range.end);
-  shifts_.push_back({range, from, from + lines_.indentation_step()});
+  shifts_.push_back({range, from, from + lines_.indentation_step(), lines_.begins_line(first)});
 }
 
 void StatementEditor::add_imports() {

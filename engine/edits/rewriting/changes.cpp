@@ -115,8 +115,8 @@ void Changes::reindent(const Shift& shift) {
     const bool is_gone = std::ranges::any_of(gone, [&](const Range& range) {
       return range.holds({start, start + 1});
     });
-    if (start < shift.range.begin || is_gone || lines_.is_in_string(start) || lines_.is_blank_line(start) ||
-        !lines_.at(margin).starts_with(shift.from))
+    if ((!shift.is_whole_lines && start <= shift.range.begin) || is_gone || lines_.is_in_string(start) ||
+        lines_.is_blank_line(start) || !lines_.at(margin).starts_with(shift.from))
       continue;
     add({{margin.begin + shared, margin.begin + shift.from.size()}, shift.to.substr(shared), Rank::margin});
   }

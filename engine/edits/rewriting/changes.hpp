@@ -27,6 +27,7 @@ struct Shift {
   Range range;
   std::string from;
   std::string to;
+  bool is_whole_lines = true;  // or else it begins with a statement, and ends with one
   // New statements at either end of the range belong to it only if they are indented deeper than this.
   std::size_t outer_depth = from.size();
 };

@@ -305,7 +305,8 @@ std::string ExpressionEditor::value(const Expr* expression) {
   return text_of(pieces);
 }
 
-void ExpressionEditor::finish() {
+std::vector<const Stmt*> ExpressionEditor::finish() {
+  std::vector<const Stmt*> changed;
   for (const Expr* expression : replaced_in(nullptr)) {
     if (!made_.insert(expression).second) continue;
     const Target target =
@@ -313,8 +314,10 @@ void ExpressionEditor::finish() {
     Pieces pieces;
     add_expression(pieces, replacements_.at(expression), target);
     put(target.range, pieces);
+    changed.push_back(target.site.statement);
   }
   require(made_.size() == replacements_.size());
+  return changed;
 }
 
 }  // namespace whygrad::edits

@@ -34,7 +34,8 @@ class ExpressionEditor {
   std::string item(const Expr* list, const Pattern& pattern);
   // The expression as the value of an assignment, with the replacements inside it.
   std::string value(const Expr* expression);
-  void finish();
+  // Makes the replacements that no other step has taken along, and gives their statements.
+  std::vector<const Stmt*> finish();
 
   const std::vector<NewImport>& new_imports() const { return new_imports_; }
 

@@ -9,6 +9,7 @@ void StatementEditor::remove(const Stmt* statement) {
   require_statement(statement);
   leaving_.insert(statement);
   removed_.insert(statement);
+  discarded_.insert(statement);
 }
 
 void StatementEditor::remove_decorator(const Expr* decorator) {
@@ -37,7 +38,10 @@ void StatementEditor::add_move(const Stmt* anchor, Side side, Statements run) {
   const std::size_t destination = add_destination(anchor, side);
   Range range{lines_.range(run.front()).begin, lines_.range(run.back()).end};
   if (has_own_lines(run)) range = {top_of_comments(run.front()), lines_.next_line(range.end)};
-  moves_.push_back({destination, run, {range, lines_.indentation(run.front()), lines_.indentation(anchor)}});
+  moves_.push_back(
+      {destination,
+       run,
+       {range, lines_.indentation(run.front()), lines_.indentation(anchor), has_own_lines(run)}});
 }
 
 // Only blank lines and comments part it from where it goes.
@@ -161,6 +165,11 @@ void StatementEditor::finish_block(const Block& block) {
 }
 
 void StatementEditor::finish() {
+  const std::vector<const Stmt*> changed = expressions_.finish();
+  for (const Stmt* discarded : discarded_) {
+    for (const Stmt* statement : changed) require(!source_.encloses(discarded, statement));
+    for (const Stmt* anchor : anchors_) require(!source_.encloses(discarded, source_.parent(anchor)));
+  }
   add_imports();
   for (Move& move : moves_) {
     move.stays = is_in_place(move);
@@ -197,7 +206,7 @@ void StatementEditor::relocate() {
               (!range.holds(other.shift.range) && !range.holds(changes_[other.destination].anchor) &&
                (at <= range.begin || at >= range.end)));
     }
-    fill(move.destination, as_lines(move.shift, changes_.take(move.shift)));
+    fill(move.destination, move.shift, changes_.take(move.shift));
   }
   for (const Shift& shift : shifts_) changes_.reindent(shift);
 }

@@ -54,7 +54,7 @@ class StatementEditor {
   void break_line_after(const Stmt* statement);
   std::size_t add_destination(const Stmt* anchor, Side side);
   void fill(std::size_t destination, std::string lines);
-  std::string as_lines(const Shift& shift, std::string text) const;
+  void fill(std::size_t destination, const Shift& shift, const std::string& text);
   void add_imports();
 
   // removals.cpp
@@ -72,9 +72,11 @@ class StatementEditor {
   ListEditor& lists_;
   std::set<std::size_t> broken_before_;
   std::set<const Block*> gaining_;
-  std::set<const Stmt*> leaving_;  // their blocks
-  std::set<const Stmt*> removed_;  // those of them whose text has yet to be taken away
+  std::set<const Stmt*> leaving_;    // their blocks
+  std::set<const Stmt*> removed_;    // those of them whose text has yet to be taken away
+  std::set<const Stmt*> discarded_;  // removed or replaced, with all that is in them
   std::set<const Stmt*> unwrapped_;
+  std::vector<const Stmt*> anchors_;
   std::vector<Move> moves_;
   std::vector<Shift> shifts_;
 };
