@@ -1,90 +1,88 @@
 #include "app/cli/run/fixed_choice.hpp"
 
 #include <algorithm>
-#include <cctype>
+
+#include "engine/edits/names.hpp"
 
 namespace whygrad::cli {
 namespace {
 
-using Word = std::vector<std::string>::const_iterator;
+using edits::as;
+using syntax::Expr;
+using syntax::Stmt;
 
 bool is_one_of(std::string_view word, std::initializer_list<std::string_view> choices) {
   return std::ranges::find(choices, word) != choices.end();
 }
 
-bool may_bind(const Statement& statement, const std::string& name) {
-  if (!statement.has(name)) return false;
-  if (statement.is_function() || statement.has("for") || statement.has("as") || statement.has("import") ||
-      statement.has("lambda") || statement.has("setattr"))
-    return true;
-  const std::vector<std::string> targets = statement.targets();
-  return std::ranges::find(targets, name) != targets.end();
-}
-
 class FixedValues {
  public:
-  explicit FixedValues(const std::vector<Statement>& outline) : outline_(outline) {}
+  explicit FixedValues(const edits::Source& source) : source_(source) {}
 
-  bool is_fixed(Word begin, Word end) {
-    for (auto word = begin; word != end; ++word) {
-      const bool is_name = std::isalpha(static_cast<unsigned char>(word->front())) != 0 ||
-                           word->front() == '_' || static_cast<unsigned char>(word->front()) >= 0x80;
-      if (!is_name) continue;
-      if (word != begin && word[-1] == ".") {
-        const bool is_called = word + 1 != end && word[1] == "(";
-        if (is_called && !is_one_of(*word, {"get", "getenv", "startswith", "endswith", "lower"}))
-          return false;
-      } else if (!is_one_of(*word, {"if", "else", "not", "and", "or", "in", "is", "None", "True", "False",
-                                    "len", "int", "float", "bool", "sys", "os", "__name__"}) &&
-                 !is_fixed_name(*word)) {
-        return false;
-      }
-    }
-    return true;
+  bool is_fixed(const Expr* expression) {
+    return std::ranges::all_of(edits::expressions_in(expression), [&](const Expr* part) {
+      const std::string_view name = edits::last_name(part);
+      if (as<syntax::Call>(part) != nullptr && edits::receiver(part) != nullptr)
+        return is_one_of(name, {"get", "getenv", "startswith", "endswith", "lower"});
+      return as<syntax::Name>(part) == nullptr ||
+             is_one_of(name, {"len", "int", "float", "bool", "sys", "os", "__name__"}) || is_fixed_name(part);
+    });
   }
 
  private:
-  bool is_fixed_name(const std::string& name) {
-    const Statement* binding = nullptr;
-    for (const Statement& statement : outline_) {
-      // Loops and functions may use the name, as in `range(args.steps)`, without binding it.
-      const bool is_only_iterated = statement.is_loop() && std::ranges::find(statement.words, "in") <
-                                                               std::ranges::find(statement.words, name);
-      if (is_only_iterated || !may_bind(statement, name)) continue;
-      if (binding != nullptr) return false;
-      binding = &statement;
-    }
-    if (binding == nullptr || binding->words.size() < 3 || binding->words[1] != "=" || --names_left_ < 0)
-      return false;
+  bool is_fixed_name(const Expr* name) {
+    const edits::Binding binding = edits::sure_binding(source_, name).value_or(edits::Binding());
+    const Expr* value = binding.value;
+    if (value == nullptr || --names_left_ < 0 || is_written_elsewhere(binding.target)) return false;
     // A list or a dictionary changes without being bound again.
-    if (is_one_of(binding->words[2], {"[", "{"})) return false;
-    return binding->has("parse_args") || is_fixed(binding->words.begin() + 2, binding->words.end());
+    const auto* display = as<syntax::Display>(value);
+    if ((display != nullptr && display->kind != syntax::Collection::tuple) ||
+        as<syntax::DictDisplay>(value) != nullptr || as<syntax::Function>(value) != nullptr ||
+        as<syntax::Class>(value) != nullptr)
+      return false;
+    const auto parses = [](const Expr* part) { return edits::last_name(part) == "parse_args"; };
+    return std::ranges::any_of(edits::expressions_in(value), parses) || is_fixed(value);
   }
 
-  const std::vector<Statement>& outline_;
+  // In any scope, and also through an attribute or an item.
+  bool is_written_elsewhere(const Expr* target) const {
+    for (const Stmt* statement : source_.statements()) {
+      const auto* update = as<syntax::AugmentedAssign>(statement);
+      for (const Expr* written : edits::expressions_in(statement)) {
+        if (edits::last_name(written) == "setattr") {
+          written = edits::argument(written, 0);
+        } else if (!edits::is_target(source_, written) && (update == nullptr || update->target != written)) {
+          continue;
+        }
+        while (as<syntax::Attribute>(written) != nullptr || as<syntax::Subscript>(written) != nullptr)
+          written = edits::operands(written).front();
+        if (written != target && edits::dotted_name(written) == edits::dotted_name(target)) return true;
+      }
+    }
+    return false;
+  }
+
+  const edits::Source& source_;
   int names_left_ = 32;  // also ends a circle of definitions
 };
 
 }  // namespace
 
-bool may_choose_anew(const std::vector<Statement>& outline, const Statement& statement) {
-  const auto is_fixed = [&](Word begin, Word end) { return FixedValues(outline).is_fixed(begin, end); };
-  const std::vector<std::string>& words = statement.words;
-  for (auto word = words.begin() + 1; (word = std::find(word, words.end(), "if")) != words.end(); ++word) {
-    if (statement.has_conditional_expression() && !is_fixed(word, std::find(word, words.end(), "else")))
-      return true;
-  }
-  if (!statement.is_branch()) return false;
-  // An `else` or `elif` also depends on the tests above it.
-  for (auto above = outline.rend() - (&statement - outline.data()) - 1; above != outline.rend(); ++above) {
-    if (above->parent != statement.parent) continue;
-    const std::string& keyword = above->words.front();
-    const auto colon = above->words.back() == ":" ? above->words.end() : std::ranges::find(above->words, ":");
-    if (!is_one_of(keyword, {"if", "elif", "else"}) || !is_fixed(above->words.begin() + 1, colon))
-      return true;
-    if (keyword == "if") return false;
-  }
-  return true;
+bool may_choose_anew(const edits::Source& source, const Stmt* statement) {
+  return std::ranges::any_of(edits::expressions_in(statement), [&](const Expr* expression) {
+    const auto* choice = as<syntax::Conditional>(expression);
+    return choice != nullptr && !FixedValues(source).is_fixed(choice->condition);
+  });
+}
+
+bool may_be_skipped_anew(const edits::Source& source, const Stmt* statement) {
+  const Stmt* outer = source.parent(statement);
+  if (outer == nullptr) return false;
+  if (const auto* branch = as<syntax::If>(outer)) return !FixedValues(source).is_fixed(branch->condition);
+  const syntax::Block* block = &source.block_of(statement);
+  const auto* attempt = as<syntax::Try>(outer);
+  if (attempt != nullptr && block == &attempt->finally) return false;
+  return as<syntax::Match>(outer) != nullptr || block != edits::blocks(outer).front();
 }
 
 }  // namespace whygrad::cli

@@ -2,17 +2,25 @@
 
 #include <algorithm>
 #include <map>
+#include <memory>
 #include <set>
 
 #include "app/cli/run/fixed_choice.hpp"
+#include "app/cli/run/statement_roles.hpp"
+#include "engine/syntax/lexer.hpp"
+#include "engine/trace/input_error.hpp"
+#include "importers/dsl/decode.hpp"
 
 namespace whygrad::cli {
 namespace {
 
+using edits::as;
+using edits::Source;
+using syntax::Expr;
+using syntax::Stmt;
 using trace::FrameId;
 using trace::Location;
 using trace::Symbol;
-using Outline = std::vector<Statement>;
 
 std::string_view last_part(std::string_view dotted) { return dotted.substr(dotted.rfind('.') + 1); }
 
@@ -22,51 +30,42 @@ bool asks_for_gradients(std::string_view callee) {
          name == "gradients";
 }
 
-const Statement* parent_of(const Outline& outline, const Statement& statement) {
-  return statement.parent ? &outline[*statement.parent] : nullptr;
-}
-
 // Or else the statement at the top level.
-const Statement& function_around(const Outline& outline, const Statement& statement) {
-  const Statement* top = &statement;
-  while (!top->is_function() && top->parent) top = parent_of(outline, *top);
-  return *top;
+const Stmt* function_around(const Source& source, const Stmt* statement) {
+  while (edits::defined_by<syntax::Function>(statement) == nullptr && source.parent(statement) != nullptr)
+    statement = source.parent(statement);
+  return statement;
 }
 
-// Whether that holds of the statement, or of a header above it within its function.
+// Whether that holds of the statement, or of one around it within its function.
 template <typename Predicate>
-bool is_under(const Outline& outline, const Statement& statement, Predicate holds) {
-  for (const Statement* header = &statement; header != nullptr && !header->is_function();
-       header = parent_of(outline, *header)) {
-    if (std::invoke(holds, *header)) return true;
+bool is_under(const Source& source, const Stmt* statement, Predicate holds) {
+  for (const Stmt* function = source.function_of(statement); statement != function;
+       statement = source.parent(statement)) {
+    if (holds(statement)) return true;
   }
   return false;
 }
 
-// `set_grad_enabled(step > 100)` and `with context:` need not.
-bool always_pauses(const Statement& statement) {
-  const std::vector<std::string>& words = statement.words;
-  const auto name = std::ranges::find_if(words, [](const std::string& word) {
-    return word == "no_grad" || word == "inference_mode" || word == "stop_recording";
-  });
-  const bool is_bare_decorator = name == words.end() - 1;
-  return is_bare_decorator || (words.end() - name > 2 && name[1] == "(" && name[2] == ")");
+// Whether `other` is in the block of `member`, or is the header of that block.
+bool shares_block(const Source& source, const Stmt* member, const Stmt* other) {
+  if (other != nullptr && other == source.parent(member)) return true;
+  while (other != nullptr && &source.block_of(other) != &source.block_of(member))
+    other = source.parent(other);
+  return other != nullptr;
 }
 
-// Whether a branch that holds this statement can give the loss another way back to the sources.
-bool can_reroute(const Statement& statement, int cut_line) {
-  if (statement.has("return") || statement.has("yield") || statement.has("continue")) return true;
-  if (statement.targets().empty()) {
-    // As in `terms.append(penalty(h))`.
-    const auto adds = [](const std::string& callee) {
-      const std::string_view name = last_part(callee);
-      return name == "append" || name == "extend" || name == "update" || name.starts_with("add");
-    };
-    const std::vector<std::string> callees = statement.callees(true);
-    return std::any_of(callees.begin(), callees.end(), adds);
+// But for comments and what strings say. A line that is no whole statement cannot be compared.
+bool differ_in_code(std::string_view recorded, std::string_view line) {
+  const auto code_of = [](const syntax::Token& token) {
+    return token.kind == syntax::TokenKind::string ? std::string_view() : std::string_view(token.text);
+  };
+  try {
+    const std::vector<syntax::Token> tokens = syntax::tokenize(recorded, {});
+    return tokens.size() > 1 && !std::ranges::equal(tokens, syntax::tokenize(line, {}), {}, code_of, code_of);
+  } catch (const trace::InputError&) {
+    return false;
   }
-  // What `x = x.cuda()` gives still has to pass the cut.
-  return statement.first_line >= cut_line || !statement.only_updates_its_targets();
 }
 
 class CutInText {
@@ -100,52 +99,62 @@ class CutInText {
     return stack;
   }
 
-  const Outline& outline_of(Symbol file) {
-    const auto [entry, is_new] = outlines_.try_emplace(file);
-    if (is_new) entry->second = outline_python(read_(trace_.text(file)).value_or(""));
-    return entry->second;
+  // Empty if the file cannot be read.
+  const Source& source_of(Symbol file) {
+    std::unique_ptr<Source>& source = sources_[file];
+    try {
+      if (source == nullptr) source = Source::parse(dsl::decode(read_(trace_.text(file)).value_or("")));
+    } catch (const trace::InputError&) {
+      source = nullptr;
+    }
+    if (source == nullptr) source = Source::parse("");
+    return *source;
   }
+  const Source& source_of(FrameId frame) { return source_of(trace_.location(frame).file); }
 
   // Null if the file cannot be read, or is no longer the one that ran.
-  const Statement* statement_at(FrameId frame) {
+  const Stmt* statement_at(FrameId frame) {
     const Location place = trace_.location(frame);
-    const Outline& outline = outline_of(place.file);
-    const auto found = std::find_if(outline.begin(), outline.end(), [&](const Statement& statement) {
-      return statement.spans(place.span.line);
-    });
-    if (found == outline.end()) return nullptr;
-    const Outline quoted = outline_python(trace_.source_line(place.file, place.span.line));
-    const bool is_same =
-        quoted.empty() || found->first_line != found->last_line || quoted.front().words == found->words;
-    return is_same ? &*found : nullptr;
+    const Source& source = source_of(place.file);
+    const int line = place.span.line;
+    return differ_in_code(trace_.source_line(place.file, line), source.text().line(line))
+               ? nullptr
+               : source.statement_at(place.span);
+  }
+
+  // Without columns, a frame may mean any statement of its line.
+  std::vector<const Expr*> expressions_at(FrameId frame) {
+    const int line = trace_.location(frame).span.line;
+    std::vector<const Expr*> all;
+    if (statement_at(frame) == nullptr) return all;
+    for (const Stmt* statement : source_of(frame).statements()) {
+      if (statement->span.line > line || statement->span.end_line < line) continue;
+      const std::vector<const Expr*> own = edits::expressions_in(statement);
+      all.insert(all.end(), own.begin(), own.end());
+    }
+    return all;
   }
 
   // A cut that the user's line does not spell is made inside a library, on conditions that cannot be seen.
   FrameId frame_that_spells_the_cut() {
     const trace::Node& node = trace_.nodes[finding_.node];
     if (finding_.rule == "outside-tape") return frame_that_pauses();
-    const Statement* statement = statement_at(finding_.frame);
-    if (statement == nullptr) return FrameId::none;
     std::string_view call = last_part(trace_.text(node.call));
     call = call.substr(0, call.find(' '));  // `.data =`
     std::vector<std::string_view> spellings{call, trace_.text(node.op)};
-    if (finding_.rule == "integer-path")
-      spellings.insert(spellings.end(), {"<", ">", "<=", ">=", "==", "!="});
     if (finding_.rule == "left-framework") spellings.insert(spellings.end(), {"float", "detach"});
-    const bool is_spelt =
-        std::ranges::any_of(spellings, [&](std::string_view word) { return statement->has(word); });
+    const bool is_spelt = std::ranges::any_of(expressions_at(finding_.frame), [&](const Expr* expression) {
+      if (as<syntax::Compare>(expression) != nullptr) return finding_.rule == "integer-path";
+      const std::string_view name = edits::last_name(expression);
+      return !name.empty() && std::ranges::count(spellings, name) > 0;
+    });
     return is_spelt ? finding_.frame : FrameId::none;
   }
 
   bool is_decorated_to_pause(FrameId frame) {
-    const Statement* statement = statement_at(frame);
-    const Outline& outline = outline_of(trace_.location(frame).file);
-    if (statement == nullptr) return false;
-    for (statement = &function_around(outline, *statement); statement != outline.data();) {
-      if ((--statement)->words.front() != "@") return false;
-      if (always_pauses(*statement)) return true;
-    }
-    return false;
+    const auto* function =
+        edits::defined_by<syntax::Function>(source_of(frame).function_of(statement_at(frame)));
+    return function != nullptr && std::ranges::any_of(function->decorators, always_pauses);
   }
 
   FrameId frame_that_pauses() {
@@ -155,11 +164,14 @@ class CutInText {
     const auto last = std::find_if(trace_.pauses.rbegin(), trace_.pauses.rend(),
                                    [&](const trace::Pause& pause) { return pause.moment <= finding_.node; });
     if (last == trace_.pauses.rend()) return FrameId::none;
-    const Statement* statement = statement_at(last->frame);
     const bool is_blamed = std::ranges::any_of(finding_.related, [&](const analysis::Label& label) {
       return label.location == trace_.location(last->frame);
     });
-    return is_blamed && statement != nullptr && always_pauses(*statement) ? last->frame : FrameId::none;
+    const auto pauses = [](const Expr* call) {
+      return as<syntax::Call>(call) != nullptr && always_pauses(call);
+    };
+    return is_blamed && std::ranges::any_of(expressions_at(last->frame), pauses) ? last->frame
+                                                                                 : FrameId::none;
   }
 
   // The callers that both share lie outside the step. Below them, no branch may decide what the loss is made
@@ -181,42 +193,44 @@ class CutInText {
 
   // From the top of the training loop, or of the function that makes one step, to the query.
   bool is_straight_step(FrameId cut_frame, FrameId query_frame) {
-    const Statement *cut = statement_at(cut_frame), *query = statement_at(query_frame);
+    const Stmt *cut = statement_at(cut_frame), *query = statement_at(query_frame);
     if (cut == nullptr || query == nullptr) return false;
-    const Outline& outline = outline_of(trace_.location(cut_frame).file);
-    const Statement* top = cut;
-    for (const Statement* header = parent_of(outline, *cut); header != nullptr;
-         header = parent_of(outline, *header)) {
-      const bool holds_query = header->encloses(query->first_line);
-      if (!holds_query || header->is_loop() || header->is_function()) top = header;
+    const Source& source = source_of(cut_frame);
+    const Stmt* top = cut;
+    for (const Stmt* inner = cut; source.parent(inner) != nullptr; inner = source.parent(inner)) {
+      const Stmt* header = source.parent(inner);
+      const bool holds_query = shares_block(source, inner, query);
+      if (!holds_query || is_loop(header) || edits::defined_by<syntax::Function>(header) != nullptr)
+        top = header;
       if (holds_query && top == header) break;
     }
     // A cut after the query spoils the next step.
-    const int end = cut->first_line > query->first_line ? top->block_end : query->last_line;
-    return is_straight(outline, top->first_line, end, *cut, query);
+    const int end = cut->span.line > query->span.line ? top->extent.end_line : query->span.end_line;
+    return is_straight(source, top->span.line, end, cut, query);
   }
 
   bool is_straight_function(FrameId frame, bool leads_to_cut) {
-    const Statement* statement = statement_at(frame);
+    const Stmt* statement = statement_at(frame);
     if (statement == nullptr) return false;
-    const Outline& outline = outline_of(trace_.location(frame).file);
-    const Statement* top = &function_around(outline, *statement);
-    if (leads_to_cut) return is_straight(outline, top->first_line, top->block_end, *statement, nullptr);
-    return is_straight(outline, top->first_line, statement->last_line, *top, statement);
+    const Source& source = source_of(frame);
+    const Stmt* top = function_around(source, statement);
+    if (leads_to_cut) return is_straight(source, top->span.line, top->extent.end_line, statement, nullptr);
+    return is_straight(source, top->span.line, statement->span.end_line, top, statement);
   }
 
-  bool is_straight(const Outline& outline, int first_line, int last_line, const Statement& cut,
-                   const Statement* query) {
-    for (const Statement& statement : outline) {
-      if (statement.first_line < first_line || statement.first_line > last_line) continue;
-      for (std::string& callee : statement.callees()) callees_.insert(std::move(callee));
-      const bool leads_to_cut = statement.encloses(cut.first_line);
-      if (!leads_to_cut && !can_reroute(statement, cut.first_line)) continue;
-      for (const Statement* header = &statement; header != nullptr && header->first_line >= first_line;
-           header = parent_of(outline, *header)) {
-        const bool holds_whole_step = header->is_branch() && query != nullptr &&
-                                      header->encloses(query->first_line) && header->encloses(cut.first_line);
-        if (!holds_whole_step && may_choose_anew(outline, *header)) return false;
+  bool is_straight(const Source& source, int first_line, int last_line, const Stmt* cut, const Stmt* query) {
+    const auto is_within = [&](const Stmt* statement) {
+      return statement != nullptr && statement->span.line >= first_line;
+    };
+    for (const Stmt* statement : source.statements()) {
+      if (!is_within(statement) || statement->span.line > last_line) continue;
+      for (std::string& callee : callees_of(statement)) callees_.insert(std::move(callee));
+      if (statement->span.line != cut->span.line && !can_reroute(statement, cut->span.line)) continue;
+      for (const Stmt* inner = statement; is_within(inner); inner = source.parent(inner)) {
+        if (may_choose_anew(source, inner)) return false;
+        const bool holds_whole_step = shares_block(source, inner, query) && shares_block(source, inner, cut);
+        if (is_within(source.parent(inner)) && !holds_whole_step && may_be_skipped_anew(source, inner))
+          return false;
       }
     }
     return true;
@@ -228,16 +242,19 @@ class CutInText {
     std::set<std::string_view> names;
     for (const std::string& callee : callees_) names.insert(last_part(callee));
     for (const auto& entry : asking_lines_) {
-      const Outline& outline = outline_of(entry.first);
-      for (const Statement& statement : outline) {
-        if (statement.words.size() < 2) continue;
-        const Statement& function = function_around(outline, statement);
-        const bool picks = statement.has("return") && function.is_function() && function.words.size() > 1 &&
-                           names.contains(function.words[1]);
-        const bool rebinds = statement.words[1] == "=" && callees_.contains(statement.words[0]) &&
-                             is_under(outline, statement, &Statement::is_loop);
-        const auto chooses = [&](const Statement& header) { return may_choose_anew(outline, header); };
-        if ((picks || rebinds) && is_under(outline, statement, chooses)) return true;
+      const Source& source = source_of(entry.first);
+      const auto chooses = [&](const Stmt* statement) {
+        return may_choose_anew(source, statement) || may_be_skipped_anew(source, statement);
+      };
+      for (const Stmt* statement : source.statements()) {
+        const auto* function = edits::defined_by<syntax::Function>(source.function_of(statement));
+        const auto* assign = as<syntax::Assign>(statement);
+        const bool picks =
+            as<syntax::Return>(statement) != nullptr && function != nullptr && names.contains(function->name);
+        const bool rebinds = assign != nullptr &&
+                             callees_.contains(edits::dotted_name(assign->targets.front())) &&
+                             is_under(source, statement, is_loop);
+        if ((picks || rebinds) && is_under(source, statement, chooses)) return true;
       }
     }
     return false;
@@ -246,38 +263,26 @@ class CutInText {
   // A call that no whole step has made yet asks for gradients too, or calls what led to the query: a GAN's
   // other half, or the loop that follows a warm-up.
   bool has_another_phase(const std::vector<FrameId>& query) {
-    const Statement* asking = statement_at(query.back());
+    const Stmt* asking = statement_at(query.back());
     if (asking == nullptr) return true;
     std::set<std::string, std::less<>> functions;
     for (const FrameId frame : query) functions.insert(trace_.text(trace_.frames()[frame].function));
-    const std::vector<std::string> outer_calls = asking->callees(true);
+    const std::string asking_call = outermost_callee(asking);
     const auto trains = [&](const std::string& callee) {
-      return asks_for_gradients(callee) || functions.contains(last_part(callee)) ||
-             (!outer_calls.empty() && callee == outer_calls.back());
+      return asks_for_gradients(callee) || functions.contains(last_part(callee)) || callee == asking_call;
     };
     for (const auto& [file, lines] : asking_lines_) {
-      const Outline& outline = outline_of(file);
-      for (const Statement& statement : outline) {
-        const auto run = lines.lower_bound(statement.first_line);
-        if ((run != lines.end() && statement.spans(*run)) ||
-            !std::ranges::any_of(statement.callees(), trains))
+      const Source& source = source_of(file);
+      for (const Stmt* statement : source.statements()) {
+        const auto run = lines.lower_bound(statement->span.line);
+        if ((run != lines.end() && *run <= statement->span.end_line) ||
+            !std::ranges::any_of(callees_of(statement), trains))
           continue;
-        if (file != trace_.location(query.back()).file || !is_alternative(outline, statement, *asking))
+        if (file != trace_.location(query.back()).file || !are_alternatives(source, statement, asking))
           return true;
       }
     }
     return false;
-  }
-
-  // `if amp: scaler.scale(loss).backward()` beside `else: loss.backward()`, each first in its branch.
-  static bool is_alternative(const Outline& outline, const Statement& one, const Statement& other) {
-    const Statement *branch = parent_of(outline, one), *other_branch = parent_of(outline, other);
-    if (branch != &one - 1 || other_branch != &other - 1 || branch == nullptr || other_branch == nullptr ||
-        !branch->is_branch() || !other_branch->is_branch() || branch->parent != other_branch->parent)
-      return false;
-    const bool is_shorter = one.words.size() < other.words.size();
-    const Statement &plain = is_shorter ? one : other, &wrapped = is_shorter ? other : one;
-    return plain.words.size() > 2 && plain.words[2] == "backward" && wrapped.has(plain.words.front());
   }
 
   const trace::Trace& trace_;
@@ -285,7 +290,7 @@ class CutInText {
   const SourceReader& read_;
   std::map<Symbol, std::set<int>>
       asking_lines_;  // of each file that ran: what led to the queries of whole steps
-  std::map<Symbol, Outline> outlines_;
+  std::map<Symbol, std::unique_ptr<Source>> sources_;
   std::set<std::string> callees_;  // of the statements found straight
 };
 
