@@ -4,11 +4,16 @@
 
 #include <nlohmann/json.hpp>
 
+#include "app/session/repair/repair.hpp"
 #include "app/session/session.hpp"
+#include "engine/edits/definitions.hpp"
+#include "engine/edits/dependences.hpp"
+#include "importers/dsl/decode.hpp"
 #include "importers/trace/trace_file.hpp"
 #include "tests/fuzz/reader.hpp"
 #include "tests/support/archives.hpp"
 #include "tests/support/notebooks.hpp"
+#include "tests/support/random_edits.hpp"
 #include "viz/report/comparison/formats.hpp"
 #include "viz/report/report.hpp"
 
@@ -72,6 +77,23 @@ std::string fault_in_saving(const trace::Trace& trace) {
   }
 }
 
+// Cures meet only code that ran and has a finding, so their tools get all code that parses.
+std::string fault_in_editing(const std::string& bytes) {
+  const auto source = edits::Source::parse(dsl::decode(bytes));
+  if (source == nullptr || source->statements().empty()) return {};
+  std::mt19937 random(std::hash<std::string>()(bytes));
+  const auto any_statement = [&] { return source->statements()[random() % source->statements().size()]; };
+  const syntax::Stmt* statement = any_statement();
+  edits::can_move_after(*source, any_statement(), statement, statement);
+  for (const edits::Occurrence& read : edits::reads_of(*source, statement)) {
+    if (edits::bindings_of(*source, read.expression).empty()) return "a read of a binding that nothing binds";
+    edits::calls_of(*source, edits::definition_of(*source, read.expression));
+  }
+  testing::RandomEdit edit(*source, random);
+  for (int steps = 0; steps < 3; ++steps) edit.add_step();
+  return edit.fault(true);
+}
+
 std::string packed_notebook(const std::string& text) {
   std::vector<std::string> cells;
   for (std::size_t at = 0; at <= text.size();) {
@@ -106,8 +128,13 @@ session::Input input_for(Reader reader, const std::string& bytes) {
 
 std::string fault_on(Reader reader, const std::string& bytes) {
   try {
-    const session::Session session(input_for(reader, bytes),
-                                   {.components = one_in(3, bytes), .limits = tight_limits});
+    if (reader == Reader::dsl) {
+      std::string fault = fault_in_editing(bytes);
+      if (!fault.empty()) return fault;
+    }
+    session::Session session(input_for(reader, bytes),
+                             {.components = one_in(3, bytes), .limits = tight_limits});
+    session.prove_fixes(session::Effort::cheap);
     const trace::Trace& trace = *session.examination().trace;
     const std::optional<trace::Failure>& failure = trace.run.failure;
     if (session.can_run_again() && failure) {
