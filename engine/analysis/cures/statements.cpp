@@ -175,6 +175,14 @@ std::string results_of(const edits::Source& source, const Statements& statements
   return names.empty() ? "this computation" : listing(names);
 }
 
+bool is_bound_to(const Trace& trace, ValueId value, std::string_view name) {
+  const auto names_it = [&](const Binding& binding) {
+    return binding.value == value && trace.text(binding.name) == name;
+  };
+  return !name.empty() &&
+         (trace.text(trace.values[value].name) == name || std::ranges::any_of(trace.bindings, names_it));
+}
+
 const Expr* bare_call(const Stmt* statement) {
   const auto* evaluate = as<syntax::Evaluate>(statement);
   return evaluate != nullptr && as<syntax::Call>(evaluate->value) != nullptr ? evaluate->value : nullptr;

@@ -78,6 +78,9 @@ std::set<std::string> inputs_of(const edits::Source& source, const Statements& s
 // `a` and `b`, in backticks, for a title.
 std::string results_of(const edits::Source& source, const Statements& statements);
 
+// The Trace has seen this name hold the value.
+bool is_bound_to(const Trace& trace, ValueId value, std::string_view name);
+
 // The call, if the statement is nothing but one.
 const Expr* bare_call(const Stmt* statement);
 bool is_call_of(const Expr* expression, std::initializer_list<std::string_view> last_names);

@@ -20,10 +20,7 @@ CURABLE = {
 # None of their rule's cures fits these.
 NOT_HEALED = {
     "discriminator_compiled_while_frozen",
-    "encoder_classifier_train_step",
     "padded_by_numpy_utility",
-    "penalty_before_tape",
-    "plain_class_logistic_regression",
 }
 
 

@@ -13,6 +13,12 @@ bool is_definition(const Stmt* statement) {
          edits::defined_by<syntax::Class>(statement) != nullptr;
 }
 
+std::vector<FrameId> query_frames(const Trace& trace) {
+  std::vector<FrameId> frames;
+  for (const Query& query : trace.queries) frames.push_back(query.frame);
+  return frames;
+}
+
 // What may run before a statement, in order. Before a function's body, that is all that stands beside it.
 Statements leading_to(const edits::Source& source, const Stmt* anchor) {
   Statements leading;
@@ -99,12 +105,11 @@ struct Relocation {
 std::optional<Relocation> plan_relocation(const CureSite& site, const edits::Source& source,
                                           const Statements& leading, const Statements& wanted,
                                           const Stmt* anchor) {
-  std::vector<FrameId> queries;
-  for (const Query& query : site.trace.queries) queries.push_back(query.frame);
   Statements fixed = immovable_among(site, source, leading, TapeId::none);
   if (std::ranges::any_of(wanted, [&](const Stmt* statement) { return contains(fixed, statement); }))
     return {};
-  std::ranges::copy(running_among(site, source, leading, queries), std::back_inserter(fixed));
+  std::ranges::copy(running_among(site, source, leading, query_frames(site.trace)),
+                    std::back_inserter(fixed));
 
   Relocation plan;
   for (auto at = std::ranges::find(leading, wanted.front()); at != leading.end(); ++at) {
@@ -120,7 +125,7 @@ std::optional<Relocation> plan_relocation(const CureSite& site, const edits::Sou
         plan.statements.push_back(*at);
       } else if (overlap(own.binds, moved.binds) || overlap(own.binds, inputs_of(source, plan.statements))) {
         return {};
-      } else {
+      } else if (source.function_of(*at) == source.function_of(anchor)) {
         plan.keeps_originals = true;
       }
     }
@@ -225,6 +230,12 @@ std::vector<Fix> compute_anew(const CureSite& site, const TraceIndex& index, con
   const std::vector<FrameId> frames = frames_of(site.trace, nodes);
   const Statements leading = leading_to(source, anchor.statement);
   Statements wanted = running_among(site, source, leading, frames);
+  // The call of the anchor's own function is no earlier computation.
+  const Statements calls = running_among(site, source, wanted, query_frames(site.trace));
+  std::erase_if(wanted, [&](const Stmt* statement) {
+    return contains(calls, statement) &&
+           source.function_of(statement) != source.function_of(anchor.statement);
+  });
   if (wanted.empty()) return copy_from_earlier_cell(site, index, frames, anchor, where);
   const bool repeats = repeater_entered(source, wanted.front(), anchor.statement) != nullptr;
   if (repeats) wanted = with_starting_values(source, leading, wanted);

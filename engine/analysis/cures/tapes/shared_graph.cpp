@@ -71,14 +71,12 @@ std::vector<Carrier> carriers_of(const CureSite& site, const SharedGraph& graph,
   return carriers;
 }
 
-std::string detaching(const edits::Source& source, const Carrier& carrier) {
-  const std::string part =
-      edits::fresh_name(source, "part") == "part" || carrier.name != "part" ? "part" : "each";
+std::string detaching(const Carrier& carrier) {
   switch (carrier.holds) {
     case Carrier::Holds::tuple:
-      return fmt::format("tuple({1}.detach() for {1} in {0})", carrier.name, part);
+      return fmt::format("tuple(part.detach() for part in {})", carrier.name);
     case Carrier::Holds::list:
-      return fmt::format("[{1}.detach() for {1} in {0}]", carrier.name, part);
+      return fmt::format("[part.detach() for part in {}]", carrier.name);
     case Carrier::Holds::tensor:
       break;
   }
@@ -110,12 +108,14 @@ Fix detach_state(const CureSite& site, const SharedGraph& graph, const Code& que
                   [&](const Stmt* statement) { return !detaches_in_vain(source, statement, carrier.name); });
     if (vain.empty()) {
       names.push_back(carrier.name);
-      values.push_back(detaching(source, carrier));
+      values.push_back(detaching(carrier));
     }
     for (const Stmt* statement : vain) {
-      statement == vain.front()
-          ? rewrite.replace(statement, fmt::format("{} = {}", carrier.name, detaching(source, carrier)))
-          : rewrite.remove(statement);
+      if (statement == vain.front()) {
+        rewrite.replace(statement, fmt::format("{} = {}", carrier.name, detaching(carrier)));
+      } else {
+        rewrite.remove(statement);
+      }
     }
   }
   const Stmt* end_of_step = query.statement;
@@ -146,14 +146,12 @@ Fix detach_at_origin(const CureSite& site, const AnalysisContext& context, const
   const auto is_held = [&](VariableId variable) { return context.index.setup_holding(variable) != nullptr; };
   if (site.trace.optimizer_setups.empty() || std::ranges::any_of(graph.variables, is_held)) return {};
   const edits::Source& source = *query.source;
-  const Statements origins =
-      running_among(site, source, statements_before(source, enclosing(source, query.statement).back()),
-                    frames_of(site.trace, graph.old_nodes));
-  const Stmt* loop = loop_around(source, query.statement);
-  Statements made = loop != nullptr ? running_among(site, source, statements_before(source, loop),
-                                                    frames_of(site.trace, graph.old_nodes))
-                                    : Statements();
-  if (made.empty()) made = origins;
+  Statements earlier;
+  for (const Stmt* level : enclosing(source, query.statement)) {
+    if (is_loop(level) || source.parent(level) == nullptr) earlier = statements_before(source, level);
+    if (!running_among(site, source, earlier, frames_of(site.trace, graph.old_nodes)).empty()) break;
+  }
+  const Statements made = running_among(site, source, earlier, frames_of(site.trace, graph.old_nodes));
   if (made.empty() || !immovable_among(site, source, made, TapeId::none).empty()) return {};
   Rewrite rewrite(source);
   for (std::size_t first = 0, last = 0; first < made.size(); first = ++last) {

@@ -1,10 +1,13 @@
 #include "engine/analysis/cures/tapes/tape_block.hpp"
 
-#include <algorithm>
+#include "engine/analysis/flow/tracking.hpp"
 
 namespace whygrad::analysis::cures {
 
 std::optional<TapeBlock> tape_block(const CureSite& site, TapeId tape) {
+  // A tape that is reset goes on as the next tape of the Trace.
+  while (tape != TapeId::none && row(tape) > 0 && reset_that_began(site.trace, tape) != nullptr)
+    tape = static_cast<TapeId>(row(tape) - 1);
   const Code made = tape == TapeId::none ? Code() : site.code(site.trace.tapes[tape].frame);
   if (made.source == nullptr) return std::nullopt;
   const edits::Source& source = *made.source;

@@ -107,9 +107,7 @@ std::vector<Fix> reorder_step(const CureSite& site, const AnalysisContext& conte
   const QueryId first = context.index.first_differentiated_in(overwrite.saver);
   // `retain_graph=True` let the last step's graph live on, which only put the error off.
   if (first < id && trace.queries[first].frame == query.frame) {
-    const auto is_old = [&](NodeId node) {
-      return context.index.first_differentiated_in(node) < id && node < overwrite.node;
-    };
+    const auto is_old = [&](NodeId node) { return node < trace.queries[first].moment; };
     std::vector<Fix> fixes = part_from_last_step(site, context, id, shared_graph(context, id, is_old));
     const auto is_elsewhere = [&](const Query& other) { return other.frame != query.frame; };
     for (Fix& fix : fixes) {

@@ -134,7 +134,7 @@ Fix clone_what_is_read(const CureSite& site, const Code& writer, const Node& sav
 }
 
 // The op keeps a tensor of its own, and every name and view sees the write as before.
-Fix clone_at_saver(const CureSite& site, const AnalysisContext& context, const Overwrite& overwrite) {
+Fix clone_at_saver(const CureSite& site, const Overwrite& overwrite) {
   const Trace& trace = site.trace;
   const Code code = site.code(overwrite.saver);
   if (code.expression == nullptr) return {};
@@ -145,23 +145,23 @@ Fix clone_at_saver(const CureSite& site, const AnalysisContext& context, const O
   if (trace.values[saved].producer == overwrite.saver) {
     if (trace.nodes[overwrite.saver].outputs.size() == 1) copied = code.expression;
   } else {
-    for (const Expr* part : edits::expressions_in(code.expression)) {
-      const auto names_it = [&](const Binding& binding) {
-        return binding.value == saved && trace.text(binding.name) == edits::dotted_name(part);
-      };
-      if (copied == nullptr && (edits::dotted_name(part) == context.index.name(saved) ||
-                                std::ranges::any_of(trace.bindings, names_it)))
-        copied = part;
-    }
+    const std::vector<const Expr*> parts = edits::expressions_in(code.expression);
+    const auto named = std::ranges::find_if(
+        parts, [&](const Expr* part) { return is_bound_to(trace, saved, edits::dotted_name(part)); });
+    if (named != parts.end()) copied = *named;
   }
   return restoring(fmt::format("give {} a copy of its own", quoted_op(trace, trace.nodes[overwrite.saver])),
                    Rewrite(*code.source).replace(copied, "$0.clone()", {copied}));
 }
 
-// A later write to the tensor's base, or a read of it, would no longer see what was written.
+// The Trace has that as a write to the view's base, and then the view anew. A new tensor would leave the base
+// as it was.
 bool writes_through_a_view(const AnalysisContext& context, const Node& writer) {
-  const Node& maker = context.trace.producer(writer.inputs[0].from);
-  return maker.role == Role::op && context.index.op(maker).has(Property::aliases);
+  return !writer.outputs.empty() &&
+         std::ranges::any_of(context.index.uses(writer.outputs[0]), [&](const Use& use) {
+           const Node& next = context.trace.nodes[use.node];
+           return next.frame == writer.frame && context.index.op(next).has(Property::aliases);
+         });
 }
 
 }  // namespace
@@ -171,21 +171,16 @@ std::vector<Fix> write_elsewhere(const CureSite& site, const AnalysisContext& co
   const Node& writer = site.trace.nodes[overwrite.node];
   const Code code = site.code();
   if (code.source == nullptr) return {};
-  std::vector<Fix> fixes;
-  if (as<syntax::Subscript>(assigned_by(code.statement)) != nullptr) {
-    fixes = {clone_what_is_read(site, code, site.trace.nodes[overwrite.saver]), clone_before_writing(code)};
-  } else {
-    fixes = {assign_out_of_place(code), call_out_of_place(code), remove_inplace_flag(site, code, writer),
-             clone_before_writing(code)};
-    std::erase_if(fixes, [](const Fix& fix) { return fix.edits.empty(); });
-    if (fixes.size() > 1) fixes.resize(1);
+  const Fix own_copy = clone_at_saver(site, overwrite);
+  if (as<syntax::Subscript>(assigned_by(code.statement)) != nullptr)
+    return {clone_what_is_read(site, code, site.trace.nodes[overwrite.saver]), clone_before_writing(code),
+            own_copy};
+  for (const Fix& fix : {assign_out_of_place(code), call_out_of_place(code),
+                         remove_inplace_flag(site, code, writer), clone_before_writing(code)}) {
+    if (!fix.edits.empty())
+      return writes_through_a_view(context, writer) ? std::vector{own_copy, fix} : std::vector{fix, own_copy};
   }
-  const bool keeps_views_first =
-      assigned_by(code.statement) == nullptr || as<syntax::Subscript>(assigned_by(code.statement)) == nullptr;
-  const bool is_first = keeps_views_first && writer.role == Role::in_place &&
-                        bare_call(code.statement) != nullptr && writes_through_a_view(context, writer);
-  fixes.insert(is_first ? fixes.begin() : fixes.end(), clone_at_saver(site, context, overwrite));
-  return fixes;
+  return {own_copy};
 }
 
 }  // namespace whygrad::analysis::cures

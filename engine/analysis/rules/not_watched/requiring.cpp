@@ -26,6 +26,35 @@ bool is_asked_for(const AnalysisContext& context, const MissingGradient& missing
          !find_expressions(top_level(source), reads_gradient).empty();
 }
 
+// `x`, of `x.grad` or of `autograd.grad(y, x)`.
+Code where_asked_for(const CureSite& site, const MissingGradient& missing) {
+  const Trace& trace = site.trace;
+  const Query& query = trace.queries[missing.query];
+  Code code = site.code(query.frame);
+  if (code.source == nullptr) return {};
+  if (query.kind == QueryKind::named) {
+    code.expression = edits::argument(code.expression, 1, "inputs");
+    const auto* listed = as<syntax::Display>(code.expression);
+    const std::size_t position =
+        std::ranges::find(query.sources, missing.source, &Source::value) - query.sources.begin();
+    if (listed != nullptr)
+      code.expression = position < listed->items.size() ? listed->items[position] : nullptr;
+    return listed != nullptr || query.sources.size() == 1 ? code : Code();
+  }
+  const auto read = std::ranges::find(trace.gradient_reads, missing.source, &GradientRead::value);
+  // A `backward()` that raised leaves the reading to the text.
+  const Statements readers =
+      read != trace.gradient_reads.end() && site.code(read->frame).source == code.source
+          ? Statements{site.code(read->frame).statement}
+          : statements_after(*code.source, code.statement);
+  const std::vector<const Expr*> gradients = find_expressions(readers, [&](const Expr* each) {
+    return as<syntax::Attribute>(each) != nullptr && edits::last_name(each) == "grad" &&
+           (read != trace.gradient_reads.end() || code.source->text(edits::receiver(each)) == missing.name);
+  });
+  if (gradients.empty()) return {};
+  return {code.source, code.source->statement_of(gradients.front()), edits::receiver(gradients.front())};
+}
+
 // The part of the model whose parameters an optimizer is given, as in `Adam(model.head.parameters())`.
 const Expr* part_given_to(const Code& optimizer) {
   const Expr* given = edits::argument(optimizer.expression, 0, "params");
@@ -57,8 +86,7 @@ Fix mend_name_test(const CureSite& site, const Code& freeze) {
   Rewrite rewrite(source);
   rewrite.replace(is_negated ? source.parent(test) : test, is_negated ? "$0 not in $1" : "$0 in $1",
                   {edits::argument(test, 0), edits::receiver(test)});
-  return restoring(fmt::format("look for {} anywhere in the name", source.text(edits::argument(test, 0))),
-                   rewrite);
+  return restoring("match any part of the name, not only its beginning", rewrite);
 }
 
 // `head.requires_grad = True` only sets an attribute of the module.
@@ -125,15 +153,16 @@ Fix thaw_optimized_part(const CureSite& site, const AnalysisContext& context,
 
 std::vector<Fix> require_gradient(const CureSite& site, const AnalysisContext& context,
                                   const MissingGradient& missing) {
-  const std::string name = identifier_or(context.index, missing.source, "");
   const FrameId use = first_use_of(context, missing);
   const std::string title = fmt::format("make `{}` require a gradient", missing.name);
   for (const Code& made : code_stack(site, site.finding.frame)) {
     const edits::Source& source = *made.source;
-    const auto* assign = as<syntax::Assign>(made.statement);
-    const Expr* target = assigned_by(made.statement);
-    if (assign == nullptr || target == nullptr || made.expression != assign->value ||
-        as<syntax::Display>(target) != nullptr ||
+    const std::vector<edits::Binding> bindings = edits::bindings_in(source, made.statement);
+    const auto own = std::ranges::find(bindings, made.expression, &edits::Binding::value);
+    const Expr* target = own != bindings.end() && made.expression != nullptr ? own->target : nullptr;
+    if (target == nullptr ||
+        (made.statement != site.code().statement &&
+         !is_bound_to(site.trace, missing.source, source.text(target))) ||
         !is_asked_for(context, missing, source, source.text(target)))
       continue;
     const auto* flag = edits::keyword_argument(made.expression, "requires_grad");
@@ -147,7 +176,7 @@ std::vector<Fix> require_gradient(const CureSite& site, const AnalysisContext& c
     const bool is_read_meanwhile =
         order.one == made.statement && order.other != order.one &&
         touches(edits::uses_between(source, order.one, order.other).reads, edits::dotted_name(target));
-    if (is_read_meanwhile) break;
+    if (is_read_meanwhile && !is_variable(site.trace, missing.source)) break;
     if (flag != nullptr || takes_requires_grad(source, made.expression))
       return {restoring(title, Rewrite(source).set_keyword(made.expression, "requires_grad", "True"))};
     if (is_variable(site.trace, missing.source)) return {};
@@ -156,21 +185,17 @@ std::vector<Fix> require_gradient(const CureSite& site, const AnalysisContext& c
                         Rewrite(source).replace(made.expression, "$0.requires_grad_()", {made.expression}))};
     break;
   }
-  if (name.empty() || is_variable(site.trace, missing.source)) return {};
-  // Beside the query, whose function knows it by the name under which the gradient is read.
-  const Code query = site.code(site.trace.queries[missing.query].frame);
-  const Code user = query.source != nullptr ? code_beside(site, use, query) : Code();
-  if (user.source == nullptr) return {};
-  const auto is_asked = [&](const Expr* each) {
-    return !edits::dotted_name(each).empty() &&
-           (user.source->text(each) == name || user.source->text(each) == missing.name) &&
-           is_asked_for(context, missing, *user.source, user.source->text(each));
-  };
-  const std::vector<const Expr*> spellings = find_expressions({user.statement}, is_asked);
-  if (spellings.empty()) return {};
+  // Otherwise just before its first use, under the name by which its gradient is asked for.
+  const Code asked = where_asked_for(site, missing);
+  const Code user = asked.expression != nullptr ? code_beside(site, use, asked) : Code();
+  if (user.source == nullptr || is_variable(site.trace, missing.source) ||
+      !edits::is_safe_to_repeat(asked.expression) ||
+      overlap(edits::uses_between(*user.source, user.statement, asked.statement).binds,
+              edits::uses_of(*user.source, asked.expression).reads))
+    return {};
   return {restoring(
-      title,
-      Rewrite(*user.source).insert_before(user.statement, "$0.requires_grad_()", {spellings.front()}))};
+      fmt::format("make `{}` require a gradient", user.source->text(asked.expression)),
+      Rewrite(*user.source).insert_before(user.statement, "$0.requires_grad_()", {asked.expression}))};
 }
 
 std::vector<Fix> thaw_what_should_train(const CureSite& site, const AnalysisContext& context,

@@ -180,9 +180,10 @@ Fix remove_false_argument(const edits::Source& source, const Expr* call, std::si
 }
 
 // Zeros or ones among variables are a starting value, and no input.
-bool looks_like_a_weight(const AnalysisContext& context, const MissingGradient& missing) {
+bool looks_like_a_weight(const CureSite& site, const AnalysisContext& context,
+                         const MissingGradient& missing) {
   const auto is_a_variable = [&](const Source& source) { return is_variable(context.trace, source.value); };
-  return context.index.op(missing.source).is(Operation::fill) &&
+  return is_call_of(site.code().expression, {"zeros", "ones"}) &&
          std::ranges::any_of(context.trace.queries[missing.query].sources, is_a_variable);
 }
 
@@ -215,7 +216,7 @@ std::vector<Fix> watch_source(const CureSite& site, const AnalysisContext& conte
     if (!fixes.empty()) return fixes;
     const Fix variable = make_variable(site, context, missing, spelling);
     if (trained || value.home == Home::host) return {variable};
-    if (looks_like_a_weight(context, missing)) return {variable, watch(true)};
+    if (looks_like_a_weight(site, context, missing)) return {variable, watch(true)};
     return {watch(true)};
   }
   if (!trace.variables[value.variable].trainable) {

@@ -147,6 +147,23 @@ const Stmt* first_computation(const CureSite& site, const TapeBlock& tape,
   return first != tape.body.end() ? *first : nullptr;
 }
 
+// Its block does nothing but watch.
+Fix fill_empty_tape(const CureSite& site, const TapeBlock& tape, const std::vector<FrameId>& frames) {
+  const edits::Source& source = *tape.source;
+  const Statements before = statements_before(source, tape.statement);
+  const Statements moved = running_among(site, source, before, frames);
+  const auto can_move = [&](const Stmt* statement) {
+    return contains(moved, statement) || precedes(statement, moved.front()) ||
+           edits::are_independent(uses_of(source, moved), uses_of(source, statement));
+  };
+  if (moved.empty() || !std::ranges::all_of(before, can_move) ||
+      !immovable_among(site, source, moved, TapeId::none).empty())
+    return {};
+  Rewrite rewrite(source);
+  move_all_after(rewrite, source, tape.body.back(), moved);
+  return restoring(fmt::format("compute {} inside the tape", results_of(source, moved)), rewrite);
+}
+
 Moment first_recorded(const CutSite& cut) {
   for (const NodeId node : cut.routes.nodes()) {
     if (cut.trace.recorded_by(cut.query.tape, cut.trace.nodes[node])) return node;
@@ -178,7 +195,7 @@ std::vector<Fix> move_into_tape(const CureSite& site, const CutSite& cut) {
   if (!fixes.empty() || !tape) return fixes;
   const std::vector<FrameId> frames = frames_of(site.trace, hops);
   const Stmt* anchor = first_computation(site, *tape, frames);
-  if (anchor == nullptr) return {};
+  if (anchor == nullptr) return {fill_empty_tape(site, *tape, frames)};
   fixes = compute_anew(site, cut.index, nodes_of(hops), {tape->source, anchor}, "inside the tape");
   return fixes.empty() ? compute_in_callee(site, frames, {tape->source, anchor}) : fixes;
 }

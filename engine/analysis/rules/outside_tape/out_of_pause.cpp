@@ -27,6 +27,27 @@ bool is_meant(const edits::Source& source, const Stmt* pause) {
   });
 }
 
+// A backbone that the program puts into `eval()` for good, or calls frozen in a comment, while the rest
+// trains.
+bool is_frozen_part(const CureSite& site, const CutSite& cut, const Code& pause) {
+  if (cut.query.error || !is_variable(site.trace, cut.hop.from)) return false;
+  const edits::Source& source = *pause.source;
+  const bool is_said = std::ranges::any_of(source.comments(), [&](const Span& comment) {
+    const std::string_view words = source.text().at(comment);
+    return comment.line >= pause.statement->extent.line - 1 &&
+           comment.line <= pause.statement->extent.end_line &&
+           (words.find("reez") != std::string_view::npos || words.find("rozen") != std::string_view::npos);
+  });
+  const auto* call = as<syntax::Call>(site.code().expression);
+  const auto is_told = [&](std::string_view method) {
+    return !find_expressions(top_level(source), [&](const Expr* each) {
+              return is_call_of(each, {method}) &&
+                     edits::last_name(edits::receiver(each)) == edits::last_name(call->callee);
+            }).empty();
+  };
+  return is_said || (call != nullptr && is_told("eval") && !is_told("train"));
+}
+
 // It makes no tensor, so it is the same with gradients or without.
 bool needs_no_pause(const Stmt* statement) {
   const auto computes = [](const Expr* each) {
@@ -197,7 +218,8 @@ std::vector<Fix> limit_switch(const CureSite& site, const edits::Source& source,
 
 std::vector<Fix> end_pause(const CureSite& site, const CutSite& cut, const Pause& pause) {
   const Code code = site.code(pause.frame);
-  if (code.source == nullptr || is_meant(*code.source, code.statement)) return {};
+  if (code.source == nullptr || is_meant(*code.source, code.statement) || is_frozen_part(site, cut, code))
+    return {};
   const edits::Source& source = *code.source;
   const std::vector<FrameId> frames = frames_of(site.trace, hops_to_record(site, cut));
   if (frames.empty()) return {};

@@ -38,12 +38,19 @@ std::vector<Hop> avoiding(const CutSite& cut, const std::vector<Hop>& hops,
   const auto ends_at_another_cut = [&](ValueId value) {
     return !continues.contains(value) && !cut.routes.gradient_reaches(value);
   };
+  IdSet<ValueId> is_made;
+  IdSet<ValueId> varies;  // some way leads to it that is not fixed
+  for (const Hop& hop : hops) {
+    is_made.insert(hop.to);
+    if ((varies.contains(hop.from) || !is_made.contains(hop.from)) && (hop.passes || !is_fixed(hop)))
+      varies.insert(hop.to);
+  }
   std::vector<Hop> found;
   for (const bool is_lenient : {false, true}) {
     IdSet<ValueId> leads_on = set_of(cut.query.targets);
     for (auto hop = hops.rbegin(); hop != hops.rend(); ++hop) {
       if (!leads_on.contains(hop->to) && !(is_lenient && ends_at_another_cut(hop->to))) continue;
-      if (!hop->passes && is_fixed(*hop)) continue;
+      if (!varies.contains(hop->to) || (!hop->passes && is_fixed(*hop))) continue;
       leads_on.insert(hop->from);
       if (!hop->passes) found.push_back(*hop);
     }
@@ -72,8 +79,14 @@ std::vector<Hop> hops_to_record(const CureSite& site, const CutSite& cut) {
   for (const auto is_fixed : {names_a_fixed_part, is_surely_fixed}) {
     std::vector<Hop> found = avoiding(cut, hops, [&](const Hop& hop) {
       if (contains(cut.query.targets, hop.to) || recorded.contains(hop.to)) return false;
+      // The weights are a teacher's, or they are applied to the like of `next_states`.
+      const auto is_fixed_input = [&](const Edge& edge) {
+        const std::string name = cut.index.name(edge.from);
+        return is_fixed(name) && (is_variable(trace, edge.from) || !is_surely_fixed(name));
+      };
       return is_fixed(trace.text(trace.values[hop.to].name)) ||
-             (is_variable(trace, hop.from) && is_fixed(cut.index.name(hop.from)));
+             (is_variable(trace, hop.from) &&
+              std::ranges::any_of(trace.nodes[hop.node].inputs, is_fixed_input));
     });
     if (!found.empty()) return found;
   }

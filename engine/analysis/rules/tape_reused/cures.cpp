@@ -31,9 +31,11 @@ bool asks_the_same(const Trace& trace, const Query& first, const Query& second) 
 }
 
 // The first pass trains another network, as a discriminator's does, and need not reach the shared part.
-Fix detach_in_first_pass(const CureSite& site, const AnalysisContext& context, QueryId first, QueryId second,
-                         const SharedGraph& shared) {
+Fix detach_in_first_pass(const CureSite& site, const AnalysisContext& context, QueryId first,
+                         QueryId second) {
   const Trace& trace = site.trace;
+  const SharedGraph shared = shared_graph(
+      context, second, [&](NodeId node) { return context.index.first_differentiated_in(node) < second; });
   const auto holds_shared = [&](const HeldVariable& held) {
     return contains(shared.variables, held.variable);
   };
@@ -53,13 +55,10 @@ Fix detach_in_first_pass(const CureSite& site, const AnalysisContext& context, Q
   std::vector<std::string> names;
   for (const Hop& joint : own.joints) {
     const Code user = code_beside(site, trace.nodes[joint.node].frame, query);
-    const auto holds_it = [&](const Expr* each) {
-      return std::ranges::any_of(trace.bindings, [&](const Binding& binding) {
-        return binding.value == joint.from && trace.text(binding.name) == edits::dotted_name(each);
-      });
-    };
     std::vector<const Expr*> spellings = edits::expressions_in(user.expression);
-    std::erase_if(spellings, [&](const Expr* each) { return !holds_it(each); });
+    std::erase_if(spellings, [&](const Expr* each) {
+      return !is_bound_to(trace, joint.from, edits::dotted_name(each));
+    });
     if (spellings.empty()) return {};
     for (const Expr* spelling : spellings) {
       if (contains(detached, spelling)) continue;
@@ -112,14 +111,14 @@ std::vector<Fix> reuse_graph(const CureSite& site, const AnalysisContext& contex
   const Trace& trace = site.trace;
   const Query& earlier = trace.queries[first];
   const Query& query = trace.queries[second];
-  const SharedGraph shared = shared_graph(
-      context, second, [&](NodeId node) { return context.index.first_differentiated_in(node) < second; });
+  const SharedGraph shared =
+      shared_graph(context, second, [&](NodeId node) { return node < earlier.moment; });
   if (earlier.frame != query.frame) {
     // A line further down ran last in the step before.
     const Siblings order = running_siblings(site, earlier.frame, query.frame);
     if (order.source != nullptr && precedes(order.other, order.one))
       return part_from_last_step(site, context, second, shared);
-    return {detach_in_first_pass(site, context, first, second, shared), retain_graph(site, earlier)};
+    return {detach_in_first_pass(site, context, first, second), retain_graph(site, earlier)};
   }
   if (is_next_step(context, earlier, query)) return part_from_last_step(site, context, second, shared);
   // One line asks about each part of one result, or it sums the gradients of several batches.

@@ -61,15 +61,13 @@ Fix make_leaf_later(const Code& made, const Code& rebinding) {
   return restoring("require the gradient last, on the finished value", rewrite);
 }
 
-Fix retain_gradient(const Code& code, const MissingGradient& missing) {
-  const Expr* target = assigned_by(code.statement);
-  if (const auto* several = as<syntax::Display>(target)) {
-    const auto own = std::ranges::find(several->items, missing.name,
-                                       [&](const Expr* item) { return code.source->text(item); });
-    target = own != several->items.end() ? *own : nullptr;
-  }
-  if (target == nullptr) return {};
+Fix retain_gradient(const Trace& trace, const Code& code, ValueId tensor) {
   const edits::Source& source = *code.source;
+  const std::vector<const Expr*> targets = edits::expressions_in(assigned_by(code.statement));
+  const auto own = std::ranges::find_if(
+      targets, [&](const Expr* each) { return is_bound_to(trace, tensor, source.text(each)); });
+  if (own == targets.end()) return {};
+  const Expr* target = *own;
   // A method that also serves evaluation would raise there.
   const bool may_lack_gradient =
       source.function_of(code.statement) != nullptr && as<syntax::Attribute>(target) != nullptr;
@@ -79,16 +77,24 @@ Fix retain_gradient(const Code& code, const MissingGradient& missing) {
                    Rewrite(source).insert_after(code.statement, pattern, {target}));
 }
 
-// It is stepped along its gradient, so it must be a leaf and not only show one.
-bool is_stepped(const Code& code) {
-  const std::string name(code.source->text(assigned_by(code.statement)));
-  const auto steps_it = [&](const Stmt* statement) {
-    const Expr* target = assigned_by(statement);
-    const auto is_gradient = [&](const Expr* each) { return code.source->text(each) == name + ".grad"; };
-    return target != nullptr && touches({name}, edits::dotted_name(target)) &&
-           edits::last_name(target) != "grad" && !find_expressions({statement}, is_gradient).empty();
+bool steps_along_gradient(const edits::Source& source, const Stmt* statement, const Expr* tensor) {
+  const std::string name(source.text(tensor));
+  const Expr* target = assigned_by(statement);
+  const auto* assign = as<syntax::Assign>(statement);
+  const bool steps_each = assign != nullptr && as<syntax::Comprehension>(assign->value) != nullptr &&
+                          touches(uses_of(source, statement).reads, name);
+  const auto is_gradient = [&](const Expr* each) {
+    return source.text(each) == name + ".grad" || (steps_each && edits::last_name(each) == "grad");
   };
-  return std::ranges::any_of(code.source->statements(), steps_it);
+  return target != nullptr && (source.text(target) == name || source.text(target) == name + ".data") &&
+         !find_expressions({statement}, is_gradient).empty();
+}
+
+// Then it must be a leaf, and not only show a gradient.
+bool is_stepped(const Code& code) {
+  return std::ranges::any_of(code.source->statements(), [&](const Stmt* statement) {
+    return steps_along_gradient(*code.source, statement, assigned_by(code.statement));
+  });
 }
 
 }  // namespace
@@ -101,15 +107,19 @@ std::vector<Fix> keep_the_variable(const CureSite& site, const AnalysisContext& 
   std::vector<Fix> fixes = make_leaf_last(site.code(replacement.frame));
   const Code code = naming_assignment(site, context, replacement);
   if (!fixes.empty() || code.source == nullptr) return fixes;
+  if (replacement.variable == ValueId::none &&
+      steps_along_gradient(*code.source, code.statement, assigned_by(code.statement)))
+    return update_in_place(site, code);
   if (replacement.variable == ValueId::none)
-    return is_stepped(code) ? fixes : std::vector{retain_gradient(code, missing)};
+    return is_stepped(code) ? fixes : std::vector{retain_gradient(trace, code, replacement.tensor)};
 
   const Value& variable = trace.values[replacement.variable];
   const Value& tensor = trace.values[replacement.tensor];
   const bool is_update = !trace.queries.empty() && tensor.producer >= trace.queries[QueryId{}].moment;
   if (!is_update && is_ambient(trace, trace.queries[missing.query].tape)) {
     const Fix leaf = make_leaf_later(site.code(creation_frame(trace, replacement.variable)), code);
-    return {!leaf.edits.empty() || is_stepped(code) ? leaf : retain_gradient(code, missing)};
+    return {!leaf.edits.empty() || is_stepped(code) ? leaf
+                                                    : retain_gradient(trace, code, replacement.tensor)};
   }
   // What a tape records is a part of the model, which an assignment would apply to the weights in every step.
   const bool is_forward =

@@ -89,6 +89,31 @@ LEAVES = {
      net(batch).sum().backward()
      print(batch.grad.sign())
 """,
+    "a tensor that an optimizer holds requires its gradient": """
+-shift = torch.zeros(3)
++shift = torch.zeros(3, requires_grad=True)
+ opt = torch.optim.SGD([shift], 0.1)
+ F.mse_loss(net.requires_grad_(False)(x + shift), y).backward()
+""",
+    "a flag on a module becomes a call": """
+ net.head = nn.Linear(1, 1)
+ net.requires_grad_(False)
+-net.head.requires_grad = True
++net.head.requires_grad_(True)
+ opt = torch.optim.SGD(net.parameters(), 0.1)
+ F.mse_loss(net(x), y).backward()
+ opt.step()
+""",
+    "a list of weights is updated one by one": """
+ params = [torch.ones(3, 1, requires_grad=True), torch.ones(1, requires_grad=True)]
+ for step in range(3):
+     F.mse_loss(x @ params[0] + params[1], y).backward()
+-    params = [p - 0.1 * p.grad for p in params]
++    with torch.no_grad():
++        for p in params:
++            p -= 0.1 * p.grad
++            p.grad = None
+""",
     "a late flag moves up": """
 +x.requires_grad = True
  loss = net(x).sum()
@@ -220,6 +245,23 @@ SHARED_GRAPHS = {
      F.mse_loss(net[2](features), y).backward()
      opt.step()
 """,
+    "a module's cache is computed in every call": """
+ class Squashed(nn.Module):
+     def __init__(self):
+         super().__init__()
+         self.w, self.cache = nn.Parameter(torch.ones(3, 1)), None
+     def forward(self, rows):
+-        if self.cache is None:
+-            self.cache = self.w.tanh()
++        self.cache = self.w.tanh()
+         return rows @ self.cache
+ layer = Squashed()
+ opt = torch.optim.SGD(layer.parameters(), 0.1)
+ for step in range(3):
+     opt.zero_grad()
+     F.mse_loss(layer(x), y).backward()
+     opt.step()
+""",
     "what no optimizer trains becomes data": """
  opt = torch.optim.SGD(net[2].parameters(), 0.1)
 -features = net[1](net[0](x))
@@ -282,8 +324,8 @@ IN_PLACE = {
  gate.sum().backward()
 """,
     "a layer's flag": """
--block = nn.Sequential(nn.Linear(3, 2), nn.Tanh(), nn.ReLU(True))
-+block = nn.Sequential(nn.Linear(3, 2), nn.Tanh(), nn.ReLU())
+-block = nn.Sequential(net, nn.Tanh(), nn.ReLU(True))
++block = nn.Sequential(net, nn.Tanh(), nn.ReLU())
  block(x).sum().backward()
 """,
     "a function's flag": """
@@ -319,6 +361,15 @@ MEANT = {
  with torch.no_grad():
      target = teacher(x)
  F.mse_loss(net(x), target).backward()
+ opt.step()
+""",
+    "a backbone that stays in eval": """
+ backbone = nn.Linear(3, 3)
+ opt = torch.optim.SGD([*net.parameters(), *backbone.parameters()], 0.1)
+ backbone.eval()
+ with torch.no_grad():
+     features = backbone(x)
+ F.mse_loss(net(features), y).backward()
  opt.step()
 """,
     "a switch with a condition": """

@@ -71,7 +71,8 @@ TEST_CASE("a constant that is trained becomes a variable") {
      def step(self):
          with tf.GradientTape() as tape:
              loss = tf.reduce_sum(tf.square(self.w - 1.0))
-         self.w.assign_sub(0.1 * tape.gradient(loss, self.w))
+         grad = tape.gradient(loss, self.w)
+         self.w.assign_sub(0.1 * grad)
  Line().step()
 )");
 }

@@ -88,6 +88,24 @@ TEST_CASE("what precedes the tape moves in after the watches, and a target stays
      loss = tf.square(q - target)
  tape.gradient(loss, [w, x])
 )");
+  check_mends(R"(
+ w, state, next_state = tf.Variable(1.5), tf.constant(2.0), tf.constant(3.0)
+-q = w * state
+ best = tf.maximum(w * next_state, 0.0)
+ y = 1.0 + 0.9 * best
+ with tf.GradientTape() as tape:
++    q = w * state
+     loss = tf.square(q - y)
+ tape.gradient(loss, w)
+)");
+  check_mends(R"(
+ x = tf.constant(2.0)
+-y = x * x
+ with tf.GradientTape() as tape:
+     tape.watch(x)
++    y = x * x
+ tape.gradient(y, x)
+)");
 }
 
 TEST_CASE("what ran once moves into the loop or the function") {
@@ -113,6 +131,20 @@ TEST_CASE("what ran once moves into the loop or the function") {
          loss = tf.square(scale * x)
      raw.assign_sub(0.1 * tape.gradient(loss, raw))
  step(1.0)
+)");
+}
+
+TEST_CASE("what precedes the tape of a training step moves, and not the step's call") {
+  check_mends(R"(
+ w = tf.Variable(1.5)
+ @tf.function
+ def step(x):
+-    features = w * x
+     with tf.GradientTape() as tape:
++        features = w * x
+         loss = tf.square(features)
+     w.assign_sub(0.1 * tape.gradient(loss, w))
+ step(tf.constant(1.0))
 )");
 }
 
