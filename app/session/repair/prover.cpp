@@ -164,7 +164,7 @@ LossCheck Prover::explain_changed_loss(const Draft& draft, const LossCheck& chan
   if (!is_usable(plain)) return {};
   if (agree(trials_.original(), plain)) return changed;
   runs_differ_ = true;
-  const LossCheck beside_plain =
+  LossCheck beside_plain =
       check_first_loss(RunPair(plain.compared(), draft.version.compared()), effect, onset);
   if (beside_plain.kind == LossCheck::Kind::unknown) return {};
   if (beside_plain.kind == LossCheck::Kind::unchanged)

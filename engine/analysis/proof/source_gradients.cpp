@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 
+#include "engine/analysis/code_text.hpp"
 #include "engine/analysis/compare/figures.hpp"
 #include "engine/analysis/views/query_line.hpp"
 #include "engine/analysis/wording.hpp"
@@ -141,27 +142,37 @@ void add_names_by_position(const Pairing& pairing, QueryId query, std::map<std::
 }
 
 // A layer that was made anew in every pass is one layer after its fix, so its copies have no partners of
-// their own. They go by the one that was made at the same place.
+// their own. They go by the one that was made at the same place, and has the same name but for a counter.
+void add_names_of_twins(const Pairing& pairing, const Finding& finding,
+                        std::map<std::string, std::string>& names) {
+  const Trace& trace = pairing.trace(Side::old_run);
+  const auto making = [&](VariableId variable) {
+    return std::pair(trace.location(trace.variables[variable].frame),
+                     without_counters(pairing.variable_names.before[row(variable)]));
+  };
+  std::map<std::pair<Location, std::string>, std::string> partners;
+  for (const VariableId variable : trace.variables.ids()) {
+    const auto partner = pairing.variables.before.find(pairing.variable_names.before[row(variable)]);
+    if (partner != pairing.variables.before.end()) partners.emplace(making(variable), partner->second);
+  }
+  for (std::size_t at = 0; at < finding.sources.size(); ++at) {
+    const VariableId variable = variable_of(trace, finding.source_values[at]);
+    const auto twin = variable == VariableId::none ? partners.end() : partners.find(making(variable));
+    if (twin != partners.end()) names.emplace(finding.sources[at], twin->second);
+  }
+}
+
 std::map<std::string, std::string> later_names(const Pairing& pairing, const Finding& finding,
                                                bool is_its_process) {
-  const Trace& trace = pairing.trace(Side::old_run);
-  const auto making = [&](std::size_t at) {
-    const ValueId value = finding.source_values[at];
-    return std::pair(trace.location(creation_frame(trace, value)), shape_text(trace.values[value].shape));
-  };
   std::map<std::string, std::string> names;
-  std::map<std::pair<Location, std::string>, std::string> by_making;
-  for (std::size_t at = 0; at < finding.sources.size(); ++at) {
-    const auto partner = pairing.sources.before.find(finding.sources[at]);
-    if (partner == pairing.sources.before.end()) continue;
-    names.insert(*partner);
-    if (is_its_process) by_making.emplace(making(at), partner->second);
+  for (const std::string& source : finding.sources) {
+    if (const auto partner = pairing.sources.before.find(source); partner != pairing.sources.before.end())
+      names.insert(*partner);
   }
-  for (std::size_t at = 0; at < finding.sources.size() && is_its_process; ++at) {
-    if (const auto twin = by_making.find(making(at)); twin != by_making.end())
-      names.emplace(finding.sources[at], twin->second);
+  if (is_its_process && names.size() < finding.sources.size()) {
+    add_names_of_twins(pairing, finding, names);
+    add_names_by_position(pairing, finding.query, names);
   }
-  if (is_its_process) add_names_by_position(pairing, finding.query, names);
   return names;
 }
 

@@ -144,6 +144,21 @@ for step in range(3):
   CHECK(objections_to(model, in_place) == "");
 }
 
+TEST_CASE("the copies of a layer that was made in every call are one layer after the fix") {
+  CHECK(ends_healthy(repair_of(R"(class Projection(keras.layers.Layer):
+    def __init__(self):
+        super().__init__()
+
+    def call(self, x):
+        return keras.layers.Dense(3)(x)
+
+model = keras.Sequential([keras.Input((2,)), Projection(), keras.layers.Dense(1)])
+model.compile("sgd", "mse", run_eagerly=True)
+x = tf.random.normal([8, 2])
+model.fit(x, x[:, :1], batch_size=2, verbose=0)
+)")));
+}
+
 const std::string late_cut_model = R"(w = tf.Variable(3.0)
 for step in range(9):
     with tf.GradientTape() as tape:
