@@ -30,10 +30,10 @@ Definition class_named(const Source& source, const Expr* name) {
 }
 
 template <typename Predicate>
-std::vector<Occurrence> calls_where(const Source& source, Predicate is_wanted) {
-  std::vector<Occurrence> calls;
+std::vector<Place> calls_where(const Source& source, Predicate is_wanted) {
+  std::vector<Place> calls;
   for (const Source* cell = &source; cell != nullptr; cell = cell->earlier()) {
-    std::vector<Occurrence> own;
+    std::vector<Place> own;
     for (const Stmt* statement : cell->statements()) {
       for (const Expr* expression : expressions_in(statement)) {
         const auto* call = as<syntax::Call>(expression);
@@ -46,18 +46,6 @@ std::vector<Occurrence> calls_where(const Source& source, Predicate is_wanted) {
 }
 
 }  // namespace
-
-Definition find_definition(const Source& source, std::string_view name) {
-  const std::size_t dot = name.rfind('.');
-  if (dot != std::string_view::npos) {
-    const Definition outer = find_definition(source, name.substr(0, dot));
-    return outer ? method_of(outer, name.substr(dot + 1)) : Definition();
-  }
-  for (const Source* cell = &source; cell != nullptr; cell = cell->earlier()) {
-    if (const Definition found = last_defined_in(*cell, nullptr, name)) return found;
-  }
-  return {};
-}
 
 Definition definition_of(const Source& source, const Expr* expression) {
   if (const auto* call = as<syntax::Call>(expression)) expression = call->callee;
@@ -109,16 +97,16 @@ Definition method_of(const Definition& type, std::string_view name) {
   return {};
 }
 
-std::vector<Occurrence> calls_of(const Source& source, const Definition& definition) {
+std::vector<Place> calls_of(const Source& source, const Definition& definition) {
   if (!definition) return {};
   if (defined_name(definition.statement) == "__init__") {
     return calls_where(source, [&](const Source& cell, const Expr* callee) {
       return method_of(class_named(cell, callee), "__init__") == definition;
     });
   }
-  std::vector<Occurrence> calls;
+  std::vector<Place> calls;
   for (const Binding& binding : bindings_in(*definition.source, definition.statement)) {
-    for (const Occurrence& read : reads_of(source, binding)) {
+    for (const Place& read : reads_of(source, binding)) {
       const Expr* outer = read.source->parent(read.expression);
       const auto* call = as<syntax::Call>(outer);
       if (call != nullptr && call->callee == read.expression) calls.push_back({read.source, outer});
@@ -127,7 +115,7 @@ std::vector<Occurrence> calls_of(const Source& source, const Definition& definit
   return calls;
 }
 
-std::vector<Occurrence> calls_of_instances(const Source& source, const Definition& type) {
+std::vector<Place> calls_of_instances(const Source& source, const Definition& type) {
   return calls_where(source, [&](const Source& cell, const Expr* callee) {
     return std::ranges::count(with_bases(class_of(cell, callee)), type) > 0;
   });
@@ -148,6 +136,23 @@ const Expr* argument_for(const Expr* call, const Definition& function, const syn
   const std::size_t position = own - node->parameters.begin();
   if (is_bound && position == 0) return last_name(call) == node->name ? receiver(call) : nullptr;
   return argument(call, is_bound ? position - 1 : position, parameter->name);
+}
+
+std::vector<Place> origins_of(Place name) {
+  std::vector<Place> origins;
+  if (dotted_name(name.expression).empty()) return origins;
+  for (const Binding& binding : bindings_of(*name.source, name.expression)) {
+    if (binding.value != nullptr) origins.push_back({binding.source, binding.value});
+    const Definition function{binding.source, binding.statement};
+    if (binding.parameter == nullptr || as<syntax::Name>(name.expression) == nullptr ||
+        defined_by<syntax::Function>(function.statement) == nullptr)
+      continue;
+    for (const Place call : calls_of(*name.source, function)) {
+      if (const Expr* passed = argument_for(call.expression, function, binding.parameter))
+        origins.push_back(call.at(passed));
+    }
+  }
+  return origins;
 }
 
 }  // namespace whygrad::edits

@@ -16,8 +16,6 @@ struct Definition {
   bool operator==(const Definition&) const = default;
 };
 
-// The last with this name: `train`, `Model`, `Model.call`.
-Definition find_definition(const Source& source, std::string_view name);
 // What `f`, `self.f` or `model.f` surely is, or what a call of one of them calls.
 Definition definition_of(const Source& source, const Expr* expression);
 
@@ -31,10 +29,13 @@ std::vector<Definition> with_bases(const Definition& type);
 Definition method_of(const Definition& type, std::string_view name);
 
 // All that may call it by its name, in order. Those of an `__init__` are those of its class.
-std::vector<Occurrence> calls_of(const Source& source, const Definition& definition);
+std::vector<Place> calls_of(const Source& source, const Definition& definition);
 // `model(x)`, where `model` is of this class.
-std::vector<Occurrence> calls_of_instances(const Source& source, const Definition& type);
+std::vector<Place> calls_of_instances(const Source& source, const Definition& type);
 // What a call passes for a parameter of this `def`. Null if it passes nothing, or a `*` hides it.
 const Expr* argument_for(const Expr* call, const Definition& function, const syntax::Parameter* parameter);
+
+// The expressions that a name may stand for: those that are assigned to it, or passed for it.
+std::vector<Place> origins_of(Place name);
 
 }  // namespace whygrad::edits

@@ -70,8 +70,7 @@ class UseCollector {
     if (as<syntax::Break>(statement) == nullptr && as<syntax::Continue>(statement) == nullptr)
       return as<syntax::Return>(statement) != nullptr || as<syntax::Raise>(statement) != nullptr;
     const Stmt* loop = statement;
-    while (loop != nullptr && as<syntax::For>(loop) == nullptr && as<syntax::While>(loop) == nullptr)
-      loop = caller_.source->parent(loop);
+    while (loop != nullptr && !is_loop(loop)) loop = caller_.source->parent(loop);
     return std::ranges::find(run, loop) == run.end();
   }
 
@@ -152,20 +151,6 @@ bool writes_to(const Uses& writer, const Uses& user) {
   return std::ranges::any_of(writer.binds, is_used) || std::ranges::any_of(writer.changes, is_used);
 }
 
-bool can_move_to(const Source& source, std::size_t place, const Stmt* anchor, const Stmt* first,
-                 const Stmt* last) {
-  if (!run_equally_often(source, anchor, first) || last == nullptr ||
-      &source.block_of(first) != &source.block_of(last))
-    return false;
-  const std::size_t begin = index_of(source, first);
-  const std::size_t end = index_after(source, last);
-  const std::size_t anchored = index_of(source, anchor);
-  if (begin >= end || (anchored >= begin && anchored < end)) return false;
-  if (place == begin || place == end) return true;
-  return are_independent(uses_in(source, begin, end),
-                         place < begin ? uses_in(source, place, begin) : uses_in(source, end, place));
-}
-
 }  // namespace
 
 Uses uses_of(const Source& source, const Stmt* first, const Stmt* last) {
@@ -199,12 +184,68 @@ bool run_equally_often(const Source& source, const Stmt* one, const Stmt* other)
   return one != nullptr && other != nullptr && home(one) == home(other);
 }
 
-bool can_move_before(const Source& source, const Stmt* anchor, const Stmt* first, const Stmt* last) {
-  return can_move_to(source, index_of(source, anchor), anchor, first, last);
+Uses uses_of(const Source& source, const Statements& statements) {
+  Uses all;
+  for (const Stmt* statement : statements) {
+    Uses own = uses_of(source, statement);
+    all.reads.merge(own.reads);
+    all.binds.merge(own.binds);
+    all.changes.merge(own.changes);
+    all.jumps |= own.jumps;
+  }
+  return all;
 }
 
-bool can_move_after(const Source& source, const Stmt* anchor, const Stmt* first, const Stmt* last) {
-  return can_move_to(source, index_after(source, anchor), anchor, first, last);
+std::set<std::string> written(const Uses& uses) {
+  std::set<std::string> names = uses.binds;
+  names.insert(uses.changes.begin(), uses.changes.end());
+  return names;
+}
+
+bool overlap(const std::set<std::string>& some, const std::set<std::string>& others) {
+  return std::ranges::any_of(some, [&](const std::string& name) { return touches(others, name); });
+}
+
+std::set<std::string> inputs_of(const Source& source, const Statements& statements) {
+  std::set<std::string> inputs;
+  std::set<std::string> bound;
+  const auto note = [&](const std::set<std::string>& reads) {
+    for (const std::string& name : reads) {
+      if (!touches(bound, name)) inputs.insert(name);
+    }
+  };
+  for (const Stmt* statement : statements) {
+    for (const Stmt* part : with_blocks(statement)) {
+      for (const Expr* operand : operands(part)) {
+        if (!is_target(source, operand)) note(uses_of(source, operand).reads);
+      }
+      if (blocks(part).empty()) note(uses_of(source, part).reads);
+      for (const Binding& binding : bindings_in(source, part)) bound.insert(dotted_name(binding.target));
+    }
+  }
+  return inputs;
+}
+
+bool can_repeat(const Source& source, const Statements& statements) {
+  return !overlap(inputs_of(source, statements), written(uses_of(source, statements)));
+}
+
+bool stays_the_same(Place place, const Stmt* from, const Stmt* to) {
+  return !overlap(uses_of(*place.source, place.expression).reads,
+                  written(uses_between(*place.source, from, to)));
+}
+
+bool can_move_before(const Source& source, const Stmt* anchor, const Stmt* first, const Stmt* last) {
+  if (!run_equally_often(source, anchor, first) || last == nullptr ||
+      &source.block_of(first) != &source.block_of(last))
+    return false;
+  const std::size_t begin = index_of(source, first);
+  const std::size_t end = index_after(source, last);
+  const std::size_t place = index_of(source, anchor);
+  if (begin >= end || (place >= begin && place < end)) return false;
+  if (place == end) return true;
+  return are_independent(uses_in(source, begin, end),
+                         place < begin ? uses_in(source, place, begin) : uses_in(source, end, place));
 }
 
 }  // namespace whygrad::edits

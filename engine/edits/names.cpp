@@ -242,17 +242,17 @@ std::vector<Binding> bindings_in(const Source& source, const Stmt* statement) {
   return bindings;
 }
 
-std::vector<Occurrence> reads_of(const Source& source, const Binding& binding) {
+std::vector<Place> reads_of(const Source& source, const Binding& binding) {
   const std::string_view name =
       binding.parameter != nullptr ? binding.parameter->name : last_name(binding.target);
   const auto is_it = [&](const BindingSearch::Found& one) {
     return one.rest.empty() && one.binding.target == binding.target &&
            one.binding.parameter == binding.parameter;
   };
-  std::vector<Occurrence> reads;
+  std::vector<Place> reads;
   bool is_earlier = false;
   for (const Source* cell = &source; cell != nullptr && !name.empty(); cell = cell->earlier()) {
-    std::vector<Occurrence> own;
+    std::vector<Place> own;
     for (const Stmt* statement : cell->statements()) {
       for (const Expr* read : expressions_in(statement)) {
         if (last_name(read) != name || as<syntax::Call>(read) != nullptr || is_target(*cell, read)) continue;
@@ -268,10 +268,10 @@ std::vector<Occurrence> reads_of(const Source& source, const Binding& binding) {
   return reads;
 }
 
-std::vector<Occurrence> reads_of(const Source& source, const Stmt* statement) {
-  std::vector<Occurrence> reads;
+std::vector<Place> reads_of(const Source& source, const Stmt* statement) {
+  std::vector<Place> reads;
   for (const Binding& binding : bindings_in(source, statement)) {
-    const std::vector<Occurrence> own = reads_of(source, binding);
+    const std::vector<Place> own = reads_of(source, binding);
     reads.insert(reads.end(), own.begin(), own.end());
   }
   return reads;
@@ -294,6 +294,34 @@ std::string fresh_name(const Source& source, std::string_view wanted) {
   std::string name(wanted);
   for (int number = 2; used.contains(name); ++number) name = fmt::format("{}_{}", wanted, number);
   return name;
+}
+
+std::vector<Place> reads_of_result(Place value) {
+  return assigned_name(value) != nullptr ? reads_of(*value.source, value.statement()) : std::vector<Place>();
+}
+
+std::string unused_name(const Source& source, const std::vector<std::string_view>& names) {
+  for (const std::string_view name : names) {
+    if (fresh_name(source, name) == name) return std::string(name);
+  }
+  return fresh_name(source, names.front());
+}
+
+Place resolved(Place place) {
+  constexpr int most_names = 8;
+  for (int names = 0; names < most_names && !dotted_name(place.expression).empty(); ++names) {
+    const std::optional<Binding> binding = sure_binding(*place.source, place.expression);
+    if (!binding || binding->value == nullptr) break;
+    place = {binding->source, binding->value};
+  }
+  return place;
+}
+
+bool is_builtin_call(Place place, std::string_view names) {
+  const auto* call = as<syntax::Call>(place.expression);
+  const auto* callee = call != nullptr ? as<syntax::Name>(call->callee) : nullptr;
+  return callee != nullptr && is_one_of(callee->id, names) &&
+         bindings_of(*place.source, call->callee).empty();
 }
 
 }  // namespace whygrad::edits

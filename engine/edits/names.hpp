@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "engine/edits/source.hpp"
+#include "engine/edits/place.hpp"
 
 // Where the value of a name comes from, and where it goes. A name here may be dotted: `self.w`.
 //
@@ -25,11 +25,6 @@ struct Binding {
   bool operator==(const Binding&) const = default;
 };
 
-struct Occurrence {
-  const Source* source = nullptr;
-  const Expr* expression = nullptr;
-};
-
 // All that may have bound the name that is read here. `self.w` may be bound by any method of its class, and
 // so may `model.w` after `model = Model()`. Otherwise what binds `model` counts for `model.w`, and has no
 // value.
@@ -42,13 +37,24 @@ std::optional<Binding> sure_binding(const Source& source, const Expr* read);
 // What the statement binds itself, not in its blocks.
 std::vector<Binding> bindings_in(const Source& source, const Stmt* statement);
 // Every read that may see it, in `source` and its earlier cells, in order. `x += 1` and `del x` read `x`.
-std::vector<Occurrence> reads_of(const Source& source, const Binding& binding);
-std::vector<Occurrence> reads_of(const Source& source, const Stmt* statement);
+std::vector<Place> reads_of(const Source& source, const Binding& binding);
+std::vector<Place> reads_of(const Source& source, const Stmt* statement);
+// Those of the name that it is assigned to, if it is the whole value of an `x = ...`.
+std::vector<Place> reads_of_result(Place value);
 
 // Whether it is assigned to, and not read.
 bool is_target(const Source& source, const Expr* expression);
 
 // `wanted`, or `wanted_2` and so on: a name that the file does not use.
 std::string fresh_name(const Source& source, std::string_view wanted);
+
+// The first of them that the file does not use.
+std::string unused_name(const Source& source, const std::vector<std::string_view>& names);
+
+// What a name was surely set to, through any further names. Anything else stands for itself.
+Place resolved(Place place);
+
+// The call of one of these functions of Python's own, which are separated by spaces.
+bool is_builtin_call(Place place, std::string_view names);
 
 }  // namespace whygrad::edits

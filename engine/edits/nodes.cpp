@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/edits/text.hpp"
+
 namespace whygrad::edits {
 namespace {
 
@@ -193,6 +195,44 @@ const KeywordArgument* keyword_argument(const Expr* call, std::string_view keywo
   if (node == nullptr || keyword.empty()) return nullptr;
   const auto found = std::ranges::find(node->keywords, keyword, &KeywordArgument::name);
   return found != node->keywords.end() ? &*found : nullptr;
+}
+
+bool is_call_of(const Expr* expression, std::string_view names) {
+  return as<Call>(expression) != nullptr && is_one_of(last_name(expression), names);
+}
+
+const Expr* passed_as(const Expr* call, std::string_view keywords) {
+  const auto* node = as<Call>(call);
+  if (node == nullptr) return nullptr;
+  const auto found = std::ranges::find_if(
+      node->keywords, [&](const KeywordArgument& one) { return is_one_of(one.name, keywords); });
+  return found != node->keywords.end() ? found->value : nullptr;
+}
+
+bool lies_within(const Expr* inner, const Expr* outer) {
+  return std::ranges::count(expressions_in(outer), inner) > 0;
+}
+
+bool is_literal(const Expr* expression, bool value) {
+  const auto* literal = as<BoolLiteral>(expression);
+  return literal != nullptr && literal->value == value;
+}
+
+const Expr* bare_call(const Stmt* statement) {
+  const auto* evaluate = as<Evaluate>(statement);
+  return evaluate != nullptr && as<Call>(evaluate->value) != nullptr ? evaluate->value : nullptr;
+}
+
+const Expr* assigned_by(const Stmt* statement) {
+  if (const auto* augmented = as<AugmentedAssign>(statement)) return augmented->target;
+  const auto* assign = as<Assign>(statement);
+  return assign != nullptr && assign->targets.size() == 1 && blocks(statement).empty()
+             ? assign->targets.front()
+             : nullptr;
+}
+
+bool is_definition(const Stmt* statement) {
+  return defined_by<Function>(statement) != nullptr || defined_by<Class>(statement) != nullptr;
 }
 
 }  // namespace whygrad::edits

@@ -50,4 +50,21 @@ const Expr* receiver(const Expr* expression);
 const Expr* argument(const Expr* call, std::size_t position, std::string_view keyword = {});
 const syntax::KeywordArgument* keyword_argument(const Expr* call, std::string_view keyword);
 
+// Of one of these last names, which are separated by spaces.
+bool is_call_of(const Expr* expression, std::string_view names);
+// What a call passes under one of these keywords.
+const Expr* passed_as(const Expr* call, std::string_view keywords);
+bool lies_within(const Expr* inner, const Expr* outer);
+bool is_literal(const Expr* expression, bool value);
+
+// The call, if the statement is nothing but one.
+const Expr* bare_call(const Stmt* statement);
+// What `=` or the like of `+=` assigns to, if that is one thing or one tuple.
+const Expr* assigned_by(const Stmt* statement);
+inline bool is_loop(const Stmt* statement) {
+  return as<syntax::For>(statement) != nullptr || as<syntax::While>(statement) != nullptr;
+}
+// A `def` or a `class`.
+bool is_definition(const Stmt* statement);
+
 }  // namespace whygrad::edits

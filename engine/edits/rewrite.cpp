@@ -1,13 +1,26 @@
 #include "engine/edits/rewrite.hpp"
 
+#include <algorithm>
 #include <memory>
 #include <utility>
+
+#include <fmt/format.h>
 
 #include "engine/edits/imports.hpp"
 #include "engine/edits/rewriting/outcome.hpp"
 #include "engine/edits/rewriting/statements.hpp"
 
 namespace whygrad::edits {
+namespace {
+
+bool stand_together(const Source& source, const Statements& statements) {
+  if (statements.empty()) return false;
+  const Statements after = statements_after(source, statements.front());
+  return statements.size() <= after.size() + 1 &&
+         std::equal(statements.begin() + 1, statements.end(), after.begin());
+}
+
+}  // namespace
 
 // Each part builds on those before it.
 struct Draft {
@@ -90,12 +103,20 @@ Rewrite& Rewrite::move_after(const Stmt* anchor, const Stmt* first, const Stmt* 
   return add([=](Draft& draft) { draft.statements.move(anchor, Side::after, first, last); });
 }
 
-Rewrite& Rewrite::copy_before(const Stmt* anchor, const Stmt* statement) {
-  return add([=](Draft& draft) { draft.statements.copy(anchor, Side::before, statement); });
+Rewrite& Rewrite::move_before(const Stmt* anchor, const Statements& moved) {
+  if (stand_together(*source_, moved)) return move_before(anchor, moved.front(), moved.back());
+  for (const Stmt* statement : moved) move_before(anchor, statement, statement);
+  return *this;
 }
 
-Rewrite& Rewrite::copy_after(const Stmt* anchor, const Stmt* statement) {
-  return add([=](Draft& draft) { draft.statements.copy(anchor, Side::after, statement); });
+Rewrite& Rewrite::move_after(const Stmt* anchor, const Statements& moved) {
+  if (stand_together(*source_, moved)) return move_after(anchor, moved.front(), moved.back());
+  for (const Stmt* statement : moved) move_after(anchor, statement, statement);
+  return *this;
+}
+
+Rewrite& Rewrite::copy_before(const Stmt* anchor, const Stmt* statement) {
+  return add([=](Draft& draft) { draft.statements.copy_before(anchor, statement); });
 }
 
 Rewrite& Rewrite::wrap(const Stmt* first, const Stmt* last, std::string_view header,
@@ -144,6 +165,29 @@ std::vector<Edit> Rewrite::edits() const {
   } catch (const CannotEdit&) {
     return {};
   }
+}
+
+std::string as_pattern(std::string_view code) {
+  std::string pattern;
+  for (const char c : code) pattern.append(c == '$' ? 2 : 1, c);
+  return pattern;
+}
+
+std::string pattern_of(const Source& source, const Stmt* statement) {
+  const std::string_view indentation = source.text().indentation(statement->extent.line);
+  std::string lines;
+  for (int number = statement->extent.line; number <= statement->extent.end_line; ++number) {
+    std::string_view line = source.text().line(number);
+    if (line.starts_with(indentation)) line.remove_prefix(indentation.size());
+    lines.append(lines.empty() ? "" : "\n").append(line);
+  }
+  return as_pattern(lines);
+}
+
+void fill_operand(std::string& pattern, std::size_t operand, const std::string& code) {
+  const std::string hole = fmt::format("${}", operand);
+  for (std::size_t at = pattern.find(hole); at != std::string::npos; at = pattern.find(hole))
+    pattern.replace(at, hole.size(), code);
 }
 
 }  // namespace whygrad::edits

@@ -4,12 +4,13 @@
 #include <string>
 #include <vector>
 
+#include "engine/edits/blocks.hpp"
 #include "engine/edits/edit.hpp"
-#include "engine/edits/source.hpp"
 
 namespace whygrad::edits {
 
 struct Draft;
+using Operands = std::vector<const Expr*>;
 
 // Builds the edits of one change to a file, and touches as little text as it can. No comment is lost, and an
 // import that the change leaves unused goes too, where nothing else can need it.
@@ -24,8 +25,6 @@ struct Draft;
 // A step that cannot be made safely, or is given null, leaves the whole change without edits.
 class Rewrite {
  public:
-  using Operands = std::vector<const Expr*>;
-
   explicit Rewrite(const Source& source) : source_(&source) {}
 
   Rewrite& replace(const Expr* expression, std::string_view pattern, const Operands& operands = {});
@@ -34,7 +33,6 @@ class Rewrite {
 
   Rewrite& set_keyword(const Expr* call, std::string_view keyword, std::string_view pattern,
                        const Operands& operands = {});
-  Rewrite& remove_argument(const Expr* call, const Expr* value) { return remove_item(call, value); }
   // Of a list, a tuple, a set or a call that is written out.
   Rewrite& remove_item(const Expr* list, const Expr* item);
   Rewrite& append_item(const Expr* list, std::string_view pattern, const Operands& operands = {});
@@ -51,8 +49,10 @@ class Rewrite {
   // block.
   Rewrite& move_before(const Stmt* anchor, const Stmt* first, const Stmt* last);
   Rewrite& move_after(const Stmt* anchor, const Stmt* first, const Stmt* last);
+  // These need not stand next to each other.
+  Rewrite& move_before(const Stmt* anchor, const Statements& moved);
+  Rewrite& move_after(const Stmt* anchor, const Statements& moved);
   Rewrite& copy_before(const Stmt* anchor, const Stmt* statement);
-  Rewrite& copy_after(const Stmt* anchor, const Stmt* statement);
   // Puts them under a new header, such as `with $torch.no_grad():`.
   Rewrite& wrap(const Stmt* first, const Stmt* last, std::string_view header, const Operands& operands = {});
   // Takes a `with` away, and leaves its block. Of `with a, b:`, it takes the one manager.
@@ -75,5 +75,12 @@ class Rewrite {
   std::vector<Step> replacements_;  // first, since the operands of other steps may hold them
   std::vector<Step> steps_;
 };
+
+// The pattern that writes this very code.
+std::string as_pattern(std::string_view code);
+// The same for a statement's lines, with the comment at their end.
+std::string pattern_of(const Source& source, const Stmt* statement);
+// Writes this code in the place of one of the first ten operands.
+void fill_operand(std::string& pattern, std::size_t operand, const std::string& code);
 
 }  // namespace whygrad::edits

@@ -52,4 +52,13 @@ std::string_view Text::indentation(int line) const {
   return text.substr(0, text.find_first_not_of(" \t"));
 }
 
+bool is_one_of(std::string_view word, std::string_view words) {
+  for (std::size_t begin = 0; begin < words.size() && !word.empty();) {
+    const std::size_t end = std::min(words.find(' ', begin), words.size());
+    if (words.substr(begin, end - begin) == word) return true;
+    begin = end + 1;
+  }
+  return false;
+}
+
 }  // namespace whygrad::edits

@@ -12,6 +12,8 @@ using trace::Span;
 
 // A byte of a name, a keyword or a number.
 bool is_word_character(char c);
+// In a list that is separated by spaces.
+bool is_one_of(std::string_view word, std::string_view words);
 
 // UTF-8 with `\n` line ends, addressed by line and column or by byte.
 class Text {

@@ -84,8 +84,8 @@ std::string fault_in_editing(const std::string& bytes) {
   std::mt19937 random(std::hash<std::string>()(bytes));
   const auto any_statement = [&] { return source->statements()[random() % source->statements().size()]; };
   const syntax::Stmt* statement = any_statement();
-  edits::can_move_after(*source, any_statement(), statement, statement);
-  for (const edits::Occurrence& read : edits::reads_of(*source, statement)) {
+  edits::can_move_before(*source, any_statement(), statement, statement);
+  for (const edits::Place& read : edits::reads_of(*source, statement)) {
     if (edits::bindings_of(*source, read.expression).empty()) return "a read of a binding that nothing binds";
     edits::calls_of(*source, edits::definition_of(*source, read.expression));
   }

@@ -34,9 +34,15 @@ struct CureSite {
   Code code() const { return code(finding.location); }
 };
 
-// The plausible fixes for a finding, the likeliest first. It runs during the analysis, so it may keep
-// references to the AnalysisContext, but not to the locals of the function that made it.
+// The plausible fixes for a finding, the likeliest first.
 using Cure = std::function<std::vector<Fix>(const CureSite&)>;
+
+// For a function of `cures` that takes more than the site. The arguments are copied. A cure runs during the
+// analysis, so the AnalysisContext and what that holds are passed with `std::cref`.
+template <typename Function, typename... Arguments>
+Cure bind_cure(Function function, Arguments... arguments) {
+  return [=](const CureSite& site) { return function(site, arguments...); };
+}
 
 // A note gets none, since what it speaks of may be meant.
 std::vector<Fix> propose_fixes(const Cure& cure, const CureSite& site);

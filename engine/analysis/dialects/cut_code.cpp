@@ -101,8 +101,4 @@ std::string with_dtype(const CutCode& code, std::string_view pattern, std::strin
   return filled(pattern, filled(code.dtype, dtype));
 }
 
-bool is_one_of(std::string_view word, std::string_view words) {
-  return !word.empty() && fmt::format(" {} ", words).find(fmt::format(" {} ", word)) != std::string::npos;
-}
-
 }  // namespace whygrad::analysis

@@ -44,7 +44,4 @@ const CutCode& cut_code(const trace::Trace& trace, const edits::Source& source, 
 // Of `cast`, `from_array` and the like.
 std::string with_dtype(const CutCode& code, std::string_view pattern, std::string_view dtype);
 
-// In a list that is separated by spaces.
-bool is_one_of(std::string_view word, std::string_view words);
-
 }  // namespace whygrad::analysis

@@ -177,7 +177,7 @@ std::string_view sibling_loss(std::string_view name, LossChange change) {
 
 std::string_view keras_loss_class(std::string_view name) {
   for (const KerasLoss& row : keras_losses) {
-    if (is_one_of(name, row.names)) return row.type;
+    if (edits::is_one_of(name, row.names)) return row.type;
   }
   return {};
 }

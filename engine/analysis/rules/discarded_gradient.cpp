@@ -146,8 +146,8 @@ Wording describe(const Trace& trace, const DiscardedPasses& passes, bool line_is
           .journey = {{waypoint_at(trace, passes.frame, which)},
                       {dead_end(at_fault(waypoint_at(trace, passes.cleared, "gradients cleared")))},
                       {waypoint_at(trace, step, "optimizer step", "uses only what came later")}},
-          .cure = line_is_used ? cures::move_clearing_after_step(passes.cleared, step)
-                               : cures::move_clearing_before_pass(passes.cleared, passes.frame)};
+          .cure = line_is_used ? bind_cure(cures::move_clearing_after_step, passes.cleared, step)
+                               : bind_cure(cures::move_clearing_before_pass, passes.cleared, passes.frame)};
 }
 
 void judge(const AnalysisContext& context, const Series& series, const StepCounts& counts,

@@ -156,7 +156,7 @@ SourceFinding never_scaled(const Trace& trace, const Way& way) {
           .reason = "a loss scaler divides every gradient by its scale, whether its loss was scaled or not",
           .help = std::string(phrases(trace).scale_the_loss),
           .related = {{trace.location(way.unscaled->frame), "this loss is not scaled"}},
-          .cure = cures::scale_the_loss(way.unscaled->frame, way.step->frame)}};
+          .cure = bind_cure(cures::scale_the_loss, way.unscaled->frame, way.step->frame)}};
 }
 
 SourceFinding clipped_while_scaled(const Trace& trace, const Way& way, const Shrinking& clip) {
@@ -174,7 +174,7 @@ SourceFinding clipped_while_scaled(const Trace& trace, const Way& way, const Shr
           .evidence = {fmt::format("the step gets {} of {:.3g}, where the loss gave {:.3g}",
                                    clip.is_by_value() ? "a largest element" : "a norm", clip.limit() / scale,
                                    clip.measure(*clip.before) / scale)},
-          .cure = cures::unscale_before_clipping(clip.stage->frame, way.step->frame)}};
+          .cure = bind_cure(cures::unscale_before_clipping, clip.stage->frame, way.step->frame)}};
   if (clip.limit() >= least_scaled_limit.value * scale) part.exemption = &scaled_limit;
   return part;
 }
@@ -205,7 +205,7 @@ SourceFinding applied_while_scaled(const AnalysisContext& context, const Way& wa
           .help =
               std::string(way.scaled->by_scaler ? by_scaler : "divide the gradients by it before the step"),
           .related = {scaled_here(trace, *way.scaled)},
-          .cure = cures::step_through_scaler(way.scaled->frame, way.step->frame)}};
+          .cure = bind_cure(cures::step_through_scaler, way.scaled->frame, way.step->frame)}};
   if (!way.scaled->by_scaler && !(weights_jump(context, *way.step) && computes_in_half(trace)))
     part.exemption = &plain_factor;
   return part;
@@ -220,7 +220,7 @@ SourceFinding unscaled_too_early(const Trace& trace, const Way& way) {
                   .reason = "a scaler unscales once for each step, so what is added later keeps its scale",
                   .help = "unscale only after the last micro-batch",
                   .related = {scaled_here(trace, *way.too_late)},
-                  .cure = cures::unscale_after_last_pass(way.by_scaler->frame, way.step->frame)}};
+                  .cure = bind_cure(cures::unscale_after_last_pass, way.by_scaler->frame, way.step->frame)}};
 }
 
 SourceFinding scaled_twice(const Way& way) {

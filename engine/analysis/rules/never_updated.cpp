@@ -210,7 +210,7 @@ bool describe_unheld(const TraceIndex& index, VariableId variable, const Orphans
     wording.related.push_back({trace.location(setup->frame), "this optimizer is never stepped"});
     wording.help = trace.optimizer_steps.empty() ? "call its `step()` after each `backward()`"
                                                  : "call that optimizer's `step()` too";
-    wording.cure = cures::add_step(setup->frame, trace.queries[part.query].frame);
+    wording.cure = bind_cure(cures::add_step, setup->frame, trace.queries[part.query].frame);
     return false;
   }
   const bool is_late = !trace.optimizer_setups.empty() &&
@@ -225,7 +225,7 @@ bool describe_unheld(const TraceIndex& index, VariableId variable, const Orphans
     wording.label = "nothing that it holds gets a gradient";
     wording.help = is_late ? "make the optimizer last, after the model is built, loaded, sharded and adapted"
                            : "give it the parameters of the model that computes the loss";
-    wording.cure = cures::give_to_optimizer(variable, orphans.step->created, true);
+    wording.cure = bind_cure(cures::give_to_optimizer, variable, orphans.step->created, true);
     part.frame = orphans.step->created;
   } else if (is_used_through_one_cast(index, part)) {
     wording.cause =
@@ -235,10 +235,10 @@ bool describe_unheld(const TraceIndex& index, VariableId variable, const Orphans
   } else if (is_late && !orphans.missing.empty()) {
     wording.cause = "this replaces what the optimizer was given";
     wording.help = "make the optimizer after replacing the layer";
-    wording.cure = cures::make_optimizer_last(orphans.step->created);
+    wording.cure = bind_cure(cures::make_optimizer_last, orphans.step->created);
   } else {
     wording.help = phrases(trace).give_to_optimizer;
-    wording.cure = cures::give_to_optimizer(variable, orphans.step->created, false);
+    wording.cure = bind_cure(cures::give_to_optimizer, variable, orphans.step->created, false);
   }
   return orphans.are_all || (is_late && !orphans.missing.empty());
 }
@@ -309,11 +309,11 @@ Wording describe_clearing(const Trace& trace, const Observation& step) {
   const FrameId pass = trace.queries[step.queries[0]].frame;
   const DiscardedPasses* clearing = clearing_before(trace, step);
   if (comes_before_its_pass(trace, step)) {
-    wording.cure = cures::step_after_pass(step.frame, pass);
+    wording.cure = bind_cure(cures::step_after_pass, step.frame, pass);
     wording.cause = "this step comes before `backward()`, whose gradient is cleared before the next one";
     wording.help = "call `backward()` first, and then `step()`";
   } else if (clearing != nullptr) {
-    wording.cure = cures::move_clearing_before_pass(clearing->cleared, pass);
+    wording.cure = bind_cure(cures::move_clearing_before_pass, clearing->cleared, pass);
   }
   if (clearing != nullptr) wording.related.push_back({trace.location(clearing->cleared), "cleared here"});
   wording.journey = {{waypoint_at(trace, pass, "backward pass")},
@@ -379,7 +379,7 @@ void check_steps_without_passes(const AnalysisContext& context, Findings& findin
                                   .label = "finds no gradient",
                                   .reason = "an optimizer skips a parameter whose `.grad` is `None`",
                                   .help = "call `loss.backward()` before `step()`",
-                                  .cure = cures::add_pass(last.frame)},
+                                  .cure = bind_cure(cures::add_pass, last.frame)},
                       .repeats = static_cast<int>(context.trace.optimizer_steps.size())});
   }
 }

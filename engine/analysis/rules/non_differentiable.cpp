@@ -1,10 +1,9 @@
 #include <algorithm>
 
 #include "engine/analysis/cures/cuts/straight_through.hpp"
-#include "engine/analysis/cures/statements.hpp"
 #include "engine/analysis/rule.hpp"
 
-namespace whygrad::analysis::rules {
+namespace whygrad::analysis::cures {
 namespace {
 
 // Takes one output out of `ctx.mark_non_differentiable(...)`.
@@ -21,18 +20,23 @@ std::vector<Fix> unmark_output(const CureSite& site, std::size_t output) {
   const std::string name = edits::dotted_name(
       several != nullptr && output < several->items.size() ? several->items[output] : result->value);
   for (const Stmt* statement : edits::statements_in(body)) {
-    const Expr* call = cures::bare_call(statement);
-    if (!cures::is_call_of(call, {"mark_non_differentiable"})) continue;
+    const Expr* call = bare_call(statement);
+    if (!is_call_of(call, "mark_non_differentiable")) continue;
     const std::vector<Expr*>& marked = as<syntax::Call>(call)->arguments;
     const auto found = std::ranges::find(marked, name, edits::dotted_name);
     if (name.empty() || found == marked.end()) continue;
-    edits::Rewrite rewrite(*forward.source);
-    return {
-        restoring(fmt::format("do not mark `{}` as non-differentiable", name),
-                  marked.size() == 1 ? rewrite.remove(statement) : rewrite.remove_argument(call, *found))};
+    Rewrite rewrite(*forward.source);
+    return {restoring(fmt::format("do not mark `{}` as non-differentiable", name),
+                      marked.size() == 1 ? rewrite.remove(statement) : rewrite.remove_item(call, *found))};
   }
   return {};
 }
+
+}  // namespace
+}  // namespace whygrad::analysis::cures
+
+namespace whygrad::analysis::rules {
+namespace {
 
 Wording describe_non_differentiable(const CutSite& site) {
   const Trace& trace = site.trace;
@@ -44,18 +48,14 @@ Wording describe_non_differentiable(const CutSite& site) {
     wording.cause = fmt::format("the custom function {} gives this input no gradient", op);
     wording.reason = std::string(phrases(trace).why_custom_refuses);
     wording.help = std::string(phrases(trace).mend_custom_refusal);
-    wording.cure = [output = row(site.hop.to) - node.outputs.first](const CureSite& cure) {
-      return unmark_output(cure, output);
-    };
+    wording.cure = bind_cure(cures::unmark_output, row(site.hop.to) - node.outputs.first);
   } else if (site.index.op(node).has(Property::steps)) {
     wording.reason = "its result moves in steps, so the framework declares it non-differentiable";
     wording.help = fmt::format(
         "leave the rounding out while training, or use a straight-through estimator: `{}`",
         straight_through(trace,
                          op_name(trace, node).ends_with("//") ? "x // d" : op_name(trace, node) + "(x)"));
-    wording.cure = [step = site.hop.node](const CureSite& cure) {
-      return straight_through_fixes(cure, step);
-    };
+    wording.cure = bind_cure(cures::straight_through_fixes, site.hop.node);
   } else {
     wording.reason = fmt::format(
         "the op `{}` is declared non-differentiable, so the gradient stops at it without an error",

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "engine/analysis/rules/left_framework/cure.hpp"
+#include "engine/analysis/rules/left_framework/cures.hpp"
 
 namespace whygrad::analysis::rules {
 namespace {
@@ -48,7 +48,7 @@ Wording describe_value_in_graph(const Failure& failure) {
           .help =
               "compute this with TensorFlow's ops, which also keeps the gradient. To see a value, use "
               "`tf.print`, or return it from the compiled function",
-          .cure = stay_in_graph};
+          .cure = cures::stay_in_graph};
 }
 
 Wording describe_variable_in_graph() {

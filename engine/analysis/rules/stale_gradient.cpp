@@ -179,7 +179,7 @@ class CarriedOver {
       if (last_update == ValueId::none) return;
       SourceFinding part = stale_step(trace_, trace_.producer(update).frame, pass.step,
                                       "set `.grad = None`, or call `.grad.zero_()`, after each update",
-                                      cures::clear_after_update(trace_.producer(update).frame));
+                                      bind_cure(cures::clear_after_update, trace_.producer(update).frame));
       if (is_decayed(*std::prev(at), last_update)) part.exemption = &momentum;
       return repeats_.add(source, std::move(part));
     }
@@ -202,7 +202,7 @@ class CarriedOver {
                              ? ""
                              : "set `.grad = None` before each `backward()`, or use `torch.autograd.grad`",
                      .related = {{trace_.location(pass.frame), "this adds to what is there"}},
-                     .cure = cures::clear_before_pass(pass.frame, sum->read->frame)},
+                     .cure = bind_cure(cures::clear_before_pass, pass.frame, sum->read->frame)},
          .query = id});
   }
 
@@ -245,8 +245,8 @@ void check_reused_passes(const AnalysisContext& context, Findings& findings) {
     by_lines[{trace.optimizer_steps[pass.step].frame, trace.queries[pass.query].frame}].push_back(&pass);
   for (const auto& [lines, passes] : by_lines) {
     const OptimizerStep& step = trace.optimizer_steps[passes.front()->step];
-    SourceFinding part =
-        stale_step(trace, step.frame, step_of_run(trace, step), "", cures::clear_for_each_step(step.frame));
+    SourceFinding part = stale_step(trace, step.frame, step_of_run(trace, step), "",
+                                    bind_cure(cures::clear_for_each_step, step.frame));
     part.rule = "stale-gradient";
     part.repeats = static_cast<int>(passes.size());
     part.wording.cause = "the gradient of another optimizer's loss was not cleared";
@@ -271,7 +271,7 @@ void check(const AnalysisContext& context, Findings& findings) {
       if (const ValueId value = context.index.version_at(held.variable, step.moment); value != ValueId::none)
         repeats.add(value, stale_step(trace, step.frame, step_of_run(trace, step),
                                       "call `optimizer.zero_grad()` once for each step, before `backward()`",
-                                      cures::clear_for_each_step(step.frame)));
+                                      bind_cure(cures::clear_for_each_step, step.frame)));
     }
   }
   if (!trace.gradient_use->carried.empty() && !trace.gradient_reads.empty()) {

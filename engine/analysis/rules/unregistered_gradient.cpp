@@ -1,7 +1,7 @@
-#include "engine/analysis/cures/cuts/spellings.hpp"
+#include "engine/analysis/cures/editing.hpp"
 #include "engine/analysis/rules/raised_findings.hpp"
 
-namespace whygrad::analysis::rules {
+namespace whygrad::analysis::cures {
 namespace {
 
 // Two ops have a usual way round their missing rule.
@@ -9,7 +9,7 @@ std::vector<Fix> avoid_missing_rule(const CureSite& site) {
   const Place call = place_of(site.code());
   if (!call) return {};
   const edits::Source& source = *call.source;
-  edits::Rewrite rewrite(source);
+  Rewrite rewrite(source);
   if (call.qualified_name() == "torch.nn.functional.scaled_dot_product_attention") {
     rewrite.wrap(call.statement(), call.statement(),
                  "with $torch.nn.attention.sdpa_kernel($torch.nn.attention.SDPBackend.MATH):");
@@ -27,6 +27,12 @@ std::vector<Fix> avoid_missing_rule(const CureSite& site) {
   return {restoring("change the contrast with ops that have gradients", rewrite)};
 }
 
+}  // namespace
+}  // namespace whygrad::analysis::cures
+
+namespace whygrad::analysis::rules {
+namespace {
+
 Wording describe_missing_rule(const Trace& trace, const Node& node) {
   const std::string op = quoted_op(trace, node);
   const std::string& name = trace.text(node.op);
@@ -38,7 +44,7 @@ Wording describe_missing_rule(const Trace& trace, const Node& node) {
                       ? "choose the kernel that can be differentiated twice: `with "
                         "torch.nn.attention.sdpa_kernel(SDPBackend.MATH):`"
                       : filled(words.supply_rule, op, name),
-          .cure = avoid_missing_rule};
+          .cure = cures::avoid_missing_rule};
 }
 
 Wording describe_unregistered(const CutSite& site) { return describe_missing_rule(site.trace, site.node()); }

@@ -170,9 +170,9 @@ void StatementEditor::extract(const Expr* expression, const std::string& name) {
        fmt::format("{}{} = {}\n", lines_.indentation(statement), name, expressions_.value(expression)));
 }
 
-void StatementEditor::copy(const Stmt* anchor, Side side, const Stmt* statement) {
+void StatementEditor::copy_before(const Stmt* anchor, const Stmt* statement) {
   run_of(statement, statement);
-  const std::size_t destination = add_destination(anchor, side);
+  const std::size_t destination = add_destination(anchor, Side::before);
   const Shift shift{lines_.range(statement), lines_.indentation(statement), lines_.indentation(anchor),
                     false};
   fill(destination, shift, changes_.copy(shift));

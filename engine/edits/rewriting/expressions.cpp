@@ -70,15 +70,15 @@ void ExpressionEditor::give_name(const Expr* expression, const std::string& name
     named_.insert(expression);
 }
 
-ExpressionEditor::Place ExpressionEditor::place_of(const Lines& lines, const Expr* expression,
-                                                   bool is_in_brackets) {
+ExpressionEditor::Slot ExpressionEditor::slot_of(const Lines& lines, const Expr* expression,
+                                                 bool is_in_brackets) {
   return {least_precedence_at(lines.source(), expression), is_in_brackets,
           is_only_argument(lines.source(), expression)};
 }
 
-bool ExpressionEditor::fits(const Expr* expression, const Place& place) {
-  return precedence(expression) >= place.least_precedence ||
-         (place.takes_generator && is_bare_generator(expression));
+bool ExpressionEditor::fits(const Expr* expression, const Slot& slot) {
+  return precedence(expression) >= slot.least_precedence ||
+         (slot.takes_generator && is_bare_generator(expression));
 }
 
 // Brackets that only the old expression needed go with it.
@@ -90,7 +90,7 @@ ExpressionEditor::Target ExpressionEditor::target_of(const Expr* expression, boo
       expression->bracketed.line == expression->bracketed.end_line)
     return {site, lines_.range(expression->bracketed), {least, is_in_brackets}};
   return {site, lines_.range(expression->extent),
-          place_of(lines_, expression, is_in_brackets || is_bracketed(expression))};
+          slot_of(lines_, expression, is_in_brackets || is_bracketed(expression))};
 }
 
 std::string ExpressionEditor::library_name(std::string_view qualified, const Site& site) {
@@ -143,9 +143,9 @@ void ExpressionEditor::add_expression(Pieces& pieces, const Pattern& pattern, co
   const Expr* value = whole->value;
   const Range part{python->text().begin(value->bracketed), python->text().end(value->bracketed)};
   const bool needs_brackets =
-      !is_bracketed(value) && operand_for(value, pattern) == nullptr && !fits(value, target.place);
+      !is_bracketed(value) && operand_for(value, pattern) == nullptr && !fits(value, target.slot);
   Target inner = target;
-  inner.place.is_in_brackets = target.place.is_in_brackets || needs_brackets;
+  inner.slot.is_in_brackets = target.slot.is_in_brackets || needs_brackets;
   if (needs_brackets) pieces.push_back({{}, "("});
   add_filled(pieces, *python, part, pattern, inner);
   if (needs_brackets) pieces.push_back({{}, ")"});
@@ -187,28 +187,28 @@ void ExpressionEditor::add_filled(Pieces& pieces, const Source& python, const Ra
     add_text(range.begin);
     used = range.end;
     const Expr* operand = operand_for(hole, pattern);
-    const Place place =
+    const Slot slot =
         range == part && target.site.expression != nullptr
-            ? target.place
-            : place_of(layout, hole, target.place.is_in_brackets || layout.bracket_depth(range.begin) > 0);
+            ? target.slot
+            : slot_of(layout, hole, target.slot.is_in_brackets || layout.bracket_depth(range.begin) > 0);
     const bool is_inside = target.range.holds(lines_.range(operand->extent));
     const auto replacement = replacements_.find(operand);
     if (is_inside && operand != target.site.expression && replacement != replacements_.end()) {
       made_.insert(operand);
       add_expression(pieces, replacement->second,
-                     {{target.site.statement, operand}, lines_.range(operand->extent), place});
+                     {{target.site.statement, operand}, lines_.range(operand->extent), slot});
     } else {
-      add_operand(pieces, operand, place, is_inside);
+      add_operand(pieces, operand, slot, is_inside);
     }
   }
   add_text(part.end);
 }
 
-void ExpressionEditor::add_operand(Pieces& pieces, const Expr* operand, const Place& place,
+void ExpressionEditor::add_operand(Pieces& pieces, const Expr* operand, const Slot& slot,
                                    bool with_replacements) {
   const Range extent = lines_.range(operand->extent);
   const bool needs_brackets =
-      !fits(operand, place) || (!place.is_in_brackets && lines_.relies_on_brackets(extent));
+      !fits(operand, slot) || (!slot.is_in_brackets && lines_.relies_on_brackets(extent));
   const bool adds_brackets = needs_brackets && !is_bracketed(operand);
   const Range whole = needs_brackets ? lines_.range(operand->bracketed) : extent;
   if (adds_brackets) pieces.push_back({{}, "("});
@@ -216,7 +216,7 @@ void ExpressionEditor::add_operand(Pieces& pieces, const Expr* operand, const Pl
   for (const Expr* inner : with_replacements ? replaced_in(operand) : std::vector<const Expr*>()) {
     const bool is_deeper =
         lines_.bracket_depth(lines_.range(inner->bracketed).begin) > lines_.bracket_depth(extent.begin);
-    const Target target = target_of(inner, place.is_in_brackets || needs_brackets || is_deeper);
+    const Target target = target_of(inner, slot.is_in_brackets || needs_brackets || is_deeper);
     pieces.push_back({{kept, target.range.begin}});
     made_.insert(inner);
     add_expression(pieces, replacements_.at(inner), target);

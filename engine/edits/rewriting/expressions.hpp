@@ -41,7 +41,7 @@ class ExpressionEditor {
 
  private:
   // What may stand somewhere without brackets of its own.
-  struct Place {
+  struct Slot {
     int least_precedence = 0;
     bool is_in_brackets = false;
     bool takes_generator = false;
@@ -56,11 +56,11 @@ class ExpressionEditor {
   struct Target {
     Site site;
     Range range;
-    Place place;
+    Slot slot;
   };
 
-  static Place place_of(const Lines& lines, const Expr* expression, bool is_in_brackets);
-  static bool fits(const Expr* expression, const Place& place);
+  static Slot slot_of(const Lines& lines, const Expr* expression, bool is_in_brackets);
+  static bool fits(const Expr* expression, const Slot& slot);
   Target target_of(const Expr* expression, bool is_in_brackets) const;
 
   std::string library_name(std::string_view qualified, const Site& site);
@@ -69,7 +69,7 @@ class ExpressionEditor {
   Pieces statement_pieces(const Pattern& pattern, const Target& target);
   void add_filled(Pieces& pieces, const Source& python, const Range& part, const Pattern& pattern,
                   const Target& target);
-  void add_operand(Pieces& pieces, const Expr* operand, const Place& place, bool with_replacements);
+  void add_operand(Pieces& pieces, const Expr* operand, const Slot& slot, bool with_replacements);
   std::vector<const Expr*> replaced_in(const Expr* expression) const;
   std::string text_of(const Pieces& pieces) const;
   void put(const Range& range, const Pieces& pieces);

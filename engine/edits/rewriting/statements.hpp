@@ -22,7 +22,7 @@ class StatementEditor {
   void replace(const Stmt* statement, const Pattern& pattern);
   void insert(const Stmt* anchor, Side side, const Pattern& pattern);
   void extract(const Expr* expression, const std::string& name);
-  void copy(const Stmt* anchor, Side side, const Stmt* statement);
+  void copy_before(const Stmt* anchor, const Stmt* statement);
   void wrap(const Stmt* first, const Stmt* last, const Pattern& header);
 
   // removals.cpp

@@ -22,10 +22,10 @@ std::string bound_on(const std::string& code) {
   return fmt::to_string(fmt::join(lines, " "));
 }
 
-std::string lines_of(const std::vector<Occurrence>& places) {
+std::string lines_of(const std::vector<Place>& places) {
   std::vector<int> lines;
   lines.reserve(places.size());
-  for (const Occurrence& place : places) lines.push_back(place.expression->span.line);
+  for (const Place& place : places) lines.push_back(place.expression->span.line);
   return fmt::to_string(fmt::join(lines, " "));
 }
 
@@ -103,12 +103,13 @@ model.scale(y)
 model(z)
 other.scale(y)
 )");
-  const Definition scale = find_definition(*source, "Model.scale");
+  const Definition model = definition_of(*source, written(*source, "Model(4)"));
+  const Definition scale = method_of(model, "scale");
   REQUIRE(scale.statement == on_line(*source, 2));
   CHECK(definition_of(*source, written(*source, "model.scale(y)")) == scale);
   CHECK(lines_of(calls_of(*source, scale)) == "5 7");
-  CHECK(lines_of(calls_of(*source, find_definition(*source, "Model.__init__"))) == "6");
-  CHECK(lines_of(calls_of_instances(*source, find_definition(*source, "Model"))) == "8");
+  CHECK(lines_of(calls_of(*source, method_of(model, "__init__"))) == "6");
+  CHECK(lines_of(calls_of_instances(*source, model)) == "8");
   const auto& parameters = defined_by<syntax::Function>(scale.statement)->parameters;
   const Expr* call = written(*source, "self.scale(x, by=3)");
   CHECK(argument_for(call, scale, &parameters[1]) == written(*source, "x", 5));
@@ -116,9 +117,12 @@ other.scale(y)
 }
 
 bool first_can_follow_last(const std::string& code) {
-  const auto source = parsed(code);
+  // The anchor is a `pass` in the block of the last line.
+  const std::size_t last_line = code.rfind('\n', code.size() - 2) + 1;
+  const std::string indentation(code.find_first_not_of(' ', last_line) - last_line, ' ');
+  const auto source = parsed(code + indentation + "pass\n");
   const Stmt* first = source->body()[defined_by<syntax::Function>(source->body()[0]) != nullptr ? 1 : 0];
-  return can_move_after(*source, source->statements().back(), first, first);
+  return can_move_before(*source, source->statements().back(), first, first);
 }
 
 TEST_CASE("statements move only past those that are independent of them") {

@@ -79,13 +79,12 @@ TEST_CASE("arguments and items are added and removed in the list's own layout") 
   CHECK(EDITED(tall, set_keyword(whole(e), "k", "1")) == "g(\n    a,  # first\n    b,\n    k=1,\n)\n");
   CHECK(EDITED("g(a,\n  b  # last\n)\n", set_keyword(whole(e), "k", "1")) ==
         "g(a,\n  b,  # last\n  k=1\n)\n");
-  CHECK(EDITED(tall, remove_argument(whole(e), e("b"))) == "g(\n    a,  # first\n)\n");
-  CHECK(EDITED(tall, remove_argument(whole(e), e("a"))) == "g(\n    # first\n    b,\n)\n");
-  CHECK(EDITED("g(a, b, k=c)\n", remove_argument(whole(e), e("b")).remove_argument(whole(e), e("c"))) ==
-        "g(a)\n");
-  CHECK(EDITED("g(a, k=c)\n", remove_argument(whole(e), e("c")).set_keyword(whole(e), "j", "1")) ==
+  CHECK(EDITED(tall, remove_item(whole(e), e("b"))) == "g(\n    a,  # first\n)\n");
+  CHECK(EDITED(tall, remove_item(whole(e), e("a"))) == "g(\n    # first\n    b,\n)\n");
+  CHECK(EDITED("g(a, b, k=c)\n", remove_item(whole(e), e("b")).remove_item(whole(e), e("c"))) == "g(a)\n");
+  CHECK(EDITED("g(a, k=c)\n", remove_item(whole(e), e("c")).set_keyword(whole(e), "j", "1")) ==
         "g(a, j=1)\n");
-  CHECK(EDITED("g(\n  a,\n)\n", remove_argument(whole(e), e("a"))) == "g()\n");
+  CHECK(EDITED("g(\n  a,\n)\n", remove_item(whole(e), e("a"))) == "g()\n");
   CHECK(EDITED("y = (a, b)\n", remove_item(whole(e), e("b"))) == "y = (a,)\n");
   CHECK(EDITED("y = [a]\n", append_item(whole(e), "*$0", {e("y")})) == "y = [a, *y]\n");
 }
@@ -114,8 +113,8 @@ TEST_CASE("statements move with their changes, and the inside of a string stays"
   CHECK(EDITED("with t:\n  a\n  b\n", unwrap(e[1]).insert_after(e[3], "c").remove(e[2])) == "b\nc\n");
   CHECK(EDITED("if c:\n\f  a = 1 + \\\n    2\n", wrap(e[2], e[2], "with t:")) ==
         "if c:\n  with t:\n\f      a = 1 + \\\n        2\n");
-  CHECK(EDITED("y = g(x)\nfor i in r:\n  a\n", copy_after(e[3], e[1])) ==
-        "y = g(x)\nfor i in r:\n  a\n  y = g(x)\n");
+  CHECK(EDITED("y = g(x)\nfor i in r:\n  a\n", copy_before(e[3], e[1])) ==
+        "y = g(x)\nfor i in r:\n  y = g(x)\n  a\n");
   CHECK(EDITED("if c:\n\ta\n", insert_after(e[2], "with t:\n    b")) == "if c:\n\ta\n\twith t:\n\t\tb\n");
 }
 

@@ -4,9 +4,9 @@
 
 #include <fmt/core.h>
 
-#include "engine/analysis/cures/cuts/spellings.hpp"
+#include "engine/analysis/cures/spellings.hpp"
 
-namespace whygrad::analysis {
+namespace whygrad::analysis::cures {
 namespace {
 
 // Beside what is safe to repeat, a framework's functions and a tensor's methods, unless they draw at random.
@@ -22,7 +22,7 @@ bool gives_the_same_twice(Place place) {
 }
 
 // The dividend and the divisor.
-Changes::Operands floor_division_at(Place place) {
+Operands floor_division_at(Place place) {
   if (const auto* binary = as<syntax::Binary>(place.expression)) {
     if (binary->op == syntax::BinaryOp::floor_divide) return {binary->left, binary->right};
   }
@@ -30,7 +30,7 @@ Changes::Operands floor_division_at(Place place) {
   const bool rounds = is_one_of(name, "floordiv floor_divide") ||
                       edits::keyword_argument(place.expression, "rounding_mode") != nullptr;
   const Expr* divisor = rounds ? later_argument(place, 0, "other") : nullptr;
-  return divisor != nullptr ? Changes::Operands{first_operand(place), divisor} : Changes::Operands{};
+  return divisor != nullptr ? Operands{first_operand(place), divisor} : Operands{};
 }
 
 }  // namespace
@@ -64,7 +64,7 @@ Fix StraightThrough::to_part(const Expr* soft, std::string_view new_name) {
   return finish(name, {}, shown);
 }
 
-Fix StraightThrough::to(std::string soft, Changes::Operands operands, std::string_view new_name) {
+Fix StraightThrough::to(std::string soft, Operands operands, std::string_view new_name) {
   const auto is_repeatable = [&](const Expr* operand) { return gives_the_same_twice(hard_.at(operand)); };
   for (const Expr* operand : operands) {
     if (is_repeatable(operand)) continue;
@@ -72,9 +72,7 @@ Fix StraightThrough::to(std::string soft, Changes::Operands operands, std::strin
     const std::string name =
         edits::fresh_name(*hard_.source, operand == operands.front() ? "value" : "bound");
     changes.rewrite(*hard_.source).extract(operand, name);
-    const auto number = std::ranges::find(operands, operand) - operands.begin() + 1;
-    for (std::size_t at = 0; (at = soft.find(fmt::format("${}", number))) != std::string::npos;)
-      soft.replace(at, 2, name);
+    fill_operand(soft, std::ranges::find(operands, operand) - operands.begin() + 1, name);
   }
   if (!can_compute_before()) return finish(soft, operands, {});
   const std::string name = edits::fresh_name(*hard_.source, new_name);
@@ -84,16 +82,16 @@ Fix StraightThrough::to(std::string soft, Changes::Operands operands, std::strin
   return finish(name, {}, name);
 }
 
-Fix StraightThrough::finish(const std::string& soft, Changes::Operands operands, std::string_view shown) {
+Fix StraightThrough::finish(const std::string& soft, Operands operands, std::string_view shown) {
   operands.insert(operands.begin(), hard_.expression);
   changes.replace(hard_, "$0 - " + soft, operands);
   changes.wrap(hard_, code.stop);
   changes.replace(hard_, soft + " + $0", operands);
   const bool is_short = !shown.empty() && shown.size() <= 40 && shown.find('\n') == std::string_view::npos;
-  return {"pass the gradient with a straight-through estimator", FixEffect::changes_updates,
-          fmt::format("the values stay, and the gradient is an estimate: that of {}",
-                      is_short ? fmt::format("`{}`", shown) : "the value before the step"),
-          changes.edits()};
+  return changing_updates("pass the gradient with a straight-through estimator",
+                          fmt::format("the values stay, and the gradient is an estimate: that of {}",
+                                      is_short ? fmt::format("`{}`", shown) : "the value before the step"),
+                          changes);
 }
 
 const Expr* rounded_operand(Place place) {
@@ -109,9 +107,9 @@ std::vector<Fix> straight_through_fixes(const CureSite& site, trace::NodeId step
   if (const Expr* soft = rounded_operand(hard))
     return {
         estimator.to_part(soft, edits::last_name(hard.expression).starts_with('s') ? "latent" : "unrounded")};
-  const Changes::Operands division = floor_division_at(hard);
+  const Operands division = floor_division_at(hard);
   if (division.empty()) return {};
   return {estimator.to("$1 / $2", division, "quotient")};
 }
 
-}  // namespace whygrad::analysis
+}  // namespace whygrad::analysis::cures

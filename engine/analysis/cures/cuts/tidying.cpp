@@ -3,10 +3,9 @@
 #include <algorithm>
 #include <cctype>
 
-#include "engine/analysis/cures/cuts/spellings.hpp"
-#include "engine/analysis/dialects/cut_code.hpp"
+#include "engine/analysis/cures/spellings.hpp"
 
-namespace whygrad::analysis {
+namespace whygrad::analysis::cures {
 namespace {
 
 // `x`, of `x_np` and `detached_x`. Empty if the name says nothing of a cut.
@@ -42,7 +41,7 @@ bool owns_its_name(const trace::Trace& trace, Place value) {
 
 class Tidier {
  public:
-  Tidier(Changes& changes, const trace::Trace& trace) : changes_(changes), trace_(trace) {}
+  Tidier(ChangeSet& changes, const trace::Trace& trace) : changes_(changes), trace_(trace) {}
 
   // Whether the assignment has gone.
   bool remove_alias(Place value) {
@@ -112,7 +111,7 @@ class Tidier {
     return true;
   }
 
-  Changes& changes_;
+  ChangeSet& changes_;
   const trace::Trace& trace_;
   std::set<Place> renamed_;
   std::map<std::string, std::string> taken_;  // each new name, with the old one
@@ -120,7 +119,7 @@ class Tidier {
 
 }  // namespace
 
-void remove_with_its_guard(Changes& changes, const edits::Source& source, const Stmt* statement) {
+void remove_with_its_guard(ChangeSet& changes, const edits::Source& source, const Stmt* statement) {
   const Stmt* outer = source.parent(statement);
   const auto* guard = as<syntax::If>(outer);
   const bool is_all = guard != nullptr && guard->otherwise.empty() && guard->body.size() == 1 &&
@@ -128,7 +127,7 @@ void remove_with_its_guard(Changes& changes, const edits::Source& source, const 
   changes.remove(source, is_all ? outer : statement);
 }
 
-void remove_requests_for_a_gradient(Changes& changes, Place value) {
+void remove_requests_for_a_gradient(ChangeSet& changes, Place value) {
   for (const Place read : reads_of_result(value)) {
     const Place use = consumer(read);
     if (!use) continue;
@@ -146,7 +145,7 @@ void remove_requests_for_a_gradient(Changes& changes, Place value) {
   }
 }
 
-void tidy(Changes& changes, const trace::Trace& trace, std::vector<Place> values) {
+void tidy(ChangeSet& changes, const trace::Trace& trace, std::vector<Place> values) {
   std::erase_if(values, [](Place value) { return assigned_name(value) == nullptr; });
   std::sort(values.begin(), values.end());
   Tidier tidier(changes, trace);
@@ -154,4 +153,4 @@ void tidy(Changes& changes, const trace::Trace& trace, std::vector<Place> values
   for (const Place value : values) tidier.refresh_name(value);
 }
 
-}  // namespace whygrad::analysis
+}  // namespace whygrad::analysis::cures

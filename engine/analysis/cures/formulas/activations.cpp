@@ -5,7 +5,7 @@
 
 #include "engine/analysis/cures/formulas/formula_rewrite.hpp"
 
-namespace whygrad::analysis::formulas {
+namespace whygrad::analysis::cures {
 namespace {
 
 using Form = Activation::Form;
@@ -94,8 +94,7 @@ void remove_from_container(Rewrite& rewrite, Place layer) {
   if (pair != nullptr && pair->items.size() == 2 && as<syntax::StringLiteral>(pair->items[0]) != nullptr)
     layer = layer.parent();
   const Place holder = layer.parent();
-  if (as<syntax::Call>(holder.expression) != nullptr &&
-      is_one_of(edits::last_name(holder.expression), "add append add_module")) {
+  if (is_call_of(holder.expression, "add append add_module")) {
     rewrite.remove(as<syntax::Evaluate>(layer.statement()) != nullptr ? layer.statement() : nullptr);
   } else {
     const bool is_container =
@@ -120,13 +119,12 @@ std::optional<edits::Binding> name_set_to(Place call) {
 
 // Empty if a read may see another binding too.
 std::vector<Place> own_reads(const edits::Source& source, const edits::Binding& binding) {
-  std::vector<Place> reads;
-  for (const edits::Occurrence& read : edits::reads_of(source, binding)) {
-    const auto* update = as<syntax::AugmentedAssign>(read.source->statement_of(read.expression));
+  std::vector<Place> reads = edits::reads_of(source, binding);
+  for (const Place read : reads) {
+    const auto* update = as<syntax::AugmentedAssign>(read.statement());
     if (read.source != &source || edits::sure_binding(source, read.expression) != binding ||
         (update != nullptr && update->target == read.expression))
       return {};
-    reads.push_back({&source, read.expression});
   }
   return reads;
 }
@@ -161,26 +159,26 @@ Place axis_of(const Activation& activation) {
 
 }  // namespace
 
-Place layer_with_activation(const TraceIndex& index, const CureSite& site, NodeId id) {
+Place layer_with_activation(const CureSite& site, const TraceIndex& index, NodeId id) {
   const Node& node = index.trace.nodes[id];
   const Scope* layer = library_layer(index.trace, node);
-  const Place made = layer != nullptr ? place_of(site, layer->declared) : Place();
+  const Place made = layer != nullptr ? place_of(site.code(layer->declared)) : Place();
   const bool is_keras = made && made.qualified_name().find("keras.") != std::string::npos;
   return is_keras && ends_in_activation(made) && !serves_earlier_layers(index, node) ? made : Place();
 }
 
-std::optional<Activation> activation_at(const TraceIndex& index, const CureSite& site, NodeId id) {
+std::optional<Activation> activation_at(const CureSite& site, const TraceIndex& index, NodeId id) {
   const Node& node = index.trace.nodes[id];
   const auto* names =
       std::ranges::find(activation_names, index.op(node).operation, &ActivationNames::operation);
   if (names == std::end(activation_names) || serves_earlier_layers(index, node)) return std::nullopt;
   const Scope* layer = library_layer(index.trace, node);
   if (layer == nullptr) {
-    const Place call = place_of(site, id);
+    const Place call = place_of(site.code(id));
     const Place input = applied_to(call, names->ops);
     return input ? std::optional(Activation{Form::op, call, call, input}) : std::nullopt;
   }
-  const Place made = place_of(site, layer->declared);
+  const Place made = place_of(site.code(layer->declared));
   if (ends_in_activation(made) && names_activation(activation_argument(made), names->ops))
     return Activation{.form = Form::argument, .written = activation_argument(made)};
   if (!calls(made, names->layers) &&
@@ -191,9 +189,9 @@ std::optional<Activation> activation_at(const TraceIndex& index, const CureSite&
   Place call = made.parent();
   const auto* outer = as<syntax::Call>(call.expression);
   if (outer == nullptr || outer->callee != made.expression) {
-    call = place_of(site, layer->frame);
+    call = place_of(site.code(layer->frame));
     outer = as<syntax::Call>(call.expression);
-    if (outer == nullptr || definition(call.at(outer->callee)) != made) return Activation{Form::layer, made};
+    if (outer == nullptr || resolved(call.at(outer->callee)) != made) return Activation{Form::layer, made};
   }
   if (outer->arguments.size() != 1 || !outer->keywords.empty()) return std::nullopt;
   return Activation{Form::layer, made, call, call.at(outer->arguments.front())};
@@ -242,7 +240,7 @@ Rewrite with_activation(const CureSite& site, const Activation& activation, Squa
   if (!replaces_call && calls(written, "Activation"))
     return Rewrite(*written.source).replace(op_argument(written, 0, "activation").expression, quoted);
   const FormulaCode& code =
-      code_beside(site, activation.form == Form::layer && replaces_call ? activation.call : written);
+      formula_code_at(site, activation.form == Form::layer && replaces_call ? activation.call : written);
   const Place kept_axis = squashing == Squashing::log_softmax ? axis_of(activation) : Place();
   const std::string axis = kept_axis ? fmt::format("{}={}", code.axis, kept_axis.text())
                            : squashing == Squashing::softmax ? fmt::format("{}=-1", code.axis)
@@ -274,7 +272,7 @@ Rewrite with_axis(const CureSite& site, const Activation& activation, std::int64
                          !only_use_of_layer(activation);
   if (is_shared || activation.form == Form::argument || calls(written, "Activation")) return rewrite;
   if (const Place given = axis_of(activation)) return rewrite.replace(given.expression, std::to_string(axis));
-  return rewrite.set_keyword(written.expression, code_beside(site, written).axis, std::to_string(axis));
+  return rewrite.set_keyword(written.expression, formula_code_at(site, written).axis, std::to_string(axis));
 }
 
-}  // namespace whygrad::analysis::formulas
+}  // namespace whygrad::analysis::cures

@@ -5,7 +5,7 @@
 
 #include "engine/analysis/cures/formulas/written_ops.hpp"
 
-namespace whygrad::analysis::formulas {
+namespace whygrad::analysis::cures {
 
 // Where the user asked for a softmax, a sigmoid or the like.
 struct Activation {
@@ -22,10 +22,10 @@ struct Activation {
 };
 
 // Nothing unless the user's code shows the op, and uses that code for no earlier layer as well.
-std::optional<Activation> activation_at(const TraceIndex& index, const CureSite& site, NodeId node);
+std::optional<Activation> activation_at(const CureSite& site, const TraceIndex& index, NodeId node);
 
 // The construction of the layer that ran the node, if it takes `activation=`.
-Place layer_with_activation(const TraceIndex& index, const CureSite& site, NodeId node);
+Place layer_with_activation(const CureSite& site, const TraceIndex& index, NodeId node);
 
 enum class Squashing : std::uint8_t { sigmoid, softmax, log_softmax };
 
@@ -39,4 +39,4 @@ Rewrite with_axis(const CureSite& site, const Activation& activation, std::int64
 // Gives a name that speaks of probabilities, and each read of it, one that suits logits.
 void rename_probabilities(Rewrite& rewrite, const edits::Source& source, const edits::Binding& binding);
 
-}  // namespace whygrad::analysis::formulas
+}  // namespace whygrad::analysis::cures

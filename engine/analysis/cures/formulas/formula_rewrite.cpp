@@ -2,34 +2,7 @@
 
 #include <algorithm>
 
-namespace whygrad::analysis::formulas {
-namespace {
-
-bool is_untouched_by(const edits::Uses& reader, const edits::Uses& writer) {
-  return std::ranges::none_of(reader.reads, [&](const std::string& name) {
-    return edits::touches(writer.binds, name) || edits::touches(writer.changes, name);
-  });
-}
-
-void fill_operand(std::string& pattern, std::size_t operand, const std::string& code) {
-  const std::string hole = fmt::format("${}", operand);
-  for (std::size_t at = pattern.find(hole); at != std::string::npos; at = pattern.find(hole))
-    pattern.replace(at, hole.size(), code);
-}
-
-}  // namespace
-
-std::string unused_name(const edits::Source& source, const std::vector<std::string_view>& names) {
-  for (const std::string_view name : names) {
-    if (edits::fresh_name(source, name) == name) return std::string(name);
-  }
-  return edits::fresh_name(source, names.front());
-}
-
-bool stays_the_same(Place place, const Stmt* from, const Stmt* to) {
-  const edits::Source& source = *place.source;
-  return is_untouched_by(edits::uses_of(source, place.expression), edits::uses_between(source, from, to));
-}
+namespace whygrad::analysis::cures {
 
 Place FormulaRewrite::open(Place place) {
   while (place.source == &source_ && as<syntax::Name>(place.expression) != nullptr) {
@@ -55,9 +28,9 @@ void FormulaRewrite::replace(Place root, std::string pattern, std::vector<Place>
 bool FormulaRewrite::is_dropped(const Expr* read) const {
   bool is_replaced = contains(unread_, source_.statement_of(read));
   for (const Replacement& one : replacements_) {
-    const auto holds_it = [&](Place operand) { return cures::lies_within(read, operand.expression); };
+    const auto holds_it = [&](Place operand) { return lies_within(read, operand.expression); };
     if (std::ranges::any_of(one.operands, holds_it)) return false;
-    is_replaced = is_replaced || cures::lies_within(read, one.root.expression);
+    is_replaced = is_replaced || lies_within(read, one.root.expression);
   }
   return is_replaced;
 }
@@ -65,7 +38,7 @@ bool FormulaRewrite::is_dropped(const Expr* read) const {
 void FormulaRewrite::find_unread() {
   std::ranges::sort(opened_, std::greater(), &Stmt::extent);
   for (const Stmt* statement : opened_) {
-    const auto is_gone = [&](const edits::Occurrence& read) { return is_dropped(read.expression); };
+    const auto is_gone = [&](Place read) { return is_dropped(read.expression); };
     if (std::ranges::all_of(edits::reads_of(source_, statement), is_gone)) unread_.push_back(statement);
   }
 }
@@ -76,8 +49,8 @@ std::string FormulaRewrite::name_for(Place operand, Place root) {
   if (const auto known = named_.find(operand.expression); known != named_.end()) return known->second;
   const bool goes = contains(unread_, home);
   const bool is_simple = !edits::dotted_name(operand.expression).empty() || number_in(operand).has_value();
-  const bool is_rebound_at_home = !goes && !is_untouched_by(edits::uses_of(source_, operand.expression),
-                                                            edits::uses_of(source_, home, home));
+  const bool is_rebound_at_home =
+      !goes && overlap(uses_of(source_, operand.expression).reads, written(uses_of(source_, home)));
   if (is_simple && !is_rebound_at_home && stays_the_same(operand, home, root.statement())) return {};
 
   const std::string name = unused_name(source_, names_);
@@ -94,7 +67,7 @@ std::string FormulaRewrite::name_for(Place operand, Place root) {
 Rewrite& FormulaRewrite::finish() {
   find_unread();
   for (Replacement& one : replacements_) {
-    Rewrite::Operands operands;
+    Operands operands;
     for (const Place operand : one.operands) {
       const std::string name = operand ? name_for(operand, one.root) : std::string();
       if (!name.empty()) fill_operand(one.pattern, operands.size(), name);
@@ -109,4 +82,4 @@ Rewrite& FormulaRewrite::finish() {
   return rewrite_;
 }
 
-}  // namespace whygrad::analysis::formulas
+}  // namespace whygrad::analysis::cures

@@ -6,7 +6,7 @@
 
 #include "engine/analysis/cures/formulas/written_ops.hpp"
 
-namespace whygrad::analysis::formulas {
+namespace whygrad::analysis::cures {
 
 // Rewrites a formula whose parts may stand in local names, as in `p = softmax(z)` and then `log(p)`. A name
 // that nothing reads any more goes, and a part that two statements now need gets a name of its own.
@@ -47,10 +47,4 @@ class FormulaRewrite {
   std::map<const Expr*, std::string> named_;
 };
 
-// The first of them that the file does not use.
-std::string unused_name(const edits::Source& source, const std::vector<std::string_view>& names);
-
-// Nothing that it reads is bound or changed after `from` has run and before `to` does.
-bool stays_the_same(Place place, const Stmt* from, const Stmt* to);
-
-}  // namespace whygrad::analysis::formulas
+}  // namespace whygrad::analysis::cures

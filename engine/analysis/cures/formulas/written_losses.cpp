@@ -4,12 +4,10 @@
 
 #include "engine/analysis/ops/losses.hpp"
 
-namespace whygrad::analysis::formulas {
+namespace whygrad::analysis::cures {
 namespace {
 
-bool is_compile(Place place) {
-  return as<syntax::Call>(place.expression) != nullptr && edits::last_name(place.expression) == "compile";
-}
+bool is_compile(Place place) { return is_call_of(place.expression, "compile"); }
 
 bool is_library_loss(Place place) {
   if (!place) return false;
@@ -24,13 +22,13 @@ bool is_construction(Place place) {
 }
 
 std::vector<Place> losses_given_to(Place compile) {
-  const Place given = definition(compile.at(edits::argument(compile.expression, 1, "loss")));
+  const Place given = resolved(compile.at(edits::argument(compile.expression, 1, "loss")));
   std::vector<Place> losses;
   if (const auto* list = as<syntax::Display>(given.expression)) {
-    for (const Expr* item : list->items) losses.push_back(definition(given.at(item)));
+    for (const Expr* item : list->items) losses.push_back(resolved(given.at(item)));
   } else if (const auto* by_output = as<syntax::DictDisplay>(given.expression)) {
     for (const syntax::DictEntry& entry : by_output->entries)
-      losses.push_back(definition(given.at(entry.value)));
+      losses.push_back(resolved(given.at(entry.value)));
   } else {
     losses.push_back(given);
   }
@@ -43,12 +41,10 @@ std::vector<Place> losses_given_to(Place compile) {
 void find_loss_arguments(const CureSite& site, WrittenLoss& loss) {
   const Place choice = loss.choices.front();
   const bool labels_first = choice.qualified_name().find("keras.") != std::string::npos ||
-                            code_beside(site, choice).takes_labels_first;
+                            formula_code_at(site, choice).takes_labels_first;
   const auto find = [&](std::size_t position, std::string_view keywords) {
-    for (const syntax::KeywordArgument& keyword : as<syntax::Call>(loss.call.expression)->keywords) {
-      if (is_one_of(keyword.name, keywords)) return loss.call.at(keyword.value);
-    }
-    return loss.call.at(edits::argument(loss.call.expression, position));
+    const Expr* named = passed_as(loss.call.expression, keywords);
+    return loss.call.at(named != nullptr ? named : edits::argument(loss.call.expression, position));
   };
   loss.prediction = find(labels_first ? 1 : 0, "input logits y_pred output log_probs");
   loss.labels = find(labels_first ? 0 : 1, "target targets labels y_true");
@@ -91,20 +87,20 @@ Rewrite with_from_logits(const WrittenLoss& loss, Place choice, bool from_logits
 WrittenLoss loss_at(const CureSite& site, NodeId id) {
   const Trace& trace = site.trace;
   const Node& node = trace.nodes[id];
-  const Place here = place_of(site, id);
+  const Place here = place_of(site.code(id));
   const auto* call = as<syntax::Call>(here.expression);
   if (call == nullptr) return {};
   if (is_compile(here)) return {.choices = losses_given_to(here)};
   if (is_library_loss(here) && is_construction(here)) return {.choices = {here}};
 
-  Place choice = is_library_loss(here) ? here : definition(here.at(call->callee));
+  Place choice = is_library_loss(here) ? here : resolved(here.at(call->callee));
   if (!is_library_loss(choice) && node.scope != ScopeId::none && trace.scopes[node.scope].frame == node.frame)
-    choice = place_of(site, trace.scopes[node.scope].declared);
+    choice = place_of(site.code(trace.scopes[node.scope].declared));
   if (is_compile(choice)) return {.choices = losses_given_to(choice)};
   if (!is_library_loss(choice)) return {};
   WrittenLoss loss{.choices = {choice}};
   // A library that is handed the loss calls it with arguments that the user's line does not show.
-  const bool is_called_here = choice == here || definition(here.at(call->callee)) == choice ||
+  const bool is_called_here = choice == here || resolved(here.at(call->callee)) == choice ||
                               trace.scopes[node.scope].parent == ScopeId::none ||
                               trace.scopes[trace.scopes[node.scope].parent].frame != node.frame;
   if (!is_called_here || is_one_of(edits::last_name(here.expression), "fit train_on_batch compute_loss"))
@@ -134,7 +130,7 @@ Rewrite with_sibling_loss(const WrittenLoss& loss, Place choice, LossChange chan
   return rewrite.replace(call != nullptr ? call->callee : choice.expression, fmt::format("${}", sibling));
 }
 
-std::vector<Fix> binary_loss_fixes(const TraceIndex& index, const CureSite& site, NodeId id) {
+std::vector<Fix> binary_loss_fixes(const CureSite& site, const TraceIndex& index, NodeId id) {
   const Trace& trace = index.trace;
   const Node& node = trace.nodes[id];
   if (!index.op(node).is(Operation::loss) || node.inputs.size() <= labels_operand) return {};
@@ -150,4 +146,4 @@ std::vector<Fix> binary_loss_fixes(const TraceIndex& index, const CureSite& site
                           with_sibling_loss(loss, loss.choices.front(), LossChange::to_binary))};
 }
 
-}  // namespace whygrad::analysis::formulas
+}  // namespace whygrad::analysis::cures

@@ -4,7 +4,7 @@
 
 #include "engine/analysis/cures/formulas/written_ops.hpp"
 
-namespace whygrad::analysis::formulas {
+namespace whygrad::analysis::cures {
 
 // Where the user asked for one of a library's losses. A formula that is written out has none of these.
 struct WrittenLoss {
@@ -26,6 +26,6 @@ std::string loss_name(Place choice);
 Rewrite with_sibling_loss(const WrittenLoss& loss, Place choice, LossChange change);
 
 // For a softmax cross-entropy that is given one score for each example.
-std::vector<Fix> binary_loss_fixes(const TraceIndex& index, const CureSite& site, NodeId node);
+std::vector<Fix> binary_loss_fixes(const CureSite& site, const TraceIndex& index, NodeId node);
 
-}  // namespace whygrad::analysis::formulas
+}  // namespace whygrad::analysis::cures

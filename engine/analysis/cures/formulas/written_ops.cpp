@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace whygrad::analysis::formulas {
+namespace whygrad::analysis::cures {
 namespace {
 
 bool is_constant(Place place) {
@@ -65,11 +65,8 @@ std::string op_called(Place call) {
 }
 
 Place op_argument(Place call, std::size_t position, std::string_view keywords) {
-  const auto* node = as<syntax::Call>(call.expression);
-  if (node == nullptr) return {};
-  for (const syntax::KeywordArgument& keyword : node->keywords) {
-    if (is_one_of(keyword.name, keywords)) return call.at(keyword.value);
-  }
+  if (as<syntax::Call>(call.expression) == nullptr) return {};
+  if (const Expr* named = passed_as(call.expression, keywords)) return call.at(named);
   return call.at(position == 0 ? first_operand(call) : later_argument(call, position - 1, {}));
 }
 
@@ -78,27 +75,6 @@ Place op_input(Place call) {
 }
 
 Place op_axis(Place call) { return op_argument(call, 1, "axis dim"); }
-
-const syntax::Binary* as_operator(Place place, syntax::BinaryOp op) {
-  const auto* binary = as<syntax::Binary>(place.expression);
-  return binary != nullptr && binary->op == op ? binary : nullptr;
-}
-
-Place negated_in(Place place) {
-  const auto* sign = as<syntax::Unary>(place.expression);
-  return sign != nullptr && sign->op == syntax::UnaryOp::negate ? place.at(sign->operand) : Place();
-}
-
-std::optional<double> number_in(Place place) {
-  if (const auto* integer = as<syntax::IntLiteral>(place.expression))
-    return static_cast<double>(integer->value);
-  if (const auto* real = as<syntax::FloatLiteral>(place.expression)) return real->value;
-  const Place plain = negated_in(place);
-  const std::optional<double> size = plain ? number_in(plain) : std::nullopt;
-  return size ? std::optional(-*size) : std::nullopt;
-}
-
-bool same_text(Place one, Place other) { return one && other && one.text() == other.text(); }
 
 bool may_repeat(Place place) {
   constexpr std::string_view pure_ops =
@@ -111,16 +87,6 @@ bool may_repeat(Place place) {
                                    as<syntax::Yield>(part) != nullptr || as<syntax::Await>(part) != nullptr;
            return !has_effect && (as<syntax::Call>(part) == nullptr || calls(place.at(part), pure_ops));
          });
-}
-
-Place definition(Place place) {
-  constexpr int most_names = 8;
-  for (int names = 0; names < most_names && !edits::dotted_name(place.expression).empty(); ++names) {
-    const std::optional<edits::Binding> binding = edits::sure_binding(*place.source, place.expression);
-    if (!binding || binding->value == nullptr) break;
-    place = {binding->source, binding->value};
-  }
-  return place;
 }
 
 std::vector<Place> tensor_operands(Place op) {
@@ -142,11 +108,11 @@ ValueId as_it_was_passed(const TraceIndex& index, const Node& node, ValueId valu
 }
 
 bool computes(const CureSite& site, Place operand, ValueId value) {
-  return std::ranges::any_of(cures::code_stack(site, site.trace.producer(value).frame),
+  return std::ranges::any_of(code_stack(site, site.trace.producer(value).frame),
                              [&](const Code& code) { return code.expression == operand.expression; });
 }
 
-Place operand_holding(const TraceIndex& index, const CureSite& site, NodeId id, Place op, ValueId value) {
+Place operand_holding(const CureSite& site, const TraceIndex& index, NodeId id, Place op, ValueId value) {
   const Trace& trace = index.trace;
   const Node& node = trace.nodes[id];
   const std::vector<Place> operands = tensor_operands(op);
@@ -162,4 +128,4 @@ Place operand_holding(const TraceIndex& index, const CureSite& site, NodeId id, 
   return operands.size() == 1 ? operands.front() : Place();
 }
 
-}  // namespace whygrad::analysis::formulas
+}  // namespace whygrad::analysis::cures

@@ -5,22 +5,17 @@
 #include <string_view>
 #include <vector>
 
-#include "engine/analysis/cures/cuts/spellings.hpp"
+#include "engine/analysis/cures/spellings.hpp"
 #include "engine/analysis/cures/statements.hpp"
-#include "engine/analysis/dialects/cut_code.hpp"
 #include "engine/analysis/dialects/formula_code.hpp"
 #include "engine/analysis/dialects/phrases.hpp"
 #include "engine/analysis/flow/trace_index.hpp"
 
 // Reads an op in the user's code, whether it is a function, a method or an operator. Lists of names are
 // separated by spaces, and a Place without an expression gets no answer.
-namespace whygrad::analysis::formulas {
+namespace whygrad::analysis::cures {
 
-using edits::Rewrite;
-
-inline Place place_of(const CureSite& site, NodeId node) { return analysis::place_of(site.code(node)); }
-inline Place place_of(const CureSite& site, FrameId frame) { return analysis::place_of(site.code(frame)); }
-inline const FormulaCode& code_beside(const CureSite& site, Place place) {
+inline const FormulaCode& formula_code_at(const CureSite& site, Place place) {
   return formula_code(site.trace, *place.source, place.expression);
 }
 
@@ -38,19 +33,9 @@ inline Place applied_to(Place call, std::string_view names) {
   return calls(call, names) ? op_input(call) : Place();
 }
 
-// Null unless it has this operator.
-const syntax::Binary* as_operator(Place place, syntax::BinaryOp op);
-// `x`, of `-x`.
-Place negated_in(Place place);
-// Of a literal, perhaps with a sign.
-std::optional<double> number_in(Place place);
-inline bool is_true(Place place) { return cures::is_literal(place.expression, true); }
-bool same_text(Place one, Place other);
+inline bool is_true(Place place) { return is_literal(place.expression, true); }
 // It calls only ops that are cheap, and give the same each time.
 bool may_repeat(Place place);
-
-// What a name was surely set to, through any further names. Anything else stands for itself.
-Place definition(Place place);
 
 // The receiver and arguments, or the two sides, without literals.
 std::vector<Place> tensor_operands(Place op);
@@ -60,6 +45,6 @@ ValueId as_it_was_passed(const TraceIndex& index, const Node& node, ValueId valu
 bool computes(const CureSite& site, Place operand, ValueId value);
 // Which of the operands gave the node this value. `op` is the node's code, which may also be a call that ran
 // many ops.
-Place operand_holding(const TraceIndex& index, const CureSite& site, NodeId node, Place op, ValueId value);
+Place operand_holding(const CureSite& site, const TraceIndex& index, NodeId node, Place op, ValueId value);
 
-}  // namespace whygrad::analysis::formulas
+}  // namespace whygrad::analysis::cures

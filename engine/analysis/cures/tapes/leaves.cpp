@@ -4,8 +4,6 @@
 
 #include <fmt/core.h>
 
-#include "engine/edits/precedence.hpp"
-
 namespace whygrad::analysis::cures {
 namespace {
 
@@ -15,7 +13,7 @@ const Expr* requires_grad_flag(const Expr* call) {
 }
 
 bool makes_a_leaf(const Expr* expression) {
-  return is_call_of(expression, {"Parameter", "Variable", "requires_grad_"}) ||
+  return is_call_of(expression, "Parameter Variable requires_grad_") ||
          requires_grad_flag(expression) != nullptr;
 }
 
@@ -32,17 +30,9 @@ bool only_prepares(const Expr* value, const Expr* leaf) {
 const Expr* prepared_from(const edits::Source& source, const Expr* leaf) {
   const Expr* whole = leaf;
   while (source.parent(whole) != nullptr && only_prepares(source.parent(whole), whole) &&
-         !is_call_of(source.parent(whole), {"append"}))
+         !is_call_of(source.parent(whole), "append"))
     whole = source.parent(whole);
   return whole;
-}
-
-void enclose(Rewrite& rewrite, const edits::Source& source, const Expr* expression, std::string_view before,
-             std::string_view after) {
-  const edits::Text& text = source.text();
-  const std::size_t begin = text.begin(expression->extent);
-  const std::size_t end = text.end(expression->extent);
-  rewrite.replace_text(text.span(begin, begin), before).replace_text(text.span(end, end), after);
 }
 
 }  // namespace
@@ -64,7 +54,7 @@ std::vector<Fix> make_leaf_last(const Code& code) {
   if (whole == leaf) return {};
 
   Rewrite rewrite(source);
-  if (is_call_of(leaf, {"Parameter", "Variable"})) {
+  if (is_call_of(leaf, "Parameter Variable")) {
     const Expr* data = edits::argument(leaf, 0);
     if (data == nullptr) return {};
     const edits::Text& text = source.text();
@@ -74,31 +64,31 @@ std::vector<Fix> make_leaf_last(const Code& code) {
     } else {
       rewrite.replace(leaf, "$0", {data});
     }
-    enclose(rewrite, source, whole, text.at(text.span(text.begin(leaf->extent), text.begin(data->bracketed))),
-            text.at(text.span(text.end(data->bracketed), text.end(leaf->extent))));
+    const std::string_view opening =
+        text.at(text.span(text.begin(leaf->extent), text.begin(data->bracketed)));
+    const std::string_view closing = text.at(text.span(text.end(data->bracketed), text.end(leaf->extent)));
+    rewrite.replace(whole, as_pattern(opening) + "$0" + as_pattern(closing), {whole});
     return {restoring(fmt::format("make the `{}` last, from the finished value", edits::last_name(leaf)),
                       rewrite)};
   }
 
   const Expr* flag = requires_grad_flag(leaf);
-  const Expr* device = is_call_of(whole, {"to"}) && edits::receiver(whole) == leaf
+  const Expr* device = is_call_of(whole, "to") && edits::receiver(whole) == leaf
                            ? edits::argument(whole, 0, "device")
                            : nullptr;
   if (flag != nullptr && device != nullptr && edits::operands(whole).size() == 2 &&
-      edits::last_name(device) == "device" && is_call_of(leaf, {"zeros", "ones", "full", "tensor", "eye"})) {
+      edits::last_name(device) == "device" && is_call_of(leaf, "zeros ones full tensor eye")) {
     const edits::Text& text = source.text();
     rewrite.set_keyword(leaf, "device", "$0", {device})
         .replace_text(text.span(text.end(leaf->bracketed), text.end(whole->extent)), "");
     return {restoring("make the tensor on its device", rewrite)};
   }
   if (flag != nullptr) {
-    rewrite.remove_argument(leaf, flag);
+    rewrite.remove_item(leaf, flag);
   } else {
     rewrite.replace(leaf, "$0", {edits::receiver(leaf)});
   }
-  const bool needs_brackets = edits::precedence(whole) < edits::precedence(leaf);
-  enclose(rewrite, source, whole, needs_brackets ? "(" : "",
-          needs_brackets ? ").requires_grad_()" : ".requires_grad_()");
+  rewrite.replace(whole, "$0.requires_grad_()", {whole});
   return {restoring("require the gradient last, on the finished value", rewrite)};
 }
 

@@ -5,13 +5,10 @@
 
 #include <fmt/core.h>
 
+#include "engine/analysis/cures/tapes/tape_block.hpp"
+
 namespace whygrad::analysis::cures {
 namespace {
-
-bool is_definition(const Stmt* statement) {
-  return edits::defined_by<syntax::Function>(statement) != nullptr ||
-         edits::defined_by<syntax::Class>(statement) != nullptr;
-}
 
 std::vector<FrameId> query_frames(const Trace& trace) {
   std::vector<FrameId> frames;
@@ -46,11 +43,7 @@ std::set<std::string> rebound_in(const edits::Source& source, const Stmt* compou
                                  const Statements& except) {
   std::set<std::string> names;
   for (const Stmt* part : with_blocks(compound)) {
-    const bool is_update = as<syntax::AugmentedAssign>(part) != nullptr &&
-                           std::ranges::any_of(enclosing(source, part), [](const Stmt* around) {
-                             return as<syntax::With>(around) != nullptr &&
-                                    is_call_of(as<syntax::With>(around)->manager, {"no_grad"});
-                           });
+    const bool is_update = as<syntax::AugmentedAssign>(part) != nullptr && is_paused(source, part);
     const bool is_excepted =
         std::ranges::any_of(except, [&](const Stmt* own) { return source.encloses(own, part); });
     if (is_update || is_excepted) continue;
@@ -76,11 +69,6 @@ Statements with_starting_values(const edits::Source& source, const Statements& l
   return moved;
 }
 
-// Running them again gives what running them once did.
-bool can_repeat(const edits::Source& source, const Statements& statements) {
-  return !overlap(inputs_of(source, statements), written(uses_of(source, statements)));
-}
-
 bool can_enter(const edits::Source& source, const Statements& moved, const Stmt* repeater) {
   Statements entering = moved;
   std::erase_if(entering, [&](const Stmt* statement) { return source.encloses(repeater, statement); });
@@ -90,7 +78,7 @@ bool can_enter(const edits::Source& source, const Statements& moved, const Stmt*
   const auto is_result = [&](const Expr* expression) {
     return results.contains(edits::dotted_name(expression));
   };
-  if (!is_loop(repeater) && find_expressions({repeater}, is_result).empty()) return false;
+  if (!is_loop(repeater) && !any_expression({repeater}, is_result)) return false;
   return can_repeat(source, entering) && !overlap(inputs_of(source, entering), rebound) &&
          !overlap(results, rebound);
 }
@@ -142,8 +130,8 @@ bool is_needed_outside(const edits::Source& source, const Statements& moved, con
         entered = level;
     }
     if (entered == nullptr) continue;
-    for (const edits::Occurrence& read : edits::reads_of(source, statement)) {
-      const Stmt* reader = read.source->statement_of(read.expression);
+    for (const Place read : edits::reads_of(source, statement)) {
+      const Stmt* reader = read.statement();
       const bool moves_too =
           std::ranges::any_of(moved, [&](const Stmt* own) { return source.encloses(own, reader); });
       const bool follows =
@@ -256,7 +244,7 @@ std::vector<Fix> compute_anew(const CureSite& site, const TraceIndex& index, con
   if (copies) {
     for (const Stmt* statement : moved) rewrite.copy_before(anchor.statement, statement);
   } else {
-    move_all_before(rewrite, source, anchor.statement, moved);
+    rewrite.move_before(anchor.statement, moved);
   }
   const std::string results = results_of(source, wanted);
   Fix fix{.title = fmt::format("compute {}{} {}", results, copies ? " again" : "", where)};

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "engine/analysis/cures/tapes/recomputing.hpp"
+#include "engine/analysis/dialects/variable_code.hpp"
 #include "engine/analysis/wording.hpp"
 
 namespace whygrad::analysis::cures {
@@ -42,8 +43,7 @@ bool is_carried(const Code& query, const std::string& name) {
   const Stmt* loop = loop_around(*query.source, query.statement);
   const Stmt* function = query.source->function_of(query.statement);
   if (loop == nullptr) return function != nullptr;
-  const Block& body = *edits::blocks(loop).front();
-  return inputs_of(*query.source, {body.begin(), body.end()}).contains(name);
+  return inputs_of(*query.source, body_of(loop)).contains(name);
 }
 
 std::vector<Carrier> carriers_of(const CureSite& site, const SharedGraph& graph, const Code& query) {
@@ -57,11 +57,11 @@ std::vector<Carrier> carriers_of(const CureSite& site, const SharedGraph& graph,
       Carrier carrier{spelt_beside(site, bound.substr(0, bracket), binding->frame, query)};
       if (carrier.name.empty() || !is_carried(query, carrier.name)) continue;
       if (bracket != std::string::npos) {
-        const bool is_list = !find_expressions(top_level(*query.source), [&](const Expr* each) {
-                                const auto* element = as<syntax::Subscript>(each);
-                                return element != nullptr && edits::is_target(*query.source, each) &&
-                                       edits::dotted_name(element->object) == carrier.name;
-                              }).empty();
+        const bool is_list = any_expression(top_level(*query.source), [&](const Expr* each) {
+          const auto* element = as<syntax::Subscript>(each);
+          return element != nullptr && edits::is_target(*query.source, each) &&
+                 edits::dotted_name(element->object) == carrier.name;
+        });
         carrier.holds = is_list ? Carrier::Holds::list : Carrier::Holds::tuple;
       }
       if (std::ranges::count(carriers, carrier.name, &Carrier::name) == 0) carriers.push_back(carrier);
@@ -89,7 +89,7 @@ bool detaches_in_vain(const edits::Source& source, const Stmt* statement, const 
   if (loop != nullptr && loop->body.size() == 1 && source.text(loop->iterable) == name)
     return detaches_in_vain(source, loop->body.front(), std::string(source.text(loop->target)));
   const Expr* call = bare_call(statement);
-  const Expr* detached = is_call_of(call, {"detach"}) ? edits::receiver(call) : nullptr;
+  const Expr* detached = is_call_of(call, "detach") ? edits::receiver(call) : nullptr;
   if (const auto* element = as<syntax::Subscript>(detached)) detached = element->object;
   return detached != nullptr && source.text(detached) == name;
 }
@@ -120,8 +120,7 @@ Fix detach_state(const CureSite& site, const SharedGraph& graph, const Code& que
   }
   const Stmt* end_of_step = query.statement;
   for (const Stmt* next : statements_after(source, query.statement)) {
-    if (!is_call_of(bare_call(next),
-                    {"step", "update", "zero_grad", "unscale_", "clip_grad_norm_", "clip_grad_value_"}))
+    if (!is_call_of(bare_call(next), "step update zero_grad unscale_ clip_grad_norm_ clip_grad_value_"))
       break;
     end_of_step = next;
   }
@@ -156,7 +155,7 @@ Fix detach_at_origin(const CureSite& site, const AnalysisContext& context, const
   Rewrite rewrite(source);
   for (std::size_t first = 0, last = 0; first < made.size(); first = ++last) {
     while (last + 1 < made.size() && statements_after(source, made[last]).front() == made[last + 1]) ++last;
-    rewrite.wrap(made[first], made[last], "with $torch.no_grad():");
+    rewrite.wrap(made[first], made[last], variable_code(site.trace).unrecorded);
   }
   return changing_updates(fmt::format("compute {} without gradients", results_of(source, made)),
                           "the weights behind it get no gradient from it; no optimizer holds them", rewrite);
@@ -220,7 +219,7 @@ std::vector<Fix> part_from_last_step(const CureSite& site, const AnalysisContext
 void stop_retaining(Fix& fix, const Code& query) {
   const auto* retain = edits::keyword_argument(query.expression, "retain_graph");
   if (retain != nullptr && is_literal(retain->value, true))
-    add_edits(fix, Rewrite(*query.source).remove_argument(query.expression, retain->value));
+    add_edits(fix, Rewrite(*query.source).remove_item(query.expression, retain->value));
 }
 
 }  // namespace whygrad::analysis::cures

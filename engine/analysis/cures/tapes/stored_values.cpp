@@ -18,15 +18,8 @@ const Stmt* method_around(const edits::Source& source, const Stmt* statement) {
   return is_method ? function : nullptr;
 }
 
-Statements body_of(const Stmt* definition) {
-  const Block& body = *edits::blocks(definition).front();
-  return {body.begin(), body.end()};
-}
-
 bool mentions(const Stmt* statement, const std::string& name) {
-  return !find_expressions({statement}, [&](const Expr* each) {
-            return edits::dotted_name(each) == name;
-          }).empty();
+  return any_expression({statement}, [&](const Expr* each) { return edits::dotted_name(each) == name; });
 }
 
 // Assignments of one method, on their way into another.
@@ -65,7 +58,7 @@ class Transplant {
   bool collect_reads(const Expr* target, std::vector<const Expr*>& reads) {
     if (as<syntax::Name>(target) != nullptr) {
       return std::ranges::all_of(edits::reads_of(source_, source_.statement_of(target)),
-                                 [&](const edits::Occurrence& read) { return is_moved(read.expression); });
+                                 [&](Place read) { return is_moved(read.expression); });
     }
     if (edits::dotted_name(edits::receiver(target)) != "self") return false;
     const auto is_same = [&](const Expr* each) {
@@ -239,10 +232,10 @@ std::vector<Fix> compute_where_read(const CureSite& site, const TraceIndex& inde
     const Stmt* method = method_around(source, code.statement);
     if (method == nullptr) continue;
     if (const Stmt* test = cache_test(source, code.statement)) {
-      const Block& body = as<syntax::If>(test)->body;
+      const Statements cached = body_of(test);
       std::string lines;
-      for (const Stmt* statement : body) lines += "\n" + pattern_of(source, statement);
-      const Statements cached(body.begin(), body.end());
+      for (const Stmt* statement : cached) lines += "\n" + pattern_of(source, statement);
+
       if (!immovable_among(site, source, cached, TapeId::none).empty()) return {};
       Fix fix = repeating(site, index, source, cached,
                           fmt::format("compute {} in every call", results_of(source, cached)));

@@ -1,5 +1,7 @@
 #include "engine/analysis/cures/tapes/tape_block.hpp"
 
+#include <algorithm>
+
 #include "engine/analysis/flow/tracking.hpp"
 
 namespace whygrad::analysis::cures {
@@ -12,9 +14,9 @@ std::optional<TapeBlock> tape_block(const CureSite& site, TapeId tape) {
   if (made.source == nullptr) return std::nullopt;
   const edits::Source& source = *made.source;
   const auto block = [&](const Stmt* with, const Expr* constructor, const Expr* name) {
-    return is_call_of(constructor, {"GradientTape"})
+    return is_call_of(constructor, "GradientTape")
                ? std::optional<TapeBlock>(
-                     {&source, first_manager(source, with), body_of_with(with), constructor, name})
+                     {&source, first_manager(source, with), body_of(with), constructor, name})
                : std::nullopt;
   };
   const auto* with = as<syntax::With>(made.statement);
@@ -37,16 +39,20 @@ std::optional<TapeBlock> tape_block(const CureSite& site, TapeId tape) {
   return block(entries.front(), constructors.front(), name);
 }
 
-const Stmt* first_manager(const edits::Source& source, const Stmt* with) {
-  while (source.parent(with) != nullptr && source.parent(with)->span == with->span)
-    with = source.parent(with);
-  return with;
+bool always_pauses(const Expr* manager) {
+  if (is_call_of(manager, "set_grad_enabled")) return is_literal(edits::argument(manager, 0, "mode"), false);
+  const Expr* mode = edits::argument(manager, 0, "mode");
+  const std::string_view name = edits::last_name(manager);
+  return (name == "no_grad" || name == "inference_mode" || name == "stop_recording") &&
+         (mode == nullptr || is_literal(mode, true));
 }
 
-Statements body_of_with(const Stmt* with) {
-  const Block* body = &as<syntax::With>(with)->body;
-  while (body->front()->span == with->span) body = &as<syntax::With>(body->front())->body;
-  return {body->begin(), body->end()};
+bool is_paused(const edits::Source& source, const Stmt* statement) {
+  return std::ranges::any_of(enclosing(source, statement), [](const Stmt* around) {
+    const auto* function = edits::defined_by<syntax::Function>(around);
+    return (as<syntax::With>(around) != nullptr && always_pauses(as<syntax::With>(around)->manager)) ||
+           (function != nullptr && std::ranges::any_of(function->decorators, always_pauses));
+  });
 }
 
 }  // namespace whygrad::analysis::cures

@@ -21,10 +21,12 @@ struct TapeBlock {
 // None if a library opens the tape, or the program enters it in several places.
 std::optional<TapeBlock> tape_block(const CureSite& site, TapeId tape);
 
-// `with a, b:` is one statement for each manager, the second inside the first.
-const Stmt* first_manager(const edits::Source& source, const Stmt* with);
-Statements body_of_with(const Stmt* with);
+inline bool is_watch(const Stmt* statement) { return is_call_of(bare_call(statement), "watch"); }
 
-inline bool is_watch(const Stmt* statement) { return is_call_of(bare_call(statement), {"watch"}); }
+// `no_grad` and its like, as a manager or a decorator. `set_grad_enabled(training)` is the author's own
+// choice.
+bool always_pauses(const Expr* manager);
+// One of those is around it.
+bool is_paused(const edits::Source& source, const Stmt* statement);
 
 }  // namespace whygrad::analysis::cures

@@ -16,8 +16,8 @@ const Stmt* first_pass_before(const edits::Source& source, const Stmt* step) {
   const Statements earlier = statements_before(source, step);
   const Stmt* first = nullptr;
   for (auto statement = earlier.rbegin(); statement != earlier.rend(); ++statement) {
-    if (first != nullptr && calls(*statement, "step")) break;
-    if (calls(*statement, "backward")) first = *statement;
+    if (first != nullptr && holds_call_of(*statement, "step")) break;
+    if (holds_call_of(*statement, "backward")) first = *statement;
   }
   return first;
 }
@@ -61,7 +61,8 @@ const Stmt* pass_beside(const CureSite& site, FrameId pass, const Code& other) {
 // Where the loop clears somewhere else too, this clearing can simply go.
 void propose_removal(std::vector<Fix>& fixes, const Code& clearing) {
   const Stmt* loop = loop_around(*clearing.source, clearing.statement);
-  Statements others = loop != nullptr ? with_blocks(loop) : statements_in_scope(clearing);
+  Statements others =
+      loop != nullptr ? with_blocks(loop) : statements_beside(*clearing.source, clearing.statement);
   std::erase(others, clearing.statement);
   if (find_call(others, edits::receiver(clearing.expression), "zero_grad") == nullptr) return;
   fixes.push_back(
@@ -71,102 +72,93 @@ void propose_removal(std::vector<Fix>& fixes, const Code& clearing) {
 
 }  // namespace
 
-Cure clear_for_each_step(FrameId frame) {
-  return [frame](const CureSite& site) -> std::vector<Fix> {
-    const StepCall step = step_call(site, frame);
-    if (step.optimizer == nullptr) return {};
-    const edits::Source& source = *step.code.source;
-    const std::string_view optimizer = source.text(step.optimizer);
-    if (const Stmt* uncalled = find_uncalled(statements_in_scope(step.code), optimizer, "zero_grad"))
-      return {complete_call(source, uncalled, uses_own_gradient)};
+std::vector<Fix> clear_for_each_step(const CureSite& site, FrameId frame) {
+  const StepCall step = step_call(site, frame);
+  if (step.optimizer == nullptr) return {};
+  const edits::Source& source = *step.code.source;
+  const std::string_view optimizer = source.text(step.optimizer);
+  if (const Stmt* uncalled =
+          find_uncalled(statements_beside(*step.code.source, step.code.statement), optimizer, "zero_grad"))
+    return {complete_call(source, uncalled, uses_own_gradient)};
 
-    const Stmt* pass = first_pass_before(source, step.code.statement);
-    const Stmt* misplaced = misplaced_clearing(step);
-    const auto title = [&](std::string_view place) {
-      return fmt::format("{} `{}.zero_grad()` {}", misplaced != nullptr ? "move" : "call", optimizer, place);
-    };
-    if (pass != nullptr) {
-      Rewrite rewrite(source);
-      if (misplaced != nullptr)
-        rewrite.move_before(pass, misplaced, misplaced);
-      else
-        rewrite.insert_before(pass, "$0.zero_grad()", {step.optimizer});
-      return {changing_updates(title("before `backward()`"), uses_own_gradient, rewrite)};
-    }
-    // The passes lie elsewhere, as they do where several are accumulated.
+  const Stmt* pass = first_pass_before(source, step.code.statement);
+  const Stmt* misplaced = misplaced_clearing(step);
+  const auto title = [&](std::string_view place) {
+    return fmt::format("{} `{}.zero_grad()` {}", misplaced != nullptr ? "move" : "call", optimizer, place);
+  };
+  if (pass != nullptr) {
     Rewrite rewrite(source);
     if (misplaced != nullptr)
-      rewrite.move_after(end_of(step), misplaced, misplaced);
+      rewrite.move_before(pass, misplaced, misplaced);
     else
-      rewrite.insert_after(end_of(step), "$0.zero_grad()", {step.optimizer});
-    return {changing_updates(title("after the step"), uses_own_gradient, rewrite)};
-  };
+      rewrite.insert_before(pass, "$0.zero_grad()", {step.optimizer});
+    return {changing_updates(title("before `backward()`"), uses_own_gradient, rewrite)};
+  }
+  // The passes lie elsewhere, as they do where several are accumulated.
+  Rewrite rewrite(source);
+  if (misplaced != nullptr)
+    rewrite.move_after(end_of(step), misplaced, misplaced);
+  else
+    rewrite.insert_after(end_of(step), "$0.zero_grad()", {step.optimizer});
+  return {changing_updates(title("after the step"), uses_own_gradient, rewrite)};
 }
 
-Cure clear_after_update(FrameId update) {
-  return [update](const CureSite& site) -> std::vector<Fix> {
-    const Code code = site.code(update);
-    if (code.source == nullptr) return {};
-    // The updates of one step stand together, and each may read any of the gradients.
-    const Block& block = code.source->block_of(code.statement);
-    const Stmt* last_read = nullptr;
-    for (const Stmt* statement : block) {
-      if (!gradient_owners(statement).empty()) last_read = statement;
-    }
-    const std::vector<const Expr*> owners = gradient_owners(code.statement);
-    if (owners.size() != 1) return {};
-    return {changing_updates(
-        fmt::format("clear `{}.grad` after the update", code.source->text(owners.front())), uses_own_gradient,
-        Rewrite(*code.source).insert_after(last_read, "$0.grad = None", owners))};
-  };
+std::vector<Fix> clear_after_update(const CureSite& site, FrameId update) {
+  const Code code = site.code(update);
+  if (code.source == nullptr) return {};
+  // The updates of one step stand together, and each may read any of the gradients.
+  const Block& block = code.source->block_of(code.statement);
+  const Stmt* last_read = nullptr;
+  for (const Stmt* statement : block) {
+    if (!gradient_owners(statement).empty()) last_read = statement;
+  }
+  const std::vector<const Expr*> owners = gradient_owners(code.statement);
+  if (owners.size() != 1) return {};
+  return {changing_updates(fmt::format("clear `{}.grad` after the update", code.source->text(owners.front())),
+                           uses_own_gradient,
+                           Rewrite(*code.source).insert_after(last_read, "$0.grad = None", owners))};
 }
 
-Cure clear_before_pass(FrameId pass, FrameId read) {
-  return [pass, read](const CureSite& site) -> std::vector<Fix> {
-    const Code code = site.code(read);
-    const std::vector<const Expr*> owners = gradient_owners(code.statement);
-    if (owners.size() != 1) return {};
-    return {changing_updates(
-        fmt::format("clear `{}.grad` before this `backward()`", code.source->text(owners.front())),
-        "`.grad` holds the gradient of the last pass alone",
-        Rewrite(*code.source).insert_before(pass_beside(site, pass, code), "$0.grad = None", owners))};
-  };
+std::vector<Fix> clear_before_pass(const CureSite& site, FrameId pass, FrameId read) {
+  const Code code = site.code(read);
+  const std::vector<const Expr*> owners = gradient_owners(code.statement);
+  if (owners.size() != 1) return {};
+  return {changing_updates(
+      fmt::format("clear `{}.grad` before this `backward()`", code.source->text(owners.front())),
+      "`.grad` holds the gradient of the last pass alone",
+      Rewrite(*code.source).insert_before(pass_beside(site, pass, code), "$0.grad = None", owners))};
 }
 
-Cure move_clearing_before_pass(FrameId frame, FrameId pass) {
-  return [frame, pass](const CureSite& site) {
-    std::vector<Fix> fixes;
-    const Code clearing = method_call(site, frame, "zero_grad");
-    if (clearing.source == nullptr) return fixes;
-    propose_removal(fixes, clearing);
-    const edits::Source& source = *clearing.source;
-    const Stmt* beside = pass_beside(site, pass, clearing);
-    const std::string_view call = source.text(clearing.expression);
-    if (beside != nullptr && &source.block_of(beside) == &source.block_of(clearing.statement)) {
-      fixes.push_back(
-          changing_updates(fmt::format("move `{}` before `backward()`", call), uses_every_pass,
-                           Rewrite(source).move_before(beside, clearing.statement, clearing.statement)));
-    }
+std::vector<Fix> move_clearing_before_pass(const CureSite& site, FrameId frame, FrameId pass) {
+  std::vector<Fix> fixes;
+  const Code clearing = method_call(site, frame, "zero_grad");
+  if (clearing.source == nullptr) return fixes;
+  propose_removal(fixes, clearing);
+  const edits::Source& source = *clearing.source;
+  const Stmt* beside = pass_beside(site, pass, clearing);
+  const std::string_view call = source.text(clearing.expression);
+  if (beside != nullptr && &source.block_of(beside) == &source.block_of(clearing.statement)) {
+    fixes.push_back(
+        changing_updates(fmt::format("move `{}` before `backward()`", call), uses_every_pass,
+                         Rewrite(source).move_before(beside, clearing.statement, clearing.statement)));
+  }
+  return fixes;
+}
+
+std::vector<Fix> move_clearing_after_step(const CureSite& site, FrameId frame, FrameId step_frame) {
+  std::vector<Fix> fixes;
+  const Code clearing = method_call(site, frame, "zero_grad");
+  const StepCall step = step_call(site, step_frame);
+  if (clearing.source == nullptr) return fixes;
+  propose_removal(fixes, clearing);
+  const edits::Source& source = *clearing.source;
+  if (step.code.source != &source ||
+      source.function_of(step.code.statement) != source.function_of(clearing.statement))
     return fixes;
-  };
-}
-
-Cure move_clearing_after_step(FrameId frame, FrameId step_frame) {
-  return [frame, step_frame](const CureSite& site) {
-    std::vector<Fix> fixes;
-    const Code clearing = method_call(site, frame, "zero_grad");
-    const StepCall step = step_call(site, step_frame);
-    if (clearing.source == nullptr) return fixes;
-    propose_removal(fixes, clearing);
-    const edits::Source& source = *clearing.source;
-    if (step.code.source != &source ||
-        source.function_of(step.code.statement) != source.function_of(clearing.statement))
-      return fixes;
-    fixes.push_back(changing_updates(
-        fmt::format("move `{}` after the step", source.text(clearing.expression)), uses_every_pass,
-        Rewrite(source).move_after(end_of(step), clearing.statement, clearing.statement)));
-    return fixes;
-  };
+  fixes.push_back(changing_updates(
+      fmt::format("move `{}` after the step", source.text(clearing.expression)), uses_every_pass,
+      Rewrite(source).move_after(end_of(step), clearing.statement, clearing.statement)));
+  return fixes;
 }
 
 }  // namespace whygrad::analysis::cures

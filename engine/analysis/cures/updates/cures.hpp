@@ -9,26 +9,27 @@ namespace whygrad::analysis::cures {
 using trace::FrameId;
 
 // clearing.cpp
-Cure clear_for_each_step(FrameId step);
-Cure clear_after_update(FrameId update);
-Cure clear_before_pass(FrameId pass, FrameId read);
-Cure move_clearing_before_pass(FrameId clearing, FrameId pass);
-Cure move_clearing_after_step(FrameId clearing, FrameId step);
+std::vector<Fix> clear_for_each_step(const CureSite& site, FrameId step);
+std::vector<Fix> clear_after_update(const CureSite& site, FrameId update);
+std::vector<Fix> clear_before_pass(const CureSite& site, FrameId pass, FrameId read);
+std::vector<Fix> move_clearing_before_pass(const CureSite& site, FrameId clearing, FrameId pass);
+std::vector<Fix> move_clearing_after_step(const CureSite& site, FrameId clearing, FrameId step);
 
 // stepping.cpp
-Cure step_after_pass(FrameId step, FrameId pass);
-Cure add_step(FrameId optimizer, FrameId pass);
-Cure add_pass(FrameId step);
+std::vector<Fix> step_after_pass(const CureSite& site, FrameId step, FrameId pass);
+std::vector<Fix> add_step(const CureSite& site, FrameId optimizer, FrameId pass);
+std::vector<Fix> add_pass(const CureSite& site, FrameId step);
 
 // scaling.cpp
-Cure unscale_before_clipping(FrameId clipping, FrameId step);
-Cure unscale_after_last_pass(FrameId unscaling, FrameId step);
-Cure scale_the_loss(FrameId pass, FrameId step);
-Cure step_through_scaler(FrameId pass, FrameId step);
+std::vector<Fix> unscale_before_clipping(const CureSite& site, FrameId clipping, FrameId step);
+std::vector<Fix> unscale_after_last_pass(const CureSite& site, FrameId unscaling, FrameId step);
+std::vector<Fix> scale_the_loss(const CureSite& site, FrameId pass, FrameId step);
+std::vector<Fix> step_through_scaler(const CureSite& site, FrameId pass, FrameId step);
 
 // parameters.cpp. `optimizer` is where one was made.
-Cure give_to_optimizer(trace::VariableId variable, FrameId optimizer, bool holds_none);
-Cure make_optimizer_last(FrameId optimizer);
+std::vector<Fix> give_to_optimizer(const CureSite& site, trace::VariableId variable, FrameId optimizer,
+                                   bool holds_none);
+std::vector<Fix> make_optimizer_last(const CureSite& site, FrameId optimizer);
 
 // weights.cpp
 std::vector<Fix> make_layer_once(const CureSite& site);

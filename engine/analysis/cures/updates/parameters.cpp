@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include "engine/analysis/cures/intent.hpp"
 #include "engine/analysis/cures/updates/training_loop.hpp"
 
 namespace whygrad::analysis::cures {
@@ -32,7 +33,7 @@ std::string_view container_for(const Expr* collection, bool holds_parameters) {
 
 // The attribute or name that a statement adds to, by `append` or an index.
 const Expr* collection_added_to(const Stmt* statement) {
-  if (const Expr* call = bare_call(statement); is_call_of(call, {"append", "extend", "insert"}))
+  if (const Expr* call = bare_call(statement); is_call_of(call, "append extend insert"))
     return edits::receiver(call);
   if (const auto* item = as<syntax::Subscript>(assigned_by(statement))) return item->object;
   const auto* added = as<syntax::AugmentedAssign>(statement);
@@ -45,8 +46,8 @@ Fix register_collection(const Code& made, bool holds_parameters) {
   const Stmt* filled = made.statement;
   // `layer = Linear(...)`, and then `self.layers.append(layer)`.
   if (as<syntax::Name>(assigned_by(filled)) != nullptr) {
-    for (const edits::Occurrence& read : edits::reads_of(source, filled)) {
-      const Stmt* user = read.source->statement_of(read.expression);
+    for (const Place read : edits::reads_of(source, filled)) {
+      const Stmt* user = read.statement();
       if (read.source == &source && collection_added_to(user) != nullptr) filled = user;
     }
   }
@@ -61,7 +62,7 @@ Fix register_collection(const Code& made, bool holds_parameters) {
   }
   // `layers = []`, and in the end `self.layers = layers`.
   if (as<syntax::Name>(name) != nullptr) {
-    for (const edits::Occurrence& read : edits::reads_of(source, source.statement_of(name))) {
+    for (const Place read : edits::reads_of(source, source.statement_of(name))) {
       if (read.source == &source && value_of(source.statement_of(read.expression)) == read.expression)
         name = assigned_by(source.statement_of(read.expression));
     }
@@ -77,19 +78,15 @@ Fix register_collection(const Code& made, bool holds_parameters) {
 }
 
 // A network that is loaded, copied or only evaluated is a teacher, a target or a feature extractor.
-bool looks_meant_to_stay(const Code& made, const std::string& name) {
+bool looks_meant_to_stay(const Code& made) {
   const auto is_taken_over = [](const Expr* call) {
-    return is_call_of(call, {"deepcopy", "from_pretrained", "load", "eval"}) ||
+    return is_call_of(call, "deepcopy from_pretrained load eval") ||
            edits::keyword_argument(call, "weights") != nullptr ||
            edits::keyword_argument(call, "pretrained") != nullptr;
   };
-  const auto calls_method = [&](std::string_view method) {
-    return !find_expressions(top_level(*made.source), [&](const Expr* call) {
-              return is_call_of(call, {method}) && edits::dotted_name(edits::receiver(call)) == name;
-            }).empty();
-  };
-  return !find_expressions({made.statement}, is_taken_over).empty() || calls_method("load_state_dict") ||
-         (calls_method("eval") && !calls_method("train"));
+  const std::string_view network = edits::last_name(assigned_by(made.statement));
+  return any_expression({made.statement}, is_taken_over) ||
+         is_called_on(*made.source, network, "load_state_dict") || is_only_evaluated(*made.source, network);
 }
 
 // Where a list of parameters is passed by a name, this is what the name was set to.
@@ -107,13 +104,13 @@ Fix add_to_optimizer(const CureSite& site, const Variable& lacking, const Code& 
   const std::string name = edits::dotted_name(assigned_by(made.statement));
   const Expr* given = parameters_given(optimizer);
   if (name.empty() || given == nullptr || made.source != &source ||
-      !precedes(made.statement, source.statement_of(given)) || looks_meant_to_stay(made, name))
+      !precedes(made.statement, source.statement_of(given)) || looks_meant_to_stay(made))
     return {};
   // An optimizer that was given a part of this very model leaves the rest alone on purpose.
   if (touches(edits::uses_of(source, given).reads, name)) return {};
 
   const bool is_tensor = site.code(lacking.frame).statement == made.statement &&
-                         (calls(made.statement, "Parameter") || !lacking.parameter);
+                         (holds_call_of(made.statement, "Parameter") || !lacking.parameter);
   const std::string members = is_tensor ? fmt::format("[{}]", name) : name + ".parameters()";
   const std::string items = is_tensor ? name : "*" + members;
   Rewrite rewrite(source);
@@ -144,39 +141,36 @@ FrameId latest_creation(const CureSite& site) {
 
 }  // namespace
 
-Cure give_to_optimizer(VariableId variable, FrameId frame, bool holds_none) {
-  return [variable, frame, holds_none](const CureSite& site) {
-    std::vector<Fix> fixes = make_optimizer_last(frame)(site);
-    const Variable& lacking = site.trace.variables[variable];
-    bool is_innermost = true;
-    for (const Code& made : code_stack(site, lacking.frame))
-      fixes.push_back(register_collection(
-          made, std::exchange(is_innermost, false) && calls(made.statement, "Parameter")));
-    if (const Code optimizer = site.code(frame); optimizer.expression != nullptr)
-      fixes.push_back(add_to_optimizer(site, lacking, optimizer, holds_none));
-    return fixes;
-  };
+std::vector<Fix> give_to_optimizer(const CureSite& site, VariableId variable, FrameId frame,
+                                   bool holds_none) {
+  std::vector<Fix> fixes = make_optimizer_last(site, frame);
+  const Variable& lacking = site.trace.variables[variable];
+  bool is_innermost = true;
+  for (const Code& made : code_stack(site, lacking.frame))
+    fixes.push_back(register_collection(
+        made, std::exchange(is_innermost, false) && holds_call_of(made.statement, "Parameter")));
+  if (const Code optimizer = site.code(frame); optimizer.expression != nullptr)
+    fixes.push_back(add_to_optimizer(site, lacking, optimizer, holds_none));
+  return fixes;
 }
 
-Cure make_optimizer_last(FrameId frame) {
-  return [frame](const CureSite& site) -> std::vector<Fix> {
-    const Siblings both = running_siblings(site, frame, latest_creation(site));
-    if (both.source == nullptr || !precedes(both.one, both.other)) return {};
-    const edits::Source& source = *both.source;
-    // What is made from the optimizer, as a scheduler is, goes with it.
-    Statements moved{both.one};
-    for (const Stmt* later : statements_after(source, both.one)) {
-      const bool uses_it = overlap(uses_of(source, later).reads, uses_of(source, moved).binds);
-      if (later == both.other && uses_it) return {};
-      if (later == both.other) break;
-      if (uses_it) moved.push_back(later);
-    }
-    if (std::ranges::any_of(moved, is_loop)) return {};
-    Rewrite rewrite(source);
-    move_all_after(rewrite, source, both.other, moved);
-    return {changing_updates("make the optimizer after the parameters that it is to train", now_trained,
-                             rewrite)};
-  };
+std::vector<Fix> make_optimizer_last(const CureSite& site, FrameId frame) {
+  const Siblings both = running_siblings(site, frame, latest_creation(site));
+  if (both.source == nullptr || !precedes(both.one, both.other)) return {};
+  const edits::Source& source = *both.source;
+  // What is made from the optimizer, as a scheduler is, goes with it.
+  Statements moved{both.one};
+  for (const Stmt* later : statements_after(source, both.one)) {
+    const bool uses_it = overlap(uses_of(source, later).reads, uses_of(source, moved).binds);
+    if (later == both.other && uses_it) return {};
+    if (later == both.other) break;
+    if (uses_it) moved.push_back(later);
+  }
+  if (std::ranges::any_of(moved, is_loop)) return {};
+  Rewrite rewrite(source);
+  rewrite.move_after(both.other, moved);
+  return {
+      changing_updates("make the optimizer after the parameters that it is to train", now_trained, rewrite)};
 }
 
 }  // namespace whygrad::analysis::cures

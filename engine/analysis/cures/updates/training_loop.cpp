@@ -9,7 +9,7 @@ namespace whygrad::analysis::cures {
 Code method_call(const CureSite& site, FrameId frame, std::string_view method) {
   Code code = site.code(frame);
   code.expression = bare_call(code.statement);
-  return is_call_of(code.expression, {method}) && edits::receiver(code.expression) != nullptr ? code : Code();
+  return is_call_of(code.expression, method) && edits::receiver(code.expression) != nullptr ? code : Code();
 }
 
 StepCall step_call(const CureSite& site, FrameId frame) {
@@ -19,7 +19,8 @@ StepCall step_call(const CureSite& site, FrameId frame) {
   const Expr* stepped = edits::argument(code.expression, 0, "optimizer");
   if (stepped == nullptr) return {code, object};
   // The argument of an optimizer's own step is a closure, which clears and differentiates by itself.
-  const bool is_scalers = find_call(statements_in_scope(code), object, "update") != nullptr;
+  const bool is_scalers =
+      find_call(statements_beside(*code.source, code.statement), object, "update") != nullptr;
   return is_scalers && edits::is_safe_to_repeat(stepped) ? StepCall{code, stepped, object} : StepCall();
 }
 
@@ -33,7 +34,7 @@ const Stmt* find_call(const Statements& statements, const Expr* object, std::str
   const std::string name = edits::dotted_name(object);
   const auto found = std::ranges::find_if(statements, [&](const Stmt* statement) {
     const Expr* call = bare_call(statement);
-    return !name.empty() && is_call_of(call, {method}) && edits::dotted_name(edits::receiver(call)) == name;
+    return !name.empty() && is_call_of(call, method) && edits::dotted_name(edits::receiver(call)) == name;
   });
   return found != statements.end() ? *found : nullptr;
 }
@@ -48,17 +49,8 @@ const Stmt* find_uncalled(const Statements& statements, std::string_view object,
   return found != statements.end() ? *found : nullptr;
 }
 
-bool calls(const Stmt* statement, std::string_view method) {
-  return !find_expressions({statement}, [&](const Expr* expression) {
-            return is_call_of(expression, {method});
-          }).empty();
-}
-
-Statements statements_in_scope(const Code& code) {
-  Statements statements = code.source->statements();
-  const Stmt* function = code.source->function_of(code.statement);
-  std::erase_if(statements, [&](const Stmt* other) { return code.source->function_of(other) != function; });
-  return statements;
+bool holds_call_of(const Stmt* statement, std::string_view method) {
+  return any_expression({statement}, [&](const Expr* expression) { return is_call_of(expression, method); });
 }
 
 Fix complete_call(const edits::Source& source, const Stmt* uncalled, std::string change) {

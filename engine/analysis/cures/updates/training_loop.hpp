@@ -24,11 +24,11 @@ Code method_call(const CureSite& site, FrameId frame, std::string_view method);
 const Stmt* find_call(const Statements& statements, const Expr* object, std::string_view method);
 const Stmt* find_uncalled(const Statements& statements, std::string_view object, std::string_view method);
 
+inline bool is_clipping(const Stmt* statement) {
+  return is_call_of(bare_call(statement), "clip_grad_norm_ clip_grad_value_");
+}
 // Whether it, or anything in its blocks, calls a method of this name.
-bool calls(const Stmt* statement, std::string_view method);
-
-// All that is in the same function as the statement, or with it at the top level.
-Statements statements_in_scope(const Code& code);
+bool holds_call_of(const Stmt* statement, std::string_view method);
 
 // Puts the brackets after `object.method`.
 Fix complete_call(const edits::Source& source, const Stmt* uncalled, std::string change);

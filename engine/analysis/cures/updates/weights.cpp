@@ -2,9 +2,10 @@
 #include <algorithm>
 
 #include <fmt/core.h>
+#include <fmt/format.h>
 
-#include "engine/analysis/cures/updates/training_loop.hpp"
-#include "engine/edits/definitions.hpp"
+#include "engine/analysis/cures/editing.hpp"
+#include "engine/analysis/cures/updates/cures.hpp"
 
 namespace whygrad::analysis::cures {
 namespace {

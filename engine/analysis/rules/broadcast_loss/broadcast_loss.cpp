@@ -202,7 +202,7 @@ Wording describe_crossing(const LossGraph& graph, const Crossing& crossing) {
                     : crossing.kind == Crossing::Kind::square_target ? describe_square_target(trace, crossing)
                                                                      : describe_broadcast(graph, crossing);
   const Node& node = trace.nodes[crossing.node];
-  wording.cure = cure_for_crossing(graph.context, crossing);
+  wording.cure = bind_cure(cures::match_shapes, std::cref(graph.context), crossing);
   wording.journey = {{waypoint_of(trace, crossing.first), waypoint_of(trace, crossing.second)},
                      {at_fault(waypoint_at(trace, node.frame, op_name(trace, node),
                                            shape_text(crossing.pairs) + "\n" + wording.label))}};

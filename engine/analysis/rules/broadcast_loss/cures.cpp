@@ -7,10 +7,10 @@
 #include "engine/analysis/ops/losses.hpp"
 #include "engine/trace/text.hpp"
 
-namespace whygrad::analysis::objective {
+namespace whygrad::analysis::cures {
 namespace {
 
-using namespace formulas;
+using namespace objective;
 
 constexpr const char* own_target =
     "each example meets its own target, and no longer those of the whole batch";
@@ -48,7 +48,8 @@ Place before_reshape(const LossGraph& graph, const CureSite& site, const Side& s
   const NodeId id = graph.trace.values[side.value].producer;
   const Node& node = graph.trace.nodes[id];
   if (!side.code || graph.shape(side.value) == shape || node.inputs.empty() ||
-      place_of(site, id) != side.code || !graph.index.op(node).is(Operation::reshape, Operation::slice) ||
+      place_of(site.code(id)) != side.code ||
+      !graph.index.op(node).is(Operation::reshape, Operation::slice) ||
       graph.shape(node.inputs[0].from) != shape)
     return {};
   const auto* subscript = as<syntax::Subscript>(side.code.expression);
@@ -120,7 +121,7 @@ class ShapeMatcher {
     const auto* update = as<syntax::AugmentedAssign>(code.statement);
     if (code.expression == nullptr && update != nullptr && &edge != &node.inputs[0])
       return {code.source, update->value};
-    return operand_holding(graph_.index, site_, id, {code.source, code.expression}, value);
+    return operand_holding(site_, graph_.index, id, place_of(code), value);
   }
 
   // In `1 - done`, it is `done` that gets the axis.
@@ -129,7 +130,7 @@ class ShapeMatcher {
       const NodeId id = trace_.values[side.value].producer;
       const Node& node = trace_.nodes[id];
       if (!side.code || !graph_.index.op(node).has(Property::elementwise) ||
-          place_of(site_, id) != side.code ||
+          place_of(site_.code(id)) != side.code ||
           (as<syntax::Call>(side.code.expression) != nullptr && op_called(side.code).empty()))
         return side;
       std::vector<ValueId> tensors;
@@ -137,7 +138,7 @@ class ShapeMatcher {
         if (graph_.size(edge.from) != 1) tensors.push_back(edge.from);
       }
       if (tensors.size() != 1 || trace_.values[tensors[0]].home != Home::framework) return side;
-      const Place inner = operand_holding(graph_.index, site_, id, side.code, tensors[0]);
+      const Place inner = operand_holding(site_, graph_.index, id, side.code, tensors[0]);
       if (!inner || graph_.shape(tensors[0]) != shape_of(side) || calls_method(side.code)) return side;
       side = {tensors[0], inner};
     }
@@ -147,8 +148,8 @@ class ShapeMatcher {
   Place shared_definition(const std::vector<const Side*>& changed, Place code) const {
     const auto binding = edits::sure_binding(*code.source, code.expression);
     if (!binding || binding->source != code.source || binding->value == nullptr) return {};
-    const std::vector<edits::Occurrence> reads = edits::reads_of(*code.source, *binding);
-    const auto is_a_side = [&](const edits::Occurrence& read) {
+    const std::vector<Place> reads = edits::reads_of(*code.source, *binding);
+    const auto is_a_side = [&](Place read) {
       return std::ranges::any_of(changed,
                                  [&](const Side* side) { return side->code.expression == read.expression; });
     };
@@ -162,7 +163,7 @@ class ShapeMatcher {
     }
     const auto is_hidden = [&](const Side* side) { return !side->code || is_converted_here(*side); };
     if (changed.empty() || std::ranges::any_of(changed, is_hidden)) return std::nullopt;
-    Changes changes;
+    ChangeSet changes;
     std::vector<Place> done;
     for (const Side* side : changed) {
       const Place shared = shared_definition(changed, side->code);
@@ -186,16 +187,16 @@ class ShapeMatcher {
     const std::string_view first = changed.front()->code.text();
     const bool is_short =
         first.size() <= longest_quote && first.find_first_of("\n\"'") == std::string_view::npos;
-    return Fix{fmt::format("give {} the shape {}", is_short ? fmt::format("`{}`", first) : "one side",
-                           shape_text(shape)),
-               FixEffect::changes_values, own_target, changes.edits()};
+    return changing_values(fmt::format("give {} the shape {}",
+                                       is_short ? fmt::format("`{}`", first) : "one side", shape_text(shape)),
+                           own_target, changes);
   }
 
   // The `keepdim=True` that alone makes the side longer than this shape.
   Place keeps_its_axis(const Side& side, const Shape& shape) const {
     const NodeId id = trace_.values[side.value].producer;
     const bool is_reduced_here =
-        graph_.index.op(id).has(Property::reduces) && place_of(site_, id) == side.code;
+        graph_.index.op(id).has(Property::reduces) && place_of(site_.code(id)) == side.code;
     const Place kept = is_reduced_here ? op_argument(side.code, 2, "keepdim keepdims") : Place();
     return is_true(kept) && number_in(op_axis(side.code)) && extra_axis(shape_of(side), shape) == -1 &&
                    shape.size() == 1
@@ -219,9 +220,9 @@ class ShapeMatcher {
 
 // `q[:, actions]`, a `gather` along the second axis, or `log_prob` of a column.
 std::vector<Fix> row_index_fixes(const LossGraph& graph, const CureSite& site, const Crossing& crossing) {
-  const Place op = place_of(site, crossing.node);
+  const Place op = place_of(site.code(crossing.node));
   if (!op) return {};
-  const FormulaCode& code = code_beside(site, op);
+  const FormulaCode& code = formula_code_at(site, op);
   const bool is_flat = graph.shape(crossing.second).size() == 1;
   const std::string_view pick = is_flat ? code.pick_by_index : code.pick_by_column;
   Rewrite rewrite(*op.source);
@@ -249,14 +250,13 @@ std::vector<Fix> row_index_fixes(const LossGraph& graph, const CureSite& site, c
 
 }  // namespace
 
-Cure cure_for_crossing(const AnalysisContext& context, const Crossing& crossing) {
+std::vector<Fix> match_shapes(const CureSite& site, const AnalysisContext& context,
+                              const Crossing& crossing) {
   // Targets that arrive as a square were crossed in code that left no trace.
   if (crossing.kind == Crossing::Kind::square_target) return {};
-  return [&context, crossing](const CureSite& site) {
-    const LossGraph graph(context);
-    return crossing.kind == Crossing::Kind::index ? row_index_fixes(graph, site, crossing)
-                                                  : ShapeMatcher(graph, site, crossing).fixes();
-  };
+  const LossGraph graph(context);
+  return crossing.kind == Crossing::Kind::index ? row_index_fixes(graph, site, crossing)
+                                                : ShapeMatcher(graph, site, crossing).fixes();
 }
 
-}  // namespace whygrad::analysis::objective
+}  // namespace whygrad::analysis::cures

@@ -6,11 +6,11 @@
 
 #include "engine/analysis/ops/counterparts.hpp"
 
-namespace whygrad::analysis::rules {
+namespace whygrad::analysis::cures {
 namespace {
 
-bool call_counterpart(Changes& changes, const CutCode& code, Place call, const HostFunction& function,
-                      const Changes::Operands& inputs) {
+bool call_counterpart(ChangeSet& changes, const CutCode& code, Place call, const HostFunction& function,
+                      const Operands& inputs) {
   if (inputs.size() > function.positional) return false;
   std::vector<HostArgument> arguments(function.parameters.size());
   for (std::size_t at = 0; at < inputs.size(); ++at) arguments[at].code = fmt::format("${}", at);
@@ -19,8 +19,7 @@ bool call_counterpart(Changes& changes, const CutCode& code, Place call, const H
   return pattern.has_value();
 }
 
-std::vector<Place> inline_lambda(Changes& changes, Place call, const Expr* lambda,
-                                 const Changes::Operands& inputs) {
+std::vector<Place> inline_lambda(ChangeSet& changes, Place call, const Expr* lambda, const Operands& inputs) {
   const std::vector<syntax::Parameter>& parameters = as<syntax::Function>(lambda)->parameters;
   std::vector<Place> reads;
   for (const Expr* part : edits::expressions_in(lambda)) {
@@ -35,11 +34,11 @@ std::vector<Place> inline_lambda(Changes& changes, Place call, const Expr* lambd
 
 }  // namespace
 
-std::optional<std::vector<Place>> call_directly(Changes& changes, const CutCode& code, Place call) {
+std::optional<std::vector<Place>> call_directly(ChangeSet& changes, const CutCode& code, Place call) {
   const Expr* callee = edits::argument(call.expression, 0, "func");
   const Expr* list = edits::argument(call.expression, 1, "inp");
   if (callee == nullptr || as<syntax::Display>(list) == nullptr) return std::nullopt;
-  Changes::Operands inputs = edits::operands(list);
+  Operands inputs = edits::operands(list);
   std::vector<Place> reads;
   if (const HostFunction* known = host_function(call.at(callee).qualified_name()))
     return call_counterpart(changes, code, call, *known, inputs) ? std::optional(reads) : std::nullopt;
@@ -59,12 +58,11 @@ std::optional<std::vector<Place>> call_directly(Changes& changes, const CutCode&
     holes += fmt::format("{}${}", holes.empty() ? "" : ", ", ++passed);
     const edits::Binding binding{
         .source = function.source, .statement = function.statement, .parameter = &parameter};
-    for (const edits::Occurrence& read : edits::reads_of(*function.source, binding))
-      reads.push_back({read.source, read.expression});
+    for (const Place read : edits::reads_of(*function.source, binding)) reads.push_back(read);
   }
   inputs.insert(inputs.begin(), callee);
   changes.replace(call, fmt::format("$0({})", holes), inputs);
   return reads;
 }
 
-}  // namespace whygrad::analysis::rules
+}  // namespace whygrad::analysis::cures

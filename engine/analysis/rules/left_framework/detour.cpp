@@ -2,9 +2,7 @@
 
 #include <algorithm>
 
-#include "engine/analysis/dialects/cut_code.hpp"
-
-namespace whygrad::analysis::rules {
+namespace whygrad::analysis::cures {
 namespace {
 
 // In expressions. Nobody would review the edit of a longer one.
@@ -128,8 +126,7 @@ class Follower {
   }
 
   void go_to_reads(const edits::Binding& binding, const Held& held) {
-    for (const edits::Occurrence& read : edits::reads_of(*current_.source, binding))
-      go_to({read.source, read.expression}, held);
+    for (const Place read : edits::reads_of(*current_.source, binding)) go_to(read, held);
   }
 
   void put_into(const Expr* container, Held held) {
@@ -242,8 +239,7 @@ class Follower {
     if (defined == nullptr || std::ranges::any_of(defined->decorators, is_compiling)) return arrive();
     const auto [first, last] = landmarks_.calls.equal_range(function);
     for (auto call = first; call != last; ++call) go_to(call->second, held);
-    for (const edits::Occurrence& call : edits::calls_of(*current_.source, {current_.source, function}))
-      go_to({call.source, call.expression}, held);
+    for (const Place call : edits::calls_of(*current_.source, {current_.source, function})) go_to(call, held);
     if (nodes_.at(current_).next.empty()) arrive();
   }
 
@@ -310,4 +306,4 @@ Detour follow_detour(const std::map<Place, Held>& exits, const Landmarks& landma
   return Follower(exits, landmarks).detour();
 }
 
-}  // namespace whygrad::analysis::rules
+}  // namespace whygrad::analysis::cures

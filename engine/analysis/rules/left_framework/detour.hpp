@@ -8,7 +8,7 @@
 #include "engine/analysis/rules/left_framework/host_code.hpp"
 
 // A recorder sees a value leave and come back, but not what NumPy does between. That is read from the text.
-namespace whygrad::analysis::rules {
+namespace whygrad::analysis::cures {
 
 // How an expression holds the value that left.
 struct Held {
@@ -36,4 +36,4 @@ struct Detour {
 
 Detour follow_detour(const std::map<Place, Held>& exits, const Landmarks& landmarks);
 
-}  // namespace whygrad::analysis::rules
+}  // namespace whygrad::analysis::cures

@@ -2,9 +2,7 @@
 
 #include <algorithm>
 
-#include "engine/analysis/dialects/cut_code.hpp"
-
-namespace whygrad::analysis::rules {
+namespace whygrad::analysis::cures {
 namespace {
 
 // Of `def f(x): return EXPRESSION`, if this calls one.
@@ -169,13 +167,6 @@ bool is_host_call(Place place) {
          is_one_of(name.substr(0, name.find('.')), "numpy math scipy sklearn");
 }
 
-bool is_builtin_call(Place place, std::string_view names) {
-  const auto* call = as<syntax::Call>(place.expression);
-  const auto* callee = call != nullptr ? as<syntax::Name>(call->callee) : nullptr;
-  return callee != nullptr && is_one_of(callee->id, names) &&
-         edits::bindings_of(*place.source, call->callee).empty();
-}
-
 const HostFunction* host_function_at(Place place) {
   if (is_host_call(place)) return host_function(place.qualified_name());
   return edits::receiver(place.expression) != nullptr ? host_function(edits::last_name(place.expression))
@@ -199,21 +190,4 @@ bool is_python_list(Place place) {
   return is_written_out(place) || std::ranges::any_of(origins_of(place), is_written_out);
 }
 
-std::vector<Place> origins_of(Place name) {
-  std::vector<Place> origins;
-  if (edits::dotted_name(name.expression).empty()) return origins;
-  for (const edits::Binding& binding : edits::bindings_of(*name.source, name.expression)) {
-    if (binding.value != nullptr) origins.push_back({binding.source, binding.value});
-    const edits::Definition function{binding.source, binding.statement};
-    if (binding.parameter == nullptr || as<syntax::Name>(name.expression) == nullptr ||
-        edits::defined_by<syntax::Function>(function.statement) == nullptr)
-      continue;
-    for (const edits::Occurrence& call : edits::calls_of(*name.source, function)) {
-      if (const Expr* passed = edits::argument_for(call.expression, function, binding.parameter))
-        origins.push_back({call.source, passed});
-    }
-  }
-  return origins;
-}
-
-}  // namespace whygrad::analysis::rules
+}  // namespace whygrad::analysis::cures

@@ -3,11 +3,11 @@
 #include <cstdint>
 #include <optional>
 
-#include "engine/analysis/cures/cuts/spellings.hpp"
+#include "engine/analysis/cures/spellings.hpp"
 #include "engine/analysis/ops/counterparts.hpp"
 
 // What the text alone says about code that computes with NumPy and Python's numbers.
-namespace whygrad::analysis::rules {
+namespace whygrad::analysis::cures {
 
 enum class HostKind : std::uint8_t { number, array, listed };  // `listed`: in a list, as from `.tolist()`
 
@@ -29,8 +29,6 @@ std::optional<Construction> construction_at(Place place);
 
 // The call of a function of NumPy, SciPy, scikit-learn or `math`.
 bool is_host_call(Place place);
-// Of one of these functions of Python's own.
-bool is_builtin_call(Place place, std::string_view names);
 // The row of that call, or of an array's method or attribute.
 const HostFunction* host_function_at(Place place);
 // A call of that row gives one number.
@@ -41,7 +39,4 @@ std::optional<HostKind> host_kind_of(Place place);
 // A list or a tuple, or a name that is set to one.
 bool is_python_list(Place place);
 
-// The expressions that a name may stand for: those that are assigned to it, or passed for it.
-std::vector<Place> origins_of(Place name);
-
-}  // namespace whygrad::analysis::rules
+}  // namespace whygrad::analysis::cures

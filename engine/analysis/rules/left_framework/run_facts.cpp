@@ -4,9 +4,8 @@
 #include <set>
 
 #include "engine/analysis/cures/statements.hpp"
-#include "engine/analysis/dialects/cut_code.hpp"
 
-namespace whygrad::analysis::rules {
+namespace whygrad::analysis::cures {
 namespace {
 
 bool takes_host_value(const Trace& trace, const Node& node) {
@@ -17,7 +16,7 @@ bool takes_host_value(const Trace& trace, const Node& node) {
 
 }  // namespace
 
-RunFacts::RunFacts(const CutSite& cut, const CureSite& site)
+RunFacts::RunFacts(const CureSite& site, const CutSite& cut)
     : dtype(cut.trace.text(cut.trace.values[cut.hop.from].dtype)), cut_(&cut) {
   const Trace& trace = cut.trace;
   landmarks.are_complete = true;
@@ -49,14 +48,14 @@ void RunFacts::add_entry(const CureSite& site, NodeId id) {
   } else if (code.statement != nullptr) {
     landmarks.entry_statements.insert(code.statement);
   }
-  for (const Code& call : cures::code_stack(site, node.frame)) {
+  for (const Code& call : code_stack(site, node.frame)) {
     if (call.expression != nullptr) landmarks.calls_around_entries.insert(place_of(call));
   }
 }
 
 // The text alone does not show that `model(x)` runs some `forward`, or that a name is a property.
 void RunFacts::add_calls_around(const CureSite& site, FrameId frame) {
-  const std::vector<Code> stack = cures::code_stack(site, frame);
+  const std::vector<Code> stack = code_stack(site, frame);
   for (std::size_t depth = 1; depth < stack.size(); ++depth) {
     const Code& inner = stack[depth - 1];
     const Place call = place_of(stack[depth]);
@@ -100,4 +99,4 @@ Place exit_of(const CureSite& site, NodeId node) {
   return call && edits::definition_of(*call.source, call.expression) && conversion_at(call) ? call : own;
 }
 
-}  // namespace whygrad::analysis::rules
+}  // namespace whygrad::analysis::cures

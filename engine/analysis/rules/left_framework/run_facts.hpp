@@ -7,7 +7,7 @@
 #include "engine/analysis/rule.hpp"
 #include "engine/analysis/rules/left_framework/detour.hpp"
 
-namespace whygrad::analysis::rules {
+namespace whygrad::analysis::cures {
 
 // What the Trace says about the ends of a query's detours, by their places in the code.
 class RunFacts {
@@ -15,7 +15,7 @@ class RunFacts {
   enum class Weights : std::uint8_t { none, fixed, trained };
 
   RunFacts() = default;  // of a run that ended at the exit
-  RunFacts(const CutSite& cut, const CureSite& site);
+  RunFacts(const CureSite& site, const CutSite& cut);
 
   Landmarks landmarks;
   std::string dtype = "float32";  // of the tensor that is cut
@@ -36,4 +36,4 @@ class RunFacts {
 // The code of a node that leaves. A helper such as `to_numpy` may serve the log too, so there it is the call.
 Place exit_of(const CureSite& site, NodeId node);
 
-}  // namespace whygrad::analysis::rules
+}  // namespace whygrad::analysis::cures

@@ -7,7 +7,7 @@
 
 #include "engine/analysis/cures/cuts/tidying.hpp"
 
-namespace whygrad::analysis::rules {
+namespace whygrad::analysis::cures {
 namespace {
 
 // The tensor has never left its device.
@@ -55,7 +55,7 @@ bool Translation::is_plain_number(Place place) const {
   return held(place) == nullptr && host_kind_of(place) == HostKind::number;
 }
 
-void Translation::wrap(Place place, std::string pattern, Changes::Operands more) {
+void Translation::wrap(Place place, std::string pattern, Operands more) {
   more.insert(more.begin(), place.expression);
   wrappings_.push_back({place, std::move(pattern), std::move(more)});
 }
@@ -65,7 +65,7 @@ bool Translation::run(std::vector<Place>& values) {
   for (const Place call : detour_.helper_calls) {
     for (const auto& other :
          edits::calls_of(*call.source, edits::definition_of(*call.source, call.expression))) {
-      if (!detour_.helper_calls.contains({other.source, other.expression})) return false;
+      if (!detour_.helper_calls.contains(other)) return false;
     }
   }
   for (const auto& step : detour_.way) {
@@ -130,9 +130,7 @@ void Translation::leave_out(Place place, const Conversion& conversion) {
   if (exit->second.stays_fixed) changes_.wrap(place, code(place).stop);
 
   const edits::Definition helper = edits::definition_of(*place.source, place.expression);
-  const auto is_left_out = [&](const edits::Occurrence& call) {
-    return held({call.source, call.expression}) != nullptr;
-  };
+  const auto is_left_out = [&](Place call) { return held(call) != nullptr; };
   if (helper.source == place.source &&
       std::ranges::all_of(edits::calls_of(*place.source, helper), is_left_out))
     changes_.remove(*helper.source, helper.statement);
@@ -246,4 +244,4 @@ void Translation::keep_plain(Place read, const Held& value) {
   if (std::ranges::none_of(origins_of(read), is_dict)) wrap(read, pattern);
 }
 
-}  // namespace whygrad::analysis::rules
+}  // namespace whygrad::analysis::cures

@@ -8,7 +8,7 @@
 #include "engine/analysis/dialects/cut_code.hpp"
 #include "engine/analysis/rules/left_framework/detour.hpp"
 
-namespace whygrad::analysis::rules {
+namespace whygrad::analysis::cures {
 
 // A place where a tensor leaves.
 struct Exit {
@@ -28,7 +28,7 @@ class Translation {
     std::map<Place, std::string> entry_dtypes;  // where the code after an entry may rely on another dtype
   };
 
-  Translation(const trace::Trace& trace, const Facts& facts, const Detour& detour, Changes& changes)
+  Translation(const trace::Trace& trace, const Facts& facts, const Detour& detour, ChangeSet& changes)
       : trace_(trace), facts_(facts), detour_(detour), changes_(changes) {}
 
   // False if some part has no equivalent. Adds the expressions that have become tensors to `values`.
@@ -42,7 +42,7 @@ class Translation {
   bool holds_list(Place place) const;
   bool is_plain_number(Place place) const;
   // Once its own translation is made.
-  void wrap(Place place, std::string pattern, Changes::Operands more = {});
+  void wrap(Place place, std::string pattern, Operands more = {});
 
   // translation.cpp
   bool translate(Place place);
@@ -67,16 +67,16 @@ class Translation {
   struct Wrapping {
     Place place;
     std::string pattern;
-    Changes::Operands operands;
+    Operands operands;
   };
 
   const trace::Trace& trace_;
   const Facts& facts_;
   const Detour& detour_;
-  Changes& changes_;
+  ChangeSet& changes_;
   std::vector<Wrapping> wrappings_;
   std::set<Place> prepared_;  // lists
   std::map<std::string, std::string> replaced_;
 };
 
-}  // namespace whygrad::analysis::rules
+}  // namespace whygrad::analysis::cures

@@ -5,7 +5,7 @@
 
 #include "engine/analysis/rules/left_framework/translation.hpp"
 
-namespace whygrad::analysis::rules {
+namespace whygrad::analysis::cures {
 namespace {
 
 // `tf.reduce_mean`, of a pattern that is one call of it.
@@ -57,7 +57,7 @@ bool Translation::translate_call(Place call) {
 bool Translation::translate_function(Place call, const HostFunction* function, const Expr* receiver) {
   if (function == nullptr) return false;
   const CutCode& library = code(call);
-  Changes::Operands operands;
+  Operands operands;
   std::vector<HostArgument> arguments(function->parameters.size());
   const auto pass = [&](std::size_t parameter, const Expr* value) {
     if (as<syntax::NoneLiteral>(value) != nullptr) return true;
@@ -70,7 +70,7 @@ bool Translation::translate_function(Place call, const HostFunction* function, c
   const syntax::Call none;
   const syntax::Call& given =
       as<syntax::Call>(call.expression) != nullptr ? *as<syntax::Call>(call.expression) : none;
-  Changes::Operands positional(given.arguments.begin(), given.arguments.end());
+  Operands positional(given.arguments.begin(), given.arguments.end());
   if (receiver != nullptr) positional.insert(positional.begin(), receiver);
   // `x.reshape(-1, 3)`
   const bool is_spread =
@@ -166,8 +166,7 @@ bool Translation::prepare_items(Place list) {
     return held(list) == nullptr || held(list)->lists == 1;
   }
   const auto* loop = as<syntax::Comprehension>(list.expression);
-  for (const Expr* part :
-       loop != nullptr ? Changes::Operands{loop->element} : edits::operands(list.expression)) {
+  for (const Expr* part : loop != nullptr ? Operands{loop->element} : edits::operands(list.expression)) {
     const Place item = list.at(part);
     if (is_plain_number(item) || (held(item) == nullptr && host_kind_of(item) == HostKind::listed)) {
       make_tensor(item);
@@ -180,4 +179,4 @@ bool Translation::prepare_items(Place list) {
   return true;
 }
 
-}  // namespace whygrad::analysis::rules
+}  // namespace whygrad::analysis::cures

@@ -12,9 +12,9 @@ namespace {
 Fix step_later(const CureSite& site, const Siblings& order) {
   const edits::Source& source = *order.source;
   const Expr* step = bare_call(order.one);
-  if (!is_call_of(step, {"step"}) || site.trace.optimizer_setups.size() != 1) return {};
+  if (!is_call_of(step, "step") || site.trace.optimizer_setups.size() != 1) return {};
   const auto is_of_optimizer = [&](const Stmt* statement, std::string_view method) {
-    return is_call_of(bare_call(statement), {method}) &&
+    return is_call_of(bare_call(statement), method) &&
            edits::dotted_name(edits::receiver(bare_call(statement))) ==
                edits::dotted_name(edits::receiver(step));
   };
@@ -62,7 +62,7 @@ Fix forward_again(const CureSite& site, const AnalysisContext& context, QueryId 
   const Statements all = statements_before(source, order.one);
   const Statements again = running_among(site, source, all, frames_of(trace, outdated));
   if (again.empty() || !immovable_among(site, source, again, trace.queries[id].tape).empty() ||
-      overlap(inputs_of(source, again), written(uses_of(source, again))))
+      !can_repeat(source, again))
     return {};
 
   const FrameId use =

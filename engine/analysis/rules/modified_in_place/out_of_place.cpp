@@ -77,7 +77,7 @@ Fix remove_inplace_flag(const CureSite& site, const Code& code, const Node& writ
   if (!is_literal(flag, true)) return {};
   Rewrite rewrite(*call.source);
   // Another class may have `True` as its default.
-  is_frameworks ? rewrite.remove_argument(call.expression, flag) : rewrite.replace(flag, "False");
+  is_frameworks ? rewrite.remove_item(call.expression, flag) : rewrite.replace(flag, "False");
   if (bare_call(call.statement) == call.expression) {
     const std::string name = edits::dotted_name(edits::argument(call.expression, 0, "input"));
     const std::size_t begin = call.source->text().begin(call.statement->extent);

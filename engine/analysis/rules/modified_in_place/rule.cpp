@@ -87,11 +87,9 @@ SourceFinding blame_overwrite(const AnalysisContext& context, QueryId id, const 
   part.frame = trace.nodes[part.node].frame;
   part.wording = describe_overwrite(trace, trace.nodes[error.node], overwrite);
   if (overwrite.node == NodeId::none) return part;
-  part.wording.cure = [&context, id, overwrite](const CureSite& site) {
-    return context.trace.nodes[overwrite.node].role == Role::write
-               ? cures::reorder_step(site, context, id, overwrite)
-               : cures::write_elsewhere(site, context, overwrite);
-  };
+  part.wording.cure = trace.nodes[overwrite.node].role == Role::write
+                          ? bind_cure(cures::reorder_step, std::cref(context), id, overwrite)
+                          : bind_cure(cures::write_elsewhere, std::cref(context), overwrite);
   return part;
 }
 

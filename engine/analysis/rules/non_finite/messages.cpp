@@ -99,7 +99,7 @@ Wording describe_planted(const TraceIndex& index, const Origin& origin, const Si
                 "masking the result does not help",
       .help = stats.nans > 0 ? "replace or drop the NaN before this op, not after it"
                              : "mask with a large finite number, such as `-1e9`, and never mask a whole row",
-      .cure = cure_for_origin(index, origin)};
+      .cure = bind_cure(cures::avoid_non_finite, std::cref(index), origin)};
   wording.evidence.push_back(
       fmt::format("{} is {} in {}", has_name ? data : "that input", non_finite_word(stats),
                   share_text(stats.nans > 0 ? stats.nans : stats.infinities, stats.size)));
@@ -121,7 +121,8 @@ Wording describe_planted(const TraceIndex& index, const Origin& origin, const Si
     wording.cause = fmt::format("{} is given {} in data that {} computes", reader, what, op);
     wording.related.push_back({trace.location(trace.nodes[origin.node].frame), wording.label});
     wording.label = "probably born here";
-    wording.cure = cure_for_suspect(index, trace.values[maker->outputs[0]].producer);
+    wording.cure =
+        bind_cure(cures::guard_suspect, std::cref(index), trace.values[maker->outputs[0]].producer);
     wording.reason = fmt::format(
         "step {} was only watched; in the steps that were recorded, this is the one op on that input's way "
         "that is undefined for some finite numbers",
@@ -213,7 +214,7 @@ Wording describe_origin(const TraceIndex& index, const BackwardPass* pass, const
                                    sighting.step);
 
   Wording wording = describe_operation(index, origin, sighting.harm);
-  wording.cure = cure_for_origin(index, origin);
+  wording.cure = bind_cure(cures::avoid_non_finite, std::cref(index), origin);
   if (wording.evidence.empty() || singular_input(index, node) != ValueId::none) {
     if (const ValueId input = suspect_input(index, node); input != ValueId::none) {
       // No assignment is seen in a watched step.

@@ -7,8 +7,8 @@ namespace {
 
 bool takes_requires_grad(const edits::Source& source, const Expr* call) {
   const std::string_view name = edits::last_name(call);
-  const bool is_factory = is_call_of(call, {"tensor", "zeros", "ones", "full", "empty", "eye", "rand",
-                                            "randn", "linspace", "logspace", "arange"});
+  const bool is_factory =
+      is_call_of(call, "tensor zeros ones full empty eye rand randn linspace logspace arange");
   return (is_factory || name.ends_with("_like")) &&
          edits::qualified_name(source, call) == fmt::format("torch.{}", name);
 }
@@ -23,7 +23,7 @@ bool is_asked_for(const AnalysisContext& context, const MissingGradient& missing
   return trace.queries[missing.query].kind == QueryKind::named ||
          context.index.setup_holding(trace.values[missing.source].variable) != nullptr ||
          std::ranges::count(trace.gradient_reads, missing.source, &GradientRead::value) > 0 ||
-         !find_expressions(top_level(source), reads_gradient).empty();
+         any_expression(top_level(source), reads_gradient);
 }
 
 // `x`, of `x.grad` or of `autograd.grad(y, x)`.
@@ -61,7 +61,7 @@ const Expr* part_given_to(const Code& optimizer) {
   if (const auto binding = edits::sure_binding(*optimizer.source, given);
       binding && binding->source == optimizer.source)
     given = binding->value;
-  return is_call_of(given, {"parameters"}) ? edits::receiver(given) : nullptr;
+  return is_call_of(given, "parameters") ? edits::receiver(given) : nullptr;
 }
 
 // A parameter's name begins with the path of its module, so a test of its beginning matches nothing.
@@ -69,11 +69,11 @@ Fix mend_name_test(const CureSite& site, const Code& freeze) {
   const edits::Source& source = *freeze.source;
   const Stmt* loop = loop_around(source, freeze.statement);
   if (loop == nullptr || as<syntax::For>(loop) == nullptr ||
-      !is_call_of(as<syntax::For>(loop)->iterable, {"named_parameters"}))
+      !is_call_of(as<syntax::For>(loop)->iterable, "named_parameters"))
     return {};
   const auto misses_its_sources = [&](const Expr* each) {
     const auto* part =
-        is_call_of(each, {"startswith"}) ? as<syntax::StringLiteral>(edits::argument(each, 0)) : nullptr;
+        is_call_of(each, "startswith") ? as<syntax::StringLiteral>(edits::argument(each, 0)) : nullptr;
     return part != nullptr && std::ranges::all_of(site.finding.sources, [&](const std::string& name) {
              return !name.starts_with(part->value) && name.find("." + part->value) != std::string::npos;
            });
@@ -167,8 +167,8 @@ std::vector<Fix> require_gradient(const CureSite& site, const AnalysisContext& c
       continue;
     const auto* flag = edits::keyword_argument(made.expression, "requires_grad");
     if (flag != nullptr && !is_literal(flag->value, false)) return {};
-    if (is_call_of(made.expression, {"Parameter"})) {
-      return {restoring(title, Rewrite(source).remove_argument(
+    if (is_call_of(made.expression, "Parameter")) {
+      return {restoring(title, Rewrite(source).remove_item(
                                    made.expression, edits::argument(made.expression, 1, "requires_grad")))};
     }
     // Other code that reads it meanwhile, such as NumPy, may refuse a tensor that requires a gradient.

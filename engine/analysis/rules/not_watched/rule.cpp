@@ -20,10 +20,8 @@ Unwatched without_requires_grad(const AnalysisContext& context, const MissingGra
            .reason = std::string(phrases(trace).why_unwatched),
            .help = frozen_later ? "leave `requires_grad` on for what should train"
                                 : fmt::format("call `{}.requires_grad_()` before using it", name),
-           .cure = [&context, &missing, frozen_later](const CureSite& site) {
-             return frozen_later ? cures::thaw_what_should_train(site, context, missing)
-                                 : cures::require_gradient(site, context, missing);
-           }}};
+           .cure = bind_cure(frozen_later ? cures::thaw_what_should_train : cures::require_gradient,
+                             std::cref(context), std::cref(missing))}};
 }
 
 // The reset that made a query's tape forget that it was told to watch a source, or null.
@@ -44,9 +42,7 @@ Unwatched explain_unwatched(const AnalysisContext& context, const MissingGradien
   Unwatched found{creation_frame(trace, missing.source),
                   {.label = "created here", .reason = std::string(phrases(trace).why_unwatched)}};
   Wording& wording = found.wording;
-  wording.cure = [&context, &missing](const CureSite& site) {
-    return cures::watch_source(site, context, missing);
-  };
+  wording.cure = bind_cure(cures::watch_source, std::cref(context), std::cref(missing));
   const Node& made = trace.producer(missing.source);
   const bool became_a_variable_late = made.role == Role::variable && !made.inputs.empty() &&
                                       !context.routes(missing.query).reaches(missing.source);
@@ -57,9 +53,7 @@ Unwatched explain_unwatched(const AnalysisContext& context, const MissingGradien
     wording.related.push_back({trace.location(watched_at), "too late"});
     wording.help =
         fmt::format("move {} before the first use of `{}`", line_text(trace, watched_at, found.frame), name);
-    wording.cure = [&context, &missing, watched_at](const CureSite& site) {
-      return cures::watch_earlier(site, context, missing, watched_at);
-    };
+    wording.cure = bind_cure(cures::watch_earlier, std::cref(context), std::cref(missing), watched_at);
   } else if (is_ambient(trace, query.tape)) {
     return without_requires_grad(context, missing, last);
   } else if (const Pause* reset = reset_after_watch(context.index, query, missing.source)) {

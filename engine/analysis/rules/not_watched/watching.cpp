@@ -47,15 +47,14 @@ bool is_trained(const Spelling& spelling) {
            (spelling.own != nullptr && source.text(each) == source.text(spelling.own));
   };
   const auto updates_it = [&](const Expr* call) {
-    if (is_call_of(call, {"apply_gradients", "apply"}))
+    if (is_call_of(call, "apply_gradients apply"))
       return std::ranges::any_of(edits::expressions_in(call), names_it);
-    if (!is_call_of(call, {"assign", "assign_add", "assign_sub"}) || edits::receiver(call) == nullptr)
-      return false;
+    if (!is_call_of(call, "assign assign_add assign_sub") || edits::receiver(call) == nullptr) return false;
     const auto* loop = as<syntax::For>(loop_around(source, source.statement_of(call)));
     return names_it(edits::receiver(call)) ||
            (loop != nullptr && std::ranges::any_of(edits::expressions_in(loop->iterable), names_it));
   };
-  return !find_expressions(top_level(source), updates_it).empty();
+  return any_expression(top_level(source), updates_it);
 }
 
 // As early in the block as the names in `watched` have their values. Null if that is only after the first
@@ -153,7 +152,7 @@ Fix make_variable(const CureSite& site, const AnalysisContext& context, const Mi
   };
   const std::optional<Hop> use = context.routes(missing.query).first_hop(missing.source);
   const Symbol dtype = use ? trace.values[use->to].dtype : trace.values[missing.source].dtype;
-  if (is_call_of(value, {"constant", "convert_to_tensor"}) &&
+  if (is_call_of(value, "constant convert_to_tensor") &&
       edits::qualified_name(*made.source, value).starts_with("tensorflow.") && call->arguments.size() == 1 &&
       std::ranges::all_of(call->keywords, suits_a_variable)) {
     rewrite.replace(call->callee, "$tensorflow.Variable");
@@ -172,7 +171,7 @@ Fix remove_false_argument(const edits::Source& source, const Expr* call, std::si
   if (!is_literal(flag, false)) return {};
   Rewrite rewrite(source);
   if (edits::keyword_argument(call, keyword) != nullptr) {
-    rewrite.remove_argument(call, flag);
+    rewrite.remove_item(call, flag);
   } else {
     rewrite.replace(flag, "True");
   }
@@ -183,7 +182,7 @@ Fix remove_false_argument(const edits::Source& source, const Expr* call, std::si
 bool looks_like_a_weight(const CureSite& site, const AnalysisContext& context,
                          const MissingGradient& missing) {
   const auto is_a_variable = [&](const Source& source) { return is_variable(context.trace, source.value); };
-  return is_call_of(site.code().expression, {"zeros", "ones"}) &&
+  return is_call_of(site.code().expression, "zeros ones") &&
          std::ranges::any_of(context.trace.queries[missing.query].sources, is_a_variable);
 }
 
@@ -223,7 +222,7 @@ std::vector<Fix> watch_source(const CureSite& site, const AnalysisContext& conte
     // One that only comes with `model.weights`, such as a moving mean, is frozen on purpose.
     if (spelling.own == nullptr) return {};
     const Code made = site.code(creation_frame(trace, missing.source));
-    const Fix thaw = made.source != nullptr && is_call_of(made.expression, {"Variable", "add_weight"})
+    const Fix thaw = made.source != nullptr && is_call_of(made.expression, "Variable add_weight")
                          ? remove_false_argument(*made.source, made.expression, 1, "trainable")
                          : Fix();
     // A watch leaves a layer's list of trainable weights as it is.
@@ -247,9 +246,9 @@ std::vector<Fix> watch_earlier(const CureSite& site, const AnalysisContext& cont
   const Stmt* moved = code.statement;
   // It must do nothing else, as `grad(y, x.requires_grad_())` does.
   const auto* assign = as<syntax::Assign>(moved);
-  const bool only_watches = is_watch(moved) || is_call_of(bare_call(moved), {"requires_grad_"}) ||
-                            (assign != nullptr && (is_call_of(assign->value, {"requires_grad_"}) ||
-                                                   is_literal(assign->value, true)));
+  const bool only_watches =
+      is_watch(moved) || is_call_of(bare_call(moved), "requires_grad_") ||
+      (assign != nullptr && (is_call_of(assign->value, "requires_grad_") || is_literal(assign->value, true)));
   if (!only_watches) return {};
 
   const Stmt* place = nullptr;

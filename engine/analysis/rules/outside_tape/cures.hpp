@@ -13,8 +13,6 @@ std::vector<Hop> hops_to_record(const CureSite& site, const CutSite& cut);
 std::vector<NodeId> nodes_of(const std::vector<Hop>& hops);
 // Where the user's code ran them: for the ops of a backward pass, at its query.
 std::vector<FrameId> frames_of(const Trace& trace, const std::vector<Hop>& hops);
-// Its name says that it is held fixed on purpose.
-bool is_surely_fixed(std::string_view name);
 
 // into_tape.cpp
 std::vector<Fix> move_into_tape(const CureSite& site, const CutSite& cut);

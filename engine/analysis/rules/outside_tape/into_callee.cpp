@@ -58,7 +58,7 @@ Fix hand_over_inputs(const Handover& handover, const syntax::Parameter& paramete
   const auto is_read_early = [&](const Expr* each) {
     return source.text(each) == parameter.name && precedes(source.statement_of(each), anchor);
   };
-  if (!find_expressions({handover.function.statement}, is_read_early).empty()) return {};
+  if (any_expression({handover.function.statement}, is_read_early)) return {};
 
   Rewrite rewrite(source);
   const edits::Text& text = source.text();
@@ -67,7 +67,7 @@ Fix hand_over_inputs(const Handover& handover, const syntax::Parameter& paramete
     const std::size_t next = text.whole().compare(end, 2, ", ") == 0 ? 2 : 0;
     const std::size_t before = next == 0 && handover.parameters().size() > 1 ? 2 : 0;
     rewrite.replace_text(text.span(text.begin(parameter.span) - before, end + next), "")
-        .remove_argument(handover.call, handover.argument);
+        .remove_item(handover.call, handover.argument);
   } else {
     const std::string names = fmt::format("{}", fmt::join(inputs, ", "));
     rewrite.replace_text(parameter.span, names).replace_text(handover.argument->extent, names);
@@ -85,7 +85,7 @@ std::vector<Fix> compute_in_callee(const CureSite& site, const std::vector<Frame
   const edits::Source& source = *anchor.source;
   const edits::Definition function{&source, source.function_of(anchor.statement)};
   if (!function) return {};
-  const std::vector<edits::Occurrence> calls = edits::calls_of(source, function);
+  const std::vector<Place> calls = edits::calls_of(source, function);
   if (calls.size() != 1 || calls.front().source != &source) return {};
   Handover handover{source, function, calls.front().expression};
   const Code caller{&source, source.statement_of(handover.call)};

@@ -84,7 +84,7 @@ Fix extend_tape(const CureSite& site, const CutSite& cut, const TapeBlock& tape,
 
   Rewrite rewrite(source);
   std::string results = results_of(source, wanted);
-  if (!moved.empty()) move_all_after(rewrite, source, tape.body.back(), moved);
+  if (!moved.empty()) rewrite.move_after(tape.body.back(), moved);
   if (target != nullptr) {
     const std::string name = name_for_target(source);
     results = fmt::format("`{}`", source.text(target));
@@ -142,7 +142,7 @@ const Stmt* first_computation(const CureSite& site, const TapeBlock& tape,
                       !running_among(site, source, {binding.statement}, frames).empty();
              });
     };
-    return !is_watch(statement) || !find_expressions({statement}, is_computed).empty();
+    return !is_watch(statement) || any_expression({statement}, is_computed);
   });
   return first != tape.body.end() ? *first : nullptr;
 }
@@ -160,7 +160,7 @@ Fix fill_empty_tape(const CureSite& site, const TapeBlock& tape, const std::vect
       !immovable_among(site, source, moved, TapeId::none).empty())
     return {};
   Rewrite rewrite(source);
-  move_all_after(rewrite, source, tape.body.back(), moved);
+  rewrite.move_after(tape.body.back(), moved);
   return restoring(fmt::format("compute {} inside the tape", results_of(source, moved)), rewrite);
 }
 

@@ -7,8 +7,7 @@ namespace whygrad::analysis::cures {
 
 std::vector<Fix> create_graph(const CureSite& site) {
   const Code code = site.code();
-  if (!is_call_of(code.expression, {"grad", "backward", "jacobian", "hessian", "vjp", "jvp", "vhp", "hvp"}))
-    return {};
+  if (!is_call_of(code.expression, "grad backward jacobian hessian vjp jvp vhp hvp")) return {};
   Rewrite rewrite(*code.source);
   const auto* retain = edits::keyword_argument(code.expression, "retain_graph");
   const bool is_set = edits::keyword_argument(code.expression, "create_graph") != nullptr;
@@ -26,11 +25,11 @@ std::vector<Fix> create_graph(const CureSite& site) {
 
 std::vector<Fix> draw_with_gradient(const CureSite& site) {
   const Code code = site.code();
-  if (!is_call_of(code.expression, {"sample"})) return {};
+  if (!is_call_of(code.expression, "sample")) return {};
   const edits::Source& source = *code.source;
   // A score-function estimator needs its sample to be a constant.
   const Stmt* scope = source.function_of(code.statement);
-  const auto scores = [](const Expr* each) { return is_call_of(each, {"log_prob"}); };
+  const auto scores = [](const Expr* each) { return is_call_of(each, "log_prob"); };
   const Expr* target = assigned_by(code.statement);
   const bool is_scored =
       target != nullptr &&
@@ -51,7 +50,7 @@ std::vector<Fix> checkpoint_without_reentry(const CureSite& site) {
   const std::string title = "pass `use_reentrant=False`";
   const std::vector<Code> stack = code_stack(site, site.finding.frame);
   for (const Code& code : stack) {
-    if (is_call_of(code.expression, {"checkpoint", "checkpoint_sequential"}))
+    if (is_call_of(code.expression, "checkpoint checkpoint_sequential"))
       return {restoring(title, Rewrite(*code.source).set_keyword(code.expression, "use_reentrant", "False"))};
   }
   if (stack.empty()) return {};

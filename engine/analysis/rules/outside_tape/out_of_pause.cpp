@@ -1,21 +1,13 @@
 // Takes the starved computation out of `no_grad` and its like, and leaves the rest in it.
 #include <algorithm>
 
+#include "engine/analysis/cures/intent.hpp"
 #include "engine/analysis/cures/tapes/tape_block.hpp"
+#include "engine/analysis/dialects/variable_code.hpp"
 #include "engine/analysis/rules/outside_tape/cures.hpp"
 
 namespace whygrad::analysis::cures {
 namespace {
-
-// `set_grad_enabled(training)` is the author's own choice.
-bool always_pauses(const Expr* manager) {
-  if (is_call_of(manager, {"set_grad_enabled"}))
-    return is_literal(edits::argument(manager, 0, "mode"), false);
-  const Expr* mode = edits::argument(manager, 0, "mode");
-  const std::string_view name = edits::last_name(manager);
-  return (name == "no_grad" || name == "inference_mode" || name == "stop_recording") &&
-         (mode == nullptr || is_literal(mode, true));
-}
 
 // As in `if self.freeze_backbone:`, or a function that is called `teacher_logits`.
 bool is_meant(const edits::Source& source, const Stmt* pause) {
@@ -39,25 +31,17 @@ bool is_frozen_part(const CureSite& site, const CutSite& cut, const Code& pause)
            (words.find("reez") != std::string_view::npos || words.find("rozen") != std::string_view::npos);
   });
   const auto* call = as<syntax::Call>(site.code().expression);
-  const auto is_told = [&](std::string_view method) {
-    return !find_expressions(top_level(source), [&](const Expr* each) {
-              return is_call_of(each, {method}) &&
-                     edits::last_name(edits::receiver(each)) == edits::last_name(call->callee);
-            }).empty();
-  };
-  return is_said || (call != nullptr && is_told("eval") && !is_told("train"));
+  return is_said || (call != nullptr && is_only_evaluated(source, edits::last_name(call->callee)));
 }
 
 // It makes no tensor, so it is the same with gradients or without.
 bool needs_no_pause(const Stmt* statement) {
   const auto computes = [](const Expr* each) {
     return as<syntax::Binary>(each) != nullptr ||
-           (as<syntax::Call>(each) != nullptr &&
-            !is_call_of(each, {"print", "item", "zero_grad", "backward", "step"}));
+           (as<syntax::Call>(each) != nullptr && !is_call_of(each, "print item zero_grad backward step"));
   };
   const auto is_update = [](const Stmt* part) { return as<syntax::AugmentedAssign>(part) != nullptr; };
-  return find_expressions({statement}, computes).empty() &&
-         std::ranges::none_of(with_blocks(statement), is_update);
+  return !any_expression({statement}, computes) && std::ranges::none_of(with_blocks(statement), is_update);
 }
 
 bool can_pass(const edits::Source& source, const Statements& leaving, const Statements& body, bool downward) {
@@ -97,7 +81,7 @@ void split_block(Rewrite& rewrite, const edits::Source& source, const Stmt* with
 std::vector<Fix> narrow_block(const CureSite& site, const edits::Source& source, const Stmt* with,
                               std::vector<FrameId> frames) {
   const Expr* manager = as<syntax::With>(with)->manager;
-  const Statements body = body_of_with(with);
+  const Statements body = body_of(with);
   Statements leaving = running_among(site, source, body, frames);
   if (leaving.empty()) return {};
   const std::string results = results_of(source, leaving);
@@ -115,23 +99,15 @@ std::vector<Fix> narrow_block(const CureSite& site, const edits::Source& source,
       leaving.push_back(*at);
   }
   if (can_pass(source, leaving, body, /*downward=*/true) && leaving.back() == body.back()) {
-    move_all_after(rewrite, source, with, leaving);
+    rewrite.move_after(with, leaving);
   } else if (can_pass(source, leaving, body, /*downward=*/false)) {
-    move_all_before(rewrite, source, with, leaving);
+    rewrite.move_before(with, leaving);
   } else if (can_pass(source, leaving, body, /*downward=*/true)) {
-    move_all_after(rewrite, source, with, leaving);
+    rewrite.move_after(with, leaving);
   } else {
     split_block(rewrite, source, with, body, leaving);
   }
   return {restoring(fmt::format("compute {} outside `{}`", results, source.text(manager)), rewrite)};
-}
-
-bool is_paused(const edits::Source& source, const Stmt* statement) {
-  return std::ranges::any_of(enclosing(source, statement), [](const Stmt* around) {
-    const auto* function = edits::defined_by<syntax::Function>(around);
-    return (as<syntax::With>(around) != nullptr && always_pauses(as<syntax::With>(around)->manager)) ||
-           (function != nullptr && std::ranges::any_of(function->decorators, always_pauses));
-  });
 }
 
 // Its other callers go on without gradients.
@@ -142,7 +118,7 @@ std::vector<Fix> remove_decorator(const CureSite& site, const edits::Source& sou
   const std::string header =
       fmt::format("with {}{}:", source.text(decorator), as<syntax::Call>(decorator) != nullptr ? "" : "()");
   Statements others;
-  for (const edits::Occurrence& call : edits::calls_of(source, {&source, definition})) {
+  for (const Place call : edits::calls_of(source, {&source, definition})) {
     if (call.source != &source) continue;
     const Stmt* caller = source.statement_of(call.expression);
     if (!contains(others, caller) && edits::blocks(caller).empty() && !source.encloses(definition, caller) &&
@@ -161,7 +137,7 @@ std::vector<Fix> remove_decorator(const CureSite& site, const edits::Source& sou
 }
 
 bool switches(const Stmt* statement, bool on) {
-  return is_call_of(bare_call(statement), {"set_grad_enabled"}) &&
+  return is_call_of(bare_call(statement), "set_grad_enabled") &&
          is_literal(edits::argument(bare_call(statement), 0, "mode"), on);
 }
 
@@ -209,7 +185,7 @@ std::vector<Fix> limit_switch(const CureSite& site, const edits::Source& source,
     rewrite.replace_text({line, 1, line, 1},
                          fmt::format("{}@{}()\n", source.text().indentation(line), spelling));
   } else {
-    rewrite.wrap(rest.front(), rest.back(), "with $torch.no_grad():");
+    rewrite.wrap(rest.front(), rest.back(), variable_code(site.trace).unrecorded);
   }
   return {restoring("use `no_grad`, which turns gradients on again", rewrite)};
 }

@@ -32,14 +32,6 @@ const Pause* reset_after(const CutSite& site) {
   return std::ranges::any_of(trace.tape_set(site.node().listening), has_ended) ? reset : nullptr;
 }
 
-Cure into_the_tape(const CutSite& cut) {
-  return [cut](const CureSite& site) { return cures::move_into_tape(site, cut); };
-}
-
-Cure out_of_the_pause(const CutSite& cut, const Pause& pause) {
-  return [cut, &pause](const CureSite& site) { return cures::end_pause(site, cut, pause); };
-}
-
 Wording describe_unrecorded_gradient(const CutSite& site) {
   if (is_ambient(site.trace, site.query.tape)) {
     return {.cause = "this gradient is taken without `create_graph=True`",
@@ -54,7 +46,7 @@ Wording describe_unrecorded_gradient(const CutSite& site) {
               "`tape.gradient` runs ops like any other code, and an outer tape records them only while it is "
               "open",
           .help = "move this call inside the outer tape's `with` block",
-          .cure = into_the_tape(site)};
+          .cure = bind_cure(cures::move_into_tape, site)};
 }
 
 Wording describe_no_grad(const CutSite& site, const std::string& op, const Pause* pause) {
@@ -76,7 +68,7 @@ Wording describe_no_grad(const CutSite& site, const std::string& op, const Pause
   const std::string line = line_text(site.trace, pause->frame, site.node().frame);
   wording.cause = fmt::format("{} runs under `{}`", op, call.empty() ? "no_grad" : call);
   wording.related.push_back({site.trace.location(pause->frame), "gradients are turned off here"});
-  wording.cure = out_of_the_pause(site, *pause);
+  wording.cure = bind_cure(cures::end_pause, site, *pause);
   if (call.find("set_grad_enabled") != std::string::npos) {
     wording.help = fmt::format(
         "turn gradients on again after {}, or use `with torch.no_grad():` there, which does", line);
@@ -115,7 +107,7 @@ Wording describe_outside_tape(const CutSite& site) {
 
   Wording wording{.label = "not recorded",
                   .reason = "a tape can differentiate only the ops that ran while it was recording",
-                  .cure = into_the_tape(site)};
+                  .cure = bind_cure(cures::move_into_tape, site)};
   const FrameId tape = site.query.tape == TapeId::none ? FrameId::none : trace.tapes[site.query.tape].frame;
   const std::string block = fmt::format("the `with` block of {}", line_text(trace, tape, node.frame));
   if (pause != nullptr) {
@@ -128,16 +120,14 @@ Wording describe_outside_tape(const CutSite& site) {
     wording.related.push_back({trace.location(pause->frame), "the tape is paused here"});
     wording.help = fmt::format("move this computation out of the pause that begins on {}",
                                line_text(trace, pause->frame, node.frame));
-    wording.cure = out_of_the_pause(site, *pause);
+    wording.cure = bind_cure(cures::end_pause, site, *pause);
   } else if (const Pause* reset = reset_after(site)) {
     wording.cause = fmt::format("`reset()` makes the tape forget {}", op);
     wording.reason = "a tape that is reset drops all that it has recorded";
     wording.related.push_back({trace.location(reset->frame), "the tape is reset here"});
     wording.help = fmt::format("compute this after {}, or remove the `reset()`",
                                line_text(trace, reset->frame, node.frame));
-    wording.cure = [site, reset](const CureSite& place) {
-      return cures::move_after_reset(place, site, *reset);
-    };
+    wording.cure = bind_cure(cures::move_after_reset, site, *reset);
   } else if (tape == site.query.frame) {
     // One call, such as `fit`, opens the tape and asks it, so the user has no block to move anything into.
     wording.cause = fmt::format("{} runs once, outside the training step", op);

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "engine/analysis/cures/cuts/spellings.hpp"
+#include "engine/analysis/cures/intent.hpp"
 #include "engine/analysis/rules/outside_tape/cures.hpp"
 
 namespace whygrad::analysis::cures {
@@ -61,11 +61,6 @@ std::vector<Hop> avoiding(const CutSite& cut, const std::vector<Hop>& hops,
 }
 
 }  // namespace
-
-// `next_q` is a target beside `q`, but `next_state` alone is what a cell computes.
-bool is_surely_fixed(std::string_view name) {
-  return names_a_fixed_part(name) && name.find("next") == std::string_view::npos;
-}
 
 std::vector<Hop> hops_to_record(const CureSite& site, const CutSite& cut) {
   const Trace& trace = cut.trace;

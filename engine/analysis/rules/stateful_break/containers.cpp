@@ -1,11 +1,10 @@
 #include <fmt/format.h>
 
-#include "engine/analysis/cures/cuts/spellings.hpp"
 #include "engine/analysis/cures/cuts/tidying.hpp"
-#include "engine/analysis/dialects/cut_code.hpp"
-#include "engine/analysis/rules/stateful_break/cure.hpp"
+#include "engine/analysis/cures/spellings.hpp"
+#include "engine/analysis/rules/stateful_break/cures.hpp"
 
-namespace whygrad::analysis::rules {
+namespace whygrad::analysis::cures {
 namespace {
 
 // A tensor can be iterated and sliced, and keeps its history through both.
@@ -15,7 +14,7 @@ std::vector<Fix> slice_the_tensor(const Trace& trace, Place dataset) {
   const bool is_whole = edits::last_name(dataset.expression) == "from_tensors";
   const auto* tuple = as<syntax::Display>(data);
   const bool is_tuple = tuple != nullptr && tuple->kind == syntax::Collection::tuple;
-  Changes::Operands operands = is_tuple ? edits::operands(data) : Changes::Operands{data};
+  Operands operands = is_tuple ? edits::operands(data) : Operands{data};
 
   const Expr* size = nullptr;
   while (consumer(dataset) && edits::receiver(consumer(dataset).expression) == dataset.expression) {
@@ -28,7 +27,7 @@ std::vector<Fix> slice_the_tensor(const Trace& trace, Place dataset) {
     size = edits::argument(dataset.expression, 0, "batch_size");
   }
 
-  Changes changes;
+  ChangeSet changes;
   const std::string start = edits::fresh_name(*dataset.source, "start");
   std::vector<std::string> parts;
   for (std::size_t at = 0; at < operands.size(); ++at) {
@@ -61,10 +60,10 @@ std::vector<Fix> slice_the_tensor(const Trace& trace, Place dataset) {
 std::vector<Fix> use_a_list(Place queue) {
   const auto binding = edits::sure_binding(*queue.source, queue.expression);
   if (!binding || edits::last_name(binding->value) != "FIFOQueue") return {};
-  Changes changes;
+  ChangeSet changes;
   changes.replace({binding->source, binding->value}, "[]");
-  for (const edits::Occurrence& read : edits::reads_of(*queue.source, *binding)) {
-    const Place use = consumer({read.source, read.expression});
+  for (const Place read : edits::reads_of(*queue.source, *binding)) {
+    const Place use = consumer(read);
     if (use && method_receiver(use, "enqueue") != nullptr) {
       changes.replace(use, "$0.append($1)", {read.expression, edits::argument(use.expression, 0, "vals")});
     } else if (use && method_receiver(use, "dequeue size") != nullptr) {
@@ -84,11 +83,10 @@ std::vector<Fix> use_python_container(const CureSite& site) {
   if (!place) return {};
   if (const Expr* queue = method_receiver(place, "enqueue")) return use_a_list(place.at(queue));
   for (const Expr* part : edits::expressions_in(place.expression)) {
-    if (as<syntax::Call>(part) != nullptr &&
-        is_one_of(edits::last_name(part), "from_tensor_slices from_tensors"))
+    if (is_call_of(part, "from_tensor_slices from_tensors"))
       return slice_the_tensor(site.trace, place.at(part));
   }
   return {};
 }
 
-}  // namespace whygrad::analysis::rules
+}  // namespace whygrad::analysis::cures

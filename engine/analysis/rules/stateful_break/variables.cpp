@@ -3,13 +3,14 @@
 
 #include <fmt/format.h>
 
-#include "engine/analysis/cures/cuts/spellings.hpp"
 #include "engine/analysis/cures/cuts/tidying.hpp"
+#include "engine/analysis/cures/intent.hpp"
+#include "engine/analysis/cures/spellings.hpp"
 #include "engine/analysis/dialects/cut_code.hpp"
 #include "engine/analysis/ops/counterparts.hpp"
-#include "engine/analysis/rules/stateful_break/cure.hpp"
+#include "engine/analysis/rules/stateful_break/cures.hpp"
 
-namespace whygrad::analysis::rules {
+namespace whygrad::analysis::cures {
 namespace {
 
 // A statement that writes into a variable.
@@ -20,7 +21,7 @@ struct Write {
   std::string_view sign;  // of `assign_add` and `assign_sub`
 
   std::string new_value() const { return sign.empty() ? "$1" : fmt::format("$0 {} $1", sign); }
-  Changes::Operands operands() const { return {variable.expression, value}; }
+  Operands operands() const { return {variable.expression, value}; }
 };
 
 std::optional<Write> write_in(const edits::Source& source, const Stmt* statement) {
@@ -89,7 +90,7 @@ Fix keep_beside(const Write& write) {
   };
   std::erase_if(uses, means_the_variable);
   if (uses.empty()) return {};
-  Changes changes;
+  ChangeSet changes;
   const bool is_named = write.sign.empty() && as<syntax::Name>(write.value) != nullptr;
   const std::string name =
       is_named
@@ -128,7 +129,7 @@ Fix rebind(const Write& blamed, const CutCode& code) {
   if (!binding || !creation || edits::last_name(creation.expression) != "Variable" ||
       first_operand(creation) == nullptr)
     return {};
-  Changes changes;
+  ChangeSet changes;
   const Place initial = creation.at(first_operand(creation));
   const auto* dtype = edits::keyword_argument(creation.expression, "dtype");
   if (dtype != nullptr) {
@@ -143,9 +144,8 @@ Fix rebind(const Write& blamed, const CutCode& code) {
   const Stmt* home = source.function_of(binding->statement);
   std::set<const Stmt*> declared;
   bool is_reset = false;
-  for (const edits::Occurrence& read : edits::reads_of(source, *binding)) {
-    const Place use{read.source, read.expression};
-    if (read.source != &source) return {};
+  for (const Place use : edits::reads_of(source, *binding)) {
+    if (use.source != &source) return {};
     const auto write = write_in(source, use.statement());
     if (!write || write->variable != use) {
       const bool is_method = as<syntax::Call>(consumer(use).expression) != nullptr &&
@@ -182,14 +182,14 @@ Fix rebind(const Write& blamed, const CutCode& code) {
 Fix call_with_weights(const CutCode& code, const Stmt* statement, Place layer, const std::string& weights,
                       const Expr* value) {
   if (code.call_with.empty() || edits::dotted_name(layer.expression).empty()) return {};
-  Changes changes;
+  ChangeSet changes;
   bool is_called = false;
   for (const Place use : later_uses({statement, layer}, edits::dotted_name(layer.expression))) {
     const auto* call = as<syntax::Call>(use.parent().expression);
     if (call == nullptr || call->callee != use.expression) continue;
     if (!call->keywords.empty() || (std::exchange(is_called, true) && !edits::is_safe_to_repeat(value)))
       return {};
-    Changes::Operands operands{use.expression, value};
+    Operands operands{use.expression, value};
     std::vector<std::string> holes;
     for (const Expr* argument : call->arguments) {
       holes.push_back(fmt::format("${}", operands.size()));
@@ -210,7 +210,7 @@ std::string one_weight(const Expr* attribute) {
 
 }  // namespace
 
-std::vector<Fix> use_initial_value(const CutSite& cut, const CureSite& site) {
+std::vector<Fix> use_initial_value(const CureSite& site, const CutSite& cut) {
   const Place creation = place_of(site.code());
   if (!creation || !is_one_of(edits::last_name(creation.expression), "Variable variable Parameter") ||
       first_operand(creation) == nullptr || is_trained(cut, cut.trace.values[cut.hop.to].variable))
@@ -232,7 +232,7 @@ std::vector<Fix> use_initial_value(const CutSite& cut, const CureSite& site) {
   if (edits::receiver(name) != nullptr)
     fixes.push_back(call_with_weights(code, creation.statement(), creation.at(edits::receiver(name)),
                                       one_weight(name), value.expression));
-  Changes changes;
+  ChangeSet changes;
   changes.replace_by(creation, value.expression);
   // `self.w = Parameter(f(self.w))` is to leave the weight where it is.
   const std::string attribute = edits::receiver(name) != nullptr ? edits::dotted_name(name) : std::string();
@@ -241,9 +241,8 @@ std::vector<Fix> use_initial_value(const CutSite& cut, const CureSite& site) {
     changes.replace(creation.at(name), local);
     for (const Place use : later_uses({creation.statement(), creation}, attribute))
       changes.replace(use, local);
-    return {{fmt::format("compute with the result, and leave `{}` as it is", attribute),
-             FixEffect::changes_updates, fmt::format("the result is no longer stored in `{}`", attribute),
-             changes.edits()}};
+    return {changing_updates(fmt::format("compute with the result, and leave `{}` as it is", attribute),
+                             fmt::format("the result is no longer stored in `{}`", attribute), changes)};
   }
   if (as<syntax::Display>(value.expression) != nullptr ||
       as<syntax::Comprehension>(value.expression) != nullptr)
@@ -255,7 +254,7 @@ std::vector<Fix> use_initial_value(const CutSite& cut, const CureSite& site) {
   return fixes;
 }
 
-std::vector<Fix> use_written_value(const CutSite& cut, const CureSite& site) {
+std::vector<Fix> use_written_value(const CureSite& site, const CutSite& cut) {
   const Code blamed = site.code();
   if (blamed.source == nullptr || starves_only_fixed_parts(site.finding)) return {};
   const CutCode& code = cut_code(cut.trace, *blamed.source, blamed.statement);
@@ -285,4 +284,4 @@ std::vector<Fix> use_written_value(const CutSite& cut, const CureSite& site) {
   return fixes;
 }
 
-}  // namespace whygrad::analysis::rules
+}  // namespace whygrad::analysis::cures

@@ -1,9 +1,9 @@
 #include <algorithm>
 
-#include "engine/analysis/cures/cuts/spellings.hpp"
-#include "engine/analysis/rules/stop_gradient/cure.hpp"
+#include "engine/analysis/cures/spellings.hpp"
+#include "engine/analysis/rules/stop_gradient/cures.hpp"
 
-namespace whygrad::analysis::rules {
+namespace whygrad::analysis::cures {
 namespace {
 
 struct Term {
@@ -48,7 +48,7 @@ std::optional<std::vector<Fix>> mend_estimator(const CutCode& code, const Stop& 
   for (const Term& soft : inner) {
     if (soft.is_added) continue;
     const std::string_view name = soft.place.text();
-    Changes changes;
+    ChangeSet changes;
     if (const Term* twin = find_term(inner, true, name); twin != nullptr && inner.size() == 3) {
       const Term& hard =
           *std::ranges::find_if(inner, [&](const Term& term) { return &term != twin && &term != &soft; });
@@ -75,11 +75,11 @@ std::optional<std::vector<Fix>> mend_estimator(const CutCode& code, const Stop& 
     changes.replace(sum, "$0 - $1", {soft.place.expression, first.expression});
     changes.wrap(sum, code.stop);
     changes.replace(sum, "$1 + $0", {sum.expression, first.expression});
-    return {{Fix{"turn the straight-through estimator round", FixEffect::changes_values,
-                 fmt::format("the result has the value of `{}`, not that of `{}`", name, first.text()),
-                 changes.edits()}}};
+    return {{changing_values(
+        "turn the straight-through estimator round",
+        fmt::format("the result has the value of `{}`, not that of `{}`", name, first.text()), changes)}};
   }
   return std::nullopt;
 }
 
-}  // namespace whygrad::analysis::rules
+}  // namespace whygrad::analysis::cures

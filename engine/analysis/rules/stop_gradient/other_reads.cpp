@@ -1,25 +1,21 @@
 #include <algorithm>
 #include <set>
 
-#include "engine/analysis/cures/cuts/spellings.hpp"
-#include "engine/analysis/rules/stop_gradient/cure.hpp"
+#include "engine/analysis/cures/spellings.hpp"
+#include "engine/analysis/rules/stop_gradient/cures.hpp"
 
-namespace whygrad::analysis::rules {
+namespace whygrad::analysis::cures {
 namespace {
 
 std::vector<Place> calls_that_return(Place result) {
   const edits::Source& source = *result.source;
   const Stmt* function = source.function_of(result.statement());
   const auto* returned = as<syntax::Return>(result.statement());
-  std::vector<Place> calls;
-  if (returned == nullptr || returned->value != result.expression || function == nullptr) return calls;
+  if (returned == nullptr || returned->value != result.expression || function == nullptr) return {};
   const bool is_forward =
       edits::defined_by<syntax::Function>(function)->name == "forward" && source.parent(function) != nullptr;
-  for (const edits::Occurrence& call :
-       is_forward ? edits::calls_of_instances(source, {&source, source.parent(function)})
-                  : edits::calls_of(source, {&source, function}))
-    calls.push_back({call.source, call.expression});
-  return calls;
+  return is_forward ? edits::calls_of_instances(source, {&source, source.parent(function)})
+                    : edits::calls_of(source, {&source, function});
 }
 
 }  // namespace
@@ -35,7 +31,7 @@ bool writes_into(Place read) {
           edits::receiver(use.expression) == read.expression);
 }
 
-std::vector<Place> reads_for_other_purposes(const CutSite& cut, const CureSite& site, Place result) {
+std::vector<Place> reads_for_other_purposes(const CureSite& site, const CutSite& cut, Place result) {
   if (!is_ambient(cut.trace, cut.query.tape)) return {};
   const Trace& trace = cut.trace;
   const Location line = trace.location(cut.node().frame);
@@ -78,4 +74,4 @@ std::vector<Place> reads_for_other_purposes(const CutSite& cut, const CureSite& 
   return reads;
 }
 
-}  // namespace whygrad::analysis::rules
+}  // namespace whygrad::analysis::cures

@@ -75,7 +75,7 @@ Fix detach_in_first_pass(const CureSite& site, const AnalysisContext& context, Q
 
 Fix retain_graph(const CureSite& site, const Query& first) {
   const Code code = site.code(first.frame);
-  if (!is_call_of(code.expression, {"backward", "grad", "manual_backward"})) return {};
+  if (!is_call_of(code.expression, "backward grad manual_backward")) return {};
   return restoring("pass `retain_graph=True` to the first call",
                    Rewrite(*code.source).set_keyword(code.expression, "retain_graph", "True"));
 }

@@ -54,9 +54,7 @@ SourceFinding blame_second_use(const AnalysisContext& context, QueryId id, const
       persists ? describe_freed_graph(trace, error, repeated) : describe_used_tape(trace, query);
   if (first != QueryId::none && !repeated)
     wording.related.push_back({trace.location(trace.queries[first].frame), "first use"});
-  wording.cure = [&context, first, id, persists](const CureSite& site) {
-    return (persists ? cures::reuse_graph : cures::reuse_tape)(site, context, first, id);
-  };
+  wording.cure = bind_cure(persists ? cures::reuse_graph : cures::reuse_tape, std::cref(context), first, id);
   return {.rule = "tape-reused", .frame = query.frame, .wording = wording};
 }
 

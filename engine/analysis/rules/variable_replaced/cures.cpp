@@ -48,13 +48,13 @@ Fix make_leaf_later(const Code& made, const Code& rebinding) {
       &made.source->block_of(made.statement) != &made.source->block_of(rebinding.statement))
     return {};
   Rewrite rewrite(*made.source);
-  if (is_call_of(first->value, {"Parameter"})) {
+  if (is_call_of(first->value, "Parameter")) {
     const Expr* wrapper = as<syntax::Call>(first->value)->callee;
     rewrite.replace(first->value, "$0", {edits::argument(first->value, 0, "data")})
         .replace(second->value, "$0($1)", {wrapper, second->value});
   } else {
     const auto* flag = edits::keyword_argument(first->value, "requires_grad");
-    flag != nullptr ? rewrite.remove_argument(first->value, flag->value)
+    flag != nullptr ? rewrite.remove_item(first->value, flag->value)
                     : rewrite.replace(first->value, "$0", {edits::receiver(first->value)});
     rewrite.replace(second->value, "$0.requires_grad_()", {second->value});
   }
@@ -87,7 +87,7 @@ bool steps_along_gradient(const edits::Source& source, const Stmt* statement, co
     return source.text(each) == name + ".grad" || (steps_each && edits::last_name(each) == "grad");
   };
   return target != nullptr && (source.text(target) == name || source.text(target) == name + ".data") &&
-         !find_expressions({statement}, is_gradient).empty();
+         any_expression({statement}, is_gradient);
 }
 
 // Then it must be a leaf, and not only show a gradient.

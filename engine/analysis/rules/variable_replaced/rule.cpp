@@ -47,9 +47,7 @@ void check_variable_replaced(const AnalysisContext& context, Findings& findings)
     SourceFinding part =
         finding_about(context, missing, "variable-replaced", replacement.frame, [&, describe] {
           Wording wording = describe(context, missing);
-          wording.cure = [&context, &missing](const CureSite& site) {
-            return cures::keep_the_variable(site, context, missing);
-          };
+          wording.cure = bind_cure(cures::keep_the_variable, std::cref(context), std::cref(missing));
           return wording;
         });
     part.node = context.trace.values[replacement.tensor].producer;

@@ -8,10 +8,10 @@
 #include "engine/analysis/objective/formula.hpp"
 #include "engine/analysis/rules/wrong_loss_input/other_uses.hpp"
 
-namespace whygrad::analysis::objective {
+namespace whygrad::analysis::cures {
 namespace {
 
-using namespace formulas;
+using namespace objective;
 
 class InputMender {
  public:
@@ -23,7 +23,7 @@ class InputMender {
         loss_(loss_at(site, wrong.site.taker)) {
     const ValueId origin = wrong.origin.made_by;
     if (origin != ValueId::none)
-      activation_ = activation_at(graph.index, site, trace_.values[origin].producer);
+      activation_ = activation_at(site, graph.index, trace_.values[origin].producer);
   }
 
   std::vector<Fix> fixes() {
@@ -80,7 +80,7 @@ class InputMender {
   Place prediction() const {
     return loss_.call
                ? loss_.prediction
-               : applied_to(place_of(site_, wrong_.site.taker), "softmax log_softmax sigmoid logsumexp");
+               : applied_to(place_of(site_.code(wrong_.site.taker)), "softmax log_softmax sigmoid logsumexp");
   }
 
   bool use_sibling(LossChange change) {
@@ -167,7 +167,7 @@ class InputMender {
       return;
     }
     if (use_sibling(LossChange::to_logits) || !loss_.prediction) return;
-    const FormulaCode& code = code_beside(site_, loss_.call);
+    const FormulaCode& code = formula_code_at(site_, loss_.call);
     const Expr* given = loss_.prediction.expression;
     if (const std::optional<std::int64_t> axis = class_axis(wrong_.site.prediction)) {
       offer("apply `log_softmax` before the loss", "the loss is given log-probabilities",
@@ -188,7 +188,7 @@ class InputMender {
     if (wrong_.origin.quantity == Quantity::log_probability && is_binary) return;
     use_sibling(LossChange::to_logits);
     const Place layer =
-        layer_with_activation(graph_.index, site_, trace_.values[wrong_.origin.made_by].producer);
+        layer_with_activation(site_, graph_.index, trace_.values[wrong_.origin.made_by].producer);
     if (!layer || wrong_.origin.quantity != Quantity::layer_output) return;
     const bool offered = offer(
         fmt::format("end the model with a {}", name_of(squashing)), "the model's output is now probabilities",
@@ -219,20 +219,20 @@ class InputMender {
 
   // The softmax may be the model's, the loss's own, or both.
   void make_binary() {
-    fixes_ = binary_loss_fixes(graph_.index, site_, wrong_.site.loss);
+    fixes_ = binary_loss_fixes(site_, graph_.index, wrong_.site.loss);
     if (!activation_ || !is_made_by(Operation::softmax)) return;
     std::erase_if(fixes_, [](const Fix& fix) { return fix.edits.empty(); });
     if (fixes_.empty()) {
       use_activation(Squashing::sigmoid);
     } else {
       fixes_.front().title += ", after a sigmoid";
-      cures::add_edits(fixes_.front(), with_activation(site_, *activation_, Squashing::sigmoid));
+      add_edits(fixes_.front(), with_activation(site_, *activation_, Squashing::sigmoid));
     }
   }
 
   void move_classes() {
     if (!loss_.call) return;
-    const std::string pattern = filled(code_beside(site_, loss_.call).to_second_axis, -1);
+    const std::string pattern = filled(formula_code_at(site_, loss_.call).to_second_axis, -1);
     Rewrite rewrite(*loss_.call.source);
     for (const Place one : {loss_.prediction, loss_.labels})
       rewrite.replace(one.expression, pattern, {one.expression});
@@ -252,7 +252,8 @@ class InputMender {
     // round.
     if (!loss_.call || speaks_of_labels(loss_.labels)) {
       const FrameId frame = trace_.nodes[wrong_.site.taker].frame;
-      const Place outer = frame != FrameId::none ? place_of(site_, trace_.frames()[frame].caller) : Place();
+      const Place outer =
+          frame != FrameId::none ? place_of(site_.code(trace_.frames()[frame].caller)) : Place();
       const auto* call = as<syntax::Call>(outer.expression);
       const bool is_plain_call = call != nullptr && call->arguments.size() == 2 &&
                                  loss_.choices.size() <= 1 &&
@@ -294,11 +295,10 @@ class InputMender {
 
 }  // namespace
 
-Cure cure_for_wrong_input(const AnalysisContext& context, const WrongInput& wrong) {
-  return [&context, wrong](const CureSite& site) {
-    const LossGraph graph(context);
-    return InputMender(graph, site, wrong).fixes();
-  };
+std::vector<Fix> mend_loss_input(const CureSite& site, const AnalysisContext& context,
+                                 const WrongInput& wrong) {
+  const LossGraph graph(context);
+  return InputMender(graph, site, wrong).fixes();
 }
 
-}  // namespace whygrad::analysis::objective
+}  // namespace whygrad::analysis::cures

@@ -17,7 +17,7 @@ class MismatchWriter {
 
   Wording write() const {
     Wording wording = words();
-    wording.cure = cure_for_wrong_input(graph_.context, wrong_);
+    wording.cure = bind_cure(cures::mend_loss_input, std::cref(graph_.context), wrong_);
     std::vector<Waypoint> inputs = {waypoint_of(trace_, site_.prediction, "as the prediction")};
     if (site_.labels != ValueId::none) inputs.push_back(waypoint_of(trace_, site_.labels, "as the labels"));
     const Node& loss = trace_.nodes[site_.loss];

@@ -5,10 +5,10 @@
 
 #include "engine/analysis/cures/formulas/formula_rewrite.hpp"
 
-namespace whygrad::analysis::objective {
+namespace whygrad::analysis::cures {
 namespace {
 
-using namespace formulas;
+using namespace objective;
 
 bool has_other_recorded_uses(const LossGraph& graph, const WrongInput& wrong) {
   const Trace& trace = graph.trace;
@@ -62,9 +62,7 @@ class ReadsInCode {
     if (assign == nullptr || assign->targets.size() != 1 || as<syntax::Name>(assign->targets[0]) == nullptr)
       return true;
     return std::ranges::any_of(edits::reads_of(*result.source, statement),
-                               [&](const edits::Occurrence& read) {
-                                 return needs_values({read.source, read.expression}, may_return, depth + 1);
-                               });
+                               [&](Place read) { return needs_values(read, may_return, depth + 1); });
   }
 
   // A validation loss has the same fault, and the same cure.
@@ -106,7 +104,7 @@ std::vector<Place> calls_on_the_way(const CureSite& site, const Node& activation
   std::vector<Place> found;
   for (; frame != FrameId::none && !contains(shared, trace.location(frame));
        frame = trace.frames()[frame].caller) {
-    if (const Place call = place_of(site, frame)) found.push_back(call);
+    if (const Place call = place_of(site.code(frame))) found.push_back(call);
   }
   return found;
 }
@@ -117,7 +115,7 @@ bool has_other_uses(const LossGraph& graph, const CureSite& site, const WrongInp
                     const WrittenLoss& loss) {
   if (has_other_recorded_uses(graph, wrong)) return true;
   const Trace& trace = graph.trace;
-  const ReadsInCode reads(place_of(site, wrong.site.taker), loss);
+  const ReadsInCode reads(place_of(site.code(wrong.site.taker)), loss);
   const std::vector<Place> way =
       calls_on_the_way(site, trace.producer(wrong.origin.made_by), trace.nodes[wrong.site.taker]);
   std::vector<std::string_view> models;
@@ -127,19 +125,19 @@ bool has_other_uses(const LossGraph& graph, const CureSite& site, const WrongInp
     if (!is_of_a_framework(call)) models.push_back(model_called(call.expression));
     sources.push_back(call.source);
   }
-  for (const Code& code : cures::code_stack(site, trace.nodes[wrong.site.taker].frame))
+  for (const Code& code : code_stack(site, trace.nodes[wrong.site.taker].frame))
     sources.push_back(code.source);
   for (const edits::Source* source : std::set(sources.begin(), sources.end())) {
     const auto needs_values = [&](const Expr* expression) {
       const Place call{source, expression};
-      const bool calls_the_model = !model_called(expression).empty() && !is_of_a_framework(call) &&
-                                   (contains(models, model_called(expression)) ||
-                                    cures::is_call_of(expression, {"predict", "predict_on_batch"}));
+      const bool calls_the_model =
+          !model_called(expression).empty() && !is_of_a_framework(call) &&
+          (contains(models, model_called(expression)) || is_call_of(expression, "predict predict_on_batch"));
       return calls_the_model && !contains(way, call) && reads.needs_values(call, false);
     };
-    if (!cures::find_expressions(cures::top_level(*source), needs_values).empty()) return true;
+    if (any_expression(top_level(*source), needs_values)) return true;
   }
   return false;
 }
 
-}  // namespace whygrad::analysis::objective
+}  // namespace whygrad::analysis::cures

@@ -5,7 +5,7 @@
 #include "engine/analysis/cures/formulas/activations.hpp"
 #include "engine/analysis/cures/formulas/written_losses.hpp"
 
-namespace whygrad::analysis::rules {
+namespace whygrad::analysis::cures {
 namespace {
 
 // The product in which a softmax's result weighs a larger tensor, as attention does; or null.
@@ -58,30 +58,22 @@ std::optional<std::int64_t> axis_of_alternatives(const TraceIndex& index, ValueI
   return axes.size() == 1 ? std::optional(axes.front()) : std::nullopt;
 }
 
-std::vector<Fix> softmax_fixes(const TraceIndex& index, const CureSite& site, NodeId id) {
-  const std::optional<formulas::Activation> softmax = formulas::activation_at(index, site, id);
+}  // namespace
+
+std::vector<Fix> mend_softmax_over_one(const CureSite& site, const TraceIndex& index, NodeId id) {
+  const std::optional<Activation> softmax = activation_at(site, index, id);
   if (!softmax) return {};
   const ValueId result = index.trace.nodes[id].outputs[0];
   const Node* product = weighted_by(index, result);
   if (const std::optional<std::int64_t> axis = axis_of_alternatives(index, result, product)) {
     return {changing_values(fmt::format("take the softmax over axis {}", *axis),
                             "the weights sum to 1 along that axis, and are no longer all 1",
-                            formulas::with_axis(site, *softmax, *axis))};
+                            with_axis(site, *softmax, *axis))};
   }
   if (product != nullptr || !index.op(id).is(Operation::softmax)) return {};
   return {changing_values("use `sigmoid` in place of the softmax",
                           "the one unit gives a probability, and no longer always 1",
-                          formulas::with_activation(site, *softmax, formulas::Squashing::sigmoid))};
+                          with_activation(site, *softmax, Squashing::sigmoid))};
 }
 
-}  // namespace
-
-Cure cure_for_softmax_over_one(const TraceIndex& index, NodeId softmax) {
-  return [&index, softmax](const CureSite& site) { return softmax_fixes(index, site, softmax); };
-}
-
-Cure cure_for_single_class(const TraceIndex& index, NodeId loss) {
-  return [&index, loss](const CureSite& site) { return formulas::binary_loss_fixes(index, site, loss); };
-}
-
-}  // namespace whygrad::analysis::rules
+}  // namespace whygrad::analysis::cures

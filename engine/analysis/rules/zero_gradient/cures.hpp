@@ -5,9 +5,8 @@
 
 // Only what follows from the model's shapes and ops has a cure. Dead units, clamps and saturation are for the
 // author.
-namespace whygrad::analysis::rules {
+namespace whygrad::analysis::cures {
 
-Cure cure_for_softmax_over_one(const TraceIndex& index, NodeId softmax);
-Cure cure_for_single_class(const TraceIndex& index, NodeId loss);
+std::vector<Fix> mend_softmax_over_one(const CureSite& site, const TraceIndex& index, NodeId softmax);
 
-}  // namespace whygrad::analysis::rules
+}  // namespace whygrad::analysis::cures

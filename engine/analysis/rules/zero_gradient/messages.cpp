@@ -2,6 +2,7 @@
 
 #include "engine/analysis/code_text.hpp"
 #include "engine/analysis/cures/cuts/straight_through.hpp"
+#include "engine/analysis/cures/formulas/written_losses.hpp"
 #include "engine/analysis/flow/non_finite_origin.hpp"
 #include "engine/analysis/flow/unscaled_data.hpp"
 #include "engine/analysis/rules/zero_gradient/cures.hpp"
@@ -160,7 +161,7 @@ class ZeroMessage {
               "its result moves in steps, so the framework gives it a gradient of zeros",
               fmt::format("use a smooth stand-in such as `tanh`, or a straight-through estimator: `{}`",
                           straight_through(trace_, "hard"))),
-          [step = origin_.step->node](const CureSite& site) { return straight_through_fixes(site, step); });
+          bind_cure(cures::straight_through_fixes, origin_.step->node));
     }
     if (op_.has(Property::selects, Property::selects_by_value, Property::plants)) {
       return say("selects none of this input's elements that matter", "nothing is taken from this input",
@@ -227,7 +228,7 @@ class ZeroMessage {
           say("has a single class to choose from", "a softmax over one unit",
               "one class has probability 1 whatever its logit, so the loss is always 0",
               "give the model one output for each class, or use a binary cross-entropy on the logit"),
-          cure_for_single_class(index_, origin_.step->node));
+          bind_cure(cures::binary_loss_fixes, std::cref(index_), origin_.step->node));
     }
     return describe_minimum();
   }
@@ -240,7 +241,7 @@ class ZeroMessage {
           say("runs over a single unit, so it always gives the same value", "a softmax over one unit",
               "a softmax shares 1 among the units of an axis, and one unit gets all of it whatever its input",
               "use a sigmoid for one output, or take the softmax over the axis that has the alternatives"),
-          cure_for_softmax_over_one(index_, origin_.step->node));
+          bind_cure(cures::mend_softmax_over_one, std::cref(index_), origin_.step->node));
     }
     if (output.measured() &&
         output.max + rounding_error(trace_, output.max) < certainty - saturated_slope.value) {

@@ -4,11 +4,11 @@
 #include "engine/analysis/rules/non_finite/cures.hpp"
 #include "engine/analysis/rules/non_finite/cures/kinds.hpp"
 
-namespace whygrad::analysis::formulas {
+namespace whygrad::analysis::cures {
 namespace {
 
 Place divisor_in(const Code& code) {
-  const Place place{code.source, code.expression};
+  const Place place = place_of(code);
   if (const auto* quotient = as_operator(place, syntax::BinaryOp::divide)) return place.at(quotient->right);
   if (calls(place, "div div_ divide true_divide truediv")) return op_argument(place, 1, "other y x2");
   const auto* update = as<syntax::AugmentedAssign>(code.statement);
@@ -46,7 +46,7 @@ std::vector<Fix> fixes_at_origin(const SingularOp& op, const Origin& origin) {
 }  // namespace
 
 const FormulaCode& SingularOp::library() const {
-  return place() ? code_beside(site, place()) : formula_code(trace(), *code.source, code.statement);
+  return place() ? formula_code_at(site, place()) : formula_code(trace(), *code.source, code.statement);
 }
 
 Place SingularOp::operand() const {
@@ -80,22 +80,14 @@ Place SingularOp::operand() const {
   }
 }
 
-}  // namespace whygrad::analysis::formulas
-
-namespace whygrad::analysis::rules {
-
-Cure cure_for_origin(const TraceIndex& index, const Origin& origin) {
-  return [&index, origin](const CureSite& site) {
-    return formulas::fixes_at_origin({index, site, origin.node, site.code(origin.node)}, origin);
-  };
+std::vector<Fix> avoid_non_finite(const CureSite& site, const TraceIndex& index, const Origin& origin) {
+  return fixes_at_origin({index, site, origin.node, site.code(origin.node)}, origin);
 }
 
-Cure cure_for_suspect(const TraceIndex& index, NodeId op) {
-  return [&index, op](const CureSite& site) {
-    const formulas::SingularOp suspect{index, site, op, site.code(op), false};
-    const bool divides = suspect.code.source != nullptr && suspect.op().is(Operation::divide);
-    return divides ? formulas::guard_fixes(suspect) : std::vector<Fix>();
-  };
+std::vector<Fix> guard_suspect(const CureSite& site, const TraceIndex& index, NodeId op) {
+  const SingularOp suspect{index, site, op, site.code(op), false};
+  const bool divides = suspect.code.source != nullptr && suspect.op().is(Operation::divide);
+  return divides ? guard_fixes(suspect) : std::vector<Fix>();
 }
 
-}  // namespace whygrad::analysis::rules
+}  // namespace whygrad::analysis::cures

@@ -3,7 +3,7 @@
 #include "engine/analysis/ops/losses.hpp"
 #include "engine/analysis/rules/non_finite/cures/kinds.hpp"
 
-namespace whygrad::analysis::formulas {
+namespace whygrad::analysis::cures {
 namespace {
 
 Rewrite guarded_mean(const SingularOp& op) {
@@ -48,4 +48,4 @@ std::vector<Fix> empty_mean_fixes(const SingularOp& op) {
                           op.op().is(Operation::loss) ? guarded_loss(op) : guarded_mean(op))};
 }
 
-}  // namespace whygrad::analysis::formulas
+}  // namespace whygrad::analysis::cures

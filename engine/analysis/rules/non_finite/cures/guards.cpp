@@ -6,7 +6,7 @@
 #include "engine/analysis/rules/non_finite/cures/kinds.hpp"
 #include "engine/analysis/wording.hpp"
 
-namespace whygrad::analysis::formulas {
+namespace whygrad::analysis::cures {
 namespace {
 
 struct Epsilons {
@@ -90,13 +90,13 @@ class Guards {
 
   // The literal of a guard that the operand has already, if it is too small: `x + 1e-12`, `clamp(x, min=0)`.
   Place weak_guard(Place operand, std::string_view epsilon, bool must_clamp) const {
-    const Place guarded = definition(operand);
+    const Place guarded = resolved(operand);
     Place bound;
     if (calls(guarded, "clamp clamp_min clip clip_by_value maximum"))
       bound = op_argument(guarded, 1, "min clip_value_min x_min y x2");
     if (const auto* sum = as_operator(guarded, syntax::BinaryOp::add); sum != nullptr && !must_clamp)
       bound = guarded.at(sum->right);
-    bound = definition(bound);
+    bound = resolved(bound);
     const std::optional<double> number = number_in(bound);
     return number && *number >= 0 && *number < value_of(epsilon) && bound.source == operand.source ? bound
                                                                                                    : Place();
@@ -106,7 +106,7 @@ class Guards {
   bool guard(Rewrite& rewrite, Place operand, std::string_view epsilon, bool must_clamp) const {
     if (const Place weak = weak_guard(operand, epsilon, must_clamp)) {
       rewrite.replace(weak.expression, epsilon);
-      return as<syntax::Call>(definition(operand).expression) != nullptr;
+      return as<syntax::Call>(resolved(operand).expression) != nullptr;
     }
     rewrite.replace(operand.expression, filled(must_clamp ? op_.library().at_least : "$0 + {}", epsilon),
                     {operand.expression});
@@ -206,7 +206,7 @@ class Guards {
     const std::string most = fmt::format("{} - {}", high.value_or(0), epsilons_.margin);
     const FormulaCode& code = op_.library();
     Rewrite rewrite(*operand_.source);
-    const Place clip = definition(operand_);
+    const Place clip = resolved(operand_);
     const Place lower = op_argument(clip, 1, "min clip_value_min x_min");
     const Place upper = op_argument(clip, 2, "max clip_value_max x_max");
     if (high && clip.source == operand_.source && calls(clip, "clamp clip clip_by_value") &&
@@ -252,7 +252,7 @@ class Guards {
   std::vector<Fix> divisor() const {
     // Any number but 0 over a tiny constant is huge, which is no better than infinite.
     if (!operand_ || trace_.values[op_.node().outputs[0]].stats.infinities > 0 || input_.min < 0) return {};
-    const Place written = definition(operand_);
+    const Place written = resolved(operand_);
     const auto* subscript = as<syntax::Subscript>(written.expression);
     const bool is_size = edits::last_name(written.expression) == "len" || calls(written, "numel nelement") ||
                          (calls(written, "size") && calls_method(written)) ||
@@ -297,4 +297,4 @@ class Guards {
 
 std::vector<Fix> guard_fixes(const SingularOp& op) { return Guards(op).fixes(); }
 
-}  // namespace whygrad::analysis::formulas
+}  // namespace whygrad::analysis::cures

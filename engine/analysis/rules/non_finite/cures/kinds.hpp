@@ -6,7 +6,7 @@
 #include "engine/analysis/cures/formulas/formula_rewrite.hpp"
 #include "engine/analysis/flow/non_finite_origin.hpp"
 
-namespace whygrad::analysis::formulas {
+namespace whygrad::analysis::cures {
 
 // An op that makes a NaN or an infinity, in the Trace and in the user's code.
 struct SingularOp {
@@ -19,7 +19,7 @@ struct SingularOp {
   const Trace& trace() const { return index.trace; }
   const Node& node() const { return index.trace.nodes[id]; }
   const OpInfo& op() const { return index.op(id); }
-  Place place() const { return {code.source, code.expression}; }
+  Place place() const { return place_of(code); }
   const FormulaCode& library() const;
   SingularOp at(NodeId other) const { return {index, site, other, site.code(other), is_measured}; }
 
@@ -52,4 +52,4 @@ std::vector<Fix> guard_fixes(const SingularOp& op);
 // empty_means.cpp
 std::vector<Fix> empty_mean_fixes(const SingularOp& op);
 
-}  // namespace whygrad::analysis::formulas
+}  // namespace whygrad::analysis::cures

@@ -4,7 +4,7 @@
 
 #include "engine/analysis/rules/non_finite/cures/kinds.hpp"
 
-namespace whygrad::analysis::formulas {
+namespace whygrad::analysis::cures {
 namespace {
 
 constexpr std::size_t most_ops_before_mask = 64;
@@ -19,7 +19,7 @@ struct Branch {
 // The mask, if the node's code is `x[mask]` or the like, and the mask has an element for each of the op's.
 Place selecting_mask(const SingularOp& op, NodeId id) {
   const Trace& trace = op.trace();
-  const Place select = place_of(op.site, id);
+  const Place select = place_of(op.site.code(id));
   const auto* subscript = as<syntax::Subscript>(select.expression);
   if (subscript == nullptr && !calls(select, "boolean_mask masked_select")) return {};
   const auto is_mask = [&](const Edge& edge) {
@@ -65,10 +65,10 @@ struct Condition {
 };
 
 Condition condition_of(const SingularOp& op, const Branch& branch) {
-  const Place select = place_of(op.site, branch.select);
+  const Place select = place_of(op.site.code(branch.select));
   if (!select || select.source != op.code.source) return {};
   if (const Place mask = selecting_mask(op, branch.select)) return {mask};
-  const Place taken = operand_holding(op.index, op.site, branch.select, select, branch.value);
+  const Place taken = operand_holding(op.site, op.index, branch.select, select, branch.value);
   if (!taken) return {};
   if (taken == applied_to(select, "masked_fill")) return {op_argument(select, 1, "mask"), false};
   if (!calls(select, "where")) return {};
@@ -149,7 +149,7 @@ std::vector<Fix> missing_data_fixes(const SingularOp& op) {
       op.node().inputs, [&](const Edge& edge) { return trace.values[edge.from].stats.nans > 0; });
   const Node* mask = mask_after(op);
   if (input == op.node().inputs.end() || is_variable(trace, input->from) || mask == nullptr) return {};
-  const Place data = operand_holding(op.index, op.site, op.id, op.place(), input->from);
+  const Place data = operand_holding(op.site, op.index, op.id, op.place(), input->from);
   const std::string_view pattern = op.library().without_nan;
   if (!data || (pattern.find("$0") != pattern.rfind("$0") && !may_repeat(data))) return {};
   Rewrite rewrite(*data.source);
@@ -175,10 +175,10 @@ std::vector<Fix> infinite_mask_fixes(const SingularOp& op, const Origin& origin)
   if (!op.op().is(Operation::softmax, Operation::log_softmax, Operation::logsumexp, Operation::multiply))
     return {};
   const Value& data = op.trace().values[origin.data];
-  const Place maker = place_of(op.site, data.producer);
+  const Place maker = place_of(op.site.code(data.producer));
   if (!maker) return {};
   for (const Expr* argument : edits::operands(maker.expression)) {
-    const Place fill = definition(maker.at(argument));
+    const Place fill = resolved(maker.at(argument));
     if (!is_minus_infinity(fill)) continue;
     const std::string_view number = op.trace().text(data.dtype) == "float16" ? "-1e4" : "-1e9";
     return {changing_values(fmt::format("mask with `{}` in place of minus infinity", number),
@@ -215,4 +215,4 @@ std::vector<Fix> planted_value_fixes(const SingularOp& op, const Origin& origin)
                                                        : infinite_mask_fixes(op, origin);
 }
 
-}  // namespace whygrad::analysis::formulas
+}  // namespace whygrad::analysis::cures

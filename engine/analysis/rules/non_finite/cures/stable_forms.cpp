@@ -4,7 +4,7 @@
 
 #include "engine/analysis/rules/non_finite/cures/kinds.hpp"
 
-namespace whygrad::analysis::formulas {
+namespace whygrad::analysis::cures {
 namespace {
 
 using syntax::BinaryOp;
@@ -195,17 +195,16 @@ std::vector<Fix> stable_form_fixes(const SingularOp& op) {
   const bool is_vector =
       op.op().is(Operation::exp) && op.trace().values[op.node().outputs[0]].shape.size() == 1;
   for (const NodeId end : formula_ends(op)) {
-    const Place root = place_of(op.site, end);
+    const Place root = place_of(op.site.code(end));
     if (!root) continue;
-    const FormulaCode& code = code_beside(op.site, root);
+    const FormulaCode& code = formula_code_at(op.site, root);
     const std::string_view name = StableForms(*root.source, code, is_vector).replace(root);
     if (name.empty()) continue;
     // The other logarithm of a cross-entropy fails in the same way, at the other end.
     StableForms forms(*root.source, code, is_vector);
     for (const Expr* part : edits::expressions_in(root.statement())) {
       const bool is_sibling = calls(root, "log") && calls(root.at(part), "log") &&
-                              !cures::lies_within(root.expression, part) &&
-                              !cures::lies_within(part, root.expression) &&
+                              !lies_within(root.expression, part) && !lies_within(part, root.expression) &&
                               StableForms(*root.source, code, is_vector).replace(root.at(part)) == name;
       if (part == root.expression || is_sibling) forms.replace(root.at(part));
     }
@@ -219,4 +218,4 @@ std::vector<Fix> stable_form_fixes(const SingularOp& op) {
   return {};
 }
 
-}  // namespace whygrad::analysis::formulas
+}  // namespace whygrad::analysis::cures

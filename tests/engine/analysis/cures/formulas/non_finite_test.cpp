@@ -1,6 +1,6 @@
-#include "tests/engine/analysis/cures/formulas/mended.hpp"
+#include "tests/engine/analysis/cures/mending.hpp"
 
-namespace whygrad::testing::formulas {
+namespace whygrad::testing {
 namespace {
 
 // The first row of `h` is 0, and its others have both signs.
@@ -176,4 +176,4 @@ TEST_CASE("no constant papers over another fault") {
 }
 
 }  // namespace
-}  // namespace whygrad::testing::formulas
+}  // namespace whygrad::testing

@@ -1,6 +1,6 @@
-#include "tests/engine/analysis/cures/formulas/mended.hpp"
+#include "tests/engine/analysis/cures/mending.hpp"
 
-namespace whygrad::testing::formulas {
+namespace whygrad::testing {
 namespace {
 
 // `p` is a column of predictions, `y` their flat targets, and `q` has three scores for each example.
@@ -224,4 +224,4 @@ TEST_CASE("a sign gets a straight-through estimator, and dead units and clamps g
 }
 
 }  // namespace
-}  // namespace whygrad::testing::formulas
+}  // namespace whygrad::testing

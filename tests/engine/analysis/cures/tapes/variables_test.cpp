@@ -1,4 +1,4 @@
-#include "tests/engine/analysis/cures/tapes/mending.hpp"
+#include "tests/engine/analysis/cures/mending.hpp"
 
 namespace whygrad::testing {
 namespace {

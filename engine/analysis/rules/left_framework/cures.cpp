@@ -1,14 +1,15 @@
-#include "engine/analysis/rules/left_framework/cure.hpp"
+#include "engine/analysis/rules/left_framework/cures.hpp"
 
 #include <algorithm>
 #include <set>
 
 #include "engine/analysis/cures/cuts/tidying.hpp"
+#include "engine/analysis/cures/intent.hpp"
 #include "engine/analysis/rules/left_framework/callbacks.hpp"
 #include "engine/analysis/rules/left_framework/run_facts.hpp"
 #include "engine/analysis/rules/left_framework/translation.hpp"
 
-namespace whygrad::analysis::rules {
+namespace whygrad::analysis::cures {
 namespace {
 
 class DetourCure {
@@ -88,7 +89,7 @@ class DetourCure {
       const bool joins = binary != nullptr || as<syntax::Display>(place.expression) != nullptr ||
                          as<syntax::Compare>(place.expression) != nullptr || is_host_call(place) ||
                          (host_function_at(place) != nullptr && !conversion_at(place));
-      for (const Expr* operand : joins ? edits::operands(place.expression) : Changes::Operands()) {
+      for (const Expr* operand : joins ? edits::operands(place.expression) : Operands()) {
         std::set<Place> seen;
         add_exits_behind(place.at(operand), detour, !scales && step.second.slot.empty(), seen);
       }
@@ -128,7 +129,7 @@ class DetourCure {
   }
 
   Fix translated(Place exit, Place stop, const Detour& detour) const {
-    Changes changes = base_;
+    ChangeSet changes = base_;
     std::vector<Place> values;
     if (stop) {
       changes.replace_by(stop, stopped_operand(stop));
@@ -156,14 +157,14 @@ class DetourCure {
   RunFacts run_;
   Translation::Facts facts_;
   Place copy_;  // a constructor that is given tensors, and so is the whole detour
-  Changes base_;
+  ChangeSet base_;
 };
 
 }  // namespace
 
-std::vector<Fix> stay_in_framework(const CutSite& cut, const CureSite& site, Place stop) {
+std::vector<Fix> stay_in_framework(const CureSite& site, const CutSite& cut, Place stop) {
   if (starves_only_fixed_parts(site.finding)) return {};
-  return DetourCure(site, RunFacts(cut, site)).fixes(exit_of(site, cut.hop.node), stop);
+  return DetourCure(site, RunFacts(site, cut)).fixes(exit_of(site, cut.hop.node), stop);
 }
 
 std::vector<Fix> stay_in_graph(const CureSite& site) {
@@ -173,9 +174,8 @@ std::vector<Fix> stay_in_graph(const CureSite& site) {
   Place exit;
   const Place blamed = place_of(code);
   const bool is_callee = blamed && as<syntax::Attribute>(blamed.expression) != nullptr && blamed.parent();
-  for (const Expr* part : blamed
-                              ? Changes::Operands{is_callee ? blamed.parent().expression : blamed.expression}
-                              : edits::expressions_in(code.statement)) {
+  for (const Expr* part : blamed ? Operands{is_callee ? blamed.parent().expression : blamed.expression}
+                                 : edits::expressions_in(code.statement)) {
     const Place place = blamed.at(part);
     const bool asks = conversion_at(place) ||
                       (is_host_call(place) && host_kind_of(place) != HostKind::number) ||
@@ -189,7 +189,7 @@ std::vector<Fix> stay_in_graph(const CureSite& site) {
   const Place use = exit.parent();
   const std::string_view print = cut_code(site.trace, *code.source, code.statement).print;
   if (conversion && use && is_builtin_call(use, "print") && !print.empty()) {
-    Changes changes;
+    ChangeSet changes;
     for (const Expr* argument : as<syntax::Call>(use.expression)->arguments) {
       if (const auto shown = conversion_at(use.at(argument)))
         changes.replace_by(use.at(argument), shown->tensor);
@@ -200,4 +200,4 @@ std::vector<Fix> stay_in_graph(const CureSite& site) {
   return DetourCure(site, {}).fixes(exit, {});
 }
 
-}  // namespace whygrad::analysis::rules
+}  // namespace whygrad::analysis::cures

@@ -1,41 +1,34 @@
-#include "engine/analysis/cures/changes.hpp"
+#include "engine/edits/change_set.hpp"
 
 #include <algorithm>
 #include <cctype>
-#include <tuple>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
-#include "engine/analysis/cures/statements.hpp"
 #include "engine/edits/precedence.hpp"
 
-namespace whygrad::analysis {
+namespace whygrad::edits {
 namespace {
 
 // A pattern as Python with the same columns, in brackets since it may break its lines.
-std::unique_ptr<edits::Source> parse_pattern(std::string pattern) {
+std::unique_ptr<Source> parse_pattern(std::string pattern) {
   std::ranges::replace(pattern, '$', '_');
-  return edits::Source::parse("(" + pattern + ")");
+  return Source::parse("(" + pattern + ")");
 }
 
 std::string bracketed_below(int least_precedence, const std::string& pattern) {
   const auto parsed = parse_pattern(pattern);
   if (parsed == nullptr) return pattern;
-  const bool is_loose = edits::precedence(edits::operands(parsed->body().front()).front()) < least_precedence;
+  const bool is_loose = precedence(operands(parsed->body().front()).front()) < least_precedence;
   return is_loose ? "(" + pattern + ")" : pattern;
 }
 
 }  // namespace
 
-bool Place::operator<(const Place& other) const {
-  return std::tie(source->path(), expression->extent, expression->number) <
-         std::tie(other.source->path(), other.expression->extent, other.expression->number);
-}
-
 // The pattern that so many steps make of an expression, with its operands added to `operands`. A Rewrite
 // brings along the changes of those that lie in `whole`, so only those of others are written out.
-std::string Changes::folded(const File& file, const Expr* whole, const Expr* expression,
-                            std::size_t step_count, Operands& operands) {
+std::string ChangeSet::folded(const File& file, const Expr* whole, const Expr* expression,
+                              std::size_t step_count, Operands& operands) {
   if (step_count == 0) {
     operands.push_back(expression);
     return fmt::format("${}", operands.size() - 1);
@@ -43,7 +36,7 @@ std::string Changes::folded(const File& file, const Expr* whole, const Expr* exp
   const Step& step = file.steps.at(expression)[step_count - 1];
   const auto parsed = parse_pattern(step.pattern);
   if (parsed == nullptr) return folded(file, whole, nullptr, 0, operands);
-  Operands holes = edits::expressions_in(parsed->body().front());
+  Operands holes = expressions_in(parsed->body().front());
   std::ranges::sort(holes, std::greater(), &Expr::extent);
   std::string result = step.pattern;
   for (const Expr* hole : holes) {
@@ -53,20 +46,20 @@ std::string Changes::folded(const File& file, const Expr* whole, const Expr* exp
       continue;
     const Expr* operand = step.operands.at(std::stoul(step.pattern.substr(at + 1)));
     const auto own = file.steps.find(operand);
-    const bool is_written_out = own != file.steps.end() && !cures::lies_within(operand, whole);
+    const bool is_written_out = own != file.steps.end() && !lies_within(operand, whole);
     const std::size_t count = operand == expression ? step_count - 1
                               : is_written_out      ? own->second.size()
                                                     : 0;
     const std::string inner = folded(file, whole, operand, count, operands);
     result.replace(at, parsed->text(hole).size(),
-                   count == 0 ? inner : bracketed_below(edits::least_precedence_at(*parsed, hole), inner));
+                   count == 0 ? inner : bracketed_below(least_precedence_at(*parsed, hole), inner));
   }
   return result;
 }
 
 // Not those in a part that goes.
-void Changes::replace_within(const File& file, const Expr* expression, edits::Rewrite& rewrite) {
-  Operands parts = edits::operands(expression);
+void ChangeSet::replace_within(const File& file, const Expr* expression, Rewrite& rewrite) {
+  Operands parts = operands(expression);
   if (const auto steps = file.steps.find(expression); steps != file.steps.end()) {
     Operands operands;
     const std::string pattern = folded(file, expression, expression, steps->second.size(), operands);
@@ -74,9 +67,9 @@ void Changes::replace_within(const File& file, const Expr* expression, edits::Re
     if (std::ranges::count(operands, expression) == 0) {
       parts.clear();
       for (const Expr* operand : operands) {
-        const auto holds_it = [&](const Expr* part) { return cures::lies_within(operand, part); };
+        const auto holds_it = [&](const Expr* part) { return lies_within(operand, part); };
         if (!holds_it(expression) || std::ranges::any_of(parts, holds_it)) continue;
-        std::erase_if(parts, [&](const Expr* part) { return cures::lies_within(part, operand); });
+        std::erase_if(parts, [&](const Expr* part) { return lies_within(part, operand); });
         parts.push_back(operand);
       }
     }
@@ -84,24 +77,24 @@ void Changes::replace_within(const File& file, const Expr* expression, edits::Re
   for (const Expr* part : parts) replace_within(file, part, rewrite);
 }
 
-Changes::File& Changes::file(const edits::Source& source) {
-  return files_.try_emplace(source.path(), File{&source, edits::Rewrite(source), {}, {}}).first->second;
+ChangeSet::File& ChangeSet::file(const Source& source) {
+  return files_.try_emplace(source.path(), File{&source, Rewrite(source), {}, {}}).first->second;
 }
 
-void Changes::replace(Place place, std::string pattern, Operands operands) {
+void ChangeSet::replace(Place place, std::string pattern, Operands operands) {
   file(*place.source).steps[place.expression].push_back({std::move(pattern), std::move(operands)});
 }
 
-void Changes::rename(Place name, std::string pattern, Operands operands) {
+void ChangeSet::rename(Place name, std::string pattern, Operands operands) {
   std::vector<Step>& steps = file(*name.source).steps[name.expression];
   steps.insert(steps.begin(), {std::move(pattern), std::move(operands)});
 }
 
-void Changes::remove(const edits::Source& source, const Stmt* statement) {
+void ChangeSet::remove(const Source& source, const Stmt* statement) {
   file(source).removed.insert(statement);
 }
 
-const Expr* Changes::remainder(Place place) const {
+const Expr* ChangeSet::remainder(Place place) const {
   const auto found = files_.find(place.source->path());
   if (found == files_.end() || !found->second.steps.contains(place.expression)) return place.expression;
   const Step& last = found->second.steps.at(place.expression).back();
@@ -109,11 +102,11 @@ const Expr* Changes::remainder(Place place) const {
   return is_part ? remainder(place.at(last.operands.front())) : nullptr;
 }
 
-std::vector<edits::Edit> Changes::edits() const {
-  std::vector<edits::Edit> all;
+std::vector<Edit> ChangeSet::edits() const {
+  std::vector<Edit> all;
   for (const auto& entry : files_) {
     const File& file = entry.second;
-    edits::Rewrite rewrite = file.rewrite;
+    Rewrite rewrite = file.rewrite;
     const Stmt* gone = nullptr;
     for (const Stmt* statement : file.source->statements()) {
       if (gone != nullptr && file.source->encloses(gone, statement)) continue;
@@ -121,13 +114,13 @@ std::vector<edits::Edit> Changes::edits() const {
         rewrite.remove(gone = statement);
         continue;
       }
-      for (const Expr* expression : edits::operands(statement)) replace_within(file, expression, rewrite);
+      for (const Expr* expression : operands(statement)) replace_within(file, expression, rewrite);
     }
-    const std::vector<edits::Edit> made = rewrite.edits();
+    const std::vector<Edit> made = rewrite.edits();
     if (made.empty()) return {};
     all.insert(all.end(), made.begin(), made.end());
   }
   return all;
 }
 
-}  // namespace whygrad::analysis
+}  // namespace whygrad::edits

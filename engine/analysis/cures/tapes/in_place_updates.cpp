@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "engine/analysis/cures/tapes/leaves.hpp"
+#include "engine/analysis/cures/tapes/tape_block.hpp"
 #include "engine/analysis/dialects/variable_code.hpp"
 
 namespace whygrad::analysis::cures {
@@ -25,7 +26,7 @@ struct Updates {
 
 // These only served to keep the new tensor out of the graph, or to make it a leaf again.
 const Expr* without_wrappers(const Expr* value) {
-  while ((is_call_of(value, {"detach", "clone", "requires_grad_"}) && edits::operands(value).size() == 1) ||
+  while ((is_call_of(value, "detach clone requires_grad_") && edits::operands(value).size() == 1) ||
          (as<syntax::Attribute>(value) != nullptr && edits::last_name(value) == "data"))
     value = edits::receiver(value);
   return value;
@@ -121,21 +122,11 @@ Statements run_of_updates(const edits::Source& source, const Stmt* statement) {
   return run;
 }
 
-bool is_unrecorded(const edits::Source& source, const Stmt* statement) {
-  return std::ranges::any_of(enclosing(source, statement), [](const Stmt* around) {
-    const auto is_pause = [](const Expr* manager) { return edits::last_name(manager) == "no_grad"; };
-    const auto* function = edits::defined_by<syntax::Function>(around);
-    const auto* with = as<syntax::With>(around);
-    return (with != nullptr && is_pause(with->manager)) ||
-           (function != nullptr && std::ranges::any_of(function->decorators, is_pause));
-  });
-}
-
 // By the program, in the loop or the function that updates it.
 bool is_cleared(const edits::Source& source, const Stmt* statement, const Expr* variable) {
   const auto clears = [&](const Expr* each) {
-    if (is_call_of(each, {"zero_grad"})) return true;
-    const Expr* gradient = is_call_of(each, {"zero_"})      ? without_wrappers(edits::receiver(each))
+    if (is_call_of(each, "zero_grad")) return true;
+    const Expr* gradient = is_call_of(each, "zero_")        ? without_wrappers(edits::receiver(each))
                            : edits::is_target(source, each) ? each
                                                             : nullptr;
     if (edits::last_name(gradient) != "grad" || edits::receiver(gradient) == nullptr) return false;
@@ -144,7 +135,7 @@ bool is_cleared(const edits::Source& source, const Stmt* statement, const Expr* 
     return source.text(edits::receiver(gradient)) == source.text(variable) ||
            std::ranges::any_of(bindings, by_loop);
   };
-  return !find_expressions({enclosing(source, statement).back()}, clears).empty();
+  return any_expression({enclosing(source, statement).back()}, clears);
 }
 
 // `history.append(w)` and `previous = w` kept the value of that step, and would now follow the variable.
@@ -155,11 +146,11 @@ void keep_snapshots(Rewrite& rewrite, const edits::Source& source, const Variabl
   const auto is_kept = [&](const Expr* each) {
     if (source.text(each) != source.text(variable) || edits::is_target(source, each)) return false;
     const auto* assign = as<syntax::Assign>(source.statement_of(each));
-    if (is_call_of(source.parent(each), {"append"})) return true;
+    if (is_call_of(source.parent(each), "append")) return true;
     const std::string name =
         assign != nullptr && assign->value == each ? edits::dotted_name(assign->targets.front()) : "";
     // One that is read before the update is only another name.
-    const auto follows_update = [&](const edits::Occurrence& read) {
+    const auto follows_update = [&](Place read) {
       return read.expression->extent.line > statement->extent.end_line;
     };
     return !name.empty() &&
@@ -187,7 +178,7 @@ void drop_declarations(Rewrite& rewrite, const edits::Source& source, const Stat
 
 // Lines of a pattern, with their operands.
 struct Lines {
-  void add(int depth, std::string_view pattern, const Rewrite::Operands& own = {}) {
+  void add(int depth, std::string_view pattern, const Operands& own = {}) {
     if (!text.empty()) text += '\n';
     text.append(4 * depth, ' ');
     for (std::size_t at = 0; at < pattern.size(); ++at) {
@@ -199,7 +190,7 @@ struct Lines {
   }
 
   std::string text;
-  Rewrite::Operands operands;
+  Operands operands;
 };
 
 }  // namespace
@@ -209,7 +200,7 @@ std::vector<Fix> update_in_place(const CureSite& site, const Code& code) {
   const edits::Source& source = *code.source;
   const VariableCode& words = variable_code(site.trace);
   const Statements run = run_of_updates(source, code.statement);
-  const bool needs_block = !words.unrecorded.empty() && !is_unrecorded(source, code.statement);
+  const bool needs_block = !words.unrecorded.empty() && !is_paused(source, code.statement);
   const bool piles_up = std::ranges::count(site.trace.queries, QueryKind::backward, &Query::kind) > 0;
 
   Rewrite rewrite(source);

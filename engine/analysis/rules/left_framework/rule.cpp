@@ -1,6 +1,7 @@
-#include "engine/analysis/ops/counterparts.hpp"
 #include "engine/analysis/rule.hpp"
-#include "engine/analysis/rules/left_framework/cure.hpp"
+
+#include "engine/analysis/ops/counterparts.hpp"
+#include "engine/analysis/rules/left_framework/cures.hpp"
 
 namespace whygrad::analysis::rules {
 namespace {
@@ -45,7 +46,7 @@ Wording describe_left_framework(const CutSite& site) {
           "{} cannot record what NumPy or Python does with a number, so whatever comes back is a constant",
           phrases(site.trace).autodiff),
       .help = advice_for_leaving(site),
-      .cure = [site](const CureSite& cure) { return stay_in_framework(site, cure); }};
+      .cure = bind_cure(cures::stay_in_framework, site, edits::Place())};
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
-#include "engine/analysis/cut_findings.hpp"
 #include "engine/analysis/rule.hpp"
-#include "engine/analysis/rules/stateful_break/cure.hpp"
+
+#include "engine/analysis/cut_findings.hpp"
+#include "engine/analysis/rules/stateful_break/cures.hpp"
 
 namespace whygrad::analysis::rules {
 namespace {
@@ -25,23 +26,23 @@ Wording describe_stateful_break(const CutSite& site) {
     wording.cause = fmt::format("the value becomes the initial value of a new {}", phrases(trace).trainable);
     wording.help = fmt::format("use the tensor itself; a computed value needs no `{}` around it",
                                phrases(trace).make_trainable);
-    wording.cure = [site](const CureSite& cure) { return use_initial_value(site, cure); };
+    wording.cure = bind_cure(cures::use_initial_value, site);
   } else if (is_variable(trace, site.hop.to)) {
     const std::string variable = quoted_value(trace, site.hop.to);
     wording.cause = fmt::format("{} writes the value into {}", op, variable);
     wording.help = filled(phrases(trace).compute_without_storing, variable);
-    wording.cure = [site](const CureSite& cure) { return use_written_value(site, cure); };
+    wording.cure = bind_cure(cures::use_written_value, site);
   } else if (trace.values[site.hop.to].home == Home::state) {
     wording.cause = fmt::format("{} hands the value to a dataset or queue", op);
     wording.help = fmt::format(
         "take the pieces from the tensor itself, as in `{0}[i]` or `{0}[i:i + n]`, or put the raw data in "
         "and compute after reading it",
         value);
-    wording.cure = use_python_container;
+    wording.cure = cures::use_python_container;
   } else {
     wording.cause = fmt::format("{} copies the value without its history", op);
     wording.help = fmt::format("use `{}` itself", value);
-    wording.cure = [site](const CureSite& cure) { return use_written_value(site, cure); };
+    wording.cure = bind_cure(cures::use_written_value, site);
   }
   return wording;
 }

@@ -1,12 +1,10 @@
-#include "engine/analysis/cures/cuts/spellings.hpp"
+#include "engine/analysis/cures/spellings.hpp"
 
 #include <algorithm>
 #include <cctype>
 #include <map>
 
-#include "engine/analysis/dialects/cut_code.hpp"
-
-namespace whygrad::analysis {
+namespace whygrad::analysis::cures {
 namespace {
 
 std::string standard_dtype(std::string_view name) {
@@ -27,35 +25,18 @@ bool is_of_a_framework(Place place) {
   return is_one_of(name.substr(0, name.find('.')), "tensorflow torch keras");
 }
 
-const Expr* method_receiver(Place place, std::string_view names) {
-  const bool is_method = as<syntax::Call>(place.expression) != nullptr &&
-                         is_one_of(edits::last_name(place.expression), names) &&
-                         place.qualified_name().empty();
-  return is_method ? edits::receiver(place.expression) : nullptr;
-}
-
 const Expr* first_operand(Place place) {
-  const auto* call = as<syntax::Call>(place.expression);
-  if (call == nullptr) return nullptr;
+  if (as<syntax::Call>(place.expression) == nullptr) return nullptr;
   if (place.qualified_name().empty() && edits::receiver(place.expression) != nullptr)
     return edits::receiver(place.expression);
-  for (const syntax::KeywordArgument& keyword : call->keywords) {
-    if (is_one_of(keyword.name, "x input variable variables data value initial_value tensors"))
-      return keyword.value;
-  }
-  return edits::argument(place.expression, 0);
+  const Expr* named =
+      passed_as(place.expression, "x input variable variables data value initial_value tensors");
+  return named != nullptr ? named : edits::argument(place.expression, 0);
 }
 
 const Expr* later_argument(Place place, std::size_t position, std::string_view keyword) {
   const bool is_method = first_operand(place) == edits::receiver(place.expression);
   return edits::argument(place.expression, is_method ? position : position + 1, keyword);
-}
-
-Place consumer(Place place) {
-  const Place outer = place.parent();
-  if (as<syntax::Attribute>(outer.expression) == nullptr) return outer;
-  const auto* call = as<syntax::Call>(outer.parent().expression);
-  return call != nullptr && call->callee == outer.expression ? outer.parent() : outer;
 }
 
 const Expr* stopped_operand(Place place) {
@@ -89,36 +70,4 @@ Cast cast_at(Place place) {
   return dtype.empty() || name.ends_with("Tensor") ? Cast{} : Cast{first_operand(place), dtype};
 }
 
-const Expr* assigned_name(Place value) {
-  const auto* assign = as<syntax::Assign>(value.statement());
-  const bool is_simple = assign != nullptr && assign->value == value.expression &&
-                         assign->targets.size() == 1 && !edits::dotted_name(assign->targets.front()).empty();
-  return is_simple ? assign->targets.front() : nullptr;
-}
-
-std::vector<Place> reads_of_result(Place value) {
-  std::vector<Place> reads;
-  if (assigned_name(value) == nullptr) return reads;
-  for (const edits::Occurrence& read : edits::reads_of(*value.source, value.statement()))
-    reads.push_back({read.source, read.expression});
-  return reads;
-}
-
-bool names_a_fixed_part(std::string_view code) {
-  std::string word;
-  for (const char letter : std::string(code) + ' ') {
-    if (std::isalpha(static_cast<unsigned char>(letter)) != 0) {
-      word += letter;
-    } else if (is_one_of(std::exchange(word, {}),
-                         "target targets tgt teacher frozen ema baseline next old")) {
-      return true;
-    }
-  }
-  return false;
-}
-
-bool starves_only_fixed_parts(const Finding& finding) {
-  return !finding.sources.empty() && std::ranges::all_of(finding.sources, names_a_fixed_part);
-}
-
-}  // namespace whygrad::analysis
+}  // namespace whygrad::analysis::cures

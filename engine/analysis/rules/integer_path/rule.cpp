@@ -1,5 +1,6 @@
 #include "engine/analysis/rule.hpp"
-#include "engine/analysis/rules/integer_path/cure.hpp"
+
+#include "engine/analysis/rules/integer_path/cures.hpp"
 
 namespace whygrad::analysis::rules {
 namespace {
@@ -37,7 +38,7 @@ Wording describe_integer_path(const CutSite& site) {
             .reason = reason,
             .help = fmt::format("create it as a float: write `1.0` for `1`, or pass `dtype={}.float32`",
                                 phrases(trace).module),
-            .cure = [site](const CureSite& cure) { return create_as_float(site, cure); }};
+            .cure = bind_cure(cures::create_as_float, site)};
   }
   const std::string_view kind = result.domain == Domain::text      ? "text"
                                 : result.domain == Domain::boolean ? "booleans"
@@ -46,7 +47,7 @@ Wording describe_integer_path(const CutSite& site) {
           .label = fmt::format("{} becomes {} here", trace.text(trace.values[site.hop.from].dtype), dtype),
           .reason = reason,
           .help = advice_for_integers(site),
-          .cure = [site](const CureSite& cure) { return bridge_integers(site, cure); }};
+          .cure = bind_cure(cures::bridge_integers, site)};
 }
 
 }  // namespace

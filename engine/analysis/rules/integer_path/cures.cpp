@@ -1,13 +1,13 @@
-#include "engine/analysis/rules/integer_path/cure.hpp"
+#include "engine/analysis/rules/integer_path/cures.hpp"
 
 #include <algorithm>
 #include <set>
 
-#include "engine/analysis/cures/cuts/spellings.hpp"
 #include "engine/analysis/cures/cuts/straight_through.hpp"
 #include "engine/analysis/cures/cuts/tidying.hpp"
+#include "engine/analysis/cures/spellings.hpp"
 
-namespace whygrad::analysis::rules {
+namespace whygrad::analysis::cures {
 namespace {
 
 constexpr std::string_view usual_float = "float32";
@@ -20,7 +20,7 @@ bool is_written_number(const Expr* expression) {
 }
 
 // False unless it is a constructor.
-bool make_float(Changes& changes, const CutCode& code, Place call) {
+bool make_float(ChangeSet& changes, const CutCode& code, Place call) {
   if (!is_of_a_framework(call) ||
       !is_one_of(edits::last_name(call.expression), "Variable constant convert_to_tensor tensor"))
     return false;
@@ -56,7 +56,7 @@ bool is_in_sight(Place expression, Place later) {
   return edits::is_safe_to_repeat(expression.expression) &&
          source.scope_of(expression.statement()) == source.scope_of(later.statement()) &&
          edits::are_independent(edits::uses_of(source, expression.expression),
-                                edits::uses_of(source, expression.statement(), expression.statement())) &&
+                                edits::uses_of(source, expression.statement())) &&
          edits::are_independent(edits::uses_of(source, expression.expression),
                                 edits::uses_between(source, expression.statement(), later.statement()));
 }
@@ -84,14 +84,13 @@ Fix bridge_cast(const CutSite& cut, Place narrowing, Place back) {
 }
 
 // The greater and the lesser side.
-Changes::Operands sides_of(Place comparison) {
+Operands sides_of(Place comparison) {
   using enum syntax::CompareOp;
   if (const auto* chain = as<syntax::Compare>(comparison.expression)) {
     if (chain->comparisons.size() != 1) return {};
     const syntax::Comparison& only = chain->comparisons.front();
     if (only.op == greater || only.op == greater_equal) return {chain->left, only.right};
-    return only.op == less || only.op == less_equal ? Changes::Operands{only.right, chain->left}
-                                                    : Changes::Operands();
+    return only.op == less || only.op == less_equal ? Operands{only.right, chain->left} : Operands();
   }
   const std::string_view name = edits::last_name(comparison.expression);
   const Expr* second = later_argument(comparison, 0, "y");
@@ -103,7 +102,7 @@ Changes::Operands sides_of(Place comparison) {
 }
 
 Fix bridge_threshold(const CutSite& cut, Place comparison, Place back) {
-  const Changes::Operands sides = sides_of(comparison);
+  const Operands sides = sides_of(comparison);
   if (sides.empty() || !cast_at(back) || !is_in_sight(comparison.at(sides[0]), back) ||
       !is_in_sight(comparison.at(sides[1]), back))
     return {};
@@ -147,24 +146,25 @@ Fix bridge_argmax(const CutSite& cut, const Route& stretch, Place argmax, Place 
   if (stretch.size() != 1 || !cast || result.size() + 1 != shape.size() ||
       edits::dotted_name(scores.expression).empty())
     return {};
-  Changes changes;
+  ChangeSet changes;
   const bool is_its_only_use = reads_of_result(argmax) == std::vector{back.at(cast.operand)};
   changes.replace(is_its_only_use ? argmax : back, filled(code.expected_index, weights),
                   {back.expression, scores.expression});
   if (is_its_only_use) changes.replace_by(back, cast.operand);
-  return {"use the expected index instead of `argmax`", FixEffect::changes_values,
-          "the mean of the indices, weighted by their probabilities, takes the place of the likeliest one",
-          changes.edits()};
+  return changing_values(
+      "use the expected index instead of `argmax`",
+      "the mean of the indices, weighted by their probabilities, takes the place of the likeliest one",
+      changes);
 }
 
 }  // namespace
 
-std::vector<Fix> create_as_float(const CutSite& cut, const CureSite& site) {
+std::vector<Fix> create_as_float(const CureSite& site, const CutSite& cut) {
   const Trace& trace = cut.trace;
   const Place creation = place_of(site.code());
   if (!creation || trace.values[cut.hop.to].domain != Domain::integer) return {};
   const CutCode& code = cut_code(trace, *creation.source, creation.statement());
-  Changes changes;
+  ChangeSet changes;
   if (!make_float(changes, code, creation)) return {};
 
   // The integers that it meets would no longer fit it, and its casts to a float are left with nothing to do.
@@ -195,7 +195,7 @@ std::vector<Fix> create_as_float(const CutSite& cut, const CureSite& site) {
   return {restoring("create it as a float", changes)};
 }
 
-std::vector<Fix> bridge_integers(const CutSite& cut, const CureSite& site) {
+std::vector<Fix> bridge_integers(const CureSite& site, const CutSite& cut) {
   const Place place = place_of(site.code());
   const Route stretch = stretch_of_integers(cut);
   if (!place || stretch.empty()) return {};
@@ -212,4 +212,4 @@ std::vector<Fix> bridge_integers(const CutSite& cut, const CureSite& site) {
   return {};
 }
 
-}  // namespace whygrad::analysis::rules
+}  // namespace whygrad::analysis::cures

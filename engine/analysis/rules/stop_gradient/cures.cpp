@@ -1,13 +1,14 @@
-#include "engine/analysis/rules/stop_gradient/cure.hpp"
+#include "engine/analysis/rules/stop_gradient/cures.hpp"
 
 #include <algorithm>
 
-#include "engine/analysis/cures/cuts/spellings.hpp"
 #include "engine/analysis/cures/cuts/tidying.hpp"
+#include "engine/analysis/cures/intent.hpp"
+#include "engine/analysis/cures/spellings.hpp"
 #include "engine/analysis/dialects/cut_code.hpp"
-#include "engine/analysis/rules/left_framework/cure.hpp"
+#include "engine/analysis/rules/left_framework/cures.hpp"
 
-namespace whygrad::analysis::rules {
+namespace whygrad::analysis::cures {
 namespace {
 
 // `keras.layers.Lambda(tf.stop_gradient)`, also with a lambda that does no more.
@@ -31,7 +32,7 @@ Place stopping_layer_at(Place place) {
 }
 
 std::vector<Fix> remove_layer(const Trace& trace, Place layer) {
-  Changes changes;
+  ChangeSet changes;
   const Place outer = layer.parent();
   if (!is_stopping_layer(layer)) {
     changes.replace_by(layer, edits::argument(layer.expression, 0));
@@ -46,7 +47,7 @@ std::vector<Fix> remove_layer(const Trace& trace, Place layer) {
 
 // A `state_dict()` holds detached tensors.
 Fix read_parameters(Place state) {
-  edits::Rewrite rewrite(*state.source);
+  Rewrite rewrite(*state.source);
   const Expr* module = edits::receiver(state.expression);
   const Place use = consumer(state);
   if (use && method_receiver(use, "items values") != nullptr) {
@@ -85,7 +86,7 @@ Fix swap_arguments(const CureSite& site, const Stop& stop) {
   if (!given || is_fixed(given.expression) || std::ranges::count_if(node->arguments, is_fixed) != 1)
     return {};
   const Place meant = call.at(*std::ranges::find_if(node->arguments, is_fixed));
-  edits::Rewrite rewrite(*call.source);
+  Rewrite rewrite(*call.source);
   rewrite.replace(given.expression, "$0", {meant.expression})
       .replace(meant.expression, "$0", {given.expression});
   return changing_updates(fmt::format("swap `{}` and `{}`", given.text(), meant.text()),
@@ -120,8 +121,8 @@ bool meets_other_weights(const CutSite& cut) {
   return false;
 }
 
-Changes without_stop(const CutSite& cut, const CureSite& site, const Stop& stop, const CutCode& code) {
-  Changes changes;
+ChangeSet without_stop(const CureSite& site, const CutSite& cut, const Stop& stop, const CutCode& code) {
+  ChangeSet changes;
   const Stmt* statement = stop.whole.statement();
   if (as<syntax::Evaluate>(statement) != nullptr && !stop.whole.parent()) {
     remove_with_its_guard(changes, *stop.whole.source, statement);
@@ -130,14 +131,14 @@ Changes without_stop(const CutSite& cut, const CureSite& site, const Stop& stop,
   const bool needs_copy = stop.copies && std::ranges::any_of(reads_of_result(stop.whole), writes_into);
   changes.replace(stop.whole, needs_copy ? "$0.clone()" : "$0", {stop.operand.expression});
   remove_requests_for_a_gradient(changes, stop.whole);
-  for (const Place read : reads_for_other_purposes(cut, site, stop.whole)) changes.wrap(read, code.stop);
+  for (const Place read : reads_for_other_purposes(site, cut, stop.whole)) changes.wrap(read, code.stop);
   tidy(changes, cut.trace, {stop.whole});
   return changes;
 }
 
 }  // namespace
 
-std::vector<Fix> lift_stop(const CutSite& cut, const CureSite& site) {
+std::vector<Fix> lift_stop(const CureSite& site, const CutSite& cut) {
   const Place place = place_of(site.code());
   if (!place || starves_only_fixed_parts(site.finding)) return {};
   if (const Place layer = stopping_layer_at(place)) return remove_layer(cut.trace, layer);
@@ -147,7 +148,7 @@ std::vector<Fix> lift_stop(const CutSite& cut, const CureSite& site) {
   // PyTorch asks for a `detach` before `numpy`, and raises without it.
   for (const Hop& hop : cut.routes.route(cut.hop.to)) {
     if (hop.cut == CutKind::left_framework)
-      return stay_in_framework({cut.trace, cut.index, cut.query, cut.routes, hop}, site, place);
+      return stay_in_framework(site, {cut.trace, cut.index, cut.query, cut.routes, hop}, place);
     if (hop.cut) break;
   }
 
@@ -156,18 +157,18 @@ std::vector<Fix> lift_stop(const CutSite& cut, const CureSite& site) {
   if (auto mended = mend_estimator(code, stop)) return *std::move(mended);
 
   std::vector<Fix> fixes{swap_arguments(site, stop)};
-  const Changes removal = without_stop(cut, site, stop, code);
+  const ChangeSet removal = without_stop(site, cut, stop, code);
   const std::string name = quoted_op(cut.trace, cut.node());
   const Place other = compared_with(stop.whole);
   if (other && names_a_fixed_part(other.text()) && !names_a_fixed_part(stop.operand.text()) &&
       meets_other_weights(cut)) {
-    Changes moved = removal;
+    ChangeSet moved = removal;
     moved.wrap(other, code.stop);
-    fixes.push_back({fmt::format("move {} to `{}`", name, other.text()), FixEffect::changes_updates,
-                     fmt::format("`{}` is held fixed instead", other.text()), moved.edits()});
+    fixes.push_back(changing_updates(fmt::format("move {} to `{}`", name, other.text()),
+                                     fmt::format("`{}` is held fixed instead", other.text()), moved));
   }
   fixes.push_back(restoring(fmt::format("remove {}", name), removal));
   return fixes;
 }
 
-}  // namespace whygrad::analysis::rules
+}  // namespace whygrad::analysis::cures

@@ -1,7 +1,8 @@
+#include "engine/analysis/rule.hpp"
+
 #include "engine/analysis/history/failing_sources.hpp"
 #include "engine/analysis/history/lost_terms.hpp"
-#include "engine/analysis/rule.hpp"
-#include "engine/analysis/rules/stop_gradient/cure.hpp"
+#include "engine/analysis/rules/stop_gradient/cures.hpp"
 
 namespace whygrad::analysis::rules {
 namespace {
@@ -17,7 +18,7 @@ Wording describe_stop_gradient(const CutSite& site) {
           .reason = fmt::format("{} returns the same numbers as a constant", op),
           .help = fmt::format(
               "remove {}, or apply it only to the part that should stay fixed, such as a target", op),
-          .cure = [site](const CureSite& cure) { return lift_stop(site, cure); }};
+          .cure = bind_cure(cures::lift_stop, site)};
 }
 
 }  // namespace

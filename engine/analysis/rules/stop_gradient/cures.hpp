@@ -3,14 +3,14 @@
 #include <optional>
 #include <vector>
 
-#include "engine/analysis/cures/changes.hpp"
+#include "engine/analysis/cures/editing.hpp"
 #include "engine/analysis/dialects/cut_code.hpp"
 #include "engine/analysis/rule.hpp"
 
-namespace whygrad::analysis::rules {
+namespace whygrad::analysis::cures {
 
 // Mends a straight-through estimator, moves the stop to the operand that it was meant for, or removes it.
-std::vector<Fix> lift_stop(const CutSite& cut, const CureSite& site);
+std::vector<Fix> lift_stop(const CureSite& site, const CutSite& cut);
 
 // All of `x.clone().detach().requires_grad_()`, and `x`.
 struct Stop {
@@ -25,7 +25,7 @@ std::optional<std::vector<Fix>> mend_estimator(const CutCode& code, const Stop& 
 
 // other_reads.cpp. Those of a stop's result that serve another loss or a log. Under a tape that always
 // listens they still need the stop.
-std::vector<Place> reads_for_other_purposes(const CutSite& cut, const CureSite& site, Place result);
+std::vector<Place> reads_for_other_purposes(const CureSite& site, const CutSite& cut, Place result);
 bool writes_into(Place read);
 
-}  // namespace whygrad::analysis::rules
+}  // namespace whygrad::analysis::cures
