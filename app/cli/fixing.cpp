@@ -96,7 +96,7 @@ void tell_what_has_no_fix(const std::vector<Examination>& examinations, const re
   for (const Examination& examination : examinations) {
     for (const Finding& finding : examination.diagnosis.findings) {
       if (!report::is_shown(finding, options) || std::ranges::any_of(finding.fixes, &Fix::proved)) continue;
-      tell("no proved fix: " + finding_line(examination, finding));
+      tell("not in the patch: " + finding_line(examination, finding));
       if (finding.fixes.empty()) continue;
       const Fix& fix = finding.fixes.front();
       tell(fmt::format("  not proved: {}{}", fix.title,

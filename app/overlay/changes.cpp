@@ -2,6 +2,7 @@
 
 #include <cstdio>
 
+#include "app/overlay/copying.hpp"
 #include "app/overlay/layout.hpp"
 #include "app/overlay/listing.hpp"
 
@@ -20,34 +21,6 @@ Result make_parents(Path path) {
     *slash = '/';
   }
   return 0;
-}
-
-Result copy_contents(const char* from, Result to) {
-  const Result source = kernel(SYS_openat, AT_FDCWD, from, O_RDONLY | O_CLOEXEC);
-  if (source < 0) return source;
-  Result sent = 0;
-  while ((sent = kernel(SYS_sendfile, to, source, nullptr, 1L << 30)) > 0 || sent == -EINTR) continue;
-  kernel(SYS_close, source);
-  return sent;
-}
-
-// The copy appears whole, and only the first of several processes makes it.
-Result copy_file(const char* from, const char* to, bool with_contents) {
-  struct stat status {};
-  if (const Result error = kernel(SYS_newfstatat, AT_FDCWD, from, &status, 0)) return error;
-  char name[32];
-  std::snprintf(name, sizeof name, "/copy-%ld", kernel(SYS_gettid));
-  const Path partial{own_folder(), name};
-  const Result file = kernel(SYS_openat, AT_FDCWD, partial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-                             status.st_mode & 0777);
-  if (file < 0) return file;
-  Result result = with_contents ? copy_contents(from, file) : 0;
-  const timespec times[] = {status.st_atim, status.st_mtim};
-  kernel(SYS_utimensat, file, nullptr, times, 0);
-  kernel(SYS_close, file);
-  if (result == 0) result = kernel(SYS_linkat, AT_FDCWD, partial.c_str(), AT_FDCWD, to, 0);
-  kernel(SYS_unlinkat, AT_FDCWD, partial.c_str(), 0);
-  return result;
 }
 
 Result copy_link(const char* from, const char* to) {
@@ -73,6 +46,24 @@ void remove_origins_in(const Path& copy) {
   kernel(SYS_unlinkat, AT_FDCWD, origins.c_str(), AT_REMOVEDIR);
 }
 
+// A name that the trial has removed may still be another program's.
+bool is_new_shared_memory(const Entry& entry) {
+  return entry.error == 0 && entry.name.parent() == shared_memory_folder &&
+         type_of(origin_path(entry.name).c_str()) == 0;
+}
+
+Result prepare_shared_memory(Entry& entry) {
+  entry.is_outside = entry.is_shared_memory = true;
+  return unless_it_exists(kernel(SYS_symlinkat, ".", AT_FDCWD, shared_memory_note(entry.name).c_str()));
+}
+
+// Rotating a checkpoint then copies nothing.
+Result rename_real_file(const Entry& from, const Entry& to) {
+  if (const Result error = set_origin(to.name, from.origin)) return error;
+  kernel(SYS_unlinkat, AT_FDCWD, copy_path(to.name.view()).c_str(), 0);
+  return set_origin(from.name, {});
+}
+
 Result check_move(const Entry& from, const Entry& to, unsigned flags) {
   if ((flags & ~RENAME_NOREPLACE) != 0) return -EINVAL;
   if (!to.is_missing() && flags != 0) return -EEXIST;
@@ -94,7 +85,7 @@ Result copy_up(Entry& entry, bool with_contents) {
       result = kernel(SYS_mkdirat, AT_FDCWD, copy.c_str(), 0777);
       break;
     case S_IFREG:
-      result = copy_file(entry.origin.c_str(), copy.c_str(), with_contents);
+      result = copy_file(entry, with_contents);
       break;
     case S_IFLNK:
       result = copy_link(entry.origin.c_str(), copy.c_str());
@@ -114,7 +105,8 @@ Result prepare_to_create(Entry& entry) {
 }
 
 Result prepare_to_open(Entry& entry, int flags) {
-  if (entry.is_missing() && (flags & O_CREAT) != 0) return prepare_to_create(entry);
+  if (entry.is_missing() && (flags & O_CREAT) != 0)
+    return is_new_shared_memory(entry) ? prepare_shared_memory(entry) : prepare_to_create(entry);
   if (entry.absence() != 0 || entry.is_outside) return entry.absence();
   if ((flags & O_CREAT) != 0 && (flags & O_EXCL) != 0) return -EEXIST;
   if ((flags & O_TMPFILE) == O_TMPFILE) {
@@ -129,7 +121,12 @@ Result prepare_to_open(Entry& entry, int flags) {
 Result remove_entry(const Entry& entry, bool as_folder) {
   if (entry.absence() != 0) return entry.absence();
   const int flags = as_folder ? AT_REMOVEDIR : 0;
-  if (entry.is_outside) return kernel(SYS_unlinkat, entry.folder, entry.name.c_str(), flags);
+  if (entry.is_outside) {
+    const Result result = kernel(SYS_unlinkat, entry.folder, entry.name.c_str(), flags);
+    if (result == 0 && entry.is_shared_memory)
+      kernel(SYS_unlinkat, AT_FDCWD, shared_memory_note(entry.name).c_str(), 0);
+    return result;
+  }
   if (entry.is_folder() != as_folder) return as_folder ? -ENOTDIR : -EISDIR;
   if (as_folder && !Listing(entry).is_empty()) return -ENOTEMPTY;
   if (const Result error = set_origin(entry.name, {})) return error;
@@ -139,14 +136,16 @@ Result remove_entry(const Entry& entry, bool as_folder) {
   return kernel(SYS_unlinkat, AT_FDCWD, copy.c_str(), flags);
 }
 
-// The files of a real folder stay where they are, and its new name leads to them.
+// Real files stay where they are, and the new name leads to them.
 Result move_entry(Entry& from, Entry& to, unsigned flags) {
   if (from.absence() != 0 || to.error != 0) return from.absence() != 0 ? from.absence() : to.error;
+  for (Entry* entry : {&from, &to}) entry->is_outside &= !entry->is_shared_memory;
   if (from.is_outside != to.is_outside) return -EXDEV;
   if (from.is_outside)
     return kernel(SYS_renameat2, from.folder, from.name.c_str(), to.folder, to.name.c_str(), flags);
   if (const Result error = check_move(from, to, flags); error != 0 || from.name.view() == to.name.view())
     return error;
+  if (from.type == S_IFREG && !from.is_copied) return rename_real_file(from, to);
   const Path copy = copy_path(to.name.view());
   Result result = to.is_folder() ? remove_entry(to, true) : 0;
   if (result == 0) result = copy_up(from);

@@ -23,14 +23,6 @@ int reading(const Entry& entry, Call call) {
 }
 
 template <typename Call>
-int changing(Entry entry, Call call) {
-  if (const Result error = copy_up(entry)) return with_errno(error);
-  // The `location()` of a folder may be the real one.
-  return with_errno(
-      call(entry.folder, (entry.is_outside ? entry.name : copy_path(entry.name.view())).c_str()));
-}
-
-template <typename Call>
 int creating(int folder, const char* path, Call call) {
   Entry entry(folder, path, AT_SYMLINK_NOFOLLOW);
   const Result error = prepare_to_create(entry);

@@ -16,6 +16,12 @@ Result read_link(const char* path, Path& target) {
   return size;
 }
 
+Result place_of(int descriptor, Path& place) {
+  char link[32];
+  std::snprintf(link, sizeof link, "/proc/self/fd/%d", descriptor);
+  return read_link(link, place);
+}
+
 // The kernel tells a program the true place of a folder that only exists as a copy.
 std::string_view without_copies_folder(std::string_view path) {
   if (const Path copies = copy_path(""); is_within(path, copies.view()))
@@ -41,16 +47,18 @@ Path origin_path(const Path& name) {
   return {own_folder(), "/", copies_name, name.parent(), "/", origins_name, "/", name.last()};
 }
 
+Path shared_memory_note(const Path& name) {
+  return {own_folder(), "/", shared_memory_notes_name, "/", name.last()};
+}
+
 Result name_of_folder(int folder, Path& name) {
   Path place;
   if (folder == AT_FDCWD) {
     const Result size = kernel(SYS_getcwd, place.data(), PATH_MAX);
     if (size < 0) return size;
     place.resize(size - 1);
-  } else {
-    char link[32];
-    std::snprintf(link, sizeof link, "/proc/self/fd/%d", folder);
-    if (read_link(link, place) < 0) return -EBADF;
+  } else if (place_of(folder, place) < 0) {
+    return -EBADF;
   }
   name.append(without_copies_folder(place.view()));
   if (name.empty()) name.append("/");
@@ -76,6 +84,15 @@ Entry::Entry(int from, const char* path, int flags) {
   // An open folder must lead back to its name, which the real one does not once it has been renamed.
   if (error == 0 && !is_outside && is_folder() && !is_copied && origin.view() != name.view())
     error = copy_up(*this);
+}
+
+Entry Entry::of_open(int descriptor) {
+  Path place;
+  struct stat status {};
+  const bool is_real = kernel(SYS_fstat, descriptor, &status) == 0 && status.st_nlink > 0 &&
+                       (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)) &&
+                       place_of(descriptor, place) > 0 && !is_within(place.view(), own_folder());
+  return {descriptor, is_real ? place.c_str() : nullptr};
 }
 
 Path Entry::location() const {
@@ -105,7 +122,9 @@ bool Entry::walk(Path& path, bool follows, int& links) {
       return false;
     } else if (part != ".") {
       descend(part);
-      is_outside = leaves_overlay(is_last);
+      is_shared_memory = name.parent() == shared_memory_folder && type == S_IFREG &&
+                         origin.view() == name.view() && type_of(shared_memory_note(name).c_str()) != 0;
+      is_outside = leaves_overlay();
       if (is_outside) {
         name.append(rest);
         break;
@@ -144,12 +163,10 @@ void Entry::descend(std::string_view part) {
   if (real_type == 0 || real_type != type) origin.resize(0);
 }
 
-bool Entry::leaves_overlay(bool is_last) const {
+bool Entry::leaves_overlay() const {
   const std::string_view path = name.view();
-  // The C library makes shared memory there by itself. People keep data in the folders below it.
-  if (name.parent() == "/dev/shm" && is_last) return true;
-  if (name.parent() == "/dev") return path != "/dev/shm";
-  return path == "/proc" || path == "/sys" || path == own_folder();
+  if (name.parent() == "/dev") return path != shared_memory_folder;
+  return is_shared_memory || path == "/proc" || path == "/sys" || path == own_folder();
 }
 
 }  // namespace whygrad::overlay

@@ -10,6 +10,8 @@ std::string_view own_folder();
 Path copy_path(std::string_view name);
 // The link that tells of this name's origin.
 Path origin_path(const Path& name);
+// Exists if the trial has made the file of this name in /dev/shm.
+Path shared_memory_note(const Path& name);
 // The name by which the program knows an open folder, or for AT_FDCWD its working folder.
 Result name_of_folder(int folder, Path& name);
 
@@ -17,6 +19,8 @@ Result name_of_folder(int folder, Path& name);
 struct Entry {
   // Takes what `openat` does. A link at the end is followed unless `flags` has AT_SYMLINK_NOFOLLOW.
   Entry(int from, const char* path, int flags = 0);
+  // What is open under this number. Unless that is a real file or folder, it is `folder` itself.
+  static Entry of_open(int descriptor);
 
   // Where its contents are now, relative to `folder`.
   Path location() const;
@@ -25,8 +29,9 @@ struct Entry {
   // Why it cannot be read, or 0.
   Result absence() const { return error != 0 ? error : is_missing() ? -ENOENT : 0; }
 
-  Result error = 0;         // of the way to it
-  bool is_outside = false;  // a device, a file of the kernel's or of our own folder, or `folder` itself
+  Result error = 0;               // of the way to it
+  bool is_outside = false;        // a device, a file of the kernel's or of our own folder, or `folder` itself
+  bool is_shared_memory = false;  // that the trial has made, which is outside too
   int folder = AT_FDCWD;
   Path name;        // absolute, and without links
   Path origin;      // the real file behind it; empty if there is none
@@ -36,7 +41,7 @@ struct Entry {
  private:
   bool walk(Path& path, bool follows, int& links);
   void descend(std::string_view part);
-  bool leaves_overlay(bool is_last) const;
+  bool leaves_overlay() const;
 };
 
 }  // namespace whygrad::overlay

@@ -14,8 +14,19 @@ inline constexpr const char* library_name = "overlay.so";
 inline constexpr const char* copies_name = "files";
 
 // A symbolic link `FOLDER/files/a/.whygrad-origins/b` says that the real `/a/b` is out of sight, since it was
-// removed or renamed. Its target is the real folder that has been renamed to `/a/b`, or `no_origin`.
+// removed or renamed. Its target is the real file or folder that has been renamed to `/a/b`, or `no_origin`.
 inline constexpr const char* origins_name = ".whygrad-origins";
 inline constexpr const char* no_origin = "none";
+
+// A file that a trial makes directly in this folder is made there indeed, since a GPU's driver pins no pages
+// of a disk. `FOLDER/shared-memory/NAME` says so, and whygrad removes it afterwards.
+inline constexpr const char* shared_memory_folder = "/dev/shm";
+inline constexpr const char* shared_memory_notes_name = "shared-memory";
+
+// The link `FOLDER/too-large` names the first file that was not copied, as it has more megabytes than the
+// limit or found no room.
+inline constexpr const char* too_large_name = "too-large";
+inline constexpr const char* copy_limit_variable = "WHYGRAD_TRIAL_MEGABYTES";
+inline constexpr long usual_copy_limit = 2048;
 
 }  // namespace whygrad::overlay

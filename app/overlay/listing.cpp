@@ -64,6 +64,11 @@ bool Stream::has(const char* name) const {
   return stream_ != nullptr && kernel(SYS_newfstatat, folder(), name, &status, AT_SYMLINK_NOFOLLOW) == 0;
 }
 
+bool Stream::has_origin(const char* name) const {
+  char first = 0;
+  return stream_ != nullptr && kernel(SYS_readlinkat, folder(), name, &first, 1) == 1 && first == '/';
+}
+
 Listing::Listing(const Entry& folder)
     : real_(folder.name.empty() ? "/" : folder.origin.c_str()),
       copies_(copy_path(folder.name.view()).c_str()),
@@ -74,8 +79,13 @@ dirent* Listing::next() {
   while (dirent* real = real_.next()) {
     if (!origins_.has(real->d_name)) return real;
   }
+  while (dirent* renamed = origins_.next()) {
+    renamed->d_type = DT_UNKNOWN;
+    if (origins_.has_origin(renamed->d_name)) return renamed;
+  }
   while (dirent* copy = copies_.next()) {
-    const bool was_listed = real_.has(copy->d_name) && !origins_.has(copy->d_name);
+    const bool was_listed =
+        origins_.has(copy->d_name) ? origins_.has_origin(copy->d_name) : real_.has(copy->d_name);
     if (!was_listed && std::strcmp(copy->d_name, origins_name) != 0) return copy;
   }
   return nullptr;
@@ -83,6 +93,7 @@ dirent* Listing::next() {
 
 void Listing::rewind() {
   real_.rewind();
+  origins_.rewind();
   copies_.rewind();
 }
 

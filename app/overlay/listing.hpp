@@ -18,12 +18,15 @@ class Stream {
   void rewind();
   int folder() const { return stream_ != nullptr ? dirfd(stream_) : -1; }
   bool has(const char* name) const;
+  // For a folder of origins: whether something real has been renamed to this.
+  bool has_origin(const char* name) const;
 
  private:
   DIR* stream_ = nullptr;
 };
 
-// The names in a folder as the program sees it: the real ones that are still in sight, and then the new ones.
+// The names in a folder as the program sees it: the real ones that are still in sight, those that real files
+// were renamed to, and the new ones.
 class Listing {
  public:
   explicit Listing(const Entry& folder);

@@ -32,7 +32,9 @@ Path path_to_load(const char* path) {
   const Entry entry(AT_FDCWD, path);
   if (entry.absence() != 0 || entry.is_outside) return {path};
   const bool is_there = kernel(SYS_faccessat, AT_FDCWD, path, F_OK) == 0;
-  return is_there && (!entry.is_copied || is_script(entry.location())) ? Path{path} : entry.location();
+  return is_there && (entry.location().view() == entry.name.view() || is_script(entry.location()))
+             ? Path{path}
+             : entry.location();
 }
 
 // A wrapper may set LD_PRELOAD for an allocator of its own, or clear the environment.

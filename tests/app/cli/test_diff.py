@@ -107,7 +107,7 @@ def test_a_report_goes_to_its_file_or_takes_the_place_of_the_patch(tmp_path):
 def test_what_has_no_fix_is_told_on_standard_error():
     done = whygrad("check", "--diff", "-", input=BROKEN.replace("tf.stop_gradient(w * 2)", "tf.ones(())"))
     assert (done.returncode, done.stdout) == (1, "")
-    assert "no proved fix: <stdin>:" in done.stderr
+    assert "not in the patch: <stdin>:" in done.stderr
     healthy = whygrad("check", "--diff", "-", input=FIXED)
     assert (healthy.returncode, healthy.stdout) == (0, "")
 

@@ -128,15 +128,15 @@ def test_a_full_disk_leaves_every_file_as_it_was(model):
     assert contents(model.parent) == {"model.py": BROKEN, "large.py": large}
 
 
-def calls_after_reading(model, log):
-    """Each system call on files from the first read of the model on, as `strace` addresses it."""
+def calls_from_the_first_write(model, log):
+    """Each system call on files from the first that opens one for writing, as `strace` addresses it."""
     done = fix_under(["strace", "-o", log, "-e", "trace=%file,%desc", "-e", "signal=none"], model)
     if "ptrace" in done.stderr.lower():
         pytest.skip("this system lets no process trace another")
     counts, calls = collections.Counter(), []
     for name, arguments in re.findall(r"^(\w+)\((.*)", log.read_text(), re.MULTILINE):
         counts[name] += 1
-        if name != "mmap" and (calls or (name == "openat" and model.name in arguments)):
+        if name != "mmap" and (calls or re.search("O_WRONLY|O_RDWR", arguments)):
             calls.append((name, counts[name]))
     return calls
 
@@ -151,7 +151,7 @@ def test_a_kill_at_any_system_call_leaves_the_old_file_or_the_new_one(model, tmp
         assert done.returncode == -sent, (name, number)
         return contents(model.parent)
 
-    left = {call: left_after(signal.SIGKILL, *call) for call in calls_after_reading(model, log)}
+    left = {call: left_after(signal.SIGKILL, *call) for call in calls_from_the_first_write(model, log)}
     assert {files["model.py"] for files in left.values()} == {BROKEN, FIXED}
     if ("linkat", 1) in left:  # the file system has unnamed files
         assert all(

@@ -62,11 +62,17 @@ void forbid_other_writes(const std::string& folder) {
   checked(static_cast<int>(syscall(SYS_landlock_restrict_self, rules.get(), 0)), confinement_failure);
 }
 
-// One that the user's shell opened, as with `3>log`, leads to a real file.
-void close_inherited_descriptors() {
+// One that the user's shell opened, as with `3>log`, leads to a real file, and the job counts on its number.
+// A file that it reads is opened afresh, and all else gives way to /dev/null.
+void replace_inherited_descriptors() {
   for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd")) {
-    if (const int number = std::atoi(entry.path().filename().c_str()); number > STDERR_FILENO)
-      fcntl(number, F_SETFD, FD_CLOEXEC);
+    const int number = std::atoi(entry.path().filename().c_str());
+    if (number <= STDERR_FILENO || fcntl(number, F_GETFD) != 0) continue;
+    std::error_code ignored;
+    const bool is_input = (fcntl(number, F_GETFL) & O_ACCMODE) == O_RDONLY && entry.is_regular_file(ignored);
+    const Descriptor other(is_input ? open(entry.path().c_str(), O_RDONLY | O_CLOEXEC)
+                                    : open("/dev/null", O_RDWR | O_CLOEXEC));
+    if (dup2(other.get(), number) < 0) close(number);
   }
 }
 
@@ -86,7 +92,7 @@ void confine(const std::string& folder, const std::string& output) {
   const int log = checked(open(output.c_str(), O_WRONLY | O_CREAT | O_APPEND, 0600), confinement_failure);
   checked(dup2(input, STDIN_FILENO), confinement_failure);
   for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) checked(dup2(log, stream), confinement_failure);
-  close_inherited_descriptors();
+  replace_inherited_descriptors();
   forbid_other_writes(folder);
 }
 

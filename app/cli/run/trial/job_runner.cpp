@@ -70,6 +70,7 @@ const std::vector<analysis::Examination>* JobRunner::trial_with(const std::vecto
 }
 
 session::ExaminedRun JobRunner::run_until_it_trains(const session::Trial& trial) {
+  if (!obstacle_.empty()) return {.problem = obstacle_};
   const std::vector<FileAsRead> files = with_edits(files_, trial.edits, arguments_.session.limits);
   const TrialBounds bounds = first_.bounds_for(trial.steps);
   // Under `--proofs` the first run was a trial too, and made no files.
@@ -79,13 +80,15 @@ session::ExaminedRun JobRunner::run_until_it_trains(const session::Trial& trial)
   announce(trial, bounds);
   std::optional<Attempt> first_attempt;
   for (Paths hidden : hiding_choices_) {
-    if (first_attempt) tell("it never trained, so it runs again with other files of the first run in sight");
+    if (first_attempt)
+      tell(fmt::format("trying again, with {} of the first run's new files hidden",
+                       hidden.empty() ? "none" : "all"));
     Attempt latest;
     try {
       latest = attempt(trial, bounds, files, hidden);
     } catch (const trace::InputError& error) {
-      tell(error.what());
-      return {.problem = error.what()};
+      tell(obstacle_ = error.what());
+      return {.problem = obstacle_};
     }
     if (latest.got_to_train) hiding_choices_ = {std::move(hidden)};
     if (latest.got_to_train || progress_.cancelled) return std::move(latest.run);

@@ -41,6 +41,7 @@ class JobRunner final : public session::Runner {
   Interruption& interruption_;
   trace::Progress& progress_;
   std::vector<KeptTrial> kept_;
+  std::string obstacle_;               // what would keep any further trial from running too
   std::vector<Paths> hiding_choices_;  // only one is left once a trial has got to train with it
 };
 

@@ -43,6 +43,7 @@ Paths born_between(const std::set<fs::path>& folders, WallTime from, WallTime to
   constexpr int most_in_folder = 2'000;
   std::set<fs::path> born;
   std::deque<fs::path> pending(folders.begin(), folders.end());
+  std::set<fs::path> known = folders;
   const auto is_new = [&](const fs::path& path) {
     const std::optional<WallTime> birth = birth_of(path);
     return birth && from <= *birth && *birth <= to;
@@ -58,8 +59,10 @@ Paths born_between(const std::set<fs::path>& folders, WallTime from, WallTime to
       if (!may_be_output(path)) continue;
       if (is_new(path)) {
         born.insert(path);
-      } else if (fs::is_directory(entry->symlink_status(ignored)) && !folders.contains(path)) {
-        pending.push_back(path);
+      } else if (entry->is_directory(ignored)) {
+        // On a cluster, the output folder is often a link to another disk.
+        const fs::path folder = entry->is_symlink(ignored) ? fs::canonical(path, ignored) : path;
+        if (!folder.empty() && known.insert(folder).second) pending.push_back(folder);
       }
     }
   }

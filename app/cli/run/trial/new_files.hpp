@@ -17,7 +17,7 @@ using Paths = std::vector<std::filesystem::path>;
 // 2. all that were made during the first run;
 // 3. none, as one of them may have been the user's doing.
 //
-// No two are the same. They are sought in the working folder, and in the folders that the command names.
+// No two are the same. They are sought below the working folder and the folders that the command names.
 std::vector<Paths> new_files_to_hide(const FirstRun& first, const Command& command);
 
 }  // namespace whygrad::cli

@@ -34,13 +34,17 @@ TrialFolder::TrialFolder(const RecorderFolder& run) : root_(fs::canonical(run.ro
   require_loadable(root_.parent_path());
   create_file(root_ / overlay::library_name, overlay_files().begin()->second);
   create_file(copy_of(sign()), "");
+  fs::create_directory(root_ / overlay::shared_memory_notes_name);
   recorded().create();
 }
 
-TrialFolder::~TrialFolder() {
-  // A job may have made a folder read-only.
+void TrialFolder::discard() const {
   std::error_code error;
   std::error_code ignored;
+  for (fs::directory_iterator note(root_ / overlay::shared_memory_notes_name, error), end;
+       !error && note != end; note.increment(error))
+    fs::remove(overlay::shared_memory_folder / note->path().filename(), ignored);
+  // A job may have made a folder read-only.
   for (fs::recursive_directory_iterator entry(root_, error), end; !error && entry != end;
        entry.increment(error)) {
     if (fs::is_directory(entry->symlink_status(ignored)))
@@ -83,6 +87,16 @@ std::map<std::string, std::string> TrialFolder::environment() const {
   return {{"LD_PRELOAD",
            inherited != nullptr && *inherited != '\0' ? fmt::format("{}:{}", inherited, ours) : ours},
           {"WHYGRAD_OVERLAY_SIGN", sign()}};
+}
+
+void TrialFolder::require_all_copies() const {
+  std::error_code none;
+  const fs::path file = fs::read_symlink(root_ / overlay::too_large_name, none);
+  if (none) return;
+  throw trace::InputError(fmt::format(
+      "the job opens `{}` for writing, and it is too large for a trial to copy; open it only for reading, or "
+      "raise {} and give TMPDIR the room",
+      file.string(), overlay::copy_limit_variable));
 }
 
 }  // namespace whygrad::cli

@@ -15,7 +15,10 @@ class TrialFolder {
   explicit TrialFolder(const RecorderFolder& run);
   TrialFolder(const TrialFolder&) = delete;
   TrialFolder& operator=(const TrialFolder&) = delete;
-  ~TrialFolder();
+  ~TrialFolder() { discard(); }
+
+  // Also the shared memory that the trial has left.
+  void discard() const;
 
   // Both take a real path.
   void replace(const std::filesystem::path& file, std::string_view bytes) const;
@@ -23,6 +26,8 @@ class TrialFolder {
 
   // What makes a process see those.
   std::map<std::string, std::string> environment() const;
+  // Throws if the trial was refused a file that is too large, since it was then not the user's job any more.
+  void require_all_copies() const;
 
   std::string root() const { return root_; }
   RecorderOutput recorded() const { return {root_}; }

@@ -44,13 +44,17 @@ std::optional<Ending> run_trial(const RunArguments& arguments, const RecorderFol
 
   const Clock::time_point began = Clock::now();
   const auto is_done = [&] { return has_trained_enough(folder.recorded().notes()); };
-  // If whygrad is killed, the first run's keeper removes this folder with its own.
-  Job job({arguments.command, environment, folder.signal_receipts(), [] {},
+  const auto clean_up = [&] {
+    folder.discard();
+    if (!arguments.proofs.empty()) recorder.remove();  // which is otherwise left to the first run's keeper
+  };
+  Job job({arguments.command, environment, folder.signal_receipts(), clean_up,
            [&] { confine(folder.root(), folder.output()); }});
   const std::optional<Ending> ending = job.kill_when(
       [&] { return is_done() || (bounds.time.count() > 0 && Clock::now() > began + bounds.time); });
   if (job.was_asked_to_end()) interruption.note();
   if (interruption.has_come()) return std::nullopt;
+  folder.require_all_copies();
   return is_done() ? Ending() : ending;
 }
 

@@ -27,7 +27,7 @@ class Interruption {
 };
 
 // Runs the command in the folder's overlay, and leaves none of its processes. The ending is empty if it ran
-// out of time or was interrupted. No other thread may be running.
+// out of time or was interrupted. No other thread may be running. Throws InputError if no trial can work.
 std::optional<Ending> run_trial(const RunArguments& arguments, const RecorderFolder& recorder,
                                 const TrialFolder& folder, const TrialBounds& bounds,
                                 const std::string& late_steps, Interruption& interruption);

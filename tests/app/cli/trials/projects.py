@@ -39,7 +39,7 @@ class Project:
         self.folder, self.temporary = tmp_path / "project", tmp_path / "tmp"
         self.folder.mkdir()
         self.temporary.mkdir()
-        self._pipe = f"/dev/shm/whygrad-test-{os.getpid()}-{id(self)}"  # which no overlay covers
+        self._pipe = f"/dev/shm/whygrad-test-{os.getpid()}-{id(self)}"  # where Landlock lets a trial write
         os.mkfifo(self._pipe)
         self._listener = open(os.open(self._pipe, os.O_RDWR), "rb", buffering=0)  # noqa: SIM115
         self.environment = os.environ | {
@@ -90,3 +90,7 @@ class Project:
     def files(self):
         found = self.folder.rglob("*")
         return {str(path.relative_to(self.folder)): path.is_file() and path.read_bytes() for path in found}
+
+    def attributes(self):
+        """Any change to a file's contents, mode, owner, names or times moves its `ctime`."""
+        return {path: path.lstat().st_ctime_ns for path in self.folder.rglob("*")}

@@ -51,7 +51,7 @@ def test_it_goes_as_far_as_a_fault_that_begins_late(project):
 
 
 def test_ranks_all_finish_their_steps(project):
-    slow = "import time; time.sleep(0.1 * int(os.environ['RANK'])); say(os.environ['RANK'], step)"
+    slow = "import time; time.sleep(0.05 * int(os.environ['RANK'])); say(os.environ['RANK'], step)"
     project.write("train.py", job(CLEAN_UP, slow))
     launcher = "for rank in 0 1; do RANK=$rank WORLD_SIZE=2 $PYTHON train.py & done; wait"
     done = project.run("--fix", command=["sh", "-c", launcher])
@@ -97,7 +97,8 @@ def start(project):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_signal_ends_it_and_nothing_is_written(project, number):
-    source = job(f"{CLEAN_UP}\n{HANGING}")
+    litter = project.environment["LISTENER"] + "-litter"
+    source = job(f"{CLEAN_UP}\nif IS_TRIAL: open('{litter}', 'w')\n{HANGING}")
     project.write("train.py", source)
     with start(project) as run:
         _, (_, trial) = project.hear(), project.hear()
@@ -107,6 +108,7 @@ def test_a_signal_ends_it_and_nothing_is_written(project, number):
     assert project.said_in_trials() == []
     assert project.read("train.py") == source
     assert not list(project.temporary.iterdir())
+    assert not os.path.exists(litter)
     if number != signal.SIGKILL:
         assert run.returncode == 1
         assert "interrupted, so no fix is proved" in told

@@ -2,10 +2,14 @@
 
 import ctypes
 import os
+import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from projects import LIBRARY, MENDED, job
+
+from harness.command import BINARY
 
 sys.path.append(str(LIBRARY))
 from file_operations import outcomes
@@ -83,10 +87,10 @@ def test_random_changes_have_the_outcomes_that_they_have_on_the_disk(project, mo
         say(*outcomes(f"data/{{seed}}", seed, 40))
     """
     project.write("train.py", job(changing))
-    before = project.files()
+    before = project.files(), project.attributes()
     done = project.run("--diff")
     assert MENDED in done.stdout, done.stderr
-    assert project.files() == before
+    assert (project.files(), project.attributes()) == before
     assert project.said_in_trials() == [" ".join(outcomes(f"data/{seed}", seed, 40)) for seed in seeds]
 
 
@@ -110,6 +114,95 @@ def test_temporary_files_sockets_and_new_code_work(project):
     assert len(list(project.folder.glob("tmp*"))) == 1
 
 
+def test_no_descriptor_leads_to_a_real_file(project):
+    changing = """
+    os.write(3, b"trial" if IS_TRIAL else b"first")
+    say(os.read(4, 100))
+    for name in ("data", "data/kept") if IS_TRIAL else ():
+        opened = os.open(name, os.O_RDONLY)
+        os.fchmod(opened, 0o700), os.utime(opened, (1, 1)), os.fchown(opened, -1, os.getgid())
+    assert not IS_TRIAL or os.stat("data/kept").st_mtime == 1
+    """
+    project.write("train.py", job(changing))
+    project.write("data/kept", "input")
+    before = project.attributes()
+    command = ["sh", "-c", '"$0" run --diff -- $PYTHON train.py 3>> ../log 4< data/kept', BINARY]
+    done = subprocess.run(
+        command, cwd=project.folder, env=project.environment, capture_output=True, text=True, check=False
+    )
+    assert MENDED in done.stdout, done.stderr
+    assert project.said_in_trials() == ["b'input'"]
+    assert project.read("../log") == "first"
+    assert project.attributes() == before
+
+
+def write_large_files(project):
+    project.environment["WHYGRAD_TRIAL_MEGABYTES"] = "1"
+    project.write("large", "x" * (3 << 20))
+    with project.write("sparse", "start").open("r+b") as file:
+        file.seek(1 << 33)
+        file.write(b"end")
+
+
+def test_large_files_are_rotated_and_mapped_without_being_copied_whole(project):
+    write_large_files(project)
+    using = """
+    import mmap
+    if IS_TRIAL:
+        os.replace("large", "previous")
+        open("large", "w").close()
+        os.utime("sparse")
+        mapped = mmap.mmap(os.open("sparse", os.O_RDWR), 0)
+        mapped[:1] = b"S"
+        say(sorted(os.listdir()), len(open("previous").read()), mapped[:6], mapped[-4:])
+    """
+    project.write("train.py", job(using))
+    before = project.attributes()
+    done = project.run("--diff")
+    seen = ["large", "previous", "sparse", "train.py"], 3 << 20, b"Start\0", b"\0end"
+    assert project.said_in_trials() == [" ".join(map(str, seen))], done.stderr
+    assert project.attributes() == before
+
+
+def test_a_file_that_is_too_large_to_copy_is_named(project):
+    write_large_files(project)
+    source = job("open('large', 'r+')")
+    project.write("train.py", source)
+    done = project.run("--fix")
+    if done.returncode == 0:
+        pytest.skip("this file system copies a file by sharing its blocks")
+    assert "large` for writing, and it is too large for a trial to copy" in done.stderr
+    assert (done.returncode, project.read("train.py")) == (1, source)
+
+
+def test_it_leaves_shared_memory_as_it_found_it(project):
+    using = """
+    import _multiprocessing, _posixshmem
+    name = os.environ["LISTENER"]
+    if IS_TRIAL:
+        short = os.path.basename(name)
+        os.write(_posixshmem.shm_open(f"/{short}-segment", os.O_CREAT | os.O_RDWR), b"shared")
+        lock = _multiprocessing.SemLock(1, 1, 1, f"/{short}-lock", False)
+        with open(f"{name}-segment", "a") as file:
+            file.write(" by name")
+        say(os.read(_posixshmem.shm_open(f"/{short}-segment", os.O_RDONLY), 100))
+        with open(f"{name}-new", "w") as new, open(f"{name}-kept", "a") as kept:
+            new.write("new"), kept.write("more")
+        os.replace(f"{name}-new", f"{name}-kept")
+        say(open(f"{name}-kept").read())
+    """
+    project.write("train.py", job(using))
+    name = Path(project.environment["LISTENER"])
+    kept = Path(f"{name}-kept")
+    kept.write_text("first")
+    done = project.run("--diff")
+    left = {path: path.read_text("latin-1") for path in name.parent.glob(f"*{name.name}-*")}
+    for path in left:
+        path.unlink()
+    assert project.said_in_trials() == ["b'shared by name'", "new"], done.stderr
+    assert left == {kept: "first"}
+
+
 def has_birth_times(folder):
     return os.popen(f"stat -c %W {folder}").read().strip() not in ("0", "-")
 
@@ -118,10 +211,13 @@ RESUMING = "start = int(open('out/step').read()) if os.path.exists('out/step') e
 CHECKPOINT = "with open('out/step', 'w') as file: file.write('5')"
 
 
-@pytest.mark.parametrize("output", ["os.makedirs('out', exist_ok=True)", "os.makedirs('out')"])
+@pytest.mark.parametrize("output", ["os.makedirs('out', exist_ok=True)", "os.makedirs('out')", "# linked"])
 def test_it_neither_resumes_from_the_first_run_nor_trips_over_its_folder(project, output):
     if not has_birth_times(project.folder):
         pytest.skip("this file system does not tell when a file was made")
+    if "linked" in output:
+        (elsewhere := project.folder.with_name("elsewhere")).mkdir()
+        (project.folder / "out").symlink_to(elsewhere)
     before = f"import time\n{output}\n{RESUMING}\ntime.sleep(0.05)"
     project.write("train.py", job(before, after=CHECKPOINT, steps="start, 5"))
     done = project.run("--fix")

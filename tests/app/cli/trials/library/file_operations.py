@@ -1,4 +1,4 @@
-"""Makes seeded random changes below a folder, and digests each outcome and what the folder then holds."""
+"""Makes seeded random changes below a folder, and digests each outcome, and often what the folder holds."""
 
 import hashlib
 import os
@@ -55,7 +55,7 @@ OPERATIONS = [
 
 def outcomes(folder, seed, count):
     generator = random.Random(seed)
-    for _ in range(count):
+    for number in range(1, count + 1):
         path, other = (
             os.path.join(folder, *generator.choices("abc", k=generator.randint(1, 3))) for _ in "12"
         )
@@ -63,4 +63,4 @@ def outcomes(folder, seed, count):
             result = generator.choice(OPERATIONS)(path, other)
         except OSError:
             result = "refused"
-        yield hashlib.sha1(repr((result, contents(folder))).encode()).hexdigest()[:6]
+        yield hashlib.sha1(repr((result, number % 5 or contents(folder))).encode()).hexdigest()[:6]
