@@ -87,17 +87,21 @@ std::string fixes_text(Examinations examinations) {
   std::size_t applied = 0;
   std::size_t proved = 0;
   std::size_t suggested = 0;
+  bool has_untried = false;  // the others say why they have no proof, and `--diff` may be what was run
   for (const analysis::Examination& examination : examinations) {
     for (const analysis::Finding& finding : examination.diagnosis.findings) {
       if (finding.fixes.empty()) continue;
       const analysis::Fix& fix = finding.fixes.front();
       ++(fix.applied ? applied : fix.proved ? proved : suggested);
+      has_untried |= !fix.proved && fix.evidence.empty();
     }
   }
   std::vector<std::string> parts;
   if (applied > 0) parts.push_back(fmt::format("{} fixed", applied));
   if (proved > 0) parts.push_back(count_text(proved, "proved fix", "proved fixes") + " (see --fix)");
-  if (suggested > 0) parts.push_back(count_text(suggested, "fix", "fixes") + " not yet proved (see --diff)");
+  if (suggested > 0)
+    parts.push_back(count_text(suggested, "fix", "fixes") + " not yet proved" +
+                    (has_untried ? " (see --diff)" : ""));
   return fmt::to_string(fmt::join(parts, "; "));
 }
 

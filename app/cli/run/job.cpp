@@ -94,7 +94,8 @@ void Job::order(KeeperOrder order) const { send(socket_.get(), &order, sizeof or
 
 Ending Job::wait() {
   while (true) {
-    listen();
+    // Receipts wake nobody, since a sampling profiler in the job would make a thousand a second.
+    listen(std::chrono::milliseconds(100));
     const Time now = Clock::now();
     while (const std::optional<SignalLedger::Verdict> verdict = ledger_.next_verdict(now))
       deliver(*verdict, now);
@@ -112,7 +113,7 @@ Ending Job::wait() {
 }
 
 std::optional<Ending> Job::kill_when(const std::function<bool()>& is_over) {
-  while (!ending_ && !was_asked_to_end_ && !is_over()) listen();
+  while (!ending_ && !was_asked_to_end_ && !is_over()) listen(std::chrono::milliseconds(10));
   order(KeeperOrder::kill_all);
   siginfo_t gone{};
   waitid(P_PID, keeper_, &gone, WEXITED | WNOWAIT);
@@ -120,11 +121,9 @@ std::optional<Ending> Job::kill_when(const std::function<bool()>& is_over) {
   return ending_;
 }
 
-void Job::listen() {
-  // Receipts wake nobody, since a sampling profiler in the job would make a thousand a second.
-  constexpr int pause_ms = 100;
+void Job::listen(std::chrono::milliseconds longest) {
   pollfd waited[] = {{signals_.get(), POLLIN, 0}, {socket_.get(), POLLIN, 0}};
-  poll(waited, std::size(waited), pause_ms);
+  poll(waited, std::size(waited), static_cast<int>(longest.count()));
   const Time now = Clock::now();
 
   KeeperNews news;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <optional>
 #include <set>
 
@@ -39,7 +40,7 @@ class Job {
  private:
   using Time = SignalLedger::Time;
 
-  void listen();
+  void listen(std::chrono::milliseconds longest);
   void take(const KeeperNews& news, Time now);
   void lose_keeper(Time now);
   void deliver(const SignalLedger::Verdict& verdict, Time now);

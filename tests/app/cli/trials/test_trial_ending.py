@@ -81,6 +81,7 @@ def test_the_output_of_one_that_fails_is_shown(project):
     done = project.run("--fix")
     assert done.returncode == 1
     assert "  | AssertionError: out of memory" in done.stderr
+    assert "see --diff" not in done.stderr
 
 
 def start(project):
