@@ -135,7 +135,8 @@ Wording describe_unlisted(WhyUntracked reason) {
           .reason = "it keeps its initial value while other weights of its layer, or of later ones, learn",
           .help =
               "add the layer's `trainable_variables` to those of `tape.gradient` and the optimizer; or set "
-              "`trainable = False` if it is to stay"};
+              "`trainable = False` if it is to stay",
+          .cure = cures::ask_for_layer};
     case WhyUntracked::in_loss:
       return {
           .cause = "the loss computes with it, but it is not among the model's weights",

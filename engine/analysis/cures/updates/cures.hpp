@@ -33,6 +33,7 @@ std::vector<Fix> make_optimizer_last(const CureSite& site, FrameId optimizer);
 
 // weights.cpp
 std::vector<Fix> make_layer_once(const CureSite& site);
+std::vector<Fix> ask_for_layer(const CureSite& site);
 std::vector<Fix> let_layer_track_variable(const CureSite& site);
 
 }  // namespace whygrad::analysis::cures

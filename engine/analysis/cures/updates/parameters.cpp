@@ -1,9 +1,11 @@
 // Gives an optimizer the parameters that it lacks.
 #include <algorithm>
+#include <set>
 
 #include <fmt/core.h>
 
 #include "engine/analysis/cures/intent.hpp"
+#include "engine/analysis/cures/tapes/leaves.hpp"
 #include "engine/analysis/cures/updates/training_loop.hpp"
 
 namespace whygrad::analysis::cures {
@@ -78,57 +80,100 @@ Fix register_collection(const Code& made, bool holds_parameters) {
 }
 
 // A network that is loaded, copied or only evaluated is a teacher, a target or a feature extractor.
-bool looks_meant_to_stay(const Code& made) {
+bool looks_meant_to_stay(const Code& made, std::string_view name) {
   const auto is_taken_over = [](const Expr* call) {
     return is_call_of(call, "deepcopy from_pretrained load eval") ||
            edits::keyword_argument(call, "weights") != nullptr ||
            edits::keyword_argument(call, "pretrained") != nullptr;
   };
-  const std::string_view network = edits::last_name(assigned_by(made.statement));
+  const std::string_view network = name.substr(name.rfind('.') + 1);
   return any_expression({made.statement}, is_taken_over) ||
          is_called_on(*made.source, network, "load_state_dict") || is_only_evaluated(*made.source, network);
 }
 
-// Where a list of parameters is passed by a name, this is what the name was set to.
+// Where the list is passed by a name, this is what the name was set to, unless it is filled later.
 const Expr* parameters_given(const Code& optimizer) {
   const Expr* given = edits::argument(optimizer.expression, 0, "params");
   const std::optional<edits::Binding> binding =
       as<syntax::Name>(given) != nullptr ? edits::sure_binding(*optimizer.source, given) : std::nullopt;
-  const bool is_only_for_it = binding && binding->source == optimizer.source && binding->value != nullptr;
-  return is_only_for_it ? binding->value : given;
+  const bool is_written_out =
+      binding && binding->source == optimizer.source && !edits::operands(binding->value).empty();
+  return is_written_out ? binding->value : given;
 }
 
-Fix add_to_optimizer(const CureSite& site, const Variable& lacking, const Code& optimizer, bool holds_none) {
-  const edits::Source& source = *optimizer.source;
-  const Code made = code_beside(site, lacking.frame, optimizer);
-  const std::string name = edits::dotted_name(assigned_by(made.statement));
-  const Expr* given = parameters_given(optimizer);
-  if (name.empty() || given == nullptr || made.source != &source ||
-      !precedes(made.statement, source.statement_of(given)) || looks_meant_to_stay(made))
-    return {};
-  // An optimizer that was given a part of this very model leaves the rest alone on purpose.
-  if (touches(edits::uses_of(source, given).reads, name)) return {};
+// What a statement makes, or tells to require a gradient.
+std::string name_made_by(const Stmt* statement) {
+  const Expr* target = assigned_by(statement);
+  if (edits::last_name(target) == "requires_grad") target = edits::receiver(target);
+  if (is_call_of(bare_call(statement), "requires_grad_")) target = edits::receiver(bare_call(statement));
+  return edits::dotted_name(target);
+}
 
-  const bool is_tensor = site.code(lacking.frame).statement == made.statement &&
-                         (holds_call_of(made.statement, "Parameter") || !lacking.parameter);
-  const std::string members = is_tensor ? fmt::format("[{}]", name) : name + ".parameters()";
-  const std::string items = is_tensor ? name : "*" + members;
-  Rewrite rewrite(source);
+// The optimizer has other parameters that the same statement made.
+bool holds_part_of(const CureSite& site, const Code& optimizer, const Code& made) {
+  std::set<FrameId> frames;
+  for (const OptimizerStep& step : site.trace.optimizer_steps) {
+    if (site.code(step.created).statement != optimizer.statement) continue;
+    for (const HeldVariable& held : step.variables) frames.insert(site.trace.variables[held.variable].frame);
+    break;
+  }
+  return std::ranges::any_of(
+      frames, [&](FrameId frame) { return code_beside(site, frame, optimizer).statement == made.statement; });
+}
+
+// A tensor, or all the parameters of a module.
+struct Lacking {
+  std::string name;  // empty if the optimizer is not to get it
+  bool is_tensor = false;
+
+  std::string as_list() const { return is_tensor ? fmt::format("[{}]", name) : name + ".parameters()"; }
+  std::string as_items() const { return is_tensor ? name : "*" + as_list(); }
+};
+
+Lacking find_lacking(const CureSite& site, const Variable& variable, const Code& optimizer,
+                     const Expr* given) {
+  const edits::Source& source = *optimizer.source;
+  const Code made = code_beside(site, variable.frame, optimizer);
+  const std::string name = name_made_by(made.statement);
+  if (name.empty() || made.source != &source || !precedes(made.statement, source.statement_of(given)) ||
+      looks_meant_to_stay(made, name) || touches(edits::uses_of(source, given).reads, name))
+    return {};
+  const std::vector<Code> stack = code_stack(site, variable.frame);
+  const bool is_tensor = holds_call_of(stack.front().statement, "Parameter") || !variable.parameter;
+  if (stack.front().statement == made.statement) return {name, is_tensor};
+  if (!holds_part_of(site, optimizer, made)) return {name};
+  // Layers are left out of a model's optimizer on purpose. A parameter that is in no layer is overlooked by
+  // code that collects `weight` and `bias`.
+  const std::string attribute = name_made_by(stack.front().statement);
+  if (!is_tensor || !attribute.starts_with("self.") || stack[1].statement != made.statement) return {};
+  return {name + attribute.substr(attribute.find('.')), true};
+}
+
+Fix add_to_optimizer(const CureSite& site, const Variable& variable, const Code& optimizer, bool holds_none) {
+  const Expr* given = parameters_given(optimizer);
+  const Lacking lacking = given != nullptr ? find_lacking(site, variable, optimizer, given) : Lacking();
+  if (lacking.name.empty()) return {};
+  Rewrite rewrite(*optimizer.source);
   if (holds_none) {
-    return changing_updates(fmt::format("give the optimizer `{}` instead", members),
+    return changing_updates(fmt::format("give the optimizer `{}` instead", lacking.as_list()),
                             "it trains these, in place of those that the loss does not use",
-                            rewrite.replace(given, members));
+                            rewrite.replace(given, lacking.as_list()));
   }
+  const std::string group = fmt::format(R"({{"params": {}}})", lacking.as_list());
   const auto* list = as<syntax::Display>(given);
-  if (list == nullptr || list->items.empty()) {
-    rewrite.replace(given, fmt::format("[*$0, {}]", items), {given});
-  } else if (as<syntax::DictDisplay>(list->items.front()) != nullptr) {
-    rewrite.append_item(given, fmt::format(R"({{"params": {}}})", members));
+  const Expr* name = assigned_by(optimizer.statement);
+  if (const Stmt* added =
+          find_call(statements_after(*optimizer.source, optimizer.statement), name, "add_param_group")) {
+    rewrite.insert_after(added, fmt::format("$0.add_param_group({})", group), {name});
+  } else if (list == nullptr || list->items.empty()) {
+    rewrite.replace(given, fmt::format("[*$0, {}]", lacking.as_items()), {given});
   } else {
-    rewrite.append_item(given, items);
+    rewrite.append_item(given,
+                        as<syntax::DictDisplay>(list->items.front()) != nullptr ? group : lacking.as_items());
   }
-  return changing_updates(fmt::format("give the optimizer `{}` too", is_tensor ? name : members), now_trained,
-                          rewrite);
+  return changing_updates(
+      fmt::format("give the optimizer `{}` too", lacking.is_tensor ? lacking.name : lacking.as_list()),
+      now_trained, rewrite);
 }
 
 // Of the last among the finding's variables.
@@ -145,6 +190,10 @@ std::vector<Fix> give_to_optimizer(const CureSite& site, VariableId variable, Fr
                                    bool holds_none) {
   std::vector<Fix> fixes = make_optimizer_last(site, frame);
   const Variable& lacking = site.trace.variables[variable];
+  // `self.scale = nn.Parameter(x) * 0.1` is a plain tensor, which its module does not list.
+  const Code creation = site.code(lacking.frame);
+  if (as<syntax::Binary>(value_of(creation.statement)) != nullptr)
+    std::ranges::move(make_leaf_last(creation), std::back_inserter(fixes));
   bool is_innermost = true;
   for (const Code& made : code_stack(site, lacking.frame))
     fixes.push_back(register_collection(

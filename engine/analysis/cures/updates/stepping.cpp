@@ -37,12 +37,17 @@ std::vector<Fix> add_step(const CureSite& site, FrameId optimizer, FrameId frame
   if (name.empty()) return {};
   if (const Stmt* uncalled = find_uncalled(statements_beside(*pass.source, pass.statement), name, "step"))
     return {complete_call(source, uncalled, now_trains)};
-  // A step that is written and never reached is under a condition that only the author can mend.
+  // A step that could be reached is under a condition that only the author can mend.
   const auto is_its_step = [&](const Expr* call) {
     return is_call_of(call, "step") && (edits::dotted_name(edits::receiver(call)) == name ||
                                         edits::dotted_name(edits::argument(call, 0)) == name);
   };
-  if (any_expression(top_level(source), is_its_step)) return {};
+  for (const Expr* written : find_expressions(top_level(source), is_its_step)) {
+    const Stmt* function = source.function_of(source.statement_of(written));
+    if (function == source.function_of(pass.statement) ||
+        !edits::calls_of(source, {&source, function}).empty())
+      return {};
+  }
 
   // It goes beside the other optimizers' steps, and else after what clips the gradients.
   const Stmt* anchor = pass.statement;

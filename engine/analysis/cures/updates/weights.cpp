@@ -4,7 +4,7 @@
 #include <fmt/core.h>
 #include <fmt/format.h>
 
-#include "engine/analysis/cures/editing.hpp"
+#include "engine/analysis/cures/statements.hpp"
 #include "engine/analysis/cures/updates/cures.hpp"
 
 namespace whygrad::analysis::cures {
@@ -49,6 +49,41 @@ std::vector<Fix> make_layer_once(const CureSite& site) {
                               .insert_after(edits::blocks(constructor.statement).front()->back(),
                                             name + " = $0", {made.expression})
                               .replace(made.expression, name))};
+}
+
+std::vector<Fix> ask_for_layer(const CureSite& site) {
+  if (site.finding.query == QueryId::none) return {};
+  const Code query = site.code(site.trace.queries[site.finding.query].frame);
+  const Expr* asked = edits::argument(query.expression, 1, "sources");
+  if (asked == nullptr) return {};
+  const edits::Source& source = *query.source;
+  std::string layer;
+  for (const Code& made : code_stack(site, site.finding.frame)) {
+    const std::string name = edits::dotted_name(assigned_by(made.statement));
+    const auto is_made_there = [&](const edits::Binding& binding) {
+      return binding.statement == made.statement;
+    };
+    if (layer.empty() && !name.empty() &&
+        std::ranges::any_of(edits::bindings_before(source, query.statement, name), is_made_there))
+      layer = name;
+  }
+  if (layer.empty()) return {};
+
+  // The optimizer must get the same list, which is either named or written out a second time.
+  const std::optional<edits::Binding> named =
+      as<syntax::Name>(asked) != nullptr ? edits::sure_binding(source, asked) : std::nullopt;
+  Statements users = statements_after(source, query.statement);
+  users.push_back(query.statement);
+  const auto is_the_list = [&](const Expr* expression) {
+    return source.text(expression) == source.text(asked);
+  };
+  const std::vector<const Expr*> lists =
+      named && named->source == &source ? std::vector{named->value} : find_expressions(users, is_the_list);
+  Rewrite rewrite(source);
+  for (const Expr* list : lists)
+    rewrite.replace(list, fmt::format("$0 + {}.trainable_variables", layer), {list});
+  return {changing_updates(fmt::format("ask for the gradients of `{}` too", layer),
+                           "its weights are now trained", rewrite)};
 }
 
 std::vector<Fix> let_layer_track_variable(const CureSite& site) {

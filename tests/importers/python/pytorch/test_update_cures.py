@@ -108,12 +108,33 @@ def test_layers_in_a_plain_list_are_registered(faulty, right, tmp_path):
         ("nn.Linear(3, 3)", "net.parameters()", "[*net.parameters(), *extra.parameters()]"),
         ("nn.Linear(3, 3)", '[{"params": net.parameters()}]', '{"params": extra.parameters()}]'),
         ("nn.Parameter(torch.eye(3))", "[net.weight, net.bias]", "[net.weight, net.bias, extra]"),
+        (
+            "torch.eye(3); extra.requires_grad = True",
+            "[net.weight, net.bias]",
+            "[net.weight, net.bias, extra]",
+        ),
     ],
 )
 def test_an_optimizer_gets_what_it_lacks(extra, given, right, tmp_path):
     set_up = f"\nnet = nn.Linear(3, 1)\nextra = {extra}\nopt = torch.optim.SGD({given}, lr=0.1)"
     forward = "net(extra(x))" if "Linear" in extra else "net(x @ extra)"
     assert right in mended(training(set_up, forward), tmp_path)
+
+
+def test_a_bare_parameter_that_the_groups_miss_gets_a_group(tmp_path):
+    source = training("""
+        class Net(nn.Linear):
+            def __init__(self):
+                super().__init__(3, 1)
+                self.gain = nn.Parameter(torch.ones(1))
+            def forward(self, x):
+                return self.gain * super().forward(x)
+        net = Net()
+        named = dict(net.named_parameters())
+        opt = torch.optim.SGD([named["weight"]], lr=0.1)
+        opt.add_param_group({"params": [named["bias"]]})
+        """)
+    assert 'opt.add_param_group({"params": [net.gain]})\n' in mended(source, tmp_path)
 
 
 def test_an_optimizer_is_made_after_the_layer_that_replaces_another(tmp_path):
