@@ -15,6 +15,7 @@ namespace whygrad::cli {
 namespace {
 
 using edits::as;
+using edits::is_loop;
 using edits::Source;
 using syntax::Expr;
 using syntax::Stmt;

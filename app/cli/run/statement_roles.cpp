@@ -49,10 +49,6 @@ bool wraps_backward_of(const Stmt* wrapped, const Stmt* plain) {
 
 }  // namespace
 
-bool is_loop(const Stmt* statement) {
-  return as<syntax::For>(statement) != nullptr || as<syntax::While>(statement) != nullptr;
-}
-
 std::vector<std::string> callees_of(const Stmt* statement) {
   std::vector<std::string> callees;
   for (const Expr* expression : edits::expressions_in(statement)) {

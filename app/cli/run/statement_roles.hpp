@@ -8,8 +8,6 @@
 // What a statement does in a training step, as far as its text shows.
 namespace whygrad::cli {
 
-bool is_loop(const syntax::Stmt* statement);
-
 // Dotted if they are names: `scaler.scale` and `backward` for `scaler.scale(loss).backward()`.
 std::vector<std::string> callees_of(const syntax::Stmt* statement);
 // Of a statement that is a call, or assigns or returns one. Otherwise empty.
