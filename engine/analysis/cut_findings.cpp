@@ -5,6 +5,7 @@
 #include <memory>
 #include <set>
 
+#include "engine/analysis/cures/cuts/workarounds.hpp"
 #include "engine/analysis/lost_gradient.hpp"
 #include "engine/analysis/rule.hpp"
 
@@ -106,7 +107,8 @@ std::optional<std::string> doubt_about_first_step(const Trace& trace, const Miss
 }
 
 Wording describe_missing(const AnalysisContext& context, const MissingGradient& missing, const Hop& cut) {
-  Wording wording = describe_cut(site_of(context, missing.query, cut));
+  const CutSite site = site_of(context, missing.query, cut);
+  Wording wording = describe_cut(site);
   if (missing.effect == Effect::intended && missing.exemption == nullptr) {
     wording.reason =
         "other paths work, and a run cannot show whether this cut is meant, as it is for a target, a weight "
@@ -114,6 +116,7 @@ Wording describe_missing(const AnalysisContext& context, const MissingGradient& 
     if (!wording.help.empty()) wording.help.insert(0, "if it is not meant, ");
   }
   if (missing.effect == Effect::intended) return wording;
+  wording.cure = cures::without_workarounds(std::move(wording.cure), site);
   blame_frozen_conditions(context.trace, context.frozen.leading_to(frame_of(context.trace, cut)),
                           "has no cut", wording);
   if (missing.effect == Effect::partial && missing.via) {

@@ -89,6 +89,35 @@ bool may_repeat(Place place) {
          });
 }
 
+std::vector<Place> twins_of(Place argument) {
+  const Place call = argument.parent();
+  if (as<syntax::Call>(call.expression) == nullptr) return {};
+  const std::vector<const Expr*> own = edits::operands(call.expression);
+  // `model(images)` and `model(val_images)` give the like. A parameter or a loop's variable has only its
+  // name.
+  const auto are_alike = [&](const Expr* one, const Expr* other) {
+    const Place first = resolved(call.at(one));
+    const Place second = resolved(call.at(other));
+    const auto model_in = [](Place value) {
+      const auto* node = as<syntax::Call>(value.expression);
+      return node != nullptr && op_called(value).empty() && node->arguments.size() == 1
+                 ? edits::dotted_name(node->callee)
+                 : std::string();
+    };
+    return same_text(first, second) || (!model_in(first).empty() && model_in(first) == model_in(second));
+  };
+  const auto is_twin = [&](const Expr* other) {
+    return other != call.expression && as<syntax::Call>(other) != nullptr &&
+           as<syntax::Call>(other)->keywords.size() == as<syntax::Call>(call.expression)->keywords.size() &&
+           std::ranges::equal(own, edits::operands(other), are_alike);
+  };
+  const auto position = std::ranges::find(own, argument.expression) - own.begin();
+  std::vector<Place> twins;
+  for (const Expr* other : find_expressions(top_level(*call.source), is_twin))
+    twins.push_back(call.at(edits::operands(other)[position]));
+  return twins;
+}
+
 std::vector<Place> tensor_operands(Place op) {
   std::vector<Place> found;
   for (const Expr* operand : edits::operands(op.expression)) found.push_back(op.at(operand));

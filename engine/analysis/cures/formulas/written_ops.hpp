@@ -37,6 +37,10 @@ inline bool is_true(Place place) { return is_literal(place.expression, true); }
 // It calls only ops that are cheap, and give the same each time.
 bool may_repeat(Place place);
 
+// This argument in the file's other calls that are spelt alike and are given the like, as a validation loss
+// is. They have the same fault, though no gradient shows it.
+std::vector<Place> twins_of(Place argument);
+
 // The receiver and arguments, or the two sides, without literals.
 std::vector<Place> tensor_operands(Place op);
 // A library function converts and rearranges an argument before its op reads it.

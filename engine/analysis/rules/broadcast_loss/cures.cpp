@@ -77,7 +77,11 @@ class ShapeMatcher {
     if (cost(shapes[1]) < cost(shapes[0])) std::swap(shapes[0], shapes[1]);
     std::vector<Fix> fixes;
     for (const Shape& shape : shapes) {
-      if (std::optional<Fix> fix = all_to(shape)) fixes.push_back(*std::move(fix));
+      // The other callers of a helper may pass the right shapes.
+      for (const bool at_call : {true, false}) {
+        std::optional<Fix> fix = all_to(shape, at_call);
+        if (fix && (fixes.empty() || fixes.back().edits != fix->edits)) fixes.push_back(*std::move(fix));
+      }
     }
     return fixes;
   }
@@ -156,7 +160,21 @@ class ShapeMatcher {
     return reads.size() > 1 && std::ranges::all_of(reads, is_a_side) ? code.at(binding->value) : Place();
   }
 
-  std::optional<Fix> all_to(const Shape& shape) const {
+  // What was passed for this parameter, if its function has a caller that passes something of another kind.
+  Place passed_to_shared_helper(Place code) const {
+    const auto binding = edits::sure_binding(*code.source, code.expression);
+    if (!binding || binding->parameter == nullptr) return {};
+    const edits::Definition helper{binding->source, binding->statement};
+    const std::vector<Place> calls = edits::calls_of(*code.source, helper);
+    for (const Code& running : code_stack(site_, trace_.nodes[crossing_.node].frame)) {
+      if (std::ranges::count(calls, running.expression, &Place::expression) == 0) continue;
+      const Place passed{running.source, edits::argument_for(running.expression, helper, binding->parameter)};
+      return passed && twins_of(passed).size() + 1 < calls.size() ? passed : Place();
+    }
+    return {};
+  }
+
+  std::optional<Fix> all_to(const Shape& shape, bool at_call) const {
     std::vector<const Side*> changed;
     for (const Side& side : sides_) {
       if (shape_of(side) != shape) changed.push_back(&side);
@@ -166,7 +184,8 @@ class ShapeMatcher {
     ChangeSet changes;
     std::vector<Place> done;
     for (const Side* side : changed) {
-      const Place shared = shared_definition(changed, side->code);
+      const Place passed = at_call ? passed_to_shared_helper(side->code) : Place();
+      const Place shared = passed ? passed : shared_definition(changed, side->code);
       const Place code = shared ? shared : side->code;
       if (contains(done, code)) continue;
       done.push_back(code);
@@ -181,6 +200,7 @@ class ShapeMatcher {
         return std::nullopt;
       } else {
         changes.wrap(code, pattern);
+        for (const Place twin : twins_of(code)) changes.wrap(twin, pattern);
       }
     }
     constexpr std::size_t longest_quote = 30;

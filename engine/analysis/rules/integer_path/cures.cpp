@@ -5,6 +5,8 @@
 
 #include "engine/analysis/cures/cuts/straight_through.hpp"
 #include "engine/analysis/cures/cuts/tidying.hpp"
+#include "engine/analysis/cures/formulas/formula_rewrite.hpp"
+#include "engine/analysis/cures/formulas/written_losses.hpp"
 #include "engine/analysis/cures/spellings.hpp"
 
 namespace whygrad::analysis::cures {
@@ -101,11 +103,30 @@ Operands sides_of(Place comparison) {
   return {};
 }
 
-Fix bridge_threshold(const CutSite& cut, Place comparison, Place back) {
+// A cross-entropy has no useful slope at 0 and 1, so an estimator would not help. Other readers, such as an
+// accuracy, keep the decisions. Empty unless the decisions are the prediction of one.
+std::optional<Fix> score_before_threshold(const CureSite& site, NodeId reader, Place soft, Place back) {
+  const WrittenLoss loss = loss_at(site, reader);
+  if (!loss.prediction || loss.prediction.source != back.source) return std::nullopt;
+  const std::string name = loss_name(loss.choices.front());
+  FormulaRewrite formula(*back.source, {"probabilities", "scores"});
+  if ((name.find("entropy") == std::string::npos && !name.starts_with("BCE")) ||
+      formula.open(loss.prediction) != back)
+    return std::nullopt;
+  formula.replace(loss.prediction, "$0", {soft});
+  return changing_values("give the loss what comes before the threshold",
+                         "the loss scores the model's output, and no longer its decisions", formula.finish());
+}
+
+Fix bridge_threshold(const CureSite& site, const CutSite& cut, Place comparison, Place back, ValueId hard) {
   const Operands sides = sides_of(comparison);
   if (sides.empty() || !cast_at(back) || !is_in_sight(comparison.at(sides[0]), back) ||
       !is_in_sight(comparison.at(sides[1]), back))
     return {};
+  if (const auto next = cut.routes.first_hop(hard)) {
+    if (auto fix = score_before_threshold(site, next->node, comparison.at(sides[0]), back))
+      return *std::move(fix);
+  }
   StraightThrough estimator(cut.trace, back);
   const Stats& stats = cut.trace.values[cut.hop.from].stats;
   const auto* bound = as<syntax::FloatLiteral>(sides[1]);
@@ -207,7 +228,8 @@ std::vector<Fix> bridge_integers(const CureSite& site, const CutSite& cut) {
   if (op.is(Operation::cast) && cast_at(place) && cut.trace.values[cut.hop.to].domain == Domain::integer &&
       std::ranges::all_of(stretch, only_computes))
     return {bridge_cast(cut, place, back)};
-  if (back && op.is(Operation::compare) && stretch.size() == 1) return {bridge_threshold(cut, place, back)};
+  if (back && op.is(Operation::compare) && stretch.size() == 1)
+    return {bridge_threshold(site, cut, place, back, stretch.back().to)};
   if (back && op.has(Property::positions)) return {bridge_argmax(cut, stretch, place, back)};
   return {};
 }

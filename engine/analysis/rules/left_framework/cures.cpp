@@ -109,6 +109,10 @@ class DetourCure {
         facts_.exits.emplace(place, Exit{{conversion->kind}, run_.rank_at(place), stays_fixed});
       return;
     }
+    if (takes_trained_tensor(place)) {
+      facts_.exits.emplace(place, Exit{{HostKind::number}});
+      return;
+    }
     if (as<syntax::Call>(place.expression) != nullptr && !is_host_call(place) && !host_kind_of(place)) return;
     for (const Expr* operand : edits::operands(place.expression))
       add_exits_behind(place.at(operand), detour, also_numbers, seen);
@@ -120,6 +124,22 @@ class DetourCure {
       };
       if (std::ranges::any_of(detour.way, is_beside)) add_exits_behind(origin, detour, also_numbers, seen);
     }
+  }
+
+  // `math.sin(t)`, beside `math.cos(t)`. Of equal numbers, a recording follows only one.
+  bool takes_trained_tensor(Place call) const {
+    const auto argument_of = [](Place place) {
+      const bool is_math =
+          as<syntax::Call>(place.expression) != nullptr && place.qualified_name().starts_with("math.");
+      return is_math ? edits::dotted_name(edits::argument(place.expression, 0)) : std::string();
+    };
+    const auto takes_the_same = [&](const auto& exit) {
+      return exit.first.source == call.source && argument_of(exit.first) == argument_of(call) &&
+             call.source->scope_of(exit.first.statement()) == call.source->scope_of(call.statement());
+    };
+    return is_host_call(call) && call.qualified_name().starts_with("math.") &&
+           (run_.weights_behind(call) == RunFacts::Weights::trained ||
+            (!argument_of(call).empty() && std::ranges::any_of(facts_.exits, takes_the_same)));
   }
 
   static bool is_named_as_fixed(Place exit) {

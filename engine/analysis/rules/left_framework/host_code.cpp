@@ -93,7 +93,15 @@ class KindInference {
     for (const Place origin : origins_of(place)) {
       if (const auto kind = of(origin)) return kind;
     }
-    return std::nullopt;
+    return only_array(unpacked_from(place));
+  }
+
+  // `points.T`, for `x` after `x, y = points.T`.
+  static Place unpacked_from(Place name) {
+    const auto binding = edits::sure_binding(*name.source, name.expression);
+    const auto* assign =
+        binding && binding->value == nullptr ? as<syntax::Assign>(binding->statement) : nullptr;
+    return binding && assign != nullptr ? Place{binding->source, assign->value} : Place();
   }
 
   std::optional<HostKind> only_array(Place place) {

@@ -78,7 +78,11 @@ Fix extend_tape(const CureSite& site, const CutSite& cut, const TapeBlock& tape,
   const Statements wanted = running_among(site, source, after, frames);
   const Statements moved =
       with_prerequisites(source, after, wanted, target != nullptr ? edits::uses_of(source, target) : Uses());
-  if ((moved.empty() && target == nullptr) || !immovable_among(site, source, moved, cut.query.tape).empty() ||
+  // A persistent tape may be asked inside its own block, and so records a gradient for a second derivative.
+  const bool records_own_query =
+      site.trace.tapes[cut.query.tape].persistent && run_by_a_backward_pass(site.trace, cut.node());
+  const TapeId unasked = records_own_query ? TapeId::none : cut.query.tape;
+  if ((moved.empty() && target == nullptr) || !immovable_among(site, source, moved, unasked).empty() ||
       reads_newer_weights(cut, hops))
     return {};
 

@@ -237,10 +237,12 @@ std::vector<Fix> use_initial_value(const CureSite& site, const CutSite& cut) {
   // `self.w = Parameter(f(self.w))` is to leave the weight where it is.
   const std::string attribute = edits::receiver(name) != nullptr ? edits::dotted_name(name) : std::string();
   if (!attribute.empty() && edits::uses_of(*creation.source, value.expression).reads.contains(attribute)) {
+    const std::vector<Place> uses = later_uses({creation.statement(), creation}, attribute);
+    // Its layer reads it, and would never see a local.
+    if (uses.empty()) return fixes;
     const std::string local = edits::fresh_name(*creation.source, edits::last_name(name));
     changes.replace(creation.at(name), local);
-    for (const Place use : later_uses({creation.statement(), creation}, attribute))
-      changes.replace(use, local);
+    for (const Place use : uses) changes.replace(use, local);
     return {changing_updates(fmt::format("compute with the result, and leave `{}` as it is", attribute),
                              fmt::format("the result is no longer stored in `{}`", attribute), changes)};
   }
@@ -263,7 +265,7 @@ std::vector<Fix> use_written_value(const CureSite& site, const CutSite& cut) {
     return {call_with_weights(code, blamed.statement, call.at(model), "$1",
                               edits::argument(call.expression, 0, "state_dict"))};
   const auto write = write_in(*blamed.source, blamed.statement);
-  if (!write) return {};
+  if (!write) return bypass_metric(call);
 
   const VariableId variable = cut.trace.values[cut.hop.to].variable;
   std::vector<Fix> fixes;

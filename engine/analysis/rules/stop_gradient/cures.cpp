@@ -121,6 +121,43 @@ bool meets_other_weights(const CutSite& cut) {
   return false;
 }
 
+// What the stop's result meets was picked by the stop's own operand, as the nearest code of a codebook is.
+bool meets_own_pick(const CutSite& cut) {
+  const auto next = cut.routes.first_hop(cut.hop.to);
+  if (!next) return false;
+  for (const Edge& edge : cut.trace.nodes[next->node].inputs) {
+    if (edge.from == next->from) continue;
+    for (const ValueId value : ancestors_up_to_variables(cut.trace, {edge.from})) {
+      if (cut.index.op(value).has(Property::positions) &&
+          contains(ancestors_up_to_variables(cut.trace, {value}), cut.hop.from))
+        return true;
+    }
+  }
+  return false;
+}
+
+// The stop in a codebook's loss is meant. What is missing is the estimator on the way out.
+Fix estimate_through_pick(const CutCode& code, const Stop& stop, Place picked) {
+  const edits::Source& source = *picked.source;
+  const auto binding = edits::sure_binding(source, picked.expression);
+  if (!binding || binding->source != &source || edits::dotted_name(stop.operand.expression).empty())
+    return {};
+  const std::vector<Place> reads = edits::reads_of(source, *binding);
+  const auto onward = std::ranges::find_if(reads, [&](const Place read) {
+    const Stmt* statement = read.statement();
+    return read.source == &source && &source.block_of(statement) == &source.block_of(picked.statement()) &&
+           statement->extent.line > picked.statement()->extent.line;
+  });
+  if (onward == reads.end()) return {};
+  std::string stopped(code.stop);
+  stopped.replace(stopped.find("$0"), 2, stopped.starts_with("$0") ? "($0 - $1)" : "$0 - $1");
+  return changing_updates(
+      "pass the gradient with a straight-through estimator",
+      fmt::format("the values stay, and the gradient is an estimate: that of `{}`", stop.operand.text()),
+      Rewrite(source).insert_before(source.statement_of(onward->expression), "$0 = $1 + " + stopped,
+                                    {picked.expression, stop.operand.expression}));
+}
+
 ChangeSet without_stop(const CureSite& site, const CutSite& cut, const Stop& stop, const CutCode& code) {
   ChangeSet changes;
   const Stmt* statement = stop.whole.statement();
@@ -131,7 +168,11 @@ ChangeSet without_stop(const CureSite& site, const CutSite& cut, const Stop& sto
   const bool needs_copy = stop.copies && std::ranges::any_of(reads_of_result(stop.whole), writes_into);
   changes.replace(stop.whole, needs_copy ? "$0.clone()" : "$0", {stop.operand.expression});
   remove_requests_for_a_gradient(changes, stop.whole);
-  for (const Place read : reads_for_other_purposes(site, cut, stop.whole)) changes.wrap(read, code.stop);
+  std::vector<Place> still_stopped = reads_for_other_purposes(site, cut, stop.whole);
+  for (const Place read : reads_as_a_weight(stop.whole)) {
+    if (!contains(still_stopped, read)) still_stopped.push_back(read);
+  }
+  for (const Place read : still_stopped) changes.wrap(read, code.stop);
   tidy(changes, cut.trace, {stop.whole});
   return changes;
 }
@@ -156,10 +197,12 @@ std::vector<Fix> lift_stop(const CureSite& site, const CutSite& cut) {
   const Stop stop = whole_stop(place);
   if (auto mended = mend_estimator(code, stop)) return *std::move(mended);
 
+  const Place other = compared_with(stop.whole);
+  if (other && meets_own_pick(cut)) return {estimate_through_pick(code, stop, other)};
+
   std::vector<Fix> fixes{swap_arguments(site, stop)};
   const ChangeSet removal = without_stop(site, cut, stop, code);
   const std::string name = quoted_op(cut.trace, cut.node());
-  const Place other = compared_with(stop.whole);
   if (other && names_a_fixed_part(other.text()) && !names_a_fixed_part(stop.operand.text()) &&
       meets_other_weights(cut)) {
     ChangeSet moved = removal;

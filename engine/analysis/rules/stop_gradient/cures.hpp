@@ -26,6 +26,9 @@ std::optional<std::vector<Fix>> mend_estimator(const CutCode& code, const Stop& 
 // other_reads.cpp. Those of a stop's result that serve another loss or a log. Under a tape that always
 // listens they still need the stop.
 std::vector<Place> reads_for_other_purposes(const CureSite& site, const CutSite& cut, Place result);
+// Those that weigh another term, of an error that is also penalised itself: an advantage, beside the critic's
+// loss.
+std::vector<Place> reads_as_a_weight(Place result);
 bool writes_into(Place read);
 
 }  // namespace whygrad::analysis::cures

@@ -14,11 +14,76 @@ std::vector<Place> calls_that_return(Place result) {
   if (returned == nullptr || returned->value != result.expression || function == nullptr) return {};
   const bool is_forward =
       edits::defined_by<syntax::Function>(function)->name == "forward" && source.parent(function) != nullptr;
-  return is_forward ? edits::calls_of_instances(source, {&source, source.parent(function)})
-                    : edits::calls_of(source, {&source, function});
+  if (is_forward) return edits::calls_of_instances(source, {&source, source.parent(function)});
+  std::vector<Place> calls = edits::calls_of(source, {&source, function});
+  if (edits::defined_by<syntax::Class>(source.parent(function)) == nullptr) return calls;
+  // `model.encode(x)`, where the text does not show the class of `model`.
+  const std::string& name = edits::defined_by<syntax::Function>(function)->name;
+  for (const Stmt* statement : source.statements()) {
+    for (const Expr* part : edits::expressions_in(statement)) {
+      const Place call{&source, part};
+      if (method_receiver(call, name) != nullptr && !edits::definition_of(source, part) &&
+          !contains(calls, call))
+        calls.push_back(call);
+    }
+  }
+  return calls;
+}
+
+// `z.numpy()`, `z[0].T.cpu()`, or `z` given to another library, such as NumPy or Matplotlib.
+bool leaves_framework(Place read) {
+  for (Place use = consumer(read); use; read = use, use = consumer(use)) {
+    if (method_receiver(use, "numpy cpu") != nullptr) return true;
+    if (stopped_operand(use) != nullptr ||
+        is_one_of(edits::last_name(use.expression), "item tolist shape size"))
+      return false;
+    if (as<syntax::Call>(use.expression) != nullptr && edits::receiver(use.expression) != read.expression) {
+      const std::string name = use.qualified_name();
+      return is_one_of(name.substr(0, name.find('.')), "numpy scipy sklearn matplotlib pandas seaborn");
+    }
+  }
+  return false;
+}
+
+// Through signs, and methods such as `squeeze`.
+Place whole_value(Place read) {
+  for (;;) {
+    const Place use = consumer(read);
+    if (as<syntax::Unary>(use.expression) == nullptr &&
+        (!use || method_receiver(use, "squeeze unsqueeze view reshape flatten") != read.expression))
+      return read;
+    read = use;
+  }
+}
+
+// What it is multiplied by, or none.
+Place other_factor(Place read) {
+  const Place value = whole_value(read);
+  const auto* product = as<syntax::Binary>(value.parent().expression);
+  if (product == nullptr || product->op != syntax::BinaryOp::multiply) return {};
+  return value.at(product->left == value.expression ? product->right : product->left);
+}
+
+bool is_penalised(Place read) {
+  const Place use = consumer(whole_value(read));
+  const auto* power = as<syntax::Binary>(use.expression);
+  return (power != nullptr && power->op == syntax::BinaryOp::power) ||
+         is_one_of(edits::last_name(use.expression), "square pow abs l2_loss") ||
+         (other_factor(read) && other_factor(read).text() == read.text());
 }
 
 }  // namespace
+
+std::vector<Place> reads_as_a_weight(Place result) {
+  std::vector<Place> reads = reads_of_result(result);
+  if (std::ranges::none_of(reads, is_penalised)) return {};
+  std::erase_if(reads, [](Place read) {
+    const Expr* factor = other_factor(read).expression;
+    return factor == nullptr || is_penalised(read) || as<syntax::FloatLiteral>(factor) != nullptr ||
+           as<syntax::IntLiteral>(factor) != nullptr;
+  });
+  return reads;
+}
 
 bool writes_into(Place read) {
   const Place use = consumer(read);
@@ -63,7 +128,7 @@ std::vector<Place> reads_for_other_purposes(const CureSite& site, const CutSite&
   std::erase_if(reads, [&](Place read) {
     const Place use = consumer(read);
     const auto* assign = as<syntax::Assign>(read.statement());
-    const bool is_kept = use ? method_receiver(use, "append numpy cpu") != nullptr
+    const bool is_kept = use ? method_receiver(use, "append") != nullptr || leaves_framework(read)
                              : assign != nullptr && as<syntax::Name>(assign->targets.front()) == nullptr;
     const bool is_request =
         is_one_of(edits::last_name(use.expression), "requires_grad requires_grad_ shape size");

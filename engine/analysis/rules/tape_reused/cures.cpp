@@ -73,6 +73,22 @@ Fix detach_in_first_pass(const CureSite& site, const AnalysisContext& context, Q
       rewrite);
 }
 
+// The tape is around the whole training loop. Made persistent, it would keep the ops of every step.
+Fix open_tape_in_loop(const CureSite& site, const TapeBlock& tape, const Query& query) {
+  const edits::Source& source = *tape.source;
+  const Stmt* asking = code_beside(site, query.frame, tape.code()).statement;
+  const Stmt* loop = tape.body.front();
+  if (asking == nullptr || tape.body.size() != 1 || !is_loop(loop) || source.parent(asking) != loop ||
+      source.parent(loop) != tape.statement || statements_before(source, asking).empty())
+    return {};
+  // The two headers change places, and the step's end leaves the inner block.
+  return restoring("open a new tape in each step",
+                   Rewrite(source)
+                       .replace_text(tape.statement->span, source.text().at(loop->span))
+                       .replace_text(loop->span, source.text().at(tape.statement->span))
+                       .move_after(loop, asking, source.block_of(asking).back()));
+}
+
 Fix retain_graph(const CureSite& site, const Query& first) {
   const Code code = site.code(first.frame);
   if (!is_call_of(code.expression, "backward grad manual_backward")) return {};
@@ -102,7 +118,9 @@ std::vector<Fix> reuse_tape(const CureSite& site, const AnalysisContext& context
   } else {
     rewrite.set_keyword(tape->constructor, "persistent", "True");
   }
-  return {restoring("make the tape persistent", rewrite)};
+  const bool spans_steps = first != QueryId::none && is_next_step(context, trace.queries[first], query);
+  return {spans_steps ? open_tape_in_loop(site, *tape, query) : Fix(),
+          restoring("make the tape persistent", rewrite)};
 }
 
 std::vector<Fix> reuse_graph(const CureSite& site, const AnalysisContext& context, QueryId first,

@@ -68,6 +68,12 @@ class InputMender {
     return true;
   }
 
+  static Rewrite wrapped(Place argument, const std::string& pattern) {
+    Rewrite rewrite(*argument.source);
+    for (const Place twin : twins_of(argument)) rewrite.replace(twin.expression, pattern, {twin.expression});
+    return rewrite.replace(argument.expression, pattern, {argument.expression});
+  }
+
   bool is_made_by(Operation operation) const { return graph_.index.op(wrong_.origin.made_by).is(operation); }
   std::string_view activation_name() const {
     return is_made_by(Operation::softmax)   ? "softmax"
@@ -142,7 +148,7 @@ class InputMender {
                     is_half ? "1e-4" : "1e-12");
     return offer("give the loss the logarithm of the probabilities",
                  "the loss scores the probabilities themselves; the model's output stays as it is",
-                 Rewrite(*given.source).replace(given.expression, pattern, {given.expression}));
+                 wrapped(given, pattern));
   }
 
   void pass_logits() {
@@ -168,11 +174,9 @@ class InputMender {
     }
     if (use_sibling(LossChange::to_logits) || !loss_.prediction) return;
     const FormulaCode& code = formula_code_at(site_, loss_.call);
-    const Expr* given = loss_.prediction.expression;
     if (const std::optional<std::int64_t> axis = class_axis(wrong_.site.prediction)) {
       offer("apply `log_softmax` before the loss", "the loss is given log-probabilities",
-            Rewrite(*loss_.call.source)
-                .replace(given, fmt::format("{}($0, {}={})", code.log_softmax, code.axis, *axis), {given}));
+            wrapped(loss_.prediction, fmt::format("{}($0, {}={})", code.log_softmax, code.axis, *axis)));
     }
   }
 

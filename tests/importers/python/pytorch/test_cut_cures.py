@@ -46,6 +46,28 @@ CURED = {
           masked[0] = 0
           return F.mse_loss(head(masked), y)
     """,
+    "a loss that is told to require a gradient": """
+        - out = head(encoder(x)).detach()
+        + out = head(encoder(x))
+          loss = F.mse_loss(out, y)
+        - loss.requires_grad = True
+          return loss
+    """,
+    "a helper whose other caller plots the result": """
+          def features():
+        -     return encoder(x).detach()
+        +     return encoder(x)
+          def plot():
+        -     return np.asarray(features()[0])
+        +     return np.asarray(features().detach()[0])
+          return F.mse_loss(head(features()), y)
+    """,
+    "a masked weight that its layer reads": """
+        - encoder.weight = nn.Parameter(encoder.weight * 0.5)
+        - h = encoder(x)
+        + h = torch.func.functional_call(encoder, {"weight": encoder.weight * 0.5}, (x,))
+          return F.mse_loss(head(h), y)
+    """,
     "data under a flag": """
           h = encoder(x)
         - if device == "cpu":

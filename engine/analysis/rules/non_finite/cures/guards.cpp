@@ -23,6 +23,8 @@ constexpr Epsilons epsilons_by_dtype[] = {{"float16", "1e-4", "1e-4", "1e-4", "1
                                           {"bfloat16", "1e-12", "1e-7", "1e-8", "1e-2", 5e-2, 1e10},
                                           {"", "1e-12", "1e-7", "1e-8", "1e-6", 1e-5, 1e10}};
 
+constexpr double largest_epsilon = 1e-5;
+
 double value_of(std::string_view literal) {
   return std::pow(10.0, std::stoi(std::string(literal.substr(literal.find('e') + 1))));
 }
@@ -131,8 +133,11 @@ class Guards {
     if (is_negative(value_) || (input_.measured() && input_.min > value_of(epsilons_.root))) return {};
     const bool divides =
         calls(op_.place(), "rsqrt") || trace_.values[op_.node().outputs[0]].stats.infinities > 0;
+    // A step that was only watched has no statistics of the terms.
+    const bool may_cancel = cancelling_terms(value_) > 0 ||
+                            as_operator(resolved(operand_), syntax::BinaryOp::subtract) != nullptr;
     return {guarded(op_.op().is(Operation::power) ? "the base" : "the input of the root",
-                    divides ? epsilons_.divisor : epsilons_.root, cancelling_terms(value_) > 0)};
+                    divides ? epsilons_.divisor : epsilons_.root, may_cancel)};
   }
 
   // A norm or a standard deviation, with the constant under its root.
@@ -172,15 +177,46 @@ class Guards {
     return is_data && input_.max > 1 && !op_.index.op(maker).is(Operation::divide);
   }
 
+  static bool is_epsilon(Place place) {
+    const double number = number_in(resolved(place)).value_or(0);
+    return number > 0 && number <= largest_epsilon;
+  }
+
+  // `1 - p` has a guard already, which rounds away: `eps + 1 - p`, or a clip of `p` at `1 - eps`.
+  Fix guard_lost_beside_one() const {
+    const auto* difference = as_operator(operand_, syntax::BinaryOp::subtract);
+    if (difference == nullptr) return {};
+    const Place whole = operand_.at(difference->left);
+    if (const auto* sum = as_operator(whole, syntax::BinaryOp::add)) {
+      const bool begins_with_one = number_in(whole.at(sum->left)) == 1;
+      const Expr* one = begins_with_one ? sum->left : sum->right;
+      const Expr* small = begins_with_one ? sum->right : sum->left;
+      if (number_in(whole.at(one)) != 1 || !is_epsilon(whole.at(small))) return {};
+      return changing_values(
+          "add the small constant last", "the constant no longer rounds away beside 1",
+          Rewrite(*whole.source)
+              .replace(operand_.expression, "$0 - $1 + $2", {one, difference->right, small}));
+    }
+    const Place clip = resolved(operand_.at(difference->right));
+    if (number_in(whole) != 1 || !calls(clip, "clamp clip clip_by_value")) return {};
+    const Place upper = op_argument(clip, 2, "max clip_value_max x_max");
+    const auto* bound = as_operator(upper, syntax::BinaryOp::subtract);
+    if (bound == nullptr || number_in(upper.at(bound->left)) != 1 || !is_epsilon(upper.at(bound->right)))
+      return {};
+    return changing_values("clip at a bound that does not round to 1",
+                           fmt::format("the value stays {} below 1", epsilons_.margin),
+                           Rewrite(*clip.source).replace(bound->right, epsilons_.margin));
+  }
+
   std::vector<Fix> logarithm() const {
     if (is_negative(value_) || is_zero_for_good() || input_.all_zero()) return {};
+    if (Fix fix = guard_lost_beside_one(); !fix.edits.empty()) return {std::move(fix)};
     const std::string_view epsilon = epsilons_.logarithm;
     Rewrite rewrite(*operand_.source);
     const bool clamps = guard(rewrite, operand_, epsilon, input_.min < 0);
     // `log(p) + 1e-8` has its constant in the wrong place.
     const Place outer = op_.place().parent();
     const auto* sum = as_operator(outer, syntax::BinaryOp::add);
-    constexpr double largest_epsilon = 1e-5;
     if (sum != nullptr && std::abs(number_in(outer.at(sum->right)).value_or(1)) <= largest_epsilon)
       rewrite.replace(outer.expression, "$0", {sum->left});
     // The other logarithm of a cross-entropy fails in the same way, at the other end.

@@ -197,5 +197,17 @@ TEST_CASE("a detour with a part that has no counterpart is left alone") {
 )"));
 }
 
+TEST_CASE("every function of `math` that is given the tensor becomes an op") {
+  check_mends(R"(
+ import math
+ angle = tf.Variable(0.3)
+ with tf.GradientTape() as tape:
+-    turn = tf.constant([[math.cos(angle), -math.sin(angle)], [math.sin(angle), math.cos(angle)]])
++    turn = tf.stack([[tf.cos(angle), -tf.sin(angle)], [tf.sin(angle), tf.cos(angle)]])
+     loss = tf.reduce_sum(turn * [[1.0, 2.0], [math.pi, 4.0]])
+ tape.gradient(loss, angle)
+)");
+}
+
 }  // namespace
 }  // namespace whygrad::testing

@@ -84,5 +84,31 @@ TEST_CASE("a dataset gives way to slices, and a queue to a list") {
 )"));
 }
 
+TEST_CASE("a metric that stands in for the loss gives way to it") {
+  const std::string step = R"(
+ w = tf.Variable([0.2, -0.4])
+ with tf.GradientTape() as tape:
+     loss = error(tf.ones(2), w)
+ tape.gradient(loss, w)
+)";
+  check_mends(R"(
+ import keras
+-error = keras.metrics.MeanSquaredError()
++error = keras.losses.MeanSquaredError())" +
+              step);
+  check_proposes_nothing(" import keras\n error = keras.metrics.MeanSquaredError()" + step +
+                         " print(error.result())");
+  check_mends(R"(
+ import keras
+ tracker = keras.metrics.Mean()
+ w = tf.Variable([0.2, -0.4])
+ with tf.GradientTape() as tape:
+     loss = tf.reduce_sum(w * w)
+-    loss = tracker(loss)
++    tracker(loss)
+ tape.gradient(loss, w)
+)");
+}
+
 }  // namespace
 }  // namespace whygrad::testing

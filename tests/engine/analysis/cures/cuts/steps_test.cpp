@@ -117,5 +117,19 @@ TEST_CASE("a change of contrast is made of ops that have gradients") {
 )");
 }
 
+TEST_CASE("a cross-entropy gets what comes before a threshold, and the accuracy keeps the decisions") {
+  check_mends(R"(
+ import keras
+ w = tf.Variable([0.2, -0.4])
+ y = tf.constant([0.0, 1.0])
+ with tf.GradientTape() as tape:
+     p = tf.sigmoid(w)
+     decided = tf.cast(p > 0.5, tf.float32)
+-    loss = keras.losses.binary_crossentropy(y, decided)
++    loss = keras.losses.binary_crossentropy(y, p)
+ print(tape.gradient(loss, w), decided == y)
+)");
+}
+
 }  // namespace
 }  // namespace whygrad::testing

@@ -95,5 +95,33 @@ TEST_CASE("a stop that starves only a teacher is left alone") {
 )");
 }
 
+TEST_CASE("an advantage stays stopped where it weighs the policy's term") {
+  check_mends(R"(
+ actor = tf.Variable([0.2, -0.4])
+ critic = tf.Variable([0.9, 0.1])
+ with tf.GradientTape() as tape:
+-    advantage = tf.stop_gradient(2.0 - critic)
+-    policy_loss = -tf.reduce_mean(tf.nn.log_softmax(actor) * advantage)
++    advantage = 2.0 - critic
++    policy_loss = -tf.reduce_mean(tf.nn.log_softmax(actor) * tf.stop_gradient(advantage))
+     loss = policy_loss + 0.5 * tf.reduce_mean(advantage ** 2)
+ tape.gradient(loss, [actor, critic])
+)");
+}
+
+TEST_CASE("the stop in a codebook's loss stays, and the codes pass the gradient on") {
+  check_mends(R"(
+ encoder = tf.Variable([[0.2, -0.4], [0.7, 0.3]])
+ codes = tf.Variable([[0.9, 0.1], [-0.5, 0.2], [0.1, -0.8]])
+ with tf.GradientTape() as tape:
+     z = tf.tanh(encoder)
+     quantized = tf.gather(codes, tf.argmin(tf.reduce_sum((z[:, None] - codes) ** 2, -1), 1))
+     codebook_loss = tf.reduce_mean((quantized - tf.stop_gradient(z)) ** 2)
++    quantized = z + tf.stop_gradient(quantized - z)
+     loss = tf.reduce_mean((quantized - 1) ** 2) + codebook_loss
+ tape.gradient(loss, [encoder, codes])
+)");
+}
+
 }  // namespace
 }  // namespace whygrad::testing

@@ -37,6 +37,15 @@ TEST_CASE("a difference that rounding can make negative is clamped") {
                              "out = ops.sqrt(ops.maximum(h * h - 1e-7 * tf.cos(h) + 0.0, 1e-12))"}});
 }
 
+TEST_CASE("a guard that rounds away beside 1 is mended where it is") {
+  check_mendings(zero_row, {{"eps = 1e-8\nout = tf.math.log(eps + 1 - tf.cos(h))",
+                             "eps = 1e-8\nout = tf.math.log(1 - tf.cos(h) + eps)"},
+                            {"p = tf.clip_by_value(tf.cos(h), 1e-8, 1 - 1e-8)\n"
+                             "out = y * tf.math.log(p) + (1 - y) * tf.math.log(1 - p)",
+                             "p = tf.clip_by_value(tf.cos(h), 1e-8, 1 - 1e-6)\n"
+                             "out = y * tf.math.log(p) + (1 - y) * tf.math.log(1 - p)"}});
+}
+
 TEST_CASE("a norm and a standard deviation get the constant under their root") {
   check_mendings(
       zero_row,

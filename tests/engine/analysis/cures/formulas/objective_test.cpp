@@ -223,5 +223,18 @@ TEST_CASE("a sign gets a straight-through estimator, and dead units and clamps g
                               {"errors = tf.clip_by_value(z, 50, 60)"}});
 }
 
+TEST_CASE("a helper's other callers keep their shapes, and a like call is mended too") {
+  const std::string helper = "def mse(a, b):\n    return tf.reduce_mean((a - b) ** 2)\n";
+  const std::string other = "def validate():\n    return mse(y[:, None], p)\n";
+  const std::string before = helper + other + "loss = mse(y, p)";
+  const std::string after = helper + other + "loss = mse(y, tf.squeeze(p, axis=-1))";
+  check_mendings(regression,
+                 {{before.c_str(), after.c_str()},
+                  {"loss = tf.reduce_mean(tf.math.squared_difference(p, y))\n"
+                   "validate = lambda: tf.math.squared_difference(p, y)",
+                   "loss = tf.reduce_mean(tf.math.squared_difference(tf.squeeze(p, axis=-1), y))\n"
+                   "validate = lambda: tf.math.squared_difference(tf.squeeze(p, axis=-1), y)"}});
+}
+
 }  // namespace
 }  // namespace whygrad::testing

@@ -291,5 +291,29 @@ TEST_CASE("what a layer computes once is computed where it is used") {
 )");
 }
 
+TEST_CASE("a persistent tape records its own gradient for a second derivative") {
+  check_mends(R"(
+ x = tf.Variable(0.5)
+ with tf.GradientTape(persistent=True) as tape:
+     u = tf.sin(x)
+-u_x = tape.gradient(u, x)
++    u_x = tape.gradient(u, x)
+ u_xx = tape.gradient(u_x, x)
+)");
+}
+
+TEST_CASE("a tape around the training loop is opened in each step") {
+  check_mends(R"(
+ w = tf.Variable(0.5)
+-with tf.GradientTape() as tape:
+-    for x in [1.0, 2.0, 3.0]:
++for x in [1.0, 2.0, 3.0]:
++    with tf.GradientTape() as tape:
+         loss = tf.square(w * x - 1)
+-        w.assign_sub(0.1 * tape.gradient(loss, w))
++    w.assign_sub(0.1 * tape.gradient(loss, w))
+)");
+}
+
 }  // namespace
 }  // namespace whygrad::testing
