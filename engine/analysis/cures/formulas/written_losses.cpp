@@ -127,6 +127,10 @@ Rewrite with_sibling_loss(const WrittenLoss& loss, Place choice, LossChange chan
   if (as<syntax::StringLiteral>(choice.expression) != nullptr)
     return rewrite.replace(choice.expression, fmt::format("\"{}\"", last));
   const auto* call = as<syntax::Call>(choice.expression);
+  if (choice == loss.call && loss.prediction) {
+    for (const Place twin : twins_of(loss.prediction))
+      rewrite.replace(as<syntax::Call>(twin.parent().expression)->callee, fmt::format("${}", sibling));
+  }
   return rewrite.replace(call != nullptr ? call->callee : choice.expression, fmt::format("${}", sibling));
 }
 

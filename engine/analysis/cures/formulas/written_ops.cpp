@@ -92,7 +92,15 @@ bool may_repeat(Place place) {
 std::vector<Place> twins_of(Place argument) {
   const Place call = argument.parent();
   if (as<syntax::Call>(call.expression) == nullptr) return {};
-  const std::vector<const Expr*> own = edits::operands(call.expression);
+  // A validation loss is often summed.
+  const auto compared_parts = [](const Expr* one) {
+    std::vector<const Expr*> parts = edits::operands(one);
+    if (const auto* reduction = edits::keyword_argument(one, "reduction"))
+      std::erase(parts, reduction->value);
+    return parts;
+  };
+  const std::vector<const Expr*> own = compared_parts(call.expression);
+  if (!contains(own, argument.expression)) return {};
   // `model(images)` and `model(val_images)` give the like. A parameter or a loop's variable has only its
   // name.
   const auto are_alike = [&](const Expr* one, const Expr* other) {
@@ -108,13 +116,12 @@ std::vector<Place> twins_of(Place argument) {
   };
   const auto is_twin = [&](const Expr* other) {
     return other != call.expression && as<syntax::Call>(other) != nullptr &&
-           as<syntax::Call>(other)->keywords.size() == as<syntax::Call>(call.expression)->keywords.size() &&
-           std::ranges::equal(own, edits::operands(other), are_alike);
+           std::ranges::equal(own, compared_parts(other), are_alike);
   };
   const auto position = std::ranges::find(own, argument.expression) - own.begin();
   std::vector<Place> twins;
   for (const Expr* other : find_expressions(top_level(*call.source), is_twin))
-    twins.push_back(call.at(edits::operands(other)[position]));
+    twins.push_back(call.at(compared_parts(other)[position]));
   return twins;
 }
 

@@ -104,6 +104,14 @@ Fix clone_before_writing(const Code& code) {
   const Expr* written = tensor_written_by(code);
   if (written == nullptr) return {};
   const edits::Source& source = *code.source;
+  // A function that returns nothing writes for its caller, who would not see the copy.
+  const auto binding = edits::sure_binding(source, written);
+  const auto returns = [](const Stmt* statement) { return as<syntax::Return>(statement) != nullptr; };
+  const auto differentiates = [](const Expr* call) { return is_call_of(call, "backward grad"); };
+  if (binding && binding->parameter != nullptr &&
+      std::ranges::none_of(with_blocks(binding->statement), returns) &&
+      !any_expression({binding->statement}, differentiates))
+    return {};
   // One copy serves a loop that only fills it in.
   const Stmt* anchor = code.statement;
   const Stmt* loop = loop_around(source, anchor);

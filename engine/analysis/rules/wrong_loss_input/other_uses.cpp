@@ -92,6 +92,24 @@ std::string_view model_called(const Expr* call) {
   return edits::last_name(is_method ? edits::receiver(call) : call);
 }
 
+// `self(x)` in the model's own class, or `net(x)` where the model was passed for `net`.
+bool calls_by_another_name(Place call, const std::vector<std::string_view>& models,
+                           const std::vector<Place>& way) {
+  const Expr* callee = as<syntax::Call>(call.expression)->callee;
+  const Place model =
+      call.at(model_called(call.expression) == edits::last_name(callee) ? callee : edits::receiver(callee));
+  if (model.text() == "self") {
+    const edits::Definition type = edits::class_of(*call.source, model.expression);
+    return type && std::ranges::any_of(way, [&](Place step) {
+             return step.source == type.source && step.source->encloses(type.statement, step.statement());
+           });
+  }
+  return std::ranges::any_of(origins_of(model), [&](Place origin) {
+    return !edits::dotted_name(origin.expression).empty() &&
+           contains(models, edits::last_name(origin.expression));
+  });
+}
+
 // The calls that return the activation's result towards the loss.
 std::vector<Place> calls_on_the_way(const CureSite& site, const Node& activation, const Node& taker) {
   const Trace& trace = site.trace;
@@ -132,7 +150,8 @@ bool has_other_uses(const LossGraph& graph, const CureSite& site, const WrongInp
       const Place call{source, expression};
       const bool calls_the_model =
           !model_called(expression).empty() && !is_of_a_framework(call) &&
-          (contains(models, model_called(expression)) || is_call_of(expression, "predict predict_on_batch"));
+          (contains(models, model_called(expression)) || is_call_of(expression, "predict predict_on_batch") ||
+           calls_by_another_name(call, models, way));
       return calls_the_model && !contains(way, call) && reads.needs_values(call, false);
     };
     if (any_expression(top_level(*source), needs_values)) return true;

@@ -345,6 +345,14 @@ IN_PLACE = {
 +    h[t] = net(h[t - 1].clone()).tanh()
  h.sum().backward()
 """,
+    "a helper that writes for its caller": """
+ def mask(gate):
+     gate[0] = 0.0
+-gate = net(x).sigmoid()
++gate = net(x).sigmoid().clone()
+ mask(gate)
+ gate.sum().backward()
+""",
     "a view": """
 -gate = net(x).sigmoid()
 +gate = net(x).sigmoid().clone()

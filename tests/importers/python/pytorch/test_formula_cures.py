@@ -174,6 +174,35 @@ def test_a_model_loses_its_activation_unless_other_code_needs_it(before, after, 
     assert mended(MODEL.format(before), tmp_path) == MODEL.format(after)
 
 
+@pytest.mark.parametrize(
+    "model",
+    [
+        NET.format("", "return self.last(x).softmax(1)\n    def proba(self, x):\n        return self(x)"),
+        SOFTMAX_NET + "def scores(net):\n    return net(x)[:, 1]\nreport = lambda: scores(model)\n",
+    ],
+    ids=["self", "a parameter"],
+)
+def test_a_model_keeps_its_softmax_for_a_caller_that_has_another_name_for_it(model, tmp_path):
+    source = MODEL.format(model + "loss = F.cross_entropy(model(x), ids)")
+    assert mended(source, tmp_path) == source.replace("(model(x), ids)", "(torch.log(model(x) + 1e-12), ids)")
+
+
+def test_a_validation_loss_changes_with_the_training_loss(tmp_path):
+    source = MODEL.format(
+        STACK.format("")
+        + 'test = lambda: F.nll_loss(model(x), ids, reduction="sum")\nloss = F.nll_loss(model(x), ids)'
+    )
+    assert mended(source, tmp_path) == source.replace("nll_loss", "cross_entropy")
+
+
+def test_a_loss_that_also_scores_another_network_keeps_its_class(tmp_path):
+    source = MODEL.format(
+        SIGMOID_NET + "other, cost = nn.Linear(4, 3), nn.BCEWithLogitsLoss()\nloss = cost(model(x), hot)\n"
+        "yes = lambda: model(x) > 0.5\nlater = lambda: cost(other(x), hot)"
+    )
+    assert first_fix(source, tmp_path) is None
+
+
 def test_a_count_that_is_zero_in_a_watched_step_is_kept_at_one(tmp_path):
     source = program("""
         model = nn.Linear(4, 1)
