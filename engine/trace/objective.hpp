@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <vector>
 
 #include "engine/trace/ids.hpp"
@@ -21,10 +22,17 @@ struct Readers {
   Reach reach = Reach::any;
 };
 
-// What the program does with its scalars, where no op tells.
+struct UnroundedFigures {
+  double mean = 0;
+  double norm = 0;
+};
+
+// What the program does with its scalars, where no op tells, and what exactly it computed them from.
 struct Objective {
   std::vector<Readers> readers;
   std::vector<ValueId> printed;  // or read by an op that was not traced; engine runs only
+  // Of a recording that a fix is proved against. No file or report may get these: see docs/privacy.md.
+  std::map<ValueId, UnroundedFigures> unrounded;
 };
 
 }  // namespace whygrad::trace

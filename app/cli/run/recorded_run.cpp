@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <filesystem>
 
 #include <fmt/core.h>
 
@@ -9,6 +10,7 @@
 #include "app/cli/run/command_line.hpp"
 #include "app/cli/run/trace_beginning.hpp"
 #include "app/session/traces.hpp"
+#include "importers/trace/unrounded.hpp"
 
 namespace whygrad::cli {
 namespace {
@@ -50,6 +52,13 @@ trace::Failure failure_of(Ending ending) {
                                  strsignal(ending.signal))};
 }
 
+void add_unrounded_figures(Examination& process, const RecorderOutput& output) {
+  auto amended = std::make_shared<trace::Trace>(*process.trace);
+  const std::string file = std::filesystem::path(process.name).filename();
+  trace_file::read_unrounded(fmt::format("{}/{}.unrounded", output.notes(), file), *amended);
+  process.trace = std::move(amended);
+}
+
 }  // namespace
 
 // Each is set even when empty, so that none is inherited from an enclosing run.
@@ -59,6 +68,7 @@ std::map<std::string, std::string> recorder_settings(const RunArguments& argumen
   return {{"PYTHONPATH", folder.python_path()},
           {"WHYGRAD_TRACE_DIR", output.traces()},
           {"WHYGRAD_NOTES_DIR", output.notes()},
+          {"WHYGRAD_UNROUNDED", arguments.fixing == Fixing::none ? "" : "1"},
           {"WHYGRAD_TRIAL", ""},
           {"WHYGRAD_LATE_STEPS", ""},
           {"WHYGRAD_STEPS", arguments.steps},
@@ -80,6 +90,9 @@ std::vector<Examination> examine_recorded(const RecorderOutput& output, const Ru
   std::vector<Examination> processes;
   if (unwritten != files.begin())
     processes = session::examine_run({files.begin(), unwritten}, options, sources);
+  if (arguments.fixing != Fixing::none) {
+    for (Examination& process : processes) add_unrounded_figures(process, output);
+  }
   for (auto file = unwritten; file != files.end(); ++file)
     processes.push_back(without_trace(*file, {unwritten_notice(output.write_error())}));
   return processes;

@@ -32,6 +32,7 @@ from .schedule import Schedule
 from .settings import Settings
 from .stopping import Stopping
 from .trial import Milestones, Trial
+from .unrounded import UnroundedFigures
 from .writer import TraceWriter
 
 _LEAST_FLUSH_INTERVAL = 2.0  # seconds; later a hundredth of the run so far, which keeps the file small
@@ -52,7 +53,8 @@ class Recording:
         self._framework = framework
         self._secrets = Secrets()
         header = records.header(framework.dialect, framework.producer)
-        self.writer = TraceWriter(settings.folder, header, framework.is_waiting)
+        unrounded = UnroundedFigures(settings.notes) if settings.unrounded and settings.notes else None
+        self.writer = TraceWriter(settings.folder, header, framework.is_waiting, unrounded)
         self.guard = Guard(lambda message: self.gap(self._secrets.scrub(message), _REPORT_FAULT))
         self.patches = Patches(self.guard)
         self._passing_patches = Patches(self.guard)  # see `patch_while_full`

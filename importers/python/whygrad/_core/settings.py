@@ -30,6 +30,7 @@ class Settings:
     gradient_check: bool = True
     notes: str | None = None  # a folder for what `whygrad run` must know, and a trace must not hold
     trial: TrialBounds | None = None
+    unrounded: bool = False  # the notes get the figures with all their digits, for the proof of a fix
 
     @staticmethod
     def from_environment() -> Settings:
@@ -43,6 +44,7 @@ class Settings:
             gradient_check=os.environ.get("WHYGRAD_GRADIENT_CHECK") != "0",
             notes=os.environ.get("WHYGRAD_NOTES_DIR") or None,
             trial=TrialBounds.parse(os.environ.get("WHYGRAD_TRIAL", "")),
+            unrounded=os.environ.get("WHYGRAD_UNROUNDED") == "1",
         )
 
 

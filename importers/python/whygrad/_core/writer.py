@@ -10,6 +10,7 @@ import zlib
 from collections.abc import Callable
 
 from . import events, privacy, records
+from .unrounded import UnroundedFigures
 
 _BATCH = 512  # events spelt at a time, which is several times quicker than one by one between large ops
 _MAX_WAITING = 50_000  # events that wait for a device, before it is worth stopping for it
@@ -24,12 +25,19 @@ class TraceWriter:
     hole in the file.
     """
 
-    def __init__(self, folder: str, header: str, is_waiting: Callable[[], bool] = lambda: False) -> None:
+    def __init__(
+        self,
+        folder: str,
+        header: str,
+        is_waiting: Callable[[], bool] = lambda: False,
+        unrounded: UnroundedFigures | None = None,
+    ) -> None:
         """`is_waiting` tells whether spelling an event now could stop the program until a device is done."""
         self.path: str | None = None
         self.counts: collections.Counter[type] = collections.Counter()
         self._folder = folder
         self._is_waiting = is_waiting
+        self._unrounded = unrounded
         self._events: list[tuple[object, bool]] = []  # each with whether it describes input data
         self._from_variable = bytearray()  # for each value
         self._compressor = zlib.compressobj(3, zlib.DEFLATED, _GZIP)
@@ -47,6 +55,8 @@ class TraceWriter:
         """Returns the event's id among those of its kind."""
         with self._lock:
             of_input_data = isinstance(event, events.AmendValue) and not self._from_variable[event.id]
+            if self._unrounded and isinstance(event, events.AmendValue):
+                self._unrounded.note(event.id, event)
             return self._append(event, of_input_data)
 
     def add_op(self, op: events.Op) -> tuple[int, range]:
@@ -54,6 +64,9 @@ class TraceWriter:
         with self._lock:
             first, from_variable = self.next_value, self._comes_from_variable(op)
             self._from_variable += bytes([from_variable]) * len(op.outputs)
+            if self._unrounded:
+                for number, output in enumerate(op.outputs, first):
+                    self._unrounded.note(number, output)
             return self._append(op, not from_variable), range(first, self.next_value)
 
     def flush(self) -> None:
@@ -98,6 +111,8 @@ class TraceWriter:
                 self._unwritten.extend(map(self._compressor.compress, [text]))
         finally:
             del self._events[: len(batch)]
+        if self._unrounded:
+            self._unrounded.settle()
 
     def _drain(self, mode: int) -> None:
         with self._lock:
@@ -110,6 +125,8 @@ class TraceWriter:
                 self._write(b"".join(self._unwritten))
             except OSError:
                 self._ended |= sum(map(len, self._unwritten)) > _MAX_UNWRITTEN
+            if self._unrounded and self.path:
+                self._unrounded.write(self.path)
 
     def _write(self, unwritten: bytes) -> None:
         self.path = self.path or self._create()
