@@ -5,6 +5,7 @@
 #include <memory>
 #include <set>
 
+#include "engine/analysis/cures/cuts/parallel_cuts.hpp"
 #include "engine/analysis/cures/cuts/workarounds.hpp"
 #include "engine/analysis/lost_gradient.hpp"
 #include "engine/analysis/rule.hpp"
@@ -123,6 +124,8 @@ Wording describe_missing(const AnalysisContext& context, const MissingGradient& 
     wording.evidence.push_back(describe_lost_term(context, missing.query, missing.via->to));
     if (const auto doubt = doubt_about_first_step(context.trace, missing)) wording.evidence.push_back(*doubt);
   }
+  if (missing.effect == Effect::none || missing.effect == Effect::hidden_none)
+    wording.cure = cures::with_parallel_cuts(std::move(wording.cure), site);
   wording.lost = why_nothing_is_lost(context.index, cut, route_of(context, missing));
   return wording;
 }

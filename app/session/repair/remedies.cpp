@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "engine/analysis/cures/joint_title.hpp"
 #include "engine/analysis/wording.hpp"
 
 namespace whygrad::session {
@@ -13,15 +14,10 @@ namespace {
 using analysis::contains;
 using analysis::Fix;
 
-// "remove `.detach()` in 2 places and use `torch.sqrt`"
 std::string title_of(const std::vector<Fix>& links) {
-  std::vector<std::string> titles;
-  for (auto link = links.begin(); link != links.end(); ++link) {
-    if (std::ranges::find(links, link->title, &Fix::title) != link) continue;
-    const auto count = std::ranges::count(links, link->title, &Fix::title);
-    titles.push_back(count == 1 ? link->title : fmt::format("{} in {} places", link->title, count));
-  }
-  return analysis::enumeration(titles);
+  std::vector<std::string> titles(links.size());
+  std::ranges::transform(links, titles.begin(), &Fix::title);
+  return analysis::cures::joint_title(titles);
 }
 
 std::string change_of(const std::vector<Fix>& links) {

@@ -39,6 +39,10 @@ constexpr PlantedCut cuts[] = {
     {"h = tf.stack([tf.stop_gradient(row) for row in tf.unstack(h)])", "pass"},
     {"h = (lambda z: tf.stop_gradient(z) * 0.9)(h)", "h = h * 0.9"},
     {"h = tf.stop_gradient(tf.sin(tf.stop_gradient(h)))", "h = tf.sin(h)"},
+    {"h = 0.5 * tf.stop_gradient(h) + 0.4 * tf.sin(halt(h))", "h = 0.5 * h + 0.4 * tf.sin(h)"},
+    {"left = tf.stop_gradient(h[:, :1])\n    right = tf.constant(h[:, 1:].numpy())\n    h = tf.concat([left, "
+     "right], 1)",
+     "pass"},
     {"h = tf.constant(h.numpy())", "pass"},
     {"h = tf.convert_to_tensor(h.numpy() * 0.9)", "h = h * 0.9"},
     {"h = tf.convert_to_tensor(np.tanh(h))", "h = tf.tanh(h)"},
