@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include "engine/analysis/proof/forward_values.hpp"
 #include "engine/analysis/wording.hpp"
 
 namespace whygrad::session {
@@ -21,6 +22,7 @@ using proof::Side;
 // How many further edits one attempt may try.
 constexpr int most_engine_follow_ups = 24;
 constexpr int most_job_follow_ups = 6;
+constexpr const char* to_repeat_the_loss = "no edit, to see whether the first loss repeats";
 
 std::string purpose_of(const std::vector<Pick>& picks) {
   std::vector<std::string> titles;
@@ -31,6 +33,12 @@ std::string purpose_of(const std::vector<Pick>& picks) {
 }
 
 bool is_usable(const Version& version) { return version.run != nullptr && version.run->problem.empty(); }
+
+bool changes_values(const Draft& draft) {
+  return std::ranges::any_of(draft.remedies.all(), [](const Remedy& remedy) {
+    return remedy.effect() == FixEffect::changes_values;
+  });
+}
 
 // A fix that leaves its finding as it was is no link of any chain. Taking out one cut may bare another at the
 // same place, but a guard that does not help must not get a second one around it.
@@ -146,6 +154,9 @@ std::optional<Objection> Prover::check_loss(const Draft& parent, Draft& draft, F
     if (check.words.empty())
       return Objection{Objection::Kind::leaves_open,
                        "the first loss differs, and no plain trial could tell why"};
+    if (check.kind == LossCheck::Kind::unknown) {
+      if (std::optional<Objection> objection = check_against_spread(draft, effect)) return objection;
+    }
   }
   if (must_stay && crashed_with_fewer_queries(draft.version, parent.loss_reference)) return std::nullopt;
   draft.loss_reference = draft.version;
@@ -157,10 +168,11 @@ std::optional<Objection> Prover::check_loss(const Draft& parent, Draft& draft, F
 LossCheck Prover::explain_changed_loss(const Draft& draft, const LossCheck& changed, FixEffect effect,
                                        std::int64_t onset) {
   const auto agree = [&](const Version& first, const Version& second) {
-    return repeats_itself(RunPair(first.compared(), second.compared()), changed.step);
+    const RunPair runs(first.compared(), second.compared());
+    return repeats_itself(runs, changed.step) &&
+           check_first_loss(runs, effect, onset).kind != LossCheck::Kind::changed;
   };
-  constexpr const char* purpose = "no edit, to see whether the first loss repeats";
-  const Version plain = trials_.run_plain(draft.steps, 0, purpose);
+  const Version plain = trials_.run_plain(draft.steps, 0, to_repeat_the_loss);
   if (!is_usable(plain)) return {};
   if (agree(trials_.original(), plain)) return changed;
   runs_differ_ = true;
@@ -169,11 +181,33 @@ LossCheck Prover::explain_changed_loss(const Draft& draft, const LossCheck& chan
   if (beside_plain.kind == LossCheck::Kind::unknown) return {};
   if (beside_plain.kind == LossCheck::Kind::unchanged)
     return {LossCheck::Kind::unchanged, "first loss as in a plain run made beside it"};
-  const Version again = trials_.run_plain(draft.steps, 1, purpose);
+  const Version again = trials_.run_plain(draft.steps, 1, to_repeat_the_loss);
   if (!is_usable(again)) return {};
   if (agree(plain, again)) return beside_plain;
   return {LossCheck::Kind::unknown,
           "the first loss could not be compared, since it differs between two plain runs"};
+}
+
+// A job without a seed still has values that never vary, or only a little. One that seems moved by the edit
+// may be chance, so it has to show in one more run of each text.
+std::optional<Objection> Prover::check_against_spread(const Draft& draft, FixEffect effect) {
+  if (changes_values(draft)) return std::nullopt;
+  const Version first = trials_.run_plain(draft.steps, 0, to_repeat_the_loss);
+  const Version second = trials_.run_plain(draft.steps, 1, to_repeat_the_loss);
+  std::vector plain{trials_.original().compared(), first.compared(), second.compared()};
+  std::vector edited{draft.version.compared()};
+  std::optional<std::string> value = outlying_value(plain, edited, effect);
+  if (!value) return std::nullopt;
+  const Version third = trials_.run_plain(draft.steps, 2, "no edit, to see how far plain runs differ");
+  const Version again = trials_.run(draft.version.revision, draft.steps, "the edits once more", 1);
+  if (is_usable(third) && is_usable(again)) {
+    plain.push_back(third.compared());
+    edited.push_back(again.compared());
+    value = outlying_value(plain, edited, effect);
+    if (!value) return std::nullopt;
+  }
+  return Objection{Objection::Kind::leaves_open,
+                   *value + " differs far more with the edit than between plain runs"};
 }
 
 Attempt Prover::settle(Draft draft) {
@@ -214,6 +248,7 @@ Attempt Prover::settle(Draft draft) {
 // Tries each fix of a finding that stands in the way. `objection` is left open unless they are all refuted.
 std::optional<Draft> Prover::mend(const Draft& draft, FindingId finding, const std::vector<FindingId>& serves,
                                   Objection* objection) {
+  const std::string after_mending = "; with that mended too, ";
   for (const Fix& fix : draft.version.finding(finding).fixes) {
     Attempt attempt{
         .objection = {Objection::Kind::leaves_open, "it uncovers more faults than one search follows"}};
@@ -222,8 +257,12 @@ std::optional<Draft> Prover::mend(const Draft& draft, FindingId finding, const s
       attempt = extend(draft, {{finding, &fix, serves}});
     }
     if (attempt.proved) return std::move(attempt.proved);
-    if (objection != nullptr && attempt.objection.kind != Objection::Kind::refutes)
+    if (objection == nullptr) continue;
+    if (attempt.objection.kind != Objection::Kind::refutes) {
       *objection = attempt.objection;
+    } else if (objection->reason.find(after_mending) == std::string::npos) {
+      objection->reason += after_mending + attempt.objection.reason;
+    }
   }
   return std::nullopt;
 }
@@ -241,6 +280,10 @@ std::vector<Prover::Blocker> Prover::judge(const RunPair& runs, const proof::Sid
       if (!analysis::contains(targets_, finding))
         blockers.back().blocks.insert(blockers.back().blocks.end(), targets_.begin(), targets_.end());
     }
+  }
+  if (changes_values(draft)) {
+    if (const std::optional<Objection> objection = object_to_new_loss(runs))
+      blockers.push_back({*objection, concerned(runs, objection->cause)});
   }
   draft.premature.clear();
   for (const Objection& objection : effects.objections) {

@@ -62,6 +62,7 @@ class Prover {
                                              const std::vector<proof::FindingId>& served);
   proof::LossCheck explain_changed_loss(const Draft& draft, const proof::LossCheck& changed,
                                         analysis::FixEffect effect, std::int64_t onset);
+  std::optional<proof::Objection> check_against_spread(const Draft& draft, analysis::FixEffect effect);
   Attempt settle(Draft draft);
   std::vector<Blocker> judge(const proof::RunPair& runs, const proof::SideEffects& effects, Draft& draft);
   bool shows_in_a_plain_trial(const proof::RunPair& runs, const Draft& draft, proof::FindingId finding);

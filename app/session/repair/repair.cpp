@@ -229,6 +229,18 @@ class Search {
     return fixes;
   }
 
+  void note_refutation(FindingId id, Repair& result) const {
+    const auto tried = candidates_.find(id);
+    if (tried == candidates_.end()) return;
+    for (std::size_t at = 0; at < tried->second.size(); ++at) {
+      const std::optional<Objection>& objection = tried->second[at].objection;
+      if (!objection) continue;
+      Fix fix = original(id).fixes[at];
+      fix.evidence = objection->reason;
+      result.refuted.emplace(original(id).fingerprint, std::move(fix));
+    }
+  }
+
   std::string lost_in_a_trial(const Healing& healing) const {
     std::vector<std::string> lines = trace::split_lines(healing.lost);
     for (std::string& line : lines) line += prover_.runs_differ() ? " in a run with another start" : "";
@@ -241,6 +253,7 @@ class Search {
       for (std::size_t index = 0; index < findings.size(); ++index) {
         Finding& finding = findings[index];
         finding.fixes = fixes_of({process, index});
+        if (finding.fixes.empty()) note_refutation({process, index}, result);
         const Remedy* remedy = accepted_.remedies.of({process, index});
         if (remedy == nullptr) continue;
         const Fix& fix = finding.fixes.front();

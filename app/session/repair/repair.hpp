@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -41,6 +42,9 @@ struct Repair {
   std::vector<EditedText> texts;   // with those edits. Empty if nothing was proved
   // The run of exactly those texts, which for a job has only the steps that were needed; else as `before`.
   std::vector<analysis::Examination> after;
+  // By the fingerprint of each finding that is left with no fix: its first refuted one, and why in
+  // `evidence`.
+  std::map<std::string, analysis::Fix> refuted;
   int trials = 0;
   bool cancelled = false;
 };

@@ -78,15 +78,11 @@ std::optional<NeededSteps> Trials::more_than(const NeededSteps& steps) const {
   return more;
 }
 
-Version Trials::run(edits::Revision revision, const NeededSteps& steps, std::string purpose) {
-  return run(std::move(revision), steps, 0, std::move(purpose));
-}
-
 Version Trials::run_plain(const NeededSteps& steps, int repeat, std::string purpose) {
-  return run(original_.revision, steps, repeat, std::move(purpose));
+  return run(original_.revision, steps, std::move(purpose), repeat);
 }
 
-Version Trials::run(edits::Revision revision, const NeededSteps& steps, int repeat, std::string purpose) {
+Version Trials::run(edits::Revision revision, const NeededSteps& steps, std::string purpose, int repeat) {
   for (const Made& made : made_) {
     if (made.edits == revision.edits() && made.steps == steps && made.repeat == repeat)
       return {std::move(revision), made.run};

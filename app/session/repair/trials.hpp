@@ -47,8 +47,9 @@ class Trials {
   std::optional<NeededSteps> more_than(const NeededSteps& steps) const;
 
   // A run that could not be made, or is past the bound, has a `problem`.
-  Version run(edits::Revision revision, const NeededSteps& steps, std::string purpose);
-  // The unedited job once more. Each `repeat` is a run of its own.
+  // Each `repeat` of the same text is a run of its own.
+  Version run(edits::Revision revision, const NeededSteps& steps, std::string purpose, int repeat = 0);
+  // The unedited job once more.
   Version run_plain(const NeededSteps& steps, int repeat, std::string purpose);
 
  private:
@@ -58,8 +59,6 @@ class Trials {
     int repeat = 0;
     std::shared_ptr<const ExaminedRun> run;
   };
-
-  Version run(edits::Revision revision, const NeededSteps& steps, int repeat, std::string purpose);
 
   Runner& runner_;
   const RepairOptions& options_;

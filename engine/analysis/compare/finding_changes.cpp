@@ -45,8 +45,9 @@ bool uses_name(const Trace& trace, const std::string& name) {
 
 class FindingMatcher {
  public:
-  FindingMatcher(const Comparison& comparison, const std::vector<Pairing>& pairings, Severity fail_on)
-      : comparison_(comparison), pairings_(pairings), fail_on_(fail_on) {
+  FindingMatcher(const Comparison& comparison, const std::vector<Pairing>& pairings, Severity fail_on,
+                 Placing placing)
+      : comparison_(comparison), pairings_(pairings), fail_on_(fail_on), placing_(placing) {
     for (const Pairing& pairing : pairings) counterparts_.emplace_back(pairing);
   }
 
@@ -167,8 +168,10 @@ class FindingMatcher {
     FindingChange change{.fate = fate};
     const std::size_t pairing = pairing_of(side, found.place.process);
     change.places[side] = found.place;
+    Place sought = found.place;
+    if (placing_ == Placing::at_query) sought.node = NodeId::none;
     change.places[other(side)] = pairings_[pairing].process[side] == found.place.process
-                                     ? counterparts_[pairing].of(side, found.place)
+                                     ? counterparts_[pairing].of(side, sought)
                                      : Place{.process = pairings_[pairing].process[other(side)]};
     return change;
   }
@@ -289,6 +292,7 @@ class FindingMatcher {
   const std::vector<Pairing>& pairings_;
   std::vector<Counterparts> counterparts_;  // parallel to `pairings_`
   Severity fail_on_;
+  Placing placing_;
 };
 
 }  // namespace
@@ -299,8 +303,8 @@ std::int64_t steps_to_show(const Trace& trace, const Finding& finding) {
 }
 
 std::vector<FindingChange> finding_changes(const Comparison& comparison, const std::vector<Pairing>& pairings,
-                                           Severity fail_on) {
-  return FindingMatcher(comparison, pairings, fail_on).changes();
+                                           Severity fail_on, Placing placing) {
+  return FindingMatcher(comparison, pairings, fail_on, placing).changes();
 }
 
 }  // namespace whygrad::compare

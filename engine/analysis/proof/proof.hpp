@@ -48,4 +48,8 @@ struct SideEffects {
 // lost.
 SideEffects side_effects(const RunPair& runs);
 
+// An edit that changes values is free to change the loss, but not to make it NaN or inf in any step, or to
+// drop an input or a label from it.
+std::optional<Objection> object_to_new_loss(const RunPair& runs);
+
 }  // namespace whygrad::proof

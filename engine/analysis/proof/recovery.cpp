@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "engine/analysis/cut.hpp"
 #include "engine/analysis/proof/proof.hpp"
 #include "engine/analysis/proof/source_gradients.hpp"
 
@@ -60,6 +61,32 @@ void blame_what_is_in_the_way(const RunPair& runs, FindingId id, Objection& obje
                                   runs.line_of(cause->process, finding.location));
 }
 
+// The sources then get only a part of what they would without any cut, and the evidence must not hide that.
+std::string words_on_remaining_cut(const RunPair& runs, const Pairing& pairing, FindingId id) {
+  const Finding& mended = runs.finding(Side::old_run, id);
+  const std::vector<Finding>& later = pairing.diagnosis(Side::new_run).findings;
+  for (std::size_t index = 0; index < later.size(); ++index) {
+    const Finding& note = later[index];
+    const FindingId other{pairing.process.after, index};
+    if (note.severity != Severity::note || note.exemption || note.node == NodeId::none ||
+        !runs.share_a_source(id, other))
+      continue;
+    const OriginalPlace place = runs.original_place(Side::new_run, other.process, note.location);
+    const auto was_named = [&](const std::string& rule, const Location& location) {
+      const OriginalPlace named = runs.original_place(Side::old_run, id.process, location);
+      return rule == note.rule && named.file == place.file && named.span.line == place.span.line;
+    };
+    const bool is_beside_it =
+        was_named(mended.rule, mended.location) && mended.rule == rule_name(CutKind::stop_gradient);
+    if (is_beside_it || std::ranges::any_of(mended.also, [&](const FurtherCut& cut) {
+          return was_named(cut.rule, cut.location);
+        }))
+      return fmt::format("; another path stays cut at {}, which may be meant",
+                         runs.line_of(other.process, note.location));
+  }
+  return "";
+}
+
 }  // namespace
 
 Recovery recovery_from(const RunPair& runs, FindingId finding) {
@@ -88,6 +115,7 @@ Recovery recovery_from(const RunPair& runs, FindingId finding) {
         fmt::format("no `{}` {}; {}", found.rule, steps > 1 ? fmt::format("in {} steps", steps) : "any more",
                     recovery.evidence);
   }
+  if (!recovery.objection) recovery.evidence += words_on_remaining_cut(runs, *own, finding);
   return recovery;
 }
 

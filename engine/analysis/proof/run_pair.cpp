@@ -14,7 +14,7 @@ RunPair::RunPair(const RevisedRun& before, const RevisedRun& after)
       revisions_{&before.revision, &after.revision},
       pairings_(pair_processes(comparison_)) {
   for (Pairing& pairing : pairings_) pair_lines_by_place(pairing);
-  comparison_.findings = finding_changes(comparison_, pairings_, Severity::warning);
+  comparison_.findings = finding_changes(comparison_, pairings_, Severity::warning, Placing::at_query);
 }
 
 // A comparison has to guess which query line is which. Here the edits tell, unless they moved the line.

@@ -43,6 +43,7 @@ class RunPair {
 
   const std::vector<Examination>& processes(Side side) const { return comparison_.runs[side].processes; }
   const std::vector<Pairing>& pairings() const { return pairings_; }
+  const edits::Revision& revision(Side side) const { return *revisions_[side]; }
   // Null for a process without a partner.
   const Pairing* pairing_of(Side side, std::size_t process) const;
 

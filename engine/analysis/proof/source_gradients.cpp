@@ -41,6 +41,13 @@ Received received(const Query& query, const SourceVerdict& source) {
           source.status == Status::zero};
 }
 
+// A loss scaler overflows on purpose, and a query that raised is judged as a crash.
+bool is_fed(const Query& query, const SourceVerdict& source) {
+  const Received::Kind kind = received(query, source).kind;
+  return source.status != Status::none && kind != Received::Kind::zeros &&
+         (kind != Received::Kind::non_finite || query.loss_scale != 1);
+}
+
 bool was_missing(const Received& before, const Received& after) {
   if (!before.is_usable()) return before.kind <= Received::Kind::zeros;
   return before.is_noise || (before.is_partial && are_apart(before.norm, after.norm, float_tolerance));
@@ -162,6 +169,19 @@ void add_names_of_twins(const Pairing& pairing, const Finding& finding,
   }
 }
 
+// An edit of the line that makes a variable may change both its name and the code that it is known by. Its
+// place in the order of creation stays.
+void add_names_by_creation(const Pairing& pairing, const Finding& finding,
+                           std::map<std::string, std::string>& names) {
+  if (pairing.variable_names.before.size() != pairing.variable_names.after.size()) return;
+  for (std::size_t at = 0; at < finding.sources.size(); ++at) {
+    const VariableId variable = variable_of(pairing.trace(Side::old_run), finding.source_values[at]);
+    if (variable == VariableId::none) continue;
+    const std::string& name = pairing.variable_names.after[row(variable)];
+    if (!pairing.variables.after.contains(name)) names.emplace(finding.sources[at], name);
+  }
+}
+
 std::map<std::string, std::string> later_names(const Pairing& pairing, const Finding& finding,
                                                bool is_its_process) {
   std::map<std::string, std::string> names;
@@ -172,6 +192,7 @@ std::map<std::string, std::string> later_names(const Pairing& pairing, const Fin
   if (is_its_process && names.size() < finding.sources.size()) {
     add_names_of_twins(pairing, finding, names);
     add_names_by_position(pairing, finding.query, names);
+    add_names_by_creation(pairing, finding, names);
   }
   return names;
 }
@@ -190,7 +211,12 @@ std::optional<Objection> object_to(const std::vector<std::string>& names,
   if (failing.empty()) return std::nullopt;
   const bool is_unknown =
       std::ranges::all_of(got, [](const Received& it) { return it.kind == Received::Kind::unmeasured; });
-  return Objection{is_unknown ? Objection::Kind::leaves_open : Objection::Kind::refutes,
+  // A bias may cancel, as in the distance of two embeddings. The edit is then no proof, but may well be
+  // right.
+  const bool may_cancel = failing.size() < names.size() && std::ranges::all_of(got, [](const Received& it) {
+                            return it.kind == Received::Kind::zeros;
+                          });
+  return Objection{is_unknown || may_cancel ? Objection::Kind::leaves_open : Objection::Kind::refutes,
                    fmt::format("{}: {} after the edit", listing(failing), received_text(got))};
 }
 
@@ -247,13 +273,17 @@ SourceGradients measure_sources(const Pairing& pairing, const Finding& finding, 
     return {{Objection{was_stopped ? Objection::Kind::too_short : Objection::Kind::refutes,
                        "the edited program does not get to the finding's gradient query"}}};
   }
-  const std::vector<std::string>& names = finding.sources;
+  std::vector<std::string> names = finding.sources;
   if (names.empty()) return measure_whole_gradient(pairing, queries);
 
   std::map<std::string, std::string> later = later_names(pairing, finding, is_its_process);
   std::set<std::string> wanted;
   for (const auto& entry : later) wanted.insert(entry.second);
   auto before = best_received(pairing, Side::old_run, queries.before, {names.begin(), names.end()});
+  // Beside the weights that train in vain, that finding lists those which the optimizer holds in their place.
+  const auto had_a_gradient = [&](const std::string& name) { return before[name].is_usable(); };
+  if (finding.rule == "never-updated" && std::ranges::any_of(names, had_a_gradient))
+    std::erase_if(names, [&](const std::string& name) { return before[name].kind <= Received::Kind::none; });
   auto after = best_received(pairing, Side::new_run, queries.after, wanted);
   // A finding gathers the sources of every query that its line harms, and names only the first of those.
   std::erase_if(wanted, [&](const std::string& name) { return after[name].is_usable(); });
@@ -306,9 +336,9 @@ std::vector<std::string> starved_by_the_edit(const Pairing& pairing) {
       for (const QueryId id : line[side]) {
         if (trace.queries[id].step > last_step) break;
         for (const SourceVerdict& source : pairing.diagnosis(side).queries[row(id)].sources) {
-          const bool counts = side == Side::new_run
-                                  ? source.status != Status::none
-                                  : source.status == Status::ok && is_wanted(trace.queries[id], source);
+          const Query& query = trace.queries[id];
+          const bool counts = side == Side::new_run ? is_fed(query, source)
+                                                    : source.status == Status::ok && is_wanted(query, source);
           if (counts) fed[side].insert(source.name);
         }
       }

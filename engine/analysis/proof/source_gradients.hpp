@@ -13,7 +13,8 @@ struct SourceGradients {
 // What a finding's sources get after the edit, in one process.
 SourceGradients measure_sources(const Pairing& pairing, const Finding& finding, bool is_its_process);
 
-// The parameters that were trained, still exist, and get no gradient in any query. By their earlier names.
+// The parameters that were trained, still exist, and get no usable gradient in any query. By their earlier
+// names.
 std::vector<std::string> starved_by_the_edit(const Pairing& pairing);
 
 }  // namespace whygrad::proof

@@ -175,6 +175,18 @@ TEST_CASE("plain trials tell a wrong edit from a job that differs by itself") {
   }
 }
 
+TEST_CASE("in a job without a seed, what varies little between plain runs still tells a wrong edit") {
+  const std::string model =
+      job_with("        h = tf.stop_gradient(b)\n        x = tf.sin(a)\n        y = h * h + 9.0 * a");
+  PlayedJob job(model);
+  job.start = [](int run, int /*rank*/) { return run + 1; };
+  CHECK(job.repair().fixes.size() == 1);
+  CHECK(job.trials.size() == 3);
+  const session::Repair wrong = job.repair({fix_of(model, {{"tf.stop_gradient(b)", "1.01 * b"}})});
+  CHECK(wrong.fixes.empty());
+  CHECK(fixes_in(wrong).at(0).evidence == Containing("at line 7 differs far more with the edit"));
+}
+
 TEST_CASE("a finding that a plain trial lacks too is not proved gone") {
   PlayedJob job(job_with("        x = tf.stop_gradient(a) if a < 0.8 else a\n        y = b"));
   job.start = [](int run, int /*rank*/) { return run == 0 ? 1 : 4; };

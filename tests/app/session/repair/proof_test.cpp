@@ -75,6 +75,49 @@ TEST_CASE("an edit that claims to restore a path and changes the loss is refuted
   CHECK(declared.fixes.at(0).evidence == Containing("first loss 26.0 before, 26.1 after"));
 }
 
+TEST_CASE("a loss that hides a change of the features does not let the edit pass") {
+  const auto check = [](const std::string& forward) {
+    const std::string model = R"(w = tf.Variable([[0.3, -0.4], [0.1, 0.2]])
+head = tf.Variable([[1e-5, 0.0], [0.0, 2e-5]])
+x = tf.constant([[1.0, 2.0]])
+with tf.GradientTape() as tape:
+)" + forward + R"(
+    loss = tf.nn.sparse_softmax_cross_entropy_with_logits([1], 1e-3 * logits)
+tape.gradient(loss, [w, head])
+)";
+    const auto with = [&](const std::string& code) {
+      return repair_with(model, {fix_of(model, {{"tf.stop_gradient(x @ w)", code}})});
+    };
+    CHECK(with("(x @ w)").fixes.size() == 1);
+    CHECK(fixes_in(with("(2.0 * x @ w)")).empty());
+  };
+  check("    h = tf.stop_gradient(x @ w)\n    logits = tf.tanh(h) @ head");
+  check("    logits = tf.stop_gradient(x @ w) @ (1e3 * head)");
+}
+
+TEST_CASE("an edit that changes values may not make nonsense of the loss") {
+  const std::string model = R"(w = tf.Variable([3.0, 4.0])
+b = tf.Variable(1.0)
+y = tf.constant([1.0, 2.0])
+for step in range(3):
+    with tf.GradientTape() as tape:
+        h = tf.stop_gradient(w)
+        loss = tf.reduce_sum(tf.square(h - y)) + b * b  # whygrad: ignore[non-finite-loss, zero-gradient]
+    tape.gradient(loss, [w, b])
+)";
+  const auto is_proved = [&](const std::string& code, const Replacements& more = {}) {
+    Replacements all{{"tf.stop_gradient(w)", code}};
+    all.insert(all.end(), more.begin(), more.end());
+    return !repair_with(model, {fix_of(model, all, FixEffect::changes_values)}).fixes.empty();
+  };
+  CHECK(is_proved("2.0 * w"));
+  CHECK_FALSE(is_proved("w + (np.nan if step == 2 else 0.0)"));
+  CHECK_FALSE(is_proved("w", {{"b * b", "b * b + (np.inf if step == 2 else 0.0)"}}));
+  CHECK_FALSE(is_proved("w - w"));
+  CHECK_FALSE(is_proved("w", {{"h - y", "h"}}));
+  CHECK_FALSE(is_proved("w", {{"b * b", "0.0 * b"}}));
+}
+
 TEST_CASE("rounding does not count as a change of the loss, even near zero") {
   const std::string model = R"(w = tf.Variable([0.1, 0.7, 1.3])
 with tf.GradientTape() as tape:
@@ -102,6 +145,24 @@ TEST_CASE("wrong edits of each sort are refuted") {
                  {" + b\n", "\n"},
                  {"[w, b])", "[w, b])  # whygrad: ignore"}});
   CHECK(fixes_in(repair_with(cut_model, {fix_of(cut_model, {{cut, "(w"}})})).empty());
+}
+
+TEST_CASE("a refuted fix is kept apart, with its reason") {
+  const session::Repair repair =
+      repair_with(cut_model, {fix_of(cut_model, {{"tf.stop_gradient(w)", "2.0 * w"}})});
+  CHECK(repair.refuted.at(repair.before[0].diagnosis.findings[0].fingerprint).evidence ==
+        "first loss 26.0 before, 101.0 after");
+}
+
+TEST_CASE("a source whose gradient cancels keeps a fix from being proved, but not from being shown") {
+  const session::Repair repair = repair_of(R"(w = tf.Variable(2.0)
+b = tf.Variable(1.0)
+with tf.GradientTape() as tape:
+    loss = tf.stop_gradient(tf.square((3.0 * w + b) - (w + b)))
+tape.gradient(loss, [w, b])
+)");
+  CHECK(repair.fixes.empty());
+  CHECK(fixes_in(repair).at(0).evidence == Containing("`b`: zeros after the edit"));
 }
 
 TEST_CASE("a cut that is only moved or respelt is no fix") {

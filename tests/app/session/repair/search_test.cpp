@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <string>
+#include <utility>
 
 #include <doctest/doctest.h>
 #include <fmt/core.h>
@@ -36,6 +37,48 @@ tape.gradient(loss, w)
   CHECK(repair.fixes[0].title == Containing(" places"));
   CHECK(edits::apply_edits("model.py", model, repair.fixes[0].edits) == repair.texts.at(0).edited);
   CHECK(ends_healthy(repair));
+}
+
+std::string two_cuts(const std::string& second, const std::string& loss) {
+  return fmt::format(R"(w = tf.Variable([2.0, 1.0])
+v = tf.Variable([0.5, 0.7])
+with tf.GradientTape() as tape:
+    a = tf.stop_gradient(3.0 * w)
+    b = {}
+    loss = tf.reduce_sum({})
+tape.gradient(loss, w)
+)",
+                     second, loss);
+}
+
+TEST_CASE("cuts on branches that are added or concatenated are one fix") {
+  for (const char* loss : {"tf.square(a + b)", "tf.square(tf.concat([a, b * v], 0) - 1.0)"}) {
+    const session::Repair repair = repair_of(two_cuts("tf.stop_gradient(tf.sin(w))", loss));
+    REQUIRE(repair.fixes.size() == 1);
+    CHECK(repair.fixes[0].title == "remove `tf.stop_gradient` in 2 places");
+    CHECK(repair.after[0].diagnosis.findings.empty());
+  }
+}
+
+TEST_CASE("a second cut that may be meant stays, and the evidence tells of it") {
+  const std::string stop = "tf.stop_gradient(tf.sin(w))";
+  const std::pair<std::string, std::string> cases[] = {
+      {stop, "tf.square(a - b)"},
+      {stop, "tf.square(a + -b)"},
+      {stop, "tf.square(a - (1.0 + 0.9 * b))"},
+      {stop, "a * b"},
+      {stop, "a * a + tf.square(v - b)"},
+      {stop, "a * a + tf.square(b * v - 1.0)"},
+      {"tf.stop_gradient(tf.sin(w) - w)", "tf.square(a + b)"},
+      {stop + "  # whygrad: ignore", "tf.square(a + b)"},
+  };
+  for (const auto& entry : cases) {
+    const std::string model = two_cuts(entry.first, entry.second);
+    CAPTURE(model);
+    CHECK(repair_of(model).texts.at(0).edited == Containing("b = " + entry.first));
+  }
+  CHECK(repair_of(two_cuts(stop, "a * b")).fixes.at(0).evidence ==
+        Containing("another path stays cut at line 5"));
 }
 
 TEST_CASE("findings that only heal together share one fix") {
