@@ -5,12 +5,13 @@
 
 #include "engine/analysis/cures/cuts/tidying.hpp"
 #include "engine/analysis/cures/statements.hpp"
+#include "engine/edits/revision.hpp"
 
 namespace whygrad::analysis::cures {
 namespace {
 
 // What is assigned while the way from the cut is computed, in callers too.
-std::set<Place> values_after(const CutSite& cut, const CureSite& site) {
+std::set<Place> values_after(const CureSite& site, const CutSite& cut) {
   std::set<FrameId> frames{frame_of(cut.trace, cut.hop)};
   for (const Hop& hop : cut.routes.route(cut.hop.to)) frames.insert(frame_of(cut.trace, hop));
   std::set<Place> values;
@@ -39,18 +40,14 @@ Cure without_workarounds(Cure cure, const CutSite& cut) {
     std::vector<Fix> fixes = cure(site);
     std::erase_if(fixes, [](const Fix& fix) { return fix.edits.empty(); });
     if (fixes.empty()) return fixes;
-    for (const Place value : values_after(cut, site)) {
+    for (const Place value : values_after(site, cut)) {
       ChangeSet changes;
       remove_requests_for_a_gradient(changes, value);
       const std::vector<edits::Edit> removals = changes.edits();
       for (Fix& fix : fixes) {
         if (std::ranges::find_first_of(fix.edits, removals, share_a_line) == fix.edits.end())
-          std::ranges::copy(removals, std::back_inserter(fix.edits));
+          fix.edits = edits::combined(fix.edits, removals).value_or(fix.edits);
       }
-    }
-    for (Fix& fix : fixes) {
-      std::ranges::stable_sort(fix.edits, {},
-                               [](const edits::Edit& edit) { return std::tie(edit.file, edit.span); });
     }
     return fixes;
   };

@@ -34,7 +34,7 @@ std::vector<Fix> bypass_metric(Place call) {
                             Rewrite(*call.source).replace(call.statement(), "$0", {call.expression}))};
   }
   // A loss has no `result()` or `reset_state()`.
-  const auto is_called = [](const Place read) {
+  const auto is_called = [](Place read) {
     const auto* outer = as<syntax::Call>(read.source->parent(read.expression));
     return outer != nullptr && outer->callee == read.expression;
   };

@@ -114,10 +114,8 @@ Fix keep_beside(const Write& write) {
 }
 
 bool compiles_code(const edits::Source& source) {
-  return std::ranges::any_of(source.statements(), [&](const Stmt* statement) {
-    return std::ranges::any_of(edits::expressions_in(statement), [&](const Expr* part) {
-      return edits::qualified_name(source, part) == "tensorflow.function" || edits::last_name(part) == "fit";
-    });
+  return any_expression(top_level(source), [&](const Expr* part) {
+    return edits::qualified_name(source, part) == "tensorflow.function" || edits::last_name(part) == "fit";
   });
 }
 

@@ -121,43 +121,6 @@ bool meets_other_weights(const CutSite& cut) {
   return false;
 }
 
-// What the stop's result meets was picked by the stop's own operand, as the nearest code of a codebook is.
-bool meets_own_pick(const CutSite& cut) {
-  const auto next = cut.routes.first_hop(cut.hop.to);
-  if (!next) return false;
-  for (const Edge& edge : cut.trace.nodes[next->node].inputs) {
-    if (edge.from == next->from) continue;
-    for (const ValueId value : ancestors_up_to_variables(cut.trace, {edge.from})) {
-      if (cut.index.op(value).has(Property::positions) &&
-          contains(ancestors_up_to_variables(cut.trace, {value}), cut.hop.from))
-        return true;
-    }
-  }
-  return false;
-}
-
-// The stop in a codebook's loss is meant. What is missing is the estimator on the way out.
-Fix estimate_through_pick(const CutCode& code, const Stop& stop, Place picked) {
-  const edits::Source& source = *picked.source;
-  const auto binding = edits::sure_binding(source, picked.expression);
-  if (!binding || binding->source != &source || edits::dotted_name(stop.operand.expression).empty())
-    return {};
-  const std::vector<Place> reads = edits::reads_of(source, *binding);
-  const auto onward = std::ranges::find_if(reads, [&](const Place read) {
-    const Stmt* statement = read.statement();
-    return read.source == &source && &source.block_of(statement) == &source.block_of(picked.statement()) &&
-           statement->extent.line > picked.statement()->extent.line;
-  });
-  if (onward == reads.end()) return {};
-  std::string stopped(code.stop);
-  stopped.replace(stopped.find("$0"), 2, stopped.starts_with("$0") ? "($0 - $1)" : "$0 - $1");
-  return changing_updates(
-      "pass the gradient with a straight-through estimator",
-      fmt::format("the values stay, and the gradient is an estimate: that of `{}`", stop.operand.text()),
-      Rewrite(source).insert_before(source.statement_of(onward->expression), "$0 = $1 + " + stopped,
-                                    {picked.expression, stop.operand.expression}));
-}
-
 ChangeSet without_stop(const CureSite& site, const CutSite& cut, const Stop& stop, const CutCode& code) {
   ChangeSet changes;
   const Stmt* statement = stop.whole.statement();

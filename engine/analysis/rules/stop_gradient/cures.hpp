@@ -22,6 +22,10 @@ struct Stop {
 // estimators.cpp. An estimator is `z + stop(q - z)`. Without its stop the two `z` cancel, so that is never
 // the cure. Empty if this stop is part of none.
 std::optional<std::vector<Fix>> mend_estimator(const CutCode& code, const Stop& stop);
+// What the stop's result meets was picked by the stop's own operand, as the nearest code of a codebook is.
+bool meets_own_pick(const CutSite& cut);
+// The stop in a codebook's loss is meant. What is missing is the estimator on the way out.
+Fix estimate_through_pick(const CutCode& code, const Stop& stop, Place picked);
 
 // other_reads.cpp. Those of a stop's result that serve another loss or a log. Under a tape that always
 // listens they still need the stop.

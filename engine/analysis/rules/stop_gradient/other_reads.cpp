@@ -19,14 +19,11 @@ std::vector<Place> calls_that_return(Place result) {
   if (edits::defined_by<syntax::Class>(source.parent(function)) == nullptr) return calls;
   // `model.encode(x)`, where the text does not show the class of `model`.
   const std::string& name = edits::defined_by<syntax::Function>(function)->name;
-  for (const Stmt* statement : source.statements()) {
-    for (const Expr* part : edits::expressions_in(statement)) {
-      const Place call{&source, part};
-      if (method_receiver(call, name) != nullptr && !edits::definition_of(source, part) &&
-          !contains(calls, call))
-        calls.push_back(call);
-    }
-  }
+  const auto may_call_it = [&](const Expr* part) {
+    return method_receiver(result.at(part), name) != nullptr && !edits::definition_of(source, part) &&
+           !contains(calls, result.at(part));
+  };
+  for (const Expr* call : find_expressions(top_level(source), may_call_it)) calls.push_back(result.at(call));
   return calls;
 }
 
@@ -59,17 +56,16 @@ Place whole_value(Place read) {
 // What it is multiplied by, or none.
 Place other_factor(Place read) {
   const Place value = whole_value(read);
-  const auto* product = as<syntax::Binary>(value.parent().expression);
-  if (product == nullptr || product->op != syntax::BinaryOp::multiply) return {};
+  const auto* product = as_operator(value.parent(), syntax::BinaryOp::multiply);
+  if (product == nullptr) return {};
   return value.at(product->left == value.expression ? product->right : product->left);
 }
 
 bool is_penalised(Place read) {
   const Place use = consumer(whole_value(read));
-  const auto* power = as<syntax::Binary>(use.expression);
-  return (power != nullptr && power->op == syntax::BinaryOp::power) ||
+  return as_operator(use, syntax::BinaryOp::power) != nullptr ||
          is_one_of(edits::last_name(use.expression), "square pow abs l2_loss") ||
-         (other_factor(read) && other_factor(read).text() == read.text());
+         same_text(other_factor(read), read);
 }
 
 }  // namespace

@@ -89,35 +89,8 @@ class InputMender {
                : applied_to(place_of(site_.code(wrong_.site.taker)), "softmax log_softmax sigmoid logsumexp");
   }
 
-  // The same loss object also scores another network, in code that did not run, so no proof would see it
-  // break.
-  bool scores_another_network() const {
-    const auto network_of = [](Place prediction) {
-      const auto* call = as<syntax::Call>(resolved(prediction).expression);
-      const Place made = call != nullptr ? resolved(resolved(prediction).at(call->callee)) : Place();
-      return as<syntax::Call>(made.expression) != nullptr ? made : Place();
-    };
-    const Place network = loss_.prediction ? network_of(loss_.prediction) : Place();
-    if (!network || loss_.prediction.parent() != loss_.call || contains(loss_.choices, loss_.call))
-      return false;
-    const std::vector<const Expr*> own = edits::operands(loss_.call.expression);
-    const auto position = std::ranges::find(own, loss_.prediction.expression) - own.begin();
-    return any_expression(top_level(*loss_.call.source), [&](const Expr* other) {
-      const std::vector<const Expr*> parts = edits::operands(other);
-      if (as<syntax::Call>(other) == nullptr || parts.size() != own.size() ||
-          resolved(loss_.call.at(parts.front())) != loss_.choices.front())
-        return false;
-      const Place scored = network_of(loss_.call.at(parts[position]));
-      const auto ran_here = [&](const Node& node) {
-        const Location place = trace_.location(node.frame);
-        return place.known() && place.span.line == other->span.line;
-      };
-      return scored && scored != network && std::ranges::none_of(trace_.nodes, ran_here);
-    });
-  }
-
   bool use_sibling(LossChange change) {
-    if (scores_another_network()) return false;
+    if (scores_another_network(trace_, loss_)) return false;
     const bool to_logits = change == LossChange::to_logits;
     bool offered = false;
     for (const Place choice : loss_.choices) {

@@ -159,4 +159,28 @@ bool has_other_uses(const LossGraph& graph, const CureSite& site, const WrongInp
   return false;
 }
 
+bool scores_another_network(const Trace& trace, const WrittenLoss& loss) {
+  const auto network_of = [](Place prediction) {
+    const auto* call = as<syntax::Call>(resolved(prediction).expression);
+    const Place made = call != nullptr ? resolved(resolved(prediction).at(call->callee)) : Place();
+    return as<syntax::Call>(made.expression) != nullptr ? made : Place();
+  };
+  const Place network = loss.prediction ? network_of(loss.prediction) : Place();
+  if (!network || loss.prediction.parent() != loss.call || contains(loss.choices, loss.call)) return false;
+  const std::vector<const Expr*> own = edits::operands(loss.call.expression);
+  const auto position = std::ranges::find(own, loss.prediction.expression) - own.begin();
+  return any_expression(top_level(*loss.call.source), [&](const Expr* other) {
+    const std::vector<const Expr*> parts = edits::operands(other);
+    if (as<syntax::Call>(other) == nullptr || parts.size() != own.size() ||
+        resolved(loss.call.at(parts.front())) != loss.choices.front())
+      return false;
+    const Place scored = network_of(loss.call.at(parts[position]));
+    const auto ran_here = [&](const Node& node) {
+      const Location place = trace.location(node.frame);
+      return place.known() && place.span.line == other->span.line;
+    };
+    return scored && scored != network && std::ranges::none_of(trace.nodes, ran_here);
+  });
+}
+
 }  // namespace whygrad::analysis::cures

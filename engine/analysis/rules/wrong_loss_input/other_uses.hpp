@@ -11,4 +11,7 @@ namespace whygrad::analysis::cures {
 bool has_other_uses(const objective::LossGraph& graph, const CureSite& site,
                     const objective::WrongInput& wrong, const WrittenLoss& loss);
 
+// The same loss object also scores another network, in code that did not run, so no proof would see it break.
+bool scores_another_network(const Trace& trace, const WrittenLoss& loss);
+
 }  // namespace whygrad::analysis::cures
