@@ -84,6 +84,7 @@ void examine_path(const std::string& path, const CheckArguments& arguments, Trie
   line.reset();
   checked.examinations.push_back(session.examination());
   if (!fixing) return;
+  checked.refuted.insert(repair.refuted.begin(), repair.refuted.end());
   if (!repair.texts.empty()) {
     std::ranges::copy(repair.after, std::back_inserter(checked.after));
     checked.files.push_back({input.name, is_stream(path) ? "" : path, std::move(input.bytes)});

@@ -91,6 +91,19 @@ void tell_what_fixes_uncover(const TriedFixes& tried, const report::Options& opt
   }
 }
 
+// No report shows these, and the user who asked for fixes should know what was tried.
+void tell_what_was_refuted(const TriedFixes& tried) {
+  for (const Examination& examination : tried.examinations) {
+    for (const Finding& finding : examination.diagnosis.findings) {
+      const auto refuted = tried.refuted.find(finding.fingerprint);
+      if (refuted == tried.refuted.end() || !finding.fixes.empty()) continue;
+      tell(fmt::format("{}: tried and rejected: {} ({})",
+                       report::location_text(*examination.trace, finding.location), refuted->second.title,
+                       refuted->second.evidence));
+    }
+  }
+}
+
 // In the place of a report.
 void tell_what_has_no_fix(const std::vector<Examination>& examinations, const report::Options& options) {
   for (const Examination& examination : examinations) {
@@ -191,6 +204,7 @@ int emit_with_fixes(TriedFixes tried, Fixing fixing, const ReportSettings& setti
   if (fixing == Fixing::none) return emit_report(tried.examinations, settings);
   // The command line need not name a module that a job imports.
   for (const session::FileAsRead& file : tried.files) check_destinations(settings.output, "", {file.path});
+  tell_what_was_refuted(tried);
   return fixing == Fixing::diff ? emit_patch(tried, settings, limits) : emit_fixed(tried, settings, limits);
 }
 

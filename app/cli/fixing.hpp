@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <string>
 #include <vector>
 
 #include "app/cli/reporting.hpp"
@@ -19,6 +21,7 @@ struct TriedFixes {
   std::vector<analysis::Examination> examinations;  // of the text as it was. Each first proved fix counts
   std::vector<analysis::Examination> after;         // of the programs that were edited, with all those fixes
   std::vector<session::FileAsRead> files;           // what the fixes were tried on
+  std::map<std::string, analysis::Fix> refuted;     // as in Repair
 };
 
 // Takes the place of `emit_report`, and returns the exit status.

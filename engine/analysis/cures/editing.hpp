@@ -47,7 +47,7 @@ inline Place place_of(const Code& code) { return {code.source, code.expression};
 
 // Each takes a Rewrite or a ChangeSet. If that has failed, the fix has no edits and is dropped.
 Fix restoring(std::string title, const auto& rewrite) {
-  return {.title = std::move(title), .edits = rewrite.edits()};
+  return {std::move(title), FixEffect::restores_path, "", rewrite.edits()};
 }
 
 Fix changing_updates(std::string title, std::string change, const auto& rewrite) {

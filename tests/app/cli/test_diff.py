@@ -112,6 +112,12 @@ def test_what_has_no_fix_is_told_on_standard_error():
     assert (healthy.returncode, healthy.stdout) == (0, "")
 
 
+def test_an_edit_that_the_proof_rejects_is_told_with_the_reason():
+    done = whygrad("check", "--diff", "-", input=BROKEN.replace("(w * 2)", "(w * 0)"))
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "tried and rejected: remove `tf.stop_gradient` (" in done.stderr
+
+
 def test_a_terminal_gets_colours_and_none_of_the_files_control_characters(tmp_path):
     model = tmp_path / "model.py"
     model.write_bytes(BROKEN.replace("naïve", "\x1b[2J\x07").encode("utf-16"))

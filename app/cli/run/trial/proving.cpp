@@ -78,7 +78,7 @@ TriedFixes try_fixes(const RecordedJob& job, const RunArguments& arguments, cons
   if (!arguments.proofs.empty()) save_proving_trials(repair.before, runner, arguments.proofs);
   for (analysis::Examination& process : repair.after) process.name = job.processes.front().name;
   if (repair.texts.empty()) repair.after.clear();
-  return {std::move(repair.before), std::move(repair.after), job.loaded.files};
+  return {std::move(repair.before), std::move(repair.after), job.loaded.files, std::move(repair.refuted)};
 }
 
 }  // namespace

@@ -186,7 +186,7 @@ class Transplant {
     const std::string_view code = source_.text(expression);
     for (const Stmt* statement : body_of(method_)) {
       const auto* assign = as<syntax::Assign>(statement);
-      const std::string name = edits::dotted_name(assigned_by(statement));
+      std::string name = edits::dotted_name(assigned_by(statement));
       if (assign != nullptr && name.starts_with("self.") && source_.text(assign->value) == code) return name;
     }
     const auto* operation = as<syntax::Binary>(source_.parent(expression));
@@ -247,6 +247,7 @@ std::vector<Fix> compute_where_read(const CureSite& site, const TraceIndex& inde
     const Statements moved = running_among(site, source, body_of(method), frames);
     if (moved.empty() || !immovable_among(site, source, moved, TapeId::none).empty()) return {};
     std::vector<const Expr*> ops;
+    ops.reserve(frames.size());
     for (const FrameId frame : frames) ops.push_back(code_beside(site, frame, code).expression);
     Fix fix = repeating(
         site, index, source, moved,

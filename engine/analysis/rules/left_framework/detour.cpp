@@ -129,7 +129,7 @@ class Follower {
     for (const Place read : edits::reads_of(*current_.source, binding)) go_to(read, held);
   }
 
-  void put_into(const Expr* container, Held held) {
+  void put_into(const Expr* container, const Held& held) {
     for (const edits::Binding& binding : edits::bindings_of(*current_.source, container)) {
       const bool is_array = binding.value != nullptr && is_host_call({binding.source, binding.value});
       if (is_array) {

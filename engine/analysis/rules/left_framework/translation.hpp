@@ -37,7 +37,11 @@ class Translation {
   const std::map<std::string, std::string>& replaced() const { return replaced_; }
 
  private:
-  const CutCode& code(Place place) const { return cut_code(trace_, *place.source, place.statement()); }
+  const CutCode& code(Place place) const {
+    const CutCode*& known = codes_[place.statement()];
+    if (known == nullptr) known = &cut_code(trace_, *place.source, place.statement());
+    return *known;
+  }
   const Held* held(Place place) const;
   bool holds_list(Place place) const;
   bool is_plain_number(Place place) const;
@@ -73,6 +77,7 @@ class Translation {
   const trace::Trace& trace_;
   const Facts& facts_;
   const Detour& detour_;
+  mutable std::map<const Stmt*, const CutCode*> codes_;  // choosing one reads the whole block
   ChangeSet& changes_;
   std::vector<Wrapping> wrappings_;
   std::set<Place> prepared_;  // lists

@@ -79,7 +79,7 @@ void split_block(Rewrite& rewrite, const edits::Source& source, const Stmt* with
 }
 
 std::vector<Fix> narrow_block(const CureSite& site, const edits::Source& source, const Stmt* with,
-                              std::vector<FrameId> frames) {
+                              const std::vector<FrameId>& frames) {
   const Expr* manager = as<syntax::With>(with)->manager;
   const Statements body = body_of(with);
   Statements leaving = running_among(site, source, body, frames);
@@ -98,12 +98,11 @@ std::vector<Fix> narrow_block(const CureSite& site, const edits::Source& source,
     if (!contains(leaving, *at) && precedes(leaving.back(), *at) && as<syntax::Return>(*at) != nullptr)
       leaving.push_back(*at);
   }
-  if (can_pass(source, leaving, body, /*downward=*/true) && leaving.back() == body.back()) {
+  const bool can_rise = can_pass(source, leaving, body, /*downward=*/false);
+  if (can_pass(source, leaving, body, /*downward=*/true) && (leaving.back() == body.back() || !can_rise)) {
     rewrite.move_after(with, leaving);
-  } else if (can_pass(source, leaving, body, /*downward=*/false)) {
+  } else if (can_rise) {
     rewrite.move_before(with, leaving);
-  } else if (can_pass(source, leaving, body, /*downward=*/true)) {
-    rewrite.move_after(with, leaving);
   } else {
     split_block(rewrite, source, with, body, leaving);
   }
