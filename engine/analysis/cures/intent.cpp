@@ -24,7 +24,7 @@ bool is_surely_fixed(std::string_view name) {
 }
 
 bool starves_only_fixed_parts(const Finding& finding) {
-  return !finding.sources.empty() && std::ranges::all_of(finding.sources, names_a_fixed_part);
+  return !finding.sources.empty() && std::ranges::all_of(finding.sources, is_surely_fixed);
 }
 
 bool is_called_on(const edits::Source& source, std::string_view network, std::string_view method) {

@@ -21,6 +21,16 @@ TEST_CASE("a stop that starves a variable is removed, with the name that it need
 )");
 }
 
+TEST_CASE("a weight that predicts what comes next is no target network") {
+  check_mends(R"(
+ next_token_head = tf.Variable(2.0)
+ with tf.GradientTape() as tape:
+-    loss = tf.square(tf.stop_gradient(next_token_head * 3.0))
++    loss = tf.square(next_token_head * 3.0)
+ tape.gradient(loss, next_token_head)
+)");
+}
+
 TEST_CASE("a layer that only stops is removed") {
   check_mends_step(R"(
 -h = keras.layers.Lambda(lambda t: tf.stop_gradient(t))(x @ encoder)

@@ -1,3 +1,4 @@
+// Parameters that get gradients, and that no stepping optimizer holds.
 #include <algorithm>
 #include <map>
 #include <set>
@@ -7,41 +8,13 @@
 #include "engine/analysis/history/loss_curve.hpp"
 #include "engine/analysis/journey.hpp"
 #include "engine/analysis/rules/gradient_reads.hpp"
+#include "engine/analysis/rules/never_updated/checks.hpp"
 #include "engine/analysis/rules/untracked_weights.hpp"
-#include "engine/trace/gradient_use.hpp"
 
-namespace whygrad::analysis::rules {
-namespace unstepped {
+namespace whygrad::analysis::rules::unstepped {
 namespace {
 
 constexpr Effect orphaned{Severity::warning, "is stepped in vain", "are stepped in vain"};
-
-constexpr Threshold least_passes{"least-passes", 3,
-                                 "the backward passes after which a run without any step has forgotten it"};
-
-constexpr Exemption only_measures{
-    "only-measures",
-    "the program takes no step at all and computes with the gradients, which may be all that it wants",
-    R"(w = torch.nn.Parameter(torch.ones(2))
-optimizer = torch.optim.SGD([w], lr=0.1)
-fisher = torch.zeros(2)
-for sample in torch.rand(3, 2):
-    optimizer.zero_grad()
-    (w * sample).square().sum().backward()
-    fisher += w.grad.square()
-)",
-    Dialect::pytorch};
-
-constexpr Exemption frozen_by_clearing{
-    "frozen-by-clearing",
-    "dropping the gradients of some of an optimizer's parameters is a way to freeze them",
-    R"(layer = torch.nn.Linear(2, 1)
-optimizer = torch.optim.SGD(layer.parameters(), lr=0.1)
-layer(torch.ones(2)).sum().backward()
-layer.bias.grad = None
-optimizer.step()
-)",
-    Dialect::pytorch};
 
 using Unstepped = std::map<VariableId, SourceFinding>;
 
@@ -243,6 +216,8 @@ bool describe_unheld(const TraceIndex& index, VariableId variable, const Orphans
   return orphans.are_all || (is_late && !orphans.missing.empty());
 }
 
+}  // namespace
+
 void check_unheld_parameters(const AnalysisContext& context, Findings& findings) {
   const Trace& trace = context.trace;
   Unstepped unstepped = find_unstepped(context);
@@ -280,186 +255,4 @@ void check_unheld_parameters(const AnalysisContext& context, Findings& findings)
   }
 }
 
-// The first clearing that the recorder saw before a step at this place, from this one on.
-const DiscardedPasses* clearing_before(const Trace& trace, const Observation& step) {
-  const std::vector<DiscardedPasses>& discards = trace.gradient_use->discards;
-  const auto found = std::ranges::find_if(discards, [&](const DiscardedPasses& each) {
-    return trace.optimizer_steps[each.step].frame == step.frame &&
-           step_of_run(trace, trace.optimizer_steps[each.step]) >= step.step;
-  });
-  return found == discards.end() ? nullptr : &*found;
-}
-
-// The step lies between a forward pass and its backward pass.
-bool comes_before_its_pass(const Trace& trace, const Observation& step) {
-  const Query& pass = trace.queries[step.queries[0]];
-  return !pass.targets.empty() &&
-         std::any_of(
-             trace.optimizer_steps.begin(), trace.optimizer_steps.end(), [&](const OptimizerStep& each) {
-               return each.frame == step.frame && each.moment > trace.values[pass.targets.front()].producer &&
-                      each.moment <= pass.moment && each.step < pass.step;
-             });
-}
-
-Wording describe_clearing(const Trace& trace, const Observation& step) {
-  Wording wording{.cause = "the gradient is cleared between `backward()` and this step",
-                  .label = "finds no gradient",
-                  .reason = "an optimizer skips a parameter whose `.grad` is `None`",
-                  .help = "call `zero_grad()` before `backward()` or after `step()`, not between them"};
-  const FrameId pass = trace.queries[step.queries[0]].frame;
-  const DiscardedPasses* clearing = clearing_before(trace, step);
-  if (comes_before_its_pass(trace, step)) {
-    wording.cure = bind_cure(cures::step_after_pass, step.frame, pass);
-    wording.cause = "this step comes before `backward()`, whose gradient is cleared before the next one";
-    wording.help = "call `backward()` first, and then `step()`";
-  } else if (clearing != nullptr) {
-    wording.cure = bind_cure(cures::move_clearing_before_pass, clearing->cleared, pass);
-  }
-  if (clearing != nullptr) wording.related.push_back({trace.location(clearing->cleared), "cleared here"});
-  wording.journey = {{waypoint_at(trace, pass, "backward pass")},
-                     {dead_end(waypoint_at(trace, clearing != nullptr ? clearing->cleared : FrameId::none,
-                                           "gradients cleared"))},
-                     {at_fault(waypoint_at(trace, step.frame, "optimizer step", wording.label))}};
-  return wording;
-}
-
-void check_cleared_gradients(const AnalysisContext& context, Findings& findings) {
-  std::set<std::size_t> working_optimizers;
-  for (const History& history : context.histories) {
-    if (failing_streak(history).empty()) working_optimizers.insert(history.group);
-  }
-  // Another loss's gradient is rightly cleared, and then this one's cut is the finding.
-  std::set<std::string_view> explained;
-  for (const MissingGradient& missing : context.missing_gradients) explained.insert(missing.name);
-
-  for (const History& history : context.histories) {
-    const std::span<const Observation> steps = failing_streak(history);
-    const auto first =
-        std::find_if(steps.begin(), steps.end(), [](const Observation& step) { return step.cleared; });
-    if (first == steps.end() || explained.contains(history.name)) continue;
-    // Later in a run, the passes and the steps that are kept need not belong together.
-    const bool is_late = steps.size() < history.observations.size();
-    const bool is_partial = working_optimizers.contains(history.group);
-    if (is_late && (is_partial || steps.size() <= std::max<std::size_t>(longest_recovered_gap(history), 1) ||
-                    clearing_before(context.trace, *first) == nullptr))
-      continue;
-    findings.add({.rule = "never-updated",
-                  .effect = Effect::not_updated,
-                  .exemption = is_partial ? &frozen_by_clearing : nullptr,
-                  .frame = first->frame,
-                  .source_name = history.name,
-                  .source = first->value,
-                  .query = first->queries[0],
-                  .repeats = static_cast<int>(steps.size()),
-                  .first_step = is_late ? unless_first(steps.front().step) : std::nullopt,
-                  .elaborate = [&trace = context.trace, first](SourceFinding& part) {
-                    part.wording = describe_clearing(trace, *first);
-                  }});
-  }
-}
-
-// An optimizer that needs no gradient, as in evolution, moves its parameters all the same.
-void check_steps_without_passes(const AnalysisContext& context, Findings& findings) {
-  const OptimizerStep& last = context.trace.optimizer_steps.back();
-  if (last.step == 0 || context.trace.run.truncated || !context.trace.run.gaps.empty()) return;
-  for (const HeldVariable& held : last.variables) {
-    const ValueId value =
-        context.index.version_at(held.variable, context.trace.optimizer_steps.front().moment);
-    if (held.gradient || !held.trainable || value == ValueId::none ||
-        context.index.next_version(value) != ValueId::none)
-      return;
-  }
-  for (const HeldVariable& held : last.variables) {
-    const ValueId value = context.index.version_at(held.variable, last.moment);
-    findings.add_for({context.index.name(value), value},
-                     {.rule = "never-updated",
-                      .effect = Effect::not_updated,
-                      .frame = last.frame,
-                      .wording = {.cause = "no `backward()` runs before any step",
-                                  .label = "finds no gradient",
-                                  .reason = "an optimizer skips a parameter whose `.grad` is `None`",
-                                  .help = "call `loss.backward()` before `step()`",
-                                  .cure = bind_cure(cures::add_pass, last.frame)},
-                      .repeats = static_cast<int>(context.trace.optimizer_steps.size())});
-  }
-}
-
-// A program may want only the gradients of a query that trains nothing. But not if a condition that it has
-// since changed stands between the query and the end of its compiled function.
-void check_frozen_out_updates(const AnalysisContext& context, Findings& findings) {
-  const Trace& trace = context.trace;
-  if (trace.run.frozen_values.empty()) return;
-  const IdSet<VariableId> stepped = stepped_variables(trace);
-  for (const History& history : context.histories) {
-    const Observation& first = history.observations.front();
-    if (history.observations.size() < 2 || first.status != Status::ok || first.queries.empty() ||
-        !is_variable(trace, first.value) || stepped.contains(trace.values[first.value].variable) ||
-        context.index.next_write(first.value) != ValueId::none)
-      continue;
-    const std::vector<const FrozenValue*> conditions =
-        context.frozen.deciding_after(trace.queries[first.queries[0]]);
-    if (conditions.empty()) continue;
-    Wording wording{.cause = "a gradient arrives, but no step uses it", .label = "created here"};
-    blame_frozen_conditions(trace, conditions, fmt::format("updates `{}`", history.name), wording);
-    findings.add_for({history.name, first.value}, {.rule = "never-updated",
-                                                   .effect = Effect::not_updated,
-                                                   .frame = creation_frame(trace, first.value),
-                                                   .wording = std::move(wording),
-                                                   .query = first.queries[0],
-                                                   .node = trace.values[first.value].producer,
-                                                   .repeats = static_cast<int>(history.observations.size())});
-  }
-}
-
-void check(const AnalysisContext& context, Findings& findings) {
-  const Trace& trace = context.trace;
-  check_frozen_out_updates(context, findings);
-  check_untracked_variables(context, findings);
-  const auto passes = std::count_if(trace.queries.begin(), trace.queries.end(), [](const Query& query) {
-    return query.kind == QueryKind::backward && !query.error;
-  });
-  const bool ran_long_enough = static_cast<double>(passes) >= least_passes.value && !trace.run.truncated;
-  if (trace.optimizer_steps.empty() && !ran_long_enough) return;
-  if (trace.queries.empty()) return check_steps_without_passes(context, findings);
-  check_unheld_parameters(context, findings);
-  check_cleared_gradients(context, findings);
-}
-
-constexpr const Exemption* exemptions[] = {&only_measures, &frozen_by_clearing};
-constexpr const Threshold* thresholds[] = {&least_passes};
-constexpr std::string_view consequences[] = {"unconnected",    "not-watched",  "stop-gradient",
-                                             "stateful-break", "outside-tape", "left-framework",
-                                             "lost-update"};
-
-}  // namespace
-}  // namespace unstepped
-
-extern const Rule never_updated{
-    .info = {.name = "never-updated",
-             .severity = Severity::warning,
-             .summary = "a parameter gets gradients, but no optimizer step uses them",
-             .points_at = "where it is created, the optimizer, or the step",
-             .why = "Layers kept in a plain list, a parameter of the loss, or a head replaced after the "
-                    "optimizer was made stay at their initial values while the rest trains. Gradients that "
-                    "are cleared before every step are reported at that step.",
-             .dialect = Dialect::pytorch,
-             .bad = R"(body = torch.nn.Linear(2, 4)
-head = torch.nn.Linear(4, 1)
-optimizer = torch.optim.SGD(body.parameters(), lr=0.1)
-head(body(torch.ones(2))).sum().backward()
-optimizer.step()
-)",
-             .good = R"(body = torch.nn.Linear(2, 4)
-head = torch.nn.Linear(4, 1)
-optimizer = torch.optim.SGD([*body.parameters(), *head.parameters()], lr=0.1)
-head(body(torch.ones(2))).sum().backward()
-optimizer.step()
-)",
-             .exemptions = unstepped::exemptions,
-             .thresholds = unstepped::thresholds,
-             .horizon = Horizon::few_steps,
-             .needs_the_end = true},
-    .check = unstepped::check,
-    .explains = unstepped::consequences};
-
-}  // namespace whygrad::analysis::rules
+}  // namespace whygrad::analysis::rules::unstepped
