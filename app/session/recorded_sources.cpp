@@ -100,14 +100,6 @@ edits::SourceReader sources_in(std::vector<FileAsRead> files) {
   });
 }
 
-std::optional<FileAsRead> recorded_file(const trace::Trace& trace, const std::string& name,
-                                        const std::vector<std::string>& folders) {
-  for (const trace::SourceFile& file : trace.files) {
-    if (trace.text(file.path) == name) return agreeing_file(name, file.lines, folders);
-  }
-  return std::nullopt;
-}
-
 edits::SourceReader recorded_sources(const trace::Trace& trace, std::vector<std::string> folders) {
   std::map<std::string, KeptLines> kept;
   for (const trace::SourceFile& file : trace.files) kept[trace.text(file.path)] = file.lines;

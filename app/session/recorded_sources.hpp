@@ -17,10 +17,8 @@ bool is_installed_code(const std::string& path);
 // Parses each when it is first asked for.
 edits::SourceReader sources_in(std::vector<FileAsRead> files);
 
-// A trace keeps only some lines of a file. This is the user's file of that name that has all of those, in the
-// first of the folders where there is one.
-std::optional<FileAsRead> recorded_file(const trace::Trace& trace, const std::string& name,
-                                        const std::vector<std::string>& folders);
+// A trace keeps only some lines of a file. For each name this reads the user's file that has all of those, in
+// the first of the folders where there is one.
 edits::SourceReader recorded_sources(const trace::Trace& trace, std::vector<std::string> folders);
 
 }  // namespace whygrad::session

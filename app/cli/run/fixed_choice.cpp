@@ -8,12 +8,9 @@ namespace whygrad::cli {
 namespace {
 
 using edits::as;
+using edits::is_one_of;
 using syntax::Expr;
 using syntax::Stmt;
-
-bool is_one_of(std::string_view word, std::initializer_list<std::string_view> choices) {
-  return std::ranges::find(choices, word) != choices.end();
-}
 
 class FixedValues {
  public:
@@ -23,9 +20,9 @@ class FixedValues {
     return std::ranges::all_of(edits::expressions_in(expression), [&](const Expr* part) {
       const std::string_view name = edits::last_name(part);
       if (as<syntax::Call>(part) != nullptr && edits::receiver(part) != nullptr)
-        return is_one_of(name, {"get", "getenv", "startswith", "endswith", "lower"});
-      return as<syntax::Name>(part) == nullptr ||
-             is_one_of(name, {"len", "int", "float", "bool", "sys", "os", "__name__"}) || is_fixed_name(part);
+        return is_one_of(name, "get getenv startswith endswith lower");
+      return as<syntax::Name>(part) == nullptr || is_one_of(name, "len int float bool sys os __name__") ||
+             is_fixed_name(part);
     });
   }
 

@@ -1,8 +1,7 @@
 #include "engine/analysis/cures/cure.hpp"
 
-#include <set>
-
 #include "engine/analysis/cures/spelt_like.hpp"
+#include "engine/edits/revision.hpp"
 #include "engine/edits/source.hpp"
 
 namespace whygrad::analysis {
@@ -36,14 +35,7 @@ std::vector<Fix> propose_fixes(const Cure& cure, const CureSite& site) {
   if (!cure || !site.sources || site.finding.severity == Severity::note) return {};
   std::vector<Fix> fixes = cure(site);
   std::erase_if(fixes, [](const Fix& fix) { return fix.edits.empty(); });
-  for (Fix& fix : fixes) {
-    std::set<std::string> files;
-    for (const edits::Edit& edit : fix.edits) files.insert(edit.file);
-    for (const std::string& file : files) {
-      for (edits::Hunk& hunk : edits::hunks_of(file, site.sources(file)->text().whole(), fix.edits))
-        fix.hunks.push_back(std::move(hunk));
-    }
-  }
+  for (Fix& fix : fixes) fix.hunks = edits::Revision(site.sources, fix.edits).hunks();
   return fixes;
 }
 
